@@ -1,0 +1,1 @@
+"""A multi-level IR compiler framework for Moore Threads MUSA GPUs."""

@@ -1,0 +1,203 @@
+"""Errors and warnings that point at a line of the user's source."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+from typing import ClassVar
+
+__all__ = [
+    "Actor",
+    "Fault",
+    "FaultKind",
+    "InputError",
+    "InternalError",
+    "Mismatch",
+    "MusairError",
+    "MusairWarning",
+    "Note",
+    "Position",
+    "Timeout",
+    "UsageError",
+]
+
+# Lines that hold weights run to megabytes.
+_LONGEST_QUOTE = 200
+
+_sources: dict[str, str] = {}
+
+
+def remember_source(name: str, text: str) -> None:
+    """Keeps decoded text for quoting: it may not come from a file, or the file may change."""
+    _sources[name] = text
+
+
+@dataclass(frozen=True)
+class Position:
+    """A place in a source file. Lines and columns count from 1."""
+
+    file: str
+    line: int
+    column: int
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}:{self.column}"
+
+
+def _source_line(position: Position) -> str | None:
+    text = _sources.get(position.file)
+    if text is None:
+        try:
+            path = Path(position.file)
+            text = path.read_text("utf-8", "replace") if path.is_file() else ""
+        except (OSError, ValueError):
+            return None
+    lines = text.split("\n", position.line)
+    return lines[position.line - 1].rstrip() if 0 < position.line <= len(lines) else None
+
+
+def _quote(position: Position) -> list[str]:
+    line = _source_line(position)
+    if not line:
+        return []
+    column = max(position.column - 1, 0)
+    start = max(column - _LONGEST_QUOTE // 2, 0) if len(line) > _LONGEST_QUOTE else 0
+    indent = "".join(c if c == "\t" else " " for c in line[start:column])
+    return [line[start : start + _LONGEST_QUOTE], indent + "^"]
+
+
+def render(severity: str, message: str, position: Position | None) -> str:
+    """Formats `file:line:col: severity: message`, followed by the source line."""
+    if position is None:
+        return f"{severity}: {message}"
+    return "\n".join([f"{position}: {severity}: {message}", *_quote(position)])
+
+
+@dataclass(frozen=True)
+class Note:
+    """A second place that helps to explain an error."""
+
+    message: str
+    position: Position | None = None
+
+
+class _Diagnostic(Exception):
+    severity: ClassVar[str] = "error"
+
+    def __init__(
+        self, message: str, position: Position | None = None, notes: Iterable[Note] = ()
+    ) -> None:
+        super().__init__(message)
+        self.message = message
+        self.position = position
+        self.notes = list(notes)
+
+    def _headline(self) -> str:
+        return self.message
+
+    def __str__(self) -> str:
+        notes = (render("note", note.message, note.position) for note in self.notes)
+        return "\n".join([render(self.severity, self._headline(), self.position), *notes])
+
+
+class MusairWarning(_Diagnostic, UserWarning):
+    """Something doubtful that does not stop the work. Issued through `warnings.warn`."""
+
+    severity = "warning"
+
+
+class MusairError(_Diagnostic):
+    """The base of every error that musair raises. `str()` gives what the commands print."""
+
+    exit_status: ClassVar[int] = 1
+
+
+class InputError(MusairError):
+    """The program or its data was refused."""
+
+
+class UsageError(MusairError):
+    """A command or function was called wrongly."""
+
+    exit_status = 2
+
+
+class Mismatch(MusairError):
+    """A result differs from the expected one."""
+
+    exit_status = 4
+
+
+class InternalError(MusairError):
+    """A bug in musair."""
+
+    exit_status = 70
+
+
+class Timeout(MusairError):
+    """The program ran for longer than it was allowed."""
+
+    exit_status = 124
+
+
+class FaultKind(StrEnum):
+    """What went wrong in a running program."""
+
+    OUT_OF_BOUNDS = "out-of-bounds"
+    MISALIGNED = "misaligned"
+    USE_AFTER_FREE = "use-after-free"
+    INVALID_FREE = "invalid-free"
+    INVALID_ACCESS = "invalid-access"
+    UNINITIALIZED = "uninitialized"
+    RACE = "race"
+    ASYNC_HAZARD = "async-hazard"
+    BARRIER_DIVERGENCE = "barrier-divergence"
+    BARRIER_MISUSE = "barrier-misuse"
+    DEADLOCK = "deadlock"
+    WARP_MISUSE = "warp-misuse"
+    LAYOUT_MISMATCH = "layout-mismatch"
+    INVALID_LAUNCH = "invalid-launch"
+    DIVISION_BY_ZERO = "division-by-zero"
+    ASSERT = "assert"
+
+
+@dataclass(frozen=True)
+class Actor:
+    """Who did something on the device. `thread` is None for a TME copy or a matrix instruction."""
+
+    kernel: str
+    block: tuple[int, int, int]
+    thread: tuple[int, int, int] | None
+    position: Position | None
+
+
+class Fault(MusairError):
+    """The running program did something wrong.
+
+    `actors` holds the one at fault first, then the other party to a race. `buffer` and `element`
+    name the memory concerned, where there is any.
+    """
+
+    exit_status = 3
+
+    def __init__(
+        self,
+        kind: FaultKind,
+        message: str,
+        position: Position | None = None,
+        notes: Iterable[Note] = (),
+        *,
+        actors: Iterable[Actor] = (),
+        buffer: str | None = None,
+        element: int | None = None,
+    ) -> None:
+        super().__init__(message, position, notes)
+        self.kind = kind
+        self.actors = tuple(actors)
+        self.buffer = buffer
+        self.element = element
+
+    def _headline(self) -> str:
+        return f"{self.message} [{self.kind}]"

@@ -1,0 +1,1 @@
+"""Ops, types and verifiers, one module or folder per dialect."""

@@ -1,0 +1,1 @@
+"""Joins parsing, passes and engines. Public only through the `musair` package."""

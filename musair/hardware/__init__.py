@@ -1,0 +1,1 @@
+"""Facts about MUSA GPUs as plain data and functions, with no IR."""

@@ -1,0 +1,1 @@
+"""The batched interpreter and its checker. Not public."""

@@ -1,0 +1,1 @@
+"""Passes, one module or folder each, named after the flag that runs it."""

@@ -1,0 +1,1 @@
+"""Device memory, streams and launches, shared by the engines. Not public."""

@@ -1,0 +1,1 @@
+"""Everything that mends or completes xDSL."""
