@@ -1,1 +1,7 @@
-"""Everything that mends or completes xDSL."""
+"""Everything that mends or completes xDSL.
+
+Importing this package mends xDSL's core and builtin attributes. Importing the module named after a
+dialect mends that dialect's op classes in place, so that patterns written for xDSL's classes match.
+"""
+
+from musair.upstream import _builtin, _core  # noqa: F401

@@ -1,16 +1,34 @@
 """Source positions of ops."""
 
-from xdsl.dialects.builtin import CallSiteLoc, FileLineColLoc
+from typing import cast
+
+from xdsl.dialects.builtin import (
+    ArrayAttr,
+    CallSiteLoc,
+    FileLineColLoc,
+    FusedLoc,
+    LocationAttr,
+    NameLoc,
+    UnknownLoc,
+)
 from xdsl.ir import Attribute, Operation
 
 from musair.diagnostics import InputError, Position
 
+__all__ = ["error_at", "inherit_locations", "position_of"]
 
-def _position(location: Attribute) -> Position | None:
-    if isinstance(location, CallSiteLoc):
-        return _position(location.callee)
+
+def position_in(location: Attribute) -> Position | None:
+    """The first file position that `location` holds."""
     if isinstance(location, FileLineColLoc):
         return Position(location.filename.data, location.line.data, location.column.data)
+    if isinstance(location, CallSiteLoc):
+        return position_in(location.callee) or position_in(location.caller)
+    if isinstance(location, NameLoc):
+        return position_in(location.location)
+    if isinstance(location, FusedLoc):
+        parts = cast(ArrayAttr[Attribute], location.locations)
+        return next(filter(None, map(position_in, parts)), None)
     return None
 
 
@@ -18,7 +36,7 @@ def position_of(op: Operation) -> Position | None:
     """Where `op` came from, or else the nearest op around it."""
     current: Operation | None = op
     while current is not None:
-        if position := _position(current.location):
+        if position := position_in(current.location):
             return position
         current = current.parent_op()
     return None
@@ -27,3 +45,23 @@ def position_of(op: Operation) -> Position | None:
 def error_at(op: Operation, message: str) -> InputError:
     """An error, for the caller to raise, that refuses the input at `op`."""
     return InputError(message, position_of(op))
+
+
+def inherit_locations(op: Operation, location: LocationAttr) -> None:
+    """Gives `location` to `op` if it has none; ops inside it that have none take their parent's."""
+    if isinstance(op.location, UnknownLoc):
+        op.location = location
+    for region in op.regions:
+        for block in region.blocks:
+            for child in block.ops:
+                inherit_locations(child, op.location)
+
+
+def blame(op: Operation, error: BaseException) -> None:
+    """Records on `error` the op that was being verified or rewritten. The innermost one stays."""
+    vars(error).setdefault("_blamed", (op.name, position_of(op)))
+
+
+def blamed(error: BaseException) -> tuple[str, Position | None] | None:
+    """The name and position of the op that `blame` recorded."""
+    return vars(error).get("_blamed")

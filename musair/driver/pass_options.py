@@ -1,0 +1,105 @@
+"""Passes from their spelling on a command line: `name{key=value key=value}`."""
+
+import dataclasses
+import re
+import typing
+from collections.abc import Iterator
+from enum import Enum
+from types import NoneType, UnionType
+from typing import Any, Literal
+
+from xdsl.passes import ModulePass
+
+from musair.diagnostics import UsageError
+
+_OPTION = re.compile(r"""\s*([\w-]+)(?:=(?:"([^"]*)"|'([^']*)'|(\S*)))?(?:\s+|$)""")
+_PIPELINE_ITEM = re.compile(r"""\s*([\w.-]+)\s*(?:(\()|\{((?:"[^"]*"|[^"}])*+)\})?\s*""")
+_BOOLEANS = {"": True, "true": True, "1": True, "false": False, "0": False}
+
+
+def option_fields(pass_type: type[ModulePass]) -> dict[str, dataclasses.Field[Any]]:
+    """The options of a pass, by their names on the command line."""
+    fields = dataclasses.fields(pass_type)
+    return {f.name.replace("_", "-"): f for f in fields if f.init and f.name != "name"}
+
+
+def _convert(text: str, hint: Any) -> object:
+    """Raises ValueError or KeyError if `text` is no value of type `hint`."""
+    origin, arguments = typing.get_origin(hint), typing.get_args(hint)
+    if origin in (UnionType, typing.Union):
+        for choice in arguments:
+            try:
+                return _convert(text, choice)
+            except (ValueError, KeyError):
+                continue
+        raise ValueError(text)
+    if origin in (tuple, list):
+        return origin(_convert(part, arguments[0]) for part in text.split(",") if part)
+    if origin is Literal:
+        return {str(choice): choice for choice in arguments}[text]
+    if hint is bool:
+        return _BOOLEANS[text.lower()]
+    if hint is NoneType:
+        return {"none": None}[text.lower()]
+    if isinstance(hint, type) and issubclass(hint, Enum):
+        return {str(member.value): member for member in hint}[text]
+    return hint(text)
+
+
+def describe_type(hint: Any) -> str:
+    if isinstance(hint, type) and issubclass(hint, Enum):
+        return " | ".join(str(member.value) for member in hint)
+    return hint.__name__ if isinstance(hint, type) else str(hint).replace("typing.", "")
+
+
+def make_pass(pass_type: type[ModulePass], options: str) -> ModulePass:
+    """Builds a pass from `key=value key=value`. A key alone means true."""
+    name, fields = pass_type.name, option_fields(pass_type)
+    values: dict[str, object] = {}
+    options = options.strip()
+    while options:
+        if (match := _OPTION.match(options)) is None:
+            raise UsageError(f"the options of --{name} are written key=value, got '{options}'")
+        options = options[match.end() :]
+        key, text = match[1].replace("_", "-"), match[2] or match[3] or match[4] or ""
+        if key not in fields:
+            known = f"its options are {', '.join(fields)}" if fields else "it takes none"
+            raise UsageError(f"--{name} has no option '{key}'; {known}")
+        hint = typing.get_type_hints(pass_type)[fields[key].name]
+        try:
+            values[fields[key].name] = _convert(text, hint)
+        except (ValueError, KeyError, TypeError):
+            raise UsageError(
+                f"option '{key}' of --{name} must be {describe_type(hint)}, got '{text}'"
+            ) from None
+    for key, field in fields.items():
+        required = field.default is field.default_factory is dataclasses.MISSING
+        if required and field.name not in values:
+            raise UsageError(f"--{name} needs the option '{key}': --{name}='{key}=...'")
+    try:
+        return pass_type(**values)
+    except (ValueError, TypeError) as error:
+        raise UsageError(f"--{name}: {error}") from None
+
+
+def split_pipeline(pipeline: str) -> Iterator[tuple[str, str]]:
+    """The names and options in `builtin.module(a, func.func(b{key=value}))`.
+
+    Every pass runs on the whole module, so the nesting is checked and then dropped.
+    """
+    depth, rest = 0, pipeline.strip()
+    while rest:
+        if rest[0] == ")" and depth:
+            depth, rest = depth - 1, rest[1:].lstrip()
+        elif rest[0] == ",":
+            rest = rest[1:].lstrip()
+        elif match := _PIPELINE_ITEM.match(rest):
+            rest = rest[match.end() :]
+            if match[2]:
+                depth += 1
+            else:
+                yield match[1], match[3] or ""
+        else:
+            raise UsageError(f"cannot read the pass pipeline from '{rest}' on")
+    if depth:
+        raise UsageError(f"the pass pipeline '{pipeline}' lacks a ')'")

@@ -1,0 +1,121 @@
+"""Finds passes and dialects: ours, those of plugin files, and those of installed packages."""
+
+import sys
+from collections.abc import Callable
+from functools import cache, partial
+from importlib.util import module_from_spec, spec_from_file_location
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from xdsl.context import Context
+from xdsl.ir import Dialect
+from xdsl.passes import ModulePass
+
+from musair.diagnostics import InputError, MusairError, Note, Position, UsageError
+from musair.passes import pass_names, pass_type
+
+PASS_GROUP = "musair.passes"
+DIALECT_GROUP = "musair.dialects"
+
+
+@cache
+def installed(group: str) -> dict[str, Callable[[], Any]]:
+    """Loaders for the entry points of `group`. Slow, so only asked for names that we lack."""
+    from importlib.metadata import entry_points
+
+    def load(entry: Any) -> Any:
+        try:
+            return entry.load()
+        except Exception as error:
+            raise InputError(
+                f"cannot load '{entry.name}' from {entry.value}: {type(error).__name__}: {error}"
+            ) from error
+
+    return {entry.name: partial(load, entry) for entry in entry_points(group=group)}
+
+
+def _import_file(path: Path) -> ModuleType:
+    if not path.is_file():
+        raise InputError(f"cannot read the plugin {path}: no such file")
+    spec = spec_from_file_location(f"musair_plugin_{path.stem}_{len(sys.modules)}", path)
+    if spec is None or spec.loader is None:
+        raise InputError(f"the plugin {path} must be a Python file, named *.py")
+    # Dataclasses look their module up by name, and a script may import its neighbours.
+    module = sys.modules[spec.name] = module_from_spec(spec)
+    sys.path.append(str(path.resolve().parent))
+    try:
+        spec.loader.exec_module(module)
+    except MusairError:
+        raise
+    except Exception as error:
+        raise _import_error(path, error) from error
+    return module
+
+
+def _import_error(path: Path, error: Exception) -> InputError:
+    import traceback
+
+    message = f"cannot load the plugin: {type(error).__name__}: {error}"
+    if isinstance(error, SyntaxError) and error.filename:
+        return InputError(message, Position(error.filename, error.lineno or 1, error.offset or 1))
+    frames = traceback.extract_tb(error.__traceback__)[1:]
+    frames = [frame for frame in frames if not frame.filename.startswith("<frozen")]
+    position = Position(str(path), frames[0].lineno or 1, 1) if frames else None
+    return InputError(message, position, [Note("".join(traceback.format_list(frames)).rstrip())])
+
+
+class Registry:
+    """The passes that a command can name, and the dialects that its plugin files bring."""
+
+    def __init__(self) -> None:
+        self._passes: dict[str, Callable[[], type[ModulePass]]] = {
+            name: partial(pass_type, name) for name in pass_names()
+        }
+        self._dialects: dict[str, Dialect] = {}
+        self._files: set[Path] = set()
+
+    def load_file(self, path: Path) -> None:
+        """Adds the passes that a Python file defines or lists in `__all__`, and its dialects."""
+        if path.resolve() in self._files:
+            return
+        self._files.add(path.resolve())
+        module = _import_file(path)
+        members = vars(module)
+        passes = {
+            value
+            for key, value in members.items()
+            if isinstance(value, type) and issubclass(value, ModulePass) and hasattr(value, "name")
+            if value.__module__ == module.__name__ or key in members.get("__all__", ())
+        }
+        dialects = [value for value in members.values() if isinstance(value, Dialect)]
+        if not passes and not dialects:
+            raise InputError(f"the plugin {path} defines no ModulePass that has a name")
+        for found in passes:
+            if found.name in self._passes:
+                raise InputError(f"the plugin {path} defines '{found.name}', a name that is taken")
+            self._passes[found.name] = partial(lambda known: known, found)
+        self._dialects |= {dialect.name: dialect for dialect in dialects}
+
+    def add_dialects(self, ctx: Context) -> None:
+        for name, dialect in self._dialects.items():
+            if name not in ctx.registered_dialect_names:
+                ctx.load_dialect(dialect)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._passes or name in installed(PASS_GROUP)
+
+    def names(self) -> list[str]:
+        return sorted({*self._passes, *installed(PASS_GROUP)})
+
+    def find(self, name: str) -> type[ModulePass]:
+        if name not in self:
+            from difflib import get_close_matches
+
+            close = get_close_matches(name, self.names(), 1)
+            advice = f"did you mean '{close[0]}'?" if close else "musa-opt --help lists the passes"
+            raise UsageError(f"unknown pass '{name}'; {advice}")
+        found = (self._passes.get(name) or installed(PASS_GROUP)[name])()
+        if not (isinstance(found, type) and issubclass(found, ModulePass)):
+            raise InputError(f"the entry point '{name}' must name a ModulePass class, got {found}")
+        return found

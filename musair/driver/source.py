@@ -1,0 +1,104 @@
+"""From a file, text or module to verified IR."""
+
+import codecs
+import sys
+from pathlib import Path
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp, StringAttr
+
+from musair.diagnostics import InputError, UsageError, remember_source
+from musair.driver.context import make_context
+from musair.driver.passes import verify
+from musair.upstream.locations import error_at
+from musair.upstream.parser import parse_module
+
+TARGETS = ("mp_10", "mp_21", "mp_22", "mp_31")
+_TARGET_ATTRIBUTE = "musa.target"
+_BYTECODE_MAGIC = b"ML\xefR"
+# UTF-32's little-endian mark starts with UTF-16's, so it comes first.
+_ENCODING_BY_MARK = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+
+
+def decode(data: bytes, name: str) -> str:
+    """Reads UTF-8, UTF-16, UTF-32 or GBK. Bytes that fit none do no harm inside a comment."""
+    if data.startswith(_BYTECODE_MAGIC):
+        raise InputError(f"{name} is MLIR bytecode; turn it into text with mlir-opt")
+    encodings = [e for mark, e in _ENCODING_BY_MARK.items() if data.startswith(mark)]
+    if not encodings and data[:2].count(0) == 1:
+        encodings = ["utf-16-le" if data[0] else "utf-16-be"]
+    for encoding in encodings or ["utf-8", "gb18030"]:
+        try:
+            return data.decode(encoding)
+        except UnicodeDecodeError:
+            continue
+    return data.decode(encodings[0] if encodings else "utf-8", "replace")
+
+
+def _normalize(text: str) -> str:
+    return text.removeprefix("\ufeff").replace("\r\n", "\n")
+
+
+def read_source(path: str | Path) -> tuple[str, str]:
+    """The text of a file, and the name that diagnostics give it. `-` is standard input."""
+    from_stdin = str(path) == "-"
+    # A path need not be UTF-8, but the locations that hold its name must be.
+    name = "<stdin>" if from_stdin else str(path).encode("utf-8", "replace").decode()
+    try:
+        data = sys.stdin.buffer.read() if from_stdin else Path(path).read_bytes()
+    except OSError as error:
+        raise InputError(f"cannot read {name}: {error.strerror}") from None
+    text = _normalize(decode(data, name))
+    remember_source(name, text)
+    return text, name
+
+
+def set_target(module: ModuleOp, target: str | None) -> None:
+    """Checks the module's target, and writes `target` there unless it contradicts it."""
+    choices = f"choose from {', '.join(TARGETS)}"
+    if target is not None and target not in TARGETS:
+        raise UsageError(f"unknown target '{target}'; {choices}")
+    written = module.attributes.get(_TARGET_ATTRIBUTE)
+    if written is None:
+        if target is not None:
+            module.attributes[_TARGET_ATTRIBUTE] = StringAttr(target)
+    elif not isinstance(written, StringAttr) or written.data not in TARGETS:
+        raise error_at(module, f"unknown target {written} in '{_TARGET_ATTRIBUTE}'; {choices}")
+    elif target not in (None, written.data):
+        raise error_at(
+            module,
+            f"the module is for {written.data}, but the target given is {target}; "
+            f"leave the target out, or change '{_TARGET_ATTRIBUTE}'",
+        )
+
+
+def load_text(ctx: Context, text: str, name: str, target: str | None = None) -> ModuleOp:
+    """Parses and verifies `text`."""
+    module = parse_module(ctx, text, name)
+    set_target(module, target)
+    verify(module)
+    return module
+
+
+def load_module(source: str | Path | ModuleOp, *, target: str | None = None) -> ModuleOp:
+    """Verified IR from text, from a file or from a module, which is cloned."""
+    if isinstance(source, ModuleOp):
+        module = source.clone()
+        set_target(module, target)
+        verify(module)
+        return module
+    if isinstance(source, Path):
+        text, name = read_source(source)
+    elif not isinstance(source, str):
+        raise UsageError(f"expected IR text, a Path or a module, got {type(source).__name__}")
+    elif source.endswith(".mlir") and "\n" not in source:
+        raise UsageError(f"a string is read as IR text; pass Path({source!r}) to read that file")
+    else:
+        text, name = _normalize(source), "<string>"
+        remember_source(name, text)
+    return load_text(make_context(), text, name, target)

@@ -1,0 +1,240 @@
+"""The part of the parser that reads types, constants and locations."""
+
+import math
+import re
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from xdsl.context import Context
+from xdsl.dialect_interfaces.op_asm import OpAsmDialectInterface
+from xdsl.dialects.builtin import (
+    AnyFloat,
+    ArrayAttr,
+    BytesAttr,
+    ComplexType,
+    DenseIntOrFPElementsAttr,
+    DenseResourceAttr,
+    FileLineColLoc,
+    FloatAttr,
+    FusedLoc,
+    IntAttr,
+    IntegerAttr,
+    IntegerType,
+    LocationAttr,
+    NoneAttr,
+    RankedStructure,
+    StringAttr,
+    i1,
+)
+from xdsl.ir import Attribute, TypeAttribute
+from xdsl.parser import Parser, ParserState
+from xdsl.utils.lexer import Input
+from xdsl.utils.mlir_lexer import MLIRTokenKind
+
+from musair.upstream.lexer import Lexer
+from musair.upstream.resources import Resource
+
+MAX_NESTING = 256
+MAX_CONSTANT_BYTES = 1 << 30
+MAX_INTEGER_BITS = 1 << 12
+
+_T = TypeVar("_T")
+_TYPE_TEXT = re.compile(
+    r"(?:tensor|memref|vector|![\w.]++)<(?:[^<>\n]++|<[^<>\n]*+>)*+>|(?:[if]\d++|index)(?![\w$.])"
+)
+_LOCATION_ALIAS = re.compile(r"^[ \t]*(#[\w$.-]+)\s*=\s*(?=loc\b)", re.MULTILINE)
+
+
+class AttributeParser(Parser):
+    def __init__(self, ctx: Context, text: str, name: str) -> None:
+        super().__init__(ctx, "", name)
+        self._lexer = Lexer(Input(text, name))
+        self._parser_state = ParserState(self._lexer)
+        self._depth = 0
+        self._types: dict[str, TypeAttribute] = {}
+        self._resources: dict[str, Resource] = {}
+        self._resource_uses: list[tuple[Resource, DenseResourceAttr, int]] = []
+        self._location_aliases: dict[str, int] | None = None
+        self._read_ahead: set[str] = set()
+
+    def _nested(self, parse: Callable[[], _T]) -> _T:
+        if self._depth >= MAX_NESTING:
+            self.raise_error(f"nested more than {MAX_NESTING} levels deep")
+        self._depth += 1
+        try:
+            return parse()
+        finally:
+            self._depth -= 1
+
+    def parse_optional_attribute(self) -> Attribute | None:
+        return self._nested(super().parse_optional_attribute)
+
+    def _parse_tensor_literal(self) -> tuple[list[Parser._TensorLiteralElement], list[int]]:
+        return self._nested(super()._parse_tensor_literal)
+
+    def parse_optional_type(self) -> TypeAttribute | None:
+        # Programs repeat a few types, and building them is a third of the time spent parsing.
+        match = _TYPE_TEXT.match(self._lexer.input.content, self.pos)
+        if match and (known := self._types.get(match[0])) is not None:
+            self._resume_from(match.end())
+            return known
+        start = self.pos
+        parsed = self._nested(super().parse_optional_type)
+        if isinstance(parsed, IntegerType) and not 0 < parsed.bitwidth <= MAX_INTEGER_BITS:
+            self.raise_error(
+                f"an integer type has 1 to {MAX_INTEGER_BITS} bits, got {parsed.bitwidth}", start
+            )
+        if match and parsed is not None and self.pos == self._lexer.next_token_start(match.end()):
+            self._types[match[0]] = parsed
+        return parsed
+
+    def parse_optional_builtin_int_or_float_attr(self) -> IntegerAttr | FloatAttr | None:
+        start = self.pos
+        try:
+            return super().parse_optional_builtin_int_or_float_attr()
+        except OverflowError:
+            self.raise_error("this number is too large for its type", start)
+
+    def parse_dense_int_or_fp_elements_attr(
+        self, type: RankedStructure[Any] | None
+    ) -> DenseIntOrFPElementsAttr:
+        start = self.pos
+        self.parse_punctuation("<", " in dense attribute")
+        hexadecimal = self.parse_optional_str_literal()
+        elements: list[Parser._TensorLiteralElement] = []
+        shape = None
+        if hexadecimal is None and self._current_token.kind != MLIRTokenKind.GREATER:
+            elements, shape = self._parse_tensor_literal()
+        self.parse_punctuation(">", " in dense attribute")
+        if type is None:
+            self.parse_punctuation(":", " in dense attribute")
+            type = self._parse_dense_literal_type()
+
+        count = math.prod(type.get_shape())
+        size = type.element_type.compile_time_size
+        if count * size > MAX_CONSTANT_BYTES:
+            self.raise_error(
+                f"a constant holds at most {MAX_CONSTANT_BYTES} bytes, but {type} needs "
+                f"{count * size}; fill a buffer or pass the data as an argument",
+                start,
+            )
+        if shape and tuple(shape) != type.get_shape():
+            self.raise_error(f"the elements have shape {shape}, but the type is {type}", start)
+        if hexadecimal is None:
+            data = b"".join(self._element_bytes(e, type.element_type) for e in elements)
+        else:
+            data = self._hexadecimal_bytes(hexadecimal, start)
+            if type.element_type == i1:
+                data = _unpack_bits(data, count)
+        if len(data) == size:
+            data *= count
+        if len(data) != count * size:
+            self.raise_error(f"{type} needs {count * size} bytes of data, got {len(data)}", start)
+        return DenseIntOrFPElementsAttr(type, BytesAttr(data))
+
+    def _hexadecimal_bytes(self, text: str, start: int) -> bytes:
+        try:
+            if text.startswith("0x"):
+                return bytes.fromhex(text[2:])
+        except ValueError:
+            pass
+        self.raise_error('expected "0x" and then pairs of hexadecimal digits', start)
+
+    def _element_bytes(self, element: Parser._TensorLiteralElement, type: Any) -> bytes:
+        if isinstance(type, ComplexType) != isinstance(element.value, tuple):
+            self.raise_error(f"expected a value of type {type}", element.span)
+        try:
+            if isinstance(type, AnyFloat) and "x" in element.span.text:
+                # The bits of the number, which is how infinities and NaNs are written.
+                return int(element.span.text, 16).to_bytes(type.compile_time_size, "little")
+            value = element.to_type(self, type)
+            if isinstance(type, IntegerType):
+                value = type.get_normalized_value(value)
+            return bytes(type.pack((value,)))
+        except (OverflowError, ValueError):
+            self.raise_error(f"{element.span.text} is out of range for {type}", element.span)
+
+    def _parse_dialect_resource_handle(
+        self, dialect_name: str, interface: OpAsmDialectInterface
+    ) -> Resource:
+        name = self.expect(self.parse_optional_identifier_or_str_literal, "expected a name")
+        return self._resources.setdefault(name, Resource(name))
+
+    def _parse_builtin_dense_resource_attr(self) -> DenseResourceAttr:
+        start = self.pos
+        attr = super()._parse_builtin_dense_resource_attr()
+        self._resource_uses.append((self._resources[attr.resource_handle.data], attr, start))
+        return attr
+
+    def _parse_resource(self, dialect_name: str, interface: OpAsmDialectInterface) -> None:
+        resource = self._parse_dialect_resource_handle(dialect_name, interface)
+        self.parse_punctuation(":")
+        start = self.pos
+        text = self._parse_token(MLIRTokenKind.STRING_LIT, "expected a string").text
+        resource.blob = self._hexadecimal_bytes(text[1:-1], start)
+
+    def _check_resources(self) -> None:
+        for resource, attr, start in self._resource_uses:
+            element = getattr(attr.type, "element_type", None)
+            size = attr.type.element_count() * getattr(element, "compile_time_size", 0)
+            if resource.data is not None and len(resource.data) != size:
+                self.raise_error(
+                    f"{attr.type} needs {size} bytes, but resource '{resource}' holds "
+                    f"{len(resource.data)}",
+                    start,
+                )
+
+    def _parse_location(self) -> LocationAttr:
+        return self._nested(self._parse_location_kind)
+
+    def _parse_location_kind(self) -> LocationAttr:
+        token = self._current_token
+        if token.kind == MLIRTokenKind.HASH_IDENT and token.text not in self.attribute_aliases:
+            self._read_location_alias(token.text)
+        elif self.parse_optional_keyword("fused"):
+            metadata: Attribute = NoneAttr()
+            if self.parse_optional_punctuation("<"):
+                metadata = self.parse_attribute()
+                self.parse_punctuation(">")
+            parts = self.parse_comma_separated_list(self.Delimiter.SQUARE, self._parse_location)
+            return FusedLoc(ArrayAttr(parts), metadata)
+        elif (file := self.parse_optional_str_literal()) is not None:
+            if self.parse_optional_punctuation(":"):
+                return self._parse_position(file)
+            self._resume_from(token.span.start)
+        return super()._parse_location()
+
+    def _parse_position(self, file: str) -> FileLineColLoc:
+        """Reads `line`, `line:column` or a range, of which the start is kept."""
+        line = self.parse_integer(False, False)
+        column = self.parse_integer(False, False) if self.parse_optional_punctuation(":") else 1
+        if self.parse_optional_keyword("to"):
+            self.parse_optional_integer(False, False)
+            self.parse_punctuation(":")
+            self.parse_integer(False, False)
+        return FileLineColLoc(StringAttr(file), IntAttr(line), IntAttr(column))
+
+    def _read_location_alias(self, alias: str) -> None:
+        """MLIR prints the aliases of locations after their uses."""
+        if self._location_aliases is None:
+            definitions = _LOCATION_ALIAS.finditer(self._lexer.input.content)
+            self._location_aliases = {match[1]: match.end() for match in definitions}
+        if (definition := self._location_aliases.pop(alias, None)) is not None:
+            resume = self.pos
+            self._resume_from(definition)
+            self.attribute_aliases[alias] = self.parse_attribute()
+            self._read_ahead.add(alias)
+            self._resume_from(resume)
+
+    def _parse_alias_def(self) -> None:
+        if (alias := self._current_token.text) in self._read_ahead:
+            self._read_ahead.remove(alias)
+            del self.attribute_aliases[alias]
+        super()._parse_alias_def()  # type: ignore[no-untyped-call]
+
+
+def _unpack_bits(data: bytes, count: int) -> bytes:
+    """MLIR writes eight i1 elements to a byte. xDSL keeps one, with true as -1."""
+    if len(data) == (count + 7) // 8:
+        return bytes(-(data[i // 8] >> i % 8 & 1) & 0xFF for i in range(count))
+    return bytes(0xFF if byte else 0 for byte in data)

@@ -1,0 +1,67 @@
+"""Mends to xDSL's errors, rewriter and symbol tables."""
+
+import sys
+from typing import NoReturn
+
+from xdsl.dialects.builtin import StringAttr, SymbolRefAttr
+from xdsl.ir import Operation
+from xdsl.pattern_rewriter import PatternRewriter
+from xdsl.traits import SymbolOpInterface, SymbolTable
+
+from musair.upstream._patch import replaces
+from musair.upstream.locations import blame, inherit_locations
+
+# xDSL spends up to a dozen Python frames on each level of nesting that the parser allows.
+sys.setrecursionlimit(max(sys.getrecursionlimit(), 10_000))
+
+
+@replaces(Operation, "emit_error")
+def _emit_error(op: Operation, message: str, underlying_error: Exception) -> NoReturn:
+    # The original appends the whole module in generic form, and gives no position.
+    blame(op, underlying_error)
+    raise underlying_error
+
+
+_handle_insertion = PatternRewriter.handle_operation_insertion
+
+
+@replaces(PatternRewriter, "handle_operation_insertion")
+def _locate_inserted(rewriter: PatternRewriter, op: Operation) -> None:
+    if (matched := rewriter._current_operation) is not None:
+        inherit_locations(op, matched.location)
+    _handle_insertion(rewriter, op)
+
+
+def _symbol_name(op: Operation) -> StringAttr | None:
+    symbol = op.get_trait(SymbolOpInterface)
+    return symbol.get_sym_attr_name(op) if symbol else None
+
+
+def _lookup_in(table: Operation, name: StringAttr) -> Operation | None:
+    """Remembers the table's symbols. A hit is checked before use, so edits need no notice."""
+    block = table.regions[0].block
+    known: dict[StringAttr | None, Operation] = vars(table).get("_symbols", {})
+    found = known.get(name)
+    if found is None or found.parent is not block or _symbol_name(found) != name:
+        known = vars(table)["_symbols"] = {_symbol_name(op): op for op in reversed(block.ops)}
+        found = known.get(name)
+    return found
+
+
+@replaces(SymbolTable, "lookup_symbol", staticmethod)
+def _lookup_symbol(op: Operation, name: str | StringAttr | SymbolRefAttr) -> Operation | None:
+    # The original scans the module for each call, which makes verifying quadratic.
+    found: Operation | None = op
+    while found is not None and not found.has_trait(SymbolTable):
+        found = found.parent_op()
+    if found is None:
+        raise ValueError(f"'{op.name}' is not inside a symbol table")
+    if isinstance(name, SymbolRefAttr):
+        path = [name.root_reference, *name.nested_references]
+    else:
+        path = [StringAttr(name) if isinstance(name, str) else name]
+    for part in path:
+        if found is None or not found.has_trait(SymbolTable):
+            return None
+        found = _lookup_in(found, part)
+    return found

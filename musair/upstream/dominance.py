@@ -1,0 +1,139 @@
+"""Dominators, and the checks of SSA form that xDSL's verifier leaves out."""
+
+from collections.abc import Iterator, Sequence
+
+from xdsl.ir import Block, ErasedSSAValue, Operation, OpResult, Region, SSAValue
+from xdsl.traits import IsolatedFromAbove
+
+from musair.diagnostics import InputError, Note
+from musair.upstream.locations import position_of
+
+
+def _successors(block: Block) -> Sequence[Block]:
+    last = block.last_op
+    return [s for s in last.successors if s.parent is block.parent] if last else ()
+
+
+def _postorder(entry: Block) -> list[Block]:
+    order: list[Block] = []
+    seen = {entry}
+    stack = [(entry, iter(_successors(entry)))]
+    while stack:
+        _, successors = stack[-1]
+        following = next((s for s in successors if s not in seen), None)
+        if following is None:
+            order.append(stack.pop()[0])
+        else:
+            seen.add(following)
+            stack.append((following, iter(_successors(following))))
+    return order
+
+
+def _immediate_dominators(entry: Block) -> dict[Block, Block]:
+    """Cooper, Harvey and Kennedy's iteration. The result is in reverse postorder."""
+    order = _postorder(entry)
+    rank = {block: index for index, block in enumerate(order)}
+    predecessors: dict[Block, list[Block]] = {block: [] for block in order}
+    for block in order:
+        for successor in _successors(block):
+            predecessors[successor].append(block)
+    parent = {entry: entry}
+
+    def meet(a: Block, b: Block) -> Block:
+        while a is not b:
+            a, b = (parent[a], b) if rank[a] < rank[b] else (a, parent[b])
+        return a
+
+    changed = True
+    while changed:
+        changed = False
+        for block in reversed(order[:-1]):
+            common, *others = (p for p in predecessors[block] if p in parent)
+            for other in others:
+                common = meet(common, other)
+            changed |= parent.get(block) is not common
+            parent[block] = common
+    del parent[entry]
+    return parent
+
+
+def walk_dominator_tree(region: Region) -> Iterator[tuple[Block, bool]]:
+    """Yields `(block, True)` before the blocks that it dominates and `(block, False)` after them.
+
+    Blocks that cannot be reached are left out.
+    """
+    if (entry := region.first_block) is None:
+        return
+    children: dict[Block, list[Block]] = {}
+    if entry.next_block is not None:
+        for block, parent in _immediate_dominators(entry).items():
+            children.setdefault(parent, []).append(block)
+    stack = [(entry, True)]
+    while stack:
+        block, entering = stack.pop()
+        yield block, entering
+        if entering:
+            stack.append((block, False))
+            stack.extend((child, True) for child in reversed(children.get(block, ())))
+
+
+def verify_dominance(op: Operation) -> None:
+    """Refuses a use that its definition does not dominate, or that enters an isolated op."""
+    for region in op.regions:
+        _verify_region(region, set())
+
+
+def _defined_in(block: Block) -> list[SSAValue]:
+    return [*block.args, *(result for op in block.ops for result in op.results)]
+
+
+def _verify_region(region: Region, visible: set[SSAValue]) -> None:
+    reached = set()
+    for block, entering in walk_dominator_tree(region):
+        if entering:
+            reached.add(block)
+            _verify_block(block, visible)
+        else:
+            visible.difference_update(_defined_in(block))
+    if unreachable := [block for block in region.blocks if block not in reached]:
+        # As in MLIR, dead code may use any value of its region.
+        everything = [value for block in region.blocks for value in _defined_in(block)]
+        visible.update(everything)
+        for block in unreachable:
+            _verify_block(block, visible)
+        visible.difference_update(everything)
+
+
+def _verify_block(block: Block, visible: set[SSAValue]) -> None:
+    visible.update(block.args)
+    for op in block.ops:
+        if not visible.issuperset(op._operands):
+            raise _misuse(op, next(i for i, v in enumerate(op.operands) if v not in visible))
+        if op.regions:
+            isolated = op.has_trait(IsolatedFromAbove, value_if_unregistered=False)
+            for region in op.regions:
+                _verify_region(region, set() if isolated else visible)
+        visible.update(op.results)
+
+
+def _misuse(op: Operation, index: int) -> InputError:
+    value = op.operands[index]
+    subject = f"operand #{index} of '{op.name}'"
+    if isinstance(value, ErasedSSAValue):
+        return InputError(f"{subject} was erased", position_of(op))
+    definition = value.op if isinstance(value, OpResult) else value.owner.parent_op()
+    if definition is None or definition.get_toplevel_object() is not op.get_toplevel_object():
+        return InputError(f"{subject} is defined outside the module", position_of(op))
+    notes = [Note("it is defined here", position_of(definition))]
+    region = value.owner.parent_region()
+    outer = op.parent_op()
+    while region is not None and outer is not None and region.is_ancestor(outer):
+        if outer.has_trait(IsolatedFromAbove, value_if_unregistered=False):
+            return InputError(
+                f"{subject} is defined outside the '{outer.name}' around it, which is isolated; "
+                "pass the value as an argument",
+                position_of(op),
+                notes,
+            )
+        outer = outer.parent_op()
+    return InputError(f"{subject} does not dominate this use", position_of(op), notes)

@@ -1,0 +1,154 @@
+"""Reads MLIR text, giving each op its position and each error a place."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Sequence
+from functools import partial
+from typing import Self
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import (
+    FileLineColLoc,
+    IntAttr,
+    ModuleOp,
+    NameLoc,
+    StringAttr,
+    UnregisteredOp,
+)
+from xdsl.ir import AttributeInvT, Operation, Region, SSAValue
+from xdsl.parser import Parser, UnresolvedOperand
+from xdsl.utils.exceptions import MultipleSpansParseError, ParseError, VerifyException
+from xdsl.utils.lexer import Span
+from xdsl.utils.mlir_lexer import MLIRTokenKind
+
+from musair.diagnostics import InputError, MusairError, Note, Position
+from musair.upstream._attribute_parser import AttributeParser
+from musair.upstream.locations import inherit_locations, position_in
+
+
+def parse_module(ctx: Context, text: str, name: str) -> ModuleOp:
+    """Parses without verifying. Raises `InputError` for any text that is not IR."""
+    lines = _Lines(text, name)
+    try:
+        return _Parser(ctx, text, lines).parse_file()
+    except ParseError as error:
+        refs = error.refs if isinstance(error, MultipleSpansParseError) else []
+        notes = [Note(note or "see here", lines.position(span.start)) for span, note in refs]
+        raise InputError(error.msg, lines.position(error.span.start), notes) from None
+
+
+class _Lines:
+    """Finds lines by bisection; xDSL's spans count them from the top each time."""
+
+    def __init__(self, text: str, name: str) -> None:
+        self.file = StringAttr(name)
+        self._starts = [0, *(match.end() for match in re.finditer("\n", text))]
+
+    def position(self, offset: int) -> Position:
+        line = bisect_right(self._starts, offset)
+        return Position(self.file.data, line, offset - self._starts[line - 1] + 1)
+
+    def location(self, offset: int) -> FileLineColLoc:
+        line = bisect_right(self._starts, offset)
+        column = offset - self._starts[line - 1] + 1
+        return FileLineColLoc(self.file, IntAttr(line), IntAttr(column))
+
+
+class _Names(dict[str, tuple[SSAValue, ...]]):
+    """xDSL copies all visible names at each region, which is quadratic. We drop the new ones."""
+
+    def copy(self) -> Self:
+        return self
+
+
+class _Parser(AttributeParser):
+    def __init__(self, ctx: Context, text: str, lines: _Lines) -> None:
+        super().__init__(ctx, text, lines.file.data)
+        self.ssa_values = _Names()
+        self._lines = lines
+        self._first_uses: dict[str, int] = {}
+
+    def parse_file(self) -> ModuleOp:
+        ops: list[Operation] = []
+        while (kind := self._current_token.kind) != MLIRTokenKind.EOF:
+            start = self.pos
+            try:
+                if kind in (MLIRTokenKind.HASH_IDENT, MLIRTokenKind.EXCLAMATION_IDENT):
+                    self._parse_alias_def()
+                elif kind == MLIRTokenKind.FILE_METADATA_BEGIN:
+                    self._parse_file_metadata_dictionary()
+                else:
+                    ops.append(self.expect(self.parse_optional_operation, "expected an operation"))
+            except Exception as error:
+                raise self._as_parse_error(error, start) from None
+        for name in self.forward_ssa_references:
+            self.raise_error(f"use of undefined value %{name}", self._first_uses.get(name))
+        self._check_resources()
+        module = ops[0] if len(ops) == 1 and isinstance(ops[0], ModuleOp) else ModuleOp(ops)
+        inherit_locations(module, self._lines.location(0))
+        return module
+
+    def _as_parse_error(self, error: Exception, start: int) -> Exception:
+        """Op parsers and constructors meet bad input with any exception at all."""
+        if isinstance(error, ParseError | MusairError | ImportError):
+            return error
+        if isinstance(error, VerifyException):
+            message = " ".join(str(error).split("\n"))
+        elif isinstance(error, RecursionError):
+            message = "this is nested too deeply"
+        elif self._current_token.kind == MLIRTokenKind.EOF:
+            message = "the input ends too early, or this is malformed"
+        else:
+            message = f"this is malformed: {str(error) or type(error).__name__}"
+        return ParseError(Span(start, start, self._lexer.input), message)
+
+    def parse_operation(self) -> Operation:
+        start = self.pos
+        try:
+            op = super().parse_operation()
+        except Exception as error:
+            raise self._as_parse_error(error, start) from None
+        if position_in(op.location) is None:
+            here = self._lines.location(start)
+            given = op.location
+            op.location = NameLoc(given.desc, here) if isinstance(given, NameLoc) else here
+        return op
+
+    def _get_op_by_name(self, name: str) -> type[Operation]:
+        stack = self._parser_state.dialect_stack
+        op_type = self.ctx.get_optional_op(name, dialect_stack=stack)
+        # The name is the token just consumed.
+        start = self._lexer.input.content.rfind(name, 0, self.pos)
+        quoted = self._lexer.input.at(start - 1) == '"'
+        if op_type is not None and (quoted or not issubclass(op_type, UnregisteredOp)):
+            return op_type
+        from difflib import get_close_matches
+
+        known = [op.name for op in self.ctx.loaded_ops if not issubclass(op, UnregisteredOp)]
+        close = get_close_matches(name, known, 1, 0.8)
+        advice = (
+            f"did you mean '{close[0]}'?"
+            if close
+            else "write it in generic form and pass --allow-unregistered-dialect to keep it"
+        )
+        self.raise_error(f"unknown operation '{name}'; {advice}", max(start, 0))
+
+    def resolve_operand(
+        self, operand: UnresolvedOperand, type: AttributeInvT
+    ) -> SSAValue[AttributeInvT]:
+        name = operand.span.text[1:]
+        if (values := self.ssa_values.get(name)) is None:
+            if name not in self.forward_ssa_references:
+                self._first_uses[name] = operand.span.start
+        elif operand.index == 0 and values and values[0].type is type:
+            return values[0]  # type: ignore[return-value]
+        return super().resolve_operand(operand, type)
+
+    def parse_optional_region(
+        self, arguments: Sequence[Parser.Argument] | None = None
+    ) -> Region | None:
+        visible = len(self.ssa_values)
+        region = self._nested(partial(super().parse_optional_region, arguments))
+        while len(self.ssa_values) > visible:
+            self.ssa_values.popitem()
+        return region
