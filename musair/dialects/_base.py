@@ -1,0 +1,136 @@
+"""What the ops of every musair dialect are built from."""
+
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any, ClassVar
+
+from xdsl.dialects.arith import ConstantOp
+from xdsl.dialects.builtin import (
+    DYNAMIC_INDEX,
+    DenseArrayBase,
+    IntegerAttr,
+    StringAttr,
+    SymbolRefAttr,
+    UnitAttr,
+    i64,
+)
+from xdsl.dialects.utils.dynamic_index_list import (
+    DynamicIndexList,
+    get_dynamic_index_list,
+    split_dynamic_index_list,
+    verify_dynamic_index_list,
+)
+from xdsl.dialects.utils.enum_attribute import EnumAttribute
+from xdsl.ir import Attribute, Dialect, Operation, OpResult, SSAValue
+from xdsl.irdl import AttrSizedOperandSegments, IRDLOperation
+from xdsl.irdl.declarative_assembly_format import CustomDirective
+from xdsl.utils.exceptions import VerifyException
+from xdsl.utils.str_enum import StrEnum
+
+Value = SSAValue | Operation
+# An entry of a list such as `[64, %n]`.
+Mixed = int | SSAValue
+
+SEGMENTS = (AttrSizedOperandSegments(as_property=True),)
+
+
+def mixed_format(name: str) -> str:
+    """The assembly format of a mixed list: operands `name`, and the property `static_name`."""
+    return f"custom<DynamicIndexList>(${name}, $static_{name})"
+
+
+def constant_int(value: Mixed | None) -> int | None:
+    """The integer that `value` is known to be."""
+    if value is None or isinstance(value, int):
+        return value
+    owner = value.op if isinstance(value, OpResult) else None
+    if isinstance(owner, ConstantOp) and isinstance(owner.value, IntegerAttr):
+        return int(owner.value.value.data)
+    return None
+
+
+def require(condition: object, message: str) -> None:
+    if not condition:
+        raise VerifyException(message)
+
+
+def require_among(name: str, value: Mixed | None, allowed: Collection[int]) -> None:
+    """Checks a value, if it is a constant. The engines check the others as they run."""
+    known = constant_int(value)
+    if known is not None and known not in allowed:
+        wanted = f"one of {', '.join(map(str, allowed))}" if len(allowed) < 16 else ""
+        if isinstance(allowed, range):
+            wanted = f"between {allowed.start} and {allowed.stop - 1}"
+        raise VerifyException(f"{name} must be {wanted}, got {known}")
+
+
+def require_power_of_two(name: str, value: IntegerAttr[Any] | None) -> None:
+    if value is not None:
+        number = value.value.data
+        require(
+            number > 0 and number & (number - 1) == 0,
+            f"{name} must be a power of two, got {number}",
+        )
+
+
+def _to_attribute(value: object, bases: Collection[type[Attribute]]) -> Attribute | None:
+    if value is None or isinstance(value, Attribute):
+        return value
+    if isinstance(value, StrEnum):
+        return next(base for base in bases if issubclass(base, EnumAttribute))(value)
+    if isinstance(value, bool):
+        return UnitAttr() if value else None
+    if isinstance(value, int):
+        return IntegerAttr(value, i64)
+    if isinstance(value, str):
+        return SymbolRefAttr(value) if SymbolRefAttr in bases else StringAttr(value)
+    assert isinstance(value, Sequence)
+    return DenseArrayBase.from_list(i64, value)
+
+
+class Op(IRDLOperation):
+    """An op whose constructor names its fields, and whose lists may mix integers and values."""
+
+    custom_directives: ClassVar[tuple[type[CustomDirective], ...]] = (DynamicIndexList,)
+
+    def _init(self, *result_types: Attribute | Sequence[Attribute] | None, **fields: Any) -> None:
+        """Sets operands and properties by name, wrapping Python values in attributes."""
+        definition = self.get_irdl_definition()
+        for name in list(fields):
+            if f"static_{name}" in definition.properties:
+                split = split_dynamic_index_list(fields[name], DYNAMIC_INDEX)
+                fields[f"static_{name}"], fields[name] = split
+        IRDLOperation.__init__(
+            self,
+            operands=[fields[name] for name, _ in definition.operands],
+            result_types=result_types,
+            properties={
+                name: _to_attribute(fields[name], field.constr.get_bases() or ())
+                for name, field in definition.properties.items()
+                if name in fields
+            },
+        )
+
+    def mixed(self, name: str) -> list[Mixed]:
+        """The entries of the list `name`, each an integer or a value."""
+        static = getattr(self, f"static_{name}").get_values()
+        dynamic = getattr(self, name)
+        verify_dynamic_index_list(static, dynamic, DYNAMIC_INDEX)
+        return get_dynamic_index_list(static, dynamic, DYNAMIC_INDEX)
+
+    def known(self, name: str) -> list[int | None]:
+        """The entries of the list `name`, with None for those that are not constants."""
+        return [constant_int(entry) for entry in self.mixed(name)]
+
+
+def dialect_of(name: str, members: Iterable[object]) -> Dialect:
+    """The dialect made of those `members` that are ops or attributes named `name.something`."""
+    classes = [
+        member
+        for member in members
+        if isinstance(member, type) and getattr(member, "name", "").startswith(f"{name}.")
+    ]
+    return Dialect(
+        name,
+        [each for each in classes if issubclass(each, Operation)],
+        [each for each in classes if issubclass(each, Attribute)],
+    )

@@ -1,0 +1,115 @@
+"""What the kernels of all levels have in common."""
+
+from collections.abc import Sequence
+from typing import Self
+
+from xdsl.dialects.builtin import (
+    ArrayAttr,
+    DictionaryAttr,
+    FunctionType,
+    IntegerAttr,
+    MemRefType,
+    StringAttr,
+    SymbolNameConstraint,
+)
+from xdsl.dialects.utils import parse_func_op_like, print_func_op_like
+from xdsl.ir import Attribute, Block, Region
+from xdsl.irdl import opt_prop_def, prop_def, region_def, traits_def
+from xdsl.parser import Parser
+from xdsl.printer import Printer
+from xdsl.traits import IsolatedFromAbove, SymbolOpInterface
+from xdsl.utils.exceptions import VerifyException
+
+from musair.dialects._base import Op, require
+from musair.dialects.musa.data_layout import is_pod
+from musair.dialects.musa.types import PointerType, Space, space_of
+from musair.dialects.traits import RunsOnDevice
+
+MAX_THREADS_ATTRIBUTE = "musa.max_threads"
+_RESERVED = ("sym_name", "function_type", "arg_attrs")
+
+
+class KernelBase(Op):
+    """A function that the host launches. It has no results."""
+
+    body = region_def()
+    sym_name = prop_def(SymbolNameConstraint())
+    function_type = prop_def(FunctionType)
+    arg_attrs = opt_prop_def(ArrayAttr[DictionaryAttr])
+    traits = traits_def(IsolatedFromAbove(), SymbolOpInterface(), RunsOnDevice())
+
+    def __init__(
+        self,
+        name: str,
+        parameters: Sequence[Attribute],
+        body: Region | None = None,
+        *,
+        arg_attrs: ArrayAttr[DictionaryAttr] | None = None,
+    ) -> None:
+        super().__init__(
+            properties={
+                "sym_name": StringAttr(name),
+                "function_type": FunctionType.from_lists(parameters, []),
+                "arg_attrs": arg_attrs,
+            },
+            regions=[Region(Block(arg_types=parameters)) if body is None else body],
+        )
+
+    @property
+    def max_threads(self) -> int | None:
+        """The launch bound, if there is one."""
+        bound = self.attributes.get(MAX_THREADS_ATTRIBUTE)
+        return int(bound.value.data) if isinstance(bound, IntegerAttr) else None
+
+    def verify_parameter(self, index: int, parameter: Attribute) -> None:
+        if isinstance(parameter, PointerType | MemRefType):
+            require(
+                space_of(parameter) in (Space.GLOBAL, Space.GENERIC),
+                f"kernel parameter {index} must point to global memory (space 1), got {parameter}",
+            )
+        else:
+            require(
+                is_pod(parameter),
+                f"kernel parameter {index} must be a scalar, a vector, a struct, a descriptor or "
+                f"a pointer to global memory, got {parameter}",
+            )
+
+    def verify_(self) -> None:
+        require(not self.function_type.outputs.data, "a kernel has no results")
+        if (entry := self.body.blocks.first) is None:
+            raise VerifyException("a kernel needs a body")
+        require(
+            entry.arg_types == self.function_type.inputs.data,
+            "the arguments of a kernel's first block must have the types of its parameters",
+        )
+        for index, parameter in enumerate(entry.arg_types):
+            self.verify_parameter(index, parameter)
+        if (bound := self.attributes.get(MAX_THREADS_ATTRIBUTE)) is not None:
+            require(
+                (self.max_threads or 0) > 0,
+                f"'{MAX_THREADS_ATTRIBUTE}' must be a positive integer, got {bound}",
+            )
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        start = parser.pos
+        name, inputs, outputs, body, attributes, arg_attrs, _ = parse_func_op_like(
+            parser, reserved_attr_names=_RESERVED
+        )
+        if outputs:
+            parser.raise_error("a kernel has no results; write them through a parameter", start)
+        kernel = cls(name, inputs, body, arg_attrs=arg_attrs)
+        if attributes is not None:
+            kernel.attributes |= attributes.data
+        return kernel
+
+    def print(self, printer: Printer) -> None:
+        print_func_op_like(
+            printer,
+            self.sym_name,
+            self.function_type,
+            self.body,
+            self.attributes,
+            arg_attrs=self.arg_attrs,
+            reserved_attr_names=_RESERVED,
+        )

@@ -1,0 +1,226 @@
+"""Meetings of threads, atomics and async barriers. As in `simt`, their effects are unknown."""
+
+from typing import ClassVar
+
+from xdsl.dialects.builtin import I64, IntegerAttr, i1, i32
+from xdsl.ir import SSAValue
+from xdsl.irdl import (
+    AnyAttr,
+    VarConstraint,
+    irdl_op_definition,
+    operand_def,
+    opt_operand_def,
+    opt_result_def,
+    prop_def,
+    result_def,
+    traits_def,
+)
+
+from musair.dialects import _copies, _threads
+from musair.dialects._base import SEGMENTS, Op, Value, require, require_among
+from musair.dialects.musa.data_layout import size_of
+from musair.dialects.traits import Blocking, DeviceOnly
+from musair.hardware.targets import LANE_GROUP, SQUAD_THREADS
+
+
+class Meeting(Op):
+    traits = traits_def(DeviceOnly(), Blocking())
+
+
+@irdl_op_definition
+class BarrierOp(Meeting):
+    """The block barrier. With `count` it gives the number of threads whose predicate is true.
+
+    `first` is as for `simt.barrier`.
+
+    Example:
+        %busy = ref.barrier count %has_work -> i32
+    """
+
+    name = "ref.barrier"
+    predicate = opt_operand_def(i1)
+    threads = opt_operand_def(i32)
+    result = opt_result_def(i32)
+    irdl_options = SEGMENTS
+    assembly_format = "(`first` $threads^)? (`count` $predicate^ `->` type($result))? attr-dict"
+
+    def __init__(self, predicate: Value | None = None, *, threads: Value | None = None) -> None:
+        self._init([] if predicate is None else [i32], predicate=predicate, threads=threads)
+
+    def verify_(self) -> None:
+        require(
+            (self.predicate is None) == (self.result is None),
+            "a barrier has a result exactly when it counts a predicate",
+        )
+
+
+@irdl_op_definition
+class WarpSyncOp(_threads.WarpSyncBase):
+    """As `simt.warp_sync`.
+
+    Example:
+        ref.warp_sync %all
+    """
+
+    name = "ref.warp_sync"
+
+
+@irdl_op_definition
+class MeetOp(Meeting):
+    """Waits until all of an aligned run of 32 or 128 threads are here. It orders no memory.
+
+    Example:
+        ref.meet 128
+    """
+
+    name = "ref.meet"
+    threads = prop_def(IntegerAttr[I64])
+    assembly_format = "$threads attr-dict"
+
+    def __init__(self, threads: int) -> None:
+        self._init(threads=threads)
+
+    def verify_(self) -> None:
+        require_among("the number of threads", self.threads.value.data, (LANE_GROUP, SQUAD_THREADS))
+
+
+@irdl_op_definition
+class BallotOp(Meeting):
+    """One bit for each lane in the mask whose predicate is true.
+
+    Example:
+        %bits = ref.ballot %mask, %found
+    """
+
+    name = "ref.ballot"
+    mask = operand_def(i32)
+    predicate = operand_def(i1)
+    result = result_def(i32)
+    assembly_format = "$mask `,` $predicate attr-dict"
+
+    def __init__(self, mask: Value, predicate: Value) -> None:
+        self._init(i32, mask=mask, predicate=predicate)
+
+
+@irdl_op_definition
+class ExchangeOp(Meeting):
+    """Reads the value of the lane, of this group of 32, that the low five bits of `from` name.
+
+    If that lane does not take part the result is undefined, and using it is a fault.
+
+    Example:
+        %other = ref.exchange %mask, %x from %lane : f32
+    """
+
+    name = "ref.exchange"
+    T: ClassVar = VarConstraint("T", AnyAttr())
+    mask = operand_def(i32)
+    value = operand_def(T)
+    lane = operand_def(i32)
+    result = result_def(T)
+    assembly_format = "$mask `,` $value `from` $lane attr-dict `:` type($value)"
+
+    def __init__(self, mask: Value, value: Value, lane: Value) -> None:
+        self._init(SSAValue.get(value).type, mask=mask, value=value, lane=lane)
+
+    def verify_(self) -> None:
+        size_of(self.value.type)
+
+
+@irdl_op_definition
+class ActiveMaskOp(_threads.ActiveMaskBase):
+    """As `simt.activemask`.
+
+    Example:
+        %mask = ref.activemask
+    """
+
+    name = "ref.activemask"
+
+
+@irdl_op_definition
+class FenceOp(_threads.FenceBase):
+    """As `simt.fence`.
+
+    Example:
+        ref.fence device
+    """
+
+    name = "ref.fence"
+
+
+@irdl_op_definition
+class AtomicOp(_threads.AtomicBase):
+    """As `simt.atomic`.
+
+    Example:
+        %old = ref.atomic add %counter, %one : !musa.ptr<global>, i32
+    """
+
+    name = "ref.atomic"
+
+
+@irdl_op_definition
+class AtomicCasOp(_threads.AtomicCasBase):
+    """As `simt.atomic_cas`.
+
+    Example:
+        %old = ref.atomic_cas %lock, %zero, %one : !musa.ptr<global>, i32
+    """
+
+    name = "ref.atomic_cas"
+
+
+@irdl_op_definition
+class PhaseInitOp(_copies.BarrierInitBase):
+    """As `tme.barrier_init`.
+
+    Example:
+        ref.phase_init %full warps %one
+    """
+
+    name = "ref.phase_init"
+
+
+@irdl_op_definition
+class PhaseArriveOp(_copies.BarrierArriveBase):
+    """As `tme.barrier_arrive`.
+
+    Example:
+        %phase = ref.phase_arrive %full
+    """
+
+    name = "ref.phase_arrive"
+
+
+@irdl_op_definition
+class PhaseWaitOp(_copies.BarrierWaitBase):
+    """As `tme.barrier_wait`.
+
+    Example:
+        ref.phase_wait %full phase %phase
+    """
+
+    name = "ref.phase_wait"
+
+
+@irdl_op_definition
+class PhaseExpectOp(_copies.BarrierBytesBase):
+    """As `tme.barrier_add_trans`.
+
+    Example:
+        ref.phase_expect %full bytes %size
+    """
+
+    name = "ref.phase_expect"
+
+
+@irdl_op_definition
+class PhaseRetireOp(_copies.BarrierBytesBase):
+    """As `tme.barrier_dec_trans`.
+
+    Example:
+        ref.phase_retire %full bytes %size
+    """
+
+    name = "ref.phase_retire"
