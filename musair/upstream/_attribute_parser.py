@@ -10,6 +10,7 @@ from xdsl.dialect_interfaces.op_asm import OpAsmDialectInterface
 from xdsl.dialects.builtin import (
     AnyFloat,
     ArrayAttr,
+    Builtin,
     BytesAttr,
     ComplexType,
     DenseIntOrFPElementsAttr,
@@ -23,6 +24,7 @@ from xdsl.dialects.builtin import (
     LocationAttr,
     NoneAttr,
     RankedStructure,
+    ShapedType,
     StringAttr,
     i1,
 )
@@ -161,10 +163,7 @@ class AttributeParser(Parser):
         return self._resources.setdefault(name, Resource(name))
 
     def _parse_builtin_dense_resource_attr(self) -> DenseResourceAttr:
-        start = self.pos
-        attr = super()._parse_builtin_dense_resource_attr()
-        self._resource_uses.append((self._resources[attr.resource_handle.data], attr, start))
-        return attr
+        return parse_resource(self, None)
 
     def _parse_resource(self, dialect_name: str, interface: OpAsmDialectInterface) -> None:
         resource = self._parse_dialect_resource_handle(dialect_name, interface)
@@ -231,6 +230,22 @@ class AttributeParser(Parser):
             self._read_ahead.remove(alias)
             del self.attribute_aliases[alias]
         super()._parse_alias_def()  # type: ignore[no-untyped-call]
+
+
+def parse_resource(parser: Parser, type: ShapedType | None) -> DenseResourceAttr:
+    """Reads the `<name>` of a `dense_resource`, and then its type unless that is given."""
+    start = parser.pos
+    interface = Builtin.get_interface(OpAsmDialectInterface)
+    assert interface is not None
+    with parser.in_angle_brackets():
+        name = parser._parse_dialect_resource_handle("builtin", interface)
+    if type is None:
+        parser.parse_punctuation(":")
+        type = parser._parse_dense_literal_type()
+    attr = DenseResourceAttr.from_params(name, type)
+    if isinstance(parser, AttributeParser):
+        parser._resource_uses.append((parser._resources[name], attr, start))
+    return attr
 
 
 def _unpack_bits(data: bytes, count: int) -> bytes:

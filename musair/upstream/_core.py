@@ -1,10 +1,12 @@
 """Mends to xDSL's errors, rewriter and symbol tables."""
 
+import re
 import sys
 from typing import NoReturn
 
 from xdsl.dialects.builtin import StringAttr, SymbolRefAttr
-from xdsl.ir import Operation
+from xdsl.ir import Block, Operation
+from xdsl.ir.core import IRWithName
 from xdsl.pattern_rewriter import PatternRewriter
 from xdsl.traits import SymbolOpInterface, SymbolTable
 
@@ -13,6 +15,21 @@ from musair.upstream.locations import blame, inherit_locations
 
 # xDSL spends up to a dozen Python frames on each level of nesting that the parser allows.
 sys.setrecursionlimit(max(sys.getrecursionlimit(), 10_000))
+
+_NAME = re.compile(r"([A-Za-z_$.-][\w$.-]*?)(?:_\d+)*", re.ASCII)
+_BLOCK_NUMBER = re.compile(r"bb\d+")
+
+
+@replaces(IRWithName, "extract_valid_name", classmethod)
+def _name_hint(owner: type, name: str | None) -> str | None:
+    """Drops a hint that would not parse back, and the numbers by which the printer parts names.
+
+    The original raises on `^1`, and prints both `%a_1_1` and a second `%a` as `%a_1`.
+    """
+    match = _NAME.fullmatch(name or "")
+    if match is None or (owner is Block and _BLOCK_NUMBER.fullmatch(match[1])):
+        return None
+    return match[1]
 
 
 @replaces(Operation, "emit_error")

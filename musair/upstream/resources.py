@@ -12,6 +12,10 @@ class Resource(str):
     """
 
     blob: bytes | None = None
+    __hash__ = str.__hash__
+
+    def __eq__(self, other: object) -> bool:
+        return super().__eq__(other) is True and self.blob == getattr(other, "blob", self.blob)
 
     @property
     def data(self) -> memoryview | None:

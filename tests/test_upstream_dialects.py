@@ -1,0 +1,41 @@
+"""The mended dialects read and print what mlir-opt does."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from musair.driver.source import load_module
+from musair.upstream.printer import print_module
+
+SAMPLES = sorted((Path(__file__).parent / "data" / "upstream").glob("*.mlir"))
+MLIR_OPT = os.environ.get("MLIR_OPT") or shutil.which("mlir-opt")
+each_sample = pytest.mark.parametrize("sample", SAMPLES, ids=lambda path: path.stem)
+
+
+def mlir_opt(text, *flags):
+    done = subprocess.run([MLIR_OPT, *flags], input=text, capture_output=True, encoding="utf-8")
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+@each_sample
+@pytest.mark.parametrize("generic", [False, True])
+def test_printing_parses_back_with_locations(sample, generic):
+    module = load_module(sample)
+    again = load_module(print_module(module, generic=generic, debuginfo=True))
+    assert again.is_structurally_equivalent(module)
+    with_results = [op.location for op in module.walk() if op.results]
+    assert [op.location for op in again.walk() if op.results] == with_results
+
+
+@each_sample
+@pytest.mark.skipif(not MLIR_OPT, reason="needs mlir-opt")
+@pytest.mark.parametrize("generic", [False, True])
+def test_nothing_is_lost_through_mlir_opt_and_back(sample, generic):
+    text = sample.read_text("utf-8")
+    theirs = mlir_opt(text, "--mlir-print-debuginfo", *["--mlir-print-op-generic"] * generic)
+    ours = print_module(load_module(theirs), generic=generic)
+    assert mlir_opt(ours) == mlir_opt(text)
