@@ -1,0 +1,30 @@
+"""Remarks: what a pass chose to do, for users who ask."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+from xdsl.ir import Operation
+
+from musair.diagnostics import Position
+from musair.upstream.locations import position_of
+
+Listener = Callable[[str, Position | None], None]
+
+_listener: ContextVar[Listener | None] = ContextVar("remark listener", default=None)
+
+
+def remark(op: Operation, message: str) -> None:
+    """Tells whoever listens what became of `op`."""
+    if listener := _listener.get():
+        listener(message, position_of(op))
+
+
+@contextmanager
+def listening(listener: Listener) -> Iterator[None]:
+    """Hands each remark made inside the `with` block to `listener`."""
+    token = _listener.set(listener)
+    try:
+        yield
+    finally:
+        _listener.reset(token)
