@@ -10,10 +10,10 @@ from xdsl.dialects.builtin import ModuleOp, StringAttr
 from musair.diagnostics import InputError, UsageError, remember_source
 from musair.driver.context import make_context
 from musair.driver.passes import verify
+from musair.hardware.targets import TARGETS
 from musair.upstream.locations import error_at
 from musair.upstream.parser import parse_module
 
-TARGETS = ("mp_10", "mp_21", "mp_22", "mp_31")
 _TARGET_ATTRIBUTE = "musa.target"
 _BYTECODE_MAGIC = b"ML\xefR"
 # UTF-32's little-endian mark starts with UTF-16's, so it comes first.

@@ -12,7 +12,7 @@ from xdsl.passes import ModulePass
 from musair.diagnostics import MusairError, UsageError
 from musair.driver.pass_options import describe_type, make_pass, option_fields
 from musair.driver.plugins import Registry
-from musair.driver.source import TARGETS
+from musair.hardware.targets import TARGETS
 from musair.passes.pipeline import LEVELS, Insertions, standard_passes
 from musair.tools._command import CommandParser
 from musair.tools._pass_flags import add_plugin_flags, insertions, load_plugins, passes_in

@@ -14,7 +14,8 @@ def _successors(block: Block) -> Sequence[Block]:
     return [s for s in last.successors if s.parent is block.parent] if last else ()
 
 
-def _postorder(entry: Block) -> list[Block]:
+def postorder(entry: Block) -> list[Block]:
+    """The blocks that `entry` reaches, each after its successors, back edges aside."""
     order: list[Block] = []
     seen = {entry}
     stack = [(entry, iter(_successors(entry)))]
@@ -31,7 +32,7 @@ def _postorder(entry: Block) -> list[Block]:
 
 def _immediate_dominators(entry: Block) -> dict[Block, Block]:
     """Cooper, Harvey and Kennedy's iteration. The result is in reverse postorder."""
-    order = _postorder(entry)
+    order = postorder(entry)
     rank = {block: index for index, block in enumerate(order)}
     predecessors: dict[Block, list[Block]] = {block: [] for block in order}
     for block in order:

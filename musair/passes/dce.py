@@ -1,0 +1,57 @@
+"""--dce"""
+
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation, OpResult, Region
+from xdsl.passes import ModulePass
+from xdsl.rewriter import Rewriter
+
+from musair.passes._motion import is_dead
+from musair.upstream.dominance import postorder
+
+__all__ = ["DcePass"]
+
+
+def erase_unreachable_blocks(region: Region) -> bool:
+    entry = region.first_block
+    if entry is None or entry.next_block is None:
+        return False
+    reached = set(postorder(entry))
+    unreachable = [block for block in region.blocks if block not in reached]
+    for block in unreachable:
+        region.erase_block(block, safe_erase=False)
+    return bool(unreachable)
+
+
+def erase_dead_ops(root: Operation) -> None:
+    pending = list(root.walk())[1:]
+    erased: set[Operation] = set()
+    while pending:
+        op = pending.pop()
+        if op in erased or not is_dead(op):
+            continue
+        for inner in op.walk():
+            erased.add(inner)
+            pending += (value.op for value in inner.operands if isinstance(value, OpResult))
+        Rewriter.erase_op(op)
+
+
+@dataclass(frozen=True)
+class DcePass(ModulePass):
+    """Erases unreachable blocks, and unused ops that only compute, read or allocate.
+
+    Convergent ops, volatile loads, `scf.while` and ops of unknown effect stay. An unused load goes,
+    and with it any fault that it would have raised.
+
+        %unused = arith.addi %a, %b : i32    // erased
+    """
+
+    name = "dce"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        for inner in op.walk():
+            for region in inner.regions:
+                erase_unreachable_blocks(region)
+        erase_dead_ops(op)

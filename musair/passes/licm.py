@@ -1,0 +1,48 @@
+"""--licm"""
+
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
+from xdsl.passes import ModulePass
+from xdsl.traits import is_speculatable
+
+from musair.passes._motion import children, effects
+
+__all__ = ["LicmPass"]
+
+_LOOPS = {"scf.for", "scf.while", "scf.parallel"}
+
+
+def _is_invariant(op: Operation, loop: Operation) -> bool:
+    return all(value.owner.parent_op() is not loop for value in op.operands)
+
+
+def _may_run_early(op: Operation) -> bool:
+    """The loop may not run at all, so the op must be unable to fault."""
+    return (
+        bool(op.results) and not op.regions and effects(op) == frozenset() and is_speculatable(op)
+    )
+
+
+@dataclass(frozen=True)
+class LicmPass(ModulePass):
+    """Moves ops that give the same value in each iteration out of `scf` loops.
+
+    Loads, convergent ops, and divisions by anything but a safe constant stay in the loop.
+
+        scf.for %i = %zero to %n step %one {
+          %row = arith.muli %y, %width : index    // moved before the loop
+        }
+    """
+
+    name = "licm"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        for loop in [inner for inner in op.walk(region_first=True) if inner.name in _LOOPS]:
+            for inner in children(loop):
+                assert loop.parent is not None and inner.parent is not None
+                if _is_invariant(inner, loop) and _may_run_early(inner):
+                    inner.parent.detach_op(inner)
+                    loop.parent.insert_op_before(inner, loop)
