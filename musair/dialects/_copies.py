@@ -1,6 +1,7 @@
 """What the copies and async barriers of `tme` and `ref` have in common."""
 
 from xdsl.dialects.builtin import I64, DenseArrayBase, i32
+from xdsl.ir import SSAValue
 from xdsl.irdl import (
     operand_def,
     opt_operand_def,
@@ -110,6 +111,11 @@ class Swizzled(OncePerWarp):
         if len(constants) == 3:
             problem = Swizzle(*constants).problem()
             require(problem is None, str(problem))
+
+
+def verify_bulk(op: Swizzled, bytes: SSAValue) -> None:
+    require_among("'bytes'", bytes, _EXTENTS)
+    op.verify_copy()
 
 
 def verify_box(op: Op) -> None:

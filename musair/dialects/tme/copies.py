@@ -24,6 +24,7 @@ from musair.dialects._copies import (
     OncePerWarp,
     Swizzled,
     verify_box,
+    verify_bulk,
     verify_im2col,
 )
 from musair.dialects.musa.types import (
@@ -214,7 +215,7 @@ class LoadBulkOp(_Load):
         )
 
     def verify_(self) -> None:
-        self.verify_copy()
+        verify_bulk(self, self.bytes)
 
 
 @irdl_op_definition
@@ -275,7 +276,7 @@ class StoreBulkOp(Swizzled):
         self._init(source=source, destination=destination, bytes=bytes, swizzle=swizzle)
 
     def verify_(self) -> None:
-        self.verify_copy()
+        verify_bulk(self, self.bytes)
 
 
 @irdl_op_definition
