@@ -1,0 +1,77 @@
+"""The real addresses of a kernel's buffers in shared memory and in the unified buffer."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from xdsl.ir import Operation
+
+from musair.dialects import musa, ref, simt
+from musair.dialects.musa import Space
+from musair.dialects.musa.data_layout import round_up, size_of
+from musair.dialects.musa.memory import static_bytes
+
+
+@dataclass(frozen=True)
+class SharedBuffer:
+    """`op` declares it: an allocation, or a `musa.symbol`."""
+
+    op: Operation
+    name: str
+    size: int
+    element_bytes: int
+    alignment: int
+    offset: int | None = None
+
+
+@dataclass(frozen=True)
+class SharedLayout:
+    addresses: Mapping[SharedBuffer, int]
+    static_bytes: int
+    # Where the launch's dynamic memory starts.
+    dynamic_address: int
+
+    def total_bytes(self, dynamic_bytes: int) -> int:
+        return self.dynamic_address + dynamic_bytes if dynamic_bytes else self.static_bytes
+
+
+def _buffer_of(op: Operation, space: Space) -> SharedBuffer | None:
+    if isinstance(op, musa.SymbolOp) and op.space is space:
+        element = size_of(op.type.element_type)
+        return SharedBuffer(op, op.sym_name.data, op.size, element, op.alignment)
+    if not isinstance(op, ref.AllocOp | simt.SharedOp):
+        return None
+    if musa.space_of(op.result.type) is not space:
+        return None
+    name = op.label.data if op.label is not None else op.result.name_hint or str(space)
+    offset = None if op.offset is None else op.offset.value.data
+    if isinstance(op, ref.AllocOp):
+        return SharedBuffer(op, name, op.size, size_of(op.element), op.align.value.data, offset)
+    size, element = static_bytes(op.result.type) or 0, size_of(op.result.type.element_type)
+    return SharedBuffer(op, name, size, element, op.alignment, offset)
+
+
+def lay_out_shared(
+    ops: Iterable[Operation], symbols: Mapping[str, Operation], space: Space = Space.SHARED
+) -> SharedLayout:
+    """Places the buffers that `ops` declare or name: those with an offset, then the rest in order.
+
+    `ops` are those of a kernel and of all that it calls, at the `simt` or `ref` level.
+    """
+    buffers: dict[Operation, SharedBuffer] = {}
+    dynamic_alignment = 1
+    for op in ops:
+        if isinstance(op, musa.SymbolAddressOp):
+            op = symbols.get(op.symbol.root_reference.data, op)
+        if isinstance(op, ref.DynamicSharedOp):
+            dynamic_alignment = max(dynamic_alignment, op.align.value.data)
+        elif isinstance(op, simt.DynamicSharedOp):
+            dynamic_alignment = max(dynamic_alignment, op.alignment)
+        elif buffer := _buffer_of(op, space):
+            buffers[op] = buffer
+    addresses = {each: each.offset for each in buffers.values() if each.offset is not None}
+    end = max((address + buffer.size for buffer, address in addresses.items()), default=0)
+    for buffer in buffers.values():
+        if buffer.offset is None:
+            addresses[buffer] = round_up(end, buffer.alignment)
+            end = addresses[buffer] + buffer.size
+    return SharedLayout(addresses, end, round_up(end, dynamic_alignment))

@@ -1,0 +1,305 @@
+"""The MUSA runtime: what host code calls, whether it is IR or C++."""
+
+from __future__ import annotations
+
+import sys
+import time
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from musair.diagnostics import Fault, FaultKind, MusairWarning, Position
+from musair.dialects import musa
+from musair.dialects.musa import Direction, Space
+from musair.hardware import descriptors
+from musair.hardware.properties import DEVICE_PROPERTIES
+from musair.hardware.targets import MAX_GRID_EXTENT, TARGETS, Target
+from musair.runtime.arrays import as_bytes
+from musair.runtime.launch import Engine, Extents, Image, Kernel, Launch
+from musair.runtime.memory import AddressSpace, Allocation, Source
+from musair.runtime.streams import Event, Stream, Streams
+from musair.runtime.transfers import ForeignMemory, Transfers
+from musair.upstream.constants import constant_array
+from musair.upstream.locations import position_of
+
+
+class ApiError(Fault):
+    """A call that the real runtime would refuse with an error code. In IR it is a fault.
+
+    `code` is the name of that code after `musaError`.
+    """
+
+    def __init__(self, code: str, kind: FaultKind, message: str, position: Position | None) -> None:
+        super().__init__(kind, message, position)
+        self.code = code
+
+
+def write_to_stdout(text: bytes) -> None:
+    if hasattr(sys.stdout, "buffer"):
+        sys.stdout.flush()
+        sys.stdout.buffer.write(text)
+    else:
+        sys.stdout.write(text.decode(errors="replace"))
+
+
+@dataclass(frozen=True)
+class Options:
+    check: bool = True
+    timeout: float | None = None
+    shows_progress: bool = False
+    # Takes what kernels print.
+    output: Callable[[bytes], None] = write_to_stdout
+
+
+class Runtime:
+    """The state of one run. Callers set `position` to their source line before each call.
+
+    A `stream` of None is the current device's default stream.
+    """
+
+    def __init__(
+        self,
+        target: Target,
+        engine: Engine,
+        options: Options,
+        *,
+        device_count: int = 1,
+        foreign: ForeignMemory | None = None,
+    ) -> None:
+        self.target = target
+        self.engine = engine
+        self.options = options
+        self.device_count = device_count
+        self.device = 0
+        # Pairs (device, owner) for which kernels may reach another device's memory.
+        self.peers: set[tuple[int, int]] = set()
+        self.position: Position | None = None
+        self.deadline = None if options.timeout is None else time.monotonic() + options.timeout
+        self.memory = AddressSpace(tracks_undefined=options.check)
+        self.streams = Streams(device_count, check=options.check)
+        self.transfers = Transfers(self.memory, self.streams, foreign)
+        self.launches: list[dict[str, Any]] = []
+        self.allocated_bytes = [0] * device_count
+        self._kernel_seconds = 0.0
+        self._symbols: dict[tuple[Image, str, int], Allocation] = {}
+        self._warned: set[object] = set()
+
+    def _refuse(self, code: str, message: str) -> ApiError:
+        return ApiError(code, FaultKind.INVALID_ACCESS, message, self.position)
+
+    def warn_once(self, cause: object, warning: MusairWarning) -> None:
+        if self.options.check and cause not in self._warned:
+            self._warned.add(cause)
+            warnings.warn(warning, stacklevel=2)
+
+    def set_device(self, device: int) -> None:
+        if not 0 <= device < self.device_count:
+            message = f"there is no device {device}; the device count is {self.device_count}"
+            raise self._refuse("InvalidDevice", message)
+        self.device = device
+
+    def device_property(self, key: str) -> int:
+        return DEVICE_PROPERTIES[key](self.target)
+
+    def malloc(
+        self, size: int, name: str, *, source: Source = Source.MALLOC, element_bytes: int = 1
+    ) -> Allocation:
+        """Allocates undefined bytes: on the device, or for `PINNED` and `HOST`, on the host."""
+        on_device = source is Source.MALLOC
+        room = self.device_property("global_bytes") - on_device * self.allocated_bytes[self.device]
+        try:
+            if not 0 <= size <= room:
+                raise MemoryError
+            space = Space.GLOBAL if on_device else Space.HOST
+            allocation = self.memory.allocate(name, space, size, source)
+        except MemoryError:
+            limit = "this machine has too little" if 0 <= size <= room else f"{room} are left"
+            raise self._refuse(
+                "MemoryAllocation", f"cannot allocate {size} bytes; {limit}"
+            ) from None
+        allocation.element_bytes, allocation.position = element_bytes, self.position
+        allocation.device = self.device
+        self.allocated_bytes[self.device] += size * on_device
+        return allocation
+
+    def free(
+        self,
+        address: int,
+        sources: Sequence[Source] = (Source.MALLOC, Source.MANAGED),
+        *,
+        waits: bool = True,
+    ) -> None:
+        """Frees an allocation that one of `sources` made. Null is ignored."""
+        if address == 0:
+            return
+        allocation = self.memory.find(address)
+        if allocation is None:
+            message = f"free of address {address:#x}, which is not {sources[0].value}"
+            raise Fault(FaultKind.INVALID_FREE, message, self.position)
+        problems = {
+            "a second time": allocation.is_freed,
+            f"as {sources[0].value}, but it is {allocation.source.value}": (
+                allocation.source not in sources
+            ),
+            f"through a pointer {address - allocation.base} bytes into it": (
+                address != allocation.base
+            ),
+        }
+        for problem, is_present in problems.items():
+            if is_present:
+                message = f"{allocation.describe()} is freed {problem}"
+                notes, name = allocation.notes(), allocation.name
+                raise Fault(FaultKind.INVALID_FREE, message, self.position, notes, buffer=name)
+        if waits and allocation.source is not Source.HOST:
+            self.streams.synchronize_device(allocation.device)
+        if allocation.source is Source.MALLOC:
+            self.allocated_bytes[allocation.device] -= allocation.size
+        self.streams.forget(allocation)
+        self.memory.release(allocation, self.position)
+
+    def memcpy(
+        self,
+        direction: Direction,
+        destination: int,
+        source: int,
+        size: int,
+        *,
+        stream: Stream | None = None,
+        waits: bool = True,
+    ) -> None:
+        if size == 0:
+            return
+        to, of = self.transfers.sides(direction, destination, source, size, self.position)
+        queue = self._live(stream)
+        self.transfers.copy(self.streams.begin("a copy", queue), to, of, self.position)
+        # A copy into pageable memory returns only when it has ended.
+        if waits or to.is_pageable:
+            self.streams.synchronize(queue)
+
+    def memset(self, address: int, byte: int, size: int, *, stream: Stream | None = None) -> None:
+        if size == 0:
+            return
+        to = self.transfers.span("a memset of", address, size, self.position, writes=True)
+        if to.is_pageable:
+            raise Fault(FaultKind.INVALID_ACCESS, "a memset of host memory", self.position)
+        work = self.streams.begin("a memset", self._live(stream))
+        self.transfers.write(work, to, np.full(size, byte & 0xFF, np.uint8), self.position)
+        to.set_defined(None)
+
+    def symbol(self, image: Image, name: str) -> Allocation:
+        """The current device's instance of a `musa.symbol`."""
+        key = image, name, self.device
+        if key not in self._symbols:
+            op = image.symbols[name]
+            assert isinstance(op, musa.SymbolOp)
+            if op.space is Space.SHARED:
+                raise self._refuse("InvalidSymbol", f"the host cannot reach shared '@{name}'")
+            data = np.zeros(op.size, np.uint8)
+            if op.init is not None:
+                data[:] = as_bytes(constant_array(op.init).ravel()).ravel()
+            allocation = self._symbols[key] = self.memory.allocate(name, op.space, data)
+            allocation.element_bytes = musa.size_of(op.type.element_type)
+            allocation.position, allocation.device = position_of(op), self.device
+            allocation.readonly = op.readonly is not None
+            for offset, other, addend in op.relocations():
+                address = self.symbol(image, other).base + addend
+                data[offset : offset + 8] = list(address.to_bytes(8, "little"))
+        return self._symbols[key]
+
+    def encode_tensor(
+        self,
+        element: str,
+        base: int,
+        dims: Sequence[int],
+        strides: Sequence[int],
+        **options: int,
+    ) -> bytes:
+        """As `descriptors.encode_tensor`, with a warning for doubtful alignment."""
+        encoded = descriptors.encode_tensor(element, base, dims, strides, **options)
+        safe = descriptors.SAFE_GLOBAL_ALIGNMENT
+        if any(each % safe for each in (base, *strides)):
+            message = (
+                f"a tensor's start and strides should be multiples of {safe} bytes, which some "
+                f"vendor code demands; the start is {base % safe} past one, "
+                f"and the strides are {list(strides)}"
+            )
+            self.warn_once(self.position, MusairWarning(message, self.position))
+        return encoded
+
+    def _live(self, stream: Stream | None) -> Stream:
+        if stream is not None and stream.is_destroyed:
+            raise self._refuse("InvalidResourceHandle", f"{stream.name} has been destroyed")
+        return stream or self.streams.defaults[self.device]
+
+    def _live_event(self, event: Event) -> Event:
+        if event.is_destroyed:
+            raise self._refuse("InvalidResourceHandle", "the event has been destroyed")
+        return event
+
+    def create_stream(self, *, blocking: bool = True) -> Stream:
+        return self.streams.create(self.device, blocking=blocking)
+
+    def destroy(self, handle: Stream | Event) -> None:
+        live = self._live(handle) if isinstance(handle, Stream) else self._live_event(handle)
+        live.is_destroyed = True
+
+    def record_event(self, event: Event, stream: Stream | None = None) -> None:
+        self.streams.record(self._live_event(event), self._live(stream))
+        event.seconds = self._kernel_seconds
+
+    def wait_for_event(self, event: Event, stream: Stream | None = None) -> None:
+        self.streams.wait(self._live(stream), self._live_event(event))
+
+    def synchronize(self, waited: Stream | Event | None) -> None:
+        live = self._live_event(waited) if isinstance(waited, Event) else self._live(waited)
+        self.streams.synchronize(live)
+
+    def synchronize_device(self) -> None:
+        self.streams.synchronize_device(self.device)
+
+    def _launch_problem(self, kernel: Kernel, grid: Extents, block: Extents, shared: int) -> str:
+        target, threads = self.target, prod(block)
+        total = kernel.layouts[Space.SHARED].total_bytes(shared)
+        if min(*grid, *block) < 1 or max(grid) > MAX_GRID_EXTENT:
+            return f"grid {grid} and block {block}; extents run from 1 to {MAX_GRID_EXTENT}"
+        if threads > target.max_threads:
+            return f"{threads} threads a block; {target.name} allows {target.max_threads}"
+        if threads > (kernel.op.max_threads or threads):
+            return f"{threads} threads a block; its launch bound is {kernel.op.max_threads}"
+        if shared < 0 or total > target.shared_bytes:
+            roomy = [each.name for each in TARGETS.values() if 0 <= total <= each.shared_bytes]
+            return (
+                f"{total} bytes of shared memory, {shared} of them dynamic; {target.name} has "
+                f"{target.shared_bytes}, and {roomy[0] if roomy else 'no target'} has enough"
+            )
+        return ""
+
+    def launch(
+        self,
+        kernel: Kernel,
+        grid: Extents,
+        block: Extents,
+        arguments: Sequence[bytes],
+        *,
+        shared: int = 0,
+        stream: Stream | None = None,
+    ) -> None:
+        queue = self._live(stream)
+        problem = self._launch_problem(kernel, grid, block, shared)
+        if queue.device != self.device:
+            problem = f"a stream of device {queue.device} while device {self.device} is current"
+        if problem:
+            message = f"'{kernel.name}' is launched with {problem}"
+            raise ApiError("InvalidConfiguration", FaultKind.INVALID_LAUNCH, message, self.position)
+        work = self.streams.begin(f"kernel '{kernel.name}'", queue)
+        launch = Launch(kernel, grid, block, shared, arguments, self, work)
+        self.engine.prepare(launch)
+        start = time.process_time()
+        self.engine.run(launch)
+        seconds = time.process_time() - start
+        self._kernel_seconds += seconds
+        self.launches.append(launch.statistics(seconds))
