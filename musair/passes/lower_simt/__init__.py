@@ -1,0 +1,115 @@
+"""--lower-simt."""
+
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Block, Operation, Region
+from xdsl.passes import ModulePass
+
+from musair.dialects import musa, ref, simt
+from musair.dialects.traits import runs_on_device
+from musair.passes._emitter import Emitter, replace_results
+from musair.passes.lower_simt._calls import expand_launch, split_two_sided_functions
+from musair.passes.lower_simt._expansions import EXPANSIONS, LOOP_EXPANSIONS
+from musair.passes.lower_simt._flatten import flatten
+from musair.passes.lower_simt._memrefs import MemrefLowering
+from musair.passes.lower_simt._threads import THREAD_LOWERINGS
+from musair.upstream import func
+from musair.upstream.dominance import walk_dominator_tree
+from musair.upstream.locations import error_at
+
+__all__ = ["LowerSimt"]
+
+_LOWERINGS = THREAD_LOWERINGS | EXPANSIONS
+_Function = func.FuncOp | simt.KernelOp | ref.KernelOp
+
+
+@dataclass(frozen=True)
+class LowerSimt(ModulePass):
+    """Lowers `simt`, the memrefs of device code, `affine` and `scf` to `ref`, pointers and `cf`.
+
+    A memref parameter becomes a pointer and whichever of its offset, sizes and strides are
+    dynamic; launches and calls change to match. `tme` and `tce` ops stay as they are.
+
+        %v = memref.load %x[%i] : memref<?xf32, 1>
+
+    becomes
+
+        %0 = arith.muli %i, %four : index
+        %1 = musa.ptr_add %x, %0 : !musa.ptr<global>, index
+        %v = ref.load %1 : !musa.ptr<global> -> f32
+    """
+
+    name = "lower-simt"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        split_two_sided_functions(op)
+        for member in list(op.ops):
+            if isinstance(member, ModuleOp):
+                self.apply(ctx, member)
+            elif isinstance(member, _Function):
+                _lower_function(member)
+            elif member.dialect_name() == "vf":
+                raise error_at(member, f"run --lower-vf before --lower-simt, for '{member.name}'")
+
+
+def _reachable_blocks(body: Region) -> list[Block]:
+    """The blocks, each after those that dominate it. The unreachable ones are erased."""
+    order = [block for block, entering in walk_dominator_tree(body) if entering]
+    reachable = set(order)
+    for block in [block for block in body.blocks if block not in reachable]:
+        body.detach_block(block).drop_all_references()
+    return order
+
+
+def _lower_function(function: _Function) -> None:
+    on_device = runs_on_device(function)
+    if (entry := function.body.first_block) is None:
+        if on_device:
+            MemrefLowering.expand_signature(function)
+        return
+    emitter = Emitter(entry)
+    if on_device:
+        for op in [op for op in function.walk() if type(op) in LOOP_EXPANSIONS]:
+            emitter.cursor = op
+            replace_results(op, LOOP_EXPANSIONS[type(op)](emitter, op))
+    flatten(function.body)
+    blocks = _reachable_blocks(function.body)
+    memrefs = MemrefLowering(emitter) if on_device else None
+    for block in blocks:
+        ops = list(block.ops)
+        emitter.cursor = ops[0]
+        if memrefs:
+            memrefs.expand_arguments(block)
+        for op in ops:
+            emitter.cursor = op
+            if not (memrefs and memrefs.lower(op)):
+                _lower_op(emitter, op)
+    if memrefs:
+        memrefs.erase_originals()
+        memrefs.expand_signature(function)
+    emitter.sweep()
+    if isinstance(function, simt.KernelOp):
+        _rename_kernel(function)
+
+
+def _lower_op(emitter: Emitter, op: Operation) -> None:
+    if lowering := _LOWERINGS.get(type(op)):
+        replace_results(op, lowering(emitter, op))
+    elif isinstance(op, musa.LaunchOp):
+        expand_launch(emitter, op)
+    elif op.dialect_name() == "vf":
+        raise error_at(op, f"run --lower-vf before --lower-simt, for '{op.name}'")
+
+
+def _rename_kernel(kernel: simt.KernelOp) -> None:
+    lowered = ref.KernelOp.create(
+        properties=kernel.properties,
+        attributes=kernel.attributes,
+        regions=[kernel.detach_region(kernel.body)],
+    )
+    lowered.location = kernel.location
+    assert kernel.parent is not None
+    kernel.parent.insert_op_before(lowered, kernel)
+    replace_results(kernel, ())

@@ -1,0 +1,160 @@
+"""Upstream ops that the last level lacks, written with ops that it has."""
+
+from collections.abc import Callable, Sequence
+from functools import reduce
+from itertools import product
+from typing import Any
+
+from xdsl.dialects import affine
+from xdsl.dialects.builtin import AnyFloat, IntegerType, MemRefType, VectorType
+from xdsl.ir import Block, Operation, Region, SSAValue
+from xdsl.ir.affine import (
+    AffineBinaryOpExpr,
+    AffineBinaryOpKind,
+    AffineConstantExpr,
+    AffineDimExpr,
+    AffineExpr,
+    AffineSymExpr,
+)
+
+from musair.dialects import musa, simt
+from musair.dialects._base import Mixed, constant_int
+from musair.passes._emitter import INDEX, Emitter
+from musair.passes.lower_simt._threads import Lowering
+from musair.passes.lower_simt._views import along, splat
+from musair.upstream import arith, memref, scf, vector
+from musair.upstream.affine import MaxOp
+
+_Combine = Callable[[SSAValue, SSAValue], Operation]
+
+
+def _modulo(emitter: Emitter, left: Mixed, right: Mixed) -> Mixed:
+    """Unlike `remsi`, it is never negative."""
+    if (known := constant_int(right)) and known > 0 and known & (known - 1) == 0:
+        return emitter.binary(arith.AndIOp, left, known - 1)
+    multiple = emitter.mul(emitter.binary(arith.FloorDivSIOp, left, right), right)
+    return emitter.binary(arith.SubiOp, left, multiple)
+
+
+_AFFINE: dict[AffineBinaryOpKind, Callable[[Emitter, Mixed, Mixed], Mixed]] = {
+    AffineBinaryOpKind.Add: Emitter.add,
+    AffineBinaryOpKind.Mul: Emitter.mul,
+    AffineBinaryOpKind.Mod: _modulo,
+    AffineBinaryOpKind.FloorDiv: lambda emitter, a, b: emitter.binary(arith.FloorDivSIOp, a, b),
+    AffineBinaryOpKind.CeilDiv: lambda emitter, a, b: emitter.binary(arith.CeilDivSIOp, a, b),
+}
+
+
+def _affine(emitter: Emitter, op: affine.ApplyOp | affine.MinOp | MaxOp) -> Sequence[SSAValue]:
+    def evaluate(expression: AffineExpr) -> Mixed:
+        if isinstance(expression, AffineConstantExpr):
+            return expression.value
+        if isinstance(expression, AffineDimExpr):
+            return op.operands[expression.position]
+        if isinstance(expression, AffineSymExpr):
+            return op.operands[op.map.data.num_dims + expression.position]
+        assert isinstance(expression, AffineBinaryOpExpr)
+        return _AFFINE[expression.kind](emitter, evaluate(expression.lhs), evaluate(expression.rhs))
+
+    extreme = arith.MaxSIOp if isinstance(op, MaxOp) else arith.MinSIOp
+    results = map(evaluate, op.map.data.results)
+    return [emitter.value(reduce(lambda a, b: emitter.binary(extreme, a, b), results))]
+
+
+def _create_mask(emitter: Emitter, op: vector.CreateMaskOp) -> Sequence[SSAValue]:
+    assert isinstance(op.mask_vector.type, VectorType)
+    shape = op.mask_vector.type.get_shape()
+    inside = [
+        emitter.compare("slt", along(emitter, shape, axis), splat(emitter, shape, size))
+        for axis, size in enumerate(op.operands)
+    ]
+    return [reduce(lambda a, b: emitter.binary(arith.AndIOp, a, b), inside)]
+
+
+def _to_elements(emitter: Emitter, op: vector.ToElementsOp) -> Sequence[SSAValue]:
+    (source,) = op.operands
+    assert isinstance(source.type, VectorType)
+    return [
+        emitter.pure(vector.ExtractOp(source, position, source.type.element_type))
+        for position in product(*map(range, source.type.get_shape()))
+    ]
+
+
+def _copy(emitter: Emitter, op: memref.CopyOp) -> Sequence[SSAValue]:
+    assert isinstance(op.source.type, MemRefType)
+    bodies = [Block(arg_types=[INDEX]) for _ in op.source.type.get_shape()]
+    indices = [body.args[0] for body in bodies]
+    load = memref.LoadOp.get(op.source, indices)
+    nest: list[Operation] = [load, memref.StoreOp.get(load, op.destination, indices)]
+    for axis, body in reversed(list(enumerate(bodies))):
+        body.add_ops([*nest, scf.YieldOp()])
+        size = emitter.insert(memref.DimOp.from_source_and_index(op.source, emitter.value(axis)))
+        nest = [scf.ForOp(emitter.value(0), size, emitter.value(1), (), body)]
+    for each in nest:
+        emitter.insert(each)
+    return ()
+
+
+_HARDWARE_ATOMICS = {
+    "addf": musa.AtomicKind.ADD,
+    "addi": musa.AtomicKind.ADD,
+    "andi": musa.AtomicKind.AND,
+    "assign": musa.AtomicKind.EXCH,
+    "maxnumf": musa.AtomicKind.MAX,
+    "maxs": musa.AtomicKind.MAX,
+    "maxu": musa.AtomicKind.UMAX,
+    "minnumf": musa.AtomicKind.MIN,
+    "mins": musa.AtomicKind.MIN,
+    "minu": musa.AtomicKind.UMIN,
+    "ori": musa.AtomicKind.OR,
+    "xori": musa.AtomicKind.XOR,
+}
+_SWAPPED_ATOMICS: dict[str, _Combine] = {
+    "maximumf": arith.MaximumfOp,
+    "minimumf": arith.MinimumfOp,
+    "mulf": arith.MulfOp,
+    "muli": arith.MuliOp,
+}
+
+
+def _atomic(emitter: Emitter, op: memref.AtomicRMWOp) -> Sequence[SSAValue]:
+    kind, type = memref.atomic_kind(op), op.value.type
+    pointer = emitter.insert(musa.PointerOfOp(op.memref, op.indices)).result
+    if kind in _HARDWARE_ATOMICS:
+        atomic = simt.AtomicOp(_HARDWARE_ATOMICS[kind], pointer, op.value)
+        return emitter.insert(emitter.verified(atomic)).results
+
+    # The rest retry a compare-and-swap, on bits so that a NaN equals itself.
+    bits = IntegerType(type.bitwidth) if isinstance(type, AnyFloat) else type
+    attempt, retry = Block(arg_types=[bits]), Block(arg_types=[bits, type])
+
+    def append(new: Operation) -> SSAValue:
+        attempt.add_op(new)
+        return new.results[0]
+
+    def cast(value: SSAValue, to: Any) -> SSAValue:
+        return value if value.type == to else append(arith.BitcastOp(value, to))
+
+    (expected,) = attempt.args
+    old = cast(expected, type)
+    swap = simt.AtomicCasOp(
+        pointer, expected, cast(append(_SWAPPED_ATOMICS[kind](old, op.value)), bits)
+    )
+    found = append(emitter.verified(swap))
+    attempt.add_op(scf.ConditionOp(append(arith.CmpiOp(found, expected, "ne")), found, old))
+    retry.add_op(scf.YieldOp(retry.args[0]))
+    seed = emitter.insert(simt.LoadOp(pointer, bits, volatile=True))
+    loop = scf.WhileOp([seed], [bits, type], Region(attempt), Region(retry))
+    return emitter.insert(loop).results[1:]
+
+
+EXPANSIONS: dict[type[Operation], Lowering] = {
+    **dict.fromkeys((affine.ApplyOp, affine.MinOp, MaxOp), _affine),
+    vector.CreateMaskOp: _create_mask,
+    vector.ToElementsOp: _to_elements,
+}
+# These may make loops, so they run before flattening. They are for device code only.
+LOOP_EXPANSIONS: dict[type[Operation], Lowering] = {
+    memref.CopyOp: _copy,
+    memref.AtomicRMWOp: _atomic,
+}
