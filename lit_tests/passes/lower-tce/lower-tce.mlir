@@ -1,0 +1,118 @@
+// RUN: musa-opt %s --lower-tce -o %t && FileCheck %s < %t
+// RUN: FileCheck %s --check-prefix=GONE < %t
+// RUN: musa-opt %t --mlir-print-op-generic -o %t.generic && musa-opt %t.generic | diff %t -
+// RUN: %if mlir-opt %{ mlir-opt --allow-unregistered-dialect --mlir-print-op-generic %t.generic | musa-opt | FileCheck %s --check-prefix=GONE %}
+
+// GONE-NOT: tce.
+// GONE: ref.conv_async
+// GONE-NOT: tce.
+
+!a = !tce.fragment<a, 16x8x8, f16, row>
+!b = !tce.fragment<b, 16x8x8, f16, col>
+!c = !tce.fragment<acc, 16x8x8, f32>
+!acc = !tce.acc<sqmma, 32x32x16, f32>
+!a_desc = !tce.desc<sqmma, a, f16>
+!b_desc = !tce.desc<sqmma, b, f16>
+
+// Thread t starts at row t / 4 and column 2 * (t % 4), and rows are 80 bytes apart.
+// CHECK-LABEL: func.func @load(%p: !musa.ptr<global>) -> vector<4xf16>
+// CHECK:         %[[OFFSETS:.+]] = arith.constant dense<[0, 1, 320, 321]> : vector<4xi64>
+// CHECK:         ref.meet 32
+// CHECK-NEXT:    %[[T:.+]] = ref.linear_thread_id
+// CHECK-NEXT:    %thread = arith.extui %[[T]]
+// CHECK-NEXT:    %[[PAIR:.+]] = arith.andi %thread, %c3_i64
+// CHECK-NEXT:    %[[ACROSS:.+]] = arith.muli %[[PAIR]], %c4_i64
+// CHECK-NEXT:    %[[HIGH:.+]] = arith.shrui %thread, %c2_i64
+// CHECK-NEXT:    %[[ROW:.+]] = arith.andi %[[HIGH]], %c7_i64
+// CHECK-NEXT:    %[[DOWN:.+]] = arith.muli %[[ROW]], %c80_i64
+// CHECK-NEXT:    %[[FIRST:.+]] = arith.addi %[[ACROSS]], %[[DOWN]]
+// CHECK-NEXT:    %mine = musa.ptr_add %p, %[[FIRST]]
+// CHECK-NEXT:    %a = ref.gather %mine{{.}}%[[OFFSETS]]{{.}} : !musa.ptr<global>, vector<4xi64> -> vector<4xf16>
+// CHECK-NEXT:    func.return %a
+func.func @load(%p: !musa.ptr<global>) -> !a attributes {musa.device} {
+  %ldm = arith.constant 40 : i32
+  %a = tce.wmma.load %p ldm %ldm : !musa.ptr<global> -> !a
+  return %a : !a
+}
+
+// CHECK-LABEL: func.func @fragments_as_values(
+// CHECK:         %a = func.call @load(%p) : (!musa.ptr<global>) -> vector<4xf16>
+// CHECK-NEXT:    %c = vector.broadcast %zero : f32 to vector<4xf32>
+// CHECK-NEXT:    %sum = scf.for {{.*}} iter_args(%partial = %c) -> (vector<4xf32>)
+// CHECK-NEXT:      %d = ref.mma f16 %a <[16, 8], thread [2, 4, 8, 16, 32], element [1, 64]>, f16 %x <[8, 8], thread [2, 4, 8, 16, 32], element [1]>, %partial <[16, 8], thread [1, 2, 4, 8, 16], element [32, 64]>
+// CHECK-NEXT:      scf.yield %d : vector<4xf32>
+// CHECK:         %chosen = arith.select %keep, %sum, %c : vector<4xf32>
+// CHECK-NEXT:    cf.br ^out(%chosen : vector<4xf32>)
+// CHECK:       ^out(%result: vector<4xf32>):
+// CHECK-NEXT:    ref.meet 32
+// CHECK:         %ldm = arith.extui %n : i32 to i64
+// CHECK:         ref.scatter %result, %mine
+// CHECK-NEXT:    func.return %result
+func.func @fragments_as_values(%p: !musa.ptr<global>, %x: vector<2xf16>, %zero: f32, %n: i32, %keep: i1) -> vector<4xf32> attributes {musa.device} {
+  %a = func.call @load(%p) : (!musa.ptr<global>) -> !a
+  %b = tce.wmma.from_vector %x : vector<2xf16> -> !b
+  %c = tce.wmma.fill %zero : f32 -> !c
+  %sum = scf.for %k = %n to %n step %n iter_args(%partial = %c) -> (!c) : i32 {
+    %d = tce.wmma.mma %a, %b, %partial : !a, !b, !c
+    scf.yield %d : !c
+  }
+  %chosen = arith.select %keep, %sum, %c : !c
+  cf.br ^out(%chosen : !c)
+^out(%result: !c):
+  tce.wmma.store %result, %p ldm %n order col : !c, !musa.ptr<global>
+  %elements = tce.wmma.to_vector %result : !c -> vector<4xf32>
+  return %elements : vector<4xf32>
+}
+
+// A descriptor that the multiply can see is never built. One that is passed in is taken apart.
+// CHECK-LABEL: func.func @squad(%b: !musa.struct<!musa.ptr<shared>, i32, i32>, %from: !musa.ptr<local>
+// CHECK:         %acc = ref.alloc "acc" 8 of f32 align 16 : !musa.ptr<local>
+// CHECK-NEXT:    %[[ZEROS:.+]] = vector.broadcast %zero : f32 to vector<8xf32>
+// CHECK-NEXT:    ref.store %[[ZEROS]], %acc
+// CHECK-NEXT:    %start = musa.extract %b[0]
+// CHECK-NEXT:    %stride = musa.extract %b[1]
+// CHECK-NEXT:    %granularity = musa.extract %b[2]
+// CHECK-NEXT:    ref.mma_async f16 col %tile stride %s granularity %g, f16 row %start stride %stride granularity %granularity depth 16 into %acc from %from <[32, 32], thread [1, 2, 4, 32, 64, 128, 256], element [8, 16, 512]> accumulate %keep negate
+// CHECK-NEXT:    ref.commit multiplies
+// CHECK-NEXT:    ref.drain multiplies pending 1
+// CHECK-NEXT:    ref.drain multiplies
+// CHECK-NEXT:    %x = ref.load %acc align 4 : !musa.ptr<local> -> vector<8xf32>
+// CHECK-NEXT:    ref.store %x, %from
+// CHECK-NEXT:    %[[ALL:.+]] = ref.load %acc
+// CHECK-NEXT:    ref.meet 128
+// CHECK:         %mine = musa.ptr_add %tile
+// CHECK-NEXT:    ref.scatter %[[ALL]], %mine
+func.func @squad(%b: !b_desc, %from: !acc, %tile: !musa.ptr<shared>, %s: i32, %g: i32, %zero: f32, %keep: i1) attributes {musa.device} {
+  %acc = tce.accumulator : !acc
+  tce.fill %acc, %zero : !acc, f32
+  %a = tce.sqmma.desc %tile stride %s granularity %g : !a_desc
+  tce.sqmma.mma %acc, %a, %b order col, row from %from accumulate %keep negate_b : !acc, !a_desc, !b_desc
+  tce.commit
+  tce.wait pending 1
+  tce.wait
+  %x = tce.read %acc : !acc -> vector<8xf32>
+  tce.write %from, %x : !acc, vector<8xf32>
+  tce.store %acc, %tile ldm %s order row : !acc, !musa.ptr<shared>
+  return
+}
+
+// CHECK-LABEL: func.func @describe(
+// CHECK-NEXT:    %a = musa.pack %tile, %s, %g
+// CHECK-NEXT:    func.return %a : !musa.struct<!musa.ptr<shared>, i32, i32>
+func.func @describe(%tile: !musa.ptr<shared>, %s: i32, %g: i32) -> !a_desc attributes {musa.device} {
+  %a = tce.sqmma.desc %tile stride %s granularity %g : !a_desc
+  return %a : !a_desc
+}
+
+// Two signs cancel.
+// CHECK-LABEL: func.func @conv(
+// CHECK-NEXT:    ref.conv_async i8 %input, i8 %weights params %conv depth 32 into %storage from %storage <[32, 32], thread [1, 2, 4, 32, 64, 128, 256], element [8, 16, 512]>
+// CHECK-NOT:     negate
+// CHECK:         func.return
+func.func @conv(%input: !musa.ptr<shared>, %weights: !musa.ptr<shared>, %conv: !musa.conv_params, %storage: !musa.ptr<local>) attributes {musa.device} {
+  %acc = tce.accumulator_at %storage : !tce.acc<conv, 32x32x32, i32>
+  %a = tce.conv.desc %input : !tce.desc<conv, a, i8>
+  %b = tce.conv.desc %weights : !tce.desc<conv, b, i8>
+  tce.conv.mma %acc, %a, %b params %conv negate_a negate_b : !tce.acc<conv, 32x32x32, i32>, !tce.desc<conv, a, i8>, !tce.desc<conv, b, i8>
+  return
+}
