@@ -5,6 +5,7 @@ import sys
 from collections.abc import Sequence
 
 from musair.tools._command import run_command
+from musair.tools._start_up import hasten_imports
 
 
 def _run(words: Sequence[str]) -> int:
@@ -23,10 +24,9 @@ def main(words: Sequence[str] | None = None) -> int:
     """Runs musa-opt on `words`, or on the command line, and returns its exit status."""
     if words is not None:
         return run_command(lambda: _run(words))
-    # Nearly all that is allocated lives until exit, so collecting is time lost.
-    gc.set_threshold(1_000_000)
+    hasten_imports()
     status = run_command(lambda: _run(sys.argv[1:]))
-    gc.freeze()
+    gc.freeze()  # Spares the collection at exit.
     return status
 
 

@@ -29,11 +29,10 @@ from xdsl.dialects.builtin import (
     i1,
 )
 from xdsl.ir import Attribute, TypeAttribute
-from xdsl.parser import Parser, ParserState
-from xdsl.utils.lexer import Input
+from xdsl.parser import Parser
 from xdsl.utils.mlir_lexer import MLIRTokenKind
 
-from musair.upstream.lexer import Lexer
+from musair.upstream.lexer import TokenParser
 from musair.upstream.resources import Resource
 
 MAX_NESTING = 256
@@ -47,11 +46,9 @@ _TYPE_TEXT = re.compile(
 _LOCATION_ALIAS = re.compile(r"^[ \t]*(#[\w$.-]+)\s*=\s*(?=loc\b)", re.MULTILINE)
 
 
-class AttributeParser(Parser):
+class AttributeParser(TokenParser):
     def __init__(self, ctx: Context, text: str, name: str) -> None:
-        super().__init__(ctx, "", name)
-        self._lexer = Lexer(Input(text, name))
-        self._parser_state = ParserState(self._lexer)
+        super().__init__(ctx, text, name)
         self._depth = 0
         self._types: dict[str, TypeAttribute] = {}
         self._resources: dict[str, Resource] = {}

@@ -8,7 +8,7 @@ from xdsl.dialects.builtin import StringAttr, SymbolRefAttr
 from xdsl.ir import Block, Operation
 from xdsl.ir.core import IRWithName
 from xdsl.pattern_rewriter import PatternRewriter
-from xdsl.traits import SymbolOpInterface, SymbolTable
+from xdsl.traits import OpTrait, SymbolOpInterface, SymbolTable
 
 from musair.upstream._patch import replaces
 from musair.upstream.locations import blame, inherit_locations
@@ -47,6 +47,20 @@ def _locate_inserted(rewriter: PatternRewriter, op: Operation) -> None:
     if (matched := rewriter._current_operation) is not None:
         inherit_locations(op, matched.location)
     _handle_insertion(rewriter, op)
+
+
+_search_traits = vars(Operation)["get_trait"].__func__
+_found_traits: dict[tuple[frozenset[OpTrait], object], OpTrait | None] = {}
+
+
+@replaces(Operation, "get_trait", classmethod)
+def _get_trait(op_type: type[Operation], trait: object) -> OpTrait | None:
+    # Keyed by the set of traits, which is replaced when a trait is added.
+    key = op_type.traits.traits, trait
+    try:
+        return _found_traits[key]
+    except KeyError:
+        return _found_traits.setdefault(key, _search_traits(op_type, trait))
 
 
 def _symbol_name(op: Operation) -> StringAttr | None:

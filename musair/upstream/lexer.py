@@ -2,13 +2,16 @@
 
 import re
 
+from xdsl.context import Context
+from xdsl.parser import Parser, ParserState
 from xdsl.utils.exceptions import ParseError
-from xdsl.utils.lexer import Span, Token
+from xdsl.utils.lexer import Input, Span, Token
 from xdsl.utils.mlir_lexer import (
     KIND_BY_PUNCTUATION_SPELLING,
     MLIRLexer,
     MLIRToken,
     MLIRTokenKind,
+    PunctuationSpelling,
     StringLiteral,
 )
 
@@ -67,3 +70,50 @@ class Lexer(MLIRLexer):
             except UnicodeDecodeError:
                 return Token(MLIRTokenKind.BYTES_LIT, literal)
         return Token(MLIRTokenKind.STRING_LIT, literal)
+
+
+class TokenParser(Parser):
+    """xDSL's parser on our lexer, with its most used steps written out flat."""
+
+    def __init__(self, ctx: Context, text: str, name: str) -> None:
+        super().__init__(ctx, "", name)
+        self._lexer = Lexer(Input(text, name))
+        self._parser_state = ParserState(self._lexer)
+
+    @property
+    def pos(self) -> int:
+        return self._parser_state.current_token.span.start
+
+    def _parse_optional_token(self, expected_kind: MLIRTokenKind) -> MLIRToken | None:
+        state = self._parser_state
+        token = state.current_token
+        if token.kind is not expected_kind:
+            return None
+        state.current_token = self._lexer.lex()
+        return token
+
+    def parse_optional_punctuation(
+        self, punctuation: PunctuationSpelling
+    ) -> PunctuationSpelling | None:
+        state = self._parser_state
+        if state.current_token.kind is not KIND_BY_PUNCTUATION_SPELLING[punctuation]:
+            return None
+        state.current_token = self._lexer.lex()
+        return punctuation
+
+    def parse_punctuation(
+        self, punctuation: PunctuationSpelling, context_msg: str = ""
+    ) -> PunctuationSpelling:
+        return self.parse_optional_punctuation(punctuation) or self.raise_error(
+            f"Expected '{punctuation}'{context_msg}"
+        )
+
+    def parse_optional_characters(self, text: str) -> str | None:
+        state = self._parser_state
+        span = state.current_token.span
+        if span.end - span.start != len(text) or not span.input.content.startswith(
+            text, span.start
+        ):
+            return None
+        state.current_token = self._lexer.lex()
+        return text

@@ -1,0 +1,177 @@
+"""Compile time as ratios of CPU time in one run: against xdsl-opt, and as programs grow.
+
+python benchmarks/compile_time.py [--quick] [peers] [scaling]
+"""
+
+import argparse
+import compileall
+import gc
+import os
+import resource
+import shutil
+import subprocess
+import sysconfig
+import tempfile
+import time
+from itertools import pairwise
+from pathlib import Path
+
+import musair
+from musair.driver.passes import run_passes
+from musair.driver.source import load_module
+from musair.passes import pass_type
+from musair.upstream.printer import print_module
+
+SCRIPTS = Path(sysconfig.get_path("scripts"))
+CLEAN_UP = ["licm", "cse", "dce", "canonicalize"]
+
+
+def mixed_ops(count):
+    """Index arithmetic, loads, float arithmetic and stores, with some to fold and some to merge."""
+    groups = (
+        f"""
+  %c{i} = arith.constant {i % 7} : index
+  %at{i} = arith.addi %i, %c{i} : index
+  %again{i} = arith.addi %i, %c{i} : index
+  %a{i} = memref.load %m[%at{i}, %i] : memref<64x64xf32>
+  %k{i} = arith.constant {i % 5}.5 : f32
+  %p{i} = arith.mulf %a{i}, %k{i} : f32
+  %s{i} = arith.addf %p{i}, %x : f32
+  %less{i} = arith.cmpf olt, %s{i}, %x : f32
+  %r{i} = arith.select %less{i}, %s{i}, %p{i} : f32
+  memref.store %r{i}, %m[%again{i}, %i] : memref<64x64xf32>"""
+        for i in range(count // 10)
+    )
+    arguments = "%m: memref<64x64xf32>, %i: index, %x: f32"
+    return f"func.func @f({arguments}) {{{''.join(groups)}\n  return\n}}\n"
+
+
+def functions(count):
+    return "func.func @f0(%x: i32) -> i32 { return %x : i32 }\n" + "".join(
+        f"func.func @f{i + 1}(%x: i32) -> i32 {{\n"
+        f"  %y = func.call @f{i // 2}(%x) : (i32) -> i32\n  return %y : i32\n}}\n"
+        for i in range(count // 3)
+    )
+
+
+def branches(count):
+    body = "".join(
+        f"  %v{i} = memref.load %m[] : memref<i1, 1>\n"
+        f"  scf.if %v{i} {{\n    memref.store %c, %m[] : memref<i1, 1>\n  }}\n"
+        for i in range(count // 4)
+    )
+    return f"simt.kernel @f(%m: memref<i1, 1>, %c: i1) {{\n{body}  simt.return\n}}\n"
+
+
+def kernels(count):
+    return "".join(
+        f"""simt.kernel @k{i}(%m: memref<?xf32, 1>, %barrier: i32) {{
+  %t = simt.thread_id x : index
+  %v = memref.load %m[%t] : memref<?xf32, 1>
+  %phase = tme.barrier_arrive %barrier
+  tme.barrier_wait %barrier phase %phase
+  memref.store %v, %m[%t] : memref<?xf32, 1>
+  simt.return
+}}
+"""
+        for i in range(count // 7)
+    )
+
+
+def layers(count):
+    """A chain of linalg ops, each of which lowers to a kernel of some hundred ops."""
+    type = "tensor<64x64xf16>"
+    body = "".join(
+        f"  %t{i + 1} = linalg.matmul ins(%t{i}, %w : {type}, {type}) outs(%w : {type}) -> {type}\n"
+        for i in range(count // 250)
+    )
+    signature = f"func.func @main(%t0: {type}, %w: {type}) -> {type}"
+    return f"{signature} {{\n{body}  return %t{count // 250} : {type}\n}}\n"
+
+
+LOWERING = ["convert-linalg-to-tile", "lower-tile", "lower-tme", "lower-tce", "lower-simt"]
+PROGRAMS = {
+    mixed_ops: CLEAN_UP,
+    functions: CLEAN_UP,
+    branches: [*CLEAN_UP, "lower-simt", *CLEAN_UP],
+    kernels: [*CLEAN_UP, "lower-tme", "lower-simt"],
+    layers: LOWERING,
+}
+
+
+def command_seconds(command):
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def compare_with_peers(repeats):
+    # An installed package has its bytecode, as xDSL does. A checkout may not.
+    compileall.compile_dir(Path(musair.__file__).parent, quiet=1)
+    mlir_opt = os.environ.get("MLIR_OPT") or shutil.which("mlir-opt")
+    print("| Input | musa-opt | xdsl-opt | Ratio | mlir-opt |\n|---|---|---|---|---|")
+    for label, count, passes, runs in (
+        ("10 ops, no pass", 10, [], 5 * repeats),
+        ("10,000 ops, `--canonicalize --cse`", 10_000, ["canonicalize", "cse"], repeats),
+    ):
+        with tempfile.TemporaryDirectory() as folder:
+            file = Path(folder, "input.mlir")
+            file.write_text(mixed_ops(count))
+            flags = [f"--{name}" for name in passes]
+            commands = [
+                [SCRIPTS / "musa-opt", file, *flags],
+                [SCRIPTS / "xdsl-opt", file, "-p", ",".join(passes)],
+                *([[mlir_opt, file, *flags]] if mlir_opt else []),
+            ]
+            # In turns, so that a change in the machine's load meets them all.
+            times = [[command_seconds(command) for command in commands] for _ in range(runs)]
+        ours, xdsl, *mlir = map(min, zip(*times, strict=True))
+        native = f"{mlir[0]:.2f} s" if mlir else "not installed"
+        print(f"| {label} | {ours:.2f} s | {xdsl:.2f} s | {ours / xdsl:.2f} | {native} |")
+
+
+def step_seconds(text, passes):
+    """The time to read, to run each pass and verify its result, and to print."""
+    types = [pass_type(name) for name in passes]
+    gc.collect()
+    marks = [time.process_time()]
+    module = load_module(text)
+    marks.append(time.process_time())
+    for make in types:
+        run_passes(module, [make()])
+        marks.append(time.process_time())
+    print_module(module)
+    marks.append(time.process_time())
+    return [end - start for start, end in pairwise(marks)]
+
+
+def measure_scaling(repeats, small):
+    print("| Ten times more | Time of each step, as a multiple |\n|---|---|")
+    gc.disable()  # musa-opt collects seldom enough not to matter here.
+    for program, passes in PROGRAMS.items():
+        step_seconds(program(small // 4), passes)
+        few, many = (
+            map(min, zip(*(step_seconds(text, passes) for _ in range(repeats)), strict=True))
+            for text in (program(small), program(10 * small))
+        )
+        steps = zip(["parse", *passes, "print"], few, many, strict=True)
+        ratios = ", ".join(f"{name} {b / a:.1f}" for name, a, b in steps)
+        print(f"| {program.__name__.replace('_', ' ')} | {ratios} |", flush=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tables", nargs="*", default=["peers", "scaling"])
+    parser.add_argument("--quick", action="store_true", help="one run of each, not the best of 3")
+    arguments = parser.parse_args()
+    repeats = 1 if arguments.quick else 3
+    if "peers" in arguments.tables:
+        compare_with_peers(repeats)
+        print()
+    if "scaling" in arguments.tables:
+        measure_scaling(repeats, 1000)
+
+
+if __name__ == "__main__":
+    main()
