@@ -1,32 +1,45 @@
 """The dialects that musair reads."""
 
+from collections.abc import Sequence
 from functools import partial
-from importlib import import_module
-from importlib.util import find_spec
 
 from xdsl.context import Context
 from xdsl.dialects import get_all_dialects
-from xdsl.ir import Dialect
+from xdsl.ir import Attribute, Operation, TypeAttribute
 
-_OURS = ("musa", "tile", "simt", "tme", "tce", "vf", "ref")
+from musair.driver.plugins import plugin_dialect
+from musair.driver.universe import OUR_DIALECTS, load_dialect
+
 _MENDED = ("affine", "arith", "cf", "func", "linalg", "math", "memref", "scf", "tensor", "vector")
-_MODULES = {
-    **{name: f"musair.dialects.{name}" for name in _OURS},
-    **{name: f"musair.upstream.{name}" for name in _MENDED},
-}
 
 
-def _load(name: str) -> Dialect:
-    if name in _MENDED and find_spec(_MODULES[name]) is None:
-        return get_all_dialects()[name]()
-    dialect: Dialect = import_module(_MODULES[name]).DIALECT
-    return dialect
+class _Context(Context):
+    """Looks for a plugin only when the IR names an unknown dialect, since the search is slow."""
+
+    def _look_for_plugin(self, name: str) -> None:
+        dialect, dot, _ = name.partition(".")
+        if dot and dialect not in self._registered_dialects and (load := plugin_dialect(dialect)):
+            self.register_dialect(dialect, load)
+
+    def get_optional_op(
+        self, name: str, *, dialect_stack: Sequence[str] = ()
+    ) -> type[Operation] | None:
+        self._look_for_plugin(name)
+        return super().get_optional_op(name, dialect_stack=dialect_stack)
+
+    def get_optional_type(self, name: str) -> type[TypeAttribute] | None:
+        self._look_for_plugin(name)
+        return super().get_optional_type(name)
+
+    def get_optional_attr(self, name: str) -> type[Attribute] | None:
+        self._look_for_plugin(name)
+        return super().get_optional_attr(name)
 
 
 def make_context(allow_unregistered: bool = False) -> Context:
-    """A context with our dialects and xDSL's. Each is imported when the IR first names it."""
-    ctx = Context(allow_unregistered)
-    factories = get_all_dialects() | {name: partial(_load, name) for name in _MODULES}
-    for name, factory in factories.items():
+    """A context with our dialects, xDSL's and those of plugins, each imported on first use."""
+    ctx = _Context(allow_unregistered)
+    mended = {name: partial(load_dialect, f"musair.upstream.{name}") for name in _MENDED}
+    for name, factory in (get_all_dialects() | mended | OUR_DIALECTS).items():
         ctx.register_dialect(name, factory)
     return ctx

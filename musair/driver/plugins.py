@@ -8,7 +8,6 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from xdsl.context import Context
 from xdsl.ir import Dialect
 from xdsl.passes import ModulePass
 
@@ -17,6 +16,9 @@ from musair.passes import pass_names, pass_type
 
 PASS_GROUP = "musair.passes"
 DIALECT_GROUP = "musair.dialects"
+
+# Like any import, that of a plugin file lasts for the process.
+_file_dialects: dict[str, Dialect] = {}
 
 
 @cache
@@ -33,6 +35,13 @@ def installed(group: str) -> dict[str, Callable[[], Any]]:
             ) from error
 
     return {entry.name: partial(load, entry) for entry in entry_points(group=group)}
+
+
+def plugin_dialect(name: str) -> Callable[[], Dialect] | None:
+    """A loader of the dialect that a plugin file or an installed package gives this name."""
+    if name in _file_dialects:
+        return lambda: _file_dialects[name]
+    return installed(DIALECT_GROUP).get(name)
 
 
 def _import_file(path: Path) -> ModuleType:
@@ -66,13 +75,12 @@ def _import_error(path: Path, error: Exception) -> InputError:
 
 
 class Registry:
-    """The passes that a command can name, and the dialects that its plugin files bring."""
+    """The passes that a command can name."""
 
     def __init__(self) -> None:
         self._passes: dict[str, Callable[[], type[ModulePass]]] = {
             name: partial(pass_type, name) for name in pass_names()
         }
-        self._dialects: dict[str, Dialect] = {}
         self._files: set[Path] = set()
 
     def load_file(self, path: Path) -> None:
@@ -95,12 +103,7 @@ class Registry:
             if found.name in self._passes:
                 raise InputError(f"the plugin {path} defines '{found.name}', a name that is taken")
             self._passes[found.name] = partial(lambda known: known, found)
-        self._dialects |= {dialect.name: dialect for dialect in dialects}
-
-    def add_dialects(self, ctx: Context) -> None:
-        for name, dialect in self._dialects.items():
-            if name not in ctx.registered_dialect_names:
-                ctx.load_dialect(dialect)
+        _file_dialects.update({dialect.name: dialect for dialect in dialects})
 
     def __contains__(self, name: str) -> bool:
         return name in self._passes or name in installed(PASS_GROUP)

@@ -5,7 +5,9 @@ from pathlib import Path
 
 from xdsl.passes import ModulePass
 
-__all__ = ["pass_names", "pass_type"]
+from musair.passes._remarks import remark
+
+__all__ = ["pass_names", "pass_type", "remark"]
 
 
 def pass_names() -> list[str]:

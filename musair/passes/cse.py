@@ -56,6 +56,7 @@ class CsePass(ModulePass):
     Loads merge only inside a block, with no write, convergent op or unknown effect between them.
     Convergent ops and volatile loads never merge.
 
+    Example:
         %a = arith.addi %x, %y : i32
         %b = arith.addi %x, %y : i32    // replaced by %a
     """

@@ -45,6 +45,7 @@ class DcePass(ModulePass):
     Convergent ops, volatile loads, `scf.while` and ops of unknown effect stay. An unused load goes,
     and with it any fault that it would have raised.
 
+    Example:
         %unused = arith.addi %a, %b : i32    // erased
     """
 

@@ -32,6 +32,7 @@ class LicmPass(ModulePass):
 
     Loads, convergent ops, and divisions by anything but a safe constant stay in the loop.
 
+    Example:
         scf.for %i = %zero to %n step %one {
           %row = arith.muli %y, %width : index    // moved before the loop
         }

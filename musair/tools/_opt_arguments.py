@@ -24,6 +24,7 @@ _SWITCHES = {
     "--verify-diagnostics": "match diagnostics against '// expected-error {{text}}' comments",
     "--allow-unregistered-dialect": "keep unknown ops, types and attributes",
     "--allow-tf32": "let --lower-to multiply f32 matrices in TF32",
+    "--remarks": "print what passes chose to do, and why, to stderr",
     "--mlir-print-op-generic": "print ops in generic form",
     "--mlir-print-debuginfo": "print source locations",
     "--mlir-print-ir-before-all": "print the IR to stderr before each pass",

@@ -4,8 +4,8 @@ import re
 import time
 import warnings
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
@@ -15,6 +15,7 @@ from musair.diagnostics import InternalError, MusairError, MusairWarning, UsageE
 from musair.driver.context import make_context
 from musair.driver.passes import run_pass
 from musair.driver.source import load_text, read_source
+from musair.passes._remarks import listening
 from musair.tools._command import report, write_output
 from musair.tools._opt_arguments import DEFAULT_SPLIT_MARKER, Options
 from musair.upstream.printer import print_module
@@ -26,6 +27,10 @@ def _split(text: str) -> Iterator[str]:
     for part in re.split(rf"^[ \t]*{DEFAULT_SPLIT_MARKER}[ \t]*$", text, flags=re.MULTILINE):
         yield "\n" * lines_before + part
         lines_before += part.count("\n")
+
+
+class _Remark(MusairWarning):
+    severity = "remark"
 
 
 class Session:
@@ -51,9 +56,15 @@ class Session:
         report(error)
         self._status = self._status or error.exit_status
 
+    def _remarks_to(self, take: Callable[[_Remark], None]) -> AbstractContextManager[None]:
+        if not self._flags.remarks:
+            return nullcontext()
+        return listening(lambda message, position: take(_Remark(message, position)))
+
     def _report_errors(self, text: str, name: str) -> str:
         try:
-            return self._transform(text, name)
+            with self._remarks_to(report):
+                return self._transform(text, name)
         except UsageError:
             raise
         except MusairError as error:
@@ -65,7 +76,7 @@ class Session:
 
         output = ""
         found: list[MusairError | MusairWarning] = []
-        with warnings.catch_warnings(record=True) as caught:
+        with warnings.catch_warnings(record=True) as caught, self._remarks_to(found.append):
             try:
                 output = self._transform(text, name)
             except (UsageError, InternalError):
@@ -79,7 +90,6 @@ class Session:
 
     def _transform(self, text: str, name: str) -> str:
         ctx = make_context(self._flags.allow_unregistered_dialect)
-        self._options.registry.add_dialects(ctx)
         with self._timed("(parse and verify)"):
             module = load_text(ctx, text, name, self._flags.target)
         for module_pass in self._options.passes(module):

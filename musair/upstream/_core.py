@@ -11,7 +11,7 @@ from xdsl.pattern_rewriter import PatternRewriter
 from xdsl.traits import OpTrait, SymbolOpInterface, SymbolTable
 
 from musair.upstream._patch import replaces
-from musair.upstream.locations import blame, inherit_locations
+from musair.upstream.locations import blame, blamed, inherit_locations, position_of
 
 # xDSL spends up to a dozen Python frames on each level of nesting that the parser allows.
 sys.setrecursionlimit(max(sys.getrecursionlimit(), 10_000))
@@ -35,7 +35,9 @@ def _name_hint(owner: type, name: str | None) -> str | None:
 @replaces(Operation, "emit_error")
 def _emit_error(op: Operation, message: str, underlying_error: Exception) -> NoReturn:
     # The original appends the whole module in generic form, and gives no position.
-    blame(op, underlying_error)
+    if blamed(underlying_error) is None:
+        blame(op, underlying_error)
+        underlying_error.add_note(f"at '{op.name}' ({position_of(op) or 'no location'})")
     raise underlying_error
 
 

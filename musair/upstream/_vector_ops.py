@@ -67,7 +67,8 @@ class _PureOperation(IRDLOperation):
 class ShapeCastOp(_PureOperation):
     """The same elements, in row-major order, in another shape.
 
-    %flat = vector.shape_cast %v : vector<2x4xf32> to vector<8xf32>
+    Example:
+        %flat = vector.shape_cast %v : vector<2x4xf32> to vector<8xf32>
     """
 
     name = "vector.shape_cast"
@@ -88,7 +89,8 @@ class ShapeCastOp(_PureOperation):
 class StepOp(_PureOperation):
     """The indices 0, 1, 2 and so on.
 
-    %i = vector.step : vector<8xindex>
+    Example:
+        %i = vector.step : vector<8xindex>
     """
 
     name = "vector.step"
@@ -107,7 +109,8 @@ class StepOp(_PureOperation):
 class MultiReductionOp(_PureOperation):
     """Combines along some dimensions, starting from `acc`. With none left, the result is a scalar.
 
-    %rows = vector.multi_reduction <add>, %v, %acc [1] : vector<2x4xf32> to vector<2xf32>
+    Example:
+        %rows = vector.multi_reduction <add>, %v, %acc [1] : vector<2x4xf32> to vector<2xf32>
     """
 
     name = "vector.multi_reduction"
@@ -144,7 +147,8 @@ class MultiReductionOp(_PureOperation):
 class TransposeOp(_PureOperation):
     """Dimension `i` of the result is dimension `permutation[i]` of the operand.
 
-    %t = vector.transpose %v, [1, 0] : vector<2x4xf32> to vector<4x2xf32>
+    Example:
+        %t = vector.transpose %v, [1, 0] : vector<2x4xf32> to vector<4x2xf32>
     """
 
     name = "vector.transpose"
@@ -184,8 +188,9 @@ def _verify_slice(
 class ExtractStridedSliceOp(_PureOperation):
     """A box of a vector. The lists cover the leading dimensions; the others are taken whole.
 
-    %half = vector.extract_strided_slice %v {offsets = [4], sizes = [4], strides = [1]}
-        : vector<8xf32> to vector<4xf32>
+    Example:
+        %half = vector.extract_strided_slice %v {offsets = [4], sizes = [4], strides = [1]}
+            : vector<8xf32> to vector<4xf32>
     """
 
     name = "vector.extract_strided_slice"
@@ -224,8 +229,9 @@ class ExtractStridedSliceOp(_PureOperation):
 class InsertStridedSliceOp(_PureOperation):
     """`dest` with a box replaced by `source`, which lies along the trailing dimensions.
 
-    %new = vector.insert_strided_slice %half, %v {offsets = [4], strides = [1]}
-        : vector<4xf32> into vector<8xf32>
+    Example:
+        %new = vector.insert_strided_slice %half, %v {offsets = [4], strides = [1]}
+            : vector<4xf32> into vector<8xf32>
     """
 
     name = "vector.insert_strided_slice"
@@ -283,7 +289,8 @@ def _element_types(vector: VectorType[Any]) -> list[Attribute]:
 class FromElementsOp(_PureOperation):
     """A vector of scalars, in row-major order.
 
-    %v = vector.from_elements %a, %b : vector<2xf32>
+    Example:
+        %v = vector.from_elements %a, %b : vector<2xf32>
     """
 
     name = "vector.from_elements"
@@ -310,7 +317,8 @@ class FromElementsOp(_PureOperation):
 class ToElementsOp(_PureOperation):
     """The scalars of a vector, in row-major order.
 
-    %a, %b = vector.to_elements %v : vector<2xf32>
+    Example:
+        %a, %b = vector.to_elements %v : vector<2xf32>
     """
 
     name = "vector.to_elements"
@@ -338,7 +346,8 @@ class ToElementsOp(_PureOperation):
 class OuterProductOp(_PureOperation):
     """`lhs[i] * rhs[j]`, combined with `acc[i, j]` if that is given. `rhs` may be a scalar.
 
-    %c = vector.outerproduct %a, %b, %acc : vector<2xf32>, vector<4xf32>
+    Example:
+        %c = vector.outerproduct %a, %b, %acc : vector<2xf32>, vector<4xf32>
     """
 
     name = "vector.outerproduct"

@@ -58,7 +58,8 @@ _CAST_TYPES = "attr-dict `:` type($input) `to` type($result)"
 class RemfOp(_xdsl.FloatingPointLikeBinaryOperation):
     """The remainder of a division that rounds toward zero, like C's `fmod`.
 
-    %r = arith.remf %a, %b : f32
+    Example:
+        %r = arith.remf %a, %b : f32
     """
 
     name = "arith.remf"
@@ -69,7 +70,8 @@ class RemfOp(_xdsl.FloatingPointLikeBinaryOperation):
 class IndexCastUIOp(IRDLOperation):
     """Converts between `index` and an integer, extending with zeros.
 
-    %i = arith.index_castui %n : i32 to index
+    Example:
+        %i = arith.index_castui %n : i32 to index
     """
 
     name = "arith.index_castui"

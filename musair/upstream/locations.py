@@ -58,8 +58,8 @@ def inherit_locations(op: Operation, location: LocationAttr) -> None:
 
 
 def blame(op: Operation, error: BaseException) -> None:
-    """Records on `error` the op that was being verified or rewritten. The innermost one stays."""
-    vars(error).setdefault("_blamed", (op.name, position_of(op)))
+    """Records on `error` the op that was being verified or rewritten."""
+    vars(error)["_blamed"] = op.name, position_of(op)
 
 
 def blamed(error: BaseException) -> tuple[str, Position | None] | None:

@@ -36,7 +36,8 @@ from musair.upstream._patch import extended, mend, require_types
 class ErfcOp(_xdsl.FloatingPointLikeUnaryMathOperation):
     """One minus the error function.
 
-    %y = math.erfc %x : f32
+    Example:
+        %y = math.erfc %x : f32
     """
 
     name = "math.erfc"
@@ -53,7 +54,8 @@ class _FloatOperation(IRDLOperation):
 class SincosOp(_FloatOperation):
     """The sine and the cosine.
 
-    %sin, %cos = math.sincos %x : f32
+    Example:
+        %sin, %cos = math.sincos %x : f32
     """
 
     name = "math.sincos"
@@ -70,7 +72,8 @@ class SincosOp(_FloatOperation):
 class ClampFOp(_FloatOperation):
     """The value, raised to `min` or lowered to `max`.
 
-    %y = math.clampf %x to [%low, %high] : f32
+    Example:
+        %y = math.clampf %x to [%low, %high] : f32
     """
 
     name = "math.clampf"
@@ -116,7 +119,8 @@ class _Classification(_FloatOperation):
 class IsFiniteOp(_Classification):
     """Whether the value is neither infinite nor NaN.
 
-    %b = math.isfinite %x : f32
+    Example:
+        %b = math.isfinite %x : f32
     """
 
     name = "math.isfinite"
@@ -126,7 +130,8 @@ class IsFiniteOp(_Classification):
 class IsInfOp(_Classification):
     """Whether the value is an infinity.
 
-    %b = math.isinf %x : f32
+    Example:
+        %b = math.isinf %x : f32
     """
 
     name = "math.isinf"
@@ -136,7 +141,8 @@ class IsInfOp(_Classification):
 class IsNaNOp(_Classification):
     """Whether the value is a NaN.
 
-    %b = math.isnan %x : f32
+    Example:
+        %b = math.isnan %x : f32
     """
 
     name = "math.isnan"
@@ -146,7 +152,8 @@ class IsNaNOp(_Classification):
 class IsNormalOp(_Classification):
     """Whether the value is finite, and neither zero nor subnormal.
 
-    %b = math.isnormal %x : f32
+    Example:
+        %b = math.isnormal %x : f32
     """
 
     name = "math.isnormal"

@@ -26,6 +26,7 @@ class _Printer(Printer):
     def print_resource_handle(self, dialect: str, handle: str) -> None:
         if isinstance(handle, Resource) and (blob := handle.blob) is not None:
             # Ops from two files may use one name for different data.
+            handle = str(handle)
             while self._blobs.setdefault(handle, blob) != blob:
                 handle += "_"
         self.print_identifier_or_string_literal(handle)

@@ -67,6 +67,7 @@ class CanonicalizePass(ModulePass):
     Constants end up once each at the top of their function. The patterns and folders that other
     dialects declare are applied too. No convergent op is merged, moved or copied.
 
+    Example:
         %four = arith.constant 4 : index
         %n = arith.muli %four, %four : index    // becomes arith.constant 16
     """

@@ -1,0 +1,1 @@
+"""Two passes for musair, registered by the entry points in pyproject.toml."""

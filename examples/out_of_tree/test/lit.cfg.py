@@ -1,0 +1,3 @@
+import musair.testing
+
+musair.testing.configure_lit(config, lit_config)  # noqa: F821
