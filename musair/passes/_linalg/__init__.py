@@ -1,0 +1,1 @@
+"""What fusion and the conversion to tile kernels share: tensors as functions of an index."""

@@ -1,0 +1,146 @@
+"""Any element of any tensor of a fused region, as a node."""
+
+from collections.abc import Container, Mapping, Sequence
+
+from xdsl.dialects.linalg.abstract_ops import LinalgStructuredOperation as Structured
+from xdsl.ir import Operation, OpResult, SSAValue
+from xdsl.ir.affine import AffineDimExpr
+
+from musair.passes._linalg.bodies import Body, host_scalar, scalar_op
+from musair.passes._linalg.graph import Carried, Fold, Graph, Load, Mask, Node, Result
+from musair.passes._linalg.index import (
+    Index,
+    Indices,
+    Variable,
+    counter,
+    evaluate,
+    flatten,
+    product,
+    variables_of,
+)
+from musair.passes._linalg.movement import RULES, Request, reshaped
+from musair.passes._linalg.reductions import in_any_order
+from musair.passes._linalg.shapes import Shapes
+from musair.passes._linalg.tensor_ops import (
+    is_elementwise,
+    is_reshape,
+    is_tensor,
+    maps_of,
+    stored_type,
+)
+
+
+class Elements:
+    """Computes the results of the ops `inside`, and loads all other tensors.
+
+    A reduction that `shared_loops` lists runs its inner loops at those indices, which are made of
+    the variables `columns`, if its steps may run in any order. Other reductions run in order.
+    """
+
+    def __init__(
+        self,
+        shapes: Shapes,
+        inside: Container[Operation],
+        shared_loops: Mapping[Operation, Indices],
+        columns: Sequence[Variable],
+    ) -> None:
+        self.graph = Graph()
+        self.loads: list[Node] = []
+        self._shapes = shapes
+        self._inside = inside
+        self._shared_loops = shared_loops
+        self._columns = columns
+        self._known: dict[tuple[SSAValue, Indices, Mask], Node] = {}
+        self._folds: dict[tuple[Operation, Indices, Mask], Node] = {}
+
+    def element(self, value: SSAValue, index: Indices, mask: Mask = ()) -> Node:
+        if not is_tensor(value):
+            return host_scalar(self.graph, self._shapes, value)
+        if (key := (value, index, mask)) not in self._known:
+            outer = self.graph.location
+            self._known[key] = self._element(value, index, mask)
+            self.graph.location = outer
+        return self._known[key]
+
+    def _element(self, value: SSAValue, index: Indices, mask: Mask) -> Node:
+        graph, sizes = self.graph, self._shapes.of(value)
+        if 0 in sizes:
+            return graph.constant(0, stored_type(value.type))
+        if not isinstance(value, OpResult) or value.op not in self._inside:
+            safe = all(map(Index.within, index, sizes))
+            load = Load(value, index, flatten(index, sizes))
+            self.loads.append(graph.node(load, stored_type(value.type), *(() if safe else mask)))
+            return self.loads[-1]
+        op = value.op
+        graph.location = op.location
+        if isinstance(op, Structured):
+            return self._structured(op, value.index, index, mask)
+        if is_reshape(op):
+            source = reshaped(self._shapes, op, index, backward=True)
+            return self.element(op.operands[0], source, mask)
+        if is_elementwise(op):
+            operands = [self.element(operand, index, mask) for operand in op.operands]
+            return scalar_op(graph, op, operands, mask)[value.index]
+        return RULES[type(op)](Request(graph, self._shapes, self.element, index, mask), op)
+
+    def _structured(self, op: Structured, number: int, index: Indices, mask: Mask) -> Node:
+        graph, extents = self.graph, self._shapes.extents(op)
+        written = maps_of(op)[len(op.inputs) + number].results
+        fixed: dict[int, Index] = {}
+        for expr, position in zip(written, index, strict=True):
+            if isinstance(expr, AffineDimExpr):
+                fixed.setdefault(expr.position, position)
+        inner = [extent for loop, extent in enumerate(extents) if loop not in fixed]
+        if product(inner) == 0:
+            return self.element(op.outputs[number], index, mask)
+
+        def loops(free: Sequence[Index]) -> Indices:
+            return tuple(fixed.get(loop, each) for loop, each in enumerate(free))
+
+        def hits(at: Indices) -> Mask:
+            """Whether a step writes the wanted element. With a plain output map, all steps do."""
+            misses = (evaluate(e, at) - i for e, i in zip(written, index, strict=True))
+            return sum((graph.within(miss, Index.of(1)) for miss in misses), ())
+
+        at = loops([Index()] * len(extents))
+        firsts = [
+            self.element(output, tuple(evaluate(e, at) for e in access.results), mask)
+            if access.results != written
+            else self.element(output, index, mask)
+            for output, access in zip(op.outputs, maps_of(op)[len(op.inputs) :], strict=True)
+        ]
+        if all(extent == 1 for extent in inner):
+            return self._step(op, at, firsts, mask, hits(at))[number]
+        outer = variables_of(index, mask)
+
+        def carried(over: Sequence[Variable]) -> list[Node]:
+            return [graph.node(Carried(n, outer.union(over)), f.type) for n, f in enumerate(firsts)]
+
+        if op in self._shared_loops:
+            at = loops(self._shared_loops[op])
+            steps = self._step(op, at, carried(self._columns), mask, hits(at))
+            if total := in_any_order(graph, firsts, steps, number, self._columns):
+                return total
+        # The results of one op share a loop. All outputs of a reduction have the same map.
+        if (key := (op, index, mask)) not in self._folds:
+            at = loops([*map(counter, extents)])
+            over = tuple(v for i in at if isinstance(v := i.atom, Variable) and v not in outer)
+            before = carried(over)
+            steps = self._step(op, at, before, mask, hits(at))
+            fold = Fold(over, tuple(before))
+            self._folds[key] = graph.node(fold, firsts[0].type, *firsts, *steps)
+        return graph.node(Result(number), firsts[number].type, self._folds[key])
+
+    def _step(
+        self, op: Structured, loops: Indices, before: Sequence[Node], mask: Mask, runs: Mask
+    ) -> list[Node]:
+        """The outputs after the body has run once, where `runs` holds."""
+        block = op.body.block
+        body = Body(self.graph, self._shapes, self.element, loops)
+        for argument, operand, access in zip(block.args, op.inputs, maps_of(op), strict=False):
+            if argument.uses:
+                index = tuple(evaluate(expr, loops) for expr in access.results)
+                body.values[argument] = self.element(operand, index, mask + runs)
+        body.values.update(zip(block.args[len(op.inputs) :], before, strict=True))
+        after = body.run(block, mask + runs)
+        return [self.graph.choose(runs, *pair) for pair in zip(after, before, strict=True)]

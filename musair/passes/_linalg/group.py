@@ -1,0 +1,145 @@
+"""The ops that one kernel computes element for element with its first reduction.
+
+The kernel runs over `rows`, the elements of that reduction's result. Each member is computed at one
+index, made of the rows, so that it needs no trip through memory. A member may also spread over the
+`columns`, the loops that were reduced: that makes one kernel of a softmax or a normalisation.
+"""
+
+from xdsl.dialects.linalg.abstract_ops import LinalgStructuredOperation as Structured
+from xdsl.ir import Operation, SSAValue
+from xdsl.ir.affine import AffineDimExpr
+
+from musair.passes._linalg.index import (
+    Index,
+    Indices,
+    counter,
+    evaluate,
+    flatten,
+    variables_of,
+)
+from musair.passes._linalg.movement import reshaped
+from musair.passes._linalg.shapes import Shapes
+from musair.passes._linalg.tensor_ops import (
+    has_windows,
+    is_elementwise,
+    is_multiply_add,
+    is_reduction,
+    is_reshape,
+    loops_of,
+    maps_of,
+    values_used,
+)
+
+
+def inner_loops(shapes: Shapes, op: Operation) -> dict[int, Index]:
+    """The extents of the loops of `op` that do not pick an element of its result."""
+    if not isinstance(op, Structured):
+        return {}
+    outer = {e.position for e in maps_of(op)[-1].results if isinstance(e, AffineDimExpr)}
+    return {loop: extent for loop, extent in enumerate(shapes.extents(op)) if loop not in outer}
+
+
+class Group:
+    """Starts from `first`, with its last result at `rows` and its inner loops at `columns`."""
+
+    def __init__(self, shapes: Shapes, first: Operation, rows: Indices, columns: Indices) -> None:
+        self._shapes = shapes
+        self._first = first
+        self.rows = rows
+        self.columns = columns
+        self.members = [first]
+        self.index: dict[SSAValue, Indices] = dict.fromkeys(first.results, rows)
+        self.loops: dict[Operation, Indices] = {}
+        """For each reduction, the value of every loop."""
+        self._spreads = False
+        if isinstance(first, Structured):
+            access = maps_of(first)[-1]
+            loops = dict(zip(inner_loops(shapes, first), columns, strict=True))
+            for expr, row in zip(access.results, rows, strict=True):
+                if isinstance(expr, AffineDimExpr):
+                    loops.setdefault(expr.position, row)
+            self.loops[first] = tuple(loops[loop] for loop in range(access.num_dims))
+            if loops_of(access, first.operands[-1]) is not None:
+                self.index = self._results_at(first, self.loops[first])
+                self._spreads = not has_windows(first) and not is_multiply_add(first)
+
+    @classmethod
+    def around(cls, shapes: Shapes, first: Operation) -> "Group":
+        """A group with a variable of its own for each row and column."""
+        rows = tuple(map(counter, shapes.of(first.results[-1])))
+        return cls(shapes, first, rows, tuple(map(counter, inner_loops(shapes, first).values())))
+
+    def spreads(self, value: SSAValue) -> bool:
+        """Whether a member's result has elements for every column."""
+        return bool(variables_of(self.index[value]) & variables_of(self.columns))
+
+    def reads(self, op: Operation) -> bool:
+        return any(value in self.index for value in values_used(op))
+
+    def join(self, op: Operation) -> bool:
+        """Adds `op`, which reads a member, if it only needs what the same block computes."""
+        if any(value in self.index for value in list(values_used(op))[len(op.operands) :]):
+            return False
+        given = [self.index[operand] for operand in op.operands if operand in self.index]
+        loops = None
+        results: dict[SSAValue, Indices]
+        if is_reshape(op):
+            results = {op.results[0]: reshaped(self._shapes, op, given[0], backward=False)}
+        elif is_elementwise(op) and len({*given}) == 1:
+            results = dict.fromkeys(op.results, given[0])
+        elif isinstance(op, Structured) and (loops := self._solve(op)) is not None:
+            results = self._results_at(op, loops)
+        else:
+            return False
+        if not all(self._storable(value, index) for value, index in results.items()):
+            return False
+        self.members.append(op)
+        self.index.update(results)
+        if loops is not None and is_reduction(op):
+            self.loops[op] = loops
+        return True
+
+    def _storable(self, value: SSAValue, index: Indices) -> bool:
+        """Whether the elements that a block computes form a box of the result."""
+        address = flatten(index, self._shapes.of(value))
+        return all(address.stride(variable) is not None for variable in address.variables)
+
+    def _results_at(self, op: Structured, loops: Indices) -> dict[SSAValue, Indices]:
+        return {
+            result: tuple(evaluate(expr, loops) for expr in access.results)
+            for result, access in zip(op.results, maps_of(op)[len(op.inputs) :], strict=True)
+        }
+
+    def _solve(self, op: Structured) -> Indices | None:
+        """The loops of `op` at which it reads each member where that is computed."""
+        maps, extents = maps_of(op), self._shapes.extents(op)
+        read = [pair for pair in zip(op.operands, maps, strict=True) if pair[0] in self.index]
+        source, access = max(read, key=lambda pair: self.spreads(pair[0]))
+        walked = loops_of(access, source)
+        if walked is None or loops_of(maps[-1], op.operands[-1]) is None or is_multiply_add(op):
+            return None
+        known = {loop: Index() for loop, extent in enumerate(extents) if extent == 1}
+        known |= {d: i for d, i in zip(walked, self.index[source], strict=True) if d is not None}
+        if free := [loop for loop in range(len(extents)) if loop not in known]:
+            columns = self._wide_columns()
+            if self.spreads(source) or [extents[loop] for loop in free] != [*columns.values()]:
+                return None
+            known |= dict(zip(free, columns, strict=True))
+        loops = tuple(known[loop] for loop in range(len(extents)))
+        for operand, access in read:
+            if self.index[operand] != tuple(evaluate(expr, loops) for expr in access.results):
+                return None
+        inner = inner_loops(self._shapes, op)
+        if reduced := {loops[loop] for loop, extent in inner.items() if extent != 1}:
+            outer = [index for loop, index in enumerate(loops) if loop not in inner]
+            if reduced != {*self._wide_columns()} or variables_of(outer) & variables_of(
+                self.columns
+            ):
+                return None
+        return loops
+
+    def _wide_columns(self) -> dict[Index, Index]:
+        """The columns that members may spread over, with their extents."""
+        extents = inner_loops(self._shapes, self._first).values()
+        pairs = zip(self.columns, extents, strict=True)
+        return {column: extent for column, extent in pairs if extent != 1 and self._spreads}

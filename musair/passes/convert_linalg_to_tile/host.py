@@ -1,0 +1,252 @@
+"""Rewrites a function on tensors into host code on memrefs that launches kernels."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+
+from xdsl.dialects import tensor
+from xdsl.dialects.builtin import FunctionType, MemRefType
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+
+from musair.dialects import musa
+from musair.passes._linalg.arithmetic import HostArithmetic
+from musair.passes._linalg.index import Index, Symbol, flatten
+from musair.passes._linalg.shapes import Shapes
+from musair.passes._linalg.tensor_ops import (
+    erase_dead_code,
+    is_fused,
+    is_reshape,
+    is_tensor,
+    values_used,
+)
+from musair.passes.convert_linalg_to_tile.memory import Buffer, Memory
+from musair.passes.convert_linalg_to_tile.plan import updated_in_place
+from musair.passes.convert_linalg_to_tile.symbols import Symbols, host_type
+from musair.passes.convert_linalg_to_tile.views import View, device_type
+from musair.passes.convert_linalg_to_tile.writer import Parameter
+from musair.upstream import arith, func, memref, scf
+from musair.upstream.linalg.structured import element_type, shape
+from musair.upstream.locations import inherit_locations
+
+
+def _carried_type(value: SSAValue) -> Attribute:
+    return device_type(value.type, shape(value.type)) if is_tensor(value) else value.type
+
+
+class _Function:
+    """What the blocks of one function share."""
+
+    def __init__(self, op: func.FuncOp, symbols: Symbols) -> None:
+        self.op = op
+        self.symbols = symbols
+        self.shapes = Shapes()
+        self.scalars: dict[SSAValue, SSAValue] = {}
+        self.on_host: dict[SSAValue, SSAValue] = {}
+        self.sizes: dict[tuple[SSAValue, int], SSAValue] = {}
+
+    def symbol(self, symbol: Symbol) -> SSAValue:
+        if symbol.dimension is None:
+            return self.scalars[symbol.value]
+        return self.sizes[symbol.value, symbol.dimension]
+
+
+class _HostBlock:
+    """Converts one block.
+
+    A tensor that control flow passes on travels in a buffer that the receiver owns.
+    """
+
+    def __init__(self, function: _Function, old: Block, outer: _HostBlock | None = None) -> None:
+        self._function = function
+        self._old = old
+        types = [_carried_type(each) if outer else host_type(each.type) for each in old.args]
+        self.block = Block(arg_types=types)
+        self._location = (old.parent_op() or function.op).location
+        self._numbers: HostArithmetic = HostArithmetic(
+            self._add, function.symbol, outer._numbers if outer else None
+        )
+        self._memory: Memory = Memory(
+            self.block, self._add, self._numbers, outer._memory if outer else None
+        )
+        self._bind(old.args, self.block.args, on_host=outer is None)
+
+    def _add(self, op: Operation) -> Operation:
+        inherit_locations(op, self._location)
+        self.block.add_op(op)
+        return op
+
+    def _whole(self, value: SSAValue) -> View:
+        return View.whole(value, self._function.shapes.of(value))
+
+    def _bind(
+        self, olds: Sequence[SSAValue], news: Sequence[SSAValue], on_host: bool = False
+    ) -> None:
+        function = self._function
+        for old, new in zip(olds, news, strict=True):
+            new.name_hint = old.name_hint
+            if not is_tensor(old):
+                function.scalars[old] = new
+                continue
+            sizes = function.shapes.of(old)
+            for dim in (dim for dim, size in enumerate(sizes) if size.constant is None):
+                size = memref.DimOp.from_source_and_index(new, self._numbers.value(dim))
+                function.sizes[old, dim] = self._add(size).results[0]
+            if on_host:
+                function.on_host[old] = new
+            else:
+                self._memory.move_in(old, Buffer(new, sizes, self._memory))
+
+    def convert(self) -> Block:
+        *ops, end = self._old.ops
+        last_use: dict[SSAValue, Operation | None] = dict.fromkeys(self._old.args)
+        for op in self._old.ops:
+            last_use.update({value: op for value in values_used(op) if value in last_use})
+            last_use.update(dict.fromkeys(op.results, op))
+        expiring: dict[Operation | None, list[SSAValue]] = defaultdict(list)
+        for value, user in last_use.items():
+            expiring[user] += [value] if is_tensor(value) else []
+        self._expire(expiring[None])
+        for op in ops:
+            self._location = op.location
+            self._convert(op, expiring[op])
+            self._expire(expiring[op])
+        self._location = end.location
+        self._upload(end)
+        if isinstance(end, func.ReturnOp):
+            operands = [self._download(value) for value in end.operands]
+        else:
+            operands = self._hand_over(end, expiring[end])
+        self._expire(expiring[end])
+        self._add(type(end).create(operands=operands, attributes=dict(end.attributes)))
+        self._memory.close()
+        return self.block
+
+    def _expire(self, values: Sequence[SSAValue]) -> None:
+        for value in values:
+            self._memory.move_out(value)
+
+    def _convert(self, op: Operation, expiring: Collection[SSAValue]) -> None:
+        function = self._function
+        if not any(is_tensor(v) for each in op.walk() for v in (*each.operands, *each.results)):
+            self._add(op.clone(function.scalars))
+        elif isinstance(op, arith.ConstantOp):
+            function.on_host[op.result] = self._add(
+                function.symbols.weight(function.op, op)
+            ).results[0]
+        elif isinstance(op, tensor.DimOp):
+            function.scalars[op.result] = self._numbers.value(function.shapes.scalar(op.result))
+        elif isinstance(op, tensor.ExtractOp):
+            self._bind(op.results, [self._extract(op)])
+        else:
+            self._upload(op)
+            if is_reshape(op):
+                self._memory.move_in(op.results[0], self._memory.buffers[op.operands[0]])
+            elif is_fused(op):
+                self._launch(op, expiring)
+            else:
+                self._control_flow(op, expiring)
+
+    def _upload(self, op: Operation) -> None:
+        """Copies to the device what `op` reads of the arguments and weights, ahead of any loop."""
+        for value in values_used(op):
+            source = self._function.on_host.get(value)
+            if source is not None and value not in self._memory.buffers:
+                whole = self._whole(value)
+                self._memory.move_in(value, self._memory.new(value.type, whole.sizes))
+                direction = musa.Direction.HOST_TO_DEVICE
+                self._add(musa.MemcpyOp(direction, self._memory.view(whole), source))
+
+    def _download(self, value: SSAValue) -> SSAValue:
+        if not is_tensor(value):
+            return self._function.scalars[value]
+        dynamic = [*map(self._numbers.value, self._function.shapes.dynamic(value))]
+        result = self._add(memref.AllocOp(dynamic, [], host_type(value.type))).results[0]
+        source = self._memory.view(self._whole(value))
+        self._add(musa.MemcpyOp(musa.Direction.DEVICE_TO_HOST, result, source))
+        return result
+
+    def _extract(self, op: tensor.ExtractOp) -> SSAValue:
+        function, element = self._function, element_type(op.tensor.type)
+        if (source := function.on_host.get(op.tensor)) is not None:
+            indices = [function.scalars[index] for index in op.indices]
+            return self._add(memref.LoadOp.get(source, indices)).results[0]
+        offset = flatten([*map(function.shapes.scalar, op.indices)], function.shapes.of(op.tensor))
+        view = self._memory.view(View(op.tensor, (), (), offset))
+        pointer = self._add(musa.PointerOfOp(view))
+        cell = self._add(memref.AllocOp([], [], MemRefType(element, [])))
+        size = self._numbers.value(musa.size_of(element))
+        self._add(musa.MemcpyOp(musa.Direction.DEVICE_TO_HOST, cell, pointer, bytes=size))
+        value = self._add(memref.LoadOp.get(cell, [])).results[0]
+        self._add(memref.DeallocOp.get(cell))
+        return value
+
+    def _launch(self, op: scf.ExecuteRegionOp, expiring: Collection[SSAValue]) -> None:
+        function, memory = self._function, self._memory
+        written = function.symbols.kernel(function.op, function.shapes, op)
+        parameters = written[1].writer.parameters if written else {}
+        if update := updated_in_place(function.shapes, op):
+            read = {each.tensor for each in parameters if isinstance(each, View)}
+            memory.move_in(
+                op.results[0], memory.claim(self._whole(update.dest), {*expiring} - read)
+            )
+        else:
+            for result in op.results:
+                memory.move_in(result, memory.new(result.type, function.shapes.of(result)))
+        if written is None:
+            return
+        name, blocks = written[0], written[1].blocks
+        arguments = [*map(self._argument, parameters)]
+        launch: Operation = musa.LaunchOp(name, [self._numbers.mixed(blocks)], [], arguments)
+        if blocks.bounds[0] < 1:
+            needed = self._numbers.compare("sgt", blocks, 0)
+            launch = scf.IfOp(needed, [], [launch, scf.YieldOp()])
+        self._add(launch)
+
+    def _argument(self, parameter: Parameter) -> SSAValue:
+        if isinstance(parameter, View):
+            return self._memory.view(parameter)
+        if isinstance(parameter, Index):
+            return self._numbers.value(parameter)
+        return self._function.scalars[parameter]
+
+    def _hand_over(self, op: Operation, expiring: Collection[SSAValue]) -> list[SSAValue]:
+        """The operands of a terminator or a loop, with each tensor in a buffer of its own."""
+        free_to_take = {*expiring} - {*list(values_used(op))[len(op.operands) :]}
+        operands = []
+        for value in op.operands:
+            if not is_tensor(value):
+                operands.append(self._function.scalars[value])
+                continue
+            buffer = self._memory.claim(self._whole(value), free_to_take)
+            buffer.owner = None
+            operand = self._memory.view(self._whole(value), buffer)
+            if operand.type != (carried := device_type(value.type, shape(value.type))):
+                operand = self._add(memref.CastOp.get(operand, carried)).results[0]
+            operands.append(operand)
+        return operands
+
+    def _control_flow(self, op: Operation, expiring: Collection[SSAValue]) -> None:
+        operands = self._hand_over(op, expiring)
+        regions = [
+            Region([_HostBlock(self._function, block, self).convert() for block in region.blocks])
+            for region in op.regions
+        ]
+        new = type(op).create(
+            operands=operands,
+            result_types=[*map(_carried_type, op.results)],
+            properties=dict(op.properties),
+            attributes=dict(op.attributes),
+            regions=regions,
+        )
+        self._bind(op.results, self._add(new).results)
+
+
+def convert_function(op: func.FuncOp, symbols: Symbols) -> None:
+    old = op.body.block
+    new = _HostBlock(_Function(op, symbols), old).convert()
+    op.body.detach_block(old)
+    op.body.add_block(new)
+    results = [*map(host_type, op.function_type.outputs)]
+    op.function_type = FunctionType.from_lists(new.arg_types, results)
+    erase_dead_code(op)

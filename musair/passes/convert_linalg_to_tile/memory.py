@@ -1,0 +1,107 @@
+"""The device buffers of one block of host code: allocated late, reused, and freed early."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+
+from xdsl.dialects.builtin import MemRefType
+from xdsl.ir import Attribute, Block, Operation, SSAValue
+from xdsl.rewriter import InsertPoint, Rewriter
+
+from musair.dialects import musa
+from musair.passes._linalg.arithmetic import HostArithmetic
+from musair.passes._linalg.index import Index, Indices, product
+from musair.passes._linalg.tensor_ops import stored_type
+from musair.passes.convert_linalg_to_tile.views import View, device_type, static_shape
+from musair.upstream import memref
+
+# A buffer is not reused for a tensor that would leave most of it idle.
+_MOST_SLACK = 2
+
+
+@dataclass(eq=False)
+class Buffer:
+    memory: SSAValue
+    sizes: Indices
+    owner: Memory | None
+    """Who must free it."""
+    tenants: set[SSAValue] = field(default_factory=set)
+    """The live tensors that it holds. Reshapes of one tensor share a buffer."""
+
+
+class Memory:
+    def __init__(
+        self,
+        block: Block,
+        add: Callable[[Operation], Operation],
+        numbers: HostArithmetic,
+        outer: Memory | None,
+    ) -> None:
+        self._block = block
+        self._add = add
+        self._numbers = numbers
+        self.buffers: dict[SSAValue, Buffer] = outer.buffers if outer else {}
+        # Each buffer with no tenant, and the op after which it has had none.
+        self._vacant: dict[Buffer, Operation | None] = {}
+
+    def _fits(self, buffer: Buffer, element: Attribute, count: Index) -> bool:
+        assert isinstance(buffer.memory.type, MemRefType)
+        room = product(buffer.sizes)
+        spare = ((room - count).bounds[0], (count * _MOST_SLACK - room).bounds[0])
+        return buffer.memory.type.element_type == element and min(spare) >= 0
+
+    def new(self, element: Attribute, sizes: Indices) -> Buffer:
+        fitting = [
+            each for each in self._vacant if self._fits(each, stored_type(element), product(sizes))
+        ]
+        if buffer := min(fitting, key=lambda each: product(each.sizes).estimate, default=None):
+            del self._vacant[buffer]
+            return buffer
+        dynamic = [self._numbers.value(size) for size in sizes if size.constant is None]
+        malloc = musa.MallocOp(device_type(element, static_shape(sizes)), dynamic)
+        return Buffer(self._add(malloc).results[0], sizes, self)
+
+    def move_in(self, tensor: SSAValue, buffer: Buffer) -> None:
+        self.buffers[tensor] = buffer
+        buffer.tenants.add(tensor)
+
+    def move_out(self, tensor: SSAValue) -> None:
+        if (buffer := self.buffers.pop(tensor, None)) is not None:
+            buffer.tenants.discard(tensor)
+            if not buffer.tenants and buffer.owner is self:
+                self._vacant[buffer] = self._block.last_op
+
+    def view(self, view: View, buffer: Buffer | None = None) -> SSAValue:
+        buffer = buffer or self.buffers[view.tensor]
+        if view.is_dense and view.sizes == buffer.sizes and view.type == buffer.memory.type:
+            return buffer.memory
+        offset, sizes, strides = (
+            [*map(self._numbers.mixed, each)] for each in ([view.offset], view.sizes, view.strides)
+        )
+        cast = memref.ReinterpretCastOp.from_dynamic(
+            buffer.memory, offset, sizes, strides, view.type
+        )
+        return self._add(cast).results[0]
+
+    def claim(self, whole: View, expiring: Collection[SSAValue]) -> Buffer:
+        """A buffer with the tensor's elements that the caller may overwrite.
+
+        That is the tensor's own if all who live there are `expiring`, and otherwise a copy.
+        """
+        buffer = self.buffers[whole.tensor]
+        if buffer.owner is self and buffer.tenants <= {*expiring}:
+            return buffer
+        copy = self.new(whole.tensor.type, whole.sizes)
+        views = self.view(whole, copy), self.view(whole)
+        self._add(musa.MemcpyOp(musa.Direction.DEVICE_TO_DEVICE, *views))
+        return copy
+
+    def close(self) -> None:
+        """Frees each buffer where its last tenant left."""
+        for buffer, last in reversed(self._vacant.items()):
+            free = musa.FreeOp(buffer.memory)
+            if last is not None:
+                free.location = last.location
+            place = InsertPoint.after(last) if last else InsertPoint.at_start(self._block)
+            Rewriter.insert_op(free, place)

@@ -1,0 +1,202 @@
+"""Plans the kernel of one fused region, before any IR is written.
+
+The region is evaluated twice: first with a variable for each loop, to see how memory is walked, and
+then with the merged and tiled variables that this suggests.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from xdsl.dialects import tensor
+from xdsl.dialects.linalg.abstract_ops import LinalgStructuredOperation as Structured
+from xdsl.ir import Operation, SSAValue
+
+from musair.hardware.targets import Target
+from musair.passes._linalg.elements import Elements
+from musair.passes._linalg.graph import Graph, Load, Node, Reduce, reachable
+from musair.passes._linalg.group import Group
+from musair.passes._linalg.index import (
+    Index,
+    Indices,
+    Variable,
+    counter,
+    flatten,
+    product,
+    unflatten,
+)
+from musair.passes._linalg.movement import position_of_slice
+from musair.passes._linalg.shapes import Shapes
+from musair.passes._linalg.tensor_ops import has_windows, is_computed, is_multiply_add, is_reduction
+from musair.passes._remarks import remark
+from musair.passes.convert_linalg_to_tile.contraction import factors
+from musair.passes.convert_linalg_to_tile.options import Options
+from musair.passes.convert_linalg_to_tile.product_tiling import Product, ProductTiler
+from musair.passes.convert_linalg_to_tile.tiling import Axis, Tiling, tile_loops
+from musair.upstream import scf
+from musair.upstream.locations import error_at
+
+# A thread adds this many elements faster alone than with others.
+_SHORT_REDUCTION = 8
+
+
+@dataclass(frozen=True)
+class Store:
+    tensor: SSAValue
+    address: Index
+    element: Node
+
+
+@dataclass(frozen=True)
+class Plan:
+    first: Operation
+    graph: Graph
+    stores: list[Store]
+    tiling: Tiling
+    variables: dict[Axis, Variable]
+    loops: dict[Variable, Index]
+    """Each loop that the tiling merged, in terms of `variables`."""
+    product: Product | None
+
+
+@dataclass(frozen=True)
+class _Output:
+    """Element `read` of `source` goes to `address` of `tensor`."""
+
+    tensor: SSAValue
+    address: Index
+    source: SSAValue
+    read: Indices
+
+
+def updated_in_place(shapes: Shapes, fused: scf.ExecuteRegionOp) -> tensor.InsertSliceOp | None:
+    """The region's last op, if it only overwrites a slice of a tensor in memory."""
+    *ops, end = fused.region.block.ops
+    last = ops[-1] if ops else None
+    if not isinstance(last, tensor.InsertSliceOp) or [*end.operands] != [last.result]:
+        return None
+    forwards = all(stride.bounds[1] > 0 for stride in shapes.slice(last)[2])
+    plain = forwards and not any(map(is_reduction, ops))
+    return last if plain and last.dest.owner not in ops else None
+
+
+def _variables(indices: Sequence[Index]) -> list[Variable]:
+    return [index.atom for index in indices if isinstance(index.atom, Variable)]
+
+
+class Planner:
+    def __init__(
+        self, shapes: Shapes, fused: scf.ExecuteRegionOp, target: Target, options: Options
+    ) -> None:
+        self._shapes = shapes
+        self._target = target
+        self._options = options
+        *ops, end = fused.region.block.ops
+        self._ops = set(ops)
+        for op in ops:
+            if not is_computed(op):
+                raise error_at(
+                    op, f"'{op.name}' cannot be part of a kernel; move it out of the region"
+                )
+        if not ops:
+            raise error_at(fused, "a fused region needs an op that computes its results")
+        self._first = next(filter(is_reduction, ops), ops[-1])
+        self._group = group = Group.around(shapes, self._first)
+        for op in ops[ops.index(self._first) + 1 :]:
+            if group.reads(op) and not group.join(op):
+                raise error_at(op, f"'{op.name}' cannot share a kernel with '{self._first.name}'")
+        self._rows, self._columns = _variables(group.rows), _variables(group.columns)
+        self._outputs = []
+        for result, source in zip(fused.results, end.operands, strict=True):
+            if (index := group.index.get(source)) is None:
+                raise error_at(end, f"each result must be computed from '{self._first.name}'")
+            self._outputs.append(_Output(result, flatten(index, shapes.of(source)), source, index))
+        if update := updated_in_place(shapes, fused):
+            read = tuple(map(counter, shapes.of(update.source)))
+            address = flatten(position_of_slice(shapes, update, read), shapes.of(update.dest))
+            self._rows = _variables(read)
+            self._outputs = [_Output(fused.results[0], address, update.source, read)]
+
+    def _evaluate(
+        self, loops: Mapping[Variable, Index], columns: Sequence[Variable]
+    ) -> tuple[Elements, list[Store]]:
+        def moved(indices: Indices) -> Indices:
+            return tuple(index.substitute(loops) for index in indices)
+
+        shared = {op: moved(at) for op, at in self._group.loops.items() if columns}
+        elements = Elements(self._shapes, self._ops, shared, columns)
+        elements.graph.location = self._first.location
+        stores = [
+            Store(
+                out.tensor,
+                out.address.substitute(loops),
+                elements.element(out.source, moved(out.read)),
+            )
+            for out in self._outputs
+            if product(self._shapes.of(out.source)) != 0
+        ]
+        return elements, stores
+
+    def plan(self) -> Plan | None:
+        """None if there is nothing to compute."""
+        elements, stores = self._evaluate({}, self._columns)
+        if not stores:
+            return None
+        addresses = sorted((store.address for store in stores), key=lambda a: -len(a.variables))
+        nodes = reachable(store.element for store in stores)
+        totals = [node for node in nodes if isinstance(node.operator, Reduce)]
+        spreads = bool(addresses[0].variables & {*self._columns})
+        found = self._product(elements.graph, totals, addresses)
+        if found:
+            tiling = found.tiling
+        else:
+            steps = product(column.extent for column in self._columns).estimate
+            windows = isinstance(self._first, Structured) and has_windows(self._first)
+            together = spreads or (totals and steps > _SHORT_REDUCTION and not windows)
+            loads = [
+                load.operator.address
+                for load in elements.loads
+                if isinstance(load.operator, Load) and not load.operands
+            ]
+            tiling = tile_loops(self._rows, self._columns if together else [], addresses, loads)
+        variables = {
+            axis: Variable(axis.extent, axis.tile) for axis in tiling.rows + tiling.columns
+        }
+        loops: dict[Variable, Index] = {}
+        for axis, variable in variables.items():
+            parts = unflatten(Index.of(variable), [loop.extent for loop in axis.loops])
+            loops.update(zip(axis.loops, parts, strict=True))
+        elements, stores = self._evaluate(loops, [variables[axis] for axis in tiling.columns])
+        return Plan(self._first, elements.graph, stores, tiling, variables, loops, found)
+
+    def _product(self, graph: Graph, totals: list[Node], stores: list[Index]) -> Product | None:
+        first = self._first
+        tiler = ProductTiler(self._shapes, self._target, self._options, stores)
+        found: Product | str
+        if not self._columns:
+            found = "it sums over a single element"
+        elif len(totals) > 1 or stores[0].variables & {*self._columns}:
+            found = "other ops in its kernel need the same loop"
+        elif not totals or (pair := factors(graph, totals[0])) is None:
+            found = "its body is not a sum of products of integers or floats"
+        else:
+            found = tiler.tile(pair, self._rows, self._columns)
+        for note in tiler.notes:
+            remark(first, f"'{first.name}': {note}")
+        if isinstance(found, Product):
+            sizes = "x".join(str(axis.tile) for axis in found.tiling.order)
+            how = (
+                "tile.conv"
+                if found.filters
+                else "im2col and tile.dot"
+                if found.image
+                else "tile.dot"
+            )
+            named = "" if found.filters else " (M, K, N)"
+            remark(first, f"'{first.name}' becomes {how}, on tiles of {sizes}{named}")
+            return found
+        has_product = isinstance(first, Structured) and any(
+            op.name in ("arith.mulf", "arith.muli") for op in first.body.ops
+        )
+        if is_multiply_add(first) or (has_product and is_reduction(first)):
+            remark(first, f"'{first.name}' is not a matrix product, since {found}")
+        return None

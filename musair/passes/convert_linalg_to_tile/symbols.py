@@ -1,0 +1,96 @@
+"""The kernels and weights that the conversion adds to the module."""
+
+from itertools import count
+
+from xdsl.dialects.builtin import (
+    AnyFloat,
+    MemRefType,
+    ModuleOp,
+    StringAttr,
+    TensorType,
+    UnitAttr,
+    bf16,
+    f64,
+)
+from xdsl.ir import Attribute, Operation, Region
+from xdsl.rewriter import InsertPoint, Rewriter
+
+from musair.diagnostics import InputError
+from musair.dialects import musa, tile
+from musair.hardware.targets import TARGETS, Feature
+from musair.passes._linalg.graph import Node
+from musair.passes._linalg.shapes import Shapes
+from musair.passes._linalg.tensor_ops import erase_dead_code
+from musair.passes.convert_linalg_to_tile.emit import Emitter
+from musair.passes.convert_linalg_to_tile.options import Options
+from musair.passes.convert_linalg_to_tile.plan import Planner
+from musair.upstream import arith, func, memref, scf
+from musair.upstream.locations import position_in
+
+
+def host_type(type: Attribute) -> Attribute:
+    return MemRefType(type.element_type, type.shape) if isinstance(type, TensorType) else type
+
+
+def _feature(type: Attribute) -> Feature | None:
+    if isinstance(type, AnyFloat) and type.bitwidth == 8:
+        return Feature.FP8
+    return Feature.F64 if type == f64 else Feature.BF16 if type == bf16 else None
+
+
+class Symbols:
+    """Each new symbol goes ahead of the function that needs it, and is named after it."""
+
+    def __init__(self, module: ModuleOp, options: Options) -> None:
+        self._target = musa.pin_target(module)
+        self._options = options
+        self._taken = {op.properties.get("sym_name") for op in module.ops}
+        # By identity, since comparing or hashing a weight would read all of it.
+        self._weights: dict[int, memref.GlobalOp] = {}
+
+    def _name(self, function: func.FuncOp, kind: str) -> StringAttr:
+        names = (StringAttr(f"{function.sym_name.data}_{kind}_{number}") for number in count())
+        name = next(name for name in names if name not in self._taken)
+        self._taken.add(name)
+        return name
+
+    def weight(self, function: func.FuncOp, constant: arith.ConstantOp) -> Operation:
+        """A `memref.get_global` of the constant's elements."""
+        if (key := id(constant.value)) not in self._weights:
+            self._weights[key] = weight = memref.GlobalOp.create(
+                properties={
+                    "sym_name": self._name(function, "weight"),
+                    "sym_visibility": StringAttr("private"),
+                    "type": host_type(constant.result.type),
+                    "initial_value": constant.value,
+                    "constant": UnitAttr(),
+                }
+            )
+            weight.location = constant.location
+            Rewriter.insert_op(weight, InsertPoint.before(function))
+        return memref.GetGlobalOp(self._weights[key].sym_name.data, self._weights[key].type)
+
+    def kernel(
+        self, function: func.FuncOp, shapes: Shapes, fused: scf.ExecuteRegionOp
+    ) -> tuple[str, Emitter] | None:
+        """Writes the kernel of a fused region, unless its results are empty."""
+        if (plan := Planner(shapes, fused, self._target, self._options).plan()) is None:
+            return None
+        emitter = Emitter(shapes, plan, self._options.allow_tf32)
+        for node in sorted(emitter.nodes, key=lambda node: node.key):
+            self._check_type(node)
+        body = emitter.emit()
+        name = self._name(function, plan.first.name.split(".")[1]).data
+        kernel = tile.KernelOp(name, body.arg_types, Region(body))
+        kernel.location = plan.first.location
+        erase_dead_code(kernel)
+        Rewriter.insert_op(kernel, InsertPoint.before(function))
+        return name, emitter
+
+    def _check_type(self, node: Node) -> None:
+        if (feature := _feature(node.type)) and not self._target.has(feature):
+            others = ", ".join(name for name, each in TARGETS.items() if each.has(feature))
+            raise InputError(
+                f"{self._target.name} has no {node.type}; use f32, or target one of {others}",
+                position_in(node.location),
+            )

@@ -1,0 +1,77 @@
+"""The pass that decides which tensor ops share a kernel."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
+from xdsl.passes import ModulePass
+
+from musair.passes._linalg.shapes import Shapes
+from musair.passes._linalg.tensor_ops import erase_dead_code, is_computed, is_fused, is_reduction
+from musair.passes.fuse_linalg.calls import inline_calls, uses_tensors
+from musair.passes.fuse_linalg.decompose import decompose
+from musair.passes.fuse_linalg.epilogues import fuse_epilogues, wrap
+from musair.passes.fuse_linalg.producers import fuse_producers
+from musair.passes.fuse_linalg.sizes import separate_sizes
+from musair.passes.fuse_linalg.support import check_supported
+from musair.upstream.func import FuncOp
+
+__all__ = ["FuseLinalg"]
+
+
+@dataclass(frozen=True)
+class FuseLinalg(ModulePass):
+    """Groups tensor ops into regions that become one kernel each.
+
+    A reduction takes in the ops that follow it element for element, and any kernel takes a copy of
+    the views, pads, broadcasts and cheap arithmetic that it reads. Regions that are already there
+    stay as they are. Calls that pass tensors are inlined first.
+
+        %y = scf.execute_region -> (tensor<8x8xf32>) {
+          %product = linalg.matmul ins(%a, %b : ...) outs(%zero : ...) -> tensor<8x8xf32>
+          %e = linalg.exp ins(%product : ...) outs(%empty : ...) -> tensor<8x8xf32>
+          scf.yield %e : tensor<8x8xf32>
+        } {musa.fused}
+    """
+
+    name = "fuse-linalg"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        form_kernels(op, fuse=True)
+
+
+def _loose_ops(within: Operation) -> Iterator[Operation]:
+    """The tensor ops that belong to no kernel yet, in program order."""
+    for region in within.regions:
+        for block in region.blocks:
+            for op in block.ops:
+                if is_computed(op):
+                    yield op
+                elif not is_fused(op):
+                    yield from _loose_ops(op)
+
+
+def form_kernels(module: ModuleOp, *, fuse: bool) -> list[FuncOp]:
+    """Puts all computation on tensors into fused regions, and gives the functions that have any.
+
+    Without `fuse`, only fills and reshapes share a region with another op.
+    """
+    if not any(isinstance(op, FuncOp) and uses_tensors(op) for op in module.ops):
+        return []
+    inline_calls(module)
+    functions = [op for op in module.ops if isinstance(op, FuncOp) and uses_tensors(op)]
+    for function in functions:
+        check_supported(function)
+        decompose(function)
+        erase_dead_code(function)
+        separate_sizes(function.body.block)
+        erase_dead_code(function)
+        shapes, kernels = Shapes(), []
+        for op in [op for op in _loose_ops(function) if is_reduction(op)]:
+            if not is_fused(op.parent_op()):
+                kernels.append(fuse_epilogues(shapes, op) if fuse else wrap([op]))
+        fuse_producers(list(_loose_ops(function)), kernels, fuse=fuse)
+        erase_dead_code(function)
+    return functions

@@ -1,0 +1,194 @@
+"""Rewrites a few ops into simpler ones, so that the rest of the compiler need not know them."""
+
+from collections.abc import Callable, Sequence
+from math import inf
+
+from xdsl.builder import Builder
+from xdsl.dialects import tensor
+from xdsl.dialects.builtin import (
+    DYNAMIC_INDEX,
+    AffineMapAttr,
+    AnyFloat,
+    ArrayAttr,
+    FloatAttr,
+    IndexType,
+    IntegerAttr,
+    TensorType,
+    f64,
+    i64,
+)
+from xdsl.dialects.linalg.abstract_ops import LinalgStructuredOperation as Structured
+from xdsl.dialects.linalg.ops import FillOp, GenericOp, IndexOp, YieldOp
+from xdsl.ir import Block, Operation, Region, SSAValue
+from xdsl.ir.affine import AffineMap
+from xdsl.rewriter import InsertPoint, Rewriter
+
+from musair.passes._linalg.tensor_ops import (
+    detached,
+    enclosing_body,
+    is_reduction,
+    loops_of,
+    maps_of,
+)
+from musair.upstream import arith, math
+from musair.upstream.linalg import SoftmaxOp
+from musair.upstream.linalg.structured import element_type, iterators_for, shape
+from musair.upstream.locations import error_at, inherit_locations
+
+
+class Before:
+    """Inserts ops ahead of `op`, with its location."""
+
+    def __init__(self, op: Operation) -> None:
+        self._op = op
+        self._builder = Builder(InsertPoint.before(op))
+
+    def op(self, new: Operation) -> Operation:
+        inherit_locations(new, self._op.location)
+        return self._builder.insert(new)
+
+    def __call__(self, new: Operation) -> SSAValue:
+        return self.op(new).results[0]
+
+    def index(self, number: int) -> SSAValue:
+        return self(arith.ConstantOp(IntegerAttr(number, IndexType())))
+
+
+def _softmax(op: SoftmaxOp) -> None:
+    add, x, dim = Before(op), op.input, op.dimension.value.data
+    element, sizes = element_type(x.type), shape(x.type)
+    assert isinstance(element, AnyFloat)
+    whole = AffineMap.identity(len(sizes))
+    kept = [d for d in range(len(sizes)) if d != dim]
+    row = AffineMap(len(sizes), 0, tuple(whole.results[d] for d in kept))
+    dynamic = [add(tensor.DimOp(x, add.index(d))) for d in kept if sizes[d] == DYNAMIC_INDEX]
+    empty = add(tensor.EmptyOp(dynamic, TensorType(element, [sizes[d] for d in kept])))
+
+    def generic(
+        inputs: Sequence[SSAValue], out: SSAValue, *kinds: Callable[..., Operation]
+    ) -> SSAValue:
+        """Applies the first of `kinds` to the first two arguments, and the others in turn."""
+        block = Block(arg_types=[element] * (len(inputs) + 1))
+        values: Sequence[SSAValue] = block.args[:2]
+        for kind in (*kinds, YieldOp):
+            block.add_op(last := kind(*values))
+            values = last.results
+        maps = [whole if len(shape(v.type)) == len(sizes) else row for v in (*inputs, out)]
+        loops = iterators_for(maps[-1])
+        return add(
+            GenericOp(inputs, [out], Region(block), [*map(AffineMapAttr, maps)], loops, [out.type])
+        )
+
+    def filled(value: float) -> SSAValue:
+        return add(FillOp([add(arith.ConstantOp(FloatAttr(value, element)))], [empty]))
+
+    largest = generic([x], filled(-inf), arith.MaximumfOp)
+    powers = generic([x, largest], op.output, arith.SubfOp, math.ExpOp)
+    total = generic([powers], filled(0.0), arith.AddfOp)
+    Rewriter.replace_op(op, [], [generic([powers, total], op.output, arith.DivfOp)])
+
+
+def _reshape(op: tensor.ReshapeOp) -> None:
+    """Flattens, then expands to sizes that the host reads from the shape operand."""
+    add = Before(op)
+
+    def one_group(rank: int) -> ArrayAttr[ArrayAttr[IntegerAttr]]:
+        return ArrayAttr(
+            [ArrayAttr([IntegerAttr(dim, i64) for dim in range(rank)])] if rank else []
+        )
+
+    def size(dim: int) -> SSAValue:
+        if isinstance(listed := op.shape.owner, tensor.FromElementsOp):
+            value = listed.elements[dim]
+        else:
+            value = add(tensor.ExtractOp(op.shape, [add.index(dim)], element_type(op.shape.type)))
+        return value if value.type == IndexType() else add(arith.IndexCastOp(value, IndexType()))
+
+    old, new = shape(op.source.type), shape(op.result.type)
+    flat_shape = [DYNAMIC_INDEX] if old and new else []
+    flat = add(
+        tensor.CollapseShapeOp.create(
+            operands=[op.source],
+            result_types=[TensorType(element_type(op.source.type), flat_shape)],
+            properties={"reassociation": one_group(len(old) * len(flat_shape))},
+        )
+    )
+    sizes = [size(dim) for dim, static in enumerate(new) if static == DYNAMIC_INDEX]
+    groups = one_group(len(new) * len(flat_shape))
+    Rewriter.replace_op(
+        op, [], [add(tensor.ExpandShapeOp(flat, sizes, groups, new, op.result.type))]
+    )
+
+
+def _split_by_output_map(op: Structured) -> None:
+    """Gives the outputs that have different maps an op each."""
+    first, maps, add = len(op.inputs), maps_of(op), Before(op)
+    for access in dict.fromkeys(maps[first:]):
+        own = [n for n in range(first, len(maps)) if maps[n] == access]
+        others = [n for n in range(first, len(maps)) if n not in own]
+        body = op.body.clone()
+        old = body.block.args
+        end = body.block.last_op
+        assert end is not None
+        end.operands = [end.operands[n - first] for n in own]
+        for each in reversed(list(body.block.ops)):
+            if each.results and not any(result.uses for result in each.results):
+                Rewriter.erase_op(each)
+        if any(old[n].uses for n in others):
+            raise error_at(
+                op, "cannot lower an output that is computed from one with another indexing map"
+            )
+        # The other outputs become unread inputs, since they may give a loop its extent.
+        order = [*range(first), *others, *own]
+        for n in order:
+            old[n].replace_all_uses_with(body.block.insert_arg(old[n].type, len(body.block.args)))
+        for argument in old:
+            body.block.erase_arg(argument)
+        inputs, outputs = (
+            [op.operands[n] for n in order[: -len(own)]],
+            [op.operands[n] for n in own],
+        )
+        ordered = [AffineMapAttr(maps[n]) for n in order]
+        part = GenericOp(
+            inputs, outputs, body, ordered, iterators_for(access), [v.type for v in outputs]
+        )
+        add(part)
+        for n, result in zip(own, part.results, strict=True):
+            op.results[n - first].replace_all_uses_with(result)
+    Rewriter.erase_op(op)
+
+
+def _has_unlike_outputs(op: Structured) -> bool:
+    outputs = list(zip(maps_of(op), op.operands, strict=True))[len(op.inputs) :]
+    if len({access for access, _ in outputs}) == 1:
+        return False
+    walked = (loops_of(access, output) for access, output in outputs)
+    loops = outputs[0][0].num_dims
+    return is_reduction(op) or any(each is None or len({*each} - {None}) < loops for each in walked)
+
+
+def _is_wide_invariant(op: Operation, body: Operation) -> bool:
+    """Whether `op` does f64 arithmetic on host scalars. Not every device can, but the host can."""
+    if op.dialect_name() not in ("arith", "math") or f64 not in (
+        *op.operand_types,
+        *op.result_types,
+    ):
+        return False
+    folds = isinstance(op, arith.TruncFOp) and isinstance(op.input.owner, arith.ConstantOp)
+    return not folds and not any(body.is_ancestor(operand.owner) for operand in op.operands)
+
+
+def decompose(function: Operation) -> None:
+    for op in list(function.walk(region_first=True)):
+        if isinstance(op, SoftmaxOp):
+            _softmax(op)
+        elif isinstance(op, tensor.ReshapeOp):
+            _reshape(op)
+        elif isinstance(op, Structured) and len(op.outputs) > 1 and _has_unlike_outputs(op):
+            _split_by_output_map(op)
+        elif (body := enclosing_body(op)) is None:
+            continue
+        elif isinstance(op, IndexOp) and body is not op.parent_op():
+            Rewriter.insert_op(detached(op), InsertPoint.at_start(body.regions[0].block))
+        elif _is_wide_invariant(op, body):
+            Rewriter.insert_op(detached(op), InsertPoint.before(body))

@@ -1,0 +1,97 @@
+"""Wraps each reduction, with the ops that can follow it in the same kernel, in a region."""
+
+from collections.abc import Sequence
+
+from xdsl.dialects.builtin import UnitAttr
+from xdsl.ir import Block, Operation, Region
+from xdsl.rewriter import InsertPoint, Rewriter
+from xdsl.traits import is_side_effect_free
+
+from musair.passes._linalg.group import Group
+from musair.passes._linalg.shapes import Shapes
+from musair.passes._linalg.tensor_ops import (
+    FUSED,
+    detached,
+    is_computed,
+    is_elementwise,
+    is_fused,
+    is_reduction,
+    values_used,
+)
+from musair.upstream import arith, scf
+
+_FREE = ("arith.constant", "linalg.index", "linalg.yield", "tensor.yield")
+_WIDENING = (arith.ExtFOp, arith.ExtSIOp, arith.ExtUIOp)
+
+
+def work(op: Operation) -> int:
+    """The scalar ops per element. Widening is free: it is best left to whoever reads the result."""
+    ops = [op] if is_elementwise(op) else list(op.walk())[1:]
+    return sum(each.name not in _FREE and not isinstance(each, _WIDENING) for each in ops)
+
+
+def wrap(members: Sequence[Operation]) -> scf.ExecuteRegionOp:
+    """Moves `members` into a fused region, where the last of them was."""
+    own = {each for member in members for each in member.walk()}
+    used_outside = {
+        result: uses
+        for member in members
+        for result in member.results
+        if (uses := [use for use in result.uses if use.operation not in own])
+    }
+    block = Block()
+    fused = scf.ExecuteRegionOp([result.type for result in used_outside], Region(block))
+    fused.attributes[FUSED] = UnitAttr()
+    end = scf.YieldOp(*used_outside)
+    fused.location = end.location = members[0].location
+    Rewriter.insert_op(fused, InsertPoint.after(members[-1]))
+    block.add_ops([*map(detached, members), end])
+    for (old, uses), new in zip(used_outside.items(), fused.results, strict=True):
+        new.name_hint = old.name_hint
+        for use in uses:
+            use.operation.operands[use.index] = new
+    return fused
+
+
+def _grow(group: Group) -> list[Operation]:
+    """Joins all ops that can be joined. Returns every op on the way that depends on the group."""
+    op: Operation | None = group.members[0]
+    dependants: dict[Operation, None] = {}
+    unseen_uses = sum(result.uses.get_length() for result in group.members[0].results)
+    while unseen_uses > 0 and op is not None and (op := op.next_op) is not None:
+        used = list(values_used(op))
+        reads = sum(value in group.index for value in used)
+        # These need the kernel to have ended, so they and their users cannot be part of it.
+        waits = any(value.owner in dependants and value not in group.index for value in used)
+        if not reads and not waits:
+            continue
+        unseen_uses -= reads
+        if not waits and is_computed(op) and group.join(op):
+            unseen_uses += sum(result.uses.get_length() for result in op.results)
+        elif not (is_computed(op) or is_fused(op) or is_side_effect_free(op)):
+            break
+        dependants[op] = None
+    return list(dependants)
+
+
+def _worth_keeping(members: Sequence[Operation]) -> list[Operation]:
+    """Drops views and broadcasts at the end, which cost nothing in the kernels that read them."""
+    kept: list[Operation] = []
+    read: set[object] = set()
+    for member in reversed(members):
+        if member in read or work(member) or is_reduction(member):
+            kept.append(member)
+            read.update(operand.owner for operand in member.operands)
+    return kept[::-1]
+
+
+def fuse_epilogues(shapes: Shapes, first: Operation) -> scf.ExecuteRegionOp:
+    """Makes the region of the reduction `first`."""
+    group = Group.around(shapes, first)
+    dependants = _grow(group)
+    members = _worth_keeping(group.members)
+    passed = dependants[: dependants.index(members[-1])] if len(members) > 1 else []
+    later = [op for op in passed if op not in members]
+    fused = wrap(members)
+    Rewriter.insert_op([*map(detached, later)], InsertPoint.after(fused))
+    return fused

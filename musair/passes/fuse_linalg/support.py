@@ -1,0 +1,78 @@
+"""Refuses, at its source line, what the tensor compiler cannot lower."""
+
+from xdsl.dialects import scf, tensor
+from xdsl.dialects.builtin import (
+    AnyFloat,
+    IndexType,
+    IntegerType,
+    MemRefType,
+    NoneAttr,
+    TensorType,
+    UnrankedTensorType,
+    UnrealizedConversionCastOp,
+)
+from xdsl.ir import Attribute, Operation
+
+from musair.passes._linalg.tensor_ops import enclosing_body, is_computed, is_tensor
+from musair.upstream import arith, func
+from musair.upstream.linalg import SoftmaxOp
+from musair.upstream.locations import error_at
+from musair.upstream.tensor import RankOp
+
+_READERS = (tensor.DimOp, tensor.ExtractOp, RankOp)
+_OTHERS = (
+    *(arith.ConstantOp, tensor.ReshapeOp, SoftmaxOp, func.ReturnOp),
+    *(scf.ForOp, scf.WhileOp, scf.IfOp, scf.IndexSwitchOp, scf.ExecuteRegionOp),
+    *(scf.YieldOp, scf.ConditionOp),
+)
+
+
+def _check_type(op: Operation, type: Attribute) -> None:
+    if isinstance(type, UnrankedTensorType):
+        raise error_at(op, f"cannot lower the unranked {type}; give it a rank")
+    if not isinstance(type, TensorType):
+        return
+    if not isinstance(type.encoding, NoneAttr):
+        raise error_at(op, f"cannot lower {type}, which has an encoding; use a dense tensor")
+    element = type.element_type
+    widths = (1, 8, 16, 32, 64) if isinstance(element, IntegerType) else (8, 16, 32, 64)
+    if not isinstance(element, IndexType) and not (
+        isinstance(element, IntegerType | AnyFloat) and element.bitwidth in widths
+    ):
+        raise error_at(
+            op,
+            f"cannot lower tensors of {element}; use index, i1, or integers and floats "
+            "of 8, 16, 32 or 64 bits",
+        )
+
+
+def check_supported(function: func.FuncOp) -> None:
+    if len(function.body.blocks) != 1:
+        found = "several blocks; use scf for control flow" if function.body.blocks else "no body"
+        raise error_at(function, f"cannot lower a function on tensors that has {found}")
+    for type in function.function_type.inputs:
+        _check_type(function, type)
+    for op in function.body.walk():
+        if op.dialect_name() == "linalg" and any(
+            isinstance(t, MemRefType) for t in op.operand_types
+        ):
+            raise error_at(op, f"cannot lower '{op.name}' on memrefs; give it tensors")
+        if any(map(is_tensor, (*op.operands, *op.results))):
+            _check_op(op)
+
+
+def _check_op(op: Operation) -> None:
+    for type in op.result_types:
+        _check_type(op, type)
+    if isinstance(op, _READERS):
+        return
+    if body := enclosing_body(op):
+        raise error_at(op, f"cannot lower '{op.name}' on tensors inside '{body.name}'; move it out")
+    if not is_computed(op) and not isinstance(op, _OTHERS):
+        name = getattr(getattr(op, "op_name", None), "data", op.name)
+        hint = "use ops of linalg, tensor, arith, math and scf"
+        if isinstance(op, UnrealizedConversionCastOp):
+            hint = "it may only change the sign of an integer type"
+        raise error_at(op, f"cannot lower '{name}' on tensors; {hint}")
+    if any(len(region.blocks) > 1 for region in op.regions):
+        raise error_at(op, f"cannot lower '{op.name}' on tensors with several blocks")
