@@ -90,6 +90,12 @@ def test_locations(location, expected):
         assert position_of(version.ops.first) == Position(*expected)
 
 
+def test_a_long_chain_of_call_sites():
+    links = "".join(f'#l{i + 1} = loc(callsite(#l{i} at "b.py":{i}:1))\n' for i in range(300))
+    module = load_module(f'%c = arith.constant true loc(#l300)\n#l0 = loc("a.py":1:2)\n{links}')
+    assert position_of(module.ops.first) == Position("a.py", 1, 2)
+
+
 def test_a_new_op_takes_the_location_of_the_one_it_replaces():
     module = load_module(
         "func.func @f() -> i32 {\n%a = arith.constant 2 : i32\n"
@@ -127,6 +133,14 @@ def test_nesting_far_above_real_use():
         ("#a = dense<" + "[" * 100_000, "nested more than 256 levels"),
         ("#a = affine_map<(d) -> (" + "(" * 100_000, "nested too deeply"),
         ("#a = dense<1.0> : tensor<1000000x1000000xf32>", "at most 1073741824 bytes"),
+        ("#a = affine_map<(d) -> (" + "d mod 3 + " * 3000 + "d)>", "at most 1000 operators"),
+        ("#a0 = [] " + "".join(f"#a{i + 1} = [#a{i}] " for i in range(2000)), "too large once"),
+        (
+            "#a0 = [] " + "".join(f"#a{i + 1} = [#a{i}, #a{i}] " for i in range(99)),
+            "too large once",
+        ),
+        ("#a = 99999999999999999999 : index", "too large for index"),
+        ("func.func @f() { %c = arith.constant true }", "ends a block, but is not a terminator"),
         ("!a = i99999999999", "1 to 4096 bits"),
         ("#a = dense<[0.3, 1.0e5]> : tensor<2xf16>", "1.0e5 is out of range for f16"),
         ("#a = dense<[1, 2]> : tensor<3xi8>", r"have shape \[2\]"),

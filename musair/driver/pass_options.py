@@ -17,7 +17,7 @@ _PIPELINE_ITEM = re.compile(r"""\s*([\w.-]+)\s*(?:(\()|\{((?:"[^"]*"|[^"}])*+)\}
 _BOOLEANS = {"": True, "true": True, "1": True, "false": False, "0": False}
 
 
-def option_fields(pass_type: type[ModulePass]) -> dict[str, dataclasses.Field[Any]]:
+def _option_fields(pass_type: type[ModulePass]) -> dict[str, dataclasses.Field[Any]]:
     """The options of a pass, by their names on the command line."""
     fields = dataclasses.fields(pass_type)
     return {f.name.replace("_", "-"): f for f in fields if f.init and f.name != "name"}
@@ -46,15 +46,22 @@ def _convert(text: str, hint: Any) -> object:
     return hint(text)
 
 
-def describe_type(hint: Any) -> str:
+def _describe_type(hint: Any) -> str:
     if isinstance(hint, type) and issubclass(hint, Enum):
         return " | ".join(str(member.value) for member in hint)
     return hint.__name__ if isinstance(hint, type) else str(hint).replace("typing.", "")
 
 
+def describe_options(pass_type: type[ModulePass]) -> Iterator[str]:
+    for key, field in _option_fields(pass_type).items():
+        hint = _describe_type(typing.get_type_hints(pass_type)[field.name])
+        default = "" if field.default is dataclasses.MISSING else f" (default {field.default})"
+        yield f"{key}=<{hint}>{default}"
+
+
 def make_pass(pass_type: type[ModulePass], options: str) -> ModulePass:
     """Builds a pass from `key=value key=value`. A key alone means true."""
-    name, fields = pass_type.name, option_fields(pass_type)
+    name, fields = pass_type.name, _option_fields(pass_type)
     values: dict[str, object] = {}
     options = options.strip()
     while options:
@@ -70,7 +77,7 @@ def make_pass(pass_type: type[ModulePass], options: str) -> ModulePass:
             values[fields[key].name] = _convert(text, hint)
         except (ValueError, KeyError, TypeError):
             raise UsageError(
-                f"option '{key}' of --{name} must be {describe_type(hint)}, got '{text}'"
+                f"option '{key}' of --{name} must be {_describe_type(hint)}, got '{text}'"
             ) from None
     for key, field in fields.items():
         required = field.default is field.default_factory is dataclasses.MISSING

@@ -2,15 +2,14 @@
 
 import argparse
 import inspect
-import typing
 from collections.abc import Iterator, Sequence
-from dataclasses import MISSING, dataclass
+from dataclasses import dataclass
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
 from musair.diagnostics import MusairError, UsageError
-from musair.driver.pass_options import describe_type, make_pass, option_fields
+from musair.driver.pass_options import describe_options, make_pass
 from musair.driver.plugins import Registry
 from musair.hardware.targets import TARGETS
 from musair.passes.pipeline import LEVELS, Insertions, standard_passes
@@ -106,13 +105,6 @@ def _make_parser() -> CommandParser:
         )
     add(*_ALWAYS_ON, action="store_true", help=argparse.SUPPRESS)
     return parser
-
-
-def describe_options(pass_type: type[ModulePass]) -> Iterator[str]:
-    for key, field in option_fields(pass_type).items():
-        hint = describe_type(typing.get_type_hints(pass_type)[field.name])
-        default = "" if field.default is MISSING else f" (default {field.default})"
-        yield f"{key}=<{hint}>{default}"
 
 
 def _help(parser: CommandParser, registry: Registry) -> str:

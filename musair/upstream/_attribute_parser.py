@@ -18,6 +18,7 @@ from xdsl.dialects.builtin import (
     FileLineColLoc,
     FloatAttr,
     FusedLoc,
+    IndexType,
     IntAttr,
     IntegerAttr,
     IntegerType,
@@ -27,8 +28,10 @@ from xdsl.dialects.builtin import (
     ShapedType,
     StringAttr,
     i1,
+    i64,
 )
 from xdsl.ir import Attribute, TypeAttribute
+from xdsl.ir.affine import AffineMap, AffineSet
 from xdsl.parser import Parser
 from xdsl.utils.mlir_lexer import MLIRTokenKind
 
@@ -38,7 +41,13 @@ from musair.upstream.resources import Resource
 MAX_NESTING = 256
 MAX_CONSTANT_BYTES = 1 << 30
 MAX_INTEGER_BITS = 1 << 12
+MAX_OPERATORS = 1000
+MAX_ALIAS_CHAIN = 1000
+# Aliases that each use the last one twice would take for ever to print.
+MAX_ALIAS_GROWTH = 1000
 
+_OPERATOR = re.compile(r"[-+*]|div|mod")
+_ALIAS = re.compile(r"[#!][\w$.-]+")
 _T = TypeVar("_T")
 _TYPE_TEXT = re.compile(
     r"(?:tensor|memref|vector|![\w.]++)<(?:[^<>\n]++|<[^<>\n]*+>)*+>|(?:[if]\d++|index)(?![\w$.])"
@@ -55,6 +64,7 @@ class AttributeParser(TokenParser):
         self._resource_uses: list[tuple[Resource, DenseResourceAttr, int]] = []
         self._location_aliases: dict[str, int] | None = None
         self._read_ahead: set[str] = set()
+        self._alias_extents: dict[str, tuple[int, int]] = {}
 
     def _nested(self, parse: Callable[[], _T]) -> _T:
         if self._depth >= MAX_NESTING:
@@ -90,9 +100,27 @@ class AttributeParser(TokenParser):
     def parse_optional_builtin_int_or_float_attr(self) -> IntegerAttr | FloatAttr | None:
         start = self.pos
         try:
-            return super().parse_optional_builtin_int_or_float_attr()
-        except OverflowError:
+            attr = super().parse_optional_builtin_int_or_float_attr()
+        except (OverflowError, ValueError):
             self.raise_error("this number is too large for its type", start)
+        if isinstance(attr, IntegerAttr) and isinstance(attr.type, IndexType):
+            if (value := i64.normalized_value(attr.value.data)) is None:
+                self.raise_error("this number is too large for index, which has 64 bits", start)
+            return attr if value == attr.value.data else IntegerAttr(value, attr.type)
+        return attr
+
+    def _affine(self, parse: Callable[[], _T]) -> _T:
+        start = self.pos
+        parsed = parse()
+        if len(_OPERATOR.findall(self._lexer.input.content, start, self.pos)) > MAX_OPERATORS:
+            self.raise_error(f"an affine map or set has at most {MAX_OPERATORS} operators", start)
+        return parsed
+
+    def parse_affine_map(self) -> AffineMap:
+        return self._affine(super().parse_affine_map)
+
+    def parse_affine_set(self) -> AffineSet:
+        return self._affine(super().parse_affine_set)
 
     def parse_dense_int_or_fp_elements_attr(
         self, type: RankedStructure[Any] | None
@@ -218,7 +246,10 @@ class AttributeParser(TokenParser):
         if (definition := self._location_aliases.pop(alias, None)) is not None:
             resume = self.pos
             self._resume_from(definition)
+            # A chain of call sites is as long as a Python stack, and is limited as a chain.
+            depth, self._depth = self._depth, 0
             self.attribute_aliases[alias] = self.parse_attribute()
+            self._depth = depth
             self._read_ahead.add(alias)
             self._resume_from(resume)
 
@@ -226,7 +257,16 @@ class AttributeParser(TokenParser):
         if (alias := self._current_token.text) in self._read_ahead:
             self._read_ahead.remove(alias)
             del self.attribute_aliases[alias]
+        start = self.pos
         super()._parse_alias_def()  # type: ignore[no-untyped-call]
+        text = self._lexer.input.content
+        names = _ALIAS.findall(text, start + 1, self.pos)
+        used = [self._alias_extents[name] for name in names if name in self._alias_extents]
+        size = self.pos - start + sum(size for size, _ in used)
+        chain = 1 + max((chain for _, chain in used), default=0)
+        if chain > MAX_ALIAS_CHAIN or size > MAX_ALIAS_GROWTH * len(text):
+            self.raise_error(f"{alias} is too large once its aliases are written out", start)
+        self._alias_extents[alias] = size, chain
 
 
 def parse_resource(parser: Parser, type: ShapedType | None) -> DenseResourceAttr:

@@ -5,11 +5,11 @@ from contextvars import ContextVar
 
 from xdsl.ir import Attribute, Operation
 from xdsl.irdl import OpDef
-from xdsl.traits import IsolatedFromAbove, NoTerminator
+from xdsl.traits import IsolatedFromAbove, IsTerminator, NoTerminator
 from xdsl.utils.exceptions import VerifyException
 
 from musair.diagnostics import MusairError
-from musair.upstream._patch import replaces
+from musair.upstream._patch import replaces, require
 from musair.upstream.dominance import verify_dominance
 from musair.upstream.locations import error_at
 
@@ -71,6 +71,19 @@ def verify_ops(op: Operation) -> None:
         _signatures.reset(token)
 
 
+def _verify_place(op: Operation) -> None:
+    """What `Operation.verify` checks, but without counting the region's blocks for each block."""
+    block = op.parent
+    if block is None or (region := block.parent) is None:
+        return
+    unterminated = op.next_op is None and not op.has_trait(IsTerminator)
+    if unterminated and region.parent is not None and not region.parent.has_trait(NoTerminator):
+        raise VerifyException(f"'{op.name}' ends a block, but is not a terminator")
+    for successor in op._successors:
+        require(op.next_op is None, "a branch must be the last op of its block")
+        require(successor.parent is region, "a branch cannot leave its region")
+
+
 def _verify(op: Operation) -> None:
     for region in op.regions:
         for block in region.blocks:
@@ -81,7 +94,8 @@ def _verify(op: Operation) -> None:
         if (entry := region.first_block) is not None and entry.first_use is not None:
             raise error_at(entry.first_use.operation, "a branch cannot go to the entry block")
     try:
-        op.verify(verify_nested_ops=False)
+        _verify_place(op)
+        op.verify_()
     except MusairError:
         raise
     except VerifyException as error:
