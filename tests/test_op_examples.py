@@ -9,7 +9,7 @@ from xdsl.printer import Printer
 
 from musair.driver.context import make_context
 
-DIALECTS = ("musa", "tile", "simt", "tme", "tce", "ref")
+DIALECTS = ("musa", "tile", "simt", "tme", "tce", "vf", "ref")
 OPS = [
     op
     for name in DIALECTS

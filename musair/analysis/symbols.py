@@ -1,7 +1,13 @@
-"""The names that a module defines."""
+"""The names that a module defines, and which of its functions call which."""
 
-from xdsl.dialects.builtin import ModuleOp, StringAttr
+from collections.abc import Callable, Iterable, Iterator
+
+from xdsl.dialects.builtin import ModuleOp, StringAttr, SymbolRefAttr
 from xdsl.ir import Operation
+
+from musair.upstream.locations import error_at
+
+_CALLS = ("func.call", "vf.call", "vf.load_struct")
 
 
 def name_of(op: Operation) -> str | None:
@@ -22,3 +28,96 @@ class SymbolNames:
             name = f"{wanted}{attempt}"
         self._taken.add(name)
         return name
+
+
+def _collect(op: Operation, into: list[Operation]) -> list[Operation]:
+    """`op.walk()` passes each op through a generator per level of nesting, which is slower."""
+    into.append(op)
+    for region in op.regions:
+        for block in region.blocks:
+            for child in block.ops:
+                _collect(child, into)
+    return into
+
+
+class ModuleIndex:
+    """One walk over a module, for all who need one. Modules inside it are left out.
+
+    `ops` has, for each op that stands directly in the module, that op and all inside it.
+    """
+
+    def __init__(self, module: ModuleOp) -> None:
+        self.module = module
+        members = [op for op in module.ops if not isinstance(op, ModuleOp)]
+        self.symbols: dict[str, Operation] = {
+            name: op for op in members if (name := name_of(op)) is not None
+        }
+        self.ops = {member: _collect(member, []) for member in members}
+        self._by_name: dict[str, list[tuple[Operation, Operation]]] = {}
+        for member, ops in self.ops.items():
+            for op in ops:
+                self._by_name.setdefault(op.name, []).append((member, op))
+        self._calls: dict[Operation, list[Operation]] = {member: [] for member in members}
+        for member, call in self.named(*_CALLS):
+            self._calls[member].append(call)
+
+    @property
+    def op_names(self) -> Iterable[str]:
+        return self._by_name.keys()
+
+    def named(self, *names: str) -> Iterator[tuple[Operation, Operation]]:
+        """The ops with these names, each after the function that holds it."""
+        return (pair for name in names for pair in self._by_name.get(name, ()))
+
+    def resolve(self, user: Operation, symbol: SymbolRefAttr | str) -> Operation:
+        """Raises `InputError` at `user` if there is no such symbol."""
+        if isinstance(symbol, SymbolRefAttr) and symbol.nested_references.data:
+            raise error_at(user, f"{symbol} is in another module; move it into this one")
+        name: str = symbol if isinstance(symbol, str) else symbol.root_reference.data
+        if name not in self.symbols:
+            from difflib import get_close_matches
+
+            guesses = get_close_matches(name, self.symbols, n=1)
+            hint = f"; did you mean '@{guesses[0]}'?" if guesses else ""
+            raise error_at(user, f"the module defines no '@{name}'{hint}")
+        return self.symbols[name]
+
+    def callee(self, op: Operation) -> Operation | None:
+        """What `op` calls, if it is a call."""
+        symbol = op.properties.get("callee") if op.name in _CALLS else None
+        return self.resolve(op, symbol) if isinstance(symbol, SymbolRefAttr) else None
+
+    def calls(self, function: Operation) -> Iterator[tuple[Operation, Operation]]:
+        """Each call in `function`, and what it calls."""
+        return ((call, to) for call in self._calls[function] if (to := self.callee(call)))
+
+    def reachable(
+        self, roots: Iterable[Operation], follow: Callable[[Operation], bool] = lambda call: True
+    ) -> list[Operation]:
+        """`roots`, and the functions that they come to through the calls that `follow` accepts."""
+        found = dict.fromkeys(roots)
+        pending = list(found)
+        for function in pending:
+            for call, callee in self.calls(function):
+                if callee not in found and follow(call):
+                    found[callee] = None
+                    pending.append(callee)
+        return pending
+
+    def callees_first(self) -> list[Operation]:
+        """The module's members, each after all that it calls. Raises `InputError` on recursion."""
+        finished: dict[Operation, None] = {}
+        for root in self.ops:
+            path = {} if root in finished else {root: self.calls(root)}
+            while path:
+                function = next(reversed(path))
+                call, callee = next(path[function], (None, None))
+                if call is None or callee is None:
+                    finished[path.popitem()[0]] = None
+                elif callee in path:
+                    cycle = [*list(path)[list(path).index(callee) :], callee]
+                    chain = " -> ".join(f"@{name_of(each)}" for each in cycle)
+                    raise error_at(call, f"recursion is not supported ({chain}); write a loop")
+                elif callee not in finished:
+                    path[callee] = self.calls(callee)
+        return list(finished)

@@ -22,11 +22,19 @@ from xdsl.utils.exceptions import VerifyException
 
 from musair.dialects._base import Op, require
 from musair.dialects.musa.data_layout import is_pod
-from musair.dialects.musa.types import PointerType, Space, space_of
-from musair.dialects.traits import RunsOnDevice
+from musair.dialects.musa.types import ArrayType, PointerType, Space, StructType, space_of
+from musair.dialects.traits import MAX_THREADS_ATTRIBUTE, RunsOnDevice
 
-MAX_THREADS_ATTRIBUTE = "musa.max_threads"
 _RESERVED = ("sym_name", "function_type", "arg_attrs")
+
+
+def _references(type: Attribute) -> list[Attribute]:
+    """The pointers and memrefs that a value of this type is or holds."""
+    if isinstance(type, StructType):
+        return [reference for field in type.fields for reference in _references(field)]
+    if isinstance(type, ArrayType):
+        return _references(type.element)
+    return [type] if isinstance(type, PointerType | MemRefType) else []
 
 
 class KernelBase(Op):
@@ -62,12 +70,12 @@ class KernelBase(Op):
         return int(bound.value.data) if isinstance(bound, IntegerAttr) else None
 
     def verify_parameter(self, index: int, parameter: Attribute) -> None:
-        if isinstance(parameter, PointerType | MemRefType):
+        for reference in _references(parameter):
             require(
-                space_of(parameter) in (Space.GLOBAL, Space.GENERIC),
-                f"kernel parameter {index} must point to global memory (space 1), got {parameter}",
+                space_of(reference) in (Space.GLOBAL, Space.GENERIC),
+                f"kernel parameter {index} must point to global memory (space 1), got {reference}",
             )
-        else:
+        if not isinstance(parameter, MemRefType):
             require(
                 is_pod(parameter),
                 f"kernel parameter {index} must be a scalar, a vector, a struct, a descriptor or "

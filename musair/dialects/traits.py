@@ -24,6 +24,8 @@ __all__ = [
 # Unit attributes of a func.func. With neither, it is a host function.
 DEVICE_ATTRIBUTE = "musa.device"
 HOST_ATTRIBUTE = "musa.host"
+# A kernel's launch bound.
+MAX_THREADS_ATTRIBUTE = "musa.max_threads"
 
 
 class Convergent(OpTrait):

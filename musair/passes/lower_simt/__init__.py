@@ -10,9 +10,9 @@ from xdsl.passes import ModulePass
 from musair.dialects import musa, ref, simt
 from musair.dialects.traits import runs_on_device
 from musair.passes._emitter import Emitter, replace_results
+from musair.passes._flatten import flatten
 from musair.passes.lower_simt._calls import expand_launch, split_two_sided_functions
 from musair.passes.lower_simt._expansions import EXPANSIONS, LOOP_EXPANSIONS
-from musair.passes.lower_simt._flatten import flatten
 from musair.passes.lower_simt._memrefs import MemrefLowering
 from musair.passes.lower_simt._threads import THREAD_LOWERINGS
 from musair.upstream import func

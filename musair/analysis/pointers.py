@@ -1,0 +1,70 @@
+"""Where a pointer, a memref or an address held in an integer comes from."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from xdsl.dialects.builtin import MemRefType
+from xdsl.ir import Operation, OpResult, SSAValue
+
+from musair.dialects import musa
+from musair.dialects._base import constant_int
+
+_SAME_ADDRESS = frozenset(
+    {
+        "musa.ptr_cast",
+        "musa.ptr_to_int",
+        "musa.int_to_ptr",
+        "memref.cast",
+        "memref.memory_space_cast",
+        "memref.collapse_shape",
+        "memref.expand_shape",
+        "memref.assume_alignment",
+    }
+)
+_SAME_ALLOCATION = frozenset({"memref.subview", "memref.view", "memref.reinterpret_cast"})
+
+
+class Origin(NamedTuple):
+    """`offset` bytes from `root`, or at an unknown distance if that is None."""
+
+    root: SSAValue
+    offset: int | None
+
+
+def _element_offset(reference: SSAValue, indices: Sequence[SSAValue]) -> int | None:
+    if not indices:
+        return 0
+    assert isinstance(reference.type, MemRefType)
+    total = 0
+    for index, stride in zip(indices, reference.type.get_strides() or (), strict=False):
+        if (known := constant_int(index)) is None or (known and stride is None):
+            return None
+        total += known * (stride or 0)
+    return total * musa.size_of(reference.type.element_type) if total else 0
+
+
+def _step(op: Operation) -> tuple[bool, int | None]:
+    """Whether the op's result comes from its first operand, and how many bytes further it is."""
+    if isinstance(op, musa.PtrAddOp):
+        return True, constant_int(op.offset)
+    if isinstance(op, musa.PointerOfOp):
+        return True, _element_offset(op.memref, op.indices)
+    if op.name in _SAME_ADDRESS:
+        return True, 0
+    return op.name in _SAME_ALLOCATION, None
+
+
+def origin_of(value: SSAValue, indices: Sequence[SSAValue] = ()) -> Origin:
+    """Follows casts, views and pointer arithmetic back. `indices` choose a memref's element."""
+    offset = _element_offset(value, indices)
+    while isinstance(value, OpResult) and (step := _step(value.op))[0]:
+        offset = None if offset is None or step[1] is None else offset + step[1]
+        value = value.op.operands[0]
+    return Origin(value, offset)
+
+
+def stack_variable(value: SSAValue) -> OpResult | None:
+    """The local array that `value` is known to point into."""
+    root = origin_of(value).root
+    is_local = isinstance(root, OpResult) and root.op.name in ("simt.local", "memref.alloca")
+    return root if isinstance(root, OpResult) and is_local else None

@@ -1,0 +1,84 @@
+"""The `musa.*` attributes on functions, parameters and loops."""
+
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+from xdsl.dialects.builtin import (
+    ArrayAttr,
+    DictionaryAttr,
+    FunctionType,
+    IntegerAttr,
+    StringAttr,
+    UnitAttr,
+)
+from xdsl.ir import Attribute, Operation
+
+from musair.analysis.symbols import ModuleIndex
+from musair.dialects.hints import INLINE, RESTRICT, UNROLL, Inline
+from musair.dialects.traits import DEVICE_ATTRIBUTE, HOST_ATTRIBUTE, MAX_THREADS_ATTRIBUTE
+from musair.upstream.locations import error_at
+
+
+class _Hint(NamedTuple):
+    """`places` names ops or, for a parameter's hint, types."""
+
+    places: tuple[str, ...]
+    wanted: str
+    accepts: Callable[[Attribute], bool]
+
+
+def _flag(*places: str) -> _Hint:
+    return _Hint(places, "no value", lambda value: isinstance(value, UnitAttr))
+
+
+_HINTS = {
+    DEVICE_ATTRIBUTE: _flag("func.func"),
+    HOST_ATTRIBUTE: _flag("func.func"),
+    RESTRICT: _flag("musa.ptr", "memref"),
+    INLINE: _Hint(
+        ("func.func", "vf.func"),
+        " or ".join(f'"{choice}"' for choice in Inline),
+        lambda value: isinstance(value, StringAttr) and value.data in list(Inline),
+    ),
+    UNROLL: _Hint(
+        ("scf.for", "scf.while"),
+        "an integer, or no value to unroll fully",
+        lambda value: isinstance(value, IntegerAttr | UnitAttr),
+    ),
+    MAX_THREADS_ATTRIBUTE: _Hint(
+        ("simt.kernel", "ref.kernel", "vf.func"),
+        "an integer",
+        lambda value: isinstance(value, IntegerAttr),
+    ),
+}
+# Passes and users may add `musa.*` attributes of their own, so only near misses are refused.
+_MISSPELLING = 0.88
+
+
+def _check_hints(op: Operation, place: str, attributes: Mapping[str, Attribute]) -> None:
+    for name, value in attributes.items():
+        if (hint := _HINTS.get(name)) is None:
+            if name.startswith("musa."):
+                from difflib import get_close_matches
+
+                for guess in get_close_matches(name, _HINTS, n=1, cutoff=_MISSPELLING):
+                    raise error_at(op, f"there is no attribute '{name}'; did you mean '{guess}'?")
+        elif place not in hint.places:
+            where = (
+                "a pointer or memref parameter" if name == RESTRICT else " or ".join(hint.places)
+            )
+            raise error_at(op, f"'{name}' belongs on {where}, not on {place}")
+        elif not hint.accepts(value):
+            raise error_at(op, f"'{name}' takes {hint.wanted}, got {value}")
+
+
+def check(index: ModuleIndex) -> None:
+    for member, ops in index.ops.items():
+        for op in ops:
+            if op.attributes:
+                _check_hints(op, op.name, op.attributes)
+        signature, hints = map(member.properties.get, ("function_type", "arg_attrs"))
+        if isinstance(signature, FunctionType) and isinstance(hints, ArrayAttr):
+            for type, own in zip(signature.inputs, hints, strict=False):
+                if isinstance(own, DictionaryAttr):
+                    _check_hints(member, str(type).lstrip("!").partition("<")[0], own.data)

@@ -1,0 +1,64 @@
+"""--lower-vf"""
+
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import DenseArrayBase, ModuleOp, i64
+from xdsl.passes import ModulePass
+
+from musair.analysis.symbols import ModuleIndex
+from musair.dialects import musa, vf
+from musair.passes._emitter import replace_results
+from musair.passes.lower_vf._functions import lower_function
+from musair.passes.lower_vf._scalar_core import lower_kernel
+from musair.upstream import func
+
+__all__ = ["LowerVfPass"]
+
+
+@dataclass(frozen=True)
+class LowerVfPass(ModulePass):
+    """Turns `vf` kernels and functions into `simt` ones, for any target.
+
+    A kernel gets as many threads as its largest `vf.call` starts, which become its launch bound
+    and the block of its launches. Thread 0 plays the scalar core, and the others follow it to
+    each call:
+
+        vf.call @scale threads [64] args(%x : !musa.ptr<global>)
+
+    becomes
+
+        simt.barrier
+        scf.if %among_first_64 {
+          func.call @scale(%x, %c64, %c1, %c1) : (!musa.ptr<global>, i32, i32, i32) -> ()
+        }
+        simt.barrier
+    """
+
+    name = "lower-vf"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        for module in [each for each in op.walk() if isinstance(each, ModuleOp)]:
+            _lower_module(ModuleIndex(module))
+
+
+def _lower_module(index: ModuleIndex) -> None:
+    for _, load in index.named("vf.load_struct"):
+        assert isinstance(load, vf.LoadStructOp) and load.parent is not None
+        call = func.CallOp(load.callee, load.operands, load.result_types)
+        call.location = load.location
+        load.parent.insert_op_before(call, load)
+        replace_results(load, call.results)
+    threads = {
+        name: lower_kernel(kernel, index)
+        for name, kernel in index.symbols.items()
+        if isinstance(kernel, vf.KernelOp)
+    }
+    for _, launch in index.named("musa.launch"):
+        assert isinstance(launch, musa.LaunchOp)
+        if count := threads.get(launch.kernel.root_reference.data):
+            launch.static_block = DenseArrayBase.from_list(i64, [count])
+    copied: set[object] = set()
+    for _, function in index.named("vf.func"):
+        assert isinstance(function, vf.FuncOp)
+        lower_function(function, index, copied)

@@ -1,0 +1,117 @@
+"""A `vf.func` becomes a device function that the first threads of a larger block call."""
+
+import warnings
+from collections.abc import Sequence
+
+from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, UnitAttr, i32
+from xdsl.ir import Operation, SSAValue
+from xdsl.rewriter import Rewriter
+
+from musair.analysis.symbols import ModuleIndex
+from musair.diagnostics import MusairWarning
+from musair.dialects import musa, simt, vf
+from musair.dialects._threads import ReturnBase
+from musair.dialects.hints import INLINE
+from musair.dialects.traits import DEVICE_ATTRIBUTE
+from musair.hardware.targets import LANE_GROUP
+from musair.passes._cloning import MAX_OPS, inline_call, shared_buffers_in
+from musair.passes._emitter import Emitter, replace_results
+from musair.passes.lower_vf._stack_checks import insert_stack_checks
+from musair.upstream import arith, func
+from musair.upstream.locations import error_at, position_of
+
+_AXES = list(musa.Axis)
+
+
+def _inline_calls(function: vf.FuncOp, index: ModuleIndex, copied: set[object]) -> None:
+    """Ids, barriers and the stack mean something else here than to a callee's other callers."""
+    pending, size = list(function.walk()), 0
+    while pending:
+        call, size = pending.pop(), size + 1
+        callee = index.callee(call)
+        if not isinstance(call, func.CallOp) or not isinstance(callee, func.FuncOp):
+            continue
+        if size > MAX_OPS:
+            raise error_at(function, f"with its calls inlined, this has over {MAX_OPS} ops")
+        for buffer in shared_buffers_in(callee):
+            if buffer in copied:
+                raise error_at(
+                    buffer,
+                    "VF code reaches this buffer by several calls; declare it in the vf.kernel "
+                    "or vf.func, and pass it on",
+                )
+            copied.add(buffer)
+        if callee.body.blocks:
+            pending += [op for created in inline_call(call, callee) for op in created.walk()]
+
+
+class _Threads:
+    """Makes one call's threads look like a whole block. `extents` are the call's, as i32."""
+
+    def __init__(self, emitter: Emitter, extents: Sequence[SSAValue]) -> None:
+        self.emitter = emitter
+        self.extents = extents
+
+    def _number(self) -> SSAValue:
+        return self.emitter.once(simt.ThreadIdOp, musa.Axis.X)
+
+    def _count(self) -> SSAValue:
+        return self.emitter.value(self.emitter.product(self.extents))
+
+    def _coordinate(self, axis: int) -> SSAValue:
+        number = self._number()
+        for extent in self.extents[:axis]:
+            number = self.emitter.binary(arith.DivUIOp, number, extent)
+        is_last = axis == len(self.extents) - 1
+        return number if is_last else self.emitter.binary(arith.RemUIOp, number, self.extents[axis])
+
+    def _started_lanes(self) -> SSAValue:
+        """The lanes of this group that the call started. The others wait for its end."""
+        binary = self.emitter.binary
+        group_end = binary(arith.AddiOp, binary(arith.OrIOp, self._number(), LANE_GROUP - 1), 1)
+        idle = binary(arith.MaxSIOp, binary(arith.SubiOp, group_end, self._count()), 0)
+        return binary(arith.ShRUIOp, -1, idle)
+
+    def adapt(self, op: Operation) -> None:
+        if isinstance(op, simt.ThreadIdOp | simt.BlockDimOp):
+            axis = _AXES.index(op.axis.data)
+            is_id = isinstance(op, simt.ThreadIdOp)
+            value = self._coordinate(axis) if is_id else self.extents[axis]
+            if op.result.type != i32:
+                value = self.emitter.once(arith.IndexCastOp, value, op.result.type)
+            replace_results(op, [value])
+        elif isinstance(op, simt.BarrierOp | simt.BarrierVoteOp) and op.threads is None:
+            op.operands = [*op.operands, self._count()]
+        elif isinstance(op, simt.WarpSyncOp | simt.VoteOp | simt.ShuffleOp):
+            op.operands[0] = self.emitter.binary(arith.AndIOp, op.mask, self._started_lanes())
+        elif isinstance(op, ReturnBase):
+            self.emitter.insert(func.ReturnOp())
+            Rewriter.erase_op(op)
+
+
+def lower_function(function: vf.FuncOp, index: ModuleIndex, copied: set[object]) -> None:
+    """The function gains three parameters: the extents of the call."""
+    if INLINE in function.attributes:
+        message = f"'{INLINE}' is ignored on a VF function, where the compiler decides"
+        warnings.warn(MusairWarning(message, position_of(function)), stacklevel=2)
+    _inline_calls(function, index, copied)
+    entry = function.body.blocks[0]
+    emitter = Emitter(entry)
+    insert_stack_checks(emitter, function)
+    extents = [entry.insert_arg(i32, len(entry.args)) for _ in _AXES]
+    for extent, axis in zip(extents, _AXES, strict=True):
+        extent.name_hint = f"threads_{axis}"
+    threads = _Threads(emitter, extents)
+    for op in list(function.body.walk()):
+        emitter.cursor = op
+        threads.adapt(op)
+    emitter.sweep()
+
+    hints = function.arg_attrs and ArrayAttr([*function.arg_attrs, *[DictionaryAttr({})] * 3])
+    body = function.detach_region(function.body)
+    lowered = func.FuncOp(
+        function.sym_name.data, (entry.arg_types, ()), body, "private", arg_attrs=hints
+    )
+    lowered.attributes[DEVICE_ATTRIBUTE] = UnitAttr()
+    lowered.location = function.location
+    Rewriter.replace_op(function, lowered)

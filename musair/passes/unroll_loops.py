@@ -1,0 +1,178 @@
+"""--unroll-loops"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import IntegerAttr, IntegerType, ModuleOp
+from xdsl.ir import Block, Operation, Region, SSAValue
+from xdsl.passes import ModulePass
+
+from musair.analysis.effects import is_convergent
+from musair.analysis.uniformity import Uniformity, Varies
+from musair.dialects._base import constant_int
+from musair.dialects.hints import UNROLL
+from musair.dialects.traits import enclosing_function, runs_on_device
+from musair.passes._cloning import MAX_OPS, copy_block, count_ops, shared_buffers_in
+from musair.passes._emitter import Emitter, replace_results
+from musair.passes._remarks import remark
+from musair.upstream import arith, scf
+from musair.upstream.locations import inherit_locations
+
+__all__ = ["UnrollLoopsPass"]
+
+# As with `#pragma unroll`, a factor that is not a positive `int` is ignored.
+_FACTORS = range(2, 2**31)
+
+_Loop = scf.ForOp | scf.WhileOp
+
+
+@dataclass(frozen=True)
+class UnrollLoopsPass(ModulePass):
+    """Unrolls each `scf.for` and `scf.while` that has the hint `musa.unroll`.
+
+    The hint is a factor, or has no value to unroll a loop with a constant trip count fully. A
+    second loop takes the iterations left over. Threads must meet at one and the same barrier or
+    shuffle, so a `for` loop with one stays rolled if its trip count may differ within a block.
+    `--remarks` says why a loop stays.
+
+        scf.for %i = %zero to %n step %one {
+          ...
+        } {musa.unroll = 4}
+    """
+
+    name = "unroll-loops"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        loops: dict[Operation, list[_Loop]] = {}
+        for loop in op.walk(region_first=True):
+            if isinstance(loop, _Loop) and UNROLL in loop.attributes:
+                loops.setdefault(enclosing_function(loop) or op, []).append(loop)
+        for function, hinted in loops.items():
+            divergent = _divergent(function, hinted)
+            for loop in hinted:
+                if reason := _unroll(loop, loop in divergent):
+                    remark(loop, f"the loop is not unrolled: {reason}")
+
+
+def _divergent(function: Operation, loops: Sequence[_Loop]) -> set[_Loop]:
+    """The loops in which threads meet, but which they may run different numbers of times."""
+    meeting = [each for each in loops if isinstance(each, scf.ForOp) and is_convergent(each)]
+    if not meeting or not runs_on_device(function):
+        return set()
+    uniformity = Uniformity(function)
+    return {each for each in meeting if uniformity.of(each.body.block.args[0]) is Varies.BY_THREAD}
+
+
+def _constant_trips(loop: _Loop) -> range | None:
+    if not isinstance(loop, scf.ForOp):
+        return None
+    start, stop, step = map(constant_int, (loop.lb, loop.ub, loop.step))
+    if start is None or stop is None or step is None:
+        return None
+    if scf.is_unsigned(loop):
+        modulus = 1 << (loop.lb.type.bitwidth if isinstance(loop.lb.type, IntegerType) else 64)
+        start, stop, step = start % modulus, stop % modulus, step % modulus
+    return range(start, stop, step) if step > 0 else None
+
+
+def _unroll(loop: _Loop, is_divergent: bool) -> str | None:
+    """Unrolls the loop, or gives the reason why not."""
+    hint, trips = loop.attributes[UNROLL], _constant_trips(loop)
+    # `len` refuses a range longer than the largest index.
+    count = None if trips is None else max(0, -((trips.start - trips.stop) // trips.step))
+    if isinstance(hint, IntegerAttr):
+        factor = hint.value.data
+        if factor not in _FACTORS:
+            return f"its hint is {factor}"
+    elif count is None:
+        return "its trip count is not a constant; give a factor"
+    else:
+        factor = count
+    factor = factor if count is None else min(factor, count)
+    if is_divergent and count is None:
+        return "threads meet in it, and its trip count may differ between them"
+    if factor * count_ops(loop) > MAX_OPS:
+        return f"it would have over {MAX_OPS} ops"
+
+    assert loop.parent is not None
+    for buffer in shared_buffers_in(loop):
+        assert buffer.parent is not None
+        loop.parent.insert_op_before(buffer.parent.detach_op(buffer), loop)
+    del loop.attributes[UNROLL]
+    emitter = Emitter(loop.parent)
+    emitter.cursor = loop
+    if isinstance(loop, scf.WhileOp):
+        _unroll_while(loop, factor)
+    elif trips is not None and factor == count:
+        _unroll_fully(emitter, loop, trips)
+    else:
+        _unroll_by(emitter, loop, factor, count)
+    emitter.sweep()
+    return None
+
+
+def _unroll_fully(emitter: Emitter, loop: scf.ForOp, trips: range) -> None:
+    carried: Sequence[SSAValue] = loop.iter_args
+    for counter in trips:
+        arguments = [emitter.value(counter, loop.lb.type), *carried]
+        carried = copy_block(loop.body.block, arguments, emitter.insert)
+    replace_results(loop, carried)
+
+
+def _end_of_whole_rounds(emitter: Emitter, loop: scf.ForOp, factor: int) -> SSAValue:
+    """The distance between the bounds may not fit a signed number, so it is divided unsigned."""
+    span = emitter.binary(arith.SubiOp, loop.ub, loop.lb)
+    trips = emitter.binary(arith.CeilDivUIOp, span, loop.step)
+    whole = emitter.binary(arith.SubiOp, trips, emitter.binary(arith.RemUIOp, trips, factor))
+    end = emitter.value(emitter.add(loop.lb, emitter.mul(whole, loop.step)))
+    runs = emitter.compare("ult" if scf.is_unsigned(loop) else "slt", loop.lb, loop.ub)
+    return emitter.select(runs, end, loop.lb)
+
+
+def _unroll_by(emitter: Emitter, loop: scf.ForOp, factor: int, count: int | None) -> None:
+    type, source = loop.lb.type, loop.body.block
+    if count is None:
+        end = _end_of_whole_rounds(emitter, loop, factor)
+    else:
+        end = emitter.value(
+            emitter.add(loop.lb, emitter.mul(count - count % factor, loop.step)), type
+        )
+    body = Block(arg_types=source.arg_types)
+    for new, old in zip(body.args, source.args, strict=True):
+        new.name_hint = old.name_hint
+    counter: SSAValue = body.args[0]
+    carried: Sequence[SSAValue] = body.args[1:]
+    for copy in range(factor):
+        if copy:
+            body.add_op(following := arith.AddiOp(counter, loop.step))
+            counter = following.result
+        carried = copy_block(source, [counter, *carried], body.add_op)
+    body.add_op(scf.YieldOp(*carried))
+    stride = emitter.value(emitter.mul(loop.step, factor), type)
+    rounds = emitter.insert(scf.ForOp(loop.lb, end, stride, loop.iter_args, body))
+    rounds.properties |= loop.properties
+    rounds.attributes |= loop.attributes
+    if count is not None and count % factor == 0:
+        replace_results(loop, rounds.results)
+    else:
+        loop.operands = [end, loop.ub, loop.step, *rounds.results]
+
+
+def _unroll_while(loop: scf.WhileOp, factor: int) -> None:
+    """Ends the first region with further iterations, each of which runs if the last says so."""
+    before, after = loop.before_region.block, loop.after_region.block
+    iterations = [Block() for _ in range(factor - 1)]
+    condition = before.last_op
+    assert condition is not None
+    state: Sequence[SSAValue] = tuple(condition.operands)
+    guards = []
+    for block in iterations:
+        passed = copy_block(after, state[1:], block.add_op)
+        block.add_op(scf.YieldOp(*copy_block(before, passed, block.add_op)))
+        finished = Region(Block([scf.YieldOp(*state)]))
+        guards.append(scf.IfOp(state[0], condition.operand_types, Region(block), finished))
+        inherit_locations(guards[-1], loop.location)
+        state = guards[-1].results
+    before.insert_ops_before(guards, condition)
+    condition.operands = state
