@@ -1,5 +1,7 @@
 """Constants, locations, names and limits: where xDSL alone is wrong or gives a traceback."""
 
+from pathlib import Path
+
 import ml_dtypes
 import numpy as np
 import pytest
@@ -90,6 +92,12 @@ def test_locations(location, expected):
         assert position_of(version.ops.first) == Position(*expected)
 
 
+def test_arguments_keep_their_locations():
+    text = 'func.func @f(%a: i32 loc("a.py":1:2), %b: i32 {x.y} loc("b.py":3:4)) { return }'
+    printed = print_module(load_module(text), debuginfo=True)
+    assert '(%a: i32 loc("a.py":1:2), %b: i32 {x.y} loc("b.py":3:4))' in printed
+
+
 def test_a_long_chain_of_call_sites():
     links = "".join(f'#l{i + 1} = loc(callsite(#l{i} at "b.py":{i}:1))\n' for i in range(300))
     module = load_module(f'%c = arith.constant true loc(#l300)\n#l0 = loc("a.py":1:2)\n{links}')
@@ -156,3 +164,15 @@ def test_refusals(text, message):
     with pytest.raises(InputError, match=message) as refusal:
         load_module(text)
     assert refusal.value.position.line in (1, 2)
+
+
+MODELS = [
+    Path(__file__).parent / "data" / "models" / name / "model.mlir"
+    for name in ("log_softmax_argmax", "mlp_f32_loc", "rmsnorm_f16", "rnn_scan")
+]
+
+
+@pytest.mark.parametrize("model", MODELS, ids=lambda path: path.parent.name)
+def test_real_models_parse_back_with_locations(model):
+    text = print_module(load_module(model), debuginfo=True)
+    assert print_module(load_module(text), debuginfo=True) == text

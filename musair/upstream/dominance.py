@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from xdsl.ir import Block, ErasedSSAValue, Operation, OpResult, Region, SSAValue
+from xdsl.ir import Block, BlockArgument, ErasedSSAValue, Operation, OpResult, Region, SSAValue
 from xdsl.traits import IsolatedFromAbove
 
 from musair.diagnostics import InputError, Note
@@ -122,6 +122,9 @@ def _misuse(op: Operation, index: int) -> InputError:
     subject = f"operand #{index} of '{op.name}'"
     if isinstance(value, ErasedSSAValue):
         return InputError(f"{subject} was erased", position_of(op))
+    if not isinstance(value, OpResult | BlockArgument):
+        # The parser's placeholder stays when the name is defined inside the op that uses it.
+        return InputError(f"{subject} does not dominate this use", position_of(op))
     definition = value.op if isinstance(value, OpResult) else value.owner.parent_op()
     if definition is None or definition.get_toplevel_object() is not op.get_toplevel_object():
         return InputError(f"{subject} is defined outside the module", position_of(op))

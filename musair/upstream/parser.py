@@ -4,12 +4,13 @@ import re
 from bisect import bisect_right
 from collections.abc import Sequence
 from functools import partial
-from typing import Self
+from typing import Any, Self
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import (
     FileLineColLoc,
     IntAttr,
+    LocationAttr,
     ModuleOp,
     NameLoc,
     StringAttr,
@@ -67,6 +68,7 @@ class _Parser(AttributeParser):
         self.ssa_values = _Names()
         self._lines = lines
         self._first_uses: dict[str, int] = {}
+        self._argument_locations: dict[int, LocationAttr | None] = {}
 
     def parse_file(self) -> ModuleOp:
         ops: list[Operation] = []
@@ -144,9 +146,20 @@ class _Parser(AttributeParser):
             return values[0]  # type: ignore[return-value]
         return super().resolve_operand(operand, type)
 
+    def parse_optional_argument(self, expect_type: bool = True) -> Any:
+        # xDSL prints a location after every typed argument, but reads it only after some.
+        argument = super().parse_optional_argument(expect_type)
+        if isinstance(argument, Parser.Argument):
+            self._argument_locations[argument.name.start] = self.parse_optional_location()
+        return argument
+
     def parse_optional_region(
         self, arguments: Sequence[Parser.Argument] | None = None
     ) -> Region | None:
+        for argument in arguments or ():
+            argument.location = argument.location or self._argument_locations.get(
+                argument.name.start
+            )
         visible = len(self.ssa_values)
         region = self._nested(partial(super().parse_optional_region, arguments))
         while len(self.ssa_values) > visible:

@@ -62,3 +62,13 @@ func.func @misspelt(%a: i32) {
 
 // expected-error @+1 {{unknown target "mp_99"}}
 module attributes {musa.target = "mp_99"} {}
+
+// -----
+
+func.func @defined_inside_its_user(%n: index) {
+  // expected-error @+1 {{operand #1 of 'scf.for' does not dominate this use}}
+  scf.for %i = %n to %inner step %n {
+    %inner = arith.constant 1 : index
+  }
+  return
+}
