@@ -2,8 +2,10 @@
 
 from xdsl.dialects import func as _xdsl
 from xdsl.dialects.func import *  # noqa: F403
+from xdsl.traits import SymbolTable
+from xdsl.utils.exceptions import VerifyException
 
-from musair.upstream._patch import mend, require
+from musair.upstream._patch import mend, replaces, require
 
 _verify_signature = _xdsl.FuncOp.verify_
 
@@ -24,5 +26,20 @@ def _verify_function(op: _xdsl.FuncOp) -> None:
 
 
 mend(_xdsl.FuncOp, verify=_verify_function)
+
+_verify_call = _xdsl.CallOpSymbolUserOpInterface.verify
+
+
+@replaces(_xdsl.CallOpSymbolUserOpInterface, "verify")
+def _verify_callee(trait: _xdsl.CallOpSymbolUserOpInterface, op: _xdsl.CallOp) -> None:
+    # The original does not say what it found.
+    callee = SymbolTable.lookup_symbol(op, op.callee)
+    if callee and not isinstance(callee, _xdsl.FuncOp) and "function_type" in callee.properties:
+        raise VerifyException(
+            f"'{op.callee}' is a {callee.name}, which only its own op can start; "
+            f"use {'vf.call' if callee.name == 'vf.func' else 'musa.launch'}"
+        )
+    _verify_call(trait, op)
+
 
 DIALECT = _xdsl.Func
