@@ -1,0 +1,1 @@
+"""MUSA C++: the importer, the emitter, the headers and the C side of libmusart."""

@@ -1,0 +1,87 @@
+"""musa-translate: turns IR into C++, and C++ into IR."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from musair.hardware.targets import TARGETS
+from musair.tools._command import CommandParser, run_command, write_output
+from musair.tools._start_up import hasten_imports
+
+
+def _parse(words: Sequence[str]) -> argparse.Namespace:
+    parser = CommandParser("musa-translate", description="Turns IR into C++, and C++ into IR.")
+    modes = parser.add_mutually_exclusive_group()
+    for mode, help in (
+        ("--emit-musa", "write MUSA C++, from IR at any level above ref"),
+        ("--emit-cuda", "write CUDA C++, for a program with no TME or TCE"),
+        ("--import-musa", "print the device code of a .mu file as IR"),
+    ):
+        modes.add_argument(mode, dest="mode", action="store_const", const=mode, help=help)
+    parser.add_argument("file", nargs="?", default="-", help="the input; - is standard input")
+    parser.add_argument("-o", dest="output", metavar="OUT", help="the output file")
+    parser.add_argument("--target", choices=TARGETS, help="if the module names none")
+    parser.add_argument(
+        "--driver", action="store_true", help="add a main that reads and writes .npy files"
+    )
+    parser.add_argument("--entry", metavar="NAME", help="the function that --driver calls")
+    parser.add_argument("--allow-tf32", action="store_true", help="multiply f32 matrices in TF32")
+    for flag, metavar in (("-I", "DIR"), ("-D", "MACRO")):
+        parser.add_argument(
+            flag,
+            dest="compiler_flags",
+            action="append",
+            default=[],
+            type=flag.__add__,
+            metavar=metavar,
+            help="as for a compiler, with --import-musa",
+        )
+    flags = parser.parse(words)
+    if flags.mode is None:
+        parser.error("give one of --emit-musa, --emit-cuda and --import-musa")
+    if flags.entry is not None and not flags.driver:
+        parser.error("--entry needs --driver")
+    if flags.mode == "--import-musa" and (flags.driver or flags.allow_tf32 or flags.file == "-"):
+        parser.error("--import-musa takes a file by name, and neither --driver nor --allow-tf32")
+    if flags.mode != "--import-musa" and flags.compiler_flags:
+        parser.error("-I and -D need --import-musa")
+    return flags
+
+
+def _emit(flags: argparse.Namespace) -> str:
+    from musair.cpp.emit import CUDA, MUSA, emit
+    from musair.driver.context import make_context
+    from musair.driver.entry import find_entry
+    from musair.driver.passes import lower
+    from musair.driver.source import load_text, read_source
+
+    module = load_text(make_context(), *read_source(flags.file), flags.target)
+    name = find_entry(module, flags.entry).sym_name.data if flags.driver else None
+    lower(module, "simt", allow_tf32=flags.allow_tf32)
+    entry = None if name is None else find_entry(module, name)
+    return emit(module, MUSA if flags.mode == "--emit-musa" else CUDA, entry=entry)
+
+
+def _import(flags: argparse.Namespace) -> str:
+    from musair.driver.musa_cpp import import_musa  # type: ignore[import-not-found, unused-ignore]
+    from musair.upstream.printer import print_module
+
+    module = import_musa(Path(flags.file), target=flags.target, flags=flags.compiler_flags)
+    return print_module(module)
+
+
+def _run(words: Sequence[str]) -> None:
+    flags = _parse(words)
+    write_output(flags.output, _import(flags) if flags.mode == "--import-musa" else _emit(flags))
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    """Runs musa-translate on `words`, or on the command line, and returns its exit status."""
+    if words is None:
+        hasten_imports()
+    return run_command(lambda: _run(sys.argv[1:] if words is None else words))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
