@@ -49,6 +49,12 @@ def _merge_in_block(block: Block, known: _Known) -> None:
                 Rewriter.replace_op(op, (), first.results)
 
 
+def merge_common_ops(root: Operation) -> None:
+    for region in root.regions:
+        _merge_in_region(region, {})
+    erase_dead_ops(root)
+
+
 @dataclass(frozen=True)
 class CsePass(ModulePass):
     """Replaces an op by an equal one that dominates it, and erases unused ops.
@@ -64,5 +70,4 @@ class CsePass(ModulePass):
     name = "cse"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        _merge_in_region(op.body, {})
-        erase_dead_ops(op)
+        merge_common_ops(op)

@@ -1,0 +1,127 @@
+"""Bounds on a kernel's indices, which let accesses do without masks."""
+
+from collections.abc import Callable, Sequence
+from itertools import product
+from math import inf
+
+from xdsl.ir import BlockArgument, Operation, SSAValue
+
+from musair.dialects import musa, tile
+from musair.dialects._base import Mixed, constant_int
+from musair.dialects.tile._rules import shape_of
+from musair.passes._emitter import INDEX
+from musair.upstream import arith, memref, scf
+
+Range = tuple[float, float]
+_ANY: Range = (-inf, inf)
+# Below this, neither an index nor an i32 that is cast to one can have wrapped round.
+_LARGEST = 2**62
+
+
+def _product(a: Range, b: Range) -> Range:
+    corners = [x * y if x and y else 0 for x, y in product(a, b)]
+    return min(corners), max(corners)
+
+
+def _quotient(a: Range, b: Range) -> Range:
+    if a[0] < 0 or b[0] < 0:
+        return _ANY
+    return 0, a[1] if a[1] == inf else a[1] // max(b[0], 1)
+
+
+def _remainder(a: Range, b: Range) -> Range:
+    return (0, min(a[1], b[1] - 1)) if a[0] >= 0 and b[0] >= 0 else _ANY
+
+
+_RULES: dict[type[Operation], Callable[[Range, Range], Range]] = {
+    arith.AddiOp: lambda a, b: (a[0] + b[0], a[1] + b[1]),
+    arith.SubiOp: lambda a, b: (a[0] - b[1], a[1] - b[0]),
+    arith.MuliOp: _product,
+    arith.DivUIOp: _quotient,
+    arith.DivSIOp: _quotient,
+    arith.FloorDivSIOp: _quotient,
+    arith.RemUIOp: _remainder,
+    arith.RemSIOp: _remainder,
+    arith.MinSIOp: lambda a, b: (min(a[0], b[0]), min(a[1], b[1])),
+    arith.MaxSIOp: lambda a, b: (max(a[0], b[0]), max(a[1], b[1])),
+}
+
+
+class Ranges:
+    """The least and greatest value of each index, over all the launches of a kernel."""
+
+    def __init__(self, launches: Sequence[musa.LaunchOp]) -> None:
+        self._grids = [[*launch.known("grid"), 1, 1] for launch in launches]
+        self._found: dict[SSAValue, Range] = {}
+
+    def of(self, value: Mixed) -> Range:
+        if (known := constant_int(value)) is not None:
+            return known, known
+        assert not isinstance(value, int)
+        if value not in self._found:
+            low, high = self._derive(value) if value.type == INDEX else _ANY
+            wraps = any(_LARGEST < abs(bound) < inf for bound in (low, high))
+            self._found[value] = _ANY if wraps else (low, high)
+        return self._found[value]
+
+    def _derive(self, value: SSAValue) -> Range:
+        op = value.owner
+        if not isinstance(op, Operation):
+            loop = op.parent_op()
+            is_counter = isinstance(value, BlockArgument) and value.index == 0
+            return self._counter(loop) if is_counter and isinstance(loop, scf.ForOp) else _ANY
+        if isinstance(op, tile.BlockIdOp):
+            extents = [grid[list(musa.Axis).index(op.axis.data)] for grid in self._grids]
+            return 0, max((inf if each is None else each - 1 for each in extents), default=inf)
+        if isinstance(op, memref.DimOp):
+            return 0, inf
+        rule = _RULES.get(type(op))
+        return rule(*map(self.of, op.operands)) if rule else _ANY
+
+    def _counter(self, loop: scf.ForOp) -> Range:
+        (first, latest), last = self.of(loop.lb), self.of(loop.ub)[1] - 1
+        if scf.is_unsigned(loop) and min(first, self.of(loop.ub)[0]) < 0:
+            return _ANY
+        step = constant_int(loop.step)
+        if step and step > 0 and first == latest and last < inf:
+            last -= (last - first) % step
+        return first, max(first, last)
+
+
+def _slope(index: Mixed, counter: SSAValue, outermost: Operation) -> int | None:
+    """How fast `index` grows with `counter`, if nothing else in the loops changes it."""
+    if isinstance(index, int) or constant_int(index) is not None:
+        return 0
+    if index is counter or not outermost.is_ancestor(index.owner):
+        return int(index is counter)
+    op = index.owner
+    if not isinstance(op, arith.AddiOp | arith.MuliOp):
+        return None
+    left, right = (_slope(operand, counter, outermost) for operand in op.operands)
+    if left is None or right is None:
+        return None
+    if isinstance(op, arith.AddiOp) or left == right == 0:
+        return left + right
+    factor = constant_int(op.rhs if left else op.lhs)
+    return None if factor is None else (left + right) * factor
+
+
+def moves_clear_of_itself(store: tile.StoreOp) -> bool:
+    """Whether each loop around a store moves it by a whole tile or more."""
+    loops = []
+    op = store.parent_op()
+    while op is not None:
+        if isinstance(op, scf.ForOp | scf.WhileOp):
+            loops.append(op)
+        op = op.parent_op()
+    extents = dict(zip(store.walked, shape_of(store.value), strict=True))
+    return all(
+        isinstance(loop, scf.ForOp)
+        and any(
+            (_slope(index, loop.body.block.args[0], loops[-1]) or 0)
+            * (constant_int(loop.step) or 0)
+            >= extents.get(dim, 1)
+            for dim, index in enumerate(store.mixed("at"))
+        )
+        for loop in loops
+    )

@@ -1,0 +1,171 @@
+"""--pipeline-copies"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import DenseArrayBase, IntegerAttr, ModuleOp, i64
+from xdsl.passes import ModulePass
+
+from musair.analysis.kernel_memory import KernelMemory
+from musair.analysis.symbols import ModuleIndex
+from musair.diagnostics import UsageError
+from musair.dialects import musa, simt, tme
+from musair.dialects._base import constant_int
+from musair.dialects.musa.data_layout import round_up
+from musair.hardware.targets import ASYNC_BARRIER_IDS, Target
+from musair.passes._buffers import launches_by_kernel, structured_kernels
+from musair.passes._remarks import remark
+from musair.passes.cse import merge_common_ops
+from musair.passes.pack_shared import shared_buffers
+from musair.passes.pipeline_copies import _specialize
+from musair.passes.pipeline_copies._groups import Group, RefusalError, barrier_users, find_groups
+from musair.passes.pipeline_copies._rings import run_ahead, slot_bytes
+from musair.passes.place_barriers import Hazards, place_barriers
+from musair.upstream import scf
+
+__all__ = ["PipelineCopies"]
+
+DEFAULT_STAGES = 3
+
+
+def _trip_count(loop: scf.ForOp) -> int | None:
+    start, stop, step = map(constant_int, (loop.lb, loop.ub, loop.step))
+    return None if start is None or stop is None or not step else len(range(start, stop, step))
+
+
+class _Kernel:
+    """Pipelines the loops of one kernel, while its shared memory and barrier ids last."""
+
+    def __init__(
+        self, kernel: simt.KernelOp, launches: Sequence[musa.LaunchOp], target: Target, spare: int
+    ) -> None:
+        self._kernel, self._launches, self._target, self._spare = kernel, launches, target, spare
+        self._records = [op for op in kernel.walk() if isinstance(op, tme.BarrierRecordOp)]
+        ids = [barrier for _, barrier in barrier_users(kernel)]
+        ids = [record.highest.value.data for record in self._records] or ids
+        self._next_id = None if None in ids else max(filter(None, ids), default=0) + 1
+
+    def _first_id(self, groups: Sequence[Group]) -> int:
+        """The groups' own ids become free, and are taken again if they are the last."""
+        if (first := self._next_id) is None:
+            raise RefusalError("the kernel computes barrier ids and has no 'tme.barrier_record'")
+        while first - 1 in (constant_int(group.arrival.barrier) for group in groups):
+            first -= 1
+        return first
+
+    def _take(self, groups: Sequence[Group], stages: int, ids: int) -> int:
+        first = self._first_id(groups)
+        self._next_id = first + ids
+        self._spare -= (stages - 1) * sum(slot_bytes(b) for group in groups for b in group.buffers)
+        for record in self._records:
+            record.highest = IntegerAttr(self._next_id - 1, i64)
+        return first
+
+    def _stages(
+        self, loop: scf.ForOp, groups: Sequence[Group], wanted: int, ids_each: int
+    ) -> tuple[int, str]:
+        """How many there can be, and why no more."""
+        size = sum(slot_bytes(buffer) for group in groups for buffer in group.buffers)
+        free_ids = ASYNC_BARRIER_IDS.stop - self._first_id(groups) - 1
+        trips = _trip_count(loop)
+        limits = [
+            (wanted, ""),
+            (wanted if trips is None else trips, "the loop has no more iterations"),
+            (1 + self._spare // size, "shared memory holds no more"),
+            (free_ids // (ids_each * len(groups)), "there are no more barrier ids"),
+        ]
+        return min(limits, key=lambda limit: limit[0])
+
+    def can_specialize(self, loop: scf.ForOp, groups: Sequence[Group]) -> bool:
+        try:
+            _specialize.check(self._kernel, loop, groups, self._launches, self._target)
+        except RefusalError as refusal:
+            remark(loop, f"this loop gets no producer warp: {refusal}")
+            return False
+        return True
+
+    def pipeline(self, loop: scf.ForOp, wanted: int, *, specialize: bool) -> bool:
+        """Says whether the loop has changed."""
+        if not (groups := find_groups(self._kernel, loop)):
+            return False
+        specialize = specialize and self.can_specialize(loop, groups)
+        stages, limit = self._stages(loop, groups, wanted, 1 + specialize)
+        if stages < (1 if specialize else 2):
+            raise RefusalError(limit or "one stage was asked for")
+        remark(
+            loop,
+            f"the copies of this loop run in {stages} stage{'s' * (stages > 1)}"
+            + " on a producer warp" * specialize
+            + (f", since {limit}" if limit else ""),
+        )
+        if specialize:
+            team = self._take(groups, stages, _specialize.barriers_needed(len(groups), stages))
+            threads = _specialize.specialize(self._kernel, loop, groups, stages, team, self._target)
+            for launch in self._launches:
+                launch.static_block = DenseArrayBase.from_list(i64, [threads])
+            return True
+        first = self._take(groups, stages, stages * len(groups))
+        for number, group in enumerate(groups):
+            run_ahead(group, loop, stages, first + number * stages)
+        return True
+
+
+@dataclass(frozen=True)
+class PipelineCopies(ModulePass):
+    """Issues a loop's TME loads up to `stages - 1` iterations early, into a ring of buffers.
+
+    With `warp-specialize` an extra warp issues them, and the launches' blocks grow by that warp.
+    `--remarks` says what became of each loop. The loop must have this form, in which all warps
+    arrive at `%full` and the buffer is only read:
+
+        scf.for %k = %c0 to %n step %c64 {
+          %tile = musa.pointer_of %buffer : memref<4096xf16, 3> -> !musa.ptr<shared>
+          scf.if %is_first_warp { tme.load %tile, ... barrier %full bytes %size }
+          %phase = tme.barrier_arrive %full
+          tme.barrier_wait %full phase %phase
+          ...
+        }
+    """
+
+    name = "pipeline-copies"
+    stages: int = DEFAULT_STAGES
+    warp_specialize: bool = False
+
+    def __post_init__(self) -> None:
+        if self.stages < 1:
+            raise UsageError(f"'stages' must be at least 1, got {self.stages}")
+
+    def pipeline(
+        self, kernel: simt.KernelOp, launches: Sequence[musa.LaunchOp], other_bytes: int = 0
+    ) -> bool:
+        """Says whether the kernel has changed. It may then need more barriers."""
+        if not any(barrier_users(kernel)):
+            return False
+        target, sizes = musa.target_of(kernel), shared_buffers(kernel)
+        # Whatever their order, the buffers need no more than this.
+        alignment = max((buffer.alignment for buffer in sizes), default=1)
+        spare = (
+            target.shared_bytes - other_bytes - sum(round_up(s, alignment) for s in sizes.values())
+        )
+        state, changed = _Kernel(kernel, launches, target, spare), False
+        for loop in [op for op in kernel.walk() if isinstance(op, scf.ForOp)]:
+            try:
+                changed |= state.pipeline(loop, self.stages, specialize=self.warp_specialize)
+            except RefusalError as refusal:
+                remark(loop, f"the copies of this loop are not pipelined: {refusal}")
+        if changed:
+            merge_common_ops(kernel)
+        return changed
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        launches = launches_by_kernel(op)
+        for kernel in structured_kernels(op, self.name):
+            memory = KernelMemory(ModuleIndex(op))
+            if memory.uses_dynamic_shared(kernel):
+                remark(kernel, "this kernel is not pipelined, since its shared memory is dynamic")
+                continue
+            others = memory.layout(kernel).static_bytes - sum(shared_buffers(kernel).values())
+            if self.pipeline(kernel, launches[kernel.sym_name.data], max(others, 0)):
+                musa.pin_target(op)
+                place_barriers(kernel, Hazards.SHARED)
