@@ -13,7 +13,10 @@ from musair.upstream.locations import position_of
 
 @dataclass(eq=False)
 class Step:
-    """One op on one call path. Its operands and results are numbered slots."""
+    """One op on one call path. Its operands and results are numbered slots.
+
+    The operands of a `ref` op are followed by the origin of each pointer among them.
+    """
 
     op: Operation
     operands: list[int]
@@ -61,7 +64,7 @@ def reverse_postorder(entry: Segment, within: Collection[Segment] | None = None)
     order, seen = [], {entry}
     stack = [(entry, entry.successors())]
     while stack:
-        segment, remaining = stack[-1]
+        _, remaining = stack[-1]
         if not remaining:
             order.append(stack.pop()[0])
         elif (following := remaining.pop()) not in seen and (within is None or following in within):

@@ -19,6 +19,7 @@ from musair.analysis.control_flow import (
     reverse_postorder,
     schedule,
 )
+from musair.dialects.musa import PointerType
 from musair.dialects.traits import Blocking
 from musair.upstream.locations import error_at
 
@@ -184,5 +185,10 @@ def flatten(function: Operation, symbols: Mapping[str, Operation]) -> FlatFuncti
     _remove_trivial_parameters(reachable)
     _join_chains(reachable)
     segments = schedule(entry, lambda slot: inliner.new_slot(inliner.types[slot]))
+    flat = FlatFunction(function, segments, inliner.constants, inliner.types)
+    for step in flat.steps():
+        if step.op.dialect_name() == "ref":
+            pointers = [s for s in step.operands if isinstance(flat.types[s], PointerType)]
+            step.operands += map(flat.origin_of, pointers)
     find_live_slots(segments, {step.results[0] for step in inliner.constants})
-    return FlatFunction(function, segments, inliner.constants, inliner.types)
+    return flat

@@ -70,8 +70,10 @@ class Runs:
 
     def read(self, memory: Array) -> Array:
         items, index = self._view(memory)
-        found: Array = items.take(index) if self.alignment == self.size else items[index]
-        return found
+        if self.alignment != self.size:
+            return items[index]
+        # `take` is the faster, but would first transpose indices that are in Fortran order.
+        return items.take(index) if index.flags.c_contiguous else items.take(index.T).T
 
     def write(self, memory: Array, values: Array) -> None:
         items, index = self._view(memory)

@@ -89,6 +89,10 @@ class Allocation:
             size = access_bytes
         return f"element {offset // size} (byte {offset}) of '{self.name}'", offset // size
 
+    def offset_of(self, index: int) -> int:
+        """The byte offset that an index into `data` stands for."""
+        return index
+
     def notes(self) -> list[Note]:
         notes = [Note(f"'{self.name}' was freed here", self.freed_at)] if self.freed_at else []
         if self.position:

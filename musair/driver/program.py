@@ -1,0 +1,135 @@
+"""`musair.compile`: from IR at any level to something that can be called with arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from xdsl.dialects.builtin import MemRefType, ModuleOp
+from xdsl.ir import Attribute
+
+from musair.analysis.flatten import flatten
+from musair.analysis.last_level import check_last_level
+from musair.diagnostics import FaultKind
+from musair.dialects.musa import Space, target_of
+from musair.dialects.musa.module import device_count_of
+from musair.driver.engines import make_engine
+from musair.driver.passes import lower
+from musair.driver.signature import Port, Signature, find_entry
+from musair.driver.source import load_module
+from musair.interpreter.host import Host
+from musair.interpreter.host_runner import run_host
+from musair.interpreter.memref import MemRef
+from musair.interpreter.routine import Routine
+from musair.interpreter.values import Value, format_of
+from musair.passes.pipeline import Insertions
+from musair.runtime.arrays import Array, as_bytes
+from musair.runtime.device import Options, Runtime
+from musair.runtime.launch import Image
+from musair.runtime.memory import DEFINED, Source
+from musair.runtime.shadow import AccessKind
+
+__all__ = ["Program", "compile"]
+
+
+def _copy_in(host: Host, port: Port, type: Attribute, array: Array) -> Value:
+    if not isinstance(type, MemRefType):
+        return array.reshape(1).view(format_of(type).dtype)
+    data = as_bytes(array.flatten()).ravel()
+    allocation = host.runtime.memory.allocate(port.label, Space.HOST, data, Source.HOST)
+    allocation.element_bytes = array.itemsize
+    return MemRef.dense(allocation.base, array.itemsize, array.shape)
+
+
+def _copy_out(host: Host, port: Port, value: Value) -> Array:
+    if not isinstance(value, MemRef):
+        return host.defined(value, f"as {port.label}").view(port.dtype).reshape(()).copy()
+    if not value.bytes:
+        return np.zeros(value.sizes, port.dtype)
+    view = value.locate(host, AccessKind.READ)
+    items, defined = view.read()
+    is_bool = port.dtype == bool
+    if defined is not None:
+        needed = 1 if is_bool else DEFINED
+        is_undefined = (as_bytes(defined) & needed != needed).any(axis=-1)
+        if count := np.count_nonzero(is_undefined):
+            first = int(np.argmax(is_undefined))
+            place = [int(index) for index in np.unravel_index(first, value.sizes)]
+            message = (
+                f"{count} of the {is_undefined.size} elements of {port.label} are uninitialized; "
+                f"the first is at {place}"
+            )
+            notes, name = view.allocation.notes(), view.allocation.name
+            raise host.fault(FaultKind.UNINITIALIZED, message, 0, notes, buffer=name, element=first)
+    return np.array(items & 1 != 0) if is_bool else items.copy().view(port.dtype)
+
+
+class Program:
+    """What `compile` gives. Each call starts from a fresh device.
+
+    `stats` is what `musa-run --stats` writes, for the latest call.
+    """
+
+    def __init__(self, module: ModuleOp, signature: Signature, engine: str, *, check: bool) -> None:
+        """Not public: use `compile`."""
+        self._signature = signature
+        self._options = Options(check=check)
+        self._engine = make_engine(engine)
+        self._image = Image(module)
+        self._routine = Routine(flatten(self._image.symbols[signature.name], self._image.symbols))
+        self.stats: dict[str, Any] = {"launches": []}
+
+    def __call__(self, *arguments: object) -> Array | tuple[Array, ...] | None:
+        """Takes NumPy arrays, DLPack tensors and numbers. Gives None, an array or a tuple."""
+        results = run_program(self, arguments)
+        return tuple(results) if len(results) > 1 else next(iter(results), None)
+
+
+def signature_of(program: Program) -> Signature:
+    return program._signature
+
+
+def run_program(program: Program, arguments: Sequence[object], **options: Any) -> list[Array]:
+    """Gives the results as a list. `options` are further fields of the runtime's `Options`."""
+    signature, image, flat = program._signature, program._image, program._routine.flat
+    arrays = signature.accept(arguments)
+    runtime = Runtime(
+        target_of(image.module),
+        program._engine,
+        replace(program._options, **options),
+        device_count=device_count_of(image.module),
+    )
+    program.stats = {"launches": runtime.launches}
+    host = Host(runtime, image, flat.function)
+    types = (flat.types[slot] for slot in flat.segments[0].parameters)
+    values = [
+        _copy_in(host, *each) for each in zip(signature.arguments, types, arrays, strict=True)
+    ]
+    results = run_host(host, program._routine, values)
+    return [_copy_out(host, *each) for each in zip(signature.results, results, strict=True)]
+
+
+def compile(
+    source: str | Path | ModuleOp,
+    *,
+    target: str | None = None,
+    entry: str | None = None,
+    engine: str = "interpreter",
+    check: bool = True,
+    allow_tf32: bool = False,
+    before: Insertions | None = None,
+    after: Insertions | None = None,
+) -> Program:
+    """Lowers IR text, the file at a `Path`, or a copy of a module, and makes it callable.
+
+    `before` and `after` add passes next to standard ones: `after={"lower-tile": [MyPass()]}`.
+    Raises `InputError` if the program is refused. A call raises `Fault` if it goes wrong.
+    """
+    module = load_module(source, target=target)
+    signature = Signature.of(find_entry(module, entry))
+    lower(module, "ref", allow_tf32=allow_tf32, before=before, after=after)
+    check_last_level(module)
+    return Program(module, signature, engine, check=check)

@@ -1,0 +1,167 @@
+"""The entry function, and the arrays that it takes and gives."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, ModuleOp, NoneAttr, TensorType
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Attribute
+
+from musair.diagnostics import InputError, Position
+from musair.dialects.musa import Space, space_of
+from musair.dialects.traits import runs_on_host
+from musair.interpreter.semantics.memrefs import fits_shape
+from musair.runtime.arrays import Array
+from musair.upstream.constants import numpy_dtype
+from musair.upstream.locations import error_at, position_of
+
+_SEEDED_EXTENT = 20
+# Small, so that seeded integers also serve as indices and counts.
+_SEEDED_INTEGERS = 8
+
+
+def find_entry(module: ModuleOp, name: str | None) -> FuncOp:
+    """The function `name`, else `main`, else the only public host function."""
+    functions = {
+        op.sym_name.data: op
+        for op in module.ops
+        if isinstance(op, FuncOp) and op.body.blocks and runs_on_host(op)
+    }
+    public = [
+        each
+        for each, op in functions.items()
+        if op.sym_visibility is None or op.sym_visibility.data == "public"
+    ]
+    if name is None and "main" not in functions and len(public) == 1:
+        name = public[0]
+    if (found := functions.get("main" if name is None else name)) is not None:
+        return found
+    if not functions:
+        raise error_at(module, "there is no host function to run")
+    problem = "there is no '@main'" if name is None else f"there is no host function '@{name}'"
+    raise error_at(module, f"{problem}; choose the entry from {', '.join(functions)}")
+
+
+def is_narrow_float(dtype: np.dtype[Any]) -> bool:
+    """Whether NumPy itself lacks the type, as for bf16 and fp8."""
+    return dtype.type.__module__ == "ml_dtypes"
+
+
+def describe_array(array: Array) -> str:
+    return f"{array.dtype.name} of shape {array.shape}"
+
+
+@dataclass(frozen=True)
+class Port:
+    """One argument or result. A scalar is an array of rank 0."""
+
+    label: str
+    type: Attribute
+    dtype: np.dtype[Any]
+    shape: tuple[int, ...]
+    position: Position | None
+
+    @staticmethod
+    def of(entry: FuncOp, label: str, type: Attribute) -> Port:
+        element, shape = type, tuple[int, ...]()
+        if isinstance(type, TensorType | MemRefType):
+            element, shape = type.element_type, type.get_shape()
+        is_plain = not isinstance(type, MemRefType) or (
+            space_of(type) is Space.HOST and isinstance(type.layout, NoneAttr)
+        )
+        try:
+            if is_plain:
+                return Port(label, type, numpy_dtype(element), shape, position_of(entry))
+        except InputError:
+            pass
+        raise error_at(
+            entry,
+            f"{label} of the entry must be a number, or a tensor or row-major host memref of "
+            f"numbers, got {type}",
+        )
+
+    def _converted(self, array: Array, *, is_literal: bool) -> Array | None:
+        kind, wanted = array.dtype.kind, self.dtype
+        if array.dtype == wanted:
+            return array
+        if wanted.kind == "i" and kind == "u" and array.itemsize == wanted.itemsize:
+            return array.view(wanted)
+        if is_narrow_float(wanted) and array.dtype == np.float32:
+            return array.astype(wanted)
+        if is_literal and kind in "iuf" and wanted.kind not in "biu":
+            return array.astype(wanted)
+        if is_literal and kind in "iu" and wanted.kind in "iu":
+            bits = 8 * wanted.itemsize
+            least = 0 if wanted.kind == "u" else -(1 << bits - 1)
+            return array.astype(wanted) if least <= array.item() < 1 << bits else None
+        return None
+
+    def accept(self, given: object) -> Array:
+        """`given` as an array of the right dtype, in the machine's byte order."""
+        array = _as_array(self, given)
+        converted = self._converted(array, is_literal=type(given) in (int, float))
+        if converted is None or not fits_shape(array.shape, self.shape):
+            found = repr(given) if type(given) in (int, float) else describe_array(array)
+            also = " or float32" * is_narrow_float(self.dtype)
+            shape = tuple("?" if n == DYNAMIC_INDEX else n for n in self.shape)
+            wanted = f"{self.dtype.name}{also} of shape {shape}".replace("'", "")
+            message = f"{self.label} is {self.type} and needs {wanted}, got {found}"
+            raise InputError(message, self.position)
+        return converted
+
+    def random(self, generator: np.random.Generator) -> Array:
+        shape = [_SEEDED_EXTENT if extent == DYNAMIC_INDEX else extent for extent in self.shape]
+        if self.dtype.kind in "biu":
+            values = generator.integers(2 if self.dtype == bool else _SEEDED_INTEGERS, size=shape)
+            return np.asarray(values).astype(self.dtype)
+        return np.asarray(generator.uniform(-1, 1, shape)).astype(self.dtype)
+
+
+def _as_array(port: Port, given: Any) -> Array:
+    try:
+        is_foreign = hasattr(given, "__dlpack__") and not isinstance(given, np.ndarray)
+        array = np.from_dlpack(given) if is_foreign else np.asarray(given)
+    except (BufferError, RuntimeError, TypeError, ValueError) as error:
+        raise InputError(
+            f"{port.label} cannot be read as an array: {error}", port.position
+        ) from None
+    return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
+
+
+@dataclass(frozen=True)
+class Signature:
+    name: str
+    arguments: list[Port]
+    results: list[Port]
+    position: Position | None
+
+    @staticmethod
+    def of(entry: FuncOp) -> Signature:
+        def ports(role: str, types: Sequence[Attribute]) -> list[Port]:
+            return [Port.of(entry, f"{role} {n}", type) for n, type in enumerate(types)]
+
+        type = entry.function_type
+        arguments, results = ports("argument", type.inputs.data), ports("result", type.outputs.data)
+        return Signature(entry.sym_name.data, arguments, results, position_of(entry))
+
+    def require_count(self, ports: Sequence[Port], given: int, noun: str, what: str) -> None:
+        """`noun` is "argument" or "result", and `what` names those that were given."""
+        if given != len(ports):
+            types = ", ".join(str(port.type) for port in ports)
+            plural = "" if len(ports) == 1 else "s"
+            message = (
+                f"'@{self.name}' has {len(ports)} {noun}{plural} ({types}), got {given} {what}"
+            )
+            raise InputError(message, self.position)
+
+    def accept(self, given: Sequence[object]) -> list[Array]:
+        self.require_count(self.arguments, len(given), "argument", "given")
+        return [port.accept(each) for port, each in zip(self.arguments, given, strict=True)]
+
+    def random_arguments(self, seed: int) -> list[Array]:
+        generator = np.random.default_rng(seed)
+        return [port.random(generator) for port in self.arguments]

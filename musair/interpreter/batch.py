@@ -1,0 +1,113 @@
+"""The state of some blocks that run together, as op semantics see it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from musair.analysis.control_flow import Step
+from musair.diagnostics import Actor, Position
+from musair.interpreter.buffers import BufferPlan
+from musair.interpreter.context import Context
+from musair.interpreter.lanes import Geometry, LaneSet
+from musair.interpreter.observer import Observer
+from musair.interpreter.phases import Phases
+from musair.runtime.arrays import Array, Runs, as_bytes
+from musair.runtime.launch import Launch, unravel
+from musair.runtime.memory import Allocation
+
+COUNTERS = ("tme_bytes", "sqmma_ops", "wmma_ops", "conv_ops")
+# Why a whole warp may be kept from running.
+WAITING, YIELDED = 1, 2
+
+
+@dataclass
+class Grid:
+    """What all batches of a launch share."""
+
+    launch: Launch
+    plan: BufferPlan
+    # Whether a write must really change memory to count as a change.
+    compares_writes: bool
+    # Grows whenever something happens that a waiting thread might be waiting for.
+    changes: int = 0
+    counters: dict[str, int] = field(default_factory=lambda: dict.fromkeys(COUNTERS, 0))
+
+
+class Batch(Context):
+    """`lanes` are those that are executing `step`."""
+
+    def __init__(self, grid: Grid, geometry: Geometry, first_block: int) -> None:
+        super().__init__(grid.launch.runtime)
+        self.step = Step(grid.launch.kernel.op, [], [], ())
+        self.grid = grid
+        self.launch = grid.launch
+        self.geometry = geometry
+        self.first_block = first_block
+        self.lanes = everyone = geometry.everyone
+        self.buffers = grid.plan.instantiate(geometry, tracks_undefined=self.check)
+        self.observer = Observer()
+        self.phases = Phases(self)
+        self.alive_in_block = np.full(geometry.blocks, geometry.threads)
+        self._alive_in_group: Array | None = None
+        self.holds = np.zeros(geometry.blocks * geometry.warps_per_block, np.int8)
+        self.is_holding = False
+        self.has_exits = False
+        # Events since the scheduler last looked.
+        self.lanes_exited = self.phases_ended = self.holds_lifted = False
+        self.swaps_won = self.swaps_lost = 0
+        # Lanes that met the others of their warp sync at another op.
+        self.synced_elsewhere = np.zeros(everyone.size, bool)
+
+    @property
+    def alive_in_group(self) -> Array:
+        """For each group of 32, the mask of the lanes that exist and have not exited."""
+        if self._alive_in_group is None:
+            everyone = self.geometry.everyone
+            self._alive_in_group = np.bitwise_or.reduceat(everyone.bit, everyone.by_group.starts)
+        return self._alive_in_group
+
+    def exit(self, lanes: LaneSet) -> None:
+        self.alive_in_block[lanes.by_block.keys] -= lanes.by_block.sizes
+        groups = lanes.by_group
+        self.alive_in_group[groups.keys] ^= np.bitwise_or.reduceat(lanes.bit, groups.starts)
+        self.has_exits = self.lanes_exited = True
+
+    def hold(self, warps: Array, reason: int) -> None:
+        self.holds[warps] |= reason
+        self.is_holding = True
+
+    def lift(self, warps: Array, reason: int) -> None:
+        if self.is_holding:
+            self.holds[warps] &= ~reason
+            self.is_holding, self.holds_lifted = bool(self.holds.any()), True
+
+    def note_write(self, runs: Runs, buffer: Allocation, items: Array) -> None:
+        """Called before the write."""
+        if (
+            not self.grid.compares_writes
+            or (as_bytes(runs.read(buffer.data)) != as_bytes(items)).any()
+        ):
+            self.grid.changes += 1
+
+    def settle_buffers(self) -> None:
+        for buffer in self.buffers.values():
+            buffer.settle()
+
+    def release(self) -> None:
+        """Breaks reference cycles, so that the batch's memory is freed at once."""
+        del self.buffers, self.observer, self.phases
+
+    def actor_at(self, block: int, thread: int | None, position: Position | None) -> Actor:
+        """`block` is counted through the whole grid."""
+        launch = self.launch
+        place = None if thread is None else unravel(thread, launch.block)
+        return Actor(launch.kernel.name, unravel(block, launch.grid), place, position)
+
+    def actor(self, position: int) -> Actor:
+        block, thread = divmod(int(self.lanes.index[position]), self.geometry.threads)
+        return self.actor_at(self.first_block + block, thread, self.step.position)
+
+    def running(self) -> str:
+        return f"kernel '{self.launch.kernel.name}'"

@@ -1,0 +1,117 @@
+"""The shared, unified and local memory of a batch."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from musair.analysis.shared_layout import SharedBuffer
+from musair.dialects import ref
+from musair.dialects.musa import Space, size_of
+from musair.dialects.musa.data_layout import round_up
+from musair.interpreter.lanes import Geometry, LaneSet
+from musair.runtime.arrays import Array
+from musair.runtime.launch import Launch
+from musair.runtime.memory import DEFINED, WINDOW_SHIFT, Allocation, window_base
+from musair.upstream.locations import position_of
+
+DYNAMIC = "dynamic"
+# Slices start at multiples of this, so that an index is aligned as its address is.
+_SLICE_ALIGNMENT = 16
+_NO_BYTES = np.zeros(0, np.uint8)
+
+
+@dataclass(eq=False)
+class Sliced(Allocation):
+    """A buffer that each block, or for local memory each thread, has for itself.
+
+    `data` holds their slices, `pitch` bytes apart, and the buffer is `start` bytes into each.
+    Buffers whose real addresses overlap share their `data` and their `region`, but not `defined`.
+    """
+
+    pitch: int = 0
+    start: int = 0
+    region: int = 0
+    has_been_declared: bool = False
+
+    def offset_of(self, index: int) -> int:
+        return index % self.pitch - self.start
+
+    def slice_starts(self, lanes: LaneSet) -> Array:
+        key = self.space is Space.LOCAL, self.pitch, self.start
+        if key not in lanes.tables:
+            owners = lanes.index if self.space is Space.LOCAL else lanes.block
+            if owners[0] == owners[-1]:
+                owners = owners[:1]
+            lanes.tables[key] = owners * self.pitch + self.start
+        starts: Array = lanes.tables[key]
+        return starts
+
+
+def _overlapping(placed: list[tuple[int, Sliced]]) -> Iterator[list[tuple[int, Sliced]]]:
+    run: list[tuple[int, Sliced]] = []
+    end = 0
+    for address, buffer in sorted(placed, key=lambda each: each[0]):
+        if run and address >= end:
+            yield run
+            run = []
+        run.append((address, buffer))
+        end = max(end, address + buffer.size)
+    if run:
+        yield run
+
+
+class BufferPlan:
+    """Where a launch's buffers lie. Each is known by what declares it, or is `DYNAMIC`."""
+
+    def __init__(self, launch: Launch) -> None:
+        self.buffers: dict[object, Sliced] = {}
+        self.bytes_per_block = 0
+        self._threads = launch.threads
+        steps = list(launch.kernel.flat.steps())
+        for space, layout in launch.kernel.layouts.items():
+            placed = [(at, self._add(b.op, b, space, at)) for b, at in layout.addresses.items()]
+            dynamic = next((s.op for s in steps if isinstance(s.op, ref.DynamicSharedOp)), None)
+            if dynamic is not None and space is Space.SHARED:
+                rest = SharedBuffer(dynamic, dynamic.label.data, launch.dynamic_shared_bytes, 1, 1)
+                self._share([(0, self._add(DYNAMIC, rest, space, layout.dynamic_address))])
+            for run in _overlapping(placed):
+                self._share(run)
+        for step in steps:
+            if isinstance(op := step.op, ref.AllocOp) and op.result.type.data is Space.LOCAL:
+                local = SharedBuffer(op, op.label.data, op.size, size_of(op.element), 1)
+                self._share([(0, self._add(step, local, Space.LOCAL, 0))])
+
+    def _add(self, key: object, declared: SharedBuffer, space: Space, address: int) -> Sliced:
+        base = window_base(space, len(self.buffers)) + address
+        buffer = Sliced(declared.name, space, base, declared.size, _NO_BYTES, None)
+        buffer.element_bytes, buffer.position = declared.element_bytes, position_of(declared.op)
+        buffer.region = len(self.buffers)
+        self.buffers[key] = buffer
+        return buffer
+
+    def _share(self, run: list[tuple[int, Sliced]]) -> None:
+        lowest, first = run[0]
+        origin = lowest - first.base % _SLICE_ALIGNMENT
+        pitch = round_up(max(at + buffer.size for at, buffer in run) - origin, _SLICE_ALIGNMENT)
+        for address, buffer in run:
+            buffer.pitch, buffer.start, buffer.region = pitch, address - origin, first.region
+        self.bytes_per_block += pitch * (self._threads if first.space is Space.LOCAL else 1)
+
+    def instantiate(self, geometry: Geometry, *, tracks_undefined: bool) -> dict[int, Sliced]:
+        """Fresh buffers for one batch, by the window of their addresses."""
+        regions: dict[int, Array] = {}
+        buffers = {}
+        for planned in self.buffers.values():
+            slices = geometry.everyone.size if planned.space is Space.LOCAL else geometry.blocks
+            if planned.region not in regions:
+                regions[planned.region] = np.zeros(slices * planned.pitch, np.uint8)
+            buffer = replace(planned, data=regions[planned.region])
+            if tracks_undefined:
+                defined = np.zeros((slices, planned.pitch), np.uint8)
+                defined[:, : buffer.start] = defined[:, buffer.start + buffer.size :] = DEFINED
+                buffer.defined = defined.ravel()
+            buffers[buffer.base >> WINDOW_SHIFT] = buffer
+        return buffers

@@ -1,0 +1,85 @@
+"""What an op's semantics can ask of whoever runs it: the host, or a batch of blocks."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterable
+
+from musair.analysis.control_flow import Step
+from musair.diagnostics import Actor, Fault, FaultKind, Note, Timeout
+from musair.interpreter.values import Undefined, Value
+from musair.runtime.arrays import Array
+from musair.runtime.device import Runtime
+
+
+def comes_from_absent_lane(value: Undefined) -> bool:
+    return value.origin.op.name == "ref.exchange"
+
+
+def describe(actor: Actor) -> str:
+    block = f"block {actor.block} of kernel '{actor.kernel}'"
+    return block if actor.thread is None else f"thread {actor.thread} of {block}"
+
+
+class Context:
+    """`step` is the op being executed."""
+
+    step: Step
+
+    def __init__(self, runtime: Runtime) -> None:
+        self.runtime = runtime
+        self.check = runtime.options.check
+
+    def actor(self, position: int) -> Actor | None:
+        """The thread at this position among the lanes that are executing."""
+        return None
+
+    def running(self) -> str:
+        return "host code"
+
+    def fault(
+        self,
+        kind: FaultKind,
+        message: str,
+        position: int = 0,
+        notes: Iterable[Note] = (),
+        *,
+        buffer: str | None = None,
+        element: int | None = None,
+    ) -> Fault:
+        """A fault of the current op, for the caller to raise."""
+        actor, step = self.actor(position), self.step
+        where = [Note(f"in {describe(actor)}", step.position)] if actor else []
+        return Fault(
+            kind,
+            message,
+            step.position,
+            [*where, *step.call_notes(), *notes],
+            actors=[actor] if actor else [],
+            buffer=buffer,
+            element=element,
+        )
+
+    def undefined_fault(self, value: Undefined, use: str) -> Fault:
+        origin = value.origin
+        kind, what, note = FaultKind.UNINITIALIZED, "an uninitialized value", "it was read here"
+        if comes_from_absent_lane(value):
+            kind, what = FaultKind.WARP_MISUSE, "a value from a lane that took no part in a shuffle"
+        elif origin.op.name in ("ref.undef", "musa.pack"):
+            note = "it was declared here"
+        notes = [Note(note, origin.position), *origin.call_notes()]
+        return self.fault(kind, f"{what} is used {use}", value.first_lane(), notes)
+
+    def defined(self, value: Value, use: str) -> Array:
+        """`value` as a plain array. `use` reads like "as an address"."""
+        if type(value) is Undefined:
+            raise self.undefined_fault(value, use)
+        array: Array = value
+        return array
+
+    def check_time(self) -> None:
+        deadline = self.runtime.deadline
+        if deadline is not None and time.monotonic() > deadline:
+            seconds = self.runtime.options.timeout
+            message = f"timed out after {seconds:g} s in {self.running()}"
+            raise Timeout(message, self.step.position, self.step.call_notes())

@@ -1,0 +1,129 @@
+"""Runs a launch as batches of blocks, so that memory use follows the batch and not the grid."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from musair.diagnostics import render
+from musair.interpreter.batch import Batch, Grid
+from musair.interpreter.buffers import BufferPlan
+from musair.interpreter.checker import KernelFacts, LaunchChecker
+from musair.interpreter.context import Context
+from musair.interpreter.lanes import Geometry
+from musair.interpreter.routine import Routine
+from musair.interpreter.scheduler import Outcome, Scheduler
+from musair.interpreter.stalls import explain_stall
+from musair.interpreter.values import from_bytes
+from musair.runtime.launch import Kernel, Launch
+
+# How many blocks can have started and not finished, and so can wait for one another.
+RESIDENT_BLOCKS = 1024
+# Enough lanes to hide the cost of a NumPy call, and few enough for values to stay in the cache.
+BATCH_LANES = 1 << 15
+_BATCH_VECTOR_ELEMENTS = 1 << 19
+_BATCH_BUFFER_BYTES = 1 << 24
+_PROGRESS_DELAY_SECONDS = 2
+
+
+@contextmanager
+def noting_interrupts(current: Callable[[], Context | None]) -> Iterator[None]:
+    """Says what was running at Ctrl-C. Overflow and NaN are ordinary results meanwhile."""
+    try:
+        with np.errstate(all="ignore"):
+            yield
+    except KeyboardInterrupt as interrupt:
+        if context := current():
+            message = f"{context.running()} was running here"
+            interrupt.add_note(render("note", message, context.step.position))
+        raise
+
+
+@contextmanager
+def _progress_bar(launch: Launch) -> Iterator[Callable[[int], object]]:
+    if not launch.runtime.options.shows_progress:
+        yield lambda _: None
+        return
+    from tqdm import tqdm
+
+    name, delay = launch.kernel.name, _PROGRESS_DELAY_SECONDS
+    with tqdm(total=launch.blocks, desc=name, unit="block", delay=delay, leave=False) as bar:
+        yield bar.update
+
+
+class _Run:
+    def __init__(self, launch: Launch, routine: Routine, facts: KernelFacts, lanes: int) -> None:
+        self._launch = launch
+        self._routine = routine
+        self._registers = list(routine.registers)
+        self._grid = Grid(launch, BufferPlan(launch), compares_writes=routine.polls)
+        types = launch.kernel.op.function_type.inputs.data
+        self._arguments = [from_bytes(*each) for each in zip(launch.arguments, types, strict=True)]
+        checks = launch.runtime.options.check
+        self._checker = LaunchChecker(launch, facts, self._arguments) if checks else None
+        lanes = min(lanes, _BATCH_VECTOR_ELEMENTS // routine.widest_vector)
+        by_memory = _BATCH_BUFFER_BYTES // max(self._grid.plan.bytes_per_block, 1)
+        self._batch_blocks = max(1, min(lanes // launch.threads, by_memory))
+        self._geometry: Geometry | None = None
+        self._started = 0
+        # The batches that were set aside, and for a stuck one, the count of changes by then.
+        self._resident: dict[Scheduler, int | None] = {}
+        self.current: Batch | None = None
+
+    def _start(self, blocks: int) -> Scheduler:
+        launch = self._launch
+        if self._geometry is None or self._geometry.blocks != blocks:
+            self._geometry = Geometry(blocks, launch.threads, launch.runtime.target.warp_size)
+        batch = Batch(self._grid, self._geometry, self._started)
+        self._started += blocks
+        scheduler = Scheduler(batch, self._routine, self._registers, self._arguments)
+        if self._checker:
+            batch.observer, scheduler.on_segment = self._checker.watch(batch)
+        return scheduler
+
+    def _give_turn(self, scheduler: Scheduler, advance: Callable[[int], object]) -> None:
+        self.current = batch = scheduler.batch
+        outcome = scheduler.run()
+        self._resident[scheduler] = self._grid.changes if outcome is Outcome.STUCK else None
+        if outcome is Outcome.FINISHED:
+            del self._resident[scheduler]
+            batch.observer.finish()
+            advance(batch.geometry.blocks)
+            batch.release()
+
+    def run(self, advance: Callable[[int], object]) -> None:
+        launch, resident = self._launch, self._resident
+        while resident or self._started < launch.blocks:
+            turns = [each for each, stuck_at in resident.items() if stuck_at != self._grid.changes]
+            for scheduler in turns:
+                self._give_turn(scheduler, advance)
+            unstarted = launch.blocks - self._started
+            room = RESIDENT_BLOCKS - sum(np.count_nonzero(s.batch.alive_in_block) for s in resident)
+            # A batch with no warp that polls cannot be helped by any other.
+            is_hopeless = any(at is not None and not s.yielded for s, at in resident.items())
+            if not is_hopeless and (blocks := int(min(self._batch_blocks, unstarted, room))):
+                self._give_turn(self._start(blocks), advance)
+            elif is_hopeless or not turns:
+                raise explain_stall(list(resident), unstarted, RESIDENT_BLOCKS)
+        launch.counters.update(self._grid.counters)
+
+
+class Interpreter:
+    """The engine that defines what is right. No verdict depends on `batch_lanes`."""
+
+    def __init__(self, batch_lanes: int | None = None) -> None:
+        self._batch_lanes = batch_lanes
+        self._prepared: WeakKeyDictionary[Kernel, tuple[Routine, KernelFacts]] = WeakKeyDictionary()
+
+    def prepare(self, launch: Launch) -> None:
+        kernel = launch.kernel
+        if kernel not in self._prepared:
+            self._prepared[kernel] = Routine(kernel.flat), KernelFacts(kernel.flat)
+
+    def run(self, launch: Launch) -> None:
+        run = _Run(launch, *self._prepared[launch.kernel], self._batch_lanes or BATCH_LANES)
+        with noting_interrupts(lambda: run.current), _progress_bar(launch) as advance:
+            run.run(advance)

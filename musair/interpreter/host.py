@@ -1,0 +1,26 @@
+"""The state of host code, which uses the same op semantics as kernels, with one lane."""
+
+from xdsl.ir import Operation
+
+from musair.analysis.control_flow import Step
+from musair.interpreter.context import Context
+from musair.interpreter.values import Value
+from musair.runtime.device import Runtime
+from musair.runtime.launch import Image
+from musair.runtime.memory import Allocation
+
+
+class Host(Context):
+    def __init__(self, runtime: Runtime, image: Image, function: Operation) -> None:
+        super().__init__(runtime)
+        self.step = Step(function, [], [], ())
+        self.image = image
+        self.globals: dict[str, Allocation] = {}
+
+    def call_runtime(self) -> Runtime:
+        """The runtime, told which line is calling it."""
+        self.runtime.position = self.step.position
+        return self.runtime
+
+    def integer(self, value: Value) -> int:
+        return int(self.defined(value, "in host code")[0])

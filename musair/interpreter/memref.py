@@ -1,0 +1,96 @@
+"""Memrefs in host code."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from math import prod
+from typing import NamedTuple
+
+import numpy as np
+
+from musair.diagnostics import FaultKind
+from musair.interpreter.host import Host
+from musair.runtime.arrays import Array, Runs, item_type
+from musair.runtime.memory import DEFINED, Allocation
+from musair.runtime.shadow import AccessKind
+
+
+def row_major_strides(sizes: Sequence[int]) -> tuple[int, ...]:
+    return tuple(prod(sizes[axis + 1 :]) for axis in range(len(sizes)))
+
+
+class MemRef(NamedTuple):
+    """`base` is an address. `offset` and `strides` count elements."""
+
+    base: int
+    element_bytes: int
+    sizes: tuple[int, ...]
+    strides: tuple[int, ...]
+    offset: int = 0
+
+    @staticmethod
+    def dense(base: int, element_bytes: int, sizes: Sequence[int]) -> MemRef:
+        return MemRef(base, element_bytes, tuple(sizes), row_major_strides(sizes))
+
+    @property
+    def bytes(self) -> int:
+        return prod(self.sizes) * self.element_bytes
+
+    def address(self, indices: Sequence[int] = ()) -> int:
+        steps = sum(index * stride for index, stride in zip(indices, self.strides, strict=False))
+        return self.base + (self.offset + steps) * self.element_bytes
+
+    def element(self, host: Host, indices: Sequence[int]) -> MemRef:
+        if not all(0 <= index < size for index, size in zip(indices, self.sizes, strict=True)):
+            message = f"index {list(indices)} is outside a memref of shape {list(self.sizes)}"
+            raise host.fault(FaultKind.OUT_OF_BOUNDS, message)
+        return MemRef(self.address(indices), self.element_bytes, (), ())
+
+    def locate(self, host: Host, kind: AccessKind) -> View:
+        """Checks an access by the host to all elements, of which there must be some."""
+        runtime, size = host.call_runtime(), self.element_bytes
+        reaches = [(n - 1) * stride for n, stride in zip(self.sizes, self.strides, strict=True)]
+        low, high = sum(min(each, 0) for each in reaches), sum(max(each, 0) for each in reaches)
+        allocation, start, _ = runtime.transfers.span(
+            f"a {kind.value} by host code of",
+            self.address() + low * size,
+            (high - low + 1) * size,
+            runtime.position,
+            on_device=False,
+            writes=kind.writes,
+        )
+        assert allocation is not None
+        view = View(allocation, start - low * size, self)
+        if runtime.streams.watches(allocation):
+            places = np.tensordot(self.strides, np.indices(self.sizes), 1) if self.sizes else 0
+            runs = Runs(np.ravel(view.start + places * size), size)
+            work = runtime.streams.host_work()
+            runtime.streams.access(work, kind, allocation, runs, runtime.position)
+        return view
+
+
+class View(NamedTuple):
+    allocation: Allocation
+    start: int
+    memref: MemRef
+
+    def of(self, memory: Array) -> Array:
+        """The memref's items in the allocation's data, or in its mask."""
+        size = self.memref.element_bytes
+        strides = [stride * size for stride in self.memref.strides]
+        return np.ndarray(self.memref.sizes, item_type(size), memory, self.start, strides)
+
+    def read(self) -> tuple[Array, Array | None]:
+        """The items, and their defined bits unless all are."""
+        self.allocation.settle()
+        defined = self.allocation.defined
+        return self.of(self.allocation.data), None if defined is None else self.of(defined)
+
+    def write(self, items: Array, defined: Array | None) -> None:
+        allocation = self.allocation
+        self.of(allocation.data)[...] = items
+        if defined is not None:
+            self.of(allocation.track_undefined())[...] = defined
+        elif allocation.defined is not None:
+            ones = np.full(self.memref.element_bytes, DEFINED, np.uint8)
+            self.of(allocation.defined)[...] = ones.view(items.dtype)[0]

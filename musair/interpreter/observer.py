@@ -1,0 +1,86 @@
+"""The one interface through which the checker sees accesses and synchronisation."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import Enum
+
+from musair.dialects.musa import Scope
+from musair.dialects.ref import Queue
+from musair.hardware.swizzle import Swizzle
+from musair.interpreter.lanes import LaneSet
+from musair.runtime.arrays import Array, Runs
+from musair.runtime.memory import Allocation
+from musair.runtime.shadow import AccessKind
+
+
+class Agent(Enum):
+    """What makes an access: the threads themselves, or something that their warp started."""
+
+    THREAD = "thread"
+    LOAD = "TME load"
+    STORE = "TME store"
+    MULTIPLY = "matrix instruction"
+
+
+@dataclass(slots=True)
+class Access:
+    """Accesses to one buffer, told before memory changes.
+
+    The first axis of the runs goes over `lanes`, or has length 1 if they all make the same access.
+    """
+
+    kind: AccessKind
+    agent: Agent
+    buffer: Allocation
+    lanes: LaneSet
+    runs: Runs
+    # The new items, for a write.
+    written: Array | None = None
+    # For a TME load: the id of its barrier, by block.
+    barriers: Array | None = None
+    swizzle: Swizzle | None = None
+    # For an atomic that also reads: which lanes wrote.
+    updated: Array | None = None
+
+
+class Observer:
+    """Watches one batch, and by itself does nothing.
+
+    For the ops that happen once per warp, `warps` holds one lane of each, and at most one warp of
+    each block. `ids` holds the id of each one's async barrier.
+    """
+
+    def access(self, access: Access) -> None: ...
+
+    def block_barrier(self, lanes: LaneSet) -> None: ...
+
+    def warp_sync(self, lanes: LaneSet, masks: Array) -> None:
+        """`masks` has, for each lane, the bits of the lanes that it has met."""
+
+    def fence(self, lanes: LaneSet, scope: Scope) -> None: ...
+
+    def phase_init(self, warps: LaneSet, ids: Array) -> None: ...
+
+    def phase_use(self, warps: LaneSet, ids: Array) -> None:
+        """Any op on an async barrier but its initialisation is about to happen."""
+
+    def phase_arrive(self, warps: LaneSet, ids: Array) -> None: ...
+
+    def phase_copy(self, warps: LaneSet, ids: Array) -> None:
+        """A copy, whose accesses have just been told, retires its bytes."""
+
+    def phase_end(self, warps: LaneSet, ids: Array) -> None:
+        """What these warps just did has ended the phase."""
+
+    def phase_wait_begins(self, warps: LaneSet, ids: Array, blocks: Array) -> None:
+        """`blocks` is false for a wait that the latest phase satisfies. Any warps may be given."""
+
+    def phase_wait_ends(self, warps: LaneSet, ids: Array) -> None:
+        """Any warps may be given."""
+
+    def commit(self, lanes: LaneSet, queue: Queue) -> None: ...
+
+    def drain(self, lanes: LaneSet, queue: Queue, pending: int | None) -> None: ...
+
+    def finish(self) -> None: ...

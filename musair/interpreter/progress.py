@@ -1,0 +1,65 @@
+"""Tells a batch that polls in vain from one that is getting somewhere."""
+
+from functools import cached_property
+
+import numpy as np
+
+from musair.analysis.flatten import FlatFunction
+from musair.analysis.polling import steering_slots
+from musair.interpreter.lanes import Cohort
+from musair.interpreter.values import plain, spread
+
+# Other batches get a turn after this many rounds that change nothing, or this many of any kind.
+_QUIET_ROUNDS = 64
+_BUSY_ROUNDS = 1 << 14
+
+Waiting = list[tuple[int, Cohort]]
+
+
+class Progress:
+    """A round runs from one resumption of the warps that have yielded to the next."""
+
+    def __init__(self, flat: FlatFunction) -> None:
+        self._flat = flat
+        self._changes = -1
+        self._rounds = self._quiet_rounds = 0
+        self._snapshot: Waiting = []
+
+    @cached_property
+    def _steering(self) -> set[int]:
+        return steering_slots(self._flat)
+
+    def begin_round(self, changes: int) -> bool:
+        """Says whether memory or a barrier has changed since the last round."""
+        has_changed, self._changes = changes != self._changes, changes
+        self._rounds += 1
+        self._quiet_rounds = 0 if has_changed else self._quiet_rounds + 1
+        if has_changed:
+            self._snapshot = []
+        return has_changed
+
+    def should_pause(self) -> bool:
+        is_idle = self._quiet_rounds > 0 and self._quiet_rounds % _QUIET_ROUNDS == 0
+        return is_idle or self._rounds % _BUSY_ROUNDS == 0
+
+    def repeats(self, waiting: Waiting) -> bool:
+        """Whether the batch has been in this state since the last change, and so always will be.
+
+        As in Brent's cycle detection, the state is remembered at each power of two.
+        """
+        if len(waiting) == len(self._snapshot) and all(map(self._same, waiting, self._snapshot)):
+            return True
+        if self._quiet_rounds & self._quiet_rounds - 1 == 0:
+            self._snapshot = [(at, Cohort(lanes, dict(values))) for at, (lanes, values) in waiting]
+        return False
+
+    def _same(self, now: tuple[int, Cohort], before: tuple[int, Cohort]) -> bool:
+        (lanes, values), (old_lanes, old_values) = now[1], before[1]
+        if now[0] != before[0] or not np.array_equal(lanes.index, old_lanes.index):
+            return False
+        return all(
+            spread(plain(held.on(lanes)), lanes.size).tobytes()
+            == spread(plain(old_values[slot].on(old_lanes)), lanes.size).tobytes()
+            for slot, held in values.items()
+            if slot in self._steering and held is not old_values[slot]
+        )

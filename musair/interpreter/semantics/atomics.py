@@ -1,0 +1,146 @@
+"""Atomics and fences."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from musair.analysis.control_flow import Step
+from musair.diagnostics import FaultKind
+from musair.dialects import ref
+from musair.dialects.musa import AtomicKind, Space, space_of
+from musair.interpreter.access import Request, locate, undefined_bits
+from musair.interpreter.batch import Batch
+from musair.interpreter.buffers import Sliced
+from musair.interpreter.observer import Access
+from musair.interpreter.semantics.collisions import (
+    Chain,
+    Update,
+    apply_in_order,
+    chain_of,
+    counter_chain,
+    exchange_chain,
+    swap_chain,
+)
+from musair.interpreter.semantics.table import Run, op_of, result_format, semantics
+from musair.interpreter.values import Value, all_bits, bits_of, spread, with_mask
+from musair.runtime.arrays import Array, item_type
+from musair.runtime.memory import DEFINED
+from musair.runtime.shadow import AccessKind
+
+
+class _Operation(NamedTuple):
+    update: Update
+    chain: Chain | None = None
+    is_unsigned: bool = False
+
+
+_OPERATIONS = {
+    AtomicKind.ADD: _Operation(np.add),
+    AtomicKind.SUB: _Operation(np.subtract),
+    AtomicKind.EXCH: _Operation(lambda old, new: new, exchange_chain),
+    AtomicKind.MIN: _Operation(np.fmin),
+    AtomicKind.MAX: _Operation(np.fmax),
+    AtomicKind.UMIN: _Operation(np.minimum, is_unsigned=True),
+    AtomicKind.UMAX: _Operation(np.maximum, is_unsigned=True),
+    AtomicKind.AND: _Operation(np.bitwise_and),
+    AtomicKind.OR: _Operation(np.bitwise_or),
+    AtomicKind.XOR: _Operation(np.bitwise_xor),
+    AtomicKind.INC: _Operation(
+        lambda old, limit: np.where(old >= limit, 0, old + 1),
+        counter_chain(lambda old, limit: 0 if old >= limit else old + 1),
+        is_unsigned=True,
+    ),
+    AtomicKind.DEC: _Operation(
+        lambda old, limit: np.where((old == 0) | (old > limit), limit, old - 1),
+        counter_chain(lambda old, limit: limit if old == 0 or old > limit else old - 1),
+        is_unsigned=True,
+    ),
+}
+_SWAP = _Operation(lambda old, expected, new: np.where(old == expected, new, old), swap_chain)
+
+
+def _undefined_cells(batch: Batch, access: Access, operation: _Operation) -> Array | None:
+    """Which lanes find an undefined old value, where that is no fault by itself."""
+    buffer, undefined = access.buffer, undefined_bits(access)
+    if undefined is None:
+        return None
+    is_undefined: Array = undefined != 0
+    if operation is _OPERATIONS[AtomicKind.EXCH]:
+        assert buffer.defined is not None
+        access.runs.fill(buffer.defined, DEFINED)
+        _, firsts = np.unique(access.runs.starts, return_index=True)
+        return is_undefined & np.isin(np.arange(len(undefined)), firsts)
+    if isinstance(buffer, Sliced) and operation is not _SWAP:
+        buffer.holds_computed = True
+        return is_undefined
+    lane = int(np.argmax(is_undefined))
+    place, element = buffer.place(buffer.offset_of(int(access.runs.starts[lane])), access.runs.size)
+    batch.lanes = access.lanes
+    message, notes = f"an atomic updates {place}, which is uninitialized", buffer.notes()
+    kind = FaultKind.UNINITIALIZED
+    raise batch.fault(kind, message, lane, notes, buffer=buffer.name, element=element)
+
+
+def _apply(
+    batch: Batch, access: Access, operation: _Operation, operands: list[Array], *, gives_old: bool
+) -> Array | None:
+    data, cells = access.buffer.data, access.runs.items()
+    memory = np.ndarray((len(data) // access.runs.size,), operands[0].dtype, data)
+    before = bits_of(memory)[cells] if batch.grid.compares_writes else None
+    old = None
+    if gives_old or not isinstance(operation.update, np.ufunc):
+        chain = operation.chain or chain_of(operation.update)
+        old = apply_in_order(memory, cells, operands, operation.update, chain)
+    else:
+        operation.update.at(memory, cells, np.ascontiguousarray(operands[0]))
+    batch.grid.changes += before is None or bool((bits_of(memory)[cells] != before).any())
+    access.updated = np.ones(1, bool)
+    if operation is _SWAP:
+        access.updated = np.asarray(old == operands[0])
+        won = int(np.count_nonzero(access.updated))
+        batch.swaps_won += won
+        batch.swaps_lost += len(cells) - won
+    return old
+
+
+@semantics("ref.atomic", "ref.atomic_cas")
+def _atomic(step: Step) -> Run:
+    op, format = step.op, result_format(step)
+    operation = _OPERATIONS[op.kind.data] if isinstance(op, ref.AtomicOp) else _SWAP
+    dtype: np.dtype[Any] = item_type(format.size) if operation.is_unsigned else format.dtype
+    space, size = space_of(op.operands[0].type), format.size
+    gives_old = op.results[0].first_use is not None
+
+    def run(batch: Batch, pointer: Value, *rest: Value) -> Value:
+        lanes, (*values, origin) = batch.lanes, rest
+        addresses = spread(batch.defined(pointer, "as an address"), lanes.size)
+        operands = [
+            spread(batch.defined(v, "in an atomic"), lanes.size).view(dtype) for v in values
+        ]
+        request = Request(AccessKind.ATOMIC_WRITE, lanes, addresses, origin, size, size, space)
+        result, undefined = np.empty(lanes.size, dtype), None
+        for access, positions in locate(batch, request):
+            where = slice(None) if positions is None else positions
+            if access.buffer.space is Space.LOCAL:
+                message = f"an atomic acts on {access.buffer.describe()}"
+                raise batch.fault(FaultKind.INVALID_ACCESS, message, buffer=access.buffer.name)
+            if (is_undefined := _undefined_cells(batch, access, operation)) is not None:
+                undefined = np.zeros(lanes.size, bool) if undefined is None else undefined
+                undefined[where] = is_undefined
+            old = _apply(
+                batch, access, operation, [o[where] for o in operands], gives_old=gives_old
+            )
+            batch.observer.access(access)
+            if old is not None:
+                result[where] = old
+        if undefined is None:
+            return result.view(format.dtype)
+        return with_mask(result.view(format.dtype), undefined * all_bits(dtype), step)
+
+    return run
+
+
+@semantics("ref.fence")
+def _fence(step: Step) -> Run:
+    scope = op_of(step, ref.FenceOp).scope.data
+    return lambda batch: batch.observer.fence(batch.lanes, scope)

@@ -1,0 +1,171 @@
+"""The block barrier, meetings of warps and squads, and async barriers."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from musair.analysis.control_flow import Step
+from musair.diagnostics import FaultKind
+from musair.dialects import ref
+from musair.interpreter.batch import WAITING, Batch
+from musair.interpreter.lanes import LaneSet, Partition
+from musair.interpreter.semantics.table import (
+    EVERYONE,
+    Fields,
+    Gate,
+    Run,
+    direct,
+    op_of,
+    semantics,
+)
+from musair.interpreter.values import Undefined, Value, pick, plain, spoiled, spread, uniform
+from musair.runtime.arrays import Array
+
+
+@semantics("ref.barrier")
+class _BlockBarrier(Gate):
+    fault_kind = FaultKind.BARRIER_DIVERGENCE
+
+    def __init__(self, step: Step) -> None:
+        super().__init__(step)
+        self._fields = Fields(step)
+
+    def admit(self, batch: Batch, /, *operands: Value) -> Array:
+        if batch.lanes is batch.geometry.everyone:
+            return EVERYONE
+        blocks = batch.lanes.by_block
+        needed = batch.alive_in_block[blocks.keys]
+        if (first := self._fields(operands)["threads"]) is not None:
+            count = pick(batch.defined(first, "as a number of threads"), blocks.starts)
+            needed = np.minimum(needed, count)
+        is_complete = blocks.sizes >= needed
+        return EVERYONE if is_complete.all() else blocks.to_lanes(is_complete)
+
+    def describe(self, batch: Batch, /, *operands: Value) -> str:
+        return "at this block barrier"
+
+    def __call__(self, batch: Batch, /, *operands: Value) -> Value:
+        lanes = batch.lanes
+        batch.observer.block_barrier(lanes)
+        batch.settle_buffers()
+        if not self.step.results:
+            return None
+        predicate, blocks = self._fields(operands)["predicate"], lanes.by_block
+
+        def count(votes: Array) -> Array:
+            votes = spread(votes, lanes.size).astype(np.int32)
+            return blocks.to_lanes(np.add.reduceat(votes, blocks.starts, dtype=np.int32))
+
+        if type(predicate) is Undefined:
+            return spoiled(count(plain(predicate)), count(predicate.mask) != 0, [predicate])
+        return count(predicate)
+
+
+class Meeting(Gate):
+    """An op that all of an aligned run of `threads` threads must reach."""
+
+    threads: int
+
+    def _runs(self, lanes: LaneSet) -> Partition:
+        key = "runs", self.threads
+        if key not in lanes.tables:
+            lanes.tables[key] = Partition.of(lanes.index - lanes.thread % self.threads)
+        runs: Partition = lanes.tables[key]
+        return runs
+
+    def admit(self, batch: Batch, /, *operands: Value) -> Array:
+        runs = self._runs(batch.lanes)
+        if len(runs.keys) * self.threads == batch.lanes.size:
+            return EVERYONE
+        return runs.to_lanes(runs.sizes == self.threads)
+
+    def describe(self, batch: Batch, /, *operands: Value) -> str:
+        arrived = self._runs(batch.lanes).sizes[0]
+        return f"at an op that needs all of an aligned run of {self.threads}, but has {arrived}"
+
+
+@semantics("ref.meet")
+class _Meet(Meeting):
+    def __init__(self, step: Step) -> None:
+        super().__init__(step)
+        self.threads = op_of(step, ref.MeetOp).threads.value.data
+
+
+def of_warps(batch: Batch, warps: LaneSet, value: Value) -> Array:
+    """An operand of a once-per-warp op, for `warps`, which are leaders of the current lanes."""
+    lanes, batch.lanes = batch.lanes, warps
+    values = batch.defined(pick(value, warps.positions), "as an operand")
+    batch.lanes = lanes
+    return values.astype(np.int64).repeat(warps.size // len(values))
+
+
+def _turns(batch: Batch, *operands: Value) -> Iterator[tuple[LaneSet, list[Array]]]:
+    for warps in batch.lanes.turns:
+        yield warps, [of_warps(batch, warps, operand) for operand in operands]
+
+
+@direct("ref.phase_init")
+def _initialize(batch: Batch, barrier: Value, count: Value, *phase: Value) -> None:
+    for warps, values in _turns(batch, barrier, count, *(phase or [uniform(0)])):
+        batch.phases.initialize(warps, *values)
+
+
+@direct("ref.phase_arrive")
+def _arrive(batch: Batch, barrier: Value) -> Value:
+    bits = np.zeros(len(batch.holds), np.int32)
+    for warps, (ids,) in _turns(batch, barrier):
+        bits[warps.warp] = batch.phases.arrive(warps, ids)
+    by_warp = batch.lanes.by_warp
+    seen = bits[by_warp.keys]
+    return seen[:1] if (seen == seen[0]).all() else by_warp.to_lanes(seen)
+
+
+@direct("ref.phase_expect")
+def _expect(batch: Batch, barrier: Value, count: Value) -> None:
+    for warps, values in _turns(batch, barrier, count):
+        batch.phases.expect(warps, *values)
+
+
+@direct("ref.phase_retire")
+def _give_back(batch: Batch, barrier: Value, count: Value) -> None:
+    for warps, values in _turns(batch, barrier, count):
+        batch.phases.give_back(warps, *values)
+
+
+@semantics("ref.phase_wait")
+class _PhaseWait(Gate):
+    fault_kind = FaultKind.DEADLOCK
+    waits_for_phase = True
+
+    def admit(self, batch: Batch, /, *operands: Value) -> Array:
+        lanes = batch.lanes
+        warps = lanes.leaders
+        is_over = batch.phases.may_pass(warps, *(of_warps(batch, warps, o) for o in operands))
+        if is_over.all():
+            return EVERYONE
+        batch.hold(warps.warp[~is_over], WAITING)
+        return lanes.by_warp.to_lanes(is_over)
+
+    def describe(self, batch: Batch, /, *operands: Value) -> str:
+        warps = batch.lanes.leaders
+        ids = np.unique(of_warps(batch, warps, operands[0]))
+        return "for " + ", or ".join(batch.phases.describe(warps.block[0], each) for each in ids)
+
+    def __call__(self, batch: Batch, /, *operands: Value) -> None:
+        warps = batch.lanes.leaders
+        batch.phases.end_wait(warps, of_warps(batch, warps, operands[0]))
+        batch.lift(warps.warp, WAITING)
+        batch.settle_buffers()
+
+
+@semantics("ref.commit")
+def _commit(step: Step) -> Run:
+    queue = op_of(step, ref.CommitOp).queue.data
+    return lambda batch: batch.observer.commit(batch.lanes.leaders, queue)
+
+
+@semantics("ref.drain")
+def _drain(step: Step) -> Run:
+    op = op_of(step, ref.DrainOp)
+    queue, pending = op.queue.data, None if op.pending is None else op.pending.value.data
+    return lambda batch: batch.observer.drain(batch.lanes.leaders, queue, pending)

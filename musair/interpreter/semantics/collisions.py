@@ -1,0 +1,83 @@
+"""Applies the atomics of many lanes to memory in lane order, however they collide."""
+
+from collections.abc import Callable
+from itertools import accumulate
+from math import isqrt
+from typing import Any
+
+import numpy as np
+
+from musair.interpreter.lanes import Partition
+from musair.runtime.arrays import Array
+
+# Takes what memory holds and the lanes' operands, and gives what it holds afterwards.
+Update = Callable[..., Any]
+# Takes what one cell holds and the operands of its lanes, and gives its values in turn.
+Chain = Callable[..., Array]
+
+
+def chain_of(update: Update) -> Chain:
+    if isinstance(update, np.ufunc):
+        return lambda first, values: update.accumulate(np.append(first, values), dtype=values.dtype)
+
+    def chain(first: Array, *operands: Array) -> Array:
+        history = [first]
+        for lane in range(len(operands[0])):
+            history.append(update(history[-1], *(each[lane : lane + 1] for each in operands)))
+        return np.concatenate(history)
+
+    return chain
+
+
+def exchange_chain(first: Array, values: Array) -> Array:
+    return np.append(first, values)
+
+
+def counter_chain(update: Callable[[int, int], int]) -> Chain:
+    def chain(first: Array, limits: Array) -> Array:
+        return np.array(
+            list(accumulate(limits.tolist(), update, initial=first.item())), first.dtype
+        )
+
+    return chain
+
+
+def swap_chain(first: Array, expected: Array, values: Array) -> Array:
+    """Jumps from one success to the next, since most lanes fail."""
+    history, lane, current = np.empty(len(values) + 1, first.dtype), 0, first[0]
+    while lane < len(values):
+        hits = (expected[lane:] == current) & (values[lane:] != current)
+        winner = lane + int(np.argmax(hits))
+        if not hits[winner - lane]:
+            break
+        history[lane : winner + 1] = current
+        lane, current = winner + 1, values[winner]
+    history[lane:] = current
+    return history
+
+
+def apply_in_order(
+    memory: Array, cells: Array, operands: list[Array], update: Update, chain: Chain
+) -> Array:
+    """Updates `memory[cells]`, and gives the old value that each lane sees."""
+    if (cells == cells[0]).all():
+        history = chain(memory[cells[:1]], *operands)
+        memory[cells[0]] = history[-1]
+        return history[:-1]
+    order = np.argsort(cells, kind="stable")
+    keys, starts, sizes = Partition.of(cells[order])
+    old = np.empty(len(cells), memory.dtype)
+    # A busy cell is done by itself, and the others together, one lane of each at a time.
+    is_busy = sizes > isqrt(len(cells))
+    for cell, start, size in zip(keys[is_busy], starts[is_busy], sizes[is_busy], strict=True):
+        lanes = order[start : start + size]
+        history = chain(memory[cell : cell + 1], *(each[lanes] for each in operands))
+        old[lanes], memory[cell] = history[:-1], history[-1]
+    active, turn = np.flatnonzero(~is_busy), 0
+    while len(active):
+        lanes, targets = order[starts[active] + turn], keys[active]
+        old[lanes] = found = memory[targets]
+        memory[targets] = update(found, *(each[lanes] for each in operands))
+        turn += 1
+        active = active[sizes[active] > turn]
+    return old

@@ -1,0 +1,96 @@
+"""What element-by-element ops share, above all how undefined bits pass through them."""
+
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
+
+import numpy as np
+from xdsl.dialects.builtin import IntegerAttr
+from xdsl.dialects.cf import AssertOp
+
+from musair.analysis.control_flow import Step
+from musair.diagnostics import FaultKind
+from musair.interpreter.context import Context
+from musair.interpreter.semantics.table import Run, direct, op_of, result_format, semantics
+from musair.interpreter.values import (
+    Undefined,
+    Value,
+    all_bits,
+    choose,
+    derived,
+    mask_of,
+    plain,
+    spoiled,
+    undefined_among,
+)
+from musair.runtime.arrays import Array
+from musair.upstream.constants import constant_array
+
+Function = Callable[..., Any]
+# Takes the function, its result and its operands, of which some are undefined.
+Rule = Callable[[Function, Array, tuple[Value, ...]], Value]
+
+
+def whole_elements(function: Function, result: Array, operands: tuple[Value, ...]) -> Value:
+    """An element of the result is undefined if any bit of an operand's is."""
+    elements = reduce(np.logical_or, (each.mask != 0 for each in undefined_among(operands)))
+    return spoiled(result, elements, operands)
+
+
+def bit_for_bit(mask: Array, result: Array, operands: tuple[Value, ...]) -> Value:
+    """Setting some bits of a word, as for a bit field, does not compute with the others."""
+    computes = bool((mask == all_bits(result.dtype)).any())
+    return derived(result, mask, operands, computes=computes)
+
+
+def elementwise(function: Function, rule: Rule = whole_elements) -> Run:
+    def run(context: Context, *operands: Value) -> Value:
+        for operand in operands:
+            if type(operand) is Undefined:
+                result = function(*map(plain, operands))
+                if isinstance(result, tuple):
+                    return [rule(function, each, operands) for each in result]
+                return rule(function, result, operands)
+        return function(*operands)
+
+    return run
+
+
+def first_lane(is_bad: Array) -> int:
+    return int(np.argmax(is_bad.reshape(-1, is_bad.shape[-1]).any(axis=0)))
+
+
+def constant_value(step: Step) -> Array:
+    attribute, format = step.op.properties["value"], result_format(step)
+    if isinstance(attribute, IntegerAttr):
+        return format.wrap(np.array([attribute.value.data % 2**64], np.uint64))
+    values = constant_array(attribute).reshape(*format.shape, 1)
+    return values.view(format.dtype) if values.dtype.kind == "u" else values
+
+
+@direct("arith.select")
+def _select(context: Context, condition: Value, yes: Value, no: Value) -> Value:
+    chosen = plain(condition)
+    if chosen.size == 1:
+        result = yes if chosen.item() else no
+    else:
+        result = choose(chosen, yes, no)
+    if type(condition) is not Undefined:
+        return result
+    if not isinstance(plain(result), np.ndarray):
+        raise context.undefined_fault(condition, "in a select")
+    mask = mask_of(result) | (condition.mask != 0) * all_bits(plain(result).dtype)
+    return derived(plain(result), mask, [condition], computes=True)
+
+
+@semantics("cf.assert")
+def _assert(step: Step) -> Run:
+    text = op_of(step, AssertOp).msg.data
+
+    def run(context: Context, condition: Value) -> None:
+        holds = context.defined(condition, "in an assertion")
+        if not holds.all():
+            line = " ".join(text.splitlines())
+            raise context.fault(FaultKind.ASSERT, f"assertion failed: {line}", first_lane(~holds))
+
+    return run

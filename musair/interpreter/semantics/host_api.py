@@ -1,0 +1,225 @@
+"""The `musa` ops that call the runtime."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from xdsl.dialects.builtin import MemRefType
+
+from musair.analysis.control_flow import Step
+from musair.diagnostics import Fault, FaultKind
+from musair.dialects import musa
+from musair.dialects.musa import Direction, size_of
+from musair.dialects.musa.data_layout import is_aggregate
+from musair.hardware import descriptors
+from musair.interpreter.batch import Batch
+from musair.interpreter.host import Host
+from musair.interpreter.memref import MemRef
+from musair.interpreter.semantics.memrefs import allocate, name_of
+from musair.interpreter.semantics.table import Fields, Run, direct, op_of, semantics
+from musair.interpreter.values import Value, from_bytes, plain, spread, to_items, uniform
+from musair.runtime.device import ApiError
+from musair.runtime.launch import Extents
+from musair.runtime.memory import Source
+from musair.runtime.streams import Event, Stream
+
+_Named = dict[str, Any]
+
+
+def _address(host: Host, reference: Value) -> int:
+    return reference.address() if isinstance(reference, MemRef) else host.integer(reference)
+
+
+def _optional(host: Host, value: Value, default: int) -> int:
+    return default if value is None else host.integer(value)
+
+
+def _by_name(*names: str) -> Callable[[Callable[[Host, Any, _Named], Value]], None]:
+    """Registers a function of the host, the op and its operands by name."""
+
+    def register(function: Callable[[Host, Any, _Named], Value]) -> None:
+        @semantics(*names)
+        def factory(step: Step) -> Run:
+            fields = Fields(step)
+            return lambda host, *operands: function(host, step.op, fields(operands))
+
+    return register
+
+
+def _per_thread(batch: Batch, value: Value, call: Callable[[int], int | None]) -> list[int | None]:
+    batch.runtime.position, results = batch.step.position, []
+    for lane, number in enumerate(spread(batch.defined(value, "as an operand"), batch.lanes.size)):
+        try:
+            results.append(call(int(number)))
+        except ApiError:
+            results.append(0)  # As in C, the thread gets a null pointer.
+        except Fault as fault:
+            raise batch.fault(
+                fault.kind, fault.message, lane, fault.notes, buffer=fault.buffer
+            ) from None
+    return results
+
+
+@semantics("musa.malloc", "musa.malloc_host")
+def _malloc(step: Step) -> Run:
+    type, name = step.op.results[0].type, name_of(step, "buffer")
+    source = Source.MALLOC if step.op.name == "musa.malloc" else Source.PINNED
+    if isinstance(type, MemRefType):
+        return lambda host, *sizes: allocate(host, type, sizes, source)
+
+    def run(context: Host | Batch, size: Value) -> Value:
+        if isinstance(context, Host):
+            runtime = context.call_runtime()
+            return uniform(runtime.malloc(context.integer(size), name, source=source).base)
+        return np.array(_per_thread(context, size, lambda n: context.runtime.malloc(n, name).base))
+
+    return run
+
+
+@direct("musa.free")
+def _free(context: Host | Batch, memory: Value) -> None:
+    if isinstance(context, Host):
+        context.call_runtime().free(_address(context, memory))
+    else:
+        _per_thread(context, memory, lambda address: context.runtime.free(address, waits=False))
+
+
+@direct("musa.free_host")
+def _free_host(host: Host, memory: Value) -> None:
+    host.call_runtime().free(_address(host, memory), [Source.PINNED])
+
+
+def _transfer(host: Host, direction: Direction, to: int, of: int, size: int, named: _Named) -> None:
+    stream = named["stream"]
+    host.call_runtime().memcpy(direction, to, of, size, stream=stream, waits=stream is None)
+
+
+def _size(host: Host, named: _Named, name: str) -> int:
+    return int(named[name].bytes) if named["bytes"] is None else host.integer(named["bytes"])
+
+
+@_by_name("musa.memcpy")
+def _memcpy(host: Host, op: musa.MemcpyOp, named: _Named) -> None:
+    size = _size(host, named, "source")
+    if size != (room := _size(host, named, "destination")):
+        message = f"a memref of {size} bytes is copied to one of {room}"
+        raise host.fault(FaultKind.OUT_OF_BOUNDS, message)
+    to, of = (_address(host, named[side]) for side in ("destination", "source"))
+    _transfer(host, op.direction.data, to, of, size, named)
+
+
+@_by_name("musa.memset")
+def _memset(host: Host, op: musa.MemsetOp, named: _Named) -> None:
+    address, size = _address(host, named["destination"]), _size(host, named, "destination")
+    host.call_runtime().memset(address, host.integer(named["value"]), size, stream=named["stream"])
+
+
+@_by_name("musa.memcpy_to_symbol", "musa.memcpy_from_symbol")
+def _copy_symbol(host: Host, op: musa.MemcpyToSymbolOp, named: _Named) -> None:
+    symbol = host.call_runtime().symbol(host.image, op.symbol.root_reference.data)
+    sides = [symbol.base + _optional(host, named["offset"], 0), _address(host, named["memory"])]
+    to, of = sides if op.name == "musa.memcpy_to_symbol" else reversed(sides)
+    _transfer(host, Direction.DEFAULT, to, of, _size(host, named, "memory"), named)
+
+
+@semantics("musa.symbol_address")
+def _symbol_address(step: Step) -> Run:
+    op = op_of(step, musa.SymbolAddressOp)
+    name, type = op.symbol.root_reference.data, op.result.type
+
+    def run(context: Host | Batch) -> Value:
+        if isinstance(context, Host):
+            base = context.call_runtime().symbol(context.image, name).base
+        else:
+            image = context.launch.kernel.image
+            shared = context.grid.plan.buffers.get(image.symbols[name])
+            base = (shared or context.runtime.symbol(image, name)).base
+        if isinstance(type, MemRefType):
+            return MemRef.dense(base, size_of(type.element_type), type.get_shape())
+        return uniform(base)
+
+    return run
+
+
+@_by_name("musa.symbol_size")
+def _symbol_size(host: Host, op: musa.SymbolSizeOp, named: _Named) -> Value:
+    return uniform(host.call_runtime().symbol(host.image, op.symbol.root_reference.data).size)
+
+
+def _extents(host: Host, values: list[Value]) -> Extents:
+    x, y, z = [*map(host.integer, values), 1, 1, 1][:3]
+    return x, y, z
+
+
+@_by_name("musa.launch")
+def _launch(host: Host, op: musa.LaunchOp, named: _Named) -> None:
+    arguments = [
+        # A struct's padding is undefined, and harmless.
+        plain(value) if is_aggregate(operand.type) else host.defined(value, "as a kernel argument")
+        for operand, value in zip(op.arguments, named["arguments"], strict=True)
+    ]
+    host.call_runtime().launch(
+        host.image.kernel(op.kernel.root_reference.data),
+        _extents(host, named["grid"]),
+        _extents(host, named["block"]),
+        [to_items(argument).tobytes() for argument in arguments],
+        shared=_optional(host, named["shared"], 0),
+        stream=named["stream"],
+    )
+
+
+@_by_name("musa.stream_create")
+def _create_stream(host: Host, op: musa.StreamCreateOp, named: _Named) -> Stream:
+    return host.call_runtime().create_stream(blocking=op.non_blocking is None)
+
+
+@_by_name("musa.device_property")
+def _device_property(host: Host, op: musa.DevicePropertyOp, named: _Named) -> Value:
+    return uniform(host.runtime.device_property(op.key.data))
+
+
+_CALLS: dict[str, Run] = {
+    "musa.event_create": lambda host: Event(),
+    "musa.stream_destroy": lambda host, stream: host.call_runtime().destroy(stream),
+    "musa.event_destroy": lambda host, event: host.call_runtime().destroy(event),
+    "musa.stream_synchronize": lambda host, stream: host.call_runtime().synchronize(stream),
+    "musa.event_synchronize": lambda host, event: host.call_runtime().synchronize(event),
+    "musa.event_record": lambda host, *handles: host.call_runtime().record_event(*handles),
+    "musa.event_wait": lambda host, *handles: host.call_runtime().wait_for_event(*handles),
+    "musa.device_synchronize": lambda host: host.call_runtime().synchronize_device(),
+    "musa.set_device": lambda host, device: host.call_runtime().set_device(host.integer(device)),
+    "musa.get_device": lambda host: uniform(host.runtime.device, np.int32),
+    "musa.device_count": lambda host: uniform(host.runtime.device_count, np.int32),
+}
+for _name, _call in _CALLS.items():
+    direct(_name)(_call)
+
+
+def _encode(host: Host, op: Any, named: _Named) -> bytes:
+    lists = {
+        name: [host.integer(entry) for entry in entries]
+        for name, entries in named.items()
+        if isinstance(entries, list)
+    }
+    if isinstance(op, musa.EncodeIm2colOp):
+        return descriptors.encode_im2col(**lists)
+    fill = _optional(host, named["fill"], 0)
+    if isinstance(op, musa.EncodeConvOp):
+        input, weight = op.input_swizzle is not None, op.weight_swizzle is not None
+        return descriptors.encode_conv(lists, input_swizzle=input, weight_swizzle=weight, fill=fill)
+    return host.call_runtime().encode_tensor(
+        str(op.element),
+        _address(host, named["base"]),
+        lists["dims"],
+        lists["strides"],
+        interleave=op.interleave_bytes,
+        fill=fill,
+    )
+
+
+@_by_name("musa.encode_tensor", "musa.encode_im2col", "musa.encode_conv")
+def _encoder(host: Host, op: Any, named: _Named) -> Value:
+    try:
+        return from_bytes(_encode(host, op, named), op.result.type)
+    except descriptors.EncodingError as error:
+        raise host.fault(FaultKind.INVALID_ACCESS, str(error)) from None

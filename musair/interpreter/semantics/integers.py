@@ -1,0 +1,232 @@
+"""Integer arithmetic, which wraps, at any width up to 64 bits."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from musair.analysis.control_flow import Step
+from musair.diagnostics import FaultKind
+from musair.interpreter.context import Context
+from musair.interpreter.semantics.elementwise import (
+    Function,
+    Rule,
+    bit_for_bit,
+    elementwise,
+    first_lane,
+    whole_elements,
+)
+from musair.interpreter.semantics.table import Run, op_of, operand_format, result_format, semantics
+from musair.interpreter.values import (
+    Format,
+    Undefined,
+    Value,
+    all_bits,
+    bits_of,
+    derived,
+    mask_of,
+    plain,
+)
+from musair.runtime.arrays import Array
+from musair.upstream import arith
+
+View = Callable[[Array], Array]
+
+
+def signed_view(format: Format) -> View:
+    return (lambda values: -values.view(np.int8)) if format.bits == 1 else lambda values: values
+
+
+def unsigned_view(format: Format) -> View:
+    if format.bits in (1, 8 * format.dtype.itemsize):
+        return bits_of
+    return lambda values: bits_of(values) & (1 << format.bits) - 1
+
+
+def _truncating_divide(a: Array, b: Array) -> Any:
+    # Floor division by one number is several times faster than a remainder.
+    if b.size == 1 and b.item() > 0 and a.min() >= 0:
+        return a // b
+    return (a - np.fmod(a, b)) // b
+
+
+def _remainder(a: Array, b: Array) -> Any:
+    return a - _truncating_divide(a, b) * b if b.size == 1 else np.fmod(a, b)
+
+
+def _ceiling_divide(a: Array, b: Array) -> Any:
+    quotient = a // b
+    return quotient + (quotient * b != a)
+
+
+def _power(base: Array, exponent: Array) -> Any:
+    result = np.power(base, np.where(exponent < 0, exponent & 1, exponent))
+    return np.where((exponent < 0) & (base != 1) & (base != -1), 0, result)
+
+
+def _bit_length(values: Array) -> Any:
+    for shift in (1, 2, 4, 8, 16, 32):
+        values = values | values >> shift
+    return np.bitwise_count(values)
+
+
+_COMPARISONS = {
+    "eq": np.equal,
+    "ne": np.not_equal,
+    "lt": np.less,
+    "le": np.less_equal,
+    "gt": np.greater,
+    "ge": np.greater_equal,
+}
+# Each name's function, and whether it sees its operands as signed.
+_FUNCTIONS: dict[str, tuple[Function, bool]] = {
+    "arith.addi": (np.add, True),
+    "arith.subi": (np.subtract, True),
+    "arith.muli": (np.multiply, True),
+    "arith.minsi": (np.minimum, True),
+    "arith.maxsi": (np.maximum, True),
+    "arith.minui": (np.minimum, False),
+    "arith.maxui": (np.maximum, False),
+    "arith.andi": (np.bitwise_and, True),
+    "arith.ori": (np.bitwise_or, True),
+    "arith.xori": (np.bitwise_xor, True),
+    "arith.shli": (np.left_shift, True),
+    "arith.shrsi": (np.right_shift, True),
+    "arith.shrui": (np.right_shift, False),
+    "math.absi": (np.abs, True),
+    "math.ipowi": (_power, True),
+    "math.ctpop": (np.bitwise_count, False),
+}
+_DIVISIONS: dict[str, tuple[Function, bool]] = {
+    "arith.divsi": (_truncating_divide, True),
+    "arith.divui": (np.floor_divide, False),
+    "arith.remsi": (_remainder, True),
+    "arith.remui": (lambda a, b: a - a // b * b, False),
+    "arith.floordivsi": (np.floor_divide, True),
+    "arith.ceildivsi": (_ceiling_divide, True),
+    "arith.ceildivui": (_ceiling_divide, False),
+}
+_BITWISE = ("arith.andi", "arith.ori", "arith.xori")
+
+
+def integer_function(name: str, format: Format) -> Function:
+    function, is_signed = _FUNCTIONS.get(name) or _DIVISIONS[name]
+    if name in _BITWISE or (is_signed and format.bits == 8 * format.dtype.itemsize):
+        return function
+    view = (signed_view if is_signed else unsigned_view)(format)
+    return lambda *operands: format.wrap(function(*map(view, operands)))
+
+
+def _bitwise_rule(function: Function, result: Array, operands: tuple[Value, ...]) -> Value:
+    (a, b), (a_mask, b_mask) = (bits_of(plain(each)) for each in operands), map(mask_of, operands)
+    mask = a_mask | b_mask
+    # A defined 0 decides an `and`, and a defined 1 an `or`.
+    if function is np.bitwise_and:
+        mask = mask & (a | a_mask) & (b | b_mask)
+    elif function is np.bitwise_or:
+        mask = mask & (~a | a_mask) & (~b | b_mask)
+    return bit_for_bit(mask, result, operands)
+
+
+def _shift_rule(function: Function, result: Array, operands: tuple[Value, ...]) -> Value:
+    value, amount = operands
+    moved = bits_of(function(mask_of(value).view(result.dtype), plain(amount)))
+    return bit_for_bit(moved | (mask_of(amount) != 0) * all_bits(result.dtype), result, operands)
+
+
+_RULES: dict[str, Rule] = {
+    **dict.fromkeys(_BITWISE, _bitwise_rule),
+    **dict.fromkeys(("arith.shli", "arith.shrsi", "arith.shrui"), _shift_rule),
+}
+
+
+@semantics(*_FUNCTIONS)
+def _arithmetic(step: Step) -> Run:
+    name = step.op.name
+    return elementwise(
+        integer_function(name, result_format(step)), _RULES.get(name, whole_elements)
+    )
+
+
+@semantics(*_DIVISIONS)
+def _division(step: Step) -> Run:
+    divide = elementwise(integer_function(step.op.name, result_format(step)))
+
+    def run(context: Context, a: Value, b: Value) -> Value:
+        if not plain(b).all():
+            is_zero = (plain(b) == 0) & (mask_of(b) == 0) if type(b) is Undefined else b == 0
+            if is_zero.any():
+                message = "integer division by zero"
+                raise context.fault(FaultKind.DIVISION_BY_ZERO, message, first_lane(is_zero))
+        return divide(context, a, b)
+
+    return run
+
+
+@semantics("math.ctlz", "math.cttz")
+def _count_zeros(step: Step) -> Run:
+    format = result_format(step)
+    unsigned, is_leading = unsigned_view(format), step.op.name == "math.ctlz"
+
+    def count(values: Array) -> Array:
+        bits = unsigned(values)
+        if is_leading:
+            return format.wrap(format.bits - _bit_length(bits))
+        return format.wrap(np.minimum(np.bitwise_count(~bits & bits - 1), format.bits))
+
+    return elementwise(count)
+
+
+@semantics("arith.cmpi")
+def _compare(step: Step) -> Run:
+    predicate, format = arith.predicate(op_of(step, arith.CmpiOp)), operand_format(step)
+    compare = _COMPARISONS[predicate[-2:]]
+    if predicate[0] != "u" and format.bits > 1:
+        return elementwise(compare)
+    view = (unsigned_view if predicate[0] == "u" else signed_view)(format)
+    return elementwise(lambda a, b: compare(view(a), view(b)))
+
+
+def _cast_rule(function: Function, result: Array, operands: tuple[Value, ...]) -> Value:
+    (source,) = operands
+    mask = bits_of(function(source.mask.view(source.value.dtype)))
+    return derived(result, mask, operands, computes=True)
+
+
+@semantics("arith.extsi", "arith.extui", "arith.trunci", "arith.index_cast", "arith.index_castui")
+def _cast(step: Step) -> Run:
+    view = (unsigned_view if step.op.name.endswith("ui") else signed_view)(operand_format(step))
+    wrap = result_format(step).wrap
+    return elementwise(lambda values: wrap(view(values)), _cast_rule)
+
+
+@semantics("arith.addui_extended")
+def _add_with_carry(step: Step) -> Run:
+    format = result_format(step)
+    add, unsigned = integer_function("arith.addi", format), unsigned_view(format)
+    return elementwise(lambda a, b: (add(a, b), unsigned(add(a, b)) < unsigned(a)))
+
+
+def _high_product(a: Array, b: Array) -> Any:
+    """The upper half of the product of uint64s, from their 32-bit halves."""
+    low = 0xFFFFFFFF
+    middle = (a >> 32) * (b & low) + ((a & low) * (b & low) >> 32)
+    carry = (a & low) * (b >> 32) + (middle & low) >> 32
+    return (a >> 32) * (b >> 32) + (middle >> 32) + carry
+
+
+@semantics("arith.mului_extended", "arith.mulsi_extended")
+def _wide_multiply(step: Step) -> Run:
+    format, is_signed = result_format(step), step.op.name == "arith.mulsi_extended"
+    view = (signed_view if is_signed else unsigned_view)(format)
+
+    def multiply(*operands: Array) -> tuple[Array, Array]:
+        a, b = (view(each).astype(np.uint64) for each in operands)
+        low, high = a * b, _high_product(a, b)
+        if is_signed:
+            high = high - (a >> 63) * b - (b >> 63) * a
+        if format.bits < 64:
+            high = high << 64 - format.bits | low >> format.bits
+        return format.wrap(low), format.wrap(high)
+
+    return elementwise(multiply)

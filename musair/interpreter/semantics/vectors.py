@@ -1,0 +1,237 @@
+"""The `vector` ops that the last level keeps."""
+
+from collections.abc import Callable, Sequence
+from functools import reduce
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+from xdsl.dialects.builtin import DYNAMIC_INDEX
+
+from musair.analysis.control_flow import Step
+from musair.diagnostics import FaultKind, InputError
+from musair.interpreter.context import Context
+from musair.interpreter.semantics.elementwise import Function, elementwise, first_lane
+from musair.interpreter.semantics.floats import EXACT
+from musair.interpreter.semantics.integers import integer_function
+from musair.interpreter.semantics.table import (
+    Run,
+    integers_in,
+    operand_format,
+    result_format,
+    semantics,
+)
+from musair.interpreter.values import (
+    Value,
+    from_items,
+    mask_of,
+    plain,
+    rearrange,
+    spoiled,
+    spread,
+    to_items,
+    undefined_among,
+)
+from musair.runtime.arrays import Array
+
+
+def _moving(function: Callable[..., Array]) -> Run:
+    return lambda context, *operands: rearrange(function, *operands)
+
+
+def widest(*arrays: Array) -> int:
+    return int(max(array.shape[-1] for array in arrays))
+
+
+def replaced(destination: Array, index: Any, source: Array) -> Array:
+    result = spread(destination, widest(source, destination)).copy()
+    result[index] = source
+    return result
+
+
+@semantics("vector.broadcast")
+def _broadcast(step: Step) -> Run:
+    shape = result_format(step).shape
+    return _moving(lambda values: np.broadcast_to(values, (*shape, values.shape[-1])))
+
+
+@semantics("vector.shape_cast")
+def _shape_cast(step: Step) -> Run:
+    shape = result_format(step).shape
+    return _moving(lambda values: values.reshape(*shape, values.shape[-1]))
+
+
+@semantics("vector.transpose")
+def _transpose(step: Step) -> Run:
+    order = integers_in(step, "permutation")
+    return _moving(lambda values: values.transpose(*order, len(order)))
+
+
+@semantics("vector.bitcast")
+def _bitcast(step: Step) -> Run:
+    source, format = operand_format(step), result_format(step)
+    if source.size != format.size:
+        raise InputError("'vector.bitcast' is run only for elements of 8, 16, 32 or 64 bits")
+    return _moving(lambda values: from_items(to_items(values), format))
+
+
+@semantics("vector.step")
+def _step(step: Step) -> Run:
+    steps = np.arange(result_format(step).shape[0])[:, None]
+    return lambda context: steps
+
+
+@semantics("vector.create_mask")
+def _create_mask(step: Step) -> Run:
+    places = np.indices(result_format(step).shape)[..., None]
+
+    def run(context: Context, *extents: Value) -> Value:
+        limits = (context.defined(extent, "as the size of a mask") for extent in extents)
+        return np.all(np.broadcast_arrays(*map(np.less, places, limits)), axis=0)
+
+    return run
+
+
+@semantics("vector.from_elements")
+def _from_elements(step: Step) -> Run:
+    shape = result_format(step).shape
+    return _moving(lambda *each: np.stack(np.broadcast_arrays(*each)).reshape(*shape, -1))
+
+
+@semantics("vector.to_elements")
+def _to_elements(step: Step) -> Run:
+    places = list(np.ndindex(*operand_format(step).shape))
+
+    def run(context: Context, vector: Value) -> Value:
+        elements = [rearrange(itemgetter(place), vector) for place in places]
+        return elements if len(elements) > 1 else elements[0]
+
+    return run
+
+
+@semantics("vector.shuffle")
+def _shuffle(step: Step) -> Run:
+    # An entry of -1 may take any element.
+    order = np.maximum(integers_in(step, "mask"), 0)
+
+    def shuffle(*sides: Array) -> Array:
+        lanes = widest(*sides)
+        return np.concatenate([spread(np.atleast_2d(side), lanes) for side in sides])[order]
+
+    return _moving(shuffle)
+
+
+@semantics("vector.extract_strided_slice")
+def _extract_slice(step: Step) -> Run:
+    ranges = zip(integers_in(step, "offsets"), integers_in(step, "sizes"), strict=True)
+    return _moving(itemgetter(tuple(slice(start, start + size) for start, size in ranges)))
+
+
+@semantics("vector.insert_strided_slice")
+def _insert_slice(step: Step) -> Run:
+    offsets, shape = integers_in(step, "offsets"), operand_format(step).shape
+    sizes = [1] * (len(offsets) - len(shape)) + list(shape)
+    index = tuple(slice(start, start + size) for start, size in zip(offsets, sizes, strict=True))
+    return _moving(lambda source, destination: replaced(destination, index, source))
+
+
+def _position(
+    context: Context, static: Sequence[int], dynamic: Sequence[Value], shape: Sequence[int]
+) -> tuple[list[Any], int]:
+    """An index into a vector's leading axes, and over how many lanes it differs."""
+    values = iter(dynamic)
+    index: list[Any] = []
+    for entry, extent in zip(static, shape, strict=False):
+        if entry != DYNAMIC_INDEX:
+            index.append(entry)
+            continue
+        place = context.defined(next(values), "as a position in a vector")
+        if (is_outside := (place < 0) | (place >= extent)).any():
+            lane = first_lane(is_outside)
+            message = f"position {place[lane]} is outside a vector's extent of {extent}"
+            raise context.fault(FaultKind.OUT_OF_BOUNDS, message, lane)
+        index.append(int(place[0]) if len(place) == 1 else place)
+    return index, max(np.size(entry) for entry in [0, *index])
+
+
+@semantics("vector.extract")
+def _extract(step: Step) -> Run:
+    static, shape = integers_in(step, "static_position"), operand_format(step).shape
+    if DYNAMIC_INDEX not in static:
+        return _moving(itemgetter(tuple(static)))
+
+    def run(context: Context, vector: Value, *dynamic: Value) -> Value:
+        index, lanes = _position(context, static, dynamic, shape)
+        if lanes == 1:
+            return rearrange(itemgetter(tuple(index)), vector)
+        # NumPy puts the axis of the lanes first when it indexes with arrays.
+        at = (np.arange(lanes), *index)
+        return rearrange(
+            lambda v: np.moveaxis(np.moveaxis(spread(v, lanes), -1, 0)[at], 0, -1), vector
+        )
+
+    return run
+
+
+@semantics("vector.insert")
+def _insert(step: Step) -> Run:
+    static, shape = integers_in(step, "static_position"), result_format(step).shape
+
+    def run(context: Context, source: Value, destination: Value, *dynamic: Value) -> Value:
+        index, lanes = _position(context, static, dynamic, shape)
+
+        def insert(part: Array, whole: Array) -> Array:
+            if lanes == 1:
+                return replaced(whole, tuple(index), part)
+            result = spread(whole, lanes).copy()
+            np.moveaxis(result, -1, 0)[(np.arange(lanes), *index)] = np.moveaxis(part, -1, 0)
+            return result
+
+        return rearrange(insert, source, destination)
+
+    return run
+
+
+def _combiner(step: Step, kind: str | None = None) -> Function:
+    """The scalar op that a combining kind stands for."""
+    kind = kind or str(getattr(step.op.properties["kind"], "data", ""))
+    format = result_format(step)
+    if format.dtype.kind in "bi":
+        return integer_function(f"arith.{kind}{'' if kind.endswith('i') else 'i'}", format)
+    return EXACT[f"arith.{kind}{'' if kind.endswith('f') else 'f'}"]
+
+
+@semantics("vector.reduction", "vector.multi_reduction")
+def _reduction(step: Step) -> Run:
+    """Combines in index order, starting from the accumulator."""
+    combine, shape = _combiner(step), result_format(step).shape
+    axes = (
+        [0] if step.op.name == "vector.reduction" else sorted(integers_in(step, "reduction_dims"))
+    )
+
+    def reduce_with(function: Function, vector: Array, *start: Array) -> Array:
+        parts = np.moveaxis(vector, axes, range(len(axes))).reshape(-1, *shape, vector.shape[-1])
+        return reduce(function, [*start, *parts])
+
+    def run(context: Context, *operands: Value) -> Value:
+        result = reduce_with(combine, *map(plain, operands))
+        if not undefined_among(operands):
+            return result
+        masks = (mask_of(operand) != 0 for operand in operands)
+        return spoiled(result, reduce_with(np.logical_or, *masks), operands)
+
+    return run
+
+
+@semantics("vector.outerproduct")
+def _outer_product(step: Step) -> Run:
+    """The product is rounded before it is combined with the accumulator."""
+    multiply, combine = elementwise(_combiner(step, "mul")), elementwise(_combiner(step))
+    is_matrix = bool(operand_format(step, 1).shape)
+
+    def run(context: Context, left: Value, right: Value, *accumulator: Value) -> Value:
+        column = rearrange(lambda values: values[:, None], left) if is_matrix else left
+        product = multiply(context, column, right)
+        return combine(context, product, *accumulator) if accumulator else product
+
+    return run

@@ -1,0 +1,62 @@
+"""The flags that say what to run a program on, and what to expect of it."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from musair.diagnostics import UsageError
+
+if TYPE_CHECKING:
+    from musair.driver.signature import Signature
+    from musair.runtime.arrays import Array
+
+
+def not_negative(text: str) -> float:
+    try:
+        if (number := float(text)) >= 0:
+            return number
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"needs a number that is not negative, got '{text}'")
+
+
+def _seed(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"needs a whole number that is not negative, got '{text}'")
+    return int(text)
+
+
+def add_files_flag(parser: argparse._ActionsContainer, flag: str, name: str, help: str) -> None:
+    parser.add_argument(flag, action="append", default=[], type=Path, metavar=name, help=help)
+
+
+def add_data_flags(parser: argparse._ActionsContainer) -> None:
+    add = parser.add_argument
+    add("--entry", metavar="NAME", help="the function to run (default: main, or the only one)")
+    add_files_flag(parser, "--input", "A.npy", "an argument; give one for each")
+    add("--seed", type=_seed, metavar="N", help="make random arguments from this seed")
+    add_files_flag(parser, "--expect", "E.npy", "what a result must be; give one for each")
+    add("--rtol", type=not_negative, metavar="X", help="relative tolerance (default: by type)")
+    add("--atol", type=not_negative, metavar="X", help="absolute tolerance (default: by type)")
+
+
+def arguments_from(flags: argparse.Namespace, signature: Signature) -> list[Array]:
+    from musair.driver.arrays import load_array
+
+    if flags.seed is not None:
+        if flags.input:
+            raise UsageError("give either --input or --seed, not both")
+        return signature.random_arguments(flags.seed)
+    signature.require_count(signature.arguments, len(flags.input), "argument", "--input files")
+    return signature.accept([load_array(path) for path in flags.input])
+
+
+def expectations_from(flags: argparse.Namespace, signature: Signature) -> list[Array] | None:
+    from musair.driver.arrays import load_array
+
+    if not flags.expect:
+        return None
+    signature.require_count(signature.results, len(flags.expect), "result", "--expect files")
+    return [load_array(path) for path in flags.expect]

@@ -1,0 +1,73 @@
+"""musa-run: lowers a program, runs it and checks it."""
+
+import argparse
+import json
+import os
+import sys
+from pathlib import Path
+
+from musair.driver.engines import ENGINES
+from musair.hardware.targets import TARGETS
+from musair.tools._command import CommandParser, run_command, write_output
+from musair.tools._data_flags import (
+    add_data_flags,
+    add_files_flag,
+    arguments_from,
+    expectations_from,
+    not_negative,
+)
+from musair.tools._pass_flags import add_plugin_flags, insertions, load_plugins
+
+
+def _parser() -> CommandParser:
+    parser = CommandParser("musa-run", description="Lowers a program, runs it and checks it.")
+    add = parser.add_argument
+    add("file", type=Path, metavar="FILE", help="IR at any level, or - for standard input")
+    add("--target", choices=TARGETS, help="the target, if the module names none (default: mp_31)")
+    add_data_flags(parser)
+    add_files_flag(parser, "--output", "R.npy", "where to write a result; give one for each")
+    add("--engine", choices=ENGINES, default="interpreter")
+    add("--no-check", action="store_true", help="do not look for races or uninitialized values")
+    add("--allow-tf32", action="store_true", help="let f32 contractions round their inputs to TF32")
+    add("--stats", type=Path, metavar="S.json", help="write figures about each launch")
+    add("--timeout", type=not_negative, metavar="SECONDS", help="give up after running this long")
+    add_plugin_flags(parser)
+    return parser
+
+
+def _run(flags: argparse.Namespace) -> None:
+    from musair.driver.arrays import compare_all, format_result, npy_bytes
+    from musair.driver.program import compile, run_program, signature_of
+
+    registry = load_plugins(flags.load_pass_plugin)
+    program = compile(
+        flags.file,
+        target=flags.target,
+        entry=flags.entry,
+        engine=flags.engine,
+        check=not flags.no_check,
+        allow_tf32=flags.allow_tf32,
+        before=insertions(flags.insert_before, registry),
+        after=insertions(flags.insert_after, registry),
+    )
+    signature = signature_of(program)
+    arguments, expected = arguments_from(flags, signature), expectations_from(flags, signature)
+    if flags.output:
+        signature.require_count(signature.results, len(flags.output), "result", "--output files")
+    shows_progress = sys.stderr.isatty()
+    results = run_program(program, arguments, timeout=flags.timeout, shows_progress=shows_progress)
+    if flags.stats:
+        write_output(flags.stats, json.dumps(program.stats, indent=2) + "\n")
+    if expected is not None:
+        compare_all(signature.results, results, expected, flags.rtol, flags.atol)
+    for path, result in zip(flags.output, results, strict=False):
+        write_output(path, npy_bytes(result))
+    if not flags.output and expected is None:
+        for port, result in zip(signature.results, results, strict=True):
+            write_output(None, "".join(f"{line}\n" for line in format_result(port, result)))
+
+
+def main() -> int:
+    # The matrices are small, and idle BLAS threads spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    return run_command(lambda: _run(_parser().parse()))
