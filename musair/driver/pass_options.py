@@ -89,6 +89,22 @@ def make_pass(pass_type: type[ModulePass], options: str) -> ModulePass:
         raise UsageError(f"--{name}: {error}") from None
 
 
+def _spell_value(value: object) -> str:
+    if isinstance(value, tuple | list):
+        return ",".join(map(_spell_value, value))
+    return str(value.value if isinstance(value, Enum) else value)
+
+
+def spell(module_pass: ModulePass) -> str:
+    """The pass as --pass-pipeline reads it, with the options that are not at their default."""
+    options = [
+        f'{key}="{_spell_value(value)}"'
+        for key, field in _option_fields(type(module_pass)).items()
+        if (value := getattr(module_pass, field.name)) != field.default
+    ]
+    return module_pass.name + (f"{{{' '.join(options)}}}" if options else "")
+
+
 def split_pipeline(pipeline: str) -> Iterator[tuple[str, str]]:
     """The names and options in `builtin.module(a, func.func(b{key=value}))`.
 

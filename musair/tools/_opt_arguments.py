@@ -14,6 +14,7 @@ from musair.driver.plugins import Registry
 from musair.hardware.targets import TARGETS
 from musair.passes.pipeline import LEVELS, Insertions, standard_passes
 from musair.tools._command import CommandParser
+from musair.tools._data_flags import add_data_flags, not_negative
 from musair.tools._pass_flags import add_plugin_flags, insertions, load_plugins, passes_in
 
 DEFAULT_SPLIT_MARKER = "// -----"
@@ -103,6 +104,12 @@ def _make_parser() -> CommandParser:
             metavar="PASS,...",
             help=f"print the IR to stderr {side} these passes",
         )
+    checks = parser.add_argument_group("finding the pass that breaks a program")
+    checks.add_argument(
+        "--check-each", action="store_true", help="run it before and after each pass"
+    )
+    checks.add_argument("--timeout", type=not_negative, metavar="SECONDS", help="limit on each run")
+    add_data_flags(checks)
     add(*_ALWAYS_ON, action="store_true", help=argparse.SUPPRESS)
     return parser
 
@@ -158,6 +165,9 @@ def parse_options(words: Sequence[str]) -> Options | str:
         parser.error(f"expected one input file, got '{flags.file}' and '{extra[0]}'")
     for name in flags.mlir_print_ir_before + flags.mlir_print_ir_after:
         registry.find(name)
+    for name in ("entry", "input", "seed", "expect", "rtol", "atol", "timeout"):
+        if getattr(flags, name) not in (None, []) and not flags.check_each:
+            raise UsageError(f"--{name} is for --check-each, which is not given")
     before = insertions(flags.insert_before, registry)
     after = insertions(flags.insert_after, registry)
     if (before or after) and not any(isinstance(step, str) for step in steps):

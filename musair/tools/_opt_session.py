@@ -17,6 +17,7 @@ from musair.driver.passes import run_pass
 from musair.driver.source import load_text, read_source
 from musair.passes._remarks import listening
 from musair.tools._command import report, write_output
+from musair.tools._data_flags import arguments_from, expectations_from
 from musair.tools._opt_arguments import DEFAULT_SPLIT_MARKER, Options
 from musair.upstream.printer import print_module
 
@@ -92,10 +93,35 @@ class Session:
         ctx = make_context(self._flags.allow_unregistered_dialect)
         with self._timed("(parse and verify)"):
             module = load_text(ctx, text, name, self._flags.target)
+        check = self._start_checking(module) if self._flags.check_each else None
         for module_pass in self._options.passes(module):
             self._run_pass(ctx, module, module_pass)
+            if check:
+                with self._timed("(check)"):
+                    check(module_pass, module)
         with self._timed("(print)"):
             return self._print(module)
+
+    def _start_checking(self, module: ModuleOp) -> Callable[[ModulePass, ModuleOp], None]:
+        # These bring in NumPy and the interpreter.
+        from musair.driver.check_each import EachPassCheck, Trial
+        from musair.driver.signature import Signature, find_entry
+
+        flags = self._flags
+        signature = Signature.of(find_entry(module, flags.entry))
+        if flags.seed is None and not flags.input:
+            flags.seed = 0
+        trial = Trial(
+            signature.name,
+            arguments_from(flags, signature),
+            flags.rtol,
+            flags.atol,
+            flags.timeout,
+            flags.allow_tf32,
+            flags.load_pass_plugin,
+        )
+        with self._timed("(check)"):
+            return EachPassCheck(module, trial, expectations_from(flags, signature)).after
 
     def _print(self, module: ModuleOp, generic: bool = False) -> str:
         generic |= self._flags.mlir_print_op_generic

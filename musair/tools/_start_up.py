@@ -2,6 +2,7 @@
 
 import dataclasses
 import gc
+import os
 from functools import cache
 from types import CodeType
 from typing import Any
@@ -21,3 +22,5 @@ def hasten_imports() -> None:
     vars(dataclasses)["exec"] = _execute
     # Nearly all that is allocated lives until exit, so collecting often is time lost.
     gc.set_threshold(1_000_000)
+    # The matrices are small, and idle BLAS threads spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
