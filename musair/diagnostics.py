@@ -34,6 +34,12 @@ def remember_source(name: str, text: str) -> None:
     _sources[name] = text
 
 
+class Unsaved(str):
+    """The name of text that is in no file. Many texts share one name, so it carries its own."""
+
+    text: str
+
+
 @dataclass(frozen=True)
 class Position:
     """A place in a source file. Lines and columns count from 1."""
@@ -47,7 +53,7 @@ class Position:
 
 
 def _source_line(position: Position) -> str | None:
-    text = _sources.get(position.file)
+    text = position.file.text if isinstance(position.file, Unsaved) else _sources.get(position.file)
     if text is None:
         try:
             path = Path(position.file)

@@ -13,7 +13,7 @@ from musair.driver.source import load_module
 from musair.passes.canonicalize import CanonicalizePass
 from musair.upstream import arith
 from musair.upstream.constants import constant_array, dense_attr
-from musair.upstream.locations import position_of
+from musair.upstream.locations import error_at, position_of
 from musair.upstream.printer import print_module
 
 
@@ -96,6 +96,11 @@ def test_arguments_keep_their_locations():
     text = 'func.func @f(%a: i32 loc("a.py":1:2), %b: i32 {x.y} loc("b.py":3:4)) { return }'
     printed = print_module(load_module(text), debuginfo=True)
     assert '(%a: i32 loc("a.py":1:2), %b: i32 {x.y} loc("b.py":3:4))' in printed
+
+
+def test_a_message_quotes_its_own_string():
+    first, _ = (load_module(f"%{name} = arith.constant true") for name in ("first", "second"))
+    assert "%first =" in str(error_at(first.ops.first, "here"))
 
 
 def test_a_long_chain_of_call_sites():

@@ -7,7 +7,7 @@ from pathlib import Path
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp, StringAttr
 
-from musair.diagnostics import InputError, UsageError, remember_source
+from musair.diagnostics import InputError, Unsaved, UsageError, remember_source
 from musair.driver.context import make_context
 from musair.driver.passes import verify
 from musair.hardware.targets import TARGETS
@@ -99,6 +99,6 @@ def load_module(source: str | Path | ModuleOp, *, target: str | None = None) -> 
     elif source.endswith(".mlir") and "\n" not in source:
         raise UsageError(f"a string is read as IR text; pass Path({source!r}) to read that file")
     else:
-        text, name = _normalize(source), "<string>"
-        remember_source(name, text)
+        name = Unsaved("<string>")
+        text = name.text = _normalize(source)
     return load_text(make_context(), text, name, target)

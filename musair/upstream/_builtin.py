@@ -2,7 +2,15 @@
 
 import math
 
-from xdsl.dialects.builtin import AnyFloat, DenseIntOrFPElementsAttr, i1
+from xdsl.dialects.builtin import (
+    AnyFloat,
+    DenseIntOrFPElementsAttr,
+    IntegerAttr,
+    MemRefType,
+    NoneAttr,
+    i1,
+    i64,
+)
 from xdsl.printer import Printer
 
 from musair.upstream._patch import replaces
@@ -42,3 +50,20 @@ def _print_float_as_mlir(printer: Printer, value: float, type: AnyFloat) -> None
         _print_float(printer, value, type)
     else:
         printer.print_string("0x" + type.pack((value,))[::-1].hex().upper())
+
+
+@replaces(MemRefType, "print_builtin")
+def _print_memref(type: MemRefType, printer: Printer) -> None:
+    # The original prints memory space 3 as `3 : i64`.
+    printer.print_string("memref<")
+    if type.shape.data:
+        printer.print_dimension_list(type.get_shape())
+        printer.print_string("x")
+    printer.print_attribute(type.element_type)
+    for part in (type.layout, type.memory_space):
+        if isinstance(part, IntegerAttr) and part.type == i64:
+            printer.print_string(f", {part.value.data}")
+        elif not isinstance(part, NoneAttr):
+            printer.print_string(", ")
+            printer.print_attribute(part)
+    printer.print_string(">")
