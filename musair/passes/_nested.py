@@ -55,6 +55,7 @@ class NestedEmitter(Emitter):
         return self._append(op, self._outermost(op))
 
     def pure(self, op: Operation) -> SSAValue:
+        self._speculative.append(op)
         return self.hoisted(op).results[0]
 
     def once(self, make: Callable[..., Operation], *arguments: Hashable) -> SSAValue:

@@ -118,6 +118,8 @@ class _Placement:
     def _conflict(self, earlier: _Use, later: _Use) -> bool:
         if earlier.realm != later.realm or earlier.kind is Kind.COPY_IN:
             return False
+        if later.realm == "barriers" and later.kind is Kind.WRITE:
+            return False
         if earlier.place != later.place and None not in (earlier.place, later.place):
             first, second = _bytes(earlier.place), _bytes(later.place)
             return max(first.start, second.start) < min(first.stop, second.stop)

@@ -193,4 +193,5 @@ class Host:
         code.splice(InsertPoint.before(launch))
         after.splice(InsertPoint.after(launch))
         Rewriter.erase_op(launch)
+        code.sweep()
         return new

@@ -39,6 +39,9 @@ def reduced_layout(layout: Layout, axis: int) -> Layout:
 
 
 def _in_thread(code: ThreadCode, shares: list[Share], bits: Bits, combine: Combiner) -> list[Share]:
+    # With these bits on top, each halving is a plain slice.
+    orders = (tuple(sorted(share.bits, key=lambda bit: bit * (bit in bits))) for share in shares)
+    shares = [Share(code.arranged(*pair), pair[1]) for pair in zip(shares, orders, strict=True)]
     for bit in reversed(bits):
         halves = [
             code.pieces(share, tuple(each for each in share.bits if each != bit), (bit,))
