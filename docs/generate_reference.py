@@ -35,16 +35,21 @@ TRAIT_WORDS = {
     MemoryAllocEffect: "allocates",
     MemoryFreeEffect: "frees",
 }
-# Indented lines after a blank line or after "Example:" are IR.
+# Indented lines after a blank line or after "Example:" are an example.
 EXAMPLE = re.compile(
     r"(?:\n\n(?:Examples?:\n)?|\nExamples?:\n)((?:    .*(?:\n+(?=    )|$))+)", re.M
 )
 
 
+def fenced(example):
+    is_ir = re.match(r"%|//|\w+\.\w+", example)
+    return f"\n\n```{'mlir' if is_ir else 'text'}\n{example}\n```"
+
+
 def markdown(documented):
     # Not inspect.getdoc, which would take a missing docstring from a base class.
     text = inspect.cleandoc(documented.__doc__ or "")
-    return EXAMPLE.sub(lambda m: f"\n\n```mlir\n{textwrap.dedent(m[1]).rstrip()}\n```", text)
+    return EXAMPLE.sub(lambda match: fenced(textwrap.dedent(match[1]).rstrip()), text)
 
 
 def constructor(op):
@@ -71,7 +76,7 @@ def dialect_page(name):
     parts.append(f"The classes are in `musair.dialects.{name}`.")
     for type in dialect.attributes:
         if issubclass(type, TypeAttribute):
-            parts += [f"## `!{type.name}`", markdown(type).replace("```mlir", "```text")]
+            parts += [f"## `!{type.name}`", markdown(type)]
     for op in sorted(dialect.operations, key=lambda op: op.name):
         parts += op_section(op)
     return parts
