@@ -14,7 +14,7 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.dialects.utils import parse_func_op_like, print_func_op_like
 from xdsl.ir import Attribute, Block, Region
-from xdsl.irdl import opt_prop_def, prop_def, region_def, traits_def
+from xdsl.irdl import opt_prop_def, opt_region_def, prop_def, region_def, traits_def
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import IsolatedFromAbove, SymbolOpInterface
@@ -41,6 +41,9 @@ class KernelBase(Op):
     """A function that the host launches. It has no results."""
 
     body = region_def()
+    # Always empty. mlir-opt takes an unregistered op with exactly one region for a symbol table
+    # that it cannot read, and would refuse each `func.call` in the body.
+    spare = opt_region_def()
     sym_name = prop_def(SymbolNameConstraint())
     function_type = prop_def(FunctionType)
     arg_attrs = opt_prop_def(ArrayAttr[DictionaryAttr])
@@ -60,8 +63,20 @@ class KernelBase(Op):
                 "function_type": FunctionType.from_lists(parameters, []),
                 "arg_attrs": arg_attrs,
             },
-            regions=[Region(Block(arg_types=parameters)) if body is None else body],
+            regions=[Region(Block(arg_types=parameters)) if body is None else body, Region()],
         )
+
+    @classmethod
+    def taking_over(cls, other: "KernelBase") -> Self:
+        """A kernel with the name, attributes and location of `other`, whose body it takes."""
+        kernel = cls(
+            other.sym_name.data,
+            other.function_type.inputs.data,
+            other.detach_region(other.body),
+            arg_attrs=other.arg_attrs,
+        )
+        kernel.attributes, kernel.location = dict(other.attributes), other.location
+        return kernel
 
     @property
     def max_threads(self) -> int | None:
@@ -84,6 +99,7 @@ class KernelBase(Op):
 
     def verify_(self) -> None:
         require(not self.function_type.outputs.data, "a kernel has no results")
+        require(not (self.spare and self.spare.blocks), "a kernel's second region must be empty")
         if (entry := self.body.blocks.first) is None:
             raise VerifyException("a kernel needs a body")
         require(

@@ -333,3 +333,12 @@ func.func @shuffle_width(%i: i32, %f: f32) attributes {musa.device} {
   %x = simt.shuffle up %i, %f, %i width %c64 : f32
   return
 }
+
+// -----
+
+// expected-error @+1 {{a kernel's second region must be empty}}
+"simt.kernel"() <{sym_name = "k", function_type = () -> ()}> ({
+  simt.return
+}, {
+  simt.return
+}) : () -> ()

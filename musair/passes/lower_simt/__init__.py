@@ -6,6 +6,7 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block, Operation, Region
 from xdsl.passes import ModulePass
+from xdsl.rewriter import Rewriter
 
 from musair.dialects import musa, ref, simt
 from musair.dialects.traits import runs_on_device
@@ -91,7 +92,7 @@ def _lower_function(function: _Function) -> None:
         memrefs.expand_signature(function)
     emitter.sweep()
     if isinstance(function, simt.KernelOp):
-        _rename_kernel(function)
+        Rewriter.replace_op(function, ref.KernelOp.taking_over(function))
 
 
 def _lower_op(emitter: Emitter, op: Operation) -> None:
@@ -101,15 +102,3 @@ def _lower_op(emitter: Emitter, op: Operation) -> None:
         expand_launch(emitter, op)
     elif op.dialect_name() == "vf":
         raise error_at(op, f"run --lower-vf before --lower-simt, for '{op.name}'")
-
-
-def _rename_kernel(kernel: simt.KernelOp) -> None:
-    lowered = ref.KernelOp.create(
-        properties=kernel.properties,
-        attributes=kernel.attributes,
-        regions=[kernel.detach_region(kernel.body)],
-    )
-    lowered.location = kernel.location
-    assert kernel.parent is not None
-    kernel.parent.insert_op_before(lowered, kernel)
-    replace_results(kernel, ())

@@ -194,11 +194,7 @@ def lower_kernel(kernel: vf.KernelOp, index: ModuleIndex) -> int:
     core = _ScalarCore(kernel, calls, threads)
     core.spread(kernel.body)
     core.emitter.sweep()
-    lowered = simt.KernelOp.create(
-        properties=kernel.properties,
-        attributes=kernel.attributes | {MAX_THREADS_ATTRIBUTE: IntegerAttr(threads, i64)},
-        regions=[kernel.detach_region(kernel.body)],
-    )
-    lowered.location = kernel.location
+    lowered = simt.KernelOp.taking_over(kernel)
+    lowered.attributes[MAX_THREADS_ATTRIBUTE] = IntegerAttr(threads, i64)
     Rewriter.replace_op(kernel, lowered)
     return threads
