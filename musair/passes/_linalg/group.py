@@ -5,6 +5,8 @@ index, made of the rows, so that it needs no trip through memory. A member may a
 `columns`, the loops that were reduced: that makes one kernel of a softmax or a normalisation.
 """
 
+from typing import TypeGuard
+
 from xdsl.dialects.linalg.abstract_ops import LinalgStructuredOperation as Structured
 from xdsl.ir import Operation, SSAValue
 from xdsl.ir.affine import AffineDimExpr
@@ -39,6 +41,14 @@ def inner_loops(shapes: Shapes, op: Operation) -> dict[int, Index]:
     return {loop: extent for loop, extent in enumerate(shapes.extents(op)) if loop not in outer}
 
 
+def _may_spread(op: Operation) -> TypeGuard[Structured]:
+    """Whether `op` is a reduction that a block does for whole rows, one element at a time."""
+    if not isinstance(op, Structured) or not is_reduction(op):
+        return False
+    plain = loops_of(maps_of(op)[-1], op.operands[-1]) is not None
+    return plain and not has_windows(op) and not is_multiply_add(op)
+
+
 class Group:
     """Starts from `first`, with its last result at `rows` and its inner loops at `columns`."""
 
@@ -61,7 +71,7 @@ class Group:
             self.loops[first] = tuple(loops[loop] for loop in range(access.num_dims))
             if loops_of(access, first.operands[-1]) is not None:
                 self.index = self._results_at(first, self.loops[first])
-                self._spreads = not has_windows(first) and not is_multiply_add(first)
+                self._spreads = _may_spread(first)
 
     @classmethod
     def around(cls, shapes: Shapes, first: Operation) -> "Group":
@@ -97,6 +107,21 @@ class Group:
         self.index.update(results)
         if loops is not None and is_reduction(op):
             self.loops[op] = loops
+        return True
+
+    def join_sibling(self, op: Operation) -> bool:
+        """Adds `op`, which reads no member, if it is a reduction over the same rows and columns."""
+        first, shapes = self._first, self._shapes
+        if not (self._spreads and isinstance(first, Structured) and _may_spread(op)):
+            return False
+        if (shapes.extents(op), inner_loops(shapes, op)) != (
+            shapes.extents(first),
+            inner_loops(shapes, first),
+        ):
+            return False
+        self.members.append(op)
+        self.loops[op] = self.loops[first]
+        self.index.update(self._results_at(op, self.loops[op]))
         return True
 
     def _storable(self, value: SSAValue, index: Indices) -> bool:

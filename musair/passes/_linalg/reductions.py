@@ -61,20 +61,21 @@ _SEARCHES: dict[tuple[str, str], tuple[type[Operation], bool]] = {
 _DEEPEST_SEARCH = 6
 
 
+def identity_of(kind: type[Operation], type: Attribute) -> float | None:
+    """None unless the op is associative and commutative, and the type holds its identity."""
+    if kind not in _IDENTITIES or (isinstance(type, AnyFloat) and type.bitwidth <= 8):
+        return None
+    return _IDENTITIES[kind](type.bitwidth if isinstance(type, IntegerType) else 64)
+
+
 def _identity(graph: Graph, kind: type[Operation], type: Attribute) -> Node:
-    bits = type.bitwidth if isinstance(type, IntegerType) else 64
-    return graph.constant(_IDENTITIES[kind](bits), type)
+    return graph.constant(identity_of(kind, type) or 0, type)
 
 
 def _reduce(graph: Graph, kind: type[Operation], element: Node, over: Sequence[Variable]) -> Node:
     identity = _identity(graph, kind, element.type)
     operator = Reduce(Scalar(kind, (element.type,)), identity, tuple(over))
     return graph.node(operator, element.type, element)
-
-
-def _has_identities(element: Attribute) -> bool:
-    """Some 8-bit floats have no infinity."""
-    return not isinstance(element, AnyFloat) or element.bitwidth > 8
 
 
 def in_any_order(
@@ -89,12 +90,10 @@ def in_any_order(
     `firsts` are the carried values before the loop, and `steps` those after one step.
     """
     step, checks = steps[number], []
-    if not all(_has_identities(each.type) for each in firsts):
-        return None
     while isinstance(step.operator, Check) and STATE not in step.operands[1].variables:
         checks.append(step)
         step = step.operands[0]
-    if isinstance(step.operator, Scalar) and step.operator.kind in _IDENTITIES:
+    if isinstance(step.operator, Scalar) and identity_of(step.operator.kind, step.type) is not None:
         for carried, element in (step.operands, step.operands[::-1]):
             own = isinstance(carried.operator, Carried) and carried.operator.number == number
             if own and STATE not in element.variables:
@@ -136,7 +135,7 @@ def _search(
     """An argmax or argmin: finds the winner by plain reductions, then runs one step on it."""
     names: dict[Node, str] = {}
     search = _SEARCHES.get((_spell(steps[0], names), _spell(steps[1], names)))
-    if search is None or len(names) != 4:
+    if search is None or len(names) != 4 or identity_of(search[0], firsts[0].type) is None:
         return None
     (kind, ends_at_nan), nodes = search, {name: node for node, name in names.items()}
     extents = [variable.extent for variable in over]

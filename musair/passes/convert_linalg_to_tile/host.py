@@ -90,7 +90,7 @@ class _HostBlock:
                 continue
             sizes = function.shapes.of(old)
             for dim in (dim for dim, size in enumerate(sizes) if size.constant is None):
-                size = memref.DimOp.from_source_and_index(new, self._numbers.value(dim))
+                size = memref.DimOp(new, self._numbers.value(dim))
                 function.sizes[old, dim] = self._add(size).results[0]
             if on_host:
                 function.on_host[old] = new

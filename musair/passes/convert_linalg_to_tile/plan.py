@@ -102,7 +102,9 @@ class Planner:
         self._first = next(filter(is_reduction, ops), ops[-1])
         self._group = group = Group.around(shapes, self._first)
         for op in ops[ops.index(self._first) + 1 :]:
-            if group.reads(op) and not group.join(op):
+            if not group.reads(op):
+                group.join_sibling(op)
+            elif not group.join(op):
                 raise error_at(op, f"'{op.name}' cannot share a kernel with '{self._first.name}'")
         self._rows, self._columns = _variables(group.rows), _variables(group.columns)
         self._outputs = []

@@ -13,7 +13,9 @@ from musair.passes._linalg.tensor_ops import erase_dead_code, is_computed, is_fu
 from musair.passes.fuse_linalg.calls import inline_calls, uses_tensors
 from musair.passes.fuse_linalg.decompose import decompose
 from musair.passes.fuse_linalg.epilogues import fuse_epilogues, wrap
+from musair.passes.fuse_linalg.long_reductions import split_if_long
 from musair.passes.fuse_linalg.producers import fuse_producers
+from musair.passes.fuse_linalg.scalarize import scalarize
 from musair.passes.fuse_linalg.sizes import separate_sizes
 from musair.passes.fuse_linalg.support import check_supported
 from musair.upstream.func import FuncOp
@@ -63,12 +65,16 @@ def form_kernels(module: ModuleOp, *, fuse: bool) -> list[FuncOp]:
     inline_calls(module)
     functions = [op for op in module.ops if isinstance(op, FuncOp) and uses_tensors(op)]
     for function in functions:
+        scalarize(function)
+        erase_dead_code(function)
         check_supported(function)
         decompose(function)
         erase_dead_code(function)
         separate_sizes(function.body.block)
         erase_dead_code(function)
         shapes, kernels = Shapes(), []
+        for op in [op for op in _loose_ops(function) if is_reduction(op)]:
+            split_if_long(shapes, op)
         for op in [op for op in _loose_ops(function) if is_reduction(op)]:
             if not is_fused(op.parent_op()):
                 kernels.append(fuse_epilogues(shapes, op) if fuse else wrap([op]))

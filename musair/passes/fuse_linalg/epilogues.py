@@ -63,10 +63,10 @@ def _grow(group: Group) -> list[Operation]:
         reads = sum(value in group.index for value in used)
         # These need the kernel to have ended, so they and their users cannot be part of it.
         waits = any(value.owner in dependants and value not in group.index for value in used)
-        if not reads and not waits:
+        if not reads and not waits and not group.join_sibling(op):
             continue
         unseen_uses -= reads
-        if not waits and is_computed(op) and group.join(op):
+        if op is group.members[-1] or (not waits and is_computed(op) and group.join(op)):
             unseen_uses += sum(result.uses.get_length() for result in op.results)
         elif not (is_computed(op) or is_fused(op) or is_side_effect_free(op)):
             break
@@ -75,11 +75,12 @@ def _grow(group: Group) -> list[Operation]:
 
 
 def _worth_keeping(members: Sequence[Operation]) -> list[Operation]:
-    """Drops views and broadcasts at the end, which cost nothing in the kernels that read them."""
+    """Drops views and broadcasts at the end, if they are free in the kernels that read them."""
     kept: list[Operation] = []
     read: set[object] = set()
     for member in reversed(members):
-        if member in read or work(member) or is_reduction(member):
+        leaves = any(not is_computed(use.operation) for r in member.results for use in r.uses)
+        if member in read or work(member) or is_reduction(member) or leaves:
             kept.append(member)
             read.update(operand.owner for operand in member.operands)
     return kept[::-1]

@@ -1,0 +1,86 @@
+// RUN: musa-opt %s --convert-linalg-to-tile --target mp_10 --allow-unregistered-dialect --split-input-file --verify-diagnostics
+
+func.func @unknown(%x: tensor<4xf32>) -> tensor<4xf32> {
+  // expected-error @below {{cannot lower 'tm_tensor.scan' on tensors}}
+  %y = "tm_tensor.scan"(%x) : (tensor<4xf32>) -> tensor<4xf32>
+  return %y : tensor<4xf32>
+}
+
+// -----
+
+func.func @missing_type(%x: tensor<4xf32>) -> tensor<4xbf16> {
+  // expected-error @below {{mp_10 has no bf16; use f32, or target one of mp_22, mp_31}}
+  %y = arith.truncf %x : tensor<4xf32> to tensor<4xbf16>
+  return %y : tensor<4xbf16>
+}
+
+// -----
+
+// expected-error @below {{cannot lower tensors of complex<f32>}}
+func.func @complex(%x: tensor<4xcomplex<f32>>) {
+  return
+}
+
+// -----
+
+// expected-error @below {{cannot lower the unranked tensor<*xf32>}}
+func.func @unranked(%x: tensor<*xf32>) {
+  return
+}
+
+// -----
+
+func.func @buffers(%x: memref<4xf32>) {
+  // expected-error @below {{cannot lower 'linalg.exp' on memrefs}}
+  linalg.exp ins(%x : memref<4xf32>) outs(%x : memref<4xf32>)
+  return
+}
+
+// -----
+
+func.func @recursive(%x: tensor<4xf32>) -> tensor<4xf32> {
+  // expected-error @below {{cannot lower the recursive call of @recursive}}
+  %y = func.call @recursive(%x) : (tensor<4xf32>) -> tensor<4xf32>
+  return %y : tensor<4xf32>
+}
+
+// -----
+
+func.func private @elsewhere(tensor<4xf32>)
+func.func @external(%x: tensor<4xf32>) {
+  // expected-error @below {{cannot lower the call of @elsewhere, which has no body}}
+  func.call @elsewhere(%x) : (tensor<4xf32>) -> ()
+  return
+}
+
+// -----
+
+// expected-error @below {{several blocks; use scf for control flow}}
+func.func @branches(%x: tensor<4xf32>) {
+  cf.br ^end
+^end:
+  return
+}
+
+// -----
+
+func.func @host_memory(%x: tensor<4xf32>, %m: memref<f32>) -> tensor<4xf32> {
+  %y = linalg.map outs(%x : tensor<4xf32>) (%out: f32) {
+    // expected-error @below {{'memref.load' cannot be lowered inside the body of a tensor op}}
+    %v = memref.load %m[] : memref<f32>
+    linalg.yield %v : f32
+  }
+  return %y : tensor<4xf32>
+}
+
+// -----
+
+func.func @edited_region(%x: tensor<4x4xf32>) -> tensor<4x4xf32> {
+  %y = scf.execute_region -> tensor<4x4xf32> {
+    %p = linalg.matmul ins(%x, %x : tensor<4x4xf32>, tensor<4x4xf32>) outs(%x : tensor<4x4xf32>) -> tensor<4x4xf32>
+    // expected-error @below {{'linalg.matmul' cannot share a kernel with 'linalg.matmul'}}
+    %q = linalg.matmul ins(%p, %x : tensor<4x4xf32>, tensor<4x4xf32>) outs(%x : tensor<4x4xf32>) -> tensor<4x4xf32>
+    scf.yield %q : tensor<4x4xf32>
+  } {musa.fused}
+  return %y : tensor<4x4xf32>
+}

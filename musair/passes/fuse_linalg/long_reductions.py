@@ -1,0 +1,96 @@
+"""Splits a long reduction to few results in two, so that it does not run in a single block."""
+
+from math import isqrt, prod
+
+from xdsl.dialects import tensor
+from xdsl.dialects.builtin import AffineMapAttr, ArrayAttr, IntegerAttr, TensorType, i64
+from xdsl.dialects.linalg.abstract_ops import LinalgStructuredOperation as Structured
+from xdsl.dialects.linalg.ops import FillOp, GenericOp, IndexOp, YieldOp
+from xdsl.ir import Block, Operation, Region, SSAValue
+from xdsl.ir.affine import AffineExpr, AffineMap
+from xdsl.rewriter import Rewriter
+
+from musair.passes._linalg.graph import constant_of
+from musair.passes._linalg.group import inner_loops
+from musair.passes._linalg.reductions import identity_of
+from musair.passes._linalg.shapes import Shapes
+from musair.passes._linalg.tensor_ops import is_multiply_add, loops_of, maps_of
+from musair.passes.fuse_linalg.decompose import Before
+from musair.upstream import arith
+from musair.upstream.linalg.structured import iterators_for, shape
+
+# Above this, one block would take longer than a second launch.
+_LONG = 1 << 17
+# This many results keep a device busy as it is.
+_ENOUGH_RESULTS = 64
+_MOST_PARTS = 256
+
+
+def _combiner(op: Structured) -> Operation | None:
+    """The last op of the body, if it alone reads the running value and may be reordered."""
+    block = op.body.block
+    if len(op.outputs) != 1 or not block.args[-1].has_one_use() or block.last_op is None:
+        return None
+    last = block.last_op.operands[0]
+    user = block.args[-1].get_user_of_unique_use()
+    own = last.owner is user and last.has_one_use()
+    return user if own and user and identity_of(type(user), last.type) is not None else None
+
+
+def _projection(loops: int, kept: list[int | None]) -> AffineMap:
+    results = (AffineExpr.constant(0) if d is None else AffineExpr.dimension(d) for d in kept)
+    return AffineMap(loops, 0, tuple(results))
+
+
+def _generic(
+    inputs: list[SSAValue], out: SSAValue, body: Region, maps: list[AffineMap]
+) -> Operation:
+    loops = iterators_for(maps[-1])
+    return GenericOp(inputs, [out], body, [*map(AffineMapAttr, maps)], loops, [out.type])
+
+
+def _split(op: Structured, combiner: Operation, loop: int, parts: int) -> None:
+    """Cuts `loop` into `parts`, which a new last loop counts."""
+    add, loops, out = Before(op), maps_of(op)[0].num_dims, op.outputs[0]
+    *walks, written = (loops_of(*pair) or [] for pair in zip(maps_of(op), op.operands, strict=True))
+    inputs = list(op.inputs)
+    for number, (operand, walked) in enumerate(zip(op.inputs, walks, strict=True)):
+        if loop in walked:
+            assert isinstance(operand.type, TensorType)
+            dim, sizes = walked.index(loop), list(shape(operand.type))
+            groups = [range(d + (d > dim), d + 1 + (d >= dim)) for d in range(len(sizes))]
+            listed = ArrayAttr(ArrayAttr(IntegerAttr(d, i64) for d in group) for group in groups)
+            sizes[dim : dim + 1] = parts, sizes[dim] // parts
+            expanded = TensorType(operand.type.element_type, sizes)
+            inputs[number] = add(tensor.ExpandShapeOp(operand, [], listed, sizes, expanded))
+            walked.insert(dim, loops)
+    element, rank = combiner.results[0].type, len(written)
+    identity = add(
+        arith.ConstantOp(constant_of(identity_of(type(combiner), element) or 0, element))
+    )
+    empty = add(tensor.EmptyOp([], TensorType(element, [*shape(out.type), parts])))
+    maps = [_projection(loops + 1, walked) for walked in (*walks, [*written, loops])]
+    partial = add(_generic(inputs, add(FillOp([identity], [empty])), op.body.clone(), maps))
+    block = Block(arg_types=[element] * 2)
+    last = combiner.clone(dict(zip(combiner.operands, block.args, strict=True)))
+    block.add_ops([last, YieldOp(*last.results)])
+    maps = [AffineMap.identity(rank + 1), _projection(rank + 1, [*range(rank)])]
+    Rewriter.replace_op(op, [], [add(_generic([partial], out, Region(block), maps))])
+
+
+def split_if_long(shapes: Shapes, op: Operation) -> None:
+    if not isinstance(op, Structured) or is_multiply_add(op) or not (combiner := _combiner(op)):
+        return
+    static = all(size >= 0 for operand in op.operands for size in shape(operand.type))
+    plain = None not in map(loops_of, maps_of(op), op.operands)
+    if not static or not plain or any(isinstance(each, IndexOp) for each in op.walk()):
+        return
+    extents = {loop: extent.estimate for loop, extent in inner_loops(shapes, op).items()}
+    steps = prod(extents.values())
+    if steps < _LONG or prod(shape(op.outputs[0].type)) >= _ENOUGH_RESULTS:
+        return
+    counts = range(2, min(_MOST_PARTS, isqrt(steps) // 4) + 1)
+    choices = [(n, -loop) for loop, extent in extents.items() for n in counts if extent % n == 0]
+    if choices:
+        parts, loop = max(choices)
+        _split(op, combiner, -loop, parts)
