@@ -42,7 +42,7 @@ EXAMPLE = re.compile(
 
 
 def fenced(example):
-    is_ir = re.match(r"%|//|\w+\.\w+", example)
+    is_ir = re.match(r"%|//|\w+\.\w+", example) and "..." not in example
     return f"\n\n```{'mlir' if is_ir else 'text'}\n{example}\n```"
 
 
