@@ -7,7 +7,7 @@ from musair.analysis.flatten import FlatFunction
 from musair.dialects import ref
 
 
-def _sources(flat: FlatFunction) -> dict[int, list[int]]:
+def value_sources(flat: FlatFunction) -> dict[int, list[int]]:
     """For each slot, those that its value is made from."""
     sources = {slot: list(step.operands) for slot, step in flat.definitions.items()}
     for segment in flat.segments:
@@ -21,7 +21,7 @@ def backward_slice(
     flat: FlatFunction, slots: Iterable[int], *, through_memory_ops: bool = True
 ) -> set[int]:
     """`slots`, and all that their values depend on."""
-    sources = _sources(flat)
+    sources = value_sources(flat)
     found = set(slots)
     pending = list(found)
     while pending:

@@ -63,7 +63,7 @@ class _Run:
         types = launch.kernel.op.function_type.inputs.data
         self._arguments = [from_bytes(*each) for each in zip(launch.arguments, types, strict=True)]
         checks = launch.runtime.options.check
-        self._checker = LaunchChecker(launch, facts, self._arguments) if checks else None
+        self._checker = LaunchChecker(launch, facts) if checks else None
         lanes = min(lanes, _BATCH_VECTOR_ELEMENTS // routine.widest_vector)
         by_memory = _BATCH_BUFFER_BYTES // max(self._grid.plan.bytes_per_block, 1)
         self._batch_blocks = max(1, min(lanes // launch.threads, by_memory))

@@ -17,6 +17,7 @@ from musair.tools._data_flags import (
     not_negative,
 )
 from musair.tools._pass_flags import add_plugin_flags, insertions, load_plugins
+from musair.tools._start_up import hasten_imports
 
 
 def _parser() -> CommandParser:
@@ -70,4 +71,5 @@ def _run(flags: argparse.Namespace) -> None:
 def main() -> int:
     # The matrices are small, and idle BLAS threads spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    hasten_imports()
     return run_command(lambda: _run(_parser().parse()))

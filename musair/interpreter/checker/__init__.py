@@ -1,14 +1,6 @@
-"""The happens-before checker."""
+"""Finds races and hazards by happens-before, so also where the numbers come out right."""
 
-from typing import Any
+from musair.interpreter.checker.facts import KernelFacts
+from musair.interpreter.checker.watcher import LaunchChecker
 
-from musair.interpreter.observer import Observer
-
-
-class KernelFacts:
-    def __init__(self, *arguments: object) -> None: ...
-
-
-class LaunchChecker(KernelFacts):
-    def watch(self, batch: object) -> tuple[Observer, Any]:
-        return Observer(), None
+__all__ = ["KernelFacts", "LaunchChecker"]

@@ -71,10 +71,8 @@ def constant_value(step: Step) -> Array:
 @direct("arith.select")
 def _select(context: Context, condition: Value, yes: Value, no: Value) -> Value:
     chosen = plain(condition)
-    if chosen.size == 1:
-        result = yes if chosen.item() else no
-    else:
-        result = choose(chosen, yes, no)
+    # Passing one side on whole also serves for the host's memrefs and streams.
+    result = choose(chosen, yes, no) if chosen.size > 1 else yes if chosen.item() else no
     if type(condition) is not Undefined:
         return result
     if not isinstance(plain(result), np.ndarray):

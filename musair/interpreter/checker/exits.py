@@ -1,0 +1,56 @@
+"""Threads that end without reaching a block barrier that others wait at."""
+
+import numpy as np
+
+from musair.diagnostics import FaultKind, MusairWarning, Note
+from musair.interpreter.batch import Batch
+from musair.interpreter.checker.facts import KernelFacts
+from musair.interpreter.lanes import LaneSet
+from musair.interpreter.stalls import name_threads
+
+
+class Exits:
+    """Going round a barrier to work on is an error. Only returning is common, and a warning."""
+
+    def __init__(self, batch: Batch, facts: KernelFacts) -> None:
+        self._batch = batch
+        self._facts = facts
+        self._last_work = np.full(batch.geometry.everyone.size, -1, np.int32)
+        self._is_judged = np.zeros(batch.geometry.everyone.size, bool)
+        self._alive = batch.alive_in_block.copy()
+
+    def on_segment(self, index: int, lanes: LaneSet) -> None:
+        if index in self._facts.work:
+            self._last_work[slice(None) if lanes.size == len(self._last_work) else lanes.index] = (
+                index
+            )
+
+    def at_barrier(self, lanes: LaneSet) -> None:
+        batch, blocks = self._batch, lanes.by_block.keys
+        if not batch.has_exits or (self._alive[blocks] == batch.alive_in_block[blocks]).all():
+            return
+        self._alive[blocks] = batch.alive_in_block[blocks]
+        everyone = batch.geometry.everyone
+        is_gone = np.isin(everyone.block, blocks) & ~self._is_judged
+        is_gone[lanes.index] = False
+        self._is_judged |= is_gone
+        went_round = is_gone & np.isin(self._last_work, list(self._facts.beyond(batch.step)))
+        culprits = went_round if went_round.any() else is_gone
+        first = int(np.argmax(culprits))
+        block = everyone.block[first]
+        threads = name_threads(everyone.thread[culprits & (everyone.block == block)])
+        if went_round.any():
+            work = self._facts.work[int(self._last_work[first])]
+            raise batch.fault(
+                FaultKind.BARRIER_DIVERGENCE,
+                f"{threads} of the block went round this barrier, which the others wait at",
+                int(np.searchsorted(lanes.block, block)),
+                [Note("they carried on here", work.position), *work.call_notes()],
+            )
+        actor = batch.actor(int(np.searchsorted(lanes.block, block)))
+        message = (
+            f"{threads} of block {actor.block} of kernel '{actor.kernel}' returned before this "
+            "block barrier; the manual leaves open what the hardware then does"
+        )
+        warning = MusairWarning(message, batch.step.position, batch.step.call_notes())
+        batch.runtime.warn_once(batch.launch.kernel, warning)

@@ -1,0 +1,130 @@
+"""What the checker can tell about a kernel before it runs."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from musair.analysis.control_flow import Segment, Step, incoming_edges, reverse_postorder
+from musair.analysis.flatten import FlatFunction
+from musair.analysis.polling import backward_slice, value_sources
+from musair.dialects import musa, ref
+from musair.dialects.musa import PointerType, Space
+from musair.dialects.musa.data_layout import member_at
+from musair.runtime.shadow import AccessKind
+
+# Where a pointer comes from: (kernel parameter, byte offset), a symbol's name, or None if unknown.
+Root = tuple[int, int] | str | None
+
+_NEVER_GLOBAL = (Space.SHARED, Space.LOCAL, Space.UBUF)
+_PASS_THROUGH = ("musa.ptr_add", "musa.ptr_cast", "musa.int_to_ptr", "musa.ptr_to_int")
+_ASYNCHRONOUS = (ref.BoxCopyOp, ref.Im2colCopyOp, ref.MmaAsyncOp, ref.ConvAsyncOp, ref.PhaseInitOp)
+
+
+def _global_accesses(step: Step) -> Iterator[tuple[int, AccessKind]]:
+    """The pointers through which `step` may reach global memory, and how."""
+    op = step.op
+    if isinstance(op, ref.BoxCopyOp | ref.Im2colCopyOp):
+        pointer, kind = op.base, AccessKind.WRITE if op.barrier is None else AccessKind.READ
+    elif isinstance(op, ref.LoadOp | ref.GatherOp):
+        pointer, kind = op.pointer, AccessKind.READ
+    elif isinstance(op, ref.StoreOp | ref.ScatterOp):
+        pointer, kind = op.pointer, AccessKind.WRITE
+    elif isinstance(op, ref.AtomicOp | ref.AtomicCasOp):
+        pointer, kind = op.pointer, AccessKind.ATOMIC_WRITE
+    elif isinstance(op, ref.PrintOp):
+        yield from ((slot, AccessKind.READ) for slot in step.operands[len(op.operands) :])
+        return
+    else:
+        return
+    # A volatile access counts as an atomic one, which conflicts with no more than a plain one.
+    yield step.operands[op.operands.index(pointer)], kind
+
+
+class KernelFacts:
+    def __init__(self, flat: FlatFunction) -> None:
+        self._flat = flat
+        self._sources = value_sources(flat)
+        steps = list(flat.steps())
+        self.has_fences = any(isinstance(step.op, ref.FenceOp) for step in steps)
+        self.has_barriers = any(isinstance(step.op, ref.BarrierOp) for step in steps)
+        self.is_asynchronous = any(isinstance(step.op, _ASYNCHRONOUS) for step in steps)
+        self.seeds = {load for step in steps for load in self._seeds_of(step)}
+        self.global_accesses = {
+            (root, kind)
+            for step in steps
+            for pointer, kind in _global_accesses(step)
+            for root in self._roots(pointer)
+        }
+        self._bypasses: dict[Step, set[int]] = {}
+
+    def _roots(self, pointer: int) -> Iterator[Root]:
+        flat = self._flat
+        parameters = flat.segments[0].parameters
+        seen, pending = set(), [pointer]
+        while pending:
+            slot = pending.pop()
+            type, step = flat.types[slot], flat.definitions.get(slot)
+            if slot in seen or (isinstance(type, PointerType) and type.data in _NEVER_GLOBAL):
+                continue
+            seen.add(slot)
+            if slot in parameters:
+                yield (parameters.index(slot), 0) if isinstance(type, PointerType) else None
+            elif step is None:
+                pending += self._sources[slot]
+            elif step.op.name in _PASS_THROUGH:
+                pending.append(step.operands[0])
+            elif step.op.name == "arith.select":
+                pending += step.operands[1:]
+            elif isinstance(step.op, musa.SymbolAddressOp):
+                yield step.op.symbol.root_reference.data
+            elif isinstance(step.op, musa.ExtractOp) and step.operands[0] in parameters:
+                _, offset = member_at(step.op.aggregate.type, step.op.position.get_values())
+                yield parameters.index(step.operands[0]), offset
+            else:
+                yield None
+
+    def _same_value(self, a: int, b: int) -> bool:
+        first, second = self._flat.definitions.get(a), self._flat.definitions.get(b)
+        if a == b or first is None or second is None:
+            return a == b
+        return (
+            (first.op.name, first.op.properties) == (second.op.name, second.op.properties)
+            and not isinstance(first.op, ref.AllocOp | ref.AtomicOp | ref.AtomicCasOp)
+            and all(map(self._same_value, first.operands, second.operands))
+        )
+
+    def _seeds_of(self, swap: Step) -> Iterator[Step]:
+        """The plain loads that only guess what a compare-and-swap of the same address will find."""
+        if isinstance(swap.op, ref.AtomicCasOp):
+            pointer, expected = swap.operands[:2]
+            for slot in backward_slice(self._flat, [expected], through_memory_ops=False):
+                load = self._flat.definitions.get(slot)
+                is_load = load is not None and isinstance(load.op, ref.LoadOp)
+                if load and is_load and self._same_value(load.operands[0], pointer):
+                    yield load
+
+    @cached_property
+    def work(self) -> dict[int, Step]:
+        """For each segment that has one, an op whose effect other threads or the host can see."""
+        flat = self._flat
+
+        def is_work(step: Step) -> bool:
+            if isinstance(step.op, ref.StoreOp | ref.ScatterOp):
+                return flat.types[step.operands[-1]] != musa.LOCAL_PTR
+            return isinstance(step.op, ref.AtomicOp | ref.AtomicCasOp | ref.PrintOp | ref.BoxCopyOp)
+
+        return {s.index: step for s in flat.segments for step in reversed(s.steps) if is_work(step)}
+
+    def beyond(self, barrier: Step) -> set[int]:
+        """The segments that come after a barrier, and from which there is no way back to it."""
+        if barrier not in self._bypasses:
+            segment = next(each for each in self._flat.segments if barrier in each.steps)
+            incoming = incoming_edges(self._flat.segments)
+            before: set[Segment] = {segment}
+            pending = [segment]
+            while pending:
+                added = {source for source, _ in incoming[pending.pop()]} - before
+                before |= added
+                pending += added
+            after = reverse_postorder(segment)
+            self._bypasses[barrier] = {each.index for each in after if each not in before}
+        return self._bypasses[barrier]

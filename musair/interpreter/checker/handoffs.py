@@ -1,0 +1,201 @@
+"""Order that comes from a fence followed by an atomic, which alone can cross blocks.
+
+Clocks over a whole grid would grow quadratically. So knowledge is a graph of what was released,
+which is only searched when two accesses conflict and nothing else orders them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import lru_cache
+from heapq import heappop, heappush
+from typing import NamedTuple
+
+import numpy as np
+
+from musair.dialects.musa import Scope
+from musair.hardware.targets import LANE_GROUP
+from musair.interpreter.checker.clocks import Clocks, Columns
+from musair.interpreter.checker.stamps import (
+    ACTOR_MASK,
+    BLOCK_SHIFT,
+    TIME_SHIFT,
+    WHO_MASK,
+    block_of,
+)
+from musair.interpreter.lanes import LaneSet
+from musair.runtime.arrays import Array
+
+
+class _Fence(NamedTuple):
+    """A thread's own past and its clocks at a fence."""
+
+    who: int
+    clock: Array
+    near: Array | None
+
+
+class Knowledge:
+    """All that its parents know, and `fact`: a fence, or the stamp of one atomic write."""
+
+    __slots__ = ("fact", "parents", "time")
+
+    def __init__(
+        self, time: int, parents: tuple[Knowledge | None, ...], fact: _Fence | int | None = None
+    ) -> None:
+        self.time = time
+        self.parents = parents
+        self.fact = fact
+
+
+def join(nodes: Iterable[Knowledge | None]) -> Knowledge | None:
+    distinct = [node for node in dict.fromkeys(nodes) if node is not None]
+    if len(distinct) < 2:
+        return next(iter(distinct), None)
+    return Knowledge(max(node.time for node in distinct), tuple(distinct))
+
+
+class _Search:
+    """The facts under one node, newest first, and only as far back as anybody has asked."""
+
+    def __init__(self, root: Knowledge) -> None:
+        self._frontier = [(-root.time, id(root), root)]
+        self._seen = {root}
+        self._atomics: set[int] = set()
+        self._threads: dict[int, int] = {}
+        self._blocks: dict[int, Array] = {}
+
+    def _learn(self, node: Knowledge) -> None:
+        if isinstance(fact := node.fact, int):
+            self._atomics.add(fact)
+        elif fact is not None:
+            times = {fact.who: node.time}
+            if fact.near is not None:
+                first = fact.who - fact.who % LANE_GROUP
+                times = dict(enumerate(fact.near.tolist(), first)) | times
+            for who, time in times.items():
+                self._threads[who] = max(time, self._threads.get(who, 0))
+            block = block_of(fact.who)
+            if self._blocks.setdefault(block, fact.clock) is not fact.clock:
+                self._blocks[block] = np.maximum(self._blocks[block], fact.clock)
+        for parent in node.parents:
+            if parent is not None and parent not in self._seen:
+                self._seen.add(parent)
+                heappush(self._frontier, (-parent.time, id(parent), parent))
+
+    def knows(self, stamp: int, columns: Columns) -> bool:
+        time = stamp >> TIME_SHIFT
+        while self._frontier and -self._frontier[0][0] >= time:
+            self._learn(heappop(self._frontier)[2])
+        if stamp in self._atomics or self._threads.get(stamp & WHO_MASK, 0) >= time:
+            return True
+        clock, actors = self._blocks.get(block_of(stamp)), np.array([stamp & ACTOR_MASK])
+        return clock is not None and bool(columns.time_of(clock, 0 * actors, actors)[0] >= time)
+
+
+class Released(NamedTuple):
+    """What an atomic read of one address acquires: by any block, and by certain blocks."""
+
+    anywhere: Knowledge | None
+    by_block: dict[int, Knowledge]
+
+
+class Handoffs:
+    """For each lane of a batch: what it has acquired, and what its atomic writes release."""
+
+    def __init__(self, clocks: Clocks, everyone: LaneSet, first_block: int) -> None:
+        self._clocks = clocks
+        self._everyone = everyone
+        self._first_block = first_block
+        self.acquired, self._for_block, self._for_device = np.full((3, everyone.size), None)
+        self.has_fenced = self.has_acquired = False
+        self._search = lru_cache(maxsize=8)(_Search)
+
+    def _who(self, lanes: LaneSet) -> list[int]:
+        return list(((lanes.block + self._first_block) << BLOCK_SHIFT | lanes.thread).tolist())
+
+    def fence(self, lanes: LaneSet, scope: Scope, now: int) -> None:
+        self.has_fenced = True
+        near, groups = self._clocks.near, lanes.by_group.keys
+        clocks = dict(zip(groups.tolist(), self._clocks.known[groups], strict=True))
+        for lane, group, who in zip(
+            lanes.index.tolist(), lanes.group.tolist(), self._who(lanes), strict=True
+        ):
+            fact = _Fence(who, clocks[group], None if near is None else near[lane].copy())
+            self._for_block[lane] = Knowledge(now, (self.acquired[lane],), fact)
+        if scope is not Scope.BLOCK:
+            self._for_device[lanes.index] = self._for_block[lanes.index]
+
+    def share(self, parties: Iterable[Array | slice]) -> None:
+        """The lanes of each party have met, so one's atomic also follows another's fence."""
+        tables = [self.acquired] * self.has_acquired
+        tables += [self._for_block, self._for_device] * self.has_fenced
+        for party in parties if tables else ():
+            for table in tables:
+                table[party] = join(table[party].tolist())
+
+    def warp_of(self, lane: int) -> slice:
+        thread, threads = int(self._everyone.thread[lane]), self._everyone.geometry.threads
+        first = thread - thread % LANE_GROUP
+        return slice(lane - thread + first, lane - thread + min(first + LANE_GROUP, threads))
+
+    def known_by_warp(self, lane: int) -> Knowledge | None:
+        return join(self.acquired[self.warp_of(lane)].tolist())
+
+    def teach_warp(self, lane: int, knowledge: Knowledge | None) -> None:
+        lanes = self.acquired[self.warp_of(lane)]
+        joined = {own: join([own, knowledge]) for own in set(lanes.tolist())}
+        lanes[:] = [joined[own] for own in lanes]
+
+    def atomics(
+        self,
+        lanes: LaneSet,
+        addresses: Array,
+        released: dict[int, Released],
+        *,
+        reads: bool,
+        writes: Array,
+        now: int,
+    ) -> None:
+        """Applies atomics in lane order. `released` is by address, and `writes` by lane."""
+        joins: dict[tuple[Knowledge | None, ...], Knowledge | None] = {}
+        nothing = Released(None, {})
+        for lane, who, address, does_write in zip(
+            lanes.index.tolist(), self._who(lanes), addresses.tolist(), writes.tolist(), strict=True
+        ):
+            anywhere, by_block = released.get(address, nothing) if reads else nothing
+            block = block_of(who)
+            if anywhere or block in by_block:
+                parts = self.acquired[lane], anywhere, by_block.get(block)
+                if parts not in joins:
+                    joins[parts] = join(parts)
+                self.acquired[lane], self.has_acquired = joins[parts], True
+            if not does_write:
+                continue
+            stamp, for_device = now << TIME_SHIFT | who, self._for_device[lane]
+            if for_device:
+                anywhere = Knowledge(now, (anywhere, for_device), stamp)
+            if (for_block := self._for_block[lane]) is not for_device:
+                by_block = by_block or {}
+                by_block[block] = Knowledge(now, (by_block.get(block), for_block), stamp)
+            if anywhere or by_block:
+                released[address] = Released(anywhere, by_block)
+            else:
+                released.pop(address, None)
+
+    def knows(self, lanes: Array, stamps: Array, *, as_warps: bool) -> Array:
+        """Whether each lane has acquired each access. It stops at the first that has not."""
+        answers = np.zeros(len(lanes), bool)
+        nodes: dict[int, Knowledge | None] = {}
+        settled: set[tuple[Knowledge, int]] = set()
+        for place, (lane, stamp) in enumerate(zip(lanes.tolist(), stamps.tolist(), strict=True)):
+            if lane not in nodes:
+                nodes[lane] = self.known_by_warp(lane) if as_warps else self.acquired[lane]
+            if (node := nodes[lane]) is None:
+                break
+            if (node, stamp) not in settled:
+                if not self._search(node).knows(stamp, self._clocks.columns):
+                    break
+                settled.add((node, stamp))
+            answers[place] = True
+        return answers

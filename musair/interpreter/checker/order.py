@@ -1,0 +1,106 @@
+"""Happens-before for one batch: what synchronisation has taught its lanes, and whom they follow."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from musair.analysis.control_flow import Step
+from musair.diagnostics import InputError
+from musair.hardware.targets import LANE_GROUP
+from musair.interpreter.batch import Batch
+from musair.interpreter.checker.clocks import WARPS_PER_SQUAD, Clocks, Columns
+from musair.interpreter.checker.handoffs import Handoffs
+from musair.interpreter.checker.stamps import (
+    ACTOR_MASK,
+    BLOCK_SHIFT,
+    MAX_TIME,
+    TIME_SHIFT,
+    WHO_MASK,
+)
+from musair.interpreter.lanes import LaneSet, run_starts
+from musair.interpreter.observer import Agent
+from musair.runtime.arrays import Array
+
+
+class Timeline:
+    """The op behind each event of a launch. Time 0 is before the launch."""
+
+    def __init__(self) -> None:
+        self._steps: list[Step] = []
+
+    @property
+    def now(self) -> int:
+        return len(self._steps)
+
+    def tick(self, step: Step) -> int:
+        self._steps.append(step)
+        if len(self._steps) > MAX_TIME:
+            message = f"a launch of over {MAX_TIME} steps cannot be checked; use --no-check"
+            raise InputError(message, step.position)
+        return len(self._steps)
+
+    def step_at(self, time: int) -> Step:
+        return self._steps[time - 1]
+
+
+class Order:
+    def __init__(
+        self, batch: Batch, timeline: Timeline, columns: Columns, *, has_fences: bool
+    ) -> None:
+        self._batch = batch
+        self.timeline = timeline
+        self.clocks = Clocks(batch.geometry, columns)
+        self.handoffs: Handoffs | None = None
+        if has_fences:
+            self.handoffs = Handoffs(self.clocks, batch.geometry.everyone, batch.first_block)
+
+    def tick(self) -> int:
+        return self.timeline.tick(self._batch.step)
+
+    def block_barrier(self, lanes: LaneSet, *, is_whole: bool) -> None:
+        """Threads that have exited count as having reached a barrier of the whole block."""
+        now, blocks, threads = self.tick(), lanes.by_block, self._batch.geometry.threads
+        if is_whole:
+            self.clocks.block_barrier(blocks.keys, now)
+        else:
+            self.clocks.partial_barrier(lanes, now)
+        if self.handoffs:
+            sizes = np.full(len(blocks.keys), threads) if is_whole else blocks.sizes
+            starts = (blocks.keys * threads).tolist()
+            self.handoffs.share(slice(at, at + n) for at, n in zip(starts, sizes, strict=True))
+
+    def warp_sync(self, lanes: LaneSet, masks: Array) -> None:
+        threads = self._batch.geometry.threads
+        existing = np.array([2**LANE_GROUP - 1])
+        if threads % LANE_GROUP:
+            in_group = np.minimum(threads - lanes.thread // LANE_GROUP * LANE_GROUP, LANE_GROUP)
+            existing = (1 << in_group) - 1
+        self.clocks.warp_sync(lanes, masks, existing, self.tick())
+        if self.handoffs and (self.handoffs.has_fenced or self.handoffs.has_acquired):
+            keys = lanes.group << LANE_GROUP | masks
+            order = np.argsort(keys, kind="stable")
+            self.handoffs.share(np.split(lanes.index[order], run_starts(keys[order])[1:]))
+
+    def first_unordered(
+        self, lanes: LaneSet, rows: Array, agent: Agent, stamps: Array
+    ) -> int | None:
+        """The first of `stamps` that `agent`, acting for `lanes[rows]`, does not come after."""
+        clocks, first_block = self.clocks, self._batch.first_block
+        times, actors = stamps >> TIME_SHIFT, stamps & ACTOR_MASK
+        is_own_block = (stamps & WHO_MASK) >> BLOCK_SHIFT == lanes.block[rows] + first_block
+        index, groups = lanes.index[rows], lanes.group[rows]
+        # Each warp of a squad reads the operands for itself.
+        for warp in range(WARPS_PER_SQUAD if agent is Agent.MULTIPLY else 1):
+            is_known = clocks.columns.time_of(clocks.known, groups + warp, actors) >= times
+            if agent is not Agent.THREAD or clocks.near is not None:
+                is_near = actors // LANE_GROUP == lanes.thread[rows] // LANE_GROUP + warp
+                if agent is Agent.THREAD and clocks.near is not None:
+                    is_near &= clocks.near[index, actors % LANE_GROUP] >= times
+                is_known |= is_near
+            unknown = np.flatnonzero(~(is_known & is_own_block))
+            if len(unknown) and self.handoffs:
+                askers, as_warps = index[unknown] + warp * LANE_GROUP, agent is not Agent.THREAD
+                unknown = unknown[~self.handoffs.knows(askers, stamps[unknown], as_warps=as_warps)]
+            if len(unknown):
+                return int(unknown[0])
+        return None

@@ -1,0 +1,158 @@
+"""The order that async barriers give, and their uses that work only by luck."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import numpy as np
+
+from musair.diagnostics import Fault, FaultKind, Note
+from musair.hardware.targets import ASYNC_BARRIER_IDS, LANE_GROUP
+from musair.interpreter.batch import Batch
+from musair.interpreter.checker.handoffs import Knowledge, join
+from musair.interpreter.checker.order import Order
+from musair.interpreter.checker.stamps import BLOCK_SHIFT, TIME_SHIFT, FirstActor
+from musair.interpreter.lanes import LaneSet
+from musair.interpreter.observer import Agent
+from musair.runtime.arrays import Array
+
+
+class _State:
+    """Arrays by barrier id and block."""
+
+    def __init__(self, blocks: int, warps: int, columns: int) -> None:
+        shape = (ASYNC_BARRIER_IDS.stop, blocks)
+        # The stamp of the initialisation.
+        self.initialized = np.zeros(shape, np.int64)
+        # The clock of this phase so far, and that of the last which has ended.
+        self.current, self.ended = np.zeros((2, *shape, columns), np.int32)
+        # When each warp arrived, and last of all when a copy did, in those two phases.
+        self.arrivals, self.earlier_arrivals = np.zeros((2, *shape, warps + 1), np.int32)
+        # The arrivals of the phase before the last that has ended.
+        self.oldest_arrivals = np.zeros_like(self.arrivals)
+        # When each warp began a wait for the phase that has ended, and for the current one.
+        self.waits_for_ended, self.waits_for_current = np.zeros((2, *shape, warps), np.int32)
+        # What fences and atomics have added to the two clocks, by (id, block).
+        self.current_handoffs: dict[tuple[int, int], Knowledge | None] = {}
+        self.ended_handoffs: dict[tuple[int, int], Knowledge | None] = {}
+
+
+class PhaseRules:
+    def __init__(self, batch: Batch, order: Order) -> None:
+        self._batch = batch
+        self._order = order
+        self._clocks = order.clocks
+
+    @cached_property
+    def _state(self) -> _State:
+        columns = self._clocks.columns
+        return _State(self._batch.geometry.blocks, columns.groups, columns.count)
+
+    def _misuse(self, warps: LaneSet, row: int, message: str, note: str, time: int) -> Fault:
+        other = self._order.timeline.step_at(time)
+        self._batch.lanes = warps
+        notes = [Note(note, other.position), *other.call_notes()]
+        return self._batch.fault(FaultKind.BARRIER_MISUSE, message, row, notes)
+
+    def _stamps(self, blocks: Array, actors: Array, times: Array | int) -> Array:
+        who = (blocks + self._batch.first_block) << BLOCK_SHIFT | actors
+        stamps: Array = np.left_shift(times, TIME_SHIFT, dtype=np.int64) | who
+        return stamps
+
+    def initialize(self, warps: LaneSet, ids: Array) -> None:
+        state, at = self._state, (ids, warps.block)
+        state.initialized[at] = self._stamps(warps.block, warps.thread, self._order.tick())
+        for table in vars(state).values():
+            if isinstance(table, np.ndarray) and table.ndim == 3:
+                table[at] = 0
+
+    def use(self, warps: LaneSet, ids: Array) -> None:
+        stamps = self._state.initialized[ids, warps.block]
+        row = self._order.first_unordered(warps, np.arange(warps.size), Agent.LOAD, stamps)
+        if row is not None:
+            message = f"async barrier {ids[row]} may be used before it is initialized"
+            note = "it is initialized here; a block barrier must follow before other warps use it"
+            raise self._misuse(warps, row, message, note, int(stamps[row]) >> TIME_SHIFT)
+
+    def _unordered_arrival(
+        self, warps: LaneSet, ids: Array, arrivals: Array
+    ) -> tuple[int, int] | None:
+        """The row of a warp that may run before a phase with these arrivals ends, and a time."""
+        rows, columns = np.nonzero(arrivals)
+        if not len(rows):
+            return None
+        times, is_copy = arrivals[rows, columns], columns == self._clocks.columns.groups
+        actors = np.where(is_copy, FirstActor.LOAD + ids[rows], columns * LANE_GROUP)
+        stamps = self._stamps(warps.block[rows], actors, times)
+        first = self._order.first_unordered(warps, rows, Agent.LOAD, stamps)
+        return None if first is None else (int(rows[first]), int(times[first]))
+
+    def _release(self, warps: LaneSet, ids: Array, now: int) -> None:
+        state, at = self._state, (ids, warps.block)
+        state.current[at] = np.maximum(state.current[at], self._clocks.of_warps(warps, now))
+        if (handoffs := self._order.handoffs) and handoffs.has_acquired:
+            for lane, *key in zip(warps.index, ids.tolist(), warps.block.tolist(), strict=True):
+                known = handoffs.known_by_warp(int(lane)), state.current_handoffs.get(tuple(key))
+                state.current_handoffs[tuple(key)] = join(known)
+
+    def arrive(self, warps: LaneSet, ids: Array) -> None:
+        state = self._state
+        if found := self._unordered_arrival(warps, ids, state.earlier_arrivals[ids, warps.block]):
+            row, time = found
+            message = (
+                f"surplus arrival on async barrier {ids[row]}: nothing keeps it from falling into "
+                "the phase before, which had all that it expects"
+            )
+            raise self._misuse(warps, row, message, "this belongs to the phase before", time)
+        now = self._order.tick()
+        state.arrivals[ids, warps.block, warps.thread // LANE_GROUP] = now
+        self._release(warps, ids, now)
+
+    def copy(self, warps: LaneSet, ids: Array) -> None:
+        state, now = self._state, self._order.tick()
+        self._release(warps, ids, now)
+        state.current[ids, warps.block, self._clocks.columns.loads + ids] = now
+        state.arrivals[ids, warps.block, -1] = now
+
+    def end(self, warps: LaneSet, ids: Array) -> None:
+        state, at = self._state, (ids, warps.block)
+        is_late = state.waits_for_ended[at] > state.current[at][:, : self._clocks.columns.groups]
+        if is_late.any():
+            row, warp = (int(each[0]) for each in np.nonzero(is_late))
+            message = (
+                f"a phase of async barrier {ids[row]} can end here before warp {warp} has begun "
+                "its wait for the phase before, which it would then miss"
+            )
+            note = f"warp {warp} waits here, and no arrival of the next phase has to come after it"
+            raise self._misuse(warps, row, message, note, int(state.waits_for_ended[at][row, warp]))
+        state.oldest_arrivals[at] = state.earlier_arrivals[at]
+        for older, newer in (
+            (state.ended, state.current),
+            (state.earlier_arrivals, state.arrivals),
+            (state.waits_for_ended, state.waits_for_current),
+        ):
+            older[at], newer[at] = newer[at], 0
+        if state.current_handoffs or state.ended_handoffs:
+            for key in zip(ids.tolist(), warps.block.tolist(), strict=True):
+                state.ended_handoffs[key] = state.current_handoffs.pop(key, None)
+
+    def begin_wait(self, warps: LaneSet, ids: Array, blocks: Array) -> None:
+        state, at = self._state, (ids, warps.block)
+        before = np.where(blocks[:, None], state.earlier_arrivals[at], state.oldest_arrivals[at])
+        if found := self._unordered_arrival(warps, ids, before):
+            row, time = found
+            message = (
+                f"this wait on async barrier {ids[row]} may begin before the phase before its own "
+                "has ended, and would then pass too early; is the phase bit right?"
+            )
+            raise self._misuse(warps, row, message, "this belongs to that earlier phase", time)
+        now, numbers = self._order.tick(), warps.thread // LANE_GROUP
+        for waits, rows in ((state.waits_for_current, blocks), (state.waits_for_ended, ~blocks)):
+            waits[ids[rows], warps.block[rows], numbers[rows]] = now
+
+    def end_wait(self, warps: LaneSet, ids: Array) -> None:
+        state = self._state
+        self._clocks.acquire(warps, state.ended[ids, warps.block])
+        if self._order.handoffs and state.ended_handoffs:
+            for lane, *key in zip(warps.index, ids.tolist(), warps.block.tolist(), strict=True):
+                self._order.handoffs.teach_warp(int(lane), state.ended_handoffs.get(tuple(key)))

@@ -1,0 +1,113 @@
+"""Checks that belong to matrix instructions: their accumulators, and their tiles' swizzles."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from musair.analysis.control_flow import Step
+from musair.diagnostics import Actor, Fault, FaultKind, Note
+from musair.hardware.swizzle import Swizzle
+from musair.interpreter.batch import Batch
+from musair.interpreter.buffers import Sliced
+from musair.interpreter.checker.order import Order
+from musair.interpreter.observer import Access, Agent
+from musair.runtime.arrays import Array
+from musair.runtime.memory import Allocation
+
+_GRANULE_SHIFT = 4
+
+
+class Accumulators:
+    """Which bytes of local memory a warp's part of a multiply still owns."""
+
+    def __init__(self, batch: Batch, order: Order) -> None:
+        self._batch = batch
+        self._order = order
+        # For each buffer and (offset, size), the time of each warp's latest multiply there.
+        self._owned: dict[Allocation, dict[tuple[int, int], Array]] = {}
+
+    def access(self, access: Access) -> None:
+        buffer, lanes, clocks = access.buffer, access.lanes, self._order.clocks
+        if access.agent is Agent.THREAD and buffer not in self._owned:
+            return
+        assert isinstance(buffer, Sliced)
+        offsets = access.runs.starts % buffer.pitch
+        if access.agent is Agent.MULTIPLY:
+            ranges, now = self._owned.setdefault(buffer, {}), self._order.timeline.now
+            for offset in np.unique(offsets[lanes.by_group.starts]).tolist():
+                times = ranges.setdefault(
+                    (offset, access.runs.size), np.zeros(len(clocks.known), int)
+                )
+                times[lanes.group[offsets == offset]] = now
+            return
+        own = clocks.columns.multiplies + lanes.group % clocks.columns.groups
+        ended = clocks.known[lanes.group, own]
+        for (offset, size), times in self._owned[buffer].items():
+            touches = (offsets < offset + size) & (offsets + access.runs.size > offset)
+            is_early = touches.reshape(len(offsets), -1).any(axis=1) & (times[lanes.group] > ended)
+            if is_early.any():
+                lane = int(np.argmax(is_early))
+                raise self._hazard(access, lane, int(times[lanes.group[lane]]))
+
+    def _hazard(self, access: Access, lane: int, time: int) -> Fault:
+        multiply, name = self._order.timeline.step_at(time), access.buffer.name
+        self._batch.lanes = access.lanes
+        fault = self._batch.fault(
+            FaultKind.ASYNC_HAZARD,
+            f"{access.kind.value} of the accumulator '{name}' while a matrix instruction owns it",
+            lane,
+            [
+                Note("it starts here, and the warp must wait for it first", multiply.position),
+                *multiply.call_notes(),
+            ],
+            buffer=name,
+        )
+        (thread,) = fault.actors
+        fault.actors += (Actor(thread.kernel, thread.block, None, multiply.position),)
+        return fault
+
+
+class SwizzleTags:
+    """Which TME load, if any, last wrote each 16 bytes of shared memory."""
+
+    def __init__(self, batch: Batch) -> None:
+        self._batch = batch
+        self._tags: dict[int, Array] = {}
+        # By tag. Tag 0 is for bytes that threads wrote, in a layout that only they know.
+        self._loads: list[tuple[Swizzle | None, Step]] = [(None, batch.step)]
+
+    def access(self, access: Access, buffer: Sliced) -> None:
+        if access.agent is Agent.LOAD:
+            if buffer.region not in self._tags:
+                self._tags[buffer.region] = np.zeros(len(buffer.data) >> _GRANULE_SHIFT, np.int16)
+            load = access.swizzle, self._batch.step
+            if load not in self._loads:
+                self._loads.append(load)
+            self._tags[buffer.region][self._granules(access)] = self._loads.index(load)
+        elif (tags := self._tags.get(buffer.region)) is None:
+            return
+        elif access.kind.writes:
+            tags[self._granules(access)] = 0
+        elif access.agent is Agent.MULTIPLY:
+            is_other = np.array([mode not in (None, access.swizzle) for mode, _ in self._loads])
+            found = tags[self._granules(access)]
+            if is_other.any() and (is_wrong := is_other[found]).any():
+                first = np.unravel_index(np.argmax(is_wrong), is_wrong.shape)
+                raise self._mismatch(access, int(first[0]), int(found[first]))
+
+    @staticmethod
+    def _granules(access: Access) -> Array:
+        runs, granule = access.runs, 1 << _GRANULE_SHIFT
+        return runs.cells(granule) if runs.alignment >= granule else runs.starts >> _GRANULE_SHIFT
+
+    def _mismatch(self, access: Access, row: int, tag: int) -> Fault:
+        written, load = self._loads[tag]
+        name = access.buffer.name
+        self._batch.lanes = access.lanes
+        return self._batch.fault(
+            FaultKind.LAYOUT_MISMATCH,
+            f"a matrix instruction reads '{name}' with {access.swizzle}, but it has {written}",
+            row,
+            [Note(f"TME wrote it here, with {written}", load.position), *load.call_notes()],
+            buffer=name,
+        )
