@@ -9,7 +9,7 @@ func.func @unknown(%x: tensor<4xf32>) -> tensor<4xf32> {
 // -----
 
 func.func @missing_type(%x: tensor<4xf32>) -> tensor<4xbf16> {
-  // expected-error @below {{mp_10 has no bf16; use f32, or target one of mp_22, mp_31}}
+  // expected-error @below {{mp_10 has no bf16}}
   %y = arith.truncf %x : tensor<4xf32> to tensor<4xbf16>
   return %y : tensor<4xbf16>
 }
@@ -39,7 +39,7 @@ func.func @buffers(%x: memref<4xf32>) {
 // -----
 
 func.func @recursive(%x: tensor<4xf32>) -> tensor<4xf32> {
-  // expected-error @below {{cannot lower the recursive call of @recursive}}
+  // expected-error @below {{recursion is not supported}}
   %y = func.call @recursive(%x) : (tensor<4xf32>) -> tensor<4xf32>
   return %y : tensor<4xf32>
 }

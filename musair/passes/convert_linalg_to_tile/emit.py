@@ -60,9 +60,8 @@ class Emitter:
         self._rows = [plan.variables[axis] for axis in plan.tiling.rows]
         self._stores = [*map(Legalizer(shapes, plan).store, plan.stores)]
         self._folds: dict[Node, Sequence[SSAValue]] = {}
-        self.nodes = list(reachable(node for store in self._stores for node in store))
         self._users: dict[Node, set[Node | None]] = defaultdict(set)
-        for node in self.nodes:
+        for node in reachable(node for store in self._stores for node in store):
             for operand in node.operands:
                 self._users[operand].add(node)
         for element, _ in self._stores:

@@ -3,39 +3,26 @@
 from itertools import count
 
 from xdsl.dialects.builtin import (
-    AnyFloat,
     MemRefType,
     ModuleOp,
     StringAttr,
     TensorType,
     UnitAttr,
-    bf16,
-    f64,
 )
 from xdsl.ir import Attribute, Operation, Region
 from xdsl.rewriter import InsertPoint, Rewriter
 
-from musair.diagnostics import InputError
 from musair.dialects import musa, tile
-from musair.hardware.targets import TARGETS, Feature
-from musair.passes._linalg.graph import Node
 from musair.passes._linalg.shapes import Shapes
 from musair.passes._linalg.tensor_ops import erase_dead_code
 from musair.passes.convert_linalg_to_tile.emit import Emitter
 from musair.passes.convert_linalg_to_tile.options import Options
 from musair.passes.convert_linalg_to_tile.plan import Planner
 from musair.upstream import arith, func, memref, scf
-from musair.upstream.locations import position_in
 
 
 def host_type(type: Attribute) -> Attribute:
     return MemRefType(type.element_type, type.shape) if isinstance(type, TensorType) else type
-
-
-def _feature(type: Attribute) -> Feature | None:
-    if isinstance(type, AnyFloat) and type.bitwidth == 8:
-        return Feature.FP8
-    return Feature.F64 if type == f64 else Feature.BF16 if type == bf16 else None
 
 
 class Symbols:
@@ -77,8 +64,6 @@ class Symbols:
         if (plan := Planner(shapes, fused, self._target, self._options).plan()) is None:
             return None
         emitter = Emitter(shapes, plan, self._options.allow_tf32)
-        for node in sorted(emitter.nodes, key=lambda node: node.key):
-            self._check_type(node)
         body = emitter.emit()
         name = self._name(function, plan.first.name.split(".")[1]).data
         kernel = tile.KernelOp(name, body.arg_types, Region(body))
@@ -86,11 +71,3 @@ class Symbols:
         erase_dead_code(kernel)
         Rewriter.insert_op(kernel, InsertPoint.before(function))
         return name, emitter
-
-    def _check_type(self, node: Node) -> None:
-        if (feature := _feature(node.type)) and not self._target.has(feature):
-            others = ", ".join(name for name, each in TARGETS.items() if each.has(feature))
-            raise InputError(
-                f"{self._target.name} has no {node.type}; use f32, or target one of {others}",
-                position_in(node.location),
-            )

@@ -25,16 +25,14 @@ class _Inliner:
         self.functions = {op.sym_name.data: op for op in module.ops if isinstance(op, FuncOp)}
         self.inlined: set[FuncOp] = set()
 
-    def expand(self, within: Operation, callers: tuple[FuncOp, ...]) -> None:
+    def expand(self, within: Operation) -> None:
         for call in [op for op in within.walk() if isinstance(op, CallOp)]:
             callee = self.functions[call.callee.root_reference.data]
             if _has_tensor_signature(callee) or enclosing_body(call):
-                self._inline(call, callee, callers)
+                self._inline(call, callee)
 
-    def _inline(self, call: CallOp, callee: FuncOp, callers: tuple[FuncOp, ...]) -> None:
+    def _inline(self, call: CallOp, callee: FuncOp) -> None:
         name = f"@{callee.sym_name.data}"
-        if callee in callers:
-            raise error_at(call, f"cannot lower the recursive call of {name}; use scf.while")
         if len(callee.body.blocks) != 1:
             found = "several blocks; use scf for control flow" if callee.body.blocks else "no body"
             raise error_at(call, f"cannot lower the call of {name}, which has {found}")
@@ -46,14 +44,17 @@ class _Inliner:
         Rewriter.replace_op(call, [], results)
         self.inlined.add(callee)
         for op in ops:
-            self.expand(op, (*callers, callee))
+            self.expand(op)
 
 
 def inline_calls(module: ModuleOp) -> None:
-    """Also inlines calls in the bodies of tensor ops. Private functions left unused are erased."""
+    """Also inlines calls in the bodies of tensor ops. Private functions left unused are erased.
+
+    The verifier has ruled out recursion.
+    """
     inliner = _Inliner(module)
     for function in inliner.functions.values():
-        inliner.expand(function, (function,))
+        inliner.expand(function)
     called = {op.callee.root_reference.data for op in module.walk() if isinstance(op, CallOp)}
     for name, function in inliner.functions.items():
         private = function.sym_visibility == StringAttr("private")
