@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from xdsl.dialects.builtin import MemRefType
+from xdsl.dialects.builtin import MemRefType, NoneAttr, StridedLayoutAttr
 from xdsl.ir import Operation, OpResult, SSAValue
 
 from musair.dialects import musa
 from musair.dialects._base import constant_int
+from musair.dialects.musa.data_layout import is_pod
 
 _SAME_ADDRESS = frozenset(
     {
@@ -35,12 +36,15 @@ def _element_offset(reference: SSAValue, indices: Sequence[SSAValue]) -> int | N
     if not indices:
         return 0
     assert isinstance(reference.type, MemRefType)
+    is_strided = isinstance(reference.type.layout, NoneAttr | StridedLayoutAttr)
+    if not is_strided or not is_pod(reference.type.element_type):
+        return None
     total = 0
     for index, stride in zip(indices, reference.type.get_strides() or (), strict=False):
         if (known := constant_int(index)) is None or (known and stride is None):
             return None
         total += known * (stride or 0)
-    return total * musa.size_of(reference.type.element_type) if total else 0
+    return total * musa.size_of(reference.type.element_type)
 
 
 def _step(op: Operation) -> tuple[bool, int | None]:

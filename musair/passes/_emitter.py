@@ -8,11 +8,10 @@ from typing import TypeVar
 from xdsl.dialects.builtin import IndexType, IntegerAttr, IntegerType
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 from xdsl.rewriter import Rewriter
-from xdsl.utils.exceptions import VerifyException
 
 from musair.dialects._base import Mixed, constant_int
 from musair.upstream import arith
-from musair.upstream.locations import error_at, inherit_locations
+from musair.upstream.locations import inherit_locations
 
 INDEX = IndexType()
 
@@ -31,6 +30,12 @@ def replace_results(op: Operation, values: Sequence[SSAValue]) -> None:
         value.name_hint = value.name_hint or result.name_hint
         result.replace_all_uses_with(value)
     Rewriter.erase_op(op)
+
+
+def verified(op: _Op) -> _Op:
+    """For a new op whose rules are stricter than those of the op that it stands for."""
+    op.verify_()
+    return op
 
 
 class Emitter:
@@ -52,14 +57,6 @@ class Emitter:
         assert self.cursor.parent is not None
         inherit_locations(op, self.cursor.location)
         self.cursor.parent.insert_op_before(op, self.cursor)
-        return op
-
-    def verified(self, op: _Op) -> _Op:
-        """Refuses the input if a new op has stricter rules than the cursor's, and breaks one."""
-        try:
-            op.verify_()
-        except VerifyException as error:
-            raise error_at(self.cursor, f"'{self.cursor.name}': {error}") from None
         return op
 
     def pure(self, op: Operation) -> SSAValue:

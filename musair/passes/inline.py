@@ -16,7 +16,7 @@ from musair.passes._flatten import flatten
 from musair.passes._remarks import remark
 from musair.upstream import func
 
-__all__ = ["InlinePass"]
+__all__ = ["InlineCalls"]
 
 
 def _has_scf(function: Operation) -> bool:
@@ -28,7 +28,7 @@ def _is_private(function: func.FuncOp) -> bool:
 
 
 @dataclass(frozen=True)
-class InlinePass(ModulePass):
+class InlineCalls(ModulePass):
     """Replaces calls by the bodies of their functions, and erases private functions left unused.
 
     `musa.inline = "always"` or `"never"` decides. With no hint, a function is inlined if it has at

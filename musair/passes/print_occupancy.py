@@ -18,14 +18,14 @@ from musair.hardware.occupancy import occupancy
 from musair.hardware.targets import Target
 from musair.passes.pipeline import standard_passes
 
-__all__ = ["PrintOccupancyPass"]
+__all__ = ["PrintOccupancy"]
 
 # The threads and the bytes of dynamic shared memory of a launch, where they are known.
 _Sizes = tuple[int | None, int | None]
 
 
 @dataclass(frozen=True)
-class PrintOccupancyPass(ModulePass):
+class PrintOccupancy(ModulePass):
     """Prints how many blocks and warps of each kernel fit on one MP, and what limits them.
 
     The report goes to standard output as comments, once for each size that a kernel is launched

@@ -19,7 +19,7 @@ from musair.passes._remarks import remark
 from musair.upstream import arith, scf
 from musair.upstream.locations import inherit_locations
 
-__all__ = ["UnrollLoopsPass"]
+__all__ = ["UnrollLoops"]
 
 # As with `#pragma unroll`, a factor that is not a positive `int` is ignored.
 _FACTORS = range(2, 2**31)
@@ -28,7 +28,7 @@ _Loop = scf.ForOp | scf.WhileOp
 
 
 @dataclass(frozen=True)
-class UnrollLoopsPass(ModulePass):
+class UnrollLoops(ModulePass):
     """Unrolls each `scf.for` and `scf.while` that has the hint `musa.unroll`.
 
     The hint is a factor, or has no value to unroll a loop with a constant trip count fully. A

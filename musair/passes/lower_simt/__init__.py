@@ -1,5 +1,7 @@
 """--lower-simt."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from xdsl.context import Context
@@ -7,6 +9,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block, Operation, Region
 from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
+from xdsl.utils.exceptions import VerifyException
 
 from musair.dialects import musa, ref, simt
 from musair.dialects.traits import runs_on_device
@@ -50,9 +53,19 @@ class LowerSimt(ModulePass):
             if isinstance(member, ModuleOp):
                 self.apply(ctx, member)
             elif isinstance(member, _Function):
-                _lower_function(member)
+                with _refusing(member):
+                    _lower_function(member)
             elif member.dialect_name() == "vf":
                 raise error_at(member, f"run --lower-vf before --lower-simt, for '{member.name}'")
+
+
+@contextmanager
+def _refusing(op: Operation) -> Iterator[None]:
+    """Valid IR may ask for more than the last level has, which lowerings report as verifiers do."""
+    try:
+        yield
+    except VerifyException as error:
+        raise error_at(op, f"'{op.name}': {error}") from None
 
 
 def _reachable_blocks(body: Region) -> list[Block]:
@@ -74,7 +87,8 @@ def _lower_function(function: _Function) -> None:
     if on_device:
         for op in [op for op in function.walk() if type(op) in LOOP_EXPANSIONS]:
             emitter.cursor = op
-            replace_results(op, LOOP_EXPANSIONS[type(op)](emitter, op))
+            with _refusing(op):
+                replace_results(op, LOOP_EXPANSIONS[type(op)](emitter, op))
     flatten(function.body)
     blocks = _reachable_blocks(function.body)
     memrefs = MemrefLowering(emitter) if on_device else None
@@ -85,8 +99,9 @@ def _lower_function(function: _Function) -> None:
             memrefs.expand_arguments(block)
         for op in ops:
             emitter.cursor = op
-            if not (memrefs and memrefs.lower(op)):
-                _lower_op(emitter, op)
+            with _refusing(op):
+                if not (memrefs and memrefs.lower(op)):
+                    _lower_op(emitter, op)
     if memrefs:
         memrefs.erase_originals()
         memrefs.expand_signature(function)

@@ -23,7 +23,7 @@ def _host_parts(emitter: Emitter, argument: SSAValue) -> list[SSAValue]:
     numbers = declared(type)
     if isinstance(type.layout, NoneAttr):
         sizes = [
-            emitter.once(memref.DimOp.from_source_and_index, argument, emitter.value(axis))
+            emitter.once(memref.DimOp, argument, emitter.value(axis))
             for axis, size in enumerate(numbers[1:])
             if size is None
         ]

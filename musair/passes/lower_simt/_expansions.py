@@ -19,9 +19,9 @@ from xdsl.ir.affine import (
 
 from musair.dialects import musa, simt
 from musair.dialects._base import Mixed, constant_int
-from musair.passes._emitter import INDEX, Emitter
+from musair.passes._emitter import INDEX, Emitter, verified
 from musair.passes.lower_simt._threads import Lowering
-from musair.passes.lower_simt._views import along, splat
+from musair.passes.lower_simt._views import along, cast_pointer, pointer_type, splat
 from musair.upstream import arith, memref, scf, vector
 from musair.upstream.affine import MaxOp
 
@@ -88,7 +88,7 @@ def _copy(emitter: Emitter, op: memref.CopyOp) -> Sequence[SSAValue]:
     nest: list[Operation] = [load, memref.StoreOp.get(load, op.destination, indices)]
     for axis, body in reversed(list(enumerate(bodies))):
         body.add_ops([*nest, scf.YieldOp()])
-        size = emitter.insert(memref.DimOp.from_source_and_index(op.source, emitter.value(axis)))
+        size = emitter.insert(memref.DimOp(op.source, emitter.value(axis)))
         nest = [scf.ForOp(emitter.value(0), size, emitter.value(1), (), body)]
     for each in nest:
         emitter.insert(each)
@@ -119,10 +119,12 @@ _SWAPPED_ATOMICS: dict[str, _Combine] = {
 
 def _atomic(emitter: Emitter, op: memref.AtomicRMWOp) -> Sequence[SSAValue]:
     kind, type = memref.atomic_kind(op), op.value.type
-    pointer = emitter.insert(musa.PointerOfOp(op.memref, op.indices)).result
+    assert isinstance(op.memref.type, MemRefType)
+    pointer = emitter.pure(musa.PointerOfOp(op.memref, op.indices))
+    pointer = cast_pointer(emitter, pointer, pointer_type(op.memref.type))
     if kind in _HARDWARE_ATOMICS:
         atomic = simt.AtomicOp(_HARDWARE_ATOMICS[kind], pointer, op.value)
-        return emitter.insert(emitter.verified(atomic)).results
+        return emitter.insert(verified(atomic)).results
 
     # The rest retry a compare-and-swap, on bits so that a NaN equals itself.
     bits = IntegerType(type.bitwidth) if isinstance(type, AnyFloat) else type
@@ -140,7 +142,7 @@ def _atomic(emitter: Emitter, op: memref.AtomicRMWOp) -> Sequence[SSAValue]:
     swap = simt.AtomicCasOp(
         pointer, expected, cast(append(_SWAPPED_ATOMICS[kind](old, op.value)), bits)
     )
-    found = append(emitter.verified(swap))
+    found = append(verified(swap))
     attempt.add_op(scf.ConditionOp(append(arith.CmpiOp(found, expected, "ne")), found, old))
     retry.add_op(scf.YieldOp(retry.args[0]))
     seed = emitter.insert(simt.LoadOp(pointer, bits, volatile=True))

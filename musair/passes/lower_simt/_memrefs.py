@@ -20,7 +20,7 @@ from xdsl.utils.exceptions import VerifyException
 
 from musair.dialects import musa, ref, simt
 from musair.dialects._base import Mixed, constant_int, require
-from musair.passes._emitter import Emitter
+from musair.passes._emitter import Emitter, verified
 from musair.passes.lower_simt._reshapes import RESHAPES
 from musair.passes.lower_simt._views import (
     View,
@@ -31,7 +31,6 @@ from musair.passes.lower_simt._views import (
     pointer_type,
 )
 from musair.upstream import arith, cf, func, memref, vector
-from musair.upstream.locations import error_at
 
 _Lowered = SSAValue | View
 
@@ -78,10 +77,7 @@ class MemrefLowering:
     @staticmethod
     def expand_signature(function: Any) -> None:
         signature = function.function_type
-        try:
-            inputs, outputs = _expanded(signature.inputs), _expanded(signature.outputs)
-        except VerifyException as error:
-            raise error_at(function, str(error)) from None
+        inputs, outputs = _expanded(signature.inputs), _expanded(signature.outputs)
         function.function_type = FunctionType.from_lists(inputs, outputs)
         for key, types in (("arg_attrs", signature.inputs), ("res_attrs", signature.outputs)):
             if key in function.properties:
@@ -91,10 +87,7 @@ class MemrefLowering:
         for argument in block.args:
             if not isinstance(type := argument.type, MemRefType):
                 continue
-            try:
-                types = part_types(type)
-            except VerifyException as error:
-                raise error_at(block.parent_op() or self.emitter.cursor, str(error)) from None
+            types = part_types(type)
             parts = [block.insert_arg(t, argument.index + 1 + i) for i, t in enumerate(types)]
             if argument.name_hint:
                 for part, name in zip(parts, part_names(type, argument.name_hint), strict=True):
@@ -108,16 +101,13 @@ class MemrefLowering:
         concerned = any(isinstance(type, MemRefType | UnrankedMemRefType) for type in types)
         if not concerned and not isinstance(op, simt.DynamicSharedOp):
             return False
-        try:
-            for result, lowered in zip(op.results, self._dispatch(op, types), strict=True):
-                if isinstance(lowered, View):
-                    self.views[result] = lowered
-                    lowered.base.name_hint = lowered.base.name_hint or result.name_hint
-                else:
-                    lowered.name_hint = lowered.name_hint or result.name_hint
-                    result.replace_all_uses_with(lowered)
-        except VerifyException as error:
-            raise error_at(op, f"'{op.name}': {error}") from None
+        for result, lowered in zip(op.results, self._dispatch(op, types), strict=True):
+            if isinstance(lowered, View):
+                self.views[result] = lowered
+                lowered.base.name_hint = lowered.base.name_hint or result.name_hint
+            else:
+                lowered.name_hint = lowered.name_hint or result.name_hint
+                result.replace_all_uses_with(lowered)
         self._old_ops.append(op)
         return True
 
@@ -156,7 +146,7 @@ class MemrefLowering:
         ]
 
     def _emit(self, op: Operation) -> Sequence[SSAValue]:
-        return self.emitter.insert(self.emitter.verified(op)).results
+        return self.emitter.insert(verified(op)).results
 
     def allocate(self, op: simt.SharedOp | simt.LocalOp | memref.AllocaOp) -> Sequence[_Lowered]:
         type = op.results[0].type
@@ -177,7 +167,9 @@ class MemrefLowering:
         view = View.of(self.emitter, type, op.results[0], numbers)
         last = constant_int(view.element(self.emitter, [size - 1 for size in shape])) or 0
         count = last + 1 if prod(shape) else 0
-        buffer = ref.AllocOp(_label(op, space), space, count, element, align=align, offset=offset)
+        buffer = ref.AllocOp(
+            _label(op, space.value), space, count, element, align=align, offset=offset
+        )
         return [replace(view, base=self._emit(buffer)[0])]
 
     def dynamic_shared(self, op: simt.DynamicSharedOp) -> Sequence[_Lowered]:

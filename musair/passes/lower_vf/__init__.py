@@ -13,11 +13,11 @@ from musair.passes.lower_vf._functions import lower_function
 from musair.passes.lower_vf._scalar_core import lower_kernel
 from musair.upstream import func
 
-__all__ = ["LowerVfPass"]
+__all__ = ["LowerVf"]
 
 
 @dataclass(frozen=True)
-class LowerVfPass(ModulePass):
+class LowerVf(ModulePass):
     """Turns `vf` kernels and functions into `simt` ones, for any target.
 
     A kernel gets as many threads as its largest `vf.call` starts, which become its launch bound

@@ -64,7 +64,7 @@ class _ScalarCore:
         # A memref cannot be sent, so all threads make each. A local one is the thread's own.
         if _is_memref(value):
             return musa.space_of(value.type) not in (musa.Space.LOCAL, musa.Space.HOST)
-        return self.threads == 1 or value in self.common
+        return value in self.common
 
     def _is_computable(self, op: Operation) -> bool:
         if op.regions or not op.results or not all(map(self._is_common, op.operands)):
@@ -115,7 +115,7 @@ class _ScalarCore:
         emitter = self.emitter
         emitter.cursor = op
         missing = [v for v in dict.fromkeys(values) if not _is_memref(v) and not self._is_common(v)]
-        if not missing:
+        if not missing or self.threads == 1:
             return False
         message = musa.StructType([value.type for value in missing])
         type = MemRefType(i8, [musa.size_of(message)], memory_space=musa.Space.SHARED.memref_space)
