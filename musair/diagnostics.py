@@ -104,8 +104,13 @@ class _Diagnostic(Exception):
         return self.message
 
     def __str__(self) -> str:
-        notes = (render("note", note.message, note.position) for note in self.notes)
-        return "\n".join([render(self.severity, self._headline(), self.position), *notes])
+        parts, previous = [render(self.severity, self._headline(), self.position)], self.position
+        for note in self.notes:
+            is_quoted_above = note.position is not None and note.position == previous
+            short = f"{note.position}: note: {note.message}"
+            parts.append(short if is_quoted_above else render("note", note.message, note.position))
+            previous = note.position
+        return "\n".join(parts)
 
 
 class MusairWarning(_Diagnostic, UserWarning):

@@ -55,7 +55,7 @@ def _progress_bar(launch: Launch) -> Iterator[Callable[[int], object]]:
 
 
 class _Run:
-    def __init__(self, launch: Launch, routine: Routine, facts: KernelFacts, lanes: int) -> None:
+    def __init__(self, launch: Launch, routine: Routine, facts: KernelFacts) -> None:
         self._launch = launch
         self._routine = routine
         self._registers = list(routine.registers)
@@ -64,7 +64,7 @@ class _Run:
         self._arguments = [from_bytes(*each) for each in zip(launch.arguments, types, strict=True)]
         checks = launch.runtime.options.check
         self._checker = LaunchChecker(launch, facts) if checks else None
-        lanes = min(lanes, _BATCH_VECTOR_ELEMENTS // routine.widest_vector)
+        lanes = min(BATCH_LANES, _BATCH_VECTOR_ELEMENTS // routine.widest_vector)
         by_memory = _BATCH_BUFFER_BYTES // max(self._grid.plan.bytes_per_block, 1)
         self._batch_blocks = max(1, min(lanes // launch.threads, by_memory))
         self._geometry: Geometry | None = None
@@ -112,10 +112,9 @@ class _Run:
 
 
 class Interpreter:
-    """The engine that defines what is right. No verdict depends on `batch_lanes`."""
+    """The engine that defines what is right. No verdict depends on the size of a batch."""
 
-    def __init__(self, batch_lanes: int | None = None) -> None:
-        self._batch_lanes = batch_lanes
+    def __init__(self) -> None:
         self._prepared: WeakKeyDictionary[Kernel, tuple[Routine, KernelFacts]] = WeakKeyDictionary()
 
     def prepare(self, launch: Launch) -> None:
@@ -124,6 +123,6 @@ class Interpreter:
             self._prepared[kernel] = Routine(kernel.flat), KernelFacts(kernel.flat)
 
     def run(self, launch: Launch) -> None:
-        run = _Run(launch, *self._prepared[launch.kernel], self._batch_lanes or BATCH_LANES)
+        run = _Run(launch, *self._prepared[launch.kernel])
         with noting_interrupts(lambda: run.current), _progress_bar(launch) as advance:
             run.run(advance)

@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import os
 import sys
 from pathlib import Path
 
@@ -69,7 +68,5 @@ def _run(flags: argparse.Namespace) -> None:
 
 
 def main() -> int:
-    # The matrices are small, and idle BLAS threads spin.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     hasten_imports()
     return run_command(lambda: _run(_parser().parse()))

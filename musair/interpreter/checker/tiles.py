@@ -23,8 +23,8 @@ class Accumulators:
     def __init__(self, batch: Batch, order: Order) -> None:
         self._batch = batch
         self._order = order
-        # For each buffer and (offset, size), the time of each warp's latest multiply there.
-        self._owned: dict[Allocation, dict[tuple[int, int], Array]] = {}
+        # For each buffer and (offset, size, writes), the time of each warp's latest multiply.
+        self._owned: dict[Allocation, dict[tuple[int, int, bool], Array]] = {}
 
     def access(self, access: Access) -> None:
         buffer, lanes, clocks = access.buffer, access.lanes, self._order.clocks
@@ -36,13 +36,15 @@ class Accumulators:
             ranges, now = self._owned.setdefault(buffer, {}), self._order.timeline.now
             for offset in np.unique(offsets[lanes.by_group.starts]).tolist():
                 times = ranges.setdefault(
-                    (offset, access.runs.size), np.zeros(len(clocks.known), int)
+                    (offset, access.runs.size, access.kind.writes), np.zeros(len(clocks.known), int)
                 )
                 times[lanes.group[offsets == offset]] = now
             return
         own = clocks.columns.multiplies + lanes.group % clocks.columns.groups
         ended = clocks.known[lanes.group, own]
-        for (offset, size), times in self._owned[buffer].items():
+        for (offset, size, writes), times in self._owned[buffer].items():
+            if not (writes or access.kind.writes):
+                continue
             touches = (offsets < offset + size) & (offsets + access.runs.size > offset)
             is_early = touches.reshape(len(offsets), -1).any(axis=1) & (times[lanes.group] > ended)
             if is_early.any():

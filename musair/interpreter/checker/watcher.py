@@ -102,7 +102,8 @@ class _BatchChecker(Observer):
         """Each lane's block within the batch, and the actor that makes its access."""
         lanes, key = access.lanes, ("actors", access.agent, access.kind.writes)
         if access.barriers is not None:
-            return lanes.block << BLOCK_SHIFT | FirstActor.LOAD + access.barriers[lanes.block]
+            ids: Array = access.barriers[lanes.block]
+            return np.asarray(lanes.block << BLOCK_SHIFT | FirstActor.LOAD + ids)
         if key not in lanes.tables:
             first, threads = FirstActor.THREAD, 1
             if access.agent is Agent.MULTIPLY:
