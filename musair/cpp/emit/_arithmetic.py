@@ -110,6 +110,8 @@ _CONVERTED = {
     "math.rsqrt": "1 / sqrt{f}({0.real})",
     "math.clampf": "musair::maximum(musair::minimum({0.real}, {2.real}), {1.real})",
 }
+# With an operand of 32 or 64 bits that is no literal, C++ gives these the type of that operand.
+_TYPE_KEEPING = {f"arith.{name}" for name in ("addi", "subi", "muli", "andi", "ori", "xori")}
 _RELATIONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 _OPPOSITES = {"lt": "ge", "le": "gt", "gt": "le", "ge": "lt"}
 _FLOAT_PREDICATES = {
@@ -156,7 +158,12 @@ def _scalar_result(op: Operation) -> Attribute:
 
 @rule(*_C_FUNCTIONS, *_EXACT, *_CONVERTED)
 def _elementwise(w: Writer, op: Operation) -> None:
-    w.compute(op.results[0], apply(op.name, _scalar_result(op), *_operands(w, op)))
+    type, operands = _scalar_result(op), _operands(w, op)
+    has_own_type = type in (f32, f64) and all(each.type == type for each in operands)
+    if op.name in _TYPE_KEEPING:
+        has_own_type = bits_of(type) >= 32 and any(each.known is None for each in operands)
+    write = w.nest if has_own_type else w.compute
+    write(op.results[0], apply(op.name, type, *operands))
 
 
 @rule(arith.ConstantOp)
@@ -197,13 +204,13 @@ def _compare_integers(w: Writer, op: arith.CmpiOp) -> None:
     relation = _RELATIONS[predicate[-2:]]
     # Compilers warn of a comparison of something with itself.
     is_reflexive = literal(relation in ("==", "<=", ">="), _scalar_result(op))
-    w.compute(op.result, is_reflexive if left == right else f"{left} {relation} {right}")
+    w.nest(op.result, is_reflexive if left == right else f"{left} {relation} {right}")
 
 
 @rule(arith.CmpfOp)
 def _compare_floats(w: Writer, op: arith.CmpfOp) -> None:
     operands = [each.real for each in _operands(w, op)]
-    w.compute(op.result, _FLOAT_PREDICATES[arith.predicate(op)].format(*operands))
+    w.nest(op.result, _FLOAT_PREDICATES[arith.predicate(op)].format(*operands))
 
 
 def _rounded_once(wide: str, type: Attribute) -> str:

@@ -51,7 +51,7 @@ def _branch(w: Writer, op: cf.BranchOp) -> None:
 
 @rule(cf.ConditionalBranchOp)
 def _conditional_branch(w: Writer, op: cf.ConditionalBranchOp) -> None:
-    with w.braces(f"if ({w[op.cond]})"):
+    with w.braces(f"if ({w.bare(op.cond)})"):
         _jump(w, op.then_block, op.then_arguments)
     with w.braces("} else"):
         _jump(w, op.else_block, op.else_arguments)
@@ -87,7 +87,7 @@ def _declare_results(w: Writer, op: Operation) -> None:
 @rule(scf.IfOp)
 def _if(w: Writer, op: scf.IfOp) -> None:
     _declare_results(w, op)
-    with w.braces(f"if ({w[op.cond]})"):
+    with w.braces(f"if ({w.bare(op.cond)})"):
         _write_arm(w, op.true_region.block, op.results)
     if op.false_region.blocks and (op.results or len(op.false_region.block.ops) > 1):
         with w.braces("} else"):

@@ -1,10 +1,13 @@
 """Index arithmetic as text, with what is known folded away."""
 
+import re
 from collections.abc import Iterable, Sequence
 from itertools import accumulate
 
 Term = int | str
 """A number that is known, or a C++ expression."""
+
+_CAST = re.compile(r"\([^()]*\)[\w(&]")
 
 
 def grouped(expression: Term) -> str:
@@ -14,7 +17,7 @@ def grouped(expression: Term) -> str:
         depth += (character in "([{") - (character in ")]}")
         if character == " " and not depth:
             return f"({text})"
-    return f"({text})" if text[0] in "-(&*" else text
+    return f"({text})" if text[0] in "-&*" or _CAST.match(text) else text
 
 
 def total(terms: Iterable[Term]) -> Term:

@@ -156,7 +156,7 @@ def _load(w: Writer, op: memref.LoadOp) -> None:
 
 @rule(memref.StoreOp)
 def _store(w: Writer, op: memref.StoreOp) -> None:
-    w.line(f"{view_of(w, op.memref).element(w.terms(op.indices))} = {w[op.value]};")
+    w.line(f"{view_of(w, op.memref).element(w.terms(op.indices))} = {w.bare(op.value)};")
 
 
 def _vector_element(w: Writer, op: Any, value: SSAValue) -> str:
@@ -220,7 +220,7 @@ def _metadata(w: Writer, op: memref.ExtractStridedMetaDataOp) -> None:
 
 @rule(musa.PointerOfOp)
 def _pointer_of(w: Writer, op: musa.PointerOfOp) -> None:
-    w.define(op.result, f"(char *){view_of(w, op.memref).address(w.terms(op.indices))}")
+    w.nest(op.result, f"(char *){view_of(w, op.memref).address(w.terms(op.indices))}")
 
 
 @rule(memref.CastOp, memref.MemorySpaceCastOp, memref.AssumeAlignmentOp)

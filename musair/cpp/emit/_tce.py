@@ -184,7 +184,7 @@ def _multiply_tiles(w: Writer, op: tce.SqmmaMmaOp | tce.ConvMmaOp) -> None:
             clear()
         start(source)
     else:
-        with w.braces(f"if ({w[op.accumulate]})"):
+        with w.braces(f"if ({w.bare(op.accumulate)})"):
             start(source)
         with w.braces("} else"):
             clear()

@@ -89,7 +89,8 @@ def _shared(w: Writer, op: simt.SharedOp) -> None:
         declare_buffer(w, op, "__shared__ ", op.alignment)
     else:
         start = str(total((_FIXED_BUFFERS, op.offset.value.data)))
-        w.define(op.result, element_pointer(w, op.result, start), "buffer")
+        label = "buffer" if op.label is None else op.label.data
+        w.define(op.result, element_pointer(w, op.result, start), label)
 
 
 def needs_dynamic_size(op: Operation) -> bool:
@@ -130,7 +131,7 @@ def _is_by_element(op: simt.LoadOp | simt.StoreOp, type: Attribute) -> bool:
 
 def _access(w: Writer, op: simt.LoadOp | simt.StoreOp, type: Attribute, verb: str) -> str:
     """The call up to its address: of the whole value, or of element `EACH`."""
-    address = w[op.pointer]
+    address = w.bare(op.pointer)
     if _is_by_element(op, type):
         assert isinstance(type, VectorType)
         type = type.element_type
@@ -155,7 +156,7 @@ def _store(w: Writer, op: simt.StoreOp) -> None:
     if _is_by_element(op, op.value.type):
         w.each(count_of(op.value), f"{call}, {w.number(op.value)})")
     else:
-        w.line(f"{call}, {w[op.value]});")
+        w.line(f"{call}, {w.bare(op.value)});")
 
 
 def _element_access(w: Writer, op: simt.GatherOp | simt.ScatterOp, values: SSAValue) -> str:
@@ -247,7 +248,7 @@ def _printf(w: Writer, op: simt.PrintfOp) -> None:
 
 @rule(musa.PtrAddOp)
 def _ptr_add(w: Writer, op: musa.PtrAddOp) -> None:
-    w.define(op.result, f"{w[op.pointer]} + {w.term(op.offset)}")
+    w.nest(op.result, f"{w[op.pointer]} + {w.term(op.offset)}")
 
 
 @rule(musa.PtrCastOp)

@@ -25,7 +25,7 @@ def _select_elements(
     w: Writer, result: SSAValue, source: SSAValue, strides: Sequence[Term], offset: Term = 0
 ) -> None:
     """`strides` are those of the source, along each dimension of the result."""
-    w.compute(result, w.number(source, total((walk(EACH, shape_of(result), strides), offset))).text)
+    w.nest(result, w.number(source, total((walk(EACH, shape_of(result), strides), offset))).text)
 
 
 def _replace_elements(

@@ -9,15 +9,17 @@ from xdsl.dialects.builtin import VectorType
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.utils.exceptions import VerifyException
 
-from musair.cpp.emit._expressions import Term
+from musair.cpp.emit._expressions import Term, grouped
 from musair.cpp.emit._numbers import Number
 from musair.cpp.emit._text import Names
 from musair.cpp.emit._unit import Unit, declaration
 from musair.dialects._base import Mixed
+from musair.upstream import scf
 from musair.upstream.locations import error_at
 
 # The counter of a loop over a vector's elements. No name from the IR becomes this.
 EACH = "ei"
+_LONGEST_NESTED = 48
 
 _Rule = TypeVar("_Rule", bound=Callable[["Writer", Any], None])
 _RULES: dict[str, Callable[["Writer", Any], None]] = {}
@@ -42,6 +44,15 @@ def count_of(value: SSAValue) -> int:
     return value.type.element_count()
 
 
+def _is_passing_step(value: SSAValue) -> bool:
+    """Whether it has no name, and one user in its block, which no loop would make repeat it."""
+    user = value.get_user_of_unique_use()
+    if user is None or value.name_hint or user.parent is not value.owner.parent:
+        return False
+    has_vectors = any(isinstance(each.type, VectorType) for each in (*user.operands, *user.results))
+    return not has_vectors and (not user.regions or isinstance(user, scf.IfOp))
+
+
 class Writer:
     """`writer[value]` is a name or another expression with no effects, fit to be an operand."""
 
@@ -57,13 +68,18 @@ class Writer:
         self.labels: dict[Block, str] = {}
         self._depth = 1
         self._expressions: dict[SSAValue, str] = {}
+        self._nested: dict[SSAValue, str] = {}
         self._uniform: dict[SSAValue, Number] = {}
 
     def __getitem__(self, value: SSAValue) -> str:
         return self._expressions[value]
 
+    def bare(self, value: SSAValue) -> str:
+        """For a place where no operator binds to it."""
+        return self._nested.get(value) or self[value]
+
     def listed(self, values: Iterable[SSAValue]) -> str:
-        return ", ".join(self[value] for value in values)
+        return ", ".join(map(self.bare, values))
 
     def number(self, value: SSAValue, index: Term = EACH) -> Number:
         """A scalar, or an element of a vector."""
@@ -176,10 +192,21 @@ class Writer:
         else:
             self.define(value, expression)
 
+    def nest(self, value: SSAValue, expression: str) -> None:
+        """As `compute`, but a short step with no name is written where its one user needs it.
+
+        `expression` must have no effects, read no memory, and have the value's own C++ type.
+        """
+        if _is_passing_step(value) and len(expression) <= _LONGEST_NESTED:
+            self.bind(value, grouped(expression))
+            self._nested[value] = expression
+        else:
+            self.compute(value, expression)
+
     def assign(self, variables: Sequence[SSAValue], sources: Sequence[SSAValue]) -> None:
         """Assigns all at once, as a branch or a yield does."""
         moves = [
-            (v, self[s]) for v, s in zip(variables, sources, strict=True) if self[v] != self[s]
+            (v, self.bare(s)) for v, s in zip(variables, sources, strict=True) if self[v] != self[s]
         ]
         written: set[str] = set()
         statements = []
