@@ -245,10 +245,10 @@ def sqmma_options_case(name):
     variants = {
         "negate_a": 5 - product_,
         "from %acc0 negate_b": 5 - 2 * product_,
-        "accumulate %yes negate_a negate_b": 5 + product_,
-        "accumulate %never": product_,
         "from %acc0 accumulate %never": product_,
         "from %acc0 accumulate %yes": np.full_like(product_, 5),
+        "accumulate %yes negate_a negate_b": 5 + product_,
+        "accumulate %never": product_,
     }
     lines = [
         f"%five = arith.constant {five} : {element}",
@@ -269,7 +269,6 @@ def sqmma_options_case(name):
     expected = np.zeros((len(variants), 64 * 72), dtype)
     for index, matrix in enumerate(variants.values()):
         order, ldm = ("col", "%c72") if index % 2 else ("row", "%ldm")
-        # The first accumulator is also read by the last multiply, which does no harm.
         lines += [
             "%ldm = arith.select %yes, %c72, %c0 : i32" * (index == 0),
             f"tce.wait pending {min(len(variants) - 1 - index, 2)}",

@@ -1,7 +1,7 @@
 """Builds ops in place of another, folding integer arithmetic on the way."""
 
 import operator
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import reduce
 from typing import TypeVar
 
@@ -10,6 +10,7 @@ from xdsl.ir import Attribute, Block, Operation, SSAValue
 from xdsl.rewriter import Rewriter
 
 from musair.dialects._base import Mixed, constant_int
+from musair.dialects.traits import enclosing_function
 from musair.upstream import arith
 from musair.upstream.locations import inherit_locations
 
@@ -126,3 +127,17 @@ class Emitter:
         for op in reversed(self._speculative):
             if op.parent and all(result.first_use is None for result in op.results):
                 Rewriter.erase_op(op)
+
+
+def at_each(ops: Iterable[_Op]) -> Iterator[tuple[Emitter, _Op]]:
+    """Yields each op with its function's emitter, whose cursor is at it, and sweeps at the end."""
+    emitters: dict[Operation, Emitter] = {}
+    for op in ops:
+        owner = enclosing_function(op) or op.get_toplevel_object()
+        assert isinstance(owner, Operation)
+        if owner not in emitters:
+            emitters[owner] = Emitter(owner.regions[0].blocks[0])
+        emitters[owner].cursor = op
+        yield emitters[owner], op
+    for emitter in emitters.values():
+        emitter.sweep()

@@ -9,13 +9,14 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import IntegerType, ModuleOp, i32, i64
 from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
+from xdsl.rewriter import InsertPoint, Rewriter
 
 from musair.diagnostics import FaultKind
 from musair.dialects import musa, ref, tme
 from musair.dialects._base import Mixed, constant_int
 from musair.dialects.musa.types import EncodedType
 from musair.hardware.descriptors import MAGIC
-from musair.passes._inserter import Constants, Inserter
+from musair.passes._emitter import Emitter, at_each, replace_results
 from musair.upstream import arith
 
 __all__ = ["LowerTme"]
@@ -42,37 +43,47 @@ class _Guard(NamedTuple):
     message: str
     values: Sequence[SSAValue]
 
-    def check(self, code: Inserter) -> None:
-        code.add(ref.CheckOp(self.holds, FaultKind.INVALID_ACCESS, self.message, self.values))
+    def check(self, code: Emitter) -> None:
+        code.insert(ref.CheckOp(self.holds, FaultKind.INVALID_ACCESS, self.message, self.values))
 
 
-@dataclass(frozen=True)
 class _Fields:
-    """Reads the fields of a descriptor, or of im2col parameters."""
+    """Reads the fields of a descriptor or of im2col parameters, right after their definition."""
 
-    code: Inserter
-    encoded: SSAValue
+    def __init__(self, code: Emitter, encoded: SSAValue) -> None:
+        self.code, self.encoded = code, encoded
+        owner = encoded.owner
+        if isinstance(owner, Operation):
+            assert owner.next_op is not None
+            self._next = owner.next_op
+        else:
+            # The emitter's constants lie at the start of the function.
+            self._next = next(op for op in owner.ops if not isinstance(op, arith.ConstantOp))
+
+    def _let(self, op: Operation, name: str | None = None) -> SSAValue:
+        op.location, op.results[0].name_hint = self.code.cursor.location, name
+        Rewriter.insert_op(op, InsertPoint.before(self._next))
+        return op.results[0]
 
     def read(self, name: str, *index: int, type: IntegerType | None = None) -> SSAValue:
         assert isinstance(self.encoded.type, EncodedType)
         position = [self.encoded.type.ENCODING.index(name), *index]
-        field = self.code.value(musa.ExtractOp(self.encoded, position), name)
-        return field if type is None else self.code.value(arith.ExtUIOp(field, type), name)
+        field = self._let(musa.ExtractOp(self.encoded, position), name)
+        return field if type is None else self._let(arith.ExtUIOp(field, type), name)
 
     def guard(self, name: str, wanted: int, message: str) -> _Guard:
         field = self.read(name)
-        assert isinstance(field.type, IntegerType)
-        holds = arith.CmpiOp(field, self.code.integer(wanted, field.type), "eq")
-        return _Guard(self.code.value(holds, f"{name}_ok"), message, [field] * ("{}" in message))
+        holds = arith.CmpiOp(field, self.code.value(wanted, field.type), "eq")
+        return _Guard(self._let(holds, f"{name}_ok"), message, [field] * ("{}" in message))
 
     def extent(self, axis: int) -> SSAValue:
         last = self.read("extents_minus_one", axis, type=i64)
-        return self.code.value(arith.AddiOp(last, self.code.integer(1)), "extent")
+        return self._let(arith.AddiOp(last, self.code.value(1, i64)), "extent")
 
     def stride(self, axis: int) -> SSAValue:
         low, high = (self.read(name, axis, type=i64) for name in ("strides_low", "strides_high"))
-        shifted = self.code.value(arith.ShLIOp(high, self.code.integer(32)))
-        return self.code.value(arith.OrIOp(shifted, low), "stride")
+        shifted = self._let(arith.ShLIOp(high, self.code.value(32, i64)))
+        return self._let(arith.OrIOp(shifted, low), "stride")
 
     def tensor(self, rank: int) -> tuple[ref.GlobalTensor, list[_Guard]]:
         guards = [
@@ -82,7 +93,7 @@ class _Fields:
         ]
         base = musa.IntToPtrOp(self.read("base"), musa.Space.GLOBAL)
         tensor = ref.GlobalTensor(
-            self.code.value(base, "tensor"),
+            self._let(base, "tensor"),
             self.read("element_bytes", type=i32),
             [self.extent(axis) for axis in range(rank)],
             [self.stride(axis) for axis in range(rank - 1)],
@@ -97,44 +108,44 @@ class _Copies:
     def __init__(self) -> None:
         self._decoded: dict[tuple[SSAValue, int], tuple[ref.GlobalTensor, list[_Guard]]] = {}
 
-    def _tensor(self, code: Inserter, descriptor: SSAValue, rank: int) -> ref.GlobalTensor:
+    def _tensor(self, code: Emitter, descriptor: SSAValue, rank: int) -> ref.GlobalTensor:
         if isinstance(descriptor.type, musa.PointerType):
-            descriptor = code.value(ref.LoadOp(descriptor, musa.TensorDescType()), "descriptor")
+            descriptor = code.insert(ref.LoadOp(descriptor, musa.TensorDescType())).result
+            descriptor.name_hint = "descriptor"
         if (descriptor, rank) not in self._decoded:
-            fields = _Fields(code.after_definition(descriptor), descriptor)
-            self._decoded[descriptor, rank] = fields.tensor(rank)
+            self._decoded[descriptor, rank] = _Fields(code, descriptor).tensor(rank)
         tensor, guards = self._decoded[descriptor, rank]
         for guard in guards:
             guard.check(code)
         return tensor
 
     @singledispatchmethod
-    def lower(self, op: Operation, code: Inserter) -> Operation:
+    def lower(self, op: Operation, code: Emitter) -> Operation:
         """Inserts what the copy needs, and gives the copy."""
         raise NotImplementedError(op.name)
 
     @lower.register
-    def _tile(self, op: tme.LoadOp | tme.StoreOp, code: Inserter) -> Operation:
+    def _tile(self, op: tme.LoadOp | tme.StoreOp, code: Emitter) -> Operation:
         box, at = op.mixed("box"), op.mixed("at")
         tensor = self._tensor(code, op.descriptor, len(box))
         shared, barrier = _shared_side(op, code)
         return ref.BoxCopyOp(shared, tensor, box, at, barrier=barrier, swizzle=op.mixed("swizzle"))
 
     @lower.register
-    def _bulk(self, op: tme.LoadBulkOp | tme.StoreBulkOp, code: Inserter) -> Operation:
-        extent: Mixed = constant_int(op.bytes) or code.value(arith.ExtSIOp(op.bytes, i64))
+    def _bulk(self, op: tme.LoadBulkOp | tme.StoreBulkOp, code: Emitter) -> Operation:
+        extent: Mixed = constant_int(op.bytes) or code.pure(arith.ExtSIOp(op.bytes, i64))
         base = op.source if isinstance(op, tme.LoadBulkOp) else op.destination
-        tensor = ref.GlobalTensor(base, code.integer(1, i32), [extent])
+        tensor = ref.GlobalTensor(base, code.value(1, i32), [extent])
         shared, barrier = _shared_side(op, code)
         return ref.BoxCopyOp(
             shared, tensor, [op.bytes], [0], barrier=barrier, swizzle=op.mixed("swizzle")
         )
 
     @lower.register
-    def _im2col(self, op: tme.LoadIm2colOp, code: Inserter) -> Operation:
+    def _im2col(self, op: tme.LoadIm2colOp, code: Emitter) -> Operation:
         rank = len(op.mixed("tap"))
         tensor = self._tensor(code, op.descriptor, rank + 2)
-        params = _Fields(code.after_definition(op.params), op.params)
+        params = _Fields(code, op.params)
         params.guard(
             "rank", rank, f"the copy has {rank} spatial dimensions, but its parameters have {{}}"
         ).check(code)
@@ -150,13 +161,13 @@ class _Copies:
 
 def _shared_side(
     op: tme.LoadOp | tme.LoadBulkOp | tme.LoadIm2colOp | tme.StoreOp | tme.StoreBulkOp,
-    code: Inserter,
+    code: Emitter,
 ) -> tuple[SSAValue, SSAValue | None]:
     """The tile, and for a load the barrier, to which this announces the bytes."""
     if isinstance(op, tme.StoreOp | tme.StoreBulkOp):
         return op.source, None
     if op.bytes is not None:
-        code.add(ref.PhaseExpectOp(op.barrier, op.bytes))
+        code.insert(ref.PhaseExpectOp(op.barrier, op.bytes))
     return op.destination, op.barrier
 
 
@@ -179,10 +190,8 @@ class LowerTme(ModulePass):
     name = "lower-tme"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        constants: Constants = {}
         copies = _Copies()
-        for old in [each for each in op.walk() if each.name.startswith("tme.")]:
-            code = Inserter(old, constants)
+        for code, old in at_each([each for each in op.walk() if each.dialect_name() == "tme"]):
             simple = _SIMPLE.get(type(old))
             new = simple(old) if simple else copies.lower(old, code)
-            code.replace(code.add(new).results if new else ())
+            replace_results(old, code.insert(new).results if new else ())

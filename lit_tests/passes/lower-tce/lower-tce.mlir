@@ -16,16 +16,21 @@
 
 // Thread t starts at row t / 4 and column 2 * (t % 4), and rows are 80 bytes apart.
 // CHECK-LABEL: func.func @load(%p: !musa.ptr<global>) -> vector<4xf16>
-// CHECK:         %[[OFFSETS:.+]] = arith.constant dense<[0, 1, 320, 321]> : vector<4xi64>
+// CHECK-DAG:     %[[C3:.+]] = arith.constant 3 : i64
+// CHECK-DAG:     %[[C4:.+]] = arith.constant 4 : i64
+// CHECK-DAG:     %[[C2:.+]] = arith.constant 2 : i64
+// CHECK-DAG:     %[[C7:.+]] = arith.constant 7 : i64
+// CHECK-DAG:     %[[C80:.+]] = arith.constant 80 : i64
 // CHECK:         ref.meet 32
 // CHECK-NEXT:    %[[T:.+]] = ref.linear_thread_id
-// CHECK-NEXT:    %thread = arith.extui %[[T]]
-// CHECK-NEXT:    %[[PAIR:.+]] = arith.andi %thread, %c3_i64
-// CHECK-NEXT:    %[[ACROSS:.+]] = arith.muli %[[PAIR]], %c4_i64
-// CHECK-NEXT:    %[[HIGH:.+]] = arith.shrui %thread, %c2_i64
-// CHECK-NEXT:    %[[ROW:.+]] = arith.andi %[[HIGH]], %c7_i64
-// CHECK-NEXT:    %[[DOWN:.+]] = arith.muli %[[ROW]], %c80_i64
+// CHECK-NEXT:    %[[THREAD:.+]] = arith.extui %[[T]]
+// CHECK-NEXT:    %[[PAIR:.+]] = arith.andi %[[THREAD]], %[[C3]]
+// CHECK-NEXT:    %[[ACROSS:.+]] = arith.muli %[[PAIR]], %[[C4]]
+// CHECK-NEXT:    %[[HIGH:.+]] = arith.shrui %[[THREAD]], %[[C2]]
+// CHECK-NEXT:    %[[ROW:.+]] = arith.andi %[[HIGH]], %[[C7]]
+// CHECK-NEXT:    %[[DOWN:.+]] = arith.muli %[[ROW]], %[[C80]]
 // CHECK-NEXT:    %[[FIRST:.+]] = arith.addi %[[ACROSS]], %[[DOWN]]
+// CHECK-NEXT:    %[[OFFSETS:.+]] = arith.constant dense<[0, 1, 320, 321]> : vector<4xi64>
 // CHECK-NEXT:    %mine = musa.ptr_add %p, %[[FIRST]]
 // CHECK-NEXT:    %a = ref.gather %mine{{.}}%[[OFFSETS]]{{.}} : !musa.ptr<global>, vector<4xi64> -> vector<4xf16>
 // CHECK-NEXT:    func.return %a
@@ -45,7 +50,7 @@ func.func @load(%p: !musa.ptr<global>) -> !a attributes {musa.device} {
 // CHECK-NEXT:    cf.br ^out(%chosen : vector<4xf32>)
 // CHECK:       ^out(%result: vector<4xf32>):
 // CHECK-NEXT:    ref.meet 32
-// CHECK:         %ldm = arith.extui %n : i32 to i64
+// CHECK:         arith.extui %n : i32 to i64
 // CHECK:         ref.scatter %result, %mine
 // CHECK-NEXT:    func.return %result
 func.func @fragments_as_values(%p: !musa.ptr<global>, %x: vector<2xf16>, %zero: f32, %n: i32, %keep: i1) -> vector<4xf32> attributes {musa.device} {
@@ -69,10 +74,10 @@ func.func @fragments_as_values(%p: !musa.ptr<global>, %x: vector<2xf16>, %zero: 
 // CHECK:         %acc = ref.alloc "acc" 8 of f32 align 16 : !musa.ptr<local>
 // CHECK-NEXT:    %[[ZEROS:.+]] = vector.broadcast %zero : f32 to vector<8xf32>
 // CHECK-NEXT:    ref.store %[[ZEROS]], %acc
-// CHECK-NEXT:    %start = musa.extract %b[0]
-// CHECK-NEXT:    %stride = musa.extract %b[1]
-// CHECK-NEXT:    %granularity = musa.extract %b[2]
-// CHECK-NEXT:    ref.mma_async f16 col %tile stride %s granularity %g, f16 row %start stride %stride granularity %granularity depth 16 into %acc from %from <[32, 32], thread [1, 2, 4, 32, 64, 128, 256], element [8, 16, 512]> accumulate %keep negate
+// CHECK-NEXT:    %[[START:.+]] = musa.extract %b[0]
+// CHECK-NEXT:    %[[STRIDE:.+]] = musa.extract %b[1]
+// CHECK-NEXT:    %[[G:.+]] = musa.extract %b[2]
+// CHECK-NEXT:    ref.mma_async f16 col %tile stride %s granularity %g, f16 row %[[START]] stride %[[STRIDE]] granularity %[[G]] depth 16 into %acc from %from <[32, 32], thread [1, 2, 4, 32, 64, 128, 256], element [8, 16, 512]> accumulate %keep negate
 // CHECK-NEXT:    ref.commit multiplies
 // CHECK-NEXT:    ref.drain multiplies pending 1
 // CHECK-NEXT:    ref.drain multiplies

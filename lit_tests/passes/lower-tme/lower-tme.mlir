@@ -26,24 +26,29 @@ func.func @barriers(%id: i32, %warps: i32, %first: i32, %size: i32) -> i32 attri
 
 // A descriptor is decoded outside the loop, but checked only where a copy really runs.
 // CHECK-LABEL: func.func @load_in_a_loop(
+// CHECK-DAG:     %[[C1297437505:.+]] = arith.constant 1297437505 : i32
+// CHECK-DAG:     %[[C2:.+]] = arith.constant 2 : i8
+// CHECK-DAG:     %[[C0:.+]] = arith.constant 0 : i8
+// CHECK-DAG:     %[[C1:.+]] = arith.constant 1 : i64
+// CHECK-DAG:     %[[C32:.+]] = arith.constant 32 : i64
 // CHECK:         %magic = musa.extract %desc[9]
-// CHECK-NEXT:    %magic_ok = arith.cmpi eq, %magic, %c1297437505_i32
+// CHECK-NEXT:    %magic_ok = arith.cmpi eq, %magic, %[[C1297437505]]
 // CHECK-NEXT:    %rank = musa.extract %desc[7]
-// CHECK-NEXT:    %rank_ok = arith.cmpi eq, %rank, %c2_i8
+// CHECK-NEXT:    %rank_ok = arith.cmpi eq, %rank, %[[C2]]
 // CHECK-NEXT:    %interleave = musa.extract %desc[8]
-// CHECK-NEXT:    %interleave_ok = arith.cmpi eq, %interleave, %c0_i8
+// CHECK-NEXT:    %interleave_ok = arith.cmpi eq, %interleave, %[[C0]]
 // CHECK-NEXT:    %base = musa.extract %desc[0]
 // CHECK-NEXT:    %tensor = musa.int_to_ptr %base : !musa.ptr<global>
 // CHECK-NEXT:    %[[BYTE:.+]] = musa.extract %desc[5]
 // CHECK-NEXT:    %[[ELEMENT:.+]] = arith.extui %[[BYTE]] : i8 to i32
 // CHECK-NEXT:    %[[LAST:.+]] = musa.extract %desc[2, 0]
 // CHECK-NEXT:    %[[WIDE:.+]] = arith.extui %[[LAST]] : i32 to i64
-// CHECK-NEXT:    %extent = arith.addi %[[WIDE]], %c1_i64
+// CHECK-NEXT:    %extent = arith.addi %[[WIDE]], %[[C1]]
 // CHECK:         %[[LOW32:.+]] = musa.extract %desc[3, 0]
 // CHECK-NEXT:    %[[LOW:.+]] = arith.extui %[[LOW32]] : i32 to i64
 // CHECK-NEXT:    %[[HIGH8:.+]] = musa.extract %desc[4, 0]
 // CHECK-NEXT:    %[[HIGH:.+]] = arith.extui %[[HIGH8]] : i8 to i64
-// CHECK-NEXT:    %[[SHIFTED:.+]] = arith.shli %[[HIGH]], %c32_i64
+// CHECK-NEXT:    %[[SHIFTED:.+]] = arith.shli %[[HIGH]], %[[C32]]
 // CHECK-NEXT:    %stride = arith.ori %[[SHIFTED]], %[[LOW]]
 // CHECK-NEXT:    %fill = musa.extract %desc[1]
 // CHECK-NEXT:    scf.for %k
@@ -88,10 +93,11 @@ simt.kernel @by_pointer(%where: !musa.ptr<global>, %id: i32) {
 }
 
 // CHECK-LABEL: func.func @bulk(
+// CHECK-DAG:     %[[C1:.+]] = arith.constant 1 : i32
 // CHECK:         %[[BYTES:.+]] = arith.extsi %size : i32 to i64
 // CHECK-NEXT:    ref.phase_expect %id bytes %size
-// CHECK-NEXT:    ref.box_copy load barrier %id %tile, %from element %c1_i32 dims {{.}}%[[BYTES]]{{.}} box [%size] at [0] swizzle [32, 128, 128]
-// CHECK-NEXT:    ref.box_copy store %tile, %to element %c1_i32 dims [96] box [%c96] at [0]
+// CHECK-NEXT:    ref.box_copy load barrier %id %tile, %from element %[[C1]] dims {{.}}%[[BYTES]]{{.}} box [%size] at [0] swizzle [32, 128, 128]
+// CHECK-NEXT:    ref.box_copy store %tile, %to element %[[C1]] dims [96] box [%c96] at [0]
 func.func @bulk(%tile: !musa.ptr<shared>, %from: !musa.ptr<global>, %to: !musa.ptr<global>, %id: i32, %size: i32) attributes {musa.device} {
   %c96 = arith.constant 96 : i32
   tme.load_bulk %tile, %from bytes %size barrier %id swizzle [32, 128, 128]

@@ -6,10 +6,9 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.irdl import IRDLOperation
 from xdsl.passes import ModulePass
-from xdsl.rewriter import Rewriter
 
-from musair.dialects import musa, tce
-from musair.passes._inserter import Constants, Inserter
+from musair.dialects import tce
+from musair.passes._emitter import at_each, replace_results
 from musair.passes.lower_tce._ops import lower, types_of
 from musair.passes.lower_tce._types import convert_types
 
@@ -34,22 +33,12 @@ class LowerTce(ModulePass):
     name = "lower-tce"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        pending = [
-            (old, types_of(old))
+        types = {
+            old: types_of(old)
             for old in op.walk()
-            if isinstance(old, IRDLOperation) and old.name.startswith("tce.")
-        ]
+            if isinstance(old, IRDLOperation) and old.dialect_name() == "tce"
+        }
         convert_types(op)
         # Descriptors first, so that a multiply sees through them wherever their block is listed.
-        pending.sort(key=lambda entry: not isinstance(entry[0], tce.SqmmaDescOp))
-        constants: Constants = {}
-        packs = []
-        for old, types in pending:
-            code = Inserter(old, constants)
-            results = lower(old, types, code)
-            if isinstance(old, tce.SqmmaDescOp):
-                packs.append(results[0].owner)
-            code.replace(results)
-        for pack in packs:
-            if isinstance(pack, musa.PackOp) and not pack.result.uses:
-                Rewriter.erase_op(pack)
+        for code, old in at_each(sorted(types, key=lambda x: not isinstance(x, tce.SqmmaDescOp))):
+            replace_results(old, lower(old, types[old], code))

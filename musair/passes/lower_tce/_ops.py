@@ -11,7 +11,7 @@ from xdsl.irdl import IRDLOperation
 from musair.dialects import musa, ref, tce
 from musair.dialects._matrix import element_of
 from musair.dialects.musa import Major
-from musair.passes._inserter import Inserter
+from musair.passes._emitter import Emitter
 from musair.passes.lower_tce import _memory
 from musair.passes.lower_tce._types import SQMMA_DESCRIPTOR
 from musair.upstream import vector
@@ -32,7 +32,7 @@ def types_of(op: IRDLOperation) -> Types:
 
 
 @singledispatch
-def lower(op: Operation, types: Types, code: Inserter) -> Results:
+def lower(op: Operation, types: Types, code: Emitter) -> Results:
     """Inserts the ops that stand for `op`, and gives the values that stand for its results."""
     raise NotImplementedError(op.name)
 
@@ -41,18 +41,18 @@ def lower(op: Operation, types: Types, code: Inserter) -> Results:
 def _same_value(
     op: tce.WmmaToVectorOp | tce.WmmaFromVectorOp | tce.AccumulatorAtOp | tce.ConvDescOp,
     types: Types,
-    code: Inserter,
+    code: Emitter,
 ) -> Results:
     return [op.operands[0]]
 
 
 @lower.register
-def _wmma_fill(op: tce.WmmaFillOp, types: Types, code: Inserter) -> Results:
-    return [code.value(vector.BroadcastOp(op.value, types["result"].vector_type))]
+def _wmma_fill(op: tce.WmmaFillOp, types: Types, code: Emitter) -> Results:
+    return [code.pure(vector.BroadcastOp(op.value, types["result"].vector_type))]
 
 
 @lower.register
-def _wmma_load(op: tce.WmmaLoadOp, types: Types, code: Inserter) -> Results:
+def _wmma_load(op: tce.WmmaLoadOp, types: Types, code: Emitter) -> Results:
     fragment: tce.FragmentType = types["result"]
     if op.major is None:
         row_major, bits = fragment.k_major, element_of(fragment.element).bits
@@ -63,22 +63,22 @@ def _wmma_load(op: tce.WmmaLoadOp, types: Types, code: Inserter) -> Results:
 
 
 @lower.register
-def _wmma_mma(op: tce.WmmaMmaOp, types: Types, code: Inserter) -> Results:
+def _wmma_mma(op: tce.WmmaMmaOp, types: Types, code: Emitter) -> Results:
     a, b, c = types["a"], types["b"], types["c"]
     fragments = ref.Fragment(op.a, a.element, a.layout), ref.Fragment(op.b, b.element, b.layout)
-    return [code.value(ref.MmaOp(*fragments, op.c, c.layout))]
+    return code.insert(ref.MmaOp(*fragments, op.c, c.layout)).results
 
 
-def _read(code: Inserter, accumulator: SSAValue, type: VectorType) -> SSAValue:
-    return code.value(ref.LoadOp(accumulator, type, align=_ACCUMULATOR_ALIGNMENT))
+def _read(code: Emitter, accumulator: SSAValue, type: VectorType) -> SSAValue:
+    return code.insert(ref.LoadOp(accumulator, type, align=_ACCUMULATOR_ALIGNMENT)).result
 
 
-def _write(code: Inserter, accumulator: SSAValue, elements: SSAValue) -> Results:
-    return code.add(ref.StoreOp(elements, accumulator, align=_ACCUMULATOR_ALIGNMENT)).results
+def _write(code: Emitter, accumulator: SSAValue, elements: SSAValue) -> Results:
+    return code.insert(ref.StoreOp(elements, accumulator, align=_ACCUMULATOR_ALIGNMENT)).results
 
 
 @lower.register
-def _store(op: tce.WmmaStoreOp | tce.StoreOp, types: Types, code: Inserter) -> Results:
+def _store(op: tce.WmmaStoreOp | tce.StoreOp, types: Types, code: Emitter) -> Results:
     if isinstance(op, tce.StoreOp):
         stored = types["accumulator"]
         elements = _read(code, op.accumulator, stored.vector_type)
@@ -91,55 +91,52 @@ def _store(op: tce.WmmaStoreOp | tce.StoreOp, types: Types, code: Inserter) -> R
 
 
 @lower.register
-def _accumulator(op: tce.AccumulatorOp, types: Types, code: Inserter) -> Results:
+def _accumulator(op: tce.AccumulatorOp, types: Types, code: Emitter) -> Results:
     type: tce.AccumulatorType = types["result"]
     label, count = op.result.name_hint or "accumulator", type.layout.elements
     storage = ref.AllocOp(label, musa.Space.LOCAL, count, type.element, align=16)
-    return [code.value(storage)]
+    return code.insert(storage).results
 
 
 @lower.register
-def _fill(op: tce.FillOp, types: Types, code: Inserter) -> Results:
-    elements = code.value(vector.BroadcastOp(op.value, types["accumulator"].vector_type))
+def _fill(op: tce.FillOp, types: Types, code: Emitter) -> Results:
+    elements = code.pure(vector.BroadcastOp(op.value, types["accumulator"].vector_type))
     return _write(code, op.accumulator, elements)
 
 
 @lower.register
-def _read_elements(op: tce.ReadOp, types: Types, code: Inserter) -> Results:
+def _read_elements(op: tce.ReadOp, types: Types, code: Emitter) -> Results:
     return [_read(code, op.accumulator, op.result.type)]
 
 
 @lower.register
-def _write_elements(op: tce.WriteOp, types: Types, code: Inserter) -> Results:
+def _write_elements(op: tce.WriteOp, types: Types, code: Emitter) -> Results:
     return _write(code, op.accumulator, op.elements)
 
 
 @lower.register
-def _commit(op: tce.CommitOp, types: Types, code: Inserter) -> Results:
-    return code.add(ref.CommitOp(ref.Queue.MULTIPLIES)).results
+def _commit(op: tce.CommitOp, types: Types, code: Emitter) -> Results:
+    return code.insert(ref.CommitOp(ref.Queue.MULTIPLIES)).results
 
 
 @lower.register
-def _wait(op: tce.WaitOp, types: Types, code: Inserter) -> Results:
+def _wait(op: tce.WaitOp, types: Types, code: Emitter) -> Results:
     pending = None if op.pending is None else op.pending.value.data
-    return code.add(ref.DrainOp(ref.Queue.MULTIPLIES, pending)).results
+    return code.insert(ref.DrainOp(ref.Queue.MULTIPLIES, pending)).results
 
 
 @lower.register
-def _sqmma_descriptor(op: tce.SqmmaDescOp, types: Types, code: Inserter) -> Results:
-    return [code.value(musa.PackOp(op.operands, SQMMA_DESCRIPTOR))]
+def _sqmma_descriptor(op: tce.SqmmaDescOp, types: Types, code: Emitter) -> Results:
+    return [code.pure(musa.PackOp(op.operands, SQMMA_DESCRIPTOR))]
 
 
 def _shared_operand(
-    code: Inserter, descriptor: SSAValue, type: tce.DescriptorType, major: Major
+    code: Emitter, descriptor: SSAValue, type: tce.DescriptorType, major: Major
 ) -> ref.SharedOperand:
     if isinstance(pack := descriptor.owner, musa.PackOp):
         start, stride, granularity = pack.members
     else:
-        start, stride, granularity = (
-            code.value(musa.ExtractOp(descriptor, [index]), name)
-            for index, name in enumerate(("start", "stride", "granularity"))
-        )
+        start, stride, granularity = (code.once(musa.ExtractOp, descriptor, (i,)) for i in range(3))
     return ref.SharedOperand(start, type.element, major, stride, granularity)
 
 
@@ -156,13 +153,13 @@ def _accumulation(op: tce.SqmmaMmaOp | tce.ConvMmaOp, types: Types) -> ref.Accum
 
 
 @lower.register
-def _sqmma(op: tce.SqmmaMmaOp, types: Types, code: Inserter) -> Results:
+def _sqmma(op: tce.SqmmaMmaOp, types: Types, code: Emitter) -> Results:
     a = _shared_operand(code, op.a, types["a"], op.a_major.data)
     b = _shared_operand(code, op.b, types["b"], op.b_major.data)
-    return code.add(ref.MmaAsyncOp(a, b, _accumulation(op, types))).results
+    return code.insert(ref.MmaAsyncOp(a, b, _accumulation(op, types))).results
 
 
 @lower.register
-def _conv(op: tce.ConvMmaOp, types: Types, code: Inserter) -> Results:
+def _conv(op: tce.ConvMmaOp, types: Types, code: Emitter) -> Results:
     a, b = (op.a, types["a"].element), (op.b, types["b"].element)
-    return code.add(ref.ConvAsyncOp(a, b, op.params, _accumulation(op, types))).results
+    return code.insert(ref.ConvAsyncOp(a, b, op.params, _accumulation(op, types))).results
