@@ -50,13 +50,9 @@ def parameter_behind(memory: SSAValue) -> BlockArgument | None:
     return memory if isinstance(memory.block.parent_op(), tile.KernelOp) else None
 
 
-def _dim(memory: SSAValue, index: SSAValue) -> Operation:
-    return memref.DimOp.from_source_and_index(memory, index)
-
-
 def sizes_of(code: NestedEmitter, memory: SSAValue) -> list[Mixed]:
     return [
-        code.once(_dim, memory, code.value(dim)) if size == DYNAMIC_INDEX else size
+        code.once(memref.DimOp, memory, code.value(dim)) if size == DYNAMIC_INDEX else size
         for dim, size in enumerate(type_of(memory).get_shape())
     ]
 
