@@ -91,7 +91,7 @@ class _Kernel:
             return False
         specialize = specialize and self.can_specialize(loop, groups)
         stages, limit = self._stages(loop, groups, wanted, 1 + specialize)
-        if stages < (1 if specialize else 2):
+        if stages < (min(wanted, 2) if specialize else 2):
             raise RefusalError(limit or "one stage was asked for")
         remark(
             loop,

@@ -1,0 +1,49 @@
+// RUN: musa-opt %s --lower-tile --split-input-file --verify-diagnostics
+// RUN: not musa-opt %s --lower-tile=stages=0 --split-input-file 2>&1 | FileCheck %s
+// CHECK: 'stages' must be at least 1, got 0
+
+tile.kernel @per_thread_op() {
+  // expected-error @+1 {{'simt.thread_id' cannot stand in a tile.kernel}}
+  %t = simt.thread_id x : index
+  tile.return
+}
+
+// -----
+
+tile.kernel @ragged_constant() {
+  // expected-error @+1 {{the extents of a tile must be powers of two, got tensor<3xf32>}}
+  %t = arith.constant dense<1.0> : tensor<3xf32>
+  tile.return
+}
+
+// -----
+
+tile.kernel @varied_constant() {
+  // expected-error @+1 {{a constant tile has one value in all elements}}
+  %t = arith.constant dense<[1.0, 2.0]> : tensor<2xf32>
+  tile.return
+}
+
+// -----
+
+tile.kernel @tile_in_a_body() {
+  %t = tile.iota axis 0 : tensor<8xindex>
+  %u = tile.map (%i = %t) : tensor<8xindex> -> tensor<8xindex> {
+    // expected-error @+1 {{'tensor.extract' cannot stand in the body of a 'tile.map'}}
+    %e = tensor.extract %t[%i] : tensor<8xindex>
+    tile.yield %e : index
+  }
+  tile.return
+}
+
+// -----
+
+module attributes {musa.target = "mp_10"} {
+  // expected-error @+1 {{bytes of shared memory, but mp_10 has 28672; give its dots smaller operands}}
+  tile.kernel @too_large(%m: memref<64x64xf32, 1>) {
+    %a = tile.load %m[0, 0] : memref<64x64xf32, 1> -> tensor<64x64xf32>
+    %d = tile.dot %a, %a, %a : tensor<64x64xf32>, tensor<64x64xf32> -> tensor<64x64xf32>
+    tile.store %d, %m[0, 0] : tensor<64x64xf32>, memref<64x64xf32, 1>
+    tile.return
+  }
+}

@@ -1,0 +1,117 @@
+// RUN: musa-opt %s --place-barriers --place-barriers | FileCheck %s
+
+!buffer = memref<64xf32, 3>
+
+// One barrier serves both buffers, and reads do not wait for reads.
+// CHECK-LABEL: @straight(
+// CHECK:         memref.store %x, %a[%t]
+// CHECK-NEXT:    memref.store %x, %b[%t]
+// CHECK-NEXT:    simt.barrier
+// CHECK-NEXT:    memref.load %a[%i]
+// CHECK-NEXT:    memref.load %b[%i]
+// CHECK-NEXT:    memref.load %a[%t]
+// CHECK-NEXT:    simt.barrier
+// CHECK-NEXT:    memref.store %x, %b[%t]
+simt.kernel @straight(%x: f32, %i: index) {
+  %a = simt.shared : !buffer
+  %b = simt.shared : !buffer
+  %t = simt.thread_id x : index
+  memref.store %x, %a[%t] : !buffer
+  memref.store %x, %b[%t] : !buffer
+  %p = memref.load %a[%i] : !buffer
+  %q = memref.load %b[%i] : !buffer
+  %r = memref.load %a[%t] : !buffer
+  memref.store %x, %b[%t] : !buffer
+  simt.return
+}
+
+// What only the first iteration would need stands before the loop.
+// CHECK-LABEL: @loops(
+// CHECK:         memref.store %x, %table[%t]
+// CHECK-NEXT:    simt.barrier
+// CHECK-NEXT:    scf.for %i =
+// CHECK-NEXT:      %v = memref.load %table[%i]
+// CHECK-NEXT:      simt.barrier
+// CHECK-NEXT:      memref.store %v, %work[%t]
+// CHECK-NEXT:      simt.barrier
+// CHECK-NEXT:      memref.load %work[%i]
+// CHECK-NEXT:    }
+simt.kernel @loops(%x: f32, %from: index, %to: index, %step: index) {
+  %table = simt.shared : !buffer
+  %work = simt.shared : !buffer
+  %t = simt.thread_id x : index
+  memref.store %x, %table[%t] : !buffer
+  scf.for %i = %from to %to step %step {
+    %v = memref.load %table[%i] : !buffer
+    memref.store %v, %work[%t] : !buffer
+    %w = memref.load %work[%i] : !buffer
+  }
+  simt.return
+}
+
+// A barrier may stand in a branch only if all threads take it.
+// CHECK-LABEL: @branches(
+// CHECK:         scf.if %all {
+// CHECK-NEXT:      simt.barrier
+// CHECK-NEXT:      memref.load %a[%i]
+// CHECK-NEXT:    }
+// CHECK-NEXT:    simt.barrier
+// CHECK-NEXT:    scf.if %some {
+// CHECK-NEXT:      memref.load %a[%i]
+simt.kernel @branches(%x: f32, %i: index, %all: i1) {
+  %a = simt.shared : !buffer
+  %t = simt.thread_id x : index
+  %some = arith.cmpi ult, %t, %i : index
+  memref.store %x, %a[%t] : !buffer
+  scf.if %all {
+    %p = memref.load %a[%i] : !buffer
+  }
+  scf.if %some {
+    %q = memref.load %a[%i] : !buffer
+  }
+  simt.return
+}
+
+// Atomics do not race with each other, and global memory is not this pass's concern.
+// CHECK-LABEL: @atomics(
+// CHECK-NOT:     simt.barrier
+// CHECK:         simt.store %x, %g
+// CHECK-NEXT:    simt.load %g
+// CHECK-NEXT:    simt.barrier
+// CHECK-NEXT:    simt.load %p
+simt.kernel @atomics(%x: f32, %g: !musa.ptr<global>) {
+  %a = simt.shared : !buffer
+  %p = musa.pointer_of %a : !buffer -> !musa.ptr<shared>
+  %0 = simt.atomic add %p, %x : !musa.ptr<shared>, f32
+  %1 = simt.atomic add %p, %x : !musa.ptr<shared>, f32
+  simt.store %x, %g : f32, !musa.ptr<global>
+  %2 = simt.load %g : !musa.ptr<global> -> f32
+  %3 = simt.load %p : !musa.ptr<shared> -> f32
+  simt.return
+}
+
+// The copy waits for the barrier's initialisation. The read has the async barrier to order it.
+// CHECK-LABEL: @copy(
+// CHECK:         tme.barrier_init %id
+// CHECK-NEXT:    }
+// CHECK-NEXT:    simt.barrier
+// CHECK-NEXT:    scf.if %first {
+// CHECK-NOT:     simt.barrier
+// CHECK:         simt.return
+simt.kernel @copy(%g: !musa.ptr<global>, %bytes: i32, %phase: i32) {
+  %id = arith.constant 1 : i32
+  %a = simt.shared : !buffer
+  %p = musa.pointer_of %a : !buffer -> !musa.ptr<shared>
+  %t = simt.thread_id x : i32
+  %first = arith.cmpi ult, %t, %id : i32
+  scf.if %first {
+    tme.barrier_init %id warps %id
+  }
+  scf.if %first {
+    tme.load_bulk %p, %g bytes %bytes barrier %id
+    %arrived = tme.barrier_arrive %id
+  }
+  tme.barrier_wait %id phase %phase
+  %v = simt.load %p : !musa.ptr<shared> -> f32
+  simt.return
+}
