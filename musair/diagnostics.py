@@ -52,7 +52,7 @@ class Position:
         return f"{self.file}:{self.line}:{self.column}"
 
 
-def _source_line(position: Position) -> str | None:
+def source_line(position: Position) -> str | None:
     text = position.file.text if isinstance(position.file, Unsaved) else _sources.get(position.file)
     if text is None:
         try:
@@ -65,7 +65,7 @@ def _source_line(position: Position) -> str | None:
 
 
 def _quote(position: Position) -> list[str]:
-    line = _source_line(position)
+    line = source_line(position)
     if not line:
         return []
     column = max(position.column - 1, 0)

@@ -2,10 +2,11 @@
 
 import argparse
 import json
+import os
 import sys
 from pathlib import Path
 
-from musair.driver.engines import ENGINES
+from musair.diagnostics import UsageError
 from musair.hardware.targets import TARGETS
 from musair.tools._command import CommandParser, run_command, write_output
 from musair.tools._data_flags import (
@@ -13,29 +14,40 @@ from musair.tools._data_flags import (
     add_files_flag,
     arguments_from,
     expectations_from,
-    not_negative,
 )
 from musair.tools._pass_flags import add_plugin_flags, insertions, load_plugins
+from musair.tools._run_flags import OPTIONS_VARIABLE, add_run_flags, as_options
 from musair.tools._start_up import hasten_imports
 
 
 def _parser() -> CommandParser:
     parser = CommandParser("musa-run", description="Lowers a program, runs it and checks it.")
     add = parser.add_argument
-    add("file", type=Path, metavar="FILE", help="IR at any level, or - for standard input")
+    add("file", type=Path, metavar="FILE", help="IR, MUSA C++ (.mu), or - for IR on standard input")
     add("--target", choices=TARGETS, help="the target, if the module names none (default: mp_31)")
     add_data_flags(parser)
     add_files_flag(parser, "--output", "R.npy", "where to write a result; give one for each")
-    add("--engine", choices=ENGINES, default="interpreter")
-    add("--no-check", action="store_true", help="do not look for races or uninitialized values")
+    add_run_flags(parser)
     add("--allow-tf32", action="store_true", help="let f32 contractions round their inputs to TF32")
-    add("--stats", type=Path, metavar="S.json", help="write figures about each launch")
-    add("--timeout", type=not_negative, metavar="SECONDS", help="give up after running this long")
     add_plugin_flags(parser)
     return parser
 
 
+def _run_cpp(flags: argparse.Namespace) -> None:
+    from musair.driver.musa_cpp import become_program
+
+    for name in ("entry", "input", "seed", "output", "expect", "rtol", "atol"):
+        if getattr(flags, name) not in (None, []):
+            raise UsageError(f"--{name} is for IR; a C++ program has a main of its own")
+    options = f"{os.environ.get(OPTIONS_VARIABLE, '')} {as_options(flags)}"
+    become_program(flags.file, flags.target, os.environ | {OPTIONS_VARIABLE: options})
+
+
 def _run(flags: argparse.Namespace) -> None:
+    (_run_cpp if flags.file.suffix in (".mu", ".cu") else _run_ir)(flags)
+
+
+def _run_ir(flags: argparse.Namespace) -> None:
     from musair.driver.arrays import compare_all, format_result, npy_bytes
     from musair.driver.program import compile, run_program, signature_of
 

@@ -64,7 +64,7 @@ def _emit(flags: argparse.Namespace) -> str:
 
 
 def _import(flags: argparse.Namespace) -> str:
-    from musair.driver.musa_cpp import import_musa  # type: ignore[import-not-found, unused-ignore]
+    from musair.driver.musa_cpp import import_musa
     from musair.upstream.printer import print_module
 
     module = import_musa(Path(flags.file), target=flags.target, flags=flags.compiler_flags)

@@ -1,0 +1,158 @@
+"""Runs clang: twice for a MUSA source, once for any other, and to link."""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from types import TracebackType
+from typing import Self
+
+from musair.cpp.toolchain import INCLUDE, Toolchain, cached, digest
+from musair.diagnostics import InputError
+from musair.hardware.targets import Target
+
+# clang compiles MUSA C++ as CUDA for this architecture. No code for it is ever generated.
+_STAND_IN = "sm_75"
+_MUSA = (
+    # With these, the C++ library uses a type that clang refuses in CUDA.
+    *("-U__FLOAT128__", "-U__SIZEOF_FLOAT128__"),
+    *("-nogpuinc", "-nogpulib", "--cuda-path=/nonexistent", f"--cuda-gpu-arch={_STAND_IN}"),
+    # Without a version, `<<<...>>>` calls an older launch function.
+    *("-Xclang", "-target-sdk-version=11.0", "-fdeclspec", "-D__MUSACC__", "-D__MUSA__"),
+)
+_DEVICE = (
+    # Any optimisation would erase the faults that the checker looks for.
+    *("--cuda-device-only", "-O0", "-ffp-contract=off", "-fmath-errno", "-w"),
+    *("-gline-tables-only", "-fno-discard-value-names", "-fdebug-compilation-dir=."),
+    *("-Xclang", "-target-feature", "-Xclang", "+ptx70"),
+)
+# Code that was written for other compilers relies on all of these.
+_LENIENT = (
+    *("-Wno-c++11-narrowing", "-Wno-register", "-Wno-reserved-user-defined-literal"),
+    *("-Wno-unknown-cuda-version", "-Wno-ignored-attributes", "-Wno-unused-result"),
+    *("-Wno-pass-failed", "-Wno-unknown-warning-option", "-fno-strict-return"),
+)
+_PRELUDE = "musa_runtime.h"
+# Flags that cannot change what the prelude means, so that one precompiled header serves them all.
+_NO_EFFECT_ON_PRELUDE = re.compile(r"-I|-W|-w$|-M|-D(?!_|MUSAIR|NDEBUG)\w*[A-Z_]\w+")
+_SUMMARY = re.compile(r"^\d+ (warning|error).* generated.*\n", re.MULTILINE)
+
+
+@dataclass
+class Flags:
+    """For clang, by who gets them. Each is one word, or a word and its value."""
+
+    source: list[Sequence[str]] = field(default_factory=list)
+    host: list[Sequence[str]] = field(default_factory=list)
+    verbose: bool = False
+
+
+class Job:
+    """A tool that runs while the caller goes on. Leaving the `with` block ends it."""
+
+    def __init__(self, command: Sequence[str | Path], failure: str, *, verbose: bool) -> None:
+        if verbose:
+            print(shlex.join(map(str, command)), file=sys.stderr, flush=True)
+        self._failure = failure
+        self._messages = tempfile.TemporaryFile()  # noqa: SIM115
+        self._process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=self._messages)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: type[BaseException] | BaseException | TracebackType | None) -> None:
+        self._process.terminate()
+        self._process.wait()
+        self._messages.close()
+
+    def finish(self) -> None:
+        """Passes on the tool's messages, and raises `InputError` if it failed."""
+        status = self._process.wait()
+        self._messages.seek(0)
+        sys.stderr.write(_SUMMARY.sub("", self._messages.read().decode(errors="replace")))
+        if status:
+            raise InputError(self._failure)
+
+
+class Compiler:
+    def __init__(self, target: Target, flags: Flags) -> None:
+        self.toolchain = Toolchain.find()
+        self.target = target
+        self._flags = flags
+
+    def _start(self, command: Sequence[str | Path], failure: str) -> Job:
+        return Job(command, failure, verbose=self._flags.verbose)
+
+    def _musa(self, side: Sequence[str], given: Sequence[Sequence[str]]) -> list[str]:
+        """The command up to the source's name."""
+        fixed = [*self.toolchain.compiler, "-std=gnu++17", *_MUSA, *_LENIENT, *side]
+        fixed += [f"-DMUSAIR_WARP_SIZE={self.target.warp_size}", "-isystem", str(INCLUDE)]
+        harmless = [flag for flag in given if _NO_EFFECT_ON_PRELUDE.match("".join(flag))]
+        rest = [word for flag in given if flag not in harmless for word in flag]
+        prelude = ["-include", str(INCLUDE / _PRELUDE)]
+        if all(word.startswith(("-O", "-g", "-std", "-fPIC", "-DNDEBUG")) for word in rest):
+            prelude = self._precompiled([*fixed, *rest]) or prelude
+        return [*fixed, *prelude, *(word for flag in given for word in flag), "-x", "cuda"]
+
+    def _precompiled(self, command: list[str]) -> list[str]:
+        """Reading the prelude takes most of the time of a small program."""
+
+        def make(path: Path) -> None:
+            # The driver does not precompile CUDA, so a check of the syntax is redirected.
+            redirect = [
+                "-fsyntax-only",
+                "-Xclang",
+                "-emit-pch",
+                "-Xclang",
+                "-o",
+                "-Xclang",
+                str(path),
+            ]
+            source = ["-x", "cuda", str(INCLUDE / _PRELUDE)]
+            if subprocess.run([*command, *redirect, *source], capture_output=True).returncode:
+                path.write_bytes(b"")
+
+        # A precompiled header is refused once a system header has changed.
+        folders = (Path(folder) for folder in ("/usr/include", "/usr/include/c++"))
+        stamps = [each.stat().st_mtime_ns for each in folders if each.exists()]
+        search = [os.environ.get(name) for name in ("CPATH", "CPLUS_INCLUDE_PATH")]
+        path = cached(self.toolchain.home / f"{digest(command, stamps, search)}.pch", make)
+        return ["-Xclang", "-include-pch", "-Xclang", str(path)] if path.stat().st_size else []
+
+    def device(self, source: Path, text: Path) -> Job:
+        """Writes the LLVM text of the device code."""
+        side = [*_DEVICE, f"-D__MUSA_ARCH__={self.target.arch}"]
+        command = [*self._musa(side, self._flags.source), "-S", "-emit-llvm"]
+        return self._start([*command, source, "-o", text], f"cannot compile {source}")
+
+    def host(self, source: Path, bundle: Path, object: Path) -> Job:
+        side = ["--cuda-host-only", "-fPIC", "-gline-tables-only"]
+        command = self._musa(side, [*self._flags.source, *self._flags.host])
+        embed = ["-Xclang", "-fcuda-include-gpubinary", "-Xclang", str(bundle)]
+        return self._start(
+            [*command, source, *embed, "-c", "-o", object], f"cannot compile {source}"
+        )
+
+    def plain(self, source: Path, language: str, object: Path) -> Job:
+        """For C or C++ with no device code."""
+        given = [word for flag in (*self._flags.source, *self._flags.host) for word in flag]
+        if language == "c":
+            given = [word for word in given if not re.match(r"--?std=.*\+\+", word)]
+        else:
+            given = ["-std=gnu++17", *_LENIENT, *given]
+        fixed = [*self.toolchain.compiler, "-fPIC", "-gline-tables-only", "-isystem", str(INCLUDE)]
+        command = [*fixed, *given, "-x", language, str(source), "-c", "-o", str(object)]
+        return self._start(command, f"cannot compile {source}")
+
+    def link(self, words: Sequence[str], output: Path) -> Job:
+        folder = str(self.toolchain.library_folder())
+        library = [f"{folder}/libmusart.so", "-Xlinker", "-rpath", "-Xlinker", folder, "-pthread"]
+        command = [*self.toolchain.linker, *words, *library, "-o", str(output)]
+        return self._start(command, f"cannot link {output}")

@@ -1,0 +1,107 @@
+"""Imports the device code that clang made of MUSA C++."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from xdsl.dialects.builtin import ModuleOp, StringAttr
+
+from musair.cpp.importer.emitter import Unit, location
+from musair.cpp.importer.functions import translate
+from musair.cpp.importer.names import source_name, symbol_names
+from musair.cpp.importer.prepare import Preparer
+from musair.cpp.importer.symbols import space_of_variable, symbol_op
+from musair.cpp.llvm.model import Function
+from musair.cpp.llvm.module import Module
+from musair.diagnostics import InputError, Position
+from musair.dialects.musa import Space, SymbolAddressOp, SymbolOp
+from musair.dialects.musa.module import TARGET_ATTRIBUTE
+
+__all__ = ["Importer"]
+
+
+class Importer:
+    """Imports any part of a program, given the LLVM text of each of its files.
+
+    Symbols are those of clang. `names` has what each is called in the IR.
+    """
+
+    def __init__(self, texts: Sequence[str], target: str, *, may_be_missing: bool = False) -> None:
+        self.module = Module(texts)
+        self.names = symbol_names(self.module)
+        self._target = target
+        self._preparer = Preparer(self.module, may_be_missing=may_be_missing)
+
+    def kernels(self) -> list[str]:
+        return [each.symbol for each in self.module.functions.values() if each.is_kernel]
+
+    def variables(self) -> list[str]:
+        """Those that the host can reach, or that kernels can change."""
+        return [
+            variable.symbol
+            for variable in self.module.variables.values()
+            if variable.is_defined and variable.space in (1, 4) and not variable.is_constant
+        ]
+
+    def everything(self) -> list[str]:
+        """All kernels and variables; in a file with no kernel, the user's device functions."""
+        own = (each.symbol for each in self.module.functions.values() if each.position)
+        return [*(self.kernels() or own), *self.variables()]
+
+    def prepare(
+        self, symbols: Iterable[str]
+    ) -> tuple[dict[str, Function], dict[str, Position | None]]:
+        """The functions that `symbols` need, callers first, and the first use of each variable."""
+        functions: dict[str, Function] = {}
+        variables: dict[str, Position | None] = {}
+        pending: list[tuple[str, Position | None]] = [(symbol, None) for symbol in symbols]
+        for symbol, position in pending:
+            if variable := self.module.variables.get(symbol):
+                if symbol not in variables and variable.is_defined and variable.has_addresses:
+                    pointees = (name for _, name, _ in variable.data.addresses)
+                    pending += (
+                        (name, position) for name in pointees if name in self.module.variables
+                    )
+                variables[symbol] = variables.get(symbol) or position
+            elif (found := self.module.function(symbol)) and found.symbol not in functions:
+                functions[found.symbol] = function = self._preparer.function(found)
+                self._preparer.finish(function)
+                pending += function.symbols_used(self.module.variables)
+        return functions, variables
+
+    def run(self, symbols: Iterable[str]) -> ModuleOp:
+        """A module with `symbols` and all that they need. It has not been verified."""
+        functions, variables = self.prepare(symbols)
+        unit = Unit(self.module, self.names, self._shared_symbols(functions))
+        translated = [translate(unit, function, functions) for function in functions.values()]
+        uses = (op for each in translated for op in each.walk() if isinstance(op, SymbolAddressOp))
+        named = {op.symbol.root_reference.data for op in uses}
+        declared: list[SymbolOp] = []
+        for symbol, position in variables.items():
+            variable = self.module.variables[symbol]
+            if space_of_variable(variable) is Space.SHARED and symbol not in unit.shared_symbols:
+                continue
+            if not variable.is_defined:
+                raise InputError(
+                    f"the device variable '{source_name(symbol)}' is not defined in this file; "
+                    "to link device code across files, build them all with -fgpu-rdc",
+                    position,
+                )
+            declared.append(symbol_op(variable, self.module, self.names))
+            declared[-1].location = location(position)
+        named |= {name for op in declared for _, name, _ in op.relocations()}
+        # Most literals have become attributes.
+        declared = [op for op in declared if op.readonly is None or op.sym_name.data in named]
+        return ModuleOp([*declared, *translated], {TARGET_ATTRIBUTE: StringAttr(self._target)})
+
+    def _shared_symbols(self, functions: dict[str, Function]) -> set[str]:
+        variables = self.module.variables
+        return {
+            symbol
+            for function in functions.values()
+            if not self.module.functions[function.symbol].is_kernel
+            for symbol, _ in function.symbols_used(variables)
+            if symbol in variables
+            and variables[symbol].is_defined
+            and space_of_variable(variables[symbol]) is Space.SHARED
+        }

@@ -1,0 +1,171 @@
+"""Recognises the calls that are no calls: LLVM's intrinsics, our headers' and the C library's."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from musair.cpp.llvm import types
+from musair.cpp.llvm.model import Access, Function, Value, constant, moved, origin, unsupported
+from musair.cpp.llvm.module import Module
+from musair.cpp.llvm.types import FLOATS, I1, I64, VOID, Scalar, Struct, Type
+
+# `template <class R, class... A> R __musair_op(const char* name, A...)`, as it is mangled.
+_HEADER_OP = "_Z11__musair_opI"
+_SAME_NAME = (
+    "acos asin atan atan2 ceil copysign cos cosh ctpop exp exp2 floor fma log log10 log2 round "
+    "roundeven sin sinh sqrt tan tanh trunc"
+)
+# The op for each intrinsic, and how many of the operands it takes.
+_INTRINSICS: dict[str, tuple[str, int | None]] = {
+    **{name: (f"math.{name}", None) for name in _SAME_NAME.split()},
+    "fabs": ("math.absf", 1),
+    "abs": ("math.absi", 1),
+    "ctlz": ("math.ctlz", 1),
+    "cttz": ("math.cttz", 1),
+    "pow": ("math.powf", 2),
+    "fmuladd": ("math.fma", 3),
+    "rint": ("math.roundeven", 1),
+    "nearbyint": ("math.roundeven", 1),
+    **{name: (f"arith.{name}f", 2) for name in ("minnum", "maxnum", "minimum", "maximum")},
+    **{sign + name: (f"arith.{name}{sign}i", 2) for sign in "su" for name in ("min", "max")},
+}
+_IDENTITIES = ("expect", "ptr", "annotation", "launder", "strip", "threadlocal")
+_IGNORED = ("lifetime", "assume", "invariant", "donothing", "prefetch", "stackrestore", "var")
+# The bits of `llvm.is.fpclass`.
+_CLASSES = {
+    0x003: "math.isnan",
+    0x204: "math.isinf",
+    0x1F8: "math.isfinite",
+    0x108: "math.isnormal",
+}
+# Ops that take a descriptor's address, with the operand's place.
+_DESCRIPTOR_OPERANDS = {"tme.load": 1, "tme.load_im2col": 1, "tme.store": 1}
+
+
+class _Rewriter:
+    def __init__(self, function: Function, module: Module) -> None:
+        self._function, self._module = function, module
+        self._body: list[Value] = []
+        self._call = Value("call")
+
+    def run(self) -> None:
+        for block in self._function.blocks:
+            self._body = []
+            for value in block.body:
+                value.refresh()
+                self._call = value
+                if rewrite := self._rewriter_of(value):
+                    value.replacement = rewrite(*value.args[1:]) or Value("undef", value.type)
+                else:
+                    self._body.append(value)
+            block.body = self._body
+
+    def _rewriter_of(self, value: Value) -> Callable[..., Value | None] | None:
+        if value.op != "call" or value.args[0].op != "address":
+            return None
+        name = value.args[0].info
+        if name.startswith("llvm."):
+            return self._intrinsic
+        if name.startswith(_HEADER_OP):
+            return self._header_op
+        return self._printf if name == "vprintf" else None
+
+    def _make(self, op: str, type: Type, args: list[Value], info: object = None) -> Value:
+        self._body.append(Value(op, type, args, info, self._call.position))
+        return self._body[-1]
+
+    def _text(self, pointer: Value) -> str:
+        return (self._module.string_at(pointer) or b"").decode(errors="replace")
+
+    def _fail(self, message: str) -> Value:
+        return self._make("cf.assert", VOID, [constant(I1, 0)], message)
+
+    def _printf(self, format: Value, buffer: Value) -> Value:
+        arguments = []
+        if buffer.op == "slot" and isinstance(layout := buffer.info.type, Struct):
+            for offset, type in types.members(layout):
+                self._body.append(pointer := moved(buffer, offset))
+                arguments.append(self._make("load", type, [pointer], Access(1)))
+        return self._make("simt.printf", self._call.type, [format, *arguments])
+
+    def _header_op(self, spelling: Value, *args: Value) -> Value:
+        """Spelled `op detail`, after `f16:` or the like if integers stand for such floats."""
+        kind, _, rest = self._text(spelling).rpartition(":")
+        op, _, detail = rest.partition(" ")
+        result = self._call.type
+        if not kind:
+            return self._make(op, result, list(args), detail or None)
+        real, bits = FLOATS[kind], types.integer(FLOATS[kind].bits)
+        floats = [self._make("arith.bitcast", real, [a]) if a.type == bits else a for a in args]
+        value = self._make(op, real if result == bits else result, floats, detail or None)
+        return self._make("arith.bitcast", bits, [value]) if result == bits else value
+
+    def _intrinsic(self, *args: Value) -> Value | None:
+        full_name, type = self._call.args[0].info, self._call.type
+        name = full_name.split(".")[1]
+        if name in _INTRINSICS:
+            op, count = _INTRINSICS[name]
+            return self._make(op, type, list(args[:count]))
+        if name in ("memcpy", "memmove", "memset"):
+            accesses = tuple(Access(each, bool(args[3].info)) for each in self._call.info[:2])
+            length = args[2] if args[2].type == I64 else self._make("arith.extui", I64, [args[2]])
+            op, info = ("fill", accesses[0]) if name == "memset" else ("copy", accesses)
+            return self._make(op, VOID, [*args[:2], length], info)
+        if name in ("trap", "debugtrap", "ubsantrap"):
+            return self._fail("the kernel executed a trap")
+        if full_name.startswith("llvm.is.fpclass") and args[1].info in _CLASSES:
+            return self._make(_CLASSES[args[1].info], type, [args[0]])
+        if full_name.startswith("llvm.is.constant"):
+            return constant(I1, 0)
+        if name == "bswap":
+            return self._reversed(args[0], 8)
+        if name == "bitreverse":
+            return self._reversed(args[0], 1)
+        if name == "var":
+            self._annotate(args[0], self._text(args[1]))
+        if name in _IDENTITIES:
+            return args[0]
+        if name in _IGNORED:
+            return None
+        if name == "stacksave":
+            raise unsupported("an array whose length is not a constant", self._call.position)
+        raise unsupported(f"the builtin '{full_name}'", self._call.position)
+
+    def _reversed(self, value: Value, unit: int) -> Value:
+        """Swaps ever larger neighbouring runs of bits, starting with runs of `unit`."""
+        type = value.type
+        assert isinstance(type, Scalar)
+        while unit < type.bits:
+            mask, shift = constant(type, (2**type.bits - 1) // (2**unit + 1)), constant(type, unit)
+            low = self._make("arith.andi", type, [value, mask])
+            high = self._make("arith.shrui", type, [value, shift])
+            halves = [
+                self._make("arith.shli", type, [low, shift]),
+                self._make("arith.andi", type, [high, mask]),
+            ]
+            value, unit = self._make("arith.ori", type, halves), 2 * unit
+        return value
+
+    def _annotate(self, slot: Value, mark: str) -> None:
+        """Gives `__gm__` or `__ubuf__` to a variable, and to the parameter that it holds."""
+        stored = (v.args[0] for v in self._body if v.op == "store" and v.args[1] is slot)
+        for value in (slot, *stored):
+            self._function.marks.setdefault(value, set()).add(mark)
+
+
+def recognise_builtins(function: Function, module: Module) -> None:
+    _Rewriter(function, module).run()
+
+
+def pass_descriptors_by_value(function: Function) -> None:
+    """Loads a descriptor that is a local variable, so that the variable can become a value."""
+    for block in function.blocks:
+        body = []
+        for value in block.body:
+            index = _DESCRIPTOR_OPERANDS.get(value.op)
+            if index is not None and origin(pointer := value.args[index]).op == "slot":
+                access = Access(types.DESCRIPTOR.alignment)
+                body.append(Value("load", types.DESCRIPTOR, [pointer], access, value.position))
+                value.args[index] = body[-1]
+            body.append(value)
+        block.body = body

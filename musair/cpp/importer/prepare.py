@@ -1,0 +1,211 @@
+"""Takes a function from what clang printed to the form that is translated op by op."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+
+from musair.cpp.importer import flow
+from musair.cpp.importer.builtins import pass_descriptors_by_value, recognise_builtins
+from musair.cpp.importer.copies import expand_copy
+from musair.cpp.importer.names import source_name
+from musair.cpp.importer.simplify import hoist_invariants, simplify
+from musair.cpp.importer.slots import promote_slots
+from musair.cpp.importer.vf_rules import check_vf_rules
+from musair.cpp.llvm.instructions import read_function
+from musair.cpp.llvm.model import (
+    Block,
+    Edge,
+    Function,
+    Value,
+    address,
+    constant,
+    origin,
+    unsupported,
+)
+from musair.cpp.llvm.module import Definition, Module
+from musair.cpp.llvm.syntax import NAME, name_of
+from musair.cpp.llvm.types import I1, I64, PTR, VOID, Type
+from musair.diagnostics import InputError, Note
+
+
+def _inline(function: Function, block: Block, index: int, callee: Function) -> None:
+    call = block.body[index]
+    rest = flow.split_after(function, block, index)
+    if call.type != VOID:
+        rest.params.append(Value("param", call.type, position=call.position, name=call.name))
+        call.replacement = rest.params[0]
+    blocks = {old: Block(old.name) for old in callee.blocks}
+    copies = dict(zip(callee.params, call.args[1:], strict=True))
+
+    def copy(old: Value) -> Value:
+        if old not in copies and old.op not in ("const", "address"):
+            copies[old] = new = Value(old.op, old.type, (), old.info, old.position or call.position)
+            new.name = old.name if callee.position else ""
+            new.args = [copy(arg) for arg in old.args]
+        return copies.get(old, old)
+
+    for old, new in blocks.items():
+        new.params = [] if old is callee.blocks[0] else [copy(param) for param in old.params]
+        new.body, new.exit = [copy(value) for value in old.body], copy(old.exit)
+        new.edges = [Edge(blocks[e.target], [copy(arg) for arg in e.args]) for e in old.edges]
+        if new.exit.op == "return":
+            new.edges, new.exit = [Edge(rest, new.exit.args)], Value("br", position=call.position)
+    function.marks |= {
+        copy(v): m for v, m in callee.marks.items() if v.op == "slot" and v in copies
+    }
+    block.edges = [Edge(blocks[callee.blocks[0]])]
+    function.blocks += blocks.values()
+
+
+def _dispatch(function: Function, block: Block, index: int, candidates: list[str]) -> None:
+    """Replaces a call through a pointer by a test for each function that it may point to."""
+    call = block.body[index]
+    rest = flow.split_after(function, block, index)
+
+    def make(op: str, type: Type, args: list[Value], info: object = None) -> Value:
+        return Value(op, type, args, info, call.position)
+
+    results = call.type != VOID
+    if results:
+        rest.params.append(Value("param", call.type, position=call.position))
+        call.replacement = rest.params[0]
+    for symbol in candidates:
+        numbers = [make("musa.ptr_to_int", I64, [p]) for p in (call.args[0], address(symbol))]
+        block.body += [*numbers, test := make("arith.cmpi", I1, numbers, "eq")]
+        direct = make("call", call.type, [address(symbol), *call.args[1:]])
+        taken = Block("call", [], [direct], make("br", VOID, []), [Edge(rest, [direct] * results)])
+        other = Block("other", exit=make("br", VOID, []))
+        block.exit, block.edges = make("cond_br", VOID, [test]), [Edge(taken), Edge(other)]
+        function.blocks += (taken, block := other)
+    message = "called a pointer that is no device function of this type, or one that is running"
+    block.body.append(make("cf.assert", VOID, [constant(I1, 0)], message))
+    block.edges = [Edge(rest, [Value("undef", call.type)] * results)]
+
+
+def _calls(function: Function) -> Iterator[tuple[Block, int, Value]]:
+    """Last to first in each block, so that the block may be split at each."""
+    for block in list(function.blocks):
+        for index in reversed(range(len(block.body))):
+            if block.body[index].op == "call":
+                yield block, index, block.body[index]
+
+
+class Preparer:
+    """Prepares the functions of a module, each at most once.
+
+    `may_be_missing` lets calls of undefined functions through, for linking to resolve.
+    """
+
+    def __init__(self, module: Module, *, may_be_missing: bool) -> None:
+        self._module, self._may_be_missing = module, may_be_missing
+        self._done: dict[str, Function] = {}
+        self._running: list[str] = []
+
+    def function(self, definition: Definition) -> Function:
+        if definition.symbol not in self._done:
+            self._running.append(definition.symbol)
+            try:
+                self._done[definition.symbol] = self._prepare(definition)
+            finally:
+                self._running.pop()
+        return self._done[definition.symbol]
+
+    def _prepare(self, definition: Definition) -> Function:
+        function = read_function(definition)
+        flow.order_blocks(function)
+        recognise_builtins(function, self._module)
+        check_vf_rules(function, definition)
+        self._settle(function)
+        for block in function.blocks:
+            expanded = (expand_copy(v) if v.op in ("copy", "fill") else [v] for v in block.body)
+            block.body = [value for values in expanded for value in values]
+        self._settle(function)
+        return function
+
+    def _settle(self, function: Function) -> None:
+        while True:
+            simplify(function, self._module)
+            pass_descriptors_by_value(function)
+            if not promote_slots(function) and not self._expand_calls(function):
+                return
+
+    def finish(self, function: Function) -> None:
+        """The last clean-ups, for a function that will not be inlined."""
+        hoist_invariants(function)
+        simplify(function, self._module)
+        flow.skip_empty_blocks(function)
+
+    def _expand_calls(self, function: Function) -> bool:
+        changed = False
+        for block, index, call in _calls(function):
+            target = call.args[0].current()
+            if target.op != "address":
+                _dispatch(function, block, index, self._candidates(call))
+            elif (callee := self._callee(call, target.info)) and self._inlines(call, callee):
+                _inline(function, block, index, callee)
+            else:
+                continue
+            changed = True
+        return changed
+
+    def _callee(self, call: Value, symbol: str) -> Function | None:
+        definition = self._module.function(symbol)
+        if definition is None:
+            if self._may_be_missing:
+                return None
+            raise InputError(
+                f"the device function '{source_name(symbol)}' is not defined in this file; "
+                "to link device code across files, build them all with -fgpu-rdc",
+                call.position,
+            )
+        if definition.symbol in self._running:
+            cycle = self._running[self._running.index(definition.symbol) :]
+            names = [self._module.functions[each].source_name for each in (*cycle, cycle[0])]
+            raise unsupported(f"recursion ({' calls '.join(names)})", call.position, "use a loop")
+        try:
+            callee = self.function(definition)
+        except InputError as error:
+            if error.position is None:
+                error.position = call.position
+            elif call.position and not error.notes and call.position != error.position:
+                error.notes.append(Note("called from here", call.position))
+            raise
+        if not self._fits(call, callee):
+            name = definition.source_name
+            raise InputError(f"'{name}' is called with other types than it has", call.position)
+        return callee
+
+    @staticmethod
+    def _fits(call: Value, callee: Function) -> bool:
+        wanted = [callee.result, *(param.type for param in callee.params)]
+        return [t.size for t in wanted] == [value.type.size for value in (call, *call.args[1:])]
+
+    def _inlines(self, call: Value, callee: Function) -> bool:
+        """A library function has no line to report, and a local that is passed stays in memory."""
+        if "vf" in self._module.functions[callee.symbol].annotations:
+            return False
+        passes_local = any(arg.type == PTR and origin(arg).op == "slot" for arg in call.args[1:])
+        starts_threads = any(value.op == "vf.threads" for value in callee.values())
+        return callee.position is None or passes_local or starts_threads
+
+    @cached_property
+    def _address_taken(self) -> list[Definition]:
+        """The functions that some text names without calling them."""
+        texts = [each.body for each in self._module.functions.values()]
+        named = {name_of(token) for token in re.findall(rf"(@(?>{NAME}))(?!\()", "".join(texts))}
+        for variable in self._module.variables.values():
+            if variable.is_defined and variable.has_addresses:
+                named.update(symbol for _, symbol, _ in variable.data.addresses)
+        return [f for f in self._module.functions.values() if f.symbol in named and not f.is_kernel]
+
+    def _candidates(self, call: Value) -> list[str]:
+        found = []
+        for definition in self._address_taken:
+            if definition.symbol not in self._running:
+                function = read_function(definition)
+                types = [function.result, *(param.type for param in function.params)]
+                if types == [value.type for value in (call, *call.args[1:])]:
+                    found.append(definition.symbol)
+        return found

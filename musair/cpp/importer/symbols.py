@@ -1,0 +1,54 @@
+"""Variables that outlive a function call."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from xdsl.dialects.builtin import BytesAttr, DenseIntOrFPElementsAttr, TensorType
+
+from musair.cpp.importer.types import buffer_type
+from musair.cpp.llvm.module import Module, Variable
+from musair.dialects.musa import Space, SymbolOp
+
+# By LLVM's number. Literals have none, and go to global memory.
+_SPACES = {3: Space.SHARED, 4: Space.CONSTANT}
+
+
+def space_of_variable(variable: Variable) -> Space:
+    return Space.GLOBAL if variable.is_constant else _SPACES.get(variable.space, Space.GLOBAL)
+
+
+def function_number(module: Module, symbol: str) -> int:
+    """What stands for a function's address."""
+    definition = module.function(symbol)
+    return 1 + list(module.functions).index(definition.symbol) if definition else 0
+
+
+def symbol_op(variable: Variable, module: Module, names: Mapping[str, str]) -> SymbolOp:
+    space = space_of_variable(variable)
+    type = buffer_type(variable.type, space)
+    init, addresses = None, []
+    if space is not Space.SHARED:
+        data = bytearray(variable.data.bytes)
+        for offset, symbol, addend in variable.data.addresses:
+            if symbol in module.variables:
+                addresses.append((offset, names[symbol], addend))
+            else:
+                data[offset : offset + 8] = function_number(module, symbol).to_bytes(8, "little")
+        if any(data):
+            tensor: TensorType[Any] = TensorType(type.element_type, type.get_shape())
+            init = DenseIntOrFPElementsAttr(tensor, BytesAttr(bytes(data)))
+    return SymbolOp(
+        names[variable.symbol],
+        type,
+        init=init,
+        align=shared_alignment(variable) if space is Space.SHARED else variable.alignment,
+        readonly=variable.is_constant,
+        addresses=addresses,
+    )
+
+
+def shared_alignment(variable: Variable) -> int:
+    """Programs read shared arrays as vectors without asking for the alignment, and get it."""
+    return max(variable.alignment, min(16, variable.type.size & -variable.type.size or 16))

@@ -1,0 +1,2 @@
+// Scans are declared with the reductions.
+#include "reduce.h"

@@ -1,0 +1,58 @@
+// Atomics, fences, and accesses with cache hints.
+#pragma once
+#include "qualifiers.h"
+
+// Scopes are not told apart: every atomic is atomic for the whole system.
+#define MUSAIR_SCOPED(name, T, parameters, ...)                                              \
+  MUSAIR_YIELDS MUSAIR_DEVICE T name parameters { return __VA_ARGS__; }                      \
+  MUSAIR_YIELDS MUSAIR_DEVICE T name##_block parameters { return __VA_ARGS__; }              \
+  MUSAIR_YIELDS MUSAIR_DEVICE T name##_system parameters { return __VA_ARGS__; }
+#define MUSAIR_ATOMIC(name, T, kind)                             \
+  MUSAIR_SCOPED(atomic##name, T, (volatile T* address, T value), \
+                __musair_op<T>("simt.atomic " kind, address, value))
+#define MUSAIR_CAS(T)                                                     \
+  MUSAIR_SCOPED(atomicCAS, T, (volatile T* address, T expected, T value), \
+                __musair_op<T>("simt.atomic_cas", address, expected, value))
+#define MUSAIR_INTEGER_ATOMICS(T, sign)                                                     \
+  MUSAIR_ATOMIC(Add, T, "add") MUSAIR_ATOMIC(Sub, T, "sub") MUSAIR_ATOMIC(Exch, T, "exch")  \
+  MUSAIR_ATOMIC(Min, T, sign "min") MUSAIR_ATOMIC(Max, T, sign "max")                       \
+  MUSAIR_ATOMIC(And, T, "and") MUSAIR_ATOMIC(Or, T, "or") MUSAIR_ATOMIC(Xor, T, "xor")      \
+  MUSAIR_CAS(T)
+
+MUSAIR_INTEGER_ATOMICS(int, "")
+MUSAIR_INTEGER_ATOMICS(unsigned, "u")
+MUSAIR_INTEGER_ATOMICS(long long, "")
+MUSAIR_INTEGER_ATOMICS(unsigned long long, "u")
+MUSAIR_ATOMIC(Add, float, "add")
+MUSAIR_ATOMIC(Add, double, "add")
+MUSAIR_ATOMIC(Exch, float, "exch")
+MUSAIR_ATOMIC(Inc, unsigned, "inc")
+MUSAIR_ATOMIC(Dec, unsigned, "dec")
+MUSAIR_CAS(unsigned short)
+
+MUSAIR_DEVICE void __threadfence_block() { __musair_op<void>("simt.fence block"); }
+MUSAIR_DEVICE void __threadfence() { __musair_op<void>("simt.fence device"); }
+MUSAIR_DEVICE void __threadfence_system() { __musair_op<void>("simt.fence system"); }
+
+namespace __musair {
+template <class T> struct Identity { typedef T type; };
+}  // namespace __musair
+#define MUSAIR_LOAD(name) \
+  template <class T> MUSAIR_DEVICE T name(const T* address) { return *address; }
+#define MUSAIR_STORE(name)                                                                     \
+  template <class T>                                                                           \
+  MUSAIR_DEVICE void name(T* address, typename __musair::Identity<T>::type value) {            \
+    *address = value;                                                                          \
+  }
+MUSAIR_LOAD(__ldg) MUSAIR_LOAD(__ldca) MUSAIR_LOAD(__ldcg) MUSAIR_LOAD(__ldcs) MUSAIR_LOAD(__ldlu)
+MUSAIR_LOAD(__ldcv)
+MUSAIR_STORE(__stwb) MUSAIR_STORE(__stcg) MUSAIR_STORE(__stcs) MUSAIR_STORE(__stwt)
+
+template <class T> MUSAIR_DEVICE void prefetch(const T* address, int bytes = 0) {
+  __musair_op<void>("simt.prefetch", address, bytes);
+}
+
+#define MUSAIR_IS_IN(name, space) \
+  MUSAIR_DEVICE unsigned name(const void* p) { return __musair_op<bool>("musa.ptr_is " space, p); }
+MUSAIR_IS_IN(__isGlobal, "global") MUSAIR_IS_IN(__isShared, "shared")
+MUSAIR_IS_IN(__isConstant, "constant") MUSAIR_IS_IN(__isLocal, "local")

@@ -1,0 +1,95 @@
+// Bit counts, wide and packed arithmetic.
+#pragma once
+#include "math_extensions.h"
+
+MUSAIR_DEVICE int __popc(unsigned x) { return __musair_op<int>("math.ctpop", x); }
+MUSAIR_DEVICE int __popcll(unsigned long long x) { return __musair_op<long>("math.ctpop", x); }
+MUSAIR_DEVICE int __clz(int x) { return __musair_op<int>("math.ctlz", x); }
+MUSAIR_DEVICE int __clzll(long long x) { return __musair_op<long>("math.ctlz", x); }
+MUSAIR_DEVICE int __ffs(int x) { return 32 - __clz(x & -unsigned(x)); }
+MUSAIR_DEVICE int __ffsll(long long x) { return 64 - __clzll(x & -(unsigned long long)x); }
+MUSAIR_DEVICE unsigned __brev(unsigned x) { return __builtin_bitreverse32(x); }
+MUSAIR_DEVICE unsigned long long __brevll(unsigned long long x) { return __builtin_bitreverse64(x); }
+
+MUSAIR_DEVICE int __mul24(int x, int y) { return (x << 8 >> 8) * (y << 8 >> 8); }
+MUSAIR_DEVICE unsigned __umul24(unsigned x, unsigned y) { return (x & 0xffffff) * (y & 0xffffff); }
+MUSAIR_DEVICE int __mulhi(int x, int y) { return (long long)x * y >> 32; }
+MUSAIR_DEVICE unsigned __umulhi(unsigned x, unsigned y) { return (unsigned long long)x * y >> 32; }
+MUSAIR_DEVICE unsigned long long __umul64hi(unsigned long long x, unsigned long long y) {
+  unsigned long long x0 = unsigned(x), x1 = x >> 32, y0 = unsigned(y), y1 = y >> 32;
+  unsigned long long middle = x1 * y0 + (x0 * y0 >> 32);
+  return x1 * y1 + (middle >> 32) + ((x0 * y1 + unsigned(middle)) >> 32);
+}
+MUSAIR_DEVICE long long __mul64hi(long long x, long long y) {
+  return __umul64hi(x, y) - (x >> 63 & y) - (y >> 63 & x);
+}
+MUSAIR_DEVICE int __hadd(int x, int y) { return ((long long)x + y) >> 1; }
+MUSAIR_DEVICE int __rhadd(int x, int y) { return ((long long)x + y + 1) >> 1; }
+MUSAIR_DEVICE unsigned __uhadd(unsigned x, unsigned y) { return ((long long)x + y) >> 1; }
+MUSAIR_DEVICE unsigned __urhadd(unsigned x, unsigned y) { return ((long long)x + y + 1) >> 1; }
+MUSAIR_DEVICE unsigned __sad(int x, int y, unsigned z) { return z + max(x, y) - min(x, y); }
+MUSAIR_DEVICE unsigned __usad(unsigned x, unsigned y, unsigned z) { return z + max(x, y) - min(x, y); }
+
+namespace __musair {
+MUSAIR_DEVICE unsigned long long joined(unsigned low, unsigned high) {
+  return (unsigned long long)high << 32 | low;
+}
+}  // namespace __musair
+MUSAIR_DEVICE unsigned __funnelshift_l(unsigned low, unsigned high, unsigned shift) {
+  return __musair::joined(low, high) << (shift & 31) >> 32;
+}
+MUSAIR_DEVICE unsigned __funnelshift_lc(unsigned low, unsigned high, unsigned shift) {
+  return __musair::joined(low, high) << min(shift, 32u) >> 32;
+}
+MUSAIR_DEVICE unsigned __funnelshift_r(unsigned low, unsigned high, unsigned shift) {
+  return __musair::joined(low, high) >> (shift & 31);
+}
+MUSAIR_DEVICE unsigned __funnelshift_rc(unsigned low, unsigned high, unsigned shift) {
+  return __musair::joined(low, high) >> min(shift, 32u);
+}
+MUSAIR_DEVICE unsigned __byte_perm(unsigned low, unsigned high, unsigned selector) {
+  unsigned result = 0;
+  for (int i = 0; i < 4; ++i)
+    result |= (__musair::joined(low, high) >> 8 * (selector >> 4 * i & 7) & 0xff) << 8 * i;
+  return result;
+}
+
+#define MUSAIR_DOT(T, Bytes)                                                               \
+  MUSAIR_YIELDS MUSAIR_DEVICE T __dp4a(Bytes a, Bytes b, T sum) {                          \
+    return sum + a.x * b.x + a.y * b.y + a.z * b.z + a.w * b.w;                            \
+  }                                                                                        \
+  MUSAIR_YIELDS MUSAIR_DEVICE T __dp4a(T a, T b, T sum) {                                  \
+    return __dp4a(make_##Bytes(a, a >> 8, a >> 16, a >> 24),                               \
+                  make_##Bytes(b, b >> 8, b >> 16, b >> 24), sum);                         \
+  }
+MUSAIR_DOT(int, char4)
+MUSAIR_DOT(unsigned, uchar4)
+
+// An operation on each of the 2 or 4 parts of a word.
+#define MUSAIR_PARTS(name, T, expression)                                                  \
+  MUSAIR_YIELDS MUSAIR_DEVICE unsigned name(unsigned a, unsigned b) {                      \
+    const int bits = 8 * sizeof(T), low = (T)-1 < 0 ? -(1 << (bits - 1)) : 0;              \
+    const int high = low + (1 << bits) - 1;                                                \
+    unsigned result = 0;                                                                   \
+    for (int at = 0; at < 32; at += bits) {                                                \
+      int x = (T)(a >> at), y = (T)(b >> at);                                                  \
+      result |= unsigned((expression) & (high - low)) << at;                               \
+    }                                                                                      \
+    return result;                                                                         \
+  }
+#define MUSAIR_PACKED(name, sign, expression)                        \
+  MUSAIR_PARTS(__v##name##2, sign short, expression)                 \
+  MUSAIR_PARTS(__v##name##4, sign char, expression)
+#define MUSAIR_PACKED_BOTH(name, suffix, expression) \
+  MUSAIR_PACKED(name##s##suffix, signed, expression) MUSAIR_PACKED(name##u##suffix, unsigned, expression)
+MUSAIR_PACKED(add, signed, x + y)
+MUSAIR_PACKED(sub, signed, x - y)
+MUSAIR_PACKED(cmpeq, signed, -(x == y))
+MUSAIR_PACKED(cmpne, signed, -(x != y))
+MUSAIR_PACKED_BOTH(add, s, min(max(x + y, low), high))
+MUSAIR_PACKED_BOTH(sub, s, min(max(x - y, low), high))
+MUSAIR_PACKED_BOTH(min, , min(x, y))
+MUSAIR_PACKED_BOTH(max, , max(x, y))
+MUSAIR_PACKED_BOTH(absdiff, , abs(x - y))
+MUSAIR_PACKED_BOTH(cmpgt, , -(x > y))
+MUSAIR_PACKED_BOTH(cmplt, , -(x < y))

@@ -1,0 +1,225 @@
+"""A module's variables and function headers. Bodies are read only when they are needed."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from musair.cpp.llvm.model import Value, base_and_offset, unsupported
+from musair.cpp.llvm.syntax import NAME, Cursor, TypeTable, name_of, unescape
+from musair.cpp.llvm.types import Scalar, Type, members
+from musair.diagnostics import Position
+
+_TYPE = re.compile(rf"^(%{NAME}) = type (.*)$", re.MULTILINE)
+_VARIABLE = re.compile(rf"^(@{NAME}) = (.*)$", re.MULTILINE)
+_FUNCTION = re.compile(rf"^(define [^@\n]*(@{NAME})\(.*)\n((?:[^}}\n].*\n|\n)*+)}}", re.MULTILINE)
+_METADATA = re.compile(r"^(!\d+) = (.*)$", re.MULTILINE)
+_KERNEL_NOTE = re.compile(rf'(@{NAME}), !"kernel"')
+_FIELD = re.compile(r'(\w+): ("[^"]*"|[!\w]+)')
+_LIBRARY_PATH = re.compile(
+    r"^/usr/(include|lib|bin)/|/include/c\+\+/|/ziglang/|/musair/cpp/include/"
+)
+_HIDDEN_LINKAGES = {"private", "internal"}
+
+
+def is_library_file(path: str) -> bool:
+    """Whether this is a header of the system's or of ours, in which no report should point."""
+    return _LIBRARY_PATH.search(path) is not None
+
+
+class DebugInfo:
+    """Line tables."""
+
+    def __init__(self, nodes: dict[str, str]) -> None:
+        self._nodes = nodes
+        self._positions: dict[str, Position | None] = {}
+
+    def _fields(self, node: str) -> dict[str, str]:
+        return dict(_FIELD.findall(self._nodes[node]))
+
+    def _text(self, node: str, key: str) -> str:
+        return unescape(self._fields(node).get(key, '""')).decode(errors="replace")
+
+    def name(self, subprogram: str) -> str:
+        return self._text(subprogram, "name")
+
+    def files(self) -> set[str]:
+        nodes = (node for node, text in self._nodes.items() if text.startswith("!DIFile"))
+        names = {self._text(node, "filename") for node in nodes}
+        return {name for name in names if not is_library_file(name)}
+
+    def position(self, node: str) -> Position | None:
+        """The innermost place that is in the user's own code."""
+        if node not in self._positions:
+            fields = self._fields(node)
+            file = fields.get("file") or self._fields(fields["scope"])["file"]
+            name, line = self._text(file, "filename"), int(fields.get("line", 0))
+            if line and not is_library_file(name):
+                self._positions[node] = Position(name, line, max(int(fields.get("column", 1)), 1))
+            else:
+                caller = fields.get("inlinedAt")
+                self._positions[node] = self.position(caller) if caller else None
+        return self._positions[node]
+
+
+@dataclass
+class Definition:
+    """A function whose body has not been read. One from a library header has no position."""
+
+    symbol: str
+    header: str
+    body: str
+    types: TypeTable
+    debug: DebugInfo
+    source_name: str = ""
+    position: Position | None = None
+    is_kernel: bool = False
+    max_threads: int | None = None
+    annotations: set[str] = field(default_factory=set)
+
+
+@dataclass
+class Data:
+    """Initial bytes, and the (offset, symbol, addend) of each pointer in them."""
+
+    bytes: bytearray
+    addresses: list[tuple[int, str, int]] = field(default_factory=list)
+
+    def write(self, value: Value, offset: int) -> None:
+        if value.op == "members":
+            assert not isinstance(value.type, Scalar)
+            for (start, _), part in zip(members(value.type), value.args, strict=True):
+                self.write(part, offset + start)
+        elif value.op == "bytes":
+            self.bytes[offset : offset + len(value.info)] = value.info
+        elif value.op == "const":
+            if value.info:
+                size = value.type.size
+                self.bytes[offset : offset + size] = value.info.to_bytes(size, "little")
+        elif value.op in ("musa.ptr_to_int", "musa.int_to_ptr"):
+            self.write(value.args[0], offset)
+        elif value.op != "undef":
+            base, addend = base_and_offset(value)
+            if base.op != "address":
+                raise unsupported("arithmetic on addresses in an initializer", None)
+            self.addresses.append((offset, base.info, addend))
+
+
+class Variable:
+    """A variable at file scope, a static local or a literal. `space` is LLVM's number."""
+
+    def __init__(self, symbol: str, text: str, types: TypeTable) -> None:
+        self.symbol, self._types = symbol, types
+        words = re.split(r"\b(global|constant) ", text, maxsplit=1)
+        space = re.search(r"addrspace\((\d+)\)", words[0])
+        alignment = re.search(r', align (\d+)[^"]*$', text)
+        self._rest = words[2]
+        self.space = int(space[1]) if space else 0
+        self.is_defined = not {"external", "extern_weak"} & set(words[0].split())
+        self.is_constant = words[1] == "constant" and "externally_initialized" not in words[0]
+        self.is_managed = 'section "musair.managed"' in text[-200:]
+        self.has_addresses = "@" in self._rest
+        self.alignment = int(alignment[1]) if alignment else 1
+
+    @cached_property
+    def type(self) -> Type:
+        return Cursor(self._rest[:20000].partition(' c"')[0], self._types).type()
+
+    @cached_property
+    def initializer(self) -> Value:
+        cursor = Cursor(self._rest, self._types)
+        return cursor.value(cursor.type())
+
+    @cached_property
+    def data(self) -> Data:
+        data = Data(bytearray(self.type.size))
+        data.write(self.initializer, 0)
+        return data
+
+
+class Module:
+    """The device code of one source file, or of several that are linked together."""
+
+    def __init__(self, texts: Sequence[str]) -> None:
+        self.functions: dict[str, Definition] = {}
+        self.variables: dict[str, Variable] = {}
+        self.files: set[str] = set()
+        self._aliases: dict[str, str] = {}
+        self._renamed: list[dict[str, str]] = []
+        for text in texts:
+            self._add(self._with_own_names(text))
+
+    def symbol(self, unit: int, name: str) -> str:
+        """What the `unit`-th text's `name` is called here."""
+        return self._renamed[unit].get(name, name)
+
+    def function(self, symbol: str) -> Definition | None:
+        return self.functions.get(self._aliases.get(symbol, symbol))
+
+    def string_at(self, pointer: Value) -> bytes | None:
+        """The literal that `pointer` is known to point to."""
+        base, offset = base_and_offset(pointer)
+        variable = self.variables.get(base.info) if base.op == "address" else None
+        if variable is None or not (variable.is_constant and variable.is_defined):
+            return None
+        return bytes(variable.data.bytes[offset:].partition(b"\0")[0])
+
+    def _with_own_names(self, text: str) -> str:
+        """Renames what is private to this file, so that it clashes with no earlier file."""
+        unit, renamed = len(self._renamed), dict[str, str]()
+        self._renamed.append(renamed)
+        if unit == 0:
+            return text
+        hidden = "|".join(_HIDDEN_LINKAGES)
+        pattern = rf"^(@{NAME}) = (?:{hidden}) |^define (?:{hidden}) [^@\n]*(@{NAME})"
+        for variable, function in re.findall(pattern, text, re.MULTILINE):
+            name = name_of(variable or function)
+            renamed[name] = f"{name}.{unit}"
+
+        def rename(found: re.Match[str]) -> str:
+            token = found[0]
+            if token[0] != "@" or name_of(token) not in renamed:
+                return token
+            return f'{token[:-1]}.{unit}"' if token.endswith('"') else f"{token}.{unit}"
+
+        return re.sub(rf'@{NAME}|"[^"\n]*"', rename, text)
+
+    def _add(self, text: str) -> None:
+        types = TypeTable(dict(_TYPE.findall(text)))
+        debug = DebugInfo(dict(_METADATA.findall(text)))
+        self.files |= debug.files()
+        for definition in _definitions(text, types, debug):
+            self.functions.setdefault(definition.symbol, definition)
+        for token in _KERNEL_NOTE.findall(text):
+            if kernel := self.functions.get(name_of(token)):
+                kernel.is_kernel = True
+        for token, rest in _VARIABLE.findall(text):
+            symbol = name_of(token)
+            if re.match(r"[\w ]*\balias ", rest):
+                self._aliases[symbol] = name_of(re.findall(f"@{NAME}", rest)[-1])
+            elif symbol not in self.variables or not self.variables[symbol].is_defined:
+                self.variables[symbol] = Variable(symbol, rest, types)
+        if annotations := self.variables.pop("llvm.global.annotations", None):
+            for entry in annotations.initializer.args:
+                self._annotate(*entry.args)
+        for symbol in ("llvm.used", "llvm.compiler.used"):
+            self.variables.pop(symbol, None)
+
+    def _annotate(self, subject: Value, note: Value, *rest: Value) -> None:
+        if function := self.functions.get(subject.info):
+            function.annotations.add(text := (self.string_at(note) or b"").decode())
+            if text == "launch_bounds":
+                bounds = self.variables[rest[-1].info].initializer
+                function.max_threads = bounds.args[0].info if bounds.args else None
+
+
+def _definitions(text: str, types: TypeTable, debug: DebugInfo) -> Iterator[Definition]:
+    for header, token, body in _FUNCTION.findall(text):
+        definition = Definition(name_of(token), header, body, types, debug)
+        definition.is_kernel = " ptx_kernel " in header
+        if subprogram := re.search(r"!dbg (!\d+)", header):
+            definition.source_name = debug.name(subprogram[1])
+            definition.position = debug.position(subprogram[1])
+        yield definition

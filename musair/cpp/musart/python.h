@@ -1,0 +1,46 @@
+// The link to the Python process that does the work of each call.
+#pragma once
+#include <stdint.h>
+
+// The library defines each function both with and without a site, so nothing may have a default.
+#define MUSAIR_OR(value)
+#include <musa.h>
+#include <musair/launch.h>
+
+namespace musart __attribute__((visibility("hidden"))) {
+
+typedef __musair_site Site;
+
+// One message to Python: a call's name, a text, and its arguments as words.
+class Message {
+ public:
+  Message(const char* name, const char* text, int line = 0, int column = 0)
+      : name(name), text(text), words{uint64_t(line), uint64_t(column), 0} {}
+  Message(const char* name, Site site) : Message(name, site.file, site.line, site.column) {}
+
+  Message& add() { return *this; }
+  template <class T, class... Rest> Message& add(T first, Rest... rest) {
+    words[count++] = (uint64_t)first;
+    return add(rest...);
+  }
+  template <class... Rest> Message& add(dim3 extents, Rest... rest) {
+    return add(extents.x, extents.y, extents.z, rest...);
+  }
+
+  // Serves Python's requests until it gives the result.
+  int64_t call();
+  // Does not wait, so that the program can go on while Python starts.
+  void post();
+
+ private:
+  void send();
+
+  const char *name, *text;
+  uint64_t words[64];
+  int count = 3;
+};
+
+// Takes the signals that the program has left at their default.
+void handle_signals();
+
+}  // namespace musart

@@ -1,0 +1,166 @@
+"""musa-cc: builds MUSA C++ programs, with the flags of the vendor's mcc."""
+
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from musair.cpp.toolchain import Toolchain
+from musair.diagnostics import UsageError
+from musair.driver.musa_cpp import Build, Source, run_build, target_named
+from musair.hardware.targets import TARGETS, Target
+from musair.tools._command import run_command
+from musair.tools._start_up import hasten_imports
+
+_HELP = f"""\
+usage: musa-cc [FLAG ...] FILE ...
+
+Builds MUSA C++ into an ordinary executable, whose kernels musair runs and checks.
+A FILE is a source (.mu, .cu, .cpp, .c), an object or a library.
+
+  -o FILE              where to write the result (default: a.out)
+  -c                   compile only
+  -shared, -fPIC       build a shared library
+  -x musa              read the files that follow as MUSA C++, whatever their suffix
+  --offload-arch=T     {", ".join(TARGETS)} (default: mp_31); also --cuda-gpu-arch
+  -I DIR, -D NAME[=V], -U NAME, -std=STANDARD
+  -O0 ... -O3, -g      for host code; device code is never optimised
+  -L DIR, -l NAME      libmusart is always linked
+  -fgpu-rdc            let device code use functions and variables of other files
+  --print-musa-path    print the folder whose include/ and lib/ other compilers need
+  -v                   print the commands that are run
+  --version, --help, --help-hidden
+
+The program reads --engine, --no-check, --stats and --timeout from MUSAIR_OPTIONS.
+"""
+_HIDDEN_HELP = """
+Taken and ignored, since musair brings its own headers and library:
+  --musa-path=DIR, --musa-inc-path=DIR, --musa-libdevice-path=DIR, -mtgpu, -lmusart, -lmusa
+
+Passed on to clang:
+  -isystem, -iquote, -include, -W..., -w, -pedantic     for host and device code
+  -f..., -m..., -MD, -MMD, -MF, -MT, -MP, -pthread      for host code
+  -Wl,..., -Xlinker, -rdynamic, -static-libstdc++       for the linker
+
+MUSAIR_CLANG names the compiler. MUSAIR_PYTHON names the Python that a built program starts.
+"""
+_LANGUAGES = {
+    ".mu": "musa",
+    ".cu": "musa",
+    ".c": "c",
+    **dict.fromkeys((".cpp", ".cc", ".cxx", ".C", ".c++"), "c++"),
+}
+_LANGUAGE_NAMES = {"musa": "musa", "mu": "musa", "cuda": "musa", "c": "c", "c++": "c++", "none": ""}
+_ARCH = ("--offload-arch", "--cuda-gpu-arch")
+_SDK_PATHS = ("--musa-path", "--musa-inc-path", "--musa-libdevice-path")
+# The value of these may be the next word.
+_SHORT_WITH_VALUE = ("-o", "-x", "-I", "-D", "-U", "-L", "-l", "-MF", "-MT", "-MQ", "-isystem")
+_WITH_VALUE = (*_SHORT_WITH_VALUE, "-iquote", "-include", "-Xlinker", "--std", *_ARCH, *_SDK_PATHS)
+# Who gets each flag that musa-cc does not act on itself. The first match counts.
+_ROUTES = {
+    r"--musa-.*|-mtgpu|-l(musart(_static)?|musa)|-f(no-)?(PI[CE]|pi[ce])|-fno-gpu-rdc": (),
+    r"-[Ll].*|-Wl,.*|-Xlinker.*|-shared|-rdynamic|-static-lib.*|-(no-)?pie|-fuse-ld=.*": ("link",),
+    r"-[IDUW].*|-i(system|quote|nclude).*|--?std.*|-w|-pedantic|-f(un)?signed-char": ("source",),
+    r"-pthread|-fopenmp.*|-fsanitize=.*": ("host", "link"),
+    r"-[Ogfm].*|-M(M?D|P|[FTQ].*)|-pipe": ("host",),
+}
+
+
+def _flags(words: Sequence[str]) -> Iterator[tuple[str, str | None]]:
+    """Each flag, with its value if it takes one."""
+    rest = iter(words)
+    for word in rest:
+        name, _, joined = word.partition("=")
+        if word in _WITH_VALUE:
+            if (value := next(rest, None)) is None:
+                raise UsageError(f"'{word}' needs a value; see musa-cc --help")
+            yield word, value
+        elif name in _WITH_VALUE and name.startswith("--"):
+            yield name, joined
+        elif short := next(filter(word.startswith, _SHORT_WITH_VALUE), None):
+            yield short, word.removeprefix(short)
+        else:
+            yield word, None
+
+
+def _route(build: Build, flag: str, value: str | None) -> None:
+    words = [flag] if value is None else [flag, value]
+    receivers = next(
+        (to for form, to in _ROUTES.items() if re.fullmatch(form, "".join(words))), None
+    )
+    if receivers is None:
+        from difflib import get_close_matches
+
+        known = re.findall(r"(?<![\w.])--?[a-zA-Z][\w-]+", _HELP + _HIDDEN_HELP)
+        close = get_close_matches(flag.partition("=")[0], known, 1)
+        hint = f"did you mean '{close[0]}'?" if close else "see musa-cc --help"
+        raise UsageError(f"unknown flag '{flag}'; {hint}")
+    if "link" in receivers:
+        build.inputs += words
+    if "source" in receivers:
+        build.flags.source.append(words)
+    if "host" in receivers:
+        build.flags.host.append(words)
+
+
+def _parse(words: Sequence[str]) -> Build:
+    build, language, targets, files = Build(), "", list[Target](), 0
+    for flag, value in _flags(words):
+        if not flag.startswith("-"):
+            found = language or _LANGUAGES.get(Path(flag).suffix)
+            is_source = found and not re.search(r"\.(o|a|so(\.\d+)*)$", flag)
+            build.inputs.append(Source(Path(flag), str(found)) if is_source else flag)
+            files += 1
+        elif flag == "-x":
+            if value not in _LANGUAGE_NAMES:
+                raise UsageError(f"unknown language '{value}' after -x; use musa, c++, c or none")
+            language = _LANGUAGE_NAMES[value]
+        elif flag in _ARCH:
+            targets += map(target_named, str(value).split(","))
+        elif flag == "-o":
+            build.output = Path(str(value))
+        elif flag == "-c":
+            build.links = False
+        elif flag == "-v":
+            build.flags.verbose = True
+        elif flag in ("-fgpu-rdc", "-rdc=true"):
+            build.links_device_code = True
+        else:
+            _route(build, flag, value)
+    if not files:
+        raise UsageError("no input files; see musa-cc --help")
+    if not build.links and (not build.sources or (build.output and len(build.sources) > 1)):
+        raise UsageError("-c needs sources, and only one if -o is given")
+    # A program runs on one device, so of several targets the newest counts.
+    build.target = max(targets, key=lambda target: target.arch, default=build.target)
+    _name_dependency_file(build)
+    return build
+
+
+def _name_dependency_file(build: Build) -> None:
+    """clang would name it, and its rule, after the temporary object that it writes."""
+    given = {flag[0] for flag in build.flags.host}
+    if given & {"-MD", "-MMD"} and build.sources:
+        output = build.output or Path(f"{build.sources[0].path.stem}.o")
+        build.flags.host += [["-MF", str(output.with_suffix(".d"))]] * ("-MF" not in given)
+        build.flags.host += [["-MQ", str(output)]] * given.isdisjoint(("-MT", "-MQ"))
+
+
+def _run(words: Sequence[str]) -> None:
+    if {"--help", "-help", "-h", "--help-hidden"} & set(words):
+        print(_HELP + _HIDDEN_HELP * ("--help-hidden" in words), end="")
+    elif "--version" in words or list(words) == ["-v"]:
+        from importlib.metadata import version
+
+        print(f"musa-cc (musair) {version('musair')}\n{Toolchain.find().version}")
+    elif "--print-musa-path" in words:
+        print(Toolchain.find().library_folder().parent)
+    else:
+        run_build(_parse(words))
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    """Runs musa-cc on `words`, or on the command line, and returns its exit status."""
+    if words is None:
+        hasten_imports()
+    return run_command(lambda: _run(sys.argv[1:] if words is None else words))
