@@ -49,7 +49,7 @@ def mixed_ops(count):
 def functions(count):
     return "func.func @f0(%x: i32) -> i32 { return %x : i32 }\n" + "".join(
         f"func.func @f{i + 1}(%x: i32) -> i32 {{\n"
-        f"  %y = func.call @f{i // 2}(%x) : (i32) -> i32\n  return %y : i32\n}}\n"
+        f"  %y = func.call @f0(%x) : (i32) -> i32\n  return %y : i32\n}}\n"
         for i in range(count // 3)
     )
 
@@ -78,6 +78,26 @@ def kernels(count):
     )
 
 
+def shared_buffers(count):
+    """One kernel, with many loops that each pass a value through a shared buffer of their own."""
+    body = "".join(
+        f"""  %s{i} = simt.shared : memref<2xindex, 3>
+  scf.for %i = %zero to %two step %one {{
+    memref.store %t, %s{i}[%i] : memref<2xindex, 3>
+    %v = memref.load %s{i}[%zero] : memref<2xindex, 3>
+    memref.store %v, %m[%t] : memref<?xindex, 1>
+  }} {{musa.unroll}}
+"""
+        for i in range(count // 6)
+    )
+    head = "".join(
+        f"  %{name} = arith.constant {value} : index\n"
+        for value, name in enumerate(("zero", "one", "two"))
+    )
+    head += "  %t = simt.thread_id x : index\n"
+    return f"simt.kernel @f(%m: memref<?xindex, 1>) {{\n{head}{body}  simt.return\n}}\n"
+
+
 def layers(count):
     """A chain of linalg ops, each of which lowers to a kernel of some hundred ops."""
     type = "tensor<64x64xf16>"
@@ -89,13 +109,15 @@ def layers(count):
     return f"{signature} {{\n{body}  return %t{count // 250} : {type}\n}}\n"
 
 
+SCHEDULING = ["pipeline-copies", "place-barriers", "pack-shared", "unroll-loops"]
 LOWERING = ["convert-linalg-to-tile", "lower-tile", "lower-tme", "lower-tce", "lower-simt"]
 PROGRAMS = {
     mixed_ops: CLEAN_UP,
-    functions: CLEAN_UP,
+    functions: [*CLEAN_UP, "inline"],
     branches: [*CLEAN_UP, "lower-simt", *CLEAN_UP],
-    kernels: [*CLEAN_UP, "lower-tme", "lower-simt"],
-    layers: LOWERING,
+    kernels: [*CLEAN_UP, *SCHEDULING, "lower-vf", "lower-tme", "lower-simt"],
+    shared_buffers: [*SCHEDULING, "lower-simt"],
+    layers: ["fuse-linalg", *LOWERING],
 }
 
 
