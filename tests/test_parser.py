@@ -6,6 +6,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 from xdsl.dialects.builtin import TensorType, i1, tf32
+from xdsl.rewriter import Rewriter
 
 from musair.diagnostics import InputError, Position
 from musair.driver.passes import run_passes
@@ -117,6 +118,8 @@ def test_a_new_op_takes_the_location_of_the_one_it_replaces():
     run_passes(module, [CanonicalizePass()])
     (folded,) = (op for op in module.walk() if isinstance(op, arith.ConstantOp))
     assert position_of(folded).line == 3
+    Rewriter.replace_op(folded, by_hand := arith.ConstantOp(folded.value))
+    assert position_of(by_hand).line == 3
 
 
 def test_names_that_would_clash_or_not_parse():

@@ -1,6 +1,7 @@
 """The mended dialects read and print what mlir-opt does."""
 
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -10,7 +11,8 @@ import pytest
 from musair.driver.source import load_module
 from musair.upstream.printer import print_module
 
-SAMPLES = sorted((Path(__file__).parent / "data" / "upstream").glob("*.mlir"))
+ROOT = Path(__file__).parent.parent
+SAMPLES = sorted((ROOT / "tests/data/upstream").glob("*.mlir"))
 MLIR_OPT = os.environ.get("MLIR_OPT") or shutil.which("mlir-opt")
 each_sample = pytest.mark.parametrize("sample", SAMPLES, ids=lambda path: path.stem)
 
@@ -39,3 +41,16 @@ def test_nothing_is_lost_through_mlir_opt_and_back(sample, generic):
     theirs = mlir_opt(text, "--mlir-print-debuginfo", *["--mlir-print-op-generic"] * generic)
     ours = print_module(load_module(theirs), generic=generic)
     assert mlir_opt(ours) == mlir_opt(text)
+
+
+@pytest.mark.skipif(not MLIR_OPT, reason="needs mlir-opt")
+def test_mlir_opt_also_refuses_what_we_refuse():
+    cases = (ROOT / "lit_tests/upstream/invalid.mlir").read_text("utf-8").split("// -----")
+    accepted = []
+    for case in cases:
+        # mlir-opt would act on the comments.
+        text = re.sub("//.*", "", case)
+        if not subprocess.run([MLIR_OPT], input=text.encode(), capture_output=True).returncode:
+            accepted += re.findall("{{(.*)}}", case)
+    # MLIR lets these two through, though neither has a meaning.
+    assert accepted == ["do not give vector<2xf32>", "a case is repeated"]

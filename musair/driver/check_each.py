@@ -2,6 +2,7 @@
 
 import difflib
 import shlex
+import sys
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -37,7 +38,13 @@ class Trial:
     def run(self, module: ModuleOp, expected: Sequence[Array] | None) -> list[Array]:
         program = compile(module, entry=self.entry, allow_tf32=self.allow_tf32)
         # Standard output is for the IR, so what the program prints is dropped.
-        results = run_program(program, self.arguments, timeout=self.timeout, output=lambda _: None)
+        results = run_program(
+            program,
+            self.arguments,
+            timeout=self.timeout,
+            output=lambda _: None,
+            shows_progress=sys.stderr.isatty(),
+        )
         if expected is not None:
             signature = signature_of(program)
             signature.require_count(signature.results, len(expected), "result", "to compare with")

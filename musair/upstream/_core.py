@@ -2,12 +2,14 @@
 
 import re
 import sys
-from typing import NoReturn
+from collections.abc import Sequence
+from typing import Any, NoReturn
 
 from xdsl.dialects.builtin import StringAttr, SymbolRefAttr
 from xdsl.ir import Block, Operation
 from xdsl.ir.core import IRWithName
 from xdsl.pattern_rewriter import PatternRewriter
+from xdsl.rewriter import Rewriter
 from xdsl.traits import OpTrait, SymbolOpInterface, SymbolTable
 
 from musair.upstream._patch import replaces
@@ -49,6 +51,18 @@ def _locate_inserted(rewriter: PatternRewriter, op: Operation) -> None:
     if (matched := rewriter._current_operation) is not None:
         inherit_locations(op, matched.location)
     _handle_insertion(rewriter, op)
+
+
+_replace_op = Rewriter.replace_op
+
+
+@replaces(Rewriter, "replace_op", staticmethod)
+def _locate_replacement(
+    op: Operation, new_ops: Operation | Sequence[Operation], *rest: Any, **options: Any
+) -> None:
+    for new in [new_ops] if isinstance(new_ops, Operation) else new_ops:
+        inherit_locations(new, op.location)
+    _replace_op(op, new_ops, *rest, **options)
 
 
 _search_traits = vars(Operation)["get_trait"].__func__
