@@ -4,25 +4,28 @@ BIN := $(abspath $(VENV))/bin
 JOBS ?= auto
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test pytest lit lint venv clean
+.PHONY: demo test pytest lit lint docs venv clean
 
 demo: venv
-	python examples/demo.py
+	"$(BIN)/python" examples/demo.py
 
 test: pytest lit
 
 pytest: venv
-	pytest -q -n $(JOBS)
+	"$(BIN)/pytest" -q -n $(JOBS)
 
 # FILECHECK=/path/to/FileCheck runs the suite with LLVM's tool in place of PyPI's.
 lit: venv
-	lit -sv lit_tests $(if $(FILECHECK),-DFILECHECK=$(FILECHECK))
+	"$(BIN)/lit" -sv lit_tests $(if $(FILECHECK),-DFILECHECK=$(FILECHECK))
 
 lint: $(VENV)/.lint
-	ruff check .
-	ruff format --check .
-	mypy
-	lint-imports
+	"$(BIN)/ruff" check .
+	"$(BIN)/ruff" format --check .
+	"$(BIN)/mypy"
+	"$(BIN)/lint-imports"
+
+docs: venv
+	"$(BIN)/python" docs/generate_reference.py
 
 venv: $(VENV)/.test
 

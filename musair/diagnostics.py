@@ -104,12 +104,12 @@ class _Diagnostic(Exception):
         return self.message
 
     def __str__(self) -> str:
-        parts, previous = [render(self.severity, self._headline(), self.position)], self.position
+        parts, quoted = [render(self.severity, self._headline(), self.position)], {self.position}
         for note in self.notes:
-            is_quoted_above = note.position is not None and note.position == previous
+            is_quoted_above = note.position is not None and note.position in quoted
             short = f"{note.position}: note: {note.message}"
             parts.append(short if is_quoted_above else render("note", note.message, note.position))
-            previous = note.position
+            quoted.add(note.position)
         return "\n".join(parts)
 
 

@@ -4,6 +4,7 @@ import argparse
 import json
 import os
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 from musair.diagnostics import UsageError
@@ -79,6 +80,8 @@ def _run_ir(flags: argparse.Namespace) -> None:
             write_output(None, "".join(f"{line}\n" for line in format_result(port, result)))
 
 
-def main() -> int:
-    hasten_imports()
-    return run_command(lambda: _run(_parser().parse()))
+def main(words: Sequence[str] | None = None) -> int:
+    """Runs musa-run on `words`, or on the command line, and returns its exit status."""
+    if words is None:
+        hasten_imports()
+    return run_command(lambda: _run(_parser().parse(words)))
