@@ -84,7 +84,8 @@ simt.kernel @memory(%out: !musa.ptr<global> {musa.restrict}) {
   simt.scatter %values, %out[%reversed] : vector<4xi32>, !musa.ptr<global>, vector<4xi32>
   %scattered = simt.load volatile %out : !musa.ptr<global> -> vector<4xi32>
   %c:4 = vector.to_elements %scattered : vector<4xi32>
-  %square = arith.constant 2.25 : f32
+  %bits = arith.constant 0x40100000 : i32
+  %square = arith.bitcast %bits : i32 to f32 // 2.25
   %root = math.sqrt %square : f32
   %1 = simt.printf "sum %d, scattered %d %d %d %d, root %g\n", %sum, %c#0, %c#1, %c#2, %c#3, %root
       : i32, i32, i32, i32, i32, f32

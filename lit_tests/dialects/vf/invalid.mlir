@@ -334,3 +334,14 @@ module attributes {musa.target = "mp_10", musa.ubuf_bytes = 1024} {
     vf.return
   }
 }
+
+// -----
+
+// expected-error @+1 {{a memory space must be none (host), 1 (global)}}
+module {
+  vf.kernel @k() {
+    %m = memref.alloca() : memref<!musa.struct<i32>, 7>
+    %s = memref.load %m[] : memref<!musa.struct<i32>, 7>
+    vf.return
+  }
+}

@@ -96,3 +96,23 @@ func.func @parallel(%n: index) {
 vf.func @f() {
   vf.return
 }
+
+// -----
+
+func.func @other_region(%m: memref<f32, 1>) attributes {musa.device} {
+  // expected-error @+1 {{the only regions that device code may have are those of scf}}
+  "memref.alloca_scope"() ({
+    %x = memref.load %m[] : memref<f32, 1>
+    "memref.alloca_scope.return"() : () -> ()
+  }) : () -> ()
+  return
+}
+
+// -----
+
+func.func private @f(memref<f32, 1>) attributes {musa.device}
+// expected-error @+1 {{run --lower-tile first}}
+tile.kernel @k(%m: memref<f32, 1>) {
+  func.call @f(%m) : (memref<f32, 1>) -> ()
+  tile.return
+}

@@ -3,8 +3,10 @@
 from importlib import import_module
 
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.utils.exceptions import VerifyException
 
 from musair.analysis.symbols import ModuleIndex
+from musair.upstream.locations import error_at
 
 __all__ = ["check_module"]
 
@@ -29,7 +31,11 @@ def check_module(module: ModuleOp) -> None:
     present = {name.partition(".")[0] for name in index.op_names}
     for rule, dialects in _RULES.items():
         if dialects is None or dialects & present:
-            import_module(f"{__name__}.{rule}").check(index)
+            try:
+                import_module(f"{__name__}.{rule}").check(index)
+            except VerifyException as error:
+                # A rule asked for the size or the space of a type that has none.
+                raise error_at(module, str(error)) from None
     for member in module.ops:
         if isinstance(member, ModuleOp):
             check_module(member)

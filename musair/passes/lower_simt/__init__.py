@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.builtin import MemRefType, ModuleOp
 from xdsl.ir import Block, Operation, Region
 from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
@@ -57,6 +57,13 @@ class LowerSimt(ModulePass):
                     _lower_function(member)
             elif member.dialect_name() == "vf":
                 raise error_at(member, f"run --lower-vf before --lower-simt, for '{member.name}'")
+            elif runs_on_device(member) and any(map(_passes_memrefs, member.walk())):
+                raise error_at(member, "run --lower-tile first: this kernel's calls pass memrefs")
+
+
+def _passes_memrefs(op: Operation) -> bool:
+    types = (*op.operand_types, *op.result_types)
+    return isinstance(op, func.CallOp) and any(isinstance(type, MemRefType) for type in types)
 
 
 @contextmanager

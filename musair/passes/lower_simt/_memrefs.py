@@ -97,6 +97,7 @@ class MemrefLowering:
 
     def lower(self, op: Operation) -> bool:
         """Lowers the op at the cursor if it concerns a memref, and says whether it did."""
+        require(not op.regions, "the only regions that device code may have are those of scf")
         types = (*op.operand_types, *op.result_types)
         concerned = any(isinstance(type, MemRefType | UnrankedMemRefType) for type in types)
         if not concerned and not isinstance(op, simt.DynamicSharedOp):
