@@ -130,7 +130,7 @@ class RandomKernel:
 
     def loop(self, tile):
         """Adds the sums along an axis, twice."""
-        name, value, type = tile
+        name, value, _ = tile
         axis = int(self.rng.integers(value.ndim))
         dims = [each for each in range(value.ndim) if each != axis]
         sums = tensor([value.shape[each] for each in dims], "i32") if dims else "i32"

@@ -15,6 +15,7 @@ from musair.analysis.effects import effects
 from musair.analysis.pointers import origin_of
 from musair.analysis.uniformity import Uniformity, Varies
 from musair.dialects import musa, simt, tce, tme
+from musair.dialects._base import constant_int
 from musair.passes._remarks import remark
 from musair.upstream import arith, scf
 
@@ -90,6 +91,23 @@ def touches_of(buffer: simt.SharedOp) -> list[Touch] | None:
             else:
                 return None
     return found
+
+
+def wait_for(multiply: Operation) -> Operation | None:
+    """The later op of the same block that is sure to wait for it."""
+    op = multiply.next_op
+    while op is not None and not (isinstance(op, tce.WaitOp) and op.pending is None):
+        op = op.next_op
+    return op
+
+
+def trip_count(loop: Operation) -> int | None:
+    if not isinstance(loop, scf.ForOp) or scf.is_unsigned(loop):
+        return None
+    start, stop, step = map(constant_int, (loop.lb, loop.ub, loop.step))
+    if start is None or stop is None or not step:
+        return None
+    return max(0, -((start - stop) // step))
 
 
 def team_of(op: Operation) -> int | None:

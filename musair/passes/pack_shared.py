@@ -8,10 +8,17 @@ from xdsl.dialects.builtin import IntegerAttr, ModuleOp, i64
 from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
-from musair.dialects import musa, simt, tce
+from musair.dialects import musa, simt
 from musair.dialects.musa.data_layout import round_up
 from musair.dialects.musa.memory import static_bytes
-from musair.passes._buffers import Kind, Touch, divergent_ops, structured_kernels, touches_of
+from musair.passes._buffers import (
+    Kind,
+    Touch,
+    divergent_ops,
+    structured_kernels,
+    touches_of,
+    wait_for,
+)
 from musair.passes.place_barriers import Hazards, place_barriers
 from musair.upstream import scf
 
@@ -45,11 +52,9 @@ class _Lifetimes:
         return op
 
     def _of_touch(self, touch: Touch, buffer: simt.SharedOp) -> _Lifetime:
-        end: Operation | None = None if touch.kind is Kind.COPY_OUT else touch.op
-        while touch.kind is Kind.MULTIPLY and end is not None:
-            if isinstance(end, tce.WaitOp) and end.pending is None:
-                break
-            end = end.next_op
+        end = None if touch.kind is Kind.COPY_OUT else touch.op
+        if touch.kind is Kind.MULTIPLY:
+            end = wait_for(touch.op)
         last = inf if end is None else self._last[self._widened(end, buffer)]
         return self._first[self._widened(touch.op, buffer)], last
 

@@ -1,13 +1,16 @@
 """--place-barriers"""
 
-from collections.abc import Collection, Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import cache
+from itertools import chain
 from typing import NamedTuple
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Block, Operation, SSAValue
+from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint
 
@@ -15,7 +18,15 @@ from musair.analysis.pointers import origin_of
 from musair.dialects import musa, simt, tce, tme
 from musair.dialects._base import constant_int
 from musair.dialects.musa.memory import static_bytes
-from musair.passes._buffers import Kind, divergent_ops, structured_kernels, team_of, touches
+from musair.passes._buffers import (
+    Kind,
+    divergent_ops,
+    structured_kernels,
+    team_of,
+    touches,
+    trip_count,
+    wait_for,
+)
 from musair.passes._nested import NestedEmitter
 from musair.upstream import scf
 
@@ -33,27 +44,33 @@ class Hazards(Enum):
 
 
 class _Use(NamedTuple):
-    """`place` is a buffer, a parameter or a barrier id; None if it is any in `realm`."""
+    """`place` is a buffer, a parameter or a barrier id; None if it is any in `realm`.
+
+    `disjoint` is the op, if that is a store that never meets its own earlier runs.
+    """
 
     realm: str
     place: SSAValue | int | None
     kind: Kind
-    op: Operation
+    disjoint: Operation | None = None
 
 
-_Pending = frozenset[_Use]
-_NOTHING: _Pending = frozenset()
+class _Summary(NamedTuple):
+    """The uses before some code's first barrier and after its last. `open` code may lack one."""
+
+    first: Set[_Use]
+    last: Set[_Use]
+    open: bool = True
+
+
+_BARRIER = _Summary(frozenset(), frozenset(), open=False)
 _READS = (Kind.READ, Kind.COPY_OUT, Kind.MULTIPLY)
 
 
-class _UnorderedError(Exception):
-    """Two accesses need a barrier between them."""
-
-
-def _bytes(place: SSAValue | int | None) -> range:
+def _bytes(place: SSAValue | int | None) -> range | None:
     buffer = place.owner if isinstance(place, SSAValue) else None
     if not isinstance(buffer, simt.SharedOp) or buffer.offset is None:
-        return range(0)
+        return None
     start = buffer.offset.value.data
     return range(start, start + (static_bytes(buffer.result.type) or 0))
 
@@ -78,8 +95,69 @@ def team_barrier(op: Operation, team: int | None) -> None:
     code.splice(InsertPoint.before(op))
 
 
+def _uses(op: Operation, parameters: Block, *, is_disjoint: bool) -> Iterator[_Use]:
+    if op.dialect_name() == "tme" and (barrier := getattr(op, "barrier", None)):
+        kind = Kind.WRITE if isinstance(op, tme.BarrierInitOp) else Kind.READ
+        yield _Use("barriers", constant_int(barrier), kind)
+    for _, reference, kind in touches(op):
+        root = origin_of(reference).root
+        if isinstance(root.type, tce.DescriptorType):
+            yield _Use("shared", None, kind)
+        elif root.owner is parameters:
+            yield _Use("global", root, kind, op if is_disjoint else None)
+        elif isinstance(root.owner, simt.SharedOp):
+            yield _Use("shared", root, kind)
+        elif (space := musa.space_of(reference.type)) is not musa.Space.LOCAL:
+            yield _Use("global" if space is musa.Space.GLOBAL else "shared", None, kind)
+
+
+class _Conflicts:
+    """Says which uses of a kernel need a barrier between them, without trying all pairs."""
+
+    def __init__(self, uses: Iterable[_Use], hazards: Hazards) -> None:
+        self._hazards = hazards
+        self._by_site: dict[tuple[str, object], set[_Use]] = {}
+        for use in uses:
+            self._by_site.setdefault(self._site(use), set()).add(use)
+        self._near = cache(self._find_near)
+
+    @staticmethod
+    def _site(use: _Use) -> tuple[str, object]:
+        return use.realm, _bytes(use.place) or use.place
+
+    def _find_near(self, realm: str, site: object) -> set[_Use]:
+        """The uses that may touch the same bytes."""
+        sites = [(realm, site), (realm, None)]
+        if site is None:
+            sites = [each for each in self._by_site if each[0] == realm]
+        elif isinstance(site, range):
+            sites += [
+                (realm, other)
+                for _, other in self._by_site
+                if isinstance(other, range) and other.start < site.stop and site.start < other.stop
+            ]
+        return {use for each in sites for use in self._by_site.get(each, ())}
+
+    def _is_hazard(self, earlier: _Use, later: _Use) -> bool:
+        if earlier.kind is Kind.COPY_IN or (later.realm, later.kind) == ("barriers", Kind.WRITE):
+            return False
+        if earlier.place != later.place and None not in (earlier.place, later.place):
+            return True
+        if self._hazards is Hazards.TENANTS or (later.disjoint and earlier == later):
+            return False
+        both_read = earlier.kind in _READS and later.kind in _READS
+        return not (both_read or earlier.kind is later.kind is Kind.ATOMIC)
+
+    def between(self, earlier: Set[_Use], later: Iterable[_Use]) -> bool:
+        return any(
+            self._is_hazard(other, use)
+            for use in later
+            for other in earlier & self._near(*self._site(use))
+        )
+
+
 class _Placement:
-    """Follows the accesses that no barrier has ordered yet through a kernel.
+    """Works from the innermost loops and branches outwards, putting each barrier as late as it can.
 
     A loop or branch that threads may take differently can hold no barrier, so it counts as one op.
     """
@@ -87,108 +165,79 @@ class _Placement:
     def __init__(
         self, kernel: simt.KernelOp, hazards: Hazards, disjoint: Collection[Operation]
     ) -> None:
-        self._kernel, self._hazards, self._disjoint = kernel, hazards, disjoint
         self._divergent = divergent_ops(kernel)
-        self._uses: dict[Operation, _Pending] = {}
+        self._uses = {
+            op: {
+                use
+                for use in _uses(op, kernel.body.block, is_disjoint=op in disjoint)
+                if hazards is Hazards.PARAMETERS or use.realm != "global"
+            }
+            for op in kernel.walk()
+        }
+        self._conflicts = _Conflicts(chain.from_iterable(self._uses.values()), hazards)
+        self._ended = self._ended_reads()
         # The ops that get a barrier before them.
-        self.guarded: dict[Operation, None] = {}
+        self.guarded: list[Operation] = []
+        self.summary(kernel)
 
-    def _own_uses(self, op: Operation) -> Iterator[_Use]:
-        if op.dialect_name() == "tme" and (barrier := getattr(op, "barrier", None)):
-            kind = Kind.WRITE if isinstance(op, tme.BarrierInitOp) else Kind.READ
-            yield _Use("barriers", constant_int(barrier), kind, op)
-        for _, reference, kind in touches(op):
-            root = origin_of(reference).root
-            if isinstance(root.type, tce.DescriptorType):
-                yield _Use("shared", None, kind, op)
-            elif root.owner is self._kernel.body.first_block:
-                yield _Use("global", root, kind, op)
-            elif isinstance(root.owner, simt.SharedOp):
-                yield _Use("shared", root, kind, op)
-            elif (space := musa.space_of(reference.type)) is not musa.Space.LOCAL:
-                yield _Use("global" if space is musa.Space.GLOBAL else "shared", None, kind, op)
+    def _ended_reads(self) -> dict[Operation | None, set[_Use]]:
+        """A multiply reads until its wait. Those under None may end at any wait."""
+        ended: dict[Operation | None, set[_Use]] = defaultdict(set)
+        for op, uses in self._uses.items():
+            if reads := {use for use in uses if use.kind is Kind.MULTIPLY}:
+                ended[wait_for(op)] |= reads
+        return ended
 
-    def _uses_of(self, op: Operation) -> _Pending:
-        if op not in self._uses:
-            uses = (use for inner in op.walk() for use in self._own_uses(inner))
-            everything = self._hazards is Hazards.PARAMETERS
-            self._uses[op] = frozenset(use for use in uses if everything or use.realm != "global")
-        return self._uses[op]
+    def _sequence(
+        self, parts: Sequence[tuple[Operation, _Summary]], incoming: Set[_Use]
+    ) -> tuple[list[Operation], _Summary, set[_Use]]:
+        """The ops to guard, the summary, and what is unordered where an `scf.while` may end."""
+        guarded, first, last, at_exit = [], set[_Use](), set[_Use](), set[_Use]()
+        is_open = True
+        for op, part in parts:
+            pending = (last, incoming) if is_open else (last,)
+            if any(self._conflicts.between(each, part.first) for each in pending):
+                guarded.append(op)
+                last, is_open = set(), False
+            if is_open:
+                first |= part.first
+            if not part.open:
+                last, is_open = set(), False
+            last |= part.last
+            if isinstance(op, scf.ConditionOp):
+                at_exit |= last
+        return guarded, _Summary(first, last, is_open), at_exit
 
-    def _conflict(self, earlier: _Use, later: _Use) -> bool:
-        if earlier.realm != later.realm or earlier.kind is Kind.COPY_IN:
-            return False
-        if later.realm == "barriers" and later.kind is Kind.WRITE:
-            return False
-        if earlier.place != later.place and None not in (earlier.place, later.place):
-            first, second = _bytes(earlier.place), _bytes(later.place)
-            return max(first.start, second.start) < min(first.stop, second.stop)
-        if self._hazards is Hazards.TENANTS or (
-            earlier.op is later.op and later.op in self._disjoint
-        ):
-            return False
-        both_read = earlier.kind in _READS and later.kind in _READS
-        return not (both_read or earlier.kind is later.kind is Kind.ATOMIC)
-
-    def _guard(self, op: Operation, pending: _Pending, *, mend: bool) -> _Pending:
-        if not mend:
-            raise _UnorderedError
-        self.guarded[op] = None
-        return self._past_barrier(pending)
-
-    @staticmethod
-    def _past_barrier(pending: _Pending) -> _Pending:
-        return frozenset(use for use in pending if use.kind is Kind.MULTIPLY)
-
-    def _through_loop(self, loop: Operation, pending: _Pending, *, mend: bool) -> _Pending:
+    def _body(self, regions: Sequence[Region], *, repeats: bool) -> _Summary:
+        parts = [(op, self.summary(op)) for region in regions for op in region.ops]
+        incoming: set[_Use] = set()
         while True:
-            ends = [pending]
-            for region in loop.regions:
-                ends.append(self.through(region.block, ends[-1], mend=mend))
-            if ends[-1] <= pending:
-                return pending.union(*ends)
-            pending |= ends[-1]
+            guarded, summary, at_exit = self._sequence(parts, incoming)
+            if not (repeats and self._conflicts.between(summary.last, summary.first)):
+                self.guarded += guarded
+                return summary._replace(last=summary.last | at_exit)
+            incoming |= summary.last
 
-    def _through_holder(self, op: Operation, pending: _Pending, *, mend: bool) -> _Pending:
-        if not isinstance(op, scf.ForOp | scf.WhileOp):
-            ends = (
-                self.through(r.block, pending, mend=mend) if r.blocks else pending
-                for r in op.regions
-            )
-            return _NOTHING.union(*ends)
-        # First what the iterations need among themselves. Any more goes before the loop, not in it.
-        if mend:
-            self._through_loop(op, _NOTHING, mend=True)
-        try:
-            return self._through_loop(op, pending, mend=False)
-        except _UnorderedError:
-            return self._through_loop(op, self._guard(op, pending, mend=mend), mend=mend)
-
-    def through(self, block: Block, pending: _Pending, *, mend: bool) -> _Pending:
-        """What is unordered at the end. A hazard gets a barrier if `mend`, and otherwise raises."""
-        for op in block.ops:
-            if op in self.guarded or _is_meeting(op):
-                pending = self._past_barrier(pending)
-            if op.regions and op not in self._divergent:
-                pending = self._through_holder(op, pending, mend=mend)
-                continue
-            if isinstance(op, tce.WaitOp) and op.pending is None:
-                done = {use for use in pending if use.kind is Kind.MULTIPLY}
-                pending = pending - done | {use._replace(kind=Kind.READ) for use in done}
-            uses = self._uses_of(op)
-            if op not in self.guarded and any(self._conflict(a, b) for b in uses for a in pending):
-                pending = self._guard(op, pending, mend=mend)
-            pending |= uses
-        return pending
-
-    def drop_needless(self) -> None:
-        """A barrier may have been made needless by one that was placed after it."""
-        for op in list(self.guarded)[:-1]:
-            del self.guarded[op]
-            try:
-                self.through(self._kernel.body.block, _NOTHING, mend=False)
-            except _UnorderedError:
-                self.guarded[op] = None
+    def summary(self, op: Operation) -> _Summary:
+        """Also places the barriers inside `op`."""
+        if _is_meeting(op):
+            return _BARRIER
+        if not op.regions or op in self._divergent:
+            inner = list(op.walk())
+            uses = {use for each in inner for use in self._uses[each]}
+            waits = [each for each in inner if isinstance(each, tce.WaitOp)]
+            return _Summary(uses, uses.union(*(self._ended[w] | self._ended[None] for w in waits)))
+        if isinstance(op, scf.ForOp | scf.WhileOp):
+            body = self._body(op.regions, repeats=True)
+            return body if trip_count(op) else body._replace(open=True)
+        arms = [
+            self._body([region] if region.blocks else [], repeats=False) for region in op.regions
+        ]
+        return _Summary(
+            {use for arm in arms for use in arm.first},
+            {use for arm in arms for use in arm.last},
+            any(arm.open for arm in arms),
+        )
 
 
 def _team_around(op: Operation) -> int | None:
@@ -200,10 +249,7 @@ def place_barriers(
     kernel: simt.KernelOp, hazards: Hazards, disjoint: Collection[Operation] = ()
 ) -> None:
     """`disjoint` are stores that never write what they wrote in an earlier iteration."""
-    placement = _Placement(kernel, hazards, disjoint)
-    placement.through(kernel.body.block, _NOTHING, mend=True)
-    placement.drop_needless()
-    for op in placement.guarded:
+    for op in _Placement(kernel, hazards, disjoint).guarded:
         team_barrier(op, _team_around(op))
 
 

@@ -1,8 +1,9 @@
 // RUN: musa-opt %s --lower-tile | FileCheck %s
 
-// The grid shows that the tiles lie inside, so each thread moves one run of eight.
+// The grid shows that the tiles lie inside, so each thread moves one run of eight. Only x is
+// known to be aligned.
 // CHECK-LABEL: simt.kernel @scale(
-// CHECK:         %[[X:.+]] = simt.load %{{.*}} align 4 : !musa.ptr<global> -> vector<8xf32>
+// CHECK:         %[[X:.+]] = simt.load %{{[0-9]+}} : !musa.ptr<global> -> vector<8xf32>
 // CHECK-NEXT:    %[[Y:.+]] = arith.mulf %[[X]], %[[X]] : vector<8xf32>
 // CHECK-NOT:     simt.barrier
 // CHECK:         simt.store %[[Y]], %{{.*}} align 4
@@ -17,7 +18,8 @@ tile.kernel @scale(%x: memref<2048xf32, 1>, %y: memref<2048xf32, 1>) {
 }
 
 // CHECK:         musa.launch @scale grid [2] block [128] args(%x, %y :
-func.func @main(%x: memref<2048xf32, 1>, %y: memref<2048xf32, 1>) {
+func.func @main(%y: memref<2048xf32, 1>) {
+  %x = musa.malloc() : memref<2048xf32, 1>
   musa.launch @scale grid [2] args(%x, %y : memref<2048xf32, 1>, memref<2048xf32, 1>)
   return
 }

@@ -52,22 +52,25 @@ simt.kernel @loops(%x: f32, %from: index, %to: index, %step: index) {
 // A barrier may stand in a branch only if all threads take it.
 // CHECK-LABEL: @branches(
 // CHECK:         scf.if %all {
+// CHECK-NEXT:      memref.store %x, %a[%t]
 // CHECK-NEXT:      simt.barrier
 // CHECK-NEXT:      memref.load %a[%i]
 // CHECK-NEXT:    }
 // CHECK-NEXT:    simt.barrier
 // CHECK-NEXT:    scf.if %some {
-// CHECK-NEXT:      memref.load %a[%i]
+// CHECK-NEXT:      memref.store %x, %a[%t]
+// CHECK-NEXT:      memref.load %a[%t]
 simt.kernel @branches(%x: f32, %i: index, %all: i1) {
   %a = simt.shared : !buffer
   %t = simt.thread_id x : index
   %some = arith.cmpi ult, %t, %i : index
-  memref.store %x, %a[%t] : !buffer
   scf.if %all {
+    memref.store %x, %a[%t] : !buffer
     %p = memref.load %a[%i] : !buffer
   }
   scf.if %some {
-    %q = memref.load %a[%i] : !buffer
+    memref.store %x, %a[%t] : !buffer
+    %q = memref.load %a[%t] : !buffer
   }
   simt.return
 }

@@ -218,8 +218,14 @@ class Body:
         self._close(op.result, engine, state)
 
     def _box(self, op: tile.LoadOp | tile.StoreOp) -> _global_memory.Box:
-        ranges = [self._ranges.of(each) for each in op.mixed("at")]
-        return _global_memory.Box(self._scalars[op.memory], self._list(op, "at"), ranges, op.walked)
+        return _global_memory.Box(
+            self._scalars[op.memory],
+            self._list(op, "at"),
+            [self._ranges.of(each) for each in op.mixed("at")],
+            [self._ranges.divisor(each) for each in op.mixed("at")],
+            op.walked,
+            self._ranges.alignment(op.memory),
+        )
 
     def _load(self, op: Loading, form: Form, _: list[Share]) -> list[Share]:
         if isinstance(form, Staging):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import gcd
 
 from xdsl.ir import Operation, SSAValue
 
@@ -18,12 +19,14 @@ from musair.upstream import arith
 
 @dataclass(frozen=True)
 class Box:
-    """The part of a memref that a tile covers. `ranges` bounds each of `at`."""
+    """The part of a memref that a tile covers. `ranges` and `divisors` are those of `at`."""
 
     memory: SSAValue
     at: Sequence[Mixed]
     ranges: Sequence[Range]
+    divisors: Sequence[int]
     walked: Sequence[int]
+    alignment: int
 
 
 def _inside(code: ThreadCode, box: Box, layout: Layout) -> list[Share]:
@@ -62,7 +65,13 @@ def _locate(code: ThreadCode, box: Box, layout: Layout) -> Access:
         if (steps := code.element_sum(layout, weights)).bits:
             element_terms.append(code.scaled(steps, stride))
     start = code.advance(start, code.total(thread_terms), size_of(element))
-    access = Access.linear(code, start, element, layout, fixed)
+    # A stride that is not known may be odd, and the threads of a block differ along it.
+    multiples = (
+        divisor * stride if isinstance(stride, int) else 1
+        for divisor, stride in zip(box.divisors, strides, strict=True)
+    )
+    alignment = gcd(box.alignment, *(each * size_of(element) for each in multiples))
+    access = Access.linear(code, start, element, layout, fixed, alignment)
     if not element_terms:
         return access
     offsets = code.folded_with(

@@ -18,18 +18,16 @@ from musair.hardware.descriptors import CONV_LISTS, SAFE_GLOBAL_ALIGNMENT
 from musair.passes._nested import NestedEmitter
 from musair.passes._remarks import remark
 from musair.passes.lower_tile._copies import ConvRequest, Im2colRequest, Request, TensorRequest
-from musair.passes.lower_tile._views import sizes_of, start_of, strides_of, type_of
-from musair.upstream import arith, memref, scf
-
-_COPY_TILE = (32, 64)
-# Views whose type gives their offset from the start of the allocation.
-_VIEWS = (
-    memref.CastOp,
-    memref.CollapseShapeOp,
-    memref.ExpandShapeOp,
-    memref.ReinterpretCastOp,
-    memref.SubviewOp,
+from musair.passes.lower_tile._views import (
+    allocation_offset,
+    sizes_of,
+    start_of,
+    strides_of,
+    type_of,
 )
+from musair.upstream import arith, scf
+
+_COPY_ELEMENTS, _COPY_COLUMNS = 2048, 64
 # Something that is known to hold or not, or an i1 that says so.
 _Condition = bool | SSAValue
 
@@ -43,12 +41,9 @@ def _is_positive(code: NestedEmitter, number: Mixed) -> _Condition:
     return number > 0 if isinstance(number, int) else code.compare("sgt", number, 0)
 
 
-def _starts_aligned(code: NestedEmitter, memory: SSAValue, granule: int) -> _Condition:
-    root, offset = memory, type_of(memory).get_offset()
-    while isinstance(root.owner, _VIEWS):
-        root = root.owner.operands[0]
-    if isinstance(root.owner, musa.MallocOp) and offset is not None:
-        return offset % granule == 0
+def _starts_aligned(code: NestedEmitter, memory: SSAValue) -> _Condition:
+    if (offset := allocation_offset(memory)) is not None:
+        return offset % SAFE_GLOBAL_ALIGNMENT == 0
     address = code.once(musa.PtrToIntOp, start_of(code, memory))
     return _is_multiple(code, address, SAFE_GLOBAL_ALIGNMENT)
 
@@ -56,7 +51,7 @@ def _starts_aligned(code: NestedEmitter, memory: SSAValue, granule: int) -> _Con
 def _suits_tme(code: NestedEmitter, memory: SSAValue, order: Sequence[int]) -> _Condition:
     granule = SAFE_GLOBAL_ALIGNMENT // musa.size_of(type_of(memory).element_type)
     sizes, strides = sizes_of(code, memory), strides_of(code, memory)
-    conditions = [_starts_aligned(code, memory, granule), *(_is_positive(code, s) for s in sizes)]
+    conditions = [_starts_aligned(code, memory), *(_is_positive(code, s) for s in sizes)]
     for dim in order:
         stride = strides[dim]
         if sizes[dim] == 1:
@@ -85,6 +80,16 @@ def _encode(
     return code.insert(musa.EncodeTensorOp(element, memory, dims, in_bytes)).result
 
 
+def _copy_tile(padded: Attribute) -> tuple[int, int]:
+    def covering(extent: int, most: int) -> int:
+        return most if extent == DYNAMIC_INDEX else min(most, 1 << (extent - 1).bit_length())
+
+    assert isinstance(padded, MemRefType)
+    *_, rows, columns = padded.get_shape()
+    columns = covering(columns, _COPY_COLUMNS)
+    return covering(rows, _COPY_ELEMENTS // columns), columns
+
+
 def _copy_kernel(
     name: str, origin: Operation, types: Sequence[Attribute], order: Sequence[int]
 ) -> tile.KernelOp:
@@ -93,11 +98,11 @@ def _copy_kernel(
     code = NestedEmitter(origin, kernel.body.block)
     source, padded = kernel.body.block.args
     x, y, z = (code.once(tile.BlockIdOp, axis) for axis in musa.Axis)
-    outer = sizes_of(code, padded)[:-2]
+    outer, shape = sizes_of(code, padded)[:-2], _copy_tile(padded.type)
     at = code.delinearize(z, outer[1:]) if outer else []
-    at += [code.mul(y, _COPY_TILE[0]), code.mul(x, _COPY_TILE[1])]
+    at += [code.mul(y, shape[0]), code.mul(x, shape[1])]
     source_at = [at[len(order) - 1 - order.index(dim)] for dim in range(len(order))]
-    rows = code.insert(tile.LoadOp(source, source_at, _COPY_TILE, dims=[order[1], order[0]]))
+    rows = code.insert(tile.LoadOp(source, source_at, shape, dims=[order[1], order[0]]))
     code.insert(tile.StoreOp(rows, padded, at))
     code.insert(tile.ReturnOp())
     return kernel
@@ -128,7 +133,7 @@ class Host:
             kernel = _copy_kernel(self._names.fresh("pad_rows"), launch, [memory.type, type], order)
             self._module.body.block.add_op(kernel)
             self._copy_kernels[memory.type, order] = kernel
-        rows, columns = map(code.ceil_divide, extents[-2:], _COPY_TILE)
+        rows, columns = map(code.ceil_divide, extents[-2:], _copy_tile(type))
         name = self._copy_kernels[memory.type, order].sym_name.data
         grid = [columns, rows, code.product(extents[:-2])]
         code.insert(musa.LaunchOp(name, grid, [], [memory, padded], stream=launch.stream))

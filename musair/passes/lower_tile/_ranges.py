@@ -1,8 +1,8 @@
-"""Bounds on a kernel's indices, which let accesses do without masks."""
+"""Bounds and divisors of a kernel's indices, which let accesses be wide and unmasked."""
 
 from collections.abc import Callable, Sequence
 from itertools import product
-from math import inf
+from math import gcd, inf
 
 from xdsl.ir import BlockArgument, Operation, SSAValue
 
@@ -10,11 +10,13 @@ from musair.dialects import musa, tile
 from musair.dialects._base import Mixed, constant_int
 from musair.dialects.tile._rules import shape_of
 from musair.passes._emitter import INDEX
+from musair.passes.lower_tile._views import allocation_offset, parameter_behind
 from musair.upstream import arith, memref, scf
 
 Range = tuple[float, float]
 _ANY: Range = (-inf, inf)
-# Below this, neither an index nor an i32 that is cast to one can have wrapped round.
+WIDEST_ACCESS = 16
+# Below this an index cannot have wrapped round.
 _LARGEST = 2**62
 
 
@@ -47,12 +49,43 @@ _RULES: dict[type[Operation], Callable[[Range, Range], Range]] = {
 }
 
 
+def _counted_by(value: SSAValue) -> scf.ForOp | None:
+    loop = value.block.parent_op() if isinstance(value, BlockArgument) else None
+    return loop if isinstance(loop, scf.ForOp) and value is loop.body.block.args[0] else None
+
+
 class Ranges:
-    """The least and greatest value of each index, over all the launches of a kernel."""
+    """What holds of each index in all the launches of a kernel."""
 
     def __init__(self, launches: Sequence[musa.LaunchOp]) -> None:
         self._grids = [[*launch.known("grid"), 1, 1] for launch in launches]
+        self._launches = launches
         self._found: dict[SSAValue, Range] = {}
+        self._divisors: dict[SSAValue, int] = {}
+
+    def divisor(self, index: Mixed) -> int:
+        """A divisor of the index that is a power of two, and at most WIDEST_ACCESS."""
+        if (known := constant_int(index)) is not None:
+            return gcd(known, WIDEST_ACCESS)
+        assert not isinstance(index, int)
+        if index not in self._divisors:
+            op, found = index.owner, 1
+            if isinstance(op, arith.AddiOp | arith.SubiOp):
+                found = min(map(self.divisor, op.operands))
+            elif isinstance(op, arith.MuliOp):
+                found = self.divisor(op.lhs) * self.divisor(op.rhs)
+            elif loop := _counted_by(index):
+                found = min(self.divisor(loop.lb), self.divisor(loop.step))
+            self._divisors[index] = min(found, WIDEST_ACCESS)
+        return self._divisors[index]
+
+    def alignment(self, memory: SSAValue) -> int:
+        """That of a memref's first element, in bytes."""
+        if not (self._launches and parameter_behind(memory) is memory):
+            return 1
+        assert isinstance(memory, BlockArgument)
+        offsets = (allocation_offset(each.arguments[memory.index]) for each in self._launches)
+        return gcd(WIDEST_ACCESS, *(1 if offset is None else offset for offset in offsets))
 
     def of(self, value: Mixed) -> Range:
         if (known := constant_int(value)) is not None:
@@ -67,9 +100,8 @@ class Ranges:
     def _derive(self, value: SSAValue) -> Range:
         op = value.owner
         if not isinstance(op, Operation):
-            loop = op.parent_op()
-            is_counter = isinstance(value, BlockArgument) and value.index == 0
-            return self._counter(loop) if is_counter and isinstance(loop, scf.ForOp) else _ANY
+            loop = _counted_by(value)
+            return self._counter(loop) if loop else _ANY
         if isinstance(op, tile.BlockIdOp):
             extents = [grid[list(musa.Axis).index(op.axis.data)] for grid in self._grids]
             return 0, max((inf if each is None else each - 1 for each in extents), default=inf)

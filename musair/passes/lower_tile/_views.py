@@ -11,6 +11,15 @@ from musair.passes._nested import NestedEmitter
 from musair.upstream import memref
 from musair.upstream.locations import error_at
 
+# Views whose type gives their offset from the start of the allocation.
+_VIEWS = (
+    memref.CastOp,
+    memref.CollapseShapeOp,
+    memref.ExpandShapeOp,
+    memref.ReinterpretCastOp,
+    memref.SubviewOp,
+)
+
 
 def type_of(memory: SSAValue) -> MemRefType:
     assert isinstance(memory.type, MemRefType)
@@ -48,6 +57,15 @@ def parameter_behind(memory: SSAValue) -> BlockArgument | None:
         memory = view.operands[0]
     assert isinstance(memory, BlockArgument)
     return memory if isinstance(memory.block.parent_op(), tile.KernelOp) else None
+
+
+def allocation_offset(memory: SSAValue) -> int | None:
+    """How many bytes into a `musa.malloc` a memref starts, if that is known."""
+    root, type = memory, type_of(memory)
+    while isinstance(root.owner, _VIEWS):
+        root = root.owner.operands[0]
+    offset = type.get_offset() if isinstance(root.owner, musa.MallocOp) else None
+    return None if offset is None else offset * musa.size_of(type.element_type)
 
 
 def sizes_of(code: NestedEmitter, memory: SSAValue) -> list[Mixed]:

@@ -14,7 +14,7 @@ from musair.dialects import musa, simt, tme
 from musair.dialects._base import constant_int
 from musair.dialects.musa.data_layout import round_up
 from musair.hardware.targets import ASYNC_BARRIER_IDS, Target
-from musair.passes._buffers import launches_by_kernel, structured_kernels
+from musair.passes._buffers import launches_by_kernel, structured_kernels, trip_count
 from musair.passes._remarks import remark
 from musair.passes.cse import merge_common_ops
 from musair.passes.pack_shared import shared_buffers
@@ -27,11 +27,6 @@ from musair.upstream import scf
 __all__ = ["PipelineCopies"]
 
 DEFAULT_STAGES = 3
-
-
-def _trip_count(loop: scf.ForOp) -> int | None:
-    start, stop, step = map(constant_int, (loop.lb, loop.ub, loop.step))
-    return None if start is None or stop is None or not step else len(range(start, stop, step))
 
 
 class _Kernel:
@@ -68,7 +63,7 @@ class _Kernel:
         """How many there can be, and why no more."""
         size = sum(slot_bytes(buffer) for group in groups for buffer in group.buffers)
         free_ids = ASYNC_BARRIER_IDS.stop - self._first_id(groups) - 1
-        trips = _trip_count(loop)
+        trips = trip_count(loop)
         limits = [
             (wanted, ""),
             (wanted if trips is None else trips, "the loop has no more iterations"),
