@@ -332,3 +332,28 @@ func.func @tensor_space(%host: memref<8xf32>) {
   %x = musa.encode_tensor f32, %host dims [8] : memref<8xf32>
   return
 }
+
+// -----
+
+func.func @tensor_rank(%g: !musa.ptr<global>) {
+  // expected-error @+1 {{got 6}}
+  %x = musa.encode_tensor f32, %g dims [4, 1, 1, 1, 1, 1] strides [16, 16, 16, 16, 16] : !musa.ptr<global>
+  return
+}
+
+// -----
+
+func.func @im2col_stride() {
+  // expected-error @+1 {{stride}}
+  %x = musa.encode_im2col padding [0] stride [0] dilation [1]
+  return
+}
+
+// -----
+
+func.func @conv_padding() {
+  // expected-error @+1 {{padding}}
+  %x = musa.encode_conv input_dims [16, 8, 1] input_strides [16, 128]
+      weight_dims [16, 3, 32] weight_strides [16, 48] padding [1] stride [1]
+  return
+}
