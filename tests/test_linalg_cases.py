@@ -173,3 +173,32 @@ def test_unsigned_tensors():
 def test_f64_scalars_stay_on_the_host_of_a_target_without_f64():
     x = integers(1000, dtype=np.float32)
     assert_allclose(program("mean_by_f64_count", "mp_10")(x), x.mean(), 1e-6)
+
+
+def test_a_long_reduction_is_spread_over_blocks():
+    x, w, first = integers(5, 2, 30000), integers(30000), integers(2, 1)
+    assert_array_equal(program("long_dot")(x, w, first), first + (x * w).sum((0, 2))[:, None])
+    assert program("long_dot").stats["launches"][0]["grid"][0] > 2
+
+
+def test_long_chains_make_few_kernels_of_bounded_size():
+    """Each shuffle would double the index expression, and each sum the number of paths."""
+    x = integers(60)
+    lines, values = ["%x0 = arith.addi %x, %x : tensor<60xi32>"], [x + x]
+    for i in range(12):
+        lines.append(f"""
+        %m{i} = tensor.expand_shape %x{i} [[0, 1]] output_shape [6, 10]
+            : tensor<60xi32> into tensor<6x10xi32>
+        %e{i} = tensor.empty() : tensor<10x6xi32>
+        %t{i} = linalg.transpose ins(%m{i} : tensor<6x10xi32>) outs(%e{i} : tensor<10x6xi32>)
+            permutation = [1, 0]
+        %x{i + 1} = tensor.collapse_shape %t{i} [[0, 1]] : tensor<10x6xi32> into tensor<60xi32>""")
+        values.append(values[i].reshape(6, 10).T.ravel())
+    for i in range(12, 200):
+        lines.append(f"%x{i + 1} = arith.addi %x{i}, %x{i - 1} : tensor<60xi32>")
+        values.append(values[i] + values[i - 1])
+    run = musair.compile(f"""func.func @main(%x: tensor<60xi32>) -> tensor<60xi32> {{
+      {" ".join(lines)}
+      return %x200 : tensor<60xi32> }}""")
+    assert_array_equal(run(x), values[-1])
+    assert 2 <= len(run.stats["launches"]) <= 10

@@ -16,6 +16,7 @@ ON_TENSOR_CORES = [
     "attention_causal_f16",
     "batch_matmul_f16",
     "conv2d_nhwc_f16",
+    "conv_nchw_f16",
     "linear_gelu_bf16",
     "matmul_f16_ragged",
     "matmul_i8",

@@ -278,3 +278,17 @@ func.func @main(%x: tensor<?xf32>) -> tensor<f32> {
   }
   return %r : tensor<f32>
 }
+
+// ----- long_dot
+func.func @main(%x: tensor<5x2x30000xi32>, %w: tensor<30000xi32>, %first: tensor<2x1xi32>) -> (tensor<2x1xi32>) {
+  %r = linalg.generic {
+      indexing_maps = [affine_map<(i, j, k) -> (i, j, k)>, affine_map<(i, j, k) -> (k)>, affine_map<(i, j, k) -> (j, 0)>],
+      iterator_types = ["reduction", "parallel", "reduction"]}
+      ins(%x, %w : tensor<5x2x30000xi32>, tensor<30000xi32>) outs(%first : tensor<2x1xi32>) {
+  ^bb0(%a: i32, %b: i32, %sum: i32):
+    %p = arith.muli %a, %b : i32
+    %s = arith.addi %p, %sum : i32
+    linalg.yield %s : i32
+  } -> tensor<2x1xi32>
+  return %r : tensor<2x1xi32>
+}

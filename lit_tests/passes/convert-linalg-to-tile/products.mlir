@@ -14,7 +14,7 @@
 // CHOSEN-LABEL: tile.kernel @einsum_generic_0(
 // CHOSEN:         tile.dot {{[^ ]+}}, {{[^ ]+}}, {{[^ ]+}} : tensor<32x8xf16>, tensor<8x16xf16> -> tensor<32x16xf32>
 // CHOSEN:       musa.launch @einsum_generic_0 grid [48]
-// REMARK: remark: 'linalg.generic' becomes tile.dot, on tiles of 128x64x64 (M, K, N)
+// REMARK: remark: 'linalg.generic' becomes tile.dot, on tiles of 128x64x64 (M, N, K)
 func.func @einsum(%a: tensor<3x200x100xf16>, %b: tensor<3x200x60xf16>) -> tensor<3x100x60xf32> {
   %zero = arith.constant dense<0.0> : tensor<3x100x60xf32>
   %c = linalg.generic {

@@ -98,6 +98,41 @@ func.func @shared_producer(%x: !vector, %n: index) -> (!vector, !vector) {
   return %sin, %y : !vector, !vector
 }
 
+// A kernel stores what it computes on the way, if others need that too.
+// CHECK-LABEL: func.func @two_results(
+// CHECK-NEXT:    %[[LAST:.+]], %[[FIRST:.+]] = scf.execute_region
+// CHECK-NEXT:      %[[E:.+]] = math.exp %x :
+// CHECK-NEXT:      %[[S:.+]] = math.sin %[[E]] :
+// CHECK-NEXT:      scf.yield %[[S]], %[[E]] :
+// CHECK:         return %[[FIRST]], %[[LAST]] :
+func.func @two_results(%x: !vector) -> (!vector, !vector) {
+  %e = math.exp %x : !vector
+  %s = math.sin %e : !vector
+  return %e, %s : !vector, !vector
+}
+
+// Independent reductions of the same rows share their loop.
+// CHECK-LABEL: func.func @siblings(
+// CHECK-NEXT:    scf.execute_region
+// CHECK-NOT:     scf.execute_region
+// CHECK:           arith.subf
+func.func @siblings(%x: !matrix, %first: !vector) -> !vector {
+  %high = linalg.reduce { arith.maximumf } ins(%x : !matrix) outs(%first : !vector) dimensions = [1]
+  %low = linalg.reduce { arith.minimumf } ins(%x : !matrix) outs(%first : !vector) dimensions = [1]
+  %range = arith.subf %high, %low : !vector
+  return %range : !vector
+}
+
+// CHECK-LABEL: func.func @long_sum(
+// CHECK:         %[[PARTS:.+]] = scf.execute_region -> (tensor<250xf32>)
+// CHECK:           tensor.expand_shape %x {{.*}} into tensor<250x4000xf32>
+// CHECK:         scf.execute_region -> (tensor<f32>)
+// CHECK-NEXT:      linalg.generic {{.*}} ins(%[[PARTS]] : tensor<250xf32>) outs(%first :
+func.func @long_sum(%x: tensor<1000000xf32>, %first: tensor<f32>) -> tensor<f32> {
+  %sum = linalg.reduce { arith.addf } ins(%x : tensor<1000000xf32>) outs(%first : tensor<f32>) dimensions = [0]
+  return %sum : tensor<f32>
+}
+
 // Sizes come from the arguments, so asking for one stores nothing.
 // CHECK-LABEL: func.func @sizes(
 // CHECK-DAG:     %[[X:.+]] = tensor.dim %x,

@@ -108,8 +108,10 @@ class Planner:
                 raise error_at(op, f"'{op.name}' cannot share a kernel with '{self._first.name}'")
         self._rows, self._columns = _variables(group.rows), _variables(group.columns)
         self._outputs = []
+        # With no reduction, any tensor of the same sizes can be computed in step with the last.
+        alike = {shapes.of(v): at for v, at in group.index.items() if not is_reduction(self._first)}
         for result, source in zip(fused.results, end.operands, strict=True):
-            if (index := group.index.get(source)) is None:
+            if (index := group.index.get(source, alike.get(shapes.of(source)))) is None:
                 raise error_at(end, f"each result must be computed from '{self._first.name}'")
             self._outputs.append(_Output(result, flatten(index, shapes.of(source)), source, index))
         if update := updated_in_place(shapes, fused):
@@ -185,7 +187,10 @@ class Planner:
         for note in tiler.notes:
             remark(first, f"'{first.name}': {note}")
         if isinstance(found, Product):
-            sizes = "x".join(str(axis.tile) for axis in found.tiling.order)
+            order = found.tiling.order
+            sizes = "x".join(
+                str(a.tile) for a in (order if found.filters else order[::2] + order[1:2])
+            )
             how = (
                 "tile.conv"
                 if found.filters
@@ -193,7 +198,7 @@ class Planner:
                 if found.image
                 else "tile.dot"
             )
-            named = "" if found.filters else " (M, K, N)"
+            named = "" if found.filters else " (M, N, K)"
             remark(first, f"'{first.name}' becomes {how}, on tiles of {sizes}{named}")
             return found
         has_product = isinstance(first, Structured) and any(

@@ -12,9 +12,10 @@ from musair.passes._linalg.shapes import Shapes
 from musair.passes._linalg.tensor_ops import erase_dead_code, is_computed, is_fused, is_reduction
 from musair.passes.fuse_linalg.calls import inline_calls, uses_tensors
 from musair.passes.fuse_linalg.decompose import decompose
-from musair.passes.fuse_linalg.epilogues import fuse_epilogues, wrap
+from musair.passes.fuse_linalg.epilogues import fuse_epilogues
 from musair.passes.fuse_linalg.long_reductions import split_if_long
 from musair.passes.fuse_linalg.producers import fuse_producers
+from musair.passes.fuse_linalg.regions import wrap
 from musair.passes.fuse_linalg.scalarize import scalarize
 from musair.passes.fuse_linalg.sizes import separate_sizes
 from musair.passes.fuse_linalg.support import check_supported
@@ -78,6 +79,6 @@ def form_kernels(module: ModuleOp, *, fuse: bool) -> list[FuncOp]:
         for op in [op for op in _loose_ops(function) if is_reduction(op)]:
             if not is_fused(op.parent_op()):
                 kernels.append(fuse_epilogues(shapes, op) if fuse else wrap([op]))
-        fuse_producers(list(_loose_ops(function)), kernels, fuse=fuse)
+        fuse_producers(function, list(_loose_ops(function)), kernels, fuse=fuse)
         erase_dead_code(function)
     return functions

@@ -4,6 +4,7 @@ from xdsl.dialects.builtin import ModuleOp, StringAttr, TensorType, UnrankedTens
 from xdsl.ir import Operation
 from xdsl.rewriter import InsertPoint, Rewriter
 
+from musair.dialects.traits import runs_on_device
 from musair.passes._linalg.tensor_ops import enclosing_body, is_tensor
 from musair.upstream.func import CallOp, FuncOp
 from musair.upstream.locations import error_at
@@ -15,6 +16,9 @@ def _has_tensor_signature(function: FuncOp) -> bool:
 
 
 def uses_tensors(function: FuncOp) -> bool:
+    """Tensors in device code are tiles, and not the tensor compiler's business."""
+    if runs_on_device(function):
+        return False
     return _has_tensor_signature(function) or any(
         op.dialect_name() == "linalg" or any(map(is_tensor, op.results)) for op in function.walk()
     )

@@ -2,55 +2,21 @@
 
 from collections.abc import Sequence
 
-from xdsl.dialects.builtin import UnitAttr
-from xdsl.ir import Block, Operation, Region
+from xdsl.ir import Operation
 from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl.traits import is_side_effect_free
 
 from musair.passes._linalg.group import Group
 from musair.passes._linalg.shapes import Shapes
 from musair.passes._linalg.tensor_ops import (
-    FUSED,
     detached,
     is_computed,
-    is_elementwise,
     is_fused,
     is_reduction,
     values_used,
 )
-from musair.upstream import arith, scf
-
-_FREE = ("arith.constant", "linalg.index", "linalg.yield", "tensor.yield")
-_WIDENING = (arith.ExtFOp, arith.ExtSIOp, arith.ExtUIOp)
-
-
-def work(op: Operation) -> int:
-    """The scalar ops per element. Widening is free: it is best left to whoever reads the result."""
-    ops = [op] if is_elementwise(op) else list(op.walk())[1:]
-    return sum(each.name not in _FREE and not isinstance(each, _WIDENING) for each in ops)
-
-
-def wrap(members: Sequence[Operation]) -> scf.ExecuteRegionOp:
-    """Moves `members` into a fused region, where the last of them was."""
-    own = {each for member in members for each in member.walk()}
-    used_outside = {
-        result: uses
-        for member in members
-        for result in member.results
-        if (uses := [use for use in result.uses if use.operation not in own])
-    }
-    block = Block()
-    fused = scf.ExecuteRegionOp([result.type for result in used_outside], Region(block))
-    fused.attributes[FUSED] = UnitAttr()
-    end = scf.YieldOp(*used_outside)
-    fused.location = end.location = members[0].location
-    Rewriter.insert_op(fused, InsertPoint.after(members[-1]))
-    block.add_ops([*map(detached, members), end])
-    for (old, uses), new in zip(used_outside.items(), fused.results, strict=True):
-        new.name_hint = old.name_hint
-        for use in uses:
-            use.operation.operands[use.index] = new
-    return fused
+from musair.passes.fuse_linalg.regions import work, wrap
+from musair.upstream import scf
 
 
 def _grow(group: Group) -> list[Operation]:

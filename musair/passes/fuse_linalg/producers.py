@@ -1,4 +1,4 @@
-"""Decides which of the remaining ops get a kernel, and copies the others into their readers."""
+"""Decides which of the remaining ops get a kernel, and which are computed by their readers."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
@@ -7,28 +7,34 @@ from xdsl.dialects import tensor
 from xdsl.dialects.builtin import FixedBitwidthType
 from xdsl.dialects.linalg.abstract_ops import LinalgStructuredOperation as Structured
 from xdsl.ir import BlockArgument, Operation, SSAValue, Use
-from xdsl.rewriter import InsertPoint, Rewriter
+from xdsl.traits import IsTerminator
 
+from musair.passes._linalg.shapes import Shapes, groups_of
 from musair.passes._linalg.tensor_ops import (
     enclosing_body,
     has_windows,
     is_computed,
     is_elementwise,
     is_multiply_add,
+    is_reduction,
     is_reshape,
     is_tensor,
     maps_of,
     stored_type,
     values_used,
 )
-from musair.passes.fuse_linalg.epilogues import work, wrap
+from musair.passes.fuse_linalg.regions import copy_producers, producers_of, work, wrap
 from musair.upstream import scf
+from musair.upstream.linalg import UnpackOp
+from musair.upstream.linalg.structured import shape
 
 # Scalar ops per element that are cheaper to repeat than to store and load again.
 _CHEAP = 8
 # These bound the size of a kernel: copies of one producer, and the length of a chain of them.
 _MOST_COPIES = 16
-_LONGEST_CHAIN = 48
+_LONGEST_CHAIN = 64
+# An op that divides its index counts as this many, since each may double the expression.
+_DIVIDING = 14
 
 
 @dataclass(frozen=True)
@@ -42,57 +48,81 @@ class _Reader:
     rereader: Structured | None = field(default=None, compare=False)
 
 
-def _producers(op: Operation, among: Collection[Operation]) -> list[Operation]:
-    owners = (value.owner for value in values_used(op) if is_tensor(value))
-    return [
-        owner for owner in dict.fromkeys(owners) if isinstance(owner, Operation) and owner in among
-    ]
-
-
-def _updates_carried_tensor(op: Operation) -> bool:
+def _updates_carried_tensor(op: object) -> bool:
     """Such an update is done in place, at the cost of the slice and not of the whole tensor."""
     while isinstance(op, tensor.InsertSliceOp):
         if isinstance(op.dest, BlockArgument):
             return isinstance(op.dest.block.parent_op(), scf.ForOp | scf.WhileOp)
-        op = op.dest.owner  # type: ignore[assignment]
+        op = op.dest.owner
     return False
 
 
+def _chain_length(op: Operation) -> int:
+    if isinstance(op, tensor.CollapseShapeOp):
+        sizes = shape(op.src.type)
+        divides = any(sum(sizes[dim] != 1 for dim in group) > 1 for group in groups_of(op))
+        return _DIVIDING if divides else 1
+    return _DIVIDING if isinstance(op, UnpackOp) else 1
+
+
 class _Planner:
+    """Works backwards, so that the readers of an op are known when its turn comes."""
+
     def __init__(
-        self, ops: Sequence[Operation], kernels: Collection[Operation], fuse: bool
+        self,
+        function: Operation,
+        ops: Sequence[Operation],
+        kernels: Collection[Operation],
+        fuse: bool,
     ) -> None:
+        self.stored: dict[Operation, list[Operation]] = {}
+        """The last op of each new kernel, and the earlier ones whose results it stores too."""
         self._kernels = kernels
         self._fuse = fuse
+        self._shapes = Shapes()
+        self._position = {op: number for number, op in enumerate(function.walk())}
+        # None stands for a use that needs the value in memory.
         self._readers: dict[Operation, list[_Reader] | None] = {}
-        self.stored: list[Operation] = []
         # The work of each op together with all that could be fused into it.
         self._work: dict[Operation, int] = {}
-        self._reads_memory: dict[Operation, bool] = {}
+        self._constant: set[object] = set()
         for op in ops:
-            before = _producers(op, self._work)
-            self._work[op] = min(work(op) + sum(map(self._work.__getitem__, before)), _CHEAP + 1)
-            self._reads_memory[op] = any(
-                self._reads_memory.get(value.owner, True)  # type: ignore[arg-type]
-                for value in filter(is_tensor, values_used(op))
-            )
+            before = sum(self._work[each] for each in producers_of(op, self._work))
+            self._work[op] = min(work(op) + before, _CHEAP + 1)
+            if not work(op) and all(
+                v.owner in self._constant for v in values_used(op) if is_tensor(v)
+            ):
+                self._constant.add(op)
         for op in reversed(ops):
             self._decide(op)
 
     def _decide(self, op: Operation) -> None:
-        """Readers of None stand for a use that needs the value in memory."""
-        by_use = [self._through(op, use) for result in op.results for use in result.uses]
-        readers = [reader for each in by_use for reader in each or ()]
-        in_memory = None in by_use
+        by_use = {use: self._through(op, use) for result in op.results for use in result.uses}
+        readers = [reader for each in by_use.values() for reader in each or ()]
+        direct = [use.operation for use, each in by_use.items() if each is None]
         if is_reshape(op):
-            self._readers[op] = None if in_memory else readers
-        elif in_memory or self._is_better_stored(op, readers):
-            self.stored.append(op)
-            self._readers[op] = [_Reader(op)]
+            self._readers[op] = None if direct else readers
+        elif not direct and not self._is_better_stored(op, readers):
+            self._readers[op] = _distinct(readers)
+        elif shared := self._first_reader(op, readers, direct):
+            self.stored[shared[0].kernel].append(op)
+            self._readers[op] = _distinct(shared)
         else:
-            # Of equal readers, the one that is most likely to ask for a kernel stays.
-            ordered = sorted(readers, key=lambda r: (r.rereader is None, -r.depth))
-            self._readers[op] = list(dict.fromkeys(ordered))
+            self.stored[op] = []
+            self._readers[op] = [_Reader(op)]
+
+    def _first_reader(
+        self, op: Operation, readers: Sequence[_Reader], direct: Sequence[Operation]
+    ) -> list[_Reader]:
+        """The reads of the first kernel that needs `op`, if that can store it for the others."""
+        kernel = min((r.kernel for r in readers), key=self._position.__getitem__, default=None)
+        if kernel not in self.stored or kernel is None or kernel.parent is not op.parent:
+            return []
+        own = [reader for reader in readers if reader.kernel is kernel]
+        sizes = {self._shapes.of(result) for result in (*op.results, *kernel.results)}
+        in_step = len(sizes) == 1 and all(not r.path and r.depth <= _LONGEST_CHAIN for r in own)
+        in_time = all(user.has_trait(IsTerminator) and user.parent is op.parent for user in direct)
+        return own if in_step and in_time and self._fuse and not _updates_carried_tensor(op) else []
 
     def _through(self, producer: Operation, use: Use) -> list[_Reader] | None:
         body = enclosing_body(use.operation)
@@ -114,25 +144,31 @@ class _Planner:
         step: tuple[object, ...] = () if is_elementwise(user) else (use,)
         rereader = None
         if isinstance(user, Structured) and not body:
-            access = maps_of(user)[use.index]
-            step = () if access == access.identity(access.num_dims) else (access,)
+            access, written = maps_of(user)[use.index], maps_of(user)[-1]
+            in_step = access == (
+                access.identity(access.num_dims) if is_reduction(user) else written
+            )
+            step = () if in_step else ((access, written),)
             if use.index < len(user.inputs) and (is_multiply_add(user) or has_windows(user)):
                 rereader = user
-        free = not work(user)
+        free, length = not work(user), _chain_length(user)
         return [
             _Reader(
-                r.kernel, r.path + step, r.depth + 1, rereader or (r.rereader if free else None)
+                r.kernel,
+                r.path + step,
+                r.depth + length,
+                rereader or (r.rereader if free else None),
             )
             for r in readers
         ]
 
     def _is_better_stored(self, op: Operation, readers: Sequence[_Reader]) -> bool:
         cost, copies = self._work[op], len(set(readers))
-        if not cost and not self._reads_memory[op] and not _producers(op, self._work)[1:]:
+        if not producers_of(op, self._work) and op in self._constant:
             return False
-        if not self._fuse or _updates_carried_tensor(op):
+        if (not self._fuse and op not in self._constant) or _updates_carried_tensor(op):
             return True
-        if copies > (1 if cost > _CHEAP else _MOST_COPIES):
+        if copies > (1 if cost > _CHEAP else _MOST_COPIES) and op not in self._constant:
             return True
         element = stored_type(op.results[0].type)
         # The matrix engines are fed fastest by plain copies.
@@ -148,26 +184,25 @@ class _Planner:
         )
 
 
-def _copy_producers(kernel: scf.ExecuteRegionOp, loose: dict[Operation, int]) -> None:
-    block = kernel.region.block
-    members = list(block.walk())
-    pending, needed = _producers(kernel, loose), set()
-    while pending:
-        if (op := pending.pop()) not in needed:
-            needed.add(op)
-            pending += _producers(op, loose)
-    values: dict[SSAValue, SSAValue] = {}
-    copies = [op.clone(values) for op in sorted(needed, key=loose.__getitem__)]
-    Rewriter.insert_op(copies, InsertPoint.at_start(block))
-    for op in members:
-        op.operands = [values.get(operand, operand) for operand in op.operands]
+def _distinct(readers: Sequence[_Reader]) -> list[_Reader]:
+    """Of equal readers, keeps the one that is most likely to ask for a kernel."""
+    return list(dict.fromkeys(sorted(readers, key=lambda r: (r.rereader is None, -r.depth))))
 
 
 def fuse_producers(
-    ops: Sequence[Operation], kernels: Sequence[scf.ExecuteRegionOp], *, fuse: bool
+    function: Operation,
+    ops: Sequence[Operation],
+    kernels: Sequence[scf.ExecuteRegionOp],
+    *,
+    fuse: bool,
 ) -> None:
     """Leaves none of `ops`, which are in program order, with a use, except reshapes of memory."""
-    stored = dict.fromkeys(_Planner(ops, set(kernels), fuse).stored)
+    stored = _Planner(function, ops, set(kernels), fuse).stored
     loose = {op: position for position, op in enumerate(ops) if op not in stored}
-    for kernel in (*kernels, *(wrap([op]) for op in stored)):
-        _copy_producers(kernel, loose)
+    for last, others in reversed(stored.items()):
+        results: list[SSAValue] = [result for op in others for result in op.results]
+        copy_producers(wrap([last]), loose, also_yield=results)
+        for op in others:
+            del loose[op]
+    for kernel in kernels:
+        copy_producers(kernel, loose)

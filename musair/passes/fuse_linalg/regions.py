@@ -1,0 +1,87 @@
+"""Makes and fills the regions that become one kernel each."""
+
+from collections.abc import Collection, Sequence
+
+from xdsl.dialects.builtin import UnitAttr
+from xdsl.ir import Block, Operation, Region, SSAValue
+from xdsl.rewriter import InsertPoint, Rewriter
+
+from musair.passes._linalg.tensor_ops import (
+    FUSED,
+    detached,
+    is_elementwise,
+    is_tensor,
+    values_used,
+)
+from musair.upstream import arith, scf
+
+_FREE = ("arith.constant", "linalg.index", "linalg.yield", "tensor.yield")
+_WIDENING = (arith.ExtFOp, arith.ExtSIOp, arith.ExtUIOp)
+
+
+def work(op: Operation) -> int:
+    """The scalar ops per element. Widening is free: it is best left to whoever reads the result."""
+    ops = [op] if is_elementwise(op) else list(op.walk())[1:]
+    return sum(each.name not in _FREE and not isinstance(each, _WIDENING) for each in ops)
+
+
+def _fused(results: Sequence[SSAValue], body: Region) -> scf.ExecuteRegionOp:
+    fused = scf.ExecuteRegionOp([result.type for result in results], body)
+    fused.attributes[FUSED] = UnitAttr()
+    return fused
+
+
+def wrap(members: Sequence[Operation]) -> scf.ExecuteRegionOp:
+    """Moves `members` into a fused region, where the last of them was."""
+    own = {each for member in members for each in member.walk()}
+    used_outside = {
+        result: uses
+        for member in members
+        for result in member.results
+        if (uses := [use for use in result.uses if use.operation not in own])
+    }
+    block = Block()
+    fused = _fused([*used_outside], Region(block))
+    end = scf.YieldOp(*used_outside)
+    fused.location = end.location = members[0].location
+    Rewriter.insert_op(fused, InsertPoint.after(members[-1]))
+    block.add_ops([*map(detached, members), end])
+    for (old, uses), new in zip(used_outside.items(), fused.results, strict=True):
+        new.name_hint = old.name_hint
+        for use in uses:
+            use.operation.operands[use.index] = new
+    return fused
+
+
+def producers_of(op: Operation, among: Collection[Operation]) -> list[Operation]:
+    owners = dict.fromkeys(value.owner for value in values_used(op) if is_tensor(value))
+    return [owner for owner in owners if isinstance(owner, Operation) and owner in among]
+
+
+def copy_producers(
+    kernel: scf.ExecuteRegionOp, loose: dict[Operation, int], also_yield: Sequence[SSAValue] = ()
+) -> None:
+    """Copies into `kernel` the `loose` ops that it depends on, which map to their order.
+
+    Other users of the values in `also_yield` then take them from the kernel.
+    """
+    block = kernel.region.block
+    members = list(block.walk())
+    pending, needed = producers_of(kernel, loose), set()
+    while pending:
+        if (op := pending.pop()) not in needed:
+            needed.add(op)
+            pending += producers_of(op, loose)
+    values: dict[SSAValue, SSAValue] = {}
+    copies = [op.clone(values) for op in sorted(needed, key=loose.__getitem__)]
+    Rewriter.insert_op(copies, InsertPoint.at_start(block))
+    for op in members:
+        op.operands = [values.get(operand, operand) for operand in op.operands]
+    if also_yield := [value for value in also_yield if value.uses]:
+        end = members[-1]
+        end.operands = [*end.operands, *(values[value] for value in also_yield)]
+        wider = _fused(end.operands, kernel.detach_region(0))
+        wider.location, count = kernel.location, len(kernel.results)
+        Rewriter.replace_op(kernel, wider, wider.results[:count])
+        for old, new in zip(also_yield, wider.results[count:], strict=True):
+            old.replace_all_uses_with(new)
