@@ -52,8 +52,8 @@ def _parse(words: Sequence[str]) -> argparse.Namespace:
 def _emit(flags: argparse.Namespace) -> str:
     from musair.cpp.emit import CUDA, MUSA, emit
     from musair.driver.context import make_context
-    from musair.driver.entry import find_entry
     from musair.driver.passes import lower
+    from musair.driver.signature import find_entry
     from musair.driver.source import load_text, read_source
 
     module = load_text(make_context(), *read_source(flags.file), flags.target)

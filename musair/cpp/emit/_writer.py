@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from xdsl.dialects.builtin import VectorType
 from xdsl.ir import Block, Operation, SSAValue
+from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
 
 from musair.cpp.emit._expressions import Term, grouped
@@ -225,7 +226,9 @@ class Writer:
                     self.unit.require_engines(f"'{op.name}'")
                 if op.name not in _RULES:
                     raise VerifyException(f"'{op.name}' cannot be written as C++")
-                _RULES[op.name](self, op)
+                # Compilers warn of a variable that nothing uses.
+                if not (op.results and op.has_trait(Pure)) or any(each.uses for each in op.results):
+                    _RULES[op.name](self, op)
 
 
 @contextmanager

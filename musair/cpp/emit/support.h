@@ -1,8 +1,8 @@
 // The helpers of emitted code. A file gets those that it uses, inside `namespace musair`.
 // Each starts with a blank line and a comment that names it, and follows those that it uses.
 
-// MUSAIR_INLINE: a helper for both sides.
-#define MUSAIR_INLINE static __host__ __device__ __forceinline__
+// MUSAIR_HELPER: a helper for both sides.
+#define MUSAIR_HELPER static __host__ __device__ __forceinline__
 
 // MUSAIR_EACH: a loop over the elements of a vector. Unrolled, it leaves them in registers.
 #ifdef __MUSA_ARCH__
@@ -56,14 +56,14 @@ template <class T, int Rank> struct Memref {
 };
 
 // splat: a vector with one value in each element.
-template <class T, int N> MUSAIR_INLINE Vector<T, N> splat(T value) {
+template <class T, int N> MUSAIR_HELPER Vector<T, N> splat(T value) {
   Vector<T, N> all;
   MUSAIR_EACH(i, N) all.x[i] = value;
   return all;
 }
 
 // bit_cast: the same bits as another type.
-template <class To, class From> MUSAIR_INLINE To bit_cast(From from) {
+template <class To, class From> MUSAIR_HELPER To bit_cast(From from) {
   static_assert(sizeof(To) == sizeof(From), "the sizes differ");
   To to;
   memcpy((void *)&to, (const void *)&from, sizeof to);
@@ -74,32 +74,32 @@ template <class To, class From> MUSAIR_INLINE To bit_cast(From from) {
 template <class T> struct __attribute__((may_alias)) Cell { T value; };
 
 // load: reads at an aligned address.
-template <class T> MUSAIR_INLINE T load(const char *at) { return ((const Cell<T> *)at)->value; }
+template <class T> MUSAIR_HELPER T load(const char *at) { return ((const Cell<T> *)at)->value; }
 
 // store: writes at an aligned address.
-template <class T> MUSAIR_INLINE void store(char *at, T value) { ((Cell<T> *)at)->value = value; }
+template <class T> MUSAIR_HELPER void store(char *at, T value) { ((Cell<T> *)at)->value = value; }
 
 // load_unaligned: reads at any address.
-template <class T> MUSAIR_INLINE T load_unaligned(const char *at) {
+template <class T> MUSAIR_HELPER T load_unaligned(const char *at) {
   T value;
   memcpy((void *)&value, at, sizeof value);
   return value;
 }
 
 // store_unaligned: writes at any address.
-template <class T> MUSAIR_INLINE void store_unaligned(char *at, T value) {
+template <class T> MUSAIR_HELPER void store_unaligned(char *at, T value) {
   memcpy(at, (const void *)&value, sizeof value);
 }
 
 // load_volatile: reads word by word, since a class cannot be copied from volatile memory.
-template <class T, class Word> MUSAIR_INLINE T load_volatile(const char *at) {
+template <class T, class Word> MUSAIR_HELPER T load_volatile(const char *at) {
   Array<Word, sizeof(T) / sizeof(Word)> words;
   MUSAIR_EACH(i, int(sizeof(T) / sizeof(Word))) words.x[i] = ((const volatile Word *)at)[i];
   return bit_cast<T>(words);
 }
 
 // store_volatile: writes word by word, since a class cannot be copied to volatile memory.
-template <class T, class Word> MUSAIR_INLINE void store_volatile(char *at, T value) {
+template <class T, class Word> MUSAIR_HELPER void store_volatile(char *at, T value) {
   auto words = bit_cast<Array<Word, sizeof(T) / sizeof(Word)>>(value);
   MUSAIR_EACH(i, int(sizeof(T) / sizeof(Word))) ((volatile Word *)at)[i] = words.x[i];
 }
@@ -116,22 +116,22 @@ static __device__ __forceinline__ T update_atomically(Word *at, Update update) {
 }
 
 // sign_extend: the signed value of an integer of an odd width.
-template <int Bits> MUSAIR_INLINE int64_t sign_extend(uint64_t x) {
+template <int Bits> MUSAIR_HELPER int64_t sign_extend(uint64_t x) {
   return int64_t(x << (64 - Bits)) >> (64 - Bits);
 }
 
 // floor_divide: rounds toward negative infinity.
-MUSAIR_INLINE int64_t floor_divide(int64_t a, int64_t b) {
+MUSAIR_HELPER int64_t floor_divide(int64_t a, int64_t b) {
   return a / b - (a % b != 0 && (a < 0) != (b < 0));
 }
 
 // ceil_divide: rounds toward positive infinity.
-MUSAIR_INLINE int64_t ceil_divide(int64_t a, int64_t b) {
+MUSAIR_HELPER int64_t ceil_divide(int64_t a, int64_t b) {
   return a / b + (a % b != 0 && (a < 0) == (b < 0));
 }
 
 // high_product: the upper half of a 128-bit product.
-MUSAIR_INLINE uint64_t high_product(uint64_t a, uint64_t b, bool is_signed) {
+MUSAIR_HELPER uint64_t high_product(uint64_t a, uint64_t b, bool is_signed) {
   uint64_t a0 = uint32_t(a), a1 = a >> 32, b0 = uint32_t(b), b1 = b >> 32;
   uint64_t middle = a1 * b0 + (a0 * b0 >> 32);
   uint64_t high = a1 * b1 + (middle >> 32) + ((a0 * b1 + uint32_t(middle)) >> 32);
@@ -139,7 +139,7 @@ MUSAIR_INLINE uint64_t high_product(uint64_t a, uint64_t b, bool is_signed) {
 }
 
 // integer_power: wraps. A negative exponent gives 0, unless the base is 1 or -1.
-MUSAIR_INLINE uint64_t integer_power(int64_t base, int64_t exponent) {
+MUSAIR_HELPER uint64_t integer_power(int64_t base, int64_t exponent) {
   if (exponent < 0) return base == 1 || base == -1 ? (exponent & 1 ? base : 1) : 0;
   uint64_t power = 1;
   for (uint64_t square = base; exponent; exponent >>= 1, square *= square)
@@ -148,7 +148,7 @@ MUSAIR_INLINE uint64_t integer_power(int64_t base, int64_t exponent) {
 }
 
 // count_ones: the number of set bits.
-MUSAIR_INLINE int count_ones(uint64_t x) {
+MUSAIR_HELPER int count_ones(uint64_t x) {
 #ifdef __MUSA_ARCH__
   return __popcll(x);
 #else
@@ -157,7 +157,7 @@ MUSAIR_INLINE int count_ones(uint64_t x) {
 }
 
 // leading_zeros: of 64 bits.
-MUSAIR_INLINE int leading_zeros(uint64_t x) {
+MUSAIR_HELPER int leading_zeros(uint64_t x) {
 #ifdef __MUSA_ARCH__
   return __clzll(x);
 #else
@@ -166,30 +166,30 @@ MUSAIR_INLINE int leading_zeros(uint64_t x) {
 }
 
 // size_code: the code of a power of two, where `unit` has code 0. So has 0.
-MUSAIR_INLINE int size_code(uint32_t bytes, uint32_t unit) {
+MUSAIR_HELPER int size_code(uint32_t bytes, uint32_t unit) {
   return bytes ? count_ones(bytes / unit - 1) : 0;
 }
 
 // is_infinite: of either sign.
-template <class T> MUSAIR_INLINE bool is_infinite(T x) { return x != 0 && x / 2 == x; }
+template <class T> MUSAIR_HELPER bool is_infinite(T x) { return x != 0 && x / 2 == x; }
 
 // is_negative: also true of -0.0.
-template <class T> MUSAIR_INLINE bool is_negative(T x) {
+template <class T> MUSAIR_HELPER bool is_negative(T x) {
   return bit_cast<Array<int32_t, sizeof(T) / 4>>(x).x[sizeof(T) / 4 - 1] < 0;
 }
 
 // minimum: NaN if either is, and -0.0 is less than 0.0.
-template <class T> MUSAIR_INLINE T minimum(T a, T b) {
+template <class T> MUSAIR_HELPER T minimum(T a, T b) {
   return a < b || a != a || (a == b && is_negative(a)) ? a : b;
 }
 
 // maximum: NaN if either is, and 0.0 is greater than -0.0.
-template <class T> MUSAIR_INLINE T maximum(T a, T b) {
+template <class T> MUSAIR_HELPER T maximum(T a, T b) {
   return a > b || a != a || (a == b && is_negative(b)) ? a : b;
 }
 
 // round_to: an 8-bit float. Its own constructor would turn an overflow into the largest number.
-template <class T> MUSAIR_INLINE T round_to(float x) {
+template <class T> MUSAIR_HELPER T round_to(float x) {
   bool is_e5m2 = float(bit_cast<T>(uint8_t(0x3c))) == 1;
   if (is_e5m2 ? fabsf(x) >= 61440 : fabsf(x) > 464)
     return bit_cast<T>(uint8_t((is_e5m2 ? 0x7c : 0x7f) | (x < 0 ? 0x80 : 0)));
@@ -197,7 +197,7 @@ template <class T> MUSAIR_INLINE T round_to(float x) {
 }
 
 // round_to_odd: a float that rounds to any narrower type as the double itself would.
-MUSAIR_INLINE float round_to_odd(double x) {
+MUSAIR_HELPER float round_to_odd(double x) {
   float nearest = float(x);
   if (nearest == x || x != x) return nearest;
   return bit_cast<float>((bit_cast<uint32_t>(nearest) - (fabs(double(nearest)) > fabs(x))) | 1u);
@@ -205,7 +205,7 @@ MUSAIR_INLINE float round_to_odd(double x) {
 
 // redirect: turns the nearest value into the one below (-1), toward zero (0) or above (1).
 template <class T, class Bits, class Wide>
-MUSAIR_INLINE T redirect(T nearest, Wide exact, int direction) {
+MUSAIR_HELPER T redirect(T nearest, Wide exact, int direction) {
   Wide error = exact < 0 ? exact - Wide(float(nearest)) : Wide(float(nearest)) - exact;
   bool outward = direction != 0 && (direction < 0) == (exact < 0);
   return bit_cast<T>(Bits(bit_cast<Bits>(nearest) + (outward ? error < 0 : -(error > 0))));
