@@ -332,3 +332,42 @@ def test_assert_in_a_map_sees_every_element():
     arrays = {"table": np.zeros((50, 2), np.int32), "x": rows, "y": np.zeros(500, np.int32)}
     with pytest.raises(musair.Fault, match="no such row"):
         launch(LOOKUP, [1], arrays)
+
+
+def test_deep_loops_and_long_index_chains():
+    """Neither may make an analysis recurse without end or visit a value once per path."""
+    x, type, depth, length = np.arange(64, dtype=np.int32), "tensor<64xi32>", 30, 400
+    lines = [
+        "%c0 = arith.constant 0 : index",
+        "%c1 = arith.constant 1 : index",
+        f"%t0 = tile.load %x[0] : !x -> {type}",
+        *(
+            f"%r{i} = scf.for %i{i} = %c0 to %c1 step %c1 iter_args(%t{i + 1} = %t{i}) -> {type} {{"
+            for i in range(depth)
+        ),
+        f"%r{depth} = arith.muli %t{depth}, %t{depth} : {type}",
+        "%k0 = arith.addi %i0, %i1 : index",
+        *(f"%k{i + 1} = arith.addi %k{i}, %k{i} : index" for i in range(length)),
+        f"tile.store %r{depth}, %x[%k{length}] : {type}, !x",
+        *(f"scf.yield %r{i + 1} : {type} }}" for i in reversed(range(depth))),
+    ]
+    launch("\n".join(lines), [1], {"x": x})
+    np.testing.assert_array_equal(x, np.arange(64) ** 2)
+
+
+@pytest.mark.parametrize("block", [0, 1])
+def test_switch_on_a_view_with_negative_strides(block):
+    x = np.arange(32 * 32, dtype=np.int32).reshape(32, 32)[::-1, ::-1]
+    arrays, type = {"x": x, "y": np.zeros((2, 32, 32), np.int32)}, "tensor<32x32xi32>"
+    body = f"""
+      %block = tile.block_id x
+      %t = tile.load %x[0, 0] : !x -> {type}
+      %u = scf.index_switch %block -> {type}
+      case {block} {{
+        %turned = tile.transpose %t dims [1, 0] : {type} -> {type}
+        scf.yield %turned : {type}
+      }}
+      default {{ scf.yield %t : {type} }}
+      tile.store %u, %y[%block, 0, 0] : {type}, !y"""
+    launch(body, [2], arrays)
+    np.testing.assert_array_equal(arrays["y"], [x, x.T] if block else [x.T, x])

@@ -89,7 +89,7 @@ def lower_kernel(old: tile.KernelOp, launches: Sequence[musa.LaunchOp], target: 
     """Puts a `simt.kernel` in the place of `old`."""
     check_kernel(old)
     erase_dead_ops(old)
-    ranges = Ranges(launches)
+    ranges = Ranges(old, launches)
     obstacles = Obstacles(old, ranges)
     paths = _choose_paths(old, target, obstacles)
     threads = choose_threads(old, paths.values(), target)

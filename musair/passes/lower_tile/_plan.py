@@ -84,7 +84,9 @@ class Plan:
         # Sums that stay in their engine's own form from one dot to the next.
         self.running: dict[SSAValue, Engine] = {}
         self.wanted: dict[SSAValue, dict[Form, None]] = {}
-        self._settle(kernel)
+        # The first round finds what loops carry, and the second lets their bodies adapt to that.
+        self._settle(kernel, adopt=True)
+        self._settle(kernel, adopt=False)
         ops = list(block_level_ops(kernel))
         for op in reversed(ops):
             if isinstance(op, scf.ForOp):
@@ -105,10 +107,12 @@ class Plan:
         known = self._along.get(operand)
         return 1 if known is None else known
 
-    def _settle(self, holder: Operation) -> None:
+    def _settle(self, holder: Operation, *, adopt: bool) -> None:
         for op in children(holder):
             if isinstance(op, CONTROL):
-                self._settle_control(op)
+                self._settle(op, adopt=adopt)
+                if adopt or not isinstance(op, scf.ForOp | scf.WhileOp):
+                    self._settle_control(op)
                 continue
             home, along = self._natural(op)
             for result in filter(is_tile, op.results):
@@ -127,9 +131,6 @@ class Plan:
         blocks = [block for region in op.regions for block in region.blocks]
         given = [handed_over(block.last_op)[0] for block in blocks if block.last_op]
         initial, carried = handed_over(op)
-        for value in carried:
-            self._homes[value] = self._along[value] = None
-        self._settle(op)
         if isinstance(op, scf.WhileOp):
             self._adopt(carried, initial)
             self._adopt(op.results, given[0])
@@ -139,9 +140,6 @@ class Plan:
             self._adopt(op.results, carried)
         else:
             self._adopt(op.results, *given)
-            return
-        if any(map(is_tile, (*carried, *op.results))):
-            self._settle(op)
 
     def _natural(self, op: Operation) -> tuple[Layout | None, int | None]:
         """The home of an op's results, and the axis along which their source is contiguous."""

@@ -57,11 +57,15 @@ def _counted_by(value: SSAValue) -> scf.ForOp | None:
 class Ranges:
     """What holds of each index in all the launches of a kernel."""
 
-    def __init__(self, launches: Sequence[musa.LaunchOp]) -> None:
+    def __init__(self, kernel: tile.KernelOp, launches: Sequence[musa.LaunchOp]) -> None:
         self._grids = [[*launch.known("grid"), 1, 1] for launch in launches]
         self._launches = launches
         self._found: dict[SSAValue, Range] = {}
         self._divisors: dict[SSAValue, int] = {}
+        # In program order, so that no query recurses far.
+        for index in (each for op in kernel.walk() for each in op.results if each.type == INDEX):
+            self.of(index)
+            self.divisor(index)
 
     def divisor(self, index: Mixed) -> int:
         """A divisor of the index that is a power of two, and at most WIDEST_ACCESS."""
@@ -120,22 +124,24 @@ class Ranges:
         return first, max(first, last)
 
 
-def _slope(index: Mixed, counter: SSAValue, outermost: Operation) -> int | None:
-    """How fast `index` grows with `counter`, if nothing else in the loops changes it."""
-    if isinstance(index, int) or constant_int(index) is not None:
-        return 0
-    if index is counter or not outermost.is_ancestor(index.owner):
-        return int(index is counter)
-    op = index.owner
-    if not isinstance(op, arith.AddiOp | arith.MuliOp):
-        return None
-    left, right = (_slope(operand, counter, outermost) for operand in op.operands)
-    if left is None or right is None:
-        return None
-    if isinstance(op, arith.AddiOp) or left == right == 0:
-        return left + right
-    factor = constant_int(op.rhs if left else op.lhs)
-    return None if factor is None else (left + right) * factor
+def _slopes(loop: scf.ForOp, outermost: Operation) -> Callable[[Mixed], int | None]:
+    """How fast an index grows with the loop's counter, if nothing else in the loops changes it."""
+    known: dict[SSAValue, int | None] = {loop.body.block.args[0]: 1}
+
+    def slope(index: Mixed) -> int | None:
+        if isinstance(index, int) or constant_int(index) is not None:
+            return 0
+        return known.get(index) if outermost.is_ancestor(index.owner) else 0
+
+    for op in loop.walk():
+        if isinstance(op, arith.AddiOp | arith.MuliOp):
+            left, right = map(slope, op.operands)
+            if left is None or right is None:
+                continue
+            is_sum = isinstance(op, arith.AddiOp) or left == right == 0
+            factor = 1 if is_sum else constant_int(op.rhs if left else op.lhs)
+            known[op.result] = None if factor is None else (left + right) * factor
+    return slope
 
 
 def moves_clear_of_itself(store: tile.StoreOp) -> bool:
@@ -147,13 +153,12 @@ def moves_clear_of_itself(store: tile.StoreOp) -> bool:
             loops.append(op)
         op = op.parent_op()
     extents = dict(zip(store.walked, shape_of(store.value), strict=True))
-    return all(
-        isinstance(loop, scf.ForOp)
-        and any(
-            (_slope(index, loop.body.block.args[0], loops[-1]) or 0)
-            * (constant_int(loop.step) or 0)
-            >= extents.get(dim, 1)
-            for dim, index in enumerate(store.mixed("at"))
+
+    def moves_it(loop: scf.ForOp) -> bool:
+        slopes, step = (
+            map(_slopes(loop, loops[-1]), store.mixed("at")),
+            constant_int(loop.step) or 0,
         )
-        for loop in loops
-    )
+        return any((slope or 0) * step >= extents.get(dim, 1) for dim, slope in enumerate(slopes))
+
+    return all(isinstance(loop, scf.ForOp) and moves_it(loop) for loop in loops)
