@@ -95,9 +95,7 @@ def _refusal(batch: Batch, request: Request, buffer: Allocation) -> str | None:
         return f"the pointer is a {request.space} one"
     if request.kind.writes and (buffer.readonly or space is Space.CONSTANT):
         return "kernels can only read it"
-    is_per_device = not isinstance(buffer, Sliced) and not is_foreign(buffer.base)
-    is_remote = is_per_device and space is not Space.HOST and buffer.device != device
-    if is_remote and (device, buffer.device) not in batch.runtime.peers:
+    if not isinstance(buffer, Sliced) and batch.runtime.is_remote(buffer):
         return f"it belongs to device {buffer.device}, and this is device {device}"
     return None
 

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 _NOT_WAITING = -1
 # `expected` is 0 before initialisation. `number` counts phases, and its low bit is the phase bit.
-_BARRIER = np.dtype(
+BARRIER_STATE = np.dtype(
     [(name, np.int64) for name in ("expected", "arrivals", "bytes", "number", "copied", "earlier")]
 )
 
@@ -32,7 +32,7 @@ class Phases:
 
     @cached_property
     def _state(self) -> Array:
-        return np.zeros((ASYNC_BARRIER_IDS.stop, self._batch.geometry.blocks), _BARRIER)
+        return np.zeros((ASYNC_BARRIER_IDS.stop, self._batch.geometry.blocks), BARRIER_STATE)
 
     @cached_property
     def _awaited(self) -> Array:
@@ -43,6 +43,10 @@ class Phases:
     def _credit(self) -> Array:
         """For each barrier and warp, the bytes of the phase that it last waited for."""
         return np.zeros((ASYNC_BARRIER_IDS.stop, len(self._batch.holds)), np.int64)
+
+    def restore(self, block: int, barriers: Array) -> None:
+        """Takes over the state of a block's barriers from another engine."""
+        self._state[:, block] = barriers
 
     def _require(self, warps: LaneSet, holds: Array, message: str, *values: Array) -> None:
         if not holds.all():
@@ -85,7 +89,7 @@ class Phases:
         self._require_ids(warps, ids)
         self._require(warps, count > 0, "a barrier must expect at least one warp, got {}", count)
         self._require_phase(warps, phase)
-        state = np.zeros(warps.size, _BARRIER)
+        state = np.zeros(warps.size, BARRIER_STATE)
         state["expected"], state["arrivals"], state["number"] = count, count, phase
         self._batch.observer.phase_init(warps, ids)
         self._state[ids, warps.block] = state

@@ -20,7 +20,7 @@ from musair.hardware.properties import DEVICE_PROPERTIES
 from musair.hardware.targets import MAX_GRID_EXTENT, TARGETS, Target
 from musair.runtime.arrays import as_bytes
 from musair.runtime.launch import Engine, Extents, Image, Kernel, Launch
-from musair.runtime.memory import AddressSpace, Allocation, Source
+from musair.runtime.memory import AddressSpace, Allocation, Source, is_foreign
 from musair.runtime.streams import Event, Stream, Streams
 from musair.runtime.transfers import ForeignMemory, Transfers
 from musair.upstream.constants import constant_array
@@ -101,6 +101,12 @@ class Runtime:
             message = f"there is no device {device}; the device count is {self.device_count}"
             raise self._refuse("InvalidDevice", message)
         self.device = device
+
+    def is_remote(self, allocation: Allocation) -> bool:
+        """Whether it is on another device, which the current one's kernels cannot reach."""
+        is_per_device = allocation.space is not Space.HOST and not is_foreign(allocation.base)
+        owners = self.device, allocation.device
+        return is_per_device and self.device != allocation.device and owners not in self.peers
 
     def device_property(self, key: str) -> int:
         return DEVICE_PROPERTIES[key](self.target)

@@ -124,7 +124,9 @@ class AddressSpace:
     def __init__(self, *, tracks_undefined: bool) -> None:
         self.tracks_undefined = tracks_undefined
         self._windows: dict[int, Allocation] = {}
-        self._adopted: list[Allocation] = []
+        # By number, and by address. Only this class changes them.
+        self.numbered: list[Allocation] = []
+        self.adopted: list[Allocation] = []
 
     def allocate(
         self, name: str, space: Space, contents: int | Array, source: Source = Source.STATIC
@@ -140,23 +142,24 @@ class AddressSpace:
         base = window_base(space, len(self._windows))
         allocation = Allocation(name, space, base, len(contents), contents, defined, source)
         self._windows[base >> WINDOW_SHIFT] = allocation
+        self.numbered.append(allocation)
         return allocation
 
     def adopt(self, name: str, address: int, contents: Array, source: Source) -> Allocation:
         """Makes memory that is shared with a C++ process known under its address there."""
         end = address + len(contents)
-        self._adopted = [a for a in self._adopted if a.base >= end or a.base + a.size <= address]
+        self.adopted = [a for a in self.adopted if a.base >= end or a.base + a.size <= address]
         space = Space.GLOBAL if source is Source.MANAGED else Space.HOST
         allocation = Allocation(name, space, address, len(contents), contents, None, source)
-        insort(self._adopted, allocation, key=lambda each: each.base)
+        insort(self.adopted, allocation, key=lambda each: each.base)
         return allocation
 
     def find(self, address: int) -> Allocation | None:
         """The allocation that `address` belongs to. It may lie outside its bounds."""
         if not is_foreign(address):
             return self._windows.get(address >> WINDOW_SHIFT)
-        after = bisect_right(self._adopted, address, key=lambda each: each.base)
-        found = self._adopted[after - 1] if after else None
+        after = bisect_right(self.adopted, address, key=lambda each: each.base)
+        found = self.adopted[after - 1] if after else None
         return found if found and address <= found.base + found.size else None
 
     @staticmethod

@@ -15,7 +15,7 @@ from musair.runtime.arrays import Array, item_type
 from musair.upstream.constants import numpy_dtype
 
 # The bits of an f32 that a tf32 keeps.
-_TF32_BITS = 0xFFFFE000
+TF32_BITS = 0xFFFFE000
 # The f64 temporaries of this many accumulator elements stay in the cache.
 _ELEMENTS_AT_ONCE = 1 << 15
 
@@ -44,7 +44,7 @@ def _value_table(element: Element) -> Array:
 
 def _values(bits: Array, element: Element) -> Array:
     if element.bits == 32:
-        return (bits & _TF32_BITS).view(np.float32).astype(np.float64)
+        return (bits & TF32_BITS).view(np.float32).astype(np.float64)
     table = _value_table(element)
     if bits.flags.c_contiguous:
         return table.take(bits, mode="wrap")

@@ -1,0 +1,94 @@
+"""Atomic updates of bytes that have been found and checked."""
+
+from collections.abc import Callable, Sequence
+from operator import add, and_, or_, sub, xor
+
+from musair.analysis.control_flow import Step
+from musair.dialects import ref
+from musair.dialects.musa import AtomicKind, Space, space_of
+from musair.native.layout import LaunchField
+from musair.native.llvm import I1, POINTER, Function, Value
+from musair.native.ops.floats import exactly
+from musair.native.representation import is_integer
+from musair.native.scope import Scope
+
+# Each kind's function of the old value and the operand, and LLVM's name for it.
+_INTEGER_UPDATES: dict[AtomicKind, tuple[Callable[[Value, Value], Value], str]] = {
+    AtomicKind.ADD: (add, "add"),
+    AtomicKind.SUB: (sub, "sub"),
+    AtomicKind.AND: (and_, "and"),
+    AtomicKind.OR: (or_, "or"),
+    AtomicKind.XOR: (xor, "xor"),
+    AtomicKind.EXCH: (lambda old, new: new, "xchg"),
+    AtomicKind.MIN: (lambda a, b: a.intrinsic("smin", b), "min"),
+    AtomicKind.MAX: (lambda a, b: a.intrinsic("smax", b), "max"),
+    AtomicKind.UMIN: (lambda a, b: a.intrinsic("umin", b), "umin"),
+    AtomicKind.UMAX: (lambda a, b: a.intrinsic("umax", b), "umax"),
+    AtomicKind.INC: (lambda old, limit: old.below(limit).select(old + 1, 0), "uinc_wrap"),
+    AtomicKind.DEC: (lambda old, limit: (old - 1).below(limit).select(old - 1, limit), "udec_wrap"),
+}
+_FLOAT_UPDATES = {
+    AtomicKind.ADD: "arith.addf",
+    AtomicKind.SUB: "arith.subf",
+    AtomicKind.MIN: "arith.minnumf",
+    AtomicKind.MAX: "arith.maxnumf",
+}
+
+
+def is_private_to_block(step: Step) -> bool:
+    return space_of(step.op.operands[0].type) in (Space.SHARED, Space.UBUF)
+
+
+def _float_update(op: ref.AtomicOp) -> str | None:
+    return None if is_integer(op.value.type) else _FLOAT_UPDATES.get(op.kind.data)
+
+
+def _updated(step: Step, old: Value, operands: Sequence[Value]) -> Value:
+    if not isinstance(op := step.op, ref.AtomicOp):
+        return old.equals(operands[0]).select(operands[1], old)
+    if name := _float_update(op):
+        return exactly(name, op.value.type, old, operands[0])
+    return _INTEGER_UPDATES[op.kind.data][0](old, operands[0])
+
+
+def _swap(place: Value, expected: Value, new: Value) -> Value:
+    code = place.code
+    pair = code.compute(I1, f"cmpxchg {place}, {expected}, {new} seq_cst seq_cst").text
+    return code.compute(new.type, f"extractvalue {{{new.type}, i1}} {pair}, 0")
+
+
+def _locked(step: Step, place: Value, operands: Sequence[Value]) -> Value:
+    code, type = place.code, operands[0].type
+    if not isinstance(op := step.op, ref.AtomicOp):
+        return _swap(place, *operands)
+    if not _float_update(op):
+        name = _INTEGER_UPDATES[op.kind.data][1]
+        return code.compute(type, f"atomicrmw {name} {place}, {operands[0]} seq_cst")
+    seen, again, done = code.variable(place.load(type).bits()), code.label(), code.label()
+    code.place(again)
+    old = (expected := seen.get()).bitcast(type)
+    seen.set(found := _swap(place, expected, _updated(step, old, operands).bits()))
+    code.branch(found.equals(expected), done, again)
+    code.place(done)
+    return old
+
+
+def update(scope: Scope, step: Step, place: Value, operands: Sequence[Value]) -> Value:
+    """Gives the old value."""
+    type = operands[0].type
+
+    def write(code: Function) -> None:
+        is_alone, at, *values = code.parameters
+        with code.when(is_alone):
+            old = at.load(type)
+            at.store(_updated(step, old, values))
+            code.give(old)
+        code.give(_locked(step, at, values))
+
+    is_alone = scope.flag(True)
+    if not is_private_to_block(step):
+        is_alone = scope.once("alone", lambda: scope.read(LaunchField.IS_ALONE).differs(0))
+    key = "atomic", step.op.properties.get("kind"), step.op.results[0].type
+    parameters = [I1, POINTER, *(operand.type for operand in operands)]
+    function = scope.code.module.function(key, type, parameters, write, "alwaysinline")
+    return scope.code.call(function, is_alone, place, *operands)

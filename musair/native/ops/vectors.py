@@ -1,0 +1,209 @@
+"""Vectors and aggregates. NumPy moves the elements' numbers about, which gives a shuffle."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial, reduce
+from math import prod
+
+import numpy as np
+from xdsl.dialects.builtin import DYNAMIC_INDEX
+from xdsl.ir import Attribute
+
+from musair.analysis.control_flow import Step
+from musair.diagnostics import InputError
+from musair.dialects.musa.data_layout import member_at
+from musair.interpreter.semantics.table import integers_in
+from musair.native.llvm import I8, Type, Value
+from musair.native.ops.floats import exactly
+from musair.native.ops.integers import FUNCTIONS
+from musair.native.ops.table import PRECONDITIONS, writes
+from musair.native.representation import (
+    byte_size,
+    element_of,
+    is_integer,
+    load,
+    memory_type,
+    result_type,
+    shape_of,
+    store,
+    to_memory,
+)
+from musair.runtime.arrays import Array
+
+
+def _numbers(type: Attribute) -> Array:
+    return np.arange(prod(shape_of(type))).reshape(shape_of(type))
+
+
+def _operand_numbers(step: Step, index: int = 0) -> Array:
+    return _numbers(step.op.operands[index].type)
+
+
+def _taken(value: Value, numbers: Array, type: Type | None = None) -> Value:
+    """The elements with these numbers; as a scalar if `type` is one."""
+    if type is not None and not type.length:
+        return value.element(numbers.item())
+    return value.spread(1).shuffle(np.ravel(numbers).tolist())
+
+
+def placed(whole: Value, numbers: Sequence[int] | Array, part: Value) -> Value:
+    """`whole`, with the elements that have these numbers replaced by those of `part`."""
+    places, length = np.ravel(numbers), whole.type.length
+    if len(places) == 1:
+        return whole.replace(places.item(), part.element(0))
+    source, order = np.zeros(length, int), np.arange(length)
+    source[places], order[places] = np.arange(len(places)), length + places
+    return whole.shuffle(order.tolist(), _taken(part, source))
+
+
+def _slices(offsets: Sequence[int], sizes: Sequence[int]) -> tuple[slice, ...]:
+    return tuple(slice(start, start + size) for start, size in zip(offsets, sizes, strict=True))
+
+
+_MOVES: dict[str, Callable[[Step, Array], Array]] = {
+    "vector.shape_cast": lambda step, numbers: numbers,
+    "vector.broadcast": lambda step, numbers: np.broadcast_to(
+        numbers, shape_of(step.op.results[0].type)
+    ),
+    "vector.transpose": lambda step, numbers: numbers.transpose(integers_in(step, "permutation")),
+    "vector.extract_strided_slice": lambda step, numbers: numbers[
+        _slices(integers_in(step, "offsets"), integers_in(step, "sizes"))
+    ],
+}
+
+
+@writes(*_MOVES)
+def _move(step: Step, value: Value) -> Value:
+    return _taken(value, _MOVES[step.op.name](step, _operand_numbers(step)))
+
+
+@writes("vector.insert_strided_slice")
+def _insert_slice(step: Step, part: Value, whole: Value) -> Value:
+    offsets, shape = integers_in(step, "offsets"), shape_of(step.op.operands[0].type)
+    sizes = [1] * (len(offsets) - len(shape)) + list(shape)
+    return placed(whole, _operand_numbers(step, 1)[_slices(offsets, sizes)], part)
+
+
+@writes("vector.shuffle")
+def _shuffle(step: Step, first: Value, second: Value) -> Value:
+    sides = [np.atleast_1d(_operand_numbers(step, index)) for index in (0, 1)]
+    length = max(side.size for side in sides)
+    order = np.concatenate([sides[0], sides[1] + length])[np.maximum(integers_in(step, "mask"), 0)]
+    a, b = (_taken(each, np.arange(length) % each.type.length) for each in (first, second))
+    return a.shuffle(order.ravel().tolist(), b)
+
+
+@writes("vector.from_elements")
+def _from_elements(step: Step, *elements: Value) -> Value:
+    vector = elements[0].code.zeros(result_type(step))
+    for index, element in enumerate(elements):
+        vector = vector.replace(index, element)
+    return vector
+
+
+@writes("vector.bitcast")
+def _bitcast(step: Step, value: Value) -> Value:
+    if byte_size(value.type) != byte_size(type := result_type(step)):
+        message = "'vector.bitcast' is run only for elements of 8, 16, 32 or 64 bits"
+        raise InputError(message, step.position)
+    return to_memory(value).bitcast(memory_type(type)).resize(type)
+
+
+def _position(step: Step, dynamic: Sequence[Value]) -> Iterator[tuple[Value | int, int, int]]:
+    """Each index of an extract or an insert, with the extent and the stride of its axis."""
+    shape, values = shape_of(step.op.operands[-1 - len(dynamic)].type), iter(dynamic)
+    for axis, entry in enumerate(integers_in(step, "static_position")):
+        index = next(values) if entry == DYNAMIC_INDEX else max(entry, 0)
+        yield index, shape[axis], prod(shape[axis + 1 :])
+
+
+def _is_inside(step: Step, dynamic: Sequence[Value]) -> Value | None:
+    tests = [i.below(extent) for i, extent, _ in _position(step, dynamic) if isinstance(i, Value)]
+    return reduce(Value.__and__, tests) if tests else None
+
+
+PRECONDITIONS["vector.extract"] = lambda step, vector, *dynamic: _is_inside(step, dynamic)
+PRECONDITIONS["vector.insert"] = lambda step, part, whole, *dynamic: _is_inside(step, dynamic)
+
+
+def _in_memory(step: Step, vector: Value, dynamic: Sequence[Value]) -> tuple[Value, Value]:
+    """A copy of the vector, and the place in it that the position names."""
+    place = copy = vector.code.stack(byte_size(vector.type))
+    store(copy, vector)
+    for index, _, stride in _position(step, dynamic):
+        place = place.at(index * (stride * byte_size(vector.type.times(0))))
+    return copy, place
+
+
+def _static_part(step: Step, operand: int) -> Array:
+    index = tuple(integers_in(step, "static_position"))
+    return np.asarray(_operand_numbers(step, operand)[index])
+
+
+@writes("vector.extract")
+def _extract(step: Step, vector: Value, *dynamic: Value) -> Value:
+    if dynamic:
+        return load(_in_memory(step, vector, dynamic)[1], result_type(step))
+    return _taken(vector, _static_part(step, 0), result_type(step))
+
+
+@writes("vector.insert")
+def _insert(step: Step, part: Value, whole: Value, *dynamic: Value) -> Value:
+    if not dynamic:
+        return placed(whole, _static_part(step, 1), part)
+    copy, place = _in_memory(step, whole, dynamic)
+    store(place, part)
+    return load(copy, whole.type)
+
+
+def _combiner(step: Step, kind: str | None = None) -> Callable[[Value, Value], Value]:
+    """The scalar op that a combining kind stands for."""
+    kind = kind or str(getattr(step.op.properties["kind"], "data", ""))
+    if is_integer(type := element_of(step.op.results[0].type)):
+        return FUNCTIONS[f"arith.{kind.removesuffix('i')}i"]
+    return partial(exactly, f"arith.{kind.removesuffix('f')}f", type)
+
+
+@writes("vector.reduction", "vector.multi_reduction")
+def _reduction(step: Step, vector: Value, *start: Value) -> Value:
+    is_whole, type = step.op.name == "vector.reduction", result_type(step)
+    axes = [0] if is_whole else sorted(integers_in(step, "reduction_dims"))
+    numbers = np.moveaxis(np.atleast_1d(_operand_numbers(step)), axes, range(len(axes)))
+    parts = [_taken(vector, row, type) for row in numbers.reshape(-1, type.length or 1)]
+    return reduce(_combiner(step), [*start, *parts])
+
+
+@writes("vector.outerproduct")
+def _outer_product(step: Step, left: Value, right: Value, *accumulator: Value) -> Value:
+    rows, columns = np.indices((left.type.length, right.type.length or 1))
+    product = _combiner(step, "mul")(_taken(left, rows), _taken(right, columns))
+    return _combiner(step)(product, *accumulator) if accumulator else product
+
+
+def _with_member(aggregate: Value, offset: int, member: Value) -> Value:
+    size = byte_size(member.type)
+    data = to_memory(member).bitcast(I8.times(size))
+    return placed(aggregate, range(offset, offset + size), data)
+
+
+@writes("musa.pack")
+def _pack(step: Step, *members: Value) -> Value:
+    aggregate = members[0].code.zeros(result_type(step))
+    for index, member in enumerate(members):
+        aggregate = _with_member(aggregate, member_at(step.op.results[0].type, [index])[1], member)
+    return aggregate
+
+
+def member_offset(step: Step, aggregate: Attribute) -> int:
+    return member_at(aggregate, integers_in(step, "position"))[1]
+
+
+@writes("musa.extract")
+def _extract_member(step: Step, aggregate: Value) -> Value:
+    offset, type = member_offset(step, step.op.operands[0].type), result_type(step)
+    data = aggregate.shuffle(range(offset, offset + byte_size(type)))
+    return data.bitcast(memory_type(type)).resize(type)
+
+
+@writes("musa.insert")
+def _insert_member(step: Step, member: Value, aggregate: Value) -> Value:
+    return _with_member(aggregate, member_offset(step, step.op.results[0].type), member)

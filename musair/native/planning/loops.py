@@ -1,0 +1,93 @@
+"""When a loop lets other threads run, and when it looks whether the run has been stopped."""
+
+from dataclasses import dataclass
+
+from musair.analysis.control_flow import Segment
+from musair.native.planning.values import Values
+from musair.native.representation import register_type
+from musair.upstream import arith
+
+# How many iterations a loop runs before it yields: if it polls, and if it just might never end.
+_POLLING_TURN, _LONG_TURN = 16, 4096
+_SHORT_TRIPS = 4096
+
+
+@dataclass(eq=False)
+class Loop:
+    """`original` is the index of the header in the kernel's `FlatFunction`."""
+
+    segments: list[Segment]
+    original: int
+    polls: bool
+    # The scheduler takes such a loop round, since threads wait inside it.
+    is_scheduled: bool = False
+    # After this many iterations it yields. None is for a loop that counts.
+    turn: int | None = None
+    # It ends so soon that a request to stop can wait.
+    is_short: bool = False
+
+    @property
+    def header(self) -> Segment:
+        return self.segments[0]
+
+    @property
+    def latch(self) -> Segment:
+        return self.segments[-1]
+
+    def choose_turn(self, values: Values, *, is_innermost: bool) -> None:
+        counters = self._counters(values)
+        if self.polls:
+            self.turn = 1 if self.is_scheduled else _POLLING_TURN
+        elif self.is_scheduled or not any(self._is_compared(values, *each) for each in counters):
+            self.turn = _LONG_TURN
+        elif is_innermost:
+            self.is_short = any(self._is_bounded(values, *each) for each in counters)
+
+    def _counters(self, values: Values) -> list[tuple[int, int]]:
+        """The header's parameters that move by a constant, each with its next value."""
+        counters = []
+        for slot, moved in zip(self.header.parameters, self.latch.edges[0].arguments, strict=True):
+            while len(set(values.sources.get(moved, ()))) == 1:
+                moved = values.sources[moved][0]
+            step = values.flat.definitions.get(moved)
+            is_sum = step and step.op.name in ("arith.addi", "arith.subi", "musa.ptr_add")
+            if step and is_sum and step.operands[0] == slot and values.number(step.operands[1]):
+                counters.append((slot, moved))
+        return counters
+
+    def _is_compared(self, values: Values, counter: int, moved: int) -> bool:
+        """Whether some branch out of the loop depends on the counter."""
+        inside = set(self.segments)
+        dependent = {counter, moved}
+        for segment in self.segments:
+            for step in segment.steps:
+                dependent.update(step.results * (not dependent.isdisjoint(step.operands)))
+            leaves = not inside.issuperset(segment.successors())
+            if leaves and segment.end and segment.end.operands[0] in dependent:
+                return True
+        return False
+
+    def _is_bounded(self, values: Values, counter: int, moved: int) -> bool:
+        """Whether it goes up from a constant, and every iteration tests it against another."""
+        increment = values.flat.definitions[moved]
+        starts = [values.number(s) for s in values.sources[counter] if s in values.recomputed]
+        size = values.number(increment.operands[1]) or 0
+        is_wide = register_type(values.flat.types[counter]).bits >= 32
+        if increment.op.name != "arith.addi" or not is_wide or not 0 < size <= _SHORT_TRIPS:
+            return False
+        if len(starts) + 1 != len(values.sources[counter]) or any(
+            s is None or s < 0 for s in starts
+        ):
+            return False
+        tester = next(segment for segment in self.segments if segment.end)
+        test = values.flat.definitions.get(tester.end.operands[0]) if tester.end else None
+        if test is None or not isinstance(test.op, arith.CmpiOp) or len(tester.edges) != 2:
+            return False
+        limit = values.number(test.operands[1])
+        return (
+            arith.predicate(test.op) in ("slt", "ult", "sle", "ule")
+            and test.operands[0] in (counter, moved)
+            and tester.edges[1].target not in self.segments
+            and limit is not None
+            and 0 <= limit <= _SHORT_TRIPS * size
+        )

@@ -1,0 +1,215 @@
+"""Cuts a kernel into the stages that a block's scheduler runs in turn.
+
+A *stop* is one op that threads do together. A *region* is a run of segments that a thread, or a
+gang, goes through without regard to any other. A thread that is not running is in one *row*, a mask
+of the block's threads, which says where it will go on.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from math import prod
+
+from musair.analysis.control_flow import Edge, Segment, Step, find_live_slots, incoming_edges
+from musair.analysis.flatten import FlatFunction
+from musair.analysis.polling import polling_latches
+from musair.dialects.traits import Convergent
+from musair.native.planning.loops import Loop
+from musair.native.planning.strides import GANG, UNIFORM, Strides
+from musair.native.planning.values import Values
+from musair.native.representation import is_scalar
+from musair.runtime.launch import Extents
+
+# The interpreter does these for us.
+HANDED_OVER = ("ref.print", "musa.malloc", "musa.free")
+# Copies and multiplies end as soon as they start, so there is nothing to wait for.
+_WITHOUT_EFFECT = ("ref.commit", "ref.drain")
+# A region is run by gangs unless their ways out would be this many times longer than its work.
+_TOLERABLE_SPILLS = 8
+
+EXITED, HELD = 0, 1
+
+
+@dataclass(eq=False)
+class Stop:
+    """`original` is the index of its segment in the kernel's `FlatFunction`."""
+
+    segment: Segment
+    original: int
+
+    @property
+    def step(self) -> Step:
+        return self.segment.steps[0]
+
+
+@dataclass(eq=False)
+class Region:
+    segments: list[Segment]
+    # Where gangs can start, and where single threads can. The rows of each are consecutive.
+    gang_entries: list[Segment] = field(default_factory=list)
+    entries: list[Segment] = field(default_factory=list)
+    defined: set[int] = field(default_factory=set)
+    touched: set[int] = field(default_factory=set)
+
+    @property
+    def is_empty(self) -> bool:
+        """Then its threads are just moved to another row."""
+        first, *rest = self.segments
+        return (
+            not rest
+            and not first.steps
+            and all(not e.arguments for e in first.edges[:1])
+            and (len(first.edges) < 2)
+        )
+
+
+def _is_stop(step: Step) -> bool:
+    return step.op.has_trait(Convergent) or step.op.name in HANDED_OVER
+
+
+def _uses(segment: Segment) -> set[int]:
+    steps = [*segment.steps, *filter(None, [segment.end])]
+    passed = (slot for edge in segment.edges for slot in edge.arguments)
+    return {*passed, *(slot for step in steps for slot in step.operands)}
+
+
+class Plan:
+    def __init__(self, flat: FlatFunction, block: Extents) -> None:
+        self.flat = flat
+        self.block = block
+        self.threads = prod(block)
+        self.values = Values(flat)
+        self.strides = Strides(self.values, block)
+        self._stops: dict[Segment, Stop] = {}
+        # Segments that are nothing but a branch on which a gang may split up.
+        self.forks: set[Segment] = set()
+        self.segments: list[Segment] = []
+        pieces = self._copy_segments()
+        find_live_slots(self.segments, self.values.recomputed)
+        self.loops = self._find_loops(pieces)
+        self.stages = self._cut()
+        self.rows: dict[Segment, int] = {}
+        self._find_entries()
+        first = HELD + 1 + len(self.rows)
+        # Where the threads are that have yielded at the top of a loop.
+        self.yield_rows = {
+            loop: row
+            for row, loop in enumerate(filter(lambda o: o.turn, self.loops.values()), first)
+        }
+        self.row_count = first + len(self.yield_rows)
+        waits = any(stop.step.op.name == "ref.phase_wait" for stop in self.stops)
+        self.holds_warps = waits or bool(self.yield_rows)
+        stored = {slot for at in self.rows for slot in (*at.live_in, *at.parameters)}
+        stored.update(slot for stop in self.stops for slot in stop.step.results)
+        self.stored = sorted(stored)
+
+    @property
+    def stops(self) -> list[Stop]:
+        return list(self._stops.values())
+
+    def _pieces_of(self, original: Segment) -> list[Segment]:
+        pieces = [Segment(list(original.parameters) if original.index else [])]
+
+        def add(piece: Segment) -> None:
+            pieces[-1].edges = [Edge(piece, [])]
+            pieces.append(piece)
+
+        for step in original.steps:
+            is_recomputed = step.results and step.results[0] in self.values.recomputed
+            if is_recomputed or step.op.name in _WITHOUT_EFFECT:
+                continue
+            count = len(step.op.operands)
+            origins = map(self.values.origin, step.operands[count:])
+            step = replace(step, operands=[*step.operands[:count], *origins])
+            if original.is_blocking:
+                pieces[0].steps, pieces[0].is_blocking = [step], True
+                self._stops[pieces[0]] = Stop(pieces[0], original.index)
+            elif _is_stop(step):
+                add(stop := Segment(steps=[step]))
+                self._stops[stop] = Stop(stop, original.index)
+                add(Segment())
+            else:
+                pieces[-1].steps.append(step)
+        if original.end and original.edges and self.strides[original.end.operands[0]] != UNIFORM:
+            add(fork := Segment())
+            self.forks.add(fork)
+        pieces[-1].end = original.end
+        return pieces
+
+    def _copy_segments(self) -> list[list[Segment]]:
+        pieces = [self._pieces_of(original) for original in self.flat.segments]
+        for original, own in zip(self.flat.segments, pieces, strict=True):
+            own[-1].edges = [Edge(pieces[e.target.index][0], e.arguments) for e in original.edges]
+            self.segments += own
+        for index, segment in enumerate(self.segments):
+            segment.index = index
+        return pieces
+
+    def _find_loops(self, pieces: list[list[Segment]]) -> dict[Segment, Loop]:
+        """By latch, inner ones first."""
+        loops: dict[Segment, Loop] = {}
+        polling = polling_latches(self.flat)
+        for latch in self.flat.segments:
+            if latch.loop:
+                first, last = pieces[latch.loop[0]][0], pieces[latch.index][-1]
+                members = self.segments[first.index : last.index + 1]
+                loop = Loop(members, latch.loop[0], latch in polling)
+                inner = [loops[segment] for segment in members if segment in loops]
+                loop.is_scheduled = any(each.polls for each in inner) or any(
+                    segment in self._stops for segment in members
+                )
+                loop.choose_turn(self.values, is_innermost=not inner)
+                loops[last] = loop
+        return loops
+
+    def _cut(self) -> list[Region | Stop]:
+        apart = [loop for loop in self.loops.values() if loop.is_scheduled or loop.polls]
+        starts = {index for o in apart for index in (o.header.index, o.latch.index + 1)}
+        ends = {o.header: o.latch.index for o in self.loops.values() if not o.is_scheduled}
+        stages: list[Region | Stop] = []
+        loop_end, has_forked = -1, False
+        for segment in self.segments:
+            if segment in self._stops:
+                stages.append(self._stops[segment])
+                continue
+            # A gang that has split up is put together again for a loop.
+            regroups = has_forked and segment in ends and segment.index > loop_end
+            region = stages[-1] if stages else None
+            if not isinstance(region, Region) or segment.index in starts or regroups:
+                stages.append(region := Region([]))
+                has_forked = False
+            region.segments.append(segment)
+            has_forked |= segment in self.forks
+            loop_end = max(loop_end, ends.get(segment, -1))
+        return stages
+
+    def _suits_gangs(self, region: Region) -> bool:
+        """A thread that has vectors of its own makes better use of the CPU's."""
+        work = sum(len(segment.steps) + 1 for segment in region.segments)
+        spills = sum(len(s.live_in & region.touched) for s in region.segments if s in self.forks)
+        return (
+            self.threads >= GANG
+            and spills <= _TOLERABLE_SPILLS * work
+            and all(is_scalar(self.flat.types[slot]) for slot in region.touched)
+        )
+
+    def _find_entries(self) -> None:
+        incoming = incoming_edges(self.segments)
+        yielding = {loop.header for loop in self.loops.values() if loop.turn}
+        for stage in self.stages:
+            if isinstance(stage, Stop):
+                self.rows[stage.segment] = HELD + 1 + len(self.rows)
+                continue
+            inside = set(stage.segments)
+            for segment in stage.segments:
+                stage.defined.update(segment.parameters, *(step.results for step in segment.steps))
+                stage.touched |= _uses(segment)
+                is_entered = any(source not in inside for source, _ in incoming[segment])
+                if is_entered or not segment.index or segment in yielding:
+                    stage.entries.append(segment)
+            stage.touched |= stage.defined
+            if self._suits_gangs(stage):
+                stage.gang_entries = list(stage.entries)
+                stage.entries += [segment for segment in stage.segments if segment in self.forks]
+            for entry in stage.entries:
+                self.rows[entry] = HELD + 1 + len(self.rows)

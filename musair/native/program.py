@@ -1,0 +1,83 @@
+"""A kernel that has been compiled for one shape of block, and the frames that it runs in."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import numpy as np
+
+from musair.analysis.polling import steering_slots
+from musair.dialects import ref
+from musair.dialects.musa import size_of
+from musair.native.atomics import is_private_to_block
+from musair.native.jit import Compiled
+from musair.native.layout import CACHE_LINE, WORD, FrameField, Layout, Status
+from musair.native.planning.stages import HANDED_OVER, Plan
+from musair.native.scheduler import write_kernel, write_reporter
+from musair.runtime.arrays import Array
+from musair.runtime.launch import Launch
+
+
+class Program:
+    def __init__(self, launch: Launch) -> None:
+        self.plan = plan = Plan(launch.kernel.flat, launch.block)
+        self.layout = Layout(launch, plan)
+        self.run = Compiled(write_kernel(self.layout))
+        self.hands_over = any(stop.step.op.name in HANDED_OVER for stop in plan.stops)
+        self.polls = any(loop.polls for loop in plan.loops.values())
+        self.has_global_atomics = any(
+            isinstance(step.op, ref.AtomicOp | ref.AtomicCasOp) and not is_private_to_block(step)
+            for step in self.layout.steps
+        )
+
+    @cached_property
+    def report(self) -> Compiled:
+        return Compiled(write_reporter(self.layout))
+
+    @cached_property
+    def steering(self) -> list[slice]:
+        """The parts of a frame that can affect what a loop does."""
+        plan, layout = self.plan, self.layout
+        slots = sorted(steering_slots(plan.flat) & layout.slots.keys())
+        sizes = ((layout.slots[s], plan.threads * size_of(plan.flat.types[s])) for s in slots)
+        return [
+            slice(0, FrameField.STEP * WORD),
+            slice(layout.rows, None),
+            *(slice(start, start + size) for start, size in sizes),
+        ]
+
+
+class Record:
+    """Zeroed bytes that start a cache line and share none."""
+
+    def __init__(self, size: int) -> None:
+        size += -size % CACHE_LINE
+        room = np.zeros(size + CACHE_LINE, np.uint8)
+        start = room.ctypes.data
+        self.address = start + -start % CACHE_LINE
+        self.bytes = room[self.address - start :][:size]
+        self.words = self.bytes.view(np.int64)
+
+
+class Frame(Record):
+    """Runs one block after another."""
+
+    def __init__(self, program: Program, dynamic_bytes: int) -> None:
+        super().__init__(program.layout.frame_bytes + dynamic_bytes)
+        self._program = program
+        self.status = Status.PAUSED
+
+    @property
+    def block(self) -> int:
+        return int(self.words[FrameField.BLOCK])
+
+    def row(self, row: int) -> Array:
+        layout = self._program.layout
+        return self.bytes[layout.rows + row * layout.row_bytes :][: layout.row_bytes]
+
+    def state(self) -> int:
+        return hash(b"".join(self.bytes[part].data for part in self._program.steering))
+
+
+def threads_in(mask: Array) -> Array:
+    return np.flatnonzero(np.unpackbits(mask, bitorder="little"))

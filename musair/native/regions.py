@@ -1,0 +1,132 @@
+"""The functions that take a block's threads through a region: first by gangs, then one by one."""
+
+from collections.abc import Callable
+
+from musair.analysis.control_flow import Edge, Segment
+from musair.hardware.targets import LANE_GROUP
+from musair.native.gangs import Gang
+from musair.native.layout import LaunchField, Status
+from musair.native.llvm import I8, I32, Value
+from musair.native.planning.loops import Loop
+from musair.native.planning.stages import EXITED, HELD, Region
+from musair.native.planning.strides import GANG
+from musair.native.runners import Runner
+from musair.native.scope import Scope
+from musair.upstream.constants import constant_array
+
+
+def leave_if_stopped(scope: Scope, loop: Loop) -> None:
+    steps = (s for at in loop.segments for s in (*filter(None, [at.end]), *at.steps))
+    with scope.code.when(scope.is_asked(LaunchField.MUST_STOP), likely=False):
+        scope.leave(Status.STOPPED, next(steps, None) or scope.code.word(-1))
+
+
+class _Walk:
+    """Writes the way of one runner through a region. It ends where it has joined a row."""
+
+    def __init__(self, region: Region, runner: Runner) -> None:
+        self._region = region
+        self._runner = runner
+        self._scope, self._code, self._plan = runner.scope, runner.code, runner.scope.plan
+        self._labels = {segment: self._code.label() for segment in region.segments}
+        self._done = self._code.label()
+        loops = (self._plan.loops.get(segment) for segment in region.segments)
+        self._turns = {o: self._code.variable(o.turn) for o in loops if o and o.turn}
+
+    def write(self, entries: list[Segment], choice: Value, take: Callable[[], None]) -> None:
+        """Starts at the entry with the number `choice`. `take` is for when the runner does go."""
+        code, labels = self._code, [self._code.label() for _ in entries]
+        code.switch(choice, labels[0], dict(enumerate(labels[1:], 1)))
+        for entry, label in zip(entries, labels, strict=True):
+            code.place(label)
+            needed = sorted(self._region.touched & {*entry.live_in, *entry.parameters})
+            with code.when(self._runner.restore(needed), likely=True):
+                take()
+                code.jump(self._labels[entry])
+            code.jump(self._done)
+        for segment, label in self._labels.items():
+            code.place(label)
+            with self._runner.path():
+                self._write_segment(segment)
+        code.place(self._done)
+
+    def _write_segment(self, segment: Segment) -> None:
+        runner = self._runner
+        for step in segment.steps:
+            runner.execute(step)
+        later = {slot for edge in segment.edges for slot in edge.target.live_in}
+        kept = [slot for step in segment.steps for slot in step.results if slot in later]
+        runner.assign(kept, kept)
+        if not segment.edges:
+            runner.enter_row(EXITED)
+            self._code.jump(self._done)
+        elif segment.end is None:
+            self._follow(segment.edges[0], self._plan.loops.get(segment))
+        else:
+            self._branch(segment)
+
+    def _branch(self, segment: Segment) -> None:
+        runner, code, end = self._runner, self._code, segment.end
+        assert end is not None
+        if isinstance(runner, Gang) and segment in self._plan.forks:
+            with self._scope.unless(runner.agrees_on(end.operands[0])):
+                self._leave(Edge(segment, []), self._plan.rows[segment])
+        labels, selector = [code.label() for _ in segment.edges], runner[end.operands[0]]
+        if end.op.name == "cf.cond_br":
+            code.branch(selector, *labels)
+        else:
+            cases = constant_array(end.op.properties["case_values"]).ravel().tolist()
+            code.switch(selector, labels[0], dict(zip(cases, labels[1:], strict=True)))
+        for edge, label in zip(segment.edges, labels, strict=True):
+            code.place(label)
+            with runner.path():
+                self._follow(edge, None)
+
+    def _follow(self, edge: Edge, loop: Loop | None) -> None:
+        code = self._code
+        if edge.target not in self._labels:
+            self._leave(edge, self._plan.rows[edge.target])
+            return
+        if loop in self._turns:
+            self._turns[loop].set(left := self._turns[loop].get() - 1)
+            with code.when(left.equals(0), likely=False):
+                self._leave(edge, self._plan.yield_rows[loop])
+        elif loop and not loop.is_short:
+            leave_if_stopped(self._scope, loop)
+        self._runner.assign(edge.target.parameters, edge.arguments)
+        code.jump(self._labels[edge.target])
+
+    def _leave(self, edge: Edge, row: int) -> None:
+        runner, changed = self._runner, sorted(edge.target.live_in & self._region.defined)
+        with runner.path():
+            pairs = zip(
+                [*changed, *edge.target.parameters], [*changed, *edge.arguments], strict=True
+            )
+            for target, source in pairs:
+                runner.spill(target, source)
+        runner.enter_row(row)
+        self._code.jump(self._done)
+
+
+def _unheld(scope: Scope, place: Value, start: Value, count: int) -> Value:
+    lanes = place.load(I8 if count == GANG else I32)
+    return lanes & ~scope.lanes(HELD, start, count) if scope.plan.holds_warps else lanes
+
+
+def write_gangs(scope: Scope, region: Region) -> None:
+    code, entries = scope.code, region.gang_entries
+    with code.loop(len(entries)) as choice, code.loop(scope.plan.threads // GANG) as gang:
+        place, first = scope.row(choice + scope.plan.rows[entries[0]]).at(gang), gang * GANG
+        with code.when(_unheld(scope, place, first, GANG).equals(-1)):
+            walk = _Walk(region, Gang(scope, first))
+            walk.write(entries, choice, lambda: place.store(code.constant(I8, 0)))
+
+
+def write_threads(scope: Scope, region: Region) -> None:
+    code, entries = scope.code, region.entries
+    with code.loop(len(entries)) as choice, code.loop(scope.plan.threads, LANE_GROUP) as start:
+        place = scope.row(choice + scope.plan.rows[entries[0]]).at(start >> 3)
+        lanes = _unheld(scope, place, start, LANE_GROUP)
+        place.store(place.load(I32) & ~lanes)
+        with code.each_bit(lanes) as lane:
+            _Walk(region, Runner(scope, start + lane)).write(entries, choice, lambda: None)

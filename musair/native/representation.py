@@ -1,0 +1,88 @@
+"""How values lie in registers and in memory.
+
+A vector is flattened and an aggregate is a vector of its bytes. A pointer is its 64-bit device
+address. A float of under 32 bits is an integer that holds its bits.
+"""
+
+from functools import cache
+from math import prod
+
+import numpy as np
+from xdsl.dialects.builtin import IndexType, IntegerType, VectorType
+from xdsl.ir import Attribute
+
+from musair.analysis.control_flow import Step
+from musair.dialects.musa import PointerType, size_of
+from musair.dialects.musa.data_layout import is_aggregate
+from musair.interpreter.semantics import constant_value
+from musair.interpreter.values import bits_of
+from musair.native.llvm import F32, F64, I8, I64, Function, Type, Value, integer
+from musair.runtime.arrays import Array
+
+
+def element_of(type: Attribute) -> Attribute:
+    return type.element_type if isinstance(type, VectorType) else type
+
+
+def shape_of(type: Attribute) -> tuple[int, ...]:
+    return type.get_shape() if isinstance(type, VectorType) else ()
+
+
+def is_scalar(type: Attribute) -> bool:
+    return not isinstance(type, VectorType) and not is_aggregate(type)
+
+
+def is_integer(type: Attribute) -> bool:
+    return isinstance(type, IntegerType | IndexType | PointerType)
+
+
+@cache
+def register_type(type: Attribute) -> Type:
+    if is_aggregate(type):
+        return I8.times(size_of(type))
+    if isinstance(type, VectorType):
+        return register_type(type.element_type).times(prod(type.get_shape()))
+    if is_integer(type):
+        return integer(type.bitwidth) if isinstance(type, IntegerType) else I64
+    return {4: F32, 8: F64}.get(size_of(type)) or integer(8 * size_of(type))
+
+
+def result_type(step: Step) -> Type:
+    return register_type(step.op.results[0].type)
+
+
+def memory_type(type: Type) -> Type:
+    """Integers take whole bytes, as many as the next power of two."""
+    if type.is_float:
+        return type
+    return integer(max(8, 1 << (type.bits - 1).bit_length())).times(type.length)
+
+
+def byte_size(type: Type) -> int:
+    return memory_type(type).bits // 8 * (type.length or 1)
+
+
+def to_memory(value: Value) -> Value:
+    return value.resize(memory_type(value.type), signed=value.type.bits > 1)
+
+
+def load(pointer: Value, type: Type, *, volatile: bool = False) -> Value:
+    return pointer.load(memory_type(type), volatile=volatile).resize(type)
+
+
+def store(pointer: Value, value: Value, *, volatile: bool = False) -> None:
+    pointer.store(to_memory(value), volatile=volatile)
+
+
+def constant_numbers(step: Step) -> Array:
+    """The elements of an `arith.constant`: integers as signed, and floats as their bits."""
+    values = constant_value(step).ravel()
+    return values if values.dtype.kind == "i" else bits_of(np.ascontiguousarray(values))
+
+
+def constant(code: Function, step: Step) -> Value:
+    type, numbers = result_type(step), constant_numbers(step).tolist()
+    bits = integer(type.bits)
+    if len(set(numbers)) == 1:
+        return code.constant(bits.times(type.length), numbers[0]).bitcast(type)
+    return code.vector(bits, numbers).bitcast(type)

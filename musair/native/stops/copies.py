@@ -1,0 +1,173 @@
+"""TME copies, which are done at once."""
+
+from __future__ import annotations
+
+from functools import reduce
+from operator import or_
+from typing import NamedTuple
+
+from musair.dialects.musa import Space
+from musair.dialects.ref.copies import IM2COL_LISTS
+from musair.hardware.descriptors import MIN_BOX_BYTES
+from musair.hardware.swizzle import SWIZZLES, TILE_ALIGNMENT
+from musair.interpreter.semantics.copies import LARGEST_CHUNK
+from musair.native.layout import LaunchField, space_bit
+from musair.native.llvm import I8, Value, integer
+from musair.native.ops.integers import floor_quotient
+from musair.native.scope import View
+from musair.native.stops.phases import Barrier
+from musair.native.stops.site import Site, stop
+from musair.native.views import Use, view_of
+from musair.runtime.memory import SHARED_ADDRESS_MASK
+
+
+class Buffer(NamedTuple):
+    """What a pointer operand points into. A swizzle is that of `Swizzle.apply`."""
+
+    site: Site
+    start: Value
+    view: View
+    swizzle_shift: Value | int = 0
+    swizzle_mask: Value | int = 0
+
+    @staticmethod
+    def of(site: Site, name: str, thread: Value, space: Space, *, writes: bool = False) -> Buffer:
+        origin, use = f"{name}_origin", Use(space_bit(space), writes)
+        view = view_of(site.scope, site.slots[origin], site.operand(origin, thread), use)
+        return Buffer(site, site.operand(name, thread), view)
+
+    def swizzled(self, granularity: Value, stride: Value, line: Value) -> Buffer:
+        is_plain = granularity.equals(0)
+        shift = is_plain.select(0, line.lowest_bit() - granularity.lowest_bit())
+        return self._replace(
+            swizzle_shift=shift, swizzle_mask=is_plain.select(0, stride - granularity)
+        )
+
+    def place(self, offset: Value, size: int) -> Value:
+        address = self.start + offset
+        address ^= address >> self.swizzle_shift & self.swizzle_mask
+        self.site.require(self.view.holds(address, size))
+        return self.view.place(address, self.site.code.word(0))
+
+
+def is_among(value: Value, choices: tuple[int, ...]) -> Value:
+    return reduce(or_, map(value.equals, choices))
+
+
+def _tile(site: Site, thread: Value, element: Value, *, writes: bool) -> Buffer:
+    tile, alignment = Buffer.of(site, "shared", thread, Space.SHARED, writes=writes), element
+    if mode := site.numbers("swizzle", thread):
+        granularity, stride, line = mode
+        known = (granularity.equals(g) & stride.equals(s) & line.equals(n) for g, s, n in SWIZZLES)
+        site.require(reduce(or_, known, granularity.equals(0)))
+        tile, alignment = (
+            tile.swizzled(*mode),
+            granularity.equals(0).select(element, TILE_ALIGNMENT),
+        )
+    site.require((tile.start & SHARED_ADDRESS_MASK & alignment - 1).equals(0))
+    return tile
+
+
+def _checked_size(site: Site, element: Value, box: list[Value]) -> Value:
+    size, room = element, site.scope.read(LaunchField.SHARED_BYTES)
+    fits = is_among(element, (1, 2, 4, 8))
+    for extent in box:
+        size *= extent
+        fits &= (extent > 0) & (size <= room)
+    site.require(fits & (size >= MIN_BOX_BYTES))
+    return size
+
+
+def _box_row(site: Site, thread: Value, row: Value) -> list[Value]:
+    coordinates = []
+    for start, extent in zip(*(site.numbers(n, thread)[1:] for n in ("at", "box")), strict=True):
+        coordinates.append(start + row % extent)
+        row //= extent
+    return coordinates
+
+
+def _im2col_row(site: Site, thread: Value, row: Value) -> list[Value]:
+    _, *first, image = site.numbers("at", thread)
+    coordinates, window = [], (site.numbers(name, thread) for name in IM2COL_LISTS)
+    for start, tap, outputs, padding, step, dilation in zip(first, *window, strict=True):
+        pixel, extent = start + row, outputs.intrinsic("smax", 1)
+        row = floor_quotient(pixel, extent)
+        coordinates.append((pixel - row * extent) * step - padding + tap * dilation)
+    return [*coordinates, image + row]
+
+
+@stop("ref.box_copy", "ref.im2col_copy")
+def _copy(site: Site) -> None:
+    code, is_load = site.code, site.slots["barrier"] is not None
+    find_row = _box_row if site.step.op.name == "ref.box_copy" else _im2col_row
+    with site.once_per_warp() as (_, _, leader):
+        element, box = site.number("element_bytes", leader), site.numbers("box", leader)
+        size, row_bytes = _checked_size(site, element, box), box[0] * element
+        tile = _tile(site, leader, element, writes=is_load)
+        tensor = Buffer.of(site, "base", leader, Space.GLOBAL, writes=not is_load)
+        (columns, *extents), strides = site.numbers("dims", leader), site.numbers("strides", leader)
+        first, end = site.numbers("at", leader)[0] * element, columns * element
+        fill = code.word(0) if site.slots["fill"] is None else site.operand("fill", leader)
+        with code.loop(size // row_bytes) as row:
+            start, exists = code.word(0), site.scope.flag(True)
+            for at, extent, stride in zip(
+                find_row(site, leader, row), extents, strides, strict=True
+            ):
+                start, exists = start + at * stride, exists & (at >= 0) & (at < extent)
+            span = _Row(tile, row * row_bytes, tensor, start, first, exists.select(end, 0))
+            span.copy(row_bytes, (fill, element) if is_load else None)
+        if is_load:
+            barrier = Barrier(site, leader)
+            barrier.state["bytes"] -= size
+            barrier.state["copied"] += size
+            barrier.save()
+
+
+class _Row(NamedTuple):
+    """The tile's row starts at byte `first` of the tensor's, which has `end` bytes."""
+
+    tile: Buffer
+    in_tile: Value
+    tensor: Buffer
+    in_tensor: Value
+    first: Value
+    end: Value
+
+    def copy(self, size: Value, fill: tuple[Value, Value] | None) -> None:
+        """A load has a `fill`: the bits and the size of the element for what is outside."""
+        code = size.code
+        done = code.variable(0)
+
+        def move(count: int) -> None:
+            places = [
+                self.tile.place(self.in_tile + at, count),
+                self.tensor.place(self.in_tensor + column, count),
+            ]
+            target, source = places if fill else reversed(places)
+            target.store(source.load(integer(8 * count)))
+            done.set(at + count)
+
+        def pad(count: int) -> None:
+            if fill:
+                bits, element = fill
+                places = code.vector(at.type, range(count)) + at
+                data = (bits >> (places & element - 1) * 8).resize(I8)
+                self.tile.place(self.in_tile + at, count).store(data)
+            done.set(at + count)
+
+        def move_or_pad(count: int) -> None:
+            is_inside = (column >= 0) & (column < self.end)
+            code.either(is_inside, lambda: move(count), lambda: pad(count), likely=True)
+
+        with code.repeat(lambda: done.get() < size):
+            column = self.first + (at := done.get())
+            is_whole = (size - at >= LARGEST_CHUNK) & ~_splits(column) & ~_splits(column - self.end)
+            is_whole &= (self.in_tile + at & LARGEST_CHUNK - 1).equals(0)
+            code.either(
+                is_whole, lambda: move_or_pad(LARGEST_CHUNK), lambda: move_or_pad(1), likely=True
+            )
+
+
+def _splits(distance: Value) -> Value:
+    """Whether an edge falls inside the chunk that starts this far past it."""
+    return (~distance).below(LARGEST_CHUNK - 1)

@@ -1,0 +1,222 @@
+"""WMMA, SQMMA and direct CONV: fetching operands through their layouts and swizzles."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import reduce
+
+from musair.dialects import ref
+from musair.dialects._matrix import element_of
+from musair.dialects.musa import Major, Space
+from musair.hardware import descriptors
+from musair.hardware.mma import Element
+from musair.hardware.swizzle import GRANULARITIES, LEADING_STRIDES, Swizzle, operand_swizzle
+from musair.hardware.targets import SQUAD_THREADS
+from musair.interpreter.semantics.copies import LARGEST_CHUNK
+from musair.interpreter.semantics.table import op_of
+from musair.native.layout import LaunchField
+from musair.native.llvm import I8, I64, Value, integer
+from musair.native.ops.integers import floor_quotient
+from musair.native.scope import Thread
+from musair.native.stops.copies import Buffer, is_among
+from musair.native.stops.products import SUM_BYTES, Product, first_element
+from musair.native.stops.site import Site, stop
+
+_Params = dict[str, list[Value]]
+
+
+@stop("ref.mma")
+def _mma(site: Site) -> None:
+    op, code = op_of(site.step, ref.MmaOp), site.code
+    layout, depth = op.layout.layout, op.a_layout.layout.shape[1]
+    factors = {
+        "a": (op.a_layout.layout, element_of(op.a_type)),
+        "b": (op.b_layout.layout, element_of(op.b_type)),
+    }
+    product = Product.of(site.scope, layout, depth, factors["a"][1], factors["b"][1])
+    with site.each_meeting(layout.threads) as start:
+        with code.loop(layout.threads) as lane:
+            for role, (held, element) in factors.items():
+                values = product.values(site.operand(role, start + lane).bits(), element)
+                first = first_element(held, lane)
+                row, k = first // depth, first % depth
+                for index, offset in enumerate(held.element_offsets()):
+                    place = product.factor(role, row + offset // depth, k + offset % depth)
+                    place.store(values.element(index))
+        product.multiply()
+        with code.loop(layout.threads) as lane:
+            total = site.operand("c", start + lane) + product.share(layout, lane)
+            Thread(site.scope, start + lane).put(site.step.results[0], total)
+
+
+def _squad_product(site: Site) -> tuple[Product, dict[str, Element]]:
+    op = site.step.op
+    assert isinstance(op, ref.MmaAsyncOp | ref.ConvAsyncOp)
+    a, b = element_of(op.a_type), element_of(op.b_type)
+    return Product.of(site.scope, op.layout.layout, op.depth.value.data, a, b), {"a": a, "b": b}
+
+
+@contextmanager
+def _each_squad(site: Site) -> Iterator[Value]:
+    """Over the first threads of the squads that are here. They must agree on their operands."""
+    scope = site.scope
+    with site.each_meeting(SQUAD_THREADS) as start:
+        first = Thread(scope, start)
+        for slot in sorted(set(site.step.operands) - scope.plan.values.invariant):
+            wanted = first[slot]
+            with site.code.loop(SQUAD_THREADS) as lane:
+                site.require(Thread(scope, start + lane)[slot].equals(wanted).all())
+        yield start
+
+
+def _accumulate(site: Site, product: Product, start: Value) -> None:
+    op, code = site.step.op, site.code
+    assert isinstance(op, ref.MmaAsyncOp | ref.ConvAsyncOp)
+    layout = op.layout.layout
+    type = product.type.times(layout.elements)
+    adds = site.scope.flag(True)
+    if site.slots["accumulate"] is not None:
+        adds = site.operand("accumulate", start)
+    source = Buffer.of(site, "source", start, Space.LOCAL)
+    target = Buffer.of(site, "destination", start, Space.LOCAL, writes=True)
+    source_fits, target_fits = (
+        each.view.holds(each.start, layout.elements * SUM_BYTES, SUM_BYTES)
+        for each in (source, target)
+    )
+    site.require((source_fits | ~adds) & target_fits)
+    zeros = code.stack(layout.elements * SUM_BYTES)
+    with code.when(~adds):
+        code.clear(zeros, layout.elements * SUM_BYTES)
+    with code.loop(SQUAD_THREADS) as lane:
+        old = adds.select(source.view.place(source.start, start + lane), zeros).load(type)
+        share = product.share(layout, lane)
+        total = old + share if op.negate is None else old - share
+        target.view.place(target.start, start + lane).store(total)
+
+
+def _elements(data: Value, element: Element) -> Value:
+    """Bytes as elements. The low half of a byte comes first."""
+    length = data.type.length
+    if element.bits == 4:
+        return data.shuffle([n // 2 + n % 2 * length for n in range(2 * length)], data >> 4)
+    return data.bitcast(integer(element.bits).times(8 * length // element.bits))
+
+
+def _fetch_tile(site: Site, product: Product, role: str, element: Element, start: Value) -> None:
+    op, code = op_of(site.step, ref.MmaAsyncOp), site.code
+    k_major = op.a_major.data is Major.ROW if role == "a" else op.b_major.data is Major.COL
+    stride, granularity = (site.number(f"{role}_{n}", start) for n in ("stride", "granularity"))
+    site.require(is_among(stride, LEADING_STRIDES) & is_among(granularity, GRANULARITIES))
+    mode = map(code.word, Swizzle(0)[1:])
+    tile = Buffer.of(site, role, start, Space.SHARED).swizzled(granularity, *mode)
+    extent = product.m if role == "a" else product.n
+    rows, columns = (extent, product.k) if k_major else (product.k, extent)
+    row_bytes = columns * element.bits // 8
+    chunk = min(row_bytes, LARGEST_CHUNK)
+    is_aligned = ((tile.start | stride) & chunk - 1).equals(0)
+    data = code.stack(chunk)
+
+    def by_bytes() -> None:
+        with code.loop(chunk) as byte:
+            data.at(byte).store(tile.place(offset + byte, 1).load(I8))
+
+    def at_once() -> None:
+        data.store(tile.place(offset, chunk).load(I8.times(chunk)))
+
+    with code.loop(rows) as row, code.loop(row_bytes, chunk) as within:
+        offset, column = row * stride + within, within * 8 // element.bits
+        code.either(is_aligned, at_once, by_bytes, likely=True)
+        values = product.values(_elements(data.load(I8.times(chunk)), element), element)
+
+        def place(index: int) -> Value:
+            at = (row, column + index) if k_major else (column + index, row)
+            return product.factor(role, *at)
+
+        if k_major == (role == "a"):
+            place(0).store(values)
+        else:
+            for index in range(values.type.length):
+                place(index).store(values.element(index))
+
+
+@stop("ref.mma_async")
+def _sqmma(site: Site) -> None:
+    product, elements = _squad_product(site)
+    with _each_squad(site) as start:
+        for role, element in elements.items():
+            _fetch_tile(site, product, role, element, start)
+        product.multiply()
+        _accumulate(site, product, start)
+
+
+def _unpack(site: Site, packed: Value) -> _Params:
+    place, params = site.code.stack(descriptors.CONV.size), {}
+    place.store(packed)
+    for name, size, length in descriptors.CONV.fields:
+        fields = (place.at(index * size).load(integer(8 * size)) for index in range(length or 1))
+        params[name] = [field.resize(I64) for field in fields]
+        place = place.at(size * (length or 1))
+    return params
+
+
+def _offset(strides: list[Value], places: list[Value]) -> Value:
+    return reduce(Value.__add__, (s * at for s, at in zip(strides[1:], places, strict=True)))
+
+
+def _window(
+    params: _Params, role: str, row: Value, taps: list[Value]
+) -> tuple[Value, Value, Value]:
+    """The offset in elements of a row's tap, if the row exists, and if the tap is inside."""
+    _, *filter_extents, filters = params["weight_dims"]
+    is_inside = exists = row >= 0
+    if role == "b":
+        return _offset(params["weight_strides"], [*taps, row]), row < filters, is_inside
+    _, *extents, images = params["input_dims"]
+    coordinates = []
+    for axis, (extent, step) in enumerate(zip(extents, params["stride"], strict=True)):
+        low, high = params["padding"][2 * axis : 2 * axis + 2]
+        room = extent + low + high - filter_extents[axis]
+        outputs = floor_quotient(room, step.intrinsic("smax", 1)) + 1
+        row, pixel = row // (count := outputs.intrinsic("smax", 1)), row % count
+        coordinates.append(place := pixel * step - low + taps[axis])
+        is_inside, exists = is_inside & place.below(extent), exists & (outputs > 0)
+    return _offset(params["input_strides"], [*coordinates, row]), exists & (row < images), is_inside
+
+
+def _fetch_tap(site: Site, role: str, start: Value, params: _Params, taps: list[Value]) -> None:
+    (product, elements), code = _squad_product(site), site.code
+    element = elements[role]
+    size, type = element.bits // 8, integer(element.bits)
+    is_swizzled = params["input_swizzle" if role == "a" else "weight_swizzle"][0].differs(0)
+    granularity, *mode = map(code.word, operand_swizzle(element.bits, k_major=True))
+    tile = Buffer.of(site, role, start, Space.SHARED)
+    tile = tile.swizzled(is_swizzled.select(granularity, 0), *mode)
+    with code.loop(product.m if role == "a" else product.n) as row:
+        offset, exists, is_inside = _window(params, role, row, taps)
+        with code.loop(product.k) as channel:
+            is_wanted = exists & (channel < params["input_dims"][0])
+            bits = code.variable(is_wanted.select(params["fill"][0].resize(type), 0))
+            with code.when(is_wanted & is_inside):
+                bits.set(tile.place((offset + channel) * size, size).load(type))
+            product.factor(role, row, channel).store(product.values(bits.get(), element))
+
+
+@stop("ref.conv_async")
+def _conv(site: Site) -> None:
+    (product, elements), code = _squad_product(site), site.code
+    with _each_squad(site) as start:
+        params = _unpack(site, site.operand("params", start))
+        count, extents = code.word(1), params["weight_dims"][1:-1]
+        site.require(params["magic"][0].equals(descriptors.MAGIC))
+        for extent in extents:
+            count *= extent
+            site.require(count <= site.scope.read(LaunchField.SHARED_BYTES))
+        code.clear(product.result(0), product.m * product.n * SUM_BYTES)
+        with code.loop(count) as tap:
+            taps = []
+            for extent in extents:
+                taps.append(tap % extent)
+                tap //= extent
+            for role in elements:
+                _fetch_tap(site, role, start, params, taps)
+            product.multiply(adds=True)
+        _accumulate(site, product, start)

@@ -1,0 +1,89 @@
+"""What the code of one stop works with."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from musair.interpreter.semantics.table import Fields
+from musair.native.layout import Status
+from musair.native.llvm import I64, Value
+from musair.native.planning.stages import HANDED_OVER, HELD, Stop
+from musair.native.scope import Scope, Thread
+
+
+class Site:
+    def __init__(self, scope: Scope, stop: Stop) -> None:
+        self.scope = scope
+        self.code = scope.code
+        self.step = stop.step
+        self.row = scope.plan.rows[stop.segment]
+        self.next_row = scope.plan.rows[stop.segment.edges[0].target]
+        # Each operand's slot by name. A constant in a list is an array.
+        self.slots: dict[str, Any] = Fields(stop.step)(stop.step.operands)
+
+    def operand(self, name: str, thread: Value) -> Value:
+        return Thread(self.scope, thread)[self.slots[name]]
+
+    def number(self, name: str, thread: Value) -> Value:
+        return self.operand(name, thread).resize(I64, signed=True)
+
+    def numbers(self, name: str, thread: Value) -> list[Value]:
+        values = Thread(self.scope, thread)
+        return [
+            values[entry].resize(I64, signed=True)
+            if isinstance(entry, int)
+            else self.code.word(entry.item())
+            for entry in self.slots[name]
+        ]
+
+    def give(self, start: Value, lanes: Value, result: Callable[[Value], Value]) -> None:
+        """`result` gives the op's result for a thread."""
+        with self.code.each_bit(lanes) as lane:
+            thread = start + lane
+            Thread(self.scope, thread).put(self.step.results[0], result(thread))
+
+    def release(self, start: Value, lanes: Value) -> None:
+        self.scope.move_lanes(self.row, self.next_row, start, lanes)
+
+    def hand_over(self) -> None:
+        self.scope.leave(Status.HANDED_OVER, self.step)
+
+    def require(self, holds: Value) -> None:
+        """Leaves it to the interpreter to say what is wrong, so nothing may have changed yet."""
+        with self.scope.unless(holds):
+            self.hand_over()
+
+    @contextmanager
+    def each_run(self, count: int, *, unheld: bool = False) -> Iterator[tuple[Value, Value]]:
+        """Over the aligned runs of threads that have any here: the first thread, and the lanes."""
+        with self.code.loop(self.scope.plan.threads, count) as start:
+            lanes = self.scope.lanes(self.row, start, count)
+            lanes = lanes & ~self.scope.lanes(HELD, start, count) if unheld else lanes
+            with self.code.when(lanes.differs(0)):
+                yield start, lanes
+
+    @contextmanager
+    def once_per_warp(self) -> Iterator[tuple[Value, Value, Value]]:
+        """Gives what `each_run` does, and the first thread that is here."""
+        with self.each_run(self.scope.layout.warp_size, unheld=True) as (start, lanes):
+            yield start, lanes, start + lanes.lowest_bit()
+            self.release(start, lanes)
+
+    @contextmanager
+    def each_meeting(self, count: int) -> Iterator[Value]:
+        """Over the first threads of the aligned runs that are all here."""
+        with self.each_run(count) as (start, lanes), self.code.when(lanes.equals(-1)):
+            yield start
+            self.release(start, lanes)
+
+
+_Writer = Callable[[Site], None]
+STOPS: dict[str, _Writer] = dict.fromkeys(HANDED_OVER, Site.hand_over)
+
+
+def stop(*names: str) -> Callable[[_Writer], _Writer]:
+    def register(writer: _Writer) -> _Writer:
+        STOPS.update(dict.fromkeys(names, writer))
+        return writer
+
+    return register

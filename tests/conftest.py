@@ -1,0 +1,52 @@
+"""`pytest --engine native` reruns the tests that call `musair.compile` on the native engine.
+
+The interpreter runs each program first. What only its checker finds stands; otherwise the test
+gets the results, the printed text or the fault of the native engine.
+"""
+
+import copy
+from dataclasses import replace
+
+import pytest
+
+from musair.diagnostics import Fault
+from musair.driver import program as driver
+from musair.driver.engines import ENGINES, make_engine
+
+run_program = driver.run_program
+
+
+def pytest_addoption(parser):
+    parser.addoption("--engine", choices=list(ENGINES), default="interpreter")
+
+
+def _fault_of(program, arguments, options):
+    try:
+        run_program(program, arguments, **(options | {"output": lambda text: None}))
+    except Fault as fault:
+        return fault
+
+
+def _variant(program, *, engine=None, check):
+    variant = copy.copy(program)
+    variant._engine = engine or program._engine
+    variant._options = replace(program._options, check=check)
+    return variant
+
+
+@pytest.fixture(autouse=True)
+def chosen_engine(request, monkeypatch):
+    name = request.config.getoption("--engine")
+    if name == "interpreter":
+        return
+    engine = make_engine(name)
+
+    def run_on_both(program, arguments, **options):
+        if fault := _fault_of(program, arguments, options):
+            unchecked = _fault_of(_variant(program, check=False), arguments, options)
+            if unchecked is None or unchecked.message != fault.message:
+                raise fault
+        variant = _variant(program, engine=engine, check=program._options.check)
+        return run_program(variant, arguments, **options)
+
+    monkeypatch.setattr(driver, "run_program", run_on_both)
