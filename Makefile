@@ -4,18 +4,18 @@ BIN := $(abspath $(VENV))/bin
 JOBS ?= auto
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test pytest lit lint docs venv clean
+.PHONY: demo test pytest lit lint docs venv compiler clean
 
 demo: venv
 	"$(BIN)/python" examples/demo.py
 
 test: pytest lit
 
-pytest: venv
+pytest: compiler
 	"$(BIN)/pytest" -q -n $(JOBS)
 
 # FILECHECK=/path/to/FileCheck runs the suite with LLVM's tool in place of PyPI's.
-lit: venv
+lit: compiler
 	"$(BIN)/lit" -sv lit_tests $(if $(FILECHECK),-DFILECHECK=$(FILECHECK))
 
 lint: $(VENV)/.lint
@@ -28,6 +28,11 @@ docs: venv
 	"$(BIN)/python" docs/generate_reference.py
 
 venv: $(VENV)/.test
+
+# MUSA C++ needs a clang. Without one on the path, the `cc` extra brings it.
+compiler: venv
+	"$(BIN)/musa-cc" --version >/dev/null 2>&1 || \
+	  "$(BIN)/pip" install --quiet --disable-pip-version-check -e '.[cc]'
 
 $(VENV)/.test: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

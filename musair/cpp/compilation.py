@@ -8,7 +8,9 @@ import shlex
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import TracebackType
@@ -41,7 +43,13 @@ _LENIENT = (
 )
 _PRELUDE = "musa_runtime.h"
 # Flags that cannot change what the prelude means, so that one precompiled header serves them all.
-_NO_EFFECT_ON_PRELUDE = re.compile(r"-I|-W|-w$|-M|-D(?!_|MUSAIR|NDEBUG)\w*[A-Z_]\w+")
+_NO_EFFECT_ON_PRELUDE = re.compile(r"-[IWMi]|-w$|-[DU](?!_|NDEBUG)")
+# Each takes megabytes, so a precompiled header that has not been read for a week is deleted.
+_UNUSED_SECONDS = 7 * 24 * 3600
+_BAD_COUNT = re.compile(
+    r"^(.+):(\d+):\d+: error: (?:invalid value .* must be positive|value .* is too large)",
+    re.MULTILINE,
+)
 _SUMMARY = re.compile(r"^\d+ (warning|error).* generated.*\n", re.MULTILINE)
 
 
@@ -72,12 +80,16 @@ class Job:
         self._process.wait()
         self._messages.close()
 
+    def messages(self) -> str:
+        """Waits for the tool."""
+        self._process.wait()
+        self._messages.seek(0)
+        return _SUMMARY.sub("", self._messages.read().decode(errors="replace"))
+
     def finish(self) -> None:
         """Passes on the tool's messages, and raises `InputError` if it failed."""
-        status = self._process.wait()
-        self._messages.seek(0)
-        sys.stderr.write(_SUMMARY.sub("", self._messages.read().decode(errors="replace")))
-        if status:
+        sys.stderr.write(self.messages())
+        if self._process.returncode:
             raise InputError(self._failure)
 
 
@@ -86,6 +98,7 @@ class Compiler:
         self.toolchain = Toolchain.find()
         self.target = target
         self._flags = flags
+        self._replacements: list[Sequence[str]] = []
 
     def _start(self, command: Sequence[str | Path], failure: str) -> Job:
         return Job(command, failure, verbose=self._flags.verbose)
@@ -96,15 +109,18 @@ class Compiler:
         fixed += [f"-DMUSAIR_WARP_SIZE={self.target.warp_size}", "-isystem", str(INCLUDE)]
         harmless = [flag for flag in given if _NO_EFFECT_ON_PRELUDE.match("".join(flag))]
         rest = [word for flag in given if flag not in harmless for word in flag]
-        prelude = ["-include", str(INCLUDE / _PRELUDE)]
-        if all(word.startswith(("-O", "-g", "-std", "-fPIC", "-DNDEBUG")) for word in rest):
-            prelude = self._precompiled([*fixed, *rest]) or prelude
-        return [*fixed, *prelude, *(word for flag in given for word in flag), "-x", "cuda"]
+        prelude = self._precompiled([*fixed, *rest]) or ["-include", str(INCLUDE / _PRELUDE)]
+        words = (word for flag in (*given, *self._replacements) for word in flag)
+        return [*fixed, *prelude, *words, "-x", "cuda"]
 
     def _precompiled(self, command: list[str]) -> list[str]:
-        """Reading the prelude takes most of the time of a small program."""
+        """Saves most of a small program's time, and keeps the user's -D out of the prelude."""
 
         def make(path: Path) -> None:
+            for old in self.toolchain.home.parent.glob("*/*.pch"):
+                with suppress(OSError):
+                    if time.time() - old.stat().st_atime > _UNUSED_SECONDS:
+                        old.unlink()
             # The driver does not precompile CUDA, so a check of the syntax is redirected.
             redirect = [
                 "-fsyntax-only",
@@ -120,11 +136,27 @@ class Compiler:
                 path.write_bytes(b"")
 
         # A precompiled header is refused once a system header has changed.
-        folders = (Path(folder) for folder in ("/usr/include", "/usr/include/c++"))
-        stamps = [each.stat().st_mtime_ns for each in folders if each.exists()]
+        folders = [*Path("/usr").glob("include"), *sorted(Path("/usr/include").glob("c++/*"))]
+        stamps = [each.stat().st_mtime_ns for each in folders]
         search = [os.environ.get(name) for name in ("CPATH", "CPLUS_INCLUDE_PATH")]
         path = cached(self.toolchain.home / f"{digest(command, stamps, search)}.pch", make)
         return ["-Xclang", "-include-pch", "-Xclang", str(path)] if path.stat().st_size else []
+
+    def drop_ignored_pragmas(self, messages: str, scratch: Path) -> bool:
+        """MUSA ignores an unroll count that is out of range, but clang refuses it.
+
+        Has clang read copies without the pragmas that `messages` name, and says if there were any.
+        """
+        changed: dict[str, list[bytes]] = {}
+        for file, number in _BAD_COUNT.findall(messages):
+            lines = changed.get(file) or Path(file).read_bytes().split(b"\n")
+            if re.match(rb"\s*#\s*pragma\s+unroll", lines[int(number) - 1]):
+                lines[int(number) - 1], changed[file] = b"", lines
+        for file, lines in changed.items():
+            copy = scratch / f"source{len(self._replacements)}"
+            copy.write_bytes(b"\n".join(lines))
+            self._replacements.append(["-Xclang", "-remap-file", "-Xclang", f"{file};{copy}"])
+        return bool(changed)
 
     def device(self, source: Path, text: Path) -> Job:
         """Writes the LLVM text of the device code."""

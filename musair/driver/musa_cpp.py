@@ -63,7 +63,11 @@ def _device_text(compiler: Compiler, source: Path, scratch: Path) -> str:
     with compiler.device(source, text) as job:
         # xDSL takes as long to load as clang takes to run.
         import_module("musair.cpp.importer")
-        job.finish()
+        if compiler.drop_ignored_pragmas(job.messages(), scratch):
+            with compiler.device(source, text) as second_try:
+                second_try.finish()
+        else:
+            job.finish()
     return text.read_text("utf-8", "replace")
 
 

@@ -29,7 +29,7 @@ def symbol_op(variable: Variable, module: Module, names: Mapping[str, str]) -> S
     space = space_of_variable(variable)
     type = buffer_type(variable.type, space)
     init, addresses = None, []
-    if space is not Space.SHARED:
+    if not variable.is_blank:
         data = bytearray(variable.data.bytes)
         for offset, symbol, addend in variable.data.addresses:
             if symbol in module.variables:

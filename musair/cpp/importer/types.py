@@ -89,7 +89,7 @@ def buffer_type(type: Type, space: musa.Space) -> MemRefType:
     if isinstance(type, Struct) and type.name in _FLOAT_STRUCTS:
         element = _FLOAT_STRUCTS[type.name]
     else:
-        kinds = {leaf for _, leaf in types.leaves(type)}
+        kinds = types.leaf_types(type)
         leaf = kinds.pop() if len(kinds) == 1 else types.I8
         if isinstance(leaf, Vector):
             leaf = leaf.element

@@ -7,20 +7,20 @@ namespace __musair {
 template <int words> struct Words {
   unsigned first;
   Words<words - 1> rest;
-  template <class F> MUSAIR_DEVICE void apply(F move) { first = move(first), rest.apply(move); }
+  template <class _F> MUSAIR_DEVICE void apply(_F move) { first = move(first), rest.apply(move); }
 };
 template <> struct Words<1> {
   unsigned first;
-  template <class F> MUSAIR_DEVICE void apply(F move) { first = move(first); }
+  template <class _F> MUSAIR_DEVICE void apply(_F move) { first = move(first); }
 };
-template <class T, class F> MUSAIR_DEVICE T by_words(T value, F move) {
-  Words<(sizeof(T) + 3) / 4> words = {};
+template <class _T, class _F> MUSAIR_DEVICE _T by_words(_T value, _F move) {
+  Words<(sizeof(_T) + 3) / 4> words = {};
   __builtin_memcpy(&words, &value, sizeof value);
   words.apply(move);
   __builtin_memcpy((void*)&value, &words, sizeof value);
   return value;
 }
-template <class F> MUSAIR_DEVICE float by_words(float value, F move) {
+template <class _F> MUSAIR_DEVICE float by_words(float value, _F move) {
   return __uint_as_float(move(__float_as_uint(value)));
 }
 
@@ -68,22 +68,22 @@ class coalesced_group : public thread_group {
   MUSAIR_DEVICE int any(int predicate) const { return __any_sync(__mask, predicate); }
   MUSAIR_DEVICE int all(int predicate) const { return __all_sync(__mask, predicate); }
   MUSAIR_DEVICE unsigned ballot(int p) const { return __by_rank(__ballot_sync(__mask, p)); }
-  template <class T> MUSAIR_DEVICE unsigned match_any(T value) const {
+  template <class _T> MUSAIR_DEVICE unsigned match_any(_T value) const {
     return __by_rank(__match_any_sync(__mask, value));
   }
-  template <class T> MUSAIR_DEVICE unsigned match_all(T value, int& all_equal) const {
+  template <class _T> MUSAIR_DEVICE unsigned match_all(_T value, int& all_equal) const {
     return __by_rank(__match_all_sync(__mask, value, &all_equal));
   }
-  template <class T> MUSAIR_DEVICE T shfl(T value, unsigned rank) const {
+  template <class _T> MUSAIR_DEVICE _T shfl(_T value, unsigned rank) const {
     unsigned mask = __mask, rest = mask;
     for (rank %= __size; rank; --rank) rest &= rest - 1;
     int lane = __ffs(rest) - 1;
     return __musair::by_words(value, [=](unsigned word) { return __shfl_sync(mask, word, lane); });
   }
-  template <class T> MUSAIR_DEVICE T shfl_up(T value, unsigned delta) const {
+  template <class _T> MUSAIR_DEVICE _T shfl_up(_T value, unsigned delta) const {
     return shfl(value, delta <= __rank ? __rank - delta : __rank);
   }
-  template <class T> MUSAIR_DEVICE T shfl_down(T value, unsigned delta) const {
+  template <class _T> MUSAIR_DEVICE _T shfl_down(_T value, unsigned delta) const {
     return shfl(value, delta < __size - __rank ? __rank + delta : __rank);
   }
 
@@ -116,14 +116,14 @@ template <unsigned Size, class Parent = void> class thread_block_tile : public t
   MUSAIR_DEVICE int any(int predicate) const { return __any_sync(__mask, predicate); }
   MUSAIR_DEVICE int all(int predicate) const { return __all_sync(__mask, predicate); }
   MUSAIR_DEVICE unsigned ballot(int p) const { return __by_rank(__ballot_sync(__mask, p)); }
-  template <class T> MUSAIR_DEVICE unsigned match_any(T value) const {
+  template <class _T> MUSAIR_DEVICE unsigned match_any(_T value) const {
     return __by_rank(__match_any_sync(__mask, value));
   }
-  template <class T> MUSAIR_DEVICE unsigned match_all(T value, int& all_equal) const {
+  template <class _T> MUSAIR_DEVICE unsigned match_all(_T value, int& all_equal) const {
     return __by_rank(__match_all_sync(__mask, value, &all_equal));
   }
 #define MUSAIR_TILE_SHUFFLE(name, mode, unused)                                                 \
-  template <class T> MUSAIR_DEVICE T name(T value, int lane) const {                            \
+  template <class _T> MUSAIR_DEVICE _T name(_T value, int lane) const {                            \
     unsigned mask = __mask;                                                                     \
     return __musair::by_words(value, [=](unsigned word) {                                       \
       return __##name##_sync(mask, word, lane, Size);                                           \
@@ -195,8 +195,8 @@ template <class Group> MUSAIR_DEVICE void sync(const Group& group) { group.sync(
 template <class Group> MUSAIR_DEVICE void synchronize(const Group& group) { group.sync(); }
 template <class Group> MUSAIR_DEVICE unsigned thread_rank(const Group& group) { return group.thread_rank(); }
 template <class Group> MUSAIR_DEVICE unsigned group_size(const Group& group) { return group.size(); }
-template <class Group, class F, class... A>
-MUSAIR_DEVICE void invoke_one(const Group& group, F&& function, A&&... arguments) {
-  if (group.thread_rank() == 0) function(static_cast<A&&>(arguments)...);
+template <class Group, class _F, class... _A>
+MUSAIR_DEVICE void invoke_one(const Group& group, _F&& function, _A&&... arguments) {
+  if (group.thread_rank() == 0) function(static_cast<_A&&>(arguments)...);
 }
 }  // namespace cooperative_groups

@@ -28,6 +28,12 @@ MUSAIR_ENUM(MUtensorDescriptorInterleave, MU_TENSOR_DESCRIPTOR_INTERLEAVE_NONE,
 MUSAIR_ENUM(MUdirectConvInterleave, MU_DIRECT_CONV_INTERLEAVE_NONE);
 MUSAIR_ENUM(MUdirectConvBasicShape, MU_DIRECT_CONV_BASIC_SHAPE_DEFAULT);
 
+static __inline__ MUresult muInit(unsigned flags) { return flags ? MUSA_ERROR_INVALID_VALUE : MUSA_SUCCESS; }
+static __inline__ MUresult muGetErrorString(MUresult result, const char** text) {
+  *text = musaGetErrorString((musaError_t)result);
+  return MUSA_SUCCESS;
+}
+
 #define MUSAIR_CALL(name, parameters, names) MUSAIR_DECLARE(MUresult, name, parameters)
 #include "musair/encoders.def"
 #undef MUSAIR_CALL

@@ -11,10 +11,10 @@ enum __mt_fp8_interpretation_t { __MT_E4M3, __MT_E5M2 };
   struct __mt_fp8_##kind {                                                                       \
     __mt_fp8_storage_t __x;                                                                      \
     __mt_fp8_##kind() = default;                                                                 \
-    template <class T, class = decltype(float(T()))>                                             \
-    MUSAIR_BOTH explicit __mt_fp8_##kind(T x) : __x(__narrow(float(x), __MT_SATFINITE)) {}       \
-    template <class T, class = decltype(T(0.f))> MUSAIR_BOTH explicit operator T() const {       \
-      return T(MUSAIR_ON_DEVICE_ELSE(__musair_op<float>(#kind ":arith.extf", __x),               \
+    template <class _T, class = decltype(float(_T()))>                                             \
+    MUSAIR_BOTH explicit __mt_fp8_##kind(_T x) : __x(__narrow(float(x), __MT_SATFINITE)) {}       \
+    template <class _T, class = decltype(_T(0.f))> MUSAIR_BOTH explicit operator _T() const {       \
+      return _T(MUSAIR_ON_DEVICE_ELSE(__musair_op<float>(#kind ":arith.extf", __x),               \
                                      __musair::Format::decode(__x)));                            \
     }                                                                                            \
     static MUSAIR_BOTH __mt_fp8_storage_t __narrow(float x, __mt_saturation_t saturation) {      \

@@ -11,6 +11,8 @@ extern "C++" {
 #include "musair/libc.h"
 #include "musair/math.h"
 
+#include <assert.h>
+#include <float.h>
 #include <limits.h>
 #include <math.h>
 #include <stdint.h>

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from musair.cpp.llvm.model import Value, base_and_offset, unsupported
+from musair.cpp.llvm.model import Value, base_and_offset, constant, unsupported
 from musair.cpp.llvm.syntax import NAME, Cursor, TypeTable, name_of, unescape
 from musair.cpp.llvm.types import Scalar, Type, members
 from musair.diagnostics import Position
@@ -125,12 +125,17 @@ class Variable:
 
     @cached_property
     def type(self) -> Type:
-        return Cursor(self._rest[:20000].partition(' c"')[0], self._types).type()
+        return Cursor(self._rest, self._types).type()
 
     @cached_property
     def initializer(self) -> Value:
         cursor = Cursor(self._rest, self._types)
         return cursor.value(cursor.type())
+
+    @property
+    def is_blank(self) -> bool:
+        """Lets a large array of zeros do without its bytes."""
+        return self.initializer.op == "undef" or self.initializer is constant(self.type, 0)
 
     @cached_property
     def data(self) -> Data:

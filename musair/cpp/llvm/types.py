@@ -121,9 +121,9 @@ def member_of(type: Type, index: int) -> tuple[int, Type]:
     return index * type.element.size, type.element
 
 
-def members(type: Array | Struct | Vector) -> list[tuple[int, Type]]:
+def members(type: Array | Struct | Vector) -> Iterator[tuple[int, Type]]:
     count = len(type.fields) if isinstance(type, Struct) else type.length
-    return [member_of(type, index) for index in range(count)]
+    return (member_of(type, index) for index in range(count))
 
 
 def leaves(type: Type, start: int = 0) -> Iterator[tuple[int, Type]]:
@@ -134,6 +134,14 @@ def leaves(type: Type, start: int = 0) -> Iterator[tuple[int, Type]]:
         assert not isinstance(type, Scalar)
         for offset, member in members(type):
             yield from leaves(member, start + offset)
+
+
+def leaf_types(type: Type) -> set[Type]:
+    if is_leaf(type):
+        return {type}
+    assert isinstance(type, Array | Struct)
+    parts = type.fields if isinstance(type, Struct) else [type.element]
+    return {leaf for part in parts for leaf in leaf_types(part)}
 
 
 def named_struct(name: str, body: Struct) -> Struct:

@@ -8,7 +8,7 @@ using musart::Message;
 using musart::Site;
 
 #define FOR_C(R, name, parameters, names) \
-  extern "C" R name parameters { return name(MUSAIR_UNWRAP names, Site("", 0, 0)); }
+  extern "C" R (name) parameters { return name(MUSAIR_UNWRAP names, Site("", 0, 0)); }
 #define PASSED_ON(R, name, parameters, names)                                                   \
   R name(MUSAIR_UNWRAP parameters, Site site) { return R(Message(#name, site).add names.call()); } \
   FOR_C(R, name, parameters, names)

@@ -98,6 +98,8 @@ class Channel:
         """Unless it is 0, `status` replaces the program's own."""
         if self.is_waiting:
             self._send(Request.EXIT, status)
+            # The program hangs up first, or it could take our exit for a death.
+            self._receive()
         os._exit(status)
 
     def _move(self, request: Request, address: int, size: int) -> None:

@@ -6,7 +6,6 @@ import re
 import struct
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import count
 from typing import TypeVar
 
@@ -90,19 +89,18 @@ class Session:
         self.settings: dict[object, int] = {}
         self.registered: dict[int, tuple[int, Allocation | None]] = {}
         self.captures: dict[Stream | Event, Graph] = {}
-        self._engine, self._options = make_engine(engine), options
+        self.runtime = _ProgramRuntime(
+            DEFAULT_TARGET, make_engine(engine), options, foreign=channel
+        )
         self._objects: dict[int, object] = {}
         self._handles = count(0x1000, 0x10)
-
-    @cached_property
-    def runtime(self) -> _ProgramRuntime:
-        target = TARGETS[min(self.code.targets)] if self.code.targets else DEFAULT_TARGET
-        return _ProgramRuntime(target, self._engine, self._options, foreign=self.channel)
 
     def serve(self, call: Call) -> int:
         """Gives the call's result, or raises the fault that ends the run."""
         self.call = call
         if self.code.read_bundles():
+            # A static constructor may make calls before its file's device code is registered.
+            self.runtime.target = TARGETS[min(self.code.targets)]
             self._share_managed_variables()
         self.runtime.position = call.position
         try:

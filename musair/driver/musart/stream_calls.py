@@ -85,8 +85,8 @@ def _destroy_event(session: Session, event: int) -> None:
     session.runtime.destroy(session.object(event, Event))
 
 
-@handles("musaEventRecord")
-def _record(session: Session, handle: int, stream: int) -> None:
+@handles("musaEventRecord", "musaEventRecordWithFlags")
+def _record(session: Session, handle: int, stream: int, *_: int) -> None:
     event, queue = session.object(handle, Event), session.stream(stream)
     session.captures.pop(event, None)
     if queue in session.captures:
@@ -140,7 +140,7 @@ def _is_capturing(session: Session, stream: int, result: int) -> None:
     session.put(result, "i", session.stream(stream) in session.captures)
 
 
-@handles("musaGraphInstantiate")
+@handles("musaGraphInstantiate", "musaGraphInstantiateWithFlags")
 def _instantiate(session: Session, result: int, graph: int, *_: int) -> None:
     session.put_handle(result, session.object(graph, Graph))
 

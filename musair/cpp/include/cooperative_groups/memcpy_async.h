@@ -3,8 +3,8 @@
 #include "../cooperative_groups.h"
 
 namespace cooperative_groups {
-template <class Group, class T>
-MUSAIR_DEVICE void memcpy_async(const Group& group, T* to, size_t room, const T* from, size_t count) {
+template <class Group, class _T>
+MUSAIR_DEVICE void memcpy_async(const Group& group, _T* to, size_t room, const _T* from, size_t count) {
   for (size_t at = group.thread_rank(); at < min(room, count); at += group.size()) to[at] = from[at];
 }
 

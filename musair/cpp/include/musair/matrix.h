@@ -13,9 +13,9 @@ struct s4;
 }  // namespace matrix
 
 // `Stored` is the type of `fragment.x[]`, and `Raw` the number with its bits.
-template <class T> struct Element;
-#define MUSAIR_ELEMENT(T, spelling, StoredType, RawType) \
-  template <> struct Element<T> {                        \
+template <class _T> struct Element;
+#define MUSAIR_ELEMENT(_T, spelling, StoredType, RawType) \
+  template <> struct Element<_T> {                        \
     static constexpr const char* name = spelling;        \
     typedef StoredType Stored;                           \
     typedef RawType Raw;                                 \
