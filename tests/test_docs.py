@@ -48,7 +48,7 @@ def shell(command):
 def run_script(text):
     lines = text.replace("\\\n", " ").splitlines()
     done = shell("\n".join(line for line in lines if not NOT_RUN.match(line)))
-    assert done.returncode == 0, f"{text}\n{done.stdout}"
+    assert done.returncode == 0, f"{text}\n{done.stdout[-2000:]}"
 
 
 def run_transcript(text):
