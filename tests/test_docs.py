@@ -13,6 +13,7 @@ the page's commands to use.
 
 import os
 import re
+import runpy
 import subprocess
 import sysconfig
 import textwrap
@@ -103,3 +104,11 @@ def test_links(page):
     prose = re.sub(r"`[^`\n]*`", "", BLOCK.sub("", page.read_text("utf-8")))
     links = re.findall(r"\]\((?!https?:)([^)#\s]+)", prose)
     assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+def test_the_reference_is_current():
+    generator = runpy.run_path(str(ROOT / "docs" / "generate_reference.py"))
+    written = {page.name: page.read_text("utf-8") for page in generator["FOLDER"].iterdir()}
+    wanted = generator["pages"]()
+    stale = sorted(name for name in {*written, *wanted} if written.get(name) != wanted.get(name))
+    assert not stale, "run `make docs`"
