@@ -26,6 +26,7 @@ RESIDENT_BLOCKS = 1024
 BATCH_LANES = 1 << 15
 _BATCH_VECTOR_ELEMENTS = 1 << 19
 _BATCH_BUFFER_BYTES = 1 << 24
+_HEAP_RESERVE_BYTES = 31 << 20
 _PROGRESS_DELAY_SECONDS = 2
 
 
@@ -115,6 +116,9 @@ class Interpreter:
     """The engine that defines what is right. No verdict depends on the size of a batch."""
 
     def __init__(self) -> None:
+        # glibc hands freed memory back to the system, and the next batch pays for it in page
+        # faults, unless it has once freed a block this large.
+        np.empty(_HEAP_RESERVE_BYTES, np.uint8)
         self._prepared: WeakKeyDictionary[Kernel, tuple[Routine, KernelFacts]] = WeakKeyDictionary()
 
     def prepare(self, launch: Launch) -> None:
