@@ -1,6 +1,7 @@
 """Dots and convolutions in tile kernels give NumPy's results, on the engine that should run."""
 
 import itertools
+import re
 from pathlib import Path
 
 import numpy as np
@@ -17,9 +18,11 @@ from tile_support import (
 )
 
 import musair
-from musair.driver.passes import run_passes
+from musair.driver.passes import lower, run_passes
 from musair.driver.source import load_module
+from musair.passes import pass_type
 from musair.passes.lower_tile import LowerTile
+from musair.upstream.printer import print_module
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 HALF, BYTE, SINGLE = ("f16", "f16", "f32"), ("i8", "i8", "i32"), ("f32", "f32", "f32")
@@ -277,3 +280,33 @@ def test_gemm_example():
     a, b = small_numbers(rng, (100, 203), "f16"), small_numbers(rng, (203, 72), "f16")
     result = musair.compile(EXAMPLES / "tile_gemm.mlir")(a, b)
     np.testing.assert_array_equal(result, a.astype(np.float32) @ b.astype(np.float32))
+
+
+@pytest.mark.parametrize("name", ["matmul_f16_ragged", "matmul_i8"])
+def test_generated_code_takes_the_last_passes_in_any_order(name):
+    folder = Path(__file__).parent / "data" / "models" / name
+    a, b = (np.load(folder / f"arg{place}.npy") for place in range(2))
+    start = load_module(folder / "model.mlir")
+    lower(start, "simt")
+    for order in itertools.permutations(["lower-tme", "lower-tce", "lower-simt"]):
+        module = start.clone()
+        run_passes(module, [pass_type(each)() for each in order])
+        program = musair.compile(print_module(module))
+        result = program(a, b)
+        np.testing.assert_allclose(result, np.load(folder / "expected0.npy"), 1e-3, 1e-3)
+        assert program.stats["launches"][-1]["sqmma_ops"]
+
+
+@pytest.mark.parametrize("warp_specialize", [False, True])
+def test_two_pipelined_loops_in_turn(warp_specialize):
+    rng = np.random.default_rng(0)
+    shapes = {"a": ((64, 160), "f16"), "b": ((160, 64), "f16"), "c": ((64, 64), "f32")}
+    arrays = {name: small_numbers(rng, *each) for name, each in shapes.items()}
+    a, b, c = (array.astype(np.float32) for array in arrays.values())
+    first = gemm_body((64, 64, 32), HALF[:2], "f32")
+    second = re.sub(r"%(?![abc]\b)(\w+)", r"%\1_again", first)
+    (stats,) = launch(first + second, [1], arrays, warp_specialize=warp_specialize)
+    np.testing.assert_array_equal(arrays["c"], c + 2 * a @ b)
+    assert stats["block"][0] == 128 + 32 * warp_specialize
+    # Both rings have three slots of 8192 bytes, and the second takes the place of the first.
+    assert stats["shared_bytes"] == 3 * 8192

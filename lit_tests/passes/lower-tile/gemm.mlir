@@ -33,6 +33,7 @@ func.func @main() {
 
 // SQMMA:      musa.target = "mp_31"
 // SQMMA:      simt.kernel @gemm({{.*}}, %desc: !musa.tensor_desc, %desc_1: !musa.tensor_desc)
+// SQMMA-NEXT:   tme.barrier_record 1
 // SQMMA:        %[[ACC:.+]] = tce.accumulator : !tce.acc<sqmma, 64x64x32, f32>
 // SQMMA-NEXT:   tce.fill %[[ACC]]
 // SQMMA:        %[[FIRST:.+]] = arith.cmpi ult, %thread, %c32

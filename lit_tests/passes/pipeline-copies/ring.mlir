@@ -66,10 +66,9 @@ func.func @main() -> memref<64xi32> {
 // CHECK:      tme.barrier_init %{{.*}} warps %warps
 // CHECK:      tme.barrier_init %c3_i32 warps %warps
 // CHECK:      %[[RING:.+]] = simt.shared "row" align 128 : memref<3x64xi32
-// CHECK:      %[[LEAD:.+]] = arith.minsi %c512, %end
 // CHECK:      simt.barrier
 // CHECK-NEXT: scf.if %first {
-// CHECK-NEXT:   scf.for %[[EARLY:.+]] = %c0 to %[[LEAD]] step %step {
+// CHECK-NEXT:   scf.for %[[EARLY:.+]] = %c0 to %c512 step %step {
 // CHECK:          musa.ptr_add %rows, %[[EARLY]]
 // CHECK:      scf.for %at = %c0 to %end step %step
 // CHECK-NEXT:   %[[TURN:.+]] = arith.divui %at, %step

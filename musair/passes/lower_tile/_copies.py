@@ -6,6 +6,7 @@ from functools import partial
 from math import prod
 
 from xdsl.ir import Attribute, Block, BlockArgument, Operation, Region, SSAValue
+from xdsl.rewriter import InsertPoint, Rewriter
 
 from musair.dialects import musa, tile, tme
 from musair.dialects._base import Mixed
@@ -220,3 +221,6 @@ class Copies:
         branch = scf.IfOp(condition, [], Region(block))
         branch.location = self._code.cursor.location
         self._entry.insert_op_after(branch, condition.owner)
+        record = tme.BarrierRecordOp(ids[-1])
+        record.location = branch.location
+        Rewriter.insert_op(record, InsertPoint.at_start(self._entry))

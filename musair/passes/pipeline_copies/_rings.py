@@ -11,6 +11,7 @@ from musair.dialects import musa, simt, tme
 from musair.dialects._base import Mixed
 from musair.dialects.musa.data_layout import round_up
 from musair.dialects.musa.memory import static_bytes
+from musair.passes._buffers import trip_count
 from musair.passes._emitter import replace_results
 from musair.passes._nested import NestedEmitter
 from musair.passes.pipeline_copies._groups import Group, computation, inputs_of
@@ -129,7 +130,9 @@ def run_ahead(group: Group, loop: scf.ForOp, stages: int, full: int) -> None:
         return []
 
     with before.when(is_issuer):
-        end = before.binary(arith.MinSIOp, before.add(loop.lb, lead), loop.ub)
+        end = before.add(loop.lb, lead)
+        if (trip_count(loop) or 0) < stages:
+            end = before.binary(arith.MinSIOp, end, loop.ub)
         before.loop((loop.lb, end, loop.step), (), fill)
     before.splice(InsertPoint.before(loop))
 

@@ -114,7 +114,7 @@ def specialize(
     """Uses the barrier ids from `team` on. Gives the new number of threads."""
     warps, code = groups[0].warps, NestedEmitter(loop)
     consumers = warps * target.warp_size
-    *old_ops, end = kernel.body.block.ops
+    *old_ops, end = (op for op in kernel.body.ops if not isinstance(op, tme.BarrierRecordOp))
     firsts = range(team + 1, team + barriers_needed(len(groups), stages), 2 * stages)
     rings = [
         Ring.declare(code, g, loop, stages, full) for g, full in zip(groups, firsts, strict=True)
