@@ -109,8 +109,8 @@ REFUSED = {
     "no address space": KERNEL + ";\n__simt_vf__ void f(__gm__ int* a, int* array) {} "
     f"{KERNEL}{{ asc_vf_call<f>(1, a, a); }}",
     "is on the stack": f"{THREADS}{KERNEL}{{ int array[5] = {{}};\nasc_vf_call<f>(1, array); }}",
-    "cannot be a struct": f"{PAIR}\n__simt_vf__ void f(S s) {{}} "
-    f"{KERNEL}{{ asc_vf_call<f>(1, S()); }}",
+    "cannot be a struct": PAIR + "\n__simt_vf__ inline void f(S s) {}",
+    "is a reference": "\n__simt_vf__ void f(__gm__ int& n) {}",
     "start it with asc_vf_call": f"{THREADS}{KERNEL}{{\nf(a); }}",
     "whole struct cannot be stored": PAIR + "__global__ __vector__ void k(__gm__ S* p) { S s = {};"
     "\np[0] = s; }",

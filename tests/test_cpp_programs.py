@@ -42,7 +42,7 @@ def test_faulty_program(source, tmp_path):
         ("language", [], ""),
         ("mathematics", [], ""),
         ("small_floats", [], ""),
-        ("groups", [], ""),
+        ("groups", ["-std=c++20"], ""),
         ("vf", [], ""),
         ("engines", [], ""),
         ("idioms", ["-DN=32", "-D", "T=float"], ""),

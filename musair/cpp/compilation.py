@@ -116,6 +116,10 @@ class Compiler:
     def _precompiled(self, command: list[str]) -> list[str]:
         """Saves most of a small program's time, and keeps the user's -D out of the prelude."""
 
+        # From C++20 on, clang would take host and device overloads in it for one function.
+        if any(re.search(r"\+\+2\w$", word) for word in command):
+            return []
+
         def make(path: Path) -> None:
             for old in self.toolchain.home.parent.glob("*/*.pch"):
                 with suppress(OSError):

@@ -32,9 +32,6 @@ class Importer:
         self._target = target
         self._preparer = Preparer(self.module, may_be_missing=may_be_missing)
 
-    def kernels(self) -> list[str]:
-        return [each.symbol for each in self.module.functions.values() if each.is_kernel]
-
     def variables(self) -> list[str]:
         """Those that the host can reach, or that kernels can change."""
         return [
@@ -44,9 +41,10 @@ class Importer:
         ]
 
     def everything(self) -> list[str]:
-        """All kernels and variables; in a file with no kernel, the user's device functions."""
-        own = (each.symbol for each in self.module.functions.values() if each.position)
-        return [*(self.kernels() or own), *self.variables()]
+        """Kernels, VF functions and variables; with no kernel, the user's device functions."""
+        own = [each for each in self.module.functions.values() if each.position or each.is_kernel]
+        roots = [each for each in own if each.is_kernel or "vf" in each.annotations] or own
+        return [*(each.symbol for each in roots), *self.variables()]
 
     def prepare(
         self, symbols: Iterable[str]

@@ -39,12 +39,14 @@ def check_vf_rules(function: Function, definition: Definition) -> None:
         if function.result != VOID:
             raise InputError(f"the VF function '{name}' must return void", function.position)
         for param in function.params:
-            if param.type == PTR and not _qualifier(function, param):
-                raise InputError(
-                    f"the parameter '{param.name}' of the VF function '{name}' is a pointer or "
-                    "reference with no address space; add __gm__ or __ubuf__, or pass a value",
-                    function.position,
-                )
+            if "reference" in function.marks[param]:
+                problem = "is a reference; pass a value"
+            elif param.type == PTR and not _qualifier(function, param):
+                problem = "has no address space; add __gm__ or __ubuf__"
+            else:
+                continue
+            message = f"the parameter '{param.name}' of the VF function '{name}' {problem}"
+            raise InputError(message, function.position)
     for copy in (value for value in function.values() if value.op == "copy"):
         written, read = (_qualifier_of_pointer(function, pointer) for pointer in copy.args[:2])
         if written:

@@ -1,4 +1,4 @@
-// Cooperative groups: grids, blocks, and tiles or coalesced groups of up to 32 threads.
+// Cooperative groups: grids, blocks, tiles and coalesced groups.
 #pragma once
 #include "musa_runtime.h"
 
@@ -26,6 +26,16 @@ template <class _F> MUSAIR_DEVICE float by_words(float value, _F move) {
 
 MUSAIR_DEVICE unsigned block_size() { return blockDim.x * blockDim.y * blockDim.z; }
 MUSAIR_DEVICE unsigned tile_mask(unsigned size) { return ~0u >> (32 - size) << (lane() & -size); }
+
+// Reads the word of the thread that is `distance` further on in the block.
+MUSAIR_DEVICE unsigned exchange(unsigned word, int distance) {
+  __shared__ unsigned tile_words[1024];
+  tile_words[thread_rank()] = word;
+  __syncthreads();
+  word = tile_words[thread_rank() + distance];
+  __syncthreads();
+  return word;
+}
 
 template <int = 0> __device__ unsigned grid_arrivals;
 }  // namespace __musair
@@ -98,23 +108,28 @@ class coalesced_group : public thread_group {
   }
 };
 
+// A tile of more than 32 threads uses the block's barrier, so all such tiles must keep in step.
 template <unsigned Size, class Parent = void> class thread_block_tile : public thread_group {
-  static_assert(Size && Size <= 32 && !(Size & (Size - 1)),
-                "a tile must have 1, 2, 4, 8, 16 or 32 threads; larger ones are not supported");
+  static_assert(Size && !(Size & (Size - 1)), "the size of a tile must be a power of two");
 
  public:
   MUSAIR_DEVICE thread_block_tile(unsigned groups, unsigned group)
-      : thread_group(Size == 32 ? ~0u : __musair::tile_mask(Size), Size, __musair::lane() % Size),
+      : thread_group(Size > 32 ? 0 : Size == 32 ? ~0u : __musair::tile_mask(Size), Size,
+                     __musair::thread_rank() % Size),
         __groups(groups), __group(group) {}
   template <class Other> MUSAIR_DEVICE thread_block_tile(const thread_block_tile<Size, Other>& other)
       : thread_block_tile(other.__groups, other.__group) {}
   static MUSAIR_DEVICE constexpr unsigned size() { return Size; }
   static MUSAIR_DEVICE constexpr unsigned num_threads() { return Size; }
-  MUSAIR_DEVICE void sync() const { __syncwarp(__mask); }
+  MUSAIR_DEVICE void sync() const { Size > 32 ? __syncthreads() : __syncwarp(__mask); }
   MUSAIR_DEVICE unsigned meta_group_size() const { return __groups; }
   MUSAIR_DEVICE unsigned meta_group_rank() const { return __group; }
-  MUSAIR_DEVICE int any(int predicate) const { return __any_sync(__mask, predicate); }
-  MUSAIR_DEVICE int all(int predicate) const { return __all_sync(__mask, predicate); }
+  MUSAIR_DEVICE int any(int predicate) const {
+    int found = __any_sync(Size > 32 ? ~0u : __mask, predicate);
+    for (unsigned step = 32; step < Size; step *= 2) found |= shfl_xor(found, step);
+    return found;
+  }
+  MUSAIR_DEVICE int all(int predicate) const { return !any(!predicate); }
   MUSAIR_DEVICE unsigned ballot(int p) const { return __by_rank(__ballot_sync(__mask, p)); }
   template <class _T> MUSAIR_DEVICE unsigned match_any(_T value) const {
     return __by_rank(__match_any_sync(__mask, value));
@@ -122,14 +137,18 @@ template <unsigned Size, class Parent = void> class thread_block_tile : public t
   template <class _T> MUSAIR_DEVICE unsigned match_all(_T value, int& all_equal) const {
     return __by_rank(__match_all_sync(__mask, value, &all_equal));
   }
-#define MUSAIR_TILE_SHUFFLE(name, mode, unused)                                                 \
+#define MUSAIR_TILE_SHUFFLE(name, source)                                                       \
   template <class _T> MUSAIR_DEVICE _T name(_T value, int lane) const {                            \
-    unsigned mask = __mask;                                                                     \
+    unsigned mask = __mask, rank = __rank;                                                      \
     return __musair::by_words(value, [=](unsigned word) {                                       \
-      return __##name##_sync(mask, word, lane, Size);                                           \
+      if (Size <= 32) return __##name##_sync(mask, word, lane, Size);                           \
+      return __musair::exchange(word, (source) < Size ? (source) - rank : 0);                   \
     });                                                                                         \
   }
-  MUSAIR_EACH_SHUFFLE(MUSAIR_TILE_SHUFFLE, )
+  MUSAIR_TILE_SHUFFLE(shfl, lane % Size)
+  MUSAIR_TILE_SHUFFLE(shfl_up, rank - lane)
+  MUSAIR_TILE_SHUFFLE(shfl_down, rank + lane)
+  MUSAIR_TILE_SHUFFLE(shfl_xor, rank ^ lane)
 
   unsigned __groups, __group;
 
@@ -168,6 +187,10 @@ class grid_group {
 
 MUSAIR_DEVICE grid_group this_grid() { return {}; }
 MUSAIR_DEVICE thread_block this_thread_block() { return {}; }
+template <unsigned...> struct block_tile_memory {};
+template <unsigned... sizes> MUSAIR_DEVICE thread_block this_thread_block(block_tile_memory<sizes...>&) {
+  return {};
+}
 MUSAIR_DEVICE thread_block_tile<1> this_thread() { return {thread_block::size(), thread_block::thread_rank()}; }
 MUSAIR_DEVICE coalesced_group coalesced_threads() { return coalesced_group(__activemask()); }
 
@@ -199,4 +222,11 @@ template <class Group, class _F, class... _A>
 MUSAIR_DEVICE void invoke_one(const Group& group, _F&& function, _A&&... arguments) {
   if (group.thread_rank() == 0) function(static_cast<_A&&>(arguments)...);
 }
+
+// Where CUDA 11 has the larger tiles.
+namespace experimental {
+using cooperative_groups::block_tile_memory;
+using cooperative_groups::this_thread_block;
+using cooperative_groups::tiled_partition;
+}  // namespace experimental
 }  // namespace cooperative_groups

@@ -10,6 +10,7 @@ extern "C++" {
 // Device overloads of the C library must come before its headers.
 #include "musair/libc.h"
 #include "musair/math.h"
+#include "musair/std_math.h"
 
 #include <assert.h>
 #include <float.h>

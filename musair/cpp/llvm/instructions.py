@@ -35,6 +35,7 @@ _REFUSED = {
 }
 # What clang calls the table that a virtual call or a virtual base goes through.
 _VTABLE = re.compile(r"%vtable\d*(\.i\d*)*$")
+_MARKS = {"noalias": "restrict", "dereferenceable": "reference"}
 _ADDRESS_OF_PARAMETER = ".addr"
 
 
@@ -92,7 +93,7 @@ class _BodyReader(Cursor):
             by_value = attributes.get("byval")
             param = Value("param", by_value or type, name=_variable_name(token))
             self._function.params.append(param)
-            self._function.marks[param] = {"restrict"} if "noalias" in attributes else set()
+            self._function.marks[param] = {_MARKS[a] for a in attributes if a in _MARKS}
             self._locals[token] = param
             if by_value:
                 alignment = (attributes.get("align") or by_value).alignment

@@ -130,7 +130,7 @@ class Block:
 
 @dataclass(eq=False)
 class Function:
-    """`marks` holds what the source says of a parameter: "restrict", "gm" or "ubuf"."""
+    """`marks` holds what the source says of a value: "restrict", "reference", "gm" or "ubuf"."""
 
     symbol: str
     result: Type

@@ -55,7 +55,15 @@ __global__ void rotate(int* data, double* total) {
   if (threadIdx.x < 2) atomicAdd(total, 1);
 }
 
+__device__ int wide(int i) {
+  __shared__ cg::block_tile_memory<128> scratch;
+  auto half = cg::tiled_partition<64>(cg::this_thread_block(scratch));
+  return cg::reduce(half, i, cg::plus<int>()) + 10000 * cg::inclusive_scan(half, 1) - half.any(i == 99);
+}
+
 int main() {
+  auto got = on_device<int>([] __device__(int i) { return wide(i); }, 128);
+  for (int i = 0; i < 128; ++i) CHECK(got[i] == (i < 64 ? 2016 : 6111) + 10000 * (i % 64 + 1));
   EXPECT(int, sums(i), i % 8 ? 0 : i ? 8 * i + 28 : 496);
   EXPECT(int, cg::reduce(tile<16>(), i, cg::greater<int>()), i | 15);
   EXPECT(double, cg::exclusive_scan(tile<8>(), 0.5) + tile<8>().meta_group_rank(), i % 8 * 0.5 + i / 8);

@@ -135,7 +135,7 @@ int main() {
   SAME(int, objects(i));
   SAME(float, lanes(i));
   SAME(int, apply(i % 3 ? twice : square, i));
-  SAME(float, weights[i % 3] + (std::complex<float>(i, 1).imag()));
+  SAME(float, weights[i % 3] + (std::complex<float>(i, 1) * std::complex<float>(2, i)).imag());
   SAME(long, (i - 9) / 4 * 1000 + (i - 9) % 4 * 100 + ((i - 9) >> 1) + unsigned(i - 9) / 7 + char(i * 40));
   SAME(long, __builtin_bswap32(i * 77777) + __builtin_popcountll(-i) + __builtin_ctz(i + 1));
   EXPECT(int, table[i % 2](i), i % 2 ? i * i : 2 * i);

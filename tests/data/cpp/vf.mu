@@ -9,7 +9,7 @@ struct Pair {
   __callee__ Pair(const __ubuf__ Pair& other) { a = -other.a, b = other.b; }
 };
 
-__simt_vf__ __launch_bounds__(64) inline void mix(__gm__ Pair* far, __ubuf__ Pair* near, __gm__ int* out, int k) {
+__simt_vf__ __launch_bounds__(64) __forceinline__ void mix(__gm__ Pair* far, __ubuf__ Pair* near, __gm__ int* out, int k) {
   int i = blockIdx.x * blockDim.x + threadIdx.x;
   Pair first = far[i], second = near[threadIdx.x % 2];
   out[i] = first.a * k + second.a + int(first.b + second.b);

@@ -53,11 +53,6 @@ MUSAIR_DEVICE long labs(long x) { return __musair_op<long>("math.absi", x); }
 MUSAIR_DEVICE long long llabs(long long x) { return labs(x); }
 }
 
-namespace std {
-MUSAIR_DEVICE long abs(long x) { return labs(x); }
-MUSAIR_DEVICE long long abs(long long x) { return labs(x); }
-}  // namespace std
-
 MUSAIR_DEVICE void __trap() { __builtin_trap(); }
 MUSAIR_DEVICE void __brkpt() { __builtin_trap(); }
 MUSAIR_DEVICE void __nanosleep(unsigned) {}

@@ -169,11 +169,19 @@ MUSAIR_C1(j1, return jn_(1, x))
 extern "C" MUSAIR_DEVICE float nanf(const char*) { return __builtin_nanf(""); }
 extern "C" MUSAIR_DEVICE double nan(const char*) { return __builtin_nan(""); }
 
-// The C++ library's own overloads of these are not constexpr, so device code cannot call them.
-namespace std {
-MUSAIR_DEVICE float frexp(float x, int* exponent) { return frexpf(x, exponent); }
-MUSAIR_DEVICE float modf(float x, float* whole) { return modff(x, whole); }
-MUSAIR_DEVICE float remquo(float x, float y, int* quotient) { return remquof(x, y, quotient); }
-}  // namespace std
 MUSAIR_DEVICE void sincos(float x, float* sine, float* cosine) { sincosf(x, sine, cosine); }
 MUSAIR_DEVICE float exp10(float x) { return exp10f(x); }
+
+// clang calls these for `_Complex` and std::complex. They give infinities no special treatment.
+#define MUSAIR_COMPLEX(T, letter, suffix)                                                 \
+  extern "C" MUSAIR_DEVICE _Complex T __mul##letter##c3(T a, T b, T c, T d) {             \
+    return {a * c - b * d, a * d + b * c};                                                \
+  }                                                                                       \
+  extern "C" MUSAIR_DEVICE _Complex T __div##letter##c3(T a, T b, T c, T d) {             \
+    T size = hypot##suffix(c, d);                                                         \
+    c /= size, d /= size;                                                                 \
+    return {(a * c + b * d) / size, (b * c - a * d) / size};                              \
+  }                                                                                       \
+  extern "C" MUSAIR_DEVICE T cabs##suffix(_Complex T z) { return hypot##suffix(__real__ z, __imag__ z); }
+MUSAIR_COMPLEX(float, s, f)
+MUSAIR_COMPLEX(double, d, )

@@ -2,7 +2,8 @@
 #pragma once
 #include "../vector_types.h"
 
-#define __simt_vf__ __device__ __attribute__((annotate("vf")))
+// It is checked even if nothing starts it, and inline hints are ignored.
+#define __simt_vf__ __device__ __attribute__((annotate("vf"), used, noinline))
 #define __aicore__ __attribute__((annotate("aicore")))
 #define __vector__ __aicore__
 #define __callee__ __device__
@@ -15,7 +16,9 @@
 #define __NPU_ARCH__ __MUSA_ARCH__
 #endif
 
+#if __cplusplus >= 201703L
 template <auto function, class... A> MUSAIR_DEVICE void asc_vf_call(dim3 threads, A&&... arguments) {
   __musair_op<void>("vf.threads", threads.x, threads.y, threads.z);
   function(static_cast<A&&>(arguments)...);
 }
+#endif
