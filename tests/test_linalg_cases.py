@@ -202,3 +202,16 @@ def test_long_chains_make_few_kernels_of_bounded_size():
       return %x200 : tensor<60xi32> }}""")
     assert_array_equal(run(x), values[-1])
     assert 2 <= len(run.stats["launches"]) <= 10
+
+
+@pytest.mark.parametrize(("start", "stride"), [(1, 2), (6, -3)])
+def test_a_dynamic_stride_may_have_either_sign(start, stride):
+    part, x = integers(3), integers(7)
+    expected = 2 * x
+    expected[start + stride * np.arange(3)] = part
+    assert_array_equal(program("strided_insert")(part, x, start, stride), expected)
+
+
+def test_affine_maps_may_multiply_and_divide_by_symbols():
+    x = integers(9, dtype=np.int64)
+    assert_all_equal(program("symbolic_divisor")(x, 3), x % 3 - 3 * (-x // 4), np.int64(-11 // 3))

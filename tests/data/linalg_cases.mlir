@@ -292,3 +292,21 @@ func.func @main(%x: tensor<5x2x30000xi32>, %w: tensor<30000xi32>, %first: tensor
   } -> tensor<2x1xi32>
   return %r : tensor<2x1xi32>
 }
+
+// ----- strided_insert
+func.func @main(%part: tensor<3xi32>, %x: tensor<7xi32>, %start: index, %stride: index) -> tensor<7xi32> {
+  %twice = arith.addi %x, %x : tensor<7xi32>
+  %r = tensor.insert_slice %part into %twice[%start] [3] [%stride] : tensor<3xi32> into tensor<7xi32>
+  return %r : tensor<7xi32>
+}
+
+// ----- symbolic_divisor
+ml_program.global private mutable @global_seed(dense<0> : tensor<i64>) : tensor<i64>
+func.func @main(%x: tensor<9xindex>, %n: index) -> (tensor<9xindex>, index) {
+  %r = linalg.map ins(%x : tensor<9xindex>) outs(%x : tensor<9xindex>) (%v: index, %out: index) {
+    %e = affine.apply affine_map<(i)[s] -> (i mod s + s * (i ceildiv 4))>(%v)[%n]
+    linalg.yield %e : index
+  }
+  %quotient = affine.apply affine_map<()[s] -> ((s * s - 20) floordiv s)>()[%n]
+  return %r, %quotient : tensor<9xindex>, index
+}

@@ -13,3 +13,13 @@ func.func @f(%n: index) {
   %0 = affine.max affine_map<(i) -> ()>(%n)
   return
 }
+
+// -----
+
+// expected-error @below {{'*' needs a constant or symbols, got d0}}
+#product = affine_map<(i, j) -> (i * j)>
+
+// -----
+
+// expected-error @below {{'mod' needs a positive divisor, got 0}}
+#remainder = affine_map<(i) -> (i mod 0)>

@@ -123,8 +123,10 @@ def _insert_slice(want: Request, op: tensor.InsertSliceOp) -> Node:
     offsets, sizes, strides = want.shapes.slice(op)
     steps, misses = [], []
     for i, offset, stride in zip(want.index, offsets, strides, strict=True):
-        sign = -1 if stride.bounds[1] < 0 else 1
-        steps.append((i - offset) * sign // (stride * sign))
+        # A divisor must be positive. A stride of unknown sign is so once it is squared.
+        low, high = stride.bounds
+        scale = Index.of(1) if low >= 0 else Index.of(-1) if high < 0 else stride
+        steps.append((i - offset) * scale // (stride * scale))
         misses.append(i - offset - steps[-1] * stride)
     inside = want.inside(steps, sizes) + want.inside(misses, [_ONE] * len(misses))
     part = want.read(op.source, [steps[dim] for dim in slice_dimensions(op)], inside)

@@ -67,7 +67,7 @@ class View:
 def _is_affine(index: Index) -> bool:
     """Whether the index is free of data that the kernel loads or computes."""
     return all(
-        _is_affine(atom.dividend)
+        _is_affine(atom.dividend) and _is_affine(atom.divisor)
         if isinstance(atom, Quotient)
         else isinstance(atom, Symbol | Variable)
         for atoms, _ in index.terms

@@ -7,6 +7,7 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 from xdsl.passes import ModulePass
+from xdsl.rewriter import Rewriter
 
 from musair.passes._linalg.shapes import Shapes
 from musair.passes._linalg.tensor_ops import erase_dead_code, is_computed, is_fused, is_reduction
@@ -56,6 +57,14 @@ def _loose_ops(within: Operation) -> Iterator[Operation]:
                     yield from _loose_ops(op)
 
 
+def _erase_unused_state(module: ModuleOp) -> None:
+    """Some releases of torch-mlir declare a random seed in every module."""
+    state = [op for op in module.walk() if op.dialect_name() == "ml_program"]
+    if all(op.name == "ml_program.global" for op in state):
+        for op in state:
+            Rewriter.erase_op(op)
+
+
 def form_kernels(module: ModuleOp, *, fuse: bool) -> list[FuncOp]:
     """Puts all computation on tensors into fused regions, and gives the functions that have any.
 
@@ -64,6 +73,7 @@ def form_kernels(module: ModuleOp, *, fuse: bool) -> list[FuncOp]:
     if not any(isinstance(op, FuncOp) and uses_tensors(op) for op in module.ops):
         return []
     inline_calls(module)
+    _erase_unused_state(module)
     functions = [op for op in module.ops if isinstance(op, FuncOp) and uses_tensors(op)]
     for function in functions:
         scalarize(function)
