@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
-from kernels import run, source, zeros
+from kernels import run, source, with_constants, zeros
 from numpy.testing import assert_array_equal
 
+import musair
 from musair.driver.passes import run_passes
 from musair.driver.source import load_module
 from musair.passes.inline import InlineCalls
@@ -111,3 +112,39 @@ def test_inlining(passes):
     assert "func.call" not in str(module)
     out = run(body, {"out": x}, before=before, passes=passes).out
     assert_array_equal(out, x.reshape(4, 8).max(1).repeat(8))
+
+
+PARALLEL = """%sum, %most = scf.parallel (%i, %j) = (%c1, %c0) to (%c4, %end) step (%c2, %c1)
+        init (%i7, %i0) -> (i32, i32) {
+      %v = memref.load %x[%i, %j] : $x
+      scf.reduce(%v, %v : i32, i32) {
+      ^sum(%a: i32, %b: i32):
+        %r = arith.addi %a, %b : i32
+        scf.reduce.return %r : i32
+      }, {
+      ^most(%a: i32, %b: i32):
+        %r = arith.maxsi %a, %b : i32
+        scf.reduce.return %r : i32
+      }
+    }"""
+GRID = np.random.default_rng(0).integers(0, 99, (4, 5), np.int32)
+
+
+def test_parallel_loops_in_a_kernel():
+    body = f"""%end = arith.addi %t, %c0 : index
+        {PARALLEL}
+        memref.store %sum, %out[%t, %c0] : $out
+        memref.store %most, %out[%t, %c1] : $out"""
+    out = run(body, {"x": GRID, "out": zeros(6, 2)}, block=6).out
+    parts = [GRID[1::2, :end] for end in range(6)]
+    assert_array_equal(out, [[7 + part.sum(), part.max(initial=0)] for part in parts])
+
+
+def test_nested_parallel_loops_on_the_host():
+    body = with_constants(f"""scf.parallel (%end) = (%c0) to (%c5) step (%c1) {{
+          {PARALLEL}
+          memref.store %sum, %x[%c0, %end] : $x
+        }}""")
+    text = f"func.func @main(%x: $x) -> $x {{ {body} \n return %x : $x }}"
+    out = musair.compile(text.replace("$x", "memref<4x5xi32>"))(GRID)
+    assert_array_equal(out[0], [7 + GRID[1::2, :end].sum() for end in range(5)])

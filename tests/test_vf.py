@@ -124,8 +124,11 @@ CALL = "vf.call @threads threads [%n] args(%out : $out)"
           {FIRST}
           scf.if %go_on {{ {CALL} }}
         }}""",
+        f"""%start = memref.load %out[%c0] : $out
+        %from = arith.index_cast %start : i32 to index
+        scf.parallel (%n) = (%from) to (%c7) step (%c1) {{ {CALL} }}""",
     ],
-    ids=["while", "cf", "if"],
+    ids=["while", "cf", "if", "parallel"],
 )
 def test_calls_steered_by_what_earlier_calls_wrote(body):
     out = run_core(body, INCREMENT, {"out": np.int32([3, *[0] * 7])}).out

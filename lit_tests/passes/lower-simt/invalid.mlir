@@ -81,17 +81,6 @@ func.func @f(%m: memref<4xf32, 7>) attributes {musa.device} {
 
 // -----
 
-func.func @parallel(%n: index) {
-  // expected-error @+1 {{'scf.parallel' cannot be lowered; write it with scf.for}}
-  "scf.parallel"(%n, %n, %n) <{operandSegmentSizes = array<i32: 1, 1, 1, 0>}> ({
-  ^body(%x: index):
-    scf.reduce
-  }) : (index, index, index) -> ()
-  return
-}
-
-// -----
-
 // expected-error @+1 {{run --lower-vf before --lower-simt}}
 vf.func @f() {
   vf.return

@@ -15,6 +15,7 @@ from musair.dialects import musa, ref, simt
 from musair.dialects.traits import runs_on_device
 from musair.passes._emitter import Emitter, replace_results
 from musair.passes._flatten import flatten
+from musair.passes._parallel import serialize_parallel_loops
 from musair.passes.lower_simt._calls import expand_launch, split_two_sided_functions
 from musair.passes.lower_simt._expansions import EXPANSIONS, LOOP_EXPANSIONS
 from musair.passes.lower_simt._memrefs import MemrefLowering
@@ -90,6 +91,7 @@ def _lower_function(function: _Function) -> None:
         if on_device:
             MemrefLowering.expand_signature(function)
         return
+    serialize_parallel_loops(function)
     emitter = Emitter(entry)
     if on_device:
         for op in [op for op in function.walk() if type(op) in LOOP_EXPANSIONS]:

@@ -22,6 +22,7 @@ from musair.dialects._base import Mixed
 from musair.dialects.musa.data_layout import member_at
 from musair.dialects.traits import MAX_THREADS_ATTRIBUTE
 from musair.passes._emitter import Emitter, folded
+from musair.passes._parallel import serialize_parallel_loops
 from musair.upstream import arith, func, scf
 from musair.upstream.locations import error_at
 
@@ -189,6 +190,7 @@ class _ScalarCore:
 
 def lower_kernel(kernel: vf.KernelOp, index: ModuleIndex) -> int:
     """Gives the number of threads that the new kernel must be launched with."""
+    serialize_parallel_loops(kernel)
     calls = {op: _bound(op, index) for op in kernel.walk() if isinstance(op, vf.CallOp)}
     threads = max((_most_threads(call, bound) for call, bound in calls.items()), default=1)
     core = _ScalarCore(kernel, calls, threads)
