@@ -64,3 +64,22 @@ func.func @unroll_if(%b: i1) {
 func.func @f() attributes {musa.profiled, my.inline = 3} {
   return
 }
+
+// -----
+
+// expected-error @+1 {{there is no attribute 'musa.taget'; did you mean 'musa.target'?}}
+module attributes {musa.taget = "mp_22"} {
+}
+
+// -----
+
+// expected-error @+1 {{'musa.target' belongs on builtin.module, not on simt.kernel}}
+simt.kernel @k() attributes {musa.target = "mp_22"} {
+  simt.return
+}
+
+// -----
+
+// expected-error @+1 {{'musa.max_threads' belongs on simt.kernel or ref.kernel or vf.func, not on builtin.module}}
+module attributes {musa.max_threads = 64} {
+}

@@ -1,4 +1,4 @@
-"""The `musa.*` attributes on functions, parameters and loops."""
+"""The `musa.*` attributes on modules, functions, parameters and loops."""
 
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
@@ -15,6 +15,11 @@ from xdsl.ir import Attribute, Operation
 
 from musair.analysis.symbols import ModuleIndex
 from musair.dialects.hints import INLINE, RESTRICT, UNROLL, Inline
+from musair.dialects.musa.module import (
+    DEVICE_COUNT_ATTRIBUTE,
+    TARGET_ATTRIBUTE,
+    UBUF_BYTES_ATTRIBUTE,
+)
 from musair.dialects.traits import DEVICE_ATTRIBUTE, HOST_ATTRIBUTE, MAX_THREADS_ATTRIBUTE
 from musair.upstream.locations import error_at
 
@@ -32,6 +37,11 @@ def _flag(*places: str) -> _Hint:
 
 
 _HINTS = {
+    # Their values are checked where they are read.
+    **dict.fromkeys(
+        (TARGET_ATTRIBUTE, DEVICE_COUNT_ATTRIBUTE, UBUF_BYTES_ATTRIBUTE),
+        _Hint(("builtin.module",), "any value", lambda _: True),
+    ),
     DEVICE_ATTRIBUTE: _flag("func.func"),
     HOST_ATTRIBUTE: _flag("func.func"),
     RESTRICT: _flag("musa.ptr", "memref"),
@@ -73,6 +83,7 @@ def _check_hints(op: Operation, place: str, attributes: Mapping[str, Attribute])
 
 
 def check(index: ModuleIndex) -> None:
+    _check_hints(index.module, index.module.name, index.module.attributes)
     for member, ops in index.ops.items():
         for op in ops:
             if op.attributes:
