@@ -198,3 +198,31 @@ def test_arguments_are_never_written_back():
     given = np.ones(32, np.int32)
     result = musair.compile(source("memref.store %tid, %out[%t] : $out", {"out": given}))(given)
     assert (given == 1).all() and result.tolist() == list(range(32))
+
+
+@pytest.mark.parametrize(("second", "status"), [("no/b.npy", 1), (".", 1), ("./a.npy", 2)])
+def test_outputs_are_written_all_or_none(musa_run, second, status):
+    for name in ("a.npy", "s.json"):
+        Path(name).write_text("precious")
+    words = ("--seed", "1", "--stats", "s.json", "--output", "a.npy", "--output", second)
+    assert musa_run(*words, text=identity("f32", "f32"))[0] == status
+    assert Path("a.npy").read_text() == Path("s.json").read_text() == "precious"
+    assert not list(Path().glob("*.tmp"))
+
+
+@pytest.mark.parametrize(
+    ("shape", "message"),
+    [
+        ("1x" * 70, "has rank 70; the limit is 32"),
+        (f"{2**40}x" * 2, "--seed makes at most"),
+        (f"0x{2**40}x{2**40}x", "--seed makes at most"),
+        ("?x" * 8, "--seed makes at most"),
+    ],
+)
+def test_arrays_that_numpy_cannot_make_are_refused(musa_run, shape, message):
+    status, said = musa_run("--seed", "1", text=identity(f"memref<{shape}f32>"))
+    assert status == 1 and message in said
+
+
+def test_the_entry_may_be_spelled_as_in_the_ir(musa_run):
+    assert musa_run(*BOTH, "--entry", "@main", "--output", "sum.npy") == (0, "")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,8 @@ from musair.upstream.locations import error_at, position_of
 _SEEDED_EXTENT = 20
 # Small, so that seeded integers also serve as indices and counts.
 _SEEDED_INTEGERS = 8
+_MOST_SEEDED_ELEMENTS = 2**30
+_MOST_DIMENSIONS = 32  # NumPy's limit is 64, but some of its functions stop at this.
 
 
 def find_entry(module: ModuleOp, name: str | None) -> FuncOp:
@@ -36,6 +39,8 @@ def find_entry(module: ModuleOp, name: str | None) -> FuncOp:
         for each, op in functions.items()
         if op.sym_visibility is None or op.sym_visibility.data == "public"
     ]
+    if name is not None and name not in functions:
+        name = name.removeprefix("@")
     if name is None and "main" not in functions and len(public) == 1:
         name = public[0]
     if (found := functions.get("main" if name is None else name)) is not None:
@@ -70,6 +75,11 @@ class Port:
         element, shape = type, tuple[int, ...]()
         if isinstance(type, TensorType | MemRefType):
             element, shape = type.element_type, type.get_shape()
+        if len(shape) > _MOST_DIMENSIONS:
+            raise error_at(
+                entry,
+                f"{label} of the entry has rank {len(shape)}; the limit is {_MOST_DIMENSIONS}",
+            )
         is_plain = not isinstance(type, MemRefType) or (
             space_of(type) is Space.HOST and isinstance(type.layout, NoneAttr)
         )
@@ -81,7 +91,7 @@ class Port:
         raise error_at(
             entry,
             f"{label} of the entry must be a number, or a tensor or row-major host memref of "
-            f"numbers, got {type}",
+            f"numbers, got {type}; a number is a float or an integer of 1, 8, 16, 32 or 64 bits",
         )
 
     def _converted(self, array: Array, *, is_literal: bool) -> Array | None:
@@ -115,6 +125,12 @@ class Port:
 
     def random(self, generator: np.random.Generator) -> Array:
         shape = [_SEEDED_EXTENT if extent == DYNAMIC_INDEX else extent for extent in self.shape]
+        if (size := prod(extent or 1 for extent in shape)) > _MOST_SEEDED_ELEMENTS:
+            raise InputError(
+                f"{self.label} is {self.type}, with room for {size} elements; --seed makes at most "
+                f"{_MOST_SEEDED_ELEMENTS}, so give --input",
+                self.position,
+            )
         if self.dtype.kind in "biu":
             values = generator.integers(2 if self.dtype == bool else _SEEDED_INTEGERS, size=shape)
             return np.asarray(values).astype(self.dtype)

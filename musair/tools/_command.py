@@ -5,11 +5,14 @@ import os
 import stat
 import sys
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NoReturn
 
 from musair.diagnostics import InputError, InternalError, MusairError, MusairWarning, UsageError
+
+_Destination = str | Path | None
 
 _INTERRUPTED = 130
 _BROKEN_PIPE = 141  # What a shell reports for a program that SIGPIPE ended.
@@ -94,34 +97,55 @@ def run_command(main: Callable[[], int | None]) -> int:
     return status
 
 
-def _replace_file(path: Path, data: bytes) -> None:
-    temporary = path.with_name(f".musair-{os.getpid()}.tmp")
+@contextmanager
+def _writing(path: _Destination) -> Iterator[None]:
     try:
-        temporary.write_bytes(data)
-        if path.exists():
-            temporary.chmod(stat.S_IMODE(path.stat().st_mode))
-        temporary.replace(path)
-    finally:
-        temporary.unlink(missing_ok=True)
-
-
-def write_output(path: str | Path | None, data: str | bytes) -> None:
-    """Replaces the file whole, so that a failure leaves the old one. None and `-` are stdout."""
-    encoded = data.encode() if isinstance(data, str) else data
-    try:
-        if path is None or str(path) in ("-", "/dev/stdout"):
-            sys.stdout.flush()
-            sys.stdout.buffer.write(encoded)
-            sys.stdout.buffer.flush()
-            return
-        target = Path(path)
-        special = target.exists() and not target.is_file()
-        if special or str(path).startswith(("/dev/fd/", "/dev/stderr")):
-            with target.open("ab") as stream:
-                stream.write(encoded)
-        else:
-            _replace_file(Path(os.path.realpath(target)), encoded)
+        yield
     except BrokenPipeError:
         raise
     except OSError as error:
         raise InputError(f"cannot write {path or 'the output'}: {error.strerror}") from None
+
+
+def _is_stream(path: Path) -> bool:
+    special = path.exists() and not path.is_file()
+    return special or str(path).startswith(("/dev/fd/", "/dev/stderr"))
+
+
+def write_outputs(outputs: Iterable[tuple[_Destination, str | bytes]]) -> None:
+    """Replaces files whole, and only once all are written, so that a failure leaves the old ones.
+
+    None and `-` are standard output.
+    """
+    staged: list[tuple[Path, Path]] = []
+    try:
+        for path, data in outputs:
+            encoded = data.encode() if isinstance(data, str) else data
+            with _writing(path):
+                if path is None or str(path) in ("-", "/dev/stdout"):
+                    sys.stdout.flush()
+                    sys.stdout.buffer.write(encoded)
+                    sys.stdout.buffer.flush()
+                elif _is_stream(Path(path)):
+                    with Path(path).open("ab") as stream:
+                        stream.write(encoded)
+                else:
+                    target = Path(os.path.realpath(path))
+                    if any(target == other for _, other in staged):
+                        raise UsageError(f"{path} is given for two outputs; name a file for each")
+                    temporary = target.with_name(f".musair-{os.getpid()}-{len(staged)}.tmp")
+                    with temporary.open("wb") as stream:
+                        staged.append((temporary, target))
+                        stream.write(encoded)
+                    if target.exists():
+                        temporary.chmod(stat.S_IMODE(target.stat().st_mode))
+        for temporary, target in staged:
+            with _writing(target):
+                temporary.replace(target)
+    finally:
+        for temporary, _ in staged:
+            temporary.unlink(missing_ok=True)
+
+
+def write_output(path: _Destination, data: str | bytes) -> None:
+    write_outputs([(path, data)])

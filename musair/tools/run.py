@@ -9,7 +9,7 @@ from pathlib import Path
 
 from musair.diagnostics import UsageError
 from musair.hardware.targets import TARGETS
-from musair.tools._command import CommandParser, run_command, write_output
+from musair.tools._command import CommandParser, run_command, write_output, write_outputs
 from musair.tools._data_flags import (
     add_data_flags,
     add_files_flag,
@@ -69,12 +69,10 @@ def _run_ir(flags: argparse.Namespace) -> None:
         signature.require_count(signature.results, len(flags.output), "result", "--output files")
     shows_progress = sys.stderr.isatty()
     results = run_program(program, arguments, timeout=flags.timeout, shows_progress=shows_progress)
-    if flags.stats:
-        write_output(flags.stats, json.dumps(program.stats, indent=2) + "\n")
     if expected is not None:
         compare_all(signature.results, results, expected, flags.rtol, flags.atol)
-    for path, result in zip(flags.output, results, strict=False):
-        write_output(path, npy_bytes(result))
+    stats = [(flags.stats, json.dumps(program.stats, indent=2) + "\n")] if flags.stats else []
+    write_outputs([*stats, *zip(flags.output, map(npy_bytes, results), strict=False)])
     if not flags.output and expected is None:
         for port, result in zip(signature.results, results, strict=True):
             write_output(None, "".join(f"{line}\n" for line in format_result(port, result)))
