@@ -9,7 +9,7 @@ import pytest
 
 from musair.driver.passes import run_passes
 from musair.driver.source import load_module
-from musair.passes.canonicalize import CanonicalizePass
+from musair.passes.canonicalize import Canonicalize
 from musair.upstream.arith import ConstantOp
 from musair.upstream.constants import constant_array
 
@@ -32,7 +32,7 @@ def fold(op, cases, source, result):
     names, types = ", ".join(f"%r{i}" for i in range(len(cases))), ", ".join([result] * len(cases))
     body = "\n".join(lines)
     module = load_module(f"func.func @f() -> ({types}) {{\n{body}\nreturn {names} : {types} }}")
-    run_passes(module, [CanonicalizePass()])
+    run_passes(module, [Canonicalize()])
     owners = [value.owner for value in module.ops.first.get_return_op().operands]
     return [constant_array(o.value)[()] if isinstance(o, ConstantOp) else None for o in owners]
 

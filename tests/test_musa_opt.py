@@ -54,6 +54,16 @@ class Crash(ModulePass):
     def apply(self, ctx, op):
         return {}["missing"]
 
+class Quit(ModulePass):
+    name = "quit"
+    def apply(self, ctx, op):
+        raise SystemExit(0)
+
+class Tag(ModulePass):
+    name = "tag"
+    def apply(self, ctx, op):
+        op.ops.first.attributes["count"] = 3
+
 class Spoil(ModulePass):
     name = "spoil"
     def apply(self, ctx, op):
@@ -127,6 +137,7 @@ def test_a_failure_leaves_the_output_alone(opt):
         ("in.mlir in.mlir", 2, "expected one input file"),
         ("in.mlir --canonicalise", 2, "did you mean '--canonicalize'?"),
         ("in.mlir -mlir-print-op-generik", 2, "did you mean '--mlir-print-op-generic'?"),
+        ("in.mlir --loop-invariant-code-motion", 2, "did you mean '--licm'?"),
         ("in.mlir --lower-to=asm", 2, "invalid choice: 'asm'"),
         ("in.mlir --target mp_99", 2, "invalid choice: 'mp_99'"),
         ("in.mlir --cse=n=1", 2, "--cse has no option 'n'; it takes none"),
@@ -206,9 +217,19 @@ def test_a_broken_pass_is_named(opt):
     spoiled = with_plugin(opt, "--spoil", "--mlir-print-ir-after-failure", status=1).err
     assert "in.mlir:3:3: error: pass 'spoil' left invalid IR" in spoiled
     assert "IR Dump After spoil Failed" in spoiled
+    assert "pass 'quit' raised SystemExit" in with_plugin(opt, "--quit", status=1).err
+    tagged = with_plugin(opt, "--tag", "--mlir-print-ir-after-failure", status=1).err
+    assert "pass 'tag' left invalid IR: 'func.func': 'count' holds the Python int 3" in tagged
 
 
-@pytest.mark.parametrize("source", ["\ndef f(:", "\nimport nothing_of_the_kind"])
+def test_a_pass_that_a_flag_would_hide_is_refused(opt):
+    Path("plugin.py").write_text(PLUGIN.replace('"crash"', '"remarks"'))
+    assert "is named 'remarks', as a flag is" in with_plugin(opt, "--remarks", status=1).err
+
+
+@pytest.mark.parametrize(
+    "source", ["\ndef f(:", "\nimport nothing_of_the_kind", "\nraise SystemExit"]
+)
 def test_a_broken_plugin_points_at_its_line(opt, source):
     Path("plugin.py").write_text(source)
     assert "plugin.py:2:" in with_plugin(opt, status=1).err

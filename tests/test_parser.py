@@ -11,7 +11,7 @@ from xdsl.rewriter import Rewriter
 from musair.diagnostics import InputError, Position
 from musair.driver.passes import run_passes
 from musair.driver.source import load_module
-from musair.passes.canonicalize import CanonicalizePass
+from musair.passes.canonicalize import Canonicalize
 from musair.upstream import arith
 from musair.upstream.constants import constant_array, dense_attr
 from musair.upstream.locations import error_at, position_of
@@ -115,7 +115,7 @@ def test_a_new_op_takes_the_location_of_the_one_it_replaces():
         "func.func @f() -> i32 {\n%a = arith.constant 2 : i32\n"
         "%b = arith.muli %a, %a : i32\nreturn %b : i32 }"
     )
-    run_passes(module, [CanonicalizePass()])
+    run_passes(module, [Canonicalize()])
     (folded,) = (op for op in module.walk() if isinstance(op, arith.ConstantOp))
     assert position_of(folded).line == 3
     Rewriter.replace_op(folded, by_hand := arith.ConstantOp(folded.value))
@@ -137,7 +137,7 @@ def nested_ifs(depth):
 def test_nesting_far_above_real_use():
     module = load_module(nested_ifs(240))
     assert print_module(load_module(module)).count("scf.if") == 240
-    run_passes(module, [CanonicalizePass()])
+    run_passes(module, [Canonicalize()])
     assert "scf.if" not in print_module(module)
 
 

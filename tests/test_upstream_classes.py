@@ -10,7 +10,7 @@ from xdsl.traits import SymbolTable
 
 from musair.driver.passes import run_passes
 from musair.driver.source import load_module
-from musair.passes.canonicalize import CanonicalizePass
+from musair.passes.canonicalize import Canonicalize
 from musair.upstream import arith, func, math, vector
 from musair.upstream.printer import print_module
 
@@ -78,5 +78,5 @@ class NeedlessOp(IRDLOperation, HasCanonicalizationPatternsInterface):
 
 def test_canonicalize_applies_the_patterns_of_other_dialects():
     module = ModuleOp([NeedlessOp()])
-    run_passes(module, [CanonicalizePass()])
+    run_passes(module, [Canonicalize()])
     assert not module.ops

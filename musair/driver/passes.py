@@ -26,7 +26,7 @@ def _fault_of(module_pass: ModulePass) -> type[MusairError]:
     return InternalError if type(module_pass).__module__.startswith("musair.") else InputError
 
 
-def _pass_traceback(error: Exception) -> str:
+def _pass_traceback(error: BaseException) -> str:
     import traceback
 
     frames = error.__traceback__
@@ -41,7 +41,7 @@ def run_pass(ctx: Context, module: ModuleOp, module_pass: ModulePass) -> None:
         module_pass.apply(ctx, module)
     except (MusairError, MemoryError):
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         _, position = blamed(error) or (None, None)
         if isinstance(error, DiagnosticException) and not isinstance(error, VerifyException):
             raise InputError(f"pass '{name}' failed: {error}", position) from error

@@ -57,12 +57,12 @@ def _import_file(path: Path) -> ModuleType:
         spec.loader.exec_module(module)
     except MusairError:
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise _import_error(path, error) from error
     return module
 
 
-def _import_error(path: Path, error: Exception) -> InputError:
+def _import_error(path: Path, error: BaseException) -> InputError:
     import traceback
 
     message = f"cannot load the plugin: {type(error).__name__}: {error}"
@@ -107,6 +107,10 @@ class Registry:
 
     def __contains__(self, name: str) -> bool:
         return name in self._passes or name in installed(PASS_GROUP)
+
+    def plugin_names(self) -> set[str]:
+        """The names of the passes from plugin files."""
+        return self._passes.keys() - pass_names() if self._files else set()
 
     def names(self) -> list[str]:
         return sorted({*self._passes, *installed(PASS_GROUP)})

@@ -13,7 +13,7 @@ from musair.passes._motion import READS, effects
 from musair.passes.dce import erase_dead_ops
 from musair.upstream.dominance import walk_dominator_tree
 
-__all__ = ["CsePass"]
+__all__ = ["Cse"]
 
 _Known = dict[Hashable, Operation]
 
@@ -56,7 +56,7 @@ def merge_common_ops(root: Operation) -> None:
 
 
 @dataclass(frozen=True)
-class CsePass(ModulePass):
+class Cse(ModulePass):
     """Replaces an op by an equal one that dominates it, and erases unused ops.
 
     Loads merge only inside a block, with no write, convergent op or unknown effect between them.

@@ -11,7 +11,7 @@ from xdsl.rewriter import Rewriter
 from musair.passes._motion import is_dead
 from musair.upstream.dominance import postorder
 
-__all__ = ["DcePass"]
+__all__ = ["Dce"]
 
 
 def erase_unreachable_blocks(region: Region) -> bool:
@@ -39,7 +39,7 @@ def erase_dead_ops(root: Operation) -> None:
 
 
 @dataclass(frozen=True)
-class DcePass(ModulePass):
+class Dce(ModulePass):
     """Erases unreachable blocks, and unused ops that only compute, read or allocate.
 
     Convergent ops, volatile loads, `scf.while` and ops of unknown effect stay. An unused load goes,

@@ -10,7 +10,7 @@ from xdsl.traits import is_speculatable
 
 from musair.passes._motion import children, effects
 
-__all__ = ["LicmPass"]
+__all__ = ["Licm"]
 
 _LOOPS = {"scf.for", "scf.while", "scf.parallel"}
 
@@ -27,7 +27,7 @@ def _may_run_early(op: Operation) -> bool:
 
 
 @dataclass(frozen=True)
-class LicmPass(ModulePass):
+class Licm(ModulePass):
     """Moves ops that give the same value in each iteration out of `scf` loops.
 
     Loads, convergent ops, and divisions by anything but a safe constant stay in the loop.

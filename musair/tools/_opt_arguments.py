@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
-from musair.diagnostics import MusairError, UsageError
+from musair.diagnostics import InputError, MusairError, UsageError
 from musair.driver.pass_options import describe_options, make_pass
 from musair.driver.plugins import Registry
 from musair.hardware.targets import TARGETS
@@ -40,6 +40,14 @@ _ALWAYS_ON = (
     "--mlir-disable-threading",
     "--verify-each",
 )
+# Passes of mlir-opt whose work one of ours does, under a name that no spelling check would find.
+_COUNTERPARTS = {
+    "loop-invariant-code-motion": "licm",
+    "convert-scf-to-cf": "lower-simt",
+    "lower-affine": "lower-simt",
+    "affine-loop-unroll": "unroll-loops",
+    "linalg-fuse-elementwise-ops": "fuse-linalg",
+}
 
 
 @dataclass(frozen=True)
@@ -143,6 +151,9 @@ def parse_options(words: Sequence[str]) -> Options | str:
     parser = _make_parser()
     flags, extra = parser.parse_known_args([*_mark_passes(parser, parser.with_two_dashes(words))])
     registry = load_plugins(flags.load_pass_plugin)
+    for name in registry.plugin_names():
+        if parser.knows(f"--{name}"):
+            raise InputError(f"a plugin's pass is named '{name}', as a flag is; rename the pass")
     if flags.help:
         return _help(parser, registry)
     if flags.version:
@@ -159,6 +170,8 @@ def parse_options(words: Sequence[str]) -> Options | str:
         else:
             name, _, options = value.lstrip("-").partition("=")
             if name not in registry:
+                if ours := _COUNTERPARTS.get(name):
+                    raise UsageError(f"unknown flag '--{name}'; did you mean '--{ours}'?")
                 parser.refuse(value, [f"--{known}" for known in registry.names()])
             steps.append(make_pass(registry.find(name), options))
     if extra:

@@ -141,8 +141,11 @@ class Session:
                 run_pass(ctx, module, module_pass)
         except MusairError:
             if flags.mlir_print_ir_after_failure:
-                # Custom syntax takes a valid op for granted.
-                broken = self._print(module, generic=True)
+                try:
+                    # Custom syntax takes a valid op for granted.
+                    broken = self._print(module, generic=True)
+                except Exception as error:
+                    broken = f"// It cannot be printed: {error}"
                 report(f"// -----// IR Dump After {name} Failed //----- //\n{broken}")
             raise
         if dump_after and ((after := self._print(module)) != before or not only_changes):

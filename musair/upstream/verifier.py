@@ -84,6 +84,16 @@ def _verify_place(op: Operation) -> None:
         require(successor.parent is region, "a branch cannot leave its region")
 
 
+def _verify_attributes(op: Operation) -> None:
+    """A pass can put any object there, which would fail only when it is printed."""
+    for name, value in op.attributes.items():
+        if not isinstance(value, Attribute):
+            raise VerifyException(
+                f"'{name}' holds the Python {type(value).__name__} {value!r}; "
+                "wrap it in an attribute, such as IntegerAttr or StringAttr"
+            )
+
+
 def _verify(op: Operation) -> None:
     for region in op.regions:
         for block in region.blocks:
@@ -95,6 +105,7 @@ def _verify(op: Operation) -> None:
             raise error_at(entry.first_use.operation, "a branch cannot go to the entry block")
     try:
         _verify_place(op)
+        _verify_attributes(op)
         op.verify_()
     except MusairError:
         raise

@@ -20,7 +20,7 @@ from xdsl.traits import HasCanonicalizationPatternsTrait, HasFolder
 from musair.passes._motion import is_dead
 from musair.passes.canonicalize._constants import gather_constants
 
-__all__ = ["CanonicalizePass"]
+__all__ = ["Canonicalize"]
 
 # Their rules are in the module of the same name. xDSL's own drop flags, or are quadratic.
 _OWN_RULES = ("arith", "cf", "memref", "scf", "vector")
@@ -61,7 +61,7 @@ class _Simplify(RewritePattern):
 
 
 @dataclass(frozen=True)
-class CanonicalizePass(ModulePass):
+class Canonicalize(ModulePass):
     """Folds constants and identities, simplifies branches and loops, and erases unused ops.
 
     Constants end up once each at the top of their function. The patterns and folders that other
