@@ -117,6 +117,8 @@ class _Rewriter:
             return self._make(_CLASSES[args[1].info], type, [args[0]])
         if full_name.startswith("llvm.is.constant"):
             return constant(I1, 0)
+        if ".with.overflow" in full_name:
+            return self._with_overflow(name[0], name[1:], *args)
         if name == "bswap":
             return self._reversed(args[0], 8)
         if name == "bitreverse":
@@ -130,6 +132,30 @@ class _Rewriter:
         if name == "stacksave":
             raise unsupported("an array whose length is not a constant", self._call.position)
         raise unsupported(f"the builtin '{full_name}'", self._call.position)
+
+    def _with_overflow(self, sign: str, operation: str, *operands: Value) -> Value:
+        """The wrapped result, and whether it is wrong. `new T[n]` needs this."""
+        a, b = operands
+        zero, result = constant(a.type, 0), self._make(f"arith.{operation}i", a.type, [a, b])
+
+        def test(predicate: str, left: Value, right: Value) -> Value:
+            return self._make("arith.cmpi", I1, [left, right], predicate)
+
+        if operation != "mul":
+            # The result moves away from `a` in the direction that the sign of `b` gives.
+            moved_back = test(sign + ("lt" if operation == "add" else "gt"), result, a)
+            wrong = self._make("arith.xori", I1, [moved_back, test(f"{sign}lt", b, zero)])
+        else:
+            is_zero = test("eq", a, zero)
+            divisor = self._make("arith.select", a.type, [is_zero, constant(a.type, 1), a])
+            quotient = self._make(f"arith.div{sign}i", a.type, [result, divisor])
+            wanted = self._make("arith.select", a.type, [is_zero, zero, b])
+            # The lowest number divided by -1 wraps too, but two negatives never give a third.
+            signs = self._make("arith.andi", a.type, [a, b])
+            signs = self._make("arith.andi", a.type, [signs, result])
+            flaws = [test("ne", quotient, wanted), test(f"{sign}lt", signs, zero)]
+            wrong = self._make("arith.ori", I1, flaws)
+        return self._make("pack", self._call.type, [result, wrong])
 
     def _reversed(self, value: Value, unit: int) -> Value:
         """Swaps ever larger neighbouring runs of bits, starting with runs of `unit`."""

@@ -94,6 +94,24 @@ def _split_copy(copy: Value, leaves: _Leaves, slots: set[Value], pieces: _Pieces
             pieces.store(0, offset, part)
 
 
+def _split_vector(
+    access: Value, type: Vector, place: tuple[Value, int], pieces: _Pieces
+) -> list[Value] | None:
+    """Undoes the joining of a short copy whose pointer has since turned out to be a local's."""
+    size = type.element.size
+    leaves = _leaves_within(place[0].info.type, place[1], type.length * size) or ()
+    if type.length not in _VECTOR_LENGTHS or [leaf.size for _, leaf in leaves] != [size] * type.length:
+        return None
+    if access.op == "load":
+        parts = [pieces.load(0, offset, type.element) for offset, _ in leaves]
+        access.replacement = pieces.make("pack", type, parts)
+    else:
+        for index, (offset, _) in enumerate(leaves):
+            pick = [access.args[0], constant(I32, index)]
+            pieces.store(1, offset, pieces.make("vector.extract", type.element, pick))
+    return pieces.values
+
+
 def split_access(value: Value, slots: set[Value]) -> list[Value] | None:
     """Accesses to single members that replace `value`, if it touches several in one of `slots`."""
     places = [base_and_offset(value.args[index]) for index in pointers_of(value)]
@@ -111,6 +129,8 @@ def split_access(value: Value, slots: set[Value]) -> list[Value] | None:
                 pieces.store(0, offset, pieces.filler(leaf))
         return pieces.values
     type = value.type if value.op == "load" else value.args[0].type
+    if isinstance(type, Vector):
+        return _split_vector(value, type, places[0], pieces)
     if types.is_leaf(type) or (leaves := _leaves_within(type, 0, type.size)) is None:
         return None
     if value.op == "load":

@@ -29,6 +29,8 @@ from musair.cpp.llvm.syntax import NAME, name_of
 from musair.cpp.llvm.types import I1, I64, PTR, VOID, Type
 from musair.diagnostics import InputError, Note
 
+_COPIES = ("copy", "fill")
+
 
 def _inline(function: Function, block: Block, index: int, callee: Function) -> None:
     call = block.body[index]
@@ -118,10 +120,6 @@ class Preparer:
         recognise_builtins(function, self._module)
         check_vf_rules(function, definition)
         self._settle(function)
-        for block in function.blocks:
-            expanded = (expand_copy(v) if v.op in ("copy", "fill") else [v] for v in block.body)
-            block.body = [value for values in expanded for value in values]
-        self._settle(function)
         return function
 
     def _settle(self, function: Function) -> None:
@@ -133,6 +131,11 @@ class Preparer:
 
     def finish(self, function: Function) -> None:
         """The last clean-ups, for a function that will not be inlined."""
+        if any(value.op in _COPIES for value in function.values()):
+            for block in function.blocks:
+                expanded = (expand_copy(v) if v.op in _COPIES else [v] for v in block.body)
+                block.body = [value for values in expanded for value in values]
+            self._settle(function)
         hoist_invariants(function)
         simplify(function, self._module)
         flow.skip_empty_blocks(function)

@@ -120,6 +120,16 @@ __device__ int neighbour(int value) {
   return row[threadIdx.x ^ 1];
 }
 
+template <class T> BOTH long overflows(int i) {
+  const T edges[] = {0, 1, T(-1), T(1u << 31), T(~0u >> 1), 70000};
+  T a = edges[i % 6], b = edges[(i / 6 + 1) % 6], r;
+  int* cells = new int[i + 1];
+  cells[i] = __builtin_add_overflow(a, b, &r) + 2 * __builtin_sub_overflow(a, b, &r);
+  long flags = cells[i] + 4 * __builtin_mul_overflow(a, b, &r);
+  delete[] cells;
+  return flags + 8l * r;
+}
+
 typedef float Four __attribute__((ext_vector_type(4)));
 BOTH float lanes(int i) {
   Four v = {1, 2, 3, float(i)}, w = v.wzyx * 2 + v;
@@ -134,6 +144,7 @@ int main() {
   SAME(int, copies(i));
   SAME(int, objects(i));
   SAME(float, lanes(i));
+  SAME(long, overflows<int>(i) + 3 * overflows<unsigned>(i));
   SAME(int, apply(i % 3 ? twice : square, i));
   SAME(float, weights[i % 3] + (std::complex<float>(i, 1) * std::complex<float>(2, i)).imag());
   SAME(long, (i - 9) / 4 * 1000 + (i - 9) % 4 * 100 + ((i - 9) >> 1) + unsigned(i - 9) / 7 + char(i * 40));
