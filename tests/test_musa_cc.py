@@ -165,11 +165,15 @@ def test_musa_run_builds_and_runs(tmp_path):
     source.write_text(
         '__global__ void k() { printf("%d\\n", warpSize); assert(!threadIdx.x); }\n'
         "#if defined(__MUSA_ARCH__) && __MUSA_ARCH__ != 220\n#error\n#endif\n"
-        "int main() { k<<<1, 2>>>(); }"
+        '#include "main.h"',
+        encoding="utf-16",
     )
+    (tmp_path / "main.h").write_text("int main() { k<<<1, 2>>>(); }  // 入口", encoding="utf-16")
     done = run(Path(sys.executable).with_name("musa-run"), source, "--target", "mp_22")
     assert (done.returncode, done.stdout) == (3, "128\n" * 2)
-    assert re.match(rf"{source}:1:\d+: error: .*!threadIdx.x.*\[assert\]", done.stderr)
+    assert re.match(
+        rf"{source}:1:\d+: error: .*!threadIdx.x.*\[assert\]\n__global__ void", done.stderr
+    )
 
 
 @pytest.mark.parametrize(

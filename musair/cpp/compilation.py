@@ -16,6 +16,7 @@ from pathlib import Path
 from types import TracebackType
 from typing import Self
 
+from musair.cpp.repairs import Repairs
 from musair.cpp.toolchain import INCLUDE, Toolchain, cached, digest
 from musair.diagnostics import InputError
 from musair.hardware.targets import Target
@@ -46,10 +47,6 @@ _PRELUDE = "musa_runtime.h"
 _NO_EFFECT_ON_PRELUDE = re.compile(r"-[IWMi]|-w$|-[DU](?!_|NDEBUG)")
 # Each takes megabytes, so a precompiled header that has not been read for a week is deleted.
 _UNUSED_SECONDS = 7 * 24 * 3600
-_BAD_COUNT = re.compile(
-    r"^(.+):(\d+):\d+: error: (?:invalid value .* must be positive|value .* is too large)",
-    re.MULTILINE,
-)
 _SUMMARY = re.compile(r"^\d+ (warning|error).* generated.*\n", re.MULTILINE)
 
 
@@ -98,7 +95,7 @@ class Compiler:
         self.toolchain = Toolchain.find()
         self.target = target
         self._flags = flags
-        self._replacements: list[Sequence[str]] = []
+        self.repairs = Repairs()
 
     def _start(self, command: Sequence[str | Path], failure: str) -> Job:
         return Job(command, failure, verbose=self._flags.verbose)
@@ -110,8 +107,8 @@ class Compiler:
         harmless = [flag for flag in given if _NO_EFFECT_ON_PRELUDE.match("".join(flag))]
         rest = [word for flag in given if flag not in harmless for word in flag]
         prelude = self._precompiled([*fixed, *rest]) or ["-include", str(INCLUDE / _PRELUDE)]
-        words = (word for flag in (*given, *self._replacements) for word in flag)
-        return [*fixed, *prelude, *words, "-x", "cuda"]
+        words = (word for flag in given for word in flag)
+        return [*fixed, *prelude, *words, *self.repairs.flags(), "-x", "cuda"]
 
     def _precompiled(self, command: list[str]) -> list[str]:
         """Saves most of a small program's time, and keeps the user's -D out of the prelude."""
@@ -146,22 +143,6 @@ class Compiler:
         path = cached(self.toolchain.home / f"{digest(command, stamps, search)}.pch", make)
         return ["-Xclang", "-include-pch", "-Xclang", str(path)] if path.stat().st_size else []
 
-    def drop_ignored_pragmas(self, messages: str, scratch: Path) -> bool:
-        """MUSA ignores an unroll count that is out of range, but clang refuses it.
-
-        Has clang read copies without the pragmas that `messages` name, and says if there were any.
-        """
-        changed: dict[str, list[bytes]] = {}
-        for file, number in _BAD_COUNT.findall(messages):
-            lines = changed.get(file) or Path(file).read_bytes().split(b"\n")
-            if re.match(rb"\s*#\s*pragma\s+unroll", lines[int(number) - 1]):
-                lines[int(number) - 1], changed[file] = b"", lines
-        for file, lines in changed.items():
-            copy = scratch / f"source{len(self._replacements)}"
-            copy.write_bytes(b"\n".join(lines))
-            self._replacements.append(["-Xclang", "-remap-file", "-Xclang", f"{file};{copy}"])
-        return bool(changed)
-
     def device(self, source: Path, text: Path) -> Job:
         """Writes the LLVM text of the device code."""
         side = [*_DEVICE, f"-D__MUSA_ARCH__={self.target.arch}"]
@@ -184,6 +165,7 @@ class Compiler:
         else:
             given = ["-std=gnu++17", *_LENIENT, *given]
         fixed = [*self.toolchain.compiler, "-fPIC", "-gline-tables-only", "-isystem", str(INCLUDE)]
+        fixed += self.repairs.flags()
         command = [*fixed, *given, "-x", language, str(source), "-c", "-o", str(object)]
         return self._start(command, f"cannot compile {source}")
 

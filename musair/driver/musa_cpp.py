@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import os
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, NamedTuple, NoReturn
 
 from musair.cpp.bundle import Bundle
-from musair.cpp.compilation import Compiler, Flags
+from musair.cpp.compilation import Compiler, Flags, Job
 from musair.diagnostics import InputError, UsageError
 from musair.hardware.targets import DEFAULT_TARGET, TARGETS, Target
 
@@ -58,16 +59,23 @@ def _require_file(path: Path) -> None:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
 
 
+def _with_repairs(compiler: Compiler, start: Callable[[], Job], scratch: Path) -> None:
+    while True:
+        with start() as job:
+            if not compiler.repairs.mend(job.messages(), scratch):
+                return job.finish()
+
+
 def _device_text(compiler: Compiler, source: Path, scratch: Path) -> str:
     text = scratch / "device.ll"
-    with compiler.device(source, text) as job:
+
+    def start() -> Job:
+        job = compiler.device(source, text)
         # xDSL takes as long to load as clang takes to run.
         import_module("musair.cpp.importer")
-        if compiler.drop_ignored_pragmas(job.messages(), scratch):
-            with compiler.device(source, text) as second_try:
-                second_try.finish()
-        else:
-            job.finish()
+        return job
+
+    _with_repairs(compiler, start, scratch)
     return text.read_text("utf-8", "replace")
 
 
@@ -133,8 +141,7 @@ def run_build(build: Build) -> None:
             if each.language == "musa":
                 _compile_musa(build, compiler, each.path, object)
             else:
-                with compiler.plain(each.path, each.language, object) as job:
-                    job.finish()
+                _with_repairs(compiler, partial(compiler.plain, *each, object), object.parent)
             if not build.links:
                 _install(object, build.output or Path(f"{each.path.stem}.o"))
         if build.links:

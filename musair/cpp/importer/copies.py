@@ -100,7 +100,10 @@ def _split_vector(
     """Undoes the joining of a short copy whose pointer has since turned out to be a local's."""
     size = type.element.size
     leaves = _leaves_within(place[0].info.type, place[1], type.length * size) or ()
-    if type.length not in _VECTOR_LENGTHS or [leaf.size for _, leaf in leaves] != [size] * type.length:
+    if (
+        type.length not in _VECTOR_LENGTHS
+        or [leaf.size for _, leaf in leaves] != [size] * type.length
+    ):
         return None
     if access.op == "load":
         parts = [pieces.load(0, offset, type.element) for offset, _ in leaves]

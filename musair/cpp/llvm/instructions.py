@@ -105,7 +105,9 @@ class _BodyReader(Cursor):
 
     def _label(self, token: str) -> Block:
         if token not in self._blocks:
-            self._blocks[token] = Block("inlined.end" if token.startswith("%_Z") else name_of(token))
+            self._blocks[token] = Block(
+                "inlined.end" if token.startswith("%_Z") else name_of(token)
+            )
         return self._blocks[token]
 
     def local(self, name: str, type: Type) -> Value:

@@ -14,6 +14,7 @@ from musair.cpp.importer import Importer
 from musair.diagnostics import InputError, remember_source
 from musair.driver.musart.channel import Channel
 from musair.driver.passes import verify
+from musair.driver.source import decode
 from musair.runtime.launch import Image, Kernel
 
 Lowering = Callable[[ModuleOp], None]
@@ -102,7 +103,7 @@ class DeviceCode:
     def _remember(name: str, path: Path) -> None:
         """The program may run in another folder than it was built in."""
         if path.is_file():
-            remember_source(name, path.read_text("utf-8", "replace"))
+            remember_source(name, decode(path.read_bytes(), name))
 
     def find(self, stand_in: int) -> tuple[Program, str] | None:
         handle, symbol = self._names.get(stand_in, (0, ""))
