@@ -60,7 +60,9 @@ def built_by_nvcc(folder, text):
 
 def built(folder, text, target="mp_31"):
     source = emit(folder, text, "--emit-musa", "--driver", "--target", target)
-    done = command(MUSA_CC, source, f"--offload-arch={target}", "-lmusart", "-o", folder / "program")
+    done = command(
+        MUSA_CC, source, f"--offload-arch={target}", "-lmusart", "-o", folder / "program"
+    )
     assert not done.stderr
     return folder / "program"
 
@@ -175,7 +177,9 @@ def test_nvcc_takes_device_code(path, tmp_path):
 
 
 def test_the_probe_finds_the_mode_that_musair_assumes(tmp_path):
-    command(MUSA_CC, ROOT / "examples" / "accumulate_probe.mu", "-lmusart", "-o", tmp_path / "probe")
+    command(
+        MUSA_CC, ROOT / "examples" / "accumulate_probe.mu", "-lmusart", "-o", tmp_path / "probe"
+    )
     assert command(tmp_path / "probe").stdout.splitlines() == [
         "init_none gives 116, and init_zero gives 16",
         "compile with -DMUSAIR_ACCUMULATE=init_none",
@@ -185,7 +189,9 @@ def test_the_probe_finds_the_mode_that_musair_assumes(tmp_path):
 def test_no_name_from_the_ir_captures_one_of_c(tmp_path):
     """Each word of an emitted file names a function, and a parameter that is in scope for all."""
     text = (DATA / "runtime.mlir").read_text("utf-8")
-    words = set(re.findall(r"\b[A-Za-z_]\w*", emit(tmp_path, text, "--emit-musa").read_text(), re.A))
+    words = set(
+        re.findall(r"\b[A-Za-z_]\w*", emit(tmp_path, text, "--emit-musa").read_text(), re.A)
+    )
     words |= {"EOF", "NULL", "I", "errno", "stdin", "linux", "unix", "class", "isnan", "y1", "expf"}
     words = sorted(words - set(re.findall(r"[%@](\w+)", text)))
     parameters = "".join(f"%{word}: i8, " for word in words)

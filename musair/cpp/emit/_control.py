@@ -184,6 +184,6 @@ def _call(w: Writer, op: func.CallOp) -> None:
 def _return(w: Writer, op: func.ReturnOp | simt.ReturnOp) -> None:
     if op.operands:
         values = w.listed(op.operands)
-        w.line(f"return {{{values}}};" if len(op.operands) > 1 else f"return {values};")
+        w.line(f"return {w.initializer(values) if len(op.operands) > 1 else values};")
     elif len(w.function.regions[0].blocks) > 1:
         w.line("return;")

@@ -3,7 +3,7 @@
 from xdsl.dialects.builtin import IntegerType, MemRefType, NoneAttr, Signedness
 from xdsl.ir import Attribute
 
-from musair.cpp.emit._memrefs import View, initializer, view_in
+from musair.cpp.emit._memrefs import View, members, view_in
 from musair.cpp.emit._numbers import bits_of, is_integer, is_narrow_float, number_type
 from musair.cpp.emit._unit import Unit, is_static, stated_numbers
 from musair.dialects import musa, simt
@@ -57,7 +57,7 @@ def _result(path: int, name: str, type: Attribute) -> str:
     element, rank = _parts(type)
     types, kind = _file_format(element)
     view = view_in(name, type) if isinstance(type, MemRefType) else View.dense(f"&{name}", ())
-    return f"musair::write_array<{types}, {rank}>(argv[{path}], '{kind}', {initializer(view)});"
+    return f"musair::write_array<{types}, {rank}>(argv[{path}], '{kind}', {{{members(view)}}});"
 
 
 def main_function(unit: Unit, entry: func.FuncOp) -> str:

@@ -60,14 +60,14 @@ def view_of(w: Writer, value: SSAValue) -> View:
     return view_in(w[value], memref_type(value))
 
 
-def initializer(view: View) -> str:
-    """For a `musair::Memref`."""
+def members(view: View) -> str:
+    """Those of a `musair::Memref`."""
     sizes, strides = (", ".join(map(str, each)) for each in (view.sizes, view.strides))
-    return f"{{{view.base}, {view.offset}, {{{sizes}}}, {{{strides}}}}}"
+    return f"{view.base}, {view.offset}, {{{sizes}}}, {{{strides}}}"
 
 
 def define_view(w: Writer, value: SSAValue, view: View) -> None:
-    w.define(value, view.base if is_static(memref_type(value)) else initializer(view))
+    w.define(value, view.base if is_static(memref_type(value)) else w.initializer(members(view)))
 
 
 def element_pointer(w: Writer, value: SSAValue, address: str) -> str:

@@ -87,6 +87,7 @@ def _shared(w: Writer, op: simt.SharedOp) -> None:
     )
     if op.offset is None:
         declare_buffer(w, op, "__shared__ ", op.alignment)
+        w.shared_arrays.add(w[op.result])
     else:
         start = str(total((_FIXED_BUFFERS, op.offset.value.data)))
         label = "buffer" if op.label is None else op.label.data
@@ -108,6 +109,7 @@ def _dynamic_shared(w: Writer, op: simt.DynamicSharedOp) -> None:
     # All such arrays are the same bytes, but two declarations of one name would have to agree.
     name = w.unit.names.fresh(w.names.fresh("dynamic_shared"))
     w.names.taken.add(name)
+    w.shared_arrays.add(name)
     w.storage.append(f"extern __shared__ __attribute__((aligned({op.alignment}))) char {name}[];")
     type = op.result.type
     if not isinstance(type, MemRefType):
@@ -238,7 +240,8 @@ def _printf(w: Writer, op: simt.PrintfOp) -> None:
         arguments = _checked_format(op.text.data, numbers)
     else:
         assert op.text_pointer is not None
-        arguments = [w[op.text_pointer], *map(_promoted, numbers)]
+        # Compilers warn of a format that is no literal and has no arguments.
+        arguments = [w[op.text_pointer], *([*map(_promoted, numbers)] or ["0"])]
     call = f"printf({', '.join(arguments)})"
     if op.result.uses:
         w.define(op.result, call)
@@ -279,7 +282,7 @@ def _path(op: musa.ExtractOp | musa.InsertOp) -> Iterator[str]:
 
 @rule(musa.PackOp)
 def _pack(w: Writer, op: musa.PackOp) -> None:
-    type, members = op.result.type, f"{{{w.listed(op.members)}}}"
+    type, members = op.result.type, w.initializer(w.listed(op.members))
     require(
         isinstance(type, musa.StructType | musa.ArrayType),
         f"only the vendor's encoder can make a {type} in C++",

@@ -67,6 +67,7 @@ class Writer:
         # For a block that is jumped to: where to declare the values that other blocks use.
         self.outer_scopes: dict[Block, list[str]] = {}
         self.labels: dict[Block, str] = {}
+        self.shared_arrays: set[str] = set()
         self._depth = 1
         self._expressions: dict[SSAValue, str] = {}
         self._nested: dict[SSAValue, str] = {}
@@ -160,6 +161,16 @@ class Writer:
         name = self.names.fresh(wanted)
         self.line(f"{declaration(type, name)} = {expression};")
         return name
+
+    def initializer(self, members: str) -> str:
+        """Members in braces. clang would make constant data of any list of constants, and takes
+        the address of a shared array for one, though constant data cannot hold it."""
+
+        def in_variable(match: re.Match[str]) -> str:
+            name = match[0]
+            return self.temporary("auto *", name, name) if name in self.shared_arrays else name
+
+        return "{" + re.sub(r"(?<![\w.:])\w+", in_variable, members) + "}"
 
     def bind(self, value: SSAValue, expression: str) -> None:
         """Lets `expression`, which must be in scope at each use, stand for `value`."""

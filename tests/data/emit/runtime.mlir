@@ -52,6 +52,9 @@ simt.kernel @work(%out: memref<?x64xi32, 1>, %sums: !musa.ptr<global>, %h: memre
   simt.barrier
   %a = memref.load %rest[%t] : memref<?xi32, 3>
   %b = memref.load %high[%t] : memref<64xi32, 3>
+  %spare = simt.shared : memref<64xi32, 3>
+  %unsized = memref.cast %spare : memref<64xi32, 3> to memref<?xi32, 3>
+  memref.store %b, %unsized[%t] : memref<?xi32, 3>
   %least = memref.load %total[%r0] : memref<1xi32, 3>
   %ab = arith.muli %a, %b : i32
   %abc = arith.muli %least, %negatives : i32
