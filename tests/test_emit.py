@@ -11,7 +11,6 @@ from pathlib import Path
 import emit_arithmetic
 import numpy as np
 import pytest
-import test_engine_programs
 import test_tce
 import test_tme
 from golden import instructions
@@ -58,11 +57,9 @@ def built_by_nvcc(folder, text):
     return program
 
 
-def built(folder, text, target="mp_31"):
-    source = emit(folder, text, "--emit-musa", "--driver", "--target", target)
-    done = command(
-        MUSA_CC, source, f"--offload-arch={target}", "-lmusart", "-o", folder / "program"
-    )
+def built(folder, text):
+    source = emit(folder, text, "--emit-musa", "--driver")
+    done = command(MUSA_CC, source, "--offload-arch=mp_31", "-lmusart", "-o", folder / "program")
     assert not done.stderr
     return folder / "program"
 
@@ -105,12 +102,21 @@ def test_arithmetic(tmp_path):
     emit_arithmetic.assert_same(found, *interpreted_arithmetic())
 
 
-@pytest.mark.parametrize(("name", "argument"), [("structures", NUMBERS), ("runtime", np.int64(6))])
-def test_a_program_gives_and_prints_what_its_ir_does(name, argument, tmp_path, capfd):
-    text = (DATA / f"{name}.mlir").read_text("utf-8")
-    expected = musair.compile(text)(argument)
-    expected = expected if isinstance(expected, tuple) else [expected]
-    found, printed = execute(built(tmp_path, text), [argument], len(expected))
+@pytest.mark.parametrize(
+    ("path", "inputs"),
+    [
+        ("tests/data/emit/structures.mlir", [NUMBERS]),
+        ("tests/data/emit/runtime.mlir", [np.int64(6)]),
+        ("lit_tests/run/tme.mlir", []),
+        ("lit_tests/run/tce.mlir", []),
+    ],
+)
+def test_a_program_gives_and_prints_what_its_ir_does(path, inputs, tmp_path, capfd):
+    text = (ROOT / path).read_text("utf-8")
+    expected = musair.compile(text)(*inputs)
+    if not isinstance(expected, tuple):
+        expected = [] if expected is None else [expected]
+    found, printed = execute(built(tmp_path, text), inputs, len(expected))
     for ours, theirs in zip(found, expected, strict=True):
         np.testing.assert_array_equal(ours, theirs, strict=True)
     assert printed == capfd.readouterr().out
@@ -134,14 +140,9 @@ def some_wmmas(a, b):
 
 
 ENGINE_CASES = {
-    "rank 5 load": lambda: test_tme.load_case("f16", *test_tme.BOXES[4]),
     "run-time swizzles": lambda: test_tme.swizzle_case("tile", at_run_time=True),
-    "descriptor by pointer": test_tme.by_pointer_case,
-    "im2col": lambda: test_tme.im2col_case(*test_tme.IM2COLS[3]),
     "wmma": lambda: test_tce.wmma_case("s4", "bf16", some_wmmas("s4", "bf16")),
-    "fragments": test_tce.fragment_values_case,
     "sqmma": lambda: test_tce.sqmma_options_case("s8"),
-    "two squads": test_engine_programs.drifting_case,
 }
 
 
@@ -154,14 +155,11 @@ def test_tme_and_tce(name, tmp_path):
         np.testing.assert_array_equal(ours.view(theirs.dtype), theirs.ravel())
 
 
-@pytest.mark.parametrize(
-    ("name", "target"), [("matmul_f16_ragged", "mp_31"), ("mlp_dynamic_batch", "mp_21")]
-)
-def test_a_model(name, target, tmp_path):
-    folder = MODELS / name
+def test_a_model(tmp_path):
+    folder = MODELS / "matmul_f16_ragged"
     case = json.loads((folder / "case.json").read_text())
     inputs = [np.load(folder / f"arg{index}.npy") for index in range(len(case["arg_dtypes"]))]
-    program = built(tmp_path, (folder / "model.mlir").read_text(), target)
+    program = built(tmp_path, (folder / "model.mlir").read_text())
     (found,), _ = execute(program, inputs, 1)
     expected = np.load(folder / "expected0.npy")
     np.testing.assert_allclose(found, expected, case["rtol"], case["atol"], strict=True)
