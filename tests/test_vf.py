@@ -5,7 +5,7 @@ import pytest
 from kernels import run, with_constants, zeros
 from numpy.testing import assert_array_equal
 
-from musair.diagnostics import Fault, FaultKind
+from musair.diagnostics import Fault, FaultKind, MusairWarning
 from musair.hardware.targets import TARGETS
 
 
@@ -186,3 +186,42 @@ def test_a_stack_address_reached_through_memory(slot):
         run_core(body, helper + threads, arrays)
     assert caught.value.kind is FaultKind.INVALID_ACCESS
     assert "%v = simt.load %p" in str(caught.value)
+
+
+def test_threads_that_return_early_from_the_last_call_have_exited():
+    threads = function(
+        "%out: $out",
+        """%t = simt.thread_id x : index
+        %inside = arith.cmpi ult, %t, %c40 : index
+        cf.cond_br %inside, ^work, ^leave
+        ^leave:
+          vf.return
+        ^work:
+          %all = arith.constant -1 : i32
+          %count = simt.barrier_vote count %inside : i32
+          %lanes = simt.vote ballot %all, %inside : i32
+          memref.store %count, %out[%t, %c0] : $out
+          memref.store %lanes, %out[%t, %c1] : $out""",
+    )
+    call, arrays = "vf.call @threads threads [64] args(%out : $out)\n", {"out": zeros(40, 2)}
+    with pytest.warns(MusairWarning, match="threads 40-63 .* returned before this block barrier"):
+        out = run_core(call, threads, arrays).out
+    assert_array_equal(out, [[40, -1]] * 32 + [[40, 255]] * 8)
+    with pytest.raises(Fault) as caught:
+        run_core(2 * call, threads, arrays)
+    assert caught.value.kind is FaultKind.BARRIER_DIVERGENCE
+
+
+@pytest.mark.parametrize("after", ["", "vf.call @idle threads [8]"], ids=["last", "earlier"])
+def test_threads_that_go_round_a_barrier_are_a_fault(after):
+    threads = function(
+        "%out: $out",
+        """%t = simt.thread_id x : index
+        %inside = arith.cmpi ult, %t, %c40 : index
+        scf.if %inside { simt.barrier }
+        memref.store %i1, %out[%t] : $out""",
+    )
+    body = f"vf.call @threads threads [64] args(%out : $out)\n{after}"
+    with pytest.raises(Fault) as caught:
+        run_core(body, threads + function("", "", name="idle"), {"out": zeros(64)})
+    assert caught.value.kind is FaultKind.BARRIER_DIVERGENCE

@@ -10,7 +10,7 @@ from musair.analysis.symbols import ModuleIndex
 from musair.dialects import musa, vf
 from musair.passes._emitter import replace_results
 from musair.passes.lower_vf._functions import lower_function
-from musair.passes.lower_vf._scalar_core import lower_kernel
+from musair.passes.lower_vf._scalar_core import final_functions, lower_kernel
 from musair.upstream import func
 
 __all__ = ["LowerVf"]
@@ -49,8 +49,9 @@ def _lower_module(index: ModuleIndex) -> None:
         call.location = load.location
         load.parent.insert_op_before(call, load)
         replace_results(load, call.results)
+    final = final_functions(index)
     threads = {
-        name: lower_kernel(kernel, index)
+        name: lower_kernel(kernel, index, final)
         for name, kernel in index.symbols.items()
         if isinstance(kernel, vf.KernelOp)
     }
@@ -61,4 +62,4 @@ def _lower_module(index: ModuleIndex) -> None:
     copied: set[object] = set()
     for _, function in index.named("vf.func"):
         assert isinstance(function, vf.FuncOp)
-        lower_function(function, index, copied)
+        lower_function(function, index, copied, is_final=function.sym_name.data in final)

@@ -48,7 +48,8 @@ def _inline_calls(function: vf.FuncOp, index: ModuleIndex, copied: set[object]) 
 class _Threads:
     """Makes one call's threads look like a whole block. `extents` are the call's, as i32."""
 
-    def __init__(self, emitter: Emitter, extents: Sequence[SSAValue]) -> None:
+    def __init__(self, emitter: Emitter, extents: Sequence[SSAValue], *, is_whole: bool) -> None:
+        self.is_whole = is_whole
         self.emitter = emitter
         self.extents = extents
 
@@ -80,16 +81,22 @@ class _Threads:
             if op.result.type != i32:
                 value = self.emitter.once(arith.IndexCastOp, value, op.result.type)
             replace_results(op, [value])
-        elif isinstance(op, simt.BarrierOp | simt.BarrierVoteOp) and op.threads is None:
-            op.operands = [*op.operands, self._count()]
-        elif isinstance(op, simt.WarpSyncOp | simt.VoteOp | simt.ShuffleOp):
-            op.operands[0] = self.emitter.binary(arith.AndIOp, op.mask, self._started_lanes())
         elif isinstance(op, ReturnBase):
             self.emitter.insert(func.ReturnOp())
             Rewriter.erase_op(op)
+        elif not self.is_whole:
+            self._leave_out_idle_threads(op)
+
+    def _leave_out_idle_threads(self, op: Operation) -> None:
+        if isinstance(op, simt.BarrierOp | simt.BarrierVoteOp) and op.threads is None:
+            op.operands = [*op.operands, self._count()]
+        elif isinstance(op, simt.WarpSyncOp | simt.VoteOp | simt.ShuffleOp):
+            op.operands[0] = self.emitter.binary(arith.AndIOp, op.mask, self._started_lanes())
 
 
-def lower_function(function: vf.FuncOp, index: ModuleIndex, copied: set[object]) -> None:
+def lower_function(
+    function: vf.FuncOp, index: ModuleIndex, copied: set[object], *, is_final: bool
+) -> None:
     """The function gains three parameters: the extents of the call."""
     if INLINE in function.attributes:
         message = f"'{INLINE}' is ignored on a VF function, where the compiler decides"
@@ -101,7 +108,7 @@ def lower_function(function: vf.FuncOp, index: ModuleIndex, copied: set[object])
     extents = [entry.insert_arg(i32, len(entry.args)) for _ in _AXES]
     for extent, axis in zip(extents, _AXES, strict=True):
         extent.name_hint = f"threads_{axis}"
-    threads = _Threads(emitter, extents)
+    threads = _Threads(emitter, extents, is_whole=is_final)
     for op in list(function.body.walk()):
         emitter.cursor = op
         threads.adapt(op)

@@ -41,11 +41,39 @@ def _most_threads(call: vf.CallOp, bound: int) -> int:
     return min(bound, prod(max(1, extent or bound) for extent in call.known("threads")))
 
 
+def _calls_in(kernel: Operation, index: ModuleIndex) -> dict[vf.CallOp, int]:
+    """Each call, with its launch bound."""
+    return {op: _bound(op, index) for op in kernel.walk() if isinstance(op, vf.CallOp)}
+
+
+def _block_size(calls: dict[vf.CallOp, int]) -> int:
+    return max((_most_threads(call, bound) for call, bound in calls.items()), default=1)
+
+
+def final_functions(index: ModuleIndex) -> set[str]:
+    """The functions of which every call ends its kernel and starts all of the kernel's threads.
+
+    Their threads are a whole block that nobody waits for, so one that returns has exited.
+    """
+    final: dict[str, bool] = {}
+    for _, kernel in index.named("vf.kernel"):
+        calls = _calls_in(kernel, index)
+        threads = _block_size(calls)
+        for call in calls:
+            name = call.callee.root_reference.data
+            is_whole = prod(extent or 0 for extent in call.known("threads")) == threads
+            is_last = isinstance(call.next_op, vf.ReturnOp)
+            final[name] = final.get(name, True) and is_whole and is_last
+    return {name for name, is_final in final.items() if is_final}
+
+
 class _ScalarCore:
-    def __init__(self, kernel: vf.KernelOp, calls: dict[vf.CallOp, int], threads: int) -> None:
+    def __init__(
+        self, kernel: vf.KernelOp, calls: dict[vf.CallOp, int], threads: int, final: set[str]
+    ) -> None:
         entry = kernel.body.blocks[0]
         assert entry.first_op is not None
-        self.calls, self.threads = calls, threads
+        self.calls, self.threads, self.final = calls, threads, final
         self.emitter = Emitter(entry)
         self.emitter.cursor = entry.first_op
         self.number = self.emitter.pure(simt.ThreadIdOp(musa.Axis.X))
@@ -184,16 +212,17 @@ class _ScalarCore:
             is_started = emitter.compare("ult", self.number, count)
             start = scf.IfOp(is_started, (), Region(Block([start, scf.YieldOp()])))
         emitter.insert(start)
-        emitter.insert(simt.BarrierOp())
+        if call.callee.root_reference.data not in self.final:
+            emitter.insert(simt.BarrierOp())
         Rewriter.erase_op(call)
 
 
-def lower_kernel(kernel: vf.KernelOp, index: ModuleIndex) -> int:
+def lower_kernel(kernel: vf.KernelOp, index: ModuleIndex, final: set[str]) -> int:
     """Gives the number of threads that the new kernel must be launched with."""
     serialize_parallel_loops(kernel)
-    calls = {op: _bound(op, index) for op in kernel.walk() if isinstance(op, vf.CallOp)}
-    threads = max((_most_threads(call, bound) for call, bound in calls.items()), default=1)
-    core = _ScalarCore(kernel, calls, threads)
+    calls = _calls_in(kernel, index)
+    threads = _block_size(calls)
+    core = _ScalarCore(kernel, calls, threads, final)
     core.spread(kernel.body)
     core.emitter.sweep()
     lowered = simt.KernelOp.taking_over(kernel)
