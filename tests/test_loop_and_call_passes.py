@@ -148,3 +148,12 @@ def test_nested_parallel_loops_on_the_host():
     text = f"func.func @main(%x: $x) -> $x {{ {body} \n return %x : $x }}"
     out = musair.compile(text.replace("$x", "memref<4x5xi32>"))(GRID)
     assert_array_equal(out[0], [7 + GRID[1::2, :end].sum() for end in range(5)])
+
+
+def test_a_loop_with_no_step_is_unrolled_and_then_warned_of():
+    body = """scf.for %i = %i5 to %i5 step %i0 : i32 {
+          memref.store %i, %out[%c0] : $out
+        } {musa.unroll = 2}"""
+    module = load_module(source(body, {"out": zeros(1)}))
+    with pytest.warns(musair.MusairWarning, match="must be positive, got 0"):
+        run_passes(module, [UnrollLoops(), LowerSimt()])

@@ -229,3 +229,16 @@ musa.symbol @b : memref<1xf32, 4>
 // expected-error @+1 {{'musa.device_count' must be an integer between 1 and 64, got 0}}
 module attributes {musa.target = "mp_31", musa.device_count = 0} {
 }
+
+// -----
+
+module {
+  // expected-error @+1 {{'musa.target' must be one of mp_10, mp_21, mp_22, mp_31, got "mp_99"}}
+  module attributes {musa.target = "mp_99"} {
+  }
+}
+// -----
+
+// expected-error @+1 {{unknown target "sm_90" in 'musa.target'; choose from mp_10}}
+module attributes {musa.target = "sm_90"} {
+}

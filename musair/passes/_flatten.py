@@ -1,13 +1,16 @@
 """From `scf` to `cf`, moving each op once and keeping blocks in source order."""
 
+import warnings
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
 from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, VectorType, i64
 from xdsl.ir import Block, Operation, Region, SSAValue
 
+from musair.diagnostics import MusairWarning
+from musair.dialects._base import constant_int
 from musair.upstream import arith, cf, scf
-from musair.upstream.locations import error_at
+from musair.upstream.locations import error_at, position_of
 
 _Op = TypeVar("_Op", bound=Operation)
 
@@ -33,6 +36,14 @@ def _block(name: str | None, arguments: Sequence[SSAValue] = ()) -> Block:
 def _substitute(old: Iterable[SSAValue], new: Iterable[SSAValue]) -> None:
     for before, after in zip(old, new, strict=True):
         before.replace_all_uses_with(after)
+
+
+def _warn_of_step(loop: scf.ForOp) -> None:
+    """It is no error, since folding may leave such a step in code that never runs."""
+    step = constant_int(loop.step)
+    if step is not None and (step == 0 or (step < 0 and not scf.is_unsigned(loop))):
+        message = f"the step of a loop must be positive, got {step}; count down with scf.while"
+        warnings.warn(MusairWarning(message, position_of(loop)), stacklevel=2)
 
 
 class _Flattener:
@@ -86,6 +97,7 @@ class _Flattener:
         return merge.args
 
     def lower_for(self, op: scf.ForOp) -> Sequence[SSAValue]:
+        _warn_of_step(op)
         source = op.body.block
         header, body, done = _block("for", source.args), _block("body"), _block("endfor")
         _substitute(source.args, header.args)

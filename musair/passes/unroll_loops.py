@@ -125,7 +125,7 @@ def _end_of_whole_rounds(emitter: Emitter, loop: scf.ForOp, factor: int) -> SSAV
     span = emitter.binary(arith.SubiOp, loop.ub, loop.lb)
     trips = emitter.binary(arith.CeilDivUIOp, span, loop.step)
     whole = emitter.binary(arith.SubiOp, trips, emitter.binary(arith.RemUIOp, trips, factor))
-    end = emitter.value(emitter.add(loop.lb, emitter.mul(whole, loop.step)))
+    end = emitter.value(emitter.add(loop.lb, emitter.mul(whole, loop.step)), loop.lb.type)
     runs = emitter.compare("ult" if scf.is_unsigned(loop) else "slt", loop.lb, loop.ub)
     return emitter.select(runs, end, loop.lb)
 

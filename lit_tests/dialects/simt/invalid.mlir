@@ -342,3 +342,11 @@ func.func @shuffle_width(%i: i32, %f: f32) attributes {musa.device} {
 }, {
   simt.return
 }) : () -> ()
+
+// -----
+
+// expected-error @+1 {{a kernel has no results}}
+"simt.kernel"() <{sym_name = "generic", function_type = () -> i32}> ({
+  simt.return
+}, {
+}) : () -> ()

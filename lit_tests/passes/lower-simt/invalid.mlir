@@ -105,3 +105,13 @@ tile.kernel @k(%m: memref<f32, 1>) {
   func.call @f(%m) : (memref<f32, 1>) -> ()
   tile.return
 }
+
+// -----
+
+func.func @counts_down(%from: index, %to: index) {
+  %down = arith.constant -1 : index
+  // expected-warning @+1 {{the step of a loop must be positive, got -1}}
+  scf.for %i = %from to %to step %down {
+  }
+  return
+}
