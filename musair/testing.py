@@ -1,20 +1,42 @@
-"""Sets up lit for tests of musair's commands. A whole `lit.cfg.py` is:
+"""For tests of passes, in Python or under lit. A whole `lit.cfg.py` is:
 
 import musair.testing
 
 musair.testing.configure_lit(config, lit_config)
 """
 
+from __future__ import annotations
+
 import os
 import shlex
 import shutil
 import sysconfig
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-__all__ = ["configure_lit"]
+if TYPE_CHECKING:
+    from xdsl.dialects.builtin import ModuleOp
+    from xdsl.passes import ModulePass
+
+__all__ = ["configure_lit", "transform"]
 
 _INHERITED = ("HOME", "PYTHONPATH", "TMPDIR", "XDG_CACHE_HOME")
+
+
+def transform(
+    source: str | Path | ModuleOp, *passes: ModulePass, target: str | None = None
+) -> ModuleOp:
+    """What musa-opt does: parses IR text or a file, or copies a module, and runs `passes` on it.
+
+    The IR is verified at every step. Raises `InputError`.
+    """
+    # Imported here, so that lit starts quickly.
+    from musair.driver.passes import run_passes
+    from musair.driver.source import load_module
+
+    module = load_module(source, target=target)
+    run_passes(module, passes)
+    return module
 
 
 def configure_lit(config: Any, lit_config: Any) -> None:

@@ -14,8 +14,6 @@ from xdsl.utils.hints import isa
 from musair.dialects.traits import runs_on_device
 from musair.upstream.locations import error_at
 
-__all__ = ["check_last_level"]
-
 
 def _named(dialect: str, names: str) -> frozenset[str]:
     return frozenset(f"{dialect}.{name}" for name in names.split())

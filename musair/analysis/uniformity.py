@@ -10,6 +10,7 @@ from xdsl.traits import MemoryEffectKind
 
 from musair.analysis.dataflow import forwarded, steering_operands
 from musair.analysis.effects import effects
+from musair.upstream.dominance import successors
 
 __all__ = ["Uniformity", "Varies"]
 
@@ -46,10 +47,6 @@ _STRUCTURED = ("scf.for", "scf.while", "scf.if", "scf.index_switch", "scf.execut
 _Node = SSAValue | Block
 
 
-def _successors(block: Block) -> list[Block]:
-    return list(block.last_op.successors) if block.last_op else []
-
-
 def _postdominators(region: Region) -> tuple[dict[Block, int], dict[Block, int]]:
     """Each block's bit, and the bits of the blocks that every path from it to an exit passes."""
     bits = {block: 1 << place for place, block in enumerate(region.blocks)}
@@ -58,7 +55,7 @@ def _postdominators(region: Region) -> tuple[dict[Block, int], dict[Block, int]]
     while changed:
         changed = False
         for block in reversed(bits):
-            common = reduce(and_, [after[each] for each in _successors(block)] or [0])
+            common = reduce(and_, [after[each] for each in successors(block)] or [0])
             changed |= after[block] != common | bits[block]
             after[block] = common | bits[block]
     return bits, after
@@ -114,14 +111,14 @@ class Uniformity:
     @staticmethod
     def _steered(branch: Block, bits: dict[Block, int], joins: int) -> Iterator[_Node]:
         """The blocks up to where the paths from a branch join, and the arguments there too."""
-        seen, pending = set(), _successors(branch)
+        seen, pending = set(), list(successors(branch))
         while pending:
             if (block := pending.pop()) not in seen:
                 seen.add(block)
                 yield from block.args
                 if not bits[block] & joins:
                     yield block
-                    pending += _successors(block)
+                    pending += successors(block)
         if not joins and (holder := branch.parent_op()):
             yield from holder.results
 

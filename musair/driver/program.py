@@ -32,8 +32,6 @@ from musair.runtime.launch import Image
 from musair.runtime.memory import DEFINED, Source
 from musair.runtime.shadow import AccessKind
 
-__all__ = ["Program", "compile"]
-
 
 def _copy_in(host: Host, port: Port, type: Attribute, array: Array) -> Value:
     if not isinstance(type, MemRefType):

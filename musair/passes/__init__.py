@@ -7,7 +7,7 @@ from xdsl.passes import ModulePass
 
 from musair.passes._remarks import remark
 
-__all__ = ["pass_names", "pass_type", "remark"]
+__all__ = ["remark"]
 
 
 def pass_names() -> list[str]:

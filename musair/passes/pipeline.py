@@ -10,8 +10,6 @@ from xdsl.passes import ModulePass
 from musair.diagnostics import UsageError
 from musair.passes import pass_type
 
-__all__ = ["LEVELS", "Insertions", "standard_passes"]
-
 LEVELS = ("tile", "simt", "ref")
 
 Insertions = Mapping[str, ModulePass | Sequence[ModulePass]]

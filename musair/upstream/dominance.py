@@ -9,7 +9,7 @@ from musair.diagnostics import InputError, Note
 from musair.upstream.locations import position_of
 
 
-def _successors(block: Block) -> Sequence[Block]:
+def successors(block: Block) -> Sequence[Block]:
     last = block.last_op
     return [s for s in last.successors if s.parent is block.parent] if last else ()
 
@@ -18,15 +18,15 @@ def postorder(entry: Block) -> list[Block]:
     """The blocks that `entry` reaches, each after its successors, back edges aside."""
     order: list[Block] = []
     seen = {entry}
-    stack = [(entry, iter(_successors(entry)))]
+    stack = [(entry, iter(successors(entry)))]
     while stack:
-        _, successors = stack[-1]
-        following = next((s for s in successors if s not in seen), None)
+        _, unvisited = stack[-1]
+        following = next((s for s in unvisited if s not in seen), None)
         if following is None:
             order.append(stack.pop()[0])
         else:
             seen.add(following)
-            stack.append((following, iter(_successors(following))))
+            stack.append((following, iter(successors(following))))
     return order
 
 
@@ -36,7 +36,7 @@ def _immediate_dominators(entry: Block) -> dict[Block, Block]:
     rank = {block: index for index, block in enumerate(order)}
     predecessors: dict[Block, list[Block]] = {block: [] for block in order}
     for block in order:
-        for successor in _successors(block):
+        for successor in successors(block):
             predecessors[successor].append(block)
     parent = {entry: entry}
 

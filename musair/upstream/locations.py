@@ -15,7 +15,7 @@ from xdsl.ir import Attribute, Operation
 
 from musair.diagnostics import InputError, Position
 
-__all__ = ["error_at", "inherit_locations", "position_of"]
+__all__ = ["error_at", "position_of"]
 
 
 def position_in(location: Attribute) -> Position | None:

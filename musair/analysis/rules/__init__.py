@@ -8,8 +8,6 @@ from xdsl.utils.exceptions import VerifyException
 from musair.analysis.symbols import ModuleIndex
 from musair.upstream.locations import error_at
 
-__all__ = ["check_module"]
-
 _DEVICE = frozenset({"musa", "tile", "simt", "tme", "tce", "vf", "ref"})
 
 # Each module has a `check(index)` that raises InputError. It is imported only for IR that has ops
