@@ -286,3 +286,13 @@ def test_stock_xdsl_opt_loads_our_dialects():
     example = ROOT / "examples" / "tme_copy.mlir"
     done = subprocess.run([SCRIPTS / "xdsl-opt", example], capture_output=True, text=True)
     assert "tme.load %tile, %from box [32, 32]" in done.stdout, done.stderr
+
+
+def test_a_lone_carriage_return_ends_a_comment(opt):
+    Path("old.mlir").write_bytes(f"// All of it.\n{PROGRAM}".replace("\n", "\r").encode())
+    assert opt("old.mlir").out == opt("in.mlir").out
+
+
+def test_cpp_is_pointed_to_the_importer(opt):
+    Path("k.mu").write_text("__global__ void k() {}")
+    assert "musa-translate --import-musa" in opt("k.mu", status=1).err

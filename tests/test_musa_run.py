@@ -12,6 +12,7 @@ import pytest
 from kernels import source, zeros
 
 import musair
+from musair.passes.cse import Cse
 from musair.tools.run import main
 
 ADD = Path(__file__).parents[1] / "examples" / "vector_add.mlir"
@@ -226,3 +227,16 @@ def test_arrays_that_numpy_cannot_make_are_refused(musa_run, shape, message):
 
 def test_the_entry_may_be_spelled_as_in_the_ir(musa_run):
     assert musa_run(*BOTH, "--entry", "@main", "--output", "sum.npy") == (0, "")
+
+
+@pytest.mark.parametrize(
+    "after", [{"lower-simt": [Cse]}, {"lower-simt": Cse}, {"lower-simt": "cse"}, [Cse()]]
+)
+def test_what_is_no_pass_is_refused_with_an_example(after):
+    with pytest.raises(musair.MusairError, match=r"as in .*MyPass\(\)"):
+        musair.compile(ADD, after=after)
+
+
+def test_a_boolean_is_true_whenever_numpy_says_so():
+    flags = np.uint8([0, 1, 2, 254]).view(bool)
+    assert musair.compile(identity("memref<4xi1>"))(flags).tolist() == [False, True, True, True]

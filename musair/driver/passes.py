@@ -8,7 +8,7 @@ from xdsl.passes import ModulePass
 from xdsl.utils.exceptions import DiagnosticException, VerifyException
 
 from musair.analysis.rules import check_module
-from musair.diagnostics import InputError, InternalError, MusairError, Note
+from musair.diagnostics import InputError, InternalError, MusairError, Note, UsageError
 from musair.driver.context import make_context
 from musair.passes.pipeline import Insertions, standard_passes
 from musair.upstream.locations import blamed, inherit_locations
@@ -36,6 +36,10 @@ def _pass_traceback(error: BaseException) -> str:
 
 def run_pass(ctx: Context, module: ModuleOp, module_pass: ModulePass) -> None:
     """Applies one pass, gives new ops a location, and verifies the result."""
+    if not isinstance(module_pass, ModulePass):
+        raise UsageError(
+            f"a pass is an instance of a ModulePass, as in MyPass(), got {module_pass!r}"
+        )
     name = module_pass.name
     try:
         module_pass.apply(ctx, module)

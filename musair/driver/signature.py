@@ -97,7 +97,8 @@ class Port:
     def _converted(self, array: Array, *, is_literal: bool) -> Array | None:
         kind, wanted = array.dtype.kind, self.dtype
         if array.dtype == wanted:
-            return array
+            # NumPy takes any byte but 0 for true, and an i1 only the lowest bit.
+            return np.asarray(array.view(np.uint8) != 0) if kind == "b" else array
         if wanted.kind == "i" and kind == "u" and array.itemsize == wanted.itemsize:
             return array.view(wanted)
         if is_narrow_float(wanted) and array.dtype == np.float32:

@@ -7,7 +7,7 @@ from pathlib import Path
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp, StringAttr
 
-from musair.diagnostics import InputError, Unsaved, UsageError, remember_source
+from musair.diagnostics import InputError, Note, Unsaved, UsageError, remember_source
 from musair.driver.context import make_context
 from musair.driver.passes import verify
 from musair.hardware.targets import TARGETS
@@ -41,7 +41,7 @@ def decode(data: bytes, name: str) -> str:
 
 
 def _normalize(text: str) -> str:
-    return text.removeprefix("\ufeff").replace("\r\n", "\n")
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_source(path: str | Path) -> tuple[str, str]:
@@ -79,7 +79,14 @@ def set_target(module: ModuleOp, target: str | None) -> None:
 
 def load_text(ctx: Context, text: str, name: str, target: str | None = None) -> ModuleOp:
     """Parses and verifies `text`."""
-    module = parse_module(ctx, text, name)
+    try:
+        module = parse_module(ctx, text, name)
+    except InputError as error:
+        if name.endswith((".mu", ".cu")):
+            error.notes.append(
+                Note("this reads IR; musa-translate --import-musa makes it from C++")
+            )
+        raise
     set_target(module, target)
     verify(module)
     return module

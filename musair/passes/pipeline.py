@@ -48,7 +48,7 @@ def _dialects_in(op: Operation) -> set[str]:
 
 def _inserted(insertions: Insertions, name: str) -> Sequence[ModulePass]:
     passes = insertions.get(name, ())
-    return (passes,) if isinstance(passes, ModulePass) else passes
+    return (passes,) if isinstance(passes, ModulePass | type | str) else passes
 
 
 def standard_passes(
@@ -69,6 +69,8 @@ def standard_passes(
     stages = [stage for stage in _STAGES if LEVELS.index(stage.level) <= LEVELS.index(level)]
     names = [stage.name for stage in stages]
     before, after = before or {}, after or {}
+    if not isinstance(before, Mapping) or not isinstance(after, Mapping):
+        raise UsageError('say which pass to go next to, as in after={"lower-tile": [MyPass()]}')
     for anchor in (*before, *after):
         if anchor not in names:
             raise UsageError(
