@@ -6,16 +6,14 @@ from enum import Enum, auto
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from musair.analysis.control_flow import Step
 from musair.dialects import ref
 from musair.dialects.musa import Scope as FenceScope
 from musair.interpreter.semantics.table import Fields
 from musair.native import atomics
+from musair.native.elements import load_elements, store_elements
 from musair.native.layout import WORD, pointer_place
 from musair.native.llvm import I1, I8, I64, Type, Value, Variable, integer
-from musair.native.ops.vectors import placed
 from musair.native.representation import byte_size, constant_numbers, load, store
 from musair.native.scope import Scope, Thread
 from musair.native.views import Use, look_up_any, view_of
@@ -129,27 +127,6 @@ def _constant_offsets(thread: Thread, slot: int) -> list[int] | None:
     return offsets if max(map(abs, offsets)) < _LARGEST_OFFSET else None
 
 
-def _runs(offsets: list[int]) -> list[list[int]]:
-    """Groups the elements whose offsets follow one another. Of equal offsets, the last is last."""
-    order = np.argsort(offsets, kind="stable")
-    breaks = np.flatnonzero(np.diff(np.take(offsets, order)) != 1) + 1
-    return [run.tolist() for run in np.split(order, breaks)]
-
-
-def _gather_runs(start: Value, offsets: list[int], type: Type) -> Value:
-    vector, size = start.code.zeros(type), byte_size(type.times(0))
-    for run in _runs(offsets):
-        vector = placed(vector, run, load(start.at(offsets[run[0]] * size), type.times(len(run))))
-    return vector
-
-
-def _scatter_runs(start: Value, offsets: list[int], vector: Value) -> None:
-    size = byte_size(vector.type.times(0))
-    for run in _runs(offsets):
-        part = vector.shuffle(run) if len(run) > 1 else vector.element(run[0])
-        store(start.at(offsets[run[0]] * size), part)
-
-
 def _gather_or_scatter(thread: Thread, step: Step) -> Value | None:
     """With constant offsets, one check of their span nearly always covers all elements."""
     scope, code = thread.scope, thread.code
@@ -178,10 +155,10 @@ def _gather_or_scatter(thread: Thread, step: Step) -> Value | None:
     def in_runs() -> None:
         start = view.place(pointer, thread.number)
         if step.results:
-            vector = _gather_runs(start, offsets, data.type)
+            vector = load_elements(start, offsets, data.type)
             result.set((mask or code.constant(I1, 1)).select(vector, data))
         else:
-            _scatter_runs(start, offsets, data)
+            store_elements(start, offsets, data)
 
     code.either(is_simple, in_runs, one_by_one, likely=True)
     return result.get()

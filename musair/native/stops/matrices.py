@@ -18,7 +18,7 @@ from musair.native.llvm import I8, I64, Value, integer
 from musair.native.ops.integers import floor_quotient
 from musair.native.scope import Thread
 from musair.native.stops.copies import Buffer, is_among
-from musair.native.stops.products import SUM_BYTES, Product, first_element
+from musair.native.stops.products import SUM_BYTES, Product, spread_bits
 from musair.native.stops.site import Site, stop
 
 _Params = dict[str, list[Value]]
@@ -37,14 +37,12 @@ def _mma(site: Site) -> None:
         with code.loop(layout.threads) as lane:
             for role, (held, element) in factors.items():
                 values = product.values(site.operand(role, start + lane).bits(), element)
-                first = first_element(held, lane)
-                row, k = first // depth, first % depth
-                for index, offset in enumerate(held.element_offsets()):
-                    place = product.factor(role, row + offset // depth, k + offset % depth)
-                    place.store(values.element(index))
+                first = spread_bits(lane, held.thread_strides)
+                places = [divmod(offset, depth) for offset in held.element_offsets()]
+                product.set_factors(role, (first // depth, first % depth), places, values)
         product.multiply()
         with code.loop(layout.threads) as lane:
-            total = site.operand("c", start + lane) + product.share(layout, lane)
+            total = site.operand("c", start + lane) + product.share(lane)
             Thread(site.scope, start + lane).put(site.step.results[0], total)
 
 
@@ -88,7 +86,7 @@ def _accumulate(site: Site, product: Product, start: Value) -> None:
         code.clear(zeros, layout.elements * SUM_BYTES)
     with code.loop(SQUAD_THREADS) as lane:
         old = adds.select(source.view.place(source.start, start + lane), zeros).load(type)
-        share = product.share(layout, lane)
+        share = product.share(lane)
         total = old + share if op.negate is None else old - share
         target.view.place(target.start, start + lane).store(total)
 
@@ -126,16 +124,8 @@ def _fetch_tile(site: Site, product: Product, role: str, element: Element, start
         offset, column = row * stride + within, within * 8 // element.bits
         code.either(is_aligned, at_once, by_bytes, likely=True)
         values = product.values(_elements(data.load(I8.times(chunk)), element), element)
-
-        def place(index: int) -> Value:
-            at = (row, column + index) if k_major else (column + index, row)
-            return product.factor(role, *at)
-
-        if k_major == (role == "a"):
-            place(0).store(values)
-        else:
-            for index in range(values.type.length):
-                place(index).store(values.element(index))
+        places = [(0, n) if k_major else (n, 0) for n in range(values.type.length)]
+        product.set_factors(role, (row, column) if k_major else (column, row), places, values)
 
 
 @stop("ref.mma_async")
@@ -210,7 +200,7 @@ def _conv(site: Site) -> None:
         for extent in extents:
             count *= extent
             site.require(count <= site.scope.read(LaunchField.SHARED_BYTES))
-        code.clear(product.result(0), product.m * product.n * SUM_BYTES)
+        code.clear(product.result, product.m * product.n * SUM_BYTES)
         with code.loop(count) as tap:
             taps = []
             for extent in extents:

@@ -1,15 +1,20 @@
-"""The arithmetic of the matrix instructions, on matrices of f32 or i32 in a frame."""
+"""The arithmetic of the matrix instructions, on matrices of f32 or i32 in a frame.
+
+All extents are powers of two, so where an element lies is given by a stride for each bit of its
+row and its column.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import partial
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 from musair.dialects._matrix import element_type
 from musair.hardware.layouts import Layout
 from musair.hardware.mma import Element, accumulates_floats
 from musair.interpreter.semantics.products import TF32_BITS
+from musair.native.elements import load_elements, store_elements
 from musair.native.llvm import F32, I8, I32, POINTER, VOID, Function, Type, Value
 from musair.native.ops.narrow_floats import widen
 from musair.native.scope import Scope
@@ -19,28 +24,79 @@ SUM_BYTES = 4
 _TILE_ROWS, _TILE_COLUMNS = 4, 16
 
 
-class Product(NamedTuple):
-    """A is M x K, B is K x N, and their product is M x N. All three are row-major."""
+def spread_bits(number: Value, strides: Sequence[int]) -> Value:
+    """The sum of the strides of the set bits. Those that double from bit to bit move together."""
+    total, first = number.code.word(0), 0
+    for end in range(1, len(strides) + 1):
+        if end == len(strides) or strides[end] != 2 * strides[end - 1]:
+            total += (number >> first & (1 << end - first) - 1) * strides[first]
+            first = end
+    return total
 
-    m: int
-    n: int
+
+def _spread(number: int, strides: Sequence[int]) -> int:
+    return sum(stride for bit, stride in enumerate(strides) if number >> bit & 1)
+
+
+def _doubling(first: int, extent: int) -> list[int]:
+    return [first << bit for bit in range(extent.bit_length() - 1)]
+
+
+@dataclass(frozen=True)
+class Product:
+    """A, which is M x K, and the product are row-major. B is cut into panels of K rows.
+
+    The columns of B and of the product are reordered so that each thread's are adjacent.
+    """
+
+    layout: Layout
     k: int
     type: Type
     scratch: Value
 
     @staticmethod
     def of(scope: Scope, layout: Layout, depth: int, a: Element, b: Element) -> Product:
-        m, n = layout.shape
         type = F32 if accumulates_floats(a.name, b.name) else I32
-        return Product(m, n, depth, type, scope.frame.at(scope.layout.matrices))
+        return Product(layout, depth, type, scope.frame.at(scope.layout.matrices))
+
+    @property
+    def m(self) -> int:
+        return self.layout.shape[0]
+
+    @property
+    def n(self) -> int:
+        return self.layout.shape[1]
+
+    @property
+    def result(self) -> Value:
+        return self.scratch.at((self.m + self.n) * self.k * SUM_BYTES)
+
+    @cached_property
+    def _column_strides(self) -> list[int]:
+        order = [
+            s for s in (*self.layout.element_strides, *self.layout.thread_strides) if s < self.n
+        ]
+        return [1 << order.index(stride) for stride in _doubling(1, self.n)]
+
+    def _strides(self, role: str) -> tuple[list[int], list[int]]:
+        """For the bits of a row of A or a column of B, and for those of k."""
+        if role == "a":
+            return _doubling(self.k, self.m), _doubling(1, self.k)
+        width = min(self.n, _TILE_COLUMNS)
+        columns = [s if s < width else s * self.k for s in self._column_strides]
+        return columns, _doubling(width, self.k)
 
     def factor(self, role: str, row: Value, k: Value) -> Value:
         """The place of an element. `row` counts up to M for A, and up to N for B."""
-        index = row * self.k + k if role == "a" else k * self.n + row + self.m * self.k
-        return self.scratch.at(index * SUM_BYTES)
+        by_row, by_k = map(spread_bits, (row, k), self._strides(role))
+        return self.scratch.at((by_row + by_k + self.m * self.k * (role == "b")) * SUM_BYTES)
 
-    def result(self, index: Value | int) -> Value:
-        return self.scratch.at((index + (self.m + self.n) * self.k) * SUM_BYTES)
+    def set_factors(
+        self, role: str, first: tuple[Value, Value], places: Sequence[Sequence[int]], values: Value
+    ) -> None:
+        """`places` are (row, k) from `first`, with which they have no bit in common."""
+        offsets = [sum(map(_spread, place, self._strides(role))) for place in places]
+        store_elements(self.factor(role, *first), offsets, values)
 
     def values(self, bits: Value, element: Element) -> Value:
         """Exactly. An element of 4 bits is in the low half of a byte."""
@@ -55,44 +111,37 @@ class Product(NamedTuple):
 
     def multiply(self, *, adds: bool = False) -> None:
         """Sets the product, or adds to it."""
-        code, key = self.scratch.code, ("multiply", *self[:4], adds)
+        code, key = self.scratch.code, ("multiply", self.layout.shape, self.k, self.type, adds)
         write = partial(self._write_multiply, adds=adds)
         code.call(code.module.function(key, VOID, [POINTER], write), self.scratch)
 
     def _write_multiply(self, code: Function, *, adds: bool) -> None:
-        product = self._replace(scratch=code.parameters[0])
+        (scratch,) = code.parameters
+        result = replace(self, scratch=scratch).result
         rows, columns = min(self.m, _TILE_ROWS), min(self.n, _TILE_COLUMNS)
         type = self.type.times(columns)
-        with code.loop(self.n, columns) as column, code.loop(self.m, rows) as first:
-            places = [product.result((first + row) * self.n + column) for row in range(rows)]
+        with code.loop(self.m, rows) as first, code.loop(self.n, columns) as column:
+            left = scratch.at(first * (self.k * SUM_BYTES))
+            right = scratch.at((column + self.m) * (self.k * SUM_BYTES))
+            corner = result.at((first * self.n + column) * SUM_BYTES)
+            places = [corner.at(row * self.n * SUM_BYTES) for row in range(rows)]
             sums = [code.variable(at.load(type) if adds else code.zeros(type)) for at in places]
-            with code.loop(self.k) as k:
-                b = product.factor("b", column, k).load(type)
+            with code.loop(self.k * SUM_BYTES, SUM_BYTES) as k:
+                b = right.at(k * columns).load(type)
                 for row, total in enumerate(sums):
-                    a = product.factor("a", first + row, k).load(self.type).spread(columns)
+                    a = left.at(k + row * self.k * SUM_BYTES).load(self.type).spread(columns)
                     old = total.get()
                     total.set(a.intrinsic("fmuladd", b, old) if type.is_float else a * b + old)
             for place, total in zip(places, sums, strict=True):
                 place.store(total.get())
         code.give()
 
-    def share(self, layout: Layout, thread: Value) -> Value:
-        """The elements of the product that a thread holds."""
-        start = self.result(first_element(layout, thread))
-        return gathered(layout, lambda index: start.at(index * SUM_BYTES).load(self.type))
+    def share(self, thread: Value) -> Value:
+        """The elements of the product that a thread holds. It is counted within the layout."""
 
+        def moved(index: int) -> int:
+            return index - index % self.n + _spread(index % self.n, self._column_strides)
 
-def first_element(layout: Layout, thread: Value) -> Value:
-    """The flat index of the first element of a thread, which is counted within the layout."""
-    index = thread.code.word(0)
-    for bit, stride in enumerate(layout.thread_strides):
-        index |= (thread >> bit & 1) * stride
-    return index
-
-
-def gathered(layout: Layout, element: Callable[[int], Value]) -> Value:
-    first, *rest = map(element, layout.element_offsets())
-    vector = first.spread(layout.elements)
-    for index, value in enumerate(rest, 1):
-        vector = vector.replace(index, value)
-    return vector
+        first = spread_bits(thread, list(map(moved, self.layout.thread_strides)))
+        offsets = list(map(moved, self.layout.element_offsets()))
+        return load_elements(self.result.at(first * SUM_BYTES), offsets, self.type)
