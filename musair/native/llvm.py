@@ -14,7 +14,13 @@ from typing import NamedTuple
 
 _FLOAT_BITS = {"half": 16, "float": 32, "double": 64}
 _WEIGHTS = {None: "", True: ", !prof !0", False: ", !prof !1"}
-_METADATA = '!0 = !{!"branch_weights", i32 2000, i32 1}\n!1 = !{!"branch_weights", i32 1, i32 2000}'
+_ROLLED = ", !llvm.loop !2"
+_METADATA = """
+!0 = !{!"branch_weights", i32 2000, i32 1}
+!1 = !{!"branch_weights", i32 1, i32 2000}
+!2 = distinct !{!2, !3}
+!3 = !{!"llvm.loop.unroll.disable"}
+"""
 
 
 class Type(NamedTuple):
@@ -346,18 +352,19 @@ class Function:
         self.place(after)
 
     @contextmanager
-    def repeat(self, condition: Callable[[], Value]) -> Iterator[None]:
+    def repeat(self, condition: Callable[[], Value], *, is_hot: bool = False) -> Iterator[None]:
+        """Only a hot loop may be unrolled, as that takes most of the time to compile."""
         top = self.label()
         self.place(top)
         with self.when(condition()):
             yield
-            self.jump(top)
+            self._end(f"br label %{top}{_ROLLED * (not is_hot)}")
 
     @contextmanager
-    def loop(self, stop: Value | int, step: int = 1) -> Iterator[Value]:
+    def loop(self, stop: Value | int, step: int = 1, *, is_hot: bool = False) -> Iterator[Value]:
         """Over `range(0, stop, step)`."""
         counter = self.variable(0)
-        with self.repeat(lambda: counter.get() < stop):
+        with self.repeat(lambda: counter.get() < stop, is_hot=is_hot):
             yield (index := counter.get())
             counter.set(index + step)
 

@@ -209,6 +209,7 @@ class Scope:
             axis, block = list(Axis).index(step.op.axis.data), self.plan.block
             thread = thread // prod(block[:axis])
             thread = thread % block[axis] if prod(block[axis + 1 :]) > 1 else thread
+            # This changes nothing, but tells LLVM that sums with the id do not overflow.
             thread = thread & (1 << (block[axis] - 1).bit_length()) - 1
         return thread.resize(result_type(step))
 

@@ -126,7 +126,7 @@ class Product:
             corner = result.at((first * self.n + column) * SUM_BYTES)
             places = [corner.at(row * self.n * SUM_BYTES) for row in range(rows)]
             sums = [code.variable(at.load(type) if adds else code.zeros(type)) for at in places]
-            with code.loop(self.k * SUM_BYTES, SUM_BYTES) as k:
+            with code.loop(self.k * SUM_BYTES, SUM_BYTES, is_hot=True) as k:
                 b = right.at(k * columns).load(type)
                 for row, total in enumerate(sums):
                     a = left.at(k + row * self.k * SUM_BYTES).load(self.type).spread(columns)
