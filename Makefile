@@ -2,9 +2,11 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 JOBS ?= auto
+EXECUTION_TESTS = $(shell grep -lE 'musair\.compile|^from (kernels|[a-z]+_support) ' tests/test_*.py \
+	| grep -v test_native)
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test pytest lit lint docs venv compiler clean
+.PHONY: demo test test-native bench pytest lit lint docs venv compiler clean
 
 demo: venv
 	"$(BIN)/python" examples/demo.py
@@ -13,6 +15,18 @@ test: pytest lit
 
 pytest: compiler
 	"$(BIN)/pytest" -q -n $(JOBS)
+
+# Reruns every test that calls `musair.compile`, with the native engine's results.
+test-native: compiler
+	"$(BIN)/pytest" -q -n $(JOBS) --engine native $(EXECUTION_TESTS)
+
+# PEER_PYTHON has pyopencl, triton and torch. Without them, those peers are left out.
+bench: compiler
+	"$(BIN)/python" benchmarks/run_time.py $(if $(PEER_PYTHON),--peer-python $(PEER_PYTHON))
+	"$(BIN)/python" benchmarks/resnet18.py --no-peer
+	"$(BIN)/python" benchmarks/resnet18.py --no-peer --engine native
+	"$(BIN)/python" benchmarks/checker_scaling.py
+	"$(BIN)/python" benchmarks/compile_time.py
 
 # FILECHECK=/path/to/FileCheck runs the suite with LLVM's tool in place of PyPI's.
 lit: compiler

@@ -1,6 +1,6 @@
 """CPU time and memory of a whole checked musa-run of ResNet-18, beside Oclgrind's for a small GEMM.
 
-python benchmarks/resnet18.py [--target T] [--no-peer]
+python benchmarks/resnet18.py [--target T] [--engine E] [--no-peer]
 
 ResNet-18 is 1.8 billion multiply-adds. Oclgrind, with its race and initialisation checks, gets one
 256-cubed sgemm: 17 million. Exits 1 if musair takes longer than that, or more than 4 GB.
@@ -53,7 +53,7 @@ def measure(command, folder):
     return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
-def run_resnet(target, folder):
+def run_resnet(target, engine, folder):
     case = json.loads((MODEL / "case.json").read_text())
     command = [Path(sysconfig.get_path("scripts")) / "musa-run", MODEL / "model.mlir"]
     rng = np.random.RandomState(case["seed"])
@@ -62,12 +62,12 @@ def run_resnet(target, folder):
         np.save(folder / f"{number}.npy", values.astype(np.float32))
         command += ["--input", f"{number}.npy"]
     command += ["--target", target, "--expect", MODEL / "expected0.npy", "--stats", "stats.json"]
-    command += ["--rtol", str(case["rtol"]), "--atol", str(case["atol"])]
+    command += ["--engine", engine, "--rtol", str(case["rtol"]), "--atol", str(case["atol"])]
     seconds, megabytes = measure(command, folder)
     launches = json.loads((folder / "stats.json").read_text())["launches"]
     in_kernels = sum(launch["cpu_seconds"] for launch in launches)
     print(
-        f"musair, ResNet-18 on {target}: {seconds:.1f} s ({in_kernels:.1f} s in "
+        f"musair's {engine} engine, ResNet-18 on {target}: {seconds:.1f} s ({in_kernels:.1f} s in "
         f"{len(launches)} launches), {megabytes:.0f} MB"
     )
     return seconds, megabytes
@@ -88,10 +88,11 @@ def run_oclgrind(folder):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--target", default="mp_31")
+    parser.add_argument("--engine", default="interpreter")
     parser.add_argument("--no-peer", action="store_true", help="leave Oclgrind out")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        seconds, megabytes = run_resnet(arguments.target, Path(scratch))
+        seconds, megabytes = run_resnet(arguments.target, arguments.engine, Path(scratch))
         limit = float("inf") if arguments.no_peer else run_oclgrind(Path(scratch))
     return int(seconds >= limit or megabytes >= MOST_MEGABYTES)
 

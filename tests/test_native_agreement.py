@@ -12,7 +12,13 @@ from random_kernels import random_program
 import musair
 from musair.driver.passes import lower
 from musair.driver.source import load_module
+from musair.interpreter.semantics.table import FACTORIES
+from musair.native.accesses import ACCESSES
 from musair.native.ops import narrow_floats
+from musair.native.ops.table import PRECONDITIONS, WRITERS
+from musair.native.planning.stages import WITHOUT_EFFECT
+from musair.native.planning.values import GIVEN, THREAD_IDS
+from musair.native.stops import STOPS
 
 SEEDS = range(*map(int, os.environ.get("MUSAIR_SEEDS", "0:8").split(":")))
 NARROW = {
@@ -36,6 +42,14 @@ def test_random_programs(seed):
     assert len(np.unique(expected[-1])) > 1
     for ours, theirs in zip(found, expected, strict=True):
         assert_array_equal(ours.view(np.uint8), theirs.view(np.uint8))
+
+
+def test_every_op_that_the_interpreter_has_for_kernels_is_translated():
+    # No `ref` program has these: they are lowered to other vector ops.
+    lowered = {"vector.create_mask", "vector.to_elements"}
+    for_kernels = {n for n in FACTORIES if n.split(".")[0] in ("ref", "arith", "math", "vector")}
+    known = {*WRITERS, *PRECONDITIONS, *ACCESSES, *STOPS, *GIVEN, *THREAD_IDS, *WITHOUT_EFFECT}
+    assert for_kernels - lowered - known == set()
 
 
 def run_native(body, arrays):

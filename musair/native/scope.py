@@ -194,6 +194,8 @@ class Scope:
                 return self._block_property(op).resize(result_type(step))
         if op.name == "arith.constant":
             return constant(code, step)
+        if op.name == "vector.step":
+            return code.vector(I64, range(result_type(step).length))
         return compute(step, [self.invariant(operand) for operand in step.operands])[0]
 
     def _block_property(self, op: IdBase) -> Value:

@@ -1,5 +1,6 @@
 """Floating-point arithmetic. Every op rounds to its type, and none is fused or reordered."""
 
+import math
 from collections.abc import Callable
 from operator import add, mul, neg, sub
 
@@ -26,6 +27,7 @@ _LIBRARY = {
 }
 # An integer's bits below these are at most a sticky bit once it is too large for an f64.
 _STICKY_BIT, _EXACT_INTEGERS = 1 << 11, 1 << 53
+_EXP_RANGE, _EXP_TERMS, _ROUNDER = 200.0, 12, 1.5 * 2**52
 
 
 def _intrinsic(name: str) -> Callable[..., Value]:
@@ -119,8 +121,22 @@ def _in_double(step: Step, *operands: Value) -> list[Value]:
     ]
 
 
+def _exponential(x: Value) -> Value:
+    """Good to about 46 bits, which is plenty for an f32, and done in vector instructions."""
+    x = (x > _EXP_RANGE).select(_EXP_RANGE, (x < -_EXP_RANGE).select(-_EXP_RANGE, x))
+    # The sum is rounded to an integer, which is left in its low bits.
+    shifted = x * math.log2(math.e) + _ROUNDER
+    rest = x - (shifted - _ROUNDER) * math.log(2)
+    series = x.code.constant(x.type, 0)
+    for power in reversed(range(_EXP_TERMS)):
+        series = series.intrinsic("fmuladd", rest, 1 / math.factorial(power))
+    return series * (shifted.bits() + 1023 << 52).bitcast(x.type)
+
+
 @writes(*_LIBRARY)
 def _library(step: Step, *operands: Value) -> Value:
+    if step.op.name == "math.exp" and result_type(step).bits < F64.bits:
+        return round_to(_exponential(*_in_double(step, *operands)), _type_of(step))
     result = _call_library(_LIBRARY[step.op.name], *_in_double(step, *operands))
     return round_to(result, _type_of(step))
 

@@ -23,7 +23,7 @@ from musair.runtime.launch import Extents
 # The interpreter does these for us.
 HANDED_OVER = ("ref.print", "musa.malloc", "musa.free")
 # Copies and multiplies end as soon as they start, so there is nothing to wait for.
-_WITHOUT_EFFECT = ("ref.commit", "ref.drain")
+WITHOUT_EFFECT = ("ref.commit", "ref.drain")
 # A region is run by gangs unless their ways out would be this many times longer than its work.
 _TOLERABLE_SPILLS = 8
 
@@ -116,7 +116,7 @@ class Plan:
 
         for step in original.steps:
             is_recomputed = step.results and step.results[0] in self.values.recomputed
-            if is_recomputed or step.op.name in _WITHOUT_EFFECT:
+            if is_recomputed or step.op.name in WITHOUT_EFFECT:
                 continue
             count = len(step.op.operands)
             origins = map(self.values.origin, step.operands[count:])

@@ -13,9 +13,9 @@ from musair.native.ops.integers import CASTS, DIVISIONS, FUNCTIONS
 from musair.native.representation import constant_numbers, is_scalar
 
 THREAD_IDS = ("ref.thread_id", "ref.linear_thread_id")
-_GIVEN = (
+GIVEN = (
     *("arith.constant", "musa.symbol_address", "ref.alloc", "ref.dynamic_shared", "ref.undef"),
-    *("ref.block_id", "ref.block_dim", "ref.grid_dim"),
+    *("ref.block_id", "ref.block_dim", "ref.grid_dim", "vector.step"),
 )
 _CHEAP = {*FUNCTIONS, *CASTS, "arith.cmpi", "musa.extract", "musa.ptr_is"} - {"math.ipowi"}
 _SPLATS = ("vector.broadcast", "vector.shape_cast")
@@ -44,8 +44,8 @@ class Values:
 
     def _consider(self, step: Step) -> None:
         name, operands = step.op.name, step.operands
-        if name in _GIVEN or name in THREAD_IDS:
-            is_invariant, cost, fits = name in _GIVEN, 0, True
+        if name in GIVEN or name in THREAD_IDS:
+            is_invariant, cost, fits = name in GIVEN, 0, True
         elif name in _CHEAP or name in _SPLATS:
             if any(slot not in self.recomputed for slot in operands):
                 return
