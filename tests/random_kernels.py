@@ -89,7 +89,10 @@ class Kernel:
         for _ in range(self.random.randrange(4)):
             name = self.pick("addi addi subi muli divsi divui remsi remui shrsi shrui andi shli")
             far = [2**31 - 20, -20] * (name == "addi")
-            value = self.binary(name, value, self.random.choice([*_SMALL[1:], *far]))
+            other = self.random.choice([*_SMALL[1:], *far])
+            if other > 0 and self.random.random() < 0.3:
+                other = self.binary("maxsi", "%block_x", other)
+            value = self.binary(name, value, other)
         return value
 
     def condition(self):

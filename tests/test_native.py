@@ -133,6 +133,12 @@ def test_a_timeout_stops_an_endless_loop(inside):
         run_program(endless(inside), [zeros(128)], timeout=0.5)
 
 
+def test_an_empty_endless_loop_is_a_deadlock():
+    body = "cf.br ^again\n^again:\n cf.br ^again\n^never:"
+    with pytest.raises(musair.Fault, match=r"\[deadlock\]"):
+        musair.compile(source(body, {"out": zeros(1)}), engine="native")(zeros(1))
+
+
 def test_an_interrupt_stops_an_endless_loop(monkeypatch):
     def start_and_interrupt(*arguments):
         start(*arguments)

@@ -22,6 +22,8 @@ from musair.runtime.launch import Extents, Kernel, Launch
 
 # Waking other cores is not worth it for a launch that ends within this time.
 _HEAD_START_SECONDS = 0.002
+# Nor for a longer one, if its atomics would then have to lock and to contend.
+_HEAD_START_WITH_ATOMICS = 10
 _WATCH_SECONDS = 0.1
 # A block that keeps pausing, and is not going round in circles, is resumed this often in a row.
 _RESUMPTIONS = 64
@@ -150,7 +152,8 @@ class _Run:
         is_exclusive = self._program.has_global_atomics
         self._words[LaunchField.IS_ALONE] = 1
         self._start(self._new_frames(1), 1)
-        if self._cores > 1 and not self._finishes_within(_HEAD_START_SECONDS):
+        head_start = _HEAD_START_SECONDS * (_HEAD_START_WITH_ATOMICS if is_exclusive else 1)
+        if self._cores > 1 and not self._finishes_within(head_start):
             if is_exclusive:
                 self._words[LaunchField.MUST_PAUSE] = 1
             else:

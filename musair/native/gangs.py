@@ -16,6 +16,7 @@ from musair.native.accesses import Action, access_each, order_volatile
 from musair.native.layout import MEMORY_OPS, pointer_place
 from musair.native.llvm import I1, I8, I64, POINTER, Type, Value, Variable
 from musair.native.ops import PRECONDITIONS, compute
+from musair.native.ops.integers import DIVISIONS
 from musair.native.planning.strides import GANG, QUOTIENTS, REMAINDERS, UNIFORM
 from musair.native.representation import byte_size, load, store
 from musair.native.runners import Runner
@@ -185,7 +186,14 @@ class Gang(Runner):
             return [Lanes.exact(first, stride)]
         conditions = [operand.holds for operand in operands]
         conditions += self._stride_conditions(step, operands, first + _LAST * stride)
-        return [Lanes(lambda: vectors()[0], first, stride, reduce(Value.__and__, conditions))]
+        holds = reduce(Value.__and__, conditions)
+        if step.op.name not in DIVISIONS or self.scope.plan.values.number(step.operands[1]):
+            return [Lanes(lambda: vectors()[0], first, stride, holds)]
+        # CPUs divide lane by lane, so that is left for the gangs that need it.
+        found = self.code.variable(_ramp(first, stride))
+        with self.scope.unless(holds):
+            found.set(vectors()[0])
+        return [Lanes(Lanes.of(found.get()).vector, first, stride, holds)]
 
     def _stride_conditions(self, step: Step, operands: list[Lanes], last: Value) -> list[Value]:
         """What else must be true for the result's lanes to end with `last`."""

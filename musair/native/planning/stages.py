@@ -55,12 +55,8 @@ class Region:
     def is_empty(self) -> bool:
         """Then its threads are just moved to another row."""
         first, *rest = self.segments
-        return (
-            not rest
-            and not first.steps
-            and all(not e.arguments for e in first.edges[:1])
-            and (len(first.edges) < 2)
-        )
+        has_work = any(edge.arguments or edge.target is first for edge in first.edges)
+        return not (rest or first.steps or has_work or len(first.edges) > 1)
 
 
 def _is_stop(step: Step) -> bool:
