@@ -8,6 +8,7 @@ from kernels import source, zeros
 
 import musair
 from musair.interpreter import engine
+from musair.interpreter.checker.overflow import Overflow
 
 GLOBAL, SHARED = "!musa.ptr<global>", "!musa.ptr<shared>"
 ROW = "memref<64xi32, 3>"
@@ -324,6 +325,89 @@ CASES = {
   memref.store %tid, %out[%t] : $out // named
   } // needed""",
     ),
+    "going round a barrier in a loop": case(
+        "barrier-divergence",
+        """
+  scf.for %lap = %c0 to %c3 step %c1 {
+    scf.if %low {
+      simt.barrier // named
+    }
+    scf.if %low { // needed
+    memref.store %tid, %out[%t] : $out // named
+    } // needed
+  }""",
+    ),
+    "a free while others still write": case(
+        "race",
+        f"""
+  %slot = simt.shared : memref<1xi64, 3>
+  scf.if %first {{
+    %new = musa.malloc(%c256) : {GLOBAL}
+    %number = musa.ptr_to_int %new : {GLOBAL}
+    memref.store %number, %slot[%c0] : memref<1xi64, 3>
+  }}
+  simt.barrier
+  %address = memref.load %slot[%c0] : memref<1xi64, 3>
+  %heap = musa.int_to_ptr %address : {GLOBAL}
+  simt.store %i7, %heap : i32, {GLOBAL} // named
+  simt.barrier // needed
+  scf.if %first {{
+    musa.free %heap : {GLOBAL} // named
+  }}""",
+    ),
+    "all read what all have added to": case(
+        "race",
+        f"""
+  %old = simt.atomic add %flag_ptr, %i1 : {GLOBAL}, i32 // named
+  simt.warp_sync %all
+  simt.barrier // needed
+  %x = memref.load %flag[%c0] : $flag // named""",
+    ),
+    "all blocks read what all have added to": case(
+        "race",
+        f"""
+  %old = simt.atomic add %out_ptr, %i1 : {GLOBAL}, i32 // named
+  simt.barrier // needed
+  scf.if %first {{
+    simt.fence device
+    %before = simt.atomic add %flag_ptr, %i1 : {GLOBAL}, i32
+    {AWAIT.replace("eq, %seen, %i0", "ne, %seen, %i3")}
+  }}
+  simt.barrier
+  %x = memref.load %out[%c0] : $out // named""",
+        grid=3,
+    ),
+    "bytes that no arrival has to follow": case(
+        "barrier-misuse",
+        f"""{BARRIERS}
+  scf.if %first {{
+    tme.load_bulk %tile, %out_ptr bytes %i256 barrier %i1 // named
+  }}
+  simt.barrier // needed
+  scf.if %high {{
+    %phase = tme.barrier_arrive %i1 // named
+  }}
+  tme.barrier_wait %i1 phase %i0""",
+    ),
+    "a barrier is initialised again while in use": case(
+        "barrier-misuse",
+        f"""{BARRIERS}
+  %phase = tme.barrier_arrive %i2
+  tme.barrier_wait %i2 phase %i0 // named
+  simt.barrier // needed
+  scf.if %first {{
+    tme.barrier_init %i2 warps %i2 // named
+  }}""",
+    ),
+    "every initialisation counts, not only the last": case(
+        "barrier-misuse",
+        """
+  tme.barrier_init %i1 warps %i1 // named
+  simt.barrier // needed
+  scf.if %high {
+    %phase = tme.barrier_arrive %i1 // named
+  }""",
+    ),
     "part of a squad": case(
         "warp-misuse",
         """
@@ -502,6 +586,26 @@ def test_a_race_has_its_facts_as_fields():
     assert "lockstep orders nothing" in str(fault)
 
 
+@pytest.mark.parametrize(("copier", "is_reported"), [("low", False), ("high", True)])
+def test_computed_undefined_bytes_do_not_taint_their_neighbours(copier, is_reported):
+    body = f"""
+  scf.if %high {{
+    %x = memref.load %row[%lane] : {ROW}
+    %y = arith.addi %x, %i1 : i32
+    memref.store %y, %row[%lane] : {ROW}
+  }}
+  scf.if %{copier} {{
+    %x = memref.load %row[%lane] : {ROW}
+    memref.store %x, %out[%t] : $out
+    memref.store %i7, %out[%t] : $out
+  }}"""
+    if is_reported:
+        with pytest.raises(musair.Fault, match="uninitialized value is used in a store"):
+            execute(program_text(body, block=64))
+    else:
+        assert execute(program_text(body, block=64))[0].sum() == 7 * 32
+
+
 def test_an_undefined_result_is_reported():
     text = program_text(f"%x = memref.load %row[%lane] : {ROW}\nmemref.store %x, %out[%t] : $out")
     with pytest.raises(musair.Fault, match="32 of the 192 elements of result 0 are uninitialized"):
@@ -531,6 +635,89 @@ func.func @main() {{
   return
 }}"""
 RECORD, WAIT = "musa.event_record %event stream %a", "musa.event_wait %event stream %b"
+
+
+def test_a_stream_race_names_both_threads():
+    text = """
+simt.kernel @fill(%a: memref<8xi32, 1>, %first: index, %x: i32) {
+  %t = simt.thread_id x : index
+  %b = simt.block_id x : index
+  %two = arith.addi %b, %b : index
+  %start = arith.addi %two, %first : index
+  %i = arith.addi %start, %t : index
+  memref.store %x, %a[%i] : memref<8xi32, 1>
+  simt.return
+}
+func.func @main() {
+  %c0 = arith.constant 0 : index
+  %c3 = arith.constant 3 : index
+  %i1 = arith.constant 1 : i32
+  %i2 = arith.constant 2 : i32
+  %a = musa.malloc() : memref<8xi32, 1>
+  %s = musa.stream_create
+  %u = musa.stream_create
+  musa.launch @fill grid [2] block [2] stream %s args(%a, %c3, %i1 : memref<8xi32, 1>, index, i32)
+  musa.launch @fill grid [2] block [2] stream %u args(%a, %c0, %i2 : memref<8xi32, 1>, index, i32)
+  return
+}"""
+    with pytest.raises(musair.Fault) as caught:
+        musair.compile(text)()
+    fault = caught.value
+    assert (fault.kind, fault.buffer, fault.element) == ("race", "a", 3)
+    assert [(actor.block[0], actor.thread[0]) for actor in fault.actors] == [(1, 1), (0, 0)]
+
+
+@pytest.mark.parametrize("kind", ["", "non_blocking"])
+def test_a_memset_from_before_the_first_stream(kind):
+    kernels = STREAMS[: STREAMS.index("func.func")].format()
+    program = musair.compile(f"""{kernels}
+func.func @main() {{
+  %size = arith.constant 4 : index
+  %zero = arith.constant 0 : i8
+  %p = musa.malloc(%size) : {GLOBAL}
+  musa.memset %p, %zero bytes %size : {GLOBAL}
+  %s = musa.stream_create {kind}
+  musa.launch @read grid [1] block [1] stream %s args(%p : {GLOBAL})
+  return
+}}""")
+    if kind:
+        with pytest.raises(musair.Fault, match=r"(?s)\[race\].*a memset in the default stream"):
+            program()
+    else:
+        program()
+        assert len(program.stats["launches"]) == 1
+
+
+def test_ragged_trip_counts_around_a_barrier_only_warn():
+    body = """
+  scf.for %i = %lane to %c100 step %c64 {
+    simt.barrier
+    memref.store %tid, %out[%i] : $out
+  }"""
+    with pytest.warns(musair.MusairWarning, match="threads 36-63 of block"):
+        execute(program_text(body, block=64))
+
+
+def test_work_does_not_grow_with_the_square_of_the_threads_or_laps(monkeypatch):
+    pairs = []
+    find = Overflow.find
+
+    def counting(self, cells):
+        for found in find(self, cells):
+            pairs.append(len(found[0]))
+            yield found
+
+    monkeypatch.setattr(Overflow, "find", counting)
+    body = f"""
+  scf.for %lap = %c0 to %c20 step %c1 {{
+    %old = simt.atomic add %flag_ptr, %i1 : {GLOBAL}, i32
+    simt.barrier
+    %x = memref.load %flag[%c0] : $flag
+    simt.barrier
+  }}"""
+    execute(program_text(body, block=512))
+    # Twice a lap, one lane of each of 16 warps asks about 512 threads, on at most two levels.
+    assert 0 < sum(pairs) <= 20 * 2 * 16 * 512 * 2
 
 
 @pytest.mark.parametrize(

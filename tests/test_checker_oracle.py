@@ -9,7 +9,7 @@ from race_oracle import BLOCKS, THREADS, Statement, has_race, to_ir
 
 import musair
 from musair.interpreter import engine
-from musair.interpreter.checker import history
+from musair.interpreter.checker import overflow
 
 # Few threads and words, so that statements meet.
 LANES = st.sampled_from([0, 1, 17, 32, 33])
@@ -71,7 +71,7 @@ def verdicts(statements, monkeypatch):
     for blocks in (1, 2, BLOCKS):
         monkeypatch.setattr(engine, "BATCH_LANES", blocks * THREADS)
         # Small limits take the paths that otherwise need millions of accesses.
-        monkeypatch.setattr(history, "_LEAST_COMPACTED", 4 if blocks == 2 else 1 << 20)
+        monkeypatch.setattr(overflow, "_MOST_UNSORTED", 4 if blocks == 2 else 1 << 20)
         try:
             program()
             found.append(False)

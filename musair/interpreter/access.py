@@ -202,7 +202,7 @@ def read(batch: Batch, request: Request) -> Contents:
     for access, positions in locate(batch, request):
         batch.observer.access(access)
         items, missing = access.runs.read(access.buffer.data), undefined_bits(access)
-        is_computed |= missing is not None and access.buffer.holds_computed
+        is_computed |= missing is not None and access.buffer.is_computed(access.runs, missing)
         if positions is None:
             return Contents(items, missing, is_computed)
         if gathered is None:
@@ -257,7 +257,7 @@ def write(
         runs.write(buffer.data, items)
         if undefined is not None and not is_foreign(buffer.base):
             runs.write(buffer.track_undefined(), inverted(undefined))
-            buffer.holds_computed |= contents.is_computed
+            buffer.mark_computed(runs, contents.is_computed)
         elif buffer.defined is not None:
             runs.fill(buffer.defined, DEFINED)
 

@@ -10,15 +10,11 @@ from musair.diagnostics import Actor, Fault, FaultKind, Note, Timeout
 from musair.interpreter.values import Undefined, Value
 from musair.runtime.arrays import Array
 from musair.runtime.device import Runtime
+from musair.runtime.streams import describe
 
 
 def comes_from_absent_lane(value: Undefined) -> bool:
     return value.origin.op.name == "ref.exchange"
-
-
-def describe(actor: Actor) -> str:
-    block = f"block {actor.block} of kernel '{actor.kernel}'"
-    return block if actor.thread is None else f"thread {actor.thread} of {block}"
 
 
 class Context:

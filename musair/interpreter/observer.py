@@ -53,6 +53,9 @@ class Observer:
 
     def access(self, access: Access) -> None: ...
 
+    def free(self, lane: LaneSet, buffer: Allocation) -> None:
+        """One thread is about to free a buffer."""
+
     def block_barrier(self, lanes: LaneSet) -> None: ...
 
     def warp_sync(self, lanes: LaneSet, masks: Array) -> None:
@@ -66,6 +69,9 @@ class Observer:
         """Any op on an async barrier but its initialisation is about to happen."""
 
     def phase_arrive(self, warps: LaneSet, ids: Array) -> None: ...
+
+    def phase_announce(self, warps: LaneSet, ids: Array) -> None:
+        """Bytes are announced to a barrier that had none pending."""
 
     def phase_copy(self, warps: LaneSet, ids: Array) -> None:
         """A copy, whose accesses have just been told, retires its bytes."""

@@ -113,6 +113,8 @@ class Phases:
 
     def expect(self, warps: LaneSet, ids: Array, count: Array) -> None:
         state = self._use_with(warps, ids, count)
+        if len(opening := np.flatnonzero((state["bytes"] == 0) & (count > 0))):
+            self._batch.observer.phase_announce(warps.subset(opening), ids[opening])
         state["bytes"] += count
         self._update(warps, ids, state)
 

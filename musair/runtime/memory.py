@@ -16,7 +16,7 @@ import numpy as np
 
 from musair.diagnostics import InputError, Note, Position
 from musair.dialects.musa import Space
-from musair.runtime.arrays import Array
+from musair.runtime.arrays import Array, Runs, as_bytes
 
 SPACE_SHIFT = 60
 WINDOW_SHIFT = 38
@@ -75,8 +75,8 @@ class Allocation:
     readonly: bool = False
     is_freed: bool = False
     freed_at: Position | None = None
-    # Whether an undefined value stored here came out of a computation, and not just a copy.
-    holds_computed: bool = False
+    # Nonzero for each byte whose undefined bits came out of a computation, and not just a copy.
+    computed: Array | None = None
     _defined_up_to: int = field(default=0, init=False)
 
     def describe(self) -> str:
@@ -106,12 +106,24 @@ class Allocation:
         self._defined_up_to = 0
         return self.defined
 
+    def mark_computed(self, runs: Runs, is_computed: bool) -> None:
+        if is_computed and self.computed is None:
+            self.computed = np.zeros(len(self.data), np.uint8)
+        if self.computed is not None:
+            runs.fill(self.computed, is_computed)
+
+    def is_computed(self, runs: Runs, undefined: Array) -> bool:
+        """Whether any of the `undefined` bits that were read at `runs` were computed."""
+        if self.computed is None:
+            return False
+        return bool(np.logical_and(as_bytes(runs.read(self.computed)), as_bytes(undefined)).any())
+
     def settle(self) -> None:
         """Drops the mask if every bit is defined, so that later accesses cost nothing."""
         while self.defined is not None:
             chunk = self.defined[self._defined_up_to : self._defined_up_to + _SCAN_BYTES]
             if not len(chunk):
-                self.defined, self.holds_computed = None, False
+                self.defined = self.computed = None
             elif chunk.min() == DEFINED:
                 self._defined_up_to += _SCAN_BYTES
             else:
@@ -165,4 +177,5 @@ class AddressSpace:
     @staticmethod
     def release(allocation: Allocation, position: Position | None) -> None:
         allocation.is_freed, allocation.freed_at = True, position
-        allocation.data, allocation.defined = np.zeros(0, np.uint8), None
+        allocation.data = np.zeros(0, np.uint8)
+        allocation.defined = allocation.computed = None

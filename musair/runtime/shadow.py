@@ -34,7 +34,7 @@ class Shadow:
 
     def __init__(self, size: int, cell: int) -> None:
         self.cell = min(cell, LARGEST_CELL)
-        self.values: Array = np.zeros(-(-size // self.cell), np.int32)
+        self.values: Array = np.zeros(-(-size // self.cell), np.int64)
 
     def cells(self, runs: Runs) -> Array | slice:
         if runs.alignment < self.cell:

@@ -6,18 +6,22 @@ Work runs when it is issued. Streams only decide which work counts as ordered.
 from __future__ import annotations
 
 from bisect import bisect_right
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
-from musair.diagnostics import Fault, FaultKind, Note, Position
+from musair.diagnostics import Actor, Fault, FaultKind, Note, Position
 from musair.runtime.arrays import Array, Runs, as_bytes
 from musair.runtime.memory import Allocation, Source
 from musair.runtime.shadow import CONFLICTS, AccessKind, Shadow
 
 # For each stream, the number of its latest work that is known to have ended.
 Clock = dict["Stream", int]
+# The numbers of `Threads` fit in this many bits.
+THREAD_BITS = 35
+_NO_THREADS = np.zeros(1, np.int64)
 
 
 def _join(clock: Clock, other: Clock) -> None:
@@ -53,21 +57,43 @@ class Work(NamedTuple):
     after: Clock
 
 
+def describe(actor: Actor) -> str:
+    block = f"block {actor.block} of kernel '{actor.kernel}'"
+    return block if actor.thread is None else f"thread {actor.thread} of {block}"
+
+
+class Threads(NamedTuple):
+    """Who makes a kernel's accesses: a number for each lane, and what turns one into an actor."""
+
+    numbers: Array
+    identify: Callable[[int, Position | None], Actor]
+
+
+class _Site(NamedTuple):
+    work: Work
+    kind: AccessKind
+    position: Position | None
+    identify: Callable[[int, Position | None], Actor] | None
+
+
 @dataclass
 class _Footprint:
-    """For each cell, which of `sites` touched it last; 0 is none."""
+    """For each cell, which of `sites` touched it last (0 is none), and which of its threads."""
 
     shadow: Shadow
-    sites: list[tuple[Work, Position | None]] = field(default_factory=list)
+    sites: list[_Site] = field(default_factory=list)
 
-    def add(self, work: Work, position: Position | None, runs: Runs) -> None:
-        self.sites.append((work, position))
+    def add(self, site: _Site, runs: Runs, numbers: Array) -> None:
+        if self.sites[-1:] != [site]:
+            self.sites.append(site)
         cells = self.shadow.cells(runs)
-        self.shadow.values[cells] = len(self.sites)
+        marks = numbers[: len(runs.starts)] | len(self.sites) << THREAD_BITS
+        axes = 0 if isinstance(cells, slice) else cells.ndim - 1
+        self.shadow.values[cells] = marks.reshape(-1, *[1] * axes)
 
     def count_until(self, number: int) -> int:
         """How many of the sites belong to work up to `number`."""
-        return bisect_right(self.sites, number, key=lambda site: site[0].number)
+        return bisect_right(self.sites, number, key=lambda site: site.work.number)
 
 
 class Streams:
@@ -79,9 +105,14 @@ class Streams:
         self._host: Clock = {}
         self._issued = 0
         self._footprints: dict[Allocation, dict[tuple[Stream, AccessKind], _Footprint]] = {}
+        self._early: list[tuple[Work, AccessKind, Allocation, Runs, Position | None]] = []
 
     def create(self, device: int, *, blocking: bool) -> Stream:
         self._names += 1
+        early, self._early = self._early, []
+        for work, kind, allocation, runs, position in early:
+            if work.stream and work.number > self._host.get(work.stream, 0):
+                self.access(work, kind, allocation, runs, position)
         self._created.append(Stream(f"stream {self._names}", device, blocking))
         return self._created[-1]
 
@@ -130,6 +161,15 @@ class Streams:
         host_sees_it = allocation.source in (Source.PINNED, Source.MANAGED)
         return host_sees_it or self._names > 0 or len(self.defaults) > 1
 
+    def put_off(
+        self, work: Work, kind: AccessKind, allocation: Allocation, runs: Runs, at: Position | None
+    ) -> None:
+        """Keeps a transfer of unwatched memory, for a non-blocking stream yet to be created."""
+        if self._check and work.stream and allocation.source is not Source.HOST:
+            if self._early and self._early[-1][0].number <= self._host.get(work.stream, 0):
+                self._early.clear()
+            self._early.append((work, kind, allocation, runs, at))
+
     def access(
         self,
         work: Work,
@@ -138,16 +178,20 @@ class Streams:
         runs: Runs,
         position: Position | None,
         written: Array | None = None,
+        threads: Threads | None = None,
     ) -> None:
         """Checks and records an access, before it is made. `written` has a write's new values."""
+        numbers, identify = threads or (_NO_THREADS, None)
+        site = _Site(work, kind, position, identify)
         footprints = self._footprints.setdefault(allocation, {})
         for (stream, other_kind), footprint in list(footprints.items()):
-            latest = footprint.sites[-1][0].number
+            latest = footprint.sites[-1].work.number
             if latest <= self._host.get(stream, 0):
                 del footprints[stream, other_kind]
             elif other_kind in CONFLICTS[kind] and latest > work.after.get(stream, 0):
                 cells = footprint.shadow.cells(runs)
-                sites = footprint.shadow.values[cells].ravel()
+                marks = footprint.shadow.values[cells].ravel()
+                sites = marks >> THREAD_BITS
                 unordered = sites > footprint.count_until(work.after.get(stream, 0))
                 cell = footprint.shadow.cell
                 if other_kind is kind and written is not None and unordered.any():
@@ -157,33 +201,36 @@ class Streams:
                     first = int(np.argmax(unordered))
                     run, within = divmod(first * cell, runs.size)
                     offset = int(runs.starts.flat[run]) + within
-                    access = (work, kind, position)
-                    other, other_position = footprint.sites[sites[first] - 1]
-                    raise _race(allocation, offset, access, (other, other_kind, other_position))
+                    lane = np.unravel_index(run, runs.starts.shape)[0] if threads else 0
+                    other = footprint.sites[sites[first] - 1], int(marks[first]) % 2**THREAD_BITS
+                    raise _race(allocation, offset, runs.size, (site, int(numbers[lane])), other)
         if work.stream is not None:
             if (work.stream, kind) not in footprints:
                 footprints[work.stream, kind] = _Footprint(Shadow(allocation.size, runs.alignment))
-            footprints[work.stream, kind].add(work, position, runs)
+            footprints[work.stream, kind].add(site, runs, numbers)
 
 
-_Access = tuple[Work, AccessKind, Position | None]
-
-
-def _race(allocation: Allocation, offset: int, access: _Access, earlier: _Access) -> Fault:
-    def who(work: Work) -> str:
-        return f"{work.description} in {work.stream.name}" if work.stream else work.description
-
-    (work, kind, position), (other, other_kind, other_position) = access, earlier
-    place, element = allocation.place(offset)
-    remedy = "record an event after it and wait for that, or " if work.stream else ""
+def _race(allocation: Allocation, offset: int, size: int, *parties: tuple[_Site, int]) -> Fault:
+    """`parties` are the current access and the earlier one, each with its thread's number."""
+    actors, names = [], []
+    for (work, _, position, identify), number in parties:
+        name = work.description
+        if identify:
+            actors.append(identify(number, position))
+            name = describe(actors[-1])
+        names.append(f"{name} in {work.stream.name}" if work.stream else name)
+    (site, _), (other, _) = parties
+    place, element = allocation.place(offset, size)
+    remedy = "record an event after it and wait for that, or " if site.work.stream else ""
     return Fault(
         FaultKind.RACE,
-        f"{kind.value} of {place} by {who(work)} races with an earlier {other_kind.value}",
-        position,
+        f"{site.kind.value} of {place} by {names[0]} races with an earlier {other.kind.value}",
+        site.position,
         [
-            Note(f"the {other_kind.value} was by {who(other)}", other_position),
-            Note(f"nothing waits for that work: {remedy}synchronize its stream", position),
+            Note(f"the {other.kind.value} was by {names[1]}", other.position),
+            Note(f"nothing waits for that work: {remedy}synchronize its stream", site.position),
         ],
+        actors=actors,
         buffer=allocation.name,
         element=element,
     )

@@ -123,9 +123,13 @@ class Transfers:
         self, work: Work, span: Span, position: Position | None, written: Array | None = None
     ) -> None:
         """Checks a read, or a write of `written`, against work in other streams."""
-        if span.size and span.allocation and self._streams.watches(span.allocation):
-            kind = AccessKind.READ if written is None else AccessKind.WRITE
-            runs = Runs(np.array([span.start]), span.size)
+        if not span.size or not span.allocation:
+            return
+        kind = AccessKind.READ if written is None else AccessKind.WRITE
+        runs = Runs(np.array([span.start]), span.size)
+        if not self._streams.watches(span.allocation):
+            self._streams.put_off(work, kind, span.allocation, runs, position)
+        else:
             items = None if written is None else written.view(item_type(span.size))
             self._streams.access(work, kind, span.allocation, runs, position, items)
 

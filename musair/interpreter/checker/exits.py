@@ -18,8 +18,15 @@ class Exits:
         self._last_work = np.full(batch.geometry.everyone.size, -1, np.int32)
         self._is_judged = np.zeros(batch.geometry.everyone.size, bool)
         self._alive = batch.alive_in_block.copy()
+        # For the latch of each loop with a barrier: the laps that not all lanes made together.
+        self._laps = {
+            loop[-1]: np.zeros(batch.geometry.everyone.size, np.int32)
+            for loop in facts.barrier_loops.values()
+        }
 
     def on_segment(self, index: int, lanes: LaneSet) -> None:
+        if index in self._laps and lanes.size < len(self._last_work):
+            self._laps[index][lanes.index] += 1
         if index in self._facts.work:
             self._last_work[slice(None) if lanes.size == len(self._last_work) else lanes.index] = (
                 index
@@ -35,6 +42,12 @@ class Exits:
         is_gone[lanes.index] = False
         self._is_judged |= is_gone
         went_round = is_gone & np.isin(self._last_work, list(self._facts.beyond(batch.step)))
+        if loop := self._facts.barrier_loops.get(batch.step):
+            # Whoever has finished the lap that the others are in has skipped their barrier.
+            laps, waiting = self._laps[loop[-1]], np.zeros(batch.geometry.blocks, np.int32)
+            np.maximum.at(waiting, lanes.block, laps[lanes.index])
+            is_ahead = laps > waiting[everyone.block]
+            went_round |= is_gone & is_ahead & np.isin(self._last_work, loop)
         culprits = went_round if went_round.any() else is_gone
         first = int(np.argmax(culprits))
         block = everyone.block[first]

@@ -30,6 +30,8 @@ def _global_accesses(step: Step) -> Iterator[tuple[int, AccessKind]]:
         pointer, kind = op.pointer, AccessKind.WRITE
     elif isinstance(op, ref.AtomicOp | ref.AtomicCasOp):
         pointer, kind = op.pointer, AccessKind.ATOMIC_WRITE
+    elif isinstance(op, musa.FreeOp):
+        pointer, kind = op.memory, AccessKind.WRITE
     elif isinstance(op, ref.PrintOp):
         yield from ((slot, AccessKind.READ) for slot in step.operands[len(op.operands) :])
         return
@@ -113,6 +115,19 @@ class KernelFacts:
             return isinstance(step.op, ref.AtomicOp | ref.AtomicCasOp | ref.PrintOp | ref.BoxCopyOp)
 
         return {s.index: step for s in flat.segments for step in reversed(s.steps) if is_work(step)}
+
+    @cached_property
+    def barrier_loops(self) -> dict[Step, range]:
+        """The segments of the innermost loop around each block barrier that is in one."""
+        segments = self._flat.segments
+        loops = sorted((each.loop for each in segments if each.loop), key=len, reverse=True)
+        return {
+            step: loop
+            for loop in loops
+            for index in loop
+            for step in segments[index].steps
+            if isinstance(step.op, ref.BarrierOp)
+        }
 
     def beyond(self, barrier: Step) -> set[int]:
         """The segments that come after a barrier, and from which there is no way back to it."""

@@ -7,8 +7,9 @@ which is only searched when two accesses conflict and nothing else orders them.
 from __future__ import annotations
 
 from collections.abc import Iterable
-from functools import lru_cache
+from functools import cache, lru_cache
 from heapq import heappop, heappush
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -21,10 +22,13 @@ from musair.interpreter.checker.stamps import (
     BLOCK_SHIFT,
     TIME_SHIFT,
     WHO_MASK,
+    FirstActor,
     block_of,
 )
-from musair.interpreter.lanes import LaneSet
+from musair.interpreter.lanes import LaneSet, run_starts
 from musair.runtime.arrays import Array
+
+_MOST_PROVEN = 256
 
 
 class _Fence(NamedTuple):
@@ -38,7 +42,7 @@ class _Fence(NamedTuple):
 class Knowledge:
     """All that its parents know, and `fact`: a fence, or the stamp of one atomic write."""
 
-    __slots__ = ("fact", "parents", "time")
+    __slots__ = ("fact", "parents", "proven", "time")
 
     def __init__(
         self, time: int, parents: tuple[Knowledge | None, ...], fact: _Fence | int | None = None
@@ -46,6 +50,15 @@ class Knowledge:
         self.time = time
         self.parents = parents
         self.fact = fact
+        # Stamps that a search from here has found, so that later ones need not go further back.
+        self.proven: set[int] | None = None
+
+    def newest(self) -> Knowledge:
+        """The latest release under this node. It mostly knows enough, and many lanes share it."""
+        node = self
+        while node.fact is None:
+            node = max(filter(None, reversed(node.parents)), key=attrgetter("time"))
+        return node
 
 
 def join(nodes: Iterable[Knowledge | None]) -> Knowledge | None:
@@ -61,13 +74,18 @@ class _Search:
     def __init__(self, root: Knowledge) -> None:
         self._frontier = [(-root.time, id(root), root)]
         self._seen = {root}
-        self._atomics: set[int] = set()
+        if root.proven is None:
+            root.proven = set()
+        self._proven = root.proven
+        self._stamps: set[int] = set()
         self._threads: dict[int, int] = {}
         self._blocks: dict[int, Array] = {}
 
     def _learn(self, node: Knowledge) -> None:
+        if node.proven:
+            self._stamps |= node.proven
         if isinstance(fact := node.fact, int):
-            self._atomics.add(fact)
+            self._stamps.add(fact)
         elif fact is not None:
             times = {fact.who: node.time}
             if fact.near is not None:
@@ -85,12 +103,24 @@ class _Search:
 
     def knows(self, stamp: int, columns: Columns) -> bool:
         time = stamp >> TIME_SHIFT
-        while self._frontier and -self._frontier[0][0] >= time:
+        while stamp not in self._stamps and self._frontier and -self._frontier[0][0] >= time:
             self._learn(heappop(self._frontier)[2])
-        if stamp in self._atomics or self._threads.get(stamp & WHO_MASK, 0) >= time:
-            return True
-        clock, actors = self._blocks.get(block_of(stamp)), np.array([stamp & ACTOR_MASK])
-        return clock is not None and bool(columns.time_of(clock, 0 * actors, actors)[0] >= time)
+        is_known = (
+            stamp in self._stamps
+            or self._threads.get(stamp & WHO_MASK, 0) >= time
+            or self._time_in_clock(stamp, columns) >= time
+        )
+        if is_known and len(self._proven) < _MOST_PROVEN:
+            self._proven.add(stamp)
+        return is_known
+
+    def _time_in_clock(self, stamp: int, columns: Columns) -> int:
+        clock, actor = self._blocks.get(block_of(stamp)), stamp & ACTOR_MASK
+        if clock is None:
+            return 0
+        if actor < FirstActor.LOAD:
+            return int(clock[actor // LANE_GROUP])
+        return int(columns.time_of(clock, np.zeros(1, int), np.array([actor]))[0])
 
 
 class Released(NamedTuple):
@@ -187,6 +217,7 @@ class Handoffs:
         """Whether each lane has acquired each access. It stops at the first that has not."""
         answers = np.zeros(len(lanes), bool)
         nodes: dict[int, Knowledge | None] = {}
+        newest, columns = cache(Knowledge.newest), self._clocks.columns
         settled: set[tuple[Knowledge, int]] = set()
         for place, (lane, stamp) in enumerate(zip(lanes.tolist(), stamps.tolist(), strict=True)):
             if lane not in nodes:
@@ -194,8 +225,29 @@ class Handoffs:
             if (node := nodes[lane]) is None:
                 break
             if (node, stamp) not in settled:
-                if not self._search(node).knows(stamp, self._clocks.columns):
+                roots = newest(node), node
+                if not any(self._search(root).knows(stamp, columns) for root in roots):
                     break
                 settled.add((node, stamp))
             answers[place] = True
+        return answers
+
+    def newest_releases(self, lanes: Array) -> tuple[list[Knowledge | None], Array]:
+        """The distinct latest releases that `lanes` have acquired, and each lane's among them."""
+        numbers: dict[Knowledge | None, int] = {}
+        acquired = self.acquired[lanes].tolist()
+        of_node = {
+            node: numbers.setdefault(node and node.newest(), len(numbers))
+            for node in dict.fromkeys(acquired)
+        }
+        return list(numbers), np.array([of_node[node] for node in acquired])
+
+    def covers(self, releases: list[Knowledge | None], numbers: Array, stamps: Array) -> Array:
+        """Whether `releases[numbers]` know `stamps`. A release is given up at its first no."""
+        answers, columns = np.zeros(len(stamps), bool), self._clocks.columns
+        order = np.argsort(numbers, kind="stable")
+        for places in np.split(order, run_starts(numbers[order])[1:]):
+            if release := releases[numbers[places[0]]]:
+                search = self._search(release)
+                answers[places] = all(search.knows(s, columns) for s in stamps[places].tolist())
         return answers

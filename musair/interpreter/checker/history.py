@@ -7,14 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from musair.interpreter.checker.stamps import BLOCK_SHIFT, WHO_MASK
-from musair.interpreter.lanes import run_starts
+from musair.interpreter.checker.overflow import Overflow
+from musair.interpreter.checker.stamps import WHO_MASK
 from musair.runtime.arrays import Array, Runs
 from musair.runtime.shadow import LARGEST_CELL
 
 _MOST_PENDING = 1 << 22
-_LEAST_COMPACTED = 1 << 20
-_PAIRS_AT_ONCE = 1 << 20
 _NOTHING = np.zeros(0, np.int64)
 
 
@@ -49,26 +47,23 @@ class AccessSet:
         self._pending: list[Stamped] = []
         self._pending_size = 0
         self._newest = self._is_crowded = _NOTHING
-        self._others: list[tuple[Array, Array]] = []
-        self._others_size = 0
-        self._compact_at = _LEAST_COMPACTED
+        self._others = Overflow(blocks_are_unordered=history.blocks_are_unordered)
 
     def raise_floor(self, floor: int) -> None:
-        self.floor = floor
+        self.floor = self._others.floor = floor
         self._pending = [each for each in self._pending if each.offset >= floor]
         self._pending_size = sum(len(each.actors) for each in self._pending)
-        if self._others and self.latest < floor:
-            self._is_crowded[self._listed()[0]] = False
-            self._set_others(_NOTHING, _NOTHING)
+        if self.latest < floor:
+            for cells, _ in self._others.take_all():
+                self._is_crowded[cells] = False
 
     def refine(self, factor: int) -> None:
         self._newest, self._is_crowded = (
             a.repeat(factor) for a in (self._newest, self._is_crowded)
         )
-        cells, stamps = self._listed()
-        self._set_others(
-            (cells[:, None] * factor + np.arange(factor)).ravel(), stamps.repeat(factor)
-        )
+        for cells, stamps in self._others.take_all():
+            finer = cells[:, None] * factor + np.arange(factor)
+            self._others.add(finer.ravel(), stamps.repeat(factor))
 
     def add_later(self, accesses: Stamped) -> None:
         self._history.fit(accesses.runs)
@@ -104,37 +99,7 @@ class AccessSet:
     def _list(self, cells: Array, stamps: Array) -> None:
         if len(cells):
             self._is_crowded[cells] = True
-            self._others.append((cells, stamps))
-            self._others_size += len(cells)
-            if self._others_size > self._compact_at:
-                self._compact()
-
-    def _listed(self) -> tuple[Array, Array]:
-        if len(self._others) > 1:
-            cells, stamps = map(np.concatenate, zip(*self._others, strict=True))
-            self._others = [(cells, stamps)]
-        return self._others[0] if self._others else (_NOTHING, _NOTHING)
-
-    def _set_others(self, cells: Array, stamps: Array) -> None:
-        self._others, self._others_size = [(cells, stamps)] if len(cells) else [], len(cells)
-
-    def _compact(self) -> None:
-        cells, stamps = self._listed()
-        cells, stamps = cells[stamps >= self.floor], stamps[stamps >= self.floor]
-        # Stable, so that the latest access of each actor comes last.
-        order = np.lexsort((stamps & WHO_MASK, cells))
-        cells, stamps = cells[order], stamps[order]
-        keep = np.ones(len(cells), bool)
-        keep[:-1] = (cells[1:] != cells[:-1]) | ((stamps[1:] ^ stamps[:-1]) & WHO_MASK != 0)
-        if self._history.blocks_are_unordered and len(cells):
-            # Whoever conflicts with accesses of two blocks races with one, so the rest can go.
-            firsts = run_starts(cells)
-            lasts = np.append(firsts[1:], len(cells)) - 1
-            is_mixed = ((stamps[firsts] ^ stamps[lasts]) & WHO_MASK) >> BLOCK_SHIFT != 0
-            keep &= ~is_mixed.repeat(lasts + 1 - firsts)
-            keep[firsts[is_mixed]] = keep[lasts[is_mixed]] = True
-        self._set_others(cells[keep], stamps[keep])
-        self._compact_at = max(_LEAST_COMPACTED, 2 * self._others_size)
+            self._others.add(cells, stamps)
 
     def newest(self, cells: Array) -> Array | None:
         """The newest stamp at each cell, or None if none of them still matters."""
@@ -144,24 +109,17 @@ class AccessSet:
         found: Array = self._newest[cells]
         return found if found.max() >= self.floor else None
 
-    def others(self, cells: Array, is_asked: Array) -> Iterator[Holders]:
-        """The accesses at the asked cells that are not the newest there."""
-        if not self._others or not (is_wanted := is_asked & self._is_crowded[cells]).any():
+    def crowded(self, cells: Array, is_asked: Array) -> Array:
+        """Which of the asked cells have more than their newest access."""
+        return is_asked & self._is_crowded[cells] if self._others else np.zeros(0, bool)
+
+    def others(self, cells: Array, is_wanted: Array) -> Iterator[Holders]:
+        """The accesses at the wanted cells that are not the newest there."""
+        if not is_wanted.any():
             return
         rows, columns = np.nonzero(is_wanted)
-        order = np.argsort(cells[rows, columns], kind="stable")
-        rows, columns = rows[order], columns[order]
-        wanted, (listed, stamps) = cells[rows, columns], self._listed()
-        is_hit = np.isin(listed, wanted) & (stamps >= self.floor)
-        listed, stamps = listed[is_hit], stamps[is_hit]
-        starts = np.searchsorted(wanted, listed)
-        counts = np.searchsorted(wanted, listed, "right") - starts
-        step = max(1, _PAIRS_AT_ONCE // int(counts.max(initial=1)))
-        for first in range(0, len(listed), step):
-            part = slice(first, first + step)
-            ends = np.cumsum(counts[part])
-            picks = (starts[part] + counts[part] - ends).repeat(counts[part]) + np.arange(ends[-1])
-            yield Holders(rows[picks], columns[picks], stamps[part].repeat(counts[part]))
+        for positions, stamps in self._others.find(cells[rows, columns]):
+            yield Holders(rows[positions], columns[positions], stamps)
 
     def remove(self, cells: Array, heir: AccessSet | None = None) -> None:
         """Forgets the accesses at `cells`, or moves them to `heir` in place of its own there."""
@@ -171,13 +129,11 @@ class AccessSet:
         if not len(self._newest):
             return
         self._newest[cells] = 0
-        if self._others and self._is_crowded[cells].any():
-            self._is_crowded[cells] = False
-            listed, stamps = self._listed()
-            stays = self._is_crowded[listed]
-            self._set_others(listed[stays], stamps[stays])
-            if heir is not None:
-                heir._list(listed[~stays], stamps[~stays])
+        if self._others and len(crowded := cells[self._is_crowded[cells]]):
+            self._is_crowded[crowded] = False
+            for entries in self._others.take(crowded):
+                if heir is not None:
+                    heir._list(*entries)
 
 
 class History:

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
 import numpy as np
 
 from musair.analysis.control_flow import Step
@@ -43,6 +46,13 @@ class Timeline:
         return self._steps[time - 1]
 
 
+class Crowds(NamedTuple):
+    """A crowd's number for each lane, and whether the whole crowds of some lanes follow stamps."""
+
+    numbers: Array
+    know: Callable[[Array, Array], Array]
+
+
 class Order:
     def __init__(
         self, batch: Batch, timeline: Timeline, columns: Columns, *, has_fences: bool
@@ -80,6 +90,21 @@ class Order:
             keys = lanes.group << LANE_GROUP | masks
             order = np.argsort(keys, kind="stable")
             self.handoffs.share(np.split(lanes.index[order], run_starts(keys[order])[1:]))
+
+    def crowds(self, lanes: LaneSet) -> Iterator[Crowds]:
+        """Ways to sort threads by what they have in common, the cheapest to ask first."""
+        clocks, handoffs = self.clocks, self.handoffs
+        if handoffs and handoffs.has_acquired:
+            releases, numbers = handoffs.newest_releases(lanes.index)
+            yield Crowds(numbers, lambda rows, s: handoffs.covers(releases, numbers[rows], s))
+
+        def group_knows(rows: Array, stamps: Array) -> Array:
+            times = clocks.columns.time_of(clocks.known, lanes.group[rows], stamps & ACTOR_MASK)
+            blocks = (stamps & WHO_MASK) >> BLOCK_SHIFT
+            is_own_block = blocks == lanes.block[rows] + self._batch.first_block
+            return np.asarray(is_own_block & (times >= stamps >> TIME_SHIFT))
+
+        yield Crowds(lanes.group, group_knows)
 
     def first_unordered(
         self, lanes: LaneSet, rows: Array, agent: Agent, stamps: Array

@@ -22,8 +22,11 @@ class _State:
 
     def __init__(self, blocks: int, warps: int, columns: int) -> None:
         shape = (ASYNC_BARRIER_IDS.stop, blocks)
-        # The stamp of the initialisation.
-        self.initialized = np.zeros(shape, np.int64)
+        # When each warp last initialised it.
+        self.initialized = np.zeros((*shape, warps), np.int32)
+        # When each warp announced bytes that nothing else held this phase open for, and how much
+        # of each warp the arrivals of this phase come after.
+        self.announced, self.arrivals_follow = np.zeros((2, *shape, warps), np.int32)
         # The clock of this phase so far, and that of the last which has ended.
         self.current, self.ended = np.zeros((2, *shape, columns), np.int32)
         # When each warp arrived, and last of all when a copy did, in those two phases.
@@ -61,27 +64,34 @@ class PhaseRules:
 
     def initialize(self, warps: LaneSet, ids: Array) -> None:
         state, at = self._state, (ids, warps.block)
-        state.initialized[at] = self._stamps(warps.block, warps.thread, self._order.tick())
+        waits = state.waits_for_ended, state.waits_for_current
+        for uses in (state.earlier_arrivals, state.arrivals, *waits):
+            if found := self._unordered(warps, ids, uses[at]):
+                row, time = found
+                message = f"async barrier {ids[row]} is initialized while it may still be in use"
+                note = "this use must come first, as with a block barrier in between"
+                raise self._misuse(warps, row, message, note, time)
+        state.initialized[ids, warps.block, warps.thread // LANE_GROUP] = self._order.tick()
         for table in vars(state).values():
-            if isinstance(table, np.ndarray) and table.ndim == 3:
+            if isinstance(table, np.ndarray) and table is not state.initialized:
                 table[at] = 0
 
     def use(self, warps: LaneSet, ids: Array) -> None:
-        stamps = self._state.initialized[ids, warps.block]
-        row = self._order.first_unordered(warps, np.arange(warps.size), Agent.LOAD, stamps)
-        if row is not None:
+        if found := self._unordered(warps, ids, self._state.initialized[ids, warps.block]):
+            row, time = found
             message = f"async barrier {ids[row]} may be used before it is initialized"
             note = "it is initialized here; a block barrier must follow before other warps use it"
-            raise self._misuse(warps, row, message, note, int(stamps[row]) >> TIME_SHIFT)
+            raise self._misuse(warps, row, message, note, time)
 
-    def _unordered_arrival(
-        self, warps: LaneSet, ids: Array, arrivals: Array
-    ) -> tuple[int, int] | None:
-        """The row of a warp that may run before a phase with these arrivals ends, and a time."""
-        rows, columns = np.nonzero(arrivals)
+    def _unordered(self, warps: LaneSet, ids: Array, events: Array) -> tuple[int, int] | None:
+        """The row of a warp that may run before one of `events`, and its time.
+
+        They are times by row and warp. A column after those of the warps is for a copy's end.
+        """
+        rows, columns = np.nonzero(events)
         if not len(rows):
             return None
-        times, is_copy = arrivals[rows, columns], columns == self._clocks.columns.groups
+        times, is_copy = events[rows, columns], columns == self._clocks.columns.groups
         actors = np.where(is_copy, FirstActor.LOAD + ids[rows], columns * LANE_GROUP)
         stamps = self._stamps(warps.block[rows], actors, times)
         first = self._order.first_unordered(warps, rows, Agent.LOAD, stamps)
@@ -97,7 +107,7 @@ class PhaseRules:
 
     def arrive(self, warps: LaneSet, ids: Array) -> None:
         state = self._state
-        if found := self._unordered_arrival(warps, ids, state.earlier_arrivals[ids, warps.block]):
+        if found := self._unordered(warps, ids, state.earlier_arrivals[ids, warps.block]):
             row, time = found
             message = (
                 f"surplus arrival on async barrier {ids[row]}: nothing keeps it from falling into "
@@ -106,7 +116,14 @@ class PhaseRules:
             raise self._misuse(warps, row, message, "this belongs to the phase before", time)
         now = self._order.tick()
         state.arrivals[ids, warps.block, warps.thread // LANE_GROUP] = now
+        at, follows = (ids, warps.block), self._clocks.of_warps(warps, now)
+        state.arrivals_follow[at] = np.maximum(
+            state.arrivals_follow[at], follows[:, : self._clocks.columns.groups]
+        )
         self._release(warps, ids, now)
+
+    def announce(self, warps: LaneSet, ids: Array) -> None:
+        self._state.announced[ids, warps.block, warps.thread // LANE_GROUP] = self._order.tick()
 
     def copy(self, warps: LaneSet, ids: Array) -> None:
         state, now = self._state, self._order.tick()
@@ -125,6 +142,15 @@ class PhaseRules:
             )
             note = f"warp {warp} waits here, and no arrival of the next phase has to come after it"
             raise self._misuse(warps, row, message, note, int(state.waits_for_ended[at][row, warp]))
+        if (is_late := state.announced[at] > state.arrivals_follow[at]).any():
+            row, warp = (int(each[0]) for each in np.nonzero(is_late))
+            message = (
+                f"a phase of async barrier {ids[row]} can end before warp {warp} has announced its "
+                "bytes, and so without waiting for the copy"
+            )
+            note = "they are announced here, and no arrival of the phase has to come after it"
+            raise self._misuse(warps, row, message, note, int(state.announced[at][row, warp]))
+        state.announced[at] = state.arrivals_follow[at] = 0
         state.oldest_arrivals[at] = state.earlier_arrivals[at]
         for older, newer in (
             (state.ended, state.current),
@@ -139,7 +165,7 @@ class PhaseRules:
     def begin_wait(self, warps: LaneSet, ids: Array, blocks: Array) -> None:
         state, at = self._state, (ids, warps.block)
         before = np.where(blocks[:, None], state.earlier_arrivals[at], state.oldest_arrivals[at])
-        if found := self._unordered_arrival(warps, ids, before):
+        if found := self._unordered(warps, ids, before):
             row, time = found
             message = (
                 f"this wait on async barrier {ids[row]} may begin before the phase before its own "

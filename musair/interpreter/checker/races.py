@@ -20,6 +20,7 @@ from musair.runtime.shadow import CONFLICTS, AccessKind
 # Sets are kept by (kind, whether asynchronous). Writes of one value do not race, so the set of
 # writes holds those of a cell's present value, and this one those of the value before.
 OVERWRITTEN = "overwritten"
+_LEAST_CROWD = 8
 
 
 class RaceCheck:
@@ -67,6 +68,25 @@ class RaceCheck:
         timeline, size = self._order.timeline, access.runs.size
         return race(self._batch, timeline, access.buffer, offset, size, current, earlier)
 
+    def _excuse_crowds(self, accesses: AccessSet, is_asked: Array) -> None:
+        """Clears `is_asked` where a crowd of threads follows all of a cell's earlier accesses.
+
+        Asking each thread about each of them would take quadratic time.
+        """
+        for numbers, know in self._order.crowds(self._access.lanes):
+            rows, columns = np.nonzero(is_asked)
+            keys = self._cells[rows, columns] * (int(numbers.max()) + 1) + numbers[rows]
+            _, speakers, which = np.unique(keys, return_index=True, return_inverse=True)
+            if 2 * len(speakers) > len(keys):
+                continue
+            speaks, is_open = np.zeros((2, *is_asked.shape), bool)
+            places = rows[speakers], columns[speakers]
+            speaks[places] = True
+            for found in accesses.others(self._cells, speaks):
+                is_unknown = ~know(found.rows, found.stamps)
+                is_open[found.rows[is_unknown], found.columns[is_unknown]] = True
+            is_asked[rows, columns] = is_open[places][which]
+
     def _holders(self, accesses: AccessSet, newest: Array, is_asked: Array) -> Iterator[Holders]:
         is_new = is_asked
         if newest.shape[1] > 1:
@@ -78,6 +98,9 @@ class RaceCheck:
         if is_new.any():
             rows, columns = np.nonzero(is_new)
             yield Holders(rows, columns, newest[rows, columns])
+        is_asked = accesses.crowded(self._cells, is_asked)
+        if np.count_nonzero(is_asked) >= _LEAST_CROWD and self._access.agent is Agent.THREAD:
+            self._excuse_crowds(accesses, is_asked)
         for rows, columns, stamps in accesses.others(self._cells, is_asked):
             is_other = (stamps ^ self._stamps[rows]) & WHO_MASK != 0
             is_other |= self._access.agent is not Agent.THREAD

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from musair.diagnostics import InputError
+from musair.diagnostics import Actor, InputError, Position
 from musair.dialects import musa, ref
 from musair.dialects.musa import Scope, Space
 from musair.dialects.ref import Queue
@@ -22,15 +23,24 @@ from musair.interpreter.checker.history import History, Stamped
 from musair.interpreter.checker.order import Order, Timeline
 from musair.interpreter.checker.phase_rules import PhaseRules
 from musair.interpreter.checker.races import RaceCheck
-from musair.interpreter.checker.stamps import BLOCK_SHIFT, MAX_BLOCKS, TIME_SHIFT, FirstActor
+from musair.interpreter.checker.stamps import (
+    ACTOR_MASK,
+    BLOCK_SHIFT,
+    MAX_BLOCKS,
+    TIME_SHIFT,
+    FirstActor,
+    block_of,
+    kind_of,
+)
 from musair.interpreter.checker.tiles import Accumulators, SwizzleTags
 from musair.interpreter.lanes import LaneSet
 from musair.interpreter.observer import Access, Agent, Observer
 from musair.interpreter.values import spread
-from musair.runtime.arrays import Array, Runs
-from musair.runtime.launch import Launch
+from musair.runtime.arrays import Array, Runs, item_type
+from musair.runtime.launch import Launch, unravel
 from musair.runtime.memory import Allocation
 from musair.runtime.shadow import CONFLICTS, AccessKind
+from musair.runtime.streams import Threads
 
 
 class _Watched:
@@ -41,6 +51,12 @@ class _Watched:
         # The accesses that another one of this kernel could conflict with.
         self.remembers = {kind for kind in AccessKind if not kinds.isdisjoint(CONFLICTS[kind])}
         self.released: dict[int, Released] = {}
+
+
+def _identify(launch: Launch, who: int, position: Position | None) -> Actor:
+    is_thread = kind_of(who) is FirstActor.THREAD
+    thread = unravel(who & ACTOR_MASK, launch.block) if is_thread else None
+    return Actor(launch.kernel.name, unravel(block_of(who), launch.grid), thread, position)
 
 
 class LaunchChecker:
@@ -54,6 +70,8 @@ class LaunchChecker:
         groups = -(-launch.threads // LANE_GROUP)
         self.columns = Columns(groups, is_asynchronous=facts.is_asynchronous)
         self._watched: dict[Allocation, _Watched] = {}
+        # Streams keep this after the launch, so it must not hold on to the checker.
+        self.identify = partial(_identify, launch)
 
     def _may_be(self, root: Root, allocation: Allocation) -> bool:
         runtime, image = self.launch.runtime, self.launch.kernel.image
@@ -73,6 +91,12 @@ class LaunchChecker:
             history = History(allocation.size, blocks_are_unordered=not self.facts.has_fences)
             self._watched[allocation] = _Watched(history, kinds)
         return self._watched[allocation]
+
+    def has_seen(self, allocation: Allocation) -> bool:
+        return allocation in self._watched
+
+    def forget(self, allocation: Allocation) -> None:
+        del self._watched[allocation]
 
     def watch(self, batch: Batch) -> tuple[Observer, Callable[[int, LaneSet], None] | None]:
         """The batch's observer, and what to call with each segment that is run."""
@@ -150,6 +174,10 @@ class _BatchChecker(Observer):
                     part.runs,
                     batch.step.position,
                     part.written,
+                    Threads(
+                        self._actors(part) + (batch.first_block << BLOCK_SHIFT),
+                        self._checker.identify,
+                    ),
                 )
             if part.kind in watched.remembers or watched.history.sets:
                 offset = now << TIME_SHIFT | batch.first_block << BLOCK_SHIFT
@@ -158,6 +186,14 @@ class _BatchChecker(Observer):
                 check.run(is_needed_later=part.kind in watched.remembers)
         if isinstance(buffer, Sliced):
             self._swizzles.access(access, buffer)
+
+    def free(self, lane: LaneSet, buffer: Allocation) -> None:
+        """It conflicts with every earlier access, as a write of other values would."""
+        if self._checker.has_seen(buffer):
+            runs, written = Runs(np.zeros(1, np.int64), buffer.size), ~buffer.data
+            written = written.view(item_type(buffer.size))
+            self.access(Access(AccessKind.WRITE, Agent.THREAD, buffer, lane, runs, written))
+            self._checker.forget(buffer)
 
     @staticmethod
     def _parts(access: Access) -> list[Access]:
@@ -215,6 +251,9 @@ class _BatchChecker(Observer):
 
     def phase_arrive(self, warps: LaneSet, ids: Array) -> None:
         self._phases.arrive(warps, ids)
+
+    def phase_announce(self, warps: LaneSet, ids: Array) -> None:
+        self._phases.announce(warps, ids)
 
     def phase_copy(self, warps: LaneSet, ids: Array) -> None:
         self._phases.copy(warps, ids)

@@ -71,7 +71,7 @@ def _undefined_cells(batch: Batch, access: Access, operation: _Operation) -> Arr
         _, firsts = np.unique(access.runs.starts, return_index=True)
         return is_undefined & np.isin(np.arange(len(undefined)), firsts)
     if isinstance(buffer, Sliced) and operation is not _SWAP:
-        buffer.holds_computed = True
+        buffer.mark_computed(access.runs, True)
         return is_undefined
     lane = int(np.argmax(is_undefined))
     place, element = buffer.place(buffer.offset_of(int(access.runs.starts[lane])), access.runs.size)

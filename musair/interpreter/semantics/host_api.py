@@ -80,8 +80,17 @@ def _malloc(step: Step) -> Run:
 def _free(context: Host | Batch, memory: Value) -> None:
     if isinstance(context, Host):
         context.call_runtime().free(_address(context, memory))
-    else:
-        _per_thread(context, memory, lambda address: context.runtime.free(address, waits=False))
+        return
+    for lane, address in enumerate(spread(plain(memory), context.lanes.size).tolist()):
+        buffer = context.runtime.memory.find(address)
+        if (
+            buffer
+            and buffer.source is Source.MALLOC
+            and buffer.base == address
+            and len(buffer.data)
+        ):
+            context.observer.free(context.lanes.subset(np.array([lane])), buffer)
+    _per_thread(context, memory, lambda address: context.runtime.free(address, waits=False))
 
 
 @direct("musa.free_host")
