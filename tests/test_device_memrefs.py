@@ -147,6 +147,8 @@ def test_a_cast_to_the_wrong_size_is_a_fault():
     ("line", "message"),
     [
         ('"vector.print"(%tid) : (i32) -> ()', "'vector.print' cannot run in device code"),
+        ("%v = vector.broadcast %tid : i32 to vector<9999999999x9999999999xi32>", "most 16777216"),
+        (f"%v = vector.broadcast %tid : i32 to vector<{'1x' * 70}i32>", "the rank is at most 32"),
         ("%wide = arith.extui %tid : i32 to i128", "type i128; numbers have 1 to 64 bits"),
     ],
 )

@@ -157,6 +157,14 @@ def test_a_timeout_says_what_was_running(musa_run):
     assert status == 124 and "error: timed out after 0.5 s in kernel 'kernel'" in said
 
 
+@pytest.mark.parametrize("is_terminal", [True, False])
+def test_progress_is_shown_on_a_terminal_only(musa_run, monkeypatch, is_terminal):
+    monkeypatch.setattr("musair.interpreter.engine._PROGRESS_DELAY_SECONDS", 0)
+    monkeypatch.setattr("sys.stderr.isatty", lambda: is_terminal)
+    status, said = musa_run(*BOTH, "--output", "sum.npy")
+    assert (status, "add:" in said and "block/s" in said) == (0, is_terminal)
+
+
 def test_ctrl_c_says_what_was_running(tmp_path):
     (tmp_path / "endless.mlir").write_text(ENDLESS)
     command = [Path(sysconfig.get_path("scripts"), "musa-run"), "endless.mlir", "--seed", "0"]

@@ -43,6 +43,8 @@ _LOWERED_BY = {
     "affine": "lower-simt",
 }
 _MAX_BITS = 64
+MAX_RANK = 32  # NumPy's limit is 64, but some of its functions stop at this.
+_MAX_VECTOR_ELEMENTS = 2**24
 
 
 def check_last_level(module: ModuleOp) -> None:
@@ -81,7 +83,11 @@ def _objection(type: Attribute, on_device: bool) -> str | None:
         return "device code at the last level has pointers only, which --lower-simt makes"
     if isinstance(type, VectorType) and type.get_num_scalable_dims():
         return "a vector must have a fixed size"
+    if isinstance(type, VectorType) and type.element_count() > _MAX_VECTOR_ELEMENTS:
+        return f"a vector has at most {_MAX_VECTOR_ELEMENTS} elements"
     if isinstance(type, MemRefType | VectorType):
+        if type.get_num_dims() > MAX_RANK:
+            return f"the rank is at most {MAX_RANK}"
         return _objection(type.element_type, on_device=True)
     if isinstance(type, IntegerType) or isa(type, AnyFloat):
         return None if 0 < type.bitwidth <= _MAX_BITS else f"numbers have 1 to {_MAX_BITS} bits"

@@ -12,6 +12,7 @@ from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, ModuleOp, NoneAttr,
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute
 
+from musair.analysis.last_level import MAX_RANK
 from musair.diagnostics import InputError, Position
 from musair.dialects.musa import Space, space_of
 from musair.dialects.traits import runs_on_host
@@ -24,7 +25,6 @@ _SEEDED_EXTENT = 20
 # Small, so that seeded integers also serve as indices and counts.
 _SEEDED_INTEGERS = 8
 _MOST_SEEDED_ELEMENTS = 2**30
-_MOST_DIMENSIONS = 32  # NumPy's limit is 64, but some of its functions stop at this.
 
 
 def find_entry(module: ModuleOp, name: str | None) -> FuncOp:
@@ -75,10 +75,10 @@ class Port:
         element, shape = type, tuple[int, ...]()
         if isinstance(type, TensorType | MemRefType):
             element, shape = type.element_type, type.get_shape()
-        if len(shape) > _MOST_DIMENSIONS:
+        if len(shape) > MAX_RANK:
             raise error_at(
                 entry,
-                f"{label} of the entry has rank {len(shape)}; the limit is {_MOST_DIMENSIONS}",
+                f"{label} of the entry has rank {len(shape)}; the limit is {MAX_RANK}",
             )
         is_plain = not isinstance(type, MemRefType) or (
             space_of(type) is Space.HOST and isinstance(type.layout, NoneAttr)
