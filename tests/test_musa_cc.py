@@ -207,3 +207,9 @@ def test_every_declared_call_has_a_handler():
     tables = "".join((INCLUDE / f"musair/{name}.def").read_text() for name in ("api", "encoders"))
     declared = set(re.findall(r"^MUSAIR_CALL(?:_0)?\((\w+)", tables, re.MULTILINE))
     assert declared == {name for name in HANDLERS if name.startswith("mu")}
+
+
+def test_start_up_leaves_the_slowest_import_out():
+    modules = "musair.driver.musart.server, musair.interpreter.engine, sys"
+    done = run(sys.executable, "-c", f"import {modules}; print('ml_dtypes' in sys.modules)")
+    assert done.stdout == "False\n"

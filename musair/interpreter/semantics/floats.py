@@ -3,7 +3,6 @@
 import math
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from musair.analysis.control_flow import Step
@@ -45,6 +44,9 @@ def _from_python(function: Function) -> Function:
 
 
 def _is_normal(values: Array) -> Any:
+    # Loading it takes longer than most programs run.
+    import ml_dtypes
+
     finfo: Any = ml_dtypes.finfo
     return np.isfinite(values) & (np.abs(values) >= finfo(values.dtype).tiny)
 
