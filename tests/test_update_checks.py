@@ -52,3 +52,15 @@ def test_a_failing_command_changes_nothing(tmp_path, capsys):
     assert main([str(test)]) == 1
     assert "test.mlir:1:1: error: this command failed" in capsys.readouterr().err
     assert test.read_text() == text
+
+
+@pytest.mark.parametrize("filecheck", FILECHECKS)
+def test_checks_of_locations_survive_being_written(tmp_path, filecheck):
+    def output():
+        return print_module(load_module(test), debuginfo=True)
+
+    test = tmp_path / "test.mlir"
+    test.write_text("func.func @f(%x: i32) {\n  return\n}\n")
+    test.write_text(with_checks(test.read_text(), "CHECK", output()))
+    assert passes(filecheck, test, output())
+    assert not passes(filecheck, test, print_module(load_module(test)))

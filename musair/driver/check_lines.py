@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 _SYMBOL = r'@(?:[\w$.]+|"[^"]*")'
 _DEFINITION = re.compile(rf"^\s*[\w.]+(?: private| public| nested)? ({_SYMBOL})\(")
-_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|(?<![\w)])[%^][\w$.-]+')
+_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"(?P<position>:\d+:\d+)?|(?<![\w)])[%^][\w$.-]+')
 # A bracket that FileCheck would take, with the next, for the start of a variable or a pattern.
 _OPENING = re.compile(r"\[(?=\[)|\{(?=\{|\[\[)")
 _ESCAPES = {"[": r"{{\[}}", "{": r"{{[{]}}"}
@@ -32,6 +32,9 @@ def _pattern(line: str, variables: dict[str, str]) -> str:
 
     def replace(match: re.Match[str]) -> str:
         token = match[0]
+        if match["position"]:
+            # The path differs between machines, and writing the checks moves the lines.
+            return '"{{[^"]*}}":{{[0-9]+:[0-9]+}}'
         if token[0] == '"':
             return token if len(token) <= _LONGEST_STRING else '"{{.*}}"'
         if token in variables:
