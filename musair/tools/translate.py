@@ -55,10 +55,12 @@ def _emit(flags: argparse.Namespace) -> str:
     from musair.driver.passes import lower
     from musair.driver.signature import find_entry
     from musair.driver.source import load_text, read_source
+    from musair.passes._parallel import serialize_parallel_loops
 
     module = load_text(make_context(), *read_source(flags.file), flags.target)
     name = find_entry(module, flags.entry).sym_name.data if flags.driver else None
     lower(module, "simt", allow_tf32=flags.allow_tf32)
+    serialize_parallel_loops(module)
     entry = None if name is None else find_entry(module, name)
     return emit(module, MUSA if flags.mode == "--emit-musa" else CUDA, entry=entry)
 

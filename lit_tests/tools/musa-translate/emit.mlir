@@ -112,3 +112,16 @@ func.func @main(%n: index, %scale: bf16) {
   musa.launch @sum grid [%n, 2] block [64] stream %stream args(%x, %y, %scale : memref<4xf32, 1>, memref<?xf32, 1>, bf16)
   return
 }
+
+// CHECK-LABEL: void in_parallel(float *x, int64_t n) {
+// CHECK-NEXT:    for (int64_t i = 0; i < n; i += 1) {
+// CHECK-NEXT:      x[i] = 0.0f;
+func.func @in_parallel(%x: memref<8xf32>, %n: index) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %zero = arith.constant 0.0 : f32
+  scf.parallel (%i) = (%c0) to (%n) step (%c1) {
+    memref.store %zero, %x[%i] : memref<8xf32>
+  }
+  return
+}
