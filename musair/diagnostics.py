@@ -100,6 +100,10 @@ class _Diagnostic(Exception):
         self.position = position
         self.notes = list(notes)
 
+    def __reduce__(self) -> tuple[object, ...]:
+        # The default calls the class with `args` alone, and a fault needs more.
+        return type(self).__new__, (type(self), *self.args), vars(self)
+
     def _headline(self) -> str:
         return self.message
 

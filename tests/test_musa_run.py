@@ -1,6 +1,7 @@
 """musa-run and musair.compile, as their users call them."""
 
 import json
+import pickle
 import signal
 import subprocess
 import sysconfig
@@ -201,6 +202,14 @@ def test_python_arguments_and_results():
     with pytest.raises(musair.InputError, match=r"argument 3 is i8 .* got 256"):
         program(halves, np.zeros((0, 2), np.int32), 2, 256, np.float32(4))
     assert musair.compile("func.func @main() { return }")() is None
+
+
+def test_a_fault_can_be_sent_to_another_process():
+    program = musair.compile(source("memref.store %tid, %out[%t] : $out", {"out": zeros(31)}))
+    with pytest.raises(musair.Fault) as caught:
+        program(zeros(31))
+    copy = pickle.loads(pickle.dumps(caught.value))
+    assert (copy.kind, copy.element, str(copy)) == ("out-of-bounds", 31, str(caught.value))
 
 
 def test_arguments_are_never_written_back():

@@ -47,10 +47,8 @@ __all__ = [
     "BitcastOp",
     "GatherOp",
     "GenerateOp",
-    "IntegerList",
     "RankOp",
     "ScatterOp",
-    "kept_dimensions",
 ]
 
 
