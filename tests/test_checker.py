@@ -8,6 +8,7 @@ from kernels import source, zeros
 
 import musair
 from musair.interpreter import engine
+from musair.interpreter.checker import handoffs
 from musair.interpreter.checker.overflow import Overflow
 
 GLOBAL, SHARED = "!musa.ptr<global>", "!musa.ptr<shared>"
@@ -408,6 +409,18 @@ CASES = {
     %phase = tme.barrier_arrive %i1 // named
   }""",
     ),
+    "an async barrier passes a fence on": case(
+        "race",
+        hand_off(f"""{BARRIERS}
+  %writes = arith.cmpi eq, %t, %c127 : index
+  scf.if %writes {{
+    memref.store %i7, %out[%c1] : $out // named
+    simt.fence device // needed
+  }}
+  %phase = tme.barrier_arrive %i2
+  tme.barrier_wait %i2 phase %i0"""),
+        grid=2,
+    ),
     "part of a squad": case(
         "warp-misuse",
         """
@@ -606,6 +619,23 @@ def test_computed_undefined_bytes_do_not_taint_their_neighbours(copier, is_repor
         assert execute(program_text(body, block=64))[0].sum() == 7 * 32
 
 
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        (
+            "%x = simt.undef : i32\nmemref.store %x, %out[%t] : $out\n"
+            "memref.store %i7, %out[%t] : $out",
+            "never set is stored",
+        ),
+        ('simt.printf "%f", %i7 : i32', "argument 1 as a float, but it is an integer"),
+    ],
+)
+def test_doubtful_values_warn_once(body, message):
+    with pytest.warns(musair.MusairWarning, match=message) as warned:
+        execute(program_text(body, grid=2))
+    assert len(warned) == 1
+
+
 def test_an_undefined_result_is_reported():
     text = program_text(f"%x = memref.load %row[%lane] : {ROW}\nmemref.store %x, %out[%t] : $out")
     with pytest.raises(musair.Fault, match="32 of the 192 elements of result 0 are uninitialized"):
@@ -696,6 +726,25 @@ def test_ragged_trip_counts_around_a_barrier_only_warn():
   }"""
     with pytest.warns(musair.MusairWarning, match="threads 36-63 of block"):
         execute(program_text(body, block=64))
+
+
+def test_the_blocks_at_a_grid_barrier_share_one_search(monkeypatch):
+    learned = []
+    learn = handoffs._Search._learn
+    monkeypatch.setattr(handoffs._Search, "_learn", lambda *both: learned.append(learn(*both)))
+    body = f"""
+  memref.store %tid, %out[%t] : $out
+  simt.fence device
+  simt.barrier
+  scf.if %first {{
+    %before = simt.atomic add %flag_ptr, %i1 : {GLOBAL}, i32
+    {AWAIT.replace("eq, %seen, %i0", "ne, %seen, %i48")}
+  }}
+  simt.barrier
+  %mirror = arith.subi %c191, %t : index
+  %x = memref.load %out[%mirror] : $out"""
+    execute(program_text(body, grid=48, block=4))
+    assert 0 < len(learned) < 3 * 192
 
 
 def test_work_does_not_grow_with_the_square_of_the_threads_or_laps(monkeypatch):

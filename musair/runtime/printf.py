@@ -49,16 +49,22 @@ def _as_float(argument: int | float) -> float:
 
 
 def format_text(
-    format: bytes, arguments: Sequence[int | float], read_string: Callable[[int], bytes]
+    format: bytes,
+    arguments: Sequence[int | float],
+    read_string: Callable[[int], bytes],
+    warn: Callable[[str], None] = lambda _: None,
 ) -> tuple[bytes, int]:
     """Gives the text and how many arguments were used. One of the wrong type is taken as bits."""
     used = 0
 
-    def take() -> int | float:
+    def take(*, is_float: bool = False) -> int | float:
         nonlocal used
         if used == len(arguments):
             raise FormatError(f"the format needs more than the {len(arguments)} arguments given")
         used += 1
+        if isinstance(arguments[used - 1], float) != is_float:
+            wanted, found = ("a float", "an integer") if is_float else ("an integer", "a float")
+            warn(f"the format takes argument {used} as {wanted}, but it is {found}")
         return arguments[used - 1]
 
     def replace(match: re.Match[bytes]) -> bytes:
@@ -72,7 +78,7 @@ def format_text(
             precision = b".%d" % digits if digits >= 0 else b""
         start = b"%" + match["flags"] + width + precision
         if type in b"eEfFgGaA":
-            return _convert(start + type, ctypes.c_double(_as_float(take())))
+            return _convert(start + type, ctypes.c_double(_as_float(take(is_float=True))))
         bits = 64 if type in b"ps" else _SIZE_BITS.get(match["size"], 64)
         number = _as_integer(take(), bits, signed=type in b"di")
         if type == b"s":

@@ -61,6 +61,10 @@ class Knowledge:
         return node
 
 
+# What warps have acquired, and what they have fenced for their block and for the device.
+Passed = list[Knowledge | None]
+
+
 def join(nodes: Iterable[Knowledge | None]) -> Knowledge | None:
     distinct = [node for node in dict.fromkeys(nodes) if node is not None]
     if len(distinct) < 2:
@@ -161,8 +165,11 @@ class Handoffs:
         tables = [self.acquired] * self.has_acquired
         tables += [self._for_block, self._for_device] * self.has_fenced
         for party in parties if tables else ():
+            # Tables that agree must go on agreeing: that marks a fence for the whole device.
+            joins: dict[tuple[Knowledge | None, ...], Knowledge | None] = {}
             for table in tables:
-                table[party] = join(table[party].tolist())
+                nodes = tuple(dict.fromkeys(table[party].tolist()))
+                table[party] = joins[nodes] = joins.get(nodes) or join(nodes)
 
     def warp_of(self, lane: int) -> slice:
         thread, threads = int(self._everyone.thread[lane]), self._everyone.geometry.threads
@@ -172,10 +179,20 @@ class Handoffs:
     def known_by_warp(self, lane: int) -> Knowledge | None:
         return join(self.acquired[self.warp_of(lane)].tolist())
 
-    def teach_warp(self, lane: int, knowledge: Knowledge | None) -> None:
-        lanes = self.acquired[self.warp_of(lane)]
-        joined = {own: join([own, knowledge]) for own in set(lanes.tolist())}
-        lanes[:] = [joined[own] for own in lanes]
+    def passed_on(self, lane: int, earlier: Passed | None) -> Passed:
+        """`earlier`, and what the warp of `lane` adds to it by arriving on an async barrier."""
+        tables = self.acquired, self._for_block, self._for_device
+        return [
+            join([*table[self.warp_of(lane)].tolist(), before])
+            for table, before in zip(tables, earlier or [None] * len(tables), strict=True)
+        ]
+
+    def teach_warp(self, lane: int, passed: Passed) -> None:
+        tables = self.acquired, self._for_block, self._for_device
+        for table, knowledge in zip(tables, passed, strict=True):
+            lanes = table[self.warp_of(lane)]
+            joined = {own: join([own, knowledge]) for own in set(lanes.tolist())}
+            lanes[:] = [joined[own] for own in lanes]
 
     def atomics(
         self,
@@ -190,13 +207,18 @@ class Handoffs:
         """Applies atomics in lane order. `released` is by address, and `writes` by lane."""
         joins: dict[tuple[Knowledge | None, ...], Knowledge | None] = {}
         nothing = Released(None, {})
+        # Most lanes of a spin loop neither write nor find anything released.
+        matters = writes | np.fromiter(map(released.__contains__, addresses.tolist()), bool)
+        if not matters.all():
+            places = np.flatnonzero(matters)
+            lanes, addresses, writes = lanes.subset(places), addresses[places], writes[places]
         for lane, who, address, does_write in zip(
             lanes.index.tolist(), self._who(lanes), addresses.tolist(), writes.tolist(), strict=True
         ):
             anywhere, by_block = released.get(address, nothing) if reads else nothing
             block = block_of(who)
             if anywhere or block in by_block:
-                parts = self.acquired[lane], anywhere, by_block.get(block)
+                parts = self.acquired[lane], by_block.get(block), anywhere
                 if parts not in joins:
                     joins[parts] = join(parts)
                 self.acquired[lane], self.has_acquired = joins[parts], True

@@ -9,7 +9,7 @@ import numpy as np
 from musair.diagnostics import Fault, FaultKind, Note
 from musair.hardware.targets import ASYNC_BARRIER_IDS, LANE_GROUP
 from musair.interpreter.batch import Batch
-from musair.interpreter.checker.handoffs import Knowledge, join
+from musair.interpreter.checker.handoffs import Passed
 from musair.interpreter.checker.order import Order
 from musair.interpreter.checker.stamps import BLOCK_SHIFT, TIME_SHIFT, FirstActor
 from musair.interpreter.lanes import LaneSet
@@ -36,8 +36,8 @@ class _State:
         # When each warp began a wait for the phase that has ended, and for the current one.
         self.waits_for_ended, self.waits_for_current = np.zeros((2, *shape, warps), np.int32)
         # What fences and atomics have added to the two clocks, by (id, block).
-        self.current_handoffs: dict[tuple[int, int], Knowledge | None] = {}
-        self.ended_handoffs: dict[tuple[int, int], Knowledge | None] = {}
+        self.current_handoffs: dict[tuple[int, int], Passed] = {}
+        self.ended_handoffs: dict[tuple[int, int], Passed | None] = {}
 
 
 class PhaseRules:
@@ -100,10 +100,10 @@ class PhaseRules:
     def _release(self, warps: LaneSet, ids: Array, now: int) -> None:
         state, at = self._state, (ids, warps.block)
         state.current[at] = np.maximum(state.current[at], self._clocks.of_warps(warps, now))
-        if (handoffs := self._order.handoffs) and handoffs.has_acquired:
+        if (handoffs := self._order.handoffs) and (handoffs.has_acquired or handoffs.has_fenced):
             for lane, *key in zip(warps.index, ids.tolist(), warps.block.tolist(), strict=True):
-                known = handoffs.known_by_warp(int(lane)), state.current_handoffs.get(tuple(key))
-                state.current_handoffs[tuple(key)] = join(known)
+                earlier = state.current_handoffs.get(tuple(key))
+                state.current_handoffs[tuple(key)] = handoffs.passed_on(int(lane), earlier)
 
     def arrive(self, warps: LaneSet, ids: Array) -> None:
         state = self._state
@@ -181,4 +181,5 @@ class PhaseRules:
         self._clocks.acquire(warps, state.ended[ids, warps.block])
         if self._order.handoffs and state.ended_handoffs:
             for lane, *key in zip(warps.index, ids.tolist(), warps.block.tolist(), strict=True):
-                self._order.handoffs.teach_warp(int(lane), state.ended_handoffs.get(tuple(key)))
+                if passed := state.ended_handoffs.get(tuple(key)):
+                    self._order.handoffs.teach_warp(int(lane), passed)

@@ -138,7 +138,8 @@ def _print(step: Step) -> Run:
             read = partial(read_string, batch, lane)
             format = read(int(pointers[lane])) if text is None else text.data.encode()
             try:
-                printed, counts[lane] = format_text(format, [c[lane] for c in columns], read)
+                arguments = [each[lane] for each in columns]
+                printed, counts[lane] = format_text(format, arguments, read, batch.warn)
             except FormatError as error:
                 raise batch.fault(FaultKind.INVALID_ACCESS, f"in printf, {error}", lane) from None
             batch.runtime.options.output(printed)
