@@ -1,9 +1,9 @@
 """What the native engine does by itself: faults, stopping, several cores, and its cache."""
 
-import _thread
+import signal
 import subprocess
 import sys
-import threading
+import time
 from pathlib import Path
 
 import numpy as np
@@ -127,10 +127,24 @@ def endless(inside):
     return musair.compile(source(body, {"out": zeros(128)}, grid=4), engine="native")
 
 
+def once_running(monkeypatch, action):
+    """Calls `action` with the run as soon as a block has started, however long that takes."""
+
+    def start_and_act(run, frames, workers):
+        monkeypatch.undo()
+        run._start(frames, workers)
+        while not frames[0].is_running:
+            time.sleep(0.001)
+        action(run)
+
+    monkeypatch.setattr(engine._Run, "_start", start_and_act)
+
+
 @pytest.mark.parametrize("inside", ["", "simt.barrier"])
-def test_a_timeout_stops_an_endless_loop(inside):
-    with pytest.raises(Timeout, match=r"(?s)timed out after 0.5 s in kernel 'kernel'.*scf.for"):
-        run_program(endless(inside), [zeros(128)], timeout=0.5)
+def test_a_timeout_stops_an_endless_loop(inside, monkeypatch):
+    once_running(monkeypatch, lambda run: setattr(run._launch.runtime, "deadline", 0))
+    with pytest.raises(Timeout, match=r"(?s)timed out after 900 s in kernel 'kernel'.*scf.for"):
+        run_program(endless(inside), [zeros(128)], timeout=900)
 
 
 def test_an_empty_endless_loop_is_a_deadlock():
@@ -140,15 +154,11 @@ def test_an_empty_endless_loop_is_a_deadlock():
 
 
 def test_an_interrupt_stops_an_endless_loop(monkeypatch):
-    def start_and_interrupt(*arguments):
-        start(*arguments)
-        if not timer.ident:
-            timer.start()
-
-    start, timer = engine._Run._start, threading.Timer(0.05, _thread.interrupt_main)
-    monkeypatch.setattr(engine._Run, "_start", start_and_interrupt)
+    once_running(monkeypatch, lambda run: signal.raise_signal(signal.SIGINT))
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
     with pytest.raises(KeyboardInterrupt) as caught:
         endless("")(zeros(128))
+    signal.signal(signal.SIGINT, before)
     assert "kernel 'kernel' was running here" in caught.value.__notes__[0]
 
 

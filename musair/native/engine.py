@@ -14,7 +14,7 @@ from musair.diagnostics import Timeout, render
 from musair.interpreter import engine as interpreter
 from musair.native.allocations import Allocations, block_table
 from musair.native.handover import Handover
-from musair.native.layout import FrameField, LaunchField, Status
+from musair.native.layout import NO_STEP, FrameField, LaunchField, Status
 from musair.native.program import Frame, Program, Record
 from musair.runtime.arrays import Array
 from musair.runtime.device import Runtime
@@ -121,8 +121,8 @@ class _Run:
         """Stops the workers, and gives an op that one of them was at."""
         self._words[LaunchField.MUST_STOP] = 1
         wait(self._futures)
-        numbers = (f.words[FrameField.STEP] for f in self._frames if f.status is Status.STOPPED)
-        if (number := max(numbers, default=-1)) >= 0:
+        numbers = (f.words[FrameField.STEP] for f in self._frames if f.is_running)
+        if (number := max(numbers, default=NO_STEP)) != NO_STEP:
             return self._program.layout.steps[number]
         return Step(self._launch.kernel.op, [], [], ())
 
@@ -171,7 +171,7 @@ class _Run:
         while self._frames:
             workers = 1 if is_suspect else self._cores
             self._words[LaunchField.IS_ALONE] = workers == 1
-            waiting = sum(frame.words[FrameField.IS_RUNNING] for frame in self._frames)
+            waiting = sum(frame.is_running for frame in self._frames)
             self._new_frames(max(waiting, workers - len(self._frames)))
             self._start(self._frames, workers)
             self._finish_round()

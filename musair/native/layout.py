@@ -19,6 +19,7 @@ from musair.runtime.launch import Launch
 
 WORD = 8
 CACHE_LINE = 64
+NO_STEP = -1
 
 
 class Status(IntEnum):

@@ -71,6 +71,11 @@ class Frame(Record):
     def block(self) -> int:
         return int(self.words[FrameField.BLOCK])
 
+    @property
+    def is_running(self) -> bool:
+        """Whether it holds a block that has started and not ended."""
+        return bool(self.words[FrameField.IS_RUNNING])
+
     def row(self, row: int) -> Array:
         layout = self._program.layout
         return self.bytes[layout.rows + row * layout.row_bytes :][: layout.row_bytes]

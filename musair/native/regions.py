@@ -5,7 +5,7 @@ from collections.abc import Callable
 from musair.analysis.control_flow import Edge, Segment
 from musair.hardware.targets import LANE_GROUP
 from musair.native.gangs import Gang
-from musair.native.layout import LaunchField, Status
+from musair.native.layout import NO_STEP, FrameField, LaunchField, Status
 from musair.native.llvm import I8, I32, Value
 from musair.native.planning.loops import Loop
 from musair.native.planning.stages import EXITED, HELD, Region
@@ -15,10 +15,17 @@ from musair.native.scope import Scope
 from musair.upstream.constants import constant_array
 
 
-def leave_if_stopped(scope: Scope, loop: Loop) -> None:
+def note_loop(scope: Scope, loop: Loop) -> None:
+    """So that a timeout can say where the block was."""
     steps = (s for at in loop.segments for s in (*filter(None, [at.end]), *at.steps))
+    number = next((scope.layout.step_numbers[step] for step in steps), NO_STEP)
+    scope.field(FrameField.STEP).store(number)
+
+
+def leave_if_stopped(scope: Scope, loop: Loop) -> None:
     with scope.code.when(scope.is_asked(LaunchField.MUST_STOP), likely=False):
-        scope.leave(Status.STOPPED, next(steps, None) or scope.code.word(-1))
+        note_loop(scope, loop)
+        scope.code.give(Status.STOPPED)
 
 
 class _Walk:

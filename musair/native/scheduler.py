@@ -5,11 +5,11 @@ from operator import or_
 
 from musair.analysis.control_flow import Segment
 from musair.hardware.targets import LANE_GROUP
-from musair.native.layout import FrameField, LaunchField, Layout, Report, Status
+from musair.native.layout import NO_STEP, FrameField, LaunchField, Layout, Report, Status
 from musair.native.llvm import I8, I64, Module, Value
 from musair.native.planning.loops import Loop
 from musair.native.planning.stages import EXITED, HELD, Region, Stop
-from musair.native.regions import leave_if_stopped, write_gangs, write_threads
+from musair.native.regions import leave_if_stopped, note_loop, write_gangs, write_threads
 from musair.native.representation import store
 from musair.native.scope import Scope, Thread
 from musair.native.stops import STOPS, Site
@@ -111,6 +111,7 @@ class _Sweep:
         with self._code.loop(self._plan.threads, size) as start:
             lanes = scope.lanes(self._plan.yield_rows[loop], start, size)
             with self._code.when(lanes.differs(0)):
+                note_loop(scope, loop)
                 scope.row(HELD).at(start >> 3).store(self._code.constant(lanes.type, -held))
 
     def _next_round(self, again: str) -> None:
@@ -143,6 +144,7 @@ def _start_block(scope: Scope, block: Value) -> None:
     existing = ((1 << plan.threads) - 1).to_bytes(layout.row_bytes, "little")
     scope.row(plan.rows[plan.segments[0]]).store(everyone := code.vector(I8, existing))
     scope.row(EXITED).store(~everyone)
+    scope.field(FrameField.STEP).store(NO_STEP)
     scope.field(FrameField.IS_RUNNING).store(1)
 
 
@@ -169,7 +171,7 @@ def _write_entry(scope: Scope) -> None:
             _start_block(scope, block)
         scope.call(("block",), lambda callee: _Sweep(callee).write())
         scope.field(FrameField.IS_RUNNING).store(0)
-    scope.leave(Status.STOPPED, code.word(-1))
+    code.give(Status.STOPPED)
 
 
 def write_kernel(layout: Layout) -> Module:
