@@ -13,6 +13,9 @@ import tempfile
 from pathlib import Path
 from statistics import geometric_mean
 
+# Idle BLAS threads spin, which would inflate the CPU time.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
 import numpy as np
 
 import musair
