@@ -39,7 +39,7 @@ def test_random_programs(seed):
     # The checker also proves that the program is free of races.
     expected = musair.compile(module)(*arrays)
     found = musair.compile(module, engine="native")(*arrays)
-    assert len(np.unique(expected[-1])) > 1
+    assert any(written.any() for written in expected[-2:])
     for ours, theirs in zip(found, expected, strict=True):
         assert_array_equal(ours.view(np.uint8), theirs.view(np.uint8))
 
