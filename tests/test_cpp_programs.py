@@ -42,6 +42,7 @@ def test_faulty_program(source, tmp_path):
         ("language", [], ""),
         ("mathematics", [], ""),
         ("small_floats", [], ""),
+        ("complex", [], ""),
         ("groups", ["-std=c++20"], ""),
         ("vf", [], ""),
         ("engines", [], ""),
@@ -53,3 +54,10 @@ def test_language_and_library(name, flags, printed, tmp_path):
     build(DATA / f"cpp/{name}.mu", *flags, "-o", tmp_path / "program")
     done = run(tmp_path / "program")
     assert (done.stdout, done.stderr, done.returncode) == (printed, "", 0)
+
+
+def test_lanes_keep_in_step_over_volatile_stores_on_both_engines(tmp_path):
+    build(DATA / "cpp/lockstep.mu", "-o", tmp_path / "program")
+    for engine in ("interpreter", "native"):
+        done = run(tmp_path / "program", options=f"--engine {engine}")
+        assert (done.stdout, done.stderr, done.returncode) == ("", "", 0), engine

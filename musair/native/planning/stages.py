@@ -63,6 +63,10 @@ def _is_stop(step: Step) -> bool:
     return step.op.has_trait(Convergent) or step.op.name in HANDED_OVER
 
 
+def _is_volatile_store(step: Step) -> bool:
+    return step.op.name == "ref.store" and "volatile" in step.op.properties
+
+
 def _uses(segment: Segment) -> set[int]:
     steps = [*segment.steps, *filter(None, [segment.end])]
     passed = (slot for edge in segment.edges for slot in edge.arguments)
@@ -79,6 +83,9 @@ class Plan:
         self._stops: dict[Segment, Stop] = {}
         # Segments that are nothing but a branch on which a gang may split up.
         self.forks: set[Segment] = set()
+        # Lanes exchange values through volatile memory with no sync, as in the classic warp
+        # reduction. So that they keep in step, each volatile store is a region of its own.
+        self._volatile_stores: set[Segment] = set()
         self.segments: list[Segment] = []
         pieces = self._copy_segments()
         find_live_slots(self.segments, self.values.recomputed)
@@ -124,6 +131,10 @@ class Plan:
                 add(stop := Segment(steps=[step]))
                 self._stops[stop] = Stop(stop, original.index)
                 add(Segment())
+            elif _is_volatile_store(step):
+                add(store := Segment(steps=[step]))
+                self._volatile_stores.add(store)
+                add(Segment())
             else:
                 pieces[-1].steps.append(step)
         if original.end and original.edges and self.strides[original.end.operands[0]] != UNIFORM:
@@ -152,7 +163,7 @@ class Plan:
                 loop = Loop(members, latch.loop[0], latch in polling)
                 inner = [loops[segment] for segment in members if segment in loops]
                 loop.is_scheduled = any(each.polls for each in inner) or any(
-                    segment in self._stops for segment in members
+                    each in self._stops or each in self._volatile_stores for each in members
                 )
                 loop.choose_turn(self.values, is_innermost=not inner)
                 loops[last] = loop
@@ -161,6 +172,7 @@ class Plan:
     def _cut(self) -> list[Region | Stop]:
         apart = [loop for loop in self.loops.values() if loop.is_scheduled or loop.polls]
         starts = {index for o in apart for index in (o.header.index, o.latch.index + 1)}
+        starts.update(store.index + after for store in self._volatile_stores for after in (0, 1))
         ends = {o.header: o.latch.index for o in self.loops.values() if not o.is_scheduled}
         stages: list[Region | Stop] = []
         loop_end, has_forked = -1, False
