@@ -5,11 +5,12 @@ gets the results, the printed text or the fault of the native engine.
 """
 
 import copy
+import warnings
 from dataclasses import replace
 
 import pytest
 
-from musair.diagnostics import Fault
+from musair.diagnostics import Fault, MusairWarning
 from musair.driver import program as driver
 from musair.driver.engines import ENGINES, make_engine
 
@@ -47,6 +48,9 @@ def chosen_engine(request, monkeypatch):
             if unchecked is None or unchecked.message != fault.message:
                 raise fault
         variant = _variant(program, engine=engine, check=program._options.check)
-        return run_program(variant, arguments, **options)
+        with warnings.catch_warnings():
+            # The first run has given them.
+            warnings.simplefilter("ignore", MusairWarning)
+            return run_program(variant, arguments, **options)
 
     monkeypatch.setattr(driver, "run_program", run_on_both)

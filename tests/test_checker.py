@@ -533,6 +533,10 @@ def test_case(name, batch_lanes, monkeypatch):
 
 
 SILENT = {
+    "a copy of a member that was never set": """
+  %unset = simt.undef : i32
+  memref.store %unset, %out[%t] : $out
+  memref.store %i7, %out[%t] : $out""",
     "writes of one value": "memref.store %i7, %out[%c0] : $out",
     "the seed of a compare-and-swap": f"""
   %guess = memref.load %flag[%c0] : $flag
@@ -563,6 +567,7 @@ SILENT = {
 }
 
 
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("name", SILENT)
 def test_silent(name):
     out, flag = execute(program_text(SILENT[name], grid=3, block=64))
@@ -619,20 +624,9 @@ def test_computed_undefined_bytes_do_not_taint_their_neighbours(copier, is_repor
         assert execute(program_text(body, block=64))[0].sum() == 7 * 32
 
 
-@pytest.mark.parametrize(
-    ("body", "message"),
-    [
-        (
-            "%x = simt.undef : i32\nmemref.store %x, %out[%t] : $out\n"
-            "memref.store %i7, %out[%t] : $out",
-            "never set is stored",
-        ),
-        ('simt.printf "%f", %i7 : i32', "argument 1 as a float, but it is an integer"),
-    ],
-)
-def test_doubtful_values_warn_once(body, message):
-    with pytest.warns(musair.MusairWarning, match=message) as warned:
-        execute(program_text(body, grid=2))
+def test_printing_an_integer_as_a_float_warns_once():
+    with pytest.warns(musair.MusairWarning, match="1 as a float, but it is an integer") as warned:
+        execute(program_text('simt.printf "%f", %i7 : i32', grid=2))
     assert len(warned) == 1
 
 

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from musair.diagnostics import Fault, FaultKind, Note
+from musair.diagnostics import Fault, FaultKind
 from musair.dialects.musa import Space
 from musair.hardware.swizzle import Swizzle
 from musair.interpreter.buffers import Sliced
 from musair.interpreter.context import comes_from_absent_lane
 from musair.interpreter.lanes import LaneSet
 from musair.interpreter.observer import Access, Agent
-from musair.interpreter.values import Undefined, all_bits
+from musair.interpreter.values import Undefined
 from musair.runtime.arrays import Array, Runs, as_bytes, common_bits, item_type
 from musair.runtime.memory import DEFINED, WINDOW_SHIFT, Allocation, Source, is_foreign
 from musair.runtime.shadow import AccessKind
@@ -231,15 +231,8 @@ def read_where(batch: Batch, request: Request, mask: Array, otherwise: Array) ->
 
 def refuse_undefined_store(batch: Batch, buffer: Allocation, value: Undefined) -> None:
     """Global memory may get copies of undefined bytes, but nothing that was computed from them."""
-    if isinstance(buffer, Sliced):
-        return
-    if value.is_computed or comes_from_absent_lane(value):
+    if not isinstance(buffer, Sliced) and (value.is_computed or comes_from_absent_lane(value)):
         raise batch.undefined_fault(value, f"in a store to '{buffer.name}'")
-    # Neither padding nor the rest of a struct, a vector or a bit field's word.
-    is_variable = value.origin.op.name == "ref.undef" and value.mask.ndim == 1
-    if is_variable and (value.mask == all_bits(value.value.dtype)).any():
-        note = Note("it was declared here", value.origin.position)
-        batch.warn(f"a variable that was never set is stored to '{buffer.name}'", [note])
 
 
 def write(
