@@ -6,6 +6,7 @@ python benchmarks/compile_time.py [--quick] [peers] [scaling]
 import argparse
 import compileall
 import gc
+import io
 import os
 import resource
 import shutil
@@ -13,6 +14,7 @@ import subprocess
 import sysconfig
 import tempfile
 import time
+from contextlib import redirect_stderr, redirect_stdout
 from itertools import pairwise
 from pathlib import Path
 
@@ -98,6 +100,49 @@ def shared_buffers(count):
     return f"simt.kernel @f(%m: memref<?xindex, 1>) {{\n{head}{body}  simt.return\n}}\n"
 
 
+def copy_loops(count):
+    """Kernels with a loop that loads a row by TME, waits for it and reads it."""
+    return "".join(
+        f"""simt.kernel @k{i}(%rows: !musa.ptr<global>, %n: index, %first: i1, %bytes: i32) {{
+  %zero = arith.constant 0 : index
+  %one = arith.constant 1 : index
+  %full = arith.constant 1 : i32
+  %row = simt.shared align 128 : memref<64xi32, 3>
+  tme.barrier_init %full warps %full
+  scf.for %i = %zero to %n step %one {{
+    %start = musa.pointer_of %row : memref<64xi32, 3> -> !musa.ptr<shared>
+    scf.if %first {{
+      tme.load_bulk %start, %rows bytes %bytes barrier %full
+    }}
+    %phase = tme.barrier_arrive %full
+    tme.barrier_wait %full phase %phase
+    %v = simt.load %start : !musa.ptr<shared> -> i32
+  }}
+  simt.return
+}}
+"""
+        for i in range(count // 16)
+    )
+
+
+def vf_calls(count):
+    """One scalar core that starts many thread functions."""
+    numbers = range(count // 5)
+    callees = "".join(
+        f"""vf.func @f{i}(%m: memref<64xindex, 1>) {{
+  %t = simt.thread_id x : index
+  memref.store %t, %m[%t] : memref<64xindex, 1>
+  vf.return
+}}
+"""
+        for i in numbers
+    )
+    calls = "".join(
+        f"  vf.call @f{i} threads [64] args(%m : memref<64xindex, 1>)\n" for i in numbers
+    )
+    return f"{callees}vf.kernel @core(%m: memref<64xindex, 1>) {{\n{calls}  vf.return\n}}\n"
+
+
 def layers(count):
     """A chain of linalg ops, each of which lowers to a kernel of some hundred ops."""
     type = "tensor<64x64xf16>"
@@ -115,8 +160,10 @@ PROGRAMS = {
     mixed_ops: CLEAN_UP,
     functions: [*CLEAN_UP, "inline"],
     branches: [*CLEAN_UP, "lower-simt", *CLEAN_UP],
-    kernels: [*CLEAN_UP, *SCHEDULING, "lower-vf", "lower-tme", "lower-simt"],
+    kernels: [*CLEAN_UP, *SCHEDULING, "print-occupancy", "lower-tme", "lower-simt"],
     shared_buffers: [*SCHEDULING, "lower-simt"],
+    copy_loops: SCHEDULING,
+    vf_calls: ["lower-vf", "lower-simt"],
     layers: ["fuse-linalg", *LOWERING],
 }
 
@@ -161,7 +208,8 @@ def step_seconds(text, passes):
     module = load_module(text)
     marks.append(time.process_time())
     for make in types:
-        run_passes(module, [make()])
+        with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
+            run_passes(module, [make()])
         marks.append(time.process_time())
     print_module(module)
     marks.append(time.process_time())

@@ -154,9 +154,8 @@ class PipelineCopies(ModulePass):
         return changed
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        launches = launches_by_kernel(op)
+        launches, memory = launches_by_kernel(op), KernelMemory(ModuleIndex(op))
         for kernel in structured_kernels(op, self.name):
-            memory = KernelMemory(ModuleIndex(op))
             if memory.uses_dynamic_shared(kernel):
                 remark(kernel, "this kernel is not pipelined, since its shared memory is dynamic")
                 continue
