@@ -296,3 +296,13 @@ def test_a_lone_carriage_return_ends_a_comment(opt):
 def test_cpp_is_pointed_to_the_importer(opt):
     Path("k.mu").write_text("__global__ void k() {}")
     assert "musa-translate --import-musa" in opt("k.mu", status=1).err
+
+
+def test_start_up_loads_only_what_the_input_needs(tmp_path):
+    (tmp_path / "plain.mlir").write_text("func.func @f() { return }")
+    script = (
+        "import sys; from musair.tools.opt import main; main(['plain.mlir']); "
+        "print(sorted({'numpy', 'musair.dialects.musa'} & set(sys.modules)))"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
+    assert "func.func @f" in printed and printed.endswith("[]\n")

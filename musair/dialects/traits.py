@@ -21,6 +21,10 @@ __all__ = [
     "runs_on_host",
 ]
 
+# Attributes of a module. They are named here so that IR without `musa` ops need not load them.
+TARGET_ATTRIBUTE = "musa.target"
+DEVICE_COUNT_ATTRIBUTE = "musa.device_count"
+UBUF_BYTES_ATTRIBUTE = "musa.ubuf_bytes"
 # Unit attributes of a func.func. With neither, it is a host function.
 DEVICE_ATTRIBUTE = "musa.device"
 HOST_ATTRIBUTE = "musa.host"

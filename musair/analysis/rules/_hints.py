@@ -15,12 +15,14 @@ from xdsl.ir import Attribute, Operation
 
 from musair.analysis.symbols import ModuleIndex
 from musair.dialects.hints import INLINE, RESTRICT, UNROLL, Inline
-from musair.dialects.musa.module import (
+from musair.dialects.traits import (
+    DEVICE_ATTRIBUTE,
     DEVICE_COUNT_ATTRIBUTE,
+    HOST_ATTRIBUTE,
+    MAX_THREADS_ATTRIBUTE,
     TARGET_ATTRIBUTE,
     UBUF_BYTES_ATTRIBUTE,
 )
-from musair.dialects.traits import DEVICE_ATTRIBUTE, HOST_ATTRIBUTE, MAX_THREADS_ATTRIBUTE
 from musair.upstream.locations import error_at
 
 

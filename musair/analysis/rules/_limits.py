@@ -14,8 +14,8 @@ from musair.dialects import musa
 from musair.dialects._base import Mixed, constant_int
 from musair.dialects._kernel import KernelBase
 from musair.dialects.musa.data_layout import round_up
-from musair.dialects.musa.module import UBUF_BYTES_ATTRIBUTE, ubuf_bytes_of
-from musair.dialects.traits import MAX_THREADS_ATTRIBUTE
+from musair.dialects.musa.module import ubuf_bytes_of
+from musair.dialects.traits import MAX_THREADS_ATTRIBUTE, UBUF_BYTES_ATTRIBUTE
 from musair.hardware.targets import Target
 from musair.upstream.locations import error_at, position_of
 

@@ -15,7 +15,7 @@ from musair.cpp.llvm.model import Function
 from musair.cpp.llvm.module import Module
 from musair.diagnostics import InputError, Position
 from musair.dialects.musa import Space, SymbolAddressOp, SymbolOp
-from musair.dialects.musa.module import TARGET_ATTRIBUTE
+from musair.dialects.traits import TARGET_ATTRIBUTE
 
 __all__ = ["Importer"]
 

@@ -3,12 +3,9 @@
 from xdsl.dialects.builtin import IntegerAttr, ModuleOp, StringAttr
 from xdsl.ir import Operation
 
+from musair.dialects.traits import DEVICE_COUNT_ATTRIBUTE, TARGET_ATTRIBUTE, UBUF_BYTES_ATTRIBUTE
 from musair.hardware.targets import DEFAULT_TARGET, TARGETS, Target
 from musair.upstream.locations import error_at
-
-TARGET_ATTRIBUTE = "musa.target"
-DEVICE_COUNT_ATTRIBUTE = "musa.device_count"
-UBUF_BYTES_ATTRIBUTE = "musa.ubuf_bytes"
 
 # Assumed: the rules for VF functions give no size.
 DEFAULT_UBUF_BYTES = 256 * 1024
