@@ -8,13 +8,13 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp, StringAttr
 
 from musair.diagnostics import InputError, Note, Unsaved, UsageError, remember_source
+from musair.dialects.traits import TARGET_ATTRIBUTE
 from musair.driver.context import make_context
 from musair.driver.passes import verify
 from musair.hardware.targets import TARGETS
 from musair.upstream.locations import error_at
 from musair.upstream.parser import parse_module
 
-_TARGET_ATTRIBUTE = "musa.target"
 _BYTECODE_MAGIC = b"ML\xefR"
 # UTF-32's little-endian mark starts with UTF-16's, so it comes first.
 _ENCODING_BY_MARK = {
@@ -63,17 +63,17 @@ def set_target(module: ModuleOp, target: str | None) -> None:
     choices = f"choose from {', '.join(TARGETS)}"
     if target is not None and target not in TARGETS:
         raise UsageError(f"unknown target '{target}'; {choices}")
-    written = module.attributes.get(_TARGET_ATTRIBUTE)
+    written = module.attributes.get(TARGET_ATTRIBUTE)
     if written is None:
         if target is not None:
-            module.attributes[_TARGET_ATTRIBUTE] = StringAttr(target)
+            module.attributes[TARGET_ATTRIBUTE] = StringAttr(target)
     elif not isinstance(written, StringAttr) or written.data not in TARGETS:
-        raise error_at(module, f"unknown target {written} in '{_TARGET_ATTRIBUTE}'; {choices}")
+        raise error_at(module, f"unknown target {written} in '{TARGET_ATTRIBUTE}'; {choices}")
     elif target not in (None, written.data):
         raise error_at(
             module,
             f"the module is for {written.data}, but the target given is {target}; "
-            f"leave the target out, or change '{_TARGET_ATTRIBUTE}'",
+            f"leave the target out, or change '{TARGET_ATTRIBUTE}'",
         )
 
 

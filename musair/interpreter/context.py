@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from musair.analysis.control_flow import Step
 from musair.diagnostics import Actor, Fault, FaultKind, MusairWarning, Note, Timeout
-from musair.interpreter.values import Undefined, Value
+from musair.interpreter.values import Undefined, Value, first_lane
 from musair.runtime.arrays import Array
 from musair.runtime.device import Runtime
 from musair.runtime.streams import describe
@@ -70,7 +70,7 @@ class Context:
         elif origin.op.name in ("ref.undef", "musa.pack"):
             note = "it was declared here"
         notes = [Note(note, origin.position), *origin.call_notes()]
-        return self.fault(kind, f"{what} is used {use}", value.first_lane(), notes)
+        return self.fault(kind, f"{what} is used {use}", first_lane(value.mask), notes)
 
     def defined(self, value: Value, use: str) -> Array:
         """`value` as a plain array. `use` reads like "as an address"."""

@@ -88,8 +88,10 @@ class Undefined:
         self.origin = origin
         self.is_computed = is_computed
 
-    def first_lane(self) -> int:
-        return int(np.argmax(self.mask.reshape(-1, self.mask.shape[-1]).any(axis=0)))
+
+def first_lane(is_bad: Array) -> int:
+    """The first lane in which any element is set."""
+    return int(np.argmax(is_bad.reshape(-1, is_bad.shape[-1]).any(axis=0)))
 
 
 def with_mask(value: Array, mask: Array, origin: Step, *, is_computed: bool = False) -> Value:

@@ -18,6 +18,7 @@ from musair.interpreter.values import (
     all_bits,
     choose,
     derived,
+    first_lane,
     mask_of,
     plain,
     spoiled,
@@ -54,10 +55,6 @@ def elementwise(function: Function, rule: Rule = whole_elements) -> Run:
         return function(*operands)
 
     return run
-
-
-def first_lane(is_bad: Array) -> int:
-    return int(np.argmax(is_bad.reshape(-1, is_bad.shape[-1]).any(axis=0)))
 
 
 def constant_value(step: Step) -> Array:

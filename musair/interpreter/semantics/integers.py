@@ -13,7 +13,6 @@ from musair.interpreter.semantics.elementwise import (
     Rule,
     bit_for_bit,
     elementwise,
-    first_lane,
     whole_elements,
 )
 from musair.interpreter.semantics.table import Run, op_of, operand_format, result_format, semantics
@@ -24,6 +23,7 @@ from musair.interpreter.values import (
     all_bits,
     bits_of,
     derived,
+    first_lane,
     mask_of,
     plain,
 )

@@ -29,7 +29,6 @@ from musair.interpreter.lanes import LaneSet
 from musair.interpreter.observer import Agent
 from musair.interpreter.semantics.blocks import Meeting
 from musair.interpreter.semantics.copies import LARGEST_CHUNK
-from musair.interpreter.semantics.elementwise import first_lane
 from musair.interpreter.semantics.products import (
     Operand,
     accumulate,
@@ -43,6 +42,7 @@ from musair.interpreter.values import (
     Value,
     all_bits,
     bits_of,
+    first_lane,
     mask_of,
     pick,
     plain,

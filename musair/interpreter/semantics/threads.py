@@ -14,9 +14,8 @@ from musair.interpreter.access import read_string
 from musair.interpreter.batch import Batch
 from musair.interpreter.buffers import DYNAMIC
 from musair.interpreter.semantics.aggregates import undefined_value
-from musair.interpreter.semantics.elementwise import first_lane
 from musair.interpreter.semantics.table import Fields, Run, direct, op_of, result_format, semantics
-from musair.interpreter.values import Value, plain, spread, uniform
+from musair.interpreter.values import Value, first_lane, plain, spread, uniform
 from musair.runtime.arrays import Array
 from musair.runtime.launch import Extents
 from musair.runtime.memory import WINDOW_SHIFT

@@ -11,7 +11,7 @@ from xdsl.dialects.builtin import DYNAMIC_INDEX
 from musair.analysis.control_flow import Step
 from musair.diagnostics import FaultKind, InputError
 from musair.interpreter.context import Context
-from musair.interpreter.semantics.elementwise import Function, elementwise, first_lane
+from musair.interpreter.semantics.elementwise import Function, elementwise
 from musair.interpreter.semantics.floats import EXACT
 from musair.interpreter.semantics.integers import integer_function
 from musair.interpreter.semantics.table import (
@@ -23,6 +23,7 @@ from musair.interpreter.semantics.table import (
 )
 from musair.interpreter.values import (
     Value,
+    first_lane,
     from_items,
     mask_of,
     plain,
