@@ -277,7 +277,8 @@ class _BodyReader(Cursor):
         self.attributes()
         type = self.type()
         if self.accept("asm"):
-            self.attributes()
+            while self.peek().isalpha():
+                self.take()
             if self.take() == '""' and type == VOID:  # Only holds the optimizer back.
                 return Value("undef")
             raise unsupported("inline assembly", self.position, "use an intrinsic function")

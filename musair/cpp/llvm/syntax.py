@@ -16,6 +16,7 @@ _T = TypeVar("_T")
 
 NAME = r'(?:"[^"]*"|[-\w$.]+)'
 _TOKEN = re.compile(rf'[%@!#$]{NAME}|[c!]?"[^"]*"|[-+\w.]+|[^\s,]')
+_ATTRIBUTE = re.compile(r'"|(?!c")[a-z]')
 _ESCAPE = re.compile(rb"\\([0-9A-Fa-f]{2}|\\)")
 
 _SCALARS = {
@@ -166,11 +167,13 @@ class Cursor:
     def attributes(self) -> dict[str, Type | None]:
         """Takes flags and attributes, up to a type or value. `byval` maps to its type."""
         found: dict[str, Type | None] = {}
-        while self.peek()[:1].isalpha() and not self.at_type() and self.peek() not in _VALUE_WORDS:
-            if self.peek().startswith('c"'):
+        while _ATTRIBUTE.match(self.peek()) and not self.at_type():
+            if self.peek() in _VALUE_WORDS:
                 break
             found[word := self.take()] = None
-            if word == "align":
+            if word.startswith('"') and self.accept("="):
+                self.take()
+            elif word == "align":
                 found[word] = types.integer(8 * int(self.take()))
             elif word == "byval" and self.accept("("):
                 found[word] = self.type()
