@@ -5,6 +5,7 @@ gets the results, the printed text or the fault of the native engine.
 """
 
 import copy
+import signal
 import warnings
 from dataclasses import replace
 
@@ -19,6 +20,12 @@ run_program = driver.run_program
 
 def pytest_addoption(parser):
     parser.addoption("--engine", choices=list(ENGINES), default="interpreter")
+
+
+def pytest_configure():
+    # A shell starts background jobs with SIGINT ignored, and every child would inherit that.
+    if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def _fault_of(program, arguments, options):

@@ -74,6 +74,7 @@ def test_printed_results(musa_run):
     np.save("b.npy", np.uint8(255))
     np.save("c.npy", np.array([True, False]))
     files = [word for name in "abc" for word in ("--input", f"{name}.npy")]
+    files += ["--signed", "1"]
     assert musa_run(*files, text=identity("memref<2x?xf32>", "i8", "memref<2xi1>")) == (
         0,
         "result 0: 2x2xf32\n[1.0, 0.1]\n[nan, -2.0]\nresult 1: i8\n-1\n"
@@ -210,12 +211,6 @@ def test_a_fault_can_be_sent_to_another_process():
         program(zeros(31))
     copy = pickle.loads(pickle.dumps(caught.value))
     assert (copy.kind, copy.element, str(copy)) == ("out-of-bounds", 31, str(caught.value))
-
-
-def test_arguments_are_never_written_back():
-    given = np.ones(32, np.int32)
-    result = musair.compile(source("memref.store %tid, %out[%t] : $out", {"out": given}))(given)
-    assert (given == 1).all() and result.tolist() == list(range(32))
 
 
 @pytest.mark.parametrize(("second", "status"), [("no/b.npy", 1), (".", 1), ("./a.npy", 2)])

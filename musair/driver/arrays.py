@@ -62,6 +62,13 @@ def format_result(port: Port, array: Array) -> Iterator[str]:
         yield f"... and {array.size - _MOST_PRINTED} more elements; --output writes them all"
 
 
+def with_sign_of(port: Port, found: Array, expected: Array) -> Array:
+    """Reads signless integers as signed or unsigned, whichever `expected` is."""
+    if port.is_signless and expected.dtype.kind in "iu" and expected.itemsize == found.itemsize:
+        return found.view(f"{expected.dtype.kind}{found.itemsize}")
+    return found
+
+
 def compare(
     port: Port, found: Array, expected: Array, rtol: float | None, atol: float | None
 ) -> None:
@@ -74,8 +81,7 @@ def compare(
     if found.shape != expected.shape or not is_numeric:
         message = f"{port.label} is {describe_array(found)}, expected {describe_array(expected)}"
         raise Mismatch(message, port.position)
-    if (found.dtype.kind, expected.dtype.kind, found.itemsize) == ("i", "u", expected.itemsize):
-        found = found.view(f"u{found.itemsize}")
+    found = with_sign_of(port, found, expected)
     default = _TOLERANCES.get(found.dtype.name, _FP8_TOLERANCE) if is_float else 0
     rtol, atol = (default if each is None else each for each in (rtol, atol))
     found, expected = _portable(found), _portable(expected)
@@ -102,5 +108,6 @@ def compare_all(
     rtol: float | None = None,
     atol: float | None = None,
 ) -> None:
-    for each in zip(ports, found, expected, strict=True):
+    """`expected` may stop short of the written arguments, which follow the results."""
+    for each in zip(ports, found, expected, strict=False):
         compare(*each, rtol, atol)

@@ -15,7 +15,8 @@ from xdsl.passes import ModulePass
 from musair.diagnostics import MusairError, Note
 from musair.driver.arrays import compare_all, npy_bytes
 from musair.driver.pass_options import spell
-from musair.driver.program import compile, run_program, signature_of
+from musair.driver.program import compile, run_program
+from musair.driver.signature import Signature
 from musair.runtime.arrays import Array
 from musair.upstream.printer import print_module
 
@@ -27,7 +28,7 @@ _LONGEST_DIFF_LINE = 200
 class Trial:
     """How to run the program. The settings are named after their flags."""
 
-    entry: str
+    signature: Signature
     arguments: Sequence[Array]
     rtol: float | None = None
     atol: float | None = None
@@ -36,23 +37,26 @@ class Trial:
     plugins: Sequence[Path] = ()
 
     def run(self, module: ModuleOp, expected: Sequence[Array] | None) -> list[Array]:
-        program = compile(module, entry=self.entry, allow_tf32=self.allow_tf32)
+        program = compile(module, entry=self.signature.name, allow_tf32=self.allow_tf32)
         # Standard output is for the IR, so what the program prints is dropped.
-        results = run_program(
+        outcome = run_program(
             program,
             self.arguments,
             timeout=self.timeout,
             output=lambda _: None,
             shows_progress=sys.stderr.isatty(),
         )
+        found = len(outcome.results)
+        self.signature.require_count(self.signature.results, found, "result", "from this run")
+        outputs = outcome.outputs(self.signature)
         if expected is not None:
-            signature = signature_of(program)
-            signature.require_count(signature.results, len(expected), "result", "to compare with")
-            compare_all(signature.results, results, expected, self.rtol, self.atol)
-        return results
+            compare_all(self.signature.outputs, outputs, expected, self.rtol, self.atol)
+        return outputs
 
     def flags(self) -> list[str]:
-        words = ["--check-each", f"--entry={self.entry}", *["--allow-tf32"] * self.allow_tf32]
+        words = ["--check-each", f"--entry={self.signature.name}"]
+        if self.allow_tf32:
+            words.append("--allow-tf32")
         numbers = {"rtol": self.rtol, "atol": self.atol, "timeout": self.timeout}
         words += (f"--{name}={value}" for name, value in numbers.items() if value is not None)
         return words + [f"--load-pass-plugin={path.resolve()}" for path in self.plugins]
@@ -69,7 +73,8 @@ class EachPassCheck:
         except MusairError as error:
             error.message = f"before any pass: {error.message}"
             raise
-        self._expected = results if expected is None else expected
+        given = list(expected or ())
+        self._expected = given + results[len(given) :]
 
     def after(self, module_pass: ModulePass, module: ModuleOp) -> None:
         text = print_module(module)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from xdsl.dialects.builtin import MemRefType, ModuleOp
@@ -20,6 +20,7 @@ from musair.driver.engines import make_engine
 from musair.driver.passes import lower
 from musair.driver.signature import Port, Signature, find_entry
 from musair.driver.source import load_module
+from musair.driver.write_back import write_back
 from musair.interpreter.host import Host
 from musair.interpreter.host_runner import run_host
 from musair.interpreter.memref import MemRef
@@ -65,6 +66,29 @@ def _copy_out(host: Host, port: Port, value: Value) -> Array:
     return np.array(items & 1 != 0) if is_bool else items.copy().view(port.dtype)
 
 
+def _left_in(host: Host, port: Port, value: Value, array: Array) -> Array:
+    """What an argument holds after the run. That is `array` itself if nothing has changed."""
+    if not isinstance(port.type, MemRefType) or not isinstance(value, MemRef) or not value.bytes:
+        return array
+    allocation = host.runtime.memory.find(value.base)
+    if allocation is None or allocation.is_freed:
+        return array
+    left = _copy_out(host, port, value).view(array.dtype)
+    return array if np.array_equal(as_bytes(left), as_bytes(array)) else left
+
+
+class Outcome(NamedTuple):
+    """`arguments` has what each held at the end, and `changed` numbers those that differ."""
+
+    results: list[Array]
+    arguments: list[Array]
+    changed: list[int]
+
+    def outputs(self, signature: Signature) -> list[Array]:
+        """The arrays for `signature.outputs`."""
+        return [*self.results, *(self.arguments[number] for number in signature.written)]
+
+
 class Program:
     """What `compile` gives. Each call starts from a fresh device.
 
@@ -81,8 +105,15 @@ class Program:
         self.stats: dict[str, Any] = {"launches": []}
 
     def __call__(self, *arguments: object) -> Array | tuple[Array, ...] | None:
-        """Takes NumPy arrays, DLPack tensors and numbers. Gives None, an array or a tuple."""
-        results = run_program(self, arguments)
+        """Takes NumPy arrays, DLPack tensors and numbers. Gives None, an array or a tuple.
+
+        What the entry writes into a memref argument that it does not return is written back.
+        """
+        signature = self._signature
+        results, left, changed = run_program(self, arguments)
+        signature.require_known_signs(left, results)
+        changes = {number: left[number] for number in changed if number in signature.unreturned}
+        write_back(signature, arguments, changes)
         return tuple(results) if len(results) > 1 else next(iter(results), None)
 
 
@@ -90,8 +121,8 @@ def signature_of(program: Program) -> Signature:
     return program._signature
 
 
-def run_program(program: Program, arguments: Sequence[object], **options: Any) -> list[Array]:
-    """Gives the results as a list. `options` are further fields of the runtime's `Options`."""
+def run_program(program: Program, arguments: Sequence[object], **options: Any) -> Outcome:
+    """Leaves `arguments` as they are. `options` are further fields of the runtime's `Options`."""
     signature, image, flat = program._signature, program._image, program._routine.flat
     arrays = signature.accept(arguments)
     runtime = Runtime(
@@ -106,8 +137,10 @@ def run_program(program: Program, arguments: Sequence[object], **options: Any) -
     values = [
         _copy_in(host, *each) for each in zip(signature.arguments, types, arrays, strict=True)
     ]
-    results = run_host(host, program._routine, values)
-    return [_copy_out(host, *each) for each in zip(signature.results, results, strict=True)]
+    returned = run_host(host, program._routine, values)
+    results = [_copy_out(host, *each) for each in zip(signature.results, returned, strict=True)]
+    left = [_left_in(host, *each) for each in zip(signature.arguments, values, arrays, strict=True)]
+    return Outcome(results, left, [n for n, array in enumerate(arrays) if left[n] is not array])
 
 
 def compile(
@@ -120,14 +153,17 @@ def compile(
     allow_tf32: bool = False,
     before: Insertions | None = None,
     after: Insertions | None = None,
+    signed: Sequence[int] = (),
+    unsigned: Sequence[int] = (),
 ) -> Program:
     """Lowers IR text, the file at a `Path`, or a copy of a module, and makes it callable.
 
     `before` and `after` add passes next to standard ones: `after={"lower-tile": [MyPass()]}`.
+    `signed` and `unsigned` number the signless integer results that are to be read so.
     Raises `InputError` if the program is refused. A call raises `Fault` if it goes wrong.
     """
     module = load_module(source, target=target)
-    signature = Signature.of(find_entry(module, entry))
+    signature = Signature.of(find_entry(module, entry)).with_signs(signed=signed, unsigned=unsigned)
     lower(module, "ref", allow_tf32=allow_tf32, before=before, after=after)
     check_last_level(module)
     return Program(module, signature, engine, check=check)

@@ -3,19 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import prod
 from typing import Any
 
 import numpy as np
-from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, ModuleOp, NoneAttr, TensorType
+from xdsl.dialects.builtin import (
+    DYNAMIC_INDEX,
+    IntegerType,
+    MemRefType,
+    ModuleOp,
+    NoneAttr,
+    Signedness,
+    TensorType,
+)
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute
 
 from musair.analysis.last_level import MAX_RANK
-from musair.diagnostics import InputError, Position
+from musair.analysis.written_arguments import unreturned_arguments, written_arguments
+from musair.diagnostics import InputError, Position, UsageError
 from musair.dialects.musa import Space, space_of
 from musair.dialects.traits import runs_on_host
+from musair.driver.foreign_arrays import as_array
 from musair.interpreter.semantics.memrefs import fits_shape
 from musair.runtime.arrays import Array
 from musair.upstream.constants import numpy_dtype
@@ -56,19 +66,31 @@ def is_narrow_float(dtype: np.dtype[Any]) -> bool:
     return dtype.type.__module__ == "ml_dtypes"
 
 
+def unsigned_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    return np.dtype(f"u{dtype.itemsize}")
+
+
+def _is_signed(element: Attribute) -> bool:
+    return isinstance(element, IntegerType) and element.signedness.data is Signedness.SIGNED
+
+
 def describe_array(array: Array) -> str:
     return f"{array.dtype.name} of shape {array.shape}"
 
 
 @dataclass(frozen=True)
 class Port:
-    """One argument or result. A scalar is an array of rank 0."""
+    """One argument or result. A scalar is an array of rank 0.
+
+    `is_signless` says that it holds integers, and that nothing tells whether they have a sign.
+    """
 
     label: str
     type: Attribute
     dtype: np.dtype[Any]
     shape: tuple[int, ...]
     position: Position | None
+    is_signless: bool
 
     @staticmethod
     def of(entry: FuncOp, label: str, type: Attribute) -> Port:
@@ -85,7 +107,9 @@ class Port:
         )
         try:
             if is_plain:
-                return Port(label, type, numpy_dtype(element), shape, position_of(entry))
+                dtype = numpy_dtype(element)
+                is_signless = dtype.kind == "i" and not _is_signed(element)
+                return Port(label, type, dtype, shape, position_of(entry), is_signless)
         except InputError:
             pass
         raise error_at(
@@ -99,25 +123,34 @@ class Port:
         if array.dtype == wanted:
             # NumPy takes any byte but 0 for true, and an i1 only the lowest bit.
             return np.asarray(array.view(np.uint8) != 0) if kind == "b" else array
-        if wanted.kind == "i" and kind == "u" and array.itemsize == wanted.itemsize:
-            return array.view(wanted)
+        if self.is_signless and kind == "u" and array.itemsize == wanted.itemsize:
+            return array
         if is_narrow_float(wanted) and array.dtype == np.float32:
             return array.astype(wanted)
         if is_literal and kind in "iuf" and wanted.kind not in "biu":
             return array.astype(wanted)
         if is_literal and kind in "iu" and wanted.kind in "iu":
-            bits = 8 * wanted.itemsize
-            least = 0 if wanted.kind == "u" else -(1 << bits - 1)
-            return array.astype(wanted) if least <= array.item() < 1 << bits else None
+            for dtype in (wanted, unsigned_dtype(wanted)) if self.is_signless else (wanted,):
+                if np.iinfo(dtype).min <= array.item() <= np.iinfo(dtype).max:
+                    return array.astype(dtype)
         return None
 
+    def view(self, given: object) -> Array:
+        try:
+            return as_array(given)
+        except (BufferError, RuntimeError, TypeError, ValueError) as error:
+            message = f"{self.label} cannot be read as an array: {error}"
+            raise InputError(message, self.position) from None
+
     def accept(self, given: object) -> Array:
-        """`given` as an array of the right dtype, in the machine's byte order."""
-        array = _as_array(self, given)
+        """`given` with the right bits, in the machine's byte order. Unsigned stays unsigned."""
+        array = self.view(given)
+        if not array.dtype.isnative:
+            array = array.astype(array.dtype.newbyteorder("="))
         converted = self._converted(array, is_literal=type(given) in (int, float))
         if converted is None or not fits_shape(array.shape, self.shape):
             found = repr(given) if type(given) in (int, float) else describe_array(array)
-            also = " or float32" * is_narrow_float(self.dtype)
+            also = " or float32" if is_narrow_float(self.dtype) else ""
             shape = tuple("?" if n == DYNAMIC_INDEX else n for n in self.shape)
             wanted = f"{self.dtype.name}{also} of shape {shape}".replace("'", "")
             message = f"{self.label} is {self.type} and needs {wanted}, got {found}"
@@ -138,22 +171,17 @@ class Port:
         return np.asarray(generator.uniform(-1, 1, shape)).astype(self.dtype)
 
 
-def _as_array(port: Port, given: Any) -> Array:
-    try:
-        is_foreign = hasattr(given, "__dlpack__") and not isinstance(given, np.ndarray)
-        array = np.from_dlpack(given) if is_foreign else np.asarray(given)
-    except (BufferError, RuntimeError, TypeError, ValueError) as error:
-        raise InputError(
-            f"{port.label} cannot be read as an array: {error}", port.position
-        ) from None
-    return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
-
-
 @dataclass(frozen=True)
 class Signature:
+    """`unreturned` numbers the memref arguments that are no results, and `written` those of them
+    that the entry may write.
+    """
+
     name: str
     arguments: list[Port]
     results: list[Port]
+    unreturned: list[int]
+    written: list[int]
     position: Position | None
 
     @staticmethod
@@ -163,7 +191,54 @@ class Signature:
 
         type = entry.function_type
         arguments, results = ports("argument", type.inputs.data), ports("result", type.outputs.data)
-        return Signature(entry.sym_name.data, arguments, results, position_of(entry))
+        numbers = unreturned_arguments(entry), written_arguments(entry)
+        return Signature(entry.sym_name.data, arguments, results, *numbers, position_of(entry))
+
+    @property
+    def outputs(self) -> list[Port]:
+        return [*self.results, *(self.arguments[number] for number in self.written)]
+
+    def with_signs(self, *, signed: Sequence[int], unsigned: Sequence[int]) -> Signature:
+        """Says how to read the signless results that have these numbers."""
+        results = list(self.results)
+        for number in dict.fromkeys([*signed, *unsigned]):
+            if number not in range(len(results)):
+                raise UsageError(f"'@{self.name}' has no result {number}; results count from 0")
+            port = results[number]
+            if number in signed and number in unsigned:
+                raise UsageError(f"{port.label} cannot be both signed and unsigned")
+            if not port.is_signless:
+                raise UsageError(f"{port.label} is {port.type}, which holds no signless integers")
+            dtype = unsigned_dtype(port.dtype) if number in unsigned else port.dtype
+            results[number] = replace(port, dtype=dtype, is_signless=False)
+        return replace(self, results=results)
+
+    def require_known_signs(self, arguments: Sequence[Array], results: Sequence[Array]) -> None:
+        """Refuses a signless result that reads as negative, if its type was unsigned on entry."""
+        unsigned = {
+            port.dtype: port
+            for port, array in zip(self.arguments, arguments, strict=True)
+            if port.is_signless and array.dtype.kind == "u"
+        }
+        for number, (port, array) in enumerate(zip(self.results, results, strict=True)):
+            if port.is_signless and port.dtype in unsigned and (array < 0).any():
+                first = array[array < 0][0]
+                raise InputError(
+                    f"{port.label} holds {first} if it is signed, and "
+                    f"{first.view(unsigned_dtype(port.dtype))} if it is unsigned, as "
+                    f"{unsigned[port.dtype].label} is; say which with --signed {number} or "
+                    f"--unsigned {number}, or in Python with signed=[{number}] or "
+                    f"unsigned=[{number}]",
+                    self.position,
+                )
+
+    def require_output_count(self, given: int, what: str) -> None:
+        """Files stand for the results, or for those and the arguments that are written."""
+        if not self.written:
+            self.require_count(self.results, given, "result", what)
+        elif given not in (len(self.results), len(self.outputs)):
+            labels = ", ".join(port.label for port in self.outputs)
+            raise InputError(f"'@{self.name}' gives {labels}, got {given} {what}", self.position)
 
     def require_count(self, ports: Sequence[Port], given: int, noun: str, what: str) -> None:
         """`noun` is "argument" or "result", and `what` names those that were given."""

@@ -1,18 +1,14 @@
-"""What all commands share: arguments, messages, exit statuses and output files."""
+"""What all commands share: arguments, messages and exit statuses."""
 
 import argparse
+import io
 import os
-import stat
 import sys
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from pathlib import Path
-from typing import Any, NoReturn
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NoReturn, TextIO
 
 from musair.diagnostics import InputError, InternalError, MusairError, MusairWarning, UsageError
-
-_Destination = str | Path | None
 
 _INTERRUPTED = 130
 _BROKEN_PIPE = 141  # What a shell reports for a program that SIGPIPE ended.
@@ -64,8 +60,29 @@ def _report_warning(message: Warning | str, category: type[Warning], *where: Any
         report(warnings.formatwarning(message, category, *where[:2]).rstrip())
 
 
+def _buffered(stream: TextIO | None, descriptor: int) -> TextIO:
+    """Python's unbuffered streams drop what one system call does not take, and say nothing."""
+    if stream is None:
+        # It is closed. Writes must fail, and no file that is opened later may take its place.
+        os.dup2(os.open(os.devnull, os.O_RDONLY), descriptor)
+        return open(descriptor, "w", buffering=1, closefd=False)
+    is_our_own = any(stream is each for each in (sys.__stdout__, sys.__stderr__))
+    if not is_our_own or not isinstance(stream.buffer, io.RawIOBase):
+        return stream
+    return open(descriptor, "w", 1, stream.encoding, stream.errors, closefd=False)
+
+
+def _give_up_standard_output() -> None:
+    """Python flushes it once more as it exits, and would fail again."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 def run_command(main: Callable[[], int | None]) -> int:
     """Runs `main`, prints what goes wrong, and returns the exit status."""
+    sys.stdout, sys.stderr = _buffered(sys.stdout, 1), _buffered(sys.stderr, 2)
     with warnings.catch_warnings():
         warnings.simplefilter("always", MusairWarning)
         warnings.showwarning = _report_warning  # type: ignore[assignment]
@@ -82,9 +99,12 @@ def run_command(main: Callable[[], int | None]) -> int:
             )
             return _INTERRUPTED
         except BrokenPipeError:
-            # Python flushes standard output once more as it exits.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             return _BROKEN_PIPE
+        except OSError as error:
+            # A full disk or a missing folder is no bug of ours.
+            place = f"{error.filename}: " if error.filename else ""
+            report(InputError(f"{place}{error.strerror or error}"))
+            return InputError.exit_status
         except MemoryError:
             report(InputError("this machine has too little memory for the input"))
             return InputError.exit_status
@@ -94,58 +114,6 @@ def run_command(main: Callable[[], int | None]) -> int:
             report(InternalError("this is a bug in musair; please report it with your input"))
             report(traceback.format_exc().rstrip())
             return InternalError.exit_status
+        finally:
+            _give_up_standard_output()
     return status
-
-
-@contextmanager
-def _writing(path: _Destination) -> Iterator[None]:
-    try:
-        yield
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        raise InputError(f"cannot write {path or 'the output'}: {error.strerror}") from None
-
-
-def _is_stream(path: Path) -> bool:
-    special = path.exists() and not path.is_file()
-    return special or str(path).startswith(("/dev/fd/", "/dev/stderr"))
-
-
-def write_outputs(outputs: Iterable[tuple[_Destination, str | bytes]]) -> None:
-    """Replaces files whole, and only once all are written, so that a failure leaves the old ones.
-
-    None and `-` are standard output.
-    """
-    staged: list[tuple[Path, Path]] = []
-    try:
-        for path, data in outputs:
-            encoded = data.encode() if isinstance(data, str) else data
-            with _writing(path):
-                if path is None or str(path) in ("-", "/dev/stdout"):
-                    sys.stdout.flush()
-                    sys.stdout.buffer.write(encoded)
-                    sys.stdout.buffer.flush()
-                elif _is_stream(Path(path)):
-                    with Path(path).open("ab") as stream:
-                        stream.write(encoded)
-                else:
-                    target = Path(os.path.realpath(path))
-                    if any(target == other for _, other in staged):
-                        raise UsageError(f"{path} is given for two outputs; name a file for each")
-                    temporary = target.with_name(f".musair-{os.getpid()}-{len(staged)}.tmp")
-                    with temporary.open("wb") as stream:
-                        staged.append((temporary, target))
-                        stream.write(encoded)
-                    if target.exists():
-                        temporary.chmod(stat.S_IMODE(target.stat().st_mode))
-        for temporary, target in staged:
-            with _writing(target):
-                temporary.replace(target)
-    finally:
-        for temporary, _ in staged:
-            temporary.unlink(missing_ok=True)
-
-
-def write_output(path: _Destination, data: str | bytes) -> None:
-    write_outputs([(path, data)])

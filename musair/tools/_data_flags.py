@@ -22,7 +22,7 @@ def not_negative(text: str) -> float:
     raise argparse.ArgumentTypeError(f"needs a number that is not negative, got '{text}'")
 
 
-def _seed(text: str) -> int:
+def _whole(text: str) -> int:
     if not text.isdecimal():
         raise argparse.ArgumentTypeError(f"needs a whole number that is not negative, got '{text}'")
     return int(text)
@@ -36,10 +36,22 @@ def add_data_flags(parser: argparse._ActionsContainer) -> None:
     add = parser.add_argument
     add("--entry", metavar="NAME", help="the function to run (default: main, or the only one)")
     add_files_flag(parser, "--input", "A.npy", "an argument; give one for each")
-    add("--seed", type=_seed, metavar="N", help="make random arguments from this seed")
+    add("--seed", type=_whole, metavar="N", help="make random arguments from this seed")
     add_files_flag(parser, "--expect", "E.npy", "what a result must be; give one for each")
     add("--rtol", type=not_negative, metavar="X", help="relative tolerance (default: by type)")
     add("--atol", type=not_negative, metavar="X", help="absolute tolerance (default: by type)")
+
+
+def add_sign_flags(parser: argparse._ActionsContainer) -> None:
+    for sign in ("signed", "unsigned"):
+        parser.add_argument(
+            f"--{sign}",
+            action="extend",
+            default=[],
+            type=lambda text: [_whole(word) for word in text.split(",")],
+            metavar="N,M",
+            help=f"read these signless integer results as {sign}",
+        )
 
 
 def arguments_from(flags: argparse.Namespace, signature: Signature) -> list[Array]:
@@ -58,5 +70,5 @@ def expectations_from(flags: argparse.Namespace, signature: Signature) -> list[A
 
     if not flags.expect:
         return None
-    signature.require_count(signature.results, len(flags.expect), "result", "--expect files")
+    signature.require_output_count(len(flags.expect), "--expect files")
     return [load_array(path) for path in flags.expect]

@@ -10,7 +10,8 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from musair.diagnostics import UsageError
-from musair.tools._command import CommandParser, run_command, write_output
+from musair.driver.outputs import write_output
+from musair.tools._command import CommandParser, run_command
 from musair.tools._start_up import hasten_imports
 
 if TYPE_CHECKING:

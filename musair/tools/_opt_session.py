@@ -13,10 +13,11 @@ from xdsl.passes import ModulePass
 
 from musair.diagnostics import InternalError, MusairError, MusairWarning, UsageError
 from musair.driver.context import make_context
+from musair.driver.outputs import require_apart, write_output
 from musair.driver.passes import run_pass
 from musair.driver.source import load_text, read_source
 from musair.passes._remarks import listening
-from musair.tools._command import report, write_output
+from musair.tools._command import report
 from musair.tools._data_flags import arguments_from, expectations_from
 from musair.tools._opt_arguments import DEFAULT_SPLIT_MARKER, Options
 from musair.upstream.printer import print_module
@@ -43,6 +44,10 @@ class Session:
 
     def run(self) -> int:
         flags = self._flags
+        require_apart([flags.output], flags.load_pass_plugin)
+        if flags.verify_diagnostics:
+            # A part that fails as expected has no output, and the others lose their comments.
+            require_apart([flags.output], [flags.file])
         text, name = read_source(flags.file)
         process = self._check_diagnostics if flags.verify_diagnostics else self._report_errors
         parts = _split(text) if flags.split_input_file else [text]
@@ -112,7 +117,7 @@ class Session:
         if flags.seed is None and not flags.input:
             flags.seed = 0
         trial = Trial(
-            signature.name,
+            signature,
             arguments_from(flags, signature),
             flags.rtol,
             flags.atol,

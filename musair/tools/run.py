@@ -5,20 +5,25 @@ import json
 import os
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from musair.diagnostics import UsageError
+from musair.driver.outputs import require_apart, write_output, write_outputs
 from musair.hardware.targets import TARGETS
-from musair.tools._command import CommandParser, run_command, write_output, write_outputs
+from musair.tools._command import CommandParser, run_command
 from musair.tools._data_flags import (
     add_data_flags,
     add_files_flag,
+    add_sign_flags,
     arguments_from,
     expectations_from,
 )
 from musair.tools._pass_flags import add_plugin_flags, insertions, load_plugins
 from musair.tools._run_flags import OPTIONS_VARIABLE, add_run_flags, as_options
 from musair.tools._start_up import hasten_imports
+
+_FLAGS_FOR_IR = ("entry", "input", "seed", "output", "expect", "rtol", "atol", "signed", "unsigned")
 
 
 def _parser() -> CommandParser:
@@ -28,6 +33,7 @@ def _parser() -> CommandParser:
     add("--target", choices=TARGETS, help="the target, if the module names none (default: mp_31)")
     add_data_flags(parser)
     add_files_flag(parser, "--output", "R.npy", "where to write a result; give one for each")
+    add_sign_flags(parser)
     add_run_flags(parser)
     add("--allow-tf32", action="store_true", help="let f32 contractions round their inputs to TF32")
     add_plugin_flags(parser)
@@ -37,7 +43,7 @@ def _parser() -> CommandParser:
 def _run_cpp(flags: argparse.Namespace) -> None:
     from musair.driver.musa_cpp import become_program
 
-    for name in ("entry", "input", "seed", "output", "expect", "rtol", "atol"):
+    for name in _FLAGS_FOR_IR:
         if getattr(flags, name) not in (None, []):
             raise UsageError(f"--{name} is for IR; a C++ program has a main of its own")
     options = f"{os.environ.get(OPTIONS_VARIABLE, '')} {as_options(flags)}"
@@ -45,11 +51,13 @@ def _run_cpp(flags: argparse.Namespace) -> None:
 
 
 def _run(flags: argparse.Namespace) -> None:
+    require_apart([*flags.output, flags.stats], [flags.file, *flags.load_pass_plugin])
+    require_apart([flags.stats], [*flags.input, *flags.expect])
     (_run_cpp if flags.file.suffix in (".mu", ".cu") else _run_ir)(flags)
 
 
 def _run_ir(flags: argparse.Namespace) -> None:
-    from musair.driver.arrays import compare_all, format_result, npy_bytes
+    from musair.driver.arrays import compare_all, format_result, npy_bytes, with_sign_of
     from musair.driver.program import compile, run_program, signature_of
 
     registry = load_plugins(flags.load_pass_plugin)
@@ -62,20 +70,29 @@ def _run_ir(flags: argparse.Namespace) -> None:
         allow_tf32=flags.allow_tf32,
         before=insertions(flags.insert_before, registry),
         after=insertions(flags.insert_after, registry),
+        signed=flags.signed,
+        unsigned=flags.unsigned,
     )
     signature = signature_of(program)
     arguments, expected = arguments_from(flags, signature), expectations_from(flags, signature)
     if flags.output:
-        signature.require_count(signature.results, len(flags.output), "result", "--output files")
+        signature.require_output_count(len(flags.output), "--output files")
     shows_progress = sys.stderr.isatty()
-    results = run_program(program, arguments, timeout=flags.timeout, shows_progress=shows_progress)
-    if expected is not None:
-        compare_all(signature.results, results, expected, flags.rtol, flags.atol)
+    outcome = run_program(program, arguments, timeout=flags.timeout, shows_progress=shows_progress)
+    # A pass may have added a write, which is shown like any other.
+    added = [n for n in outcome.changed if n in signature.unreturned and n not in signature.written]
+    signature = replace(signature, written=[*signature.written, *added])
+    ports, outputs = signature.outputs, outcome.outputs(signature)
+    if expected is None:
+        signature.require_known_signs(arguments, outcome.results)
+    else:
+        compare_all(ports, outputs, expected, flags.rtol, flags.atol)
+        outputs[: len(expected)] = map(with_sign_of, ports, outputs, expected)
     stats = [(flags.stats, json.dumps(program.stats, indent=2) + "\n")] if flags.stats else []
-    write_outputs([*stats, *zip(flags.output, map(npy_bytes, results), strict=False)])
-    if not flags.output and expected is None:
-        for port, result in zip(signature.results, results, strict=True):
-            write_output(None, "".join(f"{line}\n" for line in format_result(port, result)))
+    write_outputs([*stats, *zip(flags.output, map(npy_bytes, outputs), strict=False)])
+    taken = max(len(flags.output), len(flags.expect))
+    for port, array in zip(ports[taken:], outputs[taken:], strict=True):
+        write_output(None, "".join(f"{line}\n" for line in format_result(port, array)))
 
 
 def main(words: Sequence[str] | None = None) -> int:

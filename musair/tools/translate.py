@@ -5,8 +5,9 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from musair.driver.outputs import require_apart, write_output
 from musair.hardware.targets import TARGETS
-from musair.tools._command import CommandParser, run_command, write_output
+from musair.tools._command import CommandParser, run_command
 from musair.tools._start_up import hasten_imports
 
 
@@ -75,6 +76,7 @@ def _import(flags: argparse.Namespace) -> str:
 
 def _run(words: Sequence[str]) -> None:
     flags = _parse(words)
+    require_apart([flags.output], [flags.file])
     write_output(flags.output, _import(flags) if flags.mode == "--import-musa" else _emit(flags))
 
 

@@ -12,8 +12,9 @@ from pathlib import Path
 
 from musair.diagnostics import InputError, Note, Position
 from musair.driver.check_lines import with_checks
+from musair.driver.outputs import write_output
 from musair.driver.source import read_source
-from musair.tools._command import CommandParser, run_command, write_output
+from musair.tools._command import CommandParser, run_command
 
 _RUN = re.compile(r"\s*// *RUN:(.*)")
 _FILECHECK = re.compile(r"(.*)\|\s*(?:FileCheck|filecheck)\b([^|]*)")
