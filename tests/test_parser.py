@@ -148,7 +148,7 @@ def test_nesting_far_above_real_use():
         ("#a = " + "[" * 100_000, "nested more than 256 levels"),
         ("#a = dense<" + "[" * 100_000, "nested more than 256 levels"),
         ("#a = affine_map<(d) -> (" + "(" * 100_000, "nested too deeply"),
-        ("#a = dense<1.0> : tensor<1000000x1000000xf32>", "at most 1073741824 bytes"),
+        ("#a = dense<1.0> : tensor<4000000000x4000000000xf32>", "more bytes than 64 bits"),
         ("#a = affine_map<(d) -> (" + "d mod 3 + " * 3000 + "d)>", "at most 1000 operators"),
         ("#a0 = [] " + "".join(f"#a{i + 1} = [#a{i}] " for i in range(2000)), "too large once"),
         (

@@ -1,26 +1,18 @@
 """The mended dialects read and print what mlir-opt does."""
 
-import os
 import re
-import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
+from mlir_support import MLIR_OPT, mlir_opt, needs_mlir_opt
 
 from musair.driver.source import load_module
 from musair.upstream.printer import print_module
 
 ROOT = Path(__file__).parent.parent
 SAMPLES = sorted((ROOT / "tests/data/upstream").glob("*.mlir"))
-MLIR_OPT = os.environ.get("MLIR_OPT") or shutil.which("mlir-opt")
 each_sample = pytest.mark.parametrize("sample", SAMPLES, ids=lambda path: path.stem)
-
-
-def mlir_opt(text, *flags):
-    done = subprocess.run([MLIR_OPT, *flags], input=text, capture_output=True, encoding="utf-8")
-    assert done.returncode == 0, done.stderr
-    return done.stdout
 
 
 @each_sample
@@ -34,7 +26,7 @@ def test_printing_parses_back_with_locations(sample, generic):
 
 
 @each_sample
-@pytest.mark.skipif(not MLIR_OPT, reason="needs mlir-opt")
+@needs_mlir_opt
 @pytest.mark.parametrize("generic", [False, True])
 def test_nothing_is_lost_through_mlir_opt_and_back(sample, generic):
     text = sample.read_text("utf-8")
@@ -43,7 +35,7 @@ def test_nothing_is_lost_through_mlir_opt_and_back(sample, generic):
     assert mlir_opt(ours) == mlir_opt(text)
 
 
-@pytest.mark.skipif(not MLIR_OPT, reason="needs mlir-opt")
+@needs_mlir_opt
 def test_mlir_opt_also_refuses_what_we_refuse():
     cases = (ROOT / "lit_tests/upstream/invalid.mlir").read_text("utf-8").split("// -----")
     accepted = []

@@ -1,6 +1,6 @@
 """Our dialects, as stock xdsl-opt finds them through the entry point `xdsl.universe`.
 
-Every run of xdsl-opt imports this module, so it imports and mends nothing itself.
+Every run of xdsl-opt imports this module, so it mends nothing but the reading of numbers.
 """
 
 from collections.abc import Callable
@@ -26,5 +26,7 @@ def __getattr__(name: str) -> object:
         raise AttributeError(name)
     # Made on demand: xDSL's tables of passes and targets are of no use to musair's own commands.
     from xdsl.universe import Universe
+
+    import musair._literals  # noqa: F401
 
     return Universe(all_dialects=OUR_DIALECTS)

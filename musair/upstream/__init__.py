@@ -4,4 +4,5 @@ Importing this package mends xDSL's core and builtin attributes. Importing the m
 dialect mends that dialect's op classes in place, so that patterns written for xDSL's classes match.
 """
 
-from musair.upstream import _affine_maps, _builtin, _core, _formats  # noqa: F401
+from musair import _literals  # noqa: F401
+from musair.upstream import _affine_maps, _builtin, _core, _dense, _formats  # noqa: F401

@@ -2,20 +2,22 @@
 
 import math
 import re
+import struct
+import sys
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 from xdsl.context import Context
 from xdsl.dialect_interfaces.op_asm import OpAsmDialectInterface
 from xdsl.dialects.builtin import (
-    AnyFloat,
     ArrayAttr,
     Builtin,
     BytesAttr,
-    ComplexType,
     DenseIntOrFPElementsAttr,
     DenseResourceAttr,
     FileLineColLoc,
+    Float80Type,
+    Float128Type,
     FloatAttr,
     FusedLoc,
     IndexType,
@@ -27,7 +29,6 @@ from xdsl.dialects.builtin import (
     RankedStructure,
     ShapedType,
     StringAttr,
-    i1,
     i64,
 )
 from xdsl.ir import Attribute, TypeAttribute
@@ -35,11 +36,11 @@ from xdsl.ir.affine import AffineMap, AffineSet
 from xdsl.parser import Parser
 from xdsl.utils.mlir_lexer import MLIRTokenKind
 
+from musair.upstream._dense import fills_its_bytes, part_type
 from musair.upstream.lexer import TokenParser
 from musair.upstream.resources import Resource
 
 MAX_NESTING = 256
-MAX_CONSTANT_BYTES = 1 << 30
 MAX_INTEGER_BITS = 1 << 12
 MAX_OPERATORS = 1000
 MAX_ALIAS_CHAIN = 1000
@@ -139,23 +140,15 @@ class AttributeParser(TokenParser):
 
         count = math.prod(type.get_shape())
         size = type.element_type.compile_time_size
-        if count * size > MAX_CONSTANT_BYTES:
-            self.raise_error(
-                f"a constant holds at most {MAX_CONSTANT_BYTES} bytes, but {type} needs "
-                f"{count * size}; fill a buffer or pass the data as an argument",
-                start,
-            )
+        if count * size > sys.maxsize:
+            self.raise_error(f"{type} has more bytes than 64 bits can count", start)
         if shape and tuple(shape) != type.get_shape():
             self.raise_error(f"the elements have shape {shape}, but the type is {type}", start)
         if hexadecimal is None:
             data = b"".join(self._element_bytes(e, type.element_type) for e in elements)
         else:
-            data = self._hexadecimal_bytes(hexadecimal, start)
-            if type.element_type == i1:
-                data = _unpack_bits(data, count)
-        if len(data) == size:
-            data *= count
-        if len(data) != count * size:
+            data = self._hexadecimal_elements(hexadecimal, type.element_type, count, start)
+        if len(data) not in (size, count * size):
             self.raise_error(f"{type} needs {count * size} bytes of data, got {len(data)}", start)
         return DenseIntOrFPElementsAttr(type, BytesAttr(data))
 
@@ -167,18 +160,29 @@ class AttributeParser(TokenParser):
             pass
         self.raise_error('expected "0x" and then pairs of hexadecimal digits', start)
 
-    def _element_bytes(self, element: Parser._TensorLiteralElement, type: Any) -> bytes:
-        if isinstance(type, ComplexType) != isinstance(element.value, tuple):
-            self.raise_error(f"expected a value of type {type}", element.span)
+    def _hexadecimal_elements(self, text: str, element: Any, count: int, start: int) -> bytes:
+        data, part = self._hexadecimal_bytes(text, start), part_type(element)
         try:
-            if isinstance(type, AnyFloat) and "x" in element.span.text:
-                # The bits of the number, which is how infinities and NaNs are written.
-                return int(element.span.text, 16).to_bytes(type.compile_time_size, "little")
+            if isinstance(part, IntegerType) and part.bitwidth == 1:
+                if part is not element:
+                    raise ValueError(f"write the elements of {element} as a list")
+                bits = _unpack_bits(data, count)
+                return part.pack([part.get_normalized_value(bit) for bit in bits])
+            if not fills_its_bytes(part):
+                return _without_spare_bits(data, part)
+            if isinstance(part, Float80Type | Float128Type):
+                return part.pack(list(part.iter_unpack(data)))
+        except ValueError as error:
+            self.raise_error(str(error), start)
+        return data
+
+    def _element_bytes(self, element: Parser._TensorLiteralElement, type: Any) -> bytes:
+        try:
             value = element.to_type(self, type)
-            if isinstance(type, IntegerType):
-                value = type.get_normalized_value(value)
+            if isinstance(type, IndexType):
+                value = i64.get_normalized_value(value)
             return bytes(type.pack((value,)))
-        except (OverflowError, ValueError):
+        except (OverflowError, ValueError, struct.error):
             self.raise_error(f"{element.span.text} is out of range for {type}", element.span)
 
     def _parse_dialect_resource_handle(
@@ -285,8 +289,21 @@ def parse_resource(parser: Parser, type: ShapedType | None) -> DenseResourceAttr
     return attr
 
 
-def _unpack_bits(data: bytes, count: int) -> bytes:
-    """MLIR writes eight i1 elements to a byte. xDSL keeps one, with true as -1."""
+def _unpack_bits(data: bytes, count: int) -> list[int]:
+    """MLIR writes eight bits to a byte, or one byte for a splat. xDSL writes a byte for each."""
     if len(data) == (count + 7) // 8:
-        return bytes(-(data[i // 8] >> i % 8 & 1) & 0xFF for i in range(count))
-    return bytes(0xFF if byte else 0 for byte in data)
+        return [(data[i // 8] >> (i % 8)) & 1 for i in range(count)]
+    if len(data) == 1 and data not in (b"\x00", b"\xff"):
+        raise ValueError(f"{count} bits need {(count + 7) // 8} bytes of data, got 1")
+    return [int(byte != 0) for byte in data]
+
+
+def _without_spare_bits(data: bytes, type: Any) -> bytes:
+    """Elements that leave bits of their bytes unused, as we store them."""
+    if len(data) % (size := type.size):
+        raise ValueError(f"{len(data)} bytes are no whole number of {type}")
+    chunks = (data[start : start + size] for start in range(0, len(data), size))
+    values = [int.from_bytes(chunk, "little") % (1 << type.bitwidth) for chunk in chunks]
+    if isinstance(type, IntegerType):
+        return type.pack([IntegerAttr(v, type, truncate_bits=True).value.data for v in values])
+    return b"".join(value.to_bytes(size, "little") for value in values)

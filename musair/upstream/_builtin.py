@@ -2,44 +2,10 @@
 
 import math
 
-from xdsl.dialects.builtin import (
-    AnyFloat,
-    DenseIntOrFPElementsAttr,
-    IntegerAttr,
-    MemRefType,
-    NoneAttr,
-    i1,
-    i64,
-)
+from xdsl.dialects.builtin import AnyFloat, IntegerAttr, MemRefType, NoneAttr, i64
 from xdsl.printer import Printer
 
 from musair.upstream._patch import replaces
-
-# As in MLIR, longer constants print in hexadecimal.
-_LONGEST_LIST = 100
-
-
-@replaces(DenseIntOrFPElementsAttr, "is_splat")
-def _is_splat(attr: DenseIntOrFPElementsAttr) -> bool:
-    # By bytes: comparing values takes -0.0 for 0.0, and no NaN for another.
-    data = attr.data.data
-    return data.startswith(memoryview(data)[attr.get_element_type().compile_time_size :])
-
-
-@replaces(DenseIntOrFPElementsAttr, "print_without_type")
-def _print_dense(attr: DenseIntOrFPElementsAttr, printer: Printer) -> None:
-    element, data = attr.get_element_type(), attr.data.data
-    printer.print_string("dense<")
-    if not data:
-        pass
-    elif attr.is_splat():
-        attr._print_one_elem(element.unpack(data[: element.compile_time_size], 1)[0], printer)
-    elif len(attr) > _LONGEST_LIST and element != i1:  # MLIR packs the bits of hexadecimal i1.
-        printer.print_string(f'"0x{data.hex().upper()}"')
-    else:
-        attr._print_dense_list(attr.get_values(), attr.get_shape(), printer)
-    printer.print_string(">")
-
 
 _print_float = Printer.print_float
 

@@ -10,10 +10,14 @@ from xdsl.dialects.builtin import (
     DenseIntOrFPElementsAttr,
     DenseResourceAttr,
     FloatAttr,
+    IndexType,
     IntegerAttr,
+    IntegerType,
     MemRefType,
+    Signedness,
     TensorType,
     VectorType,
+    f32,
     i1,
     tf32,
 )
@@ -68,11 +72,18 @@ def numpy_dtype(element_type: Attribute) -> np.dtype[Any]:
 
 
 def constant_array(attr: Attribute) -> NDArray[Any]:
-    """The value of a dense, `dense_resource` or scalar attribute. Treat it as read-only."""
+    """The value of a dense, `dense_resource` or scalar attribute, bit for bit.
+
+    Treat it as read-only. That of a splat is a broadcast view of one element. Integers of a width
+    that NumPy lacks are extended to the next that it has.
+    """
     import numpy as np
 
     if isinstance(attr, IntegerAttr | FloatAttr):
-        return np.array(attr.value.data).astype(numpy_dtype(attr.type))
+        type: Any = attr.type
+        if isinstance(type, IndexType):
+            return np.array(attr.value.data).astype(np.int64)
+        return _elements(type.pack((attr.value.data,)), type).reshape(())
     data: bytes | memoryview | None
     if isinstance(attr, DenseIntOrFPElementsAttr):
         data = attr.data.data
@@ -86,14 +97,25 @@ def constant_array(attr: Attribute) -> NDArray[Any]:
     else:
         raise InputError(f"{attr} is not a numeric constant")
     assert isinstance(attr.type, TensorType | VectorType | MemRefType)
-    element = attr.type.element_type
+    flat, shape = _elements(data, attr.type.element_type), attr.type.get_shape()
+    return np.broadcast_to(flat.reshape(()), shape) if flat.size == 1 else flat.reshape(shape)
+
+
+def _elements(data: bytes | memoryview, element: Attribute) -> NDArray[Any]:
+    import numpy as np
+
     if element == i1:
-        flat = np.frombuffer(data, np.uint8) != 0
-    elif element == tf32:  # Stored in 19 bits.
-        flat = np.array(list(tf32.iter_unpack(data)), np.float32)
-    else:
-        flat = np.frombuffer(data, numpy_dtype(element))
-    return np.reshape(flat, attr.type.get_shape())
+        return np.frombuffer(data, np.uint8).astype(bool)
+    if element == tf32:  # The top 19 bits of an f32, in three bytes.
+        words = np.pad(np.frombuffer(data, np.uint8).reshape(-1, 3), ((0, 0), (0, 1)))
+        return (words.view(np.uint32).ravel() << 13).view(np.float32)
+    if isinstance(element, IntegerType) and element.bitwidth < 64:
+        size = next(size for size in (1, 2, 4, 8) if size >= element.size)
+        kind = "u" if element.signedness.data is Signedness.UNSIGNED else "i"
+        if size == element.size:
+            return np.frombuffer(data, f"{kind}{size}")
+        return np.fromiter(element.iter_unpack(data), f"{kind}{size}")
+    return np.frombuffer(data, numpy_dtype(element))
 
 
 def dense_attr(
@@ -103,9 +125,14 @@ def dense_attr(
     import numpy as np
 
     element = type.element_type
-    array = np.broadcast_to(np.asarray(values).astype(numpy_dtype(element)), type.get_shape())
+    array = np.broadcast_to(values, type.get_shape())
+    if not any(array.strides):  # A splat is never written out.
+        array = array.flat[:1]
+    array = array.astype(numpy_dtype(element))
     if element == tf32:
-        return DenseIntOrFPElementsAttr(type, BytesAttr(tf32.pack(array.ravel().tolist())))
+        # Converting a NaN to a Python float would make it quiet.
+        numbers = f32.iter_unpack(array.tobytes())
+        return DenseIntOrFPElementsAttr(type, BytesAttr(tf32.pack(list(numbers))))
     if element == i1:  # xDSL stores true as -1.
         array = -array.astype(np.int8)
     return DenseIntOrFPElementsAttr(type, BytesAttr(array.tobytes()))

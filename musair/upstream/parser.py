@@ -27,9 +27,12 @@ from musair.upstream._attribute_parser import AttributeParser
 from musair.upstream.locations import inherit_locations, position_in
 
 
-def parse_module(ctx: Context, text: str, name: str) -> ModuleOp:
-    """Parses without verifying. Raises `InputError` for any text that is not IR."""
-    lines = _Lines(text, name)
+def parse_module(ctx: Context, text: str, name: str, first_line: int = 1) -> ModuleOp:
+    """Parses without verifying. Raises `InputError` for any text that is not IR.
+
+    `first_line` is the line of the file on which `text` starts.
+    """
+    lines = _Lines(text, name, first_line)
     try:
         return _Parser(ctx, text, lines).parse_file()
     except ParseError as error:
@@ -41,18 +44,19 @@ def parse_module(ctx: Context, text: str, name: str) -> ModuleOp:
 class _Lines:
     """Finds lines by bisection; xDSL's spans count them from the top each time."""
 
-    def __init__(self, text: str, name: str) -> None:
+    def __init__(self, text: str, name: str, first_line: int) -> None:
         self.file = StringAttr(name)
+        self._skipped = first_line - 1
         self._starts = [0, *(match.end() for match in re.finditer("\n", text))]
 
     def position(self, offset: int) -> Position:
         line = bisect_right(self._starts, offset)
-        return Position(self.file.data, line, offset - self._starts[line - 1] + 1)
+        return Position(self.file.data, self._skipped + line, offset - self._starts[line - 1] + 1)
 
     def location(self, offset: int) -> FileLineColLoc:
         line = bisect_right(self._starts, offset)
         column = offset - self._starts[line - 1] + 1
-        return FileLineColLoc(self.file, IntAttr(line), IntAttr(column))
+        return FileLineColLoc(self.file, IntAttr(self._skipped + line), IntAttr(column))
 
 
 class _Names(dict[str, tuple[SSAValue, ...]]):
