@@ -10,6 +10,9 @@ from xdsl.ir import Operation
 from musair.diagnostics import Note, Position
 from musair.upstream.locations import position_of
 
+# The innermost call and the path to it. Calls share their callers' path.
+CallPath = tuple[()] | tuple[Operation, "CallPath"]
+
 
 @dataclass(eq=False)
 class Step:
@@ -21,14 +24,18 @@ class Step:
     op: Operation
     operands: list[int]
     results: list[int]
-    calls: tuple[Operation, ...]
+    calls: CallPath
 
     @property
     def position(self) -> Position | None:
         return position_of(self.op)
 
     def call_notes(self) -> list[Note]:
-        return [Note("called from here", position_of(call)) for call in reversed(self.calls)]
+        notes, path = [], self.calls
+        while path:
+            call, path = path
+            notes.append(Note("called from here", position_of(call)))
+        return notes
 
 
 @dataclass(eq=False)

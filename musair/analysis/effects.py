@@ -1,14 +1,22 @@
 """What an op does to memory, for passes that move, merge or erase ops."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 
-from xdsl.ir import Operation
-from xdsl.traits import MemoryEffect, MemoryEffectKind, RecursiveMemoryEffect
+from xdsl.dialects.builtin import (
+    DYNAMIC_INDEX,
+    AffineMapAttr,
+    IndexType,
+    TensorType,
+    UnrankedTensorType,
+)
+from xdsl.ir import Attribute, Operation
+from xdsl.ir.affine import AffineBinaryOpExpr, AffineBinaryOpKind, AffineConstantExpr
+from xdsl.traits import MemoryEffect, MemoryEffectKind, RecursiveMemoryEffect, is_speculatable
 
 from musair.dialects.traits import Convergent
 
-__all__ = ["effects", "is_convergent", "may_write"]
+__all__ = ["effects", "is_convergent", "may_run_early", "may_write"]
 
 Effects = frozenset[MemoryEffectKind]
 
@@ -40,10 +48,12 @@ def effects(op: Operation) -> Effects | None:
                 if (inner := effects(child)) is None:
                     return None
                 kinds |= inner
-        elif (found := trait.get_effects(op)) is None:
-            return None
-        elif found:
-            kinds |= {effect.kind for effect in found}
+        # A subclass may add the effects of the op itself to those of its body.
+        if type(trait) is not RecursiveMemoryEffect:
+            if (found := trait.get_effects(op)) is None:
+                return None
+            if found:
+                kinds |= {effect.kind for effect in found}
     return kinds
 
 
@@ -51,6 +61,51 @@ def may_write(op: Operation) -> bool:
     """Whether a load might give another value after `op` than before it."""
     kinds = effects(op)
     return kinds is None or bool(kinds & {MemoryEffectKind.WRITE, MemoryEffectKind.FREE})
+
+
+def _takes_indices(op: Operation) -> bool:
+    return any(isinstance(type, IndexType) for type in op.operand_types)
+
+
+def _divides_by_variable(op: Operation) -> bool:
+    function = op.properties["map"]
+    assert isinstance(function, AffineMapAttr)
+    return any(
+        isinstance(part, AffineBinaryOpExpr)
+        and part.kind not in (AffineBinaryOpKind.Add, AffineBinaryOpKind.Mul)
+        and not (isinstance(part.rhs, AffineConstantExpr) and part.rhs.value > 0)
+        for result in function.data.results
+        for part in result.dfs()
+    )
+
+
+# Ops that are pure to MLIR, since it leaves their failure undefined, but that can fault here.
+_FAULTS_IF: dict[str, Callable[[Operation], bool]] = {
+    **dict.fromkeys(("tensor.extract", "tensor.extract_slice"), _takes_indices),
+    **dict.fromkeys(("tensor.insert", "tensor.insert_slice"), _takes_indices),
+    **dict.fromkeys(("tensor.expand_shape", "linalg.pack", "linalg.unpack"), _takes_indices),
+    **dict.fromkeys(("affine.apply", "affine.min", "affine.max"), _divides_by_variable),
+    **dict.fromkeys(("tensor.gather", "tensor.scatter", "tensor.reshape"), lambda op: True),
+    **dict.fromkeys(("math.ipowi", "memref.assume_alignment"), lambda op: True),
+    "vector.extract": lambda op: len(op.operands) > 1,
+    "vector.insert": lambda op: len(op.operands) > 2,
+}
+
+
+def _has_dynamic_size(type: Attribute) -> bool:
+    if isinstance(type, TensorType):
+        return DYNAMIC_INDEX in type.get_shape()
+    return isinstance(type, UnrankedTensorType)
+
+
+def may_run_early(op: Operation) -> bool:
+    """Whether `op` may run where the program would not have run it: it has no effect or fault."""
+    if op.regions or effects(op) != frozenset() or not is_speculatable(op):
+        return False
+    if (faults := _FAULTS_IF.get(op.name)) and faults(op):
+        return False
+    # Dynamic sizes may disagree.
+    return not any(map(_has_dynamic_size, (*op.operand_types, *op.result_types)))
 
 
 def is_convergent(op: Operation) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl.dialects.func import CallOp
@@ -11,6 +12,7 @@ from xdsl.ir import Attribute, Block, Operation, SSAValue
 from xdsl.traits import IsTerminator
 
 from musair.analysis.control_flow import (
+    CallPath,
     Edge,
     Segment,
     Step,
@@ -19,12 +21,26 @@ from musair.analysis.control_flow import (
     reverse_postorder,
     schedule,
 )
+from musair.analysis.effects import children
 from musair.dialects.musa import PointerType
 from musair.dialects.traits import Blocking
 from musair.upstream.locations import error_at
 
 # Inlining can grow exponentially.
 MAX_INLINED_OPS = 2_000_000
+
+_POINTER_MOVES = ("musa.ptr_add", "musa.ptr_cast")
+
+
+def _follow(links: dict[int, int], slot: int) -> int:
+    """The end of a chain of links, which it shortens so that no chain is walked twice."""
+    chain = []
+    while slot in links:
+        chain.append(slot)
+        slot = links[slot]
+    for each in chain:
+        links[each] = slot
+    return slot
 
 
 @dataclass
@@ -40,18 +56,15 @@ class FlatFunction:
     def __post_init__(self) -> None:
         steps = (*self.constants, *self.steps())
         self.definitions = {slot: step for step in steps for slot in step.results}
+        moves = (step for step in steps if step.op.name in _POINTER_MOVES)
+        self._moved_from = {step.results[0]: step.operands[0] for step in moves}
 
     def steps(self) -> Iterator[Step]:
         return (step for segment in self.segments for step in segment.steps)
 
     def origin_of(self, pointer: int) -> int:
         """The pointer that this one was computed from, and whose allocation it belongs to."""
-        while (step := self.definitions.get(pointer)) and step.op.name in _POINTER_MOVES:
-            pointer = step.operands[0]
-        return pointer
-
-
-_POINTER_MOVES = ("musa.ptr_add", "musa.ptr_cast")
+        return _follow(self._moved_from, pointer)
 
 
 def symbols_of(module: ModuleOp) -> dict[str, Operation]:
@@ -69,31 +82,63 @@ def _edge_arguments(branch: Operation) -> list[Sequence[SSAValue]]:
     return lists
 
 
+def _callee(call: CallOp, symbols: Mapping[str, Operation]) -> Operation:
+    name = call.callee.root_reference.data
+    function = symbols.get(name)
+    if function is None or not function.regions[0].blocks:
+        raise error_at(call, f"'@{name}' is called, but has no body here")
+    return function
+
+
+def _check_calls(root: Operation, symbols: Mapping[str, Operation]) -> None:
+    """Refuses what cannot be inlined, looking at each function once."""
+    sizes: dict[Operation, int] = {}
+    # The functions that are being measured, each with the calls that it has not counted yet.
+    path: dict[Operation, list[CallOp]] = {}
+
+    def enter(function: Operation) -> None:
+        ops = list(children(function))
+        sizes[function] = len(ops)
+        path[function] = [op for op in reversed(ops) if isinstance(op, CallOp)]
+
+    enter(root)
+    while path:
+        function, calls = next(reversed(path.items()))
+        if not calls:
+            path.popitem()
+        elif (callee := _callee(calls[-1], symbols)) in path:
+            name = calls[-1].callee.root_reference.data
+            raise error_at(calls[-1], f"'@{name}' is called recursively, which is not supported")
+        elif callee in sizes:
+            sizes[function] += sizes[callee]
+            call = calls.pop()
+            if sizes[function] > MAX_INLINED_OPS:
+                raise error_at(call, f"with its calls inlined, this has over {MAX_INLINED_OPS} ops")
+        else:
+            enter(callee)
+
+
 class _Inliner:
     def __init__(self, symbols: Mapping[str, Operation]) -> None:
         self.symbols = symbols
         self.types: list[Attribute] = []
         self.constants: list[Step] = []
-        self.op_count = 0
+        # Each call that is still to be inlined: the segments before and after it.
+        self._pending: list[tuple[CallOp, Step, Segment, Segment]] = []
 
     def new_slot(self, type: Attribute) -> int:
         self.types.append(type)
         return len(self.types) - 1
 
-    def callee(self, call: CallOp, calls: tuple[Operation, ...]) -> Operation:
-        name = call.callee.root_reference.data
-        function = self.symbols.get(name)
-        if function is None or not function.regions[0].blocks:
-            raise error_at(call, f"'@{name}' is called, but has no body here")
-        if call in calls:
-            raise error_at(call, f"'@{name}' is called recursively, which is not supported")
-        if self.op_count > MAX_INLINED_OPS:
-            raise error_at(call, f"with its calls inlined, this has over {MAX_INLINED_OPS} ops")
-        return function
+    def inline(self, function: Operation) -> Segment:
+        entry = self._copy(function, (), None)
+        while self._pending:
+            call, step, before, after = self._pending.pop()
+            body = self._copy(_callee(call, self.symbols), (call, step.calls), after)
+            before.edges = [Edge(body, step.operands)]
+        return entry
 
-    def inline(
-        self, function: Operation, calls: tuple[Operation, ...], continuation: Segment | None
-    ) -> Segment:
+    def _copy(self, function: Operation, calls: CallPath, continuation: Segment | None) -> Segment:
         numbers: dict[SSAValue, int] = {}
 
         def slots(values: Sequence[SSAValue]) -> list[int]:
@@ -107,14 +152,13 @@ class _Inliner:
         }
         for block, segment in starts.items():
             for op in block.ops:
-                self.op_count += 1
                 step = Step(op, slots(op.operands), slots(op.results), calls)
                 if op.name == "arith.constant":
                     self.constants.append(step)
                 elif isinstance(op, CallOp):
                     after = Segment(step.results)
-                    entry = self.inline(self.callee(op, calls), (*calls, op), after)
-                    segment.edges, segment = [Edge(entry, step.operands)], after
+                    self._pending.append((op, step, segment, after))
+                    segment = after
                 elif op.has_trait(Blocking):
                     after = Segment()
                     blocking = Segment(steps=[step], edges=[Edge(after, [])], is_blocking=True)
@@ -138,11 +182,7 @@ def _remove_trivial_parameters(segments: list[Segment]) -> None:
     incoming = incoming_edges(segments)
     aliases: dict[int, int] = {}
 
-    def resolve(slot: int) -> int:
-        while slot in aliases:
-            slot = aliases[slot]
-        return slot
-
+    resolve = partial(_follow, aliases)
     changed = True
     while changed:
         changed = False
@@ -176,8 +216,9 @@ def _join_chains(segments: list[Segment]) -> None:
 
 def flatten(function: Operation, symbols: Mapping[str, Operation]) -> FlatFunction:
     """`function` holds no `scf`, and `symbols` is `symbols_of` its module."""
+    _check_calls(function, symbols)
     inliner = _Inliner(symbols)
-    body = inliner.inline(function, (), None)
+    body = inliner.inline(function)
     # A fresh entry, since `cf` may branch to the function's first block.
     parameters = [inliner.new_slot(inliner.types[slot]) for slot in body.parameters]
     entry = Segment(parameters, edges=[Edge(body, list(parameters))])

@@ -105,7 +105,7 @@ def trip_count(loop: Operation) -> int | None:
     if not isinstance(loop, scf.ForOp) or scf.is_unsigned(loop):
         return None
     start, stop, step = map(constant_int, (loop.lb, loop.ub, loop.step))
-    if start is None or stop is None or not step:
+    if start is None or stop is None or step is None or step < 1:
         return None
     return max(0, -((start - stop) // step))
 

@@ -1,14 +1,10 @@
-"""Copies of loop bodies and of functions."""
+"""Copies of loop bodies, and what limits any copying."""
 
 from collections.abc import Callable, Iterable, Sequence
 
 from xdsl.ir import Block, Operation, SSAValue
-from xdsl.rewriter import Rewriter
 
 from musair.dialects import musa, ref, simt
-from musair.passes._emitter import replace_results
-from musair.upstream import func, scf
-from musair.upstream.locations import inherit_locations
 
 # Unrolling and inlining can grow exponentially. This many ops take about a minute to compile.
 MAX_OPS = 100_000
@@ -37,26 +33,3 @@ def copy_block(
     for op in ops:
         place(op.clone(values))
     return [values.get(operand, operand) for operand in terminator.operands]
-
-
-def inline_call(call: func.CallOp, callee: func.FuncOp) -> list[Operation]:
-    """Gives the new ops. A callee with several blocks becomes an `scf.execute_region`."""
-    created: list[Operation] = []
-    entry = callee.body.blocks[0]
-    if len(callee.body.blocks) == 1 and isinstance(entry.last_op, func.ReturnOp):
-        results = copy_block(entry, call.operands, created.append)
-    else:
-        body = callee.body.clone()
-        for parameter, argument in zip(body.blocks[0].args, call.operands, strict=True):
-            parameter.replace_all_uses_with(argument)
-            body.blocks[0].erase_arg(parameter)
-        for block in body.blocks:
-            if isinstance(leaving := block.last_op, func.ReturnOp):
-                Rewriter.replace_op(leaving, scf.YieldOp(*leaving.operands))
-        created.append(scf.ExecuteRegionOp(call.result_types, body))
-        inherit_locations(created[0], call.location)
-        results = created[0].results
-    assert call.parent is not None
-    call.parent.insert_ops_before(created, call)
-    replace_results(call, results)
-    return created

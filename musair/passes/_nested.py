@@ -8,8 +8,8 @@ from typing import TypeVar
 from xdsl.dialects.builtin import IndexType, IntegerAttr, IntegerType, i32
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
-from xdsl.traits import is_speculatable
 
+from musair.analysis.effects import may_run_early
 from musair.dialects import musa
 from musair.dialects._base import Mixed
 from musair.passes._emitter import INDEX, Emitter, folded
@@ -43,7 +43,7 @@ class NestedEmitter(Emitter):
         return next((depth for depth, each in enumerate(self._open) if each is block), 0)
 
     def _outermost(self, op: Operation) -> int:
-        if not is_speculatable(op):
+        if not may_run_early(op):
             return len(self._open) - 1
         return max(map(self._depth, op.operands), default=0)
 

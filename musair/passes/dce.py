@@ -25,6 +25,13 @@ def erase_unreachable_blocks(region: Region) -> bool:
     return bool(unreachable)
 
 
+def erase_unreachable_code(root: Operation) -> None:
+    """Values there may be computed from themselves, which a walk along operands would not leave."""
+    for op in root.walk():
+        for region in op.regions:
+            erase_unreachable_blocks(region)
+
+
 def erase_dead_ops(root: Operation) -> None:
     pending = list(root.walk())[1:]
     erased: set[Operation] = set()
@@ -52,7 +59,5 @@ class Dce(ModulePass):
     name = "dce"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        for inner in op.walk():
-            for region in inner.regions:
-                erase_unreachable_blocks(region)
+        erase_unreachable_code(op)
         erase_dead_ops(op)

@@ -7,24 +7,43 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl.ir import Operation
 from xdsl.passes import ModulePass
-from xdsl.rewriter import Rewriter
 
 from musair.analysis.symbols import ModuleIndex
 from musair.dialects.hints import INLINE, Inline
-from musair.passes._cloning import MAX_OPS, count_ops, inline_call, shared_buffers_in
+from musair.passes._cloning import MAX_OPS, shared_buffers_in
 from musair.passes._flatten import flatten
+from musair.passes._inlining import inline_calls, is_private
 from musair.passes._remarks import remark
+from musair.passes.dce import erase_unreachable_code
 from musair.upstream import func
 
 __all__ = ["InlineCalls"]
 
 
-def _has_scf(function: Operation) -> bool:
-    return any(op.dialect_name() == "scf" for op in function.walk())
+@dataclass
+class _Summary:
+    """What a function will hold once the calls chosen so far are inlined."""
 
+    size: int
+    has_scf: bool
+    has_branches: bool
+    has_shared: bool
 
-def _is_private(function: func.FuncOp) -> bool:
-    return function.sym_visibility == StringAttr("private")
+    @staticmethod
+    def of(function: Operation, ops: list[Operation]) -> "_Summary":
+        return _Summary(
+            len(ops),
+            any(op.dialect_name() == "scf" for op in ops),
+            any(len(region.blocks) > 1 for region in function.regions),
+            bool(shared_buffers_in(function)),
+        )
+
+    def absorb(self, callee: "_Summary") -> None:
+        # The callee itself, its return and the call are gone.
+        self.size += callee.size - 3
+        self.has_scf |= callee.has_scf
+        self.has_branches |= callee.has_branches
+        self.has_shared |= callee.has_shared
 
 
 @dataclass(frozen=True)
@@ -44,47 +63,46 @@ class InlineCalls(ModulePass):
     max_ops: int = 32
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
+        erase_unreachable_code(op)
         for module in [each for each in op.walk() if isinstance(each, ModuleOp)]:
             self._inline_in(ModuleIndex(module))
 
     def _inline_in(self, index: ModuleIndex) -> None:
         uses = Counter(callee for caller in index.ops for _, callee in index.calls(caller))
-        calls = uses.copy()
-        sizes = {function: len(ops) for function, ops in index.ops.items()}
+        summaries = {function: _Summary.of(function, ops) for function, ops in index.ops.items()}
+        chosen = set()
         for caller in index.callees_first():
-            was_flat = not _has_scf(caller)
-            for call, callee in list(index.calls(caller)):
+            for call, callee in index.calls(caller):
                 if not isinstance(call, func.CallOp) or not isinstance(callee, func.FuncOp):
                     continue
-                if reason := self._objection(caller, callee, calls[callee], sizes):
+                if reason := self._objection(caller, callee, uses[callee], summaries):
                     remark(call, f"{call.callee} is not inlined: {reason}")
-                    continue
-                was_flat = was_flat and not _has_scf(callee)
-                for created in inline_call(call, callee):
-                    sizes[caller] += count_ops(created)
-                    uses.update(filter(None, map(index.callee, created.walk())))
-                uses[callee] -= 1
-                if not uses[callee] and _is_private(callee):
-                    uses.subtract(filter(None, map(index.callee, callee.walk())))
-                    Rewriter.erase_op(callee)
+                else:
+                    chosen.add(call)
+                    summaries[caller].absorb(summaries[callee])
+        for function in inline_calls(index, chosen):
             # The last level has no scf, and must not gain any.
-            if was_flat and caller.regions:
-                flatten(caller.regions[0])
+            if not summaries[function].has_scf:
+                flatten(function.regions[0])
 
     def _objection(
-        self, caller: Operation, callee: func.FuncOp, uses: int, sizes: dict[Operation, int]
+        self,
+        caller: Operation,
+        callee: func.FuncOp,
+        uses: int,
+        summaries: dict[Operation, _Summary],
     ) -> str | None:
-        hint = callee.attributes.get(INLINE)
+        hint, summary = callee.attributes.get(INLINE), summaries[callee]
         if not callee.body.blocks:
             return "it has no body"
         if hint == StringAttr(Inline.NEVER):
             return f"its hint is {hint}"
-        if hint is None and sizes[callee] > self.max_ops and (uses > 1 or not _is_private(callee)):
-            return f"it has {sizes[callee]} ops, and max_ops is {self.max_ops}"
-        if uses > 1 and shared_buffers_in(callee):
+        if hint is None and summary.size > self.max_ops and (uses > 1 or not is_private(callee)):
+            return f"it has {summary.size} ops, and max_ops is {self.max_ops}"
+        if uses > 1 and summary.has_shared:
             return "its callers share its shared memory"
-        if caller.name == "tile.kernel" and len(callee.body.blocks) > 1:
+        if caller.name == "tile.kernel" and summary.has_branches:
             return "it has several blocks, and a tile.kernel has one"
-        if sizes[caller] + sizes[callee] > MAX_OPS:
+        if summaries[caller].size + summary.size > MAX_OPS:
             return f"the caller would have over {MAX_OPS} ops"
         return None

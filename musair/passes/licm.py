@@ -6,9 +6,8 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 from xdsl.passes import ModulePass
-from xdsl.traits import is_speculatable
 
-from musair.passes._motion import children, effects
+from musair.analysis.effects import children, may_run_early
 
 __all__ = ["Licm"]
 
@@ -19,18 +18,13 @@ def _is_invariant(op: Operation, loop: Operation) -> bool:
     return all(value.owner.parent_op() is not loop for value in op.operands)
 
 
-def _may_run_early(op: Operation) -> bool:
-    """The loop may not run at all, so the op must be unable to fault."""
-    return (
-        bool(op.results) and not op.regions and effects(op) == frozenset() and is_speculatable(op)
-    )
-
-
 @dataclass(frozen=True)
 class Licm(ModulePass):
     """Moves ops that give the same value in each iteration out of `scf` loops.
 
-    Loads, convergent ops, and divisions by anything but a safe constant stay in the loop.
+    The loop may not run at all, so whatever can fault stays: loads, ops that take an index into a
+    tensor or vector, ops on dynamic shapes, and divisions by anything but a safe constant.
+    Convergent ops stay too.
 
     Example:
         scf.for %i = %zero to %n step %one {
@@ -44,6 +38,6 @@ class Licm(ModulePass):
         for loop in [inner for inner in op.walk(region_first=True) if inner.name in _LOOPS]:
             for inner in children(loop):
                 assert loop.parent is not None and inner.parent is not None
-                if _is_invariant(inner, loop) and _may_run_early(inner):
+                if inner.results and _is_invariant(inner, loop) and may_run_early(inner):
                     inner.parent.detach_op(inner)
                     loop.parent.insert_op_before(inner, loop)

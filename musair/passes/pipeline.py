@@ -20,20 +20,22 @@ class _Stage(NamedTuple):
     name: str
     level: str
     lowers: set[str]
+    """Dialects, and single ops of others."""
 
 
+_EXPANDED = {"vector.create_mask", "vector.to_elements", "memref.atomic_rmw", "memref.alloca_scope"}
 _STAGES = (
     _Stage("convert-linalg-to-tile", "tile", {"linalg", "tensor"}),
     _Stage("lower-tile", "simt", {"tile"}),
     _Stage("lower-vf", "simt", {"vf"}),
     _Stage("lower-tme", "ref", {"tme"}),
     _Stage("lower-tce", "ref", {"tce"}),
-    _Stage("lower-simt", "ref", {"simt", "scf", "affine"}),
+    _Stage("lower-simt", "ref", {"simt", "scf", "affine", *_EXPANDED}),
 )
 
 
 def _dialects_in(op: Operation) -> set[str]:
-    """The dialects of ops and types. Tensors outside tile kernels count as the tensor dialect."""
+    """Op names, and the dialects of ops and types. Tensors outside tile kernels count as tensor."""
     types = list(op.result_types)
     inside: set[str] = set()
     for region in op.regions:
@@ -43,7 +45,7 @@ def _dialects_in(op: Operation) -> set[str]:
                 inside |= _dialects_in(child)
     inside.update("tensor" if isinstance(t, TensorType) else t.name.split(".")[0] for t in types)
     dialect = op.name.split(".")[0]
-    return (inside - {"tensor"} if dialect == "tile" else inside) | {dialect}
+    return (inside - {"tensor"} if dialect == "tile" else inside) | {dialect, op.name}
 
 
 def _inserted(insertions: Insertions, name: str) -> Sequence[ModulePass]:

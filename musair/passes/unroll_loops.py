@@ -64,16 +64,30 @@ def _divergent(function: Operation, loops: Sequence[_Loop]) -> set[_Loop]:
     return {each for each in meeting if uniformity.of(each.body.block.args[0]) is Varies.BY_THREAD}
 
 
+def _bits(loop: scf.ForOp) -> int:
+    return loop.lb.type.bitwidth if isinstance(loop.lb.type, IntegerType) else 64
+
+
+def _largest(loop: scf.ForOp) -> int:
+    """The largest value that the counter or the step can have."""
+    return (1 << (_bits(loop) if scf.is_unsigned(loop) else _bits(loop) - 1)) - 1
+
+
+def _constant(loop: scf.ForOp, bound: SSAValue) -> int | None:
+    """A bound or the step, signed or not as the loop reads it."""
+    if (number := constant_int(bound)) is None:
+        return None
+    number %= 1 << _bits(loop)
+    return number if number <= _largest(loop) else number - (1 << _bits(loop))
+
+
 def _constant_trips(loop: _Loop) -> range | None:
     if not isinstance(loop, scf.ForOp):
         return None
-    start, stop, step = map(constant_int, (loop.lb, loop.ub, loop.step))
-    if start is None or stop is None or step is None:
+    start, stop, step = (_constant(loop, each) for each in (loop.lb, loop.ub, loop.step))
+    if start is None or stop is None or step is None or step < 1:
         return None
-    if scf.is_unsigned(loop):
-        modulus = 1 << (loop.lb.type.bitwidth if isinstance(loop.lb.type, IntegerType) else 64)
-        start, stop, step = start % modulus, stop % modulus, step % modulus
-    return range(start, stop, step) if step > 0 else None
+    return range(start, stop, step)
 
 
 def _unroll(loop: _Loop, is_divergent: bool) -> str | None:
@@ -94,6 +108,12 @@ def _unroll(loop: _Loop, is_divergent: bool) -> str | None:
         return "threads meet in it, and its trip count may differ between them"
     if factor * count_ops(loop) > MAX_OPS:
         return f"it would have over {MAX_OPS} ops"
+    if isinstance(loop, scf.ForOp) and factor != count:
+        step = _constant(loop, loop.step)
+        if step is not None and step < 1:
+            return f"its step is {step}"
+        if factor * (step or 1) > _largest(loop):
+            return f"{factor} times its step does not fit {loop.step.type}"
 
     assert loop.parent is not None
     for buffer in shared_buffers_in(loop):
@@ -107,7 +127,7 @@ def _unroll(loop: _Loop, is_divergent: bool) -> str | None:
     elif trips is not None and factor == count:
         _unroll_fully(emitter, loop, trips)
     else:
-        _unroll_by(emitter, loop, factor, count)
+        _unroll_by(emitter, loop, factor, trips)
     emitter.sweep()
     return None
 
@@ -120,24 +140,39 @@ def _unroll_fully(emitter: Emitter, loop: scf.ForOp, trips: range) -> None:
     replace_results(loop, carried)
 
 
-def _end_of_whole_rounds(emitter: Emitter, loop: scf.ForOp, factor: int) -> SSAValue:
-    """The distance between the bounds may not fit a signed number, so it is divided unsigned."""
-    span = emitter.binary(arith.SubiOp, loop.ub, loop.lb)
-    trips = emitter.binary(arith.CeilDivUIOp, span, loop.step)
-    whole = emitter.binary(arith.SubiOp, trips, emitter.binary(arith.RemUIOp, trips, factor))
-    end = emitter.value(emitter.add(loop.lb, emitter.mul(whole, loop.step)), loop.lb.type)
+def _constant_rounds(loop: scf.ForOp, factor: int, trips: range) -> tuple[int, int]:
+    """The end and the step of the unrolled loop."""
+    stride = factor * trips.step
+    # A round may end just past the last iteration, if the counter can hold that.
+    limit = min(trips[-1] + trips.step, _largest(loop))
+    return limit - ((limit - trips.start) % stride), stride
+
+
+def _computed_rounds(emitter: Emitter, loop: scf.ForOp, factor: int) -> tuple[SSAValue, SSAValue]:
+    """The end and the step of the unrolled loop. The end lies between the bounds, so cannot wrap.
+
+    A step that is not positive, or too large to multiply, leaves all iterations to the second loop.
+    """
     runs = emitter.compare("ult" if scf.is_unsigned(loop) else "slt", loop.lb, loop.ub)
-    return emitter.select(runs, end, loop.lb)
+    step = loop.step
+    if constant_int(step) is None:
+        fits = emitter.compare("ult", emitter.add(step, -1), _largest(loop) // factor)
+        step, runs = emitter.select(fits, step, 1), emitter.binary(arith.AndIOp, runs, fits)
+    stride = emitter.value(emitter.mul(step, factor), step.type)
+    # The distance between the bounds may not fit a signed number, so it is divided unsigned.
+    span = emitter.binary(arith.SubiOp, loop.ub, loop.lb)
+    end = emitter.binary(arith.SubiOp, loop.ub, emitter.binary(arith.RemUIOp, span, stride))
+    return emitter.select(runs, end, loop.lb), stride
 
 
-def _unroll_by(emitter: Emitter, loop: scf.ForOp, factor: int, count: int | None) -> None:
-    type, source = loop.lb.type, loop.body.block
-    if count is None:
-        end = _end_of_whole_rounds(emitter, loop, factor)
+def _unroll_by(emitter: Emitter, loop: scf.ForOp, factor: int, trips: range | None) -> None:
+    source, is_exact = loop.body.block, False
+    if trips is None:
+        end, stride = _computed_rounds(emitter, loop, factor)
     else:
-        end = emitter.value(
-            emitter.add(loop.lb, emitter.mul(count - count % factor, loop.step)), type
-        )
+        numbers = _constant_rounds(loop, factor, trips)
+        end, stride = (emitter.value(number, loop.lb.type) for number in numbers)
+        is_exact = numbers[0] >= trips.stop
     body = Block(arg_types=source.arg_types)
     for new, old in zip(body.args, source.args, strict=True):
         new.name_hint = old.name_hint
@@ -149,11 +184,10 @@ def _unroll_by(emitter: Emitter, loop: scf.ForOp, factor: int, count: int | None
             counter = following.result
         carried = copy_block(source, [counter, *carried], body.add_op)
     body.add_op(scf.YieldOp(*carried))
-    stride = emitter.value(emitter.mul(loop.step, factor), type)
     rounds = emitter.insert(scf.ForOp(loop.lb, end, stride, loop.iter_args, body))
     rounds.properties |= loop.properties
     rounds.attributes |= loop.attributes
-    if count is not None and count % factor == 0:
+    if is_exact:
         replace_results(loop, rounds.results)
     else:
         loop.operands = [end, loop.ub, loop.step, *rounds.results]

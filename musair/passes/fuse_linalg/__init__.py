@@ -11,7 +11,8 @@ from xdsl.rewriter import Rewriter
 
 from musair.passes._linalg.shapes import Shapes
 from musair.passes._linalg.tensor_ops import erase_dead_code, is_computed, is_fused, is_reduction
-from musair.passes.fuse_linalg.calls import inline_calls, uses_tensors
+from musair.passes.dce import erase_unreachable_code
+from musair.passes.fuse_linalg.calls import inline_tensor_calls, uses_tensors
 from musair.passes.fuse_linalg.decompose import decompose
 from musair.passes.fuse_linalg.epilogues import fuse_epilogues
 from musair.passes.fuse_linalg.long_reductions import split_if_long
@@ -72,7 +73,8 @@ def form_kernels(module: ModuleOp, *, fuse: bool) -> list[FuncOp]:
     """
     if not any(isinstance(op, FuncOp) and uses_tensors(op) for op in module.ops):
         return []
-    inline_calls(module)
+    erase_unreachable_code(module)
+    inline_tensor_calls(module)
     _erase_unused_state(module)
     functions = [op for op in module.ops if isinstance(op, FuncOp) and uses_tensors(op)]
     for function in functions:

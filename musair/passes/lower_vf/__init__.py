@@ -9,7 +9,8 @@ from xdsl.passes import ModulePass
 from musair.analysis.symbols import ModuleIndex
 from musair.dialects import musa, vf
 from musair.passes._emitter import replace_results
-from musair.passes.lower_vf._functions import lower_function
+from musair.passes.dce import erase_unreachable_code
+from musair.passes.lower_vf._functions import check_sizes, lower_function
 from musair.passes.lower_vf._scalar_core import final_functions, lower_kernel
 from musair.upstream import func
 
@@ -38,15 +39,17 @@ class LowerVf(ModulePass):
     name = "lower-vf"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
+        erase_unreachable_code(op)
         for module in [each for each in op.walk() if isinstance(each, ModuleOp)]:
             _lower_module(ModuleIndex(module))
 
 
 def _lower_module(index: ModuleIndex) -> None:
+    check_sizes(index)
     for _, load in index.named("vf.load_struct"):
         assert isinstance(load, vf.LoadStructOp) and load.parent is not None
         call = func.CallOp(load.callee, load.operands, load.result_types)
-        call.location = load.location
+        call.location, call.attributes = load.location, load.attributes
         load.parent.insert_op_before(call, load)
         replace_results(load, call.results)
     final = final_functions(index)

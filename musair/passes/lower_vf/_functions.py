@@ -12,10 +12,11 @@ from musair.diagnostics import MusairWarning
 from musair.dialects import musa, simt, vf
 from musair.dialects._threads import ReturnBase
 from musair.dialects.hints import INLINE
-from musair.dialects.traits import DEVICE_ATTRIBUTE
+from musair.dialects.traits import DEVICE_ATTRIBUTE, MAX_THREADS_ATTRIBUTE
 from musair.hardware.targets import LANE_GROUP
-from musair.passes._cloning import MAX_OPS, inline_call, shared_buffers_in
+from musair.passes._cloning import MAX_OPS, shared_buffers_in
 from musair.passes._emitter import Emitter, replace_results
+from musair.passes._inlining import inlined_sizes, splice
 from musair.passes.lower_vf._stack_checks import insert_stack_checks
 from musair.upstream import arith, func
 from musair.upstream.locations import error_at, position_of
@@ -23,16 +24,21 @@ from musair.upstream.locations import error_at, position_of
 _AXES = list(musa.Axis)
 
 
+def check_sizes(index: ModuleIndex) -> None:
+    """Refuses a VF function that inlining would make too large."""
+    sizes = inlined_sizes(index, {call for _, call in index.named("func.call", "vf.load_struct")})
+    for _, function in index.named("vf.func"):
+        if sizes[function] > MAX_OPS:
+            raise error_at(function, f"with its calls inlined, this has over {MAX_OPS} ops")
+
+
 def _inline_calls(function: vf.FuncOp, index: ModuleIndex, copied: set[object]) -> None:
     """Ids, barriers and the stack mean something else here than to a callee's other callers."""
-    pending, size = list(function.walk()), 0
+    pending = list(function.walk())
     while pending:
-        call, size = pending.pop(), size + 1
-        callee = index.callee(call)
+        callee = index.callee(call := pending.pop())
         if not isinstance(call, func.CallOp) or not isinstance(callee, func.FuncOp):
             continue
-        if size > MAX_OPS:
-            raise error_at(function, f"with its calls inlined, this has over {MAX_OPS} ops")
         for buffer in shared_buffers_in(callee):
             if buffer in copied:
                 raise error_at(
@@ -42,7 +48,9 @@ def _inline_calls(function: vf.FuncOp, index: ModuleIndex, copied: set[object]) 
                 )
             copied.add(buffer)
         if callee.body.blocks:
-            pending += [op for created in inline_call(call, callee) for op in created.walk()]
+            body = callee.body.clone()
+            pending += (op for op in body.walk() if isinstance(op, func.CallOp))
+            splice(call, body)
 
 
 class _Threads:
@@ -119,6 +127,8 @@ def lower_function(
     lowered = func.FuncOp(
         function.sym_name.data, (entry.arg_types, ()), body, "private", arg_attrs=hints
     )
-    lowered.attributes[DEVICE_ATTRIBUTE] = UnitAttr()
+    lowered.attributes |= function.attributes | {DEVICE_ATTRIBUTE: UnitAttr()}
+    for spent in (INLINE, MAX_THREADS_ATTRIBUTE):
+        lowered.attributes.pop(spent, None)
     lowered.location = function.location
     Rewriter.replace_op(function, lowered)

@@ -11,10 +11,10 @@ from math import prod
 from xdsl.dialects.builtin import IntegerAttr, MemRefType, i8, i32, i64
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.rewriter import Rewriter
-from xdsl.traits import IsTerminator, is_speculatable
+from xdsl.traits import IsTerminator
 
 from musair.analysis.dataflow import steering_operands
-from musair.analysis.effects import effects
+from musair.analysis.effects import effects, may_run_early
 from musair.analysis.symbols import ModuleIndex
 from musair.diagnostics import FaultKind
 from musair.dialects import musa, ref, simt, vf
@@ -98,7 +98,7 @@ class _ScalarCore:
     def _is_computable(self, op: Operation) -> bool:
         if op.regions or not op.results or not all(map(self._is_common, op.operands)):
             return False
-        return effects(op) == frozenset() and (is_speculatable(op) or not op.operands)
+        return may_run_early(op) if op.operands else effects(op) == frozenset()
 
     def spread(self, region: Region) -> None:
         for block in region.blocks:

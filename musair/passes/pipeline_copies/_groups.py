@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from xdsl.ir import Operation, SSAValue
 
-from musair.analysis.effects import effects
+from musair.analysis.effects import effects, may_run_early
 from musair.analysis.pointers import origin_of
 from musair.dialects import musa, simt, tce, tme
 from musair.dialects._base import constant_int
@@ -155,7 +155,10 @@ def _group(kernel: Operation, loop: scf.ForOp, issue: scf.IfOp) -> Group:
     assert isinstance(init, tme.BarrierInitOp) and warps
     buffers = list(dict.fromkeys(_buffer(loop, copy, copies, wait) for copy in copies))
     group = Group(issue, copies, arrival, wait, init, warps, buffers)
-    computation([issue.cond], loop, ())
+    _require(
+        all(map(may_run_early, computation([issue.cond], loop, ()))),
+        "choosing the warp that copies may fault, so it cannot be done before the loop",
+    )
     computation(inputs_of(group), loop, [loop.body.block.args[0], *(b.result for b in buffers)])
     return group
 

@@ -26,7 +26,9 @@ def _ring_of(buffer: simt.SharedOp, stages: int) -> simt.SharedOp:
     type = buffer.result.type
     count = slot_bytes(buffer) // musa.size_of(type.element_type)
     wider = MemRefType(type.element_type, [stages, count], memory_space=type.memory_space)
-    return simt.SharedOp.create(result_types=[wider], properties=dict(buffer.properties))
+    return simt.SharedOp.create(
+        result_types=[wider], properties=dict(buffer.properties), attributes=dict(buffer.attributes)
+    )
 
 
 def recompute(code: NestedEmitter, ops: list[Operation], values: dict[SSAValue, SSAValue]) -> None:
