@@ -36,7 +36,7 @@ def _passed_on(use: Use, symbols: Symbols) -> list[SSAValue] | None:
     """The values that a call, branch or loop may hand an operand to, or None for any other op."""
     op = use.operation
     if isinstance(op, CallOp):
-        callee = symbols.get(op.callee.string_value())
+        callee = symbols.get(op.callee.root_reference.data)
         if isinstance(callee, FuncOp) and callee.body.blocks:
             return [callee.body.blocks[0].args[use.index], *op.results]
         return None

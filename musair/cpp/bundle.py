@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import struct
 import zlib
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 
 # Whether there are managed variables, which libmusart itself reads; a version; the length.
 HEADER = struct.Struct("<?3xIQ")
@@ -15,12 +15,16 @@ VERSION = 1
 
 @dataclass(frozen=True)
 class Bundle:
-    """`text` is LLVM's. `directory` is where it was built, which file names are relative to."""
+    """`text` is LLVM's. `directory` is where it was built, which file names are relative to.
+
+    `other_texts` has the text for each further target, if only linking can tell whether it fits.
+    """
 
     text: str
     target: str
     directory: str
     is_linked: bool
+    other_texts: dict[str, str] = field(default_factory=dict)
 
     def pack(self) -> bytes:
         body = zlib.compress(json.dumps(asdict(self)).encode(), 1)

@@ -16,8 +16,9 @@ from pathlib import Path
 from types import TracebackType
 from typing import Self
 
+from musair.cpp.cache import cached, digest, forget
 from musair.cpp.repairs import Repairs
-from musair.cpp.toolchain import INCLUDE, Toolchain, cached, digest
+from musair.cpp.toolchain import INCLUDE, Toolchain
 from musair.diagnostics import InputError
 from musair.hardware.targets import Target
 
@@ -44,9 +45,10 @@ _LENIENT = (
 )
 _PRELUDE = "musa_runtime.h"
 # Flags that cannot change what the prelude means, so that one precompiled header serves them all.
-_NO_EFFECT_ON_PRELUDE = re.compile(r"-[IWMi]|-w$|-[DU](?!_|NDEBUG)")
+_NO_EFFECT_ON_PRELUDE = re.compile(r"-[IWi]|-w$|-[DU](?!_|NDEBUG)")
 # Each takes megabytes, so a precompiled header that has not been read for a week is deleted.
 _UNUSED_SECONDS = 7 * 24 * 3600
+_STALE_PRELUDE = re.compile(r"error: .*(?:precompiled \w+|(?:PCH|AST) file) '(.+\.pch)'")
 _SUMMARY = re.compile(r"^\d+ (warning|error).* generated.*\n", re.MULTILINE)
 
 
@@ -57,6 +59,11 @@ class Flags:
     source: list[Sequence[str]] = field(default_factory=list)
     host: list[Sequence[str]] = field(default_factory=list)
     verbose: bool = False
+
+
+def as_argument(path: Path) -> str:
+    """A name that a tool takes for neither a flag nor a file of flags."""
+    return f"./{path}" if str(path).startswith(("-", "@")) else str(path)
 
 
 class Job:
@@ -91,37 +98,48 @@ class Job:
 
 
 class Compiler:
-    def __init__(self, target: Target, flags: Flags) -> None:
+    def __init__(self, flags: Flags) -> None:
         self.toolchain = Toolchain.find()
-        self.target = target
         self._flags = flags
-        self.repairs = Repairs()
+        self._repairs = Repairs()
+        self._precompiles = True
+
+    def mend(self, messages: str, scratch: Path) -> bool:
+        """Says whether clang's `messages` led to a change, so that another try may do better."""
+        if self._precompiles and (stale := _STALE_PRELUDE.search(messages)):
+            if Path(stale[1]).parent == self.toolchain.home:
+                forget(Path(stale[1]))
+            self._precompiles = False
+            return True
+        return self._repairs.mend(messages, scratch)
 
     def _start(self, command: Sequence[str | Path], failure: str) -> Job:
         return Job(command, failure, verbose=self._flags.verbose)
 
-    def _musa(self, side: Sequence[str], given: Sequence[Sequence[str]]) -> list[str]:
+    def _musa(
+        self, target: Target, side: Sequence[str], given: Sequence[Sequence[str]]
+    ) -> list[str]:
         """The command up to the source's name."""
         fixed = [*self.toolchain.compiler, "-std=gnu++17", *_MUSA, *_LENIENT, *side]
-        fixed += [f"-DMUSAIR_WARP_SIZE={self.target.warp_size}", "-isystem", str(INCLUDE)]
+        fixed += [f"-DMUSAIR_WARP_SIZE={target.warp_size}", "-isystem", str(INCLUDE)]
         harmless = [flag for flag in given if _NO_EFFECT_ON_PRELUDE.match("".join(flag))]
         rest = [word for flag in given if flag not in harmless for word in flag]
         prelude = self._precompiled([*fixed, *rest]) or ["-include", str(INCLUDE / _PRELUDE)]
         words = (word for flag in given for word in flag)
-        return [*fixed, *prelude, *words, *self.repairs.flags(), "-x", "cuda"]
+        return [*fixed, *prelude, *words, *self._repairs.flags(), "-x", "cuda"]
 
     def _precompiled(self, command: list[str]) -> list[str]:
         """Saves most of a small program's time, and keeps the user's -D out of the prelude."""
 
         # From C++20 on, clang would take host and device overloads in it for one function.
-        if any(re.search(r"\+\+2\w$", word) for word in command):
+        if not self._precompiles or any(re.search(r"\+\+2\w$", word) for word in command):
             return []
 
         def make(path: Path) -> None:
             for old in self.toolchain.home.parent.glob("*/*.pch"):
                 with suppress(OSError):
                     if time.time() - old.stat().st_atime > _UNUSED_SECONDS:
-                        old.unlink()
+                        forget(old)
             # The driver does not precompile CUDA, so a check of the syntax is redirected.
             redirect = [
                 "-fsyntax-only",
@@ -133,31 +151,35 @@ class Compiler:
                 str(path),
             ]
             source = ["-x", "cuda", str(INCLUDE / _PRELUDE)]
-            if subprocess.run([*command, *redirect, *source], capture_output=True).returncode:
-                path.write_bytes(b"")
+            subprocess.run([*command, *redirect, *source], capture_output=True, check=True)
 
         # A precompiled header is refused once a system header has changed.
         folders = [*Path("/usr").glob("include"), *sorted(Path("/usr/include").glob("c++/*"))]
         stamps = [each.stat().st_mtime_ns for each in folders]
         search = [os.environ.get(name) for name in ("CPATH", "CPLUS_INCLUDE_PATH")]
-        path = cached(self.toolchain.home / f"{digest(command, stamps, search)}.pch", make)
-        return ["-Xclang", "-include-pch", "-Xclang", str(path)] if path.stat().st_size else []
+        try:
+            path = cached(self.toolchain.home / f"{digest(command, stamps, search)}.pch", make)
+        except (OSError, subprocess.CalledProcessError):
+            # The disk may be full. If a flag is at fault, the compilation itself will say so.
+            return []
+        return ["-Xclang", "-include-pch", "-Xclang", str(path)]
 
-    def device(self, source: Path, text: Path) -> Job:
-        """Writes the LLVM text of the device code."""
-        side = [*_DEVICE, f"-D__MUSA_ARCH__={self.target.arch}"]
-        command = [*self._musa(side, self._flags.source), "-S", "-emit-llvm"]
-        return self._start([*command, source, "-o", text], f"cannot compile {source}")
+    def device(self, source: Path, target: Target, text: Path, more: Sequence[str]) -> Job:
+        """Writes the LLVM text of the device code. `more` has flags for this run alone."""
+        side = [*_DEVICE, f"-D__MUSA_ARCH__={target.arch}"]
+        command = [*self._musa(target, side, self._flags.source), *more, "-S", "-emit-llvm"]
+        failure = f"cannot compile {source} for {target.name}"
+        return self._start([*command, as_argument(source), "-o", text], failure)
 
-    def host(self, source: Path, bundle: Path, object: Path) -> Job:
+    def host(
+        self, source: Path, target: Target, bundle: Path, object: Path, more: Sequence[str]
+    ) -> Job:
         side = ["--cuda-host-only", "-fPIC", "-gline-tables-only"]
-        command = self._musa(side, [*self._flags.source, *self._flags.host])
-        embed = ["-Xclang", "-fcuda-include-gpubinary", "-Xclang", str(bundle)]
-        return self._start(
-            [*command, source, *embed, "-c", "-o", object], f"cannot compile {source}"
-        )
+        command = [*self._musa(target, side, [*self._flags.source, *self._flags.host]), *more]
+        command += [as_argument(source), "-Xclang", "-fcuda-include-gpubinary", "-Xclang"]
+        return self._start([*command, bundle, "-c", "-o", object], f"cannot compile {source}")
 
-    def plain(self, source: Path, language: str, object: Path) -> Job:
+    def plain(self, source: Path, language: str, object: Path, more: Sequence[str]) -> Job:
         """For C or C++ with no device code."""
         given = [word for flag in (*self._flags.source, *self._flags.host) for word in flag]
         if language == "c":
@@ -165,12 +187,22 @@ class Compiler:
         else:
             given = ["-std=gnu++17", *_LENIENT, *given]
         fixed = [*self.toolchain.compiler, "-fPIC", "-gline-tables-only", "-isystem", str(INCLUDE)]
-        fixed += self.repairs.flags()
-        command = [*fixed, *given, "-x", language, str(source), "-c", "-o", str(object)]
+        fixed += self._repairs.flags()
+        command = [
+            *fixed,
+            *given,
+            *more,
+            "-x",
+            language,
+            as_argument(source),
+            "-c",
+            "-o",
+            str(object),
+        ]
         return self._start(command, f"cannot compile {source}")
 
-    def link(self, words: Sequence[str], output: Path) -> Job:
+    def link(self, words: Sequence[str], program: Path, name: Path) -> Job:
         folder = str(self.toolchain.library_folder())
         library = [f"{folder}/libmusart.so", "-Xlinker", "-rpath", "-Xlinker", folder, "-pthread"]
-        command = [*self.toolchain.linker, *words, *library, "-o", str(output)]
-        return self._start(command, f"cannot link {output}")
+        command = [*self.toolchain.linker, *words, *library, "-o", str(program)]
+        return self._start(command, f"cannot link {name}")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 import os
 import re
@@ -11,13 +10,15 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
 
-from musair.diagnostics import InputError, InternalError
+from musair.cpp.cache import cache_root, cached, digest, forget
+from musair.diagnostics import InputError
 
 INCLUDE = Path(__file__).with_name("include")
 OLDEST_CLANG = 14
@@ -28,39 +29,15 @@ _SEARCH_LIST = re.compile(r"#include <\.\.\.> search starts here:\n(.*)End of se
 
 
 def _output(command: Sequence[str | Path]) -> str:
-    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    done = subprocess.run(
+        command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace"
+    )
     return done.stdout + done.stderr
-
-
-def _cache_root() -> Path:
-    home = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))  # noqa: PTH111
-    for root in (home / "musair", Path(tempfile.gettempdir(), f"musair-{os.getuid()}")):
-        try:
-            root.mkdir(0o700, parents=True, exist_ok=True)
-        except OSError:
-            continue
-        if root.stat().st_uid == os.getuid() and os.access(root, os.W_OK):
-            return root.absolute()
-    raise InputError(f"cannot write to {home}; set XDG_CACHE_HOME to a folder for built files")
-
-
-def digest(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode(errors="replace")).hexdigest()[:16]
 
 
 def _stamp(path: Path) -> tuple[str, int, int]:
     status = path.stat()
     return str(path.resolve()), status.st_size, status.st_mtime_ns
-
-
-def cached(path: Path, make: Callable[[Path], object]) -> Path:
-    """Has `make` write the file, if it is missing. Builds that race each leave a whole one."""
-    if not path.exists():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-            make(Path(scratch, path.name))
-            Path(scratch, path.name).replace(path)
-    return path
 
 
 def _describe_clang(clang: str) -> dict[str, list[str]]:
@@ -126,11 +103,14 @@ class Toolchain:
         ours = [_stamp(path) for path in (Path(__file__), *sorted(_SOURCES.iterdir()))]
         ours += (_stamp(path) for path in sorted(INCLUDE.rglob("*.*")))
         key = digest(_stamp(Path(program)), sys.executable, shutil.which("g++"), ours)
-        home = _cache_root() / key
+        home = cache_root() / key
         describe = _describe_zig if Path(program).name == "zig" else _describe_clang
         record = cached(home / "tools.json", lambda p: p.write_text(json.dumps(describe(program))))
-        tools = json.loads(record.read_text())
-        return Toolchain(**tools, home=home) if tools else None
+        if tools := json.loads(record.read_text()):
+            return Toolchain(**tools, home=home)
+        # It may have failed for want of memory or of a library, and work the next time.
+        forget(record)
+        return None
 
     @cached_property
     def version(self) -> str:
@@ -138,7 +118,14 @@ class Toolchain:
 
     def library_folder(self) -> Path:
         """Builds libmusart, if this is its first use."""
-        cached(self.home / "include", lambda path: path.symlink_to(INCLUDE))
+        # The loader splits a program's search path at the first, and expands the second.
+        if special := re.search("[:$]", str(self.home)):
+            raise InputError(
+                f"programs cannot load libmusart from {self.home}, which has '{special[0]}' in its "
+                "path; set XDG_CACHE_HOME to another folder"
+            )
+        with suppress(FileExistsError):
+            (self.home / "include").symlink_to(INCLUDE)
         return cached(self.home / "lib" / "libmusart.so", self._build_library).parent
 
     def _build_library(self, library: Path) -> None:
@@ -164,4 +151,5 @@ class Toolchain:
             if "file not found" in done.stderr or "cannot find" in done.stderr:
                 raise InputError(f"cannot build libmusart; install the C++ library:\n{done.stderr}")
             if done.returncode:
-                raise InternalError(f"cannot build libmusart: {shlex.join(command)}\n{done.stderr}")
+                # Our sources compile, so the cause is this machine: a full disk, most often.
+                raise InputError(f"cannot build libmusart: {shlex.join(command)}\n{done.stderr}")

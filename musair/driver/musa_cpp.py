@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import os
-import shutil
-from collections.abc import Callable, Mapping, Sequence
+import signal
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from importlib import import_module
@@ -14,8 +16,11 @@ from typing import TYPE_CHECKING, NamedTuple, NoReturn
 
 from musair.cpp.bundle import Bundle
 from musair.cpp.compilation import Compiler, Flags, Job
+from musair.cpp.dependencies import Dependencies
 from musair.diagnostics import InputError, UsageError
+from musair.driver.outputs import install, require_apart, write_output
 from musair.hardware.targets import DEFAULT_TARGET, TARGETS, Target
+from musair.signals import unwinding_on_signals
 
 if TYPE_CHECKING:
     from xdsl.dialects.builtin import ModuleOp
@@ -32,11 +37,15 @@ class Source(NamedTuple):
 
 @dataclass
 class Build:
-    """`inputs` has the sources, and the words for the linker, in their order."""
+    """`inputs` has the sources, and the words for the linker, in their order.
+
+    Device code is built for all of `targets`, and the program runs as on the first.
+    """
 
     inputs: list[Source | str] = field(default_factory=list)
     flags: Flags = field(default_factory=Flags)
-    target: Target = DEFAULT_TARGET
+    dependencies: Dependencies = field(default_factory=Dependencies)
+    targets: Sequence[Target] = (DEFAULT_TARGET,)
     output: Path | None = None
     links: bool = True
     links_device_code: bool = False
@@ -59,18 +68,26 @@ def _require_file(path: Path) -> None:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
 
 
+@contextmanager
+def _scratch_folder() -> Iterator[Path]:
+    with unwinding_on_signals(), TemporaryDirectory(prefix="musair-") as scratch:
+        yield Path(scratch)
+
+
 def _with_repairs(compiler: Compiler, start: Callable[[], Job], scratch: Path) -> None:
     while True:
         with start() as job:
-            if not compiler.repairs.mend(job.messages(), scratch):
+            if not compiler.mend(job.messages(), scratch):
                 return job.finish()
 
 
-def _device_text(compiler: Compiler, source: Path, scratch: Path) -> str:
+def _device_text(
+    compiler: Compiler, source: Path, target: Target, scratch: Path, more: Sequence[str] = ()
+) -> str:
     text = scratch / "device.ll"
 
     def start() -> Job:
-        job = compiler.device(source, text)
+        job = compiler.device(source, target, text, more)
         # xDSL takes as long to load as clang takes to run.
         import_module("musair.cpp.importer")
         return job
@@ -92,67 +109,88 @@ def _import_all(text: str, target: Target) -> ModuleOp:
 def import_musa(path: Path, *, target: str | None = None, flags: Sequence[str] = ()) -> ModuleOp:
     """The kernels, device functions and variables of a source file. `flags` are for clang."""
     _require_file(path)
-    compiler = Compiler(target_named(target), Flags(source=[[flag] for flag in flags]))
-    with TemporaryDirectory(prefix="musair-") as scratch:
-        return _import_all(_device_text(compiler, path, Path(scratch)), compiler.target)
+    compiler, chosen = Compiler(Flags(source=[[flag] for flag in flags])), target_named(target)
+    with _scratch_folder() as scratch:
+        return _import_all(_device_text(compiler, path, chosen, scratch), chosen)
 
 
-def _compile_musa(build: Build, compiler: Compiler, source: Path, object: Path) -> None:
-    text = _device_text(compiler, source, object.parent)
-    bundle = object.with_suffix(".bundle")
-    bundle.write_bytes(
-        Bundle(text, build.target.name, str(Path.cwd()), build.links_device_code).pack()
-    )
-    with compiler.host(source, bundle, object) as job:
-        # A kernel is imported again when it is first launched. Here it is only to be refused early.
-        if build.links_device_code:
-            from musair.cpp.importer import Importer
+def _refuse_early(build: Build, text: str, target: Target) -> None:
+    """A kernel is imported again when it is first launched."""
+    if build.links_device_code:
+        from musair.cpp.importer import Importer
 
-            importer = Importer([text], build.target.name, may_be_missing=True)
-            importer.prepare(importer.everything())
-        else:
-            _import_all(text, build.target)
-        job.finish()
+        importer = Importer([text], target.name, may_be_missing=True)
+        importer.prepare(importer.everything())
+    else:
+        _import_all(text, target)
 
 
-def _install(built: Path, destination: Path) -> None:
-    try:
-        if destination.is_file():
-            destination.unlink()
-        (shutil.copyfile if destination.exists() else shutil.copy)(built, destination)
-    except OSError as error:
-        raise InputError(f"cannot write {destination}: {error.strerror}") from None
+def _compile(build: Build, compiler: Compiler, source: Source, object: Path, output: Path) -> bytes:
+    """Gives the source's rule for make, which names `output`, if one is wanted."""
+    scratch, parts = object.parent, list[Path]()
+
+    def dependency_flags() -> list[str]:
+        parts.append(object.with_suffix(f".{len(parts)}.d"))
+        return build.dependencies.flags(output, parts[-1])
+
+    if source.language == "musa":
+        texts = {
+            target.name: _device_text(compiler, source.path, target, scratch, dependency_flags())
+            for target in build.targets
+        }
+        first, bundle = build.targets[0], object.with_suffix(".bundle")
+        others = dict(list(texts.items())[1:]) if build.links_device_code else {}
+        bundle.write_bytes(
+            Bundle(
+                texts[first.name], first.name, str(Path.cwd()), build.links_device_code, others
+            ).pack()
+        )
+        with compiler.host(source.path, first, bundle, object, dependency_flags()) as job:
+            for target in build.targets:
+                _refuse_early(build, texts[target.name], target)
+            job.finish()
+    else:
+        start = partial(compiler.plain, *source, object, dependency_flags())
+        _with_repairs(compiler, start, scratch)
+    return build.dependencies.merged(str(source.path), parts) if build.dependencies.kind else b""
 
 
 def run_build(build: Build) -> None:
     for source in build.sources:
         _require_file(source.path)
-        if build.output and build.output.exists() and build.output.samefile(source.path):
-            raise UsageError(f"the output would overwrite the source {source.path}")
-    compiler = Compiler(build.target, build.flags)
-    with TemporaryDirectory(prefix="musair-") as scratch:
+    files = [each.path if isinstance(each, Source) else each for each in build.inputs]
+    require_apart([build.output, build.dependencies.file], files)
+    compiler = Compiler(build.flags)
+    rules: dict[Path, bytes] = defaultdict(bytes)
+    with _scratch_folder() as scratch:
         words = []
         for number, each in enumerate(build.inputs):
             if not isinstance(each, Source):
                 words.append(each)
                 continue
-            object = Path(scratch, f"{number}-{each.path.stem}.o")
+            object = scratch / f"{number}-{each.path.stem}.o"
+            output = build.output or Path(f"{each.path.stem}.o")
             words.append(str(object))
-            if each.language == "musa":
-                _compile_musa(build, compiler, each.path, object)
-            else:
-                _with_repairs(compiler, partial(compiler.plain, *each, object), object.parent)
+            if rule := _compile(build, compiler, each, object, output):
+                file = build.dependencies.file or output.with_suffix(".d")
+                rules[file] += rule
+                write_output(file, rules[file])
             if not build.links:
-                _install(object, build.output or Path(f"{each.path.stem}.o"))
+                install(object, output)
         if build.links:
-            with compiler.link(words, build.output or Path("a.out")) as job:
+            output = build.output or Path("a.out")
+            with compiler.link(words, scratch / "program", output) as job:
                 job.finish()
+            install(scratch / "program", output)
 
 
 def become_program(source: Path, target: str | None, environment: Mapping[str, str]) -> NoReturn:
     """Builds a program and replaces this process with it, so that no file or process is left."""
-    with TemporaryDirectory(prefix="musair-") as scratch:
-        program = Path(scratch, "program")
-        run_build(Build([Source(source, "musa")], target=target_named(target), output=program))
+    with _scratch_folder() as scratch:
+        program = scratch / "program"
+        run_build(Build([Source(source, "musa")], targets=[target_named(target)], output=program))
         opened = os.open(program, os.O_RDONLY)
+    # Python ignores these for itself, and the program would inherit that.
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(number, signal.SIG_DFL)
     os.execve(opened, [str(source)], environment)

@@ -1,10 +1,13 @@
 """musa-cc: builds MUSA C++ programs, with the flags of the vendor's mcc."""
 
+import os
 import re
+import shlex
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from musair.cpp.dependencies import Dependencies
 from musair.cpp.toolchain import Toolchain
 from musair.diagnostics import UsageError
 from musair.driver.musa_cpp import Build, Source, run_build, target_named
@@ -16,7 +19,7 @@ _HELP = f"""\
 usage: musa-cc [FLAG ...] FILE ...
 
 Builds MUSA C++ into an ordinary executable, whose kernels musair runs and checks.
-A FILE is a source (.mu, .cu, .cpp, .c), an object or a library.
+A FILE is a source (.mu, .cu, .cpp, .c), an object or a library. @FILE holds more arguments.
 
   -o FILE              where to write the result (default: a.out)
   -c                   compile only
@@ -39,7 +42,9 @@ Taken and ignored, since musair brings its own headers and library:
 
 Passed on to clang:
   -isystem, -iquote, -include, -W..., -w, -pedantic     for host and device code
-  -f..., -m..., -MD, -MMD, -MF, -MT, -MP, -pthread      for host code
+  -f..., -m..., -MD, -MMD, -MF, -MT, -MP                likewise
+  -ffast-math, -flto, -fsanitize=... and their like     for host code
+  -pthread, -fopenmp                                    likewise
   -Wl,..., -Xlinker, -rdynamic, -static-libstdc++       for the linker
 
 MUSAIR_CLANG names the compiler. MUSAIR_PYTHON names the Python that a built program starts.
@@ -56,14 +61,40 @@ _SDK_PATHS = ("--musa-path", "--musa-inc-path", "--musa-libdevice-path")
 # The value of these may be the next word.
 _SHORT_WITH_VALUE = ("-o", "-x", "-I", "-D", "-U", "-L", "-l", "-MF", "-MT", "-MQ", "-isystem")
 _WITH_VALUE = (*_SHORT_WITH_VALUE, "-iquote", "-include", "-Xlinker", "--std", *_ARCH, *_SDK_PATHS)
+_DEPENDENCY_FLAGS = ("-MD", "-MMD", "-MP", "-MF", "-MT", "-MQ")
+_CHANGES_LAYOUT = r"-fshort-enums|-fpack-struct(=.*)?|-m(16|32|x32)"
+# These choose how machine code is made. Any other -f flag may change what a program means.
+_CODE_GENERATION = (
+    r"-f(no-)?(fast-math|(finite|unsafe|associative|reciprocal)-math.*|math-errno|fp-.*|"
+    r"(trapping|rounding)-math|signed-zeros|honor-.*|approx-func|denormal-.*|lto.*|stack-.*|"
+    r"cf-protection.*|profile-.*|.*coverage.*|instrument-.*|xray-.*|sanitize-.*|visibility.*|"
+    r"(function|data)-sections|omit-frame-pointer|.*unwind-tables|unroll-.*|.*vectorize|inline.*|"
+    r"strict-aliasing|plt|common|semantic-interposition|trapv|trivial-auto-var-init.*|"
+    r"debug-.*|file-prefix-map=.*|standalone-debug|limit-debug-info|time-trace.*|builtin.*)"
+)
 # Who gets each flag that musa-cc does not act on itself. The first match counts.
 _ROUTES = {
     r"--musa-.*|-mtgpu|-l(musart(_static)?|musa)|-f(no-)?(PI[CE]|pi[ce])|-fno-gpu-rdc": (),
     r"-[Ll].*|-Wl,.*|-Xlinker.*|-shared|-rdynamic|-static-lib.*|-(no-)?pie|-fuse-ld=.*": ("link",),
-    r"-[IDUW].*|-i(system|quote|nclude).*|--?std.*|-w|-pedantic|-f(un)?signed-char": ("source",),
-    r"-pthread|-fopenmp.*|-fsanitize=.*": ("host", "link"),
-    r"-[Ogfm].*|-M(M?D|P|[FTQ].*)|-pipe": ("host",),
+    r"-pthread|-fopenmp.*|-f(no-)?sanitize=.*": ("host", "link"),
+    rf"-[Og].*|-pipe|-m(?!arch=).*=.*|-f(color-)?diagnostics.*|{_CODE_GENERATION}": ("host",),
+    r"-[IDUWfm].*|-i(system|quote|nclude).*|--?std.*|-w|-pedantic": ("source",),
 }
+
+
+def _with_response_files(words: Sequence[str], reading: Sequence[str] = ()) -> Iterator[str]:
+    """Puts the words of a file in the place of `@FILE`."""
+    for word in words:
+        if not (word.startswith("@") and Path(word[1:]).is_file()):
+            yield word
+            continue
+        if word in reading:
+            raise UsageError(f"{word} includes itself")
+        try:
+            inside = shlex.split(os.fsdecode(Path(word[1:]).read_bytes()).removeprefix("\ufeff"))
+        except ValueError as error:
+            raise UsageError(f"in {word}: {error}") from None
+        yield from _with_response_files(inside, [*reading, word])
 
 
 def _flags(words: Sequence[str]) -> Iterator[tuple[str, str | None]]:
@@ -77,6 +108,8 @@ def _flags(words: Sequence[str]) -> Iterator[tuple[str, str | None]]:
             yield word, value
         elif name in _WITH_VALUE and name.startswith("--"):
             yield name, joined
+        elif passed := re.fullmatch(r"-Wp,(-MM?D),(.+)", word):
+            yield from ((passed[1], None), ("-MF", passed[2]))
         elif short := next(filter(word.startswith, _SHORT_WITH_VALUE), None):
             yield short, word.removeprefix(short)
         else:
@@ -84,6 +117,11 @@ def _flags(words: Sequence[str]) -> Iterator[tuple[str, str | None]]:
 
 
 def _route(build: Build, flag: str, value: str | None) -> None:
+    if re.fullmatch(_CHANGES_LAYOUT, flag):
+        raise UsageError(
+            f"'{flag}' would lay out the types of the runtime API otherwise than libmusart does; "
+            "leave it out, or mark your own types, as with 'enum E : char' or '#pragma pack'"
+        )
     words = [flag] if value is None else [flag, value]
     receivers = next(
         (to for form, to in _ROUTES.items() if re.fullmatch(form, "".join(words))), None
@@ -101,6 +139,17 @@ def _route(build: Build, flag: str, value: str | None) -> None:
         build.flags.source.append(words)
     if "host" in receivers:
         build.flags.host.append(words)
+
+
+def _ask_for_dependencies(wanted: Dependencies, flag: str, value: str) -> None:
+    if flag == "-MF":
+        wanted.file = Path(value)
+    elif flag == "-MP":
+        wanted.has_phony_targets = True
+    elif flag in ("-MT", "-MQ"):
+        wanted.targets += [flag, value]
+    else:
+        wanted.kind = flag
 
 
 def _parse(words: Sequence[str]) -> Build:
@@ -125,25 +174,17 @@ def _parse(words: Sequence[str]) -> Build:
             build.flags.verbose = True
         elif flag in ("-fgpu-rdc", "-rdc=true"):
             build.links_device_code = True
+        elif flag in _DEPENDENCY_FLAGS:
+            _ask_for_dependencies(build.dependencies, flag, str(value))
         else:
             _route(build, flag, value)
     if not files:
         raise UsageError("no input files; see musa-cc --help")
     if not build.links and (not build.sources or (build.output and len(build.sources) > 1)):
         raise UsageError("-c needs sources, and only one if -o is given")
-    # A program runs on one device, so of several targets the newest counts.
-    build.target = max(targets, key=lambda target: target.arch, default=build.target)
-    _name_dependency_file(build)
+    # A program runs on one device, which is the newest.
+    build.targets = sorted(set(targets), key=lambda target: -target.arch) or build.targets
     return build
-
-
-def _name_dependency_file(build: Build) -> None:
-    """clang would name it, and its rule, after the temporary object that it writes."""
-    given = {flag[0] for flag in build.flags.host}
-    if given & {"-MD", "-MMD"} and build.sources:
-        output = build.output or Path(f"{build.sources[0].path.stem}.o")
-        build.flags.host += [["-MF", str(output.with_suffix(".d"))]] * ("-MF" not in given)
-        build.flags.host += [["-MQ", str(output)]] * given.isdisjoint(("-MT", "-MQ"))
 
 
 def _run(words: Sequence[str]) -> None:
@@ -156,7 +197,7 @@ def _run(words: Sequence[str]) -> None:
     elif "--print-musa-path" in words:
         print(Toolchain.find().library_folder().parent)
     else:
-        run_build(_parse(words))
+        run_build(_parse(list(_with_response_files(words))))
 
 
 def main(words: Sequence[str] | None = None) -> int:
