@@ -4,9 +4,10 @@ BIN := $(abspath $(VENV))/bin
 JOBS ?= auto
 EXECUTION_TESTS = $(shell grep -lE 'musair\.compile|^from (kernels|[a-z]+_support) ' tests/test_*.py \
 	| grep -v test_native)
+CPP_TESTS = tests/test_docs.py $(shell grep -lE 'cpp_support|musa-cc' tests/test_*.py)
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test test-native bench pytest lit lint docs venv compiler clean
+.PHONY: demo test test-native test-cpp bench pytest lit lint docs venv compiler clean
 
 demo: venv
 	"$(BIN)/python" examples/demo.py
@@ -20,6 +21,10 @@ pytest: compiler
 test-native: compiler
 	"$(BIN)/pytest" -q -n $(JOBS) --engine native $(EXECUTION_TESTS)
 
+# Reruns the tests that compile C++. MUSAIR_CLANG chooses the compiler.
+test-cpp: compiler
+	"$(BIN)/pytest" -q -n $(JOBS) $(sort $(CPP_TESTS))
+
 # PEER_PYTHON has pyopencl, triton and torch. Without them, those peers are left out.
 bench: compiler
 	"$(BIN)/python" benchmarks/run_time.py $(if $(PEER_PYTHON),--peer-python $(PEER_PYTHON))
@@ -30,7 +35,7 @@ bench: compiler
 
 # FILECHECK=/path/to/FileCheck runs the suite with LLVM's tool in place of PyPI's.
 lit: compiler
-	"$(BIN)/lit" -sv lit_tests $(if $(FILECHECK),-DFILECHECK=$(FILECHECK))
+	"$(BIN)/lit" -sv --timeout 400 lit_tests $(if $(FILECHECK),-DFILECHECK=$(FILECHECK))
 
 lint: $(VENV)/.lint
 	"$(BIN)/ruff" check .

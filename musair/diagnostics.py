@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import lru_cache
 from pathlib import Path
 from typing import ClassVar
 
@@ -52,6 +53,12 @@ class Position:
         return f"{self.file}:{self.line}:{self.column}"
 
 
+@lru_cache(maxsize=4)
+def _lines(text: str) -> list[str]:
+    """Kept, since one file may have thousands of diagnostics."""
+    return text.split("\n")
+
+
 def source_line(position: Position) -> str | None:
     text = position.file.text if isinstance(position.file, Unsaved) else _sources.get(position.file)
     if text is None:
@@ -60,7 +67,7 @@ def source_line(position: Position) -> str | None:
             text = path.read_text("utf-8", "replace") if path.is_file() else ""
         except (OSError, ValueError):
             return None
-    lines = text.split("\n", position.line)
+    lines = _lines(text)
     return lines[position.line - 1].rstrip() if 0 < position.line <= len(lines) else None
 
 

@@ -270,6 +270,11 @@ def test_each_part_of_a_split_file_stands_alone(opt):
     assert printed.out.count("func.func @f") == 2 and "in.mlir:8:1: error" in printed.err
 
 
+def test_a_stray_byte_in_a_string_is_kept(opt):
+    Path("in.mlir").write_bytes(b'func.func private @f() attributes {a = "caf\xe9"}  // \xff')
+    assert r'"caf\E9"' in opt("in.mlir").out
+
+
 def test_start_up_leaves_out_numpy_and_survives_a_closed_pipe(opt):
     read, write = os.pipe()
     os.close(read)

@@ -1,6 +1,7 @@
 """Matches diagnostics against `// expected-error {{text}}` comments."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
@@ -20,32 +21,27 @@ class _Expectation:
     pattern: re.Pattern[str]
     written_at: Position
 
-    def matches(self, severity: str, message: str, position: Position | None) -> bool:
-        here = position is not None and position.file == self.written_at.file
-        line = position.line if position and here else None
-        return (severity, line) == (self.severity, self.line) and bool(self.pattern.search(message))
-
 
 def _pattern(text: str, has_regex: bool) -> re.Pattern[str]:
     parts = re.split(r"\{\{(.*?)\}\}(?!\})", text) if has_regex else [text]
     return re.compile("".join(f"(?:{p})" if i % 2 else re.escape(p) for i, p in enumerate(parts)))
 
 
-def _line_meant(lines: list[str], number: int, where: str | None) -> int | None:
+def _line_meant(lines: dict[int, str], number: int, where: str | None) -> int | None:
     if where == "unknown":
         return None
     if where not in ("above", "below"):
         return number + int(where or 0)
     step = -1 if where == "above" else 1
     number += step
-    while 0 < number <= len(lines) and _COMMENT.match(lines[number - 1].lstrip()):
+    while _COMMENT.match(lines.get(number, "").lstrip()):
         number += step
     return number
 
 
-def _expectations(text: str, name: str) -> Iterator[_Expectation]:
-    lines = text.split("\n")
-    for number, line in enumerate(lines, 1):
+def _expectations(text: str, name: str, first_line: int) -> Iterator[_Expectation]:
+    lines = dict(enumerate(text.split("\n"), first_line))
+    for number, line in lines.items():
         if (comment := _COMMENT.search(line)) is None:
             continue
         position = Position(name, number, comment.start() + 1)
@@ -60,19 +56,22 @@ def _expectations(text: str, name: str) -> Iterator[_Expectation]:
 
 
 def unmet_expectations(
-    text: str, name: str, diagnostics: Iterable[MusairError | MusairWarning]
+    text: str, name: str, first_line: int, diagnostics: Iterable[MusairError | MusairWarning]
 ) -> list[InputError]:
     """An error for each diagnostic that no comment expects, and each comment that none met.
 
     A note need not be expected.
     """
-    pending = list(_expectations(text, name))
+    pending: dict[tuple[str, int | None], list[_Expectation]] = defaultdict(list)
+    for each in _expectations(text, name, first_line):
+        pending[each.severity, each.line].append(each)
     problems = []
 
     def meet(severity: str, message: str, position: Position | None) -> bool:
-        met = next((e for e in pending if e.matches(severity, message, position)), None)
+        here = pending[severity, position.line if position and position.file == name else None]
+        met = next((each for each in here if each.pattern.search(message)), None)
         if met is not None:
-            pending.remove(met)
+            here.remove(met)
         return met is not None
 
     for found in diagnostics:
@@ -83,5 +82,6 @@ def unmet_expectations(
             meet("note", note.message, note.position)
     return problems + [
         InputError(f'expected {e.severity} "{e.text}" was not produced', e.written_at)
-        for e in pending
+        for here in pending.values()
+        for e in here
     ]

@@ -1,6 +1,7 @@
 """From a file, text or module to verified IR."""
 
 import codecs
+import re
 import sys
 from pathlib import Path
 
@@ -37,7 +38,11 @@ def decode(data: bytes, name: str) -> str:
             return data.decode(encoding)
         except UnicodeDecodeError:
             continue
-    return data.decode(encodings[0] if encodings else "utf-8", "replace")
+    if encodings:
+        return data.decode(encodings[0], "replace")
+    # MLIR's own escape, so that a string keeps its bytes.
+    text = data.decode("utf-8", "surrogateescape")
+    return re.sub("[\udc80-\udcff]", lambda stray: f"\\{ord(stray[0]) & 0xFF:02X}", text)
 
 
 def _normalize(text: str) -> str:
@@ -77,10 +82,12 @@ def set_target(module: ModuleOp, target: str | None) -> None:
         )
 
 
-def load_text(ctx: Context, text: str, name: str, target: str | None = None) -> ModuleOp:
-    """Parses and verifies `text`."""
+def load_text(
+    ctx: Context, text: str, name: str, target: str | None = None, first_line: int = 1
+) -> ModuleOp:
+    """Parses and verifies `text`, which starts on `first_line` of its file."""
     try:
-        module = parse_module(ctx, text, name)
+        module = parse_module(ctx, text, name, first_line)
     except InputError as error:
         if name.endswith((".mu", ".cu")):
             error.notes.append(

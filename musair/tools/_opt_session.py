@@ -23,12 +23,12 @@ from musair.tools._opt_arguments import DEFAULT_SPLIT_MARKER, Options
 from musair.upstream.printer import print_module
 
 
-def _split(text: str) -> Iterator[str]:
-    """The parts of a file, each padded so that it keeps its line numbers."""
-    lines_before = 0
+def _split(text: str) -> Iterator[tuple[str, int]]:
+    """The parts of a file, each with the number of its first line."""
+    first_line = 1
     for part in re.split(rf"^[ \t]*{DEFAULT_SPLIT_MARKER}[ \t]*$", text, flags=re.MULTILINE):
-        yield "\n" * lines_before + part
-        lines_before += part.count("\n")
+        yield part, first_line
+        first_line += part.count("\n")
 
 
 class _Remark(MusairWarning):
@@ -50,8 +50,8 @@ class Session:
             require_apart([flags.output], [flags.file])
         text, name = read_source(flags.file)
         process = self._check_diagnostics if flags.verify_diagnostics else self._report_errors
-        parts = _split(text) if flags.split_input_file else [text]
-        outputs = [process(part, name) for part in parts]
+        parts = _split(text) if flags.split_input_file else [(text, 1)]
+        outputs = [process(part, name, first_line) for part, first_line in parts]
         if not self._status or (flags.output is None and flags.split_input_file):
             write_output(flags.output, f"{DEFAULT_SPLIT_MARKER}\n".join(outputs))
         if flags.mlir_timing:
@@ -67,37 +67,37 @@ class Session:
             return nullcontext()
         return listening(lambda message, position: take(_Remark(message, position)))
 
-    def _report_errors(self, text: str, name: str) -> str:
+    def _report_errors(self, text: str, name: str, first_line: int) -> str:
         try:
             with self._remarks_to(report):
-                return self._transform(text, name)
+                return self._transform(text, name, first_line)
         except UsageError:
             raise
         except MusairError as error:
             self._fail(error)
             return ""
 
-    def _check_diagnostics(self, text: str, name: str) -> str:
+    def _check_diagnostics(self, text: str, name: str, first_line: int) -> str:
         from musair.driver.expectations import unmet_expectations
 
         output = ""
         found: list[MusairError | MusairWarning] = []
         with warnings.catch_warnings(record=True) as caught, self._remarks_to(found.append):
             try:
-                output = self._transform(text, name)
+                output = self._transform(text, name, first_line)
             except (UsageError, InternalError):
                 raise
             except MusairError as error:
                 found.append(error)
         found += (w.message for w in caught if isinstance(w.message, MusairWarning))
-        for problem in unmet_expectations(text, name, found):
+        for problem in unmet_expectations(text, name, first_line, found):
             self._fail(problem)
         return output
 
-    def _transform(self, text: str, name: str) -> str:
+    def _transform(self, text: str, name: str, first_line: int) -> str:
         ctx = make_context(self._flags.allow_unregistered_dialect)
         with self._timed("(parse and verify)"):
-            module = load_text(ctx, text, name, self._flags.target)
+            module = load_text(ctx, text, name, self._flags.target, first_line)
         check = self._start_checking(module) if self._flags.check_each else None
         for module_pass in self._options.passes(module):
             self._run_pass(ctx, module, module_pass)
