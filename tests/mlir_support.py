@@ -12,5 +12,5 @@ needs_mlir_opt = pytest.mark.skipif(not MLIR_OPT, reason="needs mlir-opt")
 
 def mlir_opt(text, *flags):
     done = subprocess.run([MLIR_OPT, *flags], input=text, capture_output=True, encoding="utf-8")
-    assert done.returncode == 0, done.stderr
+    assert done.returncode == 0, done.stderr[:1000]
     return done.stdout

@@ -22,7 +22,15 @@ from xdsl.dialects.utils.dynamic_index_list import (
 from xdsl.dialects.utils.enum_attribute import EnumAttribute
 from xdsl.ir import Attribute, Dialect, Operation, OpResult, SSAValue
 from xdsl.irdl import AttrSizedOperandSegments, IRDLOperation
-from xdsl.irdl.declarative_assembly_format import CustomDirective
+from xdsl.irdl.declarative_assembly_format import (
+    AttributeVariable,
+    CustomDirective,
+    ParsingState,
+    PrintingState,
+    irdl_custom_directive,
+)
+from xdsl.parser import Parser
+from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 from xdsl.utils.str_enum import StrEnum
 
@@ -87,10 +95,32 @@ def _to_attribute(value: object, bases: Collection[type[Attribute]]) -> Attribut
     return DenseArrayBase.from_list(i64, value)
 
 
+@irdl_custom_directive
+class OptionalString(CustomDirective):
+    """A string that may be left out. `($label^)?` would take any attribute that comes next."""
+
+    string: AttributeVariable
+
+    def parse(self, parser: Parser, state: ParsingState) -> None:
+        start = parser.pos
+        if (text := parser.parse_optional_str_literal()) is None:
+            return
+        if parser.parse_optional_punctuation("("):  # It is the name of the next op.
+            parser._resume_from(start)
+        else:
+            self.string.set(state, StringAttr(text))
+
+    def print(self, printer: Printer, state: PrintingState, op: IRDLOperation) -> None:
+        self.string.print(printer, state, op)
+
+
 class Op(IRDLOperation):
     """An op whose constructor names its fields, and whose lists may mix integers and values."""
 
-    custom_directives: ClassVar[tuple[type[CustomDirective], ...]] = (DynamicIndexList,)
+    custom_directives: ClassVar[tuple[type[CustomDirective], ...]] = (
+        DynamicIndexList,
+        OptionalString,
+    )
 
     def _init(self, *result_types: Attribute | Sequence[Attribute] | None, **fields: Any) -> None:
         """Sets operands and properties by name, wrapping Python values in attributes."""

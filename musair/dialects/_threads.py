@@ -325,7 +325,7 @@ class PrintBase(Op):
     irdl_options = SEGMENTS
     traits = traits_def(DeviceOnly())
     assembly_format = (
-        "(`at` `(` $text_pointer^ `:` type($text_pointer) `)`)? ($text^)? "
+        "(`at` `(` $text_pointer^ `:` type($text_pointer) `)`)? custom<OptionalString>($text) "
         "(`,` $arguments^ `:` type($arguments))? attr-dict"
     )
 

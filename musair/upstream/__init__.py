@@ -5,4 +5,4 @@ dialect mends that dialect's op classes in place, so that patterns written for x
 """
 
 from musair import _literals  # noqa: F401
-from musair.upstream import _affine_maps, _builtin, _core, _dense, _formats  # noqa: F401
+from musair.upstream import _affine_maps, _builtin, _core, _custom_forms, _dense, _formats  # noqa: F401

@@ -32,16 +32,17 @@ from xdsl.dialects.builtin import (
     i64,
 )
 from xdsl.ir import Attribute, TypeAttribute
-from xdsl.ir.affine import AffineMap, AffineSet
+from xdsl.ir.affine import AffineConstantExpr, AffineMap, AffineSet
 from xdsl.parser import Parser
 from xdsl.utils.mlir_lexer import MLIRTokenKind
 
 from musair.upstream._dense import fills_its_bytes, part_type
+from musair.upstream._types import INT64, problem_with, without_defaults
 from musair.upstream.lexer import TokenParser
+from musair.upstream.locations import RangeStart
 from musair.upstream.resources import Resource
 
 MAX_NESTING = 256
-MAX_INTEGER_BITS = 1 << 12
 MAX_OPERATORS = 1000
 MAX_ALIAS_CHAIN = 1000
 # Aliases that each use the last one twice would take for ever to print.
@@ -90,13 +91,27 @@ class AttributeParser(TokenParser):
             return known
         start = self.pos
         parsed = self._nested(super().parse_optional_type)
-        if isinstance(parsed, IntegerType) and not 0 < parsed.bitwidth <= MAX_INTEGER_BITS:
-            self.raise_error(
-                f"an integer type has 1 to {MAX_INTEGER_BITS} bits, got {parsed.bitwidth}", start
-            )
-        if match and parsed is not None and self.pos == self._lexer.next_token_start(match.end()):
+        if parsed is None:
+            return None
+        if problem := problem_with(parsed):
+            self.raise_error(problem, start)
+        parsed = without_defaults(parsed)
+        if match and self.pos == self._lexer.next_token_start(match.end()):
             self._types[match[0]] = parsed
         return parsed
+
+    def parse_dimension_list(self) -> list[int]:
+        # The original steps back one character from the element type, which fails on `4 x f32`.
+        sizes: list[int] = []
+        kinds = (MLIRTokenKind.INTEGER_LIT, MLIRTokenKind.QUESTION)
+        while self._current_token.kind in kinds:
+            sizes.append(self.parse_shape_dimension())
+            delimiter = self.pos
+            if not self._parse_optional_shape_delimiter():
+                break
+            if self._current_token.kind not in kinds:
+                self._resume_from(delimiter)
+        return sizes
 
     def parse_optional_builtin_int_or_float_attr(self) -> IntegerAttr | FloatAttr | None:
         start = self.pos
@@ -118,7 +133,12 @@ class AttributeParser(TokenParser):
         return parsed
 
     def parse_affine_map(self) -> AffineMap:
-        return self._affine(super().parse_affine_map)
+        start = self.pos
+        parsed = self._affine(super().parse_affine_map)
+        for part in (part for result in parsed.results for part in result.dfs()):
+            if isinstance(part, AffineConstantExpr) and part.value not in INT64:
+                self.raise_error(f"{part.value} is too large for index, which has 64 bits", start)
+        return parsed
 
     def parse_affine_set(self) -> AffineSet:
         return self._affine(super().parse_affine_set)
@@ -233,13 +253,14 @@ class AttributeParser(TokenParser):
         return super()._parse_location()
 
     def _parse_position(self, file: str) -> FileLineColLoc:
-        """Reads `line`, `line:column` or a range, of which the start is kept."""
+        """Reads `line`, `line:column` or a range."""
         line = self.parse_integer(False, False)
-        column = self.parse_integer(False, False) if self.parse_optional_punctuation(":") else 1
+        column = self.parse_integer(False, False) if self.parse_optional_punctuation(":") else 0
         if self.parse_optional_keyword("to"):
-            self.parse_optional_integer(False, False)
+            last_line = self.parse_optional_integer(False, False)
             self.parse_punctuation(":")
-            self.parse_integer(False, False)
+            column = RangeStart(column)
+            column.end = line if last_line is None else last_line, self.parse_integer(False, False)
         return FileLineColLoc(StringAttr(file), IntAttr(line), IntAttr(column))
 
     def _read_location_alias(self, alias: str) -> None:

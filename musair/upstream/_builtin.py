@@ -2,10 +2,11 @@
 
 import math
 
-from xdsl.dialects.builtin import AnyFloat, IntegerAttr, MemRefType, NoneAttr, i64
+from xdsl.dialects.builtin import AnyFloat, FileLineColLoc, IntegerAttr, MemRefType, NoneAttr, i64
 from xdsl.printer import Printer
 
 from musair.upstream._patch import replaces
+from musair.upstream.locations import RangeStart
 
 _print_float = Printer.print_float
 
@@ -33,3 +34,14 @@ def _print_memref(type: MemRefType, printer: Printer) -> None:
             printer.print_string(", ")
             printer.print_attribute(part)
     printer.print_string(">")
+
+
+@replaces(FileLineColLoc, "print_builtin")
+def _print_position(location: FileLineColLoc, printer: Printer) -> None:
+    line, column = location.line.data, location.column.data
+    with printer.in_location():
+        printer.print_attribute(location.filename)
+        printer.print_string(f":{line}:{column:d}")
+        if isinstance(column, RangeStart):
+            last_line, last_column = column.end
+            printer.print_string(f" to {'' if last_line == line else last_line}:{last_column}")

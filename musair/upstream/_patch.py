@@ -65,14 +65,27 @@ def mend(
             setattr(op, name, member)
 
 
+def check_also(op: type[IRDLOperation], rule: Callable[[Any], None]) -> None:
+    """Verifies `op` with `rule` after its own verifier."""
+    before = op.verify_
+
+    def verify_(instance: IRDLOperation) -> None:
+        before(instance)
+        rule(instance)
+
+    op.verify_ = verify_  # type: ignore[method-assign, assignment]
+
+
 def optional(attribute: Any) -> PropertyDef:
     """An optional property, for `mend`."""
     return OptPropertyDef(irdl_to_attr_constraint(attribute))
 
 
-def extended(dialect: Dialect, *ops: type[Operation]) -> Dialect:
-    """One of xDSL's dialects with more ops."""
-    attributes = list(dialect.attributes)
+def extended(
+    dialect: Dialect, *ops: type[Operation], attributes: Iterable[type[Attribute]] = ()
+) -> Dialect:
+    """One of xDSL's dialects with more ops and attributes."""
+    attributes = [*dialect.attributes, *attributes]
     return Dialect(dialect.name, [*dialect.operations, *ops], attributes, dialect._interfaces)
 
 

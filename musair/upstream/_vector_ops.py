@@ -38,11 +38,22 @@ from musair.upstream._elementwise import print_plain
 from musair.upstream._patch import require, require_types
 
 _Integers = ArrayAttr[IntegerAttr[I64]]
+# A size, and whether it is scalable.
+_Dimension = tuple[int, bool]
 _ADD = CombiningKindAttr(CombiningKindFlag.ADD)
 
 
 def type_of(value: SSAValue) -> VectorType[Attribute]:
     return cast(VectorType[Attribute], value.type)
+
+
+def dimensions(type: VectorType[Any]) -> list[_Dimension]:
+    return list(zip(type.get_shape(), type.get_scalable_dims(), strict=True))
+
+
+def _vector(element: Attribute, dims: Sequence[_Dimension]) -> VectorType[Any]:
+    flags = ArrayAttr(IntegerAttr.from_bool(scalable) for _, scalable in dims)
+    return VectorType(element, [size for size, _ in dims], flags)
 
 
 def verify_kind(kind: CombiningKindAttr, element: Attribute) -> None:
@@ -135,11 +146,11 @@ class MultiReductionOp(_PureOperation):
 
     def verify_(self) -> None:
         source, dims = type_of(self.source), self.reduction_dims.get_values()
-        kept = [size for dim, size in enumerate(source.get_shape()) if dim not in dims]
+        kept = [size for dim, size in enumerate(dimensions(source)) if dim not in dims]
         if len(kept) + len(dims) != source.get_num_dims():
             raise VerifyException(f"{list(dims)} must be distinct dimensions of {source}")
         verify_kind(self.kind, source.element_type)
-        wanted = VectorType(source.element_type, kept) if kept else source.element_type
+        wanted = _vector(source.element_type, kept) if kept else source.element_type
         require_types("the result", self.result_types, [wanted])
 
 
@@ -168,7 +179,7 @@ class TransposeOp(_PureOperation):
     def _result_type(source: VectorType[Any], permutation: Sequence[int]) -> VectorType[Any]:
         if sorted(permutation) != list(range(source.get_num_dims())):
             raise VerifyException(f"{list(permutation)} must list each dimension of {source} once")
-        return VectorType(source.element_type, [source.get_shape()[dim] for dim in permutation])
+        return _vector(source.element_type, [dimensions(source)[dim] for dim in permutation])
 
     def verify_(self) -> None:
         wanted = self._result_type(type_of(self.vector), self.permutation.get_values())
@@ -212,7 +223,8 @@ class ExtractStridedSliceOp(_PureOperation):
 
     @staticmethod
     def _result_type(source: VectorType[Any], sizes: Sequence[int]) -> VectorType[Any]:
-        return VectorType(source.element_type, [*sizes, *source.get_shape()[len(sizes) :]])
+        shape = [*sizes, *source.get_shape()[len(sizes) :]]
+        return VectorType(source.element_type, shape, source.scalable_dims)
 
     def verify_(self) -> None:
         source = type_of(self.source)
@@ -346,6 +358,8 @@ class ToElementsOp(_PureOperation):
 class OuterProductOp(_PureOperation):
     """`lhs[i] * rhs[j]`, combined with `acc[i, j]` if that is given. `rhs` may be a scalar.
 
+    Floats are multiplied and added with one rounding.
+
     Example:
         %c = vector.outerproduct %a, %b, %acc : vector<2xf32>, vector<4xf32>
     """
@@ -373,11 +387,11 @@ class OuterProductOp(_PureOperation):
     @staticmethod
     def _result_type(lhs: VectorType[Any], rhs: Attribute) -> VectorType[Any]:
         columns, element = (
-            (rhs.get_shape(), rhs.element_type) if isinstance(rhs, VectorType) else ((), rhs)
+            (dimensions(rhs), rhs.element_type) if isinstance(rhs, VectorType) else ([], rhs)
         )
         if lhs.get_num_dims() != 1 or len(columns) > 1 or element != lhs.element_type:
             raise VerifyException(f"{lhs} and {rhs} must be 1-D, with one element type")
-        return VectorType(element, [*lhs.get_shape(), *columns])
+        return _vector(element, [*dimensions(lhs), *columns])
 
     def verify_(self) -> None:
         wanted = self._result_type(type_of(self.lhs), self.rhs.type)

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 
 from xdsl.dialects import cf as _xdsl
+from xdsl.dialects.builtin import DenseArrayBase, i32
 from xdsl.dialects.cf import *  # noqa: F403
 from xdsl.ir import Block, Operation, SSAValue
-from xdsl.traits import OpTrait
+from xdsl.traits import Pure
 
-from musair.upstream._patch import mend, require, require_types
+from musair.upstream._patch import mend, optional, require, require_types
 
 
 def edges(op: Operation) -> list[tuple[Block, Sequence[SSAValue]]]:
@@ -21,21 +22,44 @@ def edges(op: Operation) -> list[tuple[Block, Sequence[SSAValue]]]:
     return []
 
 
-class _ArgumentsMatch(OpTrait):
-    def verify(self, op: Operation) -> None:
-        for block, arguments in edges(op):
-            require_types("the branch's arguments", (a.type for a in arguments), block.arg_types)
+def _verify_arguments(op: Operation) -> None:
+    for block, arguments in edges(op):
+        require_types("the branch's arguments", (a.type for a in arguments), block.arg_types)
 
 
-class _DistinctCases(OpTrait):
-    def verify(self, op: Operation) -> None:
-        assert isinstance(op, _xdsl.SwitchOp)
-        values = op.case_values.get_values() if op.case_values else ()
-        require(len(set(values)) == len(values), f"a case is repeated in {list(values)}")
+def _verify_cases(op: _xdsl.SwitchOp) -> None:
+    sizes, count = op.case_operand_segments.get_values(), len(op.case_blocks)
+    require(
+        len(sizes) == count and min(sizes, default=0) >= 0 and sum(sizes) == len(op.case_operands),
+        f"'case_operand_segments' must share the operands among {count} cases, got {list(sizes)}",
+    )
+    cases = op.case_values
+    wanted = ((count,), op.flag.type)
+    require(
+        (cases.get_shape(), cases.get_element_type()) == wanted if cases is not None else not count,
+        f"'case_values' must hold {count} values of {op.flag.type}",
+    )
+    values = cases.get_values() if cases else ()
+    require(len(set(values)) == len(values), f"a case is repeated in {list(values)}")
+    _verify_arguments(op)
 
 
-mend(_xdsl.BranchOp, add_traits=(_ArgumentsMatch(),))
-mend(_xdsl.ConditionalBranchOp, add_traits=(_ArgumentsMatch(),))
-mend(_xdsl.SwitchOp, add_traits=(_ArgumentsMatch(), _DistinctCases()))
+def _verify_weights(op: _xdsl.ConditionalBranchOp) -> None:
+    if isinstance(weights := op.properties.get("branch_weights"), DenseArrayBase):
+        require(len(weights) in (0, 2), f"needs 2 weights, got {len(weights)}")
+    _verify_arguments(op)
+
+
+mend(_xdsl.BranchOp, verify=_verify_arguments)
+mend(
+    _xdsl.ConditionalBranchOp,
+    properties={"branch_weights": optional(DenseArrayBase.constr(i32))},
+    syntax="$cond (`weights` `(` $branch_weights^ `)`)? `,` "
+    "$then_block (`(` $then_arguments^ `:` type($then_arguments) `)`)? `,` "
+    "$else_block (`(` $else_arguments^ `:` type($else_arguments) `)`)? attr-dict",
+    verify=_verify_weights,
+)
+# Like the other branches, it may close a loop that never ends.
+mend(_xdsl.SwitchOp, verify=_verify_cases, drop_traits=(Pure,))
 
 DIALECT = _xdsl.Cf

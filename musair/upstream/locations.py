@@ -18,10 +18,21 @@ from musair.diagnostics import InputError, Position
 __all__ = ["error_at", "position_of"]
 
 
+class RangeStart(int):
+    """The column at which a range starts, with its last line and column. xDSL has no ranges."""
+
+    end: tuple[int, int]
+    __hash__ = int.__hash__
+
+    def __eq__(self, other: object) -> bool:
+        return super().__eq__(other) is True and self.end == getattr(other, "end", None)
+
+
 def position_in(location: Attribute) -> Position | None:
     """The first file position that `location` holds."""
     if isinstance(location, FileLineColLoc):
-        return Position(location.filename.data, location.line.data, location.column.data)
+        column = max(int(location.column.data), 1)  # It is 0 where only the line is known.
+        return Position(location.filename.data, location.line.data, column)
     if isinstance(location, CallSiteLoc):
         return position_in(location.callee) or position_in(location.caller)
     if isinstance(location, NameLoc):

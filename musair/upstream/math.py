@@ -70,7 +70,7 @@ class SincosOp(_FloatOperation):
 
 @irdl_op_definition
 class ClampFOp(_FloatOperation):
-    """The value, raised to `min` or lowered to `max`.
+    """The value, lowered to `max` and then raised to `min`, which wins if the two cross.
 
     Example:
         %y = math.clampf %x to [%low, %high] : f32

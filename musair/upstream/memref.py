@@ -1,6 +1,6 @@
 """xDSL's memref dialect, with MLIR's syntax and checks of the types of views."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any, cast
 
@@ -23,6 +23,7 @@ from xdsl.dialects.memref import *  # noqa: F403
 from xdsl.dialects.utils import get_dynamic_index_list
 from xdsl.dialects.utils.reshape_ops_utils import verify_reshape_like_types
 from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.irdl import ParsePropInAttrDict
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import SymbolTable
@@ -69,6 +70,18 @@ def _layout(type: MemRefType[Attribute]) -> list[int | None]:
     return [type.get_offset(), *(None if size == 1 else stride for size, stride in sized)]
 
 
+def _static_values(op: Operation, name: str) -> tuple[int, ...]:
+    """A list such as `[4, %n]`, with DYNAMIC_INDEX for each of its operands."""
+    values: tuple[int, ...] = getattr(op, f"static_{name}").get_values()
+    wanted, found = values.count(DYNAMIC_INDEX), len(getattr(op, name))
+    require(wanted == found, f"'{name}' needs {wanted} operands, got {found}")
+    return values
+
+
+def _require_sizes(sizes: Sequence[int]) -> None:
+    require(all(size >= 0 or size == DYNAMIC_INDEX for size in sizes), "a size cannot be negative")
+
+
 def _verify_cast(op: _xdsl.CastOp) -> None:
     source, result = op.source.type, op.dest.type
     _require_same_memory(source, result)
@@ -110,6 +123,7 @@ def _verify_subview(op: _xdsl.SubviewOp) -> None:
             last = offset + (size - 1) * stride
             inside = 0 <= offset < extent and 0 <= last < extent
             require(inside, f"elements {offset} to {last} leave a dimension of size {extent}")
+    require(source.get_strides() is not None, f"{source} must have a strided layout")
     inferred = _xdsl.SubviewOp.infer_result_type(source, *lists)
     if not _is_reduction_of(inferred, result):
         raise VerifyException(
@@ -117,15 +131,18 @@ def _verify_subview(op: _xdsl.SubviewOp) -> None:
         )
 
 
-_verify_reinterpreted_sizes: Callable[[Any], None] = _xdsl.ReinterpretCastOp.verify_
-
-
 def _verify_reinterpret_cast(op: _xdsl.ReinterpretCastOp) -> None:
-    _verify_reinterpreted_sizes(op)
-    _require_same_memory(op.source.type, op.result.type)
-    given = [*op.static_offsets.get_values(), *op.static_strides.get_values()]
-    if len(op.static_offsets) != 1 or not _compatible(given, _layout(op.result.type)):
-        raise VerifyException(f"the offset and strides given are not those of {op.result.type}")
+    result = op.result.type
+    _require_same_memory(op.source.type, result)
+    offsets, sizes, strides = (_static_values(op, name) for name in ("offsets", "sizes", "strides"))
+    _require_sizes(sizes)
+    shape = result.get_shape()
+    if len(sizes) != len(shape) or any(
+        size not in (given, DYNAMIC_INDEX) for given, size in zip(sizes, shape, strict=True)
+    ):
+        raise VerifyException(f"the sizes given are not those of {result}")
+    if len(offsets) != 1 or not _compatible([*offsets, *strides], _layout(result)):
+        raise VerifyException(f"the offset and strides given are not those of {result}")
 
 
 def _verify_reshape(op: _xdsl.CollapseShapeOp | _xdsl.ExpandShapeOp) -> None:
@@ -134,6 +151,7 @@ def _verify_reshape(op: _xdsl.CollapseShapeOp | _xdsl.ExpandShapeOp) -> None:
     if isinstance(op, _xdsl.ExpandShapeOp):
         collapsed, expanded = expanded, collapsed
         sizes = op.static_output_shape.get_values()
+        _require_sizes(sizes)
         matches = _compatible(sizes, expanded.get_shape())
         if not matches or sizes.count(DYNAMIC_INDEX) != len(op.output_shape):
             raise VerifyException(f"output_shape is not the shape of {expanded}")
@@ -209,6 +227,12 @@ mend(
     _xdsl.CopyOp,
     syntax="$source `,` $destination attr-dict `:` type($source) `to` type($destination)",
     verify=_verify_copy,
+)
+# The original's printer drops each attribute whose name is a part of "operandSegmentSizes".
+_xdsl.AllocOp.get_irdl_definition().options.append(ParsePropInAttrDict())
+mend(
+    _xdsl.AllocOp,
+    syntax="`(` $dynamic_sizes `)` (`` `[` $symbol_operands^ `]`)? attr-dict `:` type($memref)",
 )
 mend(_xdsl.DimOp, syntax="attr-dict $source `,` $index `:` type($source)")
 mend(_xdsl.RankOp, syntax="$source attr-dict `:` type($source)")
@@ -292,7 +316,7 @@ def _parse_global(op_type: type[_xdsl.GlobalOp], parser: Parser) -> Operation:
     attributes = parser.parse_optional_attr_dict()
     properties = {
         "sym_name": name,
-        "sym_visibility": StringAttr(visibility) if visibility else None,
+        "sym_visibility": None if visibility is None else StringAttr(visibility),
         "type": type,
         "initial_value": value,
         "constant": UnitAttr() if constant else None,
@@ -317,7 +341,7 @@ def _print_global(op: _xdsl.GlobalOp, printer: Printer) -> None:
     elif value is not None:
         printer.print_string(" = uninitialized")
     printer.print_op_attributes(
-        op.attributes | ({"alignment": op.alignment} if op.alignment else {})
+        op.attributes | ({"alignment": op.alignment} if op.alignment is not None else {})
     )
 
 

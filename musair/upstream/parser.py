@@ -8,15 +8,19 @@ from typing import Any, Self
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import (
+    ArrayAttr,
     FileLineColLoc,
+    FusedLoc,
     IntAttr,
     LocationAttr,
     ModuleOp,
     NameLoc,
+    NoneAttr,
     StringAttr,
+    UnknownLoc,
     UnregisteredOp,
 )
-from xdsl.ir import AttributeInvT, Operation, Region, SSAValue
+from xdsl.ir import Attribute, AttributeInvT, Operation, Region, SSAValue
 from xdsl.parser import Parser, UnresolvedOperand
 from xdsl.utils.exceptions import MultipleSpansParseError, ParseError, VerifyException
 from xdsl.utils.lexer import Span
@@ -39,6 +43,14 @@ def parse_module(ctx: Context, text: str, name: str, first_line: int = 1) -> Mod
         refs = error.refs if isinstance(error, MultipleSpansParseError) else []
         notes = [Note(note or "see here", lines.position(span.start)) for span, note in refs]
         raise InputError(error.msg, lines.position(error.span.start), notes) from None
+
+
+def _with_position(given: LocationAttr, here: FileLineColLoc) -> LocationAttr:
+    if isinstance(given, UnknownLoc):
+        return here
+    if isinstance(given, NameLoc) and isinstance(given.location, NoneAttr | UnknownLoc):
+        return NameLoc(given.desc, here)
+    return FusedLoc(ArrayAttr([given, here]), NoneAttr())
 
 
 class _Lines:
@@ -71,6 +83,8 @@ class _Parser(AttributeParser):
         super().__init__(ctx, text, lines.file.data)
         self.ssa_values = _Names()
         self._lines = lines
+        # What the text of the current op has given as its attributes.
+        self._written: dict[str, Attribute] = {}
         self._first_uses: dict[str, int] = {}
         self._argument_locations: dict[int, LocationAttr | None] = {}
 
@@ -109,16 +123,25 @@ class _Parser(AttributeParser):
         return ParseError(Span(start, start, self._lexer.input), message)
 
     def parse_operation(self) -> Operation:
-        start = self.pos
+        start, outer = self.pos, self._written
+        written = self._written = {}
         try:
             op = super().parse_operation()
         except Exception as error:
             raise self._as_parse_error(error, start) from None
+        self._written = outer
+        # Some of xDSL's parsers take what they know from the dictionary and drop the rest.
+        for name, value in written.items():
+            if name not in op.properties:
+                op.attributes.setdefault(name, value)
         if position_in(op.location) is None:
-            here = self._lines.location(start)
-            given = op.location
-            op.location = NameLoc(given.desc, here) if isinstance(given, NameLoc) else here
+            op.location = _with_position(op.location, self._lines.location(start))
         return op
+
+    def parse_optional_attr_dict(self) -> dict[str, Attribute]:
+        attributes = super().parse_optional_attr_dict()
+        self._written |= attributes
+        return attributes
 
     def _get_op_by_name(self, name: str) -> type[Operation]:
         stack = self._parser_state.dialect_stack

@@ -11,9 +11,11 @@ from xdsl.parser import Parser, UnresolvedOperand
 from xdsl.printer import Printer
 from xdsl.traits import IsTerminator, OpTrait, RecursiveMemoryEffect
 
-from musair.upstream._patch import mend, optional, replaces, require, require_types
+from musair.upstream._custom_forms import custom_form_only_if
+from musair.upstream._patch import check_also, mend, optional, replaces, require, require_types
 
 _UNSIGNED = "unsignedCmp"
+_NO_INLINE = "no_inline"
 
 
 def is_unsigned(op: _xdsl.ForOp) -> bool:
@@ -52,9 +54,19 @@ def _verify_while(op: _xdsl.WhileOp) -> None:
 
 mend(_xdsl.IfOp, add_traits=(_YieldsResults(),))
 mend(_xdsl.IndexSwitchOp, add_traits=(_YieldsResults(),))
-mend(_xdsl.ExecuteRegionOp, add_traits=(_YieldsResults(), RecursiveMemoryEffect()))
+mend(
+    _xdsl.ExecuteRegionOp,
+    properties={_NO_INLINE: optional(UnitAttr)},
+    add_traits=(_YieldsResults(), RecursiveMemoryEffect()),
+)
 mend(_xdsl.ForOp, properties={_UNSIGNED: optional(UnitAttr)}, add_traits=(_YieldsResults(),))
 mend(_xdsl.WhileOp, verify=_verify_while)
+check_also(
+    _xdsl.IfOp, lambda op: require(len(op.false_region.blocks) < 2, "'else' has at most one block")
+)
+# Its dictionary would be read as one more region.
+custom_form_only_if(_xdsl.ReduceOp, lambda op: not op.attributes)
+check_also(_xdsl.ParallelOp, lambda op: require(op.step, "needs at least one loop"))
 
 
 def _parse_result_types(parser: Parser) -> Sequence[Attribute]:
@@ -172,7 +184,10 @@ def _print_while(op: _xdsl.WhileOp, printer: Printer) -> None:
 
 @replaces(_xdsl.ExecuteRegionOp, "parse", classmethod)
 def _parse_execute_region(op_type: type[_xdsl.ExecuteRegionOp], parser: Parser) -> Operation:
-    op = op_type(_parse_result_types(parser), _end_with(parser.parse_region(), _xdsl.YieldOp))
+    types, stays = _parse_result_types(parser), parser.parse_optional_keyword(_NO_INLINE)
+    op = op_type(types, _end_with(parser.parse_region(), _xdsl.YieldOp))
+    if stays:
+        op.properties[_NO_INLINE] = UnitAttr()
     op.attributes |= parser.parse_optional_attr_dict()
     return op
 
@@ -181,7 +196,7 @@ def _parse_execute_region(op_type: type[_xdsl.ExecuteRegionOp], parser: Parser) 
 def _print_execute_region(op: _xdsl.ExecuteRegionOp, printer: Printer) -> None:
     # The original leaves out every terminator, branches too, when there are no results.
     _print_result_types(printer, op)
-    printer.print_string(" ")
+    printer.print_string(f" {_NO_INLINE} " if _NO_INLINE in op.properties else " ")
     printer.print_region(op.region)
     printer.print_op_attributes(op.attributes)
 

@@ -1,8 +1,8 @@
 """The `tensor` dialect: the ops that xDSL lacks, and the shape checks that it leaves out."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from math import prod
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from xdsl.dialects import tensor
 from xdsl.dialects.builtin import (
@@ -39,8 +39,11 @@ from xdsl.irdl.declarative_assembly_format import (
 )
 from xdsl.parser import Parser
 from xdsl.printer import Printer
-from xdsl.traits import NoMemoryEffect, Pure, RecursiveMemoryEffect
+from xdsl.traits import HasParent, NoMemoryEffect, Pure, RecursiveMemoryEffect
 from xdsl.utils.exceptions import VerifyException
+
+from musair.upstream._custom_forms import also_read_leading_attributes
+from musair.upstream._patch import check_also, mend, require
 
 __all__ = [
     "DIALECT",
@@ -94,6 +97,11 @@ def _expect_shape(what: str, found: Sequence[int], expected: Sequence[int]) -> N
         for one, other in zip(found, expected, strict=True)
     ):
         raise VerifyException(f"{what} must have shape {_spelt(expected)}, found {_spelt(found)}")
+
+
+def _expect_sizes(sizes: Sequence[int]) -> None:
+    if any(size < 0 and size != DYNAMIC_INDEX for size in sizes):
+        raise VerifyException(f"a size cannot be negative, found {_spelt(sizes)}")
 
 
 def _expect_same_elements(one: SSAValue, other: SSAValue) -> None:
@@ -290,6 +298,7 @@ def _verify_groups(
     shape = _shape(wide)
     groups = [[dim.value.data for dim in group] for group in op.reassociation]
     listed = [dim for group in groups for dim in group]
+    require(all(groups), "a group cannot be empty")
     if listed != list(range(len(shape))) and (groups or set(shape) != {1}):
         raise VerifyException(f"the groups must list the dimensions of {wide.type} in order")
     sizes = ([shape[dim] for dim in group] for group in groups)
@@ -300,6 +309,7 @@ def _verify_groups(
 def _verify_expand(op: tensor.ExpandShapeOp) -> None:
     _verify_groups(op, op.result, op.src)
     sizes = op.static_output_shape.get_values()
+    _expect_sizes(sizes)
     _expect_shape("the result", _shape(op.result), sizes)
     if (count := sizes.count(DYNAMIC_INDEX)) != len(op.dynamic_output_shape):
         raise VerifyException(f"needs {count} sizes, found {len(op.dynamic_output_shape)}")
@@ -318,9 +328,12 @@ def _verify_pad(op: tensor.PadOp) -> None:
     parts = (op.static_low.get_values(), _shape(op.source), op.static_high.get_values())
     if len({*map(len, parts)}) != 1:
         raise VerifyException(f"needs {len(parts[1])} low and high amounts")
+    _expect_count("operands in 'low'", op.low, parts[0].count(DYNAMIC_INDEX))
+    _expect_count("operands in 'high'", op.high, parts[2].count(DYNAMIC_INDEX))
     padded = [
         DYNAMIC_INDEX if DYNAMIC_INDEX in each else sum(each) for each in zip(*parts, strict=True)
     ]
+    _expect_sizes(padded)
     _expect_shape("the result", _shape(op.result), padded)
     _expect_element_body(op.region, op.result)
 
@@ -335,31 +348,34 @@ def _verify_elements(op: tensor.FromElementsOp) -> None:
     _expect_count("elements", op.elements, prod(_shape(op.result)))
 
 
-def _check(
-    kind: type[IRDLOperation], rule: Callable[[Any], None], *, instead: bool = False
-) -> None:
-    """Verifies `kind` with `rule` too, or `instead` of a rule of xDSL's that refuses valid ops."""
-    before = kind.get_irdl_definition().verify if instead else kind.verify_
-
-    def verify_(op: IRDLOperation) -> None:
-        before(op)
-        rule(op)
-
-    kind.verify_ = verify_  # type: ignore[method-assign, assignment]
+def _verify_concat(op: tensor.ConcatOp) -> None:
+    require((dim := op.dim.value.data) >= 0, f"the dimension cannot be negative, found {dim}")
 
 
-_check(tensor.CastOp, lambda op: _expect_same_elements(op.source, op.dest))
-_check(tensor.CollapseShapeOp, lambda op: _verify_groups(op, op.src, op.result))
-_check(tensor.EmptyOp, lambda op: _verify_dynamic_sizes(op.dynamic_sizes, op.tensor))
-_check(tensor.ExpandShapeOp, _verify_expand, instead=True)
-_check(tensor.ExtractOp, lambda op: _expect_count("indices", op.indices, len(_shape(op.tensor))))
-_check(tensor.ExtractSliceOp, lambda op: _verify_slice(op, op.source, op.result))
-_check(tensor.FromElementsOp, _verify_elements)
-_check(tensor.InsertOp, lambda op: _expect_count("indices", op.indices, len(_shape(op.dest))))
-_check(tensor.InsertSliceOp, lambda op: _verify_slice(op, op.dest, op.source))
-_check(tensor.PadOp, _verify_pad, instead=True)
-_check(tensor.ReshapeOp, _verify_reshape, instead=True)
-tensor.YieldOp.traits.add_trait(NoMemoryEffect())
+check_also(tensor.CastOp, lambda op: _expect_same_elements(op.source, op.dest))
+check_also(tensor.CollapseShapeOp, lambda op: _verify_groups(op, op.src, op.result))
+check_also(tensor.ConcatOp, _verify_concat)
+mend(
+    tensor.EmptyOp,
+    syntax="`(` $dynamic_sizes `)` attr-dict `:` type($tensor)",
+    verify=lambda op: _verify_dynamic_sizes(op.dynamic_sizes, op.tensor),
+)
+mend(tensor.ExpandShapeOp, verify=_verify_expand)
+check_also(
+    tensor.ExtractOp, lambda op: _expect_count("indices", op.indices, len(_shape(op.tensor)))
+)
+check_also(tensor.ExtractSliceOp, lambda op: _verify_slice(op, op.source, op.result))
+check_also(tensor.FromElementsOp, _verify_elements)
+check_also(tensor.InsertOp, lambda op: _expect_count("indices", op.indices, len(_shape(op.dest))))
+check_also(tensor.InsertSliceOp, lambda op: _verify_slice(op, op.dest, op.source))
+mend(tensor.PadOp, verify=_verify_pad, drop_traits=(Pure,), add_traits=(RecursiveMemoryEffect(),))
+mend(
+    tensor.ReshapeOp,
+    syntax="$source `(` $shape `)` attr-dict `:` functional-type(operands, results)",
+    verify=_verify_reshape,
+)
+also_read_leading_attributes(tensor.ReshapeOp)
+mend(tensor.YieldOp, add_traits=(NoMemoryEffect(), HasParent(tensor.PadOp, GenerateOp)))
 
 DIALECT = Dialect(
     "tensor", [*tensor.Tensor.operations, BitcastOp, GatherOp, GenerateOp, RankOp, ScatterOp]

@@ -11,6 +11,7 @@ from xdsl.irdl import IRDLOperation, ParsePropInAttrDict
 from xdsl.traits import MemoryReadEffect, MemoryWriteEffect, OpTrait, Pure
 from xdsl.utils.exceptions import VerifyException
 
+from musair.upstream._effects import ReadsMemrefs, WritesMemrefs
 from musair.upstream._elementwise import with_element
 from musair.upstream._patch import extended, mend, optional, replaces, require_types
 from musair.upstream._vector_ops import ExtractStridedSliceOp as ExtractStridedSliceOp
@@ -23,6 +24,10 @@ from musair.upstream._vector_ops import StepOp as StepOp
 from musair.upstream._vector_ops import ToElementsOp as ToElementsOp
 from musair.upstream._vector_ops import TransposeOp as TransposeOp
 from musair.upstream._vector_ops import type_of, verify_kind
+from musair.upstream._vector_print import PunctuationAttr
+
+# As a position, it makes the result poison.
+_POISON_INDEX = -1
 
 
 def _shape(value: SSAValue) -> Sequence[int]:
@@ -44,7 +49,7 @@ def _verify_position(op: Any, whole: SSAValue, part: SSAValue) -> None:
     if len(position) > len(shape) or shape[len(position) :] != _shape(part):
         raise VerifyException(f"{len(position)} indices into {whole.type} do not give {part.type}")
     for index, size in zip(position, shape, strict=False):
-        if index != DYNAMIC_INDEX and not 0 <= index < size:
+        if index not in (DYNAMIC_INDEX, _POISON_INDEX) and not 0 <= index < size:
             raise VerifyException(f"position {index} lies outside {whole.type}")
 
 
@@ -52,6 +57,12 @@ def _verify_reduction(op: _xdsl.ReductionOp) -> None:
     if len(_shape(op.vector)) > 1:
         raise VerifyException(f"takes a 1-D vector, got {op.vector.type}; use multi_reduction")
     verify_kind(op.kind, op.dest.type)
+
+
+def _verify_mask_sizes(op: _xdsl.CreateMaskOp) -> None:
+    wanted = max(len(_shape(op.mask_vector)), 1)
+    if len(op.operands) != wanted:
+        raise VerifyException(f"{op.mask_vector.type} takes {wanted} sizes, got {len(op.operands)}")
 
 
 class _ScalesLastDimension(OpTrait):
@@ -85,7 +96,9 @@ mend(_xdsl.InsertOp, verify=lambda op: _verify_position(op, op.dest, op.source))
 mend(_xdsl.ReductionOp, verify=_verify_reduction, add_traits=(Pure(),))
 mend(_xdsl.BitcastOp, add_traits=(Pure(), _ScalesLastDimension()))
 mend(_xdsl.ShuffleOp, add_traits=(Pure(), _KeepsTrailingDimensions()))
-mend(_xdsl.CreateMaskOp, add_traits=(Pure(),))
+mend(_xdsl.CreateMaskOp, verify=_verify_mask_sizes, add_traits=(Pure(),))
+mend(_xdsl.TransferReadOp, add_traits=(ReadsMemrefs(),))
+mend(_xdsl.TransferWriteOp, add_traits=(WritesMemrefs(),))
 for _access, _traits in (
     (_xdsl.LoadOp, (MemoryReadEffect(),)),
     (_xdsl.StoreOp, (MemoryWriteEffect(),)),
@@ -129,4 +142,5 @@ DIALECT = extended(
     StepOp,
     ToElementsOp,
     TransposeOp,
+    attributes=[PunctuationAttr],
 )

@@ -15,6 +15,7 @@ from musair.hardware.descriptors import PREFETCH_BYTES
 
 # Vector accesses and TME copies need more than an element's own alignment.
 DEFAULT_SHARED_ALIGNMENT = 16
+_BUFFER_FORMAT = "custom<OptionalString>($label) (`align` $align^)?"
 
 
 @irdl_op_definition
@@ -130,9 +131,7 @@ class SharedOp(_Buffer):
     name = "simt.shared"
     offset = opt_prop_def(IntegerAttr[I64])
     result = result_def(MemRefType)
-    assembly_format = (
-        "($label^)? (`align` $align^)? (`offset` $offset^)? attr-dict `:` type($result)"
-    )
+    assembly_format = f"{_BUFFER_FORMAT} (`offset` $offset^)? attr-dict `:` type($result)"
 
     def __init__(
         self,
@@ -170,7 +169,7 @@ class DynamicSharedOp(_Buffer):
 
     name = "simt.dynamic_shared"
     result = result_def(Reference)
-    assembly_format = "($label^)? (`align` $align^)? attr-dict `:` type($result)"
+    assembly_format = f"{_BUFFER_FORMAT} attr-dict `:` type($result)"
 
     def __init__(
         self, type: Reference, *, label: str | None = None, align: int | None = None
@@ -202,7 +201,7 @@ class LocalOp(_Buffer):
 
     name = "simt.local"
     result = result_def(MemRefType)
-    assembly_format = "($label^)? (`align` $align^)? attr-dict `:` type($result)"
+    assembly_format = f"{_BUFFER_FORMAT} attr-dict `:` type($result)"
 
     def __init__(
         self, type: MemRefType, *, label: str | None = None, align: int | None = None

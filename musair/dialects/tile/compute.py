@@ -49,6 +49,12 @@ class YieldOp(Op):
     traits = traits_def(IsTerminator(), Pure())
     assembly_format = "attr-dict ($values^ `:` type($values))?"
 
+    def verify_(self) -> None:
+        require(
+            isinstance(self.parent_op(), _WithBody),
+            "'tile.yield' must stand directly in a tile.map or tile.reduce",
+        )
+
     def __init__(self, *values: Value) -> None:
         self._init(values=values)
 

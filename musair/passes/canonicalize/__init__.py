@@ -19,6 +19,7 @@ from xdsl.traits import HasCanonicalizationPatternsTrait, HasFolder
 
 from musair.passes._motion import is_dead
 from musair.passes.canonicalize._constants import gather_constants
+from musair.passes.dce import erase_unreachable_blocks
 
 __all__ = ["Canonicalize"]
 
@@ -75,6 +76,10 @@ class Canonicalize(ModulePass):
     name = "canonicalize"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
+        # There a value may be defined from itself, and rules would chase it for ever.
+        for inner in op.walk():
+            for region in inner.regions:
+                erase_unreachable_blocks(region)
         walker = PatternRewriteWalker(_Simplify(ctx))
         for _ in range(_MOST_ROUNDS):
             walker.rewrite_module(op)

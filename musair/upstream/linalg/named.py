@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import Self
 
 from xdsl.dialects.builtin import AffineMapAttr, ArrayAttr, DenseIntElementsAttr
@@ -15,6 +16,7 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
+from musair.upstream._custom_forms import custom_form_only_if
 from musair.upstream.linalg import structured, table
 from musair.upstream.linalg.attributes import ElementwiseKindAttr, TypeFn, TypeFnAttr
 from musair.upstream.linalg.bodies import BodyBuilder
@@ -73,7 +75,7 @@ class _Named(NamedOperation):
 
     def _steps(self, name: str, count: int) -> tuple[int, ...]:
         steps = self.strides if name == "strides" else self.dilations
-        values = (1,) * count if steps is None else tuple(steps.get_values())
+        values = (1,) * count if steps is None else tuple(islice(steps.iter_values(), count + 1))
         if len(values) != count or any(value < 1 for value in values):
             raise VerifyException(f"'{name}' must be {count} positive numbers, found {steps}")
         return values
@@ -100,6 +102,14 @@ class _Named(NamedOperation):
         _check_counts(self.name, definition, len(self.inputs), len(self.outputs))
         structured.verify_structured(self)
 
+    def has_implied_body(self) -> bool:
+        """Generic form can give the op another body than its name implies."""
+        try:
+            implied = _body(self.name, self.properties, self.inputs, self.outputs)
+        except VerifyException:
+            return False
+        return self.body.is_structurally_equivalent(implied)
+
     @classmethod
     def parse(cls, parser: Parser) -> Self:
         attributes = {}
@@ -110,6 +120,7 @@ class _Named(NamedOperation):
         attributes |= parser.parse_optional_attr_dict()
         inputs = structured.parse_operands(parser, "ins")
         outputs = structured.parse_operands(parser, "outs")
+        attributes |= parser.parse_optional_attr_dict()
         declared = cls.get_irdl_definition().properties
         properties = {name: attributes.pop(name) for name in declared if name in attributes}
         op = cls.build(
@@ -134,9 +145,10 @@ class _Named(NamedOperation):
         ):
             printer.print_string(" indexing_maps = ")
             printer.print_attribute(self.indexing_maps)
-        printer.print_op_attributes(
-            self.properties | self.attributes, reserved_attr_names=(*_NOT_IN_DICTIONARY, _MEMO)
-        )
+        listed = {
+            key: value for key, value in self.properties.items() if key not in _NOT_IN_DICTIONARY
+        }
+        printer.print_op_attributes(listed | self.attributes, reserved_attr_names=(_MEMO,))
         structured.print_operands(printer, self)
         if self.res:
             printer.print_string(" -> ")
@@ -160,6 +172,7 @@ def _op_class(short_name: str, definition: table.Definition) -> type[IRDLOperati
     structured.define(target, _Named, replace(_OP_DEF, properties=properties, accessor_names={}))
     for accessor in _OP_DEF.accessor_names:
         setattr(target, accessor, property(lambda op, key=accessor: op.properties.get(key)))  # type: ignore[misc]
+    custom_form_only_if(target, _Named.has_implied_body)
     return target
 
 

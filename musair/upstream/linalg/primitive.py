@@ -19,6 +19,7 @@ from xdsl.dialects.linalg.ops import BroadcastOp, GenericOp, IndexOp, ReduceOp, 
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.ir.affine import AffineExpr, AffineMap
 from xdsl.irdl import (
+    IRDLOperation,
     OpDef,
     SameVariadicOperandSize,
     irdl_op_definition,
@@ -33,6 +34,8 @@ from xdsl.printer import Printer
 from xdsl.traits import NoMemoryEffect
 from xdsl.utils.exceptions import VerifyException
 
+from musair.upstream._custom_forms import also_read_leading_attributes, custom_form_only_if
+from musair.upstream._patch import mend
 from musair.upstream.linalg import structured
 
 _Payload = tuple[type[Operation], dict[str, Attribute]]
@@ -58,6 +61,12 @@ def _block_for(operands: Sequence[SSAValue]) -> Block:
     return Block(arg_types=[structured.element_type(operand.type) for operand in operands])
 
 
+def _copying_body(operands: Sequence[SSAValue]) -> Region:
+    block = _block_for(operands)
+    block.add_op(YieldOp(block.args[0]))
+    return Region(block)
+
+
 def _parse_payload(parser: Parser) -> _Payload | None:
     """Parses the `{ arith.addf }` that stands for a body of one op."""
     if not parser.parse_optional_punctuation("{"):
@@ -66,7 +75,7 @@ def _parse_payload(parser: Parser) -> _Payload | None:
     name = parser.parse_identifier()
     if (kind := parser.ctx.get_optional_op(name)) is None:
         parser.raise_error(f"unknown op '{name}'", position)
-    attributes = parser.parse_optional_attr_dict()
+    attributes = parser.parse_optional_dictionary_attr_dict()
     parser.parse_punctuation("}")
     return kind, attributes
 
@@ -78,12 +87,14 @@ def _parse_body(
     if payload is None:
         arguments = parser.parse_comma_separated_list(Parser.Delimiter.PAREN, parser.parse_argument)
         return parser.parse_region(arguments)
-    kind, properties = payload
+    kind, written = payload
+    declared = kind.get_irdl_definition().properties if issubclass(kind, IRDLOperation) else {}
     block = _block_for(operands)
     op = kind.create(
         operands=[block.args[position] for position in order],
         result_types=block.arg_types[-1:],
-        properties=properties,
+        properties={key: value for key, value in written.items() if key in declared},
+        attributes={key: value for key, value in written.items() if key not in declared},
     )
     block.add_ops([op, YieldOp(*op.results)])
     return Region(block)
@@ -255,20 +266,22 @@ class _Rearrange(LinalgStructuredOperation):
     def verify_(self) -> None:
         structured.verify_structured(self)
 
+    def has_implied_body(self) -> bool:
+        """Generic form can give the op a body that does more than copy."""
+        return self.body.is_structurally_equivalent(_copying_body(self.operands))
+
     @classmethod
     def parse(cls, parser: Parser) -> Self:
         inputs, outputs = _parse_operands(parser)
         if (len(inputs), len(outputs)) != (1, 1):
             parser.raise_error(f"{cls.name} takes one input and one output")
         (name,) = cls.get_irdl_definition().properties
-        block = _block_for([*inputs, *outputs])
-        block.add_op(YieldOp(block.args[0]))
         return cls.create(
             operands=[*inputs, *outputs],
             result_types=structured.tensor_types(outputs),
             properties={name: _parse_list(parser, name)},
             attributes=parser.parse_optional_attr_dict(),
-            regions=[Region(block)],
+            regions=[_copying_body([*inputs, *outputs])],
         )
 
     def print(self, printer: Printer) -> None:
@@ -289,6 +302,11 @@ def _verify_index(op: IndexOp) -> None:
         raise VerifyException(f"the enclosing op has {loops} loops, found loop {dim}")
 
 
+def _verify_yield(op: YieldOp) -> None:
+    if not isinstance(op.parent_op(), LinalgStructuredOperation):
+        raise VerifyException("linalg.yield must stand directly in a structured linalg op")
+
+
 def _mend() -> None:
     structured.define(GenericOp, _Generic, GenericOp.get_irdl_definition())
     for unstructured in (BroadcastOp, ReduceOp):
@@ -302,12 +320,19 @@ def _mend() -> None:
             accessor_names={name: both.accessor_names[name]},
         )
         structured.define(target, _Rearrange, own)
+        custom_form_only_if(target, _Rearrange.has_implied_body)
     # IRDL has one operand for the output of a map; structured ops give a sequence.
     MapOp.outputs = property(lambda op: op.operands[-1:])  # type: ignore[assignment]
     index = replace(IndexOp.get_irdl_definition(), traits=traits_def(NoMemoryEffect()))
     for name, member in get_accessors_from_op_def(index, _verify_index).items():
         setattr(IndexOp, name, member)
-    YieldOp.traits.add_trait(NoMemoryEffect())
+    mend(
+        YieldOp,
+        syntax="$arguments attr-dict (`:` type($arguments)^)?",
+        verify=_verify_yield,
+        add_traits=(NoMemoryEffect(),),
+    )
+    also_read_leading_attributes(YieldOp)
 
 
 _mend()

@@ -1,7 +1,6 @@
 """What all structured ops share: effects, verification and the `ins(...) outs(...)` syntax."""
 
 from collections.abc import Sequence
-from collections.abc import Set as AbstractSet
 from dataclasses import replace
 from types import FunctionType
 
@@ -9,27 +8,18 @@ from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, TensorType
 from xdsl.dialects.linalg.abstract_ops import LinalgStructuredOperation
 from xdsl.dialects.linalg.attrs import IteratorTypeAttr
 from xdsl.dialects.linalg.ops import YieldOp
-from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.ir import Attribute, SSAValue
 from xdsl.ir.affine import AffineDimExpr, AffineMap
 from xdsl.irdl import IRDLOperation, OpDef, traits_def
 from xdsl.irdl.operations import get_accessors_from_op_def
 from xdsl.parser import Parser
 from xdsl.printer import Printer
-from xdsl.traits import EffectInstance, RecursiveMemoryEffect
+from xdsl.traits import RecursiveMemoryEffect
 from xdsl.utils.exceptions import VerifyException
 
+from musair.upstream._effects import ReadsMemrefs, WritesMemrefs
 
-class _EffectsOfBody(RecursiveMemoryEffect):
-    """On tensors an op has only the effects of its body. On memrefs they are left unknown."""
-
-    @classmethod
-    def get_effects(cls, op: Operation) -> AbstractSet[EffectInstance] | None:
-        if any(isinstance(operand.type, MemRefType) for operand in op.operands):
-            return None
-        return super().get_effects(op)
-
-
-TRAITS = traits_def(_EffectsOfBody())
+TRAITS = traits_def(RecursiveMemoryEffect(), ReadsMemrefs(), WritesMemrefs())
 
 
 def define(target: type[IRDLOperation], template: type[IRDLOperation], op_def: OpDef) -> None:
