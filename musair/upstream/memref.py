@@ -17,6 +17,7 @@ from xdsl.dialects.builtin import (
     StringAttr,
     TensorType,
     UnitAttr,
+    UnrankedMemRefType,
     i64,
 )
 from xdsl.dialects.memref import *  # noqa: F403
@@ -37,6 +38,7 @@ ATOMIC_KINDS = (
     *("addf", "addi", "andi", "assign", "maximumf", "maxnumf", "maxs", "maxu"),
     *("minimumf", "minnumf", "mins", "minu", "mulf", "muli", "ori", "xori"),
 )
+_ANY_RANK = MemRefType | UnrankedMemRefType
 
 
 def _type_of(value: SSAValue) -> MemRefType[Attribute]:
@@ -173,7 +175,8 @@ def _verify_reshape(op: _xdsl.CollapseShapeOp | _xdsl.ExpandShapeOp) -> None:
 
 def _verify_copy(op: _xdsl.CopyOp) -> None:
     source, target = _type_of(op.source), _type_of(op.destination)
-    shapes = _compatible(source.get_shape(), target.get_shape())
+    ranked = isinstance(source, MemRefType) and isinstance(target, MemRefType)
+    shapes = not ranked or _compatible(source.get_shape(), target.get_shape())
     if not shapes or source.element_type != target.element_type:
         raise VerifyException(f"{source} and {target} must have one shape and element type")
 
@@ -225,6 +228,7 @@ mend(
 mend(_xdsl.MemorySpaceCastOp, syntax="$source attr-dict `:` type($source) `to` type($dest)")
 mend(
     _xdsl.CopyOp,
+    types={"source": _ANY_RANK, "destination": _ANY_RANK},
     syntax="$source `,` $destination attr-dict `:` type($source) `to` type($destination)",
     verify=_verify_copy,
 )
@@ -235,13 +239,13 @@ mend(
     syntax="`(` $dynamic_sizes `)` (`` `[` $symbol_operands^ `]`)? attr-dict `:` type($memref)",
 )
 mend(_xdsl.DimOp, syntax="attr-dict $source `,` $index `:` type($source)")
-mend(_xdsl.RankOp, syntax="$source attr-dict `:` type($source)")
+mend(_xdsl.RankOp, types={"source": _ANY_RANK}, syntax="$source attr-dict `:` type($source)")
 mend(
     _xdsl.ExtractAlignedPointerAsIndexOp,
     syntax="$source `:` type($source) `->` type($aligned_pointer) attr-dict",
 )
 mend(_xdsl.SubviewOp, verify=_verify_subview)
-mend(_xdsl.ReinterpretCastOp, verify=_verify_reinterpret_cast)
+mend(_xdsl.ReinterpretCastOp, types={"source": _ANY_RANK}, verify=_verify_reinterpret_cast)
 mend(_xdsl.CollapseShapeOp, verify=_verify_reshape)
 mend(_xdsl.ExpandShapeOp, verify=_verify_reshape)
 mend(_xdsl.AtomicRMWOp, verify=_verify_atomic)

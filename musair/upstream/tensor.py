@@ -375,7 +375,12 @@ mend(
     verify=_verify_reshape,
 )
 also_read_leading_attributes(tensor.ReshapeOp)
-mend(tensor.YieldOp, add_traits=(NoMemoryEffect(), HasParent(tensor.PadOp, GenerateOp)))
+mend(
+    tensor.YieldOp,
+    syntax="$arguments attr-dict `:` type($arguments)",
+    add_traits=(NoMemoryEffect(), HasParent(tensor.PadOp, GenerateOp)),
+)
+also_read_leading_attributes(tensor.YieldOp)
 
 DIALECT = Dialect(
     "tensor", [*tensor.Tensor.operations, BitcastOp, GatherOp, GenerateOp, RankOp, ScatterOp]

@@ -10,6 +10,7 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.irdl import IRDLOperation, ParsePropInAttrDict
 from xdsl.traits import MemoryReadEffect, MemoryWriteEffect, OpTrait, Pure
 from xdsl.utils.exceptions import VerifyException
+from xdsl.utils.type import get_element_type_or_self
 
 from musair.upstream._effects import ReadsMemrefs, WritesMemrefs
 from musair.upstream._elementwise import with_element
@@ -25,6 +26,7 @@ from musair.upstream._vector_ops import ToElementsOp as ToElementsOp
 from musair.upstream._vector_ops import TransposeOp as TransposeOp
 from musair.upstream._vector_ops import type_of, verify_kind
 from musair.upstream._vector_print import PunctuationAttr
+from musair.upstream.memref import verify_indices
 
 # As a position, it makes the result poison.
 _POISON_INDEX = -1
@@ -63,6 +65,13 @@ def _verify_mask_sizes(op: _xdsl.CreateMaskOp) -> None:
     wanted = max(len(_shape(op.mask_vector)), 1)
     if len(op.operands) != wanted:
         raise VerifyException(f"{op.mask_vector.type} takes {wanted} sizes, got {len(op.operands)}")
+
+
+def _verify_access(op: _xdsl.LoadOp | _xdsl.StoreOp) -> None:
+    verify_indices(op.base, op.indices)
+    vector = type_of(op.result if isinstance(op, _xdsl.LoadOp) else op.vector)
+    if get_element_type_or_self(op.base.type) not in (vector, vector.element_type):
+        raise VerifyException(f"{op.base.type} holds neither {vector} nor its elements")
 
 
 class _ScalesLastDimension(OpTrait):
@@ -112,6 +121,8 @@ for _access, _traits in (
         properties={"alignment": optional(IntegerAttr[I64])},
         add_traits=_traits,
     )
+mend(_xdsl.LoadOp, verify=_verify_access)
+mend(_xdsl.StoreOp, verify=_verify_access)
 
 
 @replaces(_xdsl.ReductionOp, "__init__")

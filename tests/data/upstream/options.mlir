@@ -41,6 +41,15 @@ module @options {
     return
   }
 
+  func.func @any_rank(%any: memref<*xf32>, %rows: memref<2xvector<3xi64>>, %i: index) {
+    memref.rank %any : memref<*xf32>
+    memref.copy %any, %any : memref<*xf32> to memref<*xf32>
+    memref.reinterpret_cast %any to offset: [0], sizes: [4], strides: [1] : memref<*xf32> to memref<4xf32>
+    %row = vector.load %rows[%i] : memref<2xvector<3xi64>>, vector<3xi64>
+    vector.store %row, %rows[%i] : memref<2xvector<3xi64>>, vector<3xi64>
+    return
+  }
+
   func.func @vectors(%v: vector<4xf32>, %s: vector<[4]xf32>, %i: index) {
     vector.print %v : vector<4xf32>
     vector.print %i : index punctuation <comma>
