@@ -13,7 +13,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from xdsl.dialects.builtin import IntegerType, VectorType
+from xdsl.dialects.builtin import IntegerType, VectorType, tf32
 from xdsl.ir import Attribute
 
 from musair.analysis.control_flow import Step
@@ -24,6 +24,8 @@ from musair.upstream.constants import numpy_dtype
 
 # An array or an `Undefined`; in host code also a memref, a stream or an event.
 Value = Any
+# A tf32 is held as an f32, whose last bits are then zero.
+TF32_PADDING = 13
 
 
 class Format(NamedTuple):
@@ -33,6 +35,7 @@ class Format(NamedTuple):
     shape: tuple[int, ...]
     bits: int
     size: int
+    is_tf32: bool = False
 
     def wrap(self, values: Array) -> Array:
         """Brings integers of any dtype into the range and dtype of the type."""
@@ -41,6 +44,22 @@ class Format(NamedTuple):
         values = values.astype(self.dtype, copy=False)
         spare = 8 * self.dtype.itemsize - self.bits
         return values << spare >> spare if spare else values
+
+    @property
+    def code_bits(self) -> int:
+        """The width that a bitcast sees."""
+        return self.bits - TF32_PADDING if self.is_tf32 else self.bits
+
+    def encode(self, values: Array) -> Array:
+        """The bits of each element, without padding, as a uint64."""
+        codes = bits_of(values).astype(np.uint64)
+        return codes >> TF32_PADDING if self.is_tf32 else codes & ((1 << self.bits) - 1)
+
+    def decode(self, codes: Array) -> Array:
+        if self.dtype.kind in "bi":
+            return self.wrap(codes)
+        held = codes << TF32_PADDING if self.is_tf32 else codes
+        return held.astype(item_type(self.dtype.itemsize)).view(self.dtype)
 
     def zeros(self) -> Array:
         return np.zeros((*self.shape, 1), self.dtype)
@@ -56,7 +75,7 @@ def format_of(type: Attribute) -> Format:
         dtype = np.dtype(bool if type.bitwidth == 1 else f"i{size_of(type)}")
         return Format(dtype, (), type.bitwidth, dtype.itemsize)
     dtype = np.dtype(np.int64) if isinstance(type, PointerType) else numpy_dtype(type)
-    return Format(dtype, (), 8 * dtype.itemsize, dtype.itemsize)
+    return Format(dtype, (), 8 * dtype.itemsize, dtype.itemsize, is_tf32=type == tf32)
 
 
 def uniform(number: int, dtype: Any = np.int64) -> Array:

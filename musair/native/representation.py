@@ -1,22 +1,22 @@
 """How values lie in registers and in memory.
 
 A vector is flattened and an aggregate is a vector of its bytes. A pointer is its 64-bit device
-address. A float of under 32 bits is an integer that holds its bits.
+address. A float of 8 or 16 bits is an integer that holds its bits, and a tf32 is an f32.
 """
 
 from functools import cache
 from math import prod
 
 import numpy as np
-from xdsl.dialects.builtin import IndexType, IntegerType, VectorType
+from xdsl.dialects.builtin import IndexType, IntegerType, VectorType, tf32
 from xdsl.ir import Attribute
 
 from musair.analysis.control_flow import Step
 from musair.dialects.musa import PointerType, size_of
 from musair.dialects.musa.data_layout import is_aggregate
 from musair.interpreter.semantics import constant_value
-from musair.interpreter.values import bits_of
-from musair.native.llvm import F32, F64, I8, I64, Function, Type, Value, integer
+from musair.interpreter.values import TF32_PADDING, bits_of, format_of
+from musair.native.llvm import F32, F64, I8, I32, I64, Function, Type, Value, integer
 from musair.runtime.arrays import Array
 
 
@@ -45,6 +45,22 @@ def register_type(type: Attribute) -> Type:
     if is_integer(type):
         return integer(type.bitwidth) if isinstance(type, IntegerType) else I64
     return {4: F32, 8: F64}.get(size_of(type)) or integer(8 * size_of(type))
+
+
+def code_type(type: Attribute) -> Type:
+    """The integers that a bitcast sees."""
+    return integer(format_of(type).code_bits).times(register_type(type).length)
+
+
+def to_code(value: Value, type: Attribute) -> Value:
+    if element_of(type) == tf32:
+        return (value.bits() >> TF32_PADDING).resize(code_type(type))
+    return value.bits()
+
+
+def from_code(code: Value, type: Attribute) -> Value:
+    held = code.resize(I32) << TF32_PADDING if element_of(type) == tf32 else code
+    return held.convert("bitcast", register_type(type))
 
 
 def result_type(step: Step) -> Type:

@@ -19,10 +19,12 @@ from musair.interpreter.semantics.collisions import (
     chain_of,
     counter_chain,
     exchange_chain,
+    extreme_chain,
     swap_chain,
 )
+from musair.interpreter.semantics.floats import exact_function
 from musair.interpreter.semantics.table import Run, op_of, result_format, semantics
-from musair.interpreter.values import Value, all_bits, bits_of, spread, with_mask
+from musair.interpreter.values import Format, Value, all_bits, bits_of, spread, with_mask
 from musair.runtime.arrays import Array, item_type
 from musair.runtime.memory import DEFINED
 from musair.runtime.shadow import AccessKind
@@ -38,8 +40,8 @@ _OPERATIONS = {
     AtomicKind.ADD: _Operation(np.add),
     AtomicKind.SUB: _Operation(np.subtract),
     AtomicKind.EXCH: _Operation(lambda old, new: new, exchange_chain),
-    AtomicKind.MIN: _Operation(np.fmin),
-    AtomicKind.MAX: _Operation(np.fmax),
+    AtomicKind.MIN: _Operation(np.minimum),
+    AtomicKind.MAX: _Operation(np.maximum),
     AtomicKind.UMIN: _Operation(np.minimum, is_unsigned=True),
     AtomicKind.UMAX: _Operation(np.maximum, is_unsigned=True),
     AtomicKind.AND: _Operation(np.bitwise_and),
@@ -57,6 +59,13 @@ _OPERATIONS = {
     ),
 }
 _SWAP = _Operation(lambda old, expected, new: np.where(old == expected, new, old), swap_chain)
+
+
+def _operation(kind: AtomicKind, format: Format) -> _Operation:
+    if kind in (AtomicKind.MIN, AtomicKind.MAX) and format.dtype.kind not in "iu":
+        update = exact_function(f"arith.{kind}numf", format)
+        return _Operation(update, extreme_chain(is_maximum=kind is AtomicKind.MAX))
+    return _OPERATIONS[kind]
 
 
 def _undefined_cells(batch: Batch, access: Access, operation: _Operation) -> Array | None:
@@ -106,7 +115,7 @@ def _apply(
 @semantics("ref.atomic", "ref.atomic_cas")
 def _atomic(step: Step) -> Run:
     op, format = step.op, result_format(step)
-    operation = _OPERATIONS[op.kind.data] if isinstance(op, ref.AtomicOp) else _SWAP
+    operation = _operation(op.kind.data, format) if isinstance(op, ref.AtomicOp) else _SWAP
     dtype: np.dtype[Any] = item_type(format.size) if operation.is_unsigned else format.dtype
     space, size = space_of(op.operands[0].type), format.size
     gives_old = op.results[0].first_use is not None

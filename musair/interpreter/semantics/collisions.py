@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from musair.interpreter.lanes import Partition
+from musair.interpreter.values import bits_of
 from musair.runtime.arrays import Array
 
 # Takes what memory holds and the lanes' operands, and gives what it holds afterwards.
@@ -38,6 +39,21 @@ def counter_chain(update: Callable[[int, int], int]) -> Chain:
         return np.array(
             list(accumulate(limits.tolist(), update, initial=first.item())), first.dtype
         )
+
+    return chain
+
+
+def extreme_chain(*, is_maximum: bool) -> Chain:
+    """For floats, of which -0 is less than 0 and a NaN loses to any number."""
+
+    def chain(first: Array, values: Array) -> Array:
+        history = np.append(first, values)
+        bits, sign = bits_of(history), 1 << (8 * history.itemsize - 1)
+        ranks = np.where(bits < sign, bits | sign, ~bits)
+        ranks = np.where(np.isnan(history), 0, ranks if is_maximum else ~ranks)
+        leads = ranks == np.maximum.accumulate(ranks)
+        result: Array = history[np.maximum.accumulate(np.where(leads, np.arange(len(ranks)), 0))]
+        return result
 
     return chain
 

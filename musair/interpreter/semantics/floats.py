@@ -1,6 +1,7 @@
 """Floating-point arithmetic. Every op rounds to its type."""
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,13 +12,18 @@ from musair.interpreter.semantics.integers import signed_view, unsigned_view
 from musair.interpreter.semantics.rounding import (
     fused_multiply_add,
     integer_to_float,
+    limits_of,
+    round_as,
+    round_half_away,
     round_in_mode,
-    round_to,
 )
 from musair.interpreter.semantics.table import Run, op_of, operand_format, result_format, semantics
-from musair.interpreter.values import bits_of, rearrange
+from musair.interpreter.values import Format, bits_of, rearrange
 from musair.runtime.arrays import Array
 from musair.upstream import arith
+
+# An f64 holds every integer up to this, and beyond it every 64-bit multiple of the other.
+EXACT_INTEGERS, EXACT_MULTIPLES = 1 << 53, 1 << 11
 
 
 def _extreme(choose: Function, combine_zeros: Function) -> Function:
@@ -33,9 +39,19 @@ def _extreme(choose: Function, combine_zeros: Function) -> Function:
     return extreme
 
 
-def _round_half_away(values: Array) -> Any:
-    whole = np.trunc(values)
-    return np.where(np.abs(values - whole) >= 0.5, whole + np.sign(values), whole)
+def _ignoring_nan(extreme: Function) -> Function:
+    """NumPy's `fmax` ignores only a quiet NaN for certain."""
+
+    def choose(a: Array, b: Array) -> Any:
+        result = extreme(a, b)
+        if (is_nan := np.isnan(result)).any():
+            return np.where(is_nan, np.where(np.isnan(a), b, a), result)
+        return result
+
+    return choose
+
+
+_maximum, _minimum = _extreme(np.maximum, np.bitwise_and), _extreme(np.minimum, np.bitwise_or)
 
 
 def _from_python(function: Function) -> Function:
@@ -43,40 +59,32 @@ def _from_python(function: Function) -> Function:
     return lambda values: each(values).astype(np.float64)
 
 
-def _is_normal(values: Array) -> Any:
-    # Loading it takes longer than most programs run.
-    import ml_dtypes
-
-    finfo: Any = ml_dtypes.finfo
-    return np.isfinite(values) & (np.abs(values) >= finfo(values.dtype).tiny)
-
-
 # These give the correctly rounded result in every type.
-EXACT: dict[str, Function] = {
+_EXACT: dict[str, Function] = {
     "arith.addf": np.add,
     "arith.subf": np.subtract,
     "arith.mulf": np.multiply,
     "arith.divf": np.divide,
     "arith.remf": np.fmod,
-    "arith.negf": np.negative,
-    "arith.maximumf": _extreme(np.maximum, np.bitwise_and),
-    "arith.minimumf": _extreme(np.minimum, np.bitwise_or),
-    "arith.maxnumf": _extreme(np.fmax, np.bitwise_and),
-    "arith.minnumf": _extreme(np.fmin, np.bitwise_or),
-    "math.absf": np.abs,
-    "math.copysign": np.copysign,
+    "arith.maximumf": _maximum,
+    "arith.minimumf": _minimum,
+    "arith.maxnumf": _ignoring_nan(_maximum),
+    "arith.minnumf": _ignoring_nan(_minimum),
     "math.sqrt": np.sqrt,
     "math.floor": np.floor,
     "math.ceil": np.ceil,
     "math.trunc": np.trunc,
     "math.roundeven": np.rint,
-    "math.clampf": lambda values, low, high: np.minimum(np.maximum(values, low), high),
+    "math.clampf": lambda values, low, high: _maximum(_minimum(values, high), low),
+}
+# These round nothing, and leave the other bits of a NaN as they are.
+_ON_BITS: dict[str, Function] = {
+    "arith.negf": np.negative,
+    "math.absf": np.abs,
+    "math.copysign": np.copysign,
     "math.isnan": np.isnan,
     "math.isinf": np.isinf,
     "math.isfinite": np.isfinite,
-    "math.isnormal": _is_normal,
-    "math.fma": fused_multiply_add,
-    "vector.fma": fused_multiply_add,
 }
 _SAME_NAME = "sin cos tan sinh cosh tanh exp exp2 expm1 log log2 log10 log1p cbrt"
 _INVERSES = "sin cos tan sinh cosh tanh tan2"
@@ -85,9 +93,8 @@ _IN_DOUBLE: dict[str, Function] = {
     **{f"math.{name}": getattr(np, name) for name in _SAME_NAME.split()},
     **{f"math.a{name}": getattr(np, f"arc{name}") for name in _INVERSES.split()},
     "math.powf": np.power,
-    "math.fpowi": np.power,
     "math.rsqrt": lambda values: 1 / np.sqrt(values),
-    "math.round": _round_half_away,
+    "math.round": round_half_away,
     "math.erf": _from_python(math.erf),
     "math.erfc": _from_python(math.erfc),
 }
@@ -114,23 +121,57 @@ _NEGATED = {
 }
 
 
-@semantics(*EXACT)
+def _in_double(function: Function, format: Format) -> Function:
+    return lambda *operands: round_as(function(*(o.astype(np.float64) for o in operands)), format)
+
+
+def exact_function(name: str, format: Format) -> Function:
+    return _in_double(_EXACT[name], format) if format.is_tf32 else _EXACT[name]
+
+
+@semantics(*_EXACT)
 def _exact(step: Step) -> Run:
-    return elementwise(EXACT[step.op.name])
+    return elementwise(exact_function(step.op.name, result_format(step)))
 
 
-def _in_double(function: Function, dtype: np.dtype[Any]) -> Function:
-    return lambda *operands: round_to(function(*(o.astype(np.float64) for o in operands)), dtype)
+@semantics(*_ON_BITS)
+def _on_bits(step: Step) -> Run:
+    return elementwise(_ON_BITS[step.op.name])
+
+
+@semantics("math.fma", "vector.fma")
+def _fused(step: Step) -> Run:
+    return elementwise(partial(fused_multiply_add, result_format(step)))
+
+
+@semantics("math.isnormal")
+def _is_normal(step: Step) -> Run:
+    least = 2.0 ** limits_of(operand_format(step)).smallest_exponent
+    return elementwise(lambda values: np.isfinite(values) & (np.abs(values) >= least))
 
 
 @semantics(*_IN_DOUBLE)
 def _library(step: Step) -> Run:
-    return elementwise(_in_double(_IN_DOUBLE[step.op.name], result_format(step).dtype))
+    return elementwise(_in_double(_IN_DOUBLE[step.op.name], result_format(step)))
+
+
+@semantics("math.fpowi")
+def _integer_power(step: Step) -> Run:
+    format, signed = result_format(step), signed_view(operand_format(step, 1))
+
+    def power(values: Array, exponents: Array) -> Array:
+        base, exponent = values.astype(np.float64), signed(exponents).astype(np.int64)
+        is_long = (exponent > EXACT_INTEGERS) | (exponent < -EXACT_INTEGERS)
+        rest = np.where(is_long, np.fmod(exponent, EXACT_MULTIPLES), 0)
+        result = np.power(base, exponent - rest)
+        return round_as(result * np.power(base, rest) if rest.any() else result, format)
+
+    return elementwise(power)
 
 
 @semantics("math.sincos")
 def _sine_and_cosine(step: Step) -> Run:
-    sine, cosine = (_in_double(each, result_format(step).dtype) for each in (np.sin, np.cos))
+    sine, cosine = (_in_double(each, result_format(step)) for each in (np.sin, np.cos))
     return elementwise(lambda values: (sine(values), cosine(values)))
 
 
@@ -145,37 +186,54 @@ def _compare(step: Step) -> Run:
 
 @semantics("arith.extf", "arith.truncf")
 def _convert(step: Step) -> Run:
-    dtype = result_format(step).dtype
+    format = result_format(step)
     mode = arith.rounding_mode(step.op) if isinstance(step.op, arith.TruncFOp) else None
     if mode in (None, "to_nearest_even"):
-        return elementwise(lambda values: round_to(values, dtype))
-    return elementwise(lambda values: round_in_mode(values, dtype, str(mode)))
+        return elementwise(lambda values: round_as(values, format))
+    return elementwise(lambda values: round_in_mode(values, format, str(mode)))
 
 
 @semantics("arith.sitofp", "arith.uitofp")
 def _from_integer(step: Step) -> Run:
     view = (signed_view if step.op.name == "arith.sitofp" else unsigned_view)(operand_format(step))
-    dtype = result_format(step).dtype
-    return elementwise(lambda values: integer_to_float(view(values), dtype))
+    format = result_format(step)
+    return elementwise(lambda values: integer_to_float(view(values), format))
+
+
+def _saturated(exact: Array, bits: int, *, is_signed: bool) -> Array:
+    limit = 1 << (bits - 1 if is_signed else bits)
+    wide, least = (np.int64, -limit) if is_signed else (np.uint64, 0)
+    clamped = np.maximum(np.where(exact < limit, exact, 0), least).astype(wide)
+    return np.where(exact >= limit, wide(limit - 1), clamped)
 
 
 @semantics("arith.fptosi", "arith.fptoui")
 def _to_integer(step: Step) -> Run:
-    """MLIR leaves values out of range open. As on GPUs, they saturate, and NaN gives 0."""
+    """MLIR leaves values out of range open.
+
+    As on GPUs, the conversion is to 32 or 64 bits, saturates, and gives 0 for NaN. A narrower
+    integer takes the low bits of that, also of a negative number if it is unsigned.
+    """
     format, is_signed = result_format(step), step.op.name == "arith.fptosi"
-    limit = 1 << format.bits - is_signed
-    wide = np.int64 if is_signed else np.uint64
+    bits = 32 if format.bits <= 32 else 64
 
     def convert(values: Array) -> Array:
         exact = values.astype(np.float64)
-        fits = exact < limit
-        clamped = np.maximum(np.where(fits, exact, 0), -limit * is_signed).astype(wide)
-        return format.wrap(np.where(exact >= limit, wide(limit - 1), clamped))
+        result = format.wrap(_saturated(exact, bits, is_signed=is_signed))
+        if is_signed or format.bits == bits:
+            return result
+        return np.where(exact < 0, format.wrap(_saturated(exact, bits, is_signed=True)), result)
 
     return elementwise(convert)
 
 
 @semantics("arith.bitcast")
 def _bitcast(step: Step) -> Run:
-    dtype = result_format(step).dtype
-    return lambda context, value: rearrange(lambda values: values.view(dtype), value)
+    source, format = operand_format(step), result_format(step)
+
+    def cast(values: Array) -> Array:
+        if source.is_tf32 or format.is_tf32:
+            return format.decode(source.encode(values))
+        return values.view(format.dtype)
+
+    return lambda context, value: rearrange(cast, value)

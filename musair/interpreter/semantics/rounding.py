@@ -1,18 +1,62 @@
 """Correctly rounded conversions and fused multiply-add, which NumPy does not have."""
 
 from fractions import Fraction
-from typing import Any
+from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from musair.interpreter.values import bits_of
+from musair.interpreter.values import TF32_PADDING, Format, bits_of
 from musair.runtime.arrays import Array
 
 # The bits of an f64 that an f32 lacks, and their value halfway between two f32s.
 _BEYOND_F32 = (1 << 29) - 1
 _HALFWAY = 1 << 28
+# With these bits clear, an f32 has half its digits, so that a product of two is an f32.
+_LOW_HALF = (1 << 12) - 1
+# A product of two f32s in this range neither overflows nor comes near the subnormals.
+_MODERATE_MAGNITUDES = 2.0**-60, 2.0**60
 # Outside this range, the error terms of a product may overflow or vanish.
 _SAFE_MAGNITUDES = 2.0**-900, 2.0**900
+
+
+class Limits(NamedTuple):
+    """Of a float type. The smallest exponent is that of a normal number."""
+
+    fraction_bits: int
+    smallest_exponent: int
+    largest: float
+
+
+@cache
+def limits_of(format: Format) -> Limits:
+    finfo: Any = np.finfo
+    if format.dtype.type.__module__ != "numpy":
+        # Loading it takes longer than most programs run.
+        import ml_dtypes
+
+        finfo = ml_dtypes.finfo
+    info = finfo(format.dtype)
+    if not format.is_tf32:
+        return Limits(int(info.nmant), int(info.minexp), float(info.max))
+    fraction_bits = int(info.nmant) - TF32_PADDING
+    largest = (2 - 2.0**-fraction_bits) * 2.0 ** (info.maxexp - 1)
+    return Limits(fraction_bits, int(info.minexp), largest)
+
+
+def round_half_away(values: Array) -> Any:
+    whole = np.trunc(values)
+    return np.where(np.abs(values - whole) >= 0.5, whole + np.sign(values), whole)
+
+
+# For each mode: how it rounds to an integer, and the signs of the numbers that cannot overflow.
+_MODES: dict[str, tuple[Any, tuple[int, ...]]] = {
+    "to_nearest_even": (np.rint, ()),
+    "to_nearest_away": (round_half_away, ()),
+    "downward": (np.floor, (1,)),
+    "upward": (np.ceil, (-1,)),
+    "toward_zero": (np.trunc, (1, -1)),
+}
 
 
 def _to_odd(rounded: Array, error: Array) -> Array:
@@ -26,8 +70,11 @@ def _to_odd(rounded: Array, error: Array) -> Array:
     return np.where(is_inexact & is_even, np.nextafter(rounded, toward), rounded)
 
 
-def round_to(values: Array, dtype: np.dtype[Any]) -> Array:
+def round_as(values: Array, format: Format) -> Array:
     """Rounds floats to nearest, ties to even."""
+    if format.is_tf32:
+        return round_in_mode(values, format, "to_nearest_even")
+    dtype = format.dtype
     if values.dtype == np.float64 and dtype.type not in (np.float64, np.float32, np.float16):
         # ml_dtypes would round twice, through f32.
         single = values.astype(np.float32)
@@ -37,29 +84,26 @@ def round_to(values: Array, dtype: np.dtype[Any]) -> Array:
     return values.astype(dtype, copy=False)
 
 
-def round_in_mode(values: Array, dtype: np.dtype[Any], mode: str) -> Array:
-    """`mode` is a rounding mode of `arith.truncf`."""
-    nearest, exact = round_to(values, dtype), values.astype(np.float64)
-    size, exact_size = np.abs(nearest.astype(np.float64)), np.abs(exact)
-    smaller = bits_of(nearest) - (size > exact_size)
-    low, high = (np.abs((smaller + n).view(dtype).astype(np.float64)) for n in (0, 1))
-    goes_outward = {
-        "downward": exact < 0,
-        "upward": exact > 0,
-        "toward_zero": False,
-        "to_nearest_away": (exact_size - low >= high - exact_size) | (size > exact_size),
-    }[mode]
-    result: Array = (smaller + (goes_outward & (low < exact_size))).view(dtype)
+def round_in_mode(values: Array, format: Format, mode: str) -> Array:
+    """`mode` is a rounding mode of `arith.truncf`, and `format` is narrower than f64."""
+    limits, (to_integer, bounded_signs) = limits_of(format), _MODES[mode]
+    exact = values.astype(np.float64)
+    for sign in bounded_signs:
+        is_beyond = (sign * exact > limits.largest) & np.isfinite(exact)
+        exact = np.where(is_beyond, sign * limits.largest, exact)
+    exponent = np.maximum(np.frexp(exact)[1] - 1, limits.smallest_exponent)
+    unit = np.ldexp(1.0, exponent - limits.fraction_bits)
+    result: Array = (to_integer(exact / unit) * unit).astype(format.dtype)
     return result
 
 
-def integer_to_float(values: Array, dtype: np.dtype[Any]) -> Array:
-    if dtype.itemsize >= 4:
-        return values.astype(dtype)
+def integer_to_float(values: Array, format: Format) -> Array:
+    if format.code_bits >= 32:
+        return values.astype(format.dtype)
     if values.itemsize < 8:
-        return round_to(values.astype(np.float64), dtype)
+        return round_as(values.astype(np.float64), format)
     total, error = _two_sum((values >> 32) * 2.0**32, (values & 0xFFFFFFFF) * 1.0)
-    return round_to(_to_odd(total, error), dtype)
+    return round_as(_to_odd(total, error), format)
 
 
 def _two_sum(a: Array, b: Array) -> tuple[Array, Array]:
@@ -103,16 +147,38 @@ def _fma_f64(a: Array, b: Array, c: Array) -> Array:
     return result
 
 
-def fused_multiply_add(a: Array, b: Array, c: Array) -> Array:
-    dtype = a.dtype
-    if dtype == np.float64:
+def _are_moderate(values: Array) -> bool:
+    least, greatest = _MODERATE_MAGNITUDES
+    sizes = np.abs(values)
+    if not sizes.max() < greatest:
+        return False
+    return bool(sizes.min() > least or not values[sizes <= least].any())
+
+
+def _fma_f32(a: Array, b: Array, c: Array) -> Array | None:
+    """Cheap ways that serve nearly always. A matrix product spends most of its time here."""
+    if not (_are_moderate(a) and _are_moderate(b)):
+        return None
+    if not any((bits_of(factor) & _LOW_HALF).any() for factor in (a, b)):
+        return np.asarray(a * b + c)
+    total: Array = a.astype(np.float64) * b.astype(np.float64) + c
+    result = total.astype(np.float32)
+    # Rounding twice goes wrong only from a halfway point.
+    is_halfway = bits_of(total).astype(np.uint32) & _BEYOND_F32 == _HALFWAY
+    if is_halfway.any():
+        places = np.unravel_index(np.flatnonzero(is_halfway), total.shape)
+        result[places] = _fma_to_odd(*(each[places] for each in np.broadcast_arrays(a, b, c)))
+    return result
+
+
+def _fma_to_odd(a: Array, b: Array, c: Array) -> Array:
+    """For operands narrower than f64, whose product is exact in it."""
+    return _to_odd(*_two_sum(a.astype(np.float64) * b.astype(np.float64), c.astype(np.float64)))
+
+
+def fused_multiply_add(format: Format, a: Array, b: Array, c: Array) -> Array:
+    if format.code_bits == 64:
         return _fma_f64(a, b, c)
-    product = a.astype(np.float64) * b.astype(np.float64)  # Exact.
-    total = product + c
-    # Rounding twice goes wrong only from a halfway point, which is cheap to find for normal f32s.
-    if dtype == np.float32 and not (bits_of(total) & _BEYOND_F32 == _HALFWAY).any():
-        result: Array = total.astype(dtype)
-        is_subnormal = (np.abs(result) < np.finfo(np.float32).tiny) & (total != 0)
-        if not is_subnormal.any():
-            return result
-    return round_to(_to_odd(*_two_sum(product, c.astype(np.float64))), dtype)
+    if format.code_bits == 32 and (result := _fma_f32(a, b, c)) is not None:
+        return result
+    return round_as(_fma_to_odd(a, b, c), format)

@@ -1,7 +1,7 @@
 """The `vector` ops that the last level keeps."""
 
 from collections.abc import Callable, Sequence
-from functools import reduce
+from functools import partial, reduce
 from operator import itemgetter
 from typing import Any
 
@@ -9,11 +9,12 @@ import numpy as np
 from xdsl.dialects.builtin import DYNAMIC_INDEX
 
 from musair.analysis.control_flow import Step
-from musair.diagnostics import FaultKind, InputError
+from musair.diagnostics import FaultKind
 from musair.interpreter.context import Context
 from musair.interpreter.semantics.elementwise import Function, elementwise
-from musair.interpreter.semantics.floats import EXACT
+from musair.interpreter.semantics.floats import exact_function
 from musair.interpreter.semantics.integers import integer_function
+from musair.interpreter.semantics.rounding import fused_multiply_add
 from musair.interpreter.semantics.table import (
     Run,
     integers_in,
@@ -22,6 +23,7 @@ from musair.interpreter.semantics.table import (
     semantics,
 )
 from musair.interpreter.values import (
+    Format,
     Value,
     first_lane,
     from_items,
@@ -68,11 +70,20 @@ def _transpose(step: Step) -> Run:
     return _moving(lambda values: values.transpose(*order, len(order)))
 
 
+def _repacked(source: Format, format: Format, values: Array) -> Array:
+    """The bits of the elements follow each other with no padding, the lowest first."""
+    lanes = values.shape[-1]
+    old, new = (np.arange(each.code_bits, dtype=np.uint64)[:, None] for each in (source, format))
+    bits = (source.encode(values).reshape(-1, 1, lanes) >> old) & 1
+    codes = np.bitwise_or.reduce(bits.reshape(-1, len(new), lanes) << new, axis=1)
+    return format.decode(codes.reshape(*format.shape, lanes))
+
+
 @semantics("vector.bitcast")
 def _bitcast(step: Step) -> Run:
     source, format = operand_format(step), result_format(step)
-    if source.size != format.size:
-        raise InputError("'vector.bitcast' is run only for elements of 8, 16, 32 or 64 bits")
+    if any(each.code_bits != 8 * each.dtype.itemsize for each in (source, format)):
+        return _moving(partial(_repacked, source, format))
     return _moving(lambda values: from_items(to_items(values), format))
 
 
@@ -82,32 +93,10 @@ def _step(step: Step) -> Run:
     return lambda context: steps
 
 
-@semantics("vector.create_mask")
-def _create_mask(step: Step) -> Run:
-    places = np.indices(result_format(step).shape)[..., None]
-
-    def run(context: Context, *extents: Value) -> Value:
-        limits = (context.defined(extent, "as the size of a mask") for extent in extents)
-        return np.all(np.broadcast_arrays(*map(np.less, places, limits)), axis=0)
-
-    return run
-
-
 @semantics("vector.from_elements")
 def _from_elements(step: Step) -> Run:
     shape = result_format(step).shape
     return _moving(lambda *each: np.stack(np.broadcast_arrays(*each)).reshape(*shape, -1))
-
-
-@semantics("vector.to_elements")
-def _to_elements(step: Step) -> Run:
-    places = list(np.ndindex(*operand_format(step).shape))
-
-    def run(context: Context, vector: Value) -> Value:
-        elements = [rearrange(itemgetter(place), vector) for place in places]
-        return elements if len(elements) > 1 else elements[0]
-
-    return run
 
 
 @semantics("vector.shuffle")
@@ -193,13 +182,17 @@ def _insert(step: Step) -> Run:
     return run
 
 
+def kind_of(step: Step) -> str:
+    return str(getattr(step.op.properties["kind"], "data", ""))
+
+
 def _combiner(step: Step, kind: str | None = None) -> Function:
     """The scalar op that a combining kind stands for."""
-    kind = kind or str(getattr(step.op.properties["kind"], "data", ""))
+    kind = kind or kind_of(step)
     format = result_format(step)
     if format.dtype.kind in "bi":
         return integer_function(f"arith.{kind}{'' if kind.endswith('i') else 'i'}", format)
-    return EXACT[f"arith.{kind}{'' if kind.endswith('f') else 'f'}"]
+    return exact_function(f"arith.{kind}{'' if kind.endswith('f') else 'f'}", format)
 
 
 @semantics("vector.reduction", "vector.multi_reduction")
@@ -226,12 +219,15 @@ def _reduction(step: Step) -> Run:
 
 @semantics("vector.outerproduct")
 def _outer_product(step: Step) -> Run:
-    """The product is rounded before it is combined with the accumulator."""
     multiply, combine = elementwise(_combiner(step, "mul")), elementwise(_combiner(step))
-    is_matrix = bool(operand_format(step, 1).shape)
+    format, is_matrix = result_format(step), bool(operand_format(step, 1).shape)
+    fuse = elementwise(partial(fused_multiply_add, format))
+    is_fused = kind_of(step) == "add" and format.dtype.kind not in "biu"
 
     def run(context: Context, left: Value, right: Value, *accumulator: Value) -> Value:
         column = rearrange(lambda values: values[:, None], left) if is_matrix else left
+        if accumulator and is_fused:
+            return fuse(context, column, right, *accumulator)
         product = multiply(context, column, right)
         return combine(context, product, *accumulator) if accumulator else product
 

@@ -5,14 +5,24 @@ from collections.abc import Callable
 from operator import add, mul, neg, sub
 
 import numpy as np
+from xdsl.dialects.builtin import tf32
 from xdsl.ir import Attribute
 
 from musair.analysis.control_flow import Step
-from musair.interpreter.semantics.table import op_of
-from musair.native.llvm import F64, I1, Function, Value, integer
-from musair.native.ops.narrow_floats import limits_of, round_to, to_odd, widen
+from musair.interpreter.semantics.floats import EXACT_INTEGERS, EXACT_MULTIPLES
+from musair.interpreter.semantics.rounding import limits_of
+from musair.interpreter.semantics.table import op_of, operand_format
+from musair.native.llvm import F64, I32, I64, Function, Type, Value
+from musair.native.ops.narrow_floats import (
+    is_narrow,
+    round_in_mode,
+    round_to,
+    to_odd,
+    widen,
+    with_sign,
+)
 from musair.native.ops.table import writes
-from musair.native.representation import element_of, is_integer, result_type
+from musair.native.representation import element_of, from_code, result_type, to_code
 from musair.upstream import arith
 
 _SAME_NAME = (
@@ -23,10 +33,7 @@ _SAME_NAME = (
 _LIBRARY = {
     **{f"math.{name}": name for name in _SAME_NAME.split()},
     "math.powf": "pow",
-    "math.fpowi": "pow",
 }
-# An integer's bits below these are at most a sticky bit once it is too large for an f64.
-_STICKY_BIT, _EXACT_INTEGERS = 1 << 11, 1 << 53
 _EXP_RANGE, _EXP_TERMS, _ROUNDER = 200.0, 12, 1.5 * 2**52
 
 
@@ -43,24 +50,31 @@ EXACT: dict[str, Callable[..., Value]] = {
     "arith.addf": add,
     "arith.subf": sub,
     "arith.mulf": mul,
-    "arith.negf": neg,
     "arith.divf": lambda a, b: a.binary("fdiv", b),
     "arith.remf": lambda a, b: a.binary("frem", b),
     "arith.maximumf": _intrinsic("maximum"),
     "arith.minimumf": _intrinsic("minimum"),
     "arith.maxnumf": _ignoring_nan("maximum"),
     "arith.minnumf": _ignoring_nan("minimum"),
-    "math.absf": _intrinsic("fabs"),
-    "math.clampf": lambda x, low, high: x.intrinsic("maximum", low).intrinsic("minimum", high),
+    "math.clampf": lambda x, low, high: x.intrinsic("minimum", high).intrinsic("maximum", low),
     **{
         f"math.{name}": _intrinsic(name)
-        for name in ("copysign", "sqrt", "floor", "ceil", "trunc", "round", "roundeven")
+        for name in ("sqrt", "floor", "ceil", "trunc", "round", "roundeven")
     },
+}
+# These leave the other bits of a NaN as they are. For each: how it computes on an f32 or f64, and
+# where the new sign of a float that is held as its bits comes from.
+_SIGNS: dict[str, tuple[Callable[..., Value], Callable[..., Value]]] = {
+    "arith.negf": (neg, lambda bits: ~bits),
+    "math.absf": (_intrinsic("fabs"), lambda bits: bits & 0),
+    "math.copysign": (_intrinsic("copysign"), lambda bits, other: other),
 }
 
 
 def exactly(name: str, type: Attribute, *operands: Value) -> Value:
-    return round_to(EXACT[name](*(widen(operand, type) for operand in operands)), type)
+    # Among the subnormals, an f32 has too few digits more than a tf32 to be rounded again.
+    wide = F64 if element_of(type) == tf32 else None
+    return round_to(EXACT[name](*(widen(operand, type, wide) for operand in operands)), type)
 
 
 def _type_of(step: Step) -> Attribute:
@@ -72,9 +86,17 @@ def _exact(step: Step, *operands: Value) -> Value:
     return exactly(step.op.name, _type_of(step), *operands)
 
 
+@writes(*_SIGNS)
+def _change_sign(step: Step, value: Value, *other: Value) -> Value:
+    compute, sign_of = _SIGNS[step.op.name]
+    if value.type.is_float:
+        return compute(value, *other)
+    return with_sign(value, sign_of(value, *other), _type_of(step))
+
+
 @writes("math.fma", "vector.fma")
-def _fused(step: Step, *operands: Value) -> Value:
-    if operands[0].type.is_float:
+def fused_multiply_add(step: Step, *operands: Value) -> Value:
+    if not is_narrow(_type_of(step)):
         return operands[0].intrinsic("fma", *operands[1:])
     a, b, c = (widen(operand, _type_of(step), F64) for operand in operands)
     total = (product := a * b) + c
@@ -87,11 +109,12 @@ def _fused(step: Step, *operands: Value) -> Value:
 @writes("math.isnan", "math.isinf", "math.isfinite", "math.isnormal")
 def _classify(step: Step, value: Value) -> Value:
     size = widen(value, _type_of(step)).intrinsic("fabs")
+    least = 2.0 ** limits_of(operand_format(step)).smallest_exponent
     tests = {
         "math.isnan": lambda: size.differs(size),
         "math.isinf": lambda: size.equals(np.inf),
         "math.isfinite": lambda: size < np.inf,
-        "math.isnormal": lambda: (size < np.inf) & (size >= float(limits_of(_type_of(step)).tiny)),
+        "math.isnormal": lambda: (size < np.inf) & (size >= least),
     }
     return tests[step.op.name]()
 
@@ -115,10 +138,7 @@ def _call_library(name: str, *operands: Value) -> Value:
 
 
 def _in_double(step: Step, *operands: Value) -> list[Value]:
-    return [
-        value.convert("sitofp", F64) if is_integer(element_of(type)) else widen(value, type, F64)
-        for value, type in zip(operands, step.op.operand_types, strict=True)
-    ]
+    return [widen(value, _type_of(step), F64) for value in operands]
 
 
 def _exponential(x: Value) -> Value:
@@ -141,6 +161,18 @@ def _library(step: Step, *operands: Value) -> Value:
     return round_to(result, _type_of(step))
 
 
+@writes("math.fpowi")
+def _integer_power(step: Step, value: Value, exponent: Value) -> Value:
+    def power(count: Value) -> Value:
+        return _call_library("pow", widen(value, _type_of(step), F64), count.convert("sitofp", F64))
+
+    if 1 << (exponent.type.bits - 1) <= EXACT_INTEGERS:
+        return round_to(power(exponent), _type_of(step))
+    is_long = (exponent > EXACT_INTEGERS) | (exponent < -EXACT_INTEGERS)
+    rest = is_long.select(exponent.binary("srem", EXACT_MULTIPLES), 0)
+    return round_to(power(exponent - rest) * power(rest), _type_of(step))
+
+
 @writes("math.sincos")
 def _sine_and_cosine(step: Step, value: Value) -> list[Value]:
     wide = widen(value, _type_of(step), F64)
@@ -159,52 +191,44 @@ def _compare(step: Step, a: Value, b: Value) -> Value:
     return widen(a, _type_of(step)).compare(predicate, widen(b, _type_of(step)))
 
 
-def _round_in_mode(exact: Value, type: Attribute, mode: str) -> Value:
-    def size_of(bits: Value) -> Value:
-        return widen(bits.convert("bitcast", nearest.type), type, F64).intrinsic("fabs")
-
-    nearest, size = round_to(exact, type), exact.intrinsic("fabs")
-    bits = nearest.bits()
-    went_outward = size_of(bits) > size
-    smaller = bits - went_outward.resize(bits.type)
-    low, high = size_of(smaller), size_of(smaller + 1)
-    goes_outward = {
-        "downward": exact < 0,
-        "upward": exact > 0,
-        "toward_zero": exact.code.constant(I1, 0),
-        "to_nearest_away": (size - low >= high - size) | went_outward,
-    }[mode]
-    return (smaller + (goes_outward & (low < size)).resize(bits.type)).bitcast(nearest.type)
-
-
 @writes("arith.extf", "arith.truncf")
 def _convert(step: Step, value: Value) -> Value:
     mode = arith.rounding_mode(step.op) if isinstance(step.op, arith.TruncFOp) else None
     if mode in (None, "to_nearest_even"):
         return round_to(widen(value, _type_of(step)), step.op.results[0].type)
-    return _round_in_mode(widen(value, _type_of(step), F64), step.op.results[0].type, str(mode))
+    return round_in_mode(widen(value, _type_of(step)), step.op.results[0].type, str(mode))
 
 
 @writes("arith.sitofp", "arith.uitofp")
 def _from_integer(step: Step, value: Value) -> Value:
     name = step.op.name.removeprefix("arith.")
-    if result_type(step).is_float:
+    if not is_narrow(step.op.results[0].type):
         return value.convert(name, result_type(step))
-    if 1 << value.type.bits > _EXACT_INTEGERS:
-        sticky = (value | (value & _STICKY_BIT - 1) + (_STICKY_BIT - 1)) & -_STICKY_BIT
-        is_exact = value.convert(name, F64).intrinsic("fabs") < float(_EXACT_INTEGERS)
+    if 1 << value.type.bits > EXACT_INTEGERS:
+        # The low bits of an integer that is too long for an f64 matter only as a sticky bit.
+        low = EXACT_MULTIPLES - 1
+        sticky = (value | ((value & low) + low)) & ~low
+        is_exact = value.convert(name, F64).intrinsic("fabs") < float(EXACT_INTEGERS)
         value = is_exact.select(value, sticky)
     return round_to(value.convert(name, F64), step.op.results[0].type)
 
 
+def _saturated(name: str, value: Value, word: Type) -> Value:
+    type = word.times(value.type.length)
+    return value.code.external(f"llvm.{name}.sat.{type.suffix}.{value.type.suffix}", type, value)
+
+
 @writes("arith.fptosi", "arith.fptoui")
 def _to_integer(step: Step, value: Value) -> Value:
-    wide = widen(value, _type_of(step))
-    type = integer(result_type(step).bits).times(wide.type.length)
-    name = f"llvm.{step.op.name.removeprefix('arith.')}.sat.{type.suffix}.{wide.type.suffix}"
-    return value.code.external(name, type, wide)
+    """By way of 32 or 64 bits, as the interpreter defines it."""
+    name, type = step.op.name.removeprefix("arith."), result_type(step)
+    wide, word = widen(value, _type_of(step)), I32 if type.bits <= I32.bits else I64
+    whole = _saturated(name, wide, word)
+    if name == "fptoui" and type.bits < word.bits:
+        whole = (wide < 0).select(_saturated("fptosi", wide, word), whole)
+    return whole.resize(type)
 
 
 @writes("arith.bitcast")
 def _bitcast(step: Step, value: Value) -> Value:
-    return value.convert("bitcast", result_type(step))
+    return from_code(to_code(value, _type_of(step)), step.op.results[0].type)

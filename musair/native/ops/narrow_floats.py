@@ -1,19 +1,32 @@
-"""Conversions between f32 or f64 and the floats of 8 and 16 bits, which are held as their bits."""
+"""Conversions between f32 or f64 and the narrower floats.
+
+Those of 8 and 16 bits are held as their bits, and a tf32 as an f32.
+"""
 
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import ml_dtypes
 import numpy as np
+from xdsl.dialects.builtin import tf32
 from xdsl.ir import Attribute
 
-from musair.interpreter.values import bits_of
+from musair.interpreter.semantics.rounding import limits_of
+from musair.interpreter.values import bits_of, format_of
 from musair.native.jit import converts_f16
 from musair.native.llvm import F16, F32, F64, I16, I32, Type, Value
 from musair.native.representation import element_of, register_type
 from musair.upstream.constants import numpy_dtype
 
 _FRACTION_BITS, _BIAS = 23, 127
+_F64_EXPONENT = 0x7FF << 52
+# For each mode: how it rounds to an integer, and the signs of the numbers that cannot overflow.
+_MODES = {
+    "to_nearest_even": ("roundeven", ()),
+    "to_nearest_away": ("round", ()),
+    "downward": ("floor", (1,)),
+    "upward": ("ceil", (-1,)),
+    "toward_zero": ("trunc", (1, -1)),
+}
 
 
 class _Format(NamedTuple):
@@ -33,18 +46,28 @@ class _Format(NamedTuple):
         return self.nan == self.sign
 
 
-def limits_of(type: Attribute) -> Any:
-    finfo: Any = ml_dtypes.finfo
-    return finfo(numpy_dtype(element_of(type)))
+def is_narrow(type: Attribute) -> bool:
+    """Whether LLVM's instructions cannot compute in it."""
+    return format_of(type).code_bits < F32.bits
 
 
 @cache
 def _format(type: Attribute) -> _Format:
-    dtype, limits = numpy_dtype(element_of(type)), limits_of(type)
-    codes = bits_of(np.array([limits.max, np.inf, np.nan], np.float32).astype(dtype))
+    dtype, limits = numpy_dtype(element_of(type)), limits_of(format_of(type))
+    codes = bits_of(np.array([limits.largest, np.inf, np.nan], np.float32).astype(dtype))
     largest, overflow, nan = codes.tolist()
     sign = 1 << 8 * dtype.itemsize - 1
-    return _Format(dtype.name, limits.nmant, limits.minexp, largest, overflow, nan, sign)
+    return _Format(
+        dtype.name, limits.fraction_bits, limits.smallest_exponent, largest, overflow, nan, sign
+    )
+
+
+def with_sign(value: Value, sign: Value, type: Attribute) -> Value:
+    """`value`, which is held as its bits, with the top bit of `sign`."""
+    format = _format(type)
+    magnitude = value & (format.sign - 1)
+    signed = magnitude | (sign & format.sign)
+    return magnitude.equals(0).select(value, signed) if format.has_one_zero else signed
 
 
 def _as_float(bits: Value) -> Value:
@@ -83,6 +106,8 @@ def to_odd(rounded: Value, went_outward: Value, is_inexact: Value) -> Value:
 
 def round_to(value: Value, type: Attribute) -> Value:
     """An f32 or f64 as the nearest float of `type`, with ties to even."""
+    if element_of(type) == tf32:
+        return round_in_mode(value, type, "to_nearest_even")
     target = register_type(element_of(type))
     if target.is_float:
         return value.convert("fpext" if target == F64 else "fptrunc", target)
@@ -92,6 +117,19 @@ def round_to(value: Value, type: Attribute) -> Value:
         went_outward = back.intrinsic("fabs") > value.intrinsic("fabs")
         value = to_odd(single, went_outward, back.compare("one", value))
     return _encode(value, _format(type), target)
+
+
+def round_in_mode(value: Value, type: Attribute, mode: str) -> Value:
+    """`mode` is a rounding mode of `arith.truncf`, and `type` is narrower than f64."""
+    limits, (to_integer, bounded_signs) = limits_of(format_of(type)), _MODES[mode]
+    exact = value.convert("fpext", F64)
+    is_finite = exact.intrinsic("fabs") < np.inf
+    for sign in bounded_signs:
+        exact = (is_finite & (exact * sign > limits.largest)).select(sign * limits.largest, exact)
+    power, least = (exact.bits() & _F64_EXPONENT).bitcast(exact.type), 2.0**limits.smallest_exponent
+    unit = (is_finite & (power > least)).select(power, least) * 2.0**-limits.fraction_bits
+    single = (exact.binary("fdiv", unit).intrinsic(to_integer) * unit).convert("fptrunc", F32)
+    return single if element_of(type) == tf32 else round_to(single, type)
 
 
 def _encode(value: Value, format: _Format, target: Type) -> Value:

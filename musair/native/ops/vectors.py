@@ -9,22 +9,25 @@ from xdsl.dialects.builtin import DYNAMIC_INDEX
 from xdsl.ir import Attribute
 
 from musair.analysis.control_flow import Step
-from musair.diagnostics import InputError
 from musair.dialects.musa.data_layout import member_at
 from musair.interpreter.semantics.table import integers_in
-from musair.native.llvm import I8, Type, Value
-from musair.native.ops.floats import exactly
+from musair.interpreter.semantics.vectors import kind_of
+from musair.native.llvm import I8, I64, Type, Value
+from musair.native.ops.floats import exactly, fused_multiply_add
 from musair.native.ops.integers import FUNCTIONS
 from musair.native.ops.table import PRECONDITIONS, writes
 from musair.native.representation import (
     byte_size,
+    code_type,
     element_of,
+    from_code,
     is_integer,
     load,
     memory_type,
     result_type,
     shape_of,
     store,
+    to_code,
     to_memory,
 )
 from musair.runtime.arrays import Array
@@ -100,12 +103,25 @@ def _from_elements(step: Step, *elements: Value) -> Value:
     return vector
 
 
+def _repacked(codes: Value, type: Type) -> Value:
+    """What LLVM's bitcast should give, but miscompiles for elements that are no whole bytes."""
+    width, starts = codes.type.bits, np.arange(type.length) * type.bits
+    wide, firsts, lasts = codes.resize(I64), starts // width, (starts + type.bits - 1) // width
+    result = codes.code.zeros(I64.times(type.length))
+    for count in range(max(lasts - firsts) + 1):
+        sources = np.minimum(firsts + count, lasts)
+        down, up = (np.maximum(sign * (starts - sources * width), 0).tolist() for sign in (1, -1))
+        part = wide.shuffle(sources.tolist()) >> codes.code.vector(I64, down)
+        result |= part << codes.code.vector(I64, up)
+    return result.resize(type)
+
+
 @writes("vector.bitcast")
 def _bitcast(step: Step, value: Value) -> Value:
-    if byte_size(value.type) != byte_size(type := result_type(step)):
-        message = "'vector.bitcast' is run only for elements of 8, 16, 32 or 64 bits"
-        raise InputError(message, step.position)
-    return to_memory(value).bitcast(memory_type(type)).resize(type)
+    codes, type = to_code(value, step.op.operands[0].type), step.op.results[0].type
+    wanted = code_type(type)
+    has_padding = any(memory_type(each) != each for each in (codes.type, wanted))
+    return from_code(_repacked(codes, wanted) if has_padding else codes.bitcast(wanted), type)
 
 
 def _position(step: Step, dynamic: Sequence[Value]) -> Iterator[tuple[Value | int, int, int]]:
@@ -157,7 +173,7 @@ def _insert(step: Step, part: Value, whole: Value, *dynamic: Value) -> Value:
 
 def _combiner(step: Step, kind: str | None = None) -> Callable[[Value, Value], Value]:
     """The scalar op that a combining kind stands for."""
-    kind = kind or str(getattr(step.op.properties["kind"], "data", ""))
+    kind = kind or kind_of(step)
     if is_integer(type := element_of(step.op.results[0].type)):
         return FUNCTIONS[f"arith.{kind.removesuffix('i')}i"]
     return partial(exactly, f"arith.{kind.removesuffix('f')}f", type)
@@ -175,7 +191,11 @@ def _reduction(step: Step, vector: Value, *start: Value) -> Value:
 @writes("vector.outerproduct")
 def _outer_product(step: Step, left: Value, right: Value, *accumulator: Value) -> Value:
     rows, columns = np.indices((left.type.length, right.type.length or 1))
-    product = _combiner(step, "mul")(_taken(left, rows), _taken(right, columns))
+    factors = _taken(left, rows), _taken(right, columns)
+    is_float = not is_integer(element_of(step.op.results[0].type))
+    if accumulator and is_float and kind_of(step) == "add":
+        return fused_multiply_add(step, *factors, *accumulator)
+    product = _combiner(step, "mul")(*factors)
     return _combiner(step)(product, *accumulator) if accumulator else product
 
 

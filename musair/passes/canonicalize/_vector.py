@@ -35,7 +35,7 @@ def _fold_extract(op: vector.ExtractOp) -> Folded:
     if isinstance(inner, vector.BroadcastOp) and not isinstance(op.result.type, VectorType):
         return inner.source if inner.source.type == op.result.type else None
     if isinstance(inner, vector.InsertOp) and inner.static_position == op.static_position:
-        return inner.source
+        return inner.source if inner.source.type == op.result.type else None
     if isinstance(inner, vector.FromElementsOp) and len(position) == 1 == len(
         inner.dest.type.shape
     ):
