@@ -25,7 +25,7 @@ musa.symbol @taps : memref<2xf32, 4> init dense<[0.25, -0.0]> : tensor<2xf32>
 // CHECK-NEXT:    #pragma unroll 4
 // CHECK-NEXT:    for (int64_t i = t; i < n; i += 1) {
 // CHECK-NEXT:      float value = y.base[i];
-// CHECK-NEXT:      total = total + (value * value);
+// CHECK-NEXT:      total = total + musair::multiply(value, value);
 // CHECK-NEXT:    }
 // CHECK-NEXT:    float other = __shfl_xor_sync(0xffffffffu, total, 1, 32);
 // CHECK-NEXT:    if (t < 8) {

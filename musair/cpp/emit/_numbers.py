@@ -1,8 +1,9 @@
 """How C++ holds the IR's numbers.
 
 An integer is unsigned, so that it wraps as in the IR, and is cast where its sign matters. One of an
-odd width has zeros in its spare bits. An index is a plain `int64_t`. A float narrower than 32 bits
-is computed with as a `float`, and rounded back after each op.
+odd width has zeros in its spare bits. An index is a plain `int64_t`, which is cast where it may
+overflow. A float narrower than 32 bits is computed with as a `float`, and rounded back after each
+op.
 """
 
 import math
@@ -134,11 +135,6 @@ class Number:
         """Signed, and as wide as its type: a small literal is only an int."""
         is_wide_literal = self.known is not None and bits_of(self.type) > 32
         return f"int64_t({self.signed})" if is_wide_literal else self.signed
-
-    @property
-    def wrapping(self) -> str:
-        """For a product, which is the same with either sign."""
-        return self.text if isinstance(self.type, IndexType) else self.unsigned
 
     @property
     def real(self) -> str:

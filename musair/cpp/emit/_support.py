@@ -24,7 +24,7 @@ _STRING = re.compile(r'"(?:[^"\\\n]++|\\.)*+"')
 def _pieces(language: Language) -> list[tuple[str, str]]:
     """The name and text of each helper. In the files, a helper follows those that it uses."""
     pieces = [(n, f"using {n} = {t.format(language.vendor)};") for n, t in _ALIASES.items()]
-    for file in ("support.h", "npy.h"):
+    for file in ("support.h", "arithmetic.h", "checks.h", "npy.h"):
         text = files(__package__).joinpath(file).read_text("utf-8")
         text = re.sub(r"\bmusa(?=[A-Z])", language.api, text)
         text = text.replace("__MUSA_ARCH__", f"__{language.name}_ARCH__")

@@ -4,16 +4,15 @@ from collections.abc import Sequence
 from math import prod
 from typing import Any
 
-from xdsl.dialects.builtin import DYNAMIC_INDEX, VectorType
+from xdsl.dialects.builtin import DYNAMIC_INDEX, IntegerType, VectorType
 from xdsl.dialects.utils import get_dynamic_index_list
 from xdsl.ir import SSAValue
 from xdsl.utils.type import get_element_type_or_self
 
-from musair.cpp.emit._arithmetic import apply
+from musair.cpp.emit._arithmetic import apply, bit_cast
 from musair.cpp.emit._expressions import Term, dot, row_major, total, walk
-from musair.cpp.emit._numbers import Number, bits_of, is_integer
+from musair.cpp.emit._numbers import Number, bits_of, converted, is_integer, number_type
 from musair.cpp.emit._writer import EACH, Writer, count_of, rule, shape_of
-from musair.dialects._base import require
 from musair.upstream import vector
 
 
@@ -25,7 +24,12 @@ def _select_elements(
     w: Writer, result: SSAValue, source: SSAValue, strides: Sequence[Term], offset: Term = 0
 ) -> None:
     """`strides` are those of the source, along each dimension of the result."""
-    w.nest(result, w.number(source, total((walk(EACH, shape_of(result), strides), offset))).text)
+    element = w.number(source, total((walk(EACH, shape_of(result), strides), offset)))
+    if element.known is None:
+        w.nest(result, element.text)
+    else:
+        # A literal need not have the C++ type of its value, so its users must know it for one.
+        w.uniform(result, element, is_literal=True)
 
 
 def _replace_elements(
@@ -71,7 +75,7 @@ def _step(w: Writer, op: vector.StepOp) -> None:
 
 @rule(vector.CreateMaskOp)
 def _create_mask(w: Writer, op: vector.CreateMaskOp) -> None:
-    shape = shape_of(op.mask_vector)
+    shape = shape_of(op.mask_vector) or (1,)
     inside = [
         f"{walk(EACH, shape, [int(other == axis) for other in range(len(shape))])} < {w[size]}"
         for axis, size in enumerate(op.operands)
@@ -86,7 +90,8 @@ def _transpose(w: Writer, op: vector.TransposeOp) -> None:
 
 
 def _position(w: Writer, op: vector.ExtractOp | vector.InsertOp, whole: SSAValue) -> Term:
-    static = op.static_position.get_values()
+    # -1 gives poison, so any position will do.
+    static = [0 if entry == -1 else entry for entry in op.static_position.get_values()]
     position = get_dynamic_index_list(static, op.dynamic_position, DYNAMIC_INDEX)
     return dot(w.terms(position), _strides(whole))
 
@@ -144,12 +149,17 @@ def _shuffle(w: Writer, op: vector.ShuffleOp) -> None:
 
 @rule(vector.BitcastOp)
 def _bitcast(w: Writer, op: vector.BitcastOp) -> None:
-    for value in (op.source, op.result):
-        require(
-            bits_of(get_element_type_or_self(value.type)) in (8, 16, 32, 64),
-            f"C++ does not pack the elements of {value.type}, so its bits cannot be cast",
-        )
-    w.define(op.result, f"musair::bit_cast<{w.unit.type(op.result.type)}>({w[op.source]})")
+    source, type = (get_element_type_or_self(each.type) for each in (op.source, op.result))
+    if {bits_of(source), bits_of(type)} <= {8, 16, 32, 64}:
+        w.define(op.result, f"musair::bit_cast<{w.unit.type(op.result.type)}>({w[op.source]})")
+        return
+    # Elements of other widths have padding in C++, and none for a bitcast.
+    old, new = IntegerType(bits_of(source)), IntegerType(bits_of(type))
+    held = f"musair::Vector<{number_type(old)}, {count_of(op.source)}>"
+    words = w.temporary(held, f"musair::bit_cast<{held}>({w[op.source]})", "words")
+    place = f"{EACH} * {new.bitwidth}ll, {new.bitwidth}"
+    code = converted(f"musair::bits_at<{old.bitwidth}>({words}, {place})", new)
+    w.compute(op.result, bit_cast(Number(f"{number_type(new)}({code})", new), type))
 
 
 @rule(vector.ReductionOp)
