@@ -21,7 +21,9 @@ typedef double2 muDoubleComplex;
   static MUSAIR_BOTH C muCmul##f(C a, C b) {                                                     \
     return make_##C(a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x);                               \
   }                                                                                              \
-  static MUSAIR_BOTH C muCfma##f(C a, C b, C c) { return muCadd##f(muCmul##f(a, b), c); }        \
+  static MUSAIR_BOTH C muCfma##f(C a, C b, C c) {                                                \
+    return make_##C((a.x * b.x + c.x) - a.y * b.y, (a.x * b.y + c.y) + a.y * b.x);               \
+  }                                                                                              \
   /* Scaled first, so that the squares neither overflow nor vanish. */                           \
   static MUSAIR_BOTH C muCdiv##f(C a, C b) {                                                     \
     T scale = fmax##f(fabs##f(b.x), fabs##f(b.y));                                               \

@@ -11,3 +11,11 @@
 
 typedef __half half;
 typedef __half2 half2;
+
+#define MUSART_ZERO_FP16 __ushort_as_half(0x0000)
+#define MUSART_NEG_ZERO_FP16 __ushort_as_half(0x8000)
+#define MUSART_MIN_DENORM_FP16 __ushort_as_half(0x0001)
+#define MUSART_ONE_FP16 __ushort_as_half(0x3c00)
+#define MUSART_MAX_NORMAL_FP16 __ushort_as_half(0x7bff)
+#define MUSART_INF_FP16 __ushort_as_half(0x7c00)
+#define MUSART_NAN_FP16 __ushort_as_half(0x7fff)

@@ -1,6 +1,7 @@
-// Bit counts, wide and packed arithmetic.
+// Bit counts, shifts and wide arithmetic.
 #pragma once
 #include "math_extensions.h"
+#include "packed_intrinsics.h"
 
 MUSAIR_DEVICE int __popc(unsigned x) { return __musair_op<int>("math.ctpop", x); }
 MUSAIR_DEVICE int __popcll(unsigned long long x) { return __musair_op<long>("math.ctpop", x); }
@@ -10,8 +11,16 @@ MUSAIR_DEVICE int __ffs(int x) { return 32 - __clz(x & -unsigned(x)); }
 MUSAIR_DEVICE int __ffsll(long long x) { return 64 - __clzll(x & -(unsigned long long)x); }
 MUSAIR_DEVICE unsigned __brev(unsigned x) { return __builtin_bitreverse32(x); }
 MUSAIR_DEVICE unsigned long long __brevll(unsigned long long x) { return __builtin_bitreverse64(x); }
+// The place of the set bit that is number `offset` from bit `base`, counting down if it is negative.
+// An offset of 0 asks for bit `base` itself. All ones if there is none.
+MUSAIR_YIELDS MUSAIR_DEVICE unsigned __fns(unsigned mask, unsigned base, int offset) {
+  if (offset == 0) return base < 32 && (mask >> base & 1) ? base : ~0u;
+  for (int step = offset > 0 ? 1 : -1; base < 32; base += step)
+    if ((mask >> base & 1) && (offset -= step) == 0) return base;
+  return ~0u;
+}
 
-MUSAIR_DEVICE int __mul24(int x, int y) { return (x << 8 >> 8) * (y << 8 >> 8); }
+MUSAIR_DEVICE int __mul24(int x, int y) { return unsigned(int(x * 256u) >> 8) * (int(y * 256u) >> 8); }
 MUSAIR_DEVICE unsigned __umul24(unsigned x, unsigned y) { return (x & 0xffffff) * (y & 0xffffff); }
 MUSAIR_DEVICE int __mulhi(int x, int y) { return (long long)x * y >> 32; }
 MUSAIR_DEVICE unsigned __umulhi(unsigned x, unsigned y) { return (unsigned long long)x * y >> 32; }
@@ -53,43 +62,3 @@ MUSAIR_DEVICE unsigned __byte_perm(unsigned low, unsigned high, unsigned selecto
     result |= (__musair::joined(low, high) >> 8 * (selector >> 4 * i & 7) & 0xff) << 8 * i;
   return result;
 }
-
-#define MUSAIR_DOT(T, Bytes)                                                               \
-  MUSAIR_YIELDS MUSAIR_DEVICE T __dp4a(Bytes a, Bytes b, T sum) {                          \
-    return sum + a.x * b.x + a.y * b.y + a.z * b.z + a.w * b.w;                            \
-  }                                                                                        \
-  MUSAIR_YIELDS MUSAIR_DEVICE T __dp4a(T a, T b, T sum) {                                  \
-    return __dp4a(make_##Bytes(a, a >> 8, a >> 16, a >> 24),                               \
-                  make_##Bytes(b, b >> 8, b >> 16, b >> 24), sum);                         \
-  }
-MUSAIR_DOT(int, char4)
-MUSAIR_DOT(unsigned, uchar4)
-
-// An operation on each of the 2 or 4 parts of a word.
-#define MUSAIR_PARTS(name, T, expression)                                                  \
-  MUSAIR_YIELDS MUSAIR_DEVICE unsigned name(unsigned a, unsigned b) {                      \
-    const int bits = 8 * sizeof(T), low = (T)-1 < 0 ? -(1 << (bits - 1)) : 0;              \
-    const int high = low + (1 << bits) - 1;                                                \
-    unsigned result = 0;                                                                   \
-    for (int at = 0; at < 32; at += bits) {                                                \
-      int x = (T)(a >> at), y = (T)(b >> at);                                                  \
-      result |= unsigned((expression) & (high - low)) << at;                               \
-    }                                                                                      \
-    return result;                                                                         \
-  }
-#define MUSAIR_PACKED(name, sign, expression)                        \
-  MUSAIR_PARTS(__v##name##2, sign short, expression)                 \
-  MUSAIR_PARTS(__v##name##4, sign char, expression)
-#define MUSAIR_PACKED_BOTH(name, suffix, expression) \
-  MUSAIR_PACKED(name##s##suffix, signed, expression) MUSAIR_PACKED(name##u##suffix, unsigned, expression)
-MUSAIR_PACKED(add, signed, x + y)
-MUSAIR_PACKED(sub, signed, x - y)
-MUSAIR_PACKED(cmpeq, signed, -(x == y))
-MUSAIR_PACKED(cmpne, signed, -(x != y))
-MUSAIR_PACKED_BOTH(add, s, min(max(x + y, low), high))
-MUSAIR_PACKED_BOTH(sub, s, min(max(x - y, low), high))
-MUSAIR_PACKED_BOTH(min, , min(x, y))
-MUSAIR_PACKED_BOTH(max, , max(x, y))
-MUSAIR_PACKED_BOTH(absdiff, , abs(x - y))
-MUSAIR_PACKED_BOTH(cmpgt, , -(x > y))
-MUSAIR_PACKED_BOTH(cmplt, , -(x < y))

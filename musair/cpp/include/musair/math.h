@@ -1,9 +1,11 @@
 // C's mathematics for device code. The C++ library's overloads end up calling these.
 #pragma once
 #include "libc.h"
+#include "math_rounding.h"
+#include "math_wide.h"
 
 namespace __musair {
-constexpr double pi = 3.14159265358979323846;
+constexpr double pi = 3.14159265358979323846, root_two_pi = 2.50662827463100050242;
 
 template <class T> struct Format;
 template <> struct Format<float> {
@@ -36,6 +38,7 @@ template <> struct Format<double> {
 #define MUSAIR_XY(T) (T x, T y)
 #define MUSAIR_XYZ(T) (T x, T y, T z)
 #define MUSAIR_XN(T) (T x, int n)
+#define MUSAIR_X_LONG(T) (T x, long n)
 #define MUSAIR_NX(T) (int n, T x)
 #define MUSAIR_X_OUT(T) (T x, T* out)
 #define MUSAIR_X_OUT_INT(T) (T x, int* out)
@@ -48,7 +51,7 @@ template <> struct Format<double> {
 #define MUSAIR_MATH(name) MUSAIR_OP1(name, "math." #name)
 
 MUSAIR_MATH(acos) MUSAIR_MATH(acosh) MUSAIR_MATH(asin) MUSAIR_MATH(asinh) MUSAIR_MATH(atan)
-MUSAIR_MATH(atanh) MUSAIR_MATH(cbrt) MUSAIR_MATH(ceil) MUSAIR_MATH(cos) MUSAIR_MATH(cosh)
+MUSAIR_MATH(atanh) MUSAIR_MATH(ceil) MUSAIR_MATH(cos) MUSAIR_MATH(cosh)
 MUSAIR_MATH(erf) MUSAIR_MATH(erfc) MUSAIR_MATH(exp) MUSAIR_MATH(exp2) MUSAIR_MATH(expm1)
 MUSAIR_MATH(floor) MUSAIR_MATH(log) MUSAIR_MATH(log10) MUSAIR_MATH(log1p) MUSAIR_MATH(log2)
 MUSAIR_MATH(round) MUSAIR_MATH(sin) MUSAIR_MATH(sinh) MUSAIR_MATH(sqrt) MUSAIR_MATH(tan)
@@ -64,21 +67,38 @@ MUSAIR_OP2(fmax, "arith.maxnumf")
 MUSAIR_OP2(fmin, "arith.minnumf")
 MUSAIR_C(MUSAIR_SAME, fma, MUSAIR_XYZ, (x, y, z), return __musair_op<T>("math.fma", x, y, z))
 
-MUSAIR_C(MUSAIR_LONG, lrint, MUSAIR_X, (x), return rint_(x))
-MUSAIR_C(MUSAIR_LONG, lround, MUSAIR_X, (x), return round_(x))
-MUSAIR_C(MUSAIR_LONG_LONG, llrint, MUSAIR_X, (x), return rint_(x))
-MUSAIR_C(MUSAIR_LONG_LONG, llround, MUSAIR_X, (x), return round_(x))
+MUSAIR_C(MUSAIR_LONG, lrint, MUSAIR_X, (x), return to_integer<long, rn>(x))
+MUSAIR_C(MUSAIR_LONG, lround, MUSAIR_X, (x), return to_integer<long, rz>(round_(x)))
+MUSAIR_C(MUSAIR_LONG_LONG, llrint, MUSAIR_X, (x), return lrint_(x))
+MUSAIR_C(MUSAIR_LONG_LONG, llround, MUSAIR_X, (x), return lround_(x))
 MUSAIR_C(MUSAIR_VOID, sincos, MUSAIR_X_SIN_COS, (x, sine, cosine), *sine = sin_(x), *cosine = cos_(x))
 MUSAIR_C1(exp10, return pow_(T(10), x))
 MUSAIR_C2(fdim, return x <= y ? T(0) : x - y)
 MUSAIR_C(MUSAIR_SAME, modf, MUSAIR_X_OUT, (x, out),
          *out = trunc_(x);
          return copysign_(__builtin_isinf(x) ? T(0) : x - *out, x))
+
+namespace __musair {
+// A power of two that brings a number to where its square and that square's error are normal.
+MUSAIR_BOTH double scale_for_squares(double size) {
+  return MUSAIR_SELECT(double, size > 0x1p400, 0x1p-600, MUSAIR_SELECT(double, size < 0x1p-400, 0x1p600, 1));
+}
+// A C library's cube root of a double may be several ulps off. One step of Newton's mends it.
+MUSAIR_BOTH double refined_cube_root(double x, double root) {
+  if (x == 0 || !__builtin_isfinite(x)) return root;
+  double scale = __builtin_fabs(x) > 1 ? 0x1p-100 : 0x1p100, y = root * scale;
+  Wide cube = exact_product(y, y) * Wide{y};
+  return (y - ((cube.high - x * (scale * scale * scale)) + cube.low) / (3 * y * y)) / scale;
+}
+}  // namespace __musair
+MUSAIR_C1(cbrt,
+          T root = __musair_op<T>("math.cbrt", x);
+          return sizeof(T) == 4 ? root : T(refined_cube_root(x, root)))
 MUSAIR_C2(hypot,
-          if (__builtin_isinf(x) || __builtin_isinf(y)) return T(__builtin_inff());
-          T large = fmax_(fabs_(x), fabs_(y)), ratio = fmin_(fabs_(x), fabs_(y)) / large;
-          if (sizeof(T) == 8 && large > T(1e-30f) && large < T(1e30f)) return sqrt_(fma_(x, x, y * y));
-          return large == 0 || x != x || y != y ? fabs_(x + y) : large * sqrt_(fma_(ratio, ratio, T(1))))
+          double scale = sizeof(T) == 4 ? 1 : scale_for_squares(fmax_(fabs_(x), fabs_(y)));
+          double a = x * scale, b = y * scale;
+          double length = sqrt(sizeof(T) == 4 ? a * a + b * b : fma(a, a, b * b)) / scale;
+          return MUSAIR_SELECT(T, __builtin_isinf(x) | __builtin_isinf(y), __builtin_inff(), length))
 
 namespace __musair {
 template <class T> MUSAIR_DEVICE T power_of_two(int exponent) {
@@ -94,6 +114,8 @@ MUSAIR_C(MUSAIR_SAME, ldexp, MUSAIR_XN, (x, n),
          int last = clamp(n, -limit, limit), middle = clamp(n - last, -limit, limit);
          return x * power_of_two<T>(n - last - middle) * power_of_two<T>(middle) * power_of_two<T>(last))
 MUSAIR_C(MUSAIR_SAME, scalbn, MUSAIR_XN, (x, n), return ldexp_(x, n))
+MUSAIR_C(MUSAIR_SAME, scalbln, MUSAIR_X_LONG, (x, n),
+         return ldexp_(x, n == int(n) ? int(n) : n < 0 ? -__INT_MAX__ : __INT_MAX__))
 MUSAIR_C(MUSAIR_INT, ilogb, MUSAIR_X, (x),
          if (x == 0 || x != x) return -__INT_MAX__ - 1;
          if (__builtin_isinf(x)) return __INT_MAX__;
@@ -116,72 +138,8 @@ MUSAIR_C(MUSAIR_SAME, remquo, MUSAIR_XY_OUT_INT, (x, y, out),
          for (int step = 4; step; step /= 2)
            if (rest >= step * divisor) rest -= step * divisor, quotient += step;
          if (2 * rest > divisor || (2 * rest == divisor && quotient % 2)) rest -= divisor, ++quotient;
-         *out = (x < 0) != (y < 0) ? -quotient : quotient;
+         *out = (x < 0) != (y < 0) ? -(quotient % 8) : quotient % 8;
          return __builtin_signbit(x) ? -rest : rest)
 MUSAIR_C2(remainder, int quotient; return remquo_(x, y, &quotient))
-
-namespace __musair {
-// Stirling's series for log(gamma(x)), less its leading terms. Exact to a double from x = 16 on.
-MUSAIR_DEVICE double stirling(double x) {
-  double r = 1 / (x * x);
-  return (1. / 12 - r * (1. / 360 - r * (1. / 1260 - r * (1. / 1680 - r * (1. / 1188))))) / x;
-}
-// Raises x to 16 or more, and gives the factor by which that raises gamma(x).
-MUSAIR_DEVICE double raise_argument(double& x) {
-  double factor = 1;
-  for (; x < 16; ++x) factor *= x;
-  return factor;
-}
-// gamma(x) gamma(-x), which gives gamma of a negative number.
-MUSAIR_DEVICE double reflection(double x) {
-  double whole = rint(x);
-  return (fmod(whole, 2) ? pi : -pi) / (x * sin(pi * (x - whole)));
-}
-}  // namespace __musair
-
-MUSAIR_C1(lgamma,
-          if (x == 1 || x == 2) return 0;
-          if (x == floor_(x) && (x <= 0 || __builtin_isinf(x))) return T(__builtin_inff());
-          double y = fabs(x), factor = raise_argument(y);
-          double value = (y - .5) * log(y) - y + log(2 * pi) / 2 + stirling(y) - log(factor);
-          return x > 0 ? value : log(fabs(reflection(x))) - value)
-MUSAIR_C1(tgamma,
-          if (x == 0 || x > 172) return copysign_(T(__builtin_inff()), x);
-          if (x < 0 && x == floor_(x)) return T(__builtin_nanf(""));
-          double y = fabs(x), factor = raise_argument(y), root = pow(y, y / 2 - .25);
-          double value = root / exp(y) * root * sqrt(2 * pi) * exp(stirling(y)) / factor;
-          return x < 0 ? reflection(x) / value : x == floor_(x) ? rint(value) : value)
-// Bessel's integral has a periodic integrand, so the midpoint rule converges at once.
-MUSAIR_C(MUSAIR_SAME, jn, MUSAIR_NX, (n, x),
-         double far = fabs(x), sum = 0;
-         if (!(far < 1e5)) {
-           double value = sqrt(2 / (pi * far)) * cos(far - (2 * n + 1) * pi / 4);
-           return __builtin_isinf(x) ? 0 : x < 0 && n % 2 ? -value : value;
-         }
-         int points = int(far) + abs(n) + 32;
-         for (int i = 0; i < points; ++i) {
-           double angle = pi * (i + .5) / points;
-           sum += cos(n * angle - x * sin(angle));
-         }
-         return sum / points)
-MUSAIR_C1(j0, return jn_(0, x))
-MUSAIR_C1(j1, return jn_(1, x))
 extern "C" MUSAIR_DEVICE float nanf(const char*) { return __builtin_nanf(""); }
 extern "C" MUSAIR_DEVICE double nan(const char*) { return __builtin_nan(""); }
-
-MUSAIR_DEVICE void sincos(float x, float* sine, float* cosine) { sincosf(x, sine, cosine); }
-MUSAIR_DEVICE float exp10(float x) { return exp10f(x); }
-
-// clang calls these for `_Complex` and std::complex. They give infinities no special treatment.
-#define MUSAIR_COMPLEX(T, letter, suffix)                                                 \
-  extern "C" MUSAIR_DEVICE _Complex T __mul##letter##c3(T a, T b, T c, T d) {             \
-    return {a * c - b * d, a * d + b * c};                                                \
-  }                                                                                       \
-  extern "C" MUSAIR_DEVICE _Complex T __div##letter##c3(T a, T b, T c, T d) {             \
-    T size = hypot##suffix(c, d);                                                         \
-    c /= size, d /= size;                                                                 \
-    return {(a * c + b * d) / size, (b * c - a * d) / size};                              \
-  }                                                                                       \
-  extern "C" MUSAIR_DEVICE T cabs##suffix(_Complex T z) { return hypot##suffix(__real__ z, __imag__ z); }
-MUSAIR_COMPLEX(float, s, f)
-MUSAIR_COMPLEX(double, d, )

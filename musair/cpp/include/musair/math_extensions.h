@@ -1,12 +1,7 @@
-// Mathematics beyond C's: extra functions, fast forms, directed rounding and conversions.
+// Mathematics beyond C's: extra functions, overloads, fast forms and reinterpretations.
 #pragma once
-#include "math.h"
-
-#ifdef __MUSA_ARCH__
-#define MUSAIR_ON_DEVICE_ELSE(device, host) device
-#else
-#define MUSAIR_ON_DEVICE_ELSE(device, host) host
-#endif
+#include "math_directed.h"
+#include "std_math.h"
 
 // Defines NAMEf and both overloads of NAME, for host and device.
 #define MUSAIR_EXTRA(R, name, parameters, names, ...)                                              \
@@ -21,40 +16,98 @@
 
 MUSAIR_EXTRA1(rsqrt, return MUSAIR_ON_DEVICE_ELSE(__musair_op<T>("math.rsqrt", x), 1 / std::sqrt(x)))
 template <class T, class = decltype(T() % 1)> MUSAIR_BOTH double rsqrt(T x) { return rsqrt(double(x)); }
-MUSAIR_EXTRA1(rcbrt, return 1 / std::cbrt(x))
-MUSAIR_EXTRA(MUSAIR_SAME, rhypot, MUSAIR_XY, (x, y), return 1 / std::hypot(x, y))
+MUSAIR_EXTRA1(rcbrt, return 1 / refined_cube_root(x, std::cbrt(double(x))))
 MUSAIR_EXTRA(MUSAIR_SAME, fdivide, MUSAIR_XY, (x, y), return x / y)
-MUSAIR_EXTRA(MUSAIR_SAME, norm3d, MUSAIR_XYZ, (x, y, z), return std::hypot(std::hypot(x, y), z))
-MUSAIR_EXTRA(MUSAIR_SAME, rnorm3d, MUSAIR_XYZ, (x, y, z), return 1 / norm3d_(x, y, z))
-MUSAIR_EXTRA(MUSAIR_SAME, norm4d, MUSAIR_XYZW, (x, y, z, w), return std::hypot(norm3d_(x, y, z), w))
-MUSAIR_EXTRA(MUSAIR_SAME, rnorm4d, MUSAIR_XYZW, (x, y, z, w), return 1 / norm4d_(x, y, z, w))
-MUSAIR_EXTRA1(sinpi,
-              T whole = std::rint(x), value = std::sin(T(pi) * (x - whole));
-              return std::fmod(whole, T(2)) ? 0 - value : value)
-MUSAIR_EXTRA1(cospi,
-              T whole = std::rint(x), value = std::sin(T(pi) * (T(.5) - std::fabs(x - whole)));
-              return std::fmod(whole, T(2)) ? 0 - value : value)
+MUSAIR_EXTRA1(sinpi, return sine_of_half_turns(x))
+MUSAIR_EXTRA1(cospi, return sine_of_half_turns(.5 - std::fabs(x - 2 * std::rint(x / 2.))))
 MUSAIR_EXTRA(MUSAIR_VOID, sincospi, MUSAIR_X_SIN_COS, (x, sine, cosine),
              *sine = sinpi_(x), *cosine = cospi_(x))
-MUSAIR_EXTRA1(normcdf, return std::erfc(-x * T(M_SQRT1_2)) / 2)
+
+namespace __musair {
+// The length of a vector, or its reciprocal, which may be finite where the length is not.
+template <bool reciprocal, class T> MUSAIR_BOTH T length(int count, const T* parts) {
+  double largest = 0;
+  for (int i = 0; i < count; ++i) largest = std::fmax(largest, std::fabs(parts[i] + 0.));
+  if (__builtin_isinf(largest)) return reciprocal ? 0 : largest;
+  double scale = scale_for_squares(largest);
+  Wide sum = {};
+  for (int i = 0; i < count; ++i) sum = sum + exact_product(parts[i] * scale, parts[i] * scale);
+  double root = std::sqrt(sum.high);
+  if (root > 0) root += (std::fma(-root, root, sum.high) + sum.low) / (2 * root);
+  return reciprocal ? scale / root : root / scale;
+}
+}  // namespace __musair
+#define MUSAIR_PARTS_OF(T) (int count, const T* parts)
+#define MUSAIR_LENGTH(name, reciprocal, parameters, ...)                        \
+  MUSAIR_EXTRA(MUSAIR_SAME, name, parameters, (__VA_ARGS__),                    \
+               T parts[] = {__VA_ARGS__};                                       \
+               return length<reciprocal>(sizeof parts / sizeof(T), parts))
+MUSAIR_LENGTH(rhypot, true, MUSAIR_XY, x, y)
+MUSAIR_LENGTH(norm3d, false, MUSAIR_XYZ, x, y, z)
+MUSAIR_LENGTH(rnorm3d, true, MUSAIR_XYZ, x, y, z)
+MUSAIR_LENGTH(norm4d, false, MUSAIR_XYZW, x, y, z, w)
+MUSAIR_LENGTH(rnorm4d, true, MUSAIR_XYZW, x, y, z, w)
+MUSAIR_EXTRA(MUSAIR_SAME, norm, MUSAIR_PARTS_OF, (count, parts), return length<false>(count, parts))
+MUSAIR_EXTRA(MUSAIR_SAME, rnorm, MUSAIR_PARTS_OF, (count, parts), return length<true>(count, parts))
+
+// In its tail, erfc magnifies the rounding of x / sqrt(2). The slope of its logarithm undoes that.
+MUSAIR_EXTRA1(normcdf,
+              if (sizeof(T) == 4 || !(x < 0 && x > -40)) return std::erfc(-x * M_SQRT1_2) / 2;
+              Wide y = Wide{-x} * Wide{M_SQRT1_2, -4.833646656726457e-17};
+              double tail = std::erfc(y.high), slope = y.high + std::sqrt(y.high * y.high + 4 / pi);
+              return (tail - tail * (slope * y.low)) / 2)
 MUSAIR_EXTRA1(erfcx,
-              double y = x, r = 1 / (2 * y * y);
-              if (y < 25) return std::exp(y * y) * std::erfc(y);
-              return (1 - r * (1 - 3 * r * (1 - 5 * r * (1 - 7 * r * (1 - 9 * r))))) / (y * std::sqrt(pi)))
-// Newton's method on log(erfc), which is concave, from a start on the safe side of the root.
-MUSAIR_EXTRA1(erfcinv,
-              double tail = x > 1 ? 2 - double(x) : x, y = std::sqrt(-std::log(tail));
-              for (int step = 0; step < 6 && tail > 0; ++step) {
-                double scaled = erfcx_(y);
-                y += (std::log(scaled) - y * y - std::log(tail)) * scaled * std::sqrt(pi) / 2;
+              double y = x;
+              if (y < -26.7) return __builtin_inff();
+              if (y < 10) {
+                Wide square = exact_product(y, y);
+                double tail = std::erfc(y);
+                return std::exp(square.high) * (tail + tail * square.low);
               }
-              return x > 1 ? -y : y)
-// One more step, on erf itself, restores the digits that 1 - x loses near 0.
+              double series = 1;
+              for (int odd = 27; odd > 0; odd -= 2) series = 1 - odd / (2 * y * y) * series;
+              return M_2_SQRTPI / 2 * series / y)
+
+namespace __musair {
+// The y with erf(y) = head and erfc(y) = tail. Only the smaller of the two need be exact.
+// Newton's method cannot overshoot, since both erf and log(erfc) are concave.
+MUSAIR_BOTH double inverse_error(double head, double tail) {
+  const double half_root_pi = 1 / M_2_SQRTPI;
+  double y = head < .5 ? head * half_root_pi : std::sqrt(-std::log(tail));
+  for (int step = 0; step < 6 && tail > 0; ++step) {
+    if (head < .5) {
+      y -= (std::erf(y) - head) * std::exp(y * y) * half_root_pi;
+    } else {
+      // The first form is the more exact, but erfc underflows far out.
+      double scaled = erfcx_(y);
+      double miss = y < 10 ? std::log(std::erfc(y) / tail) : std::log(scaled) - y * y - std::log(tail);
+      y += miss * scaled * half_root_pi;
+    }
+  }
+  return y;
+}
+}  // namespace __musair
 MUSAIR_EXTRA1(erfinv,
-              double size = std::fabs(x), y = erfcinv_(1 - size);
-              if (size < .5) y -= (std::erf(y) - size) * std::exp(y * y) * std::sqrt(pi) / 2;
-              return std::copysign(T(y), x))
-MUSAIR_EXTRA1(normcdfinv, return -M_SQRT2 * erfcinv_(2. * x))
+              double size = std::fabs(x);
+              return std::copysign(T(inverse_error(size, 1 - size)), x))
+MUSAIR_EXTRA1(erfcinv,
+              double y = inverse_error(std::fabs(1. - x), x > 1 ? 2. - x : x);
+              return x > 1 ? -y : y)
+MUSAIR_EXTRA1(normcdfinv, return 0 - M_SQRT2 * erfcinv_(2. * x))
+
+// The C++ library has no overloads of these for floats.
+#define MUSAIR_FOR_FLOAT(R, name, parameters, names) \
+  MUSAIR_YIELDS MUSAIR_BOTH R name parameters(float) { return name##f names; }
+MUSAIR_FOR_FLOAT(void, sincos, MUSAIR_X_SIN_COS, (x, sine, cosine))
+MUSAIR_FOR_FLOAT(float, exp10, MUSAIR_X, (x))
+MUSAIR_FOR_FLOAT(float, j0, MUSAIR_X, (x))
+MUSAIR_FOR_FLOAT(float, j1, MUSAIR_X, (x))
+MUSAIR_FOR_FLOAT(float, jn, MUSAIR_NX, (n, x))
+MUSAIR_FOR_FLOAT(float, y0, MUSAIR_X, (x))
+MUSAIR_FOR_FLOAT(float, y1, MUSAIR_X, (x))
+MUSAIR_FOR_FLOAT(float, yn, MUSAIR_NX, (n, x))
+MUSAIR_EXTRA1(cyl_bessel_i0, return modified_bessel(0, std::fabs(x)))
+MUSAIR_EXTRA1(cyl_bessel_i1, return std::copysign(T(modified_bessel(1, std::fabs(x))), x))
 
 #define MUSAIR_EXTREMUM(name, R, A, B, op, host)                                      \
   MUSAIR_BOTH R name(A a, B b) {                                                      \
@@ -83,84 +136,13 @@ MUSAIR_NAMED_EXTREMA(ull, unsigned long long)
 MUSAIR_FAST(cosf) MUSAIR_FAST(exp10f) MUSAIR_FAST(expf) MUSAIR_FAST(log10f) MUSAIR_FAST(log2f)
 MUSAIR_FAST(logf) MUSAIR_FAST(sinf) MUSAIR_FAST(tanf) MUSAIR_FAST(tanhf)
 MUSAIR_DEVICE float __powf(float x, float y) { return powf(x, y); }
-MUSAIR_DEVICE float __fdividef(float x, float y) { return x / y; }
+// It multiplies by a reciprocal, which is 0 where it would be subnormal.
+MUSAIR_DEVICE float __fdividef(float x, float y) {
+  return x / MUSAIR_SELECT(float, fabsf(y) > 0x1p126f, y * __builtin_inff(), y);
+}
 MUSAIR_DEVICE void __sincosf(float x, float* sine, float* cosine) { sincosf(x, sine, cosine); }
 MUSAIR_DEVICE float __saturatef(float x) { return fminf(fmaxf(x, 0), 1); }
 MUSAIR_DEVICE float __frsqrt_rn(float x) { return rsqrtf(x); }
-MUSAIR_DEVICE float __fmaf_rn(float x, float y, float z) { return fmaf(x, y, z); }
-MUSAIR_DEVICE double __fma_rn(double x, double y, double z) { return fma(x, y, z); }
-
-namespace __musair {
-enum Rounding { rn, rz, rd, ru };
-
-// Corrects a result that was rounded to nearest, given the sign of (exact - nearest).
-template <Rounding mode, class T, class E> MUSAIR_DEVICE T directed(T nearest, E excess) {
-  bool down = mode == rd || (mode == rz && nearest > 0), up = mode == ru || (mode == rz && nearest < 0);
-  if (mode == rn || !((down && excess < 0) || (up && excess > 0))) return nearest;
-  return nextafter_(nearest, T(up ? __builtin_inff() : -__builtin_inff()));
-}
-template <Rounding mode, class T> MUSAIR_DEVICE T add(T x, T y) {
-  T sum = x + y, part = sum - x;
-  return directed<mode>(sum, (x - (sum - part)) + (y - part));
-}
-template <Rounding mode, class T> MUSAIR_DEVICE T divide(T x, T y) {
-  return directed<mode>(x / y, fma_(-(x / y), y, x) * copysign_(T(1), y));
-}
-template <Rounding mode, class T> MUSAIR_DEVICE T whole(T x) {
-  return mode == rn ? rint_(x) : mode == rz ? trunc_(x) : mode == rd ? floor_(x) : ceil_(x);
-}
-// Saturates, and gives 0 for a NaN.
-template <class I, Rounding mode, class T> MUSAIR_DEVICE I to_integer(T x) {
-  const I lowest = I(-1) < 0 ? I(1ull << (8 * sizeof(I) - 1)) : 0, highest = ~lowest;
-  T value = whole<mode>(x);
-  I inside = __musair_op<I>("arith.select", value > T(lowest), I(value), lowest);
-  inside = __musair_op<I>("arith.select", value >= T(highest), highest, inside);
-  return __musair_op<I>("arith.select", x == x, inside, I(0));
-}
-template <class T, Rounding mode, class I> MUSAIR_DEVICE T from_integer(I x) {
-  if (mode == rn) return x;
-  const T beyond = power_of_two<T>(8 * sizeof(I) - (I(-1) < 0));
-  return directed<mode>(T(x), T(x) >= beyond || x < I(T(x)) ? -1 : x > I(T(x)));
-}
-}  // namespace __musair
-
-#define MUSAIR_ARITHMETIC(T, p, mode)                                                            \
-  MUSAIR_YIELDS MUSAIR_DEVICE T __##p##add_##mode(T x, T y) {                                    \
-    return __musair::add<__musair::mode>(x, y);                                                  \
-  }                                                                                              \
-  MUSAIR_YIELDS MUSAIR_DEVICE T __##p##sub_##mode(T x, T y) {                                    \
-    return __musair::add<__musair::mode>(x, -y);                                                 \
-  }                                                                                              \
-  MUSAIR_YIELDS MUSAIR_DEVICE T __##p##mul_##mode(T x, T y) {                                    \
-    return __musair::directed<__musair::mode>(x * y, __musair::fma_(x, y, -(x * y)));            \
-  }                                                                                              \
-  MUSAIR_YIELDS MUSAIR_DEVICE T __##p##div_##mode(T x, T y) {                                    \
-    return __musair::divide<__musair::mode>(x, y);                                               \
-  }                                                                                              \
-  MUSAIR_YIELDS MUSAIR_DEVICE T __##p##rcp_##mode(T x) {                                         \
-    return __musair::divide<__musair::mode>(T(1), x);                                            \
-  }                                                                                              \
-  MUSAIR_YIELDS MUSAIR_DEVICE T __##p##sqrt_##mode(T x) {                                        \
-    T root = __musair::sqrt_(x);                                                                 \
-    return __musair::directed<__musair::mode>(root, __musair::fma_(-root, root, x));             \
-  }
-#define MUSAIR_CONVERSIONS(T, name, I, mode)                                                     \
-  MUSAIR_YIELDS MUSAIR_DEVICE I __##T##2##name##_##mode(T x) {                                   \
-    return __musair::to_integer<I, __musair::mode>(x);                                           \
-  }                                                                                              \
-  MUSAIR_YIELDS MUSAIR_DEVICE T __##name##2##T##_##mode(I x) {                                   \
-    return __musair::from_integer<T, __musair::mode>(x);                                         \
-  }
-#define MUSAIR_ROUNDED_TYPE(T, p, mode)                                                          \
-  MUSAIR_ARITHMETIC(T, p, mode)                                                                  \
-  MUSAIR_CONVERSIONS(T, int, int, mode) MUSAIR_CONVERSIONS(T, uint, unsigned, mode)              \
-  MUSAIR_CONVERSIONS(T, ll, long long, mode) MUSAIR_CONVERSIONS(T, ull, unsigned long long, mode)
-#define MUSAIR_ROUNDED(mode)                                                                     \
-  MUSAIR_ROUNDED_TYPE(float, f, mode) MUSAIR_ROUNDED_TYPE(double, d, mode)                       \
-  MUSAIR_YIELDS MUSAIR_DEVICE float __double2float_##mode(double x) {                            \
-    return __musair::directed<__musair::mode>(float(x), x - float(x));                           \
-  }
-MUSAIR_ROUNDED(rn) MUSAIR_ROUNDED(rz) MUSAIR_ROUNDED(rd) MUSAIR_ROUNDED(ru)
 
 #define MUSAIR_REINTERPRET(To, name, From) \
   MUSAIR_DEVICE To name(From x) { return __musair_op<To>("arith.bitcast", x); }

@@ -2,10 +2,38 @@
 #pragma once
 #include <math.h>
 
+#include <type_traits>
+
 #include "../musa_runtime.h"
+#include "math_rounding.h"
+#include "math_wide.h"
 
 namespace __musair {
-enum SmallRounding { small_rn, small_rz, small_rd, small_ru };
+template <class _I>
+using IsInteger = std::integral_constant<bool, std::is_integral<_I>::value && !std::is_same<_I, bool>::value>;
+// Admits the integer types that are narrower than `int`, or else the others.
+template <class _I, bool narrow>
+using IfNarrow = typename std::enable_if<IsInteger<_I>::value && (sizeof(_I) < sizeof(int)) == narrow, int>::type;
+
+// The next two stand in for a number that a double cannot hold. They keep its leading bits, and
+// set the last of them if any other was set, so that rounding to a small float is still right.
+template <class _I> MUSAIR_BOTH double sticky_integer(_I x) {
+  if (sizeof(_I) < 8) return x;
+  auto kept = (x | ((x & 2047) + 2047)) & ~2047;
+  return MUSAIR_SELECT(double, __builtin_fabs(x) < 0x1p53, x, kept);
+}
+inline double sticky_sum(double x, double y) {
+  Wide sum = exact_sum(x, y);
+  int exponent;
+  bool is_odd = fmod(ldexp(frexp(sum.high, &exponent), 53), 2) != 0;
+  return sum.low == 0 || is_odd || !isfinite(sum.high) ? sum.high : nextafter(sum.high, sum.low * INFINITY);
+}
+
+// Unlike a host's fmaxf and fminf, these always put +0 above -0 and ignore every NaN.
+MUSAIR_BOTH float larger(float x, float y) {
+  return MUSAIR_ON_DEVICE_ELSE(fmaxf(x, y), x != x || y > x || (y == x && signbit(x)) ? y : x);
+}
+MUSAIR_BOTH float smaller(float x, float y) { return MUSAIR_ON_DEVICE_ELSE(fminf(x, y), -larger(-x, -y)); }
 
 // A format with no infinity has one NaN, whose bits are all set.
 template <int exponent_bits, int fraction_bits, bool has_infinity = true> struct SmallFormat {
@@ -16,16 +44,24 @@ template <int exponent_bits, int fraction_bits, bool has_infinity = true> struct
   };
   enum { lowest_exponent = 2 - (1 << (exponent_bits - 1)) };
 
-  static inline unsigned encode(double x, SmallRounding mode = small_rn) {
+  // A float or a double that rounds as the integer does. A float will do if it holds every
+  // integer of either type's range.
+  template <class _I>
+  using Carrier = typename std::conditional<(exponent_bits <= 5 || sizeof(_I) <= 2), float, double>::type;
+  template <class _I> static MUSAIR_BOTH Carrier<_I> carried(_I x) {
+    return sizeof(Carrier<_I>) == 4 ? Carrier<_I>(x) : Carrier<_I>(sticky_integer(+x));
+  }
+
+  static inline unsigned encode(double x, Rounding mode = rn) {
     if (x != x) return nan;
     unsigned negative = signbit(x) ? unsigned(sign) : 0;
     if (isinf(x)) return negative | beyond;
     int exponent = x == 0 || ilogb(x) < lowest_exponent ? int(lowest_exponent) : ilogb(x);
-    bool outwards = mode == (negative ? small_rd : small_ru);
+    bool outwards = mode == (negative ? rd : ru);
     double steps = ldexp(fabs(x), fraction_bits - exponent);
-    steps = mode == small_rn ? nearbyint(steps) : outwards ? ceil(steps) : floor(steps);
+    steps = mode == rn ? steps - remainder(steps, 1.) : outwards ? ceil(steps) : floor(steps);
     unsigned bits = ((exponent - lowest_exponent) << fraction_bits) + unsigned(steps);
-    return negative | (bits < beyond ? bits : mode == small_rn || outwards ? beyond : beyond - 1);
+    return negative | (bits < beyond ? bits : mode == rn || outwards ? beyond : beyond - 1);
   }
 
   static inline float decode(unsigned bits) {
@@ -43,8 +79,5 @@ typedef SmallFormat<4, 3, false> E4M3;
 typedef SmallFormat<5, 2> E5M2;
 }  // namespace __musair
 
-#ifndef MUSAIR_ON_DEVICE_ELSE
-#define MUSAIR_ON_DEVICE_ELSE(device, host) host
-#endif
 #define MUSAIR_JOIN_(a, b, c, d, e) a##b##c##d##e
 #define MUSAIR_JOIN(...) MUSAIR_JOIN_(__VA_ARGS__)

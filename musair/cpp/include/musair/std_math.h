@@ -1,6 +1,9 @@
 // Lets device code call the C++ library's overloads of C's mathematics.
 #pragma once
 #include "math.h"
+#include "math_bessel.h"
+#include "math_complex.h"
+#include "math_gamma.h"
 
 #if __has_include(<__math/roots.h>)
 #include <__utility/swap.h>  // Declared among the headers below, but defined elsewhere.
