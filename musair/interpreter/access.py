@@ -272,8 +272,10 @@ def write_where(
         write(batch, request.masked(mask), Contents(items, undefined, is_computed), value)
 
 
-def read_string(batch: Batch, position: int, address: int) -> bytes:
-    """The C string that the lane at `position` points to."""
+def read_string(batch: Batch, position: int, address: int, longest: int | None = None) -> bytes:
+    """The C string that the lane at `position` points to, or its first `longest` bytes."""
+    if longest == 0:
+        return b""
     lanes, pointer = batch.lanes.subset(np.array([position])), np.array([address], np.uint64)
     start = pointer.view(np.int64)
     request = Request(AccessKind.READ, lanes, start, start, 1, 1, Space.GENERIC)
@@ -281,7 +283,8 @@ def read_string(batch: Batch, position: int, address: int) -> bytes:
     first, left = int(access.runs.starts[0]), access.buffer.base + access.buffer.size - address
     # With no terminator, the read is one byte too long and faults.
     request.size = len(access.buffer.data[first : first + left].tobytes().partition(b"\0")[0]) + 1
+    request.size = min(request.size, longest or request.size)
     found = read(batch, request)
     if found.undefined is not None:
         raise batch.fault(FaultKind.UNINITIALIZED, "an uninitialized string is printed", position)
-    return found.items.view(item_type(request.size)).tobytes()[:-1]
+    return found.items.view(item_type(request.size)).tobytes().removesuffix(b"\0")

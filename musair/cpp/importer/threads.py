@@ -14,6 +14,7 @@ from musair.dialects import simt
 from musair.dialects.musa import AtomicKind, Axis, Scope, Space
 from musair.hardware.descriptors import PREFETCH_BYTES
 from musair.hardware.targets import LANE_GROUP
+from musair.runtime.printf import reads_widths
 from musair.upstream import cf
 
 
@@ -46,8 +47,11 @@ def _compare_and_swap(emit: Emitter, value: Value) -> Operation:
 
 def _printf(emit: Emitter, value: Value) -> Operation:
     format, *arguments = value.args
-    text = emit.text(format)
-    return simt.PrintfOp(emit(format) if text is None else text, [emit(arg) for arg in arguments])
+    text, operands = emit.text(format), [emit(arg) for arg in arguments]
+    # With a literal, the op converts each argument to the format's width, which C does not.
+    if text is None or not reads_widths(text.encode(), [8 * arg.type.size for arg in arguments]):
+        return simt.PrintfOp(emit(format), operands)
+    return simt.PrintfOp(text, operands)
 
 
 def _assertion(emit: Emitter, value: Value) -> Operation:

@@ -19,7 +19,7 @@ from musair.interpreter.values import Value, first_lane, plain, spread, uniform
 from musair.runtime.arrays import Array
 from musair.runtime.launch import Extents
 from musair.runtime.memory import WINDOW_SHIFT
-from musair.runtime.printf import FormatError, format_text
+from musair.runtime.printf import Argument, FormatError, format_text
 
 
 def _axis(step: Step) -> int:
@@ -119,7 +119,9 @@ def _check(step: Step) -> Run:
 
 @semantics("ref.print")
 def _print(step: Step) -> Run:
-    text, fields = op_of(step, ref.PrintOp).text, Fields(step)
+    op, fields = op_of(step, ref.PrintOp), Fields(step)
+    text = op.text
+    widths = [getattr(argument.type, "bitwidth", 64) for argument in op.arguments]
 
     def column(batch: Batch, value: Value) -> list[int | float]:
         values = spread(batch.defined(value, "in a print"), batch.lanes.size)
@@ -137,8 +139,10 @@ def _print(step: Step) -> Run:
             read = partial(read_string, batch, lane)
             format = read(int(pointers[lane])) if text is None else text.data.encode()
             try:
-                arguments = [each[lane] for each in columns]
-                printed, counts[lane] = format_text(format, arguments, read, batch.warn)
+                arguments = list(map(Argument, (each[lane] for each in columns), widths))
+                printed, counts[lane] = format_text(
+                    format, arguments, read, are_packed=text is None
+                )
             except FormatError as error:
                 raise batch.fault(FaultKind.INVALID_ACCESS, f"in printf, {error}", lane) from None
             batch.runtime.options.output(printed)
