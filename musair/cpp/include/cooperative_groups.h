@@ -203,7 +203,7 @@ MUSAIR_DEVICE thread_group tiled_partition(const thread_group& parent, unsigned 
 }
 template <class Parent, class Label>
 MUSAIR_DEVICE coalesced_group labeled_partition(const Parent& parent, Label label) {
-  return coalesced_group(__match_any_sync(parent.__mask, label));
+  return coalesced_group(__musair::lanes_with(parent.__mask, label));
 }
 template <class Parent> MUSAIR_DEVICE coalesced_group binary_partition(const Parent& parent, bool side) {
   unsigned chosen = __ballot_sync(parent.__mask, side), other = __ballot_sync(parent.__mask, !side);

@@ -1,18 +1,21 @@
 // Atomics, fences, and accesses with cache hints.
 #pragma once
-#include "qualifiers.h"
+#include "../vector_types.h"
 
 // Scopes are not told apart: every atomic is atomic for the whole system.
 #define MUSAIR_SCOPED(name, T, parameters, ...)                                              \
   MUSAIR_YIELDS MUSAIR_DEVICE T name parameters { return __VA_ARGS__; }                      \
   MUSAIR_YIELDS MUSAIR_DEVICE T name##_block parameters { return __VA_ARGS__; }              \
   MUSAIR_YIELDS MUSAIR_DEVICE T name##_system parameters { return __VA_ARGS__; }
-#define MUSAIR_ATOMIC(name, T, kind)                             \
-  MUSAIR_SCOPED(atomic##name, T, (volatile T* address, T value), \
-                __musair_op<T>("simt.atomic " kind, address, value))
-#define MUSAIR_CAS(T)                                                     \
-  MUSAIR_SCOPED(atomicCAS, T, (volatile T* address, T expected, T value), \
-                __musair_op<T>("simt.atomic_cas", address, expected, value))
+// With only `volatile T*`, a program's own template for other types would take these types too.
+#define MUSAIR_ON_ADDRESS(name, T, operands, ...)                          \
+  MUSAIR_SCOPED(name, T, (T* address, MUSAIR_UNWRAP operands), __VA_ARGS__) \
+  MUSAIR_SCOPED(name, T, (volatile T* address, MUSAIR_UNWRAP operands), __VA_ARGS__)
+#define MUSAIR_ATOMIC(name, T, kind) \
+  MUSAIR_ON_ADDRESS(atomic##name, T, (T value), __musair_op<T>("simt.atomic " kind, address, value))
+#define MUSAIR_CAS(T)                                    \
+  MUSAIR_ON_ADDRESS(atomicCAS, T, (T expected, T value), \
+                    __musair_op<T>("simt.atomic_cas", address, expected, value))
 #define MUSAIR_INTEGER_ATOMICS(T, sign)                                                     \
   MUSAIR_ATOMIC(Add, T, "add") MUSAIR_ATOMIC(Sub, T, "sub") MUSAIR_ATOMIC(Exch, T, "exch")  \
   MUSAIR_ATOMIC(Min, T, sign "min") MUSAIR_ATOMIC(Max, T, sign "max")                       \
@@ -37,18 +40,30 @@ MUSAIR_DEVICE void __threadfence_system() { __musair_op<void>("simt.fence system
 namespace __musair {
 template <class T> struct Identity { typedef T type; };
 }  // namespace __musair
+// These take any type. `volatile` makes them a worse match than a program's own template.
 #define MUSAIR_LOAD(name) \
-  template <class T> MUSAIR_DEVICE T name(const T* address) { return *address; }
+  template <class T> MUSAIR_DEVICE T name(const volatile T* address) { return *(const T*)address; }
 #define MUSAIR_STORE(name)                                                                     \
   template <class T>                                                                           \
-  MUSAIR_DEVICE void name(T* address, typename __musair::Identity<T>::type value) {            \
-    *address = value;                                                                          \
+  MUSAIR_DEVICE void name(volatile T* address, typename __musair::Identity<T>::type value) {   \
+    *(T*)address = value;                                                                      \
   }
 MUSAIR_LOAD(__ldg) MUSAIR_LOAD(__ldca) MUSAIR_LOAD(__ldcg) MUSAIR_LOAD(__ldcs) MUSAIR_LOAD(__ldlu)
 MUSAIR_LOAD(__ldcv)
 MUSAIR_STORE(__stwb) MUSAIR_STORE(__stcg) MUSAIR_STORE(__stcs) MUSAIR_STORE(__stwt)
 
-template <class T> MUSAIR_DEVICE void prefetch(const T* address, int bytes = 0) {
+// A program's own template for `__ldg` takes a value apart, and calls these for the parts.
+#define MUSAIR_LDG(T) MUSAIR_YIELDS MUSAIR_DEVICE T __ldg(const T* address) { return *address; }
+#define MUSAIR_LDG_FAMILY(name, T) MUSAIR_LDG(T) MUSAIR_LDG(name##2) MUSAIR_LDG(name##4)
+MUSAIR_LDG(char)
+MUSAIR_LDG_FAMILY(char, signed char) MUSAIR_LDG_FAMILY(uchar, unsigned char)
+MUSAIR_LDG_FAMILY(short, short) MUSAIR_LDG_FAMILY(ushort, unsigned short)
+MUSAIR_LDG_FAMILY(int, int) MUSAIR_LDG_FAMILY(uint, unsigned)
+MUSAIR_LDG_FAMILY(long, long) MUSAIR_LDG_FAMILY(ulong, unsigned long)
+MUSAIR_LDG_FAMILY(longlong, long long) MUSAIR_LDG_FAMILY(ulonglong, unsigned long long)
+MUSAIR_LDG_FAMILY(float, float) MUSAIR_LDG_FAMILY(double, double)
+
+MUSAIR_YIELDS MUSAIR_DEVICE void prefetch(const volatile void* address, int bytes = 0) {
   __musair_op<void>("simt.prefetch", address, bytes);
 }
 

@@ -15,8 +15,17 @@ struct MUSAIR_NO_TEXTURES musaChannelFormatDesc {};
 enum { musaReadModeElementType, musaReadModeNormalizedFloat };
 enum { musaTextureType1D = 1, musaTextureType2D, musaTextureType3D };
 
-#define MUSAIR_TEXTURE_FUNCTION(name) \
-  template <class R = float, class... A> __host__ __device__ R name(const A&...) MUSAIR_NO_TEXTURES;
+namespace __musair {
+// Takes any argument, but is a worse match than the parameter of a program's own function.
+struct Anything {
+  template <class... T> __host__ __device__ Anything(const T&...);
+};
+}  // namespace __musair
+#define MUSAIR_OPTIONAL __musair::Anything = {}
+#define MUSAIR_TEXTURE_FUNCTION(name)                                                        \
+  template <class R = float>                                                                 \
+  __host__ __device__ R name(__musair::Anything, MUSAIR_OPTIONAL, MUSAIR_OPTIONAL,           \
+                             MUSAIR_OPTIONAL, MUSAIR_OPTIONAL) MUSAIR_NO_TEXTURES;
 MUSAIR_TEXTURE_FUNCTION(tex1Dfetch) MUSAIR_TEXTURE_FUNCTION(tex1D) MUSAIR_TEXTURE_FUNCTION(tex2D)
 MUSAIR_TEXTURE_FUNCTION(tex3D) MUSAIR_TEXTURE_FUNCTION(surf2Dread)
 MUSAIR_TEXTURE_FUNCTION(surf2Dwrite) MUSAIR_TEXTURE_FUNCTION(musaBindTexture)

@@ -44,43 +44,47 @@ MUSAIR_VOTE(unsigned, ballot, unsigned)
 #define MUSAIR_EACH_SHUFFLE(MACRO, ...)                                              \
   MACRO(shfl, "index", __VA_ARGS__) MACRO(shfl_up, "up", __VA_ARGS__)                \
   MACRO(shfl_down, "down", __VA_ARGS__) MACRO(shfl_xor, "xor", __VA_ARGS__)
+// A template over all types would beat a program's own overload for a type of its own.
+#define MUSAIR_EACH_LANE_TYPE(MACRO)                                                 \
+  MACRO(int) MACRO(unsigned) MACRO(long) MACRO(unsigned long) MACRO(long long)       \
+  MACRO(unsigned long long) MACRO(float) MACRO(double)
+#define MUSAIR_UNMASKED_SHUFFLE(name, mode, T)                                       \
+  MUSAIR_YIELDS MUSAIR_DEVICE T __##name(T value, int lane, int width = 32) {        \
+    return __##name##_sync(__activemask(), value, lane, width);                      \
+  }
 #define MUSAIR_SHUFFLE(name, mode, T)                                                          \
   MUSAIR_YIELDS MUSAIR_DEVICE T __##name##_sync(unsigned mask, T value, int lane, int width = 32) { \
     return __musair_op<T>("simt.shuffle " mode, mask, value, lane, width);                     \
-  }
-MUSAIR_EACH_SHUFFLE(MUSAIR_SHUFFLE, int)
-MUSAIR_EACH_SHUFFLE(MUSAIR_SHUFFLE, unsigned)
-MUSAIR_EACH_SHUFFLE(MUSAIR_SHUFFLE, long)
-MUSAIR_EACH_SHUFFLE(MUSAIR_SHUFFLE, unsigned long)
-MUSAIR_EACH_SHUFFLE(MUSAIR_SHUFFLE, long long)
-MUSAIR_EACH_SHUFFLE(MUSAIR_SHUFFLE, unsigned long long)
-MUSAIR_EACH_SHUFFLE(MUSAIR_SHUFFLE, float)
-MUSAIR_EACH_SHUFFLE(MUSAIR_SHUFFLE, double)
-#define MUSAIR_UNMASKED_SHUFFLE(name, mode, unused)                                  \
-  template <class T> MUSAIR_DEVICE T __##name(T value, int lane, int width = 32) {   \
-    return __##name##_sync(__activemask(), value, lane, width);                      \
-  }
-MUSAIR_EACH_SHUFFLE(MUSAIR_UNMASKED_SHUFFLE, )
+  }                                                                                            \
+  MUSAIR_UNMASKED_SHUFFLE(name, mode, T)
+#define MUSAIR_SHUFFLES(T) MUSAIR_EACH_SHUFFLE(MUSAIR_SHUFFLE, T)
+MUSAIR_EACH_LANE_TYPE(MUSAIR_SHUFFLES)
 
 namespace __musair {
 MUSAIR_DEVICE unsigned thread_rank() {
   return (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
 }
 MUSAIR_DEVICE unsigned lane() { return thread_rank() % 32; }
-}  // namespace __musair
-
-template <class T> MUSAIR_DEVICE unsigned __match_any_sync(unsigned mask, T value) {
+template <class T> MUSAIR_DEVICE unsigned lanes_with(unsigned mask, T value) {
+  static_assert(sizeof value <= 8, "lanes can compare at most 8 bytes");
   unsigned long long bits = 0;
   __builtin_memcpy(&bits, &value, sizeof value);
   unsigned equal = 0;
   for (unsigned rest = __ballot_sync(mask, 1); rest; rest &= rest - 1)
-    equal |= (__shfl_sync(mask, bits, __ffs(rest) - 1) == bits) * (rest & -rest);
+    equal |= __shfl_sync(mask, bits, __ffs(rest) - 1) == bits ? rest & -rest : 0;
   return equal;
 }
-template <class T> MUSAIR_DEVICE unsigned __match_all_sync(unsigned mask, T value, int* all_equal) {
-  *all_equal = __match_any_sync(mask, value) == __ballot_sync(mask, 1);
-  return *all_equal ? mask : 0;
-}
+}  // namespace __musair
+
+#define MUSAIR_MATCHES(T)                                                                      \
+  MUSAIR_YIELDS MUSAIR_DEVICE unsigned __match_any_sync(unsigned mask, T value) {              \
+    return __musair::lanes_with(mask, value);                                                  \
+  }                                                                                            \
+  MUSAIR_YIELDS MUSAIR_DEVICE unsigned __match_all_sync(unsigned mask, T value, int* all_equal) { \
+    *all_equal = __musair::lanes_with(mask, value) == __ballot_sync(mask, 1);                  \
+    return *all_equal ? mask : 0;                                                              \
+  }
+MUSAIR_EACH_LANE_TYPE(MUSAIR_MATCHES)
 
 #define MUSAIR_REDUCE(name, T, combined)                                             \
   MUSAIR_YIELDS MUSAIR_DEVICE T __reduce_##name##_sync(unsigned mask, T value) {     \
