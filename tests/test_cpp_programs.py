@@ -40,6 +40,7 @@ def test_faulty_program(source, tmp_path):
     ("name", "flags", "printed"),
     [
         ("language", [], ""),
+        ("objects", [], ""),
         ("mathematics", [], ""),
         ("small_floats", [], ""),
         ("complex", [], ""),

@@ -8,9 +8,9 @@ from xdsl.dialects.builtin import ModuleOp, StringAttr
 
 from musair.cpp.importer.emitter import Unit, location
 from musair.cpp.importer.functions import translate
-from musair.cpp.importer.names import source_name, symbol_names
+from musair.cpp.importer.names import symbol_names
 from musair.cpp.importer.prepare import Preparer
-from musair.cpp.importer.symbols import space_of_variable, symbol_op
+from musair.cpp.importer.symbols import space_of_variable, symbol_op, undefined
 from musair.cpp.llvm.model import Function
 from musair.cpp.llvm.module import Module
 from musair.diagnostics import InputError, Position
@@ -37,14 +37,18 @@ class Importer:
         return [
             variable.symbol
             for variable in self.module.variables.values()
-            if variable.is_defined and variable.space in (1, 4) and not variable.is_constant
+            if variable.is_defined
+            and (variable.space in (1, 4) or (variable.space == 0 and not variable.is_constant))
         ]
 
     def everything(self) -> list[str]:
         """Kernels, VF functions and variables; with no kernel, the user's device functions."""
         own = [each for each in self.module.functions.values() if each.position or each.is_kernel]
         roots = [each for each in own if each.is_kernel or "vf" in each.annotations] or own
-        return [*(each.symbol for each in roots), *self.variables()]
+        changing = (
+            each for each in self.variables() if not self.module.variables[each].is_constant
+        )
+        return [*(each.symbol for each in roots), *changing]
 
     def prepare(
         self, symbols: Iterable[str]
@@ -67,7 +71,7 @@ class Importer:
                 pending += function.symbols_used(self.module.variables)
         return functions, variables
 
-    def run(self, symbols: Iterable[str]) -> ModuleOp:
+    def run(self, symbols: Sequence[str]) -> ModuleOp:
         """A module with `symbols` and all that they need. It has not been verified."""
         functions, variables = self.prepare(symbols)
         unit = Unit(self.module, self.names, self._shared_symbols(functions))
@@ -80,14 +84,15 @@ class Importer:
             if space_of_variable(variable) is Space.SHARED and symbol not in unit.shared_symbols:
                 continue
             if not variable.is_defined:
-                raise InputError(
-                    f"the device variable '{source_name(symbol)}' is not defined in this file; "
-                    "to link device code across files, build them all with -fgpu-rdc",
-                    position,
-                )
-            declared.append(symbol_op(variable, self.module, self.names))
+                raise undefined("variable", symbol, position)
+            try:
+                declared.append(symbol_op(variable, self.module, self.names))
+            except InputError as error:
+                error.position = error.position or position
+                raise
             declared[-1].location = location(position)
         named |= {name for op in declared for _, name, _ in op.relocations()}
+        named |= {self.names[symbol] for symbol in symbols}
         # Most literals have become attributes.
         declared = [op for op in declared if op.readonly is None or op.sym_name.data in named]
         return ModuleOp([*declared, *translated], {TARGET_ATTRIBUTE: StringAttr(self._target)})

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 
+from musair.cpp.importer.bits import BIT_INTRINSICS, Bits
 from musair.cpp.llvm import types
+from musair.cpp.llvm.integers import is_wide
 from musair.cpp.llvm.model import Access, Function, Value, constant, moved, origin, unsupported
 from musair.cpp.llvm.module import Module
 from musair.cpp.llvm.types import FLOATS, I1, I64, VOID, Scalar, Struct, Type
@@ -29,8 +32,16 @@ _INTRINSICS: dict[str, tuple[str, int | None]] = {
     **{name: (f"arith.{name}f", 2) for name in ("minnum", "maxnum", "minimum", "maximum")},
     **{sign + name: (f"arith.{name}{sign}i", 2) for sign in "su" for name in ("min", "max")},
 }
-_IDENTITIES = ("expect", "ptr", "annotation", "launder", "strip", "threadlocal")
-_IGNORED = ("lifetime", "assume", "invariant", "donothing", "prefetch", "stackrestore", "var")
+_IDENTITIES = (
+    *("expect", "expect.with.probability", "annotation", "ptr.annotation", "arithmetic.fence"),
+    *("launder.invariant.group", "strip.invariant.group"),
+)
+_IGNORED = (
+    *("lifetime.start", "lifetime.end", "invariant.start", "invariant.end"),
+    *("donothing", "prefetch", "stackrestore", "var.annotation"),
+)
+# The types at the end of an intrinsic's name.
+_OVERLOADS = re.compile(r"(\.([ifpv]\d|bf16)\w*)+$")
 # The bits of `llvm.is.fpclass`.
 _CLASSES = {
     0x003: "math.isnan",
@@ -56,9 +67,13 @@ class _Rewriter:
                 self._call = value
                 if rewrite := self._rewriter_of(value):
                     value.replacement = rewrite(*value.args[1:]) or Value("undef", value.type)
-                else:
+                elif not (value.op == "cf.assert" and self._has_failed()):
                     self._body.append(value)
             block.body = self._body
+
+    def _has_failed(self) -> bool:
+        """clang marks the place after a trap or a failed assertion as unreachable."""
+        return bool(self._body) and self._body[-1].op in ("assert", "cf.assert")
 
     def _rewriter_of(self, value: Value) -> Callable[..., Value | None] | None:
         if value.op != "call" or value.args[0].op != "address":
@@ -68,7 +83,7 @@ class _Rewriter:
             return self._intrinsic
         if name.startswith(_HEADER_OP):
             return self._header_op
-        return self._printf if name == "vprintf" else None
+        return self._printf if name == "vprintf" and not self._module.function(name) else None
 
     def _make(self, op: str, type: Type, args: list[Value], info: object = None) -> Value:
         self._body.append(Value(op, type, args, info, self._call.position))
@@ -102,28 +117,28 @@ class _Rewriter:
 
     def _intrinsic(self, *args: Value) -> Value | None:
         full_name, type = self._call.args[0].info, self._call.type
-        name = full_name.split(".")[1]
+        name = _OVERLOADS.sub("", full_name).removeprefix("llvm.")
+        if any(is_wide(value.type) for value in (self._call, *args)):
+            raise unsupported(f"the builtin '{full_name}'", self._call.position)
         if name in _INTRINSICS:
             op, count = _INTRINSICS[name]
             return self._make(op, type, list(args[:count]))
-        if name in ("memcpy", "memmove", "memset"):
-            accesses = tuple(Access(each, bool(args[3].info)) for each in self._call.info[:2])
+        if name in ("memcpy", "memmove", "memset", "memcpy.inline", "memset.inline"):
+            accesses = tuple(
+                Access(each, bool(args[3].info)) for each in self._call.info.alignments[:2]
+            )
             length = args[2] if args[2].type == I64 else self._make("arith.extui", I64, [args[2]])
-            op, info = ("fill", accesses[0]) if name == "memset" else ("copy", accesses)
+            op, info = ("fill", accesses[0]) if name.startswith("memset") else ("copy", accesses)
             return self._make(op, VOID, [*args[:2], length], info)
         if name in ("trap", "debugtrap", "ubsantrap"):
             return self._fail("the kernel executed a trap")
-        if full_name.startswith("llvm.is.fpclass") and args[1].info in _CLASSES:
+        if name == "is.fpclass" and args[1].info in _CLASSES:
             return self._make(_CLASSES[args[1].info], type, [args[0]])
-        if full_name.startswith("llvm.is.constant"):
+        if name == "is.constant":
             return constant(I1, 0)
-        if ".with.overflow" in full_name:
-            return self._with_overflow(name[0], name[1:], *args)
-        if name == "bswap":
-            return self._reversed(args[0], 8)
-        if name == "bitreverse":
-            return self._reversed(args[0], 1)
-        if name == "var":
+        if name in BIT_INTRINSICS and isinstance(args[0].type, Scalar):
+            return BIT_INTRINSICS[name](Bits(self._make, args[0].type), *args)
+        if name == "var.annotation":
             self._annotate(args[0], self._text(args[1]))
         if name in _IDENTITIES:
             return args[0]
@@ -132,45 +147,6 @@ class _Rewriter:
         if name == "stacksave":
             raise unsupported("an array whose length is not a constant", self._call.position)
         raise unsupported(f"the builtin '{full_name}'", self._call.position)
-
-    def _with_overflow(self, sign: str, operation: str, *operands: Value) -> Value:
-        """The wrapped result, and whether it is wrong. `new T[n]` needs this."""
-        a, b = operands
-        zero, result = constant(a.type, 0), self._make(f"arith.{operation}i", a.type, [a, b])
-
-        def test(predicate: str, left: Value, right: Value) -> Value:
-            return self._make("arith.cmpi", I1, [left, right], predicate)
-
-        if operation != "mul":
-            # The result moves away from `a` in the direction that the sign of `b` gives.
-            moved_back = test(sign + ("lt" if operation == "add" else "gt"), result, a)
-            wrong = self._make("arith.xori", I1, [moved_back, test(f"{sign}lt", b, zero)])
-        else:
-            is_zero = test("eq", a, zero)
-            divisor = self._make("arith.select", a.type, [is_zero, constant(a.type, 1), a])
-            quotient = self._make(f"arith.div{sign}i", a.type, [result, divisor])
-            wanted = self._make("arith.select", a.type, [is_zero, zero, b])
-            # The lowest number divided by -1 wraps too, but two negatives never give a third.
-            signs = self._make("arith.andi", a.type, [a, b])
-            signs = self._make("arith.andi", a.type, [signs, result])
-            flaws = [test("ne", quotient, wanted), test(f"{sign}lt", signs, zero)]
-            wrong = self._make("arith.ori", I1, flaws)
-        return self._make("pack", self._call.type, [result, wrong])
-
-    def _reversed(self, value: Value, unit: int) -> Value:
-        """Swaps ever larger neighbouring runs of bits, starting with runs of `unit`."""
-        type = value.type
-        assert isinstance(type, Scalar)
-        while unit < type.bits:
-            mask, shift = constant(type, (2**type.bits - 1) // (2**unit + 1)), constant(type, unit)
-            low = self._make("arith.andi", type, [value, mask])
-            high = self._make("arith.shrui", type, [value, shift])
-            halves = [
-                self._make("arith.shli", type, [low, shift]),
-                self._make("arith.andi", type, [high, mask]),
-            ]
-            value, unit = self._make("arith.ori", type, halves), 2 * unit
-        return value
 
     def _annotate(self, slot: Value, mark: str) -> None:
         """Gives `__gm__` or `__ubuf__` to a variable, and to the parameter that it holds."""

@@ -7,8 +7,8 @@ from itertools import islice
 from math import gcd
 
 from musair.cpp.llvm import types
-from musair.cpp.llvm.model import Access, Value, address, base_and_offset, constant, moved
-from musair.cpp.llvm.types import I32, VOID, Scalar, Type, Vector
+from musair.cpp.llvm.model import Access, Call, Value, address, base_and_offset, constant, moved
+from musair.cpp.llvm.types import I32, VOID, Scalar, Struct, Type, Vector
 
 # A larger variable is not worth a value per member, nor a larger copy one access.
 _MOST_LEAVES = 64
@@ -123,7 +123,12 @@ def split_access(value: Value, slots: set[Value]) -> list[Value] | None:
     pieces = _Pieces(value)
     if value.op in ("copy", "fill"):
         slot, start = places[0]
-        if (leaves := _leaves_within(slot.info.type, start, value.args[2].info)) is None:
+        # Programs compare and hash the bytes of a struct that they have cleared or copied.
+        leaves = _leaves_within(types.with_padding(slot.info.type), start, value.args[2].info)
+        if leaves is None:
+            return None
+        has_descriptor = any(isinstance(leaf, Struct) for _, leaf in leaves)
+        if value.op == "fill" and value.args[1].info and has_descriptor:
             return None
         if value.op == "copy":
             _split_copy(value, leaves, slots, pieces)
@@ -149,7 +154,7 @@ def expand_copy(value: Value) -> list[Value]:
     """One wide access for a short copy or fill, and a call of the headers' loop for any other."""
     pieces = _Pieces(value)
     if not pointers_of(value) or (length := value.args[2].info) > _LONGEST_ACCESS:
-        pieces.make("call", VOID, [address(f"__musair_{value.op}"), *value.args])
+        pieces.make("call", VOID, [address(f"__musair_{value.op}"), *value.args], Call())
     elif length:
         accesses = value.info if value.op == "copy" else [value.info]
         word = types.integer(8 * gcd(length, I32.size, *(each.alignment for each in accesses)))

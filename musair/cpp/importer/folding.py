@@ -136,7 +136,12 @@ def _pack(value: Value) -> Value | None:
     if whole.type != value.type:
         return None
     if isinstance(whole.type, Vector):
-        places = [p.args[1].info if p.op == "vector.extract" else None for p in value.args]
+        places = [
+            part.args[1].info
+            if part.op == "vector.extract" and part.args[1].op == "const"
+            else None
+            for part in value.args
+        ]
         wanted = list(range(len(places)))
     else:
         places = [part.info if part.op == "field" else None for part in value.args]

@@ -12,10 +12,12 @@ _LENGTH = re.compile(r"L?(\d+)")
 # A static local is `_ZZ<function>E<length><name>`, with a number if the function has several.
 _LOCAL = re.compile(r"(?=E(\d+)(\D.*)$)")
 _DISCRIMINATOR = re.compile(r"(_\d|__\d+_)?(\.\d+)?")
+_FILE = re.compile(r"\.file\d+$")
 
 
 def source_name(symbol: str) -> str:
     """The last part of a mangled name."""
+    symbol = _FILE.sub("", symbol)
     if symbol.startswith("_ZZ"):
         for length, rest in reversed(_LOCAL.findall(symbol)):
             if len(rest) >= int(length) and _DISCRIMINATOR.fullmatch(rest[int(length) :]):

@@ -7,11 +7,12 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from musair.cpp.importer import flow
+from musair.cpp.importer.arguments import pass_objects_in_place
 from musair.cpp.importer.builtins import pass_descriptors_by_value, recognise_builtins
 from musair.cpp.importer.copies import expand_copy
-from musair.cpp.importer.names import source_name
 from musair.cpp.importer.simplify import hoist_invariants, simplify
 from musair.cpp.importer.slots import promote_slots
+from musair.cpp.importer.symbols import undefined
 from musair.cpp.importer.vf_rules import check_vf_rules
 from musair.cpp.llvm.instructions import read_function
 from musair.cpp.llvm.model import (
@@ -69,21 +70,33 @@ def _dispatch(function: Function, block: Block, index: int, candidates: list[str
     def make(op: str, type: Type, args: list[Value], info: object = None) -> Value:
         return Value(op, type, args, info, call.position)
 
-    results = call.type != VOID
-    if results:
+    def results(value: Value) -> list[Value]:
+        return [] if call.type == VOID else [value]
+
+    if call.type != VOID:
         rest.params.append(Value("param", call.type, position=call.position))
         call.replacement = rest.params[0]
     for symbol in candidates:
         numbers = [make("musa.ptr_to_int", I64, [p]) for p in (call.args[0], address(symbol))]
         block.body += [*numbers, test := make("arith.cmpi", I1, numbers, "eq")]
-        direct = make("call", call.type, [address(symbol), *call.args[1:]])
-        taken = Block("call", [], [direct], make("br", VOID, []), [Edge(rest, [direct] * results)])
+        direct = make("call", call.type, [address(symbol), *call.args[1:]], call.info)
+        taken = Block("call", [], [direct], make("br", VOID, []), [Edge(rest, results(direct))])
         other = Block("other", exit=make("br", VOID, []))
         block.exit, block.edges = make("cond_br", VOID, [test]), [Edge(taken), Edge(other)]
         function.blocks += (taken, block := other)
     message = "called a pointer that is no device function of this type, or one that is running"
     block.body.append(make("cf.assert", VOID, [constant(I1, 0)], message))
-    block.edges = [Edge(rest, [Value("undef", call.type)] * results)]
+    block.edges = [Edge(rest, results(Value("undef", call.type)))]
+
+
+def _check_slots(function: Function) -> None:
+    """A slot is allocated once, but `alloca` must give new memory each time."""
+    if any(value.op == "slot" for block in function.blocks[1:] for value in block.body):
+        looping = {block for loop in flow.Dominance(function).loops().values() for block in loop}
+        for block in function.blocks:
+            for value in block.body:
+                if value.op == "slot" and block in looping:
+                    raise unsupported("alloca in a loop", value.position, "use an array")
 
 
 def _calls(function: Function) -> Iterator[tuple[Block, int, Value]]:
@@ -102,23 +115,26 @@ class Preparer:
 
     def __init__(self, module: Module, *, may_be_missing: bool) -> None:
         self._module, self._may_be_missing = module, may_be_missing
-        self._done: dict[str, Function] = {}
+        self._done: dict[tuple[str, bool], Function] = {}
         self._running: list[str] = []
 
-    def function(self, definition: Definition) -> Function:
-        if definition.symbol not in self._done:
+    def function(self, definition: Definition, *, in_place: bool = False) -> Function:
+        key = definition.symbol, in_place
+        if key not in self._done:
             self._running.append(definition.symbol)
             try:
-                self._done[definition.symbol] = self._prepare(definition)
+                self._done[key] = self._prepare(definition, in_place)
             finally:
                 self._running.pop()
-        return self._done[definition.symbol]
+        return self._done[key]
 
-    def _prepare(self, definition: Definition) -> Function:
-        function = read_function(definition)
+    def _prepare(self, definition: Definition, in_place: bool) -> Function:
+        function = read_function(definition, in_place=in_place)
         flow.order_blocks(function)
         recognise_builtins(function, self._module)
         check_vf_rules(function, definition)
+        _check_slots(function)
+        pass_objects_in_place(function, self._module)
         self._settle(function)
         return function
 
@@ -158,17 +174,13 @@ class Preparer:
         if definition is None:
             if self._may_be_missing:
                 return None
-            raise InputError(
-                f"the device function '{source_name(symbol)}' is not defined in this file; "
-                "to link device code across files, build them all with -fgpu-rdc",
-                call.position,
-            )
+            raise undefined("function", symbol, call.position)
         if definition.symbol in self._running:
             cycle = self._running[self._running.index(definition.symbol) :]
             names = [self._module.functions[each].source_name for each in (*cycle, cycle[0])]
             raise unsupported(f"recursion ({' calls '.join(names)})", call.position, "use a loop")
         try:
-            callee = self.function(definition)
+            callee = self.function(definition, in_place=call.info.in_place)
         except InputError as error:
             if error.position is None:
                 error.position = call.position
@@ -189,6 +201,8 @@ class Preparer:
         """A library function has no line to report, and a local that is passed stays in memory."""
         if "vf" in self._module.functions[callee.symbol].annotations:
             return False
+        if call.info.in_place:
+            return True
         passes_local = any(arg.type == PTR and origin(arg).op == "slot" for arg in call.args[1:])
         starts_threads = any(value.op == "vf.threads" for value in callee.values())
         return callee.position is None or passes_local or starts_threads
@@ -201,13 +215,14 @@ class Preparer:
         for variable in self._module.variables.values():
             if variable.is_defined and variable.has_addresses:
                 named.update(symbol for _, symbol, _ in variable.data.addresses)
+        named = {found.symbol for found in map(self._module.function, named) if found}
         return [f for f in self._module.functions.values() if f.symbol in named and not f.is_kernel]
 
     def _candidates(self, call: Value) -> list[str]:
         found = []
         for definition in self._address_taken:
             if definition.symbol not in self._running:
-                function = read_function(definition)
+                function = read_function(definition, in_place=call.info.in_place)
                 types = [function.result, *(param.type for param in function.params)]
                 if types == [value.type for value in (call, *call.args[1:])]:
                     found.append(definition.symbol)

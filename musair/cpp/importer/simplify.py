@@ -23,7 +23,10 @@ def _is_computation(value: Value) -> bool:
 def _is_harmless(value: Value) -> bool:
     """Whether running it, or not, can never change a verdict."""
     if value.op in DIVISIONS:
-        return value.args[1].op == "const" and value.args[1].info != 0
+        divisor = value.args[1]
+        return divisor.op == "const" and divisor.info != 0 and divisor.signed != -1
+    if value.op in ("vector.extract", "vector.insert"):
+        return value.args[-1].op == "const"
     return _is_computation(value)
 
 

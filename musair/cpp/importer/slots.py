@@ -23,7 +23,7 @@ class _Part(NamedTuple):
     type: Type
 
 
-def _private_slots(function: Function) -> set[Value]:
+def private_slots(function: Function) -> set[Value]:
     """The slots that are only accessed at constant offsets, and whose address goes nowhere."""
     slots = {value for value in function.values() if value.op == "slot"}
     for block in function.blocks:
@@ -151,7 +151,7 @@ def _rename(function: Function, parts: dict[Value, _Part]) -> None:
 
 def promote_slots(function: Function) -> bool:
     """Says whether anything changed. A second round may do more, since slots hold pointers."""
-    slots = _private_slots(function)
+    slots = private_slots(function)
     split = False
     for block in function.blocks:
         pieces = [split_access(value, slots) for value in block.body]

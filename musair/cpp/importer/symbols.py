@@ -7,22 +7,36 @@ from typing import Any
 
 from xdsl.dialects.builtin import BytesAttr, DenseIntOrFPElementsAttr, TensorType
 
+from musair.cpp.importer.names import source_name
 from musair.cpp.importer.types import buffer_type
 from musair.cpp.llvm.module import Module, Variable
+from musair.diagnostics import InputError, Position
 from musair.dialects.musa import Space, SymbolOp
 
 # By LLVM's number. Literals have none, and go to global memory.
 _SPACES = {3: Space.SHARED, 4: Space.CONSTANT}
+_NEVER_CALLED = ("__cxa_pure_virtual", "__cxa_deleted_virtual")
 
 
 def space_of_variable(variable: Variable) -> Space:
     return Space.GLOBAL if variable.is_constant else _SPACES.get(variable.space, Space.GLOBAL)
 
 
+def undefined(kind: str, symbol: str, position: Position | None) -> InputError:
+    return InputError(
+        f"the device {kind} '{source_name(symbol)}' is not defined in this file; "
+        "to link device code across files, build them all with -fgpu-rdc",
+        position,
+    )
+
+
 def function_number(module: Module, symbol: str) -> int:
-    """What stands for a function's address."""
-    definition = module.function(symbol)
-    return 1 + list(module.functions).index(definition.symbol) if definition else 0
+    """What stands for a function's address. In a pointer to a member, an odd one means virtual."""
+    if definition := module.function(symbol):
+        return 2 * (1 + list(module.functions).index(definition.symbol))
+    if symbol in _NEVER_CALLED:
+        return 0
+    raise undefined("function", symbol, None)
 
 
 def symbol_op(variable: Variable, module: Module, names: Mapping[str, str]) -> SymbolOp:

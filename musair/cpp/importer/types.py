@@ -9,7 +9,6 @@ from xdsl.dialects.builtin import IntegerType, MemRefType, VectorType
 from xdsl.ir import Attribute
 
 from musair.cpp.llvm import types
-from musair.cpp.llvm.model import unsupported
 from musair.cpp.llvm.types import Array, Scalar, Struct, Type, Vector
 from musair.dialects import musa
 from musair.dialects.musa.data_layout import member_at, size_of
@@ -26,7 +25,6 @@ _FLOAT_STRUCTS = {
     "struct.__half": builtin.f16,
     "struct.__mt_bfloat16": builtin.bf16,
 }
-_WIDEST_BITS = 64
 
 
 def solid_members(type: Array | Struct) -> list[tuple[int, Type]]:
@@ -35,10 +33,8 @@ def solid_members(type: Array | Struct) -> list[tuple[int, Type]]:
 
 @cache
 def ir_type(type: Type) -> Attribute:
-    """A struct whose layout is not C's natural one becomes an array of bytes."""
+    """An aggregate whose layout is not C's natural one becomes an array of bytes."""
     if isinstance(type, Scalar):
-        if type.bits > _WIDEST_BITS:
-            raise unsupported(f"a number of {type.bits} bits", None)
         if type.kind == "ptr":
             return musa.GENERIC_PTR
         return _FLOATS[type.kind] if type.is_float else IntegerType(type.bits)
@@ -46,9 +42,10 @@ def ir_type(type: Type) -> Attribute:
         return VectorType(ir_type(type.element), [type.length])
     if isinstance(type, Struct) and type.is_descriptor:
         return musa.TensorDescType()
-    if isinstance(type, Array) and type.size:
-        return musa.ArrayType(type.length, ir_type(type.element))
-    if parts := solid_members(type):
+    if isinstance(type, Array):
+        if type.size and size_of(element := ir_type(type.element)) == type.element.size:
+            return musa.ArrayType(type.length, element)
+    elif parts := solid_members(type):
         struct = musa.StructType([ir_type(member) for _, member in parts])
         offsets = [member_at(struct, [index])[1] for index in range(len(parts))]
         if offsets == [offset for offset, _ in parts] and size_of(struct) == type.size:
@@ -93,7 +90,7 @@ def buffer_type(type: Type, space: musa.Space) -> MemRefType:
         leaf = kinds.pop() if len(kinds) == 1 else types.I8
         if isinstance(leaf, Vector):
             leaf = leaf.element
-        if isinstance(leaf, Scalar) and leaf.bits <= _WIDEST_BITS:
+        if isinstance(leaf, Scalar):
             element = ir_type(leaf if leaf.is_float else types.integer(8 * leaf.size))
         if not isinstance(type, Scalar) or type.size != size_of(element):
             shape.append(max(type.size // size_of(element), 1))

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import re
 
-from musair.cpp.llvm import types
+from musair.cpp.llvm import integers, types
+from musair.cpp.llvm.attributes import ORDERINGS, RELEASING
 from musair.cpp.llvm.model import (
     Access,
     Block,
+    Call,
     Edge,
     Function,
     Storage,
@@ -17,7 +19,7 @@ from musair.cpp.llvm.model import (
 )
 from musair.cpp.llvm.module import Definition
 from musair.cpp.llvm.syntax import BINARY_OPS, CASTS, NAME, Cursor, name_of
-from musair.cpp.llvm.types import I1, PTR, VOID, Scalar, Struct, Type, Vector
+from musair.cpp.llvm.types import I1, I8, PTR, VOID, Scalar, Struct, Type, Vector
 
 _LABEL = re.compile(rf"({NAME}):")
 _DEBUG = re.compile(r", !dbg (!\d+)")
@@ -33,15 +35,20 @@ _REFUSED = {
     "indirectbr": "a computed goto",
     "callbr": "inline assembly",
 }
-# What clang calls the table that a virtual call or a virtual base goes through.
+# The load of the table that a virtual call or a virtual base goes through. No load is ever named
+# after a variable of the source.
 _VTABLE = re.compile(r"%vtable\d*(\.i\d*)*$")
+# A call through a pointer to a member has this block, in case the member is virtual.
+_MEMBER_POINTER_BLOCK = "memptr.virtual"
+# These only inform the optimizer or the debugger, and have operands that are no values.
+_NOTES = ("llvm.dbg.", "llvm.experimental.noalias.scope.decl", "llvm.assume")
 _MARKS = {"noalias": "restrict", "dereferenceable": "reference"}
 _ADDRESS_OF_PARAMETER = ".addr"
 
 
-def read_function(definition: Definition) -> Function:
-    """A struct that LLVM passes by address, `byval`, becomes a plain value."""
-    return _BodyReader(definition).read()
+def read_function(definition: Definition, *, in_place: bool = False) -> Function:
+    """A struct that LLVM passes by address, `byval`, becomes a plain value, unless `in_place`."""
+    return _BodyReader(definition).read(in_place)
 
 
 def _variable_name(token: str) -> str:
@@ -53,17 +60,16 @@ def _variable_name(token: str) -> str:
 
 class _BodyReader(Cursor):
     def __init__(self, definition: Definition) -> None:
-        super().__init__(definition.header, definition.types)
+        super().__init__(definition.header, definition.types, definition.position)
         self._definition = definition
         self._block = Block()
         self._blocks: dict[str, Block] = {}
         self._locals: dict[str, Value] = {}
         self._incoming: list[tuple[Block, Block, Value]] = []
         self._function = Function(definition.symbol, VOID, [self._block], definition.position)
-        self.position = definition.position
 
-    def read(self) -> Function:
-        self._header()
+    def read(self, in_place: bool) -> Function:
+        self._header(in_place)
         body = _SWITCH.sub(lambda cases: cases[0].replace("\n", ""), self._definition.body)
         for number, line in enumerate(body.split("\n")):
             if line.startswith("  ") and not line.lstrip().startswith(("#dbg", ";")):
@@ -80,7 +86,7 @@ class _BodyReader(Cursor):
                     edge.args.append(value)
         return self._function
 
-    def _header(self) -> None:
+    def _header(self, in_place: bool) -> None:
         self.expect("define")
         self.attributes()
         self._function.result = self.type()
@@ -90,7 +96,7 @@ class _BodyReader(Cursor):
             if self.accept("..."):
                 raise unsupported("a variadic function", self.position)
             type, attributes, token = self.type(), self.attributes(), self.take()
-            by_value = attributes.get("byval")
+            by_value = None if in_place else attributes.get("byval")
             param = Value("param", by_value or type, name=_variable_name(token))
             self._function.params.append(param)
             self._function.marks[param] = {_MARKS[a] for a in attributes if a in _MARKS}
@@ -120,33 +126,48 @@ class _BodyReader(Cursor):
         return value
 
     def aggregate(self, type: Type, parts: list[Value]) -> Value:
-        if not isinstance(type, Vector):
-            parts = [leaf for part in parts for leaf in self._leaves(part)]
-        return self.make("pack", type, parts)
+        if isinstance(type, Vector):
+            return self.make("pack", type, parts)
+        offsets = (types.member_of(type, index)[0] for index in range(len(parts)))
+        return self._packed(type, *zip(offsets, parts, strict=True))
 
-    def _leaves(self, value: Value) -> list[Value]:
-        if types.is_leaf(value.type):
-            return [value]
-        return [self.make("field", leaf, [value], at) for at, leaf in types.leaves(value.type)]
+    def _packed(self, type: Type, *parts: tuple[int, Value]) -> Value:
+        """An aggregate from values at offsets, of which the later cover the earlier."""
+        found: dict[tuple[int, Type], Value] = {}
+        for start, part in parts:
+            if part.op == "bytes":
+                found |= {(start + at, I8): constant(I8, byte) for at, byte in enumerate(part.info)}
+            elif types.is_leaf(part.type):
+                found[start, part.type] = part
+            else:
+                for at, leaf in types.leaves(part.type):
+                    found[start + at, leaf] = self.make("field", leaf, [part], at)
+        if not found.keys() <= set(wanted := list(types.leaves(type))):
+            raise unsupported("building this union from its members", self.position)
+        return self.make("pack", type, [found.get(at) or Value("undef", at[1]) for at in wanted])
 
     def _instruction(self, line: str) -> None:
         if debug := _DEBUG.search(line):
             self.position = self._definition.debug.position(debug[1]) or self.position
-        self.load(line.partition(", !")[0] if '"' not in line else line)
+        self.load(line)
         result = self.take() if self.peek(1) == "=" else None
         self.accept("=")
-        if result and _VTABLE.match(result):
+        while (opcode := self.take()) in ("tail", "musttail", "notail"):
+            pass
+        is_virtual = opcode == "load" and result and _VTABLE.match(result)
+        if is_virtual and not self._block.name.startswith(_MEMBER_POINTER_BLOCK):
             raise unsupported(
                 "a virtual call or virtual base", self.position, "use a template or a switch"
             )
-        while (opcode := self.take()) in ("tail", "musttail", "notail"):
-            pass
         if opcode in _PURE:
             value = self.expression(opcode)
         elif read := getattr(self, f"_read_{opcode}", None):
             value = read()
         else:
             raise unsupported(_REFUSED.get(opcode, f"LLVM's '{opcode}'"), self.position)
+        # Only metadata and the attributes of a callee may be left.
+        if self.peek() and not self.peek().startswith(("!", "#")):
+            raise self.confused()
         if result:
             if opcode == "alloca":
                 value.name = _variable_name(result)
@@ -154,17 +175,33 @@ class _BodyReader(Cursor):
                 self._locals[result].replacement = value
             self._locals[result] = value
 
-    def _access(self, type: Type, flags: dict[str, Type | None]) -> Access:
-        alignment = int(self.word_after("align") or type.alignment)
-        return Access(alignment, volatile="volatile" in flags or "atomic" in flags)
+    def _alignment(self, type: Type) -> int:
+        return self.number() if self.accept("align") else type.alignment
 
-    def _release(self) -> None:
+    def _orderings(self) -> set[str]:
+        """Takes the scope too. Every scope counts as the widest."""
+        if self.accept("syncscope"):
+            self.skip_brackets()
+        found = set()
+        while self.peek() in ORDERINGS:
+            found.add(self.take())
+        return found
+
+    def _access(self, type: Type, flags: dict[str, Type | None], *, writes: bool) -> Access:
         """An ordered atomic write publishes what came before it, as a fence does."""
-        if any(self.word_after(order) is not None for order in ("release", "acq_rel", "seq_cst")):
-            self._read_fence()
+        if self._orderings() & RELEASING and writes:
+            self._fence()
+        if isinstance(type, Vector) and type.element.bits != 8 * type.element.size:
+            what = f"a vector of {type.element.bits}-bit numbers in memory"
+            raise unsupported(what, self.position)
+        return Access(self._alignment(type), volatile="volatile" in flags or "atomic" in flags)
+
+    def _fence(self) -> Value:
+        return self.make("simt.fence", VOID, [], "system")
 
     def _read_fence(self) -> Value:
-        return self.make("simt.fence", VOID, [], "system")
+        self._orderings()
+        return self._fence()
 
     def _read_alloca(self) -> Value:
         type = self.type()
@@ -173,31 +210,50 @@ class _BodyReader(Cursor):
             if count.op != "const":
                 raise unsupported("an array whose length is not a constant", self.position)
             type = types.Array(count.info, type)
-        return self.make("slot", PTR, [], Storage(type, self._access(type, {}).alignment))
+        return self.make("slot", PTR, [], Storage(type, self._alignment(type)))
 
     def _read_load(self) -> Value:
-        flags, type = self.attributes(), self.type()
-        return self.make("load", type, [self.operand()], self._access(type, flags))
+        flags, type, pointer = self.attributes(), self.type(), self.operand()
+        access = self._access(type, flags, writes=False)
+        if integers.is_irregular(type):
+            return self.integers.load(type, pointer, self._divisible(access, flags))
+        return self.make("load", type, [pointer], access) if type.size else Value("undef", type)
 
     def _read_store(self) -> Value:
         flags, value, pointer = self.attributes(), self.operand(), self.operand()
+        access = self._access(value.type, flags, writes=True)
+        if integers.is_irregular(value.type):
+            self.integers.store(value, pointer, self._divisible(access, flags))
+        elif value.type.size:
+            self.make("store", VOID, [value, pointer], access)
+        return Value("undef")
+
+    def _divisible(self, access: Access, flags: dict[str, Type | None]) -> Access:
         if "atomic" in flags:
-            self._release()
-        return self.make("store", VOID, [value, pointer], self._access(value.type, flags))
+            raise unsupported("an atomic on more than 8 bytes", self.position)
+        return access
 
     def _read_atomicrmw(self) -> Value:
         self.accept("volatile")
         kind, pointer, value = self.take(), self.operand(), self.operand()
-        self._release()
-        return self.make("simt.atomic", value.type, [pointer, value], _ATOMICS.get(kind, kind))
+        self._access(value.type, {}, writes=True)
+        return self._atomic("simt.atomic", pointer, [value], _ATOMICS.get(kind, kind))
 
     def _read_cmpxchg(self) -> Value:
         self.attributes()
         pointer, expected, value = self.operand(), self.operand(), self.operand()
-        self._release()
-        old = self.make("simt.atomic_cas", value.type, [pointer, expected, value])
-        swapped = self.make("arith.cmpi", I1, [old, expected], "eq")
-        return self.make("pack", Struct((old.type, I1)), [old, swapped])
+        self._access(value.type, {}, writes=True)
+        old = self._atomic("simt.atomic_cas", pointer, [expected, value])
+        return self.make("pack", Struct((old.type, I1)), [old, self.compare("eq", old, expected)])
+
+    def _atomic(self, op: str, pointer: Value, values: list[Value], kind: object = None) -> Value:
+        type = values[0].type
+        if not isinstance(type, Scalar):
+            raise unsupported("an atomic on a vector or on more than 8 bytes", self.position)
+        if type != PTR:
+            return self.make(op, type, [pointer, *values], kind)
+        numbers = [self.make("musa.ptr_to_int", types.I64, [value]) for value in values]
+        return self.make("musa.int_to_ptr", PTR, [self._atomic(op, pointer, numbers, kind)])
 
     def _read_fneg(self) -> Value:
         self.attributes()
@@ -222,10 +278,7 @@ class _BodyReader(Cursor):
     def _read_insertvalue(self) -> Value:
         aggregate, member = self.operand(), self.operand()
         start, _ = self._member(aggregate.type)
-        offsets = [offset for offset, _ in types.leaves(aggregate.type)]
-        parts, new, first = self._leaves(aggregate), self._leaves(member), offsets.index(start)
-        parts[first : first + len(new)] = new
-        return self.make("pack", aggregate.type, parts)
+        return self._packed(aggregate.type, (0, aggregate), (start, member))
 
     def _read_extractelement(self) -> Value:
         vector, index = self.operand(), self.operand()
@@ -266,12 +319,13 @@ class _BodyReader(Cursor):
         self._block = block
         return param
 
-    def _argument(self) -> tuple[Value, int]:
+    def _argument(self) -> tuple[Value, int, bool]:
+        """The value, the alignment that it promises, and whether it is a struct from memory."""
         type, attributes = self.type(), self.attributes()
-        value, alignment = self.value(type), (attributes.get("align") or types.I8).alignment
+        value, alignment = self.value(type), (attributes.get("align") or I8).alignment
         if by_value := attributes.get("byval"):
             value = self.make("load", by_value, [value], Access(alignment))
-        return value, alignment
+        return value, alignment, by_value is not None
 
     def _read_call(self) -> Value:
         self.attributes()
@@ -279,16 +333,23 @@ class _BodyReader(Cursor):
         if self.accept("asm"):
             while self.peek().isalpha():
                 self.take()
-            if self.take() == '""' and type == VOID:  # Only holds the optimizer back.
-                return Value("undef")
-            raise unsupported("inline assembly", self.position, "use an intrinsic function")
+            if self.take() != '""' or type != VOID:
+                raise unsupported("inline assembly", self.position, "use an intrinsic function")
+            return self._nothing()  # It only holds the optimizer back.
         callee = self.value(PTR)
-        if callee.op == "address" and callee.info.startswith(("llvm.experimental", "llvm.dbg")):
-            return Value("undef")
+        if callee.op == "address" and callee.info.startswith(_NOTES):
+            return self._nothing()
         self.expect("(")
         arguments = list(self.until(")", self._argument))
-        alignments = tuple(alignment for _, alignment in arguments)
-        return self.make("call", type, [callee, *(value for value, _ in arguments)], alignments)
+        call = Call(
+            tuple(alignment for _, alignment, _ in arguments),
+            tuple(place for place, (*_, is_struct) in enumerate(arguments, 1) if is_struct),
+        )
+        return self.make("call", type, [callee, *(value for value, *_ in arguments)], call)
+
+    def _nothing(self) -> Value:
+        self.load("")
+        return Value("undef")
 
     def _edge(self) -> Edge:
         self.expect("label")
@@ -305,6 +366,8 @@ class _BodyReader(Cursor):
 
     def _read_switch(self) -> Value:
         flag, default = self.operand(), self._edge()
+        if integers.is_wide(flag.type):
+            raise unsupported("a switch on more than 64 bits", self.position)
         self.expect("[")
         cases = list(self.until("]", lambda: (self.operand(), self._edge())))
         edges = [default, *(edge for _, edge in cases)]
@@ -316,7 +379,6 @@ class _BodyReader(Cursor):
         return self._end("return", [] if is_void else [self.value(type)], [])
 
     def _read_unreachable(self) -> Value:
-        if not self._block.body or self._block.body[-1].op != "call":
-            self.make("cf.assert", VOID, [constant(I1, 0)], "reached code marked as unreachable")
+        self.make("cf.assert", VOID, [constant(I1, 0)], "reached code marked as unreachable")
         result = self._function.result
         return self._end("return", [] if result == VOID else [Value("undef", result)], [])

@@ -11,7 +11,7 @@ A value's `op` is the name of the op that it will become, such as "arith.addi", 
     load, store, copy, fill      `info` is an `Access`
     field      the part of an aggregate at the byte offset `info`
     pack       an aggregate made of its leaves, or a vector made of its elements
-    call       the callee, then the arguments
+    call       the callee, then the arguments; `info` is a `Call`
 
 The first three belong to no block.
 """
@@ -30,6 +30,17 @@ from musair.diagnostics import InputError, Position
 class Access(NamedTuple):
     alignment: int
     volatile: bool = False
+
+
+class Call(NamedTuple):
+    """`structs` has the places, among the call's operands, of the structs that it passes by value.
+
+    With `in_place`, these operands are addresses, and the callee works on the caller's objects.
+    """
+
+    alignments: tuple[int, ...] = ()
+    structs: tuple[int, ...] = ()
+    in_place: bool = False
 
 
 class Storage(NamedTuple):

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from musair.cpp.llvm.model import Value, base_and_offset, constant, unsupported
 from musair.cpp.llvm.syntax import NAME, Cursor, TypeTable, name_of, unescape
-from musair.cpp.llvm.types import Scalar, Type, members
-from musair.diagnostics import Position
+from musair.cpp.llvm.types import I64, Type, member_of
+from musair.diagnostics import InputError, Position
 
 _TYPE = re.compile(rf"^(%{NAME}) = type (.*)$", re.MULTILINE)
 _VARIABLE = re.compile(rf"^(@{NAME}) = (.*)$", re.MULTILINE)
@@ -21,7 +21,14 @@ _FIELD = re.compile(r'(\w+): ("[^"]*"|[!\w]+)')
 _LIBRARY_PATH = re.compile(
     r"^/usr/(include|lib|bin)/|/include/c\+\+/|/ziglang/|/musair/cpp/include/"
 )
-_HIDDEN_LINKAGES = {"private", "internal"}
+# A definition's linkage and the words after it, up to a variable's type or a function's name.
+_DEFINED = re.compile(
+    rf"^(@{NAME}) = ((?:[\w()]+ )*?)(?:global|constant|alias) |^define ([^@\n]*)(@{NAME})",
+    re.MULTILINE,
+)
+_HIDDEN = {"private", "internal"}
+_REPLACEABLE = {"weak", "weak_odr", "linkonce", "linkonce_odr", "available_externally", "common"}
+_UNDEFINED = {"external", "extern_weak"}
 
 
 def is_library_file(path: str) -> bool:
@@ -89,9 +96,8 @@ class Data:
 
     def write(self, value: Value, offset: int) -> None:
         if value.op == "members":
-            assert not isinstance(value.type, Scalar)
-            for (start, _), part in zip(members(value.type), value.args, strict=True):
-                self.write(part, offset + start)
+            for index, part in enumerate(value.args):
+                self.write(part, offset + member_of(value.type, index)[0])
         elif value.op == "bytes":
             self.bytes[offset : offset + len(value.info)] = value.info
         elif value.op == "const":
@@ -102,9 +108,14 @@ class Data:
             self.write(value.args[0], offset)
         elif value.op != "undef":
             base, addend = base_and_offset(value)
-            if base.op != "address":
+            if base.op == "musa.int_to_ptr" and base.args[0].op == "const":
+                self.write(constant(I64, base.args[0].info + addend), offset)
+            elif base.op == "const":
+                self.write(constant(I64, base.info + addend), offset)
+            elif base.op == "address":
+                self.addresses.append((offset, base.info, addend))
+            else:
                 raise unsupported("arithmetic on addresses in an initializer", None)
-            self.addresses.append((offset, base.info, addend))
 
 
 class Variable:
@@ -117,7 +128,7 @@ class Variable:
         alignment = re.search(r', align (\d+)[^"]*$', text)
         self._rest = words[2]
         self.space = int(space[1]) if space else 0
-        self.is_defined = not {"external", "extern_weak"} & set(words[0].split())
+        self.is_defined = not _UNDEFINED & set(words[0].split())
         self.is_constant = words[1] == "constant" and "externally_initialized" not in words[0]
         self.is_managed = 'section "musair.managed"' in text[-200:]
         self.has_addresses = "@" in self._rest
@@ -153,8 +164,13 @@ class Module:
         self.files: set[str] = set()
         self._aliases: dict[str, str] = {}
         self._renamed: list[dict[str, str]] = []
+        self._firm: set[str] = set()
         for text in texts:
-            self._add(self._with_own_names(text))
+            linkages = {
+                name_of(variable or function): set((before or after).split())
+                for variable, before, after, function in _DEFINED.findall(text)
+            }
+            self._add(self._with_own_names(text, linkages, len(texts) > 1), linkages)
 
     def symbol(self, unit: int, name: str) -> str:
         """What the `unit`-th text's `name` is called here."""
@@ -169,34 +185,51 @@ class Module:
         variable = self.variables.get(base.info) if base.op == "address" else None
         if variable is None or not (variable.is_constant and variable.is_defined):
             return None
-        return bytes(variable.data.bytes[offset:].partition(b"\0")[0])
+        text, end, _ = variable.data.bytes[offset:].partition(b"\0")
+        return bytes(text) if end and offset >= 0 else None
 
-    def _with_own_names(self, text: str) -> str:
-        """Renames what is private to this file, so that it clashes with no earlier file."""
-        unit, renamed = len(self._renamed), dict[str, str]()
-        self._renamed.append(renamed)
-        if unit == 0:
+    def _is_own(self, name: str, linkage: set[str]) -> bool:
+        """Whether the next file's `name` is another thing than what has this name so far."""
+        if linkage & _HIDDEN:
+            return True
+        if name not in self._firm or not _is_firm(linkage):
+            return False
+        # clang exports static kernels and variables, and kernel templates, for the host to find.
+        function = self.functions.get(name)
+        if function.is_kernel if function else name.startswith("_Z"):
+            return True
+        plain = function.source_name if function else name
+        raise InputError(
+            f"'{plain}' is defined in the device code of two files; make it static or inline",
+            function.position if function else None,
+        )
+
+    def _with_own_names(self, text: str, linkages: Mapping[str, set[str]], is_linked: bool) -> str:
+        """Renames what is private to this file, so that it clashes with no other file."""
+        # clang itself numbers names, as in `.str.1`.
+        suffix = f".file{len(self._renamed)}"
+        own = [name for name in linkages if is_linked and self._is_own(name, linkages[name])]
+        self._renamed.append(renamed := {name: name + suffix for name in own})
+        if not renamed:
             return text
-        hidden = "|".join(_HIDDEN_LINKAGES)
-        pattern = rf"^(@{NAME}) = (?:{hidden}) |^define (?:{hidden}) [^@\n]*(@{NAME})"
-        for variable, function in re.findall(pattern, text, re.MULTILINE):
-            name = name_of(variable or function)
-            renamed[name] = f"{name}.{unit}"
 
         def rename(found: re.Match[str]) -> str:
             token = found[0]
             if token[0] != "@" or name_of(token) not in renamed:
                 return token
-            return f'{token[:-1]}.{unit}"' if token.endswith('"') else f"{token}.{unit}"
+            return f'{token[:-1]}{suffix}"' if token.endswith('"') else token + suffix
 
         return re.sub(rf'@{NAME}|"[^"\n]*"', rename, text)
 
-    def _add(self, text: str) -> None:
+    def _add(self, text: str, linkages: Mapping[str, set[str]]) -> None:
+        firm = {name for name, linkage in linkages.items() if _is_firm(linkage)} - self._firm
+        self._firm |= firm
         types = TypeTable(dict(_TYPE.findall(text)))
         debug = DebugInfo(dict(_METADATA.findall(text)))
         self.files |= debug.files()
         for definition in _definitions(text, types, debug):
-            self.functions.setdefault(definition.symbol, definition)
+            if definition.symbol in firm or definition.symbol not in self.functions:
+                self.functions[definition.symbol] = definition
         for token in _KERNEL_NOTE.findall(text):
             if kernel := self.functions.get(name_of(token)):
                 kernel.is_kernel = True
@@ -204,13 +237,20 @@ class Module:
             symbol = name_of(token)
             if re.match(r"[\w ]*\balias ", rest):
                 self._aliases[symbol] = name_of(re.findall(f"@{NAME}", rest)[-1])
-            elif symbol not in self.variables or not self.variables[symbol].is_defined:
+            elif (
+                symbol in firm or not (known := self.variables.get(symbol)) or not known.is_defined
+            ):
                 self.variables[symbol] = Variable(symbol, rest, types)
         if annotations := self.variables.pop("llvm.global.annotations", None):
             for entry in annotations.initializer.args:
                 self._annotate(*entry.args)
         for symbol in ("llvm.used", "llvm.compiler.used"):
             self.variables.pop(symbol, None)
+        for symbol in ("llvm.global_ctors", "llvm.global_dtors"):
+            if table := self.variables.get(symbol):
+                function = self.function(table.data.addresses[0][1])
+                what = "code that runs when the program starts or ends"
+                raise unsupported(what, function.position if function else None)
 
     def _annotate(self, subject: Value, note: Value, *rest: Value) -> None:
         if function := self.functions.get(subject.info):
@@ -218,6 +258,11 @@ class Module:
             if text == "launch_bounds":
                 bounds = self.variables[rest[-1].info].initializer
                 function.max_threads = bounds.args[0].info if bounds.args else None
+
+
+def _is_firm(linkage: set[str]) -> bool:
+    """Whether this is a definition that other files see, and that none of them can replace."""
+    return not linkage & (_HIDDEN | _REPLACEABLE | _UNDEFINED | {"appending"})
 
 
 def _definitions(text: str, types: TypeTable, debug: DebugInfo) -> Iterator[Definition]:

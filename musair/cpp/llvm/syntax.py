@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import math
 import re
 import struct
 from collections.abc import Callable, Iterator, Mapping
 from typing import TypeVar
 
-from musair.cpp.llvm import types
+from musair.cpp.llvm import attributes, types
+from musair.cpp.llvm.integers import Integers, is_wide
 from musair.cpp.llvm.model import Value, address, constant, moved, unsupported
 from musair.cpp.llvm.types import FLOATS, I1, I64, PTR, VOID, Array, Scalar, Struct, Type, Vector
-from musair.diagnostics import InternalError, Position
+from musair.diagnostics import InputError, Position
 
 _T = TypeVar("_T")
 
@@ -18,6 +20,11 @@ NAME = r'(?:"[^"]*"|[-\w$.]+)'
 _TOKEN = re.compile(rf'[%@!#$]{NAME}|[c!]?"[^"]*"|[-+\w.]+|[^\s,]')
 _ATTRIBUTE = re.compile(r'"|(?!c")[a-z]')
 _ESCAPE = re.compile(rb"\\([0-9A-Fa-f]{2}|\\)")
+
+_INTEGER = re.compile(r"i[1-9]\d*")
+_NUMBER = re.compile(r"-?\d+")
+_DECIMAL = re.compile(r"[-+]?\d+\.\d*(e[-+]?\d+)?")
+_BITS = re.compile(r"(0x[HR]?)([0-9A-F]+)")
 
 _SCALARS = {
     "void": VOID,
@@ -28,11 +35,11 @@ _SCALARS = {
     "bfloat": FLOATS["bf16"],
     "float": FLOATS["f32"],
     "double": FLOATS["f64"],
-    "fp128": Scalar("f128", 128),
-    **{f"i{bits}": types.integer(bits) for bits in range(1, 257)},
+    **{f"i{bits}": types.integer(bits) for bits in range(1, 65)},
 }
 _WORDS = {"true": 1, "false": 0, "null": 0, "zeroinitializer": 0}
 _BRACKETS = {"{": "}", "[": "]", "<": ">"}
+_NESTING = dict.fromkeys("([{<", 1) | dict.fromkeys(")]}>", -1)
 
 BINARY_OPS = {
     "add": "arith.addi",
@@ -62,6 +69,10 @@ CASTS = {
     **{name: f"arith.{name}" for name in ("bitcast", "sitofp", "uitofp", "fptosi", "fptoui")},
 }
 _EXPRESSIONS = {*BINARY_OPS, *CASTS, "getelementptr", "icmp", "fcmp", "select", "splat"}
+_PREDICATES = {
+    "icmp": "eq ne ugt uge ult ule sgt sge slt sle",
+    "fcmp": "false oeq ogt oge olt ole one ord ueq ugt uge ult ule une uno true",
+}
 _VALUE_WORDS = {*_EXPRESSIONS, *_WORDS, "undef", "poison", "asm"}
 
 
@@ -76,20 +87,22 @@ def name_of(token: str) -> str:
     return unescape(token).decode(errors="replace") if token[1] == '"' else token[1:]
 
 
-def _float_bits(token: str, type: Scalar) -> int:
-    if token.startswith(("0xH", "0xR", "0xL", "f0x")):
-        return int(token[3:], 16)
-    if token.startswith("0x"):  # The bits of a double, also where the type is float.
-        bits = int(token, 16)
-        if type.bits == 64:
-            return bits
-        (number,) = struct.unpack("<d", bits.to_bytes(8, "little"))
-    else:
-        number = float(token.replace("qnan", "nan"))
-    if type.kind == "bf16":
-        return int.from_bytes(struct.pack("<f", number)[2:], "little")
-    code = {16: "<e", 32: "<f", 64: "<d"}[type.bits]
-    return int.from_bytes(struct.pack(code, number), "little")
+def _float_bits(token: str, type: Scalar) -> int | None:
+    """A float is spelled as the double of the same value, and a smaller one by its own bits."""
+    spelled = _BITS.fullmatch(token)
+    if spelled and (spelled[1] != "0x" or type.bits == 64):
+        return int(spelled[2], 16)
+    if type.bits < 32 or not (spelled or _DECIMAL.fullmatch(token)):
+        return None
+    double = (
+        int(spelled[2], 16).to_bytes(8, "little") if spelled else struct.pack("<d", float(token))
+    )
+    bits, (number,) = int.from_bytes(double, "little"), struct.unpack("<d", double)
+    if type.bits == 64:
+        return bits
+    if math.isnan(number):  # A conversion would make it quiet.
+        return ((bits >> 63) << 31) | ((bits >> 29) & 0x7FFFFFFF)
+    return int.from_bytes(struct.pack("<f", number), "little")
 
 
 class TypeTable:
@@ -97,26 +110,23 @@ class TypeTable:
 
     def __init__(self, definitions: Mapping[str, str]) -> None:
         self._definitions = definitions
-        self._read: dict[str, Struct] = {}
+        self._read: dict[str, Type] = {}
 
-    def __getitem__(self, token: str) -> Struct:
+    def read(self, token: str, position: Position | None) -> Type:
         if token not in self._read:
-            # With typed pointers, a struct may mention itself behind a `*`.
-            self._read[token] = Struct(())
-            if (text := self._definitions[token]) != "opaque":
-                body = Cursor(text, self).type()
-                assert isinstance(body, Struct)
-                self._read[token] = types.named_struct(name_of(token), body)
+            text = self._definitions[token]
+            body = Struct(()) if text == "opaque" else Cursor(text, self, position).type()
+            assert isinstance(body, Struct)
+            self._read[token] = types.named_struct(name_of(token), body)
         return self._read[token]
 
 
 class Cursor:
     """Reads one line. Commas carry no meaning and are dropped."""
 
-    position: Position | None = None
-
-    def __init__(self, line: str, table: TypeTable) -> None:
-        self._table = table
+    def __init__(self, line: str, table: TypeTable, position: Position | None = None) -> None:
+        self._table, self.position = table, position
+        self.integers = Integers(self.make)
         self.load(line)
 
     def load(self, line: str) -> None:
@@ -140,79 +150,89 @@ class Cursor:
         if not self.accept(token):
             raise self.confused()
 
-    def word_after(self, keyword: str) -> str | None:
-        """The token after a later `keyword` of the line."""
-        rest = self._tokens[self._next :]
-        return str(rest[rest.index(keyword) + 1]) if keyword in rest else None
+    def number(self) -> int:
+        if not _NUMBER.fullmatch(self.peek()):
+            raise self.confused()
+        return int(self.take())
 
-    def confused(self) -> InternalError:
-        return InternalError(
-            f"cannot read '{self.peek()}' in this line from clang: {self._line.strip()[:300]}",
-            self.position,
+    def confused(self) -> InputError:
+        return unsupported(
+            f"LLVM's '{self.peek()}'", self.position, f"clang wrote: {self._line.strip()[:200]}"
         )
 
     def until(self, closing: str, read: Callable[[], _T]) -> Iterator[_T]:
         while not self.accept(closing):
             yield read()
 
-    def _skip_parentheses(self) -> None:
+    def skip_brackets(self) -> None:
+        """Takes one token, or all up to the bracket that closes it."""
         depth = 0
-        while (depth := depth + {"(": 1, ")": -1}.get(self.take(), 0)) > 0:
+        while (depth := depth + _NESTING.get(self.take(), 0)) > 0:
             pass
 
     def at_type(self) -> bool:
         token = self.peek()
-        return token in _SCALARS or token in _BRACKETS or token.startswith("%")
+        if token in _SCALARS or token in _BRACKETS or token.startswith("%"):
+            return True
+        return _INTEGER.fullmatch(token) is not None
 
-    def attributes(self) -> dict[str, Type | None]:
-        """Takes flags and attributes, up to a type or value. `byval` maps to its type."""
+    def attributes(self, *ends: str) -> dict[str, Type | None]:
+        """Takes flags and attributes, up to a type, a value or one of `ends`.
+
+        `byval` maps to its type, and `align` to an integer of that many bytes.
+        """
         found: dict[str, Type | None] = {}
-        while _ATTRIBUTE.match(self.peek()) and not self.at_type():
-            if self.peek() in _VALUE_WORDS:
+        while _ATTRIBUTE.match(word := self.peek()) and not self.at_type():
+            if word in _VALUE_WORDS or word in ends:
                 break
-            found[word := self.take()] = None
+            # Those in quotes belong to one target's code generator.
+            if word not in attributes.KNOWN and not word.startswith('"'):
+                raise self.confused()
+            found[self.take()] = None
             if word.startswith('"') and self.accept("="):
                 self.take()
             elif word == "align":
-                found[word] = types.integer(8 * int(self.take()))
+                found[word] = types.integer(8 * self.number())
             elif word == "byval" and self.accept("("):
                 found[word] = self.type()
                 self.expect(")")
-            elif self.peek() == "(":
-                self._skip_parentheses()
+            elif self.peek() == "(" and word not in attributes.BARE:
+                self.skip_brackets()
         return found
 
     def type(self) -> Type:
-        type = self._plain_type()
-        while True:
-            if self.peek() == "addrspace":
-                self.take()
-                self._skip_parentheses()
-            elif self.peek() == "(":  # The parameters of a function type.
-                self._skip_parentheses()
-            elif self.accept("*"):
-                type = PTR
-            else:
-                return type
+        """What a typed pointer points to is not read, since it may hold the type being read."""
+        if not self.at_type():
+            raise self.confused()
+        start = self._next
+        self.skip_brackets()
+        is_pointer = False
+        while self.peek() in ("addrspace", "(", "*"):
+            is_pointer |= self.peek() == "*"
+            self.skip_brackets()
+        if is_pointer:
+            return PTR
+        end, self._next = self._next, start
+        type, self._next = self._plain_type(), end
+        return type
 
     def _plain_type(self) -> Type:
         token = self.take()
         if token in _SCALARS:
             return _SCALARS[token]
         if token.startswith("%"):
-            return PTR if self.peek() == "*" else self._table[token]
+            return self._table.read(token, self.position)
+        if token.startswith("i"):
+            return types.wide_integer(int(token[1:]))
         if token == "{" or (token == "<" and self.accept("{")):
-            fields = tuple(self.until("}", self.type))
-            return Struct(fields, packed=token == "<" and self.accept(">"))
-        if token not in _BRACKETS:
-            raise self.confused()
-        length = int(self.take())
+            return Struct(tuple(self.until("}", self.type)), packed=token == "<")
+        length = self.number()
         self.expect("x")
         element = self.type()
-        self.expect(_BRACKETS[token])
         if token == "[":
             return Array(length, element)
-        assert isinstance(element, Scalar)
+        if not isinstance(element, Scalar) or element == PTR:
+            raise unsupported("a vector of pointers or of wide integers", self.position)
         return Vector(length, element)
 
     def local(self, name: str, type: Type) -> Value:
@@ -228,6 +248,9 @@ class Cursor:
         return self.value(type)
 
     def value(self, type: Type) -> Value:
+        if (number := self._literal(type)) is not None:
+            self.take()
+            return number
         token = self.take()
         if token[0] == "%":
             return self.local(token, type)
@@ -247,19 +270,31 @@ class Cursor:
             if packed:
                 self.expect(">")
             return self.aggregate(type, parts)
-        if not isinstance(type, Scalar):
-            raise self.confused()
-        return constant(type, _float_bits(token, type) if type.is_float else int(token))
+        self._next -= 1
+        raise self.confused()
+
+    def _literal(self, type: Type) -> Value | None:
+        token = self.peek()
+        if isinstance(type, Scalar) and type.is_float:
+            bits = _float_bits(token, type)
+            return None if bits is None else constant(type, bits)
+        if not _NUMBER.fullmatch(token):
+            return None
+        if is_wide(type):
+            words = [constant(I64, int(token) >> (8 * at)) for at in range(0, type.size, 8)]
+            return self.aggregate(type, words)
+        return constant(type, int(token)) if isinstance(type, Scalar) else None
 
     def aggregate(self, type: Type, parts: list[Value]) -> Value:
         return Value("members", type, parts)
 
     def expression(self, opcode: str, type: Type | None = None) -> Value:
         """An instruction with no effects or, if its type is given, the same as a constant."""
-        predicate = ""
-        while self.peek()[:1].isalpha() and not self.at_type():
-            if (predicate := self.take()) == "inrange":
-                self._skip_parentheses()
+        predicates = _PREDICATES.get(opcode, "").split()
+        self.attributes(*predicates)
+        if predicates and self.peek() not in predicates:
+            raise self.confused()
+        predicate = self.take() if predicates else ""
         if type is not None:
             self.expect("(")
         if opcode == "getelementptr":
@@ -267,7 +302,7 @@ class Cursor:
         elif opcode in CASTS:
             source = self.operand()
             self.expect("to")
-            value = self._cast(CASTS[opcode], source, self.type())
+            value = self._cast(opcode, source, self.type())
         elif opcode == "select":
             args = [self.operand() for _ in range(3)]
             value = self.make("arith.select", args[1].type, args)
@@ -285,43 +320,55 @@ class Cursor:
     def make(self, op: str, type: Type, args: list[Value], info: object = None) -> Value:
         return self.emit(Value(op, type, args, info, self.position))
 
+    def _too_wide(self, *operands: Type) -> InputError:
+        bits = max(type.bits for type in operands if isinstance(type, Struct))
+        return unsupported(f"arithmetic on a number of {bits} bits", self.position)
+
     def _binary(self, opcode: str, predicate: str, left: Value, right: Value) -> Value:
+        if is_wide(left.type):
+            if predicate:
+                value = self.integers.compared(predicate, left, right)
+            else:
+                value = self.integers.binary(BINARY_OPS[opcode], left, right)
+            if value is None:
+                raise self._too_wide(left.type)
+            return value
         if opcode in BINARY_OPS:
             return self.make(BINARY_OPS[opcode], left.type, [left, right])
+        return self.compare(predicate, left, right, kind=opcode[0])
+
+    def compare(self, predicate: str, left: Value, right: Value, kind: str = "i") -> Value:
         result = Vector(left.type.length, I1) if isinstance(left.type, Vector) else I1
         args = [left, right]
         if left.type == PTR:
             args = [self.make("musa.ptr_to_int", I64, [arg]) for arg in args]
-        return self.make(f"arith.cmp{opcode[0]}", result, args, predicate)
+        return self.make(f"arith.cmp{kind}", result, args, predicate)
 
-    def resized(self, value: Value, type: Type, extension: str = "arith.extui") -> Value:
-        if value.type == type:
-            return value
-        assert isinstance(value.type, Scalar) and isinstance(type, Scalar)
-        return self.make(
-            extension if value.type.bits < type.bits else "arith.trunci", type, [value]
-        )
-
-    def _cast(self, op: str, source: Value, type: Type) -> Value:
-        if op == "musa.ptr_to_int":
-            return self.resized(self.make(op, I64, [source]), type)
-        if op == "musa.int_to_ptr":
-            return self.make(op, PTR, [self.resized(source, I64)])
+    def _cast(self, opcode: str, source: Value, type: Type) -> Value:
+        op = CASTS[opcode]
+        if opcode == "ptrtoint":
+            return self.integers.resized(self.make(op, I64, [source]), type)
+        if opcode == "inttoptr":
+            return self.make(op, PTR, [self.integers.resized(source, I64)])
+        if is_wide(source.type) or is_wide(type):
+            if opcode not in ("trunc", "zext", "sext"):
+                raise self._too_wide(source.type, type)
+            return self.integers.resized(source, type, signed=opcode == "sext")
         return source if source.type == type else self.make(op, type, [source])
 
     def _element_pointer(self) -> Value:
         type: Type = Array(0, self.type())
         pointer, offset = self.operand(), 0
-        if pointer.type != PTR:
-            raise unsupported("a vector of pointers", self.position)
         while self.accept("inrange") or self.at_type():
             index = self.operand()
+            if isinstance(index.type, Vector):
+                raise unsupported("a vector of pointers", self.position)
             if index.op == "const":
                 start, type = types.member_of(type, index.signed)
                 offset += start
             else:
                 _, type = types.member_of(type, 0)
-                wide = self.resized(index, I64, "arith.extsi")
+                wide = self.integers.resized(index, I64, signed=True)
                 scaled = self.make("arith.muli", I64, [wide, constant(I64, type.size)])
                 pointer = self.make("add", PTR, [pointer, scaled])
         return self.emit(moved(pointer, offset, self.position)) if offset else pointer

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 
 from musair.dialects.musa.data_layout import round_up
 
 # Structs of our headers whose members the importer never looks at.
 _DESCRIPTOR_NAMES = ("struct.MUtensorDescriptor",)
+_WIDE_ALIGNMENT = 16
 
 
 def _power_of_two_bytes(bits: int) -> int:
@@ -66,9 +67,16 @@ class Array:
 
 @dataclass(frozen=True)
 class Struct:
+    """With `keeps_padding`, a value also holds the bytes between and after the fields.
+
+    One with `bits` stands for an integer of that width, which is too wide for a `Scalar`.
+    """
+
     fields: tuple[Type, ...]
     packed: bool = False
     name: str = ""
+    keeps_padding: bool = False
+    bits: int = 0
 
     @cached_property
     def offsets(self) -> list[int]:
@@ -85,6 +93,8 @@ class Struct:
 
     @cached_property
     def alignment(self) -> int:
+        if self.bits:
+            return _WIDE_ALIGNMENT
         return 1 if self.packed else max((field.alignment for field in self.fields), default=1)
 
     @property
@@ -97,6 +107,10 @@ Type = Scalar | Vector | Array | Struct
 
 def integer(bits: int) -> Scalar:
     return Scalar("int", bits)
+
+
+def wide_integer(bits: int) -> Struct:
+    return Struct((I64,) * (round_up(bits, 8 * _WIDE_ALIGNMENT) // 64), bits=bits)
 
 
 VOID, PTR = Scalar("void", 8), Scalar("ptr", 64)
@@ -114,16 +128,31 @@ def is_leaf(type: Type) -> bool:
 
 
 def member_of(type: Type, index: int) -> tuple[int, Type]:
-    """The offset and type of a member."""
+    """The offset and type of the member that LLVM gives this index."""
     if isinstance(type, Struct):
         return type.offsets[index], type.fields[index]
     assert not isinstance(type, Scalar)
     return index * type.element.size, type.element
 
 
+def words_between(start: int, end: int) -> Iterator[tuple[int, Scalar]]:
+    """The offset and type of the fewest aligned integers that cover a run of bytes."""
+    while start < end:
+        size = next(size for size in (8, 4, 2, 1) if start % size == 0 and start + size <= end)
+        yield start, integer(8 * size)
+        start += size
+
+
 def members(type: Array | Struct | Vector) -> Iterator[tuple[int, Type]]:
-    count = len(type.fields) if isinstance(type, Struct) else type.length
-    return (member_of(type, index) for index in range(count))
+    """The offset and type of all that a value holds, including the padding that it keeps."""
+    if not isinstance(type, Struct):
+        yield from (member_of(type, index) for index in range(type.length))
+        return
+    ends = [*type.offsets[1:-1], type.size]
+    for offset, field, end in zip(type.offsets, type.fields, ends, strict=False):
+        yield offset, field
+        if type.keeps_padding:
+            yield from words_between(offset + field.size, end)
 
 
 def leaves(type: Type, start: int = 0) -> Iterator[tuple[int, Type]]:
@@ -140,14 +169,25 @@ def leaf_types(type: Type) -> set[Type]:
     if is_leaf(type):
         return {type}
     assert isinstance(type, Array | Struct)
-    parts = type.fields if isinstance(type, Struct) else [type.element]
+    parts = [part for _, part in members(type)] if isinstance(type, Struct) else [type.element]
     return {leaf for part in parts for leaf in leaf_types(part)}
 
 
-def named_struct(name: str, body: Struct) -> Struct:
-    struct = Struct(body.fields, body.packed, name)
+@cache
+def with_padding(type: Type) -> Type:
+    """A type of the same layout whose leaves cover every byte."""
+    if isinstance(type, Scalar):
+        return integer(8 * type.size) if type.kind == "int" else type
+    if isinstance(type, Vector):
+        return Vector(type.size // type.element.size, type.element)
+    if isinstance(type, Array):
+        return Array(type.length, with_padding(type.element))
+    fields = tuple(map(with_padding, type.fields))
+    has_gaps = sum(field.size for field in fields) < type.size
+    return replace(type, fields=fields, keeps_padding=has_gaps)
+
+
+def named_struct(name: str, body: Struct) -> Type:
+    struct = replace(body, name=name)
     # A union's type is that of one member, whose padding may hold the data of another.
-    if name.startswith("union.") and sum(leaf.size for _, leaf in leaves(struct)) < struct.size:
-        word = integer(8 * min(struct.alignment, 8))
-        return Struct((Array(struct.size // word.size, word),), name=name)
-    return struct
+    return with_padding(struct) if name.startswith("union.") else struct
