@@ -65,9 +65,10 @@ def require_among(name: str, value: Mixed | None, allowed: Collection[int]) -> N
     """Checks a value, if it is a constant. The engines check the others as they run."""
     known = constant_int(value)
     if known is not None and known not in allowed:
-        wanted = f"one of {', '.join(map(str, allowed))}" if len(allowed) < 16 else ""
         if isinstance(allowed, range):
             wanted = f"between {allowed.start} and {allowed.stop - 1}"
+        else:
+            wanted = f"one of {', '.join(map(str, allowed))}"
         raise VerifyException(f"{name} must be {wanted}, got {known}")
 
 

@@ -1,8 +1,9 @@
-"""The rules on builtin types that xDSL's parser leaves out."""
+"""The rules on builtin types that xDSL leaves out."""
 
 from typing import Any
 
 from xdsl.dialects.builtin import (
+    DYNAMIC_INDEX,
     AffineMapAttr,
     AnyFloat,
     ComplexType,
@@ -22,6 +23,7 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import TypeAttribute
 from xdsl.ir.affine import AffineMap
+from xdsl.utils.exceptions import VerifyException
 
 MAX_INTEGER_BITS = 1 << 12
 INT64 = range(-(2**63), 2**63)
@@ -82,3 +84,9 @@ def without_defaults(type: TypeAttribute) -> TypeAttribute:
     if layout is type.layout and space is type.memory_space:
         return type
     return MemRefType(type.element_type, type.shape, layout, space)
+
+
+def verify_offset(offset: int, extent: int) -> None:
+    """Checks where a slice starts, whatever its size. An empty one may start at the end."""
+    if offset != DYNAMIC_INDEX and (offset < 0 or (extent != DYNAMIC_INDEX and offset > extent)):
+        raise VerifyException(f"a slice cannot start at {offset}, outside its dimension")

@@ -2,7 +2,7 @@
 
 from enum import auto
 
-from xdsl.dialects.builtin import StringAttr
+from xdsl.dialects.builtin import MemRefType, StringAttr, TensorType
 from xdsl.dialects.utils import EnumAttribute
 from xdsl.dialects.vector import PrintOp
 from xdsl.irdl import AnyAttr, OptOperandDef, PropertyDef, base, irdl_attr_definition
@@ -42,6 +42,8 @@ _DEFAULTS = {"punctuation": _NEWLINE}
 
 
 def _verify(op: PrintOp) -> None:
+    for type in op.operand_types:
+        require(not isinstance(type, TensorType | MemRefType), f"cannot print a {type}")
     if "stringLiteral" in op.properties:
         alone = not op.operands and op.properties["punctuation"] == _NEWLINE
         require(alone, "a string is printed alone, with no value or punctuation")

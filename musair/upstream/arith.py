@@ -16,6 +16,7 @@ from xdsl.dialects.builtin import (
     DenseIntOrFPElementsAttr,
     IndexType,
     IntegerAttr,
+    MemRefType,
     UnitAttr,
     i1,
     i32,
@@ -147,7 +148,9 @@ def _verify_cast(kind: str, op: Operation) -> None:
     source, result = op.operands[0].type, op.results[0].type
     source_element, result_element = map(get_element_type_or_self, (source, result))
     holds, rule = _CAST_RULES[kind]
-    if with_element(source, result_element) != result:
+    if isinstance(source, MemRefType) or isinstance(result, MemRefType):
+        rule = "memrefs cannot be cast; cast each element"
+    elif with_element(source, result_element) != result:
         rule = "the two types must have one shape"
     elif holds(_width(source_element), _width(result_element)):
         return

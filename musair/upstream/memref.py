@@ -14,6 +14,7 @@ from xdsl.dialects.builtin import (
     IndexType,
     IntegerAttr,
     MemRefType,
+    NoneAttr,
     StringAttr,
     TensorType,
     UnitAttr,
@@ -28,10 +29,12 @@ from xdsl.irdl import ParsePropInAttrDict
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import SymbolTable
+from xdsl.utils.bitwise_casts import is_power_of_two
 from xdsl.utils.exceptions import VerifyException
 
 from musair.upstream._attribute_parser import parse_resource
 from musair.upstream._patch import mend, optional, replaces, require, require_types
+from musair.upstream._types import verify_offset
 
 # In the order of MLIR's enumeration, which is what the `kind` property holds.
 ATOMIC_KINDS = (
@@ -48,6 +51,17 @@ def _type_of(value: SSAValue) -> MemRefType[Attribute]:
 def verify_indices(memref: SSAValue, indices: Sequence[SSAValue]) -> None:
     if (rank := len(_type_of(memref).shape)) != len(indices):
         raise VerifyException(f"{memref.type} takes {rank} indices, got {len(indices)}")
+
+
+def verify_alignment(op: Operation) -> None:
+    if isinstance(alignment := op.properties.get("alignment"), IntegerAttr):
+        count = alignment.value.data
+        require(is_power_of_two(count), f"'alignment' must be a power of two, got {count}")
+
+
+def _verify_access(op: _xdsl.LoadOp | _xdsl.StoreOp) -> None:
+    verify_indices(op.memref, op.indices)
+    verify_alignment(op)
 
 
 def _require_same_memory(source: Any, result: Any) -> None:
@@ -125,6 +139,8 @@ def _verify_subview(op: _xdsl.SubviewOp) -> None:
             last = offset + (size - 1) * stride
             inside = 0 <= offset < extent and 0 <= last < extent
             require(inside, f"elements {offset} to {last} leave a dimension of size {extent}")
+        if isinstance(offset, int):
+            verify_offset(offset, extent)
     require(source.get_strides() is not None, f"{source} must have a strided layout")
     inferred = _xdsl.SubviewOp.infer_result_type(source, *lists)
     if not _is_reduction_of(inferred, result):
@@ -157,8 +173,11 @@ def _verify_reshape(op: _xdsl.CollapseShapeOp | _xdsl.ExpandShapeOp) -> None:
         matches = _compatible(sizes, expanded.get_shape())
         if not matches or sizes.count(DYNAMIC_INDEX) != len(op.output_shape):
             raise VerifyException(f"output_shape is not the shape of {expanded}")
-    if collapsed.shape or expanded.element_count() != 1:
+    listed = [dim.value.data for group in op.reassociation for dim in group]
+    require(listed == list(range(len(listed))), f"the groups must start at 0, got {listed}")
+    if collapsed.shape or listed or set(expanded.get_shape()) - {1}:
         verify_reshape_like_types(collapsed, expanded, op.reassociation)
+    require(all(map(len, op.reassociation)), "a group cannot be empty")
     (offset, *strides), start = _layout(expanded), 0
     innermost: list[int | None] = [offset]
     for group in op.reassociation:
@@ -171,6 +190,23 @@ def _verify_reshape(op: _xdsl.CollapseShapeOp | _xdsl.ExpandShapeOp) -> None:
         innermost.append(sized[-1][1] if sized else None)
     if not _compatible(innermost, _layout(collapsed)):
         raise VerifyException(f"{expanded} and {collapsed} differ in a stride or offset")
+
+
+def _verify_metadata(op: _xdsl.ExtractStridedMetaDataOp) -> None:
+    source = _type_of(op.source)
+    _layout(source)
+    base = MemRefType(source.element_type, [], NoneAttr(), source.memory_space)
+    indices = [IndexType()] * (1 + 2 * len(source.shape))
+    require_types("the results", op.result_types, [base, *indices])
+
+
+def _verify_space_cast(op: _xdsl.MemorySpaceCastOp) -> None:
+    source, result = (
+        [getattr(type, part, None) for part in ("shape", "element_type", "layout")]
+        for type in (op.source.type, op.dest.type)
+    )
+    if source != result:
+        raise VerifyException(f"{op.source.type} and {op.dest.type} may differ in the space only")
 
 
 def _verify_copy(op: _xdsl.CopyOp) -> None:
@@ -220,12 +256,18 @@ for _access in (_xdsl.LoadOp, _xdsl.StoreOp):
     mend(
         _access,
         properties={"alignment": optional(IntegerAttr[I64])},
-        verify=lambda op: verify_indices(op.memref, op.indices),
+        verify=_verify_access,
     )
 mend(
     _xdsl.CastOp, syntax="$source attr-dict `:` type($source) `to` type($dest)", verify=_verify_cast
 )
-mend(_xdsl.MemorySpaceCastOp, syntax="$source attr-dict `:` type($source) `to` type($dest)")
+mend(
+    _xdsl.MemorySpaceCastOp,
+    syntax="$source attr-dict `:` type($source) `to` type($dest)",
+    verify=_verify_space_cast,
+)
+mend(_xdsl.ExtractStridedMetaDataOp, verify=_verify_metadata)
+mend(_xdsl.AssumeAlignmentOp, verify=verify_alignment)
 mend(
     _xdsl.CopyOp,
     types={"source": _ANY_RANK, "destination": _ANY_RANK},

@@ -44,6 +44,7 @@ from xdsl.utils.exceptions import VerifyException
 
 from musair.upstream._custom_forms import also_read_leading_attributes
 from musair.upstream._patch import check_also, mend, require
+from musair.upstream._types import verify_offset
 
 __all__ = [
     "DIALECT",
@@ -289,6 +290,7 @@ def _verify_slice(
                         f"the slice reaches index {reached} of dimension {dim}, "
                         f"which has size {extent}"
                     )
+        verify_offset(offset, extent)
 
 
 def _verify_groups(

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from xdsl.dialects import vector as _xdsl
-from xdsl.dialects.builtin import DYNAMIC_INDEX, I64, IntegerAttr, VectorType, i1
+from xdsl.dialects.builtin import DYNAMIC_INDEX, I64, IntegerAttr, TensorType, VectorType, i1
 from xdsl.dialects.vector import *  # noqa: F403
 from xdsl.ir import Operation, SSAValue
 from xdsl.irdl import IRDLOperation, ParsePropInAttrDict
@@ -14,7 +14,7 @@ from xdsl.utils.type import get_element_type_or_self
 
 from musair.upstream._effects import ReadsMemrefs, WritesMemrefs
 from musair.upstream._elementwise import with_element
-from musair.upstream._patch import extended, mend, optional, replaces, require_types
+from musair.upstream._patch import check_also, extended, mend, optional, replaces, require_types
 from musair.upstream._vector_ops import ExtractStridedSliceOp as ExtractStridedSliceOp
 from musair.upstream._vector_ops import FromElementsOp as FromElementsOp
 from musair.upstream._vector_ops import InsertStridedSliceOp as InsertStridedSliceOp
@@ -26,7 +26,7 @@ from musair.upstream._vector_ops import ToElementsOp as ToElementsOp
 from musair.upstream._vector_ops import TransposeOp as TransposeOp
 from musair.upstream._vector_ops import type_of, verify_kind
 from musair.upstream._vector_print import PunctuationAttr
-from musair.upstream.memref import verify_indices
+from musair.upstream.memref import verify_alignment, verify_indices
 
 # As a position, it makes the result poison.
 _POISON_INDEX = -1
@@ -40,7 +40,9 @@ def _verify_broadcast(op: _xdsl.BroadcastOp) -> None:
     source, result = _shape(op.source), _shape(op.vector)
     aligned = zip(reversed(source), reversed(result), strict=False)
     fits = len(source) <= len(result) and all(a in (1, b) for a, b in aligned)
-    if not fits or with_element(op.source.type, op.vector.type.element_type) != op.source.type:
+    given = op.source.type
+    element = given.element_type if isinstance(given, VectorType) else given
+    if not fits or element != op.vector.type.element_type:
         raise VerifyException(f"cannot broadcast {op.source.type} to {op.vector.type}")
 
 
@@ -70,8 +72,17 @@ def _verify_mask_sizes(op: _xdsl.CreateMaskOp) -> None:
 def _verify_access(op: _xdsl.LoadOp | _xdsl.StoreOp) -> None:
     verify_indices(op.base, op.indices)
     vector = type_of(op.result if isinstance(op, _xdsl.LoadOp) else op.vector)
-    if get_element_type_or_self(op.base.type) not in (vector, vector.element_type):
+    if (element := get_element_type_or_self(op.base.type)) == vector:
+        return
+    if element != vector.element_type:
         raise VerifyException(f"{op.base.type} holds neither {vector} nor its elements")
+    if len(vector.shape) > len(op.indices) and vector.element_count() > 1:
+        raise VerifyException(f"{vector} has more dimensions than {op.base.type}")
+
+
+def _verify_written(op: _xdsl.TransferWriteOp) -> None:
+    tensors = [op.source.type] if isinstance(op.source.type, TensorType) else []
+    require_types("the results", op.result_types, tensors)
 
 
 class _ScalesLastDimension(OpTrait):
@@ -123,6 +134,9 @@ for _access, _traits in (
     )
 mend(_xdsl.LoadOp, verify=_verify_access)
 mend(_xdsl.StoreOp, verify=_verify_access)
+for _access in (_xdsl.LoadOp, _xdsl.StoreOp, _xdsl.MaskedLoadOp, _xdsl.MaskedStoreOp):
+    check_also(_access, verify_alignment)
+check_also(_xdsl.TransferWriteOp, _verify_written)
 
 
 @replaces(_xdsl.ReductionOp, "__init__")

@@ -69,6 +69,13 @@ class _Copy(Swizzled):
         for name, wanted in (("dims", rank), ("strides", rank - 1)):
             found = len(self.mixed(name))
             require(found == wanted, f"'{name}' must have {wanted} entries, got {found}")
+        self._verify_literals("dims", range(1, 2**63))
+        self._verify_literals("strides", range(2**63))
+
+    def _verify_literals(self, name: str, allowed: range) -> None:
+        for entry in self.mixed(name):
+            if isinstance(entry, int):
+                require_among(f"each of '{name}'", entry, allowed)
 
 
 @irdl_op_definition
@@ -162,6 +169,8 @@ class Im2colCopyOp(_Copy):
         for name in IM2COL_LISTS:
             found = len(self.mixed(name))
             require(found == rank, f"'{name}' must have {rank} entries, got {found}")
+        for name, least in (("padding", 0), ("step", 1), ("dilation", 1)):
+            self._verify_literals(name, range(least, 2**31))
         self.verify_copy()
 
 

@@ -299,7 +299,9 @@ class UndefOp(_threads.UndefBase):
 class PrintfOp(_threads.PrintBase):
     """Prints as C's printf does, once per thread, and gives the number of arguments used.
 
-    `at(%p : !musa.ptr)` takes the format from memory; a null pointer then gives -1.
+    An argument of the wrong kind, a missing one, or an integer that does not fit its conversion is
+    a fault. `at(%p : !musa.ptr)` takes the format from memory; a null pointer then gives -1, and
+    each argument must also have the width that the format reads.
 
     Example:
         %n = simt.printf "thread %d has %f\\n", %t, %x : i32, f32
