@@ -19,7 +19,7 @@ from xdsl.traits import HasCanonicalizationPatternsTrait, HasFolder
 
 from musair.passes._motion import is_dead
 from musair.passes.canonicalize._constants import gather_constants
-from musair.passes.dce import erase_unreachable_blocks
+from musair.upstream.dominance import erase_unreachable
 
 __all__ = ["Canonicalize"]
 
@@ -76,10 +76,7 @@ class Canonicalize(ModulePass):
     name = "canonicalize"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        # There a value may be defined from itself, and rules would chase it for ever.
-        for inner in op.walk():
-            for region in inner.regions:
-                erase_unreachable_blocks(region)
+        erase_unreachable(op)
         walker = PatternRewriteWalker(_Simplify(ctx))
         for _ in range(_MOST_ROUNDS):
             walker.rewrite_module(op)
