@@ -6,7 +6,7 @@ from itertools import product
 from typing import Any
 
 from xdsl.dialects import affine
-from xdsl.dialects.builtin import AnyFloat, IntegerType, MemRefType, VectorType, i64
+from xdsl.dialects.builtin import AnyFloat, IntegerType, MemRefType, VectorType
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.ir.affine import (
     AffineBinaryOpExpr,
@@ -118,19 +118,12 @@ _SWAPPED_ATOMICS: dict[str, _Combine] = {
 
 
 def _atomic(emitter: Emitter, op: memref.AtomicRMWOp) -> Sequence[SSAValue]:
-    if op.value.type != INDEX:
-        return _update(emitter, op, op.value)
-    (old,) = _update(emitter, op, emitter.pure(arith.IndexCastOp(op.value, i64)))
-    return [emitter.pure(arith.IndexCastOp(old, INDEX))]
-
-
-def _update(emitter: Emitter, op: memref.AtomicRMWOp, value: SSAValue) -> Sequence[SSAValue]:
-    kind, type = memref.atomic_kind(op), value.type
+    kind, type = memref.atomic_kind(op), op.value.type
     assert isinstance(op.memref.type, MemRefType)
     pointer = emitter.pure(musa.PointerOfOp(op.memref, op.indices))
     pointer = cast_pointer(emitter, pointer, pointer_type(op.memref.type))
     if kind in _HARDWARE_ATOMICS:
-        atomic = simt.AtomicOp(_HARDWARE_ATOMICS[kind], pointer, value)
+        atomic = simt.AtomicOp(_HARDWARE_ATOMICS[kind], pointer, op.value)
         return emitter.insert(verified(atomic)).results
 
     # The rest retry a compare-and-swap, on bits so that a NaN equals itself.
@@ -147,7 +140,7 @@ def _update(emitter: Emitter, op: memref.AtomicRMWOp, value: SSAValue) -> Sequen
     (expected,) = attempt.args
     old = cast(expected, type)
     swap = simt.AtomicCasOp(
-        pointer, expected, cast(append(_SWAPPED_ATOMICS[kind](old, value)), bits)
+        pointer, expected, cast(append(_SWAPPED_ATOMICS[kind](old, op.value)), bits)
     )
     found = append(verified(swap))
     attempt.add_op(scf.ConditionOp(append(arith.CmpiOp(found, expected, "ne")), found, old))
