@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from xdsl.ir import Operation, SSAValue
 
-from musair.upstream import scf
+from musair.upstream import memref, scf
 
 # How many leading operands decide where control goes.
 _STEERING = {
@@ -32,7 +32,7 @@ def _receivers(op: Operation) -> list[Sequence[SSAValue]]:
         return [op.before_region.block.args]
     if isinstance(op, scf.ConditionOp) and isinstance(parent, scf.WhileOp):
         return [parent.after_region.block.args, parent.results]
-    if isinstance(op, scf.YieldOp) and parent is not None:
+    if isinstance(op, scf.YieldOp | memref.AllocaScopeReturnOp) and parent is not None:
         return _receivers(parent) or [parent.results]
     return []
 
