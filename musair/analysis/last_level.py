@@ -6,6 +6,7 @@ from xdsl.dialects.builtin import (
     IntegerType,
     MemRefType,
     ModuleOp,
+    UnrankedMemRefType,
     VectorType,
 )
 from xdsl.ir import Attribute, Operation
@@ -27,9 +28,10 @@ _VECTOR_OPS = _named(
 )
 _HOST_OPS = _named(
     "memref",
-    """alloc alloca dealloc load store dim copy cast get_global reinterpret_cast subview view
-    collapse_shape expand_shape extract_strided_metadata""",
-)
+    """alloc alloca dealloc load store dim rank copy cast memory_space_cast assume_alignment
+    get_global reinterpret_cast subview view collapse_shape expand_shape extract_strided_metadata
+    extract_aligned_pointer_as_index""",
+) | _named("vector", "load store maskedload maskedstore")
 _DEFINITIONS = frozenset({"func.func", "ref.kernel", "musa.symbol", "memref.global"})
 _LOWERED_BY = {
     "linalg": "convert-linalg-to-tile",
@@ -79,12 +81,14 @@ def _refuse(op: Operation, where: str) -> None:
 
 
 def _objection(type: Attribute, on_device: bool) -> str | None:
-    if isinstance(type, MemRefType) and on_device:
+    if isinstance(type, MemRefType | UnrankedMemRefType) and on_device:
         return "device code at the last level has pointers only, which --lower-simt makes"
     if isinstance(type, VectorType) and type.get_num_scalable_dims():
         return "a vector must have a fixed size"
     if isinstance(type, VectorType) and type.element_count() > _MAX_VECTOR_ELEMENTS:
         return f"a vector has at most {_MAX_VECTOR_ELEMENTS} elements"
+    if isinstance(type, UnrankedMemRefType):
+        return _objection(type.element_type, on_device=True)
     if isinstance(type, MemRefType | VectorType):
         if type.get_num_dims() > MAX_RANK:
             return f"the rank is at most {MAX_RANK}"

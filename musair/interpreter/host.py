@@ -16,6 +16,10 @@ class Host(Context):
         self.step = Step(function, [], [], ())
         self.image = image
         self.globals: dict[str, Allocation] = {}
+        # The address that each `memref.alloca` gave last, if its next run ends that memory's use.
+        self.cells: dict[Step, int] = {}
+        # The addresses of variables, which are not for the program to free.
+        self.variables: set[int] = set()
 
     def call_runtime(self) -> Runtime:
         """The runtime, told which line is calling it."""

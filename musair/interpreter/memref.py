@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from musair.analysis.strided import reach
 from musair.diagnostics import FaultKind
 from musair.interpreter.host import Host
 from musair.runtime.arrays import Array, Runs, item_type
@@ -36,12 +37,20 @@ class MemRef(NamedTuple):
     def bytes(self) -> int:
         return prod(self.sizes) * self.element_bytes
 
+    def position(self, indices: Sequence[int]) -> int:
+        """How many elements from the base the indices lead. Missing ones count as 0."""
+        return self.offset + sum(
+            i * stride for i, stride in zip(indices, self.strides, strict=False)
+        )
+
     def address(self, indices: Sequence[int] = ()) -> int:
-        steps = sum(index * stride for index, stride in zip(indices, self.strides, strict=False))
-        return self.base + (self.offset + steps) * self.element_bytes
+        return self.base + self.position(indices) * self.element_bytes
+
+    def has_index(self, indices: Sequence[int]) -> bool:
+        return all(0 <= index < size for index, size in zip(indices, self.sizes, strict=True))
 
     def element(self, host: Host, indices: Sequence[int]) -> MemRef:
-        if not all(0 <= index < size for index, size in zip(indices, self.sizes, strict=True)):
+        if not self.has_index(indices):
             message = f"index {list(indices)} is outside a memref of shape {list(self.sizes)}"
             raise host.fault(FaultKind.OUT_OF_BOUNDS, message)
         return MemRef(self.address(indices), self.element_bytes, (), ())
@@ -49,8 +58,7 @@ class MemRef(NamedTuple):
     def locate(self, host: Host, kind: AccessKind) -> View:
         """Checks an access by the host to all elements, of which there must be some."""
         runtime, size = host.call_runtime(), self.element_bytes
-        reaches = [(n - 1) * stride for n, stride in zip(self.sizes, self.strides, strict=True)]
-        low, high = sum(min(each, 0) for each in reaches), sum(max(each, 0) for each in reaches)
+        low, high = reach(self.sizes, self.strides)
         allocation, start, _ = runtime.transfers.span(
             f"a {kind.value} by host code of",
             self.address() + low * size,
@@ -77,7 +85,9 @@ class View(NamedTuple):
     def of(self, memory: Array) -> Array:
         """The memref's items in the allocation's data, or in its mask."""
         size = self.memref.element_bytes
-        strides = [stride * size for stride in self.memref.strides]
+        # The stride of a dimension of size 1 may be too large for NumPy.
+        paired = zip(self.memref.sizes, self.memref.strides, strict=True)
+        strides = [0 if extent == 1 else stride * size for extent, stride in paired]
         return np.ndarray(self.memref.sizes, item_type(size), memory, self.start, strides)
 
     def read(self) -> tuple[Array, Array | None]:

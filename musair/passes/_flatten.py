@@ -1,27 +1,34 @@
 """From `scf` to `cf`, moving each op once and keeping blocks in source order."""
 
-import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from typing import Any, TypeVar
 
-from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, VectorType, i64
+from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, VectorType, i1, i64
 from xdsl.ir import Block, Operation, Region, SSAValue
 
-from musair.diagnostics import MusairWarning
-from musair.dialects._base import constant_int
-from musair.upstream import arith, cf, scf
-from musair.upstream.locations import error_at, position_of
+from musair.analysis.ranges import Ranges
+from musair.passes._steps import check_steps
+from musair.upstream import arith, cf, memref, scf
+from musair.upstream.locations import error_at
 
 _Op = TypeVar("_Op", bound=Operation)
 
 
-def flatten(body: Region) -> None:
+def flatten(body: Region, ranges: Ranges | None = None) -> None:
     """Flattens a function's body. `scf` inside the regions of other ops stays."""
+    ranges = ranges or Ranges()
+    loops = [op for op in body.walk() if isinstance(op, scf.ForOp)]
+    wrapping = set(filter(ranges.may_wrap, loops))
+    check_steps(loops, ranges)
     for block in list(body.blocks):
         ops = list(block.ops)
-        first = next((i for i, op in enumerate(ops) if op.dialect_name() == "scf"), None)
+        first = next((i for i, op in enumerate(ops) if _is_structured(op)), None)
         if first is not None:
-            _Flattener(body, block).move([block.detach_op(op) for op in ops[first:]])
+            _Flattener(body, block, wrapping).move([block.detach_op(op) for op in ops[first:]])
+
+
+def _is_structured(op: Operation) -> bool:
+    return op.dialect_name() == "scf" or type(op) in _LOWERINGS
 
 
 def _block(name: str | None, arguments: Sequence[SSAValue] = ()) -> Block:
@@ -38,19 +45,16 @@ def _substitute(old: Iterable[SSAValue], new: Iterable[SSAValue]) -> None:
         before.replace_all_uses_with(after)
 
 
-def _warn_of_step(loop: scf.ForOp) -> None:
-    """It is no error, since folding may leave such a step in code that never runs."""
-    step = constant_int(loop.step)
-    if step is not None and (step == 0 or (step < 0 and not scf.is_unsigned(loop))):
-        message = f"the step of a loop must be positive, got {step}; count down with scf.while"
-        warnings.warn(MusairWarning(message, position_of(loop)), stacklevel=2)
+def _is_before_end(counter: SSAValue, loop: scf.ForOp) -> Operation:
+    return arith.CmpiOp(counter, loop.ub, "ult" if scf.is_unsigned(loop) else "slt")
 
 
 class _Flattener:
     """Appends to a growing chain of blocks. Each lowering gives the values of its op's results."""
 
-    def __init__(self, body: Region, current: Block) -> None:
+    def __init__(self, body: Region, current: Block, wrapping: Container[Operation]) -> None:
         self.body = body
+        self.wrapping = wrapping
         self.current = current
 
     def move(self, ops: Iterable[Operation]) -> None:
@@ -97,19 +101,41 @@ class _Flattener:
         return merge.args
 
     def lower_for(self, op: scf.ForOp) -> Sequence[SSAValue]:
-        _warn_of_step(op)
+        if op in self.wrapping:
+            return self._lower_wrapping_for(op)
         source = op.body.block
         header, body, done = _block("for", source.args), _block("body"), _block("endfor")
         _substitute(source.args, header.args)
         counter, *carried = header.args
         self._add(cf.BranchOp(header, op.lb, *op.iter_args), op)
         self._open(header)
-        more = self._add(arith.CmpiOp(counter, op.ub, "ult" if scf.is_unsigned(op) else "slt"), op)
+        more = self._add(_is_before_end(counter, op), op)
         self._add(cf.ConditionalBranchOp(more, body, (), done, ()), op)
         self._open(body)
         yielded = self._inline(source)
         following = self._add(arith.AddiOp(counter, op.step), op)
         self._add(cf.BranchOp(header, following, *yielded), op)
+        self._open(done)
+        return carried
+
+    def _lower_wrapping_for(self, op: scf.ForOp) -> Sequence[SSAValue]:
+        """A counter that has wrapped looks small, so the test comes before the step."""
+        source = op.body.block
+        header, body, done = _block("for", source.args), _block("body"), _block("endfor")
+        _substitute(source.args, header.args)
+        counter, *carried = header.args
+        more = header.insert_arg(i1, len(header.args))
+        more.name_hint = "more"
+        starts = self._add(_is_before_end(op.lb, op), op)
+        self._add(cf.BranchOp(header, op.lb, *op.iter_args, starts), op)
+        self._open(header)
+        self._add(cf.ConditionalBranchOp(more, body, (), done, ()), op)
+        self._open(body)
+        yielded = self._inline(source)
+        left = self._add(arith.SubiOp(op.ub, counter), op)
+        goes_on = self._add(arith.CmpiOp(left, op.step, "ugt"), op)
+        following = self._add(arith.AddiOp(counter, op.step), op)
+        self._add(cf.BranchOp(header, following, *yielded, goes_on), op)
         self._open(done)
         return carried
 
@@ -161,6 +187,9 @@ class _Flattener:
         self._open(merge)
         return merge.args
 
+    def lower_scope(self, op: memref.AllocaScopeOp) -> Sequence[SSAValue]:
+        return self._inline(op.scope.block)
+
 
 _LOWERINGS: dict[type[Operation], Callable[[_Flattener, Any], Sequence[SSAValue]]] = {
     scf.IfOp: _Flattener.lower_if,
@@ -168,4 +197,5 @@ _LOWERINGS: dict[type[Operation], Callable[[_Flattener, Any], Sequence[SSAValue]
     scf.WhileOp: _Flattener.lower_while,
     scf.IndexSwitchOp: _Flattener.lower_switch,
     scf.ExecuteRegionOp: _Flattener.lower_region,
+    memref.AllocaScopeOp: _Flattener.lower_scope,
 }

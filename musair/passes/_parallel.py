@@ -5,12 +5,17 @@ from collections.abc import Sequence
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.rewriter import Rewriter
 
+from musair.analysis.ranges import Ranges
+from musair.passes._steps import check_steps
 from musair.upstream import scf
 from musair.upstream.locations import inherit_locations
 
 
 def serialize_parallel_loops(function: Operation) -> None:
-    for loop in [op for op in function.walk() if isinstance(op, scf.ParallelOp)]:
+    loops = [op for op in function.walk() if isinstance(op, scf.ParallelOp)]
+    # A loop of the nest has its step checked only if those around it run.
+    check_steps([loop for loop in loops if len(loop.step) > 1], Ranges())
+    for loop in loops:
         nest = Block()
         results = _append_loops(nest, loop, [], loop.initVals)
         ops = [nest.detach_op(op) for op in list(nest.ops)]

@@ -90,10 +90,8 @@ vf.func @f() {
 
 func.func @other_region(%m: memref<f32, 1>) attributes {musa.device} {
   // expected-error @+1 {{the only regions that device code may have are those of scf}}
-  "memref.alloca_scope"() ({
-    %x = memref.load %m[] : memref<f32, 1>
-    "memref.alloca_scope.return"() : () -> ()
-  }) : () -> ()
+  builtin.module {
+  }
   return
 }
 
@@ -104,14 +102,4 @@ func.func private @f(memref<f32, 1>) attributes {musa.device}
 tile.kernel @k(%m: memref<f32, 1>) {
   func.call @f(%m) : (memref<f32, 1>) -> ()
   tile.return
-}
-
-// -----
-
-func.func @counts_down(%from: index, %to: index) {
-  %down = arith.constant -1 : index
-  // expected-warning @+1 {{the step of a loop must be positive, got -1}}
-  scf.for %i = %from to %to step %down {
-  }
-  return
 }

@@ -1,13 +1,16 @@
 // RUN: musa-opt %s --lower-simt | FileCheck %s
 
-// Static strides and a zero offset fold, and a load and a store share their address.
+// Static strides and a zero offset fold, and a load and a store share their address and
+// their check. That of a row follows the access, which reports one outside the allocation itself.
 // CHECK-LABEL: ref.kernel @static(%x: !musa.ptr<global> {musa.restrict}, %i: index) attributes {musa.max_threads = 64 : i64}
 // CHECK-DAG:     %[[ROW:.+]] = arith.constant 8 : index
 // CHECK-DAG:     %[[SIZE:.+]] = arith.constant 4 : index
-// CHECK:         %[[ELEMENTS:.+]] = arith.muli %i, %[[ROW]]
+// CHECK:         %[[INSIDE:.+]] = arith.cmpi ult, %i,
+// CHECK-NEXT:    %[[ELEMENTS:.+]] = arith.muli %i, %[[ROW]]
 // CHECK-NEXT:    %[[BYTES:.+]] = arith.muli %[[ELEMENTS]], %[[SIZE]]
 // CHECK-NEXT:    %[[AT:.+]] = musa.ptr_add %x, %[[BYTES]]
 // CHECK-NEXT:    %v = ref.load %[[AT]] : !musa.ptr<global> -> f32
+// CHECK-NEXT:    ref.check %[[INSIDE]], "out-of-bounds", "index [{}, 0] is outside a memref of shape [4, 8]", %i
 // CHECK-NEXT:    ref.store %v, %[[AT]]
 // CHECK-NEXT:    ref.store %v, %x :
 // CHECK-NEXT:    ref.return

@@ -35,6 +35,7 @@ func.func @shuffles(%mask: i32, %x: f32, %lane: i32, %width: i32) attributes {mu
 
 // Blocks stay in source order, with the loop's latch last.
 // CHECK-LABEL: func.func @loop(
+// CHECK-NEXT:    %step = arith.constant 1
 // CHECK-NEXT:    cf.br ^[[HEADER:.+]](%from, %x : i32, f32)
 // CHECK-NEXT:  ^[[HEADER]](%i: i32, %sum: f32):
 // CHECK-NEXT:    %[[MORE:.+]] = arith.cmpi ult, %i, %to
@@ -49,7 +50,8 @@ func.func @shuffles(%mask: i32, %x: f32, %lane: i32, %width: i32) attributes {mu
 // CHECK-NEXT:    cf.br ^[[HEADER]](%[[FOLLOWING]], %next : i32, f32)
 // CHECK-NEXT:  ^[[DONE]]:
 // CHECK-NEXT:    func.return %sum
-func.func @loop(%from: i32, %to: i32, %step: i32, %x: f32, %p: i1) -> f32 {
+func.func @loop(%from: i32, %to: i32, %x: f32, %p: i1) -> f32 {
+  %step = arith.constant 1 : i32
   %total = scf.for unsigned %i = %from to %to step %step iter_args(%sum = %x) -> (f32) : i32 {
     %next = scf.if %p -> (f32) {
       %more = arith.addf %sum, %x : f32
@@ -60,4 +62,22 @@ func.func @loop(%from: i32, %to: i32, %step: i32, %x: f32, %p: i1) -> f32 {
     scf.yield %next : f32
   }
   return %total : f32
+}
+
+// Any step must be positive, and may take the counter past the largest number of its type.
+// CHECK-LABEL: func.func @any_step(
+// CHECK:         %[[POSITIVE:.+]] = arith.cmpi sgt, %step,
+// CHECK-NEXT:    cf.assert %[[POSITIVE]], "the step of a loop must be positive
+// CHECK-NEXT:    %[[STARTS:.+]] = arith.cmpi slt, %from, %to
+// CHECK-NEXT:    cf.br ^[[HEADER:.+]](%from, %[[STARTS]] : i8, i1)
+// CHECK-NEXT:  ^[[HEADER]](%i: i8, %more: i1):
+// CHECK-NEXT:    cf.cond_br %more,
+// CHECK:         %[[LEFT:.+]] = arith.subi %to, %i
+// CHECK-NEXT:    %[[GOES_ON:.+]] = arith.cmpi ugt, %[[LEFT]], %step
+// CHECK-NEXT:    %[[FOLLOWING:.+]] = arith.addi %i, %step
+// CHECK-NEXT:    cf.br ^[[HEADER]](%[[FOLLOWING]], %[[GOES_ON]] : i8, i1)
+func.func @any_step(%from: i8, %to: i8, %step: i8) {
+  scf.for %i = %from to %to step %step : i8 {
+  }
+  return
 }

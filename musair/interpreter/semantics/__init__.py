@@ -13,6 +13,7 @@ from musair.interpreter.semantics import (  # noqa: F401  Importing them fills t
     memrefs,
     threads,
     vectors,
+    views,
     warps,
 )
 from musair.interpreter.semantics.elementwise import constant_value

@@ -1,39 +1,39 @@
-"""The `memref` ops of host code."""
+"""The ops of host code that allocate memrefs, or read and write them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from math import prod
 from typing import Any
 
 import numpy as np
-from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, NoneAttr, UnitAttr
-from xdsl.ir import Attribute
+from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, NoneAttr, UnitAttr, VectorType
+from xdsl.ir import Attribute, Operation
+from xdsl.utils.exceptions import VerifyException
 
 from musair.analysis.control_flow import Step
+from musair.analysis.stack_cells import outlives_iteration
+from musair.analysis.strided import allocated_elements, is_strided, laid_out, static_numbers
 from musair.diagnostics import FaultKind
+from musair.dialects._base import require
 from musair.dialects.musa import Space, size_of, space_of
 from musair.interpreter.access import inverted
 from musair.interpreter.host import Host
-from musair.interpreter.memref import MemRef, row_major_strides
-from musair.interpreter.semantics.table import (
-    Fields,
-    Run,
-    direct,
-    integers_in,
-    result_format,
-    semantics,
-)
+from musair.interpreter.memref import MemRef
+from musair.interpreter.semantics.table import Fields, Run, direct, result_format, semantics
 from musair.interpreter.values import (
     Undefined,
     Value,
     bits_of,
+    choose,
+    format_of,
     from_items,
+    mask_of,
     plain,
     to_items,
-    uniform,
     with_mask,
 )
-from musair.runtime.arrays import as_bytes
-from musair.runtime.memory import Source
+from musair.runtime.arrays import Array, as_bytes, item_type
+from musair.runtime.memory import Allocation, Source
 from musair.runtime.shadow import AccessKind
 from musair.upstream.constants import constant_array
 from musair.upstream.locations import error_at, position_of
@@ -48,62 +48,125 @@ def name_of(step: Step, default: str) -> str:
     return step.op.results[0].name_hint or default
 
 
+def fits_shape(sizes: Sequence[int], shape: Sequence[int]) -> bool:
+    return len(sizes) == len(shape) and all(
+        wanted in (size, DYNAMIC_INDEX) for size, wanted in zip(sizes, shape, strict=True)
+    )
+
+
+def check_shape(host: Host, sizes: Sequence[int]) -> None:
+    if min(sizes, default=0) < 0:
+        raise host.fault(FaultKind.INVALID_ACCESS, f"a memref cannot have the shape {list(sizes)}")
+
+
 def sizes_of(host: Host, type: MemRefType, dynamic: Sequence[Value]) -> list[int]:
     given = map(host.integer, dynamic)
     sizes = [next(given) if size == DYNAMIC_INDEX else size for size in type.get_shape()]
-    if min(sizes, default=0) < 0:
-        raise host.fault(FaultKind.INVALID_ACCESS, f"a memref cannot have the shape {sizes}")
+    check_shape(host, sizes)
     return sizes
+
+
+def _placed(type: MemRefType, base: int, sizes: Sequence[int]) -> MemRef:
+    """A new memref. If it has a layout, that is static."""
+    if isinstance(type.layout, NoneAttr):
+        return MemRef.dense(base, size_of(type.element_type), sizes)
+    offset, _, strides = static_numbers(type)
+    return MemRef(base, size_of(type.element_type), tuple(sizes), tuple(strides), offset)
 
 
 def allocate(host: Host, type: MemRefType, dynamic: Sequence[Value], source: Source) -> MemRef:
     sizes, element = sizes_of(host, type, dynamic), size_of(type.element_type)
+    count = prod(sizes) if isinstance(type.layout, NoneAttr) else allocated_elements(type)
     name = name_of(host.step, "buffer")
     allocation = host.call_runtime().malloc(
-        prod(sizes) * element, name, source=source, element_bytes=element
+        count * element, name, source=source, element_bytes=element
     )
-    return MemRef.dense(allocation.base, element, sizes)
+    return _placed(type, allocation.base, sizes)
 
 
-@semantics("memref.alloc", "memref.alloca")
-def _alloc(step: Step) -> Run:
+@contextmanager
+def _refusing(op: Operation) -> Iterator[None]:
+    try:
+        yield
+    except VerifyException as error:
+        raise error_at(op, f"'{op.name}': {error}") from None
+
+
+def _new_type(step: Step) -> MemRefType:
     type = memref_type(step.op.results[0].type)
-    if space_of(type) is not Space.HOST or not isinstance(type.layout, NoneAttr):
-        raise error_at(
-            step.op,
-            f"'{step.op.name}' in host code makes row-major host memory, got {type}; "
-            "musa.malloc allocates on the device",
+    with _refusing(step.op):
+        require(
+            space_of(type) is Space.HOST,
+            f"in host code it makes host memory, got {type}; musa.malloc allocates on the device",
         )
+        if not isinstance(type.layout, NoneAttr):
+            allocated_elements(type)
+    return type
+
+
+@semantics("memref.alloc")
+def _alloc(step: Step) -> Run:
+    type = _new_type(step)
     return lambda host, *sizes: allocate(host, type, sizes, Source.HOST)
+
+
+@semantics("memref.alloca")
+def _alloca(step: Step) -> Run:
+    type, is_kept = _new_type(step), outlives_iteration(step.op)
+
+    def run(host: Host, *sizes: Value) -> MemRef:
+        if previous := host.cells.get(step):
+            host.variables.remove(previous)
+            host.call_runtime().free(previous, [Source.HOST])
+        memref = allocate(host, type, sizes, Source.HOST)
+        host.variables.add(memref.base)
+        if not is_kept:
+            host.cells[step] = memref.base
+        return memref
+
+    return run
 
 
 @direct("memref.dealloc")
 def _dealloc(host: Host, memref: MemRef) -> None:
-    host.call_runtime().free(memref.address(), [Source.HOST])
+    if memref.base in host.variables:
+        message = "the memory of a 'memref.alloca' or a 'memref.global' is freed"
+        raise host.fault(FaultKind.INVALID_FREE, message)
+    host.call_runtime().free(memref.base, [Source.HOST])
+
+
+def _new_global(host: Host, name: str, type: MemRefType) -> Allocation:
+    declaration = host.image.symbols[name]
+    if (value := declaration.properties.get("initial_value")) is None:
+        raise error_at(host.step.op, f"'@{name}' is declared, but has no value here")
+    is_constant = "constant" in declaration.properties
+    with _refusing(declaration):
+        contents: Any = allocated_elements(type) * size_of(type.element_type)
+        try:
+            if not isinstance(value, UnitAttr):
+                # Weights are not copied.
+                contents = as_bytes(laid_out(constant_array(value), type)).ravel()
+                contents = contents if is_constant else contents.copy()
+            allocation = host.runtime.memory.allocate(name, Space.HOST, contents, Source.HOST)
+        except (MemoryError, ValueError):
+            raise VerifyException(f"this machine has too little memory for a {type}") from None
+    allocation.readonly, allocation.position = is_constant, position_of(declaration)
+    host.variables.add(allocation.base)
+    return allocation
 
 
 @semantics("memref.get_global")
 def _get_global(step: Step) -> Run:
     reference: Any = step.op.properties["name"]
     name, type = reference.root_reference.data, memref_type(step.op.results[0].type)
-    element = size_of(type.element_type)
+    if not is_strided(type):
+        # No view can be taken of it, so no op can tell in what order the elements lie.
+        type = MemRefType(type.element_type, type.shape)
 
     def run(host: Host) -> MemRef:
         if name not in host.globals:
-            declaration = host.image.symbols[name]
-            value = declaration.properties.get("initial_value")
-            if value is None:
-                raise error_at(step.op, f"'@{name}' is declared, but has no value here")
-            is_constant = "constant" in declaration.properties
-            contents: Any = prod(type.get_shape()) * element
-            if not isinstance(value, UnitAttr):
-                # Weights are not copied.
-                contents = as_bytes(constant_array(value).ravel()).ravel()
-                contents = contents if is_constant else contents.copy()
-            allocation = host.runtime.memory.allocate(name, Space.HOST, contents, Source.HOST)
-            allocation.readonly, allocation.position = is_constant, position_of(declaration)
-            host.globals[name] = allocation
-        return MemRef.dense(host.globals[name].base, element, type.get_shape())
+            host.globals[name] = _new_global(host, name, type)
+        return _placed(type, host.globals[name].base, type.get_shape())
 
     return run
 
@@ -140,139 +203,76 @@ def _copy(host: Host, source: MemRef, destination: MemRef) -> None:
         destination.locate(host, AccessKind.WRITE).write(*contents)
 
 
-@direct("memref.dim")
-def _dim(host: Host, memref: MemRef, index: Value) -> Value:
-    if not 0 <= (axis := host.integer(index)) < len(memref.sizes):
-        message = f"a memref of rank {len(memref.sizes)} has no dimension {axis}"
-        raise host.fault(FaultKind.OUT_OF_BOUNDS, message)
-    return uniform(memref.sizes[axis])
+def _vector_parts(
+    host: Host, named: dict[str, Any], type: VectorType
+) -> Iterator[tuple[Any, MemRef]]:
+    """What a vector access touches: each part's index in the vector, and its memory."""
+    memref: MemRef = named["base"]
+    start, shape = [host.integer(index) for index in named["indices"]], type.get_shape()
 
+    def moved(by: Sequence[int]) -> list[int]:
+        steps = [*[0] * len(start), *by][len(by) :]
+        return [index + each for index, each in zip(start, steps, strict=True)]
 
-@direct("memref.rank")
-def _rank(host: Host, memref: MemRef) -> Value:
-    return uniform(len(memref.sizes))
-
-
-@direct("memref.extract_strided_metadata")
-def _metadata(host: Host, memref: MemRef) -> Value:
-    numbers = (memref.offset, *memref.sizes, *memref.strides)
-    return [MemRef.dense(memref.base, memref.element_bytes, ()), *map(uniform, numbers)]
-
-
-@direct("musa.pointer_of")
-def _pointer_of(host: Host, memref: MemRef, *indices: Value) -> Value:
-    return uniform(memref.address([host.integer(index) for index in indices]))
-
-
-@direct("memref.assume_alignment")
-def _unchanged(host: Host, memref: MemRef) -> MemRef:
-    return memref
-
-
-@semantics("memref.cast")
-def _cast(step: Step) -> Run:
-    type = step.op.results[0].type
-
-    def run(host: Host, memref: MemRef) -> MemRef:
-        if isinstance(type, MemRefType) and not fits_shape(memref.sizes, type.get_shape()):
-            message = f"a memref of shape {list(memref.sizes)} is cast to {type}"
+    def checked(place: Sequence[int]) -> int:
+        if not memref.has_index(moved(place)):
+            message = f"a {type} at index {start} leaves a memref of shape {list(memref.sizes)}"
             raise host.fault(FaultKind.OUT_OF_BOUNDS, message)
-        return memref
+        return memref.address(moved(place))
+
+    if "mask" in named:
+        for place in np.argwhere(host.defined(named["mask"], "as a mask")[..., 0]).tolist():
+            yield (*place, ...), MemRef(checked(place), memref.element_bytes, (), ())
+        return
+    checked([size - 1 for size in shape])
+    strides = (*[0] * len(shape), *memref.strides)[len(start) :]
+    yield ..., MemRef(checked(()), memref.element_bytes, shape, strides)
+
+
+def _is_one_element(step: Step, type: Attribute) -> bool:
+    """Whether the access is to one element of a memref of vectors."""
+    op: Any = step.op
+    element = op.base.type.element_type
+    if isinstance(element, VectorType) and (element != type or hasattr(op, "mask")):
+        raise error_at(op, f"'{op.name}': {type} does not have the elements of {op.base.type}")
+    return isinstance(element, VectorType)
+
+
+@semantics("vector.load", "vector.maskedload")
+def _load_vector(step: Step) -> Run:
+    fields, type = Fields(step), step.op.results[0].type
+    if _is_one_element(step, type):
+        return _load(step)
+    assert isinstance(type, VectorType)
+    element = format_of(type.element_type)
+
+    def convert(items: Array) -> Array:
+        return from_items(items.ravel(), element).reshape(*items.shape, 1)
+
+    def run(host: Host, *operands: Value) -> Value:
+        named = fields(operands)
+        items, undefined = (np.zeros(type.get_shape(), item_type(element.size)) for _ in range(2))
+        for place, part in _vector_parts(host, named, type):
+            items[place], defined = part.locate(host, AccessKind.READ).read()
+            undefined[place] = 0 if defined is None else ~defined
+        found = with_mask(convert(items), bits_of(convert(undefined)), step)
+        return choose(named["mask"], found, named["pass_thru"]) if "mask" in named else found
 
     return run
 
 
-def fits_shape(sizes: Sequence[int], shape: Sequence[int]) -> bool:
-    return len(sizes) == len(shape) and all(
-        wanted in (size, DYNAMIC_INDEX) for size, wanted in zip(sizes, shape, strict=True)
-    )
+@semantics("vector.store", "vector.maskedstore")
+def _store_vector(step: Step) -> Run:
+    fields, name = Fields(step), "vector" if step.op.name == "vector.store" else "value_to_store"
+    type = getattr(step.op, name).type
+    if _is_one_element(step, type):
+        return _store
 
-
-def _lists(host: Host, named: dict[str, Any], *names: str) -> list[tuple[int, ...]]:
-    return [tuple(map(host.integer, named[name])) for name in names]
-
-
-@semantics("memref.reinterpret_cast")
-def _reinterpret(step: Step) -> Run:
-    fields = Fields(step)
-
-    def run(host: Host, *operands: Value) -> MemRef:
-        (offset,), sizes, strides = _lists(host, fields(operands), "offsets", "sizes", "strides")
-        return MemRef(operands[0].base, operands[0].element_bytes, sizes, strides, offset)
-
-    return run
-
-
-def _kept_axes(static_sizes: Sequence[int], shape: Sequence[int]) -> list[int]:
-    """Which axes of a subview are left when some of extent 1 are dropped."""
-    kept: list[int] = []
-    for axis, size in enumerate(static_sizes):
-        if len(kept) < len(shape) and (size != 1 or shape[len(kept)] == 1):
-            kept.append(axis)
-    return kept
-
-
-@semantics("memref.subview")
-def _subview(step: Step) -> Run:
-    fields, shape = Fields(step), memref_type(step.op.results[0].type).get_shape()
-    kept = _kept_axes(integers_in(step, "static_sizes"), shape)
-
-    def run(host: Host, *operands: Value) -> MemRef:
-        source: MemRef = operands[0]
-        offsets, sizes, steps = _lists(host, fields(operands), "offsets", "sizes", "strides")
-        return source._replace(
-            sizes=tuple(sizes[axis] for axis in kept),
-            strides=tuple(source.strides[axis] * steps[axis] for axis in kept),
-            offset=source.offset + int(np.dot(offsets, source.strides)),
-        )
-
-    return run
-
-
-@semantics("memref.view")
-def _view(step: Step) -> Run:
-    type = memref_type(step.op.results[0].type)
-
-    def run(host: Host, source: MemRef, shift: Value, *sizes: Value) -> MemRef:
-        start = source.address() + host.integer(shift)
-        return MemRef.dense(start, size_of(type.element_type), sizes_of(host, type, sizes))
-
-    return run
-
-
-def _groups(step: Step) -> list[list[int]]:
-    reassociation: Any = step.op.properties["reassociation"]
-    return [[axis.value.data for axis in group.data] for group in reassociation.data]
-
-
-@semantics("memref.collapse_shape")
-def _collapse(step: Step) -> Run:
-    groups = _groups(step)
-
-    def run(host: Host, source: MemRef) -> MemRef:
-        moving = [[axis for axis in group if source.sizes[axis] != 1] or group for group in groups]
-        return source._replace(
-            sizes=tuple(prod(source.sizes[axis] for axis in group) for group in groups),
-            strides=tuple(source.strides[group[-1]] for group in moving),
-        )
-
-    return run
-
-
-@semantics("memref.expand_shape")
-def _expand(step: Step) -> Run:
-    fields, groups = Fields(step), _groups(step)
-
-    def run(host: Host, *operands: Value) -> MemRef:
-        source: MemRef = operands[0]
-        (sizes,) = _lists(host, fields(operands), "output_shape")
-        strides: list[int] = [] if groups else [1] * len(sizes)
-        for group, size, stride in zip(groups, source.sizes, source.strides, strict=True):
-            parts = [sizes[axis] for axis in group]
-            if prod(parts) != size:
-                message = f"an extent of {size} is expanded to {parts}"
-                raise host.fault(FaultKind.OUT_OF_BOUNDS, message)
-            strides += [stride * each for each in row_major_strides(parts)]
-        return source._replace(sizes=sizes, strides=tuple(strides))
+    def run(host: Host, *operands: Value) -> None:
+        named = fields(operands)
+        items, undefined = (bits_of(each(named[name]))[..., 0] for each in (plain, mask_of))
+        for place, part in _vector_parts(host, named, type):
+            defined = ~undefined[place] if undefined.any() else None
+            part.locate(host, AccessKind.WRITE).write(items[place], defined)
 
     return run

@@ -33,9 +33,12 @@ def _simplify_for(op: scf.ForOp, rewriter: PatternRewriter) -> None:
     lower, upper, step = number(op.lb), number(op.ub), number(op.step)
     if lower is None or upper is None or (scf.is_unsigned(op) and min(lower, upper) < 0):
         return
+    # Any other step is a fault, or may be, even if the loop has no iterations.
+    if step is None or step <= 0:
+        return
     if upper <= lower:
         rewriter.replace(op, (), op.iter_args)
-    elif step is not None and upper - lower <= step:
+    elif upper - lower <= step:
         _inline(op, op.body, rewriter, (op.lb, *op.iter_args))
 
 

@@ -11,13 +11,17 @@ from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 from xdsl.utils.exceptions import VerifyException
 
+from musair.analysis.ranges import Ranges
+from musair.analysis.stack_cells import refuse_lasting_cells
 from musair.dialects import musa, ref, simt
 from musair.dialects.traits import runs_on_device
 from musair.passes._emitter import Emitter, replace_results
 from musair.passes._flatten import flatten
 from musair.passes._parallel import serialize_parallel_loops
 from musair.passes.lower_simt._calls import expand_launch, split_two_sided_functions
+from musair.passes.lower_simt._checks import MemrefChecks
 from musair.passes.lower_simt._expansions import EXPANSIONS, LOOP_EXPANSIONS
+from musair.passes.lower_simt._host import HOST_EXPANSIONS
 from musair.passes.lower_simt._memrefs import MemrefLowering
 from musair.passes.lower_simt._threads import THREAD_LOWERINGS
 from musair.upstream import func
@@ -35,7 +39,9 @@ class LowerSimt(ModulePass):
     """Lowers `simt`, the memrefs of device code, `affine` and `scf` to `ref`, pointers and `cf`.
 
     A memref parameter becomes a pointer and whichever of its offset, sizes and strides are
-    dynamic; launches and calls change to match. `tme` and `tce` ops stay as they are.
+    dynamic; launches and calls change to match. `tme` and `tce` ops stay as they are. An index
+    that may leave its dimension gets a `ref.check`, unless it would leave the allocation too, and
+    a loop's step that may not be positive gets a `cf.assert`.
 
         %v = memref.load %x[%i] : memref<?xf32, 1>
 
@@ -50,12 +56,18 @@ class LowerSimt(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         split_two_sided_functions(op)
+        # What follows calls or launches must see them all as they were.
+        for function in (member for member in op.ops if isinstance(member, _Function)):
+            serialize_parallel_loops(function)
+            if runs_on_device(function):
+                refuse_lasting_cells(function)
+        checks = MemrefChecks(Ranges(op), ref.CheckOp, is_engine=True)
         for member in list(op.ops):
             if isinstance(member, ModuleOp):
                 self.apply(ctx, member)
             elif isinstance(member, _Function):
                 with _refusing(member):
-                    _lower_function(member)
+                    _lower_function(member, checks)
             elif member.dialect_name() == "vf":
                 raise error_at(member, f"run --lower-vf before --lower-simt, for '{member.name}'")
             elif runs_on_device(member) and any(map(_passes_memrefs, member.walk())):
@@ -85,20 +97,21 @@ def _reachable_blocks(body: Region) -> list[Block]:
     return order
 
 
-def _lower_function(function: _Function) -> None:
+def _lower_function(function: _Function, checks: MemrefChecks) -> None:
     on_device = runs_on_device(function)
     if (entry := function.body.first_block) is None:
         if on_device:
             MemrefLowering.expand_signature(function)
         return
-    serialize_parallel_loops(function)
-    emitter = Emitter(entry)
     if on_device:
-        for op in [op for op in function.walk() if type(op) in LOOP_EXPANSIONS]:
-            emitter.cursor = op
-            with _refusing(op):
-                replace_results(op, LOOP_EXPANSIONS[type(op)](emitter, op))
-    flatten(function.body)
+        checks.insert_into(function)
+    emitter = Emitter(entry)
+    expansions = LOOP_EXPANSIONS if on_device else HOST_EXPANSIONS
+    for op in [op for op in function.walk() if type(op) in expansions]:
+        emitter.cursor = op
+        with _refusing(op):
+            replace_results(op, expansions[type(op)](emitter, op))
+    flatten(function.body, checks.ranges)
     blocks = _reachable_blocks(function.body)
     memrefs = MemrefLowering(emitter) if on_device else None
     for block in blocks:

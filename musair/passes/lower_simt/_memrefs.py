@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from math import prod
 from typing import Any
 
 from xdsl.dialects.builtin import (
@@ -18,9 +17,10 @@ from xdsl.ir import Attribute, Block, BlockArgument, Operation, SSAValue
 from xdsl.rewriter import Rewriter
 from xdsl.utils.exceptions import VerifyException
 
+from musair.analysis.strided import allocated_elements
 from musair.dialects import musa, ref, simt
 from musair.dialects._base import Mixed, constant_int, require
-from musair.passes._emitter import Emitter, verified
+from musair.passes._emitter import INDEX, Emitter, verified
 from musair.passes.lower_simt._reshapes import RESHAPES
 from musair.passes.lower_simt._views import (
     View,
@@ -152,7 +152,7 @@ class MemrefLowering:
     def allocate(self, op: simt.SharedOp | simt.LocalOp | memref.AllocaOp) -> Sequence[_Lowered]:
         type = op.results[0].type
         assert isinstance(type, MemRefType)
-        space, shape, element = musa.space_of(type), type.get_shape(), type.element_type
+        space, element = musa.space_of(type), type.element_type
         align, offset = _alignment(op, musa.alignment_of(element)) or 1, None
         if isinstance(op, simt.SharedOp):
             align, offset = op.alignment, None if op.offset is None else op.offset.value.data
@@ -166,8 +166,7 @@ class MemrefLowering:
         numbers = declared(type)
         require(None not in numbers, f"device code needs a static shape and layout, got {type}")
         view = View.of(self.emitter, type, op.results[0], numbers)
-        last = constant_int(view.element(self.emitter, [size - 1 for size in shape])) or 0
-        count = last + 1 if prod(shape) else 0
+        count = allocated_elements(type)
         buffer = ref.AllocOp(
             _label(op, space.value), space, count, element, align=align, offset=offset
         )
@@ -252,6 +251,10 @@ class MemrefLowering:
         assert isinstance(type, MemRefType)
         return [View(type, view.base, 0, (), ()), *map(self.emitter.value, view.numbers)]
 
+    def base_address(self, op: memref.ExtractAlignedPointerAsIndexOp) -> Sequence[_Lowered]:
+        (address,) = self._emit(musa.PtrToIntOp(self.views[op.source].base))
+        return self._emit(arith.IndexCastOp(address, INDEX))
+
     def free(self, op: musa.FreeOp) -> Sequence[_Lowered]:
         return self._emit(musa.FreeOp(self._address(op.memory, ())))
 
@@ -300,6 +303,7 @@ _LOWERINGS: dict[type[Operation], Callable[[MemrefLowering, Any], Sequence[_Lowe
     memref.DimOp: MemrefLowering.dim,
     memref.RankOp: MemrefLowering.rank,
     memref.ExtractStridedMetaDataOp: MemrefLowering.metadata,
+    memref.ExtractAlignedPointerAsIndexOp: MemrefLowering.base_address,
     arith.SelectOp: MemrefLowering.select,
     func.CallOp: MemrefLowering.pass_on,
     func.ReturnOp: MemrefLowering.pass_on,

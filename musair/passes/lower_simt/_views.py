@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from functools import reduce
 from typing import Any
 
-from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, NoneAttr, VectorType
+from xdsl.dialects.builtin import MemRefType, NoneAttr, VectorType
 from xdsl.ir import Attribute, SSAValue
 
+from musair.analysis.strided import is_strided, stated_numbers
 from musair.dialects import musa
 from musair.dialects._base import Mixed, require
 from musair.passes._emitter import INDEX, Emitter
@@ -32,18 +33,12 @@ def cast_pointer(emitter: Emitter, pointer: SSAValue, type: musa.PointerType) ->
 
 def declared(type: MemRefType[Any]) -> list[int | None]:
     """The offset, the sizes and, if there is a layout, the strides, with None where dynamic."""
-    sizes = [None if size == DYNAMIC_INDEX else size for size in type.get_shape()]
-    if isinstance(type.layout, NoneAttr):
-        return [0, *sizes]
-    try:
-        strides = type.get_strides()
-    except NotImplementedError:
-        strides = None
     require(
-        strides is not None and len(strides) == len(sizes),
+        is_strided(type),
         f"device code needs a layout with one stride for each dimension, got {type}",
     )
-    return [type.get_offset(), *sizes, *(strides or ())]
+    numbers = stated_numbers(type)
+    return numbers[: type.get_num_dims() + 1] if isinstance(type.layout, NoneAttr) else numbers
 
 
 def part_types(type: Attribute) -> list[Attribute]:

@@ -1,0 +1,197 @@
+"""The `memref` ops of host code that make one view of another, or ask about one."""
+
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from math import prod
+from typing import Any
+
+from xdsl.dialects.builtin import MemRefType, NoneAttr
+
+from musair.analysis.control_flow import Step
+from musair.analysis.strided import groups_of, is_strided, kept_axes
+from musair.diagnostics import FaultKind
+from musair.dialects.musa import size_of
+from musair.interpreter.host import Host
+from musair.interpreter.memref import MemRef, row_major_strides
+from musair.interpreter.semantics.memrefs import check_shape, fits_shape, memref_type, sizes_of
+from musair.interpreter.semantics.table import Fields, Run, direct, op_of, semantics
+from musair.interpreter.values import Value, uniform
+from musair.upstream import memref as ops
+
+
+@direct("memref.dim")
+def _dim(host: Host, memref: MemRef, index: Value) -> Value:
+    if not 0 <= (axis := host.integer(index)) < len(memref.sizes):
+        message = f"a memref of rank {len(memref.sizes)} has no dimension {axis}"
+        raise host.fault(FaultKind.OUT_OF_BOUNDS, message)
+    return uniform(memref.sizes[axis])
+
+
+@direct("memref.rank")
+def _rank(host: Host, memref: MemRef) -> Value:
+    return uniform(len(memref.sizes))
+
+
+@direct("memref.extract_strided_metadata")
+def _metadata(host: Host, memref: MemRef) -> Value:
+    numbers = (memref.offset, *memref.sizes, *memref.strides)
+    return [MemRef.dense(memref.base, memref.element_bytes, ()), *map(uniform, numbers)]
+
+
+@direct("musa.pointer_of")
+def _pointer_of(host: Host, memref: MemRef, *indices: Value) -> Value:
+    return uniform(memref.address([host.integer(index) for index in indices]))
+
+
+@direct("memref.extract_aligned_pointer_as_index")
+def _base_address(host: Host, memref: MemRef) -> Value:
+    return uniform(memref.base)
+
+
+@direct("memref.assume_alignment", "memref.memory_space_cast")
+def _unchanged(host: Host, memref: MemRef) -> MemRef:
+    return memref
+
+
+def _as_result(step: Step) -> Callable[[Host, MemRef], MemRef]:
+    """Checks a layout against the result's type, which decides the strides that reach nothing."""
+    type = step.op.results[0].type
+    if not isinstance(type, MemRefType) or not is_strided(type):
+        return lambda host, memref: memref
+    offset, strides = type.get_offset(), type.get_strides() or ()
+    is_dense = isinstance(type.layout, NoneAttr)
+
+    def settled(host: Host, role: str, actual: int, stated: int | None, matters: bool) -> int:
+        if matters and stated not in (None, actual):
+            message = f"a memref with {role} {actual} is cast to a type with {role} {stated}"
+            raise host.fault(FaultKind.INVALID_ACCESS, message)
+        return actual if stated is None else stated
+
+    def run(host: Host, memref: MemRef) -> MemRef:
+        settled(host, "offset", memref.offset, offset, True)
+        wanted = row_major_strides(memref.sizes) if is_dense else strides
+        if wanted == memref.strides:
+            return memref
+        has_elements = 0 not in memref.sizes
+        return memref._replace(
+            strides=tuple(
+                settled(host, "stride", actual, stated, has_elements and size != 1)
+                for size, actual, stated in zip(memref.sizes, memref.strides, wanted, strict=True)
+            )
+        )
+
+    return run
+
+
+@semantics("memref.cast")
+def _cast(step: Step) -> Run:
+    type, as_result = step.op.results[0].type, _as_result(step)
+
+    def run(host: Host, memref: MemRef) -> MemRef:
+        if isinstance(type, MemRefType) and not fits_shape(memref.sizes, type.get_shape()):
+            message = f"a memref of shape {list(memref.sizes)} is cast to {type}"
+            raise host.fault(FaultKind.OUT_OF_BOUNDS, message)
+        return as_result(host, memref)
+
+    return run
+
+
+def _lists(host: Host, named: dict[str, Any], *names: str) -> list[tuple[int, ...]]:
+    return [tuple(map(host.integer, named[name])) for name in names]
+
+
+@semantics("memref.reinterpret_cast")
+def _reinterpret(step: Step) -> Run:
+    fields, as_result = Fields(step), _as_result(step)
+
+    def run(host: Host, *operands: Value) -> MemRef:
+        source: MemRef = operands[0]
+        (offset,), sizes, strides = _lists(host, fields(operands), "offsets", "sizes", "strides")
+        check_shape(host, sizes)
+        return as_result(host, MemRef(source.base, source.element_bytes, sizes, strides, offset))
+
+    return run
+
+
+@semantics("memref.subview")
+def _subview(step: Step) -> Run:
+    fields, as_result = Fields(step), _as_result(step)
+    kept = kept_axes(op_of(step, ops.SubviewOp))
+
+    def run(host: Host, *operands: Value) -> MemRef:
+        source: MemRef = operands[0]
+        offsets, sizes, steps = _lists(host, fields(operands), "offsets", "sizes", "strides")
+        for axis, extent in enumerate(source.sizes):
+            first, count, stride = offsets[axis], sizes[axis], steps[axis]
+            ends = (first, first + (count - 1) * stride)
+            if count < 0 or (count and not all(0 <= end < extent for end in ends)):
+                message = (
+                    f"a subview with offset {first}, size {count} and stride {stride} "
+                    f"leaves dimension {axis}, of size {extent}"
+                )
+                raise host.fault(FaultKind.OUT_OF_BOUNDS, message)
+        view = source._replace(
+            sizes=tuple(sizes[axis] for axis in kept),
+            strides=tuple(source.strides[axis] * steps[axis] for axis in kept),
+            offset=source.position(offsets),
+        )
+        return as_result(host, view)
+
+    return run
+
+
+@semantics("memref.view")
+def _view(step: Step) -> Run:
+    type = memref_type(step.op.results[0].type)
+
+    def run(host: Host, source: MemRef, shift: Value, *sizes: Value) -> MemRef:
+        start = source.address() + host.integer(shift)
+        return MemRef.dense(start, size_of(type.element_type), sizes_of(host, type, sizes))
+
+    return run
+
+
+def _is_contiguous(memref: MemRef, axes: Sequence[int]) -> bool:
+    return 0 in memref.sizes or all(
+        memref.strides[outer] == memref.sizes[inner] * memref.strides[inner]
+        for outer, inner in pairwise(axes)
+    )
+
+
+@semantics("memref.collapse_shape")
+def _collapse(step: Step) -> Run:
+    groups, as_result = groups_of(op_of(step, ops.CollapseShapeOp)), _as_result(step)
+
+    def run(host: Host, source: MemRef) -> MemRef:
+        strides = []
+        for group in groups:
+            moving = [axis for axis in group if source.sizes[axis] != 1] or group[:1]
+            if not _is_contiguous(source, moving):
+                message = f"dimensions {group} are collapsed, but are not contiguous"
+                raise host.fault(FaultKind.INVALID_ACCESS, message)
+            strides.append(source.strides[moving[-1]])
+        sizes = tuple(prod(source.sizes[axis] for axis in group) for group in groups)
+        return as_result(host, source._replace(sizes=sizes, strides=tuple(strides)))
+
+    return run
+
+
+@semantics("memref.expand_shape")
+def _expand(step: Step) -> Run:
+    fields, as_result = Fields(step), _as_result(step)
+    groups = groups_of(op_of(step, ops.ExpandShapeOp))
+
+    def run(host: Host, *operands: Value) -> MemRef:
+        source: MemRef = operands[0]
+        (sizes,) = _lists(host, fields(operands), "output_shape")
+        check_shape(host, sizes)
+        strides: list[int] = [] if groups else [1] * len(sizes)
+        for group, size, stride in zip(groups, source.sizes, source.strides, strict=True):
+            parts = [sizes[axis] for axis in group]
+            if prod(parts) != size:
+                message = f"an extent of {size} is expanded to {parts}"
+                raise host.fault(FaultKind.OUT_OF_BOUNDS, message)
+            strides += [stride * each for each in row_major_strides(parts)]
+        return as_result(host, source._replace(sizes=sizes, strides=tuple(strides)))
+
+    return run
