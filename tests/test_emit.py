@@ -91,7 +91,7 @@ def test_structures_by_nvcc(tmp_path):
         func.call @all(%in, %out, %one) : (memref<4x6xi32>, !out, index) -> ()
         return %out : !out
       }"""
-    inputs = [np.asfortranarray(NUMBERS), np.zeros(512, np.uint32)]
+    inputs = [np.asfortranarray(NUMBERS), np.zeros(512, np.int32)]
     (found,), _ = execute(built_by_nvcc(tmp_path, on_host), inputs, 1)
     np.testing.assert_array_equal(found, musair.compile(text)(NUMBERS), strict=True)
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from musair.driver.outputs import require_apart, write_output
 from musair.hardware.targets import TARGETS
 from musair.tools._command import CommandParser, run_command
+from musair.tools._data_flags import add_sign_flags
 from musair.tools._start_up import hasten_imports
 
 
@@ -27,6 +28,7 @@ def _parse(words: Sequence[str]) -> argparse.Namespace:
         "--driver", action="store_true", help="add a main that reads and writes .npy files"
     )
     parser.add_argument("--entry", metavar="NAME", help="the function that --driver calls")
+    add_sign_flags(parser)
     parser.add_argument("--allow-tf32", action="store_true", help="multiply f32 matrices in TF32")
     for flag, metavar in (("-I", "DIR"), ("-D", "MACRO")):
         parser.add_argument(
@@ -43,6 +45,8 @@ def _parse(words: Sequence[str]) -> argparse.Namespace:
         parser.error("give one of --emit-musa, --emit-cuda and --import-musa")
     if flags.entry is not None and not flags.driver:
         parser.error("--entry needs --driver")
+    if (flags.signed or flags.unsigned) and not flags.driver:
+        parser.error("--signed and --unsigned need --driver")
     if flags.mode == "--import-musa" and (flags.driver or flags.allow_tf32 or flags.file == "-"):
         parser.error("--import-musa takes a file by name, and neither --driver nor --allow-tf32")
     if flags.mode != "--import-musa" and flags.compiler_flags:
@@ -51,19 +55,26 @@ def _parse(words: Sequence[str]) -> argparse.Namespace:
 
 
 def _emit(flags: argparse.Namespace) -> str:
-    from musair.cpp.emit import CUDA, MUSA, emit
+    from musair.analysis.written_arguments import written_arguments
+    from musair.cpp.emit import CUDA, MUSA, Outputs, emit
     from musair.driver.context import make_context
     from musair.driver.passes import lower
-    from musair.driver.signature import find_entry
+    from musair.driver.signature import Signature, find_entry
     from musair.driver.source import load_text, read_source
     from musair.passes._parallel import serialize_parallel_loops
 
     module = load_text(make_context(), *read_source(flags.file), flags.target)
-    name = find_entry(module, flags.entry).sym_name.data if flags.driver else None
+    name, outputs = None, None
+    if flags.driver:
+        function = find_entry(module, flags.entry)
+        if flags.signed or flags.unsigned:
+            Signature.of(function).with_signs(signed=flags.signed, unsigned=flags.unsigned)
+        name = function.sym_name.data
+        outputs = Outputs(written_arguments(function), flags.signed, flags.unsigned)
     lower(module, "simt", allow_tf32=flags.allow_tf32)
     serialize_parallel_loops(module)
     entry = None if name is None else find_entry(module, name)
-    return emit(module, MUSA if flags.mode == "--emit-musa" else CUDA, entry=entry)
+    return emit(module, MUSA if flags.mode == "--emit-musa" else CUDA, entry=entry, outputs=outputs)
 
 
 def _import(flags: argparse.Namespace) -> str:

@@ -115,6 +115,7 @@ func.func @main(%n: index, %scale: bf16) {
 
 // CHECK-LABEL: void in_parallel(float *x, int64_t n) {
 // CHECK-NEXT:    for (int64_t i = 0; i < n; i += 1) {
+// CHECK-NEXT:      MUSAIR_REQUIRE(uint64_t(i) < 8ull, "index [i] is outside a memref of shape [8]");
 // CHECK-NEXT:      x[i] = 0.0f;
 func.func @in_parallel(%x: memref<8xf32>, %n: index) {
   %c0 = arith.constant 0 : index

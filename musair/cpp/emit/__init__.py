@@ -6,7 +6,8 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
 from musair.cpp.emit._arithmetic import C_MATH_NAMES
-from musair.cpp.emit._driver import main_function
+from musair.cpp.emit._checks import add_checks
+from musair.cpp.emit._driver import Outputs, main_function
 from musair.cpp.emit._functions import Function, definition, prototype
 from musair.cpp.emit._globals import device_symbol, host_global
 from musair.cpp.emit._support import preamble
@@ -17,7 +18,7 @@ from musair.dialects import musa
 from musair.upstream import func, memref
 from musair.upstream.locations import error_at
 
-__all__ = ["CUDA", "MUSA", "Language", "emit"]
+__all__ = ["CUDA", "MUSA", "Language", "Outputs", "emit"]
 
 
 def _refuse_other_levels(module: ModuleOp) -> None:
@@ -78,23 +79,40 @@ def _functions(unit: Unit, module: ModuleOp) -> list[str]:
     return texts
 
 
-def emit(module: ModuleOp, language: Language = MUSA, *, entry: func.FuncOp | None = None) -> str:
+def _refuse_missing_bodies(unit: Unit, module: ModuleOp) -> None:
+    """A file with a `main` is a whole program, so nothing else can define a function for it."""
+    for op in module.walk():
+        if isinstance(op, func.CallOp) and not unit.symbol(op.callee).regions[0].blocks:
+            raise error_at(op, f"'{op.callee}' is called, but has no body here")
+
+
+def emit(
+    module: ModuleOp,
+    language: Language = MUSA,
+    *,
+    entry: func.FuncOp | None = None,
+    outputs: Outputs | None = None,
+) -> str:
     """The C++ for a verified module. With `entry`, it also has a `main` that calls that.
 
-    Raises `InputError` at whatever the language cannot express.
+    The module gains the assertions that the C++ makes. Raises `InputError` at whatever the
+    language cannot express.
     """
     _refuse_other_levels(module)
+    add_checks(module)
     unit = Unit(module, language, C_MATH_NAMES)
     members = [*_variables(unit, module), *_functions(unit, module)]
     main = []
     if entry is not None:
+        _refuse_missing_bodies(unit, module)
         with blaming(entry):
-            main.append(main_function(unit, entry))
+            main.append(main_function(unit, entry, outputs or Outputs()))
     support, namespaces = preamble(language, "\n".join([*unit.definitions, *members, *main]))
     aliases = "\n".join(f"namespace {name} = mtmusa::{name};" for name in namespaces)
     purpose = f" for {musa.target_of(module).name}" if language is MUSA else ""
     parts = [
         f"// {language.name} C++{purpose}, written by musa-translate.",
+        "// Results rest on the assertions, so a release build keeps them.\n#undef NDEBUG",
         support,
         "namespace program {",
         aliases,

@@ -12,7 +12,8 @@ from musair.cpp.emit._unit import declaration
 from musair.cpp.emit._writer import Writer, rule
 from musair.dialects import simt
 from musair.dialects.hints import UNROLL
-from musair.upstream import cf, func, scf
+from musair.dialects.traits import runs_on_device
+from musair.upstream import cf, func, memref, scf
 from musair.upstream.dominance import walk_dominator_tree
 
 
@@ -70,7 +71,10 @@ def _switch(w: Writer, op: cf.SwitchOp) -> None:
 
 @rule(cf.AssertOp)
 def _assert(w: Writer, op: cf.AssertOp) -> None:
-    w.line(f"assert({w[op.arg]} && {string_literal(op.msg.data)});")
+    if runs_on_device(w.function):
+        w.line(f"assert({w[op.arg]} && {string_literal(op.msg.data)});")
+    else:
+        w.line(f"MUSAIR_REQUIRE({w.bare(op.arg)}, {string_literal(op.msg.data)});")
 
 
 def _write_arm(w: Writer, block: Block, variables: Sequence[SSAValue]) -> None:
@@ -112,6 +116,9 @@ def _for(w: Writer, op: scf.ForOp) -> None:
     advance = f"{name} += {w[op.step]}"
     if bits_of(type) not in (32, 64):
         advance = f"{name} = {apply('arith.addi', type, now, w.number(op.step))}"
+    if w.unit.ranges.may_wrap(op):
+        operands = ", ".join(each.unsigned for each in (now, limit, w.number(op.step)))
+        advance = f"{name} = musair::next_counter<{bits_of(type)}>({operands})"
     _unroll_hint(w, op)
     start = f"{declaration(w.unit.type(type), name)} = {w[op.lb]}"
     with w.braces(f"for ({start}; {more}; {advance})"):
@@ -155,6 +162,13 @@ def _execute_region(w: Writer, op: scf.ExecuteRegionOp) -> None:
     with w.braces("do"):
         write_region(w, op.region)
     w.lines[-1] += " while (false);"
+
+
+@rule(memref.AllocaScopeOp)
+def _alloca_scope(w: Writer, op: memref.AllocaScopeOp) -> None:
+    _declare_results(w, op)
+    with w.braces():
+        _write_arm(w, op.scope.block, op.results)
 
 
 @rule(scf.YieldOp)

@@ -10,6 +10,7 @@ from musair.cpp.emit._writer import Writer, rule
 from musair.dialects import musa, simt
 from musair.dialects._base import require
 from musair.dialects.musa import AtomicKind
+from musair.dialects.traits import runs_on_device, runs_on_host
 from musair.hardware.targets import LANE_GROUP
 from musair.upstream import memref
 
@@ -117,21 +118,25 @@ def _word(type: Attribute) -> str:
     return _UNSIGNED[bits_of(type)]
 
 
-def _update(w: Writer, result: SSAValue, name: str, address: str, operand: Number) -> None:
+def _updated(name: str, old: Number, operand: Number) -> str:
+    if name in _UPDATES:
+        return _UPDATES[name].format(old, operand)
+    return apply(f"arith.{name}", operand.type, old, operand)
+
+
+def _atomic_call(w: Writer, name: str, address: str, operand: Number) -> str:
     type, word = operand.type, _word(operand.type)
     function, widths = _NATIVE.get(name, ("", ()))
     if bits_of(type) in widths and (is_integer(type) or type == f32):
         word = "float" if type == f32 else _SIGNED[bits_of(type)] if name.endswith("si") else word
-        call = f"{function}(({word} *){address}, ({word}){operand})"
-    else:
-        old = Number(w.names.fresh("old"), type)
-        if name in _UPDATES:
-            new = _UPDATES[name].format(old, operand)
-        else:
-            new = apply(f"arith.{name}", type, old, operand)
-        held = number_type(type)
-        update = f"[&]({held} {old}) {{ return {new}; }}"
-        call = f"musair::update_atomically<{held}>(({word} *){address}, {update})"
+        return f"{function}(({word} *){address}, ({word}){operand})"
+    old, held = Number(w.names.fresh("old"), type), number_type(type)
+    update = f"[&]({held} {old}) {{ return {_updated(name, old, operand)}; }}"
+    return f"musair::update_atomically<{held}>(({word} *){address}, {update})"
+
+
+def _update(w: Writer, result: SSAValue, name: str, address: str, operand: Number) -> None:
+    call = _atomic_call(w, name, address, operand)
     if result.uses:
         w.define(result, call)
     else:
@@ -148,9 +153,21 @@ def _atomic(w: Writer, op: simt.AtomicOp) -> None:
 @rule(memref.AtomicRMWOp)
 def _memref_atomic(w: Writer, op: memref.AtomicRMWOp) -> None:
     name = memref.atomic_kind(op)
-    address = view_of(w, op.memref).address(w.terms(op.indices))
-    name += "i" * (name in ("mins", "maxs", "minu", "maxu"))
-    _update(w, op.result, name, address, w.number(op.value))
+    name += "i" if name in ("mins", "maxs", "minu", "maxu") else ""
+    view, indices, operand = view_of(w, op.memref), w.terms(op.indices), w.number(op.value)
+    if not runs_on_host(w.function):
+        _update(w, op.result, name, view.address(indices), operand)
+        return
+    old = Number(w.declare(op.result), operand.type)
+    if on_both := runs_on_device(w.function):
+        w.line(f"#ifdef __{w.unit.language.name}_ARCH__")
+        w.line(f"{old} = {_atomic_call(w, name, view.address(indices), operand)};")
+        w.line("#else")
+    # The host has one thread.
+    w.line(f"{old} = {view.element(indices)};")
+    w.line(f"{view.element(indices)} = {_updated(name, old, operand)};")
+    if on_both:
+        w.line("#endif")
 
 
 @rule(simt.AtomicCasOp)

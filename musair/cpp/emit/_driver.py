@@ -1,14 +1,26 @@
 """A `main` that reads the entry's arguments from .npy files and writes its results to others."""
 
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
 from xdsl.dialects.builtin import IntegerType, MemRefType, NoneAttr, Signedness
 from xdsl.ir import Attribute
 
+from musair.analysis.strided import stated_numbers
 from musair.cpp.emit._memrefs import View, members, view_in
 from musair.cpp.emit._numbers import bits_of, is_integer, is_narrow_float, number_type
-from musair.cpp.emit._unit import Unit, is_static, stated_numbers
+from musair.cpp.emit._unit import Unit, is_static
 from musair.dialects import musa, simt
 from musair.dialects._base import require
 from musair.upstream import func
+
+
+class Outputs(NamedTuple):
+    """The numbers of the arguments that the entry may write, and of results whose sign is given."""
+
+    written: Sequence[int] = ()
+    signed: Sequence[int] = ()
+    unsigned: Sequence[int] = ()
 
 
 def _file_format(element: Attribute) -> tuple[str, str]:
@@ -21,7 +33,9 @@ def _file_format(element: Attribute) -> tuple[str, str]:
         is_unsigned = isinstance(element, IntegerType) and (
             element.signedness.data is Signedness.UNSIGNED
         )
-        return f"{held}, {held}", "b" if held == "bool" else "u" if is_unsigned else "i"
+        if held == "bool":
+            return "bool, uint8_t", "b"
+        return f"{held}, {held}", "u" if is_unsigned else "i"
     is_widened = is_narrow_float(element) and str(element) != "f16"
     return f"{held}, {'float' if is_widened else held}", "f"
 
@@ -53,25 +67,60 @@ def _argument(index: int, type: Attribute) -> tuple[str, str]:
     return f"auto {name} = {call};", passed
 
 
-def _result(path: int, name: str, type: Attribute) -> str:
-    element, rank = _parts(type)
-    types, kind = _file_format(element)
+def _is_signless(type: Attribute) -> bool:
+    element, _ = _parts(type)
+    has_sign = (
+        isinstance(element, IntegerType) and element.signedness.data is not Signedness.SIGNLESS
+    )
+    return _file_format(element)[1] == "i" and not has_sign
+
+
+def _elements(name: str, type: Attribute) -> str:
+    """A result as a `musair::Memref`."""
     view = view_in(name, type) if isinstance(type, MemRefType) else View.dense(f"&{name}", ())
-    return f"musair::write_array<{types}, {rank}>(argv[{path}], '{kind}', {{{members(view)}}});"
+    return f"{{{members(view)}}}"
 
 
-def main_function(unit: Unit, entry: func.FuncOp) -> str:
-    inputs, outputs = entry.function_type.inputs.data, entry.function_type.outputs.data
+def _write(path: int, array: str, type: Attribute, kind: str | None) -> str:
+    """`kind` is an expression that replaces the type's own letter."""
+    element, rank = _parts(type)
+    types, own = _file_format(element)
+    return f"musair::write_array<{types}, {rank}>(argv[{path}], {kind or repr(own)}, {array});"
+
+
+def _sign_checks(entry: func.FuncOp, names: Sequence[str], outputs: Outputs) -> Iterator[str]:
+    """A signless result may be unsigned, if a signless argument of its width was."""
+    signless = [each for each in entry.args if _is_signless(each.type)]
+    for number, type in enumerate(entry.function_type.outputs):
+        element, rank = _parts(type)
+        alike = [each for each in signless if bits_of(_parts(each.type)[0]) == bits_of(element)]
+        if alike and _is_signless(type) and number not in (*outputs.signed, *outputs.unsigned):
+            doubt = " || ".join(f"argument{each.index}.kind == 'u'" for each in alike)
+            call = f"musair::expect_no_sign<{number_type(element)}, {rank}>"
+            yield f"if ({doubt}) {call}({number}, {_elements(names[number], type)});"
+
+
+def main_function(unit: Unit, entry: func.FuncOp, outputs: Outputs) -> str:
+    inputs, results = entry.function_type.inputs.data, entry.function_type.outputs.data
     arguments = [_argument(index, type) for index, type in enumerate(inputs)]
     call = f"program::{unit.identifiers[entry]}({', '.join(passed for _, passed in arguments)})"
-    names = [f"result.f{i}" for i in range(len(outputs))] if len(outputs) > 1 else ["result"]
-    has_kernels = any(isinstance(op, simt.KernelOp) for op in unit.symbols.values())
+    names = [f"result.f{i}" for i in range(len(results))] if len(results) > 1 else ["result"]
     statements = [
-        f"musair::expect_files(argc, argv, {len(inputs)}, {len(outputs)});",
+        f"musair::expect_files(argc, argv, {len(inputs)}, {len(results)}, {len(outputs.written)});",
         *(statement for statement, _ in arguments),
-        f"auto result = {call};" if outputs else f"{call};",
-        *[f"MUSAIR_CHECK({unit.api('DeviceSynchronize')}());"] * has_kernels,
-        *(_result(len(inputs) + 1 + i, names[i], type) for i, type in enumerate(outputs)),
-        "return 0;",
+        f"auto result = {call};" if results else f"{call};",
     ]
+    if any(isinstance(op, simt.KernelOp) for op in unit.symbols.values()):
+        statements.append(f"MUSAIR_CHECK({unit.api('DeviceSynchronize')}());")
+    statements += _sign_checks(entry, names, outputs)
+    for number, type in enumerate(results):
+        kind = "'u'" if number in outputs.unsigned else None
+        statements.append(
+            _write(1 + len(inputs) + number, _elements(names[number], type), type, kind)
+        )
+    for path, number in enumerate(outputs.written, 1 + len(inputs) + len(results)):
+        kind = f"argument{number}.kind" if _is_signless(inputs[number]) else None
+        write = _write(path, f"argument{number}", inputs[number], kind)
+        statements.append(f"if (argc > {path}) {write}")
+    statements.append("return musair::finish_printing();")
     return "\n".join(["int main(int argc, char **argv) {", *(f"  {s}" for s in statements), "}"])

@@ -2,17 +2,19 @@
 
 from collections.abc import Sequence
 from textwrap import fill
+from typing import Any
 
+from numpy.typing import NDArray
 from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import Attribute
 
+from musair.analysis.strided import allocated_elements, laid_out
 from musair.cpp.emit._memrefs import stated_alignment
 from musair.cpp.emit._numbers import bits_of, is_narrow_float, literal
 from musair.cpp.emit._text import octal
 from musair.cpp.emit._unit import Unit, declaration
 from musair.dialects import musa
 from musair.dialects._base import require
-from musair.dialects.musa.memory import static_bytes
 from musair.upstream import memref
 from musair.upstream.constants import constant_array
 
@@ -25,6 +27,8 @@ _QUALIFIERS = {
 _LONGEST_LIST = 1024
 _BYTES_PER_LINE = 1024
 _POINTER_BYTES = 8
+# Linkers place static data within 2 GiB of the code.
+_LARGEST_GLOBAL = 2**31 - 1
 
 
 def _braced(items: Sequence[object]) -> str:
@@ -34,9 +38,8 @@ def _braced(items: Sequence[object]) -> str:
     return "{\n" + fill(text, 100, initial_indent="  ", subsequent_indent="  ") + "}"
 
 
-def _numbers(value: Attribute, element: Attribute) -> list[str] | None:
+def _numbers(array: NDArray[Any], element: Attribute) -> list[str] | None:
     """The elements as literals, if a compiler can take those as constant."""
-    array = constant_array(value).ravel()
     if is_narrow_float(element) or bits_of(element) % 8:
         return None
     texts = [literal(each, element) for each in array]
@@ -48,15 +51,18 @@ def _array(unit: Unit, element: Attribute, name: str, size: int) -> str:
 
 
 def host_global(unit: Unit, op: memref.GlobalOp) -> str:
-    name, element, size = unit.identifiers[op], op.type.element_type, static_bytes(op.type) or 0
+    name, element = unit.identifiers[op], op.type.element_type
+    size = allocated_elements(op.type) * musa.size_of(element)
+    require(size <= _LARGEST_GLOBAL, f"a global has at most {_LARGEST_GLOBAL} bytes, got {size}")
     alignment = max(stated_alignment(op) or 1, musa.alignment_of(element))
     value, head = op.properties.get("initial_value"), f"alignas({alignment}) static "
     if value is None or isinstance(value, UnitAttr):
         return f"{head}{_array(unit, element, name, size)};"
+    array = laid_out(constant_array(value), op.type)
     head += "const " * (op.constant is not None)
-    if size <= _LONGEST_LIST * musa.size_of(element) and (numbers := _numbers(value, element)):
+    if size <= _LONGEST_LIST * musa.size_of(element) and (numbers := _numbers(array, element)):
         return f"{head}{_array(unit, element, name, size)} = {_braced(numbers)};"
-    data = constant_array(value).tobytes()
+    data = array.tobytes()
     starts = range(0, max(len(data), 1), _BYTES_PER_LINE)
     lines = "".join(f'\n  "{octal(data[at : at + _BYTES_PER_LINE])}"' for at in starts)
     return f"// The bytes of a {op.type}.\n{head}char {name}[] ={lines};"
@@ -99,7 +105,7 @@ def device_symbol(unit: Unit, op: musa.SymbolOp) -> str:
     elif (
         op.init is not None
         and op.init.get_element_type() == element
-        and (found := _numbers(op.init, element))
+        and (found := _numbers(constant_array(op.init).ravel(), element))
     ):
         variable, items = _array(unit, element, name, op.size), found
     else:

@@ -95,7 +95,12 @@ def _property(w: Writer, op: musa.DevicePropertyOp) -> None:
 
 def _uses_c_heap(w: Writer) -> bool:
     """CUDA's device code allocates as C does, and MUSA's as its host code does."""
-    return runs_on_device(w.function) and not w.unit.language.has_engines
+    uses_it = runs_on_device(w.function) and not w.unit.language.has_engines
+    require(
+        not (uses_it and runs_on_host(w.function)),
+        "in CUDA the host and the device allocate differently; give each a function of its own",
+    )
+    return uses_it
 
 
 @rule(musa.MallocOp, musa.MallocHostOp)

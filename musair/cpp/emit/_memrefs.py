@@ -4,12 +4,21 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import Any, NamedTuple
 
-from xdsl.dialects.builtin import DYNAMIC_INDEX, IntegerAttr, MemRefType, VectorType
+from xdsl.dialects.builtin import DYNAMIC_INDEX, IntegerAttr, MemRefType, NoneAttr, VectorType
 from xdsl.dialects.utils import get_dynamic_index_list
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Attribute, Operation, SSAValue
 
+from musair.analysis.stack_cells import outlives_iteration
+from musair.analysis.strided import (
+    allocated_elements,
+    entries_of,
+    groups_of,
+    kept_axes,
+    stated_numbers,
+)
 from musair.cpp.emit._expressions import Term, dot, grouped, product, row_major, total, walk
-from musair.cpp.emit._unit import declaration, is_static, pointer_to, stated_numbers
+from musair.cpp.emit._numbers import bits_of, converted, is_integer
+from musair.cpp.emit._unit import declaration, is_static, pointer_to
 from musair.cpp.emit._writer import EACH, Writer, count_of, rule, shape_of
 from musair.dialects import musa
 from musair.dialects._base import require
@@ -95,22 +104,15 @@ def stated_alignment(op: Operation) -> int | None:
     return int(stated.value.data) if isinstance(stated, IntegerAttr) else None
 
 
-def _span(value: SSAValue) -> int:
-    """How many elements a new static memref needs."""
-    view = view_in("", memref_type(value))
-    count = total((view.position([total((size, -1)) for size in view.sizes]), 1))
-    require(isinstance(count, int), f"an array needs a static shape and layout, got {value.type}")
-    return max(int(count), 1)
-
-
 def declare_buffer(w: Writer, op: Operation, qualifier: str, alignment: int | None) -> None:
     """Declares the array that `op` allocates."""
     (result,) = op.results
     element = memref_type(result).element_type
+    count = max(allocated_elements(memref_type(result)), 1)
     label = getattr(op, "label", None)
     name = w.names.fresh(result.name_hint or (label.data if label is not None else "buffer"))
     aligned = f"alignas({alignment}) " if (alignment or 1) > musa.alignment_of(element) else ""
-    array = declaration(w.unit.type(element), f"{name}[{_span(result)}]")
+    array = declaration(w.unit.type(element), f"{name}[{count}]")
     w.storage.append(f"{aligned}{qualifier}{array};")
     w.bind(result, name)
 
@@ -118,25 +120,28 @@ def declare_buffer(w: Writer, op: Operation, qualifier: str, alignment: int | No
 @rule(memref.AllocOp, memref.AllocaOp)
 def _allocate(w: Writer, op: memref.AllocOp | memref.AllocaOp) -> None:
     type = memref_type(op.memref)
-    if isinstance(op, memref.AllocaOp) and is_static(type):
+    if isinstance(op, memref.AllocaOp) and is_static(type) and not outlives_iteration(op):
         declare_buffer(w, op, "", stated_alignment(op))
         return
     require(
         not runs_on_device(w.function),
         "device code needs memref.alloca with a static shape, simt.shared or musa.malloc",
     )
-    require(not op.symbol_operands, f"a new memref cannot have a dynamic layout, got {type}")
     sizes = sizes_of(w, op.memref, op.dynamic_sizes)
-    size = bytes_of(op.memref, [_span(op.memref)] if is_static(type) else sizes)
+    size = bytes_of(
+        op.memref, sizes if isinstance(type.layout, NoneAttr) else [allocated_elements(type)]
+    )
     alignment = max(stated_alignment(op) or 1, musa.alignment_of(type.element_type))
     memory = f"musair::allocate({size}, {alignment})"
     if isinstance(op, memref.AllocaOp):
-        memory = f"__builtin_alloca({size})"
+        room = f"(uintptr_t)__builtin_alloca({total((size, alignment))})"
+        memory = f"({room} + {alignment - 1}) & ~uintptr_t({alignment - 1})"
     define_view(w, op.memref, View.dense(element_pointer(w, op.memref, memory), sizes))
 
 
 @rule(memref.DeallocOp)
 def _deallocate(w: Writer, op: memref.DeallocOp) -> None:
+    require(not runs_on_device(w.function), "device code frees its memory with musa.free")
     w.line(f"free({view_of(w, op.memref).base});")
 
 
@@ -146,12 +151,22 @@ def _get_global(w: Writer, op: memref.GetGlobalOp) -> None:
         not runs_on_device(w.function),
         "device code cannot read a memref.global; declare the data with musa.symbol",
     )
+    require(
+        "initial_value" in w.unit.symbol(op.name_).properties,
+        f"'{op.name_}' is declared, but has no value here",
+    )
     w.define(op.memref, element_pointer(w, op.memref, w.unit.global_name(op.name_)))
+
+
+def _loaded(element: str, type: Attribute) -> str:
+    """Memory may hold anything in the spare bits of an integer of an odd width."""
+    is_odd = is_integer(type) and 1 < bits_of(type) != 8 * musa.size_of(type)
+    return converted(element, type) if is_odd else element
 
 
 @rule(memref.LoadOp)
 def _load(w: Writer, op: memref.LoadOp) -> None:
-    w.define(op.res, view_of(w, op.memref).element(w.terms(op.indices)))
+    w.define(op.res, _loaded(view_of(w, op.memref).element(w.terms(op.indices)), op.res.type))
 
 
 @rule(memref.StoreOp)
@@ -171,7 +186,7 @@ def _vector_element(w: Writer, op: Any, value: SSAValue) -> str:
 
 @rule(vector.LoadOp, vector.MaskedLoadOp)
 def _load_vector(w: Writer, op: vector.LoadOp | vector.MaskedLoadOp) -> None:
-    element = _vector_element(w, op, op.result)
+    element = _loaded(_vector_element(w, op, op.result), memref_type(op.base).element_type)
     if isinstance(op, vector.MaskedLoadOp):
         element = f"{w.number(op.mask)} ? {element} : {w.number(op.pass_thru)}"
     w.compute(op.result, element)
@@ -218,6 +233,11 @@ def _metadata(w: Writer, op: memref.ExtractStridedMetaDataOp) -> None:
             w.define(result, str(part))
 
 
+@rule(memref.ExtractAlignedPointerAsIndexOp)
+def _base_address(w: Writer, op: memref.ExtractAlignedPointerAsIndexOp) -> None:
+    w.define(op.aligned_pointer, f"(int64_t){view_of(w, op.source).base}")
+
+
 @rule(musa.PointerOfOp)
 def _pointer_of(w: Writer, op: musa.PointerOfOp) -> None:
     w.nest(op.result, f"(char *){view_of(w, op.memref).address(w.terms(op.indices))}")
@@ -229,19 +249,13 @@ def _same_view(w: Writer, op: Operation) -> None:
 
 
 def _list(w: Writer, op: Operation, name: str) -> list[Term]:
-    static = getattr(op, f"static_{name}").get_values()
-    return w.terms(get_dynamic_index_list(static, getattr(op, name), DYNAMIC_INDEX))
+    return w.terms(entries_of(op, name))
 
 
 @rule(memref.SubviewOp)
 def _subview(w: Writer, op: memref.SubviewOp) -> None:
-    source, wanted = view_of(w, op.source), op.result.type.get_shape()
+    source, kept = view_of(w, op.source), kept_axes(op)
     sizes, steps = _list(w, op, "sizes"), _list(w, op, "strides")
-    # Dimensions of size 1 may be dropped. Which of several is dropped changes no address.
-    kept: list[int] = []
-    for axis, size in enumerate(op.static_sizes.get_values()):
-        if len(kept) < len(wanted) and size == wanted[len(kept)]:
-            kept.append(axis)
     strides = [product((source.strides[axis], steps[axis])) for axis in kept]
     offset = source.position(_list(w, op, "offsets"))
     define_view(w, op.result, View(source.base, offset, [sizes[axis] for axis in kept], strides))
@@ -260,14 +274,10 @@ def _reinterpret(w: Writer, op: memref.ReinterpretCastOp) -> None:
     define_view(w, op.result, View(view_of(w, op.source).base, offset, sizes, strides))
 
 
-def _groups(op: memref.CollapseShapeOp | memref.ExpandShapeOp) -> list[list[int]]:
-    return [[axis.value.data for axis in group] for group in op.reassociation]
-
-
 @rule(memref.CollapseShapeOp)
 def _collapse(w: Writer, op: memref.CollapseShapeOp) -> None:
     source, sizes, strides = view_of(w, op.src), [], []
-    for group in _groups(op):
+    for group in groups_of(op):
         sizes.append(product(source.sizes[axis] for axis in group))
         # The stride of a dimension of size 1 is arbitrary, so take the innermost other one.
         stride = source.strides[group[0]]
@@ -286,7 +296,7 @@ def _expand(w: Writer, op: memref.ExpandShapeOp) -> None:
     source, sizes = view_of(w, op.src), _list(w, op, "output_shape")
     strides = [
         stride
-        for group, innermost in zip(_groups(op), source.strides, strict=True)
+        for group, innermost in zip(groups_of(op), source.strides, strict=True)
         for stride in row_major([sizes[axis] for axis in group], innermost)
     ]
     define_view(w, op.result, View(source.base, source.offset, sizes, strides or [1] * len(sizes)))

@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
-from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, ModuleOp, SymbolRefAttr, VectorType
+from xdsl.dialects.builtin import MemRefType, ModuleOp, SymbolRefAttr, VectorType
 from xdsl.ir import Attribute, Operation
-from xdsl.utils.exceptions import VerifyException
 
+from musair.analysis.ranges import Ranges
+from musair.analysis.strided import stated_numbers
 from musair.analysis.symbols import name_of
 from musair.cpp.emit._numbers import number_type
 from musair.cpp.emit._text import Names
@@ -45,18 +46,6 @@ _MATRIX_ELEMENTS = {
 _ROLES = {tce.Role.A: "matrix_a", tce.Role.B: "matrix_b", tce.Role.ACC: "accumulator"}
 
 
-def stated_numbers(type: MemRefType[Any]) -> list[int | None]:
-    """The offset, the sizes and the strides, with None where they are dynamic."""
-    try:
-        strides = type.get_strides()
-    except NotImplementedError:
-        strides = None
-    if strides is None or len(strides) != type.get_num_dims():
-        raise VerifyException(f"a layout needs one stride for each dimension, got {type}")
-    sizes = [None if size == DYNAMIC_INDEX else size for size in type.get_shape()]
-    return [type.get_offset(), *sizes, *strides]
-
-
 def is_static(type: MemRefType[Any]) -> bool:
     """Such a memref is a plain pointer in C++."""
     return None not in stated_numbers(type)
@@ -75,6 +64,7 @@ class Unit:
 
     def __init__(self, module: ModuleOp, language: Language, reserved: set[str]) -> None:
         self.language = language
+        self.ranges = Ranges(module)
         self.names = Names(reserved)
         self.symbols: dict[str, Operation] = {
             name: op for op in module.ops if (name := name_of(op)) is not None
