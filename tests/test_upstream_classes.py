@@ -1,5 +1,6 @@
 """The mended and added classes, as a pass uses them."""
 
+import pytest
 from xdsl.dialects import arith as stock_arith
 from xdsl.dialects.builtin import IndexType, ModuleOp, StringAttr, VectorType, f32, i1, i32
 from xdsl.interfaces import HasCanonicalizationPatternsInterface
@@ -8,6 +9,7 @@ from xdsl.irdl import IRDLOperation, irdl_op_definition
 from xdsl.pattern_rewriter import RewritePattern
 from xdsl.traits import SymbolTable
 
+from musair.analysis.effects import effects
 from musair.driver.passes import run_passes
 from musair.driver.source import load_module
 from musair.passes.canonicalize import Canonicalize
@@ -80,3 +82,56 @@ def test_canonicalize_applies_the_patterns_of_other_dialects():
     module = ModuleOp([NeedlessOp()])
     run_passes(module, [Canonicalize()])
     assert not module.ops
+
+
+@pytest.mark.parametrize(
+    ("layout", "strides", "offset"),
+    [
+        ("(d0, d1) -> (d0 * 8 + d1 + 10)", (8, 1), 10),
+        ("(d0, d1)[s0, s1] -> (d0 * s1 + s0 + 2 * d1 + d1)", (None, 3), None),
+        ("(d0, d1) -> (7 - d1)", (0, -1), 7),
+        ("(d0, d1) -> (d0, d1)", (4, 1), 0),
+        ("(d0, d1) -> (d1, d0)", None, None),
+        ("(d0, d1) -> (d0 floordiv 2 + d1)", None, None),
+    ],
+)
+def test_strides_of_an_affine_layout(layout, strides, offset):
+    module = load_module(f"func.func private @f(memref<2x4xf32, affine_map<{layout}>>)")
+    (type,) = module.ops.first.function_type.inputs
+    assert (type.get_strides(), type.get_offset()) == (strides, offset)
+
+
+@pytest.mark.parametrize(
+    ("op", "kinds"),
+    [
+        ("linalg.fill ins(%f : f32) outs(%m : memref<4xf32>)", {"READ", "WRITE"}),
+        ("linalg.fill ins(%f : f32) outs(%t : tensor<4xf32>) -> tensor<4xf32>", set()),
+        ("vector.transfer_read %m[%i], %f : memref<4xf32>, vector<4xf32>", {"READ"}),
+        ("vector.transfer_write %v, %m[%i] : vector<4xf32>, memref<4xf32>", {"WRITE"}),
+        ("vector.transfer_write %v, %t[%i] : vector<4xf32>, tensor<4xf32>", set()),
+        (
+            """tensor.pad %t low[1] high[0] {
+            ^bb0(%j: index):
+              memref.store %f, %m[%j] : memref<4xf32>
+              tensor.yield %f : f32
+            } : tensor<4xf32> to tensor<5xf32>""",
+            {"WRITE"},
+        ),
+    ],
+)
+def test_effects_follow_operands_and_bodies(op, kinds):
+    arguments = "%m: memref<4xf32>, %t: tensor<4xf32>, %v: vector<4xf32>, %f: f32, %i: index"
+    function = load_module(f"func.func @f({arguments}) {{ {op}\nreturn }}").ops.first
+    assert {kind.name for kind in effects(function.body.block.first_op)} == kinds
+
+
+def test_attributes_may_lead_where_xdsl_writes_them():
+    module = load_module("""
+        %t = tensor.generate {
+        ^bb0(%i: index):
+          tensor.yield {my.a} %i : index
+        } : tensor<1xindex>
+        %r = tensor.reshape {my.a} %t(%t) : (tensor<1xindex>, tensor<1xindex>) -> tensor<1xindex>
+    """)
+    marked = [op.name for op in module.walk() if "my.a" in op.attributes]
+    assert marked == ["tensor.yield", "tensor.reshape"]

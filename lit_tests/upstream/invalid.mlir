@@ -351,3 +351,197 @@ func.func @f(%n: i32) {
 ^next:
   return
 }
+
+// -----
+
+func.func @f(%m: memref<8xf32>, %i: index) {
+  // expected-error @+1 {{must be a power of two, got 3}}
+  memref.load %m[%i] {alignment = 3} : memref<8xf32>
+  return
+}
+
+// -----
+
+func.func @f(%m: memref<8xf32>, %i: index) {
+  // expected-error @+1 {{must be a power of two, got -4}}
+  vector.load %m[%i] {alignment = -4} : memref<8xf32>, vector<2xf32>
+  return
+}
+
+// -----
+
+func.func @f(%m: memref<8xf32>, %i: index) {
+  // expected-error @+1 {{must be a power of two, got 12}}
+  memref.assume_alignment %m, 12 : memref<8xf32>
+  return
+}
+
+// -----
+
+func.func @f(%m: memref<8xf32>, %i: index) {
+  // expected-error @+1 {{cannot start at -1}}
+  memref.subview %m[-1] [%i] [1] : memref<8xf32> to memref<?xf32, strided<[1], offset: -1>>
+  return
+}
+
+// -----
+
+func.func @f(%m: memref<8xf32>, %i: index) {
+  // expected-error @+1 {{a size cannot be negative}}
+  memref.reinterpret_cast %m to offset: [0], sizes: [-2], strides: [1] : memref<8xf32> to memref<?xf32>
+  return
+}
+
+// -----
+
+func.func @f(%m: memref<8xf32>, %i: index) {
+  // expected-error @+1 {{'sizes' needs 1 operands, got 0}}
+  memref.reinterpret_cast %m to offset: [0], sizes: [-9223372036854775808], strides: [1] : memref<8xf32> to memref<?xf32>
+  return
+}
+
+// -----
+
+func.func @f(%m: memref<8xf32>, %i: index) {
+  // expected-error @+1 {{the groups must start at 0}}
+  memref.expand_shape %m [[1, 2]] output_shape [2, 4] : memref<8xf32> into memref<2x4xf32>
+  return
+}
+
+// -----
+
+func.func @f(%m: memref<8xf32>, %i: index) {
+  // expected-error @+1 {{the results must have types (memref<f32>, index, index, index)}}
+  memref.extract_strided_metadata %m : memref<8xf32> -> memref<f32>, index
+  return
+}
+
+// -----
+
+func.func @f(%m: memref<8xf32>, %i: index) {
+  // expected-error @+1 {{may differ in the space only}}
+  memref.memory_space_cast %m : memref<8xf32> to memref<8xf32, strided<[2]>, 1>
+  return
+}
+
+// -----
+
+func.func @f(%m: memref<8xf32>, %i: index) {
+  // expected-error @+1 {{differ in a size, stride or offset}}
+  memref.cast %m : memref<8xf32> to memref<8xf32, affine_map<(d0) -> (d0 * 2)>>
+  return
+}
+
+// -----
+
+func.func @f(%m: memref<8xf32>, %i: index) {
+  // expected-error @+1 {{has more dimensions than}}
+  vector.load %m[%i] : memref<8xf32>, vector<2x2xf32>
+  return
+}
+
+// -----
+
+func.func @f(%m: memref<8xf32>, %i: index) {
+  // expected-error @+1 {{holds neither}}
+  vector.load %m[%i] : memref<8xf32>, vector<2xi32>
+  return
+}
+
+// -----
+
+func.func @f(%m: memref<8xf32>, %i: index) {
+  // expected-error @+1 {{memrefs cannot be cast}}
+  arith.bitcast %m : memref<8xf32> to i32
+  return
+}
+
+// -----
+
+func.func @f(%m: memref<8xf32>, %i: index) {
+  // expected-error @+1 {{cannot print a memref}}
+  vector.print %m : memref<8xf32>
+  return
+}
+
+// -----
+
+func.func @f(%m: memref<8xf32>, %i: index) {
+  // expected-error @+1 {{a string is printed alone}}
+  vector.print %i : index str "a"
+  return
+}
+
+// -----
+
+func.func @f(%m: memref<8xf32>, %i: index) {
+  // expected-error @+1 {{takes 1 sizes, got 2}}
+  vector.create_mask %i, %i : vector<i1>
+  return
+}
+
+// -----
+
+func.func @f(%v: vector<2xf32>) {
+  // expected-error @+1 {{position -2 lies outside}}
+  vector.extract %v[-2] : f32 from vector<2xf32>
+  return
+}
+
+// -----
+
+func.func @f(%t: tensor<2xf32>) {
+  // expected-error @+1 {{cannot broadcast}}
+  vector.broadcast %t : tensor<2xf32> to vector<2xf32>
+  return
+}
+
+// -----
+
+func.func @f(%v: vector<2xf32>, %t: tensor<2xf32>, %i: index) {
+  // expected-error @+1 {{the results must have types (tensor<2xf32>)}}
+  "vector.transfer_write"(%v, %t, %i) <{in_bounds = [true], permutation_map = affine_map<(d) -> (d)>, operandSegmentSizes = array<i32: 1, 1, 1, 0>}> : (vector<2xf32>, tensor<2xf32>, index) -> ()
+  return
+}
+
+// -----
+
+func.func @f(%c: i1) {
+  // expected-error @+1 {{needs 2 weights, got 1}}
+  cf.cond_br %c weights([1]), ^next, ^next
+^next:
+  return
+}
+
+// -----
+
+func.func @f(%n: i32) {
+  // expected-error @+1 {{must share the operands among 1 cases}}
+  "cf.switch"(%n)[^next, ^next] <{case_operand_segments = array<i32: 1>, case_values = dense<1> : vector<1xi32>, operandSegmentSizes = array<i32: 1, 0, 0>}> : (i32) -> ()
+^next:
+  return
+}
+
+// -----
+
+func.func @f(%n: i32) {
+  // expected-error @+1 {{must hold 1 values of i32}}
+  "cf.switch"(%n)[^next, ^next] <{case_operand_segments = array<i32: 0>, case_values = dense<1> : vector<2xi32>, operandSegmentSizes = array<i32: 1, 0, 0>}> : (i32) -> ()
+^next:
+  return
+}
+
+// -----
+
+func.func @f() {
+  // expected-error @+1 {{needs at least one loop}}
+  scf.parallel () = () to () step () {}
+  return
+}
+
+// -----
+
+func.func @f(%f: f32) {
+  // expected-error @+1 {{must stand directly in a structured}}
+  linalg.yield %f : f32
+}

@@ -186,8 +186,8 @@ class AttributeParser(TokenParser):
             if isinstance(part, IntegerType) and part.bitwidth == 1:
                 if part is not element:
                     raise ValueError(f"write the elements of {element} as a list")
-                bits = _unpack_bits(data, count)
-                return part.pack([part.get_normalized_value(bit) for bit in bits])
+                true = _without_spare_bits(b"\x01", part)
+                return _unpack_bits(data, count).replace(b"\x01", true)
             if not fills_its_bytes(part):
                 return _without_spare_bits(data, part)
             if isinstance(part, Float80Type | Float128Type):
@@ -310,13 +310,13 @@ def parse_resource(parser: Parser, type: ShapedType | None) -> DenseResourceAttr
     return attr
 
 
-def _unpack_bits(data: bytes, count: int) -> list[int]:
+def _unpack_bits(data: bytes, count: int) -> bytes:
     """MLIR writes eight bits to a byte, or one byte for a splat. xDSL writes a byte for each."""
     if len(data) == (count + 7) // 8:
-        return [(data[i // 8] >> (i % 8)) & 1 for i in range(count)]
+        return bytes((data[i // 8] >> (i % 8)) & 1 for i in range(count))
     if len(data) == 1 and data not in (b"\x00", b"\xff"):
         raise ValueError(f"{count} bits need {(count + 7) // 8} bytes of data, got 1")
-    return [int(byte != 0) for byte in data]
+    return bytes(byte != 0 for byte in data)
 
 
 def _without_spare_bits(data: bytes, type: Any) -> bytes:

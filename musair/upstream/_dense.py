@@ -1,7 +1,7 @@
 """Mends xDSL's dense attribute. A splat stores one element, however large its type is."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import repeat
 from typing import Any
 
@@ -39,7 +39,7 @@ def _stored_count(attr: _Dense) -> int:
     return int(len(attr.data.data) // attr.type.element_type.compile_time_size)
 
 
-_verify_parameters = DenseIntOrFPElementsAttr.__post_init__
+_verify_parameters: Callable[[_Dense], None] = DenseIntOrFPElementsAttr.__post_init__
 
 
 @replaces(DenseIntOrFPElementsAttr, "__post_init__")
@@ -102,7 +102,7 @@ def _print_dense(attr: _Dense, printer: Printer) -> None:
     if not data:
         pass
     elif attr.is_splat():
-        attr._print_one_elem(next(attr.iter_values()), printer)
+        attr._print_one_elem(next(_iter_values(attr)), printer)
     # MLIR and xDSL differ in the spare bits of the other types.
     elif len(attr) > _LONGEST_LIST and fills_its_bytes(part_type(attr.type.element_type)):
         printer.print_string(f'"0x{data.hex().upper()}"')

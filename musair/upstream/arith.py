@@ -241,6 +241,12 @@ for _comparison in (_xdsl.CmpiOp, _xdsl.CmpfOp):
     mend(_comparison, types={"result": _xdsl.boolLike}, verify=_verify_comparison)
 
 
+@replaces(_xdsl.AddUIExtendedOp, "infer_overflow_type", staticmethod)
+def _carry_type(type: Attribute) -> Attribute:
+    # The original refuses `index`.
+    return with_element(type, i1)
+
+
 @replaces(_xdsl.CmpiOp, "__init__")
 @replaces(_xdsl.CmpfOp, "__init__")
 def _construct_comparison(

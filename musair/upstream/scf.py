@@ -61,9 +61,6 @@ mend(
 )
 mend(_xdsl.ForOp, properties={_UNSIGNED: optional(UnitAttr)}, add_traits=(_YieldsResults(),))
 mend(_xdsl.WhileOp, verify=_verify_while)
-check_also(
-    _xdsl.IfOp, lambda op: require(len(op.false_region.blocks) < 2, "'else' has at most one block")
-)
 # Its dictionary would be read as one more region.
 custom_form_only_if(_xdsl.ReduceOp, lambda op: not op.attributes)
 check_also(_xdsl.ParallelOp, lambda op: require(op.step, "needs at least one loop"))

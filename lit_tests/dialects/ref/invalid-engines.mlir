@@ -152,3 +152,19 @@ func.func @conv_nibbles(%tile: !musa.ptr<shared>, %geometry: !musa.conv_params, 
   ref.conv_async f16 %tile, i4 %tile params %geometry depth 32 into %local from %local <[32, 32], thread [1, 2, 4, 32, 64, 128, 256], element [8, 16, 512]>
   return
 }
+
+// -----
+
+func.func @f(%tile: !musa.ptr<shared>, %base: !musa.ptr<global>, %n: i32) attributes {musa.device} {
+  // expected-error @+1 {{each of 'dims' must be between 1 and}}
+  ref.box_copy store %tile, %base element %n dims [-64] box [64] at [0]
+  return
+}
+
+// -----
+
+func.func @f(%tile: !musa.ptr<shared>, %base: !musa.ptr<global>, %n: i32) attributes {musa.device} {
+  // expected-error @+1 {{each of 'step' must be between 1 and}}
+  ref.im2col_copy barrier %n %tile, %base element %n dims [16, 8, 2] strides [32, 256] box [16, 8] at [0, 0, 0] tap [0] output [8] padding [1] step [0] dilation [1]
+  return
+}

@@ -131,3 +131,58 @@ func.func @f(%a: tensor<4x8xf32>, %w: tensor<3xf32>, %at: tensor<3x1xindex>) {
   %0 = tensor.scatter %w into %a[%at] scatter_dims([0, 1]) unique : (tensor<3xf32>, tensor<4x8xf32>, tensor<3x1xindex>) -> tensor<4x8xf32>
   return
 }
+
+// -----
+
+func.func @f(%t: tensor<?xf32>, %f: f32, %i: index) {
+  // expected-error @+1 {{the dimension cannot be negative}}
+  %0 = tensor.concat dim(-1) %t, %t : (tensor<?xf32>, tensor<?xf32>) -> tensor<?xf32>
+  return
+}
+
+// -----
+
+func.func @f(%t: tensor<?xf32>, %f: f32, %i: index) {
+  // expected-error @+1 {{needs 1 operands in 'high', found 0}}
+  %0 = tensor.pad %t low[0] high[-9223372036854775808] { ^bb0(%j: index): tensor.yield %f : f32 } : tensor<?xf32> to tensor<?xf32>
+  return
+}
+
+// -----
+
+func.func @f(%t: tensor<2xf32>, %f: f32) {
+  // expected-error @+1 {{a size cannot be negative}}
+  %0 = tensor.pad %t low[-3] high[0] { ^bb0(%j: index): tensor.yield %f : f32 } : tensor<2xf32> to tensor<?xf32>
+  return
+}
+
+// -----
+
+func.func @f(%t: tensor<?xf32>, %f: f32, %i: index) {
+  // expected-error @+1 {{a size cannot be negative}}
+  %0 = tensor.expand_shape %t [[0, 1]] output_shape [-1, 2] : tensor<?xf32> into tensor<?x2xf32>
+  return
+}
+
+// -----
+
+func.func @f(%t: tensor<?xf32>, %f: f32, %i: index) {
+  // expected-error @+1 {{a group cannot be empty}}
+  %0 = tensor.collapse_shape %t [[0], []] : tensor<?xf32> into tensor<?x1xf32>
+  return
+}
+
+// -----
+
+func.func @f(%t: tensor<?xf32>, %f: f32, %i: index) {
+  // expected-error @+1 {{cannot start at -1}}
+  %0 = tensor.extract_slice %t[-1] [%i] [1] : tensor<?xf32> to tensor<?xf32>
+  return
+}
+
+// -----
+
+func.func @f(%t: tensor<?xf32>, %f: f32, %i: index) {
+  // expected-error @+1 {{expects parent op}}
+  tensor.yield %f : f32
+}

@@ -350,3 +350,10 @@ tile.kernel @conv_at(%x: memref<1x8x8x16xf16, 1>, %w: memref<32x3x3x16xf16, 1>) 
       : memref<1x8x8x16xf16, 1>, memref<32x3x3x16xf16, 1> -> tensor<8x8x32xf32>
   tile.return
 }
+
+// -----
+
+func.func @f() {
+  // expected-error @+1 {{must stand directly in a tile.map}}
+  tile.yield
+}

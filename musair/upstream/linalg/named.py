@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import islice
 from typing import Self
 
 from xdsl.dialects.builtin import AffineMapAttr, ArrayAttr, DenseIntElementsAttr
@@ -75,10 +74,11 @@ class _Named(NamedOperation):
 
     def _steps(self, name: str, count: int) -> tuple[int, ...]:
         steps = self.strides if name == "strides" else self.dilations
-        values = (1,) * count if steps is None else tuple(islice(steps.iter_values(), count + 1))
-        if len(values) != count or any(value < 1 for value in values):
+        if steps is None:
+            return (1,) * count
+        if len(steps) != count or any(value < 1 for value in steps.get_values()):
             raise VerifyException(f"'{name}' must be {count} positive numbers, found {steps}")
-        return values
+        return steps.get_values()
 
     def get_default_indexing_maps(self) -> Sequence[AffineMap]:
         definition = _definition(self.name, self.properties)

@@ -8,6 +8,7 @@ module @options {
   func.func @control(%c: i1, %f: f32, %i: index) {
     call @declared(%f, %i) {arg_attrs = [{my.a}, {}], res_attrs = [{my.b}], no_inline} : (f32, index) -> f32
     builtin.unrealized_conversion_cast %f : f32 to i32
+    arith.addui_extended %i, %i : index, i1
     affine.apply affine_map<()[s0] -> (s0 mod 4)>()[%i]
     affine.min affine_map<(d0) -> (d0, 8)>(%i)
     affine.max affine_map<(d0)[s0] -> (d0, s0)>(%i)[%i]
