@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -36,7 +37,10 @@ class Grid:
 
 
 class Batch(Context):
-    """`lanes` are those that are executing `step`."""
+    """`lanes` are those that are executing `step`.
+
+    What a batch owns refers back to it weakly, so its memory never waits for the cycle collector.
+    """
 
     def __init__(self, grid: Grid, geometry: Geometry, first_block: int) -> None:
         super().__init__(grid.launch.runtime)
@@ -48,7 +52,7 @@ class Batch(Context):
         self.lanes = everyone = geometry.everyone
         self.buffers = grid.plan.instantiate(geometry, tracks_undefined=self.check)
         self.observer = Observer()
-        self.phases = Phases(self)
+        self.phases = Phases(weakref.proxy(self))
         self.alive_in_block = np.full(geometry.blocks, geometry.threads)
         self._alive_in_group: Array | None = None
         self.holds = np.zeros(geometry.blocks * geometry.warps_per_block, np.int8)
@@ -96,7 +100,7 @@ class Batch(Context):
             buffer.settle()
 
     def release(self) -> None:
-        """Breaks reference cycles, so that the batch's memory is freed at once."""
+        """Frees most of its memory before the next batch takes its own."""
         del self.buffers, self.observer, self.phases
 
     def actor_at(self, block: int, thread: int | None, position: Position | None) -> Actor:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, proxy
 
 import numpy as np
 
@@ -82,7 +82,7 @@ class _Run:
         self._started += blocks
         scheduler = Scheduler(batch, self._routine, self._registers, self._arguments)
         if self._checker:
-            batch.observer, scheduler.on_segment = self._checker.watch(batch)
+            batch.observer, scheduler.on_segment = self._checker.watch(proxy(batch))
         return scheduler
 
     def _give_turn(self, scheduler: Scheduler, advance: Callable[[int], object]) -> None:
@@ -91,7 +91,6 @@ class _Run:
         self._resident[scheduler] = self._grid.changes if outcome is Outcome.STUCK else None
         if outcome is Outcome.FINISHED:
             del self._resident[scheduler]
-            batch.observer.finish()
             advance(batch.geometry.blocks)
             batch.release()
 

@@ -38,7 +38,8 @@ class Geometry:
         self.warp_size = warp_size
         self.warps_per_block = -(-threads // warp_size)
         self.groups_per_block = -(-threads // LANE_GROUP)
-        self.everyone = LaneSet(self, np.arange(blocks * threads))
+        # Sets refer back weakly, so that they are all freed as soon as the shape is.
+        self.everyone = LaneSet(weakref.proxy(self), np.arange(blocks * threads))
         # Kernels split the same way again and again, and a set's tables are costly to make.
         self.remembered: dict[object, Any] = {}
         self._remembered_lanes = 0

@@ -10,7 +10,7 @@ from musair.dialects.musa import Space
 from musair.native.layout import BufferField, Layout, space_bit
 from musair.runtime.arrays import Array
 from musair.runtime.device import Runtime
-from musair.runtime.memory import WINDOW_SHIFT, Allocation, Source, window_base
+from musair.runtime.memory import Allocation, Source, number_of
 
 _NOTHING = (0,) * len(BufferField)
 
@@ -52,23 +52,27 @@ class Allocations:
         self.windows = self.adopted = _table([])
         self._seen = 0
         self._live: list[Allocation] = []
+        self._adopted: list[Allocation] = []
         self._reach: object = None
 
     def _set(self, runtime: Runtime, allocation: Allocation) -> None:
-        number = allocation.base - window_base(allocation.space, 0) >> WINDOW_SHIFT
-        self.windows[number] = _record(runtime, allocation)
+        self.windows[number_of(allocation.base)] = _record(runtime, allocation)
         # Compiled code does not track undefined bits, so whatever it can reach counts as defined.
         allocation.defined = None
 
     def add_new(self, runtime: Runtime) -> None:
-        numbered = runtime.memory.numbered
-        if len(numbered) >= len(self.windows):
-            self.windows = np.pad(self.windows, [(0, len(numbered)), (0, 0)])
-        for allocation in numbered[self._seen :]:
+        memory = runtime.memory
+        if memory.count >= len(self.windows):
+            # A record of zeros admits no access, and untouched pages of them take no memory.
+            self.windows = np.zeros((2 * memory.count, len(BufferField)), np.int64)
+            self._live, self._seen = [], 0
+        for number, allocation in reversed(memory.live.items()):
+            if number < self._seen:
+                break
             if allocation.source is not Source.HOST:
                 self._live.append(allocation)
                 self._set(runtime, allocation)
-        self._seen = len(numbered)
+        self._seen = memory.count
 
     def update(self, runtime: Runtime) -> None:
         reach = runtime.device, frozenset(runtime.peers)
@@ -77,7 +81,9 @@ class Allocations:
                 self._set(runtime, allocation)
         self._live, self._reach = [each for each in self._live if not each.is_freed], reach
         self.add_new(runtime)
-        self.adopted = _table([_record(runtime, each) for each in runtime.memory.adopted])
+        if (adopted := [a for a in runtime.memory.adopted if not a.is_freed]) != self._adopted:
+            self._adopted = adopted
+            self.adopted = _table([_record(runtime, each) for each in adopted])
 
-    def writable(self, runtime: Runtime) -> list[Array]:
-        return [each.data for each in (*self._live, *runtime.memory.adopted) if not each.readonly]
+    def writable(self) -> list[Array]:
+        return [each.data for each in (*self._live, *self._adopted) if not each.readonly]

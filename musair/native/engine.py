@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 import time
 import zlib
-from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import cached_property
+from subprocess import TimeoutExpired
 from weakref import WeakKeyDictionary
 
 from musair.analysis.control_flow import Step
@@ -19,6 +20,7 @@ from musair.native.program import Frame, Program, Record
 from musair.runtime.arrays import Array
 from musair.runtime.device import Runtime
 from musair.runtime.launch import Extents, Kernel, Launch
+from musair.upstream.locations import position_of
 
 # Waking other cores is not worth it for a launch that ends within this time.
 _HEAD_START_SECONDS = 0.002
@@ -52,6 +54,9 @@ class _Run:
         self._resident = interpreter.RESIDENT_BLOCKS
         self._frames: list[Frame] = []
         self._futures: list[Future[None]] = []
+        # Not left to the futures: a traceback leads back to its future, and the cycle would hold
+        # all of the run's memory.
+        self._failures: list[Exception] = []
         self._fill_record()
 
     def _fill_record(self) -> None:
@@ -100,12 +105,15 @@ class _Run:
                 self._point_to_tables()
 
     def _work(self, frames: list[Frame]) -> None:
-        for frame in frames:
-            states: set[int] = set()
-            while self._resume(frame) is Status.PAUSED and len(states) < _RESUMPTIONS:
-                if self._words[LaunchField.MUST_PAUSE] or (state := frame.state()) in states:
-                    break
-                states.add(state)
+        try:
+            for frame in frames:
+                states: set[int] = set()
+                while self._resume(frame) is Status.PAUSED and len(states) < _RESUMPTIONS:
+                    if self._words[LaunchField.MUST_PAUSE] or (state := frame.state()) in states:
+                        break
+                    states.add(state)
+        except Exception as failure:
+            self._failures.append(failure)
 
     def _new_frames(self, count: int) -> list[Frame]:
         count = min(count, self._unstarted, self._resident - len(self._frames))
@@ -128,9 +136,9 @@ class _Run:
 
     def _finishes_within(self, seconds: float) -> bool:
         runtime = self._launch.runtime
-        finished, running = wait(self._futures, seconds, FIRST_EXCEPTION)
-        for future in finished:
-            future.result()
+        running = wait(self._futures, seconds).not_done
+        if self._failures:
+            raise self._failures[0]
         if runtime.deadline is not None and time.monotonic() > runtime.deadline:
             step, name = self._halt(), self._launch.kernel.name
             message = f"timed out after {runtime.options.timeout:g} s in kernel '{name}'"
@@ -161,7 +169,7 @@ class _Run:
         self._finish_round()
 
     def _memory_state(self) -> int:
-        return hash(tuple(zlib.crc32(a.data) for a in self._tables.writable(self._launch.runtime)))
+        return hash(tuple(zlib.crc32(a.data) for a in self._tables.writable()))
 
     def _later_rounds(self) -> None:
         """With one worker a round is deterministic, so a state that comes again is a deadlock."""
@@ -198,6 +206,19 @@ class _Run:
         finally:
             if self._futures:
                 self._halt()
+            self._failures.clear()
+
+
+def _compiled(launch: Launch) -> Program:
+    kernel, position = f"kernel '{launch.kernel.name}'", position_of(launch.kernel.op)
+    try:
+        return Program(launch)
+    except TimeoutExpired:
+        message = f"timed out after {launch.runtime.options.timeout:g} s while compiling {kernel}"
+        raise Timeout(message, position) from None
+    except KeyboardInterrupt as interrupt:
+        interrupt.add_note(render("note", f"{kernel} was being compiled", position))
+        raise
 
 
 class Native:
@@ -212,7 +233,7 @@ class Native:
     def prepare(self, launch: Launch) -> None:
         programs = self._programs.setdefault(launch.kernel, {})
         if launch.block not in programs:
-            programs[launch.block] = Program(launch)
+            programs[launch.block] = _compiled(launch)
         # Threads do not survive a fork.
         if self._process != os.getpid():
             self._pool, self._process = ThreadPoolExecutor(_core_count(), "musair"), os.getpid()

@@ -5,7 +5,11 @@ from __future__ import annotations
 import ctypes
 import hashlib
 import os
-import tempfile
+import re
+import signal
+import subprocess
+import sys
+import time
 from contextlib import suppress
 from functools import cache
 from itertools import count
@@ -15,51 +19,48 @@ from typing import Any
 import llvmlite
 from llvmlite import binding
 
+from musair.diagnostics import InternalError
+from musair.native import compiler
 from musair.native.llvm import Module
 
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
-_OPTIMIZATION_LEVEL = 2
+# LLVM takes about a second for this many characters, and another process a tenth of that to start.
+_LONG_TEXT = 1 << 19
+# In seconds. `poll` takes no more.
+_LONGEST_WAIT = 2_000_000
 _library_numbers = count()
-
-
-@cache
-def _processor() -> tuple[str, str, str]:
-    """The triple, the name and the features of this machine's CPU."""
-    binding.initialize_native_target()
-    binding.initialize_native_asmprinter()
-    features = binding.get_host_cpu_features().flatten()
-    return binding.get_process_triple(), binding.get_host_cpu_name(), features
 
 
 def converts_f16() -> bool:
     """Without such instructions, LLVM would call functions that this process may lack."""
-    triple, _, features = _processor()
+    triple, _, features = compiler.processor()
     return "+f16c" in features or triple.startswith(("aarch64", "arm64"))
-
-
-def _machine() -> Any:
-    triple, name, features = _processor()
-    return binding.Target.from_triple(triple).create_target_machine(
-        name, features, opt=_OPTIMIZATION_LEVEL, reloc="pic", codemodel="small"
-    )
 
 
 @cache
 def _linker() -> Any:
     """It finds the C library's functions in this process, which has them as Python needs them."""
-    return binding.create_lljit_compiler(_machine(), use_jit_link=True)
+    return binding.create_lljit_compiler(compiler.target_machine(), use_jit_link=True)
 
 
-def _compile(text: str) -> bytes:
-    machine, module = _machine(), binding.parse_assembly(text, binding.create_context())
-    module.triple, module.data_layout = machine.triple, str(machine.target_data)
-    module.verify()
-    tuning = binding.create_pipeline_tuning_options(_OPTIMIZATION_LEVEL)
-    # The code is in vector form already.
-    tuning.loop_vectorization = tuning.slp_vectorization = tuning.loop_interleaving = False
-    builder = binding.create_pass_builder(machine, tuning)
-    builder.getModulePassManager().run(module, builder)
-    return bytes(machine.emit_object(module))
+def _compile(text: str, deadline: float | None) -> bytes:
+    """LLVM cannot be interrupted, so what would keep it for long is left to another process."""
+    if len(text) < _LONG_TEXT:
+        return compiler.compile_text(text)
+    done = subprocess.run(
+        [sys.executable, "-P", compiler.__file__],
+        input=text.encode(),
+        capture_output=True,
+        timeout=None if deadline is None else min(deadline - time.monotonic(), _LONGEST_WAIT),
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+        start_new_session=True,
+    )
+    if done.returncode or not done.stdout:
+        said = done.stderr.decode(errors="replace")
+        if done.returncode == -signal.SIGKILL or re.search("MemoryError|bad_alloc|of memory", said):
+            raise MemoryError
+        raise InternalError(f"LLVM ended with status {done.returncode}\n{said}".rstrip())
+    return done.stdout
 
 
 def _cache_folder() -> Path:
@@ -71,22 +72,23 @@ def _checksum(key: str, machine_code: bytes) -> bytes:
 
 
 def _save(entry: Path, contents: bytes) -> None:
-    """Renames a finished file into place, so that no other run sees a part of one."""
+    """An entry that is cut short fails its checksum, so it needs no draft, which could be left."""
     entry.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=entry.parent) as scratch:
-        (draft := Path(scratch) / entry.name).write_bytes(contents)
-        draft.replace(entry)
+    entry.unlink(missing_ok=True)
+    with entry.open("xb") as file:
+        file.write(contents)
 
 
-def _machine_code(text: str) -> bytes:
-    identity = llvmlite.__version__, _processor(), _OPTIMIZATION_LEVEL, text
+def _machine_code(text: str, deadline: float | None) -> bytes:
+    identity = llvmlite.__version__, compiler.processor(), compiler.OPTIMIZATION_LEVEL, text
     key = hashlib.sha256(repr(identity).encode()).hexdigest()
     # `Path.home` raises RuntimeError for a user with no home. Runs work without the cache.
     with suppress(OSError, RuntimeError):
-        contents = (_cache_folder() / key).read_bytes()
+        entry = _cache_folder() / key
+        contents = entry.read_bytes() if entry.is_file() else b""
         if contents[:_CHECKSUM_BYTES] == _checksum(key, contents[_CHECKSUM_BYTES:]):
             return contents[_CHECKSUM_BYTES:]
-    machine_code = _compile(text)
+    machine_code = _compile(text, deadline)
     with suppress(OSError, RuntimeError):
         _save(_cache_folder() / key, _checksum(key, machine_code) + machine_code)
     return machine_code
@@ -95,9 +97,10 @@ def _machine_code(text: str) -> bytes:
 class Compiled:
     """A module's one export, which takes two addresses and runs without Python's lock."""
 
-    def __init__(self, module: Module) -> None:
+    def __init__(self, module: Module, deadline: float | None = None) -> None:
+        """Raises `subprocess.TimeoutExpired` if compiling goes on past the deadline."""
         (name,) = module.exports
-        builder = binding.JITLibraryBuilder().add_object_img(_machine_code(module.text()))
+        builder = binding.JITLibraryBuilder().add_object_img(_machine_code(module.text(), deadline))
         builder.add_current_process().export_symbol(name)
         # The code is unloaded with this object.
         self._library = builder.link(_linker(), f"kernel{next(_library_numbers)}")

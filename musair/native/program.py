@@ -22,7 +22,7 @@ class Program:
     def __init__(self, launch: Launch) -> None:
         self.plan = plan = Plan(launch.kernel.flat, launch.block)
         self.layout = Layout(launch, plan)
-        self.run = Compiled(write_kernel(self.layout))
+        self.run = Compiled(write_kernel(self.layout), launch.runtime.deadline)
         self.hands_over = any(stop.step.op.name in HANDED_OVER for stop in plan.stops)
         self.polls = any(loop.polls for loop in plan.loops.values())
         self.has_global_atomics = any(

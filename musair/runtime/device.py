@@ -21,7 +21,8 @@ from musair.hardware.targets import MAX_GRID_EXTENT, TARGETS, Target
 from musair.runtime.arrays import as_bytes
 from musair.runtime.launch import Engine, Extents, Image, Kernel, Launch
 from musair.runtime.memory import AddressSpace, Allocation, Source, is_foreign
-from musair.runtime.streams import Event, Stream, Streams
+from musair.runtime.ordering import Event, Stream
+from musair.runtime.streams import Streams
 from musair.runtime.transfers import ForeignMemory, Transfers
 from musair.upstream.constants import constant_array
 from musair.upstream.locations import position_of
@@ -52,7 +53,9 @@ class Options:
     timeout: float | None = None
     shows_progress: bool = False
     # Takes what kernels print.
-    output: Callable[[bytes], None] = write_to_stdout
+    output: Callable[[bytes], object] = write_to_stdout
+    # Whether `Runtime.launches` gets an entry for each launch.
+    keeps_statistics: bool = True
 
 
 class Runtime:
@@ -250,8 +253,10 @@ class Runtime:
         return self.streams.create(self.device, blocking=blocking)
 
     def destroy(self, handle: Stream | Event) -> None:
-        live = self._live(handle) if isinstance(handle, Stream) else self._live_event(handle)
-        live.is_destroyed = True
+        if isinstance(handle, Stream):
+            self.streams.destroy(self._live(handle))
+        else:
+            self._live_event(handle).is_destroyed = True
 
     def record_event(self, event: Event, stream: Stream | None = None) -> None:
         self.streams.record(self._live_event(event), self._live(stream))
@@ -308,4 +313,5 @@ class Runtime:
         self.engine.run(launch)
         seconds = time.process_time() - start
         self._kernel_seconds += seconds
-        self.launches.append(launch.statistics(seconds))
+        if self.options.keeps_statistics:
+            self.launches.append(launch.statistics(seconds))

@@ -15,7 +15,7 @@ from musair.analysis.flatten import FlatFunction, flatten, symbols_of
 from musair.analysis.shared_layout import SharedLayout, lay_out_shared
 from musair.dialects import ref
 from musair.dialects.musa import Space
-from musair.runtime.streams import Work
+from musair.runtime.ordering import Work
 
 if TYPE_CHECKING:
     from musair.runtime.device import Runtime

@@ -8,9 +8,11 @@ Addresses below 2^60 are those of a C++ program's own process.
 
 from __future__ import annotations
 
-from bisect import bisect_right, insort
+from array import array
+from bisect import bisect_left, bisect_right
 from dataclasses import dataclass, field
 from enum import Enum
+from typing import NamedTuple
 
 import numpy as np
 
@@ -34,6 +36,7 @@ DEFINED = 0xFF
 
 _MAX_ALLOCATIONS = 1 << SPACE_SHIFT - WINDOW_SHIFT
 _SCAN_BYTES = 1 << 16
+_NO_BYTES = np.zeros(0, np.uint8)
 
 
 def window_base(space: Space, number: int) -> int:
@@ -130,52 +133,100 @@ class Allocation:
                 return
 
 
+class _Origin(NamedTuple):
+    """What the allocations that one line makes and another frees have in common."""
+
+    name: str
+    space: Space
+    source: Source
+    element_bytes: int
+    position: Position | None
+    device: int
+    freed_at: Position | None
+
+
+def number_of(address: int) -> int:
+    """That of the allocation whose window holds `address`."""
+    return (address >> WINDOW_SHIFT) % _MAX_ALLOCATIONS
+
+
+def _base(allocation: Allocation) -> int:
+    return allocation.base
+
+
 class AddressSpace:
-    """Every allocation that outlives a launch. Freed ones stay, so that reports can name them."""
+    """Every allocation that outlives a launch. Reports can name freed ones too."""
 
     def __init__(self, *, tracks_undefined: bool) -> None:
         self.tracks_undefined = tracks_undefined
-        self._windows: dict[int, Allocation] = {}
-        # By number, and by address. Only this class changes them.
-        self.numbered: list[Allocation] = []
+        # Those that are not freed, in the order of their numbers. Only this class changes these.
+        self.live: dict[int, Allocation] = {}
+        # By address.
         self.adopted: list[Allocation] = []
+        # All that stays of a freed allocation, by its number.
+        self._sizes = array("q")
+        self._origins: list[_Origin | None] = []
+        self._shared_origins: dict[_Origin, _Origin] = {}
+
+    @property
+    def count(self) -> int:
+        """How many numbers have been given out."""
+        return len(self._sizes)
 
     def allocate(
         self, name: str, space: Space, contents: int | Array, source: Source = Source.STATIC
     ) -> Allocation:
         """`contents` is a number of undefined bytes, or an array of bytes, which is not copied."""
-        if len(self._windows) >= _MAX_ALLOCATIONS:
+        if (number := self.count) >= _MAX_ALLOCATIONS:
             raise InputError(f"a run can make at most {_MAX_ALLOCATIONS} allocations")
         defined = None
         if isinstance(contents, int):
             # Untouched pages of zeros take no memory.
             defined = np.zeros(contents, np.uint8) if self.tracks_undefined else None
             contents = np.zeros(contents, np.uint8)
-        base = window_base(space, len(self._windows))
-        allocation = Allocation(name, space, base, len(contents), contents, defined, source)
-        self._windows[base >> WINDOW_SHIFT] = allocation
-        self.numbered.append(allocation)
-        return allocation
+        base = window_base(space, number)
+        self.live[number] = Allocation(name, space, base, len(contents), contents, defined, source)
+        self._sizes.append(len(contents))
+        self._origins.append(None)
+        return self.live[number]
 
     def adopt(self, name: str, address: int, contents: Array, source: Source) -> Allocation:
         """Makes memory that is shared with a C++ process known under its address there."""
-        end = address + len(contents)
-        self.adopted = [a for a in self.adopted if a.base >= end or a.base + a.size <= address]
         space = Space.GLOBAL if source is Source.MANAGED else Space.HOST
         allocation = Allocation(name, space, address, len(contents), contents, None, source)
-        insort(self.adopted, allocation, key=lambda each: each.base)
+        first = bisect_right(self.adopted, address, key=lambda each: each.base + each.size)
+        after = bisect_left(self.adopted, address + len(contents), key=_base)
+        self.adopted[first:after] = [allocation]
         return allocation
+
+    def disown(self, allocation: Allocation) -> None:
+        """Forgets an adopted allocation."""
+        del self.adopted[bisect_left(self.adopted, allocation.base, key=_base)]
 
     def find(self, address: int) -> Allocation | None:
         """The allocation that `address` belongs to. It may lie outside its bounds."""
-        if not is_foreign(address):
-            return self._windows.get(address >> WINDOW_SHIFT)
-        after = bisect_right(self.adopted, address, key=lambda each: each.base)
-        found = self.adopted[after - 1] if after else None
-        return found if found and address <= found.base + found.size else None
+        if is_foreign(address):
+            after = bisect_right(self.adopted, address, key=_base)
+            found = self.adopted[after - 1] if after else None
+            return found if found and address <= found.base + found.size else None
+        found = self.live.get(number := number_of(address)) or self._freed(number)
+        return found if found and found.base >> WINDOW_SHIFT == address >> WINDOW_SHIFT else None
 
-    @staticmethod
-    def release(allocation: Allocation, position: Position | None) -> None:
+    def _freed(self, number: int) -> Allocation | None:
+        if number >= self.count or (origin := self._origins[number]) is None:
+            return None
+        base, size = window_base(origin.space, number), self._sizes[number]
+        fields = origin._asdict()
+        return Allocation(
+            base=base, size=size, data=_NO_BYTES, defined=None, is_freed=True, **fields
+        )
+
+    def release(self, allocation: Allocation, position: Position | None) -> None:
         allocation.is_freed, allocation.freed_at = True, position
-        allocation.data = np.zeros(0, np.uint8)
+        allocation.data = _NO_BYTES
         allocation.defined = allocation.computed = None
+        if not is_foreign(allocation.base):
+            number = number_of(allocation.base)
+            origin = _Origin(*(getattr(allocation, name) for name in _Origin._fields))
+            self._origins[number] = self._shared_origins.setdefault(origin, origin)
+            del self.live[number]

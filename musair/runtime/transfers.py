@@ -10,8 +10,9 @@ from musair.diagnostics import Fault, FaultKind, Position
 from musair.dialects.musa import Direction, Space
 from musair.runtime.arrays import Array, Runs, item_type
 from musair.runtime.memory import DEFINED, AddressSpace, Allocation, Source, is_foreign
+from musair.runtime.ordering import Work
 from musair.runtime.shadow import AccessKind
-from musair.runtime.streams import Streams, Work
+from musair.runtime.streams import Streams
 
 # Whether the source, and the destination, is on the device.
 _ON_DEVICE = {

@@ -1,15 +1,23 @@
-"""The process that libmusart starts. Its flags come from the variable MUSAIR_OPTIONS."""
+"""The process that libmusart starts. Its flags come from the variable MUSAIR_OPTIONS.
+
+It has none of the program's files. What it writes to its own standard error, the program shows
+as it ends; musair/cpp/musart/process.cpp is the other side.
+"""
 
 import io
 import json
 import os
+import re
 import shlex
 import signal
 import sys
+from contextlib import redirect_stderr, redirect_stdout
 from functools import partial
+from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from musair.diagnostics import UsageError
+from musair.diagnostics import InputError, UsageError
 from musair.driver.outputs import write_output
 from musair.tools._command import CommandParser, run_command
 from musair.tools._start_up import hasten_imports
@@ -17,19 +25,33 @@ from musair.tools._start_up import hasten_imports
 if TYPE_CHECKING:
     from musair.driver.musart.channel import Channel
 
+# Raise it, here and in process.cpp, when the two sides change what they agree on.
+_PROTOCOL = "2"
+_STANDARD_STREAMS = {"-": 1, "/dev/stdout": 1, "/dev/stderr": 2}
 
-class _ErrorStream(io.TextIOBase):
-    """Makes the program flush what it has printed before a report appears."""
 
-    def __init__(self, channel: "Channel") -> None:
-        self._channel = channel
+class _ProgramStream(io.TextIOBase):
+    """Standard output or error of the program."""
+
+    def __init__(self, channel: "Channel", descriptor: int, *, is_terminal: bool = False) -> None:
+        self._channel, self._descriptor, self._is_terminal = channel, descriptor, is_terminal
 
     def write(self, text: str) -> int:
-        self._channel.report(text)
+        self._channel.print(text.encode(errors="replace"), self._descriptor)
         return len(text)
 
     def isatty(self) -> bool:
-        return os.isatty(2)
+        return self._is_terminal
+
+
+def _write_statistics(channel: "Channel", path: Path, text: str) -> None:
+    """A path that names a descriptor means that of the program."""
+    numbered = re.fullmatch(r"/(?:dev|proc/self)/fd/(\d{1,9})", str(path))
+    descriptor = int(numbered[1]) if numbered else _STANDARD_STREAMS.get(str(path))
+    if descriptor is None:
+        write_output(path, text)
+    elif error := channel.print(text.encode(), descriptor):
+        raise InputError(f"cannot write {path}: {os.strerror(error)}")
 
 
 def _run(channel: "Channel") -> None:
@@ -51,24 +73,45 @@ def _run(channel: "Channel") -> None:
     before, after = (
         insertions(each, registry) for each in (flags.insert_before, flags.insert_after)
     )
-    options = Options(not flags.no_check, flags.timeout, sys.stderr.isatty(), channel.print)
+    options = Options(
+        check=not flags.no_check,
+        timeout=flags.timeout,
+        shows_progress=sys.stderr.isatty(),
+        output=channel.print,
+        keeps_statistics=flags.stats is not None,
+    )
     session = Session(channel, flags.engine, options, partial(lower, before=before, after=after))
     serve(session, flags.timeout)
     if flags.stats:
-        write_output(
-            flags.stats, json.dumps({"launches": session.runtime.launches}, indent=2) + "\n"
-        )
+        text = json.dumps({"launches": session.runtime.launches}, indent=2) + "\n"
+        _write_statistics(channel, flags.stats, text)
+
+
+def _run_with_programs_streams() -> None:
+    from musair.driver.musart.channel import STDERR, STDOUT, Channel
+
+    if sys.argv[1:2] != [_PROTOCOL]:
+        raise UsageError("this program was built by another version of musair; build it again")
+    channel = Channel()
+    errors = _ProgramStream(channel, STDERR, is_terminal=sys.argv[2] == "terminal")
+    try:
+        with redirect_stdout(_ProgramStream(channel, STDOUT)), redirect_stderr(errors):  # type: ignore[type-var, unused-ignore]
+            _run(channel)
+    finally:
+        sys.stderr.buffer.write(channel.take_unprinted())
 
 
 def main() -> None:
-    # Ctrl-C is for the program, whose end is also ours.
-    signal.pthread_sigmask(signal.SIG_SETMASK, {signal.SIGINT, signal.SIGQUIT, signal.SIGHUP})
+    # The program sends SIGUSR1 if it exits during a call, which may be before we can act on it.
+    signal.pthread_sigmask(signal.SIG_SETMASK, {signal.SIGINT, signal.SIGUSR1})
     hasten_imports()
-    from musair.driver.musart.channel import Channel
-
-    channel = Channel()
-    sys.stderr = _ErrorStream(channel)
-    channel.end(run_command(lambda: _run(channel)))
+    # A Python that lacks a dependency fails here, which libmusart reports as the wrong Python.
+    import_module("musair.driver.musart.server")
+    sys.stderr.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+    status = run_command(_run_with_programs_streams)
+    # The null byte tells a verdict from a death.
+    print(end="\0", file=sys.stderr, flush=True)
+    os._exit(status)
 
 
 if __name__ == "__main__":

@@ -50,6 +50,7 @@ musaError_t cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** a
 // A bundle's address is its handle. musair/cpp/bundle.py has its layout.
 const char* __cudaRegisterFatBinary(const Wrapper* wrapper) {
   Message("add_bundle", "").add(wrapper->bundle).post();
+  musart::start_early();
   return wrapper->bundle;
 }
 

@@ -1,6 +1,7 @@
 // The link to the Python process that does the work of each call.
 #pragma once
 #include <stdint.h>
+#include <sys/uio.h>
 
 // The library defines each function both with and without a site, so nothing may have a default.
 #define MUSAIR_OR(value)
@@ -29,18 +30,21 @@ class Message {
 
   // Serves Python's requests until it gives the result.
   int64_t call();
-  // Does not wait, so that the program can go on while Python starts.
+  // Keeps a message that has no result, to be sent before the next call.
   void post();
+  // For the holder of the turn. False if Python has gone.
+  bool send();
 
  private:
-  void send();
+  void describe(iovec (&parts)[3]);
 
   const char *name, *text;
   uint64_t words[64];
   int count = 3;
 };
 
-// Takes the signals that the program has left at their default.
-void handle_signals();
+// Lets Python load while the program goes on.
+void start_early();
+bool has_made_calls();
 
 }  // namespace musart

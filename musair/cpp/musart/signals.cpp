@@ -7,12 +7,13 @@
 #include <ucontext.h>
 #include <unistd.h>
 
+#include "process.h"
 #include "python.h"
 
 namespace musart {
 namespace {
 
-const int FRAMES = 12, REGISTERS = 16, INTERRUPTED = 130;
+const int FRAMES = 12, REGISTERS = 16;
 
 void on_crash(int number, siginfo_t* info, void* context) {
   // Each frame is a line: its offset, then its object file, which is empty for the program.
@@ -34,14 +35,15 @@ void on_crash(int number, siginfo_t* info, void* context) {
   for (int i = 0; i < REGISTERS && info->si_code == SI_KERNEL; ++i)
     message.add(((ucontext_t*)context)->uc_mcontext.gregs[i]);
 #endif
-  if (info->si_code > 0) message.call();
+  if (info->si_code > 0 && has_made_calls()) message.call();
   raise(number);
 }
 
-void on_interrupt(int, siginfo_t*, void*) {
-  fflush_unlocked(stdout);
-  dprintf(STDERR_FILENO, "interrupted\n");
-  _exit(INTERRUPTED);
+void on_interrupt(int number, siginfo_t*, void*) {
+  // A forked child has the handler too, and a copy of what its parent has yet to write.
+  if (!has_python()) raise(number);
+  stop_python();
+  leave(INTERRUPTED, "interrupted\n");
 }
 
 void handle(int number, void (*handler)(int, siginfo_t*, void*)) {

@@ -3,32 +3,32 @@
 from __future__ import annotations
 
 import os
+import resource
 import select
 import socket
 import struct
-import threading
 from enum import IntEnum
 from typing import NamedTuple, NoReturn
 
 import numpy as np
 
-from musair.diagnostics import Fault, FaultKind, Position
+from musair.diagnostics import Fault, FaultKind, InputError, Position
 from musair.runtime.arrays import Array
 
 _SOCKET, _STAGING, ARENA = 3, 4, 5
-_STDOUT, _STDERR = 1, 2
+STDOUT, STDERR = 1, 2
 _LONGEST_MESSAGE = 1 << 16
 _STAGING_BYTES = 1 << 22
 
 
 class Request(IntEnum):
     RETURN = 0
-    EXIT = 1
-    READ = 2
-    WRITE = 3
-    PRINT = 4
-    MAP = 5
-    PROTECT = 6
+    READ = 1
+    WRITE = 2
+    PRINT = 3
+    MAP = 4
+    SEAL = 5
+    UNMAP = 6
     CALL = 7
 
 
@@ -43,14 +43,8 @@ class Call(NamedTuple):
 
 
 def _leave() -> NoReturn:
+    """The program has gone, and nobody is left to report to."""
     os._exit(0)
-
-
-def _leave_with_the_program() -> None:
-    watch = select.poll()
-    watch.register(_SOCKET, select.POLLRDHUP)
-    watch.poll()
-    _leave()
 
 
 class Channel:
@@ -60,7 +54,19 @@ class Channel:
         self._socket = socket.socket(fileno=_SOCKET)
         self.position: Position | None = None
         self.is_waiting = False
-        threading.Thread(target=_leave_with_the_program, daemon=True).start()
+        self._unprinted: list[tuple[bytes, int]] = []
+        # The limit on a file's size holds for the staging file too.
+        limit = resource.getrlimit(resource.RLIMIT_FSIZE)[0]
+        is_roomy = limit == resource.RLIM_INFINITY or limit > _STAGING_BYTES
+        self._staging_bytes = _STAGING_BYTES if is_roomy else limit
+        if not self._staging_bytes:
+            raise InputError("libmusart cannot work under a file size limit of 0; raise ulimit -f")
+
+    @property
+    def program_id(self) -> int:
+        """That of its process."""
+        credentials = self._socket.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
+        return int(struct.unpack("3i", credentials)[0])
 
     def _receive(self) -> bytes:
         try:
@@ -90,17 +96,19 @@ class Channel:
         self._send(request, *words)
         return int.from_bytes(self._receive(), "little", signed=True)
 
-    def give_result(self, result: int) -> None:
-        self._send(Request.RETURN, result)
-        self.is_waiting = False
+    def begin_call(self) -> None:
+        self.is_waiting = True
+        while self._unprinted:
+            self.print(*self._unprinted.pop(0))
 
-    def end(self, status: int) -> NoReturn:
-        """Unless it is 0, `status` replaces the program's own."""
-        if self.is_waiting:
-            self._send(Request.EXIT, status)
-            # The program hangs up first, or it could take our exit for a death.
-            self._receive()
-        os._exit(status)
+    def give_result(self, result: int, *, awaits_exit: bool) -> None:
+        """`awaits_exit` says that something would be lost if the program's exit went unseen."""
+        self.is_waiting = False
+        self._send(Request.RETURN, result, awaits_exit)
+
+    def take_unprinted(self) -> bytes:
+        unprinted, self._unprinted = self._unprinted, []
+        return b"".join(text for text, _ in unprinted)
 
     def _move(self, request: Request, address: int, size: int) -> None:
         if (moved := self.request(request, address, size)) < size:
@@ -110,27 +118,30 @@ class Channel:
 
     def read(self, address: int, count: int) -> Array:
         data = np.empty(count, np.uint8)
-        for start in range(0, count, _STAGING_BYTES):
-            piece = data[start : start + _STAGING_BYTES]
+        for start in range(0, count, self._staging_bytes):
+            piece = data[start : start + self._staging_bytes]
             self._move(Request.READ, address + start, len(piece))
             os.preadv(_STAGING, [piece.data], 0)
         return data
 
     def write(self, address: int, data: Array | bytes) -> None:
-        for start in range(0, len(data), _STAGING_BYTES):
-            size = os.pwrite(_STAGING, memoryview(data)[start : start + _STAGING_BYTES], 0)  # type: ignore[arg-type, unused-ignore]
-            self._move(Request.WRITE, address + start, size)
+        for start in range(0, len(data), self._staging_bytes):
+            piece = memoryview(data)[start : start + self._staging_bytes]  # type: ignore[arg-type, unused-ignore]
+            self._move(Request.WRITE, address + start, os.pwrite(_STAGING, piece, 0))
 
     def get(self, address: int, format: str) -> tuple[int, ...]:
         return struct.unpack(format, self.read(address, struct.calcsize(format)).tobytes())
 
-    def print(self, text: bytes, stream: int = _STDOUT) -> None:
-        """Goes through the program's own buffer, so that the order of all output is kept."""
-        self.request(Request.PRINT, stream, os.pwrite(_STAGING, text, 0))
+    def print(self, text: bytes, descriptor: int = STDOUT) -> int:
+        """Goes through the program's own buffer, so that the order of all output is kept.
 
-    def report(self, text: str) -> None:
-        data = text.encode(errors="replace")
-        if self.is_waiting:
-            self.print(data, _STDERR)
-        else:
-            os.write(_STDERR, data)
+        Gives an error number, or 0. Text for a program that is not waiting is kept until it is.
+        """
+        if not self.is_waiting:
+            self._unprinted.append((text, descriptor))
+            return 0
+        for start in range(0, len(text), self._staging_bytes):
+            size = os.pwrite(_STAGING, text[start : start + self._staging_bytes], 0)
+            if error := self.request(Request.PRINT, descriptor, size):
+                return error
+        return 0

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 import shutil
 import subprocess
@@ -13,11 +12,11 @@ from musair.driver.musart.session import Session, handles
 from musair.runtime.memory import is_foreign
 
 
-def _position(frames: str) -> Position | None:
+def _position(frames: str, program_id: int) -> Position | None:
     """The innermost line of the user's, if a tool that reads line tables is installed."""
     tool = shutil.which("addr2line") or shutil.which("llvm-addr2line")
     for offset, _, path in (frame.partition(" ") for frame in frames.splitlines() if tool):
-        command = [str(tool), "-i", "-e", path or f"/proc/{os.getppid()}/exe", offset]
+        command = [str(tool), "-i", "-e", path or f"/proc/{program_id}/exe", offset]
         printed = subprocess.run(command, capture_output=True, text=True, errors="replace").stdout
         for file, line in re.findall(r"^(/.*):([1-9]\d*)", printed, re.MULTILINE):
             if not is_library_file(file):
@@ -38,6 +37,7 @@ def _crash(session: Session, address: int, *registers: int) -> None:
             kind = FaultKind.INVALID_ACCESS
             problem = "device memory, which only kernels can reach; copy it with musaMemcpy"
         # Of several registers with device addresses, any may have been the one in use.
-        owners = {session.runtime.memory.find(word) for word in registers if not is_foreign(word)}
-        notes = allocation.notes() if len(owners - {None}) <= 1 else []
-        raise Fault(kind, f"host code accesses {problem}", _position(session.call.text), notes)
+        owners = (session.runtime.memory.find(word) for word in registers if not is_foreign(word))
+        notes = allocation.notes() if len({owner.base for owner in owners if owner}) <= 1 else []
+        position = _position(session.call.text, session.channel.program_id)
+        raise Fault(kind, f"host code accesses {problem}", position, notes)

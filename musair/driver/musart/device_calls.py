@@ -82,7 +82,8 @@ def _refuse(session: Session) -> None:
 
 @handles("musaGetLastError", "musaPeekAtLastError")
 def _last_error(session: Session) -> int:
-    session.unfetched, thread = None, session.call.thread
+    thread = session.call.thread
+    session.unfetched.pop(thread, None)
     if session.call.name == "musaGetLastError":
         return session.last_errors.pop(thread, 0)
     return session.last_errors.get(thread, 0)

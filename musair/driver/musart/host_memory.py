@@ -4,61 +4,93 @@ from __future__ import annotations
 
 import mmap
 import os
+import resource
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property
 
 import numpy as np
 
 from musair.dialects.musa.data_layout import round_up
 from musair.driver.musart.channel import ARENA, Channel, Request
 from musair.runtime.arrays import Array
+from musair.runtime.memory import AddressSpace, Allocation, Source
 
-# Only address space: pages take memory when they are first written.
-_ARENA_BYTES = 1 << 38
+# Each of our mappings takes a descriptor, so small allocations share one of this size.
+_CHUNK_BYTES = 1 << 24
+# Reports can name this many freed allocations.
+_REMEMBERED_FREES = 1024
+# Under a limit on address space, they hold at most this share of it.
+_FREED_SHARE = 1 / 32
+
+
+def _pages(size: int) -> int:
+    return round_up(size, mmap.PAGESIZE)
 
 
 class Arena:
-    """Pinned and managed memory: one file that both processes map.
+    """Pinned and managed memory: parts of one file, which both processes map.
 
-    The host can touch only live allocations, and addresses are never reused.
+    The host can touch only live allocations. Addresses are reused only if they are limited.
     """
 
-    def __init__(self, channel: Channel) -> None:
-        self._channel = channel
-        self._used = 0
+    def __init__(self, channel: Channel, memory: AddressSpace) -> None:
+        self._channel, self._memory = channel, memory
+        self._file_bytes = 0
+        # The mapping that ends the file, and how much of it is left.
+        self._chunk: mmap.mmap | None = None
+        self._room = 0
+        # A chunk is unmapped when its last allocation has gone from here.
+        self._places: dict[Allocation, tuple[mmap.mmap, int]] = {}
+        self._freed: deque[Allocation] = deque()
+        self._freed_bytes = 0
+        limit = resource.getrlimit(resource.RLIMIT_AS)[0]
+        self._most_freed_bytes = None if limit == resource.RLIM_INFINITY else limit * _FREED_SHARE
+        descriptors = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+        resource.setrlimit(resource.RLIMIT_NOFILE, (descriptors, descriptors))
 
-    @cached_property
-    def _mappings(self) -> tuple[mmap.mmap, int]:
-        """Ours, and the address of the program's."""
-        os.ftruncate(ARENA, _ARENA_BYTES)
-        ours, theirs = (
-            mmap.mmap(ARENA, _ARENA_BYTES),
-            self._channel.request(Request.MAP, _ARENA_BYTES),
-        )
-        if theirs == -1:
-            raise MemoryError
-        return ours, theirs
-
-    def allocate(self, size: int) -> tuple[int, Array]:
+    def _add_chunk(self, size: int) -> mmap.mmap:
         try:
-            ours, theirs = self._mappings
+            os.ftruncate(ARENA, self._file_bytes + size)
+            self._chunk = mmap.mmap(ARENA, size, offset=self._file_bytes)
         except OSError:
             raise MemoryError from None
-        start = self._used + mmap.PAGESIZE
-        end = start + round_up(size, mmap.PAGESIZE)
-        machine = os.sysconf("SC_PHYS_PAGES") * mmap.PAGESIZE
-        if not 0 <= size <= machine or end > _ARENA_BYTES:
-            raise MemoryError
-        if self._channel.request(Request.PROTECT, theirs + start, size, True):
-            raise MemoryError
-        self._used = end
-        return theirs + start, np.frombuffer(ours, np.uint8, size, start)
+        self._file_bytes, self._room = self._file_bytes + size, size
+        return self._chunk
 
-    def release(self, address: int, size: int) -> None:
-        ours, theirs = self._mappings
-        self._channel.request(Request.PROTECT, address, size, False)
-        ours.madvise(mmap.MADV_REMOVE, address - theirs, round_up(size, mmap.PAGESIZE))
+    def allocate(self, name: str, size: int, source: Source) -> Allocation:
+        if not 0 <= size <= os.sysconf("SC_PHYS_PAGES") * mmap.PAGESIZE:
+            raise MemoryError
+        chunk, needed = self._chunk, _pages(size)
+        # A small allocation that stays must not keep the addresses of a large one.
+        is_large = needed > _CHUNK_BYTES // 16
+        if chunk is None or is_large or needed > self._room:
+            chunk = self._add_chunk(needed if is_large else _CHUNK_BYTES)
+        address = self._channel.request(Request.MAP, self._file_bytes - self._room, needed)
+        start = len(chunk) - self._room
+        self._room -= needed
+        if not self._room:
+            self._chunk = None
+        if not address:
+            raise MemoryError
+        data = np.frombuffer(chunk, np.uint8, size, start)
+        allocation = self._memory.adopt(name, address, data, source)
+        self._places[allocation] = chunk, start
+        return allocation
+
+    def release(self, allocation: Allocation) -> None:
+        (chunk, start), size = self._places.pop(allocation), _pages(allocation.size)
+        self._channel.request(Request.SEAL, allocation.base, size)
+        chunk.madvise(mmap.MADV_REMOVE, start, size)
+        self._freed.append(allocation)
+        self._freed_bytes += size
+        most = self._most_freed_bytes
+        while len(self._freed) > _REMEMBERED_FREES or (most and self._freed_bytes > most):
+            oldest = self._freed.popleft()
+            self._freed_bytes -= _pages(oldest.size)
+            self._memory.disown(oldest)
+            if most:
+                self._channel.request(Request.UNMAP, oldest.base, _pages(oldest.size))
 
 
 class Mirrors:

@@ -6,7 +6,7 @@ from musair.dialects.musa import Space, size_of
 from musair.driver.musart.device_calls import device_properties
 from musair.driver.musart.session import Session, handles
 from musair.runtime.launch import Kernel
-from musair.runtime.streams import Stream
+from musair.runtime.ordering import Stream
 
 # Assumed: only the vendor's compiler knows a kernel's registers.
 _REGISTERS = 32

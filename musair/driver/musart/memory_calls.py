@@ -11,7 +11,7 @@ from musair.dialects.musa import Direction, Space
 from musair.dialects.musa.data_layout import round_up
 from musair.driver.musart.session import Session, handles
 from musair.runtime.memory import Allocation, Source, is_foreign
-from musair.runtime.streams import Stream
+from musair.runtime.ordering import Stream
 
 # In the order of musaMemcpyKind.
 _DIRECTIONS = list(Direction)
@@ -49,14 +49,13 @@ def _malloc_pitch(session: Session, result: int, pitch: int, width: int, height:
 def _malloc_shared(session: Session, result: int, size: int, *_: int) -> None:
     session.put(result, "q", 0)
     if size:
+        source = Source.MANAGED if session.call.name == "musaMallocManaged" else Source.PINNED
         try:
-            address, data = session.arena.allocate(size)
+            allocation = session.arena.allocate(_name(session), size, source)
         except MemoryError:
             raise session.refuse("MemoryAllocation") from None
-        source = Source.MANAGED if session.call.name == "musaMallocManaged" else Source.PINNED
-        allocation = session.runtime.memory.adopt(_name(session), address, data, source)
         allocation.position = session.call.position
-        session.put(result, "q", address)
+        session.put(result, "q", allocation.base)
 
 
 @handles("musaFree", "musaFreeHost", "musaFreeAsync")
@@ -69,7 +68,7 @@ def _free(session: Session, address: int, *stream: int) -> None:
     sources = [Source.PINNED] if is_pinned else [Source.MALLOC, Source.MANAGED]
     runtime.free(address, sources, waits=not stream)
     if allocation and is_foreign(address):
-        session.arena.release(address, allocation.size)
+        session.arena.release(allocation)
 
 
 @handles("musaDeviceReset", "musaThreadExit")

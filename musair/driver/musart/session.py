@@ -20,7 +20,7 @@ from musair.hardware.targets import DEFAULT_TARGET, TARGETS
 from musair.runtime.device import ApiError, Options, Runtime
 from musair.runtime.launch import Image
 from musair.runtime.memory import Allocation, Source
-from musair.runtime.streams import Event, Stream
+from musair.runtime.ordering import Event, Stream
 from musair.upstream.locations import position_of
 
 _Handler = TypeVar("_Handler", bound=Callable[..., int | None])
@@ -80,11 +80,11 @@ class Session:
     def __init__(self, channel: Channel, engine: str, options: Options, lower: Lowering) -> None:
         self.channel = channel
         self.code = DeviceCode(channel, lower)
-        self.arena, self.mirrors = Arena(channel), Mirrors(channel)
+        self.mirrors = Mirrors(channel)
         self.call = Call("", "", None, 0, ())
         self.last_errors: dict[int, int] = {}
-        # A `<<<...>>>` that failed, of which the program has not asked.
-        self.unfetched: Fault | None = None
+        # For each thread, a `<<<...>>>` that failed, of which it has not asked.
+        self.unfetched: dict[int, Fault] = {}
         # What the program has set, to be given back when it asks.
         self.settings: dict[object, int] = {}
         self.registered: dict[int, tuple[int, Allocation | None]] = {}
@@ -92,6 +92,7 @@ class Session:
         self.runtime = _ProgramRuntime(
             DEFAULT_TARGET, make_engine(engine), options, foreign=channel
         )
+        self.arena = Arena(channel, self.runtime.memory)
         self._objects: dict[int, object] = {}
         self._handles = count(0x1000, 0x10)
 
@@ -108,7 +109,7 @@ class Session:
         except ApiError as error:
             self.last_errors[call.thread] = code = ERROR_CODES[error.code]
             if call.name == "launch":
-                self.unfetched = self.unfetched or error
+                self.unfetched.setdefault(call.thread, error)
             return code
 
     def _share_managed_variables(self) -> None:
@@ -136,13 +137,13 @@ class Session:
 
     def object(self, handle: int, kind: type[_T]) -> _T:
         found = self._objects.get(handle)
-        if not isinstance(found, kind) or getattr(found, "is_destroyed", False):
+        if not isinstance(found, kind):
             what = f"a {kind.__name__.lower()} that was never created, or has been destroyed"
             raise self.refuse("InvalidResourceHandle", f"the launch names {what}")
         return found
 
     def forget(self, handle: int) -> None:
-        del self._objects[handle]
+        self.settings.pop(self._objects.pop(handle), None)
 
     def stream(self, handle: int) -> Stream:
         if handle in _DEFAULT_STREAMS:

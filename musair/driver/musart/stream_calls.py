@@ -6,7 +6,7 @@ import time
 
 from musair.driver.musart.channel import Request
 from musair.driver.musart.session import Graph, Session, handles
-from musair.runtime.streams import Event, Stream
+from musair.runtime.ordering import Event, Stream
 
 _NON_BLOCKING = 1
 _DISABLE_TIMING = 2
@@ -37,6 +37,7 @@ def _priorities(session: Session, *results: int) -> None:
 @handles("musaStreamDestroy")
 def _destroy_stream(session: Session, stream: int) -> None:
     session.runtime.destroy(session.object(stream, Stream))
+    session.forget(stream)
 
 
 # Work runs when it is issued, so a query always finds it ended. The host then knows that it has.
@@ -83,6 +84,7 @@ def _create_event(session: Session, result: int, flags: int = 0) -> None:
 @handles("musaEventDestroy")
 def _destroy_event(session: Session, event: int) -> None:
     session.runtime.destroy(session.object(event, Event))
+    session.forget(event)
 
 
 @handles("musaEventRecord", "musaEventRecordWithFlags")

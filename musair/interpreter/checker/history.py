@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -147,7 +148,7 @@ class History:
 
     def set_of(self, key: tuple[object, bool]) -> AccessSet:
         if key not in self.sets:
-            self.sets[key] = AccessSet(self)
+            self.sets[key] = AccessSet(weakref.proxy(self))
         return self.sets[key]
 
     def fit(self, runs: Runs) -> None:

@@ -37,7 +37,7 @@ from musair.interpreter.lanes import LaneSet
 from musair.interpreter.observer import Access, Agent, Observer
 from musair.interpreter.values import spread
 from musair.runtime.arrays import Array, Runs, item_type
-from musair.runtime.launch import Launch, unravel
+from musair.runtime.launch import Extents, Launch, unravel
 from musair.runtime.memory import Allocation
 from musair.runtime.shadow import CONFLICTS, AccessKind
 from musair.runtime.streams import Threads
@@ -53,10 +53,12 @@ class _Watched:
         self.released: dict[int, Released] = {}
 
 
-def _identify(launch: Launch, who: int, position: Position | None) -> Actor:
+def _identify(
+    kernel: str, grid: Extents, block: Extents, who: int, position: Position | None
+) -> Actor:
     is_thread = kind_of(who) is FirstActor.THREAD
-    thread = unravel(who & ACTOR_MASK, launch.block) if is_thread else None
-    return Actor(launch.kernel.name, unravel(block_of(who), launch.grid), thread, position)
+    thread = unravel(who & ACTOR_MASK, block) if is_thread else None
+    return Actor(kernel, unravel(block_of(who), grid), thread, position)
 
 
 class LaunchChecker:
@@ -70,8 +72,8 @@ class LaunchChecker:
         groups = -(-launch.threads // LANE_GROUP)
         self.columns = Columns(groups, is_asynchronous=facts.is_asynchronous)
         self._watched: dict[Allocation, _Watched] = {}
-        # Streams keep this after the launch, so it must not hold on to the checker.
-        self.identify = partial(_identify, launch)
+        # Streams keep this after the launch, so it must not hold on to that.
+        self.identify = partial(_identify, launch.kernel.name, launch.grid, launch.block)
 
     def _may_be(self, root: Root, allocation: Allocation) -> bool:
         runtime, image = self.launch.runtime, self.launch.kernel.image
@@ -272,7 +274,3 @@ class _BatchChecker(Observer):
 
     def drain(self, lanes: LaneSet, queue: Queue, pending: int | None) -> None:
         self._order.clocks.drain(lanes, queue, pending)
-
-    def finish(self) -> None:
-        for watched in self._regions.values():
-            watched.history.sets.clear()

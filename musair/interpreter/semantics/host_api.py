@@ -21,7 +21,7 @@ from musair.interpreter.values import Value, from_bytes, plain, spread, to_items
 from musair.runtime.device import ApiError
 from musair.runtime.launch import Extents
 from musair.runtime.memory import Source
-from musair.runtime.streams import Event, Stream
+from musair.runtime.ordering import Event, Stream
 
 _Named = dict[str, Any]
 

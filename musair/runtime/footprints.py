@@ -1,0 +1,144 @@
+"""What work in one stream has last done to each cell of an allocation."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from musair.diagnostics import Actor, Position
+from musair.runtime.arrays import Array, Runs
+from musair.runtime.ordering import Work
+from musair.runtime.shadow import LARGEST_CELL, AccessKind
+
+# A thread's number fits in this many bits.
+THREAD_BITS = 35
+_THREAD_MASK = (1 << THREAD_BITS) - 1
+# Sites that no cell names are dropped when there are this many, and one more for so many cells.
+_SPARE_SITES, _CELLS_PER_SPARE_SITE = 64, 1024
+
+
+class Site(NamedTuple):
+    """`identify` turns the number of a kernel's thread into an actor."""
+
+    work: Work
+    kind: AccessKind
+    position: Position | None
+    identify: Callable[[int, Position | None], Actor] | None
+
+
+class Extent(NamedTuple):
+    """The bytes from the lowest of some runs to the highest, and their alignment."""
+
+    low: int
+    high: int
+    alignment: int
+
+    @staticmethod
+    def of(runs: Runs) -> Extent:
+        return Extent(int(runs.starts.min()), int(runs.starts.max()) + runs.size, runs.alignment)
+
+
+class Footprint:
+    """A mark for each cell: which site touched it last (0 is none), and which of its threads.
+
+    There are cells only around the bytes that were touched. They shrink when a finer access comes.
+    """
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self.low, self.high = size, 0
+        # The highest number of any work.
+        self.latest = 0
+        self.cell = LARGEST_CELL
+        self._start = 0
+        self._marks: Array = np.zeros(0, np.int64)
+        self._sites: list[Site] = []
+        # By the number of a site, that of its work.
+        self._numbers: Array = np.zeros(1, np.int64)
+        self._sites_kept = 0
+
+    def _cover(self, extent: Extent) -> None:
+        low, high, alignment = extent
+        if alignment < self.cell:
+            self._marks, self.cell = self._marks.repeat(self.cell // alignment), alignment
+        length = len(self._marks) * self.cell
+        if not length:
+            self._start = low - low % LARGEST_CELL
+        start, end = self._start, self._start + length
+        if start <= low and high <= end:
+            return
+        if low < start:
+            start = max(low - length, 0) // LARGEST_CELL * LARGEST_CELL
+        if high > end:
+            end = -(-min(high + length, self._size) // LARGEST_CELL) * LARGEST_CELL
+        marks = np.zeros((end - start) // self.cell, np.int64)
+        marks[(self._start - start) // self.cell :][: len(self._marks)] = self._marks
+        self._start, self._marks = start, marks
+
+    def _cells(self, runs: Runs, extent: Extent) -> Array | slice:
+        self._cover(extent)
+        if runs.starts.size == 1:
+            first = (extent.low - self._start) // self.cell
+            return slice(first, first + runs.size // self.cell)
+        cells = runs.cells(self.cell)
+        return cells - self._start // self.cell if self._start else cells
+
+    def _append(self, site: Site) -> None:
+        self._sites.append(site)
+        if len(self._sites) == len(self._numbers):
+            self._numbers = np.concatenate([self._numbers, np.zeros_like(self._numbers)])
+        self._numbers[len(self._sites)] = site.work.number
+        self.latest = max(self.latest, site.work.number)
+
+    def _drop_unused_sites(self) -> None:
+        spare = _SPARE_SITES + len(self._marks) // _CELLS_PER_SPARE_SITE
+        if len(self._sites) < 2 * self._sites_kept + spare:
+            return
+        cells = np.flatnonzero(self._marks)
+        marks = self._marks[cells]
+        is_used = np.zeros(len(self._sites) + 1, bool)
+        is_used[marks >> THREAD_BITS] = True
+        renumbered = np.cumsum(is_used)[marks >> THREAD_BITS]
+        self._marks[cells] = (renumbered << THREAD_BITS) | (marks & _THREAD_MASK)
+        used = np.flatnonzero(is_used)
+        self._sites = [self._sites[number - 1] for number in used.tolist()]
+        self._numbers = np.concatenate([[0], self._numbers[used]])
+        self._sites_kept = len(used)
+
+    def add(self, site: Site, runs: Runs, extent: Extent, threads: Array) -> None:
+        if self._sites[-1:] != [site]:
+            self._drop_unused_sites()
+            self._append(site)
+        cells = self._cells(runs, extent)
+        marks = threads[: len(runs.starts)] | (len(self._sites) << THREAD_BITS)
+        axes = 0 if isinstance(cells, slice) else cells.ndim - 1
+        self._marks[cells] = marks.reshape(-1, *[1] * axes)
+        self.low, self.high = min(self.low, extent.low), max(self.high, extent.high)
+
+    def absorb(self, other: Footprint, ended: int) -> None:
+        """Takes each mark of `other` whose work is later than `ended`, and than our own there."""
+        self._drop_unused_sites()
+        other._cover(Extent(other.low, other.high, self.cell))
+        whole = Runs(np.array([other._start]), len(other._marks) * other.cell)
+        end = min(other._start + whole.size, self._size)
+        cells = self._cells(whole, Extent(other._start, end, other.cell))
+        ours = self._marks[cells]
+        is_later = other.work_of(other._marks) > np.maximum(self.work_of(ours), ended)
+        ours[is_later] = other._marks[is_later] + (len(self._sites) << THREAD_BITS)
+        for site in other._sites:
+            self._append(site)
+        self.low, self.high = min(self.low, other.low), max(self.high, other.high)
+
+    def marks_at(self, runs: Runs, extent: Extent) -> Array:
+        cells = self._cells(runs, extent)
+        return self._marks[cells].ravel()
+
+    def work_of(self, marks: Array) -> Array:
+        numbers: Array = self._numbers[marks >> THREAD_BITS]
+        return numbers
+
+    def explain(self, mark: int) -> tuple[Site, int]:
+        """The site and the thread."""
+        return self._sites[(mark >> THREAD_BITS) - 1], mark & _THREAD_MASK

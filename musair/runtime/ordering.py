@@ -1,0 +1,171 @@
+"""Streams and events, and which work they put before which.
+
+Work is numbered as it is issued, through all streams. A clock leaves out what follows from the
+numbers alone: that the host has waited for some work, and that work in the default stream comes
+after all earlier work in blocking streams. So clocks do not grow with the streams that have been.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+
+@dataclass(eq=False)
+class Timeline:
+    """The work of a stream, and of destroyed streams that it came after."""
+
+    device: int
+    is_blocking: bool
+    latest: int = 0
+    # The host has waited for the work up to this number.
+    ended: int = 0
+    # Whether an event may stand for some of its work.
+    is_recorded: bool = False
+
+
+# For each timeline, the number up to which its work comes first.
+Clock = dict[Timeline, int]
+
+
+@dataclass(eq=False)
+class Stream:
+    name: str
+    timeline: Timeline
+    clock: Clock = field(default_factory=dict)
+    is_destroyed: bool = False
+
+    @property
+    def device(self) -> int:
+        return self.timeline.device
+
+    @property
+    def is_blocking(self) -> bool:
+        """Whether it takes turns with its device's default stream."""
+        return self.timeline.is_blocking
+
+
+@dataclass(eq=False)
+class Event:
+    clock: Clock = field(default_factory=dict)
+    # The CPU time that kernels had used at the latest record, or None before the first.
+    seconds: float | None = None
+    is_destroyed: bool = False
+
+
+class Work(NamedTuple):
+    """A launch, copy or memset, or with no stream, an access by the host itself."""
+
+    description: str
+    stream: Stream | None
+    number: int
+
+
+def _join(clock: Clock, other: Clock) -> None:
+    for timeline, number in other.items():
+        if number > clock.get(timeline, 0):
+            clock[timeline] = number
+
+
+class Ordering:
+    def __init__(self, device_count: int) -> None:
+        devices = range(device_count)
+        self.defaults = [Stream("the default stream", Timeline(d, True)) for d in devices]
+        self.streams_created = 0
+        # How often the host has waited.
+        self.waits = 0
+        self._issued = 0
+        # For each device: the number at its latest synchronisation, what its blocking streams have
+        # waited for since the default stream's latest turn, and what its streams have waited for
+        # on other devices.
+        self._synchronized = [0] * device_count
+        self._awaited: list[Clock] = [{} for _ in devices]
+        self._awaited_elsewhere: list[Clock] = [{} for _ in devices]
+        # Those of destroyed streams, for new streams to continue.
+        self._vacant: list[Timeline] = []
+
+    def _implied(self, timeline: Timeline, clock: Clock) -> int:
+        number = max(timeline.ended, self._synchronized[timeline.device])
+        default = self.defaults[timeline.device].timeline
+        if timeline.is_blocking and timeline is not default:
+            return max(number, default.ended, clock.get(default, 0))
+        return number
+
+    def known(self, timeline: Timeline, stream: Stream | None = None) -> int:
+        """The number up to which a timeline's work comes before a stream's, or the host's."""
+        clock = stream.clock if stream else {}
+        return max(self._implied(timeline, clock), clock.get(timeline, 0))
+
+    def _pruned(self, clock: Clock) -> Clock:
+        return {each: n for each, n in clock.items() if n > self._implied(each, clock)}
+
+    def _advance(self, stream: Stream) -> None:
+        self._issued += 1
+        stream.clock[stream.timeline] = stream.timeline.latest = self._issued
+
+    def _catch_up(self, stream: Stream) -> None:
+        """Adds to a stream's clock all that its next work must wait for."""
+        default = self.defaults[stream.device]
+        if stream is default:
+            _join(stream.clock, self._awaited[stream.device])
+            self._awaited[stream.device].clear()
+            self._advance(stream)
+        elif stream.is_blocking:
+            _join(stream.clock, default.clock)
+        stream.clock = self._pruned(stream.clock)
+
+    def create(self, device: int, *, blocking: bool) -> Stream:
+        self.streams_created += 1
+        return Stream(f"stream {self.streams_created}", Timeline(device, blocking))
+
+    def destroy(self, stream: Stream) -> None:
+        stream.is_destroyed, stream.clock = True, {}
+        if stream.timeline.is_recorded:
+            self._vacant.append(stream.timeline)
+
+    def _continue_vacant(self, stream: Stream) -> None:
+        self._vacant = [each for each in self._vacant if each.latest > self.known(each)]
+        for each in self._vacant:
+            is_alike = (each.device, each.is_blocking) == (stream.device, stream.is_blocking)
+            if is_alike and each.latest <= self.known(each, stream):
+                self._vacant.remove(each)
+                stream.timeline = each
+                return
+
+    def begin(self, description: str, stream: Stream) -> Work:
+        self._catch_up(stream)
+        if not stream.timeline.latest:
+            self._continue_vacant(stream)
+        self._advance(stream)
+        return Work(description, stream, self._issued)
+
+    def record(self, event: Event, stream: Stream) -> None:
+        self._catch_up(stream)
+        event.clock = dict(stream.clock)
+        stream.timeline.is_recorded |= stream.timeline in event.clock
+
+    def wait(self, stream: Stream, event: Event) -> None:
+        device = stream.device
+        stream.clock = self._joined(stream.clock, event.clock)
+        if stream.is_blocking:
+            self._awaited[device] = self._joined(self._awaited[device], event.clock)
+        elsewhere = {each: n for each, n in event.clock.items() if each.device != device}
+        self._awaited_elsewhere[device] = self._joined(self._awaited_elsewhere[device], elsewhere)
+
+    def _joined(self, clock: Clock, other: Clock) -> Clock:
+        _join(clock, other)
+        return self._pruned(clock)
+
+    def _end(self, clock: Clock) -> None:
+        self.waits += 1
+        for timeline, number in clock.items():
+            timeline.ended = max(timeline.ended, number)
+
+    def synchronize(self, waited: Stream | Event) -> None:
+        if isinstance(waited, Stream):
+            self._catch_up(waited)
+        self._end(waited.clock)
+
+    def synchronize_device(self, device: int) -> None:
+        self._synchronized[device] = self._issued
+        self._end(self._awaited_elsewhere[device])
