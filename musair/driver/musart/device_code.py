@@ -22,15 +22,22 @@ Lowering = Callable[[ModuleOp], None]
 
 @dataclass(eq=False)
 class Program:
-    """One source file's device code, or that of all the files that were built to be linked."""
+    """One source file's device code, or that of all the files that were built to be linked.
+
+    `others` has the same code for each further target, which a kernel must fit as well.
+    """
 
     importer: Importer
+    others: list[Importer]
     lower: Lowering
     _kernels: dict[str, Kernel] = field(default_factory=dict)
     _variables: Image | None = None
 
     def kernel(self, symbol: str) -> Kernel:
         if symbol not in self._kernels:
+            for other in self.others:
+                if other.module.function(symbol):
+                    verify(other.run([symbol]))
             module = self.importer.run([symbol])
             verify(module)
             self.lower(module)
@@ -87,7 +94,12 @@ class DeviceCode:
         for group in filter(None, [linked, *([h] for h in bundles if h not in linked)]):
             first = bundles[group[0]]
             importer = Importer([bundles[handle].text for handle in group], first.target)
-            program = Program(importer, self._lower)
+            others = [
+                Importer([bundles[handle].other_texts[target] for handle in group], target)
+                for target in first.other_texts
+                if all(target in bundles[handle].other_texts for handle in group)
+            ]
+            program = Program(importer, others, self._lower)
             self._units |= {handle: (program, unit) for unit, handle in enumerate(group)}
             for name in importer.module.files:
                 self._remember(name, Path(first.directory, name))
