@@ -15,6 +15,8 @@ template <class _T> MUSAIR_BOTH float fp8_source(_T x) { return float(x); }
 MUSAIR_BOTH double fp8_source(double x) { return x; }
 
 // An integer saturates.
+template <class _T>
+using IsInteger = std::integral_constant<bool, std::is_integral<_T>::value && !std::is_same<_T, bool>::value>;
 template <class _T> MUSAIR_BOTH _T fp8_result(float x, std::false_type) { return _T(x); }
 template <class _T> MUSAIR_BOTH _T fp8_result(float x, std::true_type) { return to_integer<_T, rz>(x); }
 }  // namespace __musair

@@ -5,10 +5,13 @@
 
 namespace __musair {
 // `excess` has the sign of (exact - nearest). It is 0 or a NaN if there is nothing to correct.
+// A float's neighbours have the neighbouring bits, which holds for zero and infinity too.
 template <Rounding mode, class T, class E> MUSAIR_DEVICE T directed(T nearest, E excess) {
-  bool down = mode == rd || (mode == rz && nearest > 0), up = mode == ru || (mode == rz && nearest < 0);
-  if (mode == rn || !((down && excess < 0) || (up && excess > 0))) return nearest;
-  return nextafter_(nearest, T(up ? __builtin_inff() : -__builtin_inff()));
+  if (mode == rn) return nearest;
+  auto bits = bit_cast<typename Format<T>::Bits>(nearest);
+  E outward_excess = MUSAIR_SELECT(E, bits < 0, -excess, excess);
+  bool rounds_outwards = mode == rd ? bits < 0 : mode == ru ? bits >= 0 : false;
+  return bit_cast<T>(bits + MUSAIR_SELECT(int, rounds_outwards, outward_excess > 0, -(outward_excess < 0)));
 }
 
 // Has the sign of (x y - z). A difference that underflows to zero still has its own sign, while
@@ -20,6 +23,10 @@ template <class T> MUSAIR_DEVICE T product_excess(T x, T y, T z) {
 }
 
 // Has the sign of (x y + z - nearest).
+MUSAIR_DEVICE double fused_excess(float x, float y, float z, float nearest) {
+  Wide sum = exact_sum(double(x) * y, z);
+  return (sum.high - nearest) + sum.low;
+}
 MUSAIR_DEVICE double fused_excess(double x, double y, double z, double nearest) {
   if (!(__builtin_isfinite(x) && __builtin_isfinite(y) && __builtin_isfinite(z))) return 0;
   int x_exponent, y_exponent, z_exponent;

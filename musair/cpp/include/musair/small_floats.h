@@ -9,11 +9,13 @@
 #include "math_wide.h"
 
 namespace __musair {
-template <class _I>
-using IsInteger = std::integral_constant<bool, std::is_integral<_I>::value && !std::is_same<_I, bool>::value>;
-// Admits the integer types that are narrower than `int`, or else the others.
-template <class _I, bool narrow>
-using IfNarrow = typename std::enable_if<IsInteger<_I>::value && (sizeof(_I) < sizeof(int)) == narrow, int>::type;
+// clang asks this hundreds of times for each operator on a half, so it is a plain look-up.
+template <class _I> struct BelowInt {};
+template <> struct BelowInt<char> : std::true_type {};
+template <> struct BelowInt<signed char> : std::true_type {};
+template <> struct BelowInt<unsigned char> : std::true_type {};
+template <> struct BelowInt<short> : std::true_type {};
+template <> struct BelowInt<unsigned short> : std::true_type {};
 
 // The next two stand in for a number that a double cannot hold. They keep its leading bits, and
 // set the last of them if any other was set, so that rounding to a small float is still right.
