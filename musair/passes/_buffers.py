@@ -21,6 +21,8 @@ from musair.upstream import arith, scf
 
 # On an `scf.if`: the id of an async barrier at which exactly the warps that enter it arrive.
 TEAM_ATTRIBUTE = "musa.team_barrier"
+# On a `tile.gather` whose maker has seen to it that the indices lie inside the memref.
+IN_BOUNDS = "musa.in_bounds"
 
 COPIES = (tme.LoadOp, tme.LoadIm2colOp, tme.LoadBulkOp)
 _DESCRIPTORS = (tce.SqmmaDescOp, tce.ConvDescOp)

@@ -30,14 +30,6 @@ func.func @unranked(%x: tensor<*xf32>) {
 
 // -----
 
-func.func @buffers(%x: memref<4xf32>) {
-  // expected-error @below {{cannot lower 'linalg.exp' on memrefs}}
-  linalg.exp ins(%x : memref<4xf32>) outs(%x : memref<4xf32>)
-  return
-}
-
-// -----
-
 func.func @recursive(%x: tensor<4xf32>) -> tensor<4xf32> {
   // expected-error @below {{recursion is not supported}}
   %y = func.call @recursive(%x) : (tensor<4xf32>) -> tensor<4xf32>

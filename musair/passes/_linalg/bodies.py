@@ -5,7 +5,7 @@ from functools import reduce
 
 from xdsl.dialects import arith, cf, scf, tensor
 from xdsl.dialects.affine import ApplyOp, MinOp
-from xdsl.dialects.builtin import FloatAttr, IntegerAttr, UnrealizedConversionCastOp
+from xdsl.dialects.builtin import FloatAttr, IntegerAttr, StringAttr, UnrealizedConversionCastOp, i1
 from xdsl.dialects.linalg.ops import IndexOp
 from xdsl.ir import Block, Operation, SSAValue
 
@@ -13,20 +13,25 @@ from musair.passes._linalg.graph import (
     DIVISIONS,
     INDEX,
     Argument,
-    Check,
     Graph,
     Mask,
     Nested,
     Node,
     Scalar,
 )
-from musair.passes._linalg.index import Index, Indices, evaluate
+from musair.passes._linalg.index import Index, Indices, divisors, evaluate
 from musair.passes._linalg.shapes import Shapes
 from musair.passes._linalg.tensor_ops import is_tensor, stored_type, values_used
 from musair.upstream.affine import MaxOp
 from musair.upstream.locations import error_at
 
 ReadElement = Callable[[SSAValue, Indices, Mask], Node]
+# An op, what it asserts, where that must hold, and the message.
+_Assertion = tuple[Operation, Node, Mask, StringAttr]
+
+
+def outside_message(op: Operation) -> StringAttr:
+    return StringAttr(f"{op.name}: the index must lie inside the tensor")
 
 
 def host_scalar(graph: Graph, shapes: Shapes, value: SSAValue) -> Node:
@@ -44,9 +49,9 @@ def scalar_op(graph: Graph, op: Operation, operands: Sequence[Node], mask: Mask)
     if isinstance(op, DIVISIONS) and may_fault_as_divisor(divisor := operands[1]):
         operands = (operands[0], graph.choose(mask, divisor, graph.constant(1, divisor.type)))
     types = tuple(map(stored_type, op.result_types))
-    properties = tuple(op.properties.items())
+    properties, attributes = tuple(op.properties.items()), tuple(op.attributes.items())
     return [
-        graph.apply(Scalar(type(op), types, properties, number), *operands)
+        graph.apply(Scalar(type(op), types, properties, number, attributes), *operands)
         for number in range(len(types))
     ]
 
@@ -73,24 +78,21 @@ class Body:
     def run(self, block: Block, mask: Mask) -> list[Node]:
         """What `block` yields. Its arguments must be in `values`."""
         graph, outer = self._graph, self._graph.location
-        assertions: list[tuple[cf.AssertOp, Mask]] = []
+        assertions: list[_Assertion] = []
         results = self._block(block, mask, assertions)
         # An assertion runs whenever a result is computed.
-        for op, needed in assertions:
+        for op, holds, needed, message in assertions:
             graph.location = op.location
-            holds = graph.choose(needed, self._value(op.arg), graph.constant(1, op.arg.type))
-            results = [graph.node(Check(op.msg), each.type, each, holds) for each in results]
+            results = [graph.checked(each, (holds,), needed, message) for each in results]
         graph.location = outer
         return results
 
-    def _block(
-        self, block: Block, mask: Mask, assertions: list[tuple[cf.AssertOp, Mask]]
-    ) -> list[Node]:
+    def _block(self, block: Block, mask: Mask, assertions: list[_Assertion]) -> list[Node]:
         *ops, end = block.ops
         for op in ops:
             self._graph.location = op.location
             if isinstance(op, cf.AssertOp):
-                assertions.append((op, mask))
+                assertions.append((op, self._value(op.arg), mask, op.msg))
             elif isinstance(op, scf.IfOp):
                 condition = self._value(op.cond)
                 sides = zip(op.regions, (condition, self._graph.negate(condition)), strict=True)
@@ -100,19 +102,37 @@ class Body:
                 ]
                 for result, *choices in zip(op.results, *values, strict=True):
                     self.values[result] = self._graph.choose((condition,), *choices)
+            elif op.regions and op.dialect_name() == "scf":
+                for result in op.results:
+                    self.values[result] = self._nested(op, mask, result.index)
+                if not any(result.uses for result in op.results):
+                    assertions.append((op, self._nested(op, mask, None), mask, StringAttr(op.name)))
             else:
                 self.values.update(zip(op.results, self._results(op, mask), strict=True))
         return [self._value(value) for value in end.operands]
 
+    def _nested(self, op: Operation, mask: Mask, number: int | None) -> Node:
+        scalars = tuple(v for v in dict.fromkeys(values_used(op)) if not is_tensor(v))
+        operands = (self._graph.all(mask), *map(self._value, scalars))
+        type = i1 if number is None else op.results[number].type
+        return self._graph.node(Nested(op, scalars, number), type, *operands)
+
+    def _affine(self, op: ApplyOp | MinOp | MaxOp, mask: Mask) -> Node:
+        graph, function = self._graph, op.map.data
+        given, dims = [self._value(v).index for v in op.operands], function.num_dims
+        choices = (evaluate(e, given[:dims], given[dims:]) for e in function.results)
+        kind = arith.MinSIOp if isinstance(op, MinOp) else arith.MaxSIOp
+        result = reduce(lambda a, b: graph.op(kind, a, b), map(graph.position, choices))
+        positive = tuple(
+            graph.compare("sgt", graph.position(divisor), graph.position(Index()))
+            for divisor in divisors(function, given)
+            if divisor.bounds[0] < 1
+        )
+        message = StringAttr(f"{op.name}: a divisor must be positive")
+        return graph.checked(result, positive, mask, message)
+
     def _results(self, op: Operation, mask: Mask) -> Sequence[Node]:
         graph = self._graph
-        if op.regions and op.dialect_name() == "scf" and op.results:
-            scalars = tuple(v for v in dict.fromkeys(values_used(op)) if not is_tensor(v))
-            operands = (graph.all(mask), *map(self._value, scalars))
-            return [
-                graph.node(Nested(op, scalars, result.index), result.type, *operands)
-                for result in op.results
-            ]
         match op:
             case arith.ConstantOp() if not is_tensor(op.result):
                 return [host_scalar(graph, self._shapes, op.result)]
@@ -120,12 +140,11 @@ class Body:
                 return [graph.position(self._loops[op.dim.value.data])]
             case tensor.ExtractOp():
                 index = tuple(self._value(each).index for each in op.indices)
-                return [self._read(op.tensor, index, mask)]
+                inside = graph.inside(index, self._shapes.of(op.tensor))
+                element = self._read(op.tensor, index, mask + inside)
+                return [graph.checked(element, inside, mask, outside_message(op))]
             case ApplyOp() | MinOp() | MaxOp():
-                given, dims = [self._value(v).index for v in op.operands], op.map.data.num_dims
-                choices = (evaluate(e, given[:dims], given[dims:]) for e in op.map.data.results)
-                kind = arith.MinSIOp if isinstance(op, MinOp) else arith.MaxSIOp
-                return [reduce(lambda a, b: graph.op(kind, a, b), map(graph.position, choices))]
+                return [self._affine(op, mask)]
             case UnrealizedConversionCastOp() if [*map(stored_type, op.operand_types)] == [
                 *map(stored_type, op.result_types)
             ]:

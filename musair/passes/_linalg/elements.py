@@ -2,6 +2,7 @@
 
 from collections.abc import Container, Mapping, Sequence
 
+from xdsl.dialects.builtin import StringAttr
 from xdsl.dialects.linalg.abstract_ops import LinalgStructuredOperation as Structured
 from xdsl.ir import Operation, OpResult, SSAValue
 from xdsl.ir.affine import AffineDimExpr
@@ -16,6 +17,7 @@ from musair.passes._linalg.index import (
     evaluate,
     flatten,
     product,
+    reach,
     variables_of,
 )
 from musair.passes._linalg.movement import RULES, Request, reshaped
@@ -35,6 +37,7 @@ class Elements:
 
     A reduction that `shared_loops` lists runs its inner loops at those indices, which are made of
     the variables `columns`, if its steps may run in any order. Other reductions run in order.
+    `places` has the index at which the kernel computes each member of its group.
     """
 
     def __init__(
@@ -43,6 +46,7 @@ class Elements:
         inside: Container[Operation],
         shared_loops: Mapping[Operation, Indices],
         columns: Sequence[Variable],
+        places: Mapping[SSAValue, Indices],
     ) -> None:
         self.graph = Graph()
         self.loads: list[Node] = []
@@ -50,12 +54,14 @@ class Elements:
         self._inside = inside
         self._shared_loops = shared_loops
         self._columns = columns
+        self._places = places
         self._known: dict[tuple[SSAValue, Indices, Mask], Node] = {}
         self._folds: dict[tuple[Operation, Indices, Mask], Node] = {}
 
     def element(self, value: SSAValue, index: Indices, mask: Mask = ()) -> Node:
         if not is_tensor(value):
             return host_scalar(self.graph, self._shapes, value)
+        mask = tuple(dict.fromkeys(mask))
         if (key := (value, index, mask)) not in self._known:
             outer = self.graph.location
             self._known[key] = self._element(value, index, mask)
@@ -69,14 +75,20 @@ class Elements:
         if not isinstance(value, OpResult) or value.op not in self._inside:
             safe = all(map(Index.within, index, sizes))
             load = Load(value, index, flatten(index, sizes))
-            self.loads.append(graph.node(load, stored_type(value.type), *(() if safe else mask)))
+            # A load that uses a loop's counter stays in that loop.
+            implied = graph.not_empty(load.address.variables)
+            needed = () if safe else (each for each in mask if each not in implied)
+            self.loads.append(graph.node(load, stored_type(value.type), *needed))
             return self.loads[-1]
         op = value.op
         graph.location = op.location
         if isinstance(op, Structured):
             return self._structured(op, value.index, index, mask)
         if is_reshape(op):
-            source = reshaped(self._shapes, op, index, backward=True)
+            # Dividing the index up again would hide which loops each part depends on.
+            source = self._places.get(op.operands[0])
+            if source is None or index != self._places.get(value):
+                source = reshaped(self._shapes, op, index, backward=True)
             return self.element(op.operands[0], source, mask)
         if is_elementwise(op):
             operands = [self.element(operand, index, mask) for operand in op.operands]
@@ -118,7 +130,8 @@ class Elements:
 
         if op in self._shared_loops:
             at = loops(self._shared_loops[op])
-            steps = self._step(op, at, carried(self._columns), mask, hits(at))
+            looping = mask + graph.not_empty(self._columns)
+            steps = self._step(op, at, carried(self._columns), looping, hits(at))
             if total := in_any_order(graph, firsts, steps, number, self._columns):
                 return total
         # The results of one op share a loop. All outputs of a reduction have the same map.
@@ -126,7 +139,7 @@ class Elements:
             at = loops([*map(counter, extents)])
             over = tuple(v for i in at if isinstance(v := i.atom, Variable) and v not in outer)
             before = carried(over)
-            steps = self._step(op, at, before, mask, hits(at))
+            steps = self._step(op, at, before, mask + graph.not_empty(over), hits(at))
             fold = Fold(over, tuple(before))
             self._folds[key] = graph.node(fold, firsts[0].type, *firsts, *steps)
         return graph.node(Result(number), firsts[number].type, self._folds[key])
@@ -135,12 +148,22 @@ class Elements:
         self, op: Structured, loops: Indices, before: Sequence[Node], mask: Mask, runs: Mask
     ) -> list[Node]:
         """The outputs after the body has run once, where `runs` holds."""
-        block = op.body.block
-        body = Body(self.graph, self._shapes, self.element, loops)
+        graph, block, inside = self.graph, op.body.block, self._unchecked_bounds(op, loops)
+        body, needed = Body(graph, self._shapes, self.element, loops), mask + inside + runs
         for argument, operand, access in zip(block.args, op.inputs, maps_of(op), strict=False):
             if argument.uses:
                 index = tuple(evaluate(expr, loops) for expr in access.results)
-                body.values[argument] = self.element(operand, index, mask + runs)
+                body.values[argument] = self.element(operand, index, needed)
         body.values.update(zip(block.args[len(op.inputs) :], before, strict=True))
-        after = body.run(block, mask + runs)
-        return [self.graph.choose(runs, *pair) for pair in zip(after, before, strict=True)]
+        pairs = zip(body.run(block, needed), before, strict=True)
+        message = StringAttr(f"{op.name}: an operand is too small")
+        return [graph.checked(graph.choose(runs, *pair), inside, mask, message) for pair in pairs]
+
+    def _unchecked_bounds(self, op: Structured, loops: Indices) -> Mask:
+        """What keeps a step inside the operands, for the maps that the host cannot bound."""
+        extents, conditions = self._shapes.extents(op), list[Node]()
+        for operand, access in zip(op.operands, maps_of(op), strict=True):
+            for expr, size in zip(access.results, self._shapes.of(operand), strict=True):
+                if reach(expr, extents) is None:
+                    conditions += self.graph.within(evaluate(expr, loops), size)
+        return tuple(conditions)

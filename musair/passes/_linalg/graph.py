@@ -8,10 +8,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from math import isnan
 
 from xdsl.dialects import arith
 from xdsl.dialects.builtin import (
     AnyFloat,
+    BFloat16Type,
+    Float16Type,
+    Float32Type,
     FloatAttr,
     IndexType,
     IntegerAttr,
@@ -36,6 +40,9 @@ DIVISIONS = (
     *(arith.DivSIOp, arith.DivUIOp, arith.RemSIOp, arith.RemUIOp),
     *(arith.CeilDivSIOp, arith.CeilDivUIOp, arith.FloorDivSIOp),
 )
+
+FOLDED_FLOATS = (BFloat16Type, Float16Type, Float32Type)
+"""The types to which a constant is narrowed while compiling."""
 
 
 @dataclass(frozen=True)
@@ -66,15 +73,19 @@ class Scalar(Operator):
     types: tuple[Attribute, ...]
     properties: tuple[tuple[str, Attribute], ...] = ()
     number: int = 0
+    attributes: tuple[tuple[str, Attribute], ...] = ()
 
 
 @dataclass(frozen=True)
 class Nested(Operator):
-    """Result `number` of an op with regions. Operands: whether it runs, then its `scalars`."""
+    """Result `number` of an op with regions. Operands: whether it runs, then its `scalars`.
+
+    With no `number`, the op runs for its assertions, and the node is whether it ran.
+    """
 
     op: Operation
     scalars: tuple[SSAValue, ...]
-    number: int
+    number: int | None
 
 
 @dataclass(frozen=True)
@@ -192,7 +203,7 @@ class Node(Atom):
 
     @property
     def index(self) -> Index:
-        if isinstance(self.operator, Position):
+        if isinstance(self.operator, Position) and not self.operator.index.is_large:
             return self.operator.index
         return Index.of(self if self.number is None else int(self.number))
 
@@ -237,11 +248,26 @@ class Graph:
 
     def position(self, index: Index) -> Node:
         if index.constant is not None:
-            return self.constant((index.constant + 2**63) % 2**64 - 2**63, INDEX)
+            return self.constant(index.constant, INDEX)
         return index.atom if isinstance(index.atom, Node) else self.node(Position(index), INDEX)
 
     def within(self, index: Index, size: Index) -> Mask:
         return () if index.within(size) else (self.node(Within(index, size), i1),)
+
+    def inside(self, index: Sequence[Index], sizes: Sequence[Index]) -> Mask:
+        return sum(map(self.within, index, sizes), ())
+
+    def not_empty(self, loops: Iterable[Variable]) -> Mask:
+        """Whether the loops run at all. A node that uses no counter is computed ahead of them."""
+        extents = [loop.extent for loop in sorted(loops, key=lambda loop: loop.key)]
+        return self.inside([Index()] * len(extents), extents)
+
+    def checked(self, value: Node, conditions: Mask, mask: Mask, message: StringAttr) -> Node:
+        """`value`, after asserting the conditions where `mask` holds."""
+        if not conditions:
+            return value
+        holds = self.choose(mask, self.all(conditions), self.constant(1, i1))
+        return self.node(Check(message), value.type, value, holds)
 
     def op(self, kind: type[Operation], *operands: Node, to: Attribute | None = None) -> Node:
         """The op as it is, with a result like its last operand unless `to` says otherwise."""
@@ -258,9 +284,11 @@ class Graph:
         elif operator.kind is arith.IndexCastOp and first.is_a(arith.IndexCastOp):
             if first.type == i64 and result == INDEX:
                 return first.operands[0]
-        elif operator == Scalar(arith.TruncFOp, (result,)) and first.number is not None:
+        elif operator == Scalar(arith.TruncFOp, (result,)) and isinstance(result, FOLDED_FLOATS):
             # PyTorch writes its scalars in f64, which some targets lack.
-            return self.constant(_rounded(first.number, result), result)
+            number = first.number
+            if number is not None and not isnan(number):
+                return self.constant(result.round(number), result)
         return self.node(operator, result, *operands)
 
     def compare(self, predicate: str, left: Node, right: Node) -> Node:
@@ -292,12 +320,3 @@ class Graph:
             return replacements[node]
         operands = (self.substitute(operand, replacements) for operand in node.operands)
         return self.node(node.operator, node.type, *operands)
-
-
-def _rounded(value: float, type: Attribute) -> float:
-    import numpy as np
-
-    from musair.upstream.constants import numpy_dtype
-
-    with np.errstate(over="ignore"):
-        return float(np.float64(value).astype(numpy_dtype(type)))

@@ -95,6 +95,9 @@ class Group:
         results: dict[SSAValue, Indices]
         if is_reshape(op):
             results = {op.results[0]: reshaped(self._shapes, op, given[0], backward=False)}
+            # A dynamic size may become a static 1, which has no place for the loop's counter.
+            if variables_of(*results.values()) != variables_of(given[0]):
+                return False
         elif is_elementwise(op) and len({*given}) == 1:
             results = dict.fromkeys(op.results, given[0])
         elif isinstance(op, Structured) and (loops := self._solve(op)) is not None:
@@ -155,7 +158,7 @@ class Group:
             if self.index[operand] != tuple(evaluate(expr, loops) for expr in access.results):
                 return None
         inner = inner_loops(self._shapes, op)
-        if reduced := {loops[loop] for loop, extent in inner.items() if extent != 1}:
+        if reduced := {loops[loop] for loop in inner if loops[loop] != 0}:
             outer = [index for loop, index in enumerate(loops) if loop not in inner]
             if reduced != {*self._wide_columns()} or variables_of(outer) & variables_of(
                 self.columns

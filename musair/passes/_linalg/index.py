@@ -7,7 +7,7 @@ over several dimensions and joining it again cancels, and a chain of reshapes le
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import count
 from math import inf, prod
@@ -20,11 +20,14 @@ from xdsl.ir.affine import (
     AffineConstantExpr,
     AffineDimExpr,
     AffineExpr,
+    AffineMap,
     AffineSymExpr,
 )
 
 _serial = count()
 _LIKELY_SIZE = 256
+# Each product or remainder may double an expression, so one with more atoms is not looked into.
+_MOST_ATOMS = 64
 
 
 class Atom:
@@ -161,9 +164,12 @@ class Index:
 
     @property
     def constant(self) -> int | None:
+        """The value if it is known, wrapped as 64-bit arithmetic would."""
         if not self.terms:
             return 0
-        return self.terms[0][1] if len(self.terms) == 1 and not self.terms[0][0] else None
+        if len(self.terms) > 1 or self.terms[0][0]:
+            return None
+        return ((self.terms[0][1] + 2**63) % 2**64) - 2**63
 
     @property
     def atom(self) -> Atom | None:
@@ -184,8 +190,23 @@ class Index:
             ends: Sequence[float] = (factor,)
             for atom in atoms:
                 ends = [a * b if a and b else 0 for a in ends for b in atom.bounds]
+                ends = min(ends), max(ends)
             low, high = low + min(ends), high + max(ends)
         return low, high
+
+    @cached_property
+    def _atom_count(self) -> int:
+        return sum(
+            each.dividend._atom_count + each.divisor._atom_count
+            if isinstance(each, Quotient)
+            else 1
+            for atoms, _ in self.terms
+            for each in atoms
+        )
+
+    @property
+    def is_large(self) -> bool:
+        return self._atom_count > _MOST_ATOMS
 
     @property
     def on_host(self) -> bool:
@@ -272,6 +293,15 @@ def unflatten(flat: Index, sizes: Sequence[Index]) -> Indices:
     return tuple(index)
 
 
+_OPERATORS: dict[AffineBinaryOpKind, Callable[[Index, Index], Index]] = {
+    AffineBinaryOpKind.Add: Index.__add__,
+    AffineBinaryOpKind.Mul: Index.__mul__,
+    AffineBinaryOpKind.Mod: Index.__mod__,
+    AffineBinaryOpKind.FloorDiv: Index.__floordiv__,
+    AffineBinaryOpKind.CeilDiv: lambda left, right: (left + right - 1) // right,
+}
+
+
 def evaluate(expr: AffineExpr, dims: Sequence[Index], symbols: Sequence[Index] = ()) -> Index:
     match expr:
         case AffineConstantExpr():
@@ -282,13 +312,33 @@ def evaluate(expr: AffineExpr, dims: Sequence[Index], symbols: Sequence[Index] =
             return symbols[expr.position]
     assert isinstance(expr, AffineBinaryOpExpr)
     left, right = (evaluate(side, dims, symbols) for side in (expr.lhs, expr.rhs))
-    match expr.kind:
-        case AffineBinaryOpKind.Add:
-            return left + right
-        case AffineBinaryOpKind.Mul:
-            return left * right
-        case AffineBinaryOpKind.Mod:
-            return left % right
-        case AffineBinaryOpKind.FloorDiv:
-            return left // right
-    return (left + right - 1) // right
+    return _OPERATORS[expr.kind](left, right)
+
+
+def divisors(function: AffineMap, given: Sequence[Index]) -> list[Index]:
+    """What a map divides by, when it is applied to `given`. Each must be positive."""
+    return [
+        evaluate(part.rhs, given[: function.num_dims], given[function.num_dims :])
+        for result in function.results
+        for part in result.dfs()
+        if isinstance(part, AffineBinaryOpExpr)
+        and part.kind not in (AffineBinaryOpKind.Add, AffineBinaryOpKind.Mul)
+    ]
+
+
+def reach(expr: AffineExpr, extents: Sequence[Index]) -> tuple[Index, Index] | None:
+    """The least and greatest value over loops that are not empty, if both lie at loops' ends."""
+    if isinstance(expr, AffineDimExpr):
+        return Index(), extents[expr.position] - 1
+    if not expr.used_dims():
+        return evaluate(expr, ()), evaluate(expr, ())
+    assert isinstance(expr, AffineBinaryOpExpr)
+    left, right = reach(expr.lhs, extents), reach(expr.rhs, extents)
+    if left is None or right is None or expr.lhs.used_dims() & expr.rhs.used_dims():
+        return None
+    if expr.kind is AffineBinaryOpKind.Add:
+        return left[0] + right[0], left[1] + right[1]
+    if expr.kind is AffineBinaryOpKind.Mod or expr.rhs.used_dims():
+        return None
+    low, high = (_OPERATORS[expr.kind](end, right[0]) for end in left)
+    return (low, high) if right[0].bounds[0] >= 0 else (high, low)

@@ -1,19 +1,21 @@
 """An element of each op that only moves data, in terms of elements of its operands."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from xdsl.dialects import arith, tensor
-from xdsl.dialects.builtin import DenseIntOrFPElementsAttr
+from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, IntegerType, Signedness
 from xdsl.ir import Operation, Region, SSAValue
 
-from musair.passes._linalg.bodies import Body, ReadElement, host_scalar
+from musair.passes._linalg.bodies import Body, ReadElement, host_scalar, outside_message
 from musair.passes._linalg.graph import INDEX, Carried, Fold, Graph, Mask, Node, Result
 from musair.passes._linalg.index import Index, Indices, Variable, flatten, unflatten, variables_of
 from musair.passes._linalg.shapes import Shapes, Slice, groups_of, slice_dimensions
 from musair.passes._linalg.tensor_ops import stored_type
+from musair.upstream.arith import IndexCastUIOp
 from musair.upstream.linalg import PackOp, UnpackOp
+from musair.upstream.linalg.structured import element_type
 from musair.upstream.tensor import BitcastOp, GatherOp, GenerateOp, ScatterOp
 
 _ONE = Index.of(1)
@@ -55,12 +57,9 @@ class Request:
     def scalar(self, value: SSAValue) -> Node:
         return host_scalar(self.graph, self.shapes, value)
 
-    def inside(self, index: Sequence[Index], sizes: Sequence[Index]) -> Mask:
-        return sum(map(self.graph.within, index, sizes), ())
-
     def at(self, position: Sequence[Index]) -> Mask:
         distances = [mine - theirs for mine, theirs in zip(self.index, position, strict=True)]
-        return self.inside(distances, [_ONE] * len(distances))
+        return self.graph.inside(distances, [_ONE] * len(distances))
 
     def generated(self, region: Region, where: Mask = ()) -> Node:
         body = Body(self.graph, self.shapes, self.element)
@@ -78,7 +77,7 @@ class Request:
             i.bounds[1] < 0 or i.bounds[0] >= n.bounds[1] for i, n in zip(index, sizes, strict=True)
         ):
             return rest(())
-        if not (inside := self.inside(index, sizes)):
+        if not (inside := self.graph.inside(index, sizes)):
             return self.read(source, index)
         outside = self.graph.negate(self.graph.all(inside))
         return self.graph.choose(inside, self.read(source, index, inside), rest((outside,)))
@@ -128,7 +127,7 @@ def _insert_slice(want: Request, op: tensor.InsertSliceOp) -> Node:
         scale = Index.of(1) if low >= 0 else Index.of(-1) if high < 0 else stride
         steps.append((i - offset) * scale // (stride * scale))
         misses.append(i - offset - steps[-1] * stride)
-    inside = want.inside(steps, sizes) + want.inside(misses, [_ONE] * len(misses))
+    inside = want.graph.inside(steps, sizes) + want.graph.inside(misses, [_ONE] * len(misses))
     part = want.read(op.source, [steps[dim] for dim in slice_dimensions(op)], inside)
     return want.graph.choose(inside, part, want.read(op.dest, want.index))
 
@@ -142,12 +141,21 @@ def _picked(
     want: Request, indices: SSAValue, row: Indices, dims: Sequence[int]
 ) -> dict[int, Index]:
     """The position along each of `dims` that one row of `indices` holds."""
-    picked = {}
+    picked, element = {}, element_type(indices.type)
+    is_unsigned = (
+        isinstance(element, IntegerType) and element.signedness.data is Signedness.UNSIGNED
+    )
+    kind = IndexCastUIOp if is_unsigned else arith.IndexCastOp
     for column, dim in enumerate(dims):
         node = want.read(indices, (*row, Index.of(column)))
-        cast = node if node.type == INDEX else want.graph.op(arith.IndexCastOp, node, to=INDEX)
+        cast = node if node.type == INDEX else want.graph.op(kind, node, to=INDEX)
         picked[dim] = cast.index
     return picked
+
+
+def _in_range(want: Request, picked: dict[int, Index], whole: SSAValue) -> Mask:
+    sizes = want.shapes.of(whole)
+    return want.graph.inside([*picked.values()], [sizes[dim] for dim in picked])
 
 
 def _gather(want: Request, op: GatherOp) -> Node:
@@ -156,7 +164,9 @@ def _gather(want: Request, op: GatherOp) -> Node:
     rest = want.index[batch:]
     given = [dim for dim in range(rank) if len(rest) == rank or dim not in picked]
     index = dict(zip(given, rest, strict=True)) | picked
-    return want.read(op.source, [index[dim] for dim in range(rank)])
+    inside = _in_range(want, picked, op.source)
+    element = want.read(op.source, [index[dim] for dim in range(rank)], inside)
+    return want.graph.checked(element, inside, want.mask, outside_message(op))
 
 
 def _scatter(want: Request, op: ScatterOp) -> Node:
@@ -164,7 +174,8 @@ def _scatter(want: Request, op: ScatterOp) -> Node:
     graph = want.graph
     over = tuple(map(Variable, want.shapes.of(op.indices)[:-1]))
     row = tuple(map(Index.of, over))
-    picked = _picked(want, op.indices, row, op.scatter_dims.get_values())
+    looping = replace(want, mask=want.mask + graph.not_empty(over))
+    picked = _picked(looping, op.indices, row, op.scatter_dims.get_values())
     here = want.at([picked.get(dim, i) for dim, i in enumerate(want.index)])
     rest = [Index() if dim in picked else i for dim, i in enumerate(want.index)]
     if len(want.shapes.of(op.source)) < len(row) + len(rest):
@@ -172,7 +183,8 @@ def _scatter(want: Request, op: ScatterOp) -> Node:
     first = want.read(op.dest, want.index)
     depends = variables_of(want.index, want.mask).union(over)
     carried = graph.node(Carried(0, depends), first.type)
-    step = graph.choose(here, want.read(op.source, (*row, *rest)), carried)
+    step = graph.choose(here, looping.read(op.source, (*row, *rest)), carried)
+    step = graph.checked(step, _in_range(want, picked, op.dest), looping.mask, outside_message(op))
     return graph.node(
         Result(0), first.type, graph.node(Fold(over, (carried,)), first.type, first, step)
     )

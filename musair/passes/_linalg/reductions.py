@@ -12,7 +12,7 @@ from musair.passes._linalg.index import Index, Variable, flatten, product
 
 # Associative and commutative ops, with their identity for a given width.
 _IDENTITIES: dict[type[Operation], Callable[[int], float]] = {
-    arith.AddfOp: lambda bits: 0.0,
+    arith.AddfOp: lambda bits: -0.0,
     arith.MulfOp: lambda bits: 1.0,
     arith.MaximumfOp: lambda bits: -inf,
     arith.MinimumfOp: lambda bits: inf,
@@ -69,12 +69,20 @@ def identity_of(kind: type[Operation], type: Attribute) -> float | None:
 
 
 def _identity(graph: Graph, kind: type[Operation], type: Attribute) -> Node:
-    return graph.constant(identity_of(kind, type) or 0, type)
+    identity = identity_of(kind, type)
+    assert identity is not None
+    return graph.constant(identity, type)
 
 
-def _reduce(graph: Graph, kind: type[Operation], element: Node, over: Sequence[Variable]) -> Node:
-    identity = _identity(graph, kind, element.type)
-    operator = Reduce(Scalar(kind, (element.type,)), identity, tuple(over))
+def _reduce(
+    graph: Graph,
+    kind: type[Operation],
+    element: Node,
+    over: Sequence[Variable],
+    start: Node | None = None,
+) -> Node:
+    start = start or _identity(graph, kind, element.type)
+    operator = Reduce(Scalar(kind, (element.type,)), start, tuple(over))
     return graph.node(operator, element.type, element)
 
 
@@ -101,10 +109,13 @@ def in_any_order(
                     graph.location = check.location
                     element = graph.node(check.operator, element.type, element, check.operands[1])
                 graph.location = step.location
-                total = _reduce(graph, step.operator.kind, element, over)
-                if firsts[number] is _identity(graph, step.operator.kind, step.type):
-                    return total
-                return graph.apply(step.operator, firsts[number], total)
+                kind, first = step.operator.kind, firsts[number]
+                # Adding 0.0 many times does no more than adding it once.
+                if first is _identity(graph, kind, step.type) or (
+                    kind is arith.AddfOp and first.is_zero
+                ):
+                    return _reduce(graph, kind, element, over, first)
+                return graph.apply(step.operator, first, _reduce(graph, kind, element, over))
     return _search(graph, firsts, steps, number, over) if len(steps) == 2 else None
 
 

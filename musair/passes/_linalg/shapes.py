@@ -21,7 +21,6 @@ from musair.passes._linalg.index import Index, Indices, Symbol, evaluate, produc
 from musair.passes._linalg.tensor_ops import is_computed, is_fused, is_tensor, maps_of
 from musair.upstream.linalg import PackOp, UnpackOp
 from musair.upstream.linalg.structured import shape
-from musair.upstream.locations import error_at
 from musair.upstream.tensor import GatherOp, GenerateOp, RankOp, ScatterOp, kept_dimensions
 
 INDEX_ARITHMETIC: dict[type[Operation], Callable[[Index, Index], Index]] = {
@@ -43,6 +42,11 @@ def slice_dimensions(op: Slice) -> list[int]:
     return kept_dimensions(op.static_sizes.get_values(), shape(part.type))
 
 
+def _not_negative(size: Index) -> Index:
+    """Such a size fails an assertion, but the code after that needs types too."""
+    return Index() if size.bounds[1] < 0 else size
+
+
 class Shapes:
     """Answers questions about sizes, and gives equal sizes equal expressions."""
 
@@ -54,7 +58,9 @@ class Shapes:
         """An integer of the host, looking through the arithmetic that sizes are made with."""
         if value not in self._scalars:
             known = self._scalar(value.op) if isinstance(value, OpResult) else None
-            self._scalars[value] = Index.of(Symbol(value)) if known is None else known
+            self._scalars[value] = (
+                Index.of(Symbol(value)) if known is None or known.is_large else known
+            )
         return self._scalars[value]
 
     def _scalar(self, op: Operation) -> Index | None:
@@ -65,9 +71,7 @@ class Shapes:
                 return Index.of(len(shape(op.source.type)))
             case tensor.DimOp():
                 sizes, dim = self.of(op.source), self.scalar(op.index).constant
-                if dim is not None and not 0 <= dim < len(sizes):
-                    raise error_at(op, f"{op.source.type} has no dimension {dim}")
-                return None if dim is None else sizes[dim]
+                return sizes[dim] if dim is not None and 0 <= dim < len(sizes) else None
             case ApplyOp():
                 operands, dims = [*map(self.scalar, op.operands)], op.map.data.num_dims
                 return evaluate(op.map.data.results[0], operands[:dims], operands[dims:])
@@ -86,9 +90,14 @@ class Shapes:
         rest = iter(dynamic)
         numbers = static.get_values() if isinstance(static, DenseArrayBase) else static
         return tuple(
-            self.scalar(next(rest)) if number == DYNAMIC_INDEX else Index.of(number)
+            self._listed(next(rest)) if number == DYNAMIC_INDEX else Index.of(number)
             for number in numbers
         )
+
+    def _listed(self, value: SSAValue) -> Index:
+        # This number cannot stand in a static list, where it marks the dynamic entries.
+        index = self.scalar(value)
+        return Index.of(Symbol(value)) if index == DYNAMIC_INDEX else index
 
     def slice(self, op: Slice) -> tuple[Indices, Indices, Indices]:
         """Offsets, sizes and strides."""
@@ -101,9 +110,9 @@ class Shapes:
     def of(self, value: SSAValue) -> Indices:
         if value not in self._sizes:
             static = shape(value.type)
-            inferred = self._infer(value) if DYNAMIC_INDEX in static else ()
+            inferred = self.inferred(value) if DYNAMIC_INDEX in static else ()
             self._sizes[value] = tuple(
-                inferred[dim] if size == DYNAMIC_INDEX else Index.of(size)
+                _not_negative(inferred[dim]) if size == DYNAMIC_INDEX else Index.of(size)
                 for dim, size in enumerate(static)
             )
         return self._sizes[value]
@@ -124,7 +133,15 @@ class Shapes:
                         found[index.position] = size
         return tuple(found[loop] for loop in range(len(found)))
 
-    def _infer(self, value: SSAValue) -> Sequence[Index]:
+    def slices(self, whole: SSAValue, indices: SSAValue, dims: Sequence[int], rank: int) -> Indices:
+        """The sizes of what a gather gives or a scatter takes, which may omit `dims`."""
+        batch, sizes = self.of(indices)[:-1], list(enumerate(self.of(whole)))
+        if rank < len(batch) + len(sizes):
+            sizes = [(dim, size) for dim, size in sizes if dim not in dims]
+        return (*batch, *(Index.of(1) if dim in dims else size for dim, size in sizes))
+
+    def inferred(self, value: SSAValue) -> Sequence[Index]:
+        """The sizes that follow from the operands, whatever the type says."""
         op, static = value.owner, shape(value.type)
         if isinstance(value, OpResult) and is_fused(op):
             end = op.region.block.last_op
@@ -155,8 +172,6 @@ class Shapes:
                 sizes[dim] = sum((self.of(part)[dim] for part in op.inputs), Index())
                 return sizes
             case GatherOp():
-                batch, picked = self.of(op.indices)[:-1], op.gather_dims.get_values()
-                reduced = len(static) < len(batch) + len(self.of(op.source))
-                each = enumerate(self.of(op.source))
-                return [*batch, *(size for dim, size in each if not (reduced and dim in picked))]
-        return self.of(next(filter(is_tensor, op.operands)))
+                return self.slices(op.source, op.indices, op.gather_dims.get_values(), len(static))
+        source = next(filter(is_tensor, op.operands), None)
+        return [*map(Index.of, static)] if source is None else self.of(source)

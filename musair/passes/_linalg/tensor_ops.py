@@ -1,6 +1,6 @@
 """The kinds of op on tensors, and the regions that mark one kernel each."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TypeGuard
 
 from xdsl.dialects import tensor
@@ -15,7 +15,7 @@ from xdsl.dialects.builtin import (
 from xdsl.dialects.linalg.abstract_ops import LinalgStructuredOperation as Structured
 from xdsl.dialects.scf import ExecuteRegionOp
 from xdsl.ir import Attribute, Operation, SSAValue
-from xdsl.ir.affine import AffineConstantExpr, AffineDimExpr, AffineMap
+from xdsl.ir.affine import AffineConstantExpr, AffineDimExpr, AffineExpr, AffineMap
 from xdsl.rewriter import Rewriter
 from xdsl.traits import is_side_effect_free
 
@@ -120,13 +120,23 @@ def loops_of(access: AffineMap, operand: SSAValue) -> list[int | None] | None:
     return loops
 
 
+def projection(count: int, loops: Sequence[int | None]) -> AffineMap:
+    """The map of `count` loops for which `loops_of` gives `loops`."""
+    results = (AffineExpr.constant(0) if d is None else AffineExpr.dimension(d) for d in loops)
+    return AffineMap(count, 0, tuple(results))
+
+
+def visits_once(access: AffineMap, operand: SSAValue) -> bool:
+    """Whether each element is reached by exactly one step of the loops."""
+    loops = loops_of(access, operand)
+    return loops is not None and len({*loops} - {None}) == access.num_dims
+
+
 def is_reduction(op: Operation) -> bool:
     """Whether an element of the result takes a loop to compute, whatever the iterator types say."""
     if not isinstance(op, Structured):
         return isinstance(op, ScatterOp)
-    access = maps_of(op)[-1]
-    loops = loops_of(access, op.operands[-1])
-    return loops is None or len({*loops} - {None}) < access.num_dims
+    return not visits_once(maps_of(op)[-1], op.operands[-1])
 
 
 def has_windows(op: Structured) -> bool:

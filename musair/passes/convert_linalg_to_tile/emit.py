@@ -4,12 +4,13 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from xdsl.dialects import tensor
-from xdsl.dialects.builtin import f32
+from xdsl.dialects.builtin import UnitAttr, f32
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.rewriter import Rewriter
 
 from musair.dialects import tile
 from musair.dialects.musa import Axis
+from musair.passes._buffers import IN_BOUNDS
 from musair.passes._linalg.graph import (
     Argument,
     Check,
@@ -45,7 +46,10 @@ _ELEMENTWISE = (Scalar, Check, Nested)
 
 def _scalar_op(operator: Scalar, operands: Sequence[SSAValue]) -> Operation:
     return operator.kind.create(
-        operands=operands, result_types=operator.types, properties=dict(operator.properties)
+        operands=operands,
+        result_types=operator.types,
+        properties=dict(operator.properties),
+        attributes=dict(operator.attributes),
     )
 
 
@@ -174,7 +178,8 @@ class Emitter:
                 view = writer.parameter(View.whole(read.tensor, self._shapes.of(read.tensor)))
                 inherit_locations(load := memref.LoadOp.get(view, read.indices), read.location)
                 Rewriter.replace_op(read, load)
-            result = writer.guarded(operands[0], [copy], copy.results[operator.number], block)
+            result = operands[0] if operator.number is None else copy.results[operator.number]
+            result = writer.guarded(operands[0], [copy], result, block)
         writer.location = outer
         return result
 
@@ -209,9 +214,9 @@ class Emitter:
         view = writer.parameter(operator.view)
         index, *mask = (self._value(operand, axes) for operand in node.operands)
         if axes:
-            return writer.add(
-                tile.GatherOp(view, [index], shape_of(axes), mask=next(iter(mask), None))
-            )
+            gather = tile.GatherOp(view, [index], shape_of(axes), mask=next(iter(mask), None))
+            gather.attributes[IN_BOUNDS] = UnitAttr()
+            return writer.add(gather)
         load = memref.LoadOp.get(view, [index])
         if not mask:
             return writer.add(load)

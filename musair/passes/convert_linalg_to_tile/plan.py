@@ -127,17 +127,16 @@ class Planner:
             return tuple(index.substitute(loops) for index in indices)
 
         shared = {op: moved(at) for op, at in self._group.loops.items() if columns}
-        elements = Elements(self._shapes, self._ops, shared, columns)
+        places = {value: moved(index) for value, index in self._group.index.items()}
+        elements = Elements(self._shapes, self._ops, shared, columns, places)
         elements.graph.location = self._first.location
-        stores = [
-            Store(
-                out.tensor,
-                out.address.substitute(loops),
-                elements.element(out.source, moved(out.read)),
-            )
-            for out in self._outputs
-            if product(self._shapes.of(out.source)) != 0
-        ]
+        stores = []
+        for out in self._outputs:
+            if product(self._shapes.of(out.source)) != 0:
+                address = out.address.substitute(loops)
+                mask = elements.graph.not_empty(address.variables.intersection(columns))
+                element = elements.element(out.source, moved(out.read), mask)
+                stores.append(Store(out.tensor, address, element))
         return elements, stores
 
     def plan(self) -> Plan | None:

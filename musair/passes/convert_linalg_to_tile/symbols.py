@@ -1,5 +1,7 @@
 """The kernels and weights that the conversion adds to the module."""
 
+from collections import defaultdict
+from collections.abc import Iterator
 from itertools import count
 
 from xdsl.dialects.builtin import (
@@ -32,11 +34,13 @@ class Symbols:
         self._target = musa.pin_target(module)
         self._options = options
         self._taken = {op.properties.get("sym_name") for op in module.ops}
+        self._numbers: defaultdict[str, Iterator[int]] = defaultdict(count)
         # By identity, since comparing or hashing a weight would read all of it.
         self._weights: dict[int, memref.GlobalOp] = {}
 
     def _name(self, function: func.FuncOp, kind: str) -> StringAttr:
-        names = (StringAttr(f"{function.sym_name.data}_{kind}_{number}") for number in count())
+        stem = f"{function.sym_name.data}_{kind}"
+        names = (StringAttr(f"{stem}_{number}") for number in self._numbers[stem])
         name = next(name for name in names if name not in self._taken)
         self._taken.add(name)
         return name

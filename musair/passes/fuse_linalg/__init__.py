@@ -16,6 +16,7 @@ from musair.passes.fuse_linalg.calls import inline_tensor_calls, uses_tensors
 from musair.passes.fuse_linalg.decompose import decompose
 from musair.passes.fuse_linalg.epilogues import fuse_epilogues
 from musair.passes.fuse_linalg.long_reductions import split_if_long
+from musair.passes.fuse_linalg.loops import lower_ops_on_memrefs
 from musair.passes.fuse_linalg.producers import fuse_producers
 from musair.passes.fuse_linalg.regions import wrap
 from musair.passes.fuse_linalg.scalarize import scalarize
@@ -32,7 +33,8 @@ class FuseLinalg(ModulePass):
 
     A reduction takes in the ops that follow it element for element, and any kernel takes a copy of
     the views, pads, broadcasts and cheap arithmetic that it reads. Regions that are already there
-    stay as they are. Calls that pass tensors are inlined first.
+    stay as they are. Calls that pass tensors are inlined first, and `linalg` on memrefs becomes
+    scalar loops.
 
         %y = scf.execute_region -> (tensor<8x8xf32>) {
           %product = linalg.matmul ins(%a, %b : ...) outs(%zero : ...) -> tensor<8x8xf32>
@@ -71,6 +73,7 @@ def form_kernels(module: ModuleOp, *, fuse: bool) -> list[FuncOp]:
 
     Without `fuse`, only fills and reshapes share a region with another op.
     """
+    lower_ops_on_memrefs(module)
     if not any(isinstance(op, FuncOp) and uses_tensors(op) for op in module.ops):
         return []
     erase_unreachable_code(module)

@@ -1,7 +1,7 @@
 """Rewrites a few ops into simpler ones, so that the rest of the compiler need not know them."""
 
 from collections.abc import Callable, Sequence
-from math import inf
+from math import inf, isnan
 
 from xdsl.builder import Builder
 from xdsl.dialects import tensor
@@ -23,17 +23,20 @@ from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.ir.affine import AffineMap
 from xdsl.rewriter import InsertPoint, Rewriter
 
+from musair.passes._cloning import copy_block
+from musair.passes._emitter import replace_results
+from musair.passes._linalg.graph import FOLDED_FLOATS
 from musair.passes._linalg.tensor_ops import (
     detached,
     enclosing_body,
-    is_reduction,
-    loops_of,
     maps_of,
+    visits_once,
 )
-from musair.upstream import arith, math
+from musair.passes.fuse_linalg.loops import run_in_steps
+from musair.upstream import arith, cf, math, scf
 from musair.upstream.linalg import SoftmaxOp
 from musair.upstream.linalg.structured import element_type, iterators_for, shape
-from musair.upstream.locations import error_at, inherit_locations
+from musair.upstream.locations import inherit_locations
 
 
 class Before:
@@ -113,46 +116,60 @@ def _reshape(op: tensor.ReshapeOp) -> None:
             properties={"reassociation": one_group(len(old) * len(flat_shape))},
         )
     )
-    sizes = [size(dim) for dim, static in enumerate(new) if static == DYNAMIC_INDEX]
+    sizes = []
+    for dim, static in enumerate(new):
+        if static == DYNAMIC_INDEX:
+            sizes.append(size(dim))
+        else:
+            agrees = add(arith.CmpiOp(size(dim), add.index(static), "eq"))
+            add.op(cf.AssertOp(agrees, f"{op.name}: the shape must agree with the result's type"))
     groups = one_group(len(new) * len(flat_shape))
     Rewriter.replace_op(
         op, [], [add(tensor.ExpandShapeOp(flat, sizes, groups, new, op.result.type))]
     )
 
 
+def _body_yielding(op: Structured, numbers: Sequence[int]) -> Region:
+    """A copy of the body that computes only the outputs among the operands with these numbers."""
+    body = op.body.clone()
+    end = body.block.last_op
+    assert end is not None
+    end.operands = [end.operands[n - len(op.inputs)] for n in numbers]
+    for each in reversed(list(body.block.ops)):
+        if each.results and not any(result.uses for result in each.results):
+            Rewriter.erase_op(each)
+    return body
+
+
 def _split_by_output_map(op: Structured) -> None:
-    """Gives the outputs that have different maps an op each."""
+    """Gives the outputs that have different maps an op each, if none needs another's progress."""
     first, maps, add = len(op.inputs), maps_of(op), Before(op)
-    for access in dict.fromkeys(maps[first:]):
-        own = [n for n in range(first, len(maps)) if maps[n] == access]
-        others = [n for n in range(first, len(maps)) if n not in own]
-        body = op.body.clone()
-        old = body.block.args
-        end = body.block.last_op
-        assert end is not None
-        end.operands = [end.operands[n - first] for n in own]
-        for each in reversed(list(body.block.ops)):
-            if each.results and not any(result.uses for result in each.results):
-                Rewriter.erase_op(each)
-        if any(old[n].uses for n in others):
-            raise error_at(
-                op, "cannot lower an output that is computed from one with another indexing map"
-            )
-        # The other outputs become unread inputs, since they may give a loop its extent.
+    outputs = range(first, len(maps))
+    groups = {access: [n for n in outputs if maps[n] == access] for access in maps[first:]}
+    bodies = [_body_yielding(op, own) for own in groups.values()]
+    changing = [n for n in outputs if not visits_once(maps[n], op.operands[n])]
+    if any(
+        n not in own and body.block.args[n].uses
+        for own, body in zip(groups.values(), bodies, strict=True)
+        for n in changing
+    ):
+        for body in bodies:
+            body.erase()
+        run_in_steps(op)
+        return
+    for (access, own), body in zip(groups.items(), bodies, strict=True):
+        others, old = [n for n in outputs if n not in own], body.block.args
+        # The other outputs become inputs even if unread, since they may give a loop its extent.
         order = [*range(first), *others, *own]
         for n in order:
             old[n].replace_all_uses_with(body.block.insert_arg(old[n].type, len(body.block.args)))
         for argument in old:
             body.block.erase_arg(argument)
-        inputs, outputs = (
-            [op.operands[n] for n in order[: -len(own)]],
-            [op.operands[n] for n in own],
-        )
-        ordered = [AffineMapAttr(maps[n]) for n in order]
-        part = GenericOp(
-            inputs, outputs, body, ordered, iterators_for(access), [v.type for v in outputs]
-        )
-        add(part)
+        inputs = [op.operands[n] for n in order[: -len(own)]]
+        outs = [op.operands[n] for n in own]
+        ordered, types = [AffineMapAttr(maps[n]) for n in order], [out.type for out in outs]
+        part = add.op(GenericOp(inputs, outs, body, ordered, iterators_for(access), types))
+        part.attributes |= op.attributes
         for n, result in zip(own, part.results, strict=True):
             op.results[n - first].replace_all_uses_with(result)
     Rewriter.erase_op(op)
@@ -162,9 +179,15 @@ def _has_unlike_outputs(op: Structured) -> bool:
     outputs = list(zip(maps_of(op), op.operands, strict=True))[len(op.inputs) :]
     if len({access for access, _ in outputs}) == 1:
         return False
-    walked = (loops_of(access, output) for access, output in outputs)
-    loops = outputs[0][0].num_dims
-    return is_reduction(op) or any(each is None or len({*each} - {None}) < loops for each in walked)
+    return not all(visits_once(*output) for output in outputs)
+
+
+def _is_folded(op: Operation) -> bool:
+    if not isinstance(op, arith.TruncFOp) or not isinstance(op.input.owner, arith.ConstantOp):
+        return False
+    number, is_plain = op.input.owner.value, not (op.properties or op.attributes)
+    is_number = isinstance(number, FloatAttr) and not isnan(number.value.data)
+    return is_plain and is_number and isinstance(op.result.type, FOLDED_FLOATS)
 
 
 def _is_wide_invariant(op: Operation, body: Operation) -> bool:
@@ -174,8 +197,9 @@ def _is_wide_invariant(op: Operation, body: Operation) -> bool:
         *op.result_types,
     ):
         return False
-    folds = isinstance(op, arith.TruncFOp) and isinstance(op.input.owner, arith.ConstantOp)
-    return not folds and not any(body.is_ancestor(operand.owner) for operand in op.operands)
+    return not _is_folded(op) and not any(
+        body.is_ancestor(operand.owner) for operand in op.operands
+    )
 
 
 def decompose(function: Operation) -> None:
@@ -190,5 +214,7 @@ def decompose(function: Operation) -> None:
             continue
         elif isinstance(op, IndexOp) and body is not op.parent_op():
             Rewriter.insert_op(detached(op), InsertPoint.at_start(body.regions[0].block))
+        elif isinstance(op, scf.ExecuteRegionOp) and len(op.region.blocks) == 1:
+            replace_results(op, copy_block(op.region.block, (), Before(op).op))
         elif _is_wide_invariant(op, body):
             Rewriter.insert_op(detached(op), InsertPoint.before(body))

@@ -7,14 +7,14 @@ from xdsl.dialects.builtin import AffineMapAttr, ArrayAttr, IntegerAttr, TensorT
 from xdsl.dialects.linalg.abstract_ops import LinalgStructuredOperation as Structured
 from xdsl.dialects.linalg.ops import FillOp, GenericOp, IndexOp, YieldOp
 from xdsl.ir import Block, Operation, Region, SSAValue
-from xdsl.ir.affine import AffineExpr, AffineMap
+from xdsl.ir.affine import AffineMap
 from xdsl.rewriter import Rewriter
 
 from musair.passes._linalg.graph import constant_of
 from musair.passes._linalg.group import inner_loops
 from musair.passes._linalg.reductions import identity_of
 from musair.passes._linalg.shapes import Shapes
-from musair.passes._linalg.tensor_ops import is_multiply_add, loops_of, maps_of
+from musair.passes._linalg.tensor_ops import is_multiply_add, loops_of, maps_of, projection
 from musair.passes.fuse_linalg.decompose import Before
 from musair.upstream import arith
 from musair.upstream.linalg.structured import iterators_for, shape
@@ -35,11 +35,6 @@ def _combiner(op: Structured) -> Operation | None:
     user = block.args[-1].get_user_of_unique_use()
     own = last.owner is user and last.has_one_use()
     return user if own and user and identity_of(type(user), last.type) is not None else None
-
-
-def _projection(loops: int, kept: list[int | None]) -> AffineMap:
-    results = (AffineExpr.constant(0) if d is None else AffineExpr.dimension(d) for d in kept)
-    return AffineMap(loops, 0, tuple(results))
 
 
 def _generic(
@@ -65,16 +60,16 @@ def _split(op: Structured, combiner: Operation, loop: int, parts: int) -> None:
             inputs[number] = add(tensor.ExpandShapeOp(operand, [], listed, sizes, expanded))
             walked.insert(dim, loops)
     element, rank = combiner.results[0].type, len(written)
-    identity = add(
-        arith.ConstantOp(constant_of(identity_of(type(combiner), element) or 0, element))
-    )
+    number = identity_of(type(combiner), element)
+    assert number is not None
+    identity = add(arith.ConstantOp(constant_of(number, element)))
     empty = add(tensor.EmptyOp([], TensorType(element, [*shape(out.type), parts])))
-    maps = [_projection(loops + 1, walked) for walked in (*walks, [*written, loops])]
+    maps = [projection(loops + 1, walked) for walked in (*walks, [*written, loops])]
     partial = add(_generic(inputs, add(FillOp([identity], [empty])), op.body.clone(), maps))
     block = Block(arg_types=[element] * 2)
     last = combiner.clone(dict(zip(combiner.operands, block.args, strict=True)))
     block.add_ops([last, YieldOp(*last.results)])
-    maps = [AffineMap.identity(rank + 1), _projection(rank + 1, [*range(rank)])]
+    maps = [AffineMap.identity(rank + 1), projection(rank + 1, [*range(rank)])]
     Rewriter.replace_op(op, [], [add(_generic([partial], out, Region(block), maps))])
 
 

@@ -42,6 +42,7 @@ def _scalar_results(op: Operation) -> Sequence[SSAValue] | None:
         case _ if is_elementwise(op) or isinstance(op, UnrealizedConversionCastOp):
             operands = [_element(add, operand) for operand in op.operands]
             new = op.create(operands=operands, result_types=types, properties=dict(op.properties))
+            new.attributes |= op.attributes
             return add.op(new).results
     return None
 

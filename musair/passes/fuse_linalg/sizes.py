@@ -1,96 +1,29 @@
 """Separates the sizes of tensors from their elements, so that every use left is a read."""
 
+from collections import ChainMap
 from collections.abc import Iterator
 
 from xdsl.dialects import tensor
+from xdsl.dialects.builtin import DenseIntOrFPElementsAttr
 from xdsl.dialects.linalg.abstract_ops import LinalgStructuredOperation as Structured
 from xdsl.ir import Block, Operation, SSAValue
-from xdsl.ir.affine import AffineDimExpr
 
 from musair.passes._linalg.arithmetic import HostArithmetic
-from musair.passes._linalg.index import Index, Symbol, evaluate, product
-from musair.passes._linalg.shapes import Shapes, groups_of, slice_dimensions
+from musair.passes._linalg.index import Symbol
+from musair.passes._linalg.shapes import Shapes
 from musair.passes._linalg.tensor_ops import (
     is_computed,
-    is_elementwise,
     is_fused,
     is_reduction,
+    is_splat,
     is_tensor,
-    maps_of,
+    stored_type,
 )
 from musair.passes.fuse_linalg.decompose import Before
+from musair.passes.fuse_linalg.size_rules import Rule, rules_of
 from musair.upstream import arith, cf
 from musair.upstream.linalg import PackOp, UnpackOp
 from musair.upstream.tensor import RankOp
-
-# A comparison in the spelling of arith.cmpi, and what it says in words.
-_Rule = tuple[str, Index, Index, str]
-
-
-def _equal(left: tuple[Index, ...], right: tuple[Index, ...], what: str) -> Iterator[_Rule]:
-    return (("eq", one, other, what) for one, other in zip(left, right, strict=True))
-
-
-def _rules(shapes: Shapes, op: Operation) -> Iterator[_Rule]:
-    """What must hold between the sizes of the operands of `op`."""
-    agree = "the sizes of the operands must agree"
-    match op:
-        case Structured():
-            extents = shapes.extents(op)
-            last, steps = [extent - 1 for extent in extents], product(extents)
-            for operand, access in zip(op.operands, maps_of(op), strict=True):
-                for expr, size in zip(access.results, shapes.of(operand), strict=True):
-                    if isinstance(expr, AffineDimExpr):
-                        yield "eq", size, extents[expr.position], agree
-                    elif not (reached := evaluate(expr, last)).within(size):
-                        # Scaled by the number of steps, since a loop of none reaches nothing.
-                        yield (
-                            "sle",
-                            (reached + 1 - size) * steps,
-                            Index(),
-                            "an operand is too small",
-                        )
-        case tensor.CastOp():
-            yield from _equal(
-                shapes.of(op.source), shapes.of(op.dest), "the cast must keep the sizes"
-            )
-        case tensor.CollapseShapeOp() | tensor.ExpandShapeOp():
-            wide, narrow = sorted(map(shapes.of, (op.src, op.result)), key=len, reverse=True)
-            merged = tuple(product(wide[dim] for dim in group) for group in groups_of(op))
-            yield from _equal(merged, narrow, "a reshape must keep the number of elements")
-        case tensor.ConcatOp():
-            for part in op.inputs:
-                rules = _equal(shapes.of(part), shapes.of(op.result), agree)
-                yield from (rule for dim, rule in enumerate(rules) if dim != op.dim.value.data)
-        case tensor.ExtractSliceOp() | tensor.InsertSliceOp():
-            inserts = isinstance(op, tensor.InsertSliceOp)
-            offsets, sizes, strides = shapes.slice(op)
-            if inserts:
-                kept = tuple(sizes[dim] for dim in slice_dimensions(op))
-                yield from _equal(shapes.of(op.source), kept, agree)
-            whole, count = shapes.of(op.operands[inserts]), product(sizes)
-            for extent, offset, size, stride in zip(whole, offsets, sizes, strides, strict=True):
-                for reached in dict.fromkeys([offset, offset + (size - 1) * stride]):
-                    if count.constant:
-                        yield "ult", reached, extent, "the slice must lie inside the tensor"
-                    else:
-                        limit = (extent - 1) * count
-                        yield "ule", reached * count, limit, "the slice must lie inside the tensor"
-        case tensor.InsertOp() | tensor.ExtractOp():
-            sizes = shapes.of(op.dest if isinstance(op, tensor.InsertOp) else op.tensor)
-            for index, size in zip(op.indices, sizes, strict=True):
-                yield "ult", shapes.scalar(index), size, "the index must lie inside the tensor"
-        case _ if is_elementwise(op):
-            for operand in filter(is_tensor, op.operands):
-                yield from _equal(shapes.of(operand), shapes.of(op.results[0]), agree)
-
-
-def _holds(predicate: str, left: Index, right: Index) -> bool:
-    if predicate == "eq":
-        return left == right
-    if predicate == "sle":
-        return (right - left).bounds[0] >= 0
-    return left.within(right + int(predicate == "ule"))
 
 
 def _unread(op: Operation) -> Iterator[int]:
@@ -113,7 +46,7 @@ class _Separator:
         self._numbers: HostArithmetic = HostArithmetic(
             lambda op: self._add(op), self._symbol, outer._numbers if outer else None
         )
-        self._asserted: set[tuple[str, Index, Index]] = set(outer._asserted if outer else ())
+        self._asserted: ChainMap[Rule, None] = outer._asserted.new_child() if outer else ChainMap()
 
     def _symbol(self, symbol: Symbol) -> SSAValue:
         if symbol.dimension is None:
@@ -127,20 +60,26 @@ class _Separator:
                 for region in () if is_fused(op) else op.regions:
                     for inner in region.blocks:
                         _Separator(self._shapes, self).run(inner)
-            self._assert_rules(op)
+            for each in op.region.ops if is_fused(op) else [op]:
+                self._assert_rules(each)
             for number in _unread(op):
                 self._replace_by_empty(op, number)
             for each in list(op.walk()) if is_computed(op) else [op]:
                 if isinstance(each, tensor.DimOp | RankOp):
                     each.result.replace_all_uses_with(self._size(each))
+                elif isinstance(each, tensor.ExtractOp) and each is op:
+                    self._read_splat(each)
 
     def _assert_rules(self, op: Operation) -> None:
-        for predicate, left, right, what in _rules(self._shapes, op):
-            if _holds(predicate, left, right) or (predicate, left, right) in self._asserted:
+        for rule in rules_of(self._shapes, op):
+            if rule.always_holds or (key := rule._replace(what="")) in self._asserted:
                 continue
-            self._asserted.add((predicate, left, right))
-            holds = self._numbers.compare(predicate, left, right)
-            self._add.op(cf.AssertOp(holds, f"{op.name}: {what}"))
+            self._asserted[key] = None
+            holds = self._numbers.compare(rule.predicate, rule.left, rule.right)
+            for number in dict.fromkeys(rule.unless):
+                if number.constant is None:
+                    holds = self._add(arith.OrIOp(holds, self._numbers.compare("eq", number, 0)))
+            self._add.op(cf.AssertOp(holds, f"{op.name}: {rule.what}"))
 
     def _replace_by_empty(self, op: Operation, number: int) -> None:
         operand = op.operands[number]
@@ -148,11 +87,22 @@ class _Separator:
             dynamic = [*map(self._numbers.value, self._shapes.dynamic(operand))]
             op.operands[number] = self._add(tensor.EmptyOp(dynamic, operand.type))
 
+    def _read_splat(self, op: tensor.ExtractOp) -> None:
+        """The host needs no buffer to know an element of a splat."""
+        source = op.tensor.owner
+        is_signless = op.result.type == stored_type(op.result.type)
+        if isinstance(source, arith.ConstantOp) and is_splat(source) and is_signless:
+            assert isinstance(source.value, DenseIntOrFPElementsAttr)
+            element = arith.ConstantOp(next(source.value.iter_attrs()))
+            op.result.replace_all_uses_with(self._add(element))
+
     def _size(self, op: tensor.DimOp | RankOp) -> SSAValue:
-        if isinstance(op, RankOp) or self._shapes.scalar(op.index).constant is not None:
-            return self._numbers.value(self._shapes.scalar(op.result))
         add, sizes = Before(op), self._shapes.of(op.source)
-        result = self._numbers.value(sizes[0])
+        if isinstance(op, RankOp) or self._shapes.scalar(op.index).constant in range(len(sizes)):
+            return self._numbers.value(self._shapes.scalar(op.result))
+        exists = add(arith.CmpiOp(op.index, self._numbers.value(len(sizes)), "ult"))
+        add.op(cf.AssertOp(exists, f"{op.name}: the tensor has no such dimension"))
+        result = self._numbers.value(sizes[0] if sizes else 0)
         for dim, size in list(enumerate(sizes))[1:]:
             chosen = add(arith.CmpiOp(op.index, self._numbers.value(dim), "eq"))
             result = add(arith.SelectOp(chosen, self._numbers.value(size), result))

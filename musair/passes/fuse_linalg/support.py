@@ -5,7 +5,6 @@ from xdsl.dialects.builtin import (
     AnyFloat,
     IndexType,
     IntegerType,
-    MemRefType,
     NoneAttr,
     TensorType,
     UnrankedTensorType,
@@ -53,10 +52,6 @@ def check_supported(function: func.FuncOp) -> None:
     for type in function.function_type.inputs:
         _check_type(function, type)
     for op in function.body.walk():
-        if op.dialect_name() == "linalg" and any(
-            isinstance(t, MemRefType) for t in op.operand_types
-        ):
-            raise error_at(op, f"cannot lower '{op.name}' on memrefs; give it tensors")
         if any(map(is_tensor, (*op.operands, *op.results))):
             _check_op(op)
 

@@ -12,6 +12,7 @@ from musair.dialects._base import Mixed
 from musair.dialects.tile._rules import element_of
 from musair.hardware.layouts import Layout
 from musair.hardware.targets import Target
+from musair.passes._buffers import IN_BOUNDS
 from musair.passes._emitter import INDEX
 from musair.passes.lower_tile import _global_memory
 from musair.passes.lower_tile._copies import Copies, Loading
@@ -243,7 +244,10 @@ class Body:
 
     def _gather(self, op: tile.GatherOp, layout: Layout, _: list[Share]) -> list[Share]:
         mask, pad, *indices = self._shares([op.mask, op.pad, *op.indices], layout)
-        return [_global_memory.gather(self._code, self._scalars[op.memory], indices, mask, pad)]
+        memory = self._scalars[op.memory]
+        if IN_BOUNDS not in op.attributes:
+            _global_memory.assert_inside(self._code, op.name, memory, indices, mask)
+        return [_global_memory.gather(self._code, memory, indices, mask, pad)]
 
     def _iota(self, op: tile.IotaOp, layout: Layout, _: list[Share]) -> list[Share]:
         return [self._code.weighted(layout, coordinate_weights(layout.shape, op.axis.value.data))]

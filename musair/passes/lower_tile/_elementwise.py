@@ -3,12 +3,11 @@
 from collections.abc import Mapping, Sequence
 
 from xdsl.dialects.builtin import VectorType
-from xdsl.dialects.vector import CombiningKindAttr, CombiningKindFlag
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.utils.type import get_element_type_or_self
 
 from musair.dialects._base import Mixed
-from musair.passes.lower_tile._global_memory import gather
+from musair.passes.lower_tile._global_memory import assert_inside, gather
 from musair.passes.lower_tile._shares import Share, ThreadCode, common_bits, share_type
 from musair.upstream import arith, cf, memref, vector
 
@@ -61,10 +60,10 @@ def _apply_any(code: ThreadCode, op: Operation, known: Mapping[SSAValue, Share])
     if is_elementwise(op):
         return apply_op(code, op, operands)
     if isinstance(op, memref.LoadOp) and common_bits(operands):
+        assert_inside(code, op.name, operands[0].value, operands[1:], None)
         return [gather(code, operands[0].value, operands[1:])]
     if isinstance(op, cf.AssertOp) and operands[0].bits:
-        every = vector.ReductionOp(operands[0].value, CombiningKindAttr(CombiningKindFlag.AND))
-        code.insert(op.clone({op.arg: code.pure(every)}))
+        code.insert(op.clone({op.arg: code.all(operands[0])}))
         return []
     return _one_by_one(code, op, {value: known[value] for value in inputs_of(op)})
 

@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from math import prod
 
+from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import SSAValue
 from xdsl.rewriter import InsertPoint
 
 from musair.dialects import musa, tile
 from musair.dialects._base import Mixed
 from musair.dialects.tile._rules import element_of, shape_of
+from musair.passes._buffers import IN_BOUNDS
 from musair.passes._emitter import replace_results
 from musair.passes._nested import NestedEmitter
 from musair.passes.lower_tile._views import sizes_of
@@ -55,7 +57,9 @@ def _gather_window(
         inside = code.once(tile.BroadcastOp, inside, shape, axis)
         mask = inside if mask is None else code.once(arith.AndIOp, mask, inside)
         indices.append(code.once(tile.BroadcastOp, index, shape, axis))
-    return code.insert(tile.GatherOp(image, indices, shape, mask=mask)).result
+    gather = code.insert(tile.GatherOp(image, indices, shape, mask=mask))
+    gather.attributes[IN_BOUNDS] = UnitAttr()
+    return gather.result
 
 
 def expand_im2col(op: tile.Im2colOp) -> None:

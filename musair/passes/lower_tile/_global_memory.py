@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from math import gcd
 
+from xdsl.dialects.builtin import i1
 from xdsl.ir import Operation, SSAValue
 
 from musair.dialects._base import Mixed
@@ -14,7 +15,7 @@ from musair.passes.lower_tile._layouts import coordinate_weights
 from musair.passes.lower_tile._ranges import Range
 from musair.passes.lower_tile._shares import Share, ThreadCode
 from musair.passes.lower_tile._views import sizes_of, start_of, strides_of, type_of
-from musair.upstream import arith
+from musair.upstream import arith, cf
 
 
 @dataclass(frozen=True)
@@ -91,6 +92,19 @@ def store(code: ThreadCode, box: Box, layout: Layout, share: Share) -> Operation
     if (first := code.is_first_holder(layout)) is not None:
         conditions.append(Share(first))
     return _locate(code, box, layout).write(code, share, code.folded_with(arith.AndIOp, conditions))
+
+
+def assert_inside(
+    code: ThreadCode, name: str, memory: SSAValue, indices: Sequence[Share], mask: Share | None
+) -> None:
+    """An index past its dimension may still give an address inside the allocation."""
+    pairs = zip(indices, sizes_of(code, memory), strict=True)
+    inside = [code.combine(arith.CmpiOp, i, Share(code.value(size)), "ult") for i, size in pairs]
+    if (holds := code.folded_with(arith.AndIOp, inside)) is None:
+        return
+    if mask is not None:
+        holds = code.combine(arith.SelectOp, mask, holds, Share(code.value(1, i1)))
+    code.insert(cf.AssertOp(code.all(holds), f"{name}: the index must lie inside the memref"))
 
 
 def gather(

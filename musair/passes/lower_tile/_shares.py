@@ -10,6 +10,7 @@ from xdsl.dialects.builtin import (
     FloatAttr,
     VectorType,
 )
+from xdsl.dialects.vector import CombiningKindAttr, CombiningKindFlag
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 from xdsl.utils.hints import isa
 from xdsl.utils.type import get_element_type_or_self
@@ -168,6 +169,12 @@ class ThreadCode(NestedEmitter):
             self.arranged(each, bits) if isinstance(each, Share) else each for each in arguments
         )
         return Share(self.once(make, *spelled), bits)
+
+    def all(self, share: Share) -> SSAValue:
+        """Whether every element is true."""
+        if not share.bits:
+            return share.value
+        return self.pure(vector.ReductionOp(share.value, CombiningKindAttr(CombiningKindFlag.AND)))
 
     def scaled(self, share: Share, factor: Mixed) -> Share:
         if factor == 1:
