@@ -39,6 +39,7 @@ ROWS = [
     ("C++", "streams", 2000, BOTH[:1]),
     ("C++", "streams_without_waits", 2000, BOTH[:1]),
     ("C++", "streams_in_a_chain", 2000, BOTH[:1]),
+    ("C++", "streams_that_are_joined", 2000, BOTH[:1]),
     ("C++", "events", 5000, BOTH[:1]),
     ("C++", "allocations", 5000, BOTH[:1]),
     ("C++", "managed_allocations", 2000, BOTH[:1]),

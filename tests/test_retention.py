@@ -82,6 +82,18 @@ LOOPS = {
             "musa.stream_destroy %s",
         ],
     ),
+    "streams that the default stream joins": (
+        [],
+        [
+            "%s = musa.stream_create non_blocking",
+            "%e = musa.event_create",
+            clear("%s"),
+            "musa.event_record %e stream %s",
+            "musa.event_wait %e",
+            "musa.stream_destroy %s",
+            "musa.event_destroy %e",
+        ],
+    ),
     "allocations": ([], [f"%more = musa.malloc() : {BUFFER}", f"musa.free %more : {BUFFER}"]),
 }
 

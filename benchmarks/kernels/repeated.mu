@@ -36,6 +36,11 @@ int main(int, char** words) {
          musaStreamCreateWithFlags(&stream, musaStreamNonBlocking), musaStreamWaitEvent(stream, link, 0);
          clear(), musaEventRecord(link, stream), musaStreamDestroy(stream);
        }},
+      {"streams_that_are_joined",
+       [&](int) {
+         musaStreamCreateWithFlags(&stream, musaStreamNonBlocking), clear();
+         musaEventRecord(link, stream), musaStreamWaitEvent(0, link, 0), musaStreamDestroy(stream);
+       }},
       {"events", [&](int) { musaEventCreate(&event), musaEventRecord(event), musaEventDestroy(event); }},
       {"allocations", [&](int) { musaMalloc(&passing, BYTES), musaFree(passing); }},
       {"managed_allocations", [&](int) { musaMallocManaged(&passing, BYTES), *passing = 1, musaFree(passing); }},

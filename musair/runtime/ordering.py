@@ -2,26 +2,30 @@
 
 Work is numbered as it is issued, through all streams. A clock leaves out what follows from the
 numbers alone: that the host has waited for some work, and that work in the default stream comes
-after all earlier work in blocking streams. So clocks do not grow with the streams that have been.
+after all earlier work in blocking streams. Destroyed streams that no clock tells apart
+are merged. So clocks do not grow with the streams that have been.
 """
 
 from __future__ import annotations
 
+from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
+from weakref import WeakSet
+
+# A merge reads every clock, so with many streams and events it waits for more to do.
+_CLOCKS_PER_CLOSED = 8
 
 
 @dataclass(eq=False)
 class Timeline:
-    """The work of a stream, and of destroyed streams that it came after."""
+    """The work of a stream, or of some destroyed ones."""
 
     device: int
     is_blocking: bool
     latest: int = 0
     # The host has waited for the work up to this number.
     ended: int = 0
-    # Whether an event may stand for some of its work.
-    is_recorded: bool = False
 
 
 # For each timeline, the number up to which its work comes first.
@@ -61,6 +65,14 @@ class Work(NamedTuple):
     number: int
 
 
+class Merge(NamedTuple):
+    """A timeline's work after the number `ended` belongs to `heir`, unless all of it has ended."""
+
+    timeline: Timeline
+    heir: Timeline | None
+    ended: int
+
+
 def _join(clock: Clock, other: Clock) -> None:
     for timeline, number in other.items():
         if number > clock.get(timeline, 0):
@@ -81,8 +93,11 @@ class Ordering:
         self._synchronized = [0] * device_count
         self._awaited: list[Clock] = [{} for _ in devices]
         self._awaited_elsewhere: list[Clock] = [{} for _ in devices]
-        # Those of destroyed streams, for new streams to continue.
-        self._vacant: list[Timeline] = []
+        self._streams = set(self.defaults)
+        self._events: WeakSet[Event] = WeakSet()
+        # Those of destroyed streams, and how many the latest merge left.
+        self._closed: list[Timeline] = []
+        self._unmerged = 0
 
     def _implied(self, timeline: Timeline, clock: Clock) -> int:
         number = max(timeline.ended, self._synchronized[timeline.device])
@@ -116,33 +131,61 @@ class Ordering:
 
     def create(self, device: int, *, blocking: bool) -> Stream:
         self.streams_created += 1
-        return Stream(f"stream {self.streams_created}", Timeline(device, blocking))
+        stream = Stream(f"stream {self.streams_created}", Timeline(device, blocking))
+        self._streams.add(stream)
+        return stream
 
-    def destroy(self, stream: Stream) -> None:
+    def close(self, stream: Stream) -> list[Merge]:
+        """Destroys a stream, and says what has become of the timelines that are no more."""
         stream.is_destroyed, stream.clock = True, {}
-        if stream.timeline.is_recorded:
-            self._vacant.append(stream.timeline)
+        self._streams.remove(stream)
+        self._closed.append(stream.timeline)
+        clocks = len(self._streams) + len(self._events)
+        is_due = len(self._closed) > 2 * self._unmerged + clocks // _CLOCKS_PER_CLOSED
+        return self._merge_closed() if is_due else []
 
-    def _continue_vacant(self, stream: Stream) -> None:
-        self._vacant = [each for each in self._vacant if each.latest > self.known(each)]
-        for each in self._vacant:
-            is_alike = (each.device, each.is_blocking) == (stream.device, stream.is_blocking)
-            if is_alike and each.latest <= self.known(each, stream):
-                self._vacant.remove(each)
-                stream.timeline = each
-                return
+    def _merge_closed(self) -> list[Merge]:
+        """Timelines that the same clocks hold whole can differ from now on only by number."""
+        clocks = [each.clock for each in self._streams] + [each.clock for each in self._events]
+        clocks += [*self._awaited, *self._awaited_elsewhere]
+        holders: dict[Timeline, list[tuple[int, int]]] = {each: [] for each in self._closed}
+        for index, clock in enumerate(clocks):
+            for timeline, number in self._pruned(clock).items():
+                if timeline in holders:
+                    holders[timeline].append((index, number if number < timeline.latest else 0))
+        merges, alike = [], defaultdict(list)
+        for timeline, held in holders.items():
+            if timeline.latest <= (ended := self.known(timeline)):
+                merges.append(Merge(timeline, None, ended))
+            else:
+                alike[timeline.device, timeline.is_blocking, *held].append(timeline)
+        self._closed = []
+        for first, *others in alike.values():
+            # What the host has waited for in one timeline says nothing of the others.
+            heir = Timeline(first.device, first.is_blocking) if others and first.ended else first
+            merges += (
+                Merge(each, heir, each.ended) for each in (first, *others) if each is not heir
+            )
+            heir.latest = max(each.latest for each in (first, *others))
+            for index, _ in holders[first] if others else ():
+                clocks[index][heir] = heir.latest
+            self._closed.append(heir)
+        gone = {merge.timeline for merge in merges}
+        for clock in clocks:
+            for timeline in [each for each in clock if each in gone]:
+                del clock[timeline]
+        self._unmerged = len(self._closed)
+        return merges
 
     def begin(self, description: str, stream: Stream) -> Work:
         self._catch_up(stream)
-        if not stream.timeline.latest:
-            self._continue_vacant(stream)
         self._advance(stream)
         return Work(description, stream, self._issued)
 
     def record(self, event: Event, stream: Stream) -> None:
         self._catch_up(stream)
         event.clock = dict(stream.clock)
-        stream.timeline.is_recorded |= stream.timeline in event.clock
+        self._events.add(event)
 
     def wait(self, stream: Stream, event: Event) -> None:
         device = stream.device

@@ -44,6 +44,8 @@ class _Touches:
     )
     # The count of the host's waits when those of ended work were last dropped.
     waits: int = 0
+    # For each kind, bounds on the bytes that were touched, which spare a look at each footprint.
+    bounds: dict[AccessKind, tuple[int, int]] = field(default_factory=dict)
 
 
 class Streams(Ordering):
@@ -52,13 +54,6 @@ class Streams(Ordering):
         self._check = check
         self._touches: defaultdict[Allocation, _Touches] = defaultdict(_Touches)
         self._touched_by: dict[Timeline, set[tuple[Allocation, AccessKind]]] = {}
-        # Without an event, only a wait for the whole device, or the default stream's turn, can come
-        # after the work of a destroyed stream. Both go by number, so one timeline holds all of it.
-        self._abandoned = {
-            (device, is_blocking): Timeline(device, is_blocking)
-            for device in range(device_count)
-            for is_blocking in (False, True)
-        }
         self._put_off: list[tuple[Work, AccessKind, Allocation, Runs, Position | None]] = []
 
     def create(self, device: int, *, blocking: bool) -> Stream:
@@ -66,15 +61,11 @@ class Streams(Ordering):
         return super().create(device, blocking=blocking)
 
     def destroy(self, stream: Stream) -> None:
-        super().destroy(stream)
-        timeline = stream.timeline
-        if timeline.is_recorded:
-            return
-        heir, ended = self._abandoned[timeline.device, timeline.is_blocking], self.known(timeline)
-        for allocation, kind in list(self._touched_by.get(timeline, ())):
-            footprint = self._remove(allocation, kind, timeline)
-            if footprint.latest > ended:
-                self._footprint(allocation, kind, heir).absorb(footprint, ended)
+        for timeline, heir, ended in self.close(stream):
+            for allocation, kind in list(self._touched_by.get(timeline, ())):
+                footprint = self._remove(allocation, kind, timeline)
+                if heir and footprint.latest > ended:
+                    self._footprint(allocation, kind, heir).absorb(footprint, ended)
 
     def host_work(self) -> Work:
         return Work("the host", None, 0)
@@ -147,6 +138,9 @@ class Streams(Ordering):
             self._drop_footprints(allocation, only_ended=True)
         low, high, _ = extent
         for other_kind in CONFLICTS[kind]:
+            lowest, highest = touches.bounds.get(other_kind, (0, 0))
+            if highest <= low or high <= lowest:
+                continue
             for timeline, footprint in touches.by_kind[other_kind].items():
                 if footprint.high <= low or high <= footprint.low:
                     continue
@@ -165,6 +159,8 @@ class Streams(Ordering):
                     other = footprint.explain(int(marks[first]))
                     raise _race(allocation, offset, runs.size, (site, int(numbers[lane])), other)
         if work.stream is not None:
+            lowest, highest = touches.bounds.get(kind, (low, high))
+            touches.bounds[kind] = min(lowest, low), max(highest, high)
             self._footprint(allocation, kind, work.stream.timeline).add(site, runs, extent, numbers)
 
 
