@@ -107,7 +107,7 @@ def main() -> None:
     hasten_imports()
     # A Python that lacks a dependency fails here, which libmusart reports as the wrong Python.
     import_module("musair.driver.musart.server")
-    sys.stderr.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+    sys.stderr.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
     status = run_command(_run_with_programs_streams)
     # The null byte tells a verdict from a death.
     print(end="\0", file=sys.stderr, flush=True)

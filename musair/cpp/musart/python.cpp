@@ -32,7 +32,7 @@ pthread_mutex_t posting = PTHREAD_MUTEX_INITIALIZER;
 // Held for the whole of a call.
 pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
 // Until the first call, Python knows nothing of the program, and another can take its place.
-std::atomic<bool> has_called, finished;
+std::atomic<bool> has_called, has_forked, finished;
 // Whether Python has something to write or to report when the program exits.
 bool awaits_exit;
 
@@ -167,7 +167,7 @@ struct Undisturbed {
 };
 
 void before_fork() { pthread_mutex_lock(&posting); }
-void in_parent() { pthread_mutex_unlock(&posting); }
+void in_parent() { has_forked = true, pthread_mutex_unlock(&posting); }
 void in_child() {
   disown_python();
   posting = turn = PTHREAD_MUTEX_INITIALIZER;
@@ -180,6 +180,8 @@ __attribute__((destructor)) void finish() {
   if (!has_python()) return;
   Undisturbed undisturbed;
   finished = true;
+  // The statistics of a parent that did nothing would replace its child's.
+  if (has_forked && !has_called) return stop_python();
   if (!has_links()) return awaits_exit ? refuse_lost_links() : stop_python();
   // A call that is still running, perhaps a kernel that never ends, is cut short as on a card.
   int64_t unused;

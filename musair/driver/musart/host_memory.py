@@ -46,6 +46,8 @@ class Arena:
         self._freed_bytes = 0
         limit = resource.getrlimit(resource.RLIMIT_AS)[0]
         self._most_freed_bytes = None if limit == resource.RLIM_INFINITY else limit * _FREED_SHARE
+        is_file_limited = resource.getrlimit(resource.RLIMIT_FSIZE)[0] != resource.RLIM_INFINITY
+        self._chunk_bytes = 0 if is_file_limited else _CHUNK_BYTES
         descriptors = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
         resource.setrlimit(resource.RLIMIT_NOFILE, (descriptors, descriptors))
 
@@ -63,9 +65,9 @@ class Arena:
             raise MemoryError
         chunk, needed = self._chunk, _pages(size)
         # A small allocation that stays must not keep the addresses of a large one.
-        is_large = needed > _CHUNK_BYTES // 16
+        is_large = needed > self._chunk_bytes // 16
         if chunk is None or is_large or needed > self._room:
-            chunk = self._add_chunk(needed if is_large else _CHUNK_BYTES)
+            chunk = self._add_chunk(needed if is_large else self._chunk_bytes)
         address = self._channel.request(Request.MAP, self._file_bytes - self._room, needed)
         start = len(chunk) - self._room
         self._room -= needed
