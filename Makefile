@@ -7,7 +7,7 @@ EXECUTION_TESTS = $(shell grep -lE 'musair\.compile|^from (kernels|[a-z]+_suppor
 CPP_TESTS = tests/test_docs.py $(shell grep -lE 'cpp_support|musa-cc' tests/test_*.py)
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test test-native test-cpp bench pytest lit lint docs venv compiler clean
+.PHONY: demo test test-native test-cpp sweep bench pytest lit lint docs venv compiler clean
 
 demo: venv
 	"$(BIN)/python" examples/demo.py
@@ -25,12 +25,17 @@ test-native: compiler
 test-cpp: compiler
 	"$(BIN)/pytest" -q -n $(JOBS) $(sort $(CPP_TESTS))
 
+# The whole of the tests that `make test` runs a seeded sample of.
+sweep: compiler
+	MUSAIR_SWEEP=full "$(BIN)/pytest" -q -n $(JOBS) $(shell grep -l MUSAIR_SWEEP tests/test_*.py)
+
 # PEER_PYTHON has pyopencl, triton and torch. Without them, those peers are left out.
 bench: compiler
 	"$(BIN)/python" benchmarks/run_time.py $(if $(PEER_PYTHON),--peer-python $(PEER_PYTHON))
 	"$(BIN)/python" benchmarks/resnet18.py --no-peer
 	"$(BIN)/python" benchmarks/resnet18.py --no-peer --engine native
 	"$(BIN)/python" benchmarks/checker_scaling.py
+	"$(BIN)/python" benchmarks/growth.py
 	"$(BIN)/python" benchmarks/compile_time.py
 
 # FILECHECK=/path/to/FileCheck runs the suite with LLVM's tool in place of PyPI's.

@@ -74,7 +74,9 @@ def run(body, arrays, *, passes=(), target=None, **launch):
     """Gives the arrays as the kernel leaves them, by name."""
     module = load_module(source(body, arrays, **launch), target=target)
     run_passes(module, passes)
-    results = musair.compile(module)(*arrays.values())
+    unsigned = [n for n, array in enumerate(arrays.values()) if array.dtype.kind == "u"]
+    signed = [n for n, array in enumerate(arrays.values()) if array.dtype.kind == "i"]
+    results = musair.compile(module, signed=signed, unsigned=unsigned)(*arrays.values())
     results = results if len(arrays) > 1 else [results]
     paired = zip(arrays.items(), results, strict=True)
     return SimpleNamespace(**{name: new.view(old.dtype) for (name, old), new in paired})

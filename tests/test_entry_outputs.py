@@ -235,6 +235,12 @@ def test_narrow_floats_come_through_dlpack(element, dtype, code, versioned):
     assert identity(element)(tensor).astype(float).tolist() == [1, 2.5]
 
 
+def test_arguments_are_rounded_once_to_their_type():
+    assert identity("tf32")(np.float32([1 + 2**-13, 1 + 2**-10])).tolist() == [1, 1 + 2**-10]
+    program = musair.compile("func.func @main(%x: bf16) -> bf16 { return %x : bf16 }")
+    assert float(program(1 + 2**-8 + 2**-40)) == 1 + 2**-7
+
+
 def test_lazy_views_are_not_read_as_their_storage():
     program, array = identity("f32"), np.float32([1, 2])
     assert program(Tensor(array, 2, negated=True)).tolist() == [-1, -2]

@@ -10,6 +10,7 @@ from xdsl.traits import IsTerminator, MemoryEffectKind
 
 from musair.analysis.effects import effects
 from musair.analysis.symbols import name_of
+from musair.upstream.dominance import postorder
 
 Symbols = Mapping[str | None, Operation]
 
@@ -72,7 +73,7 @@ def _returned(op: ReturnOp) -> Iterator[SSAValue]:
 
 def unreturned_arguments(function: FuncOp) -> list[int]:
     """The positions of the memref arguments that are neither freed nor always returned."""
-    ends = (block.last_op for block in function.body.blocks)
+    ends = (block.last_op for block in postorder(function.body.blocks[0]))
     returned = [set(_returned(op)) for op in ends if isinstance(op, ReturnOp)]
     return [
         argument.index

@@ -11,6 +11,7 @@ from musair.analysis.rules import check_module
 from musair.diagnostics import InputError, InternalError, MusairError, Note, UsageError
 from musair.driver.context import make_context
 from musair.passes.pipeline import Insertions, standard_passes
+from musair.upstream.dominance import erase_unreachable
 from musair.upstream.locations import blamed, inherit_locations
 from musair.upstream.verifier import verify_ops
 
@@ -21,9 +22,13 @@ def verify(module: ModuleOp) -> None:
     check_module(module)
 
 
+def _is_ours(module_pass: ModulePass) -> bool:
+    return type(module_pass).__module__.startswith("musair.")
+
+
 def _fault_of(module_pass: ModulePass) -> type[MusairError]:
     """A broken pass of ours is our bug. A user's pass is part of the input."""
-    return InternalError if type(module_pass).__module__.startswith("musair.") else InputError
+    return InternalError if _is_ours(module_pass) else InputError
 
 
 def _pass_traceback(error: BaseException) -> str:
@@ -41,6 +46,8 @@ def run_pass(ctx: Context, module: ModuleOp, module_pass: ModulePass) -> None:
             f"a pass is an instance of a ModulePass, as in MyPass(), got {module_pass!r}"
         )
     name = module_pass.name
+    if _is_ours(module_pass):
+        erase_unreachable(module)
     try:
         module_pass.apply(ctx, module)
     except (MusairError, MemoryError):

@@ -27,6 +27,8 @@ from musair.dialects.musa import Space, space_of
 from musair.dialects.traits import runs_on_host
 from musair.driver.foreign_arrays import as_array
 from musair.interpreter.semantics.memrefs import fits_shape
+from musair.interpreter.semantics.rounding import round_as
+from musair.interpreter.values import format_of
 from musair.runtime.arrays import Array
 from musair.upstream.constants import numpy_dtype
 from musair.upstream.locations import error_at, position_of
@@ -120,14 +122,17 @@ class Port:
 
     def _converted(self, array: Array, *, is_literal: bool) -> Array | None:
         kind, wanted = array.dtype.kind, self.dtype
+        if wanted.kind not in "biu" and array.dtype in (wanted, np.float32, np.float64):
+            format = format_of(getattr(self.type, "element_type", self.type))
+            is_wider = array.dtype == np.float32 and (format.is_tf32 or is_narrow_float(wanted))
+            if is_wider or is_literal:
+                return np.asarray(round_as(array, format))
         if array.dtype == wanted:
             # NumPy takes any byte but 0 for true, and an i1 only the lowest bit.
             return np.asarray(array.view(np.uint8) != 0) if kind == "b" else array
         if self.is_signless and kind == "u" and array.itemsize == wanted.itemsize:
             return array
-        if is_narrow_float(wanted) and array.dtype == np.float32:
-            return array.astype(wanted)
-        if is_literal and kind in "iuf" and wanted.kind not in "biu":
+        if is_literal and kind in "iu" and wanted.kind not in "biu":
             return array.astype(wanted)
         if is_literal and kind in "iu" and wanted.kind in "iu":
             for dtype in (wanted, unsigned_dtype(wanted)) if self.is_signless else (wanted,):

@@ -77,8 +77,13 @@ def _run_ir(flags: argparse.Namespace) -> None:
     arguments, expected = arguments_from(flags, signature), expectations_from(flags, signature)
     if flags.output:
         signature.require_output_count(len(flags.output), "--output files")
-    shows_progress = sys.stderr.isatty()
-    outcome = run_program(program, arguments, timeout=flags.timeout, shows_progress=shows_progress)
+    outcome = run_program(
+        program,
+        arguments,
+        timeout=flags.timeout,
+        shows_progress=sys.stderr.isatty(),
+        keeps_statistics=flags.stats is not None,
+    )
     # A pass may have added a write, which is shown like any other.
     added = [n for n in outcome.changed if n in signature.unreturned and n not in signature.written]
     signature = replace(signature, written=[*signature.written, *added])
