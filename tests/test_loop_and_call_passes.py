@@ -150,10 +150,9 @@ def test_nested_parallel_loops_on_the_host():
     assert_array_equal(out[0], [7 + GRID[1::2, :end].sum() for end in range(5)])
 
 
-def test_a_loop_with_no_step_is_unrolled_and_then_warned_of():
+def test_a_loop_with_no_step_is_a_fault_after_unrolling_too():
     body = """scf.for %i = %i5 to %i5 step %i0 : i32 {
           memref.store %i, %out[%c0] : $out
         } {musa.unroll = 2}"""
-    module = load_module(source(body, {"out": zeros(1)}))
-    with pytest.warns(musair.MusairWarning, match="must be positive, got 0"):
-        run_passes(module, [UnrollLoops(), LowerSimt()])
+    with pytest.raises(musair.Fault, match="the step of a loop must be positive"):
+        run(body, {"out": zeros(1)}, passes=[UnrollLoops()])

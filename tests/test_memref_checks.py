@@ -261,8 +261,9 @@ def test_the_host_keeps_each_cell_and_follows_each_layout(tmp_path):
     [
         *((FIRST + body, "may still be used when the loop") for body in LASTING_CELLS.values()),
         ("%cell = memref.alloca() : memref<4xi8, strided<[-1], offset: 2>>", "must be at least 3"),
+        ("%cell = memref.alloca() : memref<4xi8, 3>", "use simt.shared"),
     ],
-    ids=[*LASTING_CELLS, "before its start"],
+    ids=[*LASTING_CELLS, "before its start", "shared"],
 )
 def test_a_kernel_refuses(body, message, tmp_path, capsys):
     (path := tmp_path / "refused.mlir").write_text(program([body], ["device"]))
@@ -273,8 +274,41 @@ def test_a_kernel_refuses(body, message, tmp_path, capsys):
     assert message in capsys.readouterr().err
 
 
-def test_a_variable_cannot_be_freed():
-    call = on_engine(program([FIRST + "memref.dealloc %first : memref<i64>"], ["host"]))
+FAR = f"memref<1xi64, strided<[1], offset: {2**35}>>"
+
+
+@pytest.mark.parametrize(
+    ("body", "kind"),
+    [
+        (FIRST + "memref.dealloc %first : memref<i64>", FaultKind.INVALID_FREE),
+        # The next allocation lies at that distance.
+        (
+            f"""%far = memref.reinterpret_cast %x to offset: [{2**35}], sizes: [1], strides: [1]
+                : !X to {FAR}
+            memref.load %far[%c0] : {FAR}""",
+            FaultKind.OUT_OF_BOUNDS,
+        ),
+    ],
+    ids=["a variable is freed", "a view keeps its allocation"],
+)
+def test_a_fault_of_the_host(body, kind):
     with pytest.raises(Fault) as caught:
-        call(range(1), "host")
-    assert caught.value.kind is FaultKind.INVALID_FREE
+        on_engine(program([body], ["host"], BEFORE))(range(1), "host")
+    assert caught.value.kind is kind
+
+
+def test_the_host_takes_memrefs_with_no_rank_and_strides_that_wrap():
+    body = f"""{VIEWS}
+        %own = memref.alloca() : !M
+        %from = memref.cast %m : !M to memref<*xi64>
+        %to = memref.cast %own : !M to memref<*xi64>
+        memref.copy %from, %to : memref<*xi64> to memref<*xi64>
+        %rank = memref.rank %to : memref<*xi64>
+        %one = memref.subview %own[1, 2] [%d1, %d1] [%d{2**62 + 1}, 1] : !M to !S
+        %e = memref.load %one[%c0, %c0] : !S
+        %n:6 = memref.extract_strided_metadata %one
+            : !S -> memref<i64>, index, index, index, index, index
+        put %rank : index
+        put %e : i64
+        put %n#4 : index"""
+    assert on_engine(program([body], ["host"], BEFORE))(range(1), "host") == [2, 106, 4]

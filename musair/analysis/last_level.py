@@ -87,6 +87,8 @@ def _objection(type: Attribute, on_device: bool) -> str | None:
         return "a vector must have a fixed size"
     if isinstance(type, VectorType) and type.element_count() > _MAX_VECTOR_ELEMENTS:
         return f"a vector has at most {_MAX_VECTOR_ELEMENTS} elements"
+    if isinstance(getattr(type, "element_type", None), MemRefType | UnrankedMemRefType):
+        return "a memref cannot hold memrefs"
     if isinstance(type, UnrankedMemRefType):
         return _objection(type.element_type, on_device=True)
     if isinstance(type, MemRefType | VectorType):

@@ -53,15 +53,19 @@ class MemRef(NamedTuple):
         if not self.has_index(indices):
             message = f"index {list(indices)} is outside a memref of shape {list(self.sizes)}"
             raise host.fault(FaultKind.OUT_OF_BOUNDS, message)
-        return MemRef(self.address(indices), self.element_bytes, (), ())
+        return MemRef(self.base, self.element_bytes, (), (), self.position(indices))
 
     def locate(self, host: Host, kind: AccessKind) -> View:
         """Checks an access by the host to all elements, of which there must be some."""
         runtime, size = host.call_runtime(), self.element_bytes
         low, high = reach(self.sizes, self.strides)
+        lowest = self.address() + low * size
+        if (own := runtime.memory.find(self.base)) and runtime.memory.find(lowest) is not own:
+            message = f"a {kind.value} by host code is far outside {own.describe()}"
+            raise host.fault(FaultKind.OUT_OF_BOUNDS, message, 0, own.notes(), buffer=own.name)
         allocation, start, _ = runtime.transfers.span(
             f"a {kind.value} by host code of",
-            self.address() + low * size,
+            lowest,
             (high - low + 1) * size,
             runtime.position,
             on_device=False,

@@ -120,6 +120,13 @@ def declare_buffer(w: Writer, op: Operation, qualifier: str, alignment: int | No
 @rule(memref.AllocOp, memref.AllocaOp)
 def _allocate(w: Writer, op: memref.AllocOp | memref.AllocaOp) -> None:
     type = memref_type(op.memref)
+    spaces = (
+        (musa.Space.HOST, musa.Space.LOCAL) if runs_on_device(w.function) else (musa.Space.HOST,)
+    )
+    require(
+        musa.space_of(type) in spaces,
+        f"'{op.name}' cannot make a {type} here; use simt.shared or musa.malloc",
+    )
     if isinstance(op, memref.AllocaOp) and is_static(type) and not outlives_iteration(op):
         declare_buffer(w, op, "", stated_alignment(op))
         return

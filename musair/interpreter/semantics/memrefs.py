@@ -12,7 +12,7 @@ from xdsl.utils.exceptions import VerifyException
 
 from musair.analysis.control_flow import Step
 from musair.analysis.stack_cells import outlives_iteration
-from musair.analysis.strided import allocated_elements, is_strided, laid_out, static_numbers
+from musair.analysis.strided import allocated_elements, laid_out, static_numbers
 from musair.diagnostics import FaultKind
 from musair.dialects._base import require
 from musair.dialects.musa import Space, size_of, space_of
@@ -159,9 +159,6 @@ def _new_global(host: Host, name: str, type: MemRefType) -> Allocation:
 def _get_global(step: Step) -> Run:
     reference: Any = step.op.properties["name"]
     name, type = reference.root_reference.data, memref_type(step.op.results[0].type)
-    if not is_strided(type):
-        # No view can be taken of it, so no op can tell in what order the elements lie.
-        type = MemRefType(type.element_type, type.shape)
 
     def run(host: Host) -> MemRef:
         if name not in host.globals:
@@ -218,15 +215,15 @@ def _vector_parts(
         if not memref.has_index(moved(place)):
             message = f"a {type} at index {start} leaves a memref of shape {list(memref.sizes)}"
             raise host.fault(FaultKind.OUT_OF_BOUNDS, message)
-        return memref.address(moved(place))
+        return memref.position(moved(place))
 
     if "mask" in named:
         for place in np.argwhere(host.defined(named["mask"], "as a mask")[..., 0]).tolist():
-            yield (*place, ...), MemRef(checked(place), memref.element_bytes, (), ())
+            yield (*place, ...), memref._replace(sizes=(), strides=(), offset=checked(place))
         return
     checked([size - 1 for size in shape])
     strides = (*[0] * len(shape), *memref.strides)[len(start) :]
-    yield ..., MemRef(checked(()), memref.element_bytes, shape, strides)
+    yield ..., memref._replace(sizes=shape, strides=strides, offset=checked(()))
 
 
 def _is_one_element(step: Step, type: Attribute) -> bool:

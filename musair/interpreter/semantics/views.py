@@ -19,12 +19,17 @@ from musair.interpreter.values import Value, uniform
 from musair.upstream import memref as ops
 
 
+def _index(number: int) -> Value:
+    """Wraps, as the arithmetic of a kernel's views does."""
+    return uniform((number + 2**63) % 2**64 - 2**63)
+
+
 @direct("memref.dim")
 def _dim(host: Host, memref: MemRef, index: Value) -> Value:
     if not 0 <= (axis := host.integer(index)) < len(memref.sizes):
         message = f"a memref of rank {len(memref.sizes)} has no dimension {axis}"
         raise host.fault(FaultKind.OUT_OF_BOUNDS, message)
-    return uniform(memref.sizes[axis])
+    return _index(memref.sizes[axis])
 
 
 @direct("memref.rank")
@@ -35,12 +40,12 @@ def _rank(host: Host, memref: MemRef) -> Value:
 @direct("memref.extract_strided_metadata")
 def _metadata(host: Host, memref: MemRef) -> Value:
     numbers = (memref.offset, *memref.sizes, *memref.strides)
-    return [MemRef.dense(memref.base, memref.element_bytes, ()), *map(uniform, numbers)]
+    return [MemRef.dense(memref.base, memref.element_bytes, ()), *map(_index, numbers)]
 
 
 @direct("musa.pointer_of")
 def _pointer_of(host: Host, memref: MemRef, *indices: Value) -> Value:
-    return uniform(memref.address([host.integer(index) for index in indices]))
+    return _index(memref.address([host.integer(index) for index in indices]))
 
 
 @direct("memref.extract_aligned_pointer_as_index")
