@@ -222,10 +222,13 @@ def test_after_canonicalize():
     assert_right(on_engine(after(program(BODIES, ["host"]), [Canonicalize()])), "host")
 
 
-@pytest.mark.parametrize(("side", "faults"), [("host", BAD), ("device", BAD[1:2])])
-def test_in_a_release_build_of_cpp(side, faults, tmp_path):
-    call = emitted(program(BODIES, [side]), tmp_path, "-DNDEBUG")
-    assert call(GOOD, side) == EXPECTED
-    for numbers in faults:
+@pytest.mark.parametrize(("side", "every"), [("host", 1), ("device", 4)])
+def test_in_a_release_build_of_cpp(side, every, tmp_path):
+    """Device code takes far longer to build and to start, so it gets a sample."""
+    bodies, numbers = zip(*CASES[::every], strict=True)
+    faulty = BAD_STEPS[every - 1 :: every]
+    call = emitted(program([*bodies, *faulty], [side]), tmp_path, "-DNDEBUG")
+    assert call(range(len(bodies)), side) == [number for each in numbers for number in each]
+    for number in range(len(bodies), len(bodies) + len(faulty)):
         with pytest.raises(Failed, match=r"returncode=3.*the step of a loop must be positive"):
-            call(numbers, side)
+            call(range(number, number + 1), side)

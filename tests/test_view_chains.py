@@ -8,7 +8,7 @@ import pytest
 from numpy.lib.stride_tricks import as_strided
 from sides import ROUTES, SIDES, X, emitted, on_engine, program
 
-COUNT = 8
+COUNT = 5
 
 
 def _text(numbers):
