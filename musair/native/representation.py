@@ -4,14 +4,17 @@ A vector is flattened and an aggregate is a vector of its bytes. A pointer is it
 address. A float of 8 or 16 bits is an integer that holds its bits, and a tf32 is an f32.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from math import prod
 
 import numpy as np
-from xdsl.dialects.builtin import IndexType, IntegerType, VectorType, tf32
+from xdsl.dialects.builtin import IndexType, IntegerType, VectorType
 from xdsl.ir import Attribute
 
 from musair.analysis.control_flow import Step
+from musair.diagnostics import InputError
 from musair.dialects.musa import PointerType, size_of
 from musair.dialects.musa.data_layout import is_aggregate
 from musair.interpreter.semantics import constant_value
@@ -53,13 +56,13 @@ def code_type(type: Attribute) -> Type:
 
 
 def to_code(value: Value, type: Attribute) -> Value:
-    if element_of(type) == tf32:
+    if format_of(type).is_tf32:
         return (value.bits() >> TF32_PADDING).resize(code_type(type))
-    return value.bits()
+    return value.bitcast(code_type(type))
 
 
 def from_code(code: Value, type: Attribute) -> Value:
-    held = code.resize(I32) << TF32_PADDING if element_of(type) == tf32 else code
+    held = code.resize(I32) << TF32_PADDING if format_of(type).is_tf32 else code
     return held.convert("bitcast", register_type(type))
 
 
@@ -90,9 +93,19 @@ def store(pointer: Value, value: Value, *, volatile: bool = False) -> None:
     pointer.store(to_memory(value), volatile=volatile)
 
 
+@contextmanager
+def refusing_at(step: Step) -> Iterator[None]:
+    """Gives a position to the refusal of a type."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(error.message, error.position or step.position, error.notes) from None
+
+
 def constant_numbers(step: Step) -> Array:
     """The elements of an `arith.constant`: integers as signed, and floats as their bits."""
-    values = constant_value(step).ravel()
+    with refusing_at(step):
+        values = constant_value(step).ravel()
     return values if values.dtype.kind == "i" else bits_of(np.ascontiguousarray(values))
 
 

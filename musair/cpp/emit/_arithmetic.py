@@ -28,7 +28,6 @@ from musair.cpp.emit._numbers import (
     literal,
     number_type,
 )
-from musair.cpp.emit._ranges import cannot_overflow
 from musair.cpp.emit._writer import Writer, rule
 from musair.upstream import arith, math
 from musair.upstream.affine import MaxOp
@@ -62,6 +61,7 @@ _EXACT = {
     "math.isinf": "musair::is_infinite({0.real})",
     "math.isfinite": "{0.real} == {0.real} && !musair::is_infinite({0.real})",
 }
+_INTEGER_EXTREMES = ("arith.minsi", "arith.maxsi", "arith.minui", "arith.maxui")
 # {f} is the suffix of C's functions for the result's type, {bits} its width, and {word} the signed
 # type of 32 or 64 bits that has room for it.
 _CONVERTED = {
@@ -123,6 +123,8 @@ _ALWAYS_GUARDED = {
     "arith.remsi": "0",
 }
 _INDEX_OPERATORS = {"arith.addi": "+", "arith.subi": "-", "arith.muli": "*"}
+# The range of an index that may have wrapped.
+_ANY_INDEX = -(2**63), 2**63 - 1
 # On the bits of a narrow float, since by way of a `float` a NaN would lose its own.
 _SIGN_CHANGES = {
     "arith.negf": "{0} ^ {sign:#x}",
@@ -197,6 +199,9 @@ _ON_NARROW_FLOATS: dict[str, Callable[..., str]] = {
 
 def apply(name: str, type: Attribute, *operands: Number) -> str:
     """The expression for the op called `name`, with a result of scalar `type`."""
+    # Compilers warn of a comparison of something with itself.
+    if name in _INTEGER_EXTREMES and operands[0] == operands[1]:
+        return operands[0].text
     if name in _EXACT:
         return _EXACT[name].format(*operands)
     if name in _ON_NARROW_FLOATS and is_narrow_float(type):
@@ -224,12 +229,12 @@ def _scalar_result(op: Operation) -> Attribute:
     return get_element_type_or_self(op.results[0].type)
 
 
-def _plainly(op: Operation, operands: list[Number]) -> str | None:
+def _plainly(w: Writer, op: Operation, operands: list[Number]) -> str | None:
     """The op as a bare operator, if that needs no care here."""
     if isinstance(op, arith.MulfOp) and arith.FastMathFlag.ALLOW_CONTRACT in op.fastmath.data:
         return converted(" * ".join(each.real for each in operands), operands[0].type)
     is_index = op.name in _INDEX_OPERATORS and isinstance(operands[0].type, IndexType)
-    if is_index and cannot_overflow(op.results[0]):
+    if is_index and w.unit.ranges.of(op.results[0]) != _ANY_INDEX:
         return f" {_INDEX_OPERATORS[op.name]} ".join(each.text for each in operands)
     return None
 
@@ -241,7 +246,7 @@ def _elementwise(w: Writer, op: Operation) -> None:
     if op.name in _TYPE_KEEPING:
         has_own_type = bits_of(type) >= 32 and any(each.known is None for each in operands)
     write = w.nest if has_own_type else w.compute
-    write(op.results[0], _plainly(op, operands) or apply(op.name, type, *operands))
+    write(op.results[0], _plainly(w, op, operands) or apply(op.name, type, *operands))
 
 
 @rule(arith.ConstantOp)

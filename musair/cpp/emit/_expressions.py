@@ -60,6 +60,9 @@ def walk(counter: str, shape: Sequence[int], strides: Sequence[Term]) -> Term:
             merged[-1] = (merged[-1][0] * size, merged[-1][1])
         elif size != 1:
             merged.append((size, stride))
+    # The counter is an int.
+    if sum(size * abs(stride) for size, stride in merged if isinstance(stride, int)) >= 2**31:
+        counter = f"int64_t({counter})"
     terms, inner = [], 1
     for level, (size, stride) in enumerate(merged, 1):
         coordinate = counter + f" / {inner}" * (inner > 1) + f" % {size}" * (level < len(merged))

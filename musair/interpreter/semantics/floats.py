@@ -54,6 +54,11 @@ def _ignoring_nan(extreme: Function) -> Function:
 _maximum, _minimum = _extreme(np.maximum, np.bitwise_and), _extreme(np.minimum, np.bitwise_or)
 
 
+def _power(base: Array, exponent: Array) -> Any:
+    """`np.power` is faster, but may take a root for 0.5, which is wrong for -0 and -inf."""
+    return (np.float_power if (exponent == 0.5).any() else np.power)(base, exponent)
+
+
 def _from_python(function: Function) -> Function:
     each = np.frompyfunc(function, 1, 1)
     return lambda values: each(values).astype(np.float64)
@@ -92,7 +97,7 @@ _INVERSES = "sin cos tan sinh cosh tanh tan2"
 _IN_DOUBLE: dict[str, Function] = {
     **{f"math.{name}": getattr(np, name) for name in _SAME_NAME.split()},
     **{f"math.a{name}": getattr(np, f"arc{name}") for name in _INVERSES.split()},
-    "math.powf": np.power,
+    "math.powf": _power,
     "math.rsqrt": lambda values: 1 / np.sqrt(values),
     "math.round": round_half_away,
     "math.erf": _from_python(math.erf),

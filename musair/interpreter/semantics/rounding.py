@@ -9,9 +9,8 @@ import numpy as np
 from musair.interpreter.values import TF32_PADDING, Format, bits_of
 from musair.runtime.arrays import Array
 
-# The bits of an f64 that an f32 lacks, and their value halfway between two f32s.
-_BEYOND_F32 = (1 << 29) - 1
-_HALFWAY = 1 << 28
+# How many bits an f64 has beyond an f32, and what they are, at the top of an int32, at a tie.
+_BEYOND_F32, _HALFWAY = 29, -(2**31)
 # With these bits clear, an f32 has half its digits, so that a product of two is an f32.
 _LOW_HALF = (1 << 12) - 1
 # A product of two f32s in this range neither overflows nor comes near the subnormals.
@@ -161,12 +160,14 @@ def _fma_f32(a: Array, b: Array, c: Array) -> Array | None:
         return None
     if not any((bits_of(factor) & _LOW_HALF).any() for factor in (a, b)):
         return np.asarray(a * b + c)
-    total: Array = a.astype(np.float64) * b.astype(np.float64) + c
+    total: Array = a.astype(np.float64) * b.astype(np.float64)
+    total = np.add(total, c, out=total if total.shape == c.shape else None)
     result = total.astype(np.float32)
-    # Rounding twice goes wrong only from a halfway point.
-    is_halfway = bits_of(total).astype(np.uint32) & _BEYOND_F32 == _HALFWAY
-    if is_halfway.any():
-        places = np.unravel_index(np.flatnonzero(is_halfway), total.shape)
+    # Rounding twice goes wrong only from a halfway point, whose tail is the least int32.
+    tails = bits_of(total).astype(np.int32)
+    tails <<= 32 - _BEYOND_F32
+    if tails.min() == _HALFWAY:
+        places = np.unravel_index(np.flatnonzero(tails == _HALFWAY), total.shape)
         result[places] = _fma_to_odd(*(each[places] for each in np.broadcast_arrays(a, b, c)))
     return result
 

@@ -6,6 +6,7 @@ from typing import TypeVar
 from musair.analysis.control_flow import Step
 from musair.diagnostics import InputError
 from musair.native.llvm import Value
+from musair.native.representation import refusing_at
 
 # Takes the step and its operands.
 Writer = Callable[..., Value | Sequence[Value]]
@@ -30,5 +31,6 @@ def writes(*names: str) -> Callable[[_WriterT], _WriterT]:
 def compute(step: Step, operands: Sequence[Value]) -> Sequence[Value]:
     if step.op.name not in WRITERS:
         raise InputError(f"'{step.op.name}' cannot run in device code", step.position)
-    results = WRITERS[step.op.name](step, *operands)
+    with refusing_at(step):
+        results = WRITERS[step.op.name](step, *operands)
     return [results] if isinstance(results, Value) else results

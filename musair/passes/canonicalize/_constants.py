@@ -6,6 +6,8 @@ from typing import Any
 from xdsl.dialects.builtin import (
     AnyFloat,
     DenseIntOrFPElementsAttr,
+    Float80Type,
+    Float128Type,
     FloatAttr,
     IntegerAttr,
     VectorType,
@@ -13,6 +15,7 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Block, Operation, OpResult, Region, SSAValue
 from xdsl.pattern_rewriter import PatternRewriter
 from xdsl.rewriter import Rewriter
+from xdsl.utils.type import get_element_type_or_self
 
 from musair.upstream.arith import ConstantOp
 
@@ -25,6 +28,9 @@ def number(value: SSAValue) -> Any:
     """The int or float of a scalar constant or a splat, else None. Integers are signed."""
     if not (isinstance(value, OpResult) and isinstance(value.op, ConstantOp)):
         return None
+    # A wider float is held as a double, which may not be its value.
+    if isinstance(get_element_type_or_self(value.type), Float80Type | Float128Type):
+        return None
     attr = value.op.value
     if isinstance(attr, IntegerAttr | FloatAttr):
         return attr.value.data
@@ -35,7 +41,7 @@ def number(value: SSAValue) -> Any:
 
 
 def constant(value: Any, type: Any) -> ConstantOp | None:
-    """A scalar or a splat vector. Integers wrap. A tensor would be written out whole, so None."""
+    """A scalar or a splat vector, and None for any other type. Integers wrap."""
     element = type.element_type if isinstance(type, VectorType) else type
     attr: IntegerAttr | FloatAttr
     if isinstance(element, AnyFloat):

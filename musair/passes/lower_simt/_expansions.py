@@ -18,7 +18,7 @@ from xdsl.ir.affine import (
 )
 
 from musair.dialects import musa, simt
-from musair.dialects._base import Mixed, constant_int
+from musair.dialects._base import Mixed, constant_int, require
 from musair.passes._emitter import INDEX, Emitter, verified
 from musair.passes.lower_simt._threads import Lowering
 from musair.passes.lower_simt._views import along, cast_pointer, pointer_type, splat
@@ -61,9 +61,14 @@ def _affine(emitter: Emitter, op: affine.ApplyOp | affine.MinOp | MaxOp) -> Sequ
     return [emitter.value(reduce(lambda a, b: emitter.binary(extreme, a, b), results))]
 
 
+def _fixed(value: SSAValue) -> VectorType[Any]:
+    assert isinstance(value.type, VectorType)
+    require(not value.type.get_num_scalable_dims(), "a vector must have a fixed size")
+    return value.type
+
+
 def _create_mask(emitter: Emitter, op: vector.CreateMaskOp) -> Sequence[SSAValue]:
-    assert isinstance(op.mask_vector.type, VectorType)
-    shape = op.mask_vector.type.get_shape()
+    shape = _fixed(op.mask_vector).get_shape()
     inside = [
         emitter.compare("slt", along(emitter, shape, axis), splat(emitter, shape, size))
         for axis, size in enumerate(op.operands)
@@ -72,11 +77,10 @@ def _create_mask(emitter: Emitter, op: vector.CreateMaskOp) -> Sequence[SSAValue
 
 
 def _to_elements(emitter: Emitter, op: vector.ToElementsOp) -> Sequence[SSAValue]:
-    (source,) = op.operands
-    assert isinstance(source.type, VectorType)
+    type = _fixed(op.source)
     return [
-        emitter.pure(vector.ExtractOp(source, position, source.type.element_type))
-        for position in product(*map(range, source.type.get_shape()))
+        emitter.pure(vector.ExtractOp(op.source, position, type.element_type))
+        for position in product(*map(range, type.get_shape()))
     ]
 
 
