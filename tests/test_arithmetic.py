@@ -1,278 +1,190 @@
-"""The interpreter's arithmetic against Python's exact integers and fractions."""
+"""Every scalar and vector op against exact arithmetic, on each way there is to run it."""
 
-import itertools
-import math
-from fractions import Fraction
+import re
+import shutil
 
-import ml_dtypes
+import kernels
 import numpy as np
+import op_cases
 import pytest
+from case_choice import COUNTS, IS_FULL, choice, families, known_cases
+from case_programs import Batch, Body, differences
+from edge_values import ROWS, seeded, spelled
+from exact_numbers import FLOATS
+from test_emit import built, built_by_nvcc, execute
 
 import musair
+from musair.dialects.musa import AtomicKind
+from musair.driver.passes import run_passes
+from musair.driver.source import load_module
+from musair.passes.canonicalize import Canonicalize
+from musair.upstream import affine, arith, math, memref, vector
+from musair.upstream.constants import constant_array
 
-FLOATS = {
-    "f64": np.float64,
-    "f32": np.float32,
-    "f16": np.float16,
-    "bf16": ml_dtypes.bfloat16,
-    "f8E4M3FN": ml_dtypes.float8_e4m3fn,
-    "f8E5M2": ml_dtypes.float8_e5m2,
+NOT_IN_CPP = {
+    FLOATS[name] for name in FLOATS.keys() - {"f64", "f32", "f16", "bf16", "f8E4M3FN", "f8E5M2"}
 }
-
-
-def per_thread(body, inputs, outputs):
-    """Runs `body` on %x0, %x1, ... in one thread for each element, and gives %y0, %y1, ..."""
-    count = len(inputs[0][1])
-    host = [f"memref<{count}x{t}>" for t in [*(t for t, _ in inputs), *outputs]]
-    device = [f"{t[:-1]}, 1>" for t in host]
-    ins, outs = range(len(inputs)), range(len(inputs), len(host))
-    lines = "\n".join
-    return musair.compile(f"""
-simt.kernel @each({", ".join(f"%m{n}: {t}" for n, t in enumerate(device))}) {{
-  %i = simt.block_id x : index
-  {lines(f"%x{n} = memref.load %m{n}[%i] : {device[n]}" for n in ins)}
-  {body}
-  {lines(f"memref.store %y{n - len(inputs)}, %m{n}[%i] : {device[n]}" for n in outs)}
-  simt.return
-}}
-func.func @main({", ".join(f"%h{n}: {host[n]}" for n in ins)}) -> ({", ".join(host[outs[0] :])}) {{
-  {lines(f"%d{n} = musa.malloc() : {t}" for n, t in enumerate(device))}
-  {lines(f"musa.memcpy host_to_device %d{n}, %h{n} : {device[n]}, {host[n]}" for n in ins)}
-  musa.launch @each grid [{count}] block [1]
-      args({", ".join(f"%d{n}" for n in range(len(host)))} : {", ".join(device)})
-  {lines(f"%h{n} = memref.alloc() : {host[n]}" for n in outs)}
-  {lines(f"musa.memcpy device_to_host %h{n}, %d{n} : {host[n]}, {device[n]}" for n in outs)}
-  return {", ".join(f"%h{n}" for n in outs)} : {", ".join(host[outs[0] :])}
-}}""")(*(values for _, values in inputs))
-
-
-def signed(number, bits):
-    return (number + (1 << bits - 1)) % (1 << bits) - (1 << bits - 1)
-
-
-def toward_zero(a, b):
-    return math.trunc(Fraction(a, b))
-
-
-# Each takes the signed operands, the unsigned ones and the width.
-INTEGER_OPS = {
-    "arith.addi": lambda a, b, u, v, n: a + b,
-    "arith.subi": lambda a, b, u, v, n: a - b,
-    "arith.muli": lambda a, b, u, v, n: a * b,
-    "arith.divsi": lambda a, b, u, v, n: toward_zero(a, b),
-    "arith.divui": lambda a, b, u, v, n: u // v,
-    "arith.remsi": lambda a, b, u, v, n: a - toward_zero(a, b) * b,
-    "arith.remui": lambda a, b, u, v, n: u % v,
-    "arith.floordivsi": lambda a, b, u, v, n: a // b,
-    "arith.ceildivsi": lambda a, b, u, v, n: -(-a // b),
-    "arith.ceildivui": lambda a, b, u, v, n: -(-u // v),
-    "arith.minsi": lambda a, b, u, v, n: min(a, b),
-    "arith.maxsi": lambda a, b, u, v, n: max(a, b),
-    "arith.minui": lambda a, b, u, v, n: min(u, v),
-    "arith.maxui": lambda a, b, u, v, n: max(u, v),
-    "arith.andi": lambda a, b, u, v, n: a & b,
-    "arith.ori": lambda a, b, u, v, n: a | b,
-    "arith.xori": lambda a, b, u, v, n: a ^ b,
-    "arith.shli": lambda a, b, u, v, n: a << v if v < n else None,
-    "arith.shrsi": lambda a, b, u, v, n: a >> v if v < n else None,
-    "arith.shrui": lambda a, b, u, v, n: u >> v if v < n else None,
-    "math.ipowi": lambda a, b, u, v, n: (
-        pow(a, b, 1 << n) if b >= 0 else a ** (b % 2) * (a * a == 1)
+EXEMPT = {
+    **dict.fromkeys(
+        ("vector.load", "vector.store", "vector.maskedload", "vector.maskedstore"),
+        "It computes nothing; test_device_memrefs.py has the accesses.",
     ),
-    "math.absi": lambda a, b, u, v, n: abs(a),
-    "math.ctpop": lambda a, b, u, v, n: u.bit_count(),
-    "math.ctlz": lambda a, b, u, v, n: n - u.bit_length(),
-    "math.cttz": lambda a, b, u, v, n: (u & -u).bit_length() - 1 if u else n,
-    "arith.mulsi_extended": lambda a, b, u, v, n: a * b >> n,
-    "arith.mului_extended": lambda a, b, u, v, n: u * v >> n,
-    "arith.cmpi slt,": lambda a, b, u, v, n: a < b,
-    "arith.cmpi sge,": lambda a, b, u, v, n: a >= b,
-    "arith.cmpi ule,": lambda a, b, u, v, n: u <= v,
-    "arith.cmpi ugt,": lambda a, b, u, v, n: u > v,
-    "arith.cmpi ne,": lambda a, b, u, v, n: a != b,
+    **dict.fromkeys(
+        ("vector.print", "vector.transfer_read", "vector.transfer_write"),
+        "It parses, but nothing runs it.",
+    ),
 }
+# The time that LLVM takes grows faster than a kernel.
+_MOST_NATIVE_CASES = 60
+PARTS = 16 if IS_FULL else 1
+each_part = pytest.mark.parametrize("part", range(PARTS))
 
 
-@pytest.mark.parametrize("bits", [1, 8, 16, 24, 32, 64])
-def test_integer_ops(bits):
-    top = 1 << bits - 1
-    edges = {signed(n, bits) for n in (0, 1, -1, 2, -2, 3, 7, -7, top, top - 1, top + 1, top // 3)}
-    pairs = [(a, b) for a, b in itertools.product(sorted(edges), repeat=2) if b]
-    narrow = "arith.bitcast" if bits == 64 else "arith.trunci"
-    body = [f"%{name} = {narrow} %x{n} : i64 to i{bits}" for n, name in enumerate("ab")]
-    for n, op in enumerate(INTEGER_OPS):
-        operands = "%a" if op.startswith("math.") and "pow" not in op else "%a, %b"
-        body.append(f"{f'%low{n}, ' * ('extended' in op)}%r{n} = {op} {operands} : i{bits}")
-        width = 1 if "cmpi" in op else bits
-        widen = "arith.bitcast" if width == 64 else "arith.extui" if "cmpi" in op else "arith.extsi"
-        body.append(f"%y{n} = {widen} %r{n} : i{width} to i64")
-    inputs = [("i64", np.array(side, np.int64)) for side in zip(*pairs, strict=True)]
-    results = per_thread("\n".join(body), inputs, ["i64"] * len(INTEGER_OPS))
-    for (op, model), found in zip(INTEGER_OPS.items(), results, strict=True):
-        for (a, b), value in zip(pairs, found.tolist(), strict=True):
-            exact = model(a, b, a % 2**bits, b % 2**bits, bits)
-            if exact is not None:
-                assert value == (exact if "cmpi" in op else signed(exact, bits)), (op, a, b)
+def _is_in_cpp(case):
+    return not NOT_IN_CPP & case.types
 
 
-def rounded(exact, dtype, choose=round):
-    """A fraction rounded to `dtype`, or None if that overflows."""
-    info = ml_dtypes.finfo(dtype)
-    exponent = int(info.minexp)
-    if exact:
-        size = abs(exact)
-        guess = size.numerator.bit_length() - size.denominator.bit_length()
-        exponent = max(exponent, guess - (size < Fraction(2) ** guess))
-    unit = Fraction(2) ** (exponent - int(info.nmant))
-    result = choose(exact / unit) * unit
-    return float(result) if abs(result) <= Fraction(float(info.max)) else None
+def cases_for(way, part=None):
+    """All, or one of the parts that keep each test short."""
+    is_possible = _is_in_cpp if way.startswith("C++") else bool
+    cases = [*filter(is_possible, known_cases()), *choice(way, is_possible)]
+    return (
+        cases
+        if part is None
+        else cases[part * len(cases) // PARTS : (part + 1) * len(cases) // PARTS]
+    )
 
 
-def assert_rounded(found, exact_values, dtype, choose=round):
-    wanted = [rounded(each, dtype, choose) for each in exact_values]
-    pairs = [
-        (float(got), each) for got, each in zip(found, wanted, strict=True) if each is not None
-    ]
-    assert len(pairs) > len(wanted) // 2
-    assert [pair for pair in pairs if pair[0] != pair[1]] == []
+def run(batch, program, **options):
+    batch.check(musair.compile(program, **options)(*batch.arguments())[1])
 
 
-def fractions(values):
-    return [Fraction(float(value)) for value in values]
-
-
-@pytest.mark.parametrize("type", FLOATS)
-def test_float_ops_round_once(type):
-    dtype, rng = FLOATS[type], np.random.default_rng(0)
-    a, b, c = (rng.uniform(1, 2, (3, 300)) * 2.0 ** rng.integers(-3, 3, (3, 300))).astype(dtype)
-    # The product is a hair from halfway between two results, and the last is subnormal.
-    ulp, tiny = float(ml_dtypes.finfo(dtype).eps), float(ml_dtypes.finfo(dtype).tiny)
-    a[:3], b[:3] = (1 + ulp, 1 + ulp, tiny * (1 + ulp)), (ulp / 2 * (1 - ulp), -1 + ulp, 0.25)
-    c[:3] = 1 + ulp, 1, tiny * ulp
-    ops = {
-        "arith.addf %x0, %x1": lambda a, b, c: a + b,
-        "arith.subf %x0, %x1": lambda a, b, c: a - b,
-        "arith.mulf %x0, %x1": lambda a, b, c: a * b,
-        "arith.divf %x0, %x1": lambda a, b, c: a / b,
-        "arith.remf %x0, %x1": lambda a, b, c: a - math.trunc(a / b) * b,
-        "math.fma %x0, %x1, %x2": lambda a, b, c: a * b + c,
+@pytest.mark.parametrize("way", sorted(COUNTS.keys() - {"mlir-runner"}))
+def test_no_op_is_left_out(way):
+    registered = {
+        op.name for each in (arith, math, vector, affine) for op in each.DIALECT.operations
     }
-    body = "\n".join(f"%y{n} = {op} : {type}" for n, op in enumerate(ops))
-    results = per_thread(body, [(type, a), (type, b), (type, c)], [type] * len(ops))
-    for model, found in zip(ops.values(), results, strict=True):
-        assert_rounded(found, list(map(model, *map(fractions, (a, b, c)))), dtype)
+    tested = {name for case in cases_for(way) for name in case.op_names}
+    assert registered - tested == EXEMPT.keys()
 
 
-@pytest.mark.parametrize("type", list(FLOATS)[1:])
-def test_narrowing_rounds_once(type):
-    dtype = FLOATS[type]
-    ulp = float(ml_dtypes.finfo(dtype).eps)
-    near_ties = [1 + ulp * n / 2 + nudge for n in range(4) for nudge in (-(2.0**-40), 0, 2.0**-40)]
-    values = np.array([*near_ties, *(-each for each in near_ties), 0.0, 1e-300, -1e-300])
-    modes = {
-        "": round,
-        "downward": math.floor,
-        "upward": math.ceil,
-        "toward_zero": math.trunc,
-        "to_nearest_away": lambda x: math.trunc(x + Fraction(1 if x > 0 else -1, 2)),
-    }
-    body = "\n".join(f"%y{n} = arith.truncf %x0 {m} : f64 to {type}" for n, m in enumerate(modes))
-    results = per_thread(body, [("f64", values)], [type] * len(modes))
-    for choose, found in zip(modes.values(), results, strict=True):
-        assert_rounded(found, fractions(values), dtype, choose)
+def test_no_atomic_is_left_out():
+    for dialect, kinds in (("memref", memref.ATOMIC_KINDS), ("simt", AtomicKind)):
+        tested = op_cases.INTEGER_UPDATES[dialect] | op_cases.FLOAT_UPDATES[dialect]
+        assert tested.keys() == set(map(str, kinds))
 
 
-def test_integers_to_floats_round_once():
-    values = [2**62 + 2**54 + 1, 2**62 + 2**54, 2**62 + 2**38 + 1, -(2**63), -1, 0, 257, 259]
-    body = "%y0 = arith.sitofp %x0 : i64 to bf16\n%y1 = arith.uitofp %x0 : i64 to f32"
-    narrow, single = per_thread(body, [("i64", np.array(values))], ["bf16", "f32"])
-    assert_rounded(narrow, map(Fraction, values), ml_dtypes.bfloat16)
-    assert_rounded(single, [Fraction(each % 2**64) for each in values], np.float32)
+@each_part
+def test_interpreter(part):
+    batch = Batch(cases_for("interpreter", part))
+    run(batch, batch.kernel_program())
 
 
-def test_floats_to_integers_saturate():
-    values = np.array([np.nan, np.inf, -np.inf, 1e30, -1e30, 2.9, -2.9, 3e9], np.float32)
-    body = "%y0 = arith.fptosi %x0 : f32 to i32\n%y1 = arith.fptoui %x0 : f32 to i64"
-    narrow, wide = per_thread(body, [("f32", values)], ["i32", "i64"])
-    high, low = 2**31 - 1, -(2**31)
-    assert narrow.tolist() == [0, high, low, high, low, 2, -2, high]
-    assert wide.tolist() == [0, -1, 0, -1, 0, 2, 0, 3_000_000_000]
+@each_part
+def test_native(part):
+    cases = cases_for("native", part)
+    # Threads that hold no vectors run as the lanes of one, which is other code.
+    for has_vectors in (False, True):
+        alike = [case for case in cases if ("vector<" in case.text) == has_vectors]
+        for start in range(0, len(alike), _MOST_NATIVE_CASES):
+            batch = Batch(alike[start : start + _MOST_NATIVE_CASES])
+            run(batch, batch.kernel_program(), engine="native")
 
 
-@pytest.mark.parametrize("type", ["f32", "bf16"])
-def test_zeros_and_nans(type):
-    nan = math.nan
-    a, b = np.array([[0.0, -0.0, nan, 1.0, 2.0], [-0.0, 0.0, 1.0, nan, 1.0]], FLOATS[type])
-    wanted = {
-        "maximumf": [0.0, 0.0, nan, nan, 2.0],
-        "minimumf": [-0.0, -0.0, nan, nan, 1.0],
-        "maxnumf": [0.0, 0.0, 1.0, 1.0, 2.0],
-        "minnumf": [-0.0, -0.0, 1.0, 1.0, 1.0],
-        **{f"cmpf {p},": v for p, v in {"oeq": "TTFFF", "une": "FFTTT", "one": "FFFFT"}.items()},
-        **{f"cmpf {p},": v for p, v in {"ugt": "FFTTT", "ule": "TTTTF", "uno": "FFTTF"}.items()},
-    }
-    body = "\n".join(f"%y{n} = arith.{op} %x0, %x1 : {type}" for n, op in enumerate(wanted))
-    types = ["i1" if "cmpf" in op else type for op in wanted]
-    results = per_thread(body, [(type, a), (type, b)], types)
-    for (op, values), found in zip(wanted.items(), results, strict=True):
-        if "cmpf" in op:
-            assert "".join("FT"[each] for each in found.tolist()) == values, op
-        else:
-            assert repr(found.astype(float).tolist()) == repr(values), op
+@each_part
+def test_host(part):
+    batch = Batch(cases_for("host", part), seeded("rows", part).sample(range(ROWS), 32))
+    run(batch, batch.host_program())
 
 
-def test_math_functions():
-    names = "sin cos tan asin acos atan sinh cosh tanh asinh atanh exp exp2 expm1 log log2 log10"
-    models = {name: getattr(math, name) for name in f"{names} log1p cbrt sqrt erf erfc".split()}
-    models |= {
-        "rsqrt": lambda x: x**-0.5,
-        "round": lambda x: math.floor(x + 0.5),
-        "roundeven": round,
-    }
-    values = np.array([0.001, 0.25, 0.49999997, 0.5, 0.9], np.float32)
-    body = "\n".join(f"%y{n} = math.{name} %x0 : f32" for n, name in enumerate(models))
-    results = per_thread(body, [("f32", values)], ["f32"] * len(models))
-    for (name, model), found in zip(models.items(), results, strict=True):
-        wanted = [model(each) for each in values.tolist()]
-        np.testing.assert_allclose(found, wanted, rtol=2e-7, err_msg=name)
+def canonicalized(text):
+    module = load_module(text)
+    run_passes(module, [Canonicalize()])
+    return module
 
 
-V, M = "vector<6xi32>", "vector<2x3xi32>"
-# %v has six elements, %m is it as 2x3, and %k is 0 or 1. Models take those three.
-VECTOR_OPS = {
-    f"vector.transpose %m, [1, 0] : {M} to vector<3x2xi32>": lambda v, m, k: m.T,
-    f"vector.extract %m[%k] : vector<3xi32> from {M}": lambda v, m, k: m[k],
-    "vector.insert %column, %t[%k] : vector<2xi32> into vector<3x2xi32>": (
-        lambda v, m, k: np.where(np.arange(3)[:, None] == k, v[:2], m.T)
-    ),
-    f"vector.shuffle %v, %column [7, 0, 5] : {V}, vector<2xi32>": lambda v, m, k: v[[1, 0, 5]],
-    f"vector.multi_reduction <add>, %m, %column [1] : {M} to vector<2xi32>": (
-        lambda v, m, k: m.sum(axis=1) + v[:2]
-    ),
-    "vector.multi_reduction <maxui>, %t, %column [0] : vector<3x2xi32> to vector<2xi32>": (
-        lambda v, m, k: np.maximum(m.view("u4").max(axis=1), v[:2].view("u4")).view("i4")
-    ),
-    f"vector.outerproduct %column, %v : vector<2xi32>, {V}": lambda v, m, k: np.outer(v[:2], v),
-    "vector.broadcast %column : vector<2xi32> to vector<4x2xi32>": lambda v, m, k: [v[:2]] * 4,
-    "vector.insert_strided_slice %column, %m {offsets = [1, 1], strides = [1]}"
-    f" : vector<2xi32> into {M}": lambda v, m, k: np.array([m[0], [m[1, 0], v[0], v[1]]]),
-}
+@each_part
+def test_canonicalized(part):
+    batch = Batch(cases_for("canonicalized", part))
+    run(batch, canonicalized(batch.kernel_program()))
 
 
-@pytest.mark.parametrize("op", VECTOR_OPS, ids=lambda op: op.split()[0])
-def test_vector_ops(op):
-    rows = np.random.default_rng(0).integers(-99, 99, (5, 6), np.int32)
-    wanted = np.array([VECTOR_OPS[op](v, v.reshape(2, 3), n % 2) for n, v in enumerate(rows)])
-    shape, size = "x".join(map(str, wanted.shape[1:])), wanted[0].size
-    body = f"""
-    %v = vector.from_elements {", ".join(f"%x{n}" for n in range(6))} : {V}
-    %m = vector.shape_cast %v : {V} to {M}
-    %t = vector.transpose %m, [1, 0] : {M} to vector<3x2xi32>
-    %column = vector.extract_strided_slice %v {{offsets = [0], sizes = [2], strides = [1]}}
-        : {V} to vector<2xi32>
-    %two = arith.constant 2 : index
-    %k = arith.remui %i, %two : index
-    %r = {op}
-    {", ".join(f"%y{n}" for n in range(size))} = vector.to_elements %r : vector<{shape}xi32>"""
-    found = per_thread(body, [("i32", column) for column in rows.T], ["i32"] * size)
-    np.testing.assert_array_equal(np.transpose(found), wanted.reshape(len(rows), -1))
+def _codes_of(constant, type):
+    values = constant_array(constant.value).reshape(1, -1)
+    codes = values.view(f"u{values.itemsize}").astype(np.uint64)
+    return codes >> 13 if str(type) == "tf32" else codes & ((1 << type.bits) - 1)
+
+
+@each_part
+def test_folded(part):
+    """With all operands constant. An op that stays as it is cannot be wrong."""
+    body, chance, cases = Body(), seeded("folded", part), []
+    for case in cases_for("folded", part):
+        count = 8 if case.operands and case.op_names[0].startswith("arith") else 1
+        cases += [case.at_rows([row]) for row in chance.sample(range(ROWS), count)]
+    for case in cases:
+        body.add(case)
+    names = ", ".join(name for name, _, _ in body.results)
+    types = ", ".join(spelled(type, shape) for _, type, shape in body.results)
+    lines = "\n".join(body.lines)
+    module = canonicalized(f"func.func @f() -> ({types}) {{\n{lines}\nreturn {names} : {types} }}")
+    owners = (value.owner for value in module.ops.first.get_return_op().operands)
+    problems, folded = [], 0
+    for case in cases:
+        for type, expected in zip(case.results, case.expected, strict=True):
+            if isinstance(owner := next(owners), arith.ConstantOp):
+                wanted, folded = expected[:1].reshape(1, -1), folded + 1
+                problems += differences(case, type, [0], _codes_of(owner, type), wanted)
+    assert not problems, "\n".join(problems)
+    assert folded > len(cases) // 3
+
+
+def run_built(batch, program):
+    batch.check(execute(program, batch.arguments(), 2)[0][1])
+
+
+def test_emitted_kernel(tmp_path):
+    batch = Batch(cases_for("C++ kernel"))
+    run_built(batch, built(tmp_path, batch.kernel_program()))
+
+
+@each_part
+def test_emitted_host_code_has_no_undefined_behaviour(part, tmp_path):
+    batch = Batch(cases_for("C++ host", part))
+    flags = "-fsanitize=undefined", "-fsanitize-trap=undefined"
+    run_built(batch, built(tmp_path, batch.host_program(), *flags))
+
+
+def test_emitted_host_code_is_not_contracted(tmp_path):
+    """Where the CPU can, the compiler fuses whatever products and sums it may."""
+    cases = (case for name in ("scalars", "vectors") for case in families()[name])
+    types = {FLOATS[name] for name in ("f64", "f32", "bf16")}
+    pattern = r"mulf.*\n|fma|outerproduct %0, %1, %2 :"
+    batch = Batch(case for case in cases if case.types <= types and re.search(pattern, case.text))
+    flags = "-O2", "-march=native", "-ffp-contract=fast"
+    run_built(batch, built(tmp_path, batch.host_program(), *flags))
+
+
+@pytest.mark.skipif(not shutil.which("nvcc"), reason="nvcc is not installed")
+def test_emitted_host_code_by_nvcc(tmp_path):
+    batch = Batch(case for case in cases_for("C++ kernel") if "%cells" not in case.text)
+    run_built(batch, built_by_nvcc(tmp_path, batch.host_program()))
+
+
+@pytest.mark.parametrize("engine", ["interpreter", "native"])
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("%f = arith.bitcast %small : i4 to f4E2M1FN", "f4E2M1FN are not supported"),
+        ("%f = arith.sitofp %tid : i32 to f8E8M0FNU", "f8E8M0FNU are not supported"),
+        ("%f = vector.create_mask %t : vector<[8]xi1>", "a vector must have a fixed size"),
+    ],
+)
+def test_a_type_that_cannot_be_computed_in_is_refused_at_its_line(line, message, engine):
+    body = f"""%small = arith.trunci %tid : i32 to i4
+        {line}
+        simt.store %f, %out_ptr : {line.split()[-1]}, !musa.ptr<global>"""
+    text = kernels.source(body, {"out": kernels.zeros(8)}, block=1)
+    with pytest.raises(musair.InputError, match=message) as caught:
+        musair.compile(text, engine=engine)(kernels.zeros(8))
+    assert line.split()[-1] in text.splitlines()[caught.value.position.line - 1]

@@ -137,3 +137,15 @@ def test_memref_atomics(kind, dtype, combine):
     atomic = f"%old = memref.atomic_rmw {kind} %value, %cells[%cell] : ({type}, $cells) -> {type}"
     result = collide(atomic, cells, values, "global")
     check(result, cells, combine(result.olds, values))
+
+
+@pytest.mark.parametrize(("kind", "choose"), [("min", min), ("max", max)])
+def test_colliding_extremes_order_zeros_and_ignore_nans(kind, choose):
+    loser = 1.0 if kind == "min" else -1.0
+    signalling = np.uint32(0x7F800001).view(np.float32)
+    pool = np.array([0.0, -0.0, loser, np.nan, signalling], np.float32)
+    values = np.random.default_rng(0).choice(pool, THREADS)
+    atomic = f"%old = simt.atomic {kind} %p, %value : !musa.ptr<global>, f32"
+    result = collide(atomic, np.full(CELLS, np.nan, np.float32), values, "global")
+    winner = choose(pool[:3], key=lambda value: (value, not np.signbit(value)))
+    assert result.cells.tobytes() == np.full(CELLS, winner).tobytes()

@@ -5,10 +5,8 @@ import re
 import shutil
 import subprocess
 import sysconfig
-from functools import cache
 from pathlib import Path
 
-import emit_arithmetic
 import numpy as np
 import pytest
 import test_tce
@@ -57,24 +55,12 @@ def built_by_nvcc(folder, text):
     return program
 
 
-def built(folder, text):
+def built(folder, text, *flags):
     source = emit(folder, text, "--emit-musa", "--driver")
-    done = command(MUSA_CC, source, "--offload-arch=mp_31", "-lmusart", "-o", folder / "program")
+    flags = *flags, "--offload-arch=mp_31", "-lmusart"
+    done = command(MUSA_CC, source, *flags, "-o", folder / "program")
     assert not done.stderr
     return folder / "program"
-
-
-@cache
-def interpreted_arithmetic():
-    text, labels = emit_arithmetic.program(on_device=True)
-    return musair.compile(text)(emit_arithmetic.INTEGERS, emit_arithmetic.REALS), labels
-
-
-@needs_nvcc
-def test_arithmetic_by_nvcc(tmp_path):
-    program = built_by_nvcc(tmp_path, emit_arithmetic.program(on_device=False)[0])
-    found, _ = execute(program, [emit_arithmetic.INTEGERS, emit_arithmetic.REALS], 2)
-    emit_arithmetic.assert_same(found, *interpreted_arithmetic())
 
 
 NUMBERS = np.random.default_rng(0).integers(-999, 999, (4, 6), np.int32)
@@ -94,12 +80,6 @@ def test_structures_by_nvcc(tmp_path):
     inputs = [np.asfortranarray(NUMBERS), np.zeros(512, np.int32)]
     (found,), _ = execute(built_by_nvcc(tmp_path, on_host), inputs, 1)
     np.testing.assert_array_equal(found, musair.compile(text)(NUMBERS), strict=True)
-
-
-def test_arithmetic(tmp_path):
-    program = built(tmp_path, emit_arithmetic.program(on_device=True)[0])
-    found, _ = execute(program, [emit_arithmetic.INTEGERS, emit_arithmetic.REALS], 2)
-    emit_arithmetic.assert_same(found, *interpreted_arithmetic())
 
 
 @pytest.mark.parametrize(

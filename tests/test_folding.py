@@ -137,3 +137,7 @@ def test_conversions_that_would_overflow_or_round_otherwise_stay():
     assert fold("fptosi", cases, "f32", "i8") == [-1, None, None, None]
     assert fold("fptoui", cases, "f32", "i8") == [None, np.uint8(200).view(np.int8), None, None]
     assert fold("truncf", cases, "f32", "f16") == [np.float16(-1.9), 200.5, None, None]
+
+
+def test_floats_that_are_wider_than_a_double_stay():
+    assert fold("cmpf oeq,", [("1.0", "1.0000000000000000002")], "f80", "i1") == [None]

@@ -45,11 +45,9 @@ def test_random_programs(seed):
 
 
 def test_every_op_that_the_interpreter_has_for_kernels_is_translated():
-    # No `ref` program has these: they are lowered to other vector ops.
-    lowered = {"vector.create_mask", "vector.to_elements"}
     for_kernels = {n for n in FACTORIES if n.split(".")[0] in ("ref", "arith", "math", "vector")}
     known = {*WRITERS, *PRECONDITIONS, *ACCESSES, *STOPS, *GIVEN, *THREAD_IDS, *WITHOUT_EFFECT}
-    assert for_kernels - lowered - known == set()
+    assert for_kernels - known == set()
 
 
 def run_native(body, arrays):
