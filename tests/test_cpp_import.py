@@ -99,6 +99,7 @@ REFUSED = {
         __device__ int g(int n) { return f(n - 1); }""",
     "a virtual call": """struct B { __device__ virtual int f() { return 1; } };
         __global__ void k(B* b) { b->f(); }""",
+    "alloca in a loop": "__global__ void k(void** p) {\nwhile (*p) *p++ = __builtin_alloca(4); }",
     "textures and surfaces are not": "\n__global__ void k(musaTextureObject_t t) {}",
     "a number of 128 bits": "__global__ void k(long* p) {\n*p = __int128(*p) * *p >> 64; }",
     "'elsewhere' is not defined": "extern __device__ int elsewhere;\n"

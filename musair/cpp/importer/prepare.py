@@ -84,7 +84,7 @@ def _dispatch(function: Function, block: Block, index: int, candidates: list[str
         other = Block("other", exit=make("br", VOID, []))
         block.exit, block.edges = make("cond_br", VOID, [test]), [Edge(taken), Edge(other)]
         function.blocks += (taken, block := other)
-    message = "called a pointer that is no device function of this type, or one that is running"
+    message = "called a pointer that is no device function of this type, or one that recurses"
     block.body.append(make("cf.assert", VOID, [constant(I1, 0)], message))
     block.edges = [Edge(rest, results(Value("undef", call.type)))]
 
@@ -218,10 +218,21 @@ class Preparer:
         named = {found.symbol for found in map(self._module.function, named) if found}
         return [f for f in self._module.functions.values() if f.symbol in named and not f.is_kernel]
 
+    def _leads_back(self, start: Definition) -> bool:
+        """Whether calling it would be recursion, through direct calls alone."""
+        seen, pending = {start.symbol}, [start]
+        for definition in pending:
+            for token in re.findall(rf"(@{NAME})\(", definition.body):
+                callee = self._module.function(name_of(token))
+                if callee and callee.symbol not in seen:
+                    seen.add(callee.symbol)
+                    pending.append(callee)
+        return not seen.isdisjoint(self._running)
+
     def _candidates(self, call: Value) -> list[str]:
         found = []
         for definition in self._address_taken:
-            if definition.symbol not in self._running:
+            if not self._leads_back(definition):
                 function = read_function(definition, in_place=call.info.in_place)
                 types = [function.result, *(param.type for param in function.params)]
                 if types == [value.type for value in (call, *call.args[1:])]:

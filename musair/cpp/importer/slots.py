@@ -80,15 +80,17 @@ def _parts(function: Function, slots: set[Value]) -> dict[Value, _Part]:
 
 
 def _converted(value: Value, type: Type, user: Value, body: list[Value]) -> Value:
-    steps: list[tuple[str, Type]] = []
-    if value.type != type:
-        steps += [("musa.ptr_to_int", I64)] * (value.type == PTR)
-        bits = I64 if type == PTR else type
-        steps += [("arith.bitcast", bits)] * ((I64 if value.type == PTR else value.type) != bits)
-        steps += [("musa.int_to_ptr", PTR)] * (type == PTR)
-    for op, result in steps:
-        body.append(value := Value(op, result, [value], position=user.position))
-    return value
+    def cast(op: str, source: Value, result: Type) -> Value:
+        body.append(Value(op, result, [source], position=user.position))
+        return body[-1]
+
+    if value.type == type:
+        return value
+    if value.type == PTR:
+        value = cast("musa.ptr_to_int", value, I64)
+    if value.type != (bits := I64 if type == PTR else type):
+        value = cast("arith.bitcast", value, bits)
+    return cast("musa.int_to_ptr", value, PTR) if type == PTR else value
 
 
 def _live_on_entry(function: Function, parts: dict[Value, _Part]) -> dict[Block, set[_Part]]:

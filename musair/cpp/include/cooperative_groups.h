@@ -103,7 +103,7 @@ class coalesced_group : public thread_group {
   MUSAIR_DEVICE unsigned __by_rank(unsigned lanes) const {
     unsigned ranks = 0;
     for (unsigned rest = __mask, bit = 1; rest; rest &= rest - 1, bit *= 2)
-      ranks |= ((lanes & rest & -rest) != 0) * bit;
+      if (lanes & rest & -rest) ranks |= bit;
     return ranks;
   }
 };

@@ -101,6 +101,12 @@ BOTH int members(int i) {
   return (both.*calls[i % 2])(both.*fields[i % 3]) + maybe.value_or(Holes{}).i;
 }
 
+// `wrapped` fits the pointer in `apply`, but is never called through it.
+BOTH int negated(int x) { return -x; }
+BOTH int apply(int (*f)(int), int x) { return f(x); }
+BOTH int wrapped(int x) { return apply(negated, x) + 1; }
+BOTH int pointers(int i) { return apply(negated, i) + (i % 2 ? wrapped : negated)(i); }
+
 // With typed pointers, each of these mentions the other.
 struct Outer;
 struct Inner { Outer (*make)(); long number; };
@@ -166,6 +172,7 @@ int main() {
   SAME(int, owners(i));
   SAME(int, identity(i));
   SAME(int, members(i));
+  SAME(int, pointers(i));
   SAME(long, mutual(i));
   SAME(float, vectors(i));
   SAME(u64, bits(i));
