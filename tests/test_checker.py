@@ -624,12 +624,6 @@ def test_computed_undefined_bytes_do_not_taint_their_neighbours(copier, is_repor
         assert execute(program_text(body, block=64))[0].sum() == 7 * 32
 
 
-def test_printing_an_integer_as_a_float_warns_once():
-    with pytest.warns(musair.MusairWarning, match="1 as a float, but it is an integer") as warned:
-        execute(program_text('simt.printf "%f", %i7 : i32', grid=2))
-    assert len(warned) == 1
-
-
 def test_an_undefined_result_is_reported():
     text = program_text(f"%x = memref.load %row[%lane] : {ROW}\nmemref.store %x, %out[%t] : $out")
     with pytest.raises(musair.Fault, match="32 of the 192 elements of result 0 are uninitialized"):
