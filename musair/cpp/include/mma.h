@@ -71,9 +71,10 @@ MUSAIR_DEVICE void mma_sync(_C& d, const _A& a, const _B& b, const _C& c, bool =
       MUSAIR_ELEMENTS_OF(_B, b), MUSAIR_TYPE_OF(_C), MUSAIR_ELEMENTS_OF(_C, c));
 }
 
-// Ties go away from zero. A NaN is not rounded, since that could carry into its sign or empty its fraction.
+// Ties go away from zero. Rounding a NaN could carry into its sign, or empty its fraction.
 MUSAIR_DEVICE float __float_to_tf32(float x) {
-  return __uint_as_float(MUSAIR_SELECT(unsigned, x == x, __float_as_uint(x) + 0x1000, 0x7fffffff) & ~0x1fffu);
+  unsigned bits = MUSAIR_SELECT(unsigned, x == x, __float_as_uint(x) + 0x1000, 0x7fffffff);
+  return __uint_as_float(bits & ~0x1fffu);
 }
 }  // namespace wmma
 }  // namespace mtmusa

@@ -24,12 +24,13 @@ typedef double2 muDoubleComplex;
   static MUSAIR_BOTH C muCfma##f(C a, C b, C c) {                                                \
     return make_##C((a.x * b.x + c.x) - a.y * b.y, (a.x * b.y + c.y) + a.y * b.x);               \
   }                                                                                              \
-  /* Scaled first, so that the squares neither overflow nor vanish. */                           \
+  /* Scaled first, so that the squares neither overflow nor vanish. `room` is for the sums. */   \
   static MUSAIR_BOTH C muCdiv##f(C a, C b) {                                                     \
     T scale = fmax##f(fabs##f(b.x), fabs##f(b.y));                                               \
+    T room = fmax##f(fabs##f(a.x), fabs##f(a.y)) > 4 ? 4 : 1;                                    \
     C unit = make_##C(b.x / scale, -b.y / scale);                                                \
-    C product = muCmul##f(make_##C(a.x / scale, a.y / scale), unit);                             \
-    T norm = unit.x * unit.x + unit.y * unit.y;                                                  \
+    C product = muCmul##f(make_##C(a.x / room / scale, a.y / room / scale), unit);               \
+    T norm = (unit.x * unit.x + unit.y * unit.y) / room;                                         \
     return make_##C(product.x / norm, product.y / norm);                                         \
   }
 MUSAIR_COMPLEX(muFloatComplex, float, f)

@@ -16,7 +16,8 @@ MUSAIR_BOTH double fp8_source(double x) { return x; }
 
 // An integer saturates.
 template <class _T>
-using IsInteger = std::integral_constant<bool, std::is_integral<_T>::value && !std::is_same<_T, bool>::value>;
+using IsInteger =
+    std::integral_constant<bool, std::is_integral<_T>::value && !std::is_same<_T, bool>::value>;
 template <class _T> MUSAIR_BOTH _T fp8_result(float x, std::false_type) { return _T(x); }
 template <class _T> MUSAIR_BOTH _T fp8_result(float x, std::true_type) { return to_integer<_T, rz>(x); }
 }  // namespace __musair
@@ -73,7 +74,8 @@ template <class _T> MUSAIR_BOTH _T fp8_result(float x, std::true_type) { return 
       : __x(__mt_fp8x2_##kind(low).__x | (unsigned(__mt_fp8x2_##kind(high).__x) << 16)) {}
 #define MUSAIR_FP8_QUAD(kind, Real)                                                              \
   MUSAIR_FP8_PAIRS(kind, Real##2)                                                                \
-  MUSAIR_BOTH explicit __mt_fp8x4_##kind(Real##4 v) : __mt_fp8x4_##kind(Real##2{v.x, v.y}, Real##2{v.z, v.w}) {}
+  MUSAIR_BOTH explicit __mt_fp8x4_##kind(Real##4 v)                                              \
+      : __mt_fp8x4_##kind(Real##2{v.x, v.y}, Real##2{v.z, v.w}) {}
 MUSAIR_FP8(e4m3, E4M3, 448.f)
 MUSAIR_FP8(e5m2, E5M2, 57344.f)
 
@@ -93,9 +95,11 @@ MUSAIR_TO_FP8(double, double, double, double2)
 MUSAIR_TO_FP8(halfraw, __half, float, __half2)
 MUSAIR_TO_FP8(bfloat16raw, __mt_bfloat16, float, __mt_bfloat162)
 
-MUSAIR_YIELDS MUSAIR_BOTH __half_raw __musa_cvt_fp8_to_halfraw(__mt_fp8_storage_t x, __mt_fp8_interpretation_t format) {
+MUSAIR_YIELDS MUSAIR_BOTH __half_raw
+__musa_cvt_fp8_to_halfraw(__mt_fp8_storage_t x, __mt_fp8_interpretation_t format) {
   return __half(format == __MT_E4M3 ? __mt_fp8_e4m3::__widen(x) : __mt_fp8_e5m2::__widen(x));
 }
-MUSAIR_YIELDS MUSAIR_BOTH __half2_raw __musa_cvt_fp8x2_to_halfraw2(__mt_fp8x2_storage_t x, __mt_fp8_interpretation_t format) {
+MUSAIR_YIELDS MUSAIR_BOTH __half2_raw
+__musa_cvt_fp8x2_to_halfraw2(__mt_fp8x2_storage_t x, __mt_fp8_interpretation_t format) {
   return {__musa_cvt_fp8_to_halfraw(x, format).x, __musa_cvt_fp8_to_halfraw(x >> 8, format).x};
 }

@@ -20,5 +20,7 @@ int main() {
   }
   muComplex half = muCdivf(make_muComplex(1e30f, 0), muComplexDoubleToFloat({0, 2e30}));
   CHECK(muCrealf(half) == 0 && muCimagf(half) == -0.5f && muCabsf(half) == 0.5f);
+  muComplex large = muCdivf(make_muComplex(0x3p126f, 0x3p126f), make_muComplex(1, 1));
+  CHECK(muCrealf(large) == 0x3p126f && muCimagf(large) == 0);
   return failures;
 }

@@ -81,7 +81,8 @@ MUSAIR_C(MUSAIR_SAME, modf, MUSAIR_X_OUT, (x, out),
 namespace __musair {
 // A power of two that brings a number to where its square and that square's error are normal.
 MUSAIR_BOTH double scale_for_squares(double size) {
-  return MUSAIR_SELECT(double, size > 0x1p400, 0x1p-600, MUSAIR_SELECT(double, size < 0x1p-400, 0x1p600, 1));
+  double if_small = MUSAIR_SELECT(double, size < 0x1p-400, 0x1p600, 1);
+  return MUSAIR_SELECT(double, size > 0x1p400, 0x1p-600, if_small);
 }
 // A C library's cube root of a double may be several ulps off. One step of Newton's mends it.
 MUSAIR_BOTH double refined_cube_root(double x, double root) {

@@ -1,4 +1,5 @@
-// Bessel functions. Floats are computed as doubles. In the helpers, `order` is 0 or 1 and x is not negative.
+// Bessel functions. Floats are computed as doubles.
+// In the helpers, `order` is 0 or 1 and x is not negative.
 #pragma once
 #include "math.h"
 
@@ -14,7 +15,8 @@ MUSAIR_BOTH double hankel_ratio(int order, int k, double x) {
 
 // The power series of J if `sign` is -1, and of I if it is 1. That of Y has the same terms, each
 // with a weight, of which the first is given. The terms cancel, so the sums are wide.
-template <bool is_weighted> MUSAIR_BOTH Wide bessel_series(int order, double x, double sign, Wide weight = {}) {
+template <bool is_weighted>
+MUSAIR_BOTH Wide bessel_series(int order, double x, double sign, Wide weight = {}) {
   Wide step = exact_product(sign * x / 2, x / 2), term = {order ? x / 2 : 1};
   Wide sum = is_weighted ? term * weight : term;
   for (double k = 1; __builtin_fabs(term.high) > 1e-34; ++k) {

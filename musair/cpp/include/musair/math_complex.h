@@ -12,8 +12,8 @@ template <class T> struct Complex {
   MUSAIR_DEVICE bool is_lost() const { return x != x && y != y; }
   // A finite number that points the same way.
   MUSAIR_DEVICE Complex direction() const {
-    if (is_infinite()) return {copysign_(T(__builtin_isinf(x) != 0), x), copysign_(T(__builtin_isinf(y) != 0), y)};
-    return {x == x ? x : 0, y == y ? y : 0};
+    if (!is_infinite()) return {x == x ? x : 0, y == y ? y : 0};
+    return {copysign_(T(__builtin_isinf(x) != 0), x), copysign_(T(__builtin_isinf(y) != 0), y)};
   }
   MUSAIR_DEVICE int exponent() const {
     int found;

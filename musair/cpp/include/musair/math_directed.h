@@ -11,15 +11,19 @@ template <Rounding mode, class T, class E> MUSAIR_DEVICE T directed(T nearest, E
   auto bits = bit_cast<typename Format<T>::Bits>(nearest);
   E outward_excess = MUSAIR_SELECT(E, bits < 0, -excess, excess);
   bool rounds_outwards = mode == rd ? bits < 0 : mode == ru ? bits >= 0 : false;
-  return bit_cast<T>(bits + MUSAIR_SELECT(int, rounds_outwards, outward_excess > 0, -(outward_excess < 0)));
+  int step = MUSAIR_SELECT(int, rounds_outwards, outward_excess > 0, -(outward_excess < 0));
+  return bit_cast<T>(bits + step);
 }
 
-// Has the sign of (x y - z). A difference that underflows to zero still has its own sign, while
-// an exact one is +0 from either side.
-template <class T> MUSAIR_DEVICE T product_excess(T x, T y, T z) {
-  T excess = fma_(x, y, -z);
-  if (excess != 0) return excess;
-  return __builtin_signbit(excess) ? -1 : __builtin_signbit(fma_(-x, y, z)) ? 1 : 0;
+// Has the sign of (x y - z), for a z that is close to the product.
+MUSAIR_DEVICE double product_excess(float x, float y, float z) { return double(x) * y - z; }
+MUSAIR_DEVICE double product_excess(double x, double y, double z) {
+  // The difference must not underflow. The smaller factor has room for the scale twice over.
+  double scale = MUSAIR_SELECT(double, fabs(z) < 0x1p-900, 0x1p550, 1);
+  bool is_x_smaller = fabs(x) < fabs(y);
+  double smaller = MUSAIR_SELECT(double, is_x_smaller, x, y);
+  double larger = MUSAIR_SELECT(double, is_x_smaller, y, x);
+  return fma(smaller * scale * scale, larger, -z * scale * scale);
 }
 
 // Has the sign of (x y + z - nearest).
@@ -39,7 +43,8 @@ MUSAIR_DEVICE double fused_excess(double x, double y, double z, double nearest) 
   double scaled = fma(x, y, z), gap = scaled - ldexp(nearest, -exponent);
   if (gap != 0) return gap;
   // Boldo and Muller's exact error of a fused multiply-add.
-  Wide product = exact_product(x, y), tail = exact_sum(z, product.low), head = exact_sum(product.high, tail.high);
+  Wide product = exact_product(x, y), tail = exact_sum(z, product.low);
+  Wide head = exact_sum(product.high, tail.high);
   return ((head.high - scaled) + head.low) + tail.low;
 }
 
@@ -59,11 +64,12 @@ template <Rounding mode, class T> MUSAIR_DEVICE T multiply(T x, T y) {
 }
 template <Rounding mode, class T> MUSAIR_DEVICE T divide(T x, T y) {
   T quotient = x / y;
-  return mode == rn ? quotient : directed<mode>(quotient, product_excess(quotient, y, x) * -copysign_(T(1), y));
+  if (mode == rn) return quotient;
+  return directed<mode>(quotient, product_excess(quotient, y, x) * -copysign_(T(1), y));
 }
 template <Rounding mode, class T> MUSAIR_DEVICE T square_root(T x) {
   T root = sqrt_(x);
-  return mode == rn ? root : directed<mode>(root, -product_excess(root, root, fabs_(x)));
+  return mode == rn ? root : directed<mode>(root, -product_excess(root, root, x));
 }
 template <class T, Rounding mode, class I> MUSAIR_DEVICE T from_integer(I x) {
   if (mode == rn) return x;
@@ -89,5 +95,6 @@ template <class T, Rounding mode, class I> MUSAIR_DEVICE T from_integer(I x) {
   MUSAIR_CONVERSIONS(T, ll, long long, mode) MUSAIR_CONVERSIONS(T, ull, unsigned long long, mode)
 #define MUSAIR_ROUNDED(mode)                                                                     \
   MUSAIR_ROUNDED_TYPE(float, f, fmaf, mode) MUSAIR_ROUNDED_TYPE(double, d, fma, mode)            \
-  MUSAIR_IN_MODE(float, __double2float_##mode, (double x), directed<__musair::mode>(float(x), x - float(x)))
+  MUSAIR_IN_MODE(float, __double2float_##mode, (double x),                                          \
+                 directed<__musair::mode>(float(x), x - float(x)))
 MUSAIR_ROUNDED(rn) MUSAIR_ROUNDED(rz) MUSAIR_ROUNDED(rd) MUSAIR_ROUNDED(ru)

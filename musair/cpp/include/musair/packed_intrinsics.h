@@ -69,7 +69,8 @@ MUSAIR_PACKED_BOTH(absdiff, , max(x - y, y - x))
 #define MUSAIR_PACKED_ORDER(name, test) \
   MUSAIR_PACKED_TEST(name##s, signed, test) MUSAIR_PACKED_TEST(name##u, unsigned, test)
 MUSAIR_PACKED_TEST(eq, signed, ==) MUSAIR_PACKED_TEST(ne, signed, !=)
-MUSAIR_PACKED_ORDER(lt, <) MUSAIR_PACKED_ORDER(le, <=) MUSAIR_PACKED_ORDER(gt, >) MUSAIR_PACKED_ORDER(ge, >=)
+MUSAIR_PACKED_ORDER(lt, <) MUSAIR_PACKED_ORDER(le, <=)
+MUSAIR_PACKED_ORDER(gt, >) MUSAIR_PACKED_ORDER(ge, >=)
 
 #define MUSAIR_SUM_OF_DIFFERENCES(sign)                                                    \
   MUSAIR_YIELDS MUSAIR_DEVICE unsigned __vsad##sign##2(unsigned a, unsigned b) {           \
@@ -99,13 +100,15 @@ MUSAIR_SUM_OF_DIFFERENCES(u)
   MUSAIR_YIELDS MUSAIR_BOTH T __vib##name##_##sign##32(T a, T b, bool* is_first) {                  \
     return *is_first = name(a, b) == a, name(a, b);                                                 \
   }                                                                                                 \
-  MUSAIR_YIELDS MUSAIR_BOTH unsigned __vib##name##_##sign##16x2(unsigned a, unsigned b, bool* high, bool* low) { \
+  MUSAIR_YIELDS MUSAIR_BOTH unsigned __vib##name##_##sign##16x2(unsigned a, unsigned b,             \
+                                                              bool* high, bool* low) {              \
     unsigned result = __v##name##sign##2(a, b);                                                     \
     *high = (result ^ a) >> 16 == 0, *low = (result ^ a) << 16 == 0;                                \
     return result;                                                                                  \
   }
 #define MUSAIR_FUSED_FAMILY(name)                                                                   \
   MUSAIR_FUSED_SIGN(name, s, int) MUSAIR_FUSED_SIGN(name, u, unsigned)                              \
-  MUSAIR_FUSED_RELU(name, s32, int, name, max) MUSAIR_FUSED_RELU(name, s16x2, unsigned, __v##name##s2, __vmaxs2)
+  MUSAIR_FUSED_RELU(name, s32, int, name, max)                                                      \
+  MUSAIR_FUSED_RELU(name, s16x2, unsigned, __v##name##s2, __vmaxs2)
 MUSAIR_FUSED_FAMILY(max)
 MUSAIR_FUSED_FAMILY(min)

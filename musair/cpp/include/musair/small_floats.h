@@ -28,14 +28,17 @@ inline double sticky_sum(double x, double y) {
   Wide sum = exact_sum(x, y);
   int exponent;
   bool is_odd = fmod(ldexp(frexp(sum.high, &exponent), 53), 2) != 0;
-  return sum.low == 0 || is_odd || !isfinite(sum.high) ? sum.high : nextafter(sum.high, sum.low * INFINITY);
+  if (sum.low == 0 || is_odd || !isfinite(sum.high)) return sum.high;
+  return nextafter(sum.high, sum.low * INFINITY);
 }
 
 // Unlike a host's fmaxf and fminf, these always put +0 above -0 and ignore every NaN.
 MUSAIR_BOTH float larger(float x, float y) {
   return MUSAIR_ON_DEVICE_ELSE(fmaxf(x, y), x != x || y > x || (y == x && signbit(x)) ? y : x);
 }
-MUSAIR_BOTH float smaller(float x, float y) { return MUSAIR_ON_DEVICE_ELSE(fminf(x, y), -larger(-x, -y)); }
+MUSAIR_BOTH float smaller(float x, float y) {
+  return MUSAIR_ON_DEVICE_ELSE(fminf(x, y), -larger(-x, -y));
+}
 
 // A format with no infinity has one NaN, whose bits are all set.
 template <int exponent_bits, int fraction_bits, bool has_infinity = true> struct SmallFormat {
@@ -47,7 +50,7 @@ template <int exponent_bits, int fraction_bits, bool has_infinity = true> struct
   enum { lowest_exponent = 2 - (1 << (exponent_bits - 1)) };
 
   // A float or a double that rounds as the integer does. A float will do if it holds every
-  // integer of either type's range.
+  // integer in the range of this format, or in that of `_I`.
   template <class _I>
   using Carrier = typename std::conditional<(exponent_bits <= 5 || sizeof(_I) <= 2), float, double>::type;
   template <class _I> static MUSAIR_BOTH Carrier<_I> carried(_I x) {
