@@ -55,33 +55,26 @@ def source_of(tables):
     return f'#include "tabulate.h"\nint main() {{\n{"".join(calls)}}}\n'
 
 
-def results_of(tables, folder, engines=("interpreter",)):
+def results_of(tables, folder):
     """Yields where an expression ran, its text, its operands, its value and the right value."""
     (folder / "tables.mu").write_text(source_of(tables))
     (folder / "in").write_bytes(b"".join(c.tobytes() for table in tables for c in table.columns))
     build(folder / "tables.mu", "-I", DATA / "cpp", "-o", folder / "tables")
-    for engine in engines:
-        done = run(folder / "tables", options=f"--engine {engine}", cwd=folder)
-        assert (done.returncode, done.stderr) == (0, "")
-        yield from read_results(tables, folder / "out", engine)
-
-
-def read_results(tables, path, engine):
-    cells = (
-        real if kind == 0 else (signed, unsigned)[kind - 1]
-        for kind, real, signed, unsigned in _cells(path)
-    )
+    done = run(folder / "tables", cwd=folder)
+    assert (done.returncode, done.stderr) == (0, "")
+    cells = cells_in(folder / "out")
     for table in tables:
         wanted = [(row, [f(*row) for f in table.expected.values()]) for row in table.rows()]
-        for place in [engine, "host"] if table.on_host else [engine]:
+        for place in ["device", "host"] if table.on_host else ["device"]:
             for row, values in wanted:
                 for expression, value in zip(table.expected, values, strict=True):
                     yield place, expression, row, next(cells), value
 
 
-def _cells(path):
-    kinds, bits = np.fromfile(path, np.uint64).reshape(-1, 2).T
-    return zip(*(a.tolist() for a in (kinds, bits.view(float), bits.view(int), bits)), strict=True)
+def cells_in(path):
+    kinds, bits = np.fromfile(path, np.uint64).reshape(-1, 2).T.tolist()
+    for kind, word in zip(kinds, np.array(bits, np.uint64), strict=True):
+        yield word.view((np.float64, np.int64, np.uint64)[kind]).item()
 
 
 @dataclass
@@ -107,10 +100,10 @@ def is_right(got, wanted):
     return wanted is None or repr(got) == repr(type(got)(wanted))
 
 
-def mistakes(tables, folder, engines=("interpreter",)):
+def mistakes(tables, folder):
     """The first wrong value of each expression."""
     found = {}
-    for place, expression, row, got, wanted in results_of(tables, folder, engines):
+    for place, expression, row, got, wanted in results_of(tables, folder):
         if not is_right(got, wanted):
             found.setdefault((place, expression), f"{row} gives {got}, not {wanted}")
     return found

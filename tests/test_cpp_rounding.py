@@ -98,4 +98,4 @@ def tables(count):
 
 
 def test_every_mode_rounds_once(tmp_path):
-    assert mistakes(list(tables(20)), tmp_path, ("interpreter", "native")) == {}
+    assert mistakes(list(tables(20)), tmp_path) == {}

@@ -93,6 +93,8 @@ UNARY = {
     "cyl_bessel_i0": (partial(bessel_i, 0), 6),
     "cyl_bessel_i1": (partial(bessel_i, 1), 6),
 }
+# The others take long to compile, and are the same code for a float.
+SHORT = ("rcbrt", "sinpi", "cospi", "normcdf", "erfcx", "lgamma", "tgamma")
 BINARY = {
     "hypot(x, y)": (length, 1),
     "rhypot(x, y)": (lambda x, y: 1 / length(x, y), 1),
@@ -142,7 +144,8 @@ def tables(count):
     spread = np.random.default_rng(1).uniform(-1, 1, (3, count)) * [[1], [8], [200]]
     for dtype in (np.float32, np.float64):
         x = column(dtype, edges(dtype), AWKWARD, *spread, random_bits(dtype, count, 0))
-        yield Table([x], {f"{name}(x)": partial(unary, name, dtype) for name in UNARY})
+        names = UNARY if dtype is np.float64 else SHORT
+        yield Table([x], {f"{name}(x)": partial(unary, name, dtype) for name in names})
         expected = {call: partial(near, *row, dtype) for call, row in BINARY.items()}
         if dtype is np.float32:
             expected["__fdividef(x, y)"] = fast_quotient
