@@ -346,7 +346,9 @@ def test_a_tile_kernel_checks_each_dimension(read):
             run(count(4, 4), count(4, 4) + shift)
 
 
-@pytest.mark.parametrize(("kind", "seeds"), [("tensor", range(215, 230)), ("memref", range(12))])
+@pytest.mark.parametrize(
+    ("kind", "seeds"), [("tensor", [*range(215, 230), 1016, 1188, 1211]), ("memref", range(12))]
+)
 def test_random_odd_programs(kind, seeds):
     for seed in seeds:
         program = OddProgram(seed, 1 + seed % 5, kind)

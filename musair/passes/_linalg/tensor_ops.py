@@ -13,7 +13,7 @@ from xdsl.dialects.builtin import (
     UnrealizedConversionCastOp,
 )
 from xdsl.dialects.linalg.abstract_ops import LinalgStructuredOperation as Structured
-from xdsl.dialects.scf import ExecuteRegionOp
+from xdsl.dialects.scf import ExecuteRegionOp, IfOp
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.ir.affine import AffineConstantExpr, AffineDimExpr, AffineExpr, AffineMap
 from xdsl.rewriter import Rewriter
@@ -85,6 +85,16 @@ def enclosing_body(op: Operation) -> Operation | None:
     while parent is not None and not isinstance(parent, Structured | tensor.PadOp | GenerateOp):
         parent = parent.parent_op()
     return parent
+
+
+def reads_from_memory(op: Operation) -> bool:
+    """Whether `op` reads a tensor in a loop of a scalar body. Such a loop loads for itself."""
+    if not isinstance(op, tensor.ExtractOp) or (body := enclosing_body(op)) is None:
+        return False
+    parent = op.parent_op()
+    while isinstance(parent, IfOp):
+        parent = parent.parent_op()
+    return parent is not body
 
 
 def detached(op: Operation) -> Operation:

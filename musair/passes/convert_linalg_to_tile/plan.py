@@ -26,7 +26,13 @@ from musair.passes._linalg.index import (
 )
 from musair.passes._linalg.movement import position_of_slice
 from musair.passes._linalg.shapes import Shapes
-from musair.passes._linalg.tensor_ops import has_windows, is_computed, is_multiply_add, is_reduction
+from musair.passes._linalg.tensor_ops import (
+    has_windows,
+    is_computed,
+    is_multiply_add,
+    is_reduction,
+    reads_from_memory,
+)
 from musair.passes._remarks import remark
 from musair.passes.convert_linalg_to_tile.contraction import factors
 from musair.passes.convert_linalg_to_tile.options import Options
@@ -97,6 +103,9 @@ class Planner:
                 raise error_at(
                     op, f"'{op.name}' cannot be part of a kernel; move it out of the region"
                 )
+        for read in filter(reads_from_memory, fused.walk()):
+            if read.operands[0].owner in self._ops:
+                raise error_at(read, "a loop in a body cannot read a tensor of its own kernel")
         if not ops:
             raise error_at(fused, "a fused region needs an op that computes its results")
         self._first = next(filter(is_reduction, ops), ops[-1])
@@ -142,7 +151,7 @@ class Planner:
     def plan(self) -> Plan | None:
         """None if there is nothing to compute."""
         elements, stores = self._evaluate({}, self._columns)
-        if not stores:
+        if not stores or 0 in (row.extent for row in self._rows):
             return None
         addresses = sorted((store.address for store in stores), key=lambda a: -len(a.variables))
         nodes = reachable(store.element for store in stores)

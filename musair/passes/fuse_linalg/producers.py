@@ -20,6 +20,7 @@ from musair.passes._linalg.tensor_ops import (
     is_reshape,
     is_tensor,
     maps_of,
+    reads_from_memory,
     stored_type,
     values_used,
 )
@@ -127,11 +128,8 @@ class _Planner:
     def _through(self, producer: Operation, use: Use) -> list[_Reader] | None:
         body = enclosing_body(use.operation)
         user = body or use.operation
-        parent = use.operation.parent_op()
-        while body and parent is not body:
-            if not isinstance(parent, scf.IfOp):  # A loop in a body loads its elements itself.
-                return None
-            parent = parent.parent_op()
+        if reads_from_memory(use.operation):
+            return None
         if (kernel := user.parent_op()) in self._kernels and is_computed(user):
             assert kernel is not None
             readers, block = [_Reader(kernel)], kernel.parent

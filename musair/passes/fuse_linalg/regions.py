@@ -11,6 +11,7 @@ from musair.passes._linalg.tensor_ops import (
     detached,
     is_elementwise,
     is_tensor,
+    reads_from_memory,
     values_used,
 )
 from musair.upstream import arith, scf
@@ -77,6 +78,9 @@ def copy_producers(
     Rewriter.insert_op(copies, InsertPoint.at_start(block))
     for op in members:
         op.operands = [values.get(operand, operand) for operand in op.operands]
+    originals = {copy: original for original, copy in values.items()}
+    for read in filter(reads_from_memory, block.walk()):
+        read.operands[0] = originals.get(read.operands[0], read.operands[0])
     if also_yield := [value for value in also_yield if value.uses]:
         end = members[-1]
         end.operands = [*end.operands, *(values[value] for value in also_yield)]
