@@ -58,7 +58,7 @@ def code_type(type: Attribute) -> Type:
 def to_code(value: Value, type: Attribute) -> Value:
     if format_of(type).is_tf32:
         return (value.bits() >> TF32_PADDING).resize(code_type(type))
-    return value.bitcast(code_type(type))
+    return value.bits()
 
 
 def from_code(code: Value, type: Attribute) -> Value:
