@@ -1,4 +1,7 @@
-"""Every scalar and vector op against exact arithmetic, on each way there is to run it."""
+"""Every scalar and vector op against exact arithmetic, on each way there is to run it.
+
+MUSAIR_SWEEP=full, which takes minutes, has every integer width.
+"""
 
 import re
 import shutil

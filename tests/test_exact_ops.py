@@ -1,4 +1,7 @@
-"""The exact results that test_arithmetic.py expects are those of mlir-runner."""
+"""The exact results that test_arithmetic.py expects are those of mlir-runner.
+
+MUSAIR_SWEEP=full compares more of them.
+"""
 
 import re
 import shutil
@@ -22,9 +25,10 @@ _NOT_IN_MLIR = {
     r"f8E.*f64|f64.*f8E|f8E.*i64|i64.*f8E": "Their emulation fails on 64 bits.",
     r"(remf|numf|fpto).*f8E": "Their emulation rounds to nearest, and heeds signalling NaNs.",
     "isnormal|isinf|(ipowi|_extended).*index": "They have no lowering.",
+    r"math\..*vector<\d+x\d": "Some are lowered for one dimension only.",
     "expm1|log1p": "They add or subtract 1.",
     "ceildiv ": "It negates the least index.",
-    r"math.fma.*f16|itofp.*bf16": "It is rounded twice.",
+    r"math.fma.*f16|(itofp|truncf.*f64).*bf16": "It is rounded twice.",
     r"vector.fma|outerproduct %0, %1, %2 :.*f\d": "It is fused only where the CPU can.",
     "clampf": "Its expansion swaps the bounds.",
     "fpowi": "It is a chain of rounded products.",

@@ -8,6 +8,7 @@ from typing import Any
 import ml_dtypes
 from xdsl.dialects import affine
 from xdsl.dialects.builtin import IndexType, IntegerType, VectorType, f32, f64
+from xdsl.dialects.utils import FastMathFlag
 from xdsl.ir import Attribute, Operation
 from xdsl.ir.affine import (
     AffineBinaryOpExpr,
@@ -231,7 +232,7 @@ def _scalar_result(op: Operation) -> Attribute:
 
 def _plainly(w: Writer, op: Operation, operands: list[Number]) -> str | None:
     """The op as a bare operator, if that needs no care here."""
-    if isinstance(op, arith.MulfOp) and arith.FastMathFlag.ALLOW_CONTRACT in op.fastmath.data:
+    if isinstance(op, arith.MulfOp) and FastMathFlag.ALLOW_CONTRACT in op.fastmath.data:
         return converted(" * ".join(each.real for each in operands), operands[0].type)
     is_index = op.name in _INDEX_OPERATORS and isinstance(operands[0].type, IndexType)
     if is_index and w.unit.ranges.of(op.results[0]) != _ANY_INDEX:
