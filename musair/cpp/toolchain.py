@@ -101,7 +101,7 @@ class Toolchain:
     @staticmethod
     def _at(program: str) -> Toolchain | None:
         ours = [_stamp(path) for path in (Path(__file__), *sorted(_SOURCES.iterdir()))]
-        ours += (_stamp(path) for path in sorted(INCLUDE.rglob("*.*")))
+        ours += (_stamp(path) for path in sorted(INCLUDE.rglob("*")) if path.is_file())
         key = digest(_stamp(Path(program)), sys.executable, shutil.which("g++"), ours)
         home = cache_root() / key
         describe = _describe_zig if Path(program).name == "zig" else _describe_clang
