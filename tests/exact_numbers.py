@@ -88,6 +88,10 @@ class Float:
             return code == self.sign
         return code % self.sign > self.largest + (0 if "FN" in self.name else 1)
 
+    def is_signalling(self, code):
+        is_quiet = "FN" in self.name or (code >> (self.fraction_bits - 1)) & 1
+        return self.is_nan(code) and not is_quiet
+
     def with_sign(self, code, is_negative):
         if self.has_one_zero and code % self.sign == 0:
             return code

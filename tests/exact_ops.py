@@ -139,8 +139,11 @@ def _special_quotient(a, b):
 def _extreme(choose, *, ignores_nan):
     def model(type, *codes):
         numbers = [code for code in codes if not type.is_nan(code)]
+        if len(numbers) == 1 and ignores_nan:
+            # LLVM may give NaN for a signalling one.
+            return Open(numbers[0]) if any(map(type.is_signalling, codes)) else numbers[0]
         if len(numbers) < 2:
-            return numbers[0] if numbers and ignores_nan else type.nan
+            return Open(type.nan) if any(map(type.is_signalling, codes)) else type.nan
         code = choose(codes, key=lambda code: (type.decode(code), code < type.sign))
         are_two_zeros = sorted(codes) == [0, type.sign]
         return Open(code) if are_two_zeros and ignores_nan else code

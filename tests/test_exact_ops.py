@@ -23,7 +23,7 @@ _NOT_IN_MLIR = {
     r"vector<\D|\[%.*vector<": "It crashes on some vectors of rank 0 and dynamic positions.",
     r"(?s)^(?=.*f8E).*(math\.|vector)": "8-bit floats have only the scalar ops of arith.",
     r"f8E.*f64|f64.*f8E|f8E.*i64|i64.*f8E": "Their emulation fails on 64 bits.",
-    r"(remf|numf|fpto).*f8E": "Their emulation rounds to nearest, and heeds signalling NaNs.",
+    r"(remf|fpto).*f8E": "Their emulation rounds to nearest.",
     "isnormal|isinf|(ipowi|_extended).*index": "They have no lowering.",
     r"math\..*vector<\d+x\d": "Some are lowered for one dimension only.",
     "expm1|log1p": "They add or subtract 1.",

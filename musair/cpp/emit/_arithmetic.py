@@ -208,7 +208,10 @@ def apply(name: str, type: Attribute, *operands: Number) -> str:
     if name in _ON_NARROW_FLOATS and is_narrow_float(type):
         return _ON_NARROW_FLOATS[name](name, type, *operands)
     if name in _INDEX_OPERATORS and isinstance(type, IndexType):
-        return f"int64_t({operands[0].unsigned} {_INDEX_OPERATORS[name]} {operands[1]})"
+        left, right = operands
+        # A negative literal that becomes unsigned with no cast draws a warning.
+        other = f"uint64_t({right})" if (right.known or 0) < 0 else right.text
+        return f"int64_t({left.unsigned} {_INDEX_OPERATORS[name]} {other})"
     suffix, bits = "" if type == f64 else "f", bits_of(type)
     if name in _C_FUNCTIONS:
         text = f"{_C_FUNCTIONS[name]}{suffix}({', '.join(each.real for each in operands)})"
