@@ -267,6 +267,18 @@ def test_a_convolution_with_a_dynamic_count_of_filters_may_be_flattened():
     assert_array_equal(run(x, w, y), (y + np.einsum("nhwcrs,frsc->nhwf", windows, w)).ravel())
 
 
+def test_overlapping_windows_are_not_copied_for_the_tme():
+    """Such a copy would read past the image."""
+    half, full = "tensor<?x?x?x?xf16>", "tensor<?x?x?x?xf32>"
+    run = compiled(
+        f"%x: {half}, %w: {half}, %y: {full}",
+        full,
+        f"%r = linalg.conv_2d_nchw_fchw ins(%x, %w : {half}, {half}) outs(%y : {full}) -> {full}",
+    )
+    x, w = count(1, 1, 2, 3).astype(np.float16), count(1, 1, 1, 2).astype(np.float16)
+    assert_array_equal(run(x, w, np.zeros((1, 1, 2, 2), np.float32)), x[..., :2] + 2 * x[..., 1:])
+
+
 def test_a_splat_of_terabytes_is_never_stored():
     huge = "tensor<1048576x1048576xi32>"
     run = compiled(

@@ -10,6 +10,8 @@ from functools import reduce
 
 from xdsl.dialects.builtin import AnyFloat, f32, i32
 
+from musair.dialects.musa import size_of
+from musair.hardware.descriptors import SAFE_GLOBAL_ALIGNMENT
 from musair.passes._linalg.bodies import may_fault_as_divisor
 from musair.passes._linalg.graph import (
     DIVISIONS,
@@ -228,6 +230,9 @@ class Legalizer:
     def _factor(self, factor: Node, depth: Variable) -> Node:
         """Both factors must be zero past the end of K, since zero times infinity is not."""
         node = self._node(factor)
+        box, load = node.operator, factor.operator
+        if isinstance(box, Box) and isinstance(load, Load) and _may_be_overread(box, factor):
+            node = self._gather(factor, load)
         if isinstance(node.operator, Box | Gather) and depth in node.variables:
             return node
         return self._select(self._edges([depth]), node, self._graph.constant(0, node.type))
@@ -239,6 +244,24 @@ class Legalizer:
         taps = (loops[each.tap] if each.tap else Index() for each in image.spatial)
         operands = map(self._number, (pixel - Index.of(axes[0]), *taps))
         return self._graph.node(Patches(image, axes[0], axes[1]), factor.type, *operands)
+
+
+def _may_be_overread(box: Box, factor: Node) -> bool:
+    """Whether the host might copy, for the TME, a view whose rows overlap or pass the tensor's end.
+
+    They may if one dimension reaches all the places where a box starts.
+    """
+
+    def suits_tme(dim: Variable | None, stride: Index) -> bool:
+        if stride == 1:
+            return dim is not None and dim.tile > 1
+        sizes = (number * size_of(factor.type) for _, number in stride.terms)
+        return stride.bounds[0] >= 0 and not any(size % SAFE_GLOBAL_ALIGNMENT for size in sizes)
+
+    strides = box.view.strides
+    return None in box.dims and not (
+        strides.count(1) == 1 and all(map(suits_tme, box.dims, strides))
+    )
 
 
 def _by_axes(node: Node) -> tuple[object, ...]:
