@@ -193,3 +193,27 @@ func.func @f(%a: tensor<4x8xf32>, %p: tensor<4x2x4xf32>) {
   %0 = linalg.unpack %p inner_dims_pos = [2] inner_tiles = [4] into %a : tensor<4x2x4xf32> -> tensor<4x8xf32>
   return
 }
+
+// -----
+
+func.func @f(%m: memref<4xf32>) {
+  // expected-error @below {{'linalg.softmax' on memrefs is not supported}}
+  linalg.softmax dimension(0) ins(%m : memref<4xf32>) outs(%m : memref<4xf32>)
+  return
+}
+
+// -----
+
+func.func @f(%v: tensor<4xf32>) {
+  // expected-error @below {{needs one result, found none}}
+  linalg.softmax dimension(0) ins(%v : tensor<4xf32>) outs(%v : tensor<4xf32>)
+  return
+}
+
+// -----
+
+func.func @f(%m: memref<4xf32>, %p: memref<2x2xf32>) {
+  // expected-error @below {{'linalg.pack' on memrefs is not supported}}
+  linalg.pack %m inner_dims_pos = [0] inner_tiles = [2] into %p : memref<4xf32> -> memref<2x2xf32>
+  return
+}

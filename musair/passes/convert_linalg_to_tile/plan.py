@@ -103,9 +103,9 @@ class Planner:
                 raise error_at(
                     op, f"'{op.name}' cannot be part of a kernel; move it out of the region"
                 )
-        for read in filter(reads_from_memory, fused.walk()):
-            if read.operands[0].owner in self._ops:
-                raise error_at(read, "a loop in a body cannot read a tensor of its own kernel")
+        for reader in filter(reads_from_memory, fused.walk()):
+            if reader.operands[0].owner in self._ops:
+                raise error_at(reader, "a loop in a body cannot read a tensor of its own kernel")
         if not ops:
             raise error_at(fused, "a fused region needs an op that computes its results")
         self._first = next(filter(is_reduction, ops), ops[-1])
@@ -151,7 +151,7 @@ class Planner:
     def plan(self) -> Plan | None:
         """None if there is nothing to compute."""
         elements, stores = self._evaluate({}, self._columns)
-        if not stores or 0 in (row.extent for row in self._rows):
+        if not stores or any(row.extent == 0 for row in self._rows):
             return None
         addresses = sorted((store.address for store in stores), key=lambda a: -len(a.variables))
         nodes = reachable(store.element for store in stores)

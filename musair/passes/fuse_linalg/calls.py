@@ -27,7 +27,7 @@ def uses_tensors(function: FuncOp) -> bool:
 
 
 def _chosen_calls(index: ModuleIndex) -> set[Operation]:
-    chosen = set()
+    chosen: set[Operation] = set()
     # The functions that end up in the body of a tensor op, where no call can stay.
     in_bodies: set[Operation] = set()
     for caller in reversed(index.callees_first()):

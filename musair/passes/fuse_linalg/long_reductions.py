@@ -60,9 +60,9 @@ def _split(op: Structured, combiner: Operation, loop: int, parts: int) -> None:
             inputs[number] = add(tensor.ExpandShapeOp(operand, [], listed, sizes, expanded))
             walked.insert(dim, loops)
     element, rank = combiner.results[0].type, len(written)
-    number = identity_of(type(combiner), element)
-    assert number is not None
-    identity = add(arith.ConstantOp(constant_of(number, element)))
+    neutral = identity_of(type(combiner), element)
+    assert neutral is not None
+    identity = add(arith.ConstantOp(constant_of(neutral, element)))
     empty = add(tensor.EmptyOp([], TensorType(element, [*shape(out.type), parts])))
     maps = [projection(loops + 1, walked) for walked in (*walks, [*written, loops])]
     partial = add(_generic(inputs, add(FillOp([identity], [empty])), op.body.clone(), maps))

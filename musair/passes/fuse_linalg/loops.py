@@ -27,7 +27,6 @@ from musair.passes._linalg.tensor_ops import enclosing_body, is_tensor, maps_of,
 from musair.passes._nested import NestedEmitter
 from musair.upstream import cf, memref
 from musair.upstream.linalg.structured import element_type, iterators_for, shape
-from musair.upstream.locations import error_at
 
 _Values = Sequence[SSAValue]
 
@@ -110,9 +109,7 @@ def _lower_on_memrefs(op: Structured) -> None:
 def lower_ops_on_memrefs(module: ModuleOp) -> None:
     """They become scalar loops where they stand, in host or device code."""
     for op in list(module.walk(region_first=True)):
-        if op.dialect_name() == "linalg" and MemRefType in map(type, op.operand_types):
-            if not isinstance(op, Structured) or op.results:
-                raise error_at(op, f"cannot lower '{op.name}' on memrefs; give it tensors")
+        if isinstance(op, Structured) and MemRefType in map(type, op.operand_types):
             _lower_on_memrefs(op)
 
 

@@ -4,7 +4,7 @@ from collections import ChainMap
 from collections.abc import Iterator
 
 from xdsl.dialects import tensor
-from xdsl.dialects.builtin import DenseIntOrFPElementsAttr
+from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, FloatAttr, IntegerAttr
 from xdsl.dialects.linalg.abstract_ops import LinalgStructuredOperation as Structured
 from xdsl.ir import Block, Operation, SSAValue
 
@@ -93,8 +93,9 @@ class _Separator:
         is_signless = op.result.type == stored_type(op.result.type)
         if isinstance(source, arith.ConstantOp) and is_splat(source) and is_signless:
             assert isinstance(source.value, DenseIntOrFPElementsAttr)
-            element = arith.ConstantOp(next(source.value.iter_attrs()))
-            op.result.replace_all_uses_with(self._add(element))
+            element = next(source.value.iter_attrs())
+            assert isinstance(element, IntegerAttr | FloatAttr)
+            op.result.replace_all_uses_with(self._add(arith.ConstantOp(element)))
 
     def _size(self, op: tensor.DimOp | RankOp) -> SSAValue:
         add, sizes = Before(op), self._shapes.of(op.source)

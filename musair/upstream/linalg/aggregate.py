@@ -9,6 +9,7 @@ from xdsl.dialects.builtin import (
     DenseArrayBase,
     IndexType,
     IntegerAttr,
+    MemRefType,
     TensorType,
     i64,
 )
@@ -22,6 +23,7 @@ from xdsl.irdl import (
     operand_def,
     opt_operand_def,
     opt_prop_def,
+    opt_result_def,
     prop_def,
     result_def,
     traits_def,
@@ -33,6 +35,14 @@ from xdsl.utils.exceptions import VerifyException
 from musair.upstream.linalg.structured import element_type, shape
 from musair.upstream.tensor import IntegerList
 
+# Memrefs are read so that they can be refused by name.
+_SHAPED = base(TensorType) | base(MemRefType)
+
+
+def _refuse_memrefs(op: IRDLOperation) -> None:
+    if any(isinstance(type, MemRefType) for type in op.operand_types):
+        raise VerifyException(f"'{op.name}' on memrefs is not supported; give it tensors")
+
 
 @irdl_op_definition
 class SoftmaxOp(IRDLOperation):
@@ -43,17 +53,20 @@ class SoftmaxOp(IRDLOperation):
     """
 
     name = "linalg.softmax"
-    input = operand_def(TensorType)
-    output = operand_def(TensorType)
+    input = operand_def(_SHAPED)
+    output = operand_def(_SHAPED)
     dimension = prop_def(IntegerAttr[I64])
-    result = result_def(TensorType)
+    result = opt_result_def(TensorType)
     traits = traits_def(Pure())
     assembly_format = (
         "attr-dict `dimension` `(` $dimension `)` `ins` `(` $input `:` type($input) `)` "
-        "`outs` `(` $output `:` type($output) `)` `->` type($result)"
+        "`outs` `(` $output `:` type($output) `)` (`->` type($result)^)?"
     )
 
     def verify_(self) -> None:
+        _refuse_memrefs(self)
+        if self.result is None:
+            raise VerifyException("needs one result, found none")
         kind = self.result.type
         if {*self.operand_types} != {kind} or not isinstance(kind.element_type, AnyFloat):
             raise VerifyException(
@@ -65,8 +78,8 @@ class SoftmaxOp(IRDLOperation):
 
 
 class _Relayout(IRDLOperation):
-    source = operand_def(TensorType)
-    dest = operand_def(TensorType)
+    source = operand_def(_SHAPED)
+    dest = operand_def(_SHAPED)
     outer_dims_perm = opt_prop_def(DenseArrayBase.constr(i64))
     inner_dims_pos = prop_def(DenseArrayBase.constr(i64))
     static_inner_tiles = prop_def(DenseArrayBase.constr(i64))
@@ -79,6 +92,7 @@ class _Relayout(IRDLOperation):
         return order.get_values() if order is not None and len(order) else range(rank)
 
     def _verify_layout(self, plain: Sequence[int], packed: Sequence[int]) -> None:
+        _refuse_memrefs(self)
         positions = list(self.inner_dims_pos.get_values())
         tiles = list(self.static_inner_tiles.get_values())
         rank, order = len(plain), self.outer_order(len(plain))
@@ -110,7 +124,7 @@ _LAYOUT = (
     "`inner_tiles` `=` custom<DynamicIndexList>($inner_tiles, $static_inner_tiles) "
     "`into` $dest attr-dict `:` type($source) `->` type($dest)"
 )
-_DEST = VarConstraint("DEST", base(TensorType))
+_DEST = VarConstraint("DEST", _SHAPED)
 
 
 @irdl_op_definition
@@ -122,7 +136,7 @@ class PackOp(_Relayout):
     """
 
     name = "linalg.pack"
-    source = operand_def(TensorType)
+    source = operand_def(_SHAPED)
     dest = operand_def(_DEST)
     padding_value = opt_operand_def()
     inner_tiles = var_operand_def(IndexType)
@@ -150,7 +164,7 @@ class UnpackOp(_Relayout):
     """
 
     name = "linalg.unpack"
-    source = operand_def(TensorType)
+    source = operand_def(_SHAPED)
     dest = operand_def(_DEST)
     inner_tiles = var_operand_def(IndexType)
     result = result_def(_DEST)
