@@ -45,9 +45,11 @@ def test_random_programs(seed):
 
 
 def test_every_op_that_the_interpreter_has_for_kernels_is_translated():
+    # Only host code has these at the last level: in a kernel they are lowered to pointers.
+    on_host = {"vector.load", "vector.store", "vector.maskedload", "vector.maskedstore"}
     for_kernels = {n for n in FACTORIES if n.split(".")[0] in ("ref", "arith", "math", "vector")}
     known = {*WRITERS, *PRECONDITIONS, *ACCESSES, *STOPS, *GIVEN, *THREAD_IDS, *WITHOUT_EFFECT}
-    assert for_kernels - known == set()
+    assert for_kernels - on_host - known == set()
 
 
 def run_native(body, arrays):
