@@ -137,6 +137,8 @@ void collect_output(pid_t python) {
     waitpid(python, &outcome->wait_status, 0);
     outcome->is_complete = true;
   }
+  // Whatever Python has started goes too.
+  kill(-getpid(), SIGKILL);
   for (;;) syscall(SYS_exit_group, 0);
 }
 
