@@ -8,7 +8,7 @@
 #include <fstream>
 #include <iostream>
 #include <map>
-#include <string>
+#include <string_view>
 #include <thread>
 
 // Not `assert`, which a forked child or an exit handler could fail unseen.
@@ -94,7 +94,6 @@ void threads() {
   std::thread([] { pthread_cancel(pthread_self()), musaDeviceSynchronize(); }).join();
   atexit([] { printf("%d\n", doubled(3)); });
   std::thread([] { usleep(200'000), printf("%d\n", doubled(2)); }).detach();
-  pthread_exit(nullptr);
 }
 
 void children() {
@@ -131,14 +130,14 @@ void pinned_memory() {
   printf("%d\n", *kept);
 }
 
-int main(int, char** words) {
-  std::map<std::string, void (*)()> ways = {
+auto way_named(const char* name) {
+  std::map<std::string_view, void (*)()> ways = {
       {"plain", [] { printf("%d\n", doubled(1)); }},
       {"buffers_at_fault", [] { with_buffers(overrun); }},
       {"buffers_at_timeout", [] { with_buffers([] { pause(); }); }},
       {"buffers_at_interrupt", [] { with_buffers([] { raise(SIGINT); }); }},
       {"signals", busy_with_signals},
-      {"threads", threads},
+      {"threads", [] { threads(), pthread_exit(nullptr); }},
       {"children", children},
       {"pinned_memory", pinned_memory},
       {"return_during_kernel", [] { doubled(1), start_endless_kernel(), puts("returned"); }},
@@ -155,5 +154,8 @@ int main(int, char** words) {
        }},
       {"close_output", [] { doubled(1), close(STDOUT_FILENO), getchar(); }},
   };
-  ways.at(words[1])();
+  return ways.at(name);
 }
+
+// It has no destructors to run: zig's own C++ library crashes if `pthread_exit` meets any.
+int main(int, char** words) { way_named(words[1])(); }
