@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterable
 
 from musair.analysis.control_flow import Step
-from musair.diagnostics import Actor, Fault, FaultKind, MusairWarning, Note, Timeout
+from musair.diagnostics import Actor, Fault, FaultKind, Note, Timeout
 from musair.interpreter.values import Undefined, Value, first_lane
 from musair.runtime.arrays import Array
 from musair.runtime.device import Runtime
@@ -55,12 +55,6 @@ class Context:
             buffer=buffer,
             element=element,
         )
-
-    def warn(self, message: str, notes: Iterable[Note] = ()) -> None:
-        """Warns once for the current op."""
-        step = self.step
-        warning = MusairWarning(message, step.position, [*step.call_notes(), *notes])
-        self.runtime.warn_once(step.op, warning)
 
     def undefined_fault(self, value: Undefined, use: str) -> Fault:
         origin = value.origin
