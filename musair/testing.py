@@ -42,24 +42,24 @@ def transform(
 def configure_lit(config: Any, lit_config: Any) -> None:
     """Runs the `.mlir` files below the config's folder, with musair's commands on the path.
 
-    `FileCheck` is PyPI's `filecheck`, else LLVM's, unless lit is given `-DFILECHECK=path`. The
-    feature and substitution `mlir-opt` exist if $MLIR_OPT or the path has that tool.
+    `FileCheck` is LLVM's if that is installed, unless lit is given `-DFILECHECK=path`. Elsewhere,
+    and in place of PyPI's `filecheck`, it is musair's, which gives LLVM's verdict or refuses.
+    The feature and substitution `mlir-opt` exist if $MLIR_OPT or the path has that tool.
     """
-    import lit.formats  # type: ignore[import-untyped]
+    from musair.driver.filecheck.installed import COMMAND_WORD, find_filecheck
+    from musair.driver.filecheck.lit_format import ShellTest
 
     config.name = config.name if config.name != "<unnamed>" else Path.cwd().name
-    config.test_format = lit.formats.ShTest()
+    config.test_format = ShellTest()
     config.suffixes = [".mlir"]
     config.excludes = ["Inputs"]
     path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")])
     config.environment["PATH"] = path
     config.environment.update({key: os.environ[key] for key in _INHERITED if key in os.environ})
 
-    def substitute(word: str, tool: str | None) -> None:
-        if tool:
-            config.available_features.add(word)
-            config.substitutions.append((rf"(?<![\w/.-]){word}(?![\w/.-])", shlex.quote(tool)))
-
-    filecheck = lit_config.params.get("FILECHECK") or shutil.which("filecheck", path=path)
-    substitute("FileCheck", filecheck)
-    substitute("mlir-opt", os.environ.get("MLIR_OPT") or shutil.which("mlir-opt", path=path))
+    filecheck = find_filecheck(path, lit_config.params.get("FILECHECK"))
+    config.available_features.add("FileCheck")
+    config.substitutions.append((COMMAND_WORD, shlex.join(filecheck)))
+    if mlir_opt := os.environ.get("MLIR_OPT") or shutil.which("mlir-opt", path=path):
+        config.available_features.add("mlir-opt")
+        config.substitutions.append((r"(?<![\w/.-])mlir-opt(?![\w/.-])", shlex.quote(mlir_opt)))
