@@ -103,7 +103,7 @@ class Reader:
         if self.take(r"\^"):
             return [Atom("^")]
         is_group = bool(self.peek(r"\("))
-        terms = self.group() if is_group else [Atom(self.atom())]
+        terms: list[Term] = self.group() if is_group else [Atom(self.atom())]
         if not self.peek(_REPETITION):
             return terms
         self.has_bounded_group |= is_group and bool(self.peek(r"\{"))

@@ -4,7 +4,13 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from musair.driver.filecheck.directives import FOLLOWERS, Directive
-from musair.driver.update_checks.patterns import DEFINITION, NAME, START, is_written_here
+from musair.driver.update_checks.patterns import (
+    CAPTURE_REST,
+    DEFINITION,
+    NAME,
+    START,
+    is_written_here,
+)
 
 # The first release wrote no anchors. It is known by its columns, and by these blocks.
 _UNANCHORED_BLOCKS = [r"{{\[}}", "{{[{]}}", '"{{.*}}"', '"{{[^"]*}}":{{[0-9]+:[0-9]+}}']
@@ -24,7 +30,7 @@ def _has_anchored_form(directive: Directive, lines: Sequence[str]) -> bool:
         return False
     pattern = directive.text.strip(" ")
     if not directive.kind:
-        return pattern == START
+        return pattern == START or pattern.endswith(CAPTURE_REST)
     return directive.kind == "EMPTY" or (directive.kind in FOLLOWERS and is_written_here(pattern))
 
 

@@ -18,10 +18,10 @@ DEFINITION = re.compile(
 )
 
 _END = "{{$}}"
-_NEWLINE = "{{^[[:space:]]}}"
+_NEWLINE = "{{[[:space:]]}}"
 # What is left of the output must match once more at its end, as only nothing can.
-_CAPTURE_REST = "[[NO_MORE:(.|[[:space:]])*]]"
-_NO_REST = "[[NO_MORE]]"
+CAPTURE_REST = "[[NO_MORE:(.|[[:space:]])*]]"
+_NO_REST = "{{^}}[[NO_MORE]]"
 _WILDCARDS = {
     "location": '"{{[^"]*}}":{{[0-9]+:[0-9]+}}',
     "position": "{{/.*:[0-9]+:[0-9]+}}",
@@ -38,7 +38,7 @@ _ESCAPES = {
     "\0": "{{[^[:print:]]}}",
 }
 _BRACE_AT_END = "{{[{]$}}"
-_BLOCKS = [START, _END, _NEWLINE, _CAPTURE_REST, _BRACE_AT_END]
+_BLOCKS = [START, _END, _NEWLINE, CAPTURE_REST, _BRACE_AT_END]
 _BLOCKS += [*_WILDCARDS.values(), *_ESCAPES.values()]
 _BLOCK = re.compile(
     "|".join(map(re.escape, _BLOCKS)) + rf"|\{{\{{(?:\\\[)+}}}}|\[\[\w+(?::{re.escape(NAME)})?]]"
@@ -229,8 +229,6 @@ def checks_for(
         first, *others = writer.patterns(writer.pieces(line, names, variables))
         groups[-1].checks.append(Check("-NEXT" if index else "-SAME", first))
         groups[-1].checks.extend(Check("-SAME", pattern) for pattern in others)
-    groups[-1].checks.append(
-        Check("-SAME", (START if last or not lines else _NEWLINE) + _CAPTURE_REST)
-    )
-    groups[-1].checks.append(Check("-SAME", START + _NO_REST))
+    final_newline = START if last or not lines else _NEWLINE
+    groups[-1].checks.extend([Check("", final_newline + CAPTURE_REST), Check("-SAME", _NO_REST)])
     return groups
