@@ -140,7 +140,12 @@ class Reader:
         least, most = int(count[1]), int(count[3] or count[1])
         if not least <= most <= _LARGEST_BOUND:
             raise InvalidRegex(f"counts must ascend, and not pass {_LARGEST_BOUND}")
-        return least, None if count[2] == "," else most
+        if count[2] == ",":
+            return least, None
+        if most == 0:
+            # LLVM drops the term, and then rejects some of what is left as empty.
+            raise Unsupported("a count of {0} in a regular expression")
+        return least, most
 
     def bracket(self) -> str:
         negation = r"^\n" if self.take(r"\^") else ""
