@@ -66,7 +66,10 @@ def test_verdict(tmp_path, checks, text, flags, verdict):
         assert (done.returncode == 0) == (verdict == "passes")
 
 
-@pytest.mark.parametrize("pattern", ["[[#N:]]", "[[X:b{0}]]a", "{{(a)\\1}}", "[[X:a|b]] [[X]]"])
+@pytest.mark.parametrize(
+    "pattern",
+    ["[[#N:]]", "[[X:b{0}]]a", "{{b*|1}}a", "[[X:^]]a[[X]]", "{{(a)\\1}}", "[[X:a|b]] [[X]]"],
+)
 def test_what_cannot_be_exact_is_refused(pattern):
     assert our_verdict(f"CHECK: {pattern}\n", "aa a a 1\n", []) == "refused"
 

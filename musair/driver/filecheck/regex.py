@@ -2,7 +2,7 @@
 
 import re
 import string
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from musair.driver.filecheck.options import Unsupported
@@ -61,6 +61,12 @@ def escape(text: str) -> str:
     return re.sub(r"[][(){}|^$.*+?\\]", r"\\\g<0>", text)
 
 
+def _can_be_skipped(term: Term) -> bool:
+    if isinstance(term, Repetition):
+        return term.least == 0 or all(map(_can_be_skipped, term.body))
+    return isinstance(term, Edge)
+
+
 @dataclass
 class Reader:
     source: str
@@ -68,6 +74,8 @@ class Reader:
     groups: int = 0
     has_back_reference: bool = False
     has_bounded_group: bool = False
+    last_anchor: int = -1
+    anchored_groups: set[int] = field(default_factory=set)
 
     def peek(self, pattern: str) -> re.Match[str] | None:
         return re.compile(pattern, re.DOTALL).match(self.source, self.at)
@@ -87,7 +95,12 @@ class Reader:
         branches = [self.branch()]
         while self.take(r"\|"):
             branches.append(self.branch())
-        return branches[0] if len(branches) == 1 else [Choice(branches)]
+        if len(branches) == 1:
+            return branches[0]
+        if any(all(map(_can_be_skipped, branch)) for branch in branches):
+            # LLVM may then miss the leftmost match, as it does for `(b*|1)b+` in `1bb`.
+            raise Unsupported("an alternative that can match nothing, as in 'a*|b',")
+        return [Choice(branches)]
 
     def branch(self) -> list[Term]:
         terms: list[Term] = []
@@ -100,6 +113,8 @@ class Reader:
     def term(self) -> list[Term]:
         if text := self.take(_TEXT):
             return [Atom(re.escape(text[0]))]
+        if self.peek(r"[$^]"):
+            self.last_anchor = self.at
         if self.take(r"\^"):
             return [Atom("^")]
         is_group = bool(self.peek(r"\("))
@@ -112,10 +127,12 @@ class Reader:
     def group(self) -> list[Term]:
         self.at += 1
         self.groups += 1
-        number = self.groups
+        number, start = self.groups, self.at
         inside = [] if self.peek(r"\)") else self.alternatives()
         if not self.take(r"\)"):
             raise InvalidRegex("a '(' is not closed")
+        if self.last_anchor >= start:
+            self.anchored_groups.add(number)
         return [Edge(number, True), *inside, Edge(number, False)]
 
     def atom(self) -> str:
@@ -126,6 +143,9 @@ class Reader:
         if self.take(r"\["):
             return self.bracket()
         if reference := self.take(r"\\([1-9])"):
+            if int(reference[1]) in self.anchored_groups:
+                # LLVM wants the anchor to hold at the second place too.
+                raise Unsupported("a variable that holds '^' or '$' and is reused in its pattern")
             self.has_back_reference = True
             return f"(?-i:(?P=g{reference[1]}))"
         if not (character := self.take(r"\\(.)|([^\\])")):
