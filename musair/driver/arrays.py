@@ -1,18 +1,15 @@
-"""Arrays in `.npy` files, printed, and compared."""
+"""Arrays in `.npy` files, and printed."""
 
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
-from musair.diagnostics import InputError, Mismatch
-from musair.driver.signature import Port, describe_array, is_narrow_float
+from musair.diagnostics import InputError
+from musair.driver.signature import Port, is_narrow_float
 from musair.runtime.arrays import Array
 
-# The default of both --rtol and --atol. Any other float is an 8-bit one.
-_TOLERANCES = {"float64": 1e-9, "float32": 1e-4, "float16": 1e-2, "bfloat16": 5e-2}
-_FP8_TOLERANCE = 0.25
 _MOST_PRINTED = 10_000
 
 
@@ -37,13 +34,13 @@ def load_array(path: Path) -> Array:
     return array
 
 
-def _portable(array: Array) -> Array:
+def portable(array: Array) -> Array:
     return array.astype(np.float32) if is_narrow_float(array.dtype) else array
 
 
 def npy_bytes(array: Array) -> bytes:
     stream = io.BytesIO()
-    np.save(stream, _portable(array))
+    np.save(stream, portable(array))
     return stream.getvalue()
 
 
@@ -51,7 +48,7 @@ def format_result(port: Port, array: Array) -> Iterator[str]:
     """A heading, then a line for each row. A float has the fewest digits that identify it."""
     element = getattr(port.type, "element_type", port.type)
     yield f"{port.label}: {'x'.join([*map(str, array.shape), str(element)])}"
-    values = _portable(array).ravel()[:_MOST_PRINTED]
+    values = portable(array).ravel()[:_MOST_PRINTED]
     texts = [str(value).lower() for value in values]
     if array.ndim == 0:
         yield texts[0]
@@ -60,54 +57,3 @@ def format_result(port: Port, array: Array) -> Iterator[str]:
             yield f"[{', '.join(texts[start : start + array.shape[-1]])}]"
     if array.size > _MOST_PRINTED:
         yield f"... and {array.size - _MOST_PRINTED} more elements; --output writes them all"
-
-
-def with_sign_of(port: Port, found: Array, expected: Array) -> Array:
-    """Reads signless integers as signed or unsigned, whichever `expected` is."""
-    if port.is_signless and expected.dtype.kind in "iu" and expected.itemsize == found.itemsize:
-        return found.view(f"{expected.dtype.kind}{found.itemsize}")
-    return found
-
-
-def compare(
-    port: Port, found: Array, expected: Array, rtol: float | None, atol: float | None
-) -> None:
-    """Raises `Mismatch` unless |found - expected| <= atol + rtol * |expected| everywhere.
-
-    NaNs equal each other. Integers must be equal unless a tolerance is given.
-    """
-    is_float = found.dtype.kind not in "biu"
-    is_numeric = expected.dtype.kind in "biuf" or is_narrow_float(expected.dtype)
-    if found.shape != expected.shape or not is_numeric:
-        message = f"{port.label} is {describe_array(found)}, expected {describe_array(expected)}"
-        raise Mismatch(message, port.position)
-    found = with_sign_of(port, found, expected)
-    default = _TOLERANCES.get(found.dtype.name, _FP8_TOLERANCE) if is_float else 0
-    rtol, atol = (default if each is None else each for each in (rtol, atol))
-    found, expected = _portable(found), _portable(expected)
-    with np.errstate(all="ignore"):
-        wide = found.astype(np.float64), expected.astype(np.float64)
-        is_exact = not (is_float or rtol or atol)
-        is_close = found == expected if is_exact else np.isclose(*wide, rtol, atol, equal_nan=True)
-        if is_close.all():
-            return
-        errors = np.nan_to_num(np.abs(wide[0] - wide[1]), nan=np.inf)
-    worst = np.unravel_index(np.argmax(np.where(is_close, -1, errors)), found.shape)
-    raise Mismatch(
-        f"{port.label} differs in {np.count_nonzero(~is_close)} of {found.size} elements "
-        f"(rtol {rtol:g}, atol {atol:g}); most at {[int(index) for index in worst]}: "
-        f"got {found[worst]!s}, expected {expected[worst]!s}",
-        port.position,
-    )
-
-
-def compare_all(
-    ports: Sequence[Port],
-    found: Sequence[Array],
-    expected: Sequence[Array],
-    rtol: float | None = None,
-    atol: float | None = None,
-) -> None:
-    """`expected` may stop short of the written arguments, which follow the results."""
-    for each in zip(ports, found, expected, strict=False):
-        compare(*each, rtol, atol)

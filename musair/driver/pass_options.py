@@ -11,9 +11,11 @@ from typing import Any, Literal
 from xdsl.passes import ModulePass
 
 from musair.diagnostics import UsageError
+from musair.driver.nesting import ANY_OP, Nested, require_anchor
 
 _OPTION = re.compile(r"""\s*([\w-]+)(?:=(?:"([^"]*)"|'([^']*)'|(\S*)))?(?:\s+|$)""")
 _PIPELINE_ITEM = re.compile(r"""\s*([\w.-]+)\s*(?:(\()|\{((?:"[^"]*"|[^"}])*+)\})?\s*""")
+_AS_WRITTEN = "_options_as_written"
 _BOOLEANS = {"": True, "true": True, "1": True, "false": False, "0": False}
 
 
@@ -63,7 +65,7 @@ def make_pass(pass_type: type[ModulePass], options: str) -> ModulePass:
     """Builds a pass from `key=value key=value`. A key alone means true."""
     name, fields = pass_type.name, _option_fields(pass_type)
     values: dict[str, object] = {}
-    options = options.strip()
+    written = options = options.strip()
     while options:
         if (match := _OPTION.match(options)) is None:
             raise UsageError(f"the options of --{name} are written key=value, got '{options}'")
@@ -84,45 +86,58 @@ def make_pass(pass_type: type[ModulePass], options: str) -> ModulePass:
         if required and field.name not in values:
             raise UsageError(f"--{name} needs the option '{key}': --{name}='{key}=...'")
     try:
-        return pass_type(**values)
+        made = pass_type(**values)
     except (ValueError, TypeError) as error:
         raise UsageError(f"--{name}: {error}") from None
+    vars(made)[_AS_WRITTEN] = written
+    return made
 
 
-def _spell_value(value: object) -> str:
-    if isinstance(value, tuple | list):
-        return ",".join(map(_spell_value, value))
-    return str(value.value if isinstance(value, Enum) else value)
+def pass_flag(module_pass: ModulePass) -> str:
+    """The flag of musa-opt that runs the pass again."""
+    if isinstance(module_pass, Nested):
+        inner = module_pass.inner
+        opened = "".join(f"{anchor}(" for anchor in module_pass.anchors)
+        closed = ")" * len(module_pass.anchors)
+        return (
+            f"--pass-pipeline=builtin.module({opened}{inner.name}{{{_options_of(inner)}}}{closed})"
+        )
+    options = _options_of(module_pass)
+    return f"--{module_pass.name}={options}" if options else f"--{module_pass.name}"
 
 
-def spell(module_pass: ModulePass) -> str:
-    """The pass as --pass-pipeline reads it, with the options that are not at their default."""
-    options = [
-        f'{key}="{_spell_value(value)}"'
+def _options_of(module_pass: ModulePass) -> str:
+    """As the user wrote them. A pass that musair made itself has only numbers and switches."""
+    if (written := vars(module_pass).get(_AS_WRITTEN)) is not None:
+        return str(written)
+    return " ".join(
+        f"{key}={value}"
         for key, field in _option_fields(type(module_pass)).items()
         if (value := getattr(module_pass, field.name)) != field.default
-    ]
-    return module_pass.name + (f"{{{' '.join(options)}}}" if options else "")
+    )
 
 
-def split_pipeline(pipeline: str) -> Iterator[tuple[str, str]]:
-    """The names and options in `builtin.module(a, func.func(b{key=value}))`.
+def split_pipeline(pipeline: str) -> Iterator[tuple[tuple[str, ...], str, str]]:
+    """The anchors, name and options of each pass in `builtin.module(a, func.func(b{key=value}))`.
 
-    Every pass runs on the whole module, so the nesting is checked and then dropped.
+    An outermost `builtin.module` is the module itself, and is left out.
     """
-    depth, rest = 0, pipeline.strip()
+    anchors: list[str] = []
+    rest = pipeline.strip()
     while rest:
-        if rest[0] == ")" and depth:
-            depth, rest = depth - 1, rest[1:].lstrip()
+        if rest[0] == ")" and anchors:
+            anchors, rest = anchors[:-1], rest[1:].lstrip()
         elif rest[0] == ",":
             rest = rest[1:].lstrip()
         elif match := _PIPELINE_ITEM.match(rest):
             rest = rest[match.end() :]
             if match[2]:
-                depth += 1
+                require_anchor(match[1])
+                anchors.append(match[1])
             else:
-                yield match[1], match[3] or ""
+                is_whole = anchors[:1] in (["builtin.module"], [ANY_OP])
+                yield tuple(anchors[1:] if is_whole else anchors), match[1], match[3] or ""
         else:
             raise UsageError(f"cannot read the pass pipeline from '{rest}' on")
-    if depth:
+    if anchors:
         raise UsageError(f"the pass pipeline '{pipeline}' lacks a ')'")

@@ -10,6 +10,7 @@ from xdsl.utils.exceptions import DiagnosticException, VerifyException
 from musair.analysis.rules import check_module
 from musair.diagnostics import InputError, InternalError, MusairError, Note, UsageError
 from musair.driver.context import make_context
+from musair.driver.nesting import Nested
 from musair.passes.pipeline import Insertions, standard_passes
 from musair.upstream.dominance import erase_unreachable
 from musair.upstream.locations import blamed, inherit_locations
@@ -23,7 +24,8 @@ def verify(module: ModuleOp) -> None:
 
 
 def _is_ours(module_pass: ModulePass) -> bool:
-    return type(module_pass).__module__.startswith("musair.")
+    inner = module_pass.inner if isinstance(module_pass, Nested) else module_pass
+    return type(inner).__module__.startswith("musair.")
 
 
 def _fault_of(module_pass: ModulePass) -> type[MusairError]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import cycle
 from math import prod
 from typing import Any
 
@@ -33,28 +34,36 @@ from musair.runtime.arrays import Array
 from musair.upstream.constants import numpy_dtype
 from musair.upstream.locations import error_at, position_of
 
-_SEEDED_EXTENT = 20
+SEEDED_EXTENT = 20
 # Small, so that seeded integers also serve as indices and counts.
 _SEEDED_INTEGERS = 8
 _MOST_SEEDED_ELEMENTS = 2**30
 
 
-def find_entry(module: ModuleOp, name: str | None) -> FuncOp:
-    """The function `name`, else `main`, else the only public host function."""
-    functions = {
+def _host_functions(module: ModuleOp) -> dict[str, FuncOp]:
+    return {
         op.sym_name.data: op
         for op in module.ops
         if isinstance(op, FuncOp) and op.body.blocks and runs_on_host(op)
     }
-    public = [
-        each
-        for each, op in functions.items()
-        if op.sym_visibility is None or op.sym_visibility.data == "public"
+
+
+def public_functions(module: ModuleOp) -> list[FuncOp]:
+    """The host functions that are public, and `main` whether it is or not."""
+    return [
+        op
+        for name, op in _host_functions(module).items()
+        if name == "main" or op.sym_visibility is None or op.sym_visibility.data == "public"
     ]
+
+
+def find_entry(module: ModuleOp, name: str | None) -> FuncOp:
+    """The function `name`, else `main`, else the only public host function."""
+    functions, public = _host_functions(module), public_functions(module)
     if name is not None and name not in functions:
         name = name.removeprefix("@")
     if name is None and "main" not in functions and len(public) == 1:
-        name = public[0]
+        name = public[0].sym_name.data
     if (found := functions.get("main" if name is None else name)) is not None:
         return found
     if not functions:
@@ -162,8 +171,7 @@ class Port:
             raise InputError(message, self.position)
         return converted
 
-    def random(self, generator: np.random.Generator) -> Array:
-        shape = [_SEEDED_EXTENT if extent == DYNAMIC_INDEX else extent for extent in self.shape]
+    def random(self, generator: np.random.Generator, shape: Sequence[int]) -> Array:
         if (size := prod(extent or 1 for extent in shape)) > _MOST_SEEDED_ELEMENTS:
             raise InputError(
                 f"{self.label} is {self.type}, with room for {size} elements; --seed makes at most "
@@ -259,6 +267,18 @@ class Signature:
         self.require_count(self.arguments, len(given), "argument", "given")
         return [port.accept(each) for port, each in zip(self.arguments, given, strict=True)]
 
-    def random_arguments(self, seed: int) -> list[Array]:
+    def shapes(self, extents: Sequence[int]) -> list[list[int]]:
+        """Those of the arguments, given one number for all dynamic extents, or one for each."""
+        count = sum(port.shape.count(DYNAMIC_INDEX) for port in self.arguments)
+        if len(extents) not in (1, count):
+            raise UsageError(
+                f"'@{self.name}' has {count} dynamic extents, but --extent gives {len(extents)}; "
+                "give one number for all, or one for each"
+            )
+        given = cycle(extents)
+        return [[next(given) if n == DYNAMIC_INDEX else n for n in p.shape] for p in self.arguments]
+
+    def random_arguments(self, seed: int, extents: Sequence[int] = (SEEDED_EXTENT,)) -> list[Array]:
         generator = np.random.default_rng(seed)
-        return [port.random(generator) for port in self.arguments]
+        shapes = zip(self.arguments, self.shapes(extents), strict=True)
+        return [port.random(generator, shape) for port, shape in shapes]

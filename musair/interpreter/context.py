@@ -25,6 +25,7 @@ class Context:
     def __init__(self, runtime: Runtime) -> None:
         self.runtime = runtime
         self.check = runtime.options.check
+        self.trace = runtime.options.trace
 
     def actor(self, position: int) -> Actor | None:
         """The thread at this position among the lanes that are executing."""

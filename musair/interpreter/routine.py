@@ -39,6 +39,8 @@ class Code:
     cases: list[int] = field(default_factory=list)
 
     def execute(self, context: Context, registers: list[Value]) -> None:
+        if context.trace:
+            context.trace.segments.add(self.segment)
         for step, run, dead in self.instructions:
             context.step = step
             result = run(context, *[registers[slot] for slot in step.operands])

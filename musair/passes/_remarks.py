@@ -1,6 +1,6 @@
 """Remarks: what a pass chose to do, for users who ask."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
@@ -28,3 +28,16 @@ def listening(listener: Listener) -> Iterator[None]:
         yield
     finally:
         _listener.reset(token)
+
+
+@contextmanager
+def leaving_out(positions: Collection[Position | None]) -> Iterator[None]:
+    """Drops the remarks made inside the `with` block at these positions."""
+    outer = _listener.get()
+
+    def pass_on(message: str, position: Position | None) -> None:
+        if outer and position not in positions:
+            outer(message, position)
+
+    with listening(pass_on):
+        yield

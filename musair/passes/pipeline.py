@@ -34,6 +34,10 @@ _STAGES = (
 )
 
 
+def is_standard(name: str) -> bool:
+    return any(stage.name == name for stage in _STAGES)
+
+
 def _dialects_in(op: Operation) -> set[str]:
     """Op names, and the dialects of ops and types. Tensors outside tile kernels count as tensor."""
     types = list(op.result_types)

@@ -23,6 +23,7 @@ from musair.runtime.launch import Engine, Extents, Image, Kernel, Launch
 from musair.runtime.memory import AddressSpace, Allocation, Source, is_foreign
 from musair.runtime.ordering import Event, Stream
 from musair.runtime.streams import Streams
+from musair.runtime.trace import Trace
 from musair.runtime.transfers import ForeignMemory, Transfers
 from musair.upstream.constants import constant_array
 from musair.upstream.locations import position_of
@@ -56,6 +57,7 @@ class Options:
     output: Callable[[bytes], object] = write_to_stdout
     # Whether `Runtime.launches` gets an entry for each launch.
     keeps_statistics: bool = True
+    trace: Trace | None = None
 
 
 class Runtime:

@@ -34,12 +34,22 @@ def add_files_flag(parser: argparse._ActionsContainer, flag: str, name: str, hel
 
 def add_data_flags(parser: argparse._ActionsContainer) -> None:
     add = parser.add_argument
-    add("--entry", metavar="NAME", help="the function to run (default: main, or the only one)")
+    add("--entry", metavar="NAME", help="the function to run")
     add_files_flag(parser, "--input", "A.npy", "an argument; give one for each")
     add("--seed", type=_whole, metavar="N", help="make random arguments from this seed")
+    add(
+        "--extent",
+        action="extend",
+        default=[],
+        type=lambda text: [[_whole(n) for n in each.split("x")] for each in text.split(",")],
+        metavar="N|NxM,...",
+        help="the dynamic extents of random arguments: one number for all, or one for each",
+    )
     add_files_flag(parser, "--expect", "E.npy", "what a result must be; give one for each")
     add("--rtol", type=not_negative, metavar="X", help="relative tolerance (default: by type)")
-    add("--atol", type=not_negative, metavar="X", help="absolute tolerance (default: by type)")
+    add(
+        "--atol", type=not_negative, metavar="X", help="absolute tolerance (default: by the values)"
+    )
 
 
 def add_sign_flags(parser: argparse._ActionsContainer) -> None:
@@ -54,13 +64,20 @@ def add_sign_flags(parser: argparse._ActionsContainer) -> None:
         )
 
 
+def require_one_source(flags: argparse.Namespace) -> None:
+    if flags.input and (flags.seed is not None or flags.extent):
+        other = "--extent" if flags.seed is None else "--seed"
+        raise UsageError(f"give either --input or {other}, not both")
+
+
 def arguments_from(flags: argparse.Namespace, signature: Signature) -> list[Array]:
     from musair.driver.arrays import load_array
 
+    require_one_source(flags)
+    if len(flags.extent) > 1 or (flags.extent and flags.seed is None):
+        raise UsageError("--extent gives the one size of the arguments that --seed makes")
     if flags.seed is not None:
-        if flags.input:
-            raise UsageError("give either --input or --seed, not both")
-        return signature.random_arguments(flags.seed)
+        return signature.random_arguments(flags.seed, *flags.extent)
     signature.require_count(signature.arguments, len(flags.input), "argument", "--input files")
     return signature.accept([load_array(path) for path in flags.input])
 

@@ -178,7 +178,7 @@ def parse_options(words: Sequence[str]) -> Options | str:
         parser.error(f"expected one input file, got '{flags.file}' and '{extra[0]}'")
     for name in flags.mlir_print_ir_before + flags.mlir_print_ir_after:
         registry.find(name)
-    for name in ("entry", "input", "seed", "expect", "rtol", "atol", "timeout"):
+    for name in ("entry", "input", "seed", "extent", "expect", "rtol", "atol", "timeout"):
         if getattr(flags, name) not in (None, []) and not flags.check_each:
             raise UsageError(f"--{name} is for --check-each, which is not given")
     before = insertions(flags.insert_before, registry)

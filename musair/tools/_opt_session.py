@@ -6,6 +6,7 @@ import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import TYPE_CHECKING
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
@@ -18,9 +19,12 @@ from musair.driver.passes import run_pass
 from musair.driver.source import load_text, read_source
 from musair.passes._remarks import listening
 from musair.tools._command import report
-from musair.tools._data_flags import arguments_from, expectations_from
+from musair.tools._data_flags import require_one_source
 from musair.tools._opt_arguments import DEFAULT_SPLIT_MARKER, Options
 from musair.upstream.printer import print_module
+
+if TYPE_CHECKING:
+    from musair.driver.check_each import EachPassCheck
 
 
 def _split(text: str) -> Iterator[tuple[str, int]]:
@@ -100,33 +104,36 @@ class Session:
             module = load_text(ctx, text, name, self._flags.target, first_line)
         check = self._start_checking(module) if self._flags.check_each else None
         for module_pass in self._options.passes(module):
-            self._run_pass(ctx, module, module_pass)
+            with check.applying(module_pass) if check else nullcontext():
+                self._run_pass(ctx, module, module_pass)
             if check:
                 with self._timed("(check)"):
-                    check(module_pass, module)
+                    check.after(module_pass)
         with self._timed("(print)"):
             return self._print(module)
 
-    def _start_checking(self, module: ModuleOp) -> Callable[[ModulePass, ModuleOp], None]:
+    def _start_checking(self, module: ModuleOp) -> "EachPassCheck":
         # These bring in NumPy and the interpreter.
-        from musair.driver.check_each import EachPassCheck, Trial
-        from musair.driver.signature import Signature, find_entry
+        from musair.driver.arrays import load_array
+        from musair.driver.check_each import EachPassCheck, Settings
+        from musair.driver.compare import Tolerance
 
         flags = self._flags
-        signature = Signature.of(find_entry(module, flags.entry))
-        if flags.seed is None and not flags.input:
-            flags.seed = 0
-        trial = Trial(
-            signature,
-            arguments_from(flags, signature),
-            flags.rtol,
-            flags.atol,
-            flags.timeout,
-            flags.allow_tf32,
-            flags.load_pass_plugin,
+        require_one_source(flags)
+        settings = Settings(
+            entry=flags.entry,
+            input=[load_array(path) for path in flags.input],
+            expect=[load_array(path) for path in flags.expect],
+            seed=flags.seed or 0,
+            extent=flags.extent,
+            tolerance=Tolerance(flags.rtol, flags.atol),
+            timeout=flags.timeout,
+            allow_tf32=flags.allow_tf32,
+            allow_unregistered_dialect=flags.allow_unregistered_dialect,
+            plugins=flags.load_pass_plugin,
         )
         with self._timed("(check)"):
-            return EachPassCheck(module, trial, expectations_from(flags, signature)).after
+            return EachPassCheck(module, settings)
 
     def _print(self, module: ModuleOp, generic: bool = False) -> str:
         generic |= self._flags.mlir_print_op_generic

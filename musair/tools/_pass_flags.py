@@ -6,6 +6,7 @@ from pathlib import Path
 
 from xdsl.passes import ModulePass
 
+from musair.driver.nesting import Nested
 from musair.driver.pass_options import make_pass, split_pipeline
 from musair.driver.plugins import Registry
 
@@ -38,7 +39,11 @@ def load_plugins(files: Iterable[Path]) -> Registry:
 
 
 def passes_in(pipeline: str, registry: Registry) -> list[ModulePass]:
-    return [make_pass(registry.find(name), options) for name, options in split_pipeline(pipeline)]
+    passes = []
+    for anchors, name, options in split_pipeline(pipeline):
+        made = make_pass(registry.find(name), options)
+        passes.append(Nested(made, anchors) if anchors else made)
+    return passes
 
 
 def insertions(pairs: Iterable[Sequence[str]], registry: Registry) -> dict[str, list[ModulePass]]:

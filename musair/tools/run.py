@@ -4,6 +4,7 @@ import argparse
 import json
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -23,7 +24,10 @@ from musair.tools._pass_flags import add_plugin_flags, insertions, load_plugins
 from musair.tools._run_flags import OPTIONS_VARIABLE, add_run_flags, as_options
 from musair.tools._start_up import hasten_imports
 
-_FLAGS_FOR_IR = ("entry", "input", "seed", "output", "expect", "rtol", "atol", "signed", "unsigned")
+_FLAGS_FOR_IR = (
+    *("entry", "input", "seed", "extent", "output", "expect"),
+    *("rtol", "atol", "signed", "unsigned"),
+)
 
 
 def _parser() -> CommandParser:
@@ -57,8 +61,10 @@ def _run(flags: argparse.Namespace) -> None:
 
 
 def _run_ir(flags: argparse.Namespace) -> None:
-    from musair.driver.arrays import compare_all, format_result, npy_bytes, with_sign_of
+    from musair.driver.arrays import format_result, npy_bytes
+    from musair.driver.compare import Comparison, Tolerance, require_numbers, with_sign_of
     from musair.driver.program import compile, run_program, signature_of
+    from musair.runtime.arrays import Array
 
     registry = load_plugins(flags.load_pass_plugin)
     program = compile(
@@ -84,6 +90,7 @@ def _run_ir(flags: argparse.Namespace) -> None:
         shows_progress=sys.stderr.isatty(),
         keeps_statistics=flags.stats is not None,
     )
+    stats = [(flags.stats, json.dumps(program.stats, indent=2) + "\n")] if flags.stats else []
     # A pass may have added a write, which is shown like any other.
     added = [n for n in outcome.changed if n in signature.unreturned and n not in signature.written]
     signature = replace(signature, written=[*signature.written, *added])
@@ -91,9 +98,16 @@ def _run_ir(flags: argparse.Namespace) -> None:
     if expected is None:
         signature.require_known_signs(arguments, outcome.results)
     else:
-        compare_all(ports, outputs, expected, flags.rtol, flags.atol)
+
+        def run_again(nudged: Sequence[Array]) -> list[Array]:
+            with warnings.catch_warnings(record=True):
+                again = run_program(program, nudged, timeout=flags.timeout, output=lambda _: None)
+            return again.outputs(signature)
+
+        comparison = Comparison(run_again, arguments, outputs, Tolerance(flags.rtol, flags.atol))
+        comparison.require(ports, outputs, expected)
+        require_numbers(ports, expected, "choose arguments for which it is not")
         outputs[: len(expected)] = map(with_sign_of, ports, outputs, expected)
-    stats = [(flags.stats, json.dumps(program.stats, indent=2) + "\n")] if flags.stats else []
     write_outputs([*stats, *zip(flags.output, map(npy_bytes, outputs), strict=False)])
     taken = max(len(flags.output), len(flags.expect))
     for port, array in zip(ports[taken:], outputs[taken:], strict=True):

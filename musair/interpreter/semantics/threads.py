@@ -146,6 +146,8 @@ def _print(step: Step) -> Run:
             except FormatError as error:
                 raise batch.fault(FaultKind.INVALID_ACCESS, f"in printf, {error}", lane) from None
             batch.runtime.options.output(printed)
+            if batch.trace:
+                batch.trace.add_print(batch.launch, batch.actor(lane), printed)
         return counts
 
     return run

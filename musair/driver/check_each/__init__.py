@@ -1,0 +1,98 @@
+"""Runs a program before and after passes, to find the first pass that breaks it."""
+
+import difflib
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import islice
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass
+
+from musair.diagnostics import MusairError, MusairWarning, Note, UsageError
+from musair.driver.check_each.changes import Snapshot, require_launched, unreached
+from musair.driver.check_each.reproducer import write_reproducer
+from musair.driver.check_each.trials import Settings, find_trials
+from musair.driver.check_each.version import Version
+from musair.passes.pipeline import is_standard
+from musair.upstream.printer import print_module
+
+__all__ = ["EachPassCheck", "Settings"]
+
+_MOST_DIFF_LINES = 40
+_LONGEST_DIFF_LINE = 200
+
+
+class EachPassCheck:
+    """Takes what `module` gives now as what it must give after every pass."""
+
+    def __init__(self, module: ModuleOp, settings: Settings) -> None:
+        self._module, self._settings = module, settings
+        self._last_good = print_module(module)
+        self._snapshot = Snapshot(module)
+        self._warned: set[object] = set()
+        try:
+            self._trials = find_trials(module, settings)
+        except UsageError:
+            raise
+        except MusairError as error:
+            error.message = f"before any pass: {error.message}"
+            raise
+        self._warn(warning for trial in self._trials for warning in trial.baseline.warnings)
+
+    def _warn(self, found: Iterable[Warning | str], prefix: str = "") -> None:
+        """Each warning is given once, though many runs repeat it."""
+        for warning in found:
+            if (text := str(warning)) not in self._warned:
+                self._warned.add(text)
+                if isinstance(warning, MusairWarning):
+                    warning.message = prefix + warning.message
+                warnings.warn(warning, stacklevel=2)
+
+    @contextmanager
+    def applying(self, module_pass: ModulePass) -> Iterator[None]:
+        """Adds a reproducer if the pass raises, or leaves invalid IR."""
+        try:
+            yield
+        except MusairError as error:
+            error.notes.append(
+                write_reproducer(module_pass, self._trials[0], self._last_good, None)
+            )
+            raise
+
+    def after(self, module_pass: ModulePass) -> None:
+        module, trial, text = self._module, self._trials[0], print_module(self._module)
+        if text == self._last_good:
+            return
+        prefix, running = f"after pass '{module_pass.name}': ", False
+        entries = {trial.signature.name for trial in self._trials}
+        changed = self._snapshot.changed_ops(module)
+        try:
+            version = Version(module, allow_tf32=self._settings.allow_tf32)
+            for trial in self._trials:
+                running = True
+                found = version.run(trial.signature, trial.arguments, trial.timeout)
+                self._warn(found.warnings, prefix)
+                trial.require(found)
+            running = False
+            require_launched(module, changed, entries)
+        except MusairError as error:
+            error.message = prefix + error.message
+            if running:
+                error.notes += trial.notes()
+            error.notes.append(Note(f"the pass changed:\n{_difference(self._last_good, text)}"))
+            error.notes.append(write_reproducer(module_pass, trial, self._last_good, text))
+            raise
+        # Lowering rewrites everything, and adds guards that are not meant to be taken.
+        by_line = is_standard(module_pass.name)
+        self._warn(unreached(module, changed, entries, version.coverage(), by_line=by_line), prefix)
+        self._last_good, self._snapshot = text, Snapshot(module)
+
+
+def _difference(before: str, after: str) -> str:
+    diff = difflib.unified_diff(before.splitlines(), after.splitlines(), n=2, lineterm="")
+    # The first two lines would name files.
+    lines = [line[:_LONGEST_DIFF_LINE] for line in islice(diff, 2, 3 + _MOST_DIFF_LINES)]
+    if len(lines) > _MOST_DIFF_LINES:
+        lines[-1] = "... the reproducer has all of before.mlir and after.mlir"
+    return "\n".join(lines)

@@ -1,0 +1,146 @@
+"""Arguments to try a function on: several sizes, and several ranges of values."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from math import prod
+
+import numpy as np
+from xdsl.dialects.builtin import DYNAMIC_INDEX, IndexType
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import SSAValue
+
+from musair.driver.signature import SEEDED_EXTENT, Port, Signature
+from musair.runtime.arrays import Array
+
+# One element; odd and past a warp of 32; whole tiles; past the widest warp and tile; past a block.
+# Each has the most elements that it may give an argument, which keeps the runs short.
+_EXTENTS = {1: None, 37: 2**22, 128: 2**20, 259: 2**21, 1061: 2**17}
+_SMALL_EXTENT = 3
+_UNEQUAL_EXTENTS = (5, 43)
+_UNEQUAL_TRIES = 32
+
+Range = tuple[float, float]
+SEEDED_FLOATS: Range = (-1, 1)
+# For functions such as log and asin, and for those such as acosh.
+OTHER_FLOATS: Sequence[Range] = ((0.1, 0.9), (1.1, 3))
+WIDE_FLOATS: Range = (-8, 8)
+SEEDED_INTEGERS = (0, 8)
+# These can be divisors.
+POSITIVE_INTEGERS = (1, 8)
+_NEGATIVE_INTEGERS = (-300, 0)
+_ANY_INTEGERS = (-(2**63), 2**64)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """`extents` has one number for all dynamic extents, or one for each.
+
+    `special` gives some integer arguments, by their number, a range of their own.
+    """
+
+    extents: Sequence[int] = (SEEDED_EXTENT,)
+    floats: Range = SEEDED_FLOATS
+    integers: tuple[int, int] = SEEDED_INTEGERS
+    special: dict[int, tuple[int, int]] = field(default_factory=dict)
+
+
+def _integers(
+    port: Port, shape: Sequence[int], span: tuple[int, int], generator: np.random.Generator
+) -> Array:
+    limits = np.iinfo(port.dtype)
+    low, high = max(span[0], limits.min), min(span[1] - 1, limits.max)
+    if low > high:
+        low, high = limits.max // 2, limits.max
+    values: Array = np.asarray(generator.integers(low, high, shape, port.dtype, endpoint=True))
+    if span == _ANY_INTEGERS and values.size > 1:
+        # Every magnitude, and not just the greatest, and the two ends.
+        values >>= generator.integers(0, limits.bits, shape, port.dtype) // 2
+        values.flat[generator.choice(values.size, 2, replace=False)] = low, high
+    return values
+
+
+def make_arguments(signature: Signature, recipe: Recipe, seed: int) -> list[Array]:
+    """The plain recipe gives the arrays of `musa-run --seed`."""
+    arguments = signature.random_arguments(seed, recipe.extents)
+    generator = np.random.default_rng([seed, 1])
+    for number, (port, array) in enumerate(zip(signature.arguments, arguments, strict=True)):
+        span = recipe.special.get(number, recipe.integers)
+        if port.dtype.kind in "iu" and span != SEEDED_INTEGERS:
+            arguments[number] = _integers(port, array.shape, span, generator)
+        elif port.dtype.kind not in "biu" and recipe.floats != SEEDED_FLOATS:
+            values = generator.uniform(*recipe.floats, array.shape)
+            arguments[number] = np.asarray(values).astype(port.dtype)
+    return arguments
+
+
+def _most_elements(signature: Signature, extents: Sequence[int]) -> int:
+    shapes = zip(signature.arguments, signature.shapes(extents), strict=True)
+    return max(prod(shape) for port, shape in shapes if DYNAMIC_INDEX in port.shape)
+
+
+def _axes_from_the_end(signature: Signature) -> list[int]:
+    shapes = (port.shape for port in signature.arguments)
+    return [len(s) - axis for s in shapes for axis, n in enumerate(s) if n == DYNAMIC_INDEX]
+
+
+def _integer_arguments(signature: Signature) -> list[int]:
+    return [n for n, port in enumerate(signature.arguments) if port.dtype.kind in "iu"]
+
+
+def _sized(signature: Signature, base: Recipe, extents: Sequence[int]) -> Iterator[Recipe]:
+    """A number that comes with an array is often its length, so that is tried first."""
+    counts = [n for n in _integer_arguments(signature) if not signature.arguments[n].shape]
+    if counts:
+        span = max(extents), max(extents) + 1
+        yield replace(base, extents=extents, special=dict.fromkeys(counts, span))
+    yield replace(base, extents=extents)
+
+
+def size_choices(signature: Signature, base: Recipe, seed: int) -> Iterator[Iterator[Recipe]]:
+    """For each further size, the recipes to try until one runs."""
+    axes = _axes_from_the_end(signature)
+    has_count = any(not signature.arguments[n].shape for n in _integer_arguments(signature))
+    if not axes and not has_count:
+        return
+    for extent, room in _EXTENTS.items():
+        if not axes or room is None or _most_elements(signature, [extent]) <= room:
+            yield _sized(signature, base, [extent])
+            continue
+        for long_axis in sorted(set(axes)):
+            extents = [extent if axis == long_axis else _SMALL_EXTENT for axis in axes]
+            if _most_elements(signature, extents) <= room:
+                yield _sized(signature, base, extents)
+    if len(axes) > 1:
+        generator = np.random.default_rng([seed, 2])
+        # Which extents must be equal is not written anywhere, so choices are drawn until one runs.
+        drawn = generator.integers(2, size=(_UNEQUAL_TRIES, len(axes))).tolist()
+        patterns = dict.fromkeys(map(tuple, [[axis % 2 for axis in axes], *drawn]))
+        for choices in (_UNEQUAL_EXTENTS, _UNEQUAL_EXTENTS[::-1]):
+            unequal = ([choices[bit] for bit in each] for each in patterns if len(set(each)) > 1)
+            fitting = [each for each in unequal if _most_elements(signature, each) <= 2**20]
+            yield (replace(base, extents=each) for each in fitting)
+
+
+def _may_be_a_size(argument: SSAValue) -> bool:
+    """A huge size could take all of this machine's memory."""
+    values, seen = [argument], {argument}
+    for value in values:
+        for use in value.uses:
+            op = use.operation
+            if op.name == "func.call" or op.name in ("memref.alloc", "memref.alloca"):
+                return True
+            if op.dialect_name() not in ("arith", "func") and isinstance(value.type, IndexType):
+                return True
+            values += (result for result in op.results if result not in seen)
+            seen.update(op.results)
+    return False
+
+
+def value_choices(entry: FuncOp, signature: Signature, base: Recipe) -> Iterator[list[Recipe]]:
+    """For each further range of integers, a recipe for all arguments, and then one for each."""
+    numbers = _integer_arguments(signature)
+    free = [n for n in numbers if signature.arguments[n].shape or not _may_be_a_size(entry.args[n])]
+    for span, chosen in ((_NEGATIVE_INTEGERS, numbers), (_ANY_INTEGERS, free)):
+        groups = [chosen, *([n] for n in chosen)] if len(chosen) > 1 else [chosen]
+        if chosen:
+            yield [replace(base, special=dict.fromkeys(group, span)) for group in groups]

@@ -1,0 +1,70 @@
+"""A folder with all that repeats one pass's failure."""
+
+import os
+import re
+import shlex
+import sysconfig
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from xdsl.passes import ModulePass
+
+from musair.diagnostics import Note
+from musair.driver.arrays import npy_bytes
+from musair.driver.check_each.trials import Settings, Trial
+from musair.driver.pass_options import pass_flag
+
+# What a terminal would not hand back byte for byte.
+_UNPRINTABLE = re.compile("([\x00-\x09\x0b-\x1f\x7f\udc80-\udcff]+)")
+
+
+def _for_a_terminal(path: Path) -> str:
+    def spell(number: int, part: str) -> str:
+        octal = "".join(f"\\{byte:03o}" for byte in os.fsencode(part))
+        return f"\"$(printf '{octal}')\"" if number % 2 else shlex.quote(part)
+
+    return "".join(spell(*each) for each in enumerate(_UNPRINTABLE.split(str(path))))
+
+
+def _flags(settings: Settings) -> Iterator[str]:
+    numbers = settings.tolerance._asdict() | {"timeout": settings.timeout}
+    yield from (f"--{name}={value}" for name, value in numbers.items() if value is not None)
+    if settings.allow_tf32:
+        yield "--allow-tf32"
+    if settings.allow_unregistered_dialect:
+        yield "--allow-unregistered-dialect"
+    yield from (f"--load-pass-plugin={path.absolute()}" for path in settings.plugins)
+
+
+def _script(words: list[str]) -> bytes:
+    """It runs in the folder of the failed command, where a pass's options may name files."""
+    lines = [
+        'here=$(cd "$(dirname "$0")" && pwd)',
+        f"cd {shlex.quote(str(Path.cwd()))}",
+        f'export PATH={shlex.quote(sysconfig.get_path("scripts"))}:"$PATH"',
+    ]
+    if search := os.environ.get("PYTHONPATH"):
+        lines.append(f"export PYTHONPATH={shlex.quote(search)}")
+    return os.fsencode("\n".join([*lines, " ".join(words), ""]))
+
+
+def write_reproducer(module_pass: ModulePass, trial: Trial, before: str, after: str | None) -> Note:
+    files = {"before.mlir": before.encode()}
+    if after is not None:
+        files["after.mlir"] = after.encode()
+    words = ["musa-opt", '"$here"/before.mlir', shlex.quote(pass_flag(module_pass)), "--check-each"]
+    words += map(shlex.quote, [f"--entry={trial.signature.name}", *_flags(trial.settings)])
+    results = trial.expected[: len(trial.signature.results)]
+    for flag, arrays in (("input", trial.arguments), ("expect", results)):
+        for number, array in enumerate(arrays):
+            files[f"{flag}{number}.npy"] = npy_bytes(array)
+            words.append(f'--{flag}="$here"/{flag}{number}.npy')
+    try:
+        files["run.sh"] = _script(words)
+        folder = Path(tempfile.mkdtemp(prefix="musair-reproducer-")).absolute()
+        for name, data in files.items():
+            (folder / name).write_bytes(data)
+    except OSError as error:
+        return Note(f"cannot write a reproducer: {error}")
+    return Note(f"to reproduce: sh {_for_a_terminal(folder / 'run.sh')}")

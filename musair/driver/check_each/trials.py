@@ -1,0 +1,244 @@
+"""Chooses the functions to run and their arguments, and records what the input gives on them."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import FuncOp
+
+from musair.analysis.symbols import ModuleIndex
+from musair.diagnostics import Fault, InputError, MusairError, Note, Timeout
+from musair.driver.arrays import portable
+from musair.driver.check_each import inputs
+from musair.driver.check_each.inputs import Recipe
+from musair.driver.check_each.printed import require_same_print
+from musair.driver.check_each.version import Behaviour, Version, compared_ports
+from musair.driver.compare import Comparison, Tolerance, is_float, require_numbers
+from musair.driver.signature import Signature, find_entry, public_functions
+from musair.runtime.arrays import Array
+
+# A made-up count can make a loop all but endless, and so can a wrong pass. Without --timeout,
+# a run gets this many seconds, or this many times those of the run that it is held against.
+_SECONDS_FOR_A_GUESS, _TIMES_FOR_A_GUESS = 5, 200
+_SECONDS_AFTER_A_PASS, _TIMES_AFTER_A_PASS = 60, 100
+# One number says little about a function, so one that takes only numbers gets this many draws.
+_DRAWS_OF_NUMBERS = 6
+_DRAWS_WITH_ARRAYS = 3
+# Integer arguments that each get a trial of their own, when one for all of them has run.
+_MOST_APART = 3
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Named after their flags."""
+
+    entry: str | None = None
+    input: Sequence[Array] = ()
+    expect: Sequence[Array] = ()
+    seed: int = 0
+    extent: Sequence[Sequence[int]] = ()
+    tolerance: Tolerance = Tolerance()
+    timeout: float | None = None
+    allow_tf32: bool = False
+    allow_unregistered_dialect: bool = False
+    plugins: Sequence[Path] = ()
+
+
+@dataclass
+class Trial:
+    """One call, and what every later version must give. `description` is None for given arrays."""
+
+    first: Version
+    settings: Settings
+    signature: Signature
+    arguments: Sequence[Array]
+    description: str | None
+    baseline: Behaviour
+    expect: Sequence[Array] = ()
+
+    @property
+    def expected(self) -> list[Array]:
+        return [*self.expect, *self.baseline.outputs[len(self.expect) :]]
+
+    @property
+    def timeout(self) -> float:
+        if self.settings.timeout is not None:
+            return self.settings.timeout
+        return max(_SECONDS_AFTER_A_PASS, round(_TIMES_AFTER_A_PASS * self.baseline.seconds))
+
+    @cached_property
+    def _comparison(self) -> Comparison:
+        def run(arguments: Sequence[Array]) -> list[Array]:
+            return self.first.run(self.signature, arguments, self.timeout).outputs
+
+        return Comparison(run, self.arguments, self.baseline.outputs, self.settings.tolerance)
+
+    def require(self, found: Behaviour) -> None:
+        self._comparison.require(compared_ports(self.signature), found.outputs, self.expected)
+        require_same_print(found.printouts, self.baseline.printouts, self.settings.tolerance)
+
+    def notes(self) -> list[Note]:
+        return [Note(self.description, self.signature.position)] if self.description else []
+
+    def finite_share(self) -> float:
+        """Of the output that has the fewest finite elements."""
+        floats = (each for each in self.baseline.outputs if is_float(each) and each.size)
+        return min((float(np.isfinite(portable(each)).mean()) for each in floats), default=1)
+
+
+def _describe(signature: Signature, arguments: Sequence[Array]) -> str:
+    def one(array: Array) -> str:
+        if not array.ndim:
+            return str(portable(array)[()])
+        shape = "x".join(map(str, array.shape))
+        values = portable(array)
+        return f"{shape} from {values.min():.3g} to {values.max():.3g}" if array.size else shape
+
+    return f"in the trial '@{signature.name}'({', '.join(map(one, arguments))})"
+
+
+class _Search:
+    """Finds the trials of one function. `failure` says why the first was left out."""
+
+    def __init__(self, first: Version, entry: FuncOp, settings: Settings) -> None:
+        self._first, self._entry, self._settings = first, entry, settings
+        self._signature = Signature.of(entry)
+        self._tried: set[int] = set()
+        self.failure: MusairError | None = None
+        self.trials: list[Trial] = []
+
+    def _run(self, arguments: Sequence[Array], description: str | None) -> Trial:
+        timeout = self._settings.timeout
+        if timeout is None and self.trials:
+            timeout = max(
+                _SECONDS_FOR_A_GUESS, _TIMES_FOR_A_GUESS * self.trials[0].baseline.seconds
+            )
+        elif timeout is None and len(self._tried) > 1:
+            timeout = _SECONDS_AFTER_A_PASS
+        baseline = self._first.run(self._signature, arguments, timeout)
+        return Trial(self._first, self._settings, self._signature, arguments, description, baseline)
+
+    def _require_numbers(self, trial: Trial) -> None:
+        # An argument that is only read may be anything.
+        advice = "give --input for which it is not"
+        require_numbers(self._signature.outputs, trial.expected, advice)
+
+    def given(self) -> None:
+        """The trial whose arguments or results the user gave. It is never left out."""
+        settings, signature = self._settings, self._signature
+        if settings.input:
+            signature.require_count(
+                signature.arguments, len(settings.input), "argument", "--input files"
+            )
+            trial = self._run(signature.accept(settings.input), None)
+        else:
+            trial = self._run(signature.random_arguments(settings.seed, *settings.extent[:1]), None)
+        if settings.expect:
+            signature.require_output_count(len(settings.expect), "--expect files")
+            trial.expect = settings.expect
+            trial.require(trial.baseline)
+        self._require_numbers(trial)
+        self.trials.append(trial)
+
+    def _attempt(self, recipe: Recipe, draw: int = 0) -> Trial | None:
+        arguments = inputs.make_arguments(self._signature, recipe, self._settings.seed + draw)
+        key = hash(tuple((each.shape, each.tobytes()) for each in arguments))
+        if key in self._tried:
+            return None
+        self._tried.add(key)
+        description = _describe(self._signature, arguments) if arguments else None
+        try:
+            trial = self._run(arguments, description)
+            self._require_numbers(trial)
+        except (Fault, InputError, Timeout) as error:
+            if description:
+                error.notes.append(Note(description, self._signature.position))
+            self.failure = self.failure or error
+            return None
+        except MemoryError:
+            return None
+        return trial
+
+    def _keep_first(self, recipes: Iterable[Recipe], draw: int = 0) -> Recipe | None:
+        for recipe in recipes:
+            if trial := self._attempt(recipe, draw):
+                self.trials.append(trial)
+                return recipe
+        return None
+
+    def _find_base(self, plain: Recipe) -> Recipe | None:
+        """Tries ranges of values until the outputs are finite, and gives the best."""
+        shares: list[tuple[float, Recipe]] = []
+        for floats in (inputs.SEEDED_FLOATS, *inputs.OTHER_FLOATS):
+            integers = (inputs.SEEDED_INTEGERS, inputs.POSITIVE_INTEGERS)
+            recipes = (replace(plain, floats=floats, integers=each) for each in integers)
+            if recipe := self._keep_first(recipes):
+                shares.append((self.trials[-1].finite_share(), recipe))
+                if shares[-1][0] == 1:
+                    break
+        return max(shares, key=lambda each: each[0])[1] if shares else None
+
+    def _vary_values(self, base: Recipe, draw: int) -> None:
+        self._keep_first([replace(base, floats=inputs.WIDE_FLOATS)], draw)
+        for together, *apart in inputs.value_choices(self._entry, self._signature, base):
+            # Signs that differ matter too, and an index among the arguments spoils the first.
+            has_run = self._keep_first([together], draw)
+            for recipe in apart[: _MOST_APART if has_run else None]:
+                self._keep_first([recipe], draw)
+
+    def random(self) -> None:
+        settings, signature = self._settings, self._signature
+        base: Recipe | None = None
+        for extents in settings.extent:
+            self.failure = None
+            if (base := self._find_base(Recipe(extents))) is None and self.failure:
+                raise self.failure
+        if not settings.extent:
+            base = self._find_base(Recipe())
+            for recipes in inputs.size_choices(signature, base or Recipe(), settings.seed):
+                sized = self._keep_first(recipes)
+                base = base or sized
+        if base:
+            self._vary_values(base, 0)
+        if any(not port.shape for port in signature.arguments):
+            is_cheap = all(not port.shape for port in signature.arguments)
+            for draw in range(1, _DRAWS_OF_NUMBERS if is_cheap else _DRAWS_WITH_ARRAYS):
+                self._keep_first([base or Recipe()], draw)
+                if base and is_cheap:
+                    self._vary_values(base, draw)
+
+
+def _entries(module: ModuleOp, settings: Settings) -> list[FuncOp]:
+    if settings.entry is not None or settings.input or settings.expect:
+        return [find_entry(module, settings.entry)]
+    return public_functions(module) or [find_entry(module, None)]
+
+
+def find_trials(module: ModuleOp, settings: Settings) -> list[Trial]:
+    """Raises the reason if some function has none, unless another function calls it."""
+    entries, index = _entries(module, settings), ModuleIndex(module)
+    called = {callee for function in index.ops for _, callee in index.calls(function)}
+    first = Version(module.clone(), allow_tf32=settings.allow_tf32)
+    trials: list[Trial] = []
+    failure: MusairError | None = None
+    for entry in entries:
+        try:
+            search = _Search(first, entry, settings)
+        except InputError as error:
+            # It takes what only another function can give it. A change to it is named later.
+            failure = failure or error
+            continue
+        if settings.input or settings.expect:
+            search.given()
+        if not settings.input:
+            search.random()
+        if not search.trials and search.failure and entry not in called:
+            raise search.failure
+        trials += search.trials
+        failure = failure or search.failure
+    if not trials:
+        raise failure or InputError("this machine has too little memory for the input")
+    return trials

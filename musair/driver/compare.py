@@ -1,0 +1,164 @@
+"""Whether the arrays that a program gives are the expected ones."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from musair.diagnostics import InputError, Mismatch, MusairError
+from musair.driver.arrays import portable
+from musair.driver.signature import Port, describe_array, is_narrow_float
+from musair.runtime.arrays import Array
+
+# The default of --rtol, and of --atol for values of size 1. Any other float is an 8-bit one.
+TOLERANCES = {"float64": 1e-9, "float32": 1e-4, "float16": 1e-2, "bfloat16": 5e-2}
+_FP8_TOLERANCE = 0.25
+_NUDGED_RUNS = 4
+# A long sum's rounding errors exceed, by a few times, what the last bits of its terms change.
+_NOISE_MARGIN = 16
+# An element that moves by fewer units in its last place has lost nothing to cancellation.
+_CANCELLATION_ULPS = 8
+
+Run = Callable[[Sequence[Array]], Sequence[Array]]
+"""Gives a program's outputs for some arguments."""
+
+
+class Tolerance(NamedTuple):
+    """None stands for the default."""
+
+    rtol: float | None = None
+    atol: float | None = None
+
+
+def is_float(array: Array) -> bool:
+    return array.dtype.kind == "f" or is_narrow_float(array.dtype)
+
+
+def is_all_nan(array: Array) -> bool:
+    return is_float(array) and array.size > 0 and bool(np.isnan(portable(array)).all())
+
+
+def with_sign_of(port: Port, found: Array, expected: Array) -> Array:
+    """Reads signless integers as signed or unsigned, whichever `expected` is."""
+    if port.is_signless and expected.dtype.kind in "iu" and expected.itemsize == found.itemsize:
+        return found.view(f"{expected.dtype.kind}{found.itemsize}")
+    return found
+
+
+def _limits(array: Array) -> tuple[float, float]:
+    """The spacing of the array's floats at 1 and at 0."""
+    zero, one = np.array([0, 1]).astype(array.dtype)
+    return float(np.nextafter(one, one + one)) - 1, float(np.nextafter(zero, one))
+
+
+def _default_rtol(array: Array) -> float:
+    return TOLERANCES.get(array.dtype.name, _FP8_TOLERANCE) if is_float(array) else 0
+
+
+def _default_atol(found: Array, expected: Array) -> float:
+    """Follows the usual size of the expected values, which no outlier or mask value can raise."""
+    sizes = np.abs(expected[np.isfinite(expected)])
+    if not is_float(found) or not sizes.any():
+        return 0
+    distinct = np.unique(sizes)
+    usual = max(np.minimum(sizes[sizes > 0], 1).mean(), distinct[(len(distinct) - 1) // 4])
+    last_place = min(_limits(found)[1], distinct[-1] / 4)
+    return float(max(_default_rtol(found) * usual, last_place))
+
+
+def _nudged(array: Array, generator: np.random.Generator) -> Array:
+    """Moves each float to one of its neighbours."""
+    if array.dtype.name not in TOLERANCES:
+        return array
+    bits = np.ascontiguousarray(array).view(f"i{array.itemsize}")
+    moved = (bits + generator.choice((-1, 1), bits.shape).astype(bits.dtype)).view(array.dtype)
+    stays = (array == 0) | ~np.isfinite(portable(array)) | ~np.isfinite(portable(moved))
+    return np.where(stays, array, moved).reshape(array.shape)
+
+
+def _noise(run: Run, arguments: Sequence[Array], outputs: Sequence[Array]) -> list[Array]:
+    """How far each element of the outputs moves when only the arguments' last bits do."""
+    generator = np.random.default_rng(0)
+    noise = [np.zeros(each.shape) for each in outputs]
+    for _ in range(_NUDGED_RUNS):
+        try:
+            moved = run([_nudged(each, generator) for each in arguments])
+        except MusairError:
+            continue
+        for most, old, new in zip(noise, outputs, moved, strict=False):
+            if is_float(old) and new.shape == old.shape:
+                change = np.abs(new.astype(np.float64) - old.astype(np.float64))
+                np.maximum(most, np.nan_to_num(change, posinf=0), out=most)
+    return noise
+
+
+class Comparison:
+    """Compares outputs for one set of arguments, for which `run` gave `outputs`.
+
+    A sum whose terms cancel is small, but its rounding error follows the size of the terms, which
+    the result does not show. Before such an element is called wrong, `run` measures that error.
+    """
+
+    def __init__(
+        self, run: Run, arguments: Sequence[Array], outputs: Sequence[Array], tolerance: Tolerance
+    ) -> None:
+        self._floats = [each for each in arguments if each.dtype.name in TOLERANCES]
+        self._tolerance = tolerance
+        self._noise = cache(lambda: _noise(run, arguments, outputs))
+
+    def require(
+        self, ports: Sequence[Port], found: Sequence[Array], expected: Sequence[Array]
+    ) -> None:
+        """Raises `Mismatch`. `expected` may stop short of the arguments that follow the results."""
+        with np.errstate(all="ignore"):
+            for number, each in enumerate(zip(ports, found, expected, strict=False)):
+                self._require(number, *each)
+
+    def _is_rounding(self, number: int, found: Array, expected: Array, errors: Array) -> Array:
+        """For each element, whether cancellation explains its error."""
+        rtol = _default_rtol(found)
+        finite = (np.nan_to_num(a.astype(np.float64), posinf=0, neginf=0) for a in self._floats)
+        is_small: Array = errors <= rtol * max(map(np.linalg.norm, map(np.ravel, finite)))
+        if not (is_small & (errors > 0)).any() or self._noise()[number].shape != found.shape:
+            return np.zeros_like(is_small)
+        noise = self._noise()[number]
+        # The last bit of a narrower argument moves a result more than its own rounding does.
+        share = min(1, rtol / max(map(_default_rtol, self._floats)))
+        has_cancelled = noise > _CANCELLATION_ULPS * _limits(found)[0] * np.abs(expected)
+        explained: Array = is_small & has_cancelled & (errors <= _NOISE_MARGIN * share * noise)
+        return explained
+
+    def _require(self, number: int, port: Port, found: Array, expected: Array) -> None:
+        is_numeric = expected.dtype.kind in "biu" or is_float(expected)
+        if found.shape != expected.shape or not is_numeric:
+            said = f"{port.label} is {describe_array(found)}, expected {describe_array(expected)}"
+            raise Mismatch(said, port.position)
+        found = with_sign_of(port, found, expected)
+        got, want = found.astype(np.float64), expected.astype(np.float64)
+        rtol, atol = self._tolerance
+        rtol = _default_rtol(found) if rtol is None else rtol
+        atol = _default_atol(found, want) if atol is None else atol
+        is_exact = not (is_float(found) or rtol or atol)
+        is_close = found == expected if is_exact else np.isclose(got, want, rtol, atol, True)
+        if is_close.all():
+            return
+        errors = np.where(is_close, -1, np.nan_to_num(np.abs(got - want), nan=np.inf))
+        if self._tolerance.atol is None and self._floats and found.dtype.name in TOLERANCES:
+            errors = np.where(self._is_rounding(number, found, want, errors), -1, errors)
+        if wrong := np.count_nonzero(errors >= 0):
+            worst = np.unravel_index(np.argmax(errors), found.shape)
+            raise Mismatch(
+                f"{port.label} differs in {wrong} of {found.size} elements "
+                f"(rtol {rtol:g}, atol {atol:.3g}); most at {[int(index) for index in worst]}: "
+                f"got {portable(found)[worst]!s}, expected {portable(expected)[worst]!s}",
+                port.position,
+            )
+
+
+def require_numbers(ports: Sequence[Port], expected: Sequence[Array], advice: str) -> None:
+    """Nearly any wrong program turns NaN into NaN too."""
+    for port, array in zip(ports, expected, strict=False):
+        if is_all_nan(array):
+            message = f"{port.label} is all NaN, so comparing it proves nothing; {advice}"
+            raise InputError(message, port.position)

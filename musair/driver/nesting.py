@@ -1,0 +1,98 @@
+"""Runs a pass on the ops of one name alone, as `func.func(cse)` asks."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Block, Operation, Region
+from xdsl.passes import ModulePass
+from xdsl.traits import IsolatedFromAbove
+
+from musair.analysis.effects import children
+from musair.analysis.symbols import name_of, used_from
+from musair.diagnostics import UsageError
+from musair.driver.context import make_context
+from musair.passes._remarks import leaving_out
+from musair.upstream.locations import position_of
+
+ANY_OP = "any"
+
+
+def require_anchor(name: str) -> None:
+    if name == ANY_OP:
+        return
+    op_type = make_context().get_optional_op(name)
+    if op_type is None:
+        raise UsageError(
+            f"'{name}' is no op, so a pipeline cannot be nested in it; "
+            "write 'func.func(cse)' to nest, or 'cse{key=value}' for options"
+        )
+    if not op_type.has_trait(IsolatedFromAbove):
+        raise UsageError(
+            f"a pipeline cannot be nested in '{name}', which uses values from around it; "
+            "nest it in a function, a kernel or a module"
+        )
+
+
+def _matches(op: Operation, anchor: str) -> bool:
+    return op.has_trait(IsolatedFromAbove) if anchor == ANY_OP else op.name == anchor
+
+
+def _blocks(op: Operation, anchors: Sequence[str]) -> Iterator[Block]:
+    """Those of the ops that `anchors` lead to."""
+    if not anchors:
+        yield from (block for region in op.regions for block in region.blocks)
+        return
+    for child in children(op):
+        if _matches(child, anchors[0]):
+            yield from _blocks(child, anchors[1:])
+
+
+@dataclass(frozen=True)
+class Nested(ModulePass):
+    """`anchors` names the ops that lead from the module to those that `inner` runs on."""
+
+    inner: ModulePass
+    anchors: tuple[str, ...]
+
+    @property
+    def name(self) -> str:  # type: ignore[override]
+        return self.inner.name
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        for block in list(_blocks(op, self.anchors[:-1])):
+            chosen = [each for each in block.ops if _matches(each, self.anchors[-1])]
+            for module in chosen:
+                if isinstance(module, ModuleOp):
+                    self.inner.apply(ctx, module)
+            if others := [each for each in chosen if not isinstance(each, ModuleOp)]:
+                self._apply_apart(ctx, op, block, others)
+
+    def _apply_apart(
+        self, ctx: Context, module: ModuleOp, block: Block, chosen: list[Operation]
+    ) -> None:
+        """Shows the pass a module of the chosen ops and what they refer to, and takes back those.
+
+        An op that the pass erases stays, since the ops that it did not see may use it.
+        """
+        members, is_chosen = list(block.ops), set(chosen)
+        needed = used_from(members, chosen)
+        shown = {op: op.clone() for op in members if op in is_chosen or name_of(op) in needed}
+        apart = ModuleOp(Region(Block(shown.values())), dict(module.attributes))
+        apart.location = module.location
+        context = [op for op in shown if op not in is_chosen]
+        with leaving_out({position_of(each) for op in context for each in op.walk()}):
+            self.inner.apply(ctx, apart)
+        module.attributes = apart.attributes
+        originals = {name_of(op) or clone: op for op, clone in shown.items()}
+        added: list[Operation] = []
+        for new in list(apart.ops):
+            apart.body.block.detach_op(new)
+            if (old := originals.get(name_of(new) or new)) is None:
+                added.append(new)
+            elif old in is_chosen:
+                block.insert_ops_before([*added, new], old)
+                block.erase_op(old)
+                added = []
+        block.add_ops(added)

@@ -1,0 +1,29 @@
+"""What one run on the interpreter did, for a caller that asks."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from musair.analysis.control_flow import Segment
+from musair.diagnostics import Actor
+from musair.runtime.launch import Launch
+
+
+@dataclass
+class Printout:
+    """What the threads of one launch printed, call by call."""
+
+    launch: Launch
+    by_thread: dict[object, list[bytes]] = field(default_factory=lambda: defaultdict(list))
+
+
+@dataclass
+class Trace:
+    segments: set[Segment] = field(default_factory=set)
+    printouts: list[Printout] = field(default_factory=list)
+
+    def add_print(self, launch: Launch, actor: Actor, text: bytes) -> None:
+        if not text:
+            return
+        if not self.printouts or self.printouts[-1].launch is not launch:
+            self.printouts.append(Printout(launch))
+        self.printouts[-1].by_thread[actor.block, actor.thread].append(text)
