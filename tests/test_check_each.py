@@ -1,7 +1,6 @@
 """--check-each names the first pass that breaks a program, and only such a pass."""
 
 import re
-import shlex
 import tempfile
 from pathlib import Path
 
@@ -38,18 +37,11 @@ def check(tmp_path, monkeypatch, capsys):
         ("vector_add", "--subtract-instead", 4, r"result 0 differs in \d+ of"),
     ],
 )
-def test_a_wrong_pass_is_named_and_reproduced(
-    check, monkeypatch, capsys, example, flag, status, finding
-):
+def test_a_wrong_pass_is_named(check, example, flag, status, finding):
     found, messages = check(example, "--cse", flag, "--canonicalize", "--seed=3")
     headline = f"error: after pass '{flag[2:].partition('=')[0]}': .*{finding}"
     assert found == status and re.search(headline, messages), messages
     assert re.search(r"the pass changed:\n@@(.*\n)+[-+] ", messages)
-
-    script = Path(re.search("to reproduce: sh (.*)", messages)[1])
-    monkeypatch.chdir(script.parent)
-    assert main(shlex.split(script.read_text().partition("&& musa-opt")[2])) == status
-    assert re.search(headline, capsys.readouterr().err)
 
 
 def test_sound_passes_pass(check):

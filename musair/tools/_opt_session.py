@@ -108,7 +108,7 @@ class Session:
                 self._run_pass(ctx, module, module_pass)
             if check:
                 with self._timed("(check)"):
-                    check.after(module_pass)
+                    check.after(module_pass, module)
         with self._timed("(print)"):
             return self._print(module)
 

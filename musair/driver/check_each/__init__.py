@@ -27,7 +27,7 @@ class EachPassCheck:
     """Takes what `module` gives now as what it must give after every pass."""
 
     def __init__(self, module: ModuleOp, settings: Settings) -> None:
-        self._module, self._settings = module, settings
+        self._settings = settings
         self._last_good = print_module(module)
         self._snapshot = Snapshot(module)
         self._warned: set[object] = set()
@@ -60,8 +60,8 @@ class EachPassCheck:
             )
             raise
 
-    def after(self, module_pass: ModulePass) -> None:
-        module, trial, text = self._module, self._trials[0], print_module(self._module)
+    def after(self, module_pass: ModulePass, module: ModuleOp) -> None:
+        trial, text = self._trials[0], print_module(module)
         if text == self._last_good:
             return
         prefix, running = f"after pass '{module_pass.name}': ", False
