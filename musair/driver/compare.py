@@ -18,7 +18,9 @@ _NUDGED_RUNS = 4
 # A long sum's rounding errors exceed, by a few times, what the last bits of its terms change.
 _NOISE_MARGIN = 16
 # An element that moves by fewer units in its last place has lost nothing to cancellation.
-_CANCELLATION_ULPS = 8
+_CANCELLATION_ULPS = 4
+# However much an element moves, its error stays below this many rtols of an argument's norm.
+_MOST_NOISE = 4
 
 Run = Callable[[Sequence[Array]], Sequence[Array]]
 """Gives a program's outputs for some arguments."""
@@ -119,7 +121,8 @@ class Comparison:
         """For each element, whether cancellation explains its error."""
         rtol = _default_rtol(found)
         finite = (np.nan_to_num(a.astype(np.float64), posinf=0, neginf=0) for a in self._floats)
-        is_small: Array = errors <= rtol * max(map(np.linalg.norm, map(np.ravel, finite)))
+        norm = max(np.linalg.norm(each.ravel()) for each in finite)
+        is_small: Array = errors <= _MOST_NOISE * rtol * norm
         if not (is_small & (errors > 0)).any() or self._noise()[number].shape != found.shape:
             return np.zeros_like(is_small)
         noise = self._noise()[number]
