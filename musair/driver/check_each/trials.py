@@ -182,7 +182,12 @@ class _Search:
         return max(shares, key=lambda each: each[0])[1] if shares else None
 
     def _vary_values(self, base: Recipe, draw: int) -> None:
-        self._keep_first([replace(base, floats=inputs.WIDE_FLOATS)], draw)
+        finite = max(trial.finite_share() for trial in self.trials)
+        for floats in inputs.WIDE_FLOATS:
+            # Where the input itself overflows, a correct pass may do so elsewhere.
+            trial = self._attempt(replace(base, floats=floats), draw)
+            if trial and trial.finite_share() >= finite:
+                self.trials.append(trial)
         for together, *apart in inputs.value_choices(self._entry, self._signature, base):
             # Signs that differ matter too, and an index among the arguments spoils the first.
             has_run = self._keep_first([together], draw)
