@@ -257,6 +257,14 @@ def test_a_pass_that_makes_a_loop_endless_is_stopped(check, monkeypatch):
     assert check(text, "func.return", "cf.br ^a")[0] == 124
 
 
+def test_a_load_that_is_left_in_flight(check):
+    text = (Path(__file__).parents[1] / "examples/tme_copy.mlir").read_text()
+    text = re.sub(r"tme.store .*", "", text).replace("-> memref<70x100xf32> {", "{")
+    text = re.sub(r"return %.*", "return", text)
+    status, said = check(text, "tme.barrier_wait %full phase %phase", "")
+    assert status == 3 and "may end while this TME load is in flight" in said
+
+
 def test_remarks_come_once(check, capsys):
     example = str(Path(__file__).parents[1] / "examples/tile_gemm.mlir")
     words = [example, "--lower-to=simt", "--remarks"]

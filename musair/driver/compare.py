@@ -14,13 +14,10 @@ from musair.runtime.arrays import Array
 # The default of --rtol, and of --atol for values of size 1. Any other float is an 8-bit one.
 TOLERANCES = {"float64": 1e-9, "float32": 1e-4, "float16": 1e-2, "bfloat16": 5e-2}
 _FP8_TOLERANCE = 0.25
-_NUDGED_RUNS = 4
-# A long sum's rounding errors exceed, by a few times, what the last bits of its terms change.
-_NOISE_MARGIN = 16
-# An element that moves by fewer units in its last place has lost nothing to cancellation.
+_NOISE_SAMPLES = 4
+_NOISE_MARGIN = 6
+# An element whose noise is fewer units in its last place has lost nothing to cancellation.
 _CANCELLATION_ULPS = 4
-# However much an element moves, its error stays below this many rtols of an argument's norm.
-_MOST_NOISE = 4
 
 Run = Callable[[Sequence[Array]], Sequence[Array]]
 """Gives a program's outputs for some arguments."""
@@ -69,30 +66,47 @@ def _default_atol(found: Array, expected: Array) -> float:
     return float(max(_default_rtol(found) * usual, last_place))
 
 
-def _nudged(array: Array, generator: np.random.Generator) -> Array:
-    """Moves each float to one of its neighbours."""
+def _either_side(array: Array, step: float, generator: np.random.Generator) -> tuple[Array, Array]:
+    """Two arrays whose mean is exactly `array`, and which differ from it by about `step` of it."""
     if array.dtype.name not in TOLERANCES:
-        return array
-    bits = np.ascontiguousarray(array).view(f"i{array.itemsize}")
-    moved = (bits + generator.choice((-1, 1), bits.shape).astype(bits.dtype)).view(array.dtype)
-    stays = (array == 0) | ~np.isfinite(portable(array)) | ~np.isfinite(portable(moved))
-    return np.where(stays, array, moved).reshape(array.shape)
+        return array, array
+    middle = array.astype(np.float64)
+    steps = max(step, 2 * _limits(array)[0]) * generator.uniform(-1, 1, array.shape)
+    one = np.asarray(middle * (1 + steps)).astype(array.dtype)
+    mirrored = 2 * middle - one.astype(np.float64)
+    other = np.asarray(mirrored).astype(array.dtype)
+    is_exact = np.isfinite(mirrored) & (other.astype(np.float64) == mirrored)
+    return np.where(is_exact, one, array), np.where(is_exact, other, array)
 
 
 def _noise(run: Run, arguments: Sequence[Array], outputs: Sequence[Array]) -> list[Array]:
-    """How far each element of the outputs moves when only the arguments' last bits do."""
+    """The size of each output element's rounding errors.
+
+    In f(x + d) + f(x - d) - 2 f(x), with d near the root of epsilon, nothing else is left.
+    """
     generator = np.random.default_rng(0)
+    step = min(_limits(each)[0] for each in outputs if is_float(each)) ** 0.5
     noise = [np.zeros(each.shape) for each in outputs]
-    for _ in range(_NUDGED_RUNS):
+    for _ in range(_NOISE_SAMPLES):
+        sides = zip(*(_either_side(each, step, generator) for each in arguments), strict=True)
         try:
-            moved = run([_nudged(each, generator) for each in arguments])
+            moved = [run(side) for side in sides]
         except MusairError:
             continue
-        for most, old, new in zip(noise, outputs, moved, strict=False):
-            if is_float(old) and new.shape == old.shape:
-                change = np.abs(new.astype(np.float64) - old.astype(np.float64))
+        for most, *values in zip(noise, outputs, *moved, strict=False):
+            if is_float(values[0]) and len({each.shape for each in values}) == 1:
+                middle, one, other = (each.astype(np.float64) for each in values)
+                change = np.abs((one - middle) + (other - middle))
                 np.maximum(most, np.nan_to_num(change, posinf=0), out=most)
     return noise
+
+
+def _most_noise(found: Array, argument: Array) -> float:
+    """What summing `argument`, or its products, can lose. A chaotic function gets no more."""
+    sizes = np.nan_to_num(np.abs(argument.astype(np.float64)), posinf=0).ravel()
+    return float(
+        max(4 * _default_rtol(found) * np.linalg.norm(sizes), 8 * _limits(found)[0] * sizes.sum())
+    )
 
 
 class Comparison:
@@ -119,17 +133,12 @@ class Comparison:
 
     def _is_rounding(self, number: int, found: Array, expected: Array, errors: Array) -> Array:
         """For each element, whether cancellation explains its error."""
-        rtol = _default_rtol(found)
-        finite = (np.nan_to_num(a.astype(np.float64), posinf=0, neginf=0) for a in self._floats)
-        norm = max(np.linalg.norm(each.ravel()) for each in finite)
-        is_small: Array = errors <= _MOST_NOISE * rtol * norm
+        is_small: Array = errors <= max(_most_noise(found, each) for each in self._floats)
         if not (is_small & (errors > 0)).any() or self._noise()[number].shape != found.shape:
             return np.zeros_like(is_small)
         noise = self._noise()[number]
-        # The last bit of a narrower argument moves a result more than its own rounding does.
-        share = min(1, rtol / max(map(_default_rtol, self._floats)))
         has_cancelled = noise > _CANCELLATION_ULPS * _limits(found)[0] * np.abs(expected)
-        explained: Array = is_small & has_cancelled & (errors <= _NOISE_MARGIN * share * noise)
+        explained: Array = is_small & has_cancelled & (errors <= _NOISE_MARGIN * noise)
         return explained
 
     def _require(self, number: int, port: Port, found: Array, expected: Array) -> None:

@@ -91,6 +91,7 @@ class _Run:
         self._resident[scheduler] = self._grid.changes if outcome is Outcome.STUCK else None
         if outcome is Outcome.FINISHED:
             del self._resident[scheduler]
+            batch.observer.finish()
             advance(batch.geometry.blocks)
             batch.release()
 

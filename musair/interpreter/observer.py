@@ -88,3 +88,6 @@ class Observer:
     def commit(self, lanes: LaneSet, queue: Queue) -> None: ...
 
     def drain(self, lanes: LaneSet, queue: Queue, pending: int | None) -> None: ...
+
+    def finish(self) -> None:
+        """Every thread of the batch has ended."""

@@ -99,9 +99,9 @@ def _run_ir(flags: argparse.Namespace) -> None:
         signature.require_known_signs(arguments, outcome.results)
     else:
 
-        def run_again(nudged: Sequence[Array]) -> list[Array]:
+        def run_again(moved: Sequence[Array]) -> list[Array]:
             with warnings.catch_warnings(record=True):
-                again = run_program(program, nudged, timeout=flags.timeout, output=lambda _: None)
+                again = run_program(program, moved, timeout=flags.timeout, output=lambda _: None)
             return again.outputs(signature)
 
         comparison = Comparison(run_again, arguments, outputs, Tolerance(flags.rtol, flags.atol))

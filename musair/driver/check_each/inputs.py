@@ -12,9 +12,9 @@ from xdsl.ir import SSAValue
 from musair.driver.signature import SEEDED_EXTENT, Port, Signature
 from musair.runtime.arrays import Array
 
-# One element; odd and past a warp; whole tiles; past the widest tile; past a block; past a grid.
+# Empty; one; odd and past a warp; whole tiles; past the widest tile; past a block; past a grid.
 # Each has the most elements that it may give an argument, which keeps the runs short.
-_EXTENTS = {1: None, 37: 2**22, 128: 2**20, 259: 2**21, 1061: 2**17, 20011: 2**17}
+_EXTENTS = {0: None, 1: None, 37: 2**22, 128: 2**20, 259: 2**21, 1061: 2**17, 20011: 2**17}
 _SMALL_EXTENT = 3
 _UNEQUAL_EXTENTS = (5, 43)
 _UNEQUAL_TRIES = 32
@@ -23,8 +23,10 @@ Range = tuple[float, float]
 SEEDED_FLOATS: Range = (-1, 1)
 # For functions such as log and asin, and for those such as acosh.
 OTHER_FLOATS: Sequence[Range] = ((0.1, 0.9), (1.1, 3))
+# Stands for Cauchy's distribution, whose rare outliers dominate a maximum or a sum.
+SPIKES: Range = (-200, 200)
 # Past the bends of activations; past where exp overflows; and with one sign, which padding lacks.
-WIDE_FLOATS: Sequence[Range] = ((-8, 8), (-100, 100), (-100, -90), (90, 100))
+WIDE_FLOATS: Sequence[Range] = ((-8, 8), (-100, 100), (-100, -90), (90, 100), SPIKES)
 SEEDED_INTEGERS = (0, 8)
 # These can be divisors.
 POSITIVE_INTEGERS = (1, 8)
@@ -69,7 +71,10 @@ def make_arguments(signature: Signature, recipe: Recipe, seed: int) -> list[Arra
         if port.dtype.kind in "iu" and span != SEEDED_INTEGERS:
             arguments[number] = _integers(port, array.shape, span, generator)
         elif port.dtype.kind not in "biu" and recipe.floats != SEEDED_FLOATS:
-            values = generator.uniform(*recipe.floats, array.shape)
+            if recipe.floats == SPIKES:
+                values = np.clip(generator.standard_cauchy(array.shape), *SPIKES)
+            else:
+                values = generator.uniform(*recipe.floats, array.shape)
             arguments[number] = np.asarray(values).astype(port.dtype)
     return arguments
 

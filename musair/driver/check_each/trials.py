@@ -107,6 +107,7 @@ class _Search:
         self._first, self._entry, self._settings = first, entry, settings
         self._signature = Signature.of(entry)
         self._tried: set[int] = set()
+        self._finite = 1.0
         self.failure: MusairError | None = None
         self.trials: list[Trial] = []
 
@@ -179,14 +180,14 @@ class _Search:
                 shares.append((self.trials[-1].finite_share(), recipe))
                 if shares[-1][0] == 1:
                     break
-        return max(shares, key=lambda each: each[0])[1] if shares else None
+        self._finite, best = max(shares, key=lambda each: each[0], default=(1, None))
+        return best
 
     def _vary_values(self, base: Recipe, draw: int) -> None:
-        finite = max(trial.finite_share() for trial in self.trials)
         for floats in inputs.WIDE_FLOATS:
             # Where the input itself overflows, a correct pass may do so elsewhere.
             trial = self._attempt(replace(base, floats=floats), draw)
-            if trial and trial.finite_share() >= finite:
+            if trial and trial.finite_share() >= self._finite:
                 self.trials.append(trial)
         for together, *apart in inputs.value_choices(self._entry, self._signature, base):
             # Signs that differ matter too, and an index among the arguments spoils the first.
@@ -205,8 +206,12 @@ class _Search:
             base = self._find_base(Recipe())
             for recipes in inputs.size_choices(signature, base or Recipe(), settings.seed):
                 sized = self._keep_first(recipes)
-                base = base or sized
-        if base:
+                # Empty arrays have no values to vary.
+                base = base or (sized if sized and all(sized.extents) else None)
+        if base is None:
+            # A function that runs on empty arrays alone has not been tried.
+            self.trials = [trial for trial in self.trials if trial.description is None]
+        else:
             self._vary_values(base, 0)
         if any(not port.shape for port in signature.arguments):
             is_cheap = all(not port.shape for port in signature.arguments)

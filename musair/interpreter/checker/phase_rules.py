@@ -35,6 +35,8 @@ class _State:
         self.oldest_arrivals = np.zeros_like(self.arrivals)
         # When each warp began a wait for the phase that has ended, and for the current one.
         self.waits_for_ended, self.waits_for_current = np.zeros((2, *shape, warps), np.int32)
+        # When the latest copy began.
+        self.copied = np.zeros(shape, np.int32)
         # What fences and atomics have added to the two clocks, by (id, block).
         self.current_handoffs: dict[tuple[int, int], Passed] = {}
         self.ended_handoffs: dict[tuple[int, int], Passed | None] = {}
@@ -45,6 +47,7 @@ class PhaseRules:
         self._batch = batch
         self._order = order
         self._clocks = order.clocks
+        self._has_copied = False
 
     @cached_property
     def _state(self) -> _State:
@@ -129,7 +132,8 @@ class PhaseRules:
         state, now = self._state, self._order.tick()
         self._release(warps, ids, now)
         state.current[ids, warps.block, self._clocks.columns.loads + ids] = now
-        state.arrivals[ids, warps.block, -1] = now
+        state.arrivals[ids, warps.block, -1] = state.copied[ids, warps.block] = now
+        self._has_copied = True
 
     def end(self, warps: LaneSet, ids: Array) -> None:
         state, at = self._state, (ids, warps.block)
@@ -183,3 +187,20 @@ class PhaseRules:
             for lane, *key in zip(warps.index, ids.tolist(), warps.block.tolist(), strict=True):
                 if passed := state.ended_handoffs.get(tuple(key)):
                     self._order.handoffs.teach_warp(int(lane), passed)
+
+    def finish(self) -> None:
+        """A load that nobody has waited for may land in the shared memory of the next block."""
+        if not self._has_copied:
+            return
+        batch, columns, copied = self._batch, self._clocks.columns, self._state.copied
+        known = self._clocks.known.reshape(batch.geometry.blocks, columns.groups, columns.count)
+        landed = known[:, :, columns.loads : columns.store_reads].max(axis=1).T
+        for barrier, block in np.argwhere(copied > landed)[:1]:
+            load = self._order.timeline.step_at(int(copied[barrier, block]))
+            actor = batch.actor_at(batch.first_block + int(block), None, load.position)
+            message = (
+                f"block {actor.block} of kernel '{actor.kernel}' may end while this TME load is in "
+                f"flight; wait for it on async barrier {barrier}"
+            )
+            notes = load.call_notes()
+            raise Fault(FaultKind.ASYNC_HAZARD, message, load.position, notes, actors=[actor])

@@ -274,3 +274,6 @@ class _BatchChecker(Observer):
 
     def drain(self, lanes: LaneSet, queue: Queue, pending: int | None) -> None:
         self._order.clocks.drain(lanes, queue, pending)
+
+    def finish(self) -> None:
+        self._phases.finish()
