@@ -42,6 +42,20 @@ def test_zeros_are_no_softmax(matches, element):
     assert matches(element, softmax * (1 + ml_dtypes.finfo(DTYPES[element]).eps / 2), softmax)
 
 
+@pytest.mark.parametrize("element", ["f32", "f16", "bf16"])
+def test_a_steep_function_is_not_taken_for_a_noisy_one(tmp_path, monkeypatch, element):
+    monkeypatch.chdir(tmp_path)
+    type = f"tensor<50x{element}>"
+    Path("p.mlir").write_text(f"""func.func @main(%x: {type}) -> {type} {{
+      %y = linalg.softmax dimension(0) ins(%x : {type}) outs(%x : {type}) -> {type}
+      return %y : {type}
+    }}""")
+    saved = np.float16 if element == "f16" else np.float32
+    np.save("x.npy", RANDOM.uniform(-100, -90, 50).astype(saved))
+    np.save("zeros.npy", np.zeros(50, saved))
+    assert main(["p.mlir", "--input=x.npy", "--expect=zeros.npy"]) == 4
+
+
 @pytest.mark.parametrize("masked", [1, 990])
 def test_mask_values_hide_nothing(matches, masked):
     expected = np.concatenate([np.full(masked, -1e9), RANDOM.uniform(-1, 1, 1000 - masked)])

@@ -14,6 +14,9 @@ from musair.runtime.arrays import Array
 # The default of --rtol, and of --atol for values of size 1. Any other float is an 8-bit one.
 TOLERANCES = {"float64": 1e-9, "float32": 1e-4, "float16": 1e-2, "bfloat16": 5e-2}
 _FP8_TOLERANCE = 0.25
+# How far arguments move, as a share of themselves, to measure the noise of a result of each type:
+# enough to change how a long sum rounds, and too little for a function's curvature to show.
+_STEPS = {"float64": 2**-36, "float32": 2**-15, "float16": 2**-8, "bfloat16": 2**-6}
 _NOISE_SAMPLES = 4
 _NOISE_MARGIN = 6
 # An element whose noise is fewer units in its last place has lost nothing to cancellation.
@@ -82,10 +85,10 @@ def _either_side(array: Array, step: float, generator: np.random.Generator) -> t
 def _noise(run: Run, arguments: Sequence[Array], outputs: Sequence[Array]) -> list[Array]:
     """The size of each output element's rounding errors.
 
-    In f(x + d) + f(x - d) - 2 f(x), with d near the root of epsilon, nothing else is left.
+    In f(x + d) + f(x - d) - 2 f(x), with a small d, nothing else is left.
     """
     generator = np.random.default_rng(0)
-    step = min(_limits(each)[0] for each in outputs if is_float(each)) ** 0.5
+    step = min(_STEPS.get(each.dtype.name, 1) for each in outputs)
     noise = [np.zeros(each.shape) for each in outputs]
     for _ in range(_NOISE_SAMPLES):
         sides = zip(*(_either_side(each, step, generator) for each in arguments), strict=True)
@@ -133,7 +136,11 @@ class Comparison:
 
     def _is_rounding(self, number: int, found: Array, expected: Array, errors: Array) -> Array:
         """For each element, whether cancellation explains its error."""
-        is_small: Array = errors <= max(_most_noise(found, each) for each in self._floats)
+        most = max(_most_noise(found, each) for each in self._floats)
+        if found.itemsize == 2 and found.size > 1:
+            # Here even the least step can show curvature, which must not excuse a wrong array.
+            most = min(most, np.abs(np.nan_to_num(expected, posinf=0, neginf=0)).max() / 4)
+        is_small: Array = errors <= most
         if not (is_small & (errors > 0)).any() or self._noise()[number].shape != found.shape:
             return np.zeros_like(is_small)
         noise = self._noise()[number]
