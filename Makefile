@@ -38,7 +38,7 @@ bench: compiler
 	"$(BIN)/python" benchmarks/growth.py
 	"$(BIN)/python" benchmarks/compile_time.py
 
-# FILECHECK=/path/to/FileCheck runs the suite with LLVM's tool in place of PyPI's.
+# FILECHECK=filecheck runs the suite as on a machine without LLVM's FileCheck.
 lit: compiler
 	"$(BIN)/lit" -sv --timeout 400 lit_tests $(if $(FILECHECK),-DFILECHECK=$(FILECHECK))
 
