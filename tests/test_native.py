@@ -271,3 +271,17 @@ def test_a_missing_llvmlite_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "llvmlite", None)
     with pytest.raises(UsageError, match=r"needs llvmlite; run pip install 'musair\[native\]'"):
         musair.compile(EXAMPLE, engine="native")
+
+
+def test_a_fused_square_may_give_a_negative_zero():
+    """The sum is negative and too small for an f32. Adding 0 to its -0 gives 0."""
+    text = """!t = tensor<1xf32>
+    func.func @main(%x: !t, %z: !t) -> (!t, !t) {
+      %zero = arith.constant dense<0.0> : !t
+      %fused = math.fma %x, %x, %z : !t
+      %sum = arith.addf %fused, %zero : !t
+      return %fused, %sum : !t, !t
+    }"""
+    x, z = np.float32([1.25 * 2.0**-75]), np.float32([-(2.0**-149)])
+    results = musair.compile(text, engine="native")(x, z)
+    assert [str(each[0]) for each in results] == ["-0.0", "0.0"]

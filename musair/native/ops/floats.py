@@ -95,6 +95,11 @@ def _change_sign(step: Step, value: Value, *other: Value) -> Value:
 
 
 @writes("math.fma", "vector.fma")
+def _fused(step: Step, a: Value, b: Value, c: Value) -> Value:
+    # LLVM holds that a square plus anything is never -0, so it must not see that this is one.
+    return fused_multiply_add(step, a, b.intrinsic("arithmetic.fence") if b.type.is_float else b, c)
+
+
 def fused_multiply_add(step: Step, *operands: Value) -> Value:
     if not is_narrow(_type_of(step)):
         return operands[0].intrinsic("fma", *operands[1:])
