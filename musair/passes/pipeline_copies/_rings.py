@@ -7,6 +7,7 @@ from xdsl.dialects.builtin import MemRefType
 from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
+from musair.analysis.ranges import Ranges
 from musair.dialects import musa, simt, tme
 from musair.dialects._base import Mixed
 from musair.dialects.musa.data_layout import round_up
@@ -110,6 +111,18 @@ def initialize(code: NestedEmitter, first: int, count: int, warps: int) -> None:
         code.insert(tme.BarrierInitOp(code.word(barrier), code.word(warps)))
 
 
+def _lead_may_wrap(loop: scf.ForOp, turns: int) -> bool:
+    ranges = Ranges()
+    lead = ranges.of(loop.step).high * turns
+    return max(ranges.of(loop.body.block.args[0]).high, 0) + lead >= 2**63
+
+
+def _goes_on(code: NestedEmitter, loop: scf.ForOp, counter: SSAValue, turns: int) -> SSAValue:
+    """Whether the loop has `turns` iterations after this one. Nothing in it can wrap."""
+    left = code.sub(code.sub(loop.ub, counter), 1)
+    return code.compare("uge", code.binary(arith.DivUIOp, left, turns), loop.step)
+
+
 def run_ahead(group: Group, loop: scf.ForOp, stages: int, full: int) -> None:
     """Lets the issuing warp stay `stages - 1` iterations ahead of its own arithmetic.
 
@@ -123,6 +136,7 @@ def run_ahead(group: Group, loop: scf.ForOp, stages: int, full: int) -> None:
     before = NestedEmitter(group.issue)
     ring = Ring.declare(before, group, loop, stages, full)
     lead, counter = before.mul(loop.step, stages - 1), loop.body.block.args[0]
+    may_wrap = _lead_may_wrap(loop, stages - 1)
     chooser: dict[SSAValue, SSAValue] = {}
     recompute(before, computation([group.issue.cond], loop, ()), chooser)
     is_issuer = chooser.get(group.issue.cond, group.issue.cond)
@@ -133,6 +147,8 @@ def run_ahead(group: Group, loop: scf.ForOp, stages: int, full: int) -> None:
 
     with before.when(is_issuer):
         end = before.add(loop.lb, lead)
+        if may_wrap:
+            end = before.select(_goes_on(before, loop, loop.lb, stages - 1), end, loop.ub)
         if (trip_count(loop) or 0) < stages:
             end = before.binary(arith.MinSIOp, end, loop.ub)
         before.loop((loop.lb, end, loop.step), (), fill)
@@ -143,7 +159,11 @@ def run_ahead(group: Group, loop: scf.ForOp, stages: int, full: int) -> None:
     barrier = code.word(code.add(slot, full))
     code.insert(tme.BarrierWaitOp(barrier, code.insert(tme.BarrierArriveOp(barrier)).result))
     ahead = code.add(counter, lead)
-    with code.when(code.binary(arith.AndIOp, is_issuer, code.compare("slt", ahead, loop.ub))):
+    if may_wrap:
+        more = _goes_on(code, loop, counter, stages - 1)
+    else:
+        more = code.compare("slt", ahead, loop.ub)
+    with code.when(code.binary(arith.AndIOp, is_issuer, more)):
         ring.issue(code, ahead, ring.turn(code, ahead, {})[1], {})
     code.splice(InsertPoint.after(group.wait))
     ring.take_over(top, slot)
