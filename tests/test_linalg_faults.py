@@ -6,7 +6,7 @@ from numpy.testing import assert_array_equal
 from odd_linalg_programs import OddProgram
 
 import musair
-from musair.diagnostics import Fault
+from musair.diagnostics import Fault, InputError
 
 ALIASES = """
 !v = tensor<?xi32>
@@ -368,3 +368,13 @@ def test_random_odd_programs(kind, seeds):
         results = results if isinstance(results, tuple) else (results,)
         for result, expected in zip(results, program.expected, strict=True):
             assert_array_equal(result, expected, f"seed {seed}", strict=True)
+
+
+@pytest.mark.parametrize("effect", ["memref.store %k, %m[] : memref<i32>", "vector.print %k : i32"])
+def test_an_effect_is_not_erased_with_an_unused_tensor(effect):
+    body = f"""%unused = linalg.map ins(%r : !v) outs(%r : !v) (%k: i32, %old: i32) {{
+      {effect}
+      linalg.yield %k : i32
+    }}"""
+    with pytest.raises(InputError, match="cannot be lowered inside the body"):
+        compiled("%r: !v, %m: memref<i32>", "!v", body)

@@ -9,6 +9,7 @@ from xdsl.dialects.builtin import FloatAttr, IntegerAttr, StringAttr, Unrealized
 from xdsl.dialects.linalg.ops import IndexOp
 from xdsl.ir import Block, Operation, SSAValue
 
+from musair.diagnostics import InputError
 from musair.passes._linalg.graph import (
     DIVISIONS,
     INDEX,
@@ -28,6 +29,14 @@ from musair.upstream.locations import error_at
 ReadElement = Callable[[SSAValue, Indices, Mask], Node]
 # An op, what it asserts, where that must hold, and the message.
 _Assertion = tuple[Operation, Node, Mask, StringAttr]
+
+
+def misplaced(op: Operation) -> InputError:
+    return error_at(
+        op,
+        f"'{op.name}' cannot be lowered inside the body of a tensor op; "
+        "use scalar arith, math, affine and scf ops, tensor.extract and cf.assert",
+    )
 
 
 def outside_message(op: Operation) -> StringAttr:
@@ -150,9 +159,5 @@ class Body:
             ]:
                 return [*map(self._value, op.operands)]
         if op.dialect_name() not in ("arith", "math") or any(map(is_tensor, op.results)):
-            raise error_at(
-                op,
-                f"'{op.name}' cannot be lowered inside the body of a tensor op; "
-                "use scalar arith, math, affine and scf ops, tensor.extract and cf.assert",
-            )
+            raise misplaced(op)
         return scalar_op(graph, op, [*map(self._value, op.operands)], mask)

@@ -21,7 +21,7 @@ from musair.passes.fuse_linalg.producers import fuse_producers
 from musair.passes.fuse_linalg.regions import wrap
 from musair.passes.fuse_linalg.scalarize import scalarize
 from musair.passes.fuse_linalg.sizes import separate_sizes
-from musair.passes.fuse_linalg.support import check_supported
+from musair.passes.fuse_linalg.support import check_supported, refuse_writes_in_bodies
 from musair.upstream.func import FuncOp
 
 __all__ = ["FuseLinalg"]
@@ -81,6 +81,7 @@ def form_kernels(module: ModuleOp, *, fuse: bool) -> list[FuncOp]:
     _erase_unused_state(module)
     functions = [op for op in module.ops if isinstance(op, FuncOp) and uses_tensors(op)]
     for function in functions:
+        refuse_writes_in_bodies(function)
         scalarize(function)
         erase_dead_code(function)
         check_supported(function)

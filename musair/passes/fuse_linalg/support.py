@@ -12,6 +12,8 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute, Operation
 
+from musair.analysis.effects import may_write
+from musair.passes._linalg.bodies import misplaced
 from musair.passes._linalg.tensor_ops import enclosing_body, is_computed, is_tensor
 from musair.upstream import arith, func
 from musair.upstream.linalg import SoftmaxOp
@@ -24,6 +26,8 @@ _OTHERS = (
     *(scf.ForOp, scf.WhileOp, scf.IfOp, scf.IndexSwitchOp, scf.ExecuteRegionOp),
     *(scf.YieldOp, scf.ConditionOp),
 )
+# In a body, the ops of these give values and make assertions, and do nothing else.
+_COMPUTING_DIALECTS = ("arith", "math", "affine", "scf", "cf", "tensor", "linalg", "builtin")
 
 
 def _check_type(op: Operation, type: Attribute) -> None:
@@ -43,6 +47,13 @@ def _check_type(op: Operation, type: Attribute) -> None:
             f"cannot lower tensors of {element}; use index, i1, or integers and floats "
             "of 8, 16, 32 or 64 bits",
         )
+
+
+def refuse_writes_in_bodies(function: func.FuncOp) -> None:
+    """Call it before unused tensors are erased, since such a write would go with them."""
+    for op in function.walk():
+        if op.dialect_name() not in _COMPUTING_DIALECTS and enclosing_body(op) and may_write(op):
+            raise misplaced(op)
 
 
 def check_supported(function: func.FuncOp) -> None:
