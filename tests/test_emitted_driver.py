@@ -142,3 +142,44 @@ def test_it_does_not_guess_a_sign(binary, paths, tmp_path):
 def test_a_symbol_with_no_meaning_is_refused(declaration, use, message, tmp_path, capsys):
     assert translated(tmp_path, f"{declaration}\nfunc.func @main() {{\n{use}\nreturn\n}}") == 1
     assert message in capsys.readouterr().err
+
+
+def test_it_reads_big_endian_files(tmp_path):
+    types = "memref<2xi16>, memref<2xbf16>, f64"
+    text = f"""func.func @main(%a: memref<2xi16>, %b: memref<2xbf16>, %c: f64) -> ({types}) {{
+      return %a, %b, %c : {types} }}"""
+    assert translated(tmp_path, text) == 0
+    build(tmp_path / "p.mu", "-o", tmp_path / "p")
+    arrays = np.array([258, -2], ">i2"), np.array([1.5, -3], ">f4"), np.array(0.1, ">f8")
+    paths = [tmp_path / f"{number}.npy" for number in range(6)]
+    for path, array in zip(paths, arrays, strict=False):
+        np.save(path, array)
+    assert run(tmp_path / "p", *paths).returncode == 0
+    assert [np.load(path).tolist() for path in paths[3:]] == [each.tolist() for each in arrays]
+
+
+def test_a_long_splat_takes_one_element(tmp_path):
+    count = 2**22
+    host, device = f"memref<{count}xf32>", f"memref<{count}xf32, 1>"
+    text = f"""
+      memref.global @zeros : {host} = dense<0.0>
+      memref.global constant @negative : {host} = dense<-0.0>
+      memref.global @others : {host} = dense<1.5>
+      musa.symbol @far : {device} init dense<0.0> : tensor<{count}xf32>
+      func.func @main() -> (f32, f32, f32) {{
+        %last = arith.constant {count - 1} : index
+        %a = memref.get_global @zeros : {host}
+        %b = memref.get_global @negative : {host}
+        %c = memref.get_global @others : {host}
+        %x = memref.load %a[%last] : {host}
+        %y = memref.load %b[%last] : {host}
+        %z = memref.load %c[%last] : {host}
+        return %x, %y, %z : f32, f32, f32
+      }}"""
+    assert translated(tmp_path, text) == 0
+    assert (tmp_path / "p.mu").stat().st_size < 20_000
+    build(tmp_path / "p.mu", "-o", tmp_path / "p")
+    paths = [tmp_path / f"{number}.npy" for number in range(3)]
+    assert run(tmp_path / "p", *paths).returncode == 0
+    assert [str(np.load(path)) for path in paths] == ["0.0", "-0.0", "1.5"]
+    assert translated(tmp_path, text.replace("init dense<0.0>", "init dense<1.0>")) == 1

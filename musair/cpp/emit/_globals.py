@@ -5,7 +5,7 @@ from textwrap import fill
 from typing import Any
 
 from numpy.typing import NDArray
-from xdsl.dialects.builtin import UnitAttr
+from xdsl.dialects.builtin import NoneAttr, UnitAttr
 from xdsl.ir import Attribute
 
 from musair.analysis.strided import allocated_elements, laid_out
@@ -29,6 +29,8 @@ _BYTES_PER_LINE = 1024
 _POINTER_BYTES = 8
 # Linkers place static data within 2 GiB of the code.
 _LARGEST_GLOBAL = 2**31 - 1
+# No code runs on the device before a kernel does, so each element must be written out.
+_LONGEST_DEVICE_SPLAT = 2**20
 
 
 def _braced(items: Sequence[object]) -> str:
@@ -50,6 +52,12 @@ def _array(unit: Unit, element: Attribute, name: str, size: int) -> str:
     return declaration(unit.type(element), f"{name}[{max(size // musa.size_of(element), 1)}]")
 
 
+def _repeated(values: NDArray[Any]) -> bytes | None:
+    """The one element of a splat that is too long to list."""
+    is_long_splat = values.size > _LONGEST_LIST and not any(values.strides)
+    return values.flat[:1].tobytes() if is_long_splat else None
+
+
 def host_global(unit: Unit, op: memref.GlobalOp) -> str:
     name, element = unit.identifiers[op], op.type.element_type
     size = allocated_elements(op.type) * musa.size_of(element)
@@ -58,7 +66,14 @@ def host_global(unit: Unit, op: memref.GlobalOp) -> str:
     value, head = op.properties.get("initial_value"), f"alignas({alignment}) static "
     if value is None or isinstance(value, UnitAttr):
         return f"{head}{_array(unit, element, name, size)};"
-    array = laid_out(constant_array(value), op.type)
+    values = constant_array(value)
+    if isinstance(op.type.layout, NoneAttr) and (pattern := _repeated(values)):
+        variable = f"// The bytes of a {op.type}.\n{head}char {name}[{size}];"
+        if not any(pattern):
+            return variable
+        flag = unit.names.fresh(f"{name}_is_filled")
+        return f'{variable}\nstatic const bool {flag} = musair::repeat({name}, "{octal(pattern)}");'
+    array = laid_out(values, op.type)
     head += "const " * (op.constant is not None)
     if size <= _LONGEST_LIST * musa.size_of(element) and (numbers := _numbers(array, element)):
         return f"{head}{_array(unit, element, name, size)} = {_braced(numbers)};"
@@ -96,7 +111,15 @@ def device_symbol(unit: Unit, op: musa.SymbolOp) -> str:
         op.alignment, musa.alignment_of(element), _POINTER_BYTES * (op.addresses is not None)
     )
     head = f"alignas({alignment}) {_QUALIFIERS[op.space]} "
-    if op.init is None and op.addresses is None:
+    is_zero = op.init is None
+    if op.init is not None and (pattern := _repeated(values := constant_array(op.init))):
+        is_zero = not any(pattern)
+        require(
+            is_zero or values.size <= _LONGEST_DEVICE_SPLAT,
+            f"in C++ a symbol starts as at most {_LONGEST_DEVICE_SPLAT} copies of a value other "
+            f"than 0, got {values.size}; fill it with a kernel",
+        )
+    if is_zero and op.addresses is None:
         return f"{head}{_array(unit, element, name, op.size)};"
     data = bytes(op.size) if op.init is None else constant_array(op.init).tobytes()
     items: Sequence[object]

@@ -118,6 +118,15 @@ static inline Header read_header(FILE *file, const char *path) {
   return header;
 }
 
+// reverse_bytes: of a number that is stored big-endian.
+static inline void reverse_bytes(unsigned char *bytes, size_t count) {
+  for (size_t i = 0; i < count / 2; ++i) {
+    unsigned char first = bytes[i];
+    bytes[i] = bytes[count - 1 - i];
+    bytes[count - 1 - i] = first;
+  }
+}
+
 // Input: an argument, and NumPy's letter for the kind of number that its file held.
 template <class T, int Rank> struct Input : Memref<T, Rank> { char kind; };
 
@@ -129,7 +138,7 @@ static Input<T, Rank> read_array(const char *path, char kind, Array<int64_t, Ran
   Header header = read_header(file, path);
   Input<T, Rank> array = {};
   char reason[96];
-  const char *type = header.type + (strspn(header.type, "<=|") ? 1 : 0);
+  const char *type = header.type + (strspn(header.type, "<>=|") ? 1 : 0);
   array.kind = type[0];
   bool is_integer = (kind == 'i' || kind == 'u') && (type[0] == 'i' || type[0] == 'u');
   snprintf(reason, sizeof reason, "expected the type '<%c%d', got ", kind, int(sizeof(InFile)));
@@ -152,6 +161,7 @@ static Input<T, Rank> read_array(const char *path, char kind, Array<int64_t, Ran
   for (int64_t step = 0; step < count; ++step) {
     InFile element;
     if (fread((void *)&element, sizeof element, 1, file) != 1) refuse_file(path, "the file is cut short");
+    if (header.type[0] == '>') reverse_bytes((unsigned char *)&element, sizeof element);
     int64_t index = header.is_transposed ? next_index<T, Rank>(array, step, true) : step;
     array.base[index] = Stored<T, InFile>::read(element);
   }

@@ -55,6 +55,13 @@ template <class T, int Rank> struct Memref {
   int64_t offset, sizes[Rank ? Rank : 1], strides[Rank ? Rank : 1];
 };
 
+// repeat: fills a variable with copies of a pattern, which ends in a terminator that is left out.
+template <size_t Size, size_t Length>
+static bool repeat(char (&variable)[Size], const char (&pattern)[Length]) {
+  for (size_t at = 0; at < Size; at += Length - 1) memcpy(variable + at, pattern, Length - 1);
+  return true;
+}
+
 // splat: a vector with one value in each element.
 template <class T, int N> MUSAIR_HELPER Vector<T, N> splat(T value) {
   Vector<T, N> all;
