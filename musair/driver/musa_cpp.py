@@ -84,16 +84,27 @@ def _with_repairs(compiler: Compiler, start: Callable[[], Job], scratch: Path) -
 def _device_text(
     compiler: Compiler, source: Path, target: Target, scratch: Path, more: Sequence[str] = ()
 ) -> str:
-    text = scratch / "device.ll"
+    text, headers = scratch / "device.ll", scratch / "headers"
 
-    def start() -> Job:
-        job = compiler.device(source, target, text, more)
+    def start(flags: Sequence[str]) -> Job:
+        job = compiler.device(source, target, text, flags)
         # xDSL takes as long to load as clang takes to run.
         import_module("musair.cpp.importer")
         return job
 
-    _with_repairs(compiler, start, scratch)
-    return text.read_text("utf-8", "replace")
+    def compiled(*flags: str) -> str:
+        _with_repairs(compiler, partial(start, flags), scratch)
+        return text.read_text("utf-8", "replace")
+
+    # clang appends to it.
+    headers.write_bytes(b"")
+    result = compiled(*more, "-Xclang", "-header-include-file", "-Xclang", str(headers))
+    from musair.cpp import long_double
+
+    included = map(os.fsdecode, headers.read_bytes().splitlines())
+    if long_double.is_mentioned({source, *map(Path, included)}):
+        long_double.refuse_shared(compiled(*long_double.WITH_TYPES), source)
+    return result
 
 
 def _import_all(text: str, target: Target) -> ModuleOp:

@@ -31,6 +31,9 @@ from musair.cpp.llvm.types import I1, I64, PTR, VOID, Type
 from musair.diagnostics import InputError, Note
 
 _COPIES = ("copy", "fill")
+_INDIRECT_CALL = re.compile(rf"%{NAME}\(")
+# So many functions may call each other through pointers in any order. Each order is a copy.
+_MOST_IN_ANY_ORDER = 4
 
 
 def _inline(function: Function, block: Block, index: int, callee: Function) -> None:
@@ -84,7 +87,7 @@ def _dispatch(function: Function, block: Block, index: int, candidates: list[str
         other = Block("other", exit=make("br", VOID, []))
         block.exit, block.edges = make("cond_br", VOID, [test]), [Edge(taken), Edge(other)]
         function.blocks += (taken, block := other)
-    message = "called a pointer that is no device function of this type, or one that recurses"
+    message = "called a pointer that is no device function of this type, or one that may recurse"
     block.body.append(make("cf.assert", VOID, [constant(I1, 0)], message))
     block.edges = [Edge(rest, results(Value("undef", call.type)))]
 
@@ -115,11 +118,11 @@ class Preparer:
 
     def __init__(self, module: Module, *, may_be_missing: bool) -> None:
         self._module, self._may_be_missing = module, may_be_missing
-        self._done: dict[tuple[str, bool], Function] = {}
+        self._done: dict[tuple[str, bool, frozenset[str]], Function] = {}
         self._running: list[str] = []
 
     def function(self, definition: Definition, *, in_place: bool = False) -> Function:
-        key = definition.symbol, in_place
+        key = definition.symbol, in_place, self._barred(definition)
         if key not in self._done:
             self._running.append(definition.symbol)
             try:
@@ -201,7 +204,7 @@ class Preparer:
         """A library function has no line to report, and a local that is passed stays in memory."""
         if "vf" in self._module.functions[callee.symbol].annotations:
             return False
-        if call.info.in_place:
+        if call.info.in_place or self._barred(self._module.functions[callee.symbol]):
             return True
         passes_local = any(arg.type == PTR and origin(arg).op == "slot" for arg in call.args[1:])
         starts_threads = any(value.op == "vf.threads" for value in callee.values())
@@ -218,8 +221,8 @@ class Preparer:
         named = {found.symbol for found in map(self._module.function, named) if found}
         return [f for f in self._module.functions.values() if f.symbol in named and not f.is_kernel]
 
-    def _leads_back(self, start: Definition) -> bool:
-        """Whether calling it would be recursion, through direct calls alone."""
+    def _reached(self, start: Definition) -> set[str]:
+        """It, and all that it leads to through direct calls alone."""
         seen, pending = {start.symbol}, [start]
         for definition in pending:
             for token in re.findall(rf"(@{NAME})\(", definition.body):
@@ -227,12 +230,29 @@ class Preparer:
                 if callee and callee.symbol not in seen:
                     seen.add(callee.symbol)
                     pending.append(callee)
-        return not seen.isdisjoint(self._running)
+        return seen
+
+    def _calls_pointers(self, start: Definition) -> bool:
+        bodies = (self._module.functions[symbol].body for symbol in self._reached(start))
+        return any(map(_INDIRECT_CALL.search, bodies))
+
+    @cached_property
+    def _reentrant(self) -> set[str]:
+        """The functions to which a call through a pointer could lead back."""
+        callers = list(filter(self._calls_pointers, self._address_taken))
+        if len(callers) > _MOST_IN_ANY_ORDER:
+            return set()
+        return {symbol for caller in callers for symbol in self._reached(caller)}
+
+    def _barred(self, definition: Definition) -> frozenset[str]:
+        """The callers that its pointers may not lead to here, though they may elsewhere."""
+        running = frozenset(self._reentrant.intersection(self._running))
+        return running if running and self._calls_pointers(definition) else frozenset()
 
     def _candidates(self, call: Value) -> list[str]:
         found = []
         for definition in self._address_taken:
-            if not self._leads_back(definition):
+            if self._reached(definition).isdisjoint(self._running):
                 function = read_function(definition, in_place=call.info.in_place)
                 types = [function.result, *(param.type for param in function.params)]
                 if types == [value.type for value in (call, *call.args[1:])]:

@@ -39,29 +39,29 @@ def is_library_file(path: str) -> bool:
 class DebugInfo:
     """Line tables."""
 
-    def __init__(self, nodes: dict[str, str]) -> None:
-        self._nodes = nodes
+    def __init__(self, text: str) -> None:
+        self.nodes: dict[str, str] = dict(_METADATA.findall(text))
         self._positions: dict[str, Position | None] = {}
 
-    def _fields(self, node: str) -> dict[str, str]:
-        return dict(_FIELD.findall(self._nodes[node]))
+    def fields(self, node: str) -> dict[str, str]:
+        return dict(_FIELD.findall(self.nodes[node]))
 
     def _text(self, node: str, key: str) -> str:
-        return unescape(self._fields(node).get(key, '""')).decode(errors="replace")
+        return unescape(self.fields(node).get(key, '""')).decode(errors="replace")
 
     def name(self, subprogram: str) -> str:
         return self._text(subprogram, "name")
 
     def files(self) -> set[str]:
-        nodes = (node for node, text in self._nodes.items() if text.startswith("!DIFile"))
+        nodes = (node for node, text in self.nodes.items() if text.startswith("!DIFile"))
         names = {self._text(node, "filename") for node in nodes}
         return {name for name in names if not is_library_file(name)}
 
     def position(self, node: str) -> Position | None:
         """The innermost place that is in the user's own code."""
         if node not in self._positions:
-            fields = self._fields(node)
-            file = fields.get("file") or self._fields(fields["scope"])["file"]
+            fields = self.fields(node)
+            file = fields.get("file") or self.fields(fields["scope"])["file"]
             name, line = self._text(file, "filename"), int(fields.get("line", 0))
             if line and not is_library_file(name):
                 self._positions[node] = Position(name, line, max(int(fields.get("column", 1)), 1))
@@ -225,7 +225,7 @@ class Module:
         firm = {name for name, linkage in linkages.items() if _is_firm(linkage)} - self._firm
         self._firm |= firm
         types = TypeTable(dict(_TYPE.findall(text)))
-        debug = DebugInfo(dict(_METADATA.findall(text)))
+        debug = DebugInfo(text)
         self.files |= debug.files()
         for definition in _definitions(text, types, debug):
             if definition.symbol in firm or definition.symbol not in self.functions:

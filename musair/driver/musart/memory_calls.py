@@ -6,7 +6,8 @@ import re
 
 import numpy as np
 
-from musair.diagnostics import Fault, FaultKind, source_line
+from musair.cpp.importer.names import source_name
+from musair.diagnostics import Fault, FaultKind, InputError, source_line
 from musair.dialects.musa import Direction, Space
 from musair.dialects.musa.data_layout import round_up
 from musair.driver.musart.session import Session, handles
@@ -203,6 +204,13 @@ def _variable(session: Session, stand_in: int) -> Allocation:
         program, symbol = found
         if (name := program.importer.names.get(symbol, "")) in program.variables.symbols:
             return session.runtime.symbol(program.variables, name)
+        if not name:
+            # clang has registered it for the host, and left it out of the device code.
+            raise InputError(
+                f"the host cannot reach '{source_name(symbol)}', a const __device__ variable that "
+                "no kernel reads from memory; make it __constant__, or drop the const",
+                session.call.position,
+            )
     raise session.refuse("InvalidSymbol")
 
 
