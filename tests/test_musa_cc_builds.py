@@ -133,3 +133,12 @@ def test_sigterm_leaves_no_scratch_folder(tmp_path):
             process.terminate()
             assert process.wait() == -signal.SIGTERM
     assert not list(Path("scratch").glob("musair-*"))
+
+
+@pytest.mark.parametrize("standard", ["-std=c++17", "-std=c++20"])
+def test_warnings_are_not_about_our_headers(standard, capsys):
+    Path("k.mu").write_text("""#include <musa_fp16.h>
+__global__ void k(double* x, half* h) { *x = jn(2, *x) + tgamma(*x), *h = hsqrt(*h); }
+""")
+    build("-c", "k.mu", standard, "-Wall", "-Wextra", "-Wconversion", "-Wshadow", "-Werror")
+    assert not capsys.readouterr().err

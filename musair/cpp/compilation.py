@@ -150,7 +150,8 @@ class Compiler:
                 "-Xclang",
                 str(path),
             ]
-            source = ["-x", "cuda", str(INCLUDE / _PRELUDE)]
+            # As the main file, the prelude would be no system header.
+            source = ["-include", str(INCLUDE / _PRELUDE), "-x", "cuda", os.devnull]
             subprocess.run([*command, *redirect, *source], capture_output=True, check=True)
 
         # A precompiled header is refused once a system header has changed.

@@ -1,5 +1,7 @@
 // The runtime API and, in MUSA C++, the device library. musa-cc includes it in every MUSA source.
 #pragma once
+// It is included by its path, and a program's -W flags are not meant for it or its headers.
+#pragma GCC system_header
 #include "musa_runtime_api.h"
 
 #define __MUSA_RUNTIME_H__
