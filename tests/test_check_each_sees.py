@@ -73,6 +73,31 @@ def by_length(condition, limit):
 }}"""
 
 
+def compared(type, comparison, constant):
+    result = re.sub("[fi]32", "i1", type)
+    return f"""func.func @main(%a: {type}) -> {result} {{
+  %k = arith.constant {constant} : {type}
+  %y = arith.{comparison}, %a, %k : {type}
+  return %y : {result}
+}}"""
+
+
+def look_up(length):
+    return f"""func.func @main(%a: memref<{length}xf32>, %b: memref<32xi32>, %c: memref<32xf32>) {{
+  %zero = arith.constant 0 : index
+  %one = arith.constant 1 : index
+  %count = arith.constant 32 : index
+  scf.for %at = %zero to %count step %one {{
+    %i = memref.load %b[%at] : memref<32xi32>
+    %j = arith.index_cast %i : i32 to index
+    %v = memref.load %a[%j] : memref<{length}xf32>
+    memref.store %v, %c[%at] : memref<32xf32>
+  }}
+  return
+}}"""
+
+
+LOW_BYTE = "%n = arith.trunci %i : i32 to i8 %j = arith.index_castui %n : i8"
 SQUARE = "%y = arith.mulf %a, %a : $"
 STORE = """func.func @main(%a: memref<f32>, %b: memref<f32>) {
   %v = memref.load %a[] : memref<f32>
@@ -137,6 +162,23 @@ WRONG = {
         "%n = arith.trunci %a : tensor<64xi64> to tensor<64xi32>\n"
         "%w = arith.extsi %n : tensor<64xi32> to tensor<64xi64>\n%y = arith.addi %w, %w",
     ),
+    "floats that tie": (compared("tensor<64xf32>", "cmpf ogt", "dense<0.0>"), "ogt", "oge"),
+    "bound of a number": (compared("i32", "cmpi slt", "100"), "slt", "sle"),
+    "bound of an array": (compared("tensor<64xi32>", "cmpi slt", "dense<100>"), "slt", "sle"),
+    "flag": (
+        function(
+            ["tensor<8xf32>", "i1"], "%n = arith.negf %a : $\n%y = arith.select %b, %a, %n : $"
+        ),
+        "arith.negf",
+        "math.absf",
+    ),
+    "index into a short array": (look_up(2), "%a[%j]", "%a[%zero]"),
+    "index into a long array": (look_up(1000), "%j = arith.index_cast %i : i32", LOW_BYTE),
+    "narrower result": (
+        "func.func @main(%a: i8) -> f32 {\n%y = arith.sitofp %a : i8 to f32\nreturn %y : f32\n}",
+        "f32",
+        "bf16",
+    ),
     "extent of 1": (by_length("eq, %n, %limit", 1), "mulf", "addf"),
     "odd extent": (by_length("eq, %low, %limit", 1), "mulf", "addf"),
     "extent past a tile": (by_length("ugt, %n, %limit", 256), "mulf", "addf"),
@@ -188,6 +230,11 @@ HARMLESS = {
     **{f"{t} sum backwards": (summing(t), "%a[%i]", "%a[%back]") for t in ("f64", "f32", "f16")},
     "threads swap texts": (PRINTS_TWO, ", %t : i32", ", %other : i32"),
     "last digits": (PRINTS_X, "3.000000e+00", "3.000001"),
+    "last of six decimals": (
+        PRINTS_X.replace("%.9g", "%f").replace("3.0", "0.00123449"),
+        "1.234490e-03",
+        "1.234510e-03",
+    ),
     "divisor that can be zero": (function(["i8", "i8"], "%y = arith.divsi %a, %b : $"), "%y", "%z"),
 }
 
@@ -231,6 +278,30 @@ def test_extents_can_be_given(check, capsys):
     Path("in.mlir").write_text(function(["tensor<?x?xf32>"], SQUARE))
     assert run.main(["in.mlir", "--seed=1", "--extent=2x3"]) == 0
     assert "result 0: 2x3xf32" in capsys.readouterr().out
+
+
+def test_extents_go_to_the_functions_that_they_fit(check):
+    text = function(["tensor<?x?xf32>"], "%y = arith.negf %a : $")
+    text += function(["tensor<?xf32>"], SQUARE, "other")
+    assert check(text, "mulf", "addf", "--extent=3x5")[0] == 4
+
+
+def test_a_first_trial_that_never_ends_is_left_out(check, monkeypatch):
+    monkeypatch.setattr(trials, "_SECONDS_FOR_A_GUESS", 0.3)
+    monkeypatch.setattr(trials, "_TIMES_FOR_A_GUESS", 0)
+    text = """func.func @main(%a: i8) -> i8 {
+  cf.br ^wait
+^wait:
+  %is_odd = arith.trunci %a : i8 to i1
+  cf.cond_br %is_odd, ^end, ^wait
+^end:
+  %y = arith.muli %a, %a : i8
+  return %y : i8
+}"""
+    assert np.random.default_rng(0).integers(8) % 2 == 0
+    assert check(text, "muli", "addi")[0] == 4
+    status, said = check(text.replace("^end, ^wait", "^wait, ^wait"), "muli", "addi")
+    assert status == 124 and "give --input on which it ends" in said
 
 
 def test_the_arrays_of_a_seed_are_those_of_numpy(check):

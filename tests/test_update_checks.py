@@ -178,9 +178,16 @@ def test_unanchored_and_stale_checks_are_replaced(test, capsys):
     fresh = update(test, f"{RUN}\n// Kept.\n{SQUARE}")
     assert re.search(r"// Kept.\n// CHECK-SAME: .*func.func @f\(%\[\[X:", fresh)
     assert update(test, f"{RUN}\n// Kept.\n{unanchored}{SQUARE}") == fresh
-    stale = "// CHECK{LITERAL}: [[9]]\n// CHECK-NEXT: gone\n"
+    stale = "// CHECK{LITERAL}: [[9]]\n// CHECK-NEXT{LITERAL}: gone\n"
     assert update(test, f"{RUN}\n// Kept.\n{stale}{SQUARE}") == fresh
     assert "mlir:4:4: warning: this check does not match" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "by_hand", ["// CHECK: arith.addi\n", "// CHECK{LITERAL}: arith.addi\n// CHECK: return\n"]
+)
+def test_a_plain_check_that_fails_is_not_replaced(test, capsys, by_hand):
+    assert "mlir:2:4: error: " in refusal(test, RUN + by_hand + SQUARE, capsys)
 
 
 def test_checks_by_hand_keep_their_meaning(test, capsys):

@@ -18,7 +18,8 @@ _FP8_TOLERANCE = 0.25
 # enough to change how a long sum rounds, and too little for a function's curvature to show.
 _STEPS = {"float64": 2**-36, "float32": 2**-15, "float16": 2**-8, "bfloat16": 2**-6}
 _NOISE_SAMPLES = 4
-_NOISE_MARGIN = 6
+# A step turns only some of the roundings of a long 16-bit sum, so its noise comes out too low.
+_NOISE_MARGIN, _NOISE_MARGIN_OF_16_BITS = 6, 12
 # An element whose noise is fewer units in its last place has lost nothing to cancellation.
 _CANCELLATION_ULPS = 4
 
@@ -145,7 +146,8 @@ class Comparison:
             return np.zeros_like(is_small)
         noise = self._noise()[number]
         has_cancelled = noise > _CANCELLATION_ULPS * _limits(found)[0] * np.abs(expected)
-        explained: Array = is_small & has_cancelled & (errors <= _NOISE_MARGIN * noise)
+        margin = _NOISE_MARGIN_OF_16_BITS if found.itemsize == 2 else _NOISE_MARGIN
+        explained: Array = is_small & has_cancelled & (errors <= margin * noise)
         return explained
 
     def _require(self, number: int, port: Port, found: Array, expected: Array) -> None:

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import cycle, product
 from math import prod
 
 import numpy as np
-from xdsl.dialects.builtin import DYNAMIC_INDEX, IndexType
+from xdsl.dialects.builtin import DYNAMIC_INDEX, DenseIntOrFPElementsAttr, IndexType, IntegerAttr
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import SSAValue
+from xdsl.ir import Operation, SSAValue
 
 from musair.driver.signature import SEEDED_EXTENT, Port, Signature
 from musair.runtime.arrays import Array
@@ -26,25 +27,32 @@ OTHER_FLOATS: Sequence[Range] = ((0.1, 0.9), (1.1, 3))
 # Stands for Cauchy's distribution, whose rare outliers dominate a maximum or a sum.
 SPIKES: Range = (-200, 200)
 # Past the bends of activations; past where exp overflows; and with one sign, which padding lacks.
-WIDE_FLOATS: Sequence[Range] = ((-8, 8), (-100, 100), (-100, -90), (90, 100), SPIKES)
+_WIDE_FLOATS: Sequence[Range] = ((-8, 8), (-100, 100), (-100, -90), (90, 100), SPIKES)
+# Values that tie with each other, with zero, and in rounding, and whose sums are exact.
+_HALVES = [each / 2 for each in range(-6, 7)]
 SEEDED_INTEGERS = (0, 8)
-# These can be divisors.
-POSITIVE_INTEGERS = (1, 8)
+# For divisors, and for indices into a short array.
+OTHER_INTEGERS = ((1, 8), (0, 2))
 _NEGATIVE_INTEGERS = (-300, 0)
 _ANY_INTEGERS = (-(2**63), 2**64)
+_LARGEST_CONSTANT, _MOST_CONSTANTS = 2**12, 16
+_MOST_INDEX_RANGES = 6
+_MOST_FREE_FLAGS = 3
 
 
 @dataclass(frozen=True)
 class Recipe:
     """`extents` has one number for all dynamic extents, or one for each.
 
-    `special` gives some integer arguments, by their number, a range of their own.
+    `special` gives some integer arguments, by their number, a range of their own, and `listed`
+    gives arguments of any type the values to draw from.
     """
 
     extents: Sequence[int] = (SEEDED_EXTENT,)
     floats: Range = SEEDED_FLOATS
     integers: tuple[int, int] = SEEDED_INTEGERS
     special: dict[int, tuple[int, int]] = field(default_factory=dict)
+    listed: dict[int, Sequence[float]] = field(default_factory=dict)
 
 
 def _integers(
@@ -68,7 +76,10 @@ def make_arguments(signature: Signature, recipe: Recipe, seed: int) -> list[Arra
     generator = np.random.default_rng([seed, 1])
     for number, (port, array) in enumerate(zip(signature.arguments, arguments, strict=True)):
         span = recipe.special.get(number, recipe.integers)
-        if port.dtype.kind in "iu" and span != SEEDED_INTEGERS:
+        if number in recipe.listed:
+            drawn = generator.choice(recipe.listed[number], array.shape)
+            arguments[number] = np.asarray(drawn).astype(port.dtype)
+        elif port.dtype.kind in "iu" and span != SEEDED_INTEGERS:
             arguments[number] = _integers(port, array.shape, span, generator)
         elif port.dtype.kind not in "biu" and recipe.floats != SEEDED_FLOATS:
             if recipe.floats == SPIKES:
@@ -142,11 +153,53 @@ def _may_be_a_size(argument: SSAValue) -> bool:
     return False
 
 
-def value_choices(entry: FuncOp, signature: Signature, base: Recipe) -> Iterator[list[Recipe]]:
-    """For each further range of integers, a recipe for all arguments, and then one for each."""
+def near_constants(module: Operation) -> list[int]:
+    """The program's integer constants and their neighbours, where its comparisons turn."""
+    constants: set[int] = set()
+    for op in module.walk():
+        value = op.properties.get("value") if op.name == "arith.constant" else None
+        if isinstance(value, IntegerAttr):
+            constants.add(value.value.data)
+        elif isinstance(value, DenseIntOrFPElementsAttr) and len(value):
+            first = next(value.iter_values())
+            constants.update([first] if isinstance(first, int) else [])
+    # The seeded integers already meet the smallest.
+    chosen = sorted((each for each in constants if abs(each) <= _LARGEST_CONSTANT), key=abs)
+    return sorted({each + step for each in chosen[-_MOST_CONSTANTS:] for step in (-1, 0, 1)})
+
+
+def float_choices(signature: Signature, base: Recipe) -> list[Recipe]:
+    floats = [n for n, port in enumerate(signature.arguments) if port.dtype.kind not in "biu"]
+    ties = replace(base, listed=dict.fromkeys(floats, _HALVES))
+    return [*(replace(base, floats=each) for each in _WIDE_FLOATS), ties]
+
+
+def flag_choices(signature: Signature, base: Recipe) -> Iterator[Recipe]:
+    flags = [n for n, port in enumerate(signature.arguments) if port.dtype == bool]
+    flags = [n for n in flags if not signature.arguments[n].shape]
+    for bits in product(([0], [1]), repeat=min(len(flags), _MOST_FREE_FLAGS)) if flags else ():
+        yield replace(base, listed=dict(zip(flags, cycle(bits))))
+
+
+def index_choices(signature: Signature, base: Recipe) -> Iterator[Recipe]:
+    """Integers that reach the end of some axis, the longest first. To try until one runs."""
+    extents = {extent for shape in signature.shapes(base.extents) for extent in shape if extent}
+    if _integer_arguments(signature):
+        for extent in sorted(extents, reverse=True)[:_MOST_INDEX_RANGES]:
+            yield replace(base, integers=(0, extent))
+
+
+def integer_choices(
+    entry: FuncOp, signature: Signature, base: Recipe, lists: Sequence[Sequence[int]]
+) -> Iterator[list[Recipe]]:
+    """For each further kind of integers, a recipe for all arguments, and then one for each."""
+
+    def groups(chosen: list[int]) -> list[list[int]]:
+        return [chosen, *([n] for n in chosen)] if len(chosen) > 1 else [[n] for n in chosen]
+
     numbers = _integer_arguments(signature)
     free = [n for n in numbers if signature.arguments[n].shape or not _may_be_a_size(entry.args[n])]
     for span, chosen in ((_NEGATIVE_INTEGERS, numbers), (_ANY_INTEGERS, free)):
-        groups = [chosen, *([n] for n in chosen)] if len(chosen) > 1 else [chosen]
-        if chosen:
-            yield [replace(base, special=dict.fromkeys(group, span)) for group in groups]
+        yield [replace(base, special=dict.fromkeys(group, span)) for group in groups(chosen)]
+    for values in filter(None, lists):
+        yield [replace(base, listed=dict.fromkeys(group, values)) for group in groups(free)]

@@ -12,6 +12,21 @@ from musair.runtime.trace import Printout
 
 _NUMBER = re.compile(rb"(-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?)")
 _LONGEST_QUOTE = 100
+# As `%f` prints. The least change of a small number can turn its last digit.
+_SIX_DECIMALS = re.compile(rb"-?\d+\.\d{6}")
+_LAST_DIGIT = 1.5e-6
+
+
+def _are_close(ours: bytes, theirs: bytes, tolerance: Tolerance) -> bool:
+    rtol, atol = tolerance
+    if ours == theirs or (ours + theirs).replace(b"-", b"").isdigit():
+        return ours == theirs
+    one, other = float(ours), float(theirs)
+    is_fixed = all(map(_SIX_DECIMALS.fullmatch, (ours, theirs)))
+    if atol is None:
+        atol = _LAST_DIGIT if is_fixed and one and other else 0
+    rtol = TOLERANCES["float32"] if rtol is None else rtol
+    return one != other and math.isclose(one, other, rel_tol=rtol, abs_tol=atol)
 
 
 class _Text(NamedTuple):
@@ -28,16 +43,8 @@ class _Text(NamedTuple):
         return _Text(parts[::2], [float(each) for each in parts[1::2]], parts[1::2], text)
 
     def is_close(self, other: "_Text", tolerance: Tolerance) -> bool:
-        rtol = TOLERANCES["float32"] if tolerance.rtol is None else tolerance.rtol
         return self.words == other.words and all(
-            ours == theirs
-            or (
-                not (ours + theirs).replace(b"-", b"").isdigit()
-                and float(ours) != float(theirs)
-                and math.isclose(
-                    float(ours), float(theirs), rel_tol=rtol, abs_tol=tolerance.atol or 0
-                )
-            )
+            _are_close(ours, theirs, tolerance)
             for ours, theirs in zip(self.numbers, other.numbers, strict=True)
         )
 

@@ -6,11 +6,12 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.builtin import DYNAMIC_INDEX, ModuleOp, ShapedType
 from xdsl.dialects.func import FuncOp
 
 from musair.analysis.symbols import ModuleIndex
-from musair.diagnostics import Fault, InputError, MusairError, Note, Timeout
+from musair.diagnostics import Fault, InputError, Mismatch, MusairError, Note, Timeout
+from musair.dialects._kernel import KernelBase
 from musair.driver.arrays import portable
 from musair.driver.check_each import inputs
 from musair.driver.check_each.inputs import Recipe
@@ -24,6 +25,8 @@ from musair.runtime.arrays import Array
 # a run gets this many seconds, or this many times those of the run that it is held against.
 _SECONDS_FOR_A_GUESS, _TIMES_FOR_A_GUESS = 5, 200
 _SECONDS_AFTER_A_PASS, _TIMES_AFTER_A_PASS = 60, 100
+# Where one guess is endless many are, so the next get these shares of the time.
+_SHARES_AFTER_TIMEOUTS = (1, 1 / 4, 1 / 16)
 # One number says little about a function, so one that takes only numbers gets this many draws.
 _DRAWS_OF_NUMBERS = 6
 _DRAWS_WITH_ARRAYS = 3
@@ -77,7 +80,12 @@ class Trial:
         return Comparison(run, self.arguments, self.baseline.outputs, self.settings.tolerance)
 
     def require(self, found: Behaviour) -> None:
-        self._comparison.require(compared_ports(self.signature), found.outputs, self.expected)
+        ports = compared_ports(self.signature)
+        for port, got, was in zip(ports, found.outputs, self.baseline.outputs, strict=False):
+            # A narrower type would bring its own, wider tolerance.
+            if got.dtype != was.dtype and (is_float(got) or is_float(was)):
+                raise Mismatch(f"{port.label} is {got.dtype}, expected {was.dtype}", port.position)
+        self._comparison.require(ports, found.outputs, self.expected)
         require_same_print(found.printouts, self.baseline.printouts, self.settings.tolerance)
 
     def notes(self) -> list[Note]:
@@ -100,25 +108,39 @@ def _describe(signature: Signature, arguments: Sequence[Array]) -> str:
     return f"in the trial '@{signature.name}'({', '.join(map(one, arguments))})"
 
 
+def _may_be_endless(module: ModuleOp) -> bool:
+    return any(op.name == "scf.while" or op.successors for op in module.walk())
+
+
 class _Search:
     """Finds the trials of one function. `failure` says why the first was left out."""
 
-    def __init__(self, first: Version, entry: FuncOp, settings: Settings) -> None:
-        self._first, self._entry, self._settings = first, entry, settings
+    def __init__(self, module: ModuleOp, first: Version, entry: FuncOp, settings: Settings) -> None:
+        self._module, self._first, self._entry, self._settings = module, first, entry, settings
         self._signature = Signature.of(entry)
         self._tried: set[int] = set()
         self._finite = 1.0
+        self._timeouts = 0
+        self._has_arrays = any(port.shape for port in self._signature.arguments)
+        has_kernels = any(isinstance(op, KernelBase) for op in module.ops)
+        self._is_cheap = not (self._has_arrays or has_kernels)
         self.failure: MusairError | None = None
         self.trials: list[Trial] = []
 
+    def _seconds_for_a_guess(self) -> float | None:
+        if self.trials:
+            seconds = _TIMES_FOR_A_GUESS * self.trials[0].baseline.seconds
+        elif len(self._tried) > 1 or _may_be_endless(self._module):
+            seconds = 0 if self._is_cheap else _SECONDS_AFTER_A_PASS
+        else:
+            return None
+        share = _SHARES_AFTER_TIMEOUTS[: self._timeouts + 1][-1]
+        return share * max(_SECONDS_FOR_A_GUESS, seconds)
+
     def _run(self, arguments: Sequence[Array], description: str | None) -> Trial:
         timeout = self._settings.timeout
-        if timeout is None and self.trials:
-            timeout = max(
-                _SECONDS_FOR_A_GUESS, _TIMES_FOR_A_GUESS * self.trials[0].baseline.seconds
-            )
-        elif timeout is None and len(self._tried) > 1:
-            timeout = _SECONDS_AFTER_A_PASS
+        if timeout is None and description:
+            timeout = self._seconds_for_a_guess()
         baseline = self._first.run(self._signature, arguments, timeout)
         return Trial(self._first, self._settings, self._signature, arguments, description, baseline)
 
@@ -157,6 +179,9 @@ class _Search:
         except (Fault, InputError, Timeout) as error:
             if description:
                 error.notes.append(Note(description, self._signature.position))
+            if isinstance(error, Timeout):
+                self._timeouts += 1
+                error.notes.append(Note("give --input on which it ends, or a longer --timeout"))
             self.failure = self.failure or error
             return None
         except MemoryError:
@@ -174,7 +199,7 @@ class _Search:
         """Tries ranges of values until the outputs are finite, and gives the best."""
         shares: list[tuple[float, Recipe]] = []
         for floats in (inputs.SEEDED_FLOATS, *inputs.OTHER_FLOATS):
-            integers = (inputs.SEEDED_INTEGERS, inputs.POSITIVE_INTEGERS)
+            integers = (inputs.SEEDED_INTEGERS, *inputs.OTHER_INTEGERS)
             recipes = (replace(plain, floats=floats, integers=each) for each in integers)
             if recipe := self._keep_first(recipes):
                 shares.append((self.trials[-1].finite_share(), recipe))
@@ -184,15 +209,21 @@ class _Search:
         return best
 
     def _vary_values(self, base: Recipe, draw: int) -> None:
-        for floats in inputs.WIDE_FLOATS:
+        signature = self._signature
+        for recipe in inputs.float_choices(signature, base):
             # Where the input itself overflows, a correct pass may do so elsewhere.
-            trial = self._attempt(replace(base, floats=floats), draw)
+            trial = self._attempt(recipe, draw)
             if trial and trial.finite_share() >= self._finite:
                 self.trials.append(trial)
-        for together, *apart in inputs.value_choices(self._entry, self._signature, base):
+        for recipe in inputs.flag_choices(signature, base):
+            self._keep_first([recipe], draw)
+        self._keep_first(inputs.index_choices(signature, base), draw)
+        edges = [] if draw else inputs.near_constants(self._module)
+        lists = [[each] for each in edges] if self._is_cheap else [edges]
+        for recipes in inputs.integer_choices(self._entry, signature, base, lists):
             # Signs that differ matter too, and an index among the arguments spoils the first.
-            has_run = self._keep_first([together], draw)
-            for recipe in apart[: _MOST_APART if has_run else None]:
+            has_run = self._keep_first(recipes[:1], draw)
+            for recipe in recipes[1:][: _MOST_APART if has_run else None]:
                 self._keep_first([recipe], draw)
 
     def random(self) -> None:
@@ -214,10 +245,9 @@ class _Search:
         else:
             self._vary_values(base, 0)
         if any(not port.shape for port in signature.arguments):
-            is_cheap = all(not port.shape for port in signature.arguments)
-            for draw in range(1, _DRAWS_OF_NUMBERS if is_cheap else _DRAWS_WITH_ARRAYS):
+            for draw in range(1, _DRAWS_WITH_ARRAYS if self._has_arrays else _DRAWS_OF_NUMBERS):
                 self._keep_first([base or Recipe()], draw)
-                if base and is_cheap:
+                if base and not self._has_arrays:
                     self._vary_values(base, draw)
 
 
@@ -225,6 +255,17 @@ def _entries(module: ModuleOp, settings: Settings) -> list[FuncOp]:
     if settings.entry is not None or settings.input or settings.expect:
         return [find_entry(module, settings.entry)]
     return public_functions(module) or [find_entry(module, None)]
+
+
+def _for_entry(settings: Settings, entry: FuncOp, entries: Sequence[FuncOp]) -> Settings:
+    """Without the extents that are meant for another of the functions."""
+
+    def count(function: FuncOp) -> int:
+        shaped = (each for each in function.function_type.inputs if isinstance(each, ShapedType))
+        return sum(each.get_shape().count(DYNAMIC_INDEX) for each in shaped)
+
+    others = {count(each) for each in entries} - {1, count(entry)}
+    return replace(settings, extent=[each for each in settings.extent if len(each) not in others])
 
 
 def find_trials(module: ModuleOp, settings: Settings) -> list[Trial]:
@@ -236,7 +277,7 @@ def find_trials(module: ModuleOp, settings: Settings) -> list[Trial]:
     failure: MusairError | None = None
     for entry in entries:
         try:
-            search = _Search(first, entry, settings)
+            search = _Search(module, first, entry, _for_entry(settings, entry, entries))
         except InputError as error:
             # It takes what only another function can give it. A change to it is named later.
             failure = failure or error

@@ -1,7 +1,7 @@
 """Tells the checks that musa-update-checks wrote from those that a person did."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 from musair.driver.filecheck.directives import FOLLOWERS, Directive
 from musair.driver.update_checks.patterns import (
@@ -67,20 +67,17 @@ def written_by_tool(
     return [each for each in anchored if not each.kind]
 
 
-def stale(
+def is_stale_paste(
     directives: Sequence[Directive], lines: Sequence[str], outputs: Sequence[str]
-) -> Iterator[Directive]:
-    """Plain checks of a text that no output holds, with the lines that only follow on from them."""
-    follows_stale = False
-    for each in directives:
+) -> bool:
+    """Whether all are `{LITERAL}` copies of an output that is gone, and so state nothing more."""
+
+    def is_stale(each: Directive) -> bool:
         stands_alone = re.fullmatch(r"\s*/+\s*", _line_of(each, lines)[: each.position.column - 1])
-        is_text = each.is_literal or not re.search(r"\{\{|\[\[[\w$#@]+[]:]", each.text)
-        is_stale = _is_absent(each, outputs) if not each.kind else follows_stale
-        follows_stale = bool(
-            stands_alone and is_text and is_stale and each.kind in ("", *FOLLOWERS)
-        )
-        if follows_stale:
-            yield each
+        is_gone = _is_absent(each, outputs) and each.kind in ("", *FOLLOWERS)
+        return bool(stands_alone and each.is_literal and is_gone)
+
+    return all(map(is_stale, directives))
 
 
 def bounding_labels(directives: Sequence[Directive], written: set[Directive]) -> dict[int, str]:

@@ -80,10 +80,10 @@ class _Update:
         directives, outputs = self.directives(prefix), [c.output for c in self.users(prefix)]
         written = authorship.written_by_tool(directives, self.lines, outputs)
         # Once the tool has written a test, whatever else it holds was put there on purpose.
-        if not written and not any(map(run_lines.COPY.match, self.lines)):
-            stale = list(authorship.stale(directives, self.lines, outputs))
-            self.stale += stale
-            self.remove(stale)
+        is_new = not written and not any(map(run_lines.COPY.match, self.lines))
+        if is_new and authorship.is_stale_paste(directives, self.lines, outputs):
+            self.stale += directives
+            self.remove(directives)
         self.remove(written)
         for index, label in authorship.bounding_labels(directives, set(written)).items():
             self.lines[index] = label + ("\r" if self.lines[index].endswith("\r") else "")
