@@ -201,6 +201,13 @@ def test_checks_by_hand_keep_their_meaning(test, capsys):
     assert "mlir:3:4: error: CHECK-NOT: excluded text found" in refusal(test, violated, capsys)
 
 
+def test_equal_outputs_are_written_once(test):
+    again = RUN.replace("\n", " --check-prefix=GONE\n")
+    updated = update(test, f"{RUN}{again}// CHECK: muli\n// GONE-NOT: divsi\n{SQUARE}")
+    assert updated.count("--check-prefix=CHECK-ALL") == 2 and "GONE-ALL" not in updated
+    assert update(test, updated) == updated
+
+
 def test_a_check_among_those_of_a_function_stays_with_it(test, capsys):
     end = "// CHECK-NEXT: {{^}}}{{$}}\n"
     head, _, tail = update(test, f"{RUN}\n{SQUARE}{DOUBLE}").rpartition(end)

@@ -145,6 +145,20 @@ class _Update:
                 return True
         return False
 
+    def separate_prefix(self, call: Call) -> str:
+        """A prefix that no RUN line of the user's has. Equal outputs share one."""
+        for prefix, other in self.outputs.items():
+            if prefix not in self.reserved and self.agree(call, other):
+                return prefix
+        taken = {*self.reserved, *self.outputs}
+        names = (f"{call.options.prefixes[-1]}-ALL{n if n > 1 else ''}" for n in count(1))
+        prefix = next(name for name in names if name not in taken and not self.has_checks(name))
+        self.outputs[prefix] = call
+        return prefix
+
+    def has_checks(self, prefix: str) -> bool:
+        return any(each.position.line - 1 not in self.removed for each in self.directives(prefix))
+
     def give_own_run(self, call: Call) -> tuple[int, str]:
         """A copy of the RUN line, and the index of the line that it goes above."""
         if call.number is None:
@@ -152,14 +166,8 @@ class _Update:
                 f"{self.name} has checks of its own, so its RUN line must be copied; "
                 "write FileCheck and its flags in that line, not in a substitution"
             )
-        for number in count(1):
-            prefix = f"{call.options.prefixes[-1]}-ALL{number if number > 1 else ''}"
-            is_free = prefix not in self.reserved and all(
-                each.position.line - 1 in self.removed for each in self.directives(prefix)
-            )
-            if is_free and self.agree(call, self.outputs.setdefault(prefix, call)):
-                break
         command, start = self.filechecks[call.number]
+        prefix = self.separate_prefix(call)
         return command.last + 1, run_lines.copy_with_prefix(command, start, prefix)
 
     def unused_prefixes(self) -> Iterator[str]:
