@@ -1,4 +1,11 @@
 // RUN: musa-run %s | FileCheck %s
+// CHECK-ALL RUN: musa-run %s | FileCheck %s --check-prefix=CHECK-ALL
+// CHECK-ALL:      {{^}}
+// CHECK-ALL-SAME: {{^}}wmma 290 145{{$}}
+// CHECK-ALL-NEXT: {{^}}sqmma 5 -288{{$}}
+// CHECK-ALL-NEXT: {{^}}conv 583 871{{$}}
+// CHECK-ALL:      {{[[:space:]]}}[[NO_MORE:(.|[[:space:]])*]]
+// CHECK-ALL-SAME: {{^}}[[NO_MORE]]
 
 // Every operand is all threes, so each step adds 9 to a sum. Only the corner of each result is shown.
 

@@ -1,4 +1,19 @@
 // RUN: musa-run %s | FileCheck %s
+// CHECK-ALL RUN: musa-run %s | FileCheck %s --check-prefix=CHECK-ALL
+// CHECK-ALL:      {{^}}
+// CHECK-ALL-SAME: {{^}}tile: 99 99 30 31 32 33 34 35{{$}}
+// CHECK-ALL-NEXT: {{^}}tile: 99 99 99 99 99 99 99 99{{$}}
+// CHECK-ALL-NEXT: {{^}}phase 1{{$}}
+// CHECK-ALL-NEXT: {{^}}tile: 10 11 12 13 14 15 16 17{{$}}
+// CHECK-ALL-NEXT: {{^}}tile: 99 99 99 99 99 99 99 99{{$}}
+// CHECK-ALL-NEXT: {{^}}tile: 10 11 12 13 14 15 16 17{{$}}
+// CHECK-ALL-NEXT: {{^}}result 0: 4x8xi32{{$}}
+// CHECK-ALL-NEXT: {{^}}[10, 11, 12, 13, 14, 15, 16, 17]{{$}}
+// CHECK-ALL-NEXT: {{^}}[10, 11, 12, 13, 14, 15, 16, 17]{{$}}
+// CHECK-ALL-NEXT: {{^}}[20, 21, 22, 23, 10, 11, 12, 13]{{$}}
+// CHECK-ALL-NEXT: {{^}}[30, 31, 32, 33, 34, 35, 36, 37]{{$}}
+// CHECK-ALL:      {{[[:space:]]}}[[NO_MORE:(.|[[:space:]])*]]
+// CHECK-ALL-SAME: {{^}}[[NO_MORE]]
 
 // One warp moves parts of a 4x8 matrix, whose element (r, c) is 10 * r + c, through shared memory.
 

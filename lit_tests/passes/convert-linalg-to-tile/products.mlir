@@ -1,6 +1,74 @@
 // RUN: musa-opt %s --convert-linalg-to-tile | FileCheck %s
+// CHECK-ALL RUN: musa-opt %s --convert-linalg-to-tile | FileCheck %s --check-prefix=CHECK-ALL
 // RUN: musa-opt %s --convert-linalg-to-tile='tile-m=32 tile-n=16 tile-k=8 allow-tf32 direct-conv' | FileCheck %s --check-prefix=CHOSEN
+// CHOSEN-ALL RUN: musa-opt %s --convert-linalg-to-tile='tile-m=32 tile-n=16 tile-k=8 allow-tf32 direct-conv' | FileCheck %s --check-prefix=CHOSEN-ALL
 // RUN: musa-opt %s --convert-linalg-to-tile --remarks 2>&1 >/dev/null | FileCheck %s --check-prefix=REMARK
+// REMARK-ALL RUN: musa-opt %s --convert-linalg-to-tile --remarks 2>&1 >/dev/null | FileCheck %s --check-prefix=REMARK-ALL
+// CHECK-ALL:      {{^}}
+// CHECK-ALL-SAME: {{^}}builtin.module attributes {musa.target = "mp_31"} {{[{]$}}
+// CHECK-ALL-NEXT: {{^}}  tile.kernel @einsum_generic_0(%[[V0:[-.$0-9A-Z_a-z]+]]: memref<3x200x100xf16, 1>, %[[V1:[-.$0-9A-Z_a-z]+]]: memref<3x200x60xf16, 1>, %[[V2:[-.$0-9A-Z_a-z]+]]: memref<3x100x60xf32, 1>) {{[{]$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V3:[-.$0-9A-Z_a-z]+]] = tile.block_id x{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V4:[-.$0-9A-Z_a-z]+]] = arith.constant 0 : index{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V5:[-.$0-9A-Z_a-z]+]] = arith.constant 0.000000e+00 : f32{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V6:[-.$0-9A-Z_a-z]+]] = tile.broadcast %[[V5]] : f32 -> tensor<128x64xf32>{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V7:[-.$0-9A-Z_a-z]+]] = arith.constant 64 : index{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V8:[-.$0-9A-Z_a-z]+]] = arith.constant 4 : index{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V9:[-.$0-9A-Z_a-z]+]] = arith.constant 1 : index{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V10:[-.$0-9A-Z_a-z]+]] = scf.for %[[V11:[-.$0-9A-Z_a-z]+]] = %[[V4]] to %[[V8]] step %[[V9]] iter_args(%[[V12:[-.$0-9A-Z_a-z]+]] = %[[V6]]) -> (tensor<128x64xf32>) {{[{]$}}
+// CHECK-ALL-NEXT: {{^}}      %[[V13:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V11]], %[[V7]] : index{{$}}
+// CHECK-ALL-NEXT: {{^}}      %[[V14:[-.$0-9A-Z_a-z]+]] = tile.load %[[V0]][%[[V3]], %[[V13]], %[[V4]]] dims [2, 1] : memref<3x200x100xf16, 1> -> tensor<128x64xf16>{{$}}
+// CHECK-ALL-NEXT: {{^}}      %[[V15:[-.$0-9A-Z_a-z]+]] = tile.load %[[V1]][%[[V3]], %[[V13]], %[[V4]]] : memref<3x200x60xf16, 1> -> tensor<64x64xf16>{{$}}
+// CHECK-ALL-NEXT: {{^}}      %[[V16:[-.$0-9A-Z_a-z]+]] = tile.dot %[[V14]], %[[V15]], %[[V12]] : tensor<128x64xf16>, tensor<64x64xf16> -> tensor<128x64xf32>{{$}}
+// CHECK-ALL-NEXT: {{^}}      scf.yield %[[V16]] : tensor<128x64xf32>{{$}}
+// CHECK-ALL-NEXT: {{^}}    }{{$}}
+// CHECK-ALL-NEXT: {{^}}    tile.store %[[V10]], %[[V2]][%[[V3]], %[[V4]], %[[V4]]] : tensor<128x64xf32>, memref<3x100x60xf32, 1>{{$}}
+// CHECK-ALL-NEXT: {{^}}    tile.return{{$}}
+// CHECK-ALL-NEXT: {{^}}  }{{$}}
+// CHOSEN-ALL:      {{^}}
+// CHOSEN-ALL-SAME: {{^}}builtin.module attributes {musa.target = "mp_31"} {{[{]$}}
+// CHOSEN-ALL-NEXT: {{^}}  tile.kernel @einsum_generic_0(%[[V0:[-.$0-9A-Z_a-z]+]]: memref<3x200x100xf16, 1>, %[[V1:[-.$0-9A-Z_a-z]+]]: memref<3x200x60xf16, 1>, %[[V2:[-.$0-9A-Z_a-z]+]]: memref<3x100x60xf32, 1>) {{[{]$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V3:[-.$0-9A-Z_a-z]+]] = tile.block_id x{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V4:[-.$0-9A-Z_a-z]+]] = arith.constant 4 : index{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V5:[-.$0-9A-Z_a-z]+]] = arith.remui %[[V3]], %[[V4]] : index{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V6:[-.$0-9A-Z_a-z]+]] = arith.divui %[[V3]], %[[V4]] : index{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V7:[-.$0-9A-Z_a-z]+]] = arith.constant 16 : index{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V8:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V5]], %[[V7]] : index{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V9:[-.$0-9A-Z_a-z]+]] = arith.remui %[[V6]], %[[V4]] : index{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V10:[-.$0-9A-Z_a-z]+]] = arith.divui %[[V6]], %[[V4]] : index{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V11:[-.$0-9A-Z_a-z]+]] = arith.constant 32 : index{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V12:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V9]], %[[V11]] : index{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V13:[-.$0-9A-Z_a-z]+]] = arith.constant 0.000000e+00 : f32{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V14:[-.$0-9A-Z_a-z]+]] = tile.broadcast %[[V13]] : f32 -> tensor<32x16xf32>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V15:[-.$0-9A-Z_a-z]+]] = arith.constant 8 : index{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V16:[-.$0-9A-Z_a-z]+]] = arith.constant 25 : index{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V17:[-.$0-9A-Z_a-z]+]] = arith.constant 0 : index{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V18:[-.$0-9A-Z_a-z]+]] = arith.constant 1 : index{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V19:[-.$0-9A-Z_a-z]+]] = scf.for %[[V20:[-.$0-9A-Z_a-z]+]] = %[[V17]] to %[[V16]] step %[[V18]] iter_args(%[[V21:[-.$0-9A-Z_a-z]+]] = %[[V14]]) -> (tensor<32x16xf32>) {{[{]$}}
+// CHOSEN-ALL-NEXT: {{^}}      %[[V22:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V20]], %[[V15]] : index{{$}}
+// CHOSEN-ALL-NEXT: {{^}}      %[[V23:[-.$0-9A-Z_a-z]+]] = tile.load %[[V0]][%[[V10]], %[[V22]], %[[V12]]] dims [2, 1] : memref<3x200x100xf16, 1> -> tensor<32x8xf16>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}      %[[V24:[-.$0-9A-Z_a-z]+]] = tile.load %[[V1]][%[[V10]], %[[V22]], %[[V8]]] : memref<3x200x60xf16, 1> -> tensor<8x16xf16>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}      %[[V25:[-.$0-9A-Z_a-z]+]] = tile.dot %[[V23]], %[[V24]], %[[V21]] : tensor<32x8xf16>, tensor<8x16xf16> -> tensor<32x16xf32>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}      scf.yield %[[V25]] : tensor<32x16xf32>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    }{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    tile.store %[[V19]], %[[V2]][%[[V10]], %[[V12]], %[[V8]]] : tensor<32x16xf32>, memref<3x100x60xf32, 1>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    tile.return{{$}}
+// CHOSEN-ALL-NEXT: {{^}}  }{{$}}
+// REMARK-ALL:      {{^}}
+// REMARK-ALL-SAME: {{^}}{{/.*:[0-9]+:[0-9]+}}: remark: 'linalg.generic' becomes tile.dot, on tiles of 128x64x64 (M, N, K){{$}}
+// REMARK-ALL-NEXT: {{^}}  %[[C:[-.$0-9A-Z_a-z]+]] = linalg.generic {{[{]$}}
+// REMARK-ALL-NEXT: {{^}}  ^{{$}}
+// REMARK-ALL-NEXT: {{^}}{{/.*:[0-9]+:[0-9]+}}: remark: 'linalg.conv_2d_nchw_fchw' becomes im2col and tile.dot, on tiles of 32x32x16 (M, N, K){{$}}
+// REMARK-ALL-NEXT: {{^}}  %[[Y:[-.$0-9A-Z_a-z]+]] = linalg.conv_2d_nchw_fchw {strides = dense<2> : tensor<2xi64>}{{$}}
+// REMARK-ALL-NEXT: {{^}}  ^{{$}}
+// REMARK-ALL-NEXT: {{^}}{{/.*:[0-9]+:[0-9]+}}: remark: 'linalg.matvec' is not a matrix product, since one factor has no dimension of its own, so no element of the other is reused{{$}}
+// REMARK-ALL-NEXT: {{^}}  %[[Y]] = linalg.matvec ins(%[[A:[-.$0-9A-Z_a-z]+]], %[[X:[-.$0-9A-Z_a-z]+]] : tensor<64x64xf32>, tensor<64xf32>) outs(%
+// REMARK-ALL-SAME: {{^}}[[X]] : tensor<64xf32>) -> tensor<64xf32>{{$}}
+// REMARK-ALL-NEXT: {{^}}  ^{{$}}
+// REMARK-ALL-NEXT: {{^}}{{/.*:[0-9]+:[0-9]+}}: remark: 'linalg.matmul' is not a matrix product, since its body is not a sum of products of integers or floats{{$}}
+// REMARK-ALL-NEXT: {{^}}  %[[Y]] = linalg.matmul ins(%[[A]], %[[A]] : tensor<16x16xi1>, tensor<16x16xi1>) outs(%[[A]] : tensor<16x16xi1>) -> tensor<16x16xi1>{{$}}
+// REMARK-ALL-NEXT: {{^}}  ^{{$}}
+// REMARK-ALL:      {{[[:space:]]}}[[NO_MORE:(.|[[:space:]])*]]
+// REMARK-ALL-SAME: {{^}}[[NO_MORE]]
 
 // An einsum is known by its maps. A is transposed, and both factors are widened.
 // CHECK-LABEL: tile.kernel @einsum_generic_0(
@@ -15,6 +83,63 @@
 // CHOSEN:         tile.dot {{[^ ]+}}, {{[^ ]+}}, {{[^ ]+}} : tensor<32x8xf16>, tensor<8x16xf16> -> tensor<32x16xf32>
 // CHOSEN:       musa.launch @einsum_generic_0 grid [48]
 // REMARK: remark: 'linalg.generic' becomes tile.dot, on tiles of 128x64x64 (M, N, K)
+// CHECK-ALL-NEXT: {{^}}  func.func @einsum(%[[A:[-.$0-9A-Z_a-z]+]]: memref<3x200x100xf16>, %[[B:[-.$0-9A-Z_a-z]+]]: memref<3x200x60xf16>) -> memref<3x100x60xf32> {{[{]$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V0:[-.$0-9A-Z_a-z]+]] = musa.malloc() : memref<3x200x60xf16, 1>{{$}}
+// CHECK-ALL-NEXT: {{^}}    musa.memcpy host_to_device %[[V0]], %[[B]] : memref<3x200x60xf16, 1>, memref<3x200x60xf16>{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V1:[-.$0-9A-Z_a-z]+]] = musa.malloc() : memref<3x200x100xf16, 1>{{$}}
+// CHECK-ALL-NEXT: {{^}}    musa.memcpy host_to_device %[[V1]], %[[A]] : memref<3x200x100xf16, 1>, memref<3x200x100xf16>{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V2:[-.$0-9A-Z_a-z]+]] = musa.malloc() : memref<3x100x60xf32, 1>{{$}}
+// CHECK-ALL-NEXT: {{^}}    musa.launch @einsum_generic_0 grid [3] args(%[[V1]], %[[V0]], %[[V2]] : memref<3x200x100xf16, 1>, memref<3x200x60xf16, 1>, memref<3x100x60xf32, 1>){{$}}
+// CHECK-ALL-NEXT: {{^}}    musa.free %[[V1]] : memref<3x200x100xf16, 1>{{$}}
+// CHECK-ALL-NEXT: {{^}}    musa.free %[[V0]] : memref<3x200x60xf16, 1>{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V3:[-.$0-9A-Z_a-z]+]] = memref.alloc() : memref<3x100x60xf32>{{$}}
+// CHECK-ALL-NEXT: {{^}}    musa.memcpy device_to_host %[[V3]], %[[V2]] : memref<3x100x60xf32>, memref<3x100x60xf32, 1>{{$}}
+// CHECK-ALL-NEXT: {{^}}    musa.free %[[V2]] : memref<3x100x60xf32, 1>{{$}}
+// CHECK-ALL-NEXT: {{^}}    func.return %[[V3]] : memref<3x100x60xf32>{{$}}
+// CHECK-ALL-NEXT: {{^}}  }{{$}}
+// CHECK-ALL-NEXT: {{^}}  tile.kernel @conv_conv_2d_nchw_fchw_0(%[[V0:[-.$0-9A-Z_a-z]+]]: memref<1x9x9x16xf32, strided<[1296, 9, 1, 81]>, 1>, %[[V1:[-.$0-9A-Z_a-z]+]]: memref<32x16x3x3xf32, 1>, %[[V2:[-.$0-9A-Z_a-z]+]]: memref<32x25xf32, 1>) {{[{]$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V3:[-.$0-9A-Z_a-z]+]] = arith.constant 0 : index{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V4:[-.$0-9A-Z_a-z]+]] = arith.constant 0.000000e+00 : f32{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V5:[-.$0-9A-Z_a-z]+]] = tile.broadcast %[[V4]] : f32 -> tensor<32x32xf32>{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V6:[-.$0-9A-Z_a-z]+]] = arith.constant 3 : index{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V7:[-.$0-9A-Z_a-z]+]] = arith.constant 9 : index{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V8:[-.$0-9A-Z_a-z]+]] = arith.constant 1 : index{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V9:[-.$0-9A-Z_a-z]+]] = scf.for %[[V10:[-.$0-9A-Z_a-z]+]] = %[[V3]] to %[[V7]] step %[[V8]] iter_args(%[[V11:[-.$0-9A-Z_a-z]+]] = %[[V5]]) -> (tensor<32x32xf32>) {{[{]$}}
+// CHECK-ALL-NEXT: {{^}}      %[[V12:[-.$0-9A-Z_a-z]+]] = arith.remui %[[V10]], %[[V6]] : index{{$}}
+// CHECK-ALL-NEXT: {{^}}      %[[V13:[-.$0-9A-Z_a-z]+]] = arith.divui %[[V10]], %[[V6]] : index{{$}}
+// CHECK-ALL-NEXT: {{^}}      %[[V14:[-.$0-9A-Z_a-z]+]] = tile.im2col %[[V0]][%[[V3]], %[[V3]]] tap [%[[V13]], %[[V12]]] output [5, 5] strides [2, 2] dilations [1, 1] padding [1, 1] : memref<1x9x9x16xf32, strided<[1296, 9, 1, 81]>, 1> -> tensor<32x16xf32>{{$}}
+// CHECK-ALL-NEXT: {{^}}      %[[V15:[-.$0-9A-Z_a-z]+]] = tile.load %[[V1]][%[[V3]], %[[V3]], %[[V13]], %[[V12]]] dims [1, 0] : memref<32x16x3x3xf32, 1> -> tensor<16x32xf32>{{$}}
+// CHECK-ALL-NEXT: {{^}}      %[[V16:[-.$0-9A-Z_a-z]+]] = tile.dot %[[V14]], %[[V15]], %[[V11]] : tensor<32x16xf32>, tensor<16x32xf32> -> tensor<32x32xf32>{{$}}
+// CHECK-ALL-NEXT: {{^}}      scf.yield %[[V16]] : tensor<32x32xf32>{{$}}
+// CHECK-ALL-NEXT: {{^}}    }{{$}}
+// CHECK-ALL-NEXT: {{^}}    tile.store %[[V9]], %[[V2]][%[[V3]], %[[V3]]] dims [1, 0] : tensor<32x32xf32>, memref<32x25xf32, 1>{{$}}
+// CHECK-ALL-NEXT: {{^}}    tile.return{{$}}
+// CHECK-ALL-NEXT: {{^}}  }{{$}}
+// CHOSEN-ALL-NEXT: {{^}}  func.func @einsum(%[[A:[-.$0-9A-Z_a-z]+]]: memref<3x200x100xf16>, %[[B:[-.$0-9A-Z_a-z]+]]: memref<3x200x60xf16>) -> memref<3x100x60xf32> {{[{]$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V0:[-.$0-9A-Z_a-z]+]] = musa.malloc() : memref<3x200x60xf16, 1>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    musa.memcpy host_to_device %[[V0]], %[[B]] : memref<3x200x60xf16, 1>, memref<3x200x60xf16>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V1:[-.$0-9A-Z_a-z]+]] = musa.malloc() : memref<3x200x100xf16, 1>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    musa.memcpy host_to_device %[[V1]], %[[A]] : memref<3x200x100xf16, 1>, memref<3x200x100xf16>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V2:[-.$0-9A-Z_a-z]+]] = musa.malloc() : memref<3x100x60xf32, 1>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    musa.launch @einsum_generic_0 grid [48] args(%[[V1]], %[[V0]], %[[V2]] : memref<3x200x100xf16, 1>, memref<3x200x60xf16, 1>, memref<3x100x60xf32, 1>){{$}}
+// CHOSEN-ALL-NEXT: {{^}}    musa.free %[[V1]] : memref<3x200x100xf16, 1>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    musa.free %[[V0]] : memref<3x200x60xf16, 1>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V3:[-.$0-9A-Z_a-z]+]] = memref.alloc() : memref<3x100x60xf32>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    musa.memcpy device_to_host %[[V3]], %[[V2]] : memref<3x100x60xf32>, memref<3x100x60xf32, 1>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    musa.free %[[V2]] : memref<3x100x60xf32, 1>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    func.return %[[V3]] : memref<3x100x60xf32>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}  }{{$}}
+// CHOSEN-ALL-NEXT: {{^}}  tile.kernel @conv_conv_2d_nchw_fchw_0(%[[V0:[-.$0-9A-Z_a-z]+]]: memref<1x9x9x16xf32, strided<[1296, 9, 1, 81]>, 1>, %[[V1:[-.$0-9A-Z_a-z]+]]: memref<32x3x3x16xf32, strided<[144, 3, 1, 9]>, 1>, %[[V2:[-.$0-9A-Z_a-z]+]]: memref<32x5x5xf32, 1>) {{[{]$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V3:[-.$0-9A-Z_a-z]+]] = tile.block_id x{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V4:[-.$0-9A-Z_a-z]+]] = arith.constant 0 : index{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V5:[-.$0-9A-Z_a-z]+]] = arith.constant 16 : index{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V6:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V3]], %[[V5]] : index{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V7:[-.$0-9A-Z_a-z]+]] = arith.constant 0.000000e+00 : f32{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V8:[-.$0-9A-Z_a-z]+]] = tile.broadcast %[[V7]] : f32 -> tensor<8x8x16xf32>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V9:[-.$0-9A-Z_a-z]+]] = tile.conv %[[V0]], %[[V1]], %[[V8]] at [%[[V4]], %[[V4]], %[[V4]], %[[V6]]] strides [2, 2] padding [1, 1] tf32 : memref<1x9x9x16xf32, strided<[1296, 9, 1, 81]>, 1>, memref<32x3x3x16xf32, strided<[144, 3, 1, 9]>, 1> -> tensor<8x8x16xf32>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    tile.store %[[V9]], %[[V2]][%[[V6]], %[[V4]], %[[V4]]] dims [1, 2, 0] : tensor<8x8x16xf32>, memref<32x5x5xf32, 1>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    tile.return{{$}}
+// CHOSEN-ALL-NEXT: {{^}}  }{{$}}
 func.func @einsum(%a: tensor<3x200x100xf16>, %b: tensor<3x200x60xf16>) -> tensor<3x100x60xf32> {
   %zero = arith.constant dense<0.0> : tensor<3x100x60xf32>
   %c = linalg.generic {
@@ -40,6 +165,87 @@ func.func @einsum(%a: tensor<3x200x100xf16>, %b: tensor<3x200x60xf16>) -> tensor
 // CHOSEN-LABEL: tile.kernel @conv_conv_2d_nchw_fchw_0(
 // CHOSEN:         tile.conv {{.*}} strides [2, 2] padding [1, 1] tf32 : {{.*}}, memref<32x3x3x16xf32, strided<[144, 3, 1, 9]>, {{.*}} -> tensor<8x8x16xf32>
 // REMARK: remark: 'linalg.conv_2d_nchw_fchw' becomes im2col and tile.dot
+// CHECK-ALL-NEXT: {{^}}  func.func @conv(%[[X:[-.$0-9A-Z_a-z]+]]: memref<1x16x9x9xf32>, %[[W:[-.$0-9A-Z_a-z]+]]: memref<32x16x3x3xf32>) -> memref<1x32x5x5xf32> {{[{]$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V0:[-.$0-9A-Z_a-z]+]] = musa.malloc() : memref<1x16x9x9xf32, 1>{{$}}
+// CHECK-ALL-NEXT: {{^}}    musa.memcpy host_to_device %[[V0]], %[[X]] : memref<1x16x9x9xf32, 1>, memref<1x16x9x9xf32>{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V1:[-.$0-9A-Z_a-z]+]] = musa.malloc() : memref<32x16x3x3xf32, 1>{{$}}
+// CHECK-ALL-NEXT: {{^}}    musa.memcpy host_to_device %[[V1]], %[[W]] : memref<32x16x3x3xf32, 1>, memref<32x16x3x3xf32>{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V2:[-.$0-9A-Z_a-z]+]] = musa.malloc() : memref<1x32x5x5xf32, 1>{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V3:[-.$0-9A-Z_a-z]+]] = memref.reinterpret_cast %[[V0]] to offset: [0], sizes: [1, 9, 9, 16], strides: [1296, 9, 1, 81] : memref<1x16x9x9xf32, 1> to memref<1x9x9x16xf32, strided<[1296, 9, 1, 81]>, 1>{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V4:[-.$0-9A-Z_a-z]+]] = memref.reinterpret_cast %[[V2]] to offset: [0], sizes: [32, 25], strides: [25, 1] : memref<1x32x5x5xf32, 1> to memref<32x25xf32, 1>{{$}}
+// CHECK-ALL-NEXT: {{^}}    musa.launch @conv_conv_2d_nchw_fchw_0 grid [1] args(%[[V3]], %[[V1]], %[[V4]] : memref<1x9x9x16xf32, strided<[1296, 9, 1, 81]>, 1>, memref<32x16x3x3xf32, 1>, memref<32x25xf32, 1>){{$}}
+// CHECK-ALL-NEXT: {{^}}    musa.free %[[V0]] : memref<1x16x9x9xf32, 1>{{$}}
+// CHECK-ALL-NEXT: {{^}}    musa.free %[[V1]] : memref<32x16x3x3xf32, 1>{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V5:[-.$0-9A-Z_a-z]+]] = memref.alloc() : memref<1x32x5x5xf32>{{$}}
+// CHECK-ALL-NEXT: {{^}}    musa.memcpy device_to_host %[[V5]], %[[V2]] : memref<1x32x5x5xf32>, memref<1x32x5x5xf32, 1>{{$}}
+// CHECK-ALL-NEXT: {{^}}    musa.free %[[V2]] : memref<1x32x5x5xf32, 1>{{$}}
+// CHECK-ALL-NEXT: {{^}}    func.return %[[V5]] : memref<1x32x5x5xf32>{{$}}
+// CHECK-ALL-NEXT: {{^}}  }{{$}}
+// CHECK-ALL-NEXT: {{^}}  tile.kernel @matvec_matvec_0(%[[V0:[-.$0-9A-Z_a-z]+]]: memref<64xf32, 1>, %[[V1:[-.$0-9A-Z_a-z]+]]: memref<64x64xf32, 1>, %[[V2:[-.$0-9A-Z_a-z]+]]: memref<64xf32, 1>) {{[{]$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V3:[-.$0-9A-Z_a-z]+]] = tile.block_id x{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V4:[-.$0-9A-Z_a-z]+]] = arith.constant 0 : index{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V5:[-.$0-9A-Z_a-z]+]] = arith.constant 16 : index{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V6:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V3]], %[[V5]] : index{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V7:[-.$0-9A-Z_a-z]+]] = tile.load %[[V0]][%[[V6]]] : memref<64xf32, 1> -> tensor<16xf32>{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V8:[-.$0-9A-Z_a-z]+]] = tile.load %[[V1]][%[[V6]], %[[V4]]] : memref<64x64xf32, 1> -> tensor<16x64xf32>{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V9:[-.$0-9A-Z_a-z]+]] = tile.load %[[V0]][%[[V4]]] : memref<64xf32, 1> -> tensor<64xf32>{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V10:[-.$0-9A-Z_a-z]+]] = tile.broadcast %[[V9]] dims [1] : tensor<64xf32> -> tensor<16x64xf32>{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V11:[-.$0-9A-Z_a-z]+]] = tile.map (%[[V12:[-.$0-9A-Z_a-z]+]] = %[[V8]], %[[V13:[-.$0-9A-Z_a-z]+]] = %[[V10]]) : tensor<16x64xf32>, tensor<16x64xf32> -> tensor<16x64xf32> {{[{]$}}
+// CHECK-ALL-NEXT: {{^}}      %[[V14:[-.$0-9A-Z_a-z]+]] = arith.mulf %[[V12]], %[[V13]] : f32{{$}}
+// CHECK-ALL-NEXT: {{^}}      tile.yield %[[V14]] : f32{{$}}
+// CHECK-ALL-NEXT: {{^}}    }{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V15:[-.$0-9A-Z_a-z]+]] = tile.reduce (%[[V16:[-.$0-9A-Z_a-z]+]], %[[V17:[-.$0-9A-Z_a-z]+]] = %[[V11]]) axis 1 : tensor<16x64xf32> -> tensor<16xf32> {{[{]$}}
+// CHECK-ALL-NEXT: {{^}}      %[[V18:[-.$0-9A-Z_a-z]+]] = arith.addf %[[V16]], %[[V17]] : f32{{$}}
+// CHECK-ALL-NEXT: {{^}}      tile.yield %[[V18]] : f32{{$}}
+// CHECK-ALL-NEXT: {{^}}    }{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V19:[-.$0-9A-Z_a-z]+]] = tile.map (%[[V20:[-.$0-9A-Z_a-z]+]] = %[[V7]], %[[V21:[-.$0-9A-Z_a-z]+]] = %[[V15]]) : tensor<16xf32>, tensor<16xf32> -> tensor<16xf32> {{[{]$}}
+// CHECK-ALL-NEXT: {{^}}      %[[V22:[-.$0-9A-Z_a-z]+]] = arith.addf %[[V20]], %[[V21]] : f32{{$}}
+// CHECK-ALL-NEXT: {{^}}      tile.yield %[[V22]] : f32{{$}}
+// CHECK-ALL-NEXT: {{^}}    }{{$}}
+// CHECK-ALL-NEXT: {{^}}    tile.store %[[V19]], %[[V2]][%[[V6]]] : tensor<16xf32>, memref<64xf32, 1>{{$}}
+// CHECK-ALL-NEXT: {{^}}    tile.return{{$}}
+// CHECK-ALL-NEXT: {{^}}  }{{$}}
+// CHOSEN-ALL-NEXT: {{^}}  func.func @conv(%[[X:[-.$0-9A-Z_a-z]+]]: memref<1x16x9x9xf32>, %[[W:[-.$0-9A-Z_a-z]+]]: memref<32x16x3x3xf32>) -> memref<1x32x5x5xf32> {{[{]$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V0:[-.$0-9A-Z_a-z]+]] = musa.malloc() : memref<1x16x9x9xf32, 1>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    musa.memcpy host_to_device %[[V0]], %[[X]] : memref<1x16x9x9xf32, 1>, memref<1x16x9x9xf32>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V1:[-.$0-9A-Z_a-z]+]] = musa.malloc() : memref<32x16x3x3xf32, 1>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    musa.memcpy host_to_device %[[V1]], %[[W]] : memref<32x16x3x3xf32, 1>, memref<32x16x3x3xf32>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V2:[-.$0-9A-Z_a-z]+]] = musa.malloc() : memref<1x32x5x5xf32, 1>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V3:[-.$0-9A-Z_a-z]+]] = memref.reinterpret_cast %[[V0]] to offset: [0], sizes: [1, 9, 9, 16], strides: [1296, 9, 1, 81] : memref<1x16x9x9xf32, 1> to memref<1x9x9x16xf32, strided<[1296, 9, 1, 81]>, 1>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V4:[-.$0-9A-Z_a-z]+]] = memref.reinterpret_cast %[[V1]] to offset: [0], sizes: [32, 3, 3, 16], strides: [144, 3, 1, 9] : memref<32x16x3x3xf32, 1> to memref<32x3x3x16xf32, strided<[144, 3, 1, 9]>, 1>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V5:[-.$0-9A-Z_a-z]+]] = memref.reinterpret_cast %[[V2]] to offset: [0], sizes: [32, 5, 5], strides: [25, 5, 1] : memref<1x32x5x5xf32, 1> to memref<32x5x5xf32, 1>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    musa.launch @conv_conv_2d_nchw_fchw_0 grid [2] args(%[[V3]], %[[V4]], %[[V5]] : memref<1x9x9x16xf32, strided<[1296, 9, 1, 81]>, 1>, memref<32x3x3x16xf32, strided<[144, 3, 1, 9]>, 1>, memref<32x5x5xf32, 1>){{$}}
+// CHOSEN-ALL-NEXT: {{^}}    musa.free %[[V0]] : memref<1x16x9x9xf32, 1>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    musa.free %[[V1]] : memref<32x16x3x3xf32, 1>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V6:[-.$0-9A-Z_a-z]+]] = memref.alloc() : memref<1x32x5x5xf32>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    musa.memcpy device_to_host %[[V6]], %[[V2]] : memref<1x32x5x5xf32>, memref<1x32x5x5xf32, 1>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    musa.free %[[V2]] : memref<1x32x5x5xf32, 1>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    func.return %[[V6]] : memref<1x32x5x5xf32>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}  }{{$}}
+// CHOSEN-ALL-NEXT: {{^}}  tile.kernel @matvec_matvec_0(%[[V0:[-.$0-9A-Z_a-z]+]]: memref<64xf32, 1>, %[[V1:[-.$0-9A-Z_a-z]+]]: memref<64x64xf32, 1>, %[[V2:[-.$0-9A-Z_a-z]+]]: memref<64xf32, 1>) {{[{]$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V3:[-.$0-9A-Z_a-z]+]] = tile.block_id x{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V4:[-.$0-9A-Z_a-z]+]] = arith.constant 0 : index{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V5:[-.$0-9A-Z_a-z]+]] = arith.constant 16 : index{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V6:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V3]], %[[V5]] : index{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V7:[-.$0-9A-Z_a-z]+]] = tile.load %[[V0]][%[[V6]]] : memref<64xf32, 1> -> tensor<16xf32>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V8:[-.$0-9A-Z_a-z]+]] = tile.load %[[V1]][%[[V6]], %[[V4]]] : memref<64x64xf32, 1> -> tensor<16x64xf32>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V9:[-.$0-9A-Z_a-z]+]] = tile.load %[[V0]][%[[V4]]] : memref<64xf32, 1> -> tensor<64xf32>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V10:[-.$0-9A-Z_a-z]+]] = tile.broadcast %[[V9]] dims [1] : tensor<64xf32> -> tensor<16x64xf32>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V11:[-.$0-9A-Z_a-z]+]] = tile.map (%[[V12:[-.$0-9A-Z_a-z]+]] = %[[V8]], %[[V13:[-.$0-9A-Z_a-z]+]] = %[[V10]]) : tensor<16x64xf32>, tensor<16x64xf32> -> tensor<16x64xf32> {{[{]$}}
+// CHOSEN-ALL-NEXT: {{^}}      %[[V14:[-.$0-9A-Z_a-z]+]] = arith.mulf %[[V12]], %[[V13]] : f32{{$}}
+// CHOSEN-ALL-NEXT: {{^}}      tile.yield %[[V14]] : f32{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    }{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V15:[-.$0-9A-Z_a-z]+]] = tile.reduce (%[[V16:[-.$0-9A-Z_a-z]+]], %[[V17:[-.$0-9A-Z_a-z]+]] = %[[V11]]) axis 1 : tensor<16x64xf32> -> tensor<16xf32> {{[{]$}}
+// CHOSEN-ALL-NEXT: {{^}}      %[[V18:[-.$0-9A-Z_a-z]+]] = arith.addf %[[V16]], %[[V17]] : f32{{$}}
+// CHOSEN-ALL-NEXT: {{^}}      tile.yield %[[V18]] : f32{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    }{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V19:[-.$0-9A-Z_a-z]+]] = tile.map (%[[V20:[-.$0-9A-Z_a-z]+]] = %[[V7]], %[[V21:[-.$0-9A-Z_a-z]+]] = %[[V15]]) : tensor<16xf32>, tensor<16xf32> -> tensor<16xf32> {{[{]$}}
+// CHOSEN-ALL-NEXT: {{^}}      %[[V22:[-.$0-9A-Z_a-z]+]] = arith.addf %[[V20]], %[[V21]] : f32{{$}}
+// CHOSEN-ALL-NEXT: {{^}}      tile.yield %[[V22]] : f32{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    }{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    tile.store %[[V19]], %[[V2]][%[[V6]]] : tensor<16xf32>, memref<64xf32, 1>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    tile.return{{$}}
+// CHOSEN-ALL-NEXT: {{^}}  }{{$}}
 func.func @conv(%x: tensor<1x16x9x9xf32>, %w: tensor<32x16x3x3xf32>) -> tensor<1x32x5x5xf32> {
   %nothing = arith.constant 0.0 : f32
   %zero = arith.constant dense<0.0> : tensor<1x32x5x5xf32>
@@ -57,12 +263,118 @@ func.func @conv(%x: tensor<1x16x9x9xf32>, %w: tensor<32x16x3x3xf32>) -> tensor<1
 // CHECK-NOT:     tile.dot
 // CHECK:         tile.reduce {{.*}} axis 1 : tensor<16x64xf32> -> tensor<16xf32>
 // REMARK: remark: 'linalg.matvec' is not a matrix product, since one factor has no dimension of its own
+// CHECK-ALL-NEXT: {{^}}  func.func @matvec(%[[A:[-.$0-9A-Z_a-z]+]]: memref<64x64xf32>, %[[X:[-.$0-9A-Z_a-z]+]]: memref<64xf32>) -> memref<64xf32> {{[{]$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V0:[-.$0-9A-Z_a-z]+]] = musa.malloc() : memref<64x64xf32, 1>{{$}}
+// CHECK-ALL-NEXT: {{^}}    musa.memcpy host_to_device %[[V0]], %[[A]] : memref<64x64xf32, 1>, memref<64x64xf32>{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V1:[-.$0-9A-Z_a-z]+]] = musa.malloc() : memref<64xf32, 1>{{$}}
+// CHECK-ALL-NEXT: {{^}}    musa.memcpy host_to_device %[[V1]], %[[X]] : memref<64xf32, 1>, memref<64xf32>{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V2:[-.$0-9A-Z_a-z]+]] = musa.malloc() : memref<64xf32, 1>{{$}}
+// CHECK-ALL-NEXT: {{^}}    musa.launch @matvec_matvec_0 grid [4] args(%[[V1]], %[[V0]], %[[V2]] : memref<64xf32, 1>, memref<64x64xf32, 1>, memref<64xf32, 1>){{$}}
+// CHECK-ALL-NEXT: {{^}}    musa.free %[[V0]] : memref<64x64xf32, 1>{{$}}
+// CHECK-ALL-NEXT: {{^}}    musa.free %[[V1]] : memref<64xf32, 1>{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V3:[-.$0-9A-Z_a-z]+]] = memref.alloc() : memref<64xf32>{{$}}
+// CHECK-ALL-NEXT: {{^}}    musa.memcpy device_to_host %[[V3]], %[[V2]] : memref<64xf32>, memref<64xf32, 1>{{$}}
+// CHECK-ALL-NEXT: {{^}}    musa.free %[[V2]] : memref<64xf32, 1>{{$}}
+// CHECK-ALL-NEXT: {{^}}    func.return %[[V3]] : memref<64xf32>{{$}}
+// CHECK-ALL-NEXT: {{^}}  }{{$}}
+// CHECK-ALL-NEXT: {{^}}  tile.kernel @booleans_matmul_0(%[[V0:[-.$0-9A-Z_a-z]+]]: memref<16x16xi1, 1>, %[[V1:[-.$0-9A-Z_a-z]+]]: memref<16x16xi1, 1>) {{[{]$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V2:[-.$0-9A-Z_a-z]+]] = tile.block_id x{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V3:[-.$0-9A-Z_a-z]+]] = arith.constant 0 : index{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V4:[-.$0-9A-Z_a-z]+]] = arith.constant 4 : index{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V5:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V2]], %[[V4]] : index{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V6:[-.$0-9A-Z_a-z]+]] = tile.load %[[V0]][%[[V5]], %[[V3]]] : memref<16x16xi1, 1> -> tensor<4x16xi1>{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V7:[-.$0-9A-Z_a-z]+]] = tile.load %[[V0]][%[[V5]], %[[V3]]] : memref<16x16xi1, 1> -> tensor<4x16xi1>{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V8:[-.$0-9A-Z_a-z]+]] = tile.broadcast %[[V7]] dims [0, 1] : tensor<4x16xi1> -> tensor<4x16x16xi1>{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V9:[-.$0-9A-Z_a-z]+]] = tile.load %[[V0]][%[[V3]], %[[V3]]] : memref<16x16xi1, 1> -> tensor<16x16xi1>{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V10:[-.$0-9A-Z_a-z]+]] = tile.broadcast %[[V9]] dims [1, 2] : tensor<16x16xi1> -> tensor<4x16x16xi1>{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V11:[-.$0-9A-Z_a-z]+]] = tile.map (%[[V12:[-.$0-9A-Z_a-z]+]] = %[[V8]], %[[V13:[-.$0-9A-Z_a-z]+]] = %[[V10]]) : tensor<4x16x16xi1>, tensor<4x16x16xi1> -> tensor<4x16x16xi1> {{[{]$}}
+// CHECK-ALL-NEXT: {{^}}      %[[V14:[-.$0-9A-Z_a-z]+]] = arith.andi %[[V12]], %[[V13]] : i1{{$}}
+// CHECK-ALL-NEXT: {{^}}      tile.yield %[[V14]] : i1{{$}}
+// CHECK-ALL-NEXT: {{^}}    }{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V15:[-.$0-9A-Z_a-z]+]] = tile.reduce (%[[V16:[-.$0-9A-Z_a-z]+]], %[[V17:[-.$0-9A-Z_a-z]+]] = %[[V11]]) axis 1 : tensor<4x16x16xi1> -> tensor<4x16xi1> {{[{]$}}
+// CHECK-ALL-NEXT: {{^}}      %[[V18:[-.$0-9A-Z_a-z]+]] = arith.ori %[[V16]], %[[V17]] : i1{{$}}
+// CHECK-ALL-NEXT: {{^}}      tile.yield %[[V18]] : i1{{$}}
+// CHECK-ALL-NEXT: {{^}}    }{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V19:[-.$0-9A-Z_a-z]+]] = tile.map (%[[V20:[-.$0-9A-Z_a-z]+]] = %[[V6]], %[[V21:[-.$0-9A-Z_a-z]+]] = %[[V15]]) : tensor<4x16xi1>, tensor<4x16xi1> -> tensor<4x16xi1> {{[{]$}}
+// CHECK-ALL-NEXT: {{^}}      %[[V22:[-.$0-9A-Z_a-z]+]] = arith.ori %[[V20]], %[[V21]] : i1{{$}}
+// CHECK-ALL-NEXT: {{^}}      tile.yield %[[V22]] : i1{{$}}
+// CHECK-ALL-NEXT: {{^}}    }{{$}}
+// CHECK-ALL-NEXT: {{^}}    tile.store %[[V19]], %[[V1]][%[[V5]], %[[V3]]] : tensor<4x16xi1>, memref<16x16xi1, 1>{{$}}
+// CHECK-ALL-NEXT: {{^}}    tile.return{{$}}
+// CHECK-ALL-NEXT: {{^}}  }{{$}}
+// CHOSEN-ALL-NEXT: {{^}}  func.func @matvec(%[[A:[-.$0-9A-Z_a-z]+]]: memref<64x64xf32>, %[[X:[-.$0-9A-Z_a-z]+]]: memref<64xf32>) -> memref<64xf32> {{[{]$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V0:[-.$0-9A-Z_a-z]+]] = musa.malloc() : memref<64x64xf32, 1>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    musa.memcpy host_to_device %[[V0]], %[[A]] : memref<64x64xf32, 1>, memref<64x64xf32>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V1:[-.$0-9A-Z_a-z]+]] = musa.malloc() : memref<64xf32, 1>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    musa.memcpy host_to_device %[[V1]], %[[X]] : memref<64xf32, 1>, memref<64xf32>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V2:[-.$0-9A-Z_a-z]+]] = musa.malloc() : memref<64xf32, 1>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    musa.launch @matvec_matvec_0 grid [4] args(%[[V1]], %[[V0]], %[[V2]] : memref<64xf32, 1>, memref<64x64xf32, 1>, memref<64xf32, 1>){{$}}
+// CHOSEN-ALL-NEXT: {{^}}    musa.free %[[V0]] : memref<64x64xf32, 1>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    musa.free %[[V1]] : memref<64xf32, 1>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V3:[-.$0-9A-Z_a-z]+]] = memref.alloc() : memref<64xf32>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    musa.memcpy device_to_host %[[V3]], %[[V2]] : memref<64xf32>, memref<64xf32, 1>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    musa.free %[[V2]] : memref<64xf32, 1>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    func.return %[[V3]] : memref<64xf32>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}  }{{$}}
+// CHOSEN-ALL-NEXT: {{^}}  tile.kernel @booleans_matmul_0(%[[V0:[-.$0-9A-Z_a-z]+]]: memref<16x16xi1, 1>, %[[V1:[-.$0-9A-Z_a-z]+]]: memref<16x16xi1, 1>) {{[{]$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V2:[-.$0-9A-Z_a-z]+]] = tile.block_id x{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V3:[-.$0-9A-Z_a-z]+]] = arith.constant 0 : index{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V4:[-.$0-9A-Z_a-z]+]] = arith.constant 4 : index{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V5:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V2]], %[[V4]] : index{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V6:[-.$0-9A-Z_a-z]+]] = tile.load %[[V0]][%[[V5]], %[[V3]]] : memref<16x16xi1, 1> -> tensor<4x16xi1>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V7:[-.$0-9A-Z_a-z]+]] = tile.load %[[V0]][%[[V5]], %[[V3]]] : memref<16x16xi1, 1> -> tensor<4x16xi1>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V8:[-.$0-9A-Z_a-z]+]] = tile.broadcast %[[V7]] dims [0, 1] : tensor<4x16xi1> -> tensor<4x16x16xi1>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V9:[-.$0-9A-Z_a-z]+]] = tile.load %[[V0]][%[[V3]], %[[V3]]] : memref<16x16xi1, 1> -> tensor<16x16xi1>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V10:[-.$0-9A-Z_a-z]+]] = tile.broadcast %[[V9]] dims [1, 2] : tensor<16x16xi1> -> tensor<4x16x16xi1>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V11:[-.$0-9A-Z_a-z]+]] = tile.map (%[[V12:[-.$0-9A-Z_a-z]+]] = %[[V8]], %[[V13:[-.$0-9A-Z_a-z]+]] = %[[V10]]) : tensor<4x16x16xi1>, tensor<4x16x16xi1> -> tensor<4x16x16xi1> {{[{]$}}
+// CHOSEN-ALL-NEXT: {{^}}      %[[V14:[-.$0-9A-Z_a-z]+]] = arith.andi %[[V12]], %[[V13]] : i1{{$}}
+// CHOSEN-ALL-NEXT: {{^}}      tile.yield %[[V14]] : i1{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    }{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V15:[-.$0-9A-Z_a-z]+]] = tile.reduce (%[[V16:[-.$0-9A-Z_a-z]+]], %[[V17:[-.$0-9A-Z_a-z]+]] = %[[V11]]) axis 1 : tensor<4x16x16xi1> -> tensor<4x16xi1> {{[{]$}}
+// CHOSEN-ALL-NEXT: {{^}}      %[[V18:[-.$0-9A-Z_a-z]+]] = arith.ori %[[V16]], %[[V17]] : i1{{$}}
+// CHOSEN-ALL-NEXT: {{^}}      tile.yield %[[V18]] : i1{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    }{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V19:[-.$0-9A-Z_a-z]+]] = tile.map (%[[V20:[-.$0-9A-Z_a-z]+]] = %[[V6]], %[[V21:[-.$0-9A-Z_a-z]+]] = %[[V15]]) : tensor<4x16xi1>, tensor<4x16xi1> -> tensor<4x16xi1> {{[{]$}}
+// CHOSEN-ALL-NEXT: {{^}}      %[[V22:[-.$0-9A-Z_a-z]+]] = arith.ori %[[V20]], %[[V21]] : i1{{$}}
+// CHOSEN-ALL-NEXT: {{^}}      tile.yield %[[V22]] : i1{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    }{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    tile.store %[[V19]], %[[V1]][%[[V5]], %[[V3]]] : tensor<4x16xi1>, memref<16x16xi1, 1>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    tile.return{{$}}
+// CHOSEN-ALL-NEXT: {{^}}  }{{$}}
 func.func @matvec(%a: tensor<64x64xf32>, %x: tensor<64xf32>) -> tensor<64xf32> {
   %y = linalg.matvec ins(%a, %x : tensor<64x64xf32>, tensor<64xf32>) outs(%x : tensor<64xf32>) -> tensor<64xf32>
   return %y : tensor<64xf32>
 }
 
 // REMARK: remark: 'linalg.matmul' is not a matrix product, since its body is not a sum of products
+// CHECK-ALL-NEXT: {{^}}  func.func @booleans(%[[A:[-.$0-9A-Z_a-z]+]]: memref<16x16xi1>) -> memref<16x16xi1> {{[{]$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V0:[-.$0-9A-Z_a-z]+]] = musa.malloc() : memref<16x16xi1, 1>{{$}}
+// CHECK-ALL-NEXT: {{^}}    musa.memcpy host_to_device %[[V0]], %[[A]] : memref<16x16xi1, 1>, memref<16x16xi1>{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V1:[-.$0-9A-Z_a-z]+]] = musa.malloc() : memref<16x16xi1, 1>{{$}}
+// CHECK-ALL-NEXT: {{^}}    musa.launch @booleans_matmul_0 grid [4] args(%[[V0]], %[[V1]] : memref<16x16xi1, 1>, memref<16x16xi1, 1>){{$}}
+// CHECK-ALL-NEXT: {{^}}    musa.free %[[V0]] : memref<16x16xi1, 1>{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V2:[-.$0-9A-Z_a-z]+]] = memref.alloc() : memref<16x16xi1>{{$}}
+// CHECK-ALL-NEXT: {{^}}    musa.memcpy device_to_host %[[V2]], %[[V1]] : memref<16x16xi1>, memref<16x16xi1, 1>{{$}}
+// CHECK-ALL-NEXT: {{^}}    musa.free %[[V1]] : memref<16x16xi1, 1>{{$}}
+// CHECK-ALL-NEXT: {{^}}    func.return %[[V2]] : memref<16x16xi1>{{$}}
+// CHECK-ALL-NEXT: {{^}}  }{{$}}
+// CHECK-ALL-NEXT: {{^}}}{{$}}
+// CHECK-ALL:      {{[[:space:]]}}[[NO_MORE:(.|[[:space:]])*]]
+// CHECK-ALL-SAME: {{^}}[[NO_MORE]]
+// CHOSEN-ALL-NEXT: {{^}}  func.func @booleans(%[[A:[-.$0-9A-Z_a-z]+]]: memref<16x16xi1>) -> memref<16x16xi1> {{[{]$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V0:[-.$0-9A-Z_a-z]+]] = musa.malloc() : memref<16x16xi1, 1>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    musa.memcpy host_to_device %[[V0]], %[[A]] : memref<16x16xi1, 1>, memref<16x16xi1>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V1:[-.$0-9A-Z_a-z]+]] = musa.malloc() : memref<16x16xi1, 1>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    musa.launch @booleans_matmul_0 grid [4] args(%[[V0]], %[[V1]] : memref<16x16xi1, 1>, memref<16x16xi1, 1>){{$}}
+// CHOSEN-ALL-NEXT: {{^}}    musa.free %[[V0]] : memref<16x16xi1, 1>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V2:[-.$0-9A-Z_a-z]+]] = memref.alloc() : memref<16x16xi1>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    musa.memcpy device_to_host %[[V2]], %[[V1]] : memref<16x16xi1>, memref<16x16xi1, 1>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    musa.free %[[V1]] : memref<16x16xi1, 1>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    func.return %[[V2]] : memref<16x16xi1>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}  }{{$}}
+// CHOSEN-ALL-NEXT: {{^}}}{{$}}
+// CHOSEN-ALL:      {{[[:space:]]}}[[NO_MORE:(.|[[:space:]])*]]
+// CHOSEN-ALL-SAME: {{^}}[[NO_MORE]]
 func.func @booleans(%a: tensor<16x16xi1>) -> tensor<16x16xi1> {
   %y = linalg.matmul ins(%a, %a : tensor<16x16xi1>, tensor<16x16xi1>) outs(%a : tensor<16x16xi1>) -> tensor<16x16xi1>
   return %y : tensor<16x16xi1>

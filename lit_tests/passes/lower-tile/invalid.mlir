@@ -1,6 +1,11 @@
 // RUN: musa-opt %s --lower-tile --split-input-file --verify-diagnostics
 // RUN: not musa-opt %s --lower-tile=stages=0 --split-input-file 2>&1 | FileCheck %s
+// CHECK-ALL RUN: not musa-opt %s --lower-tile=stages=0 --split-input-file 2>&1 | FileCheck %s --check-prefix=CHECK-ALL
 // CHECK: 'stages' must be at least 1, got 0
+// CHECK-ALL:      {{^}}
+// CHECK-ALL-SAME: {{^}}error: 'stages' must be at least 1, got 0{{$}}
+// CHECK-ALL:      {{[[:space:]]}}[[NO_MORE:(.|[[:space:]])*]]
+// CHECK-ALL-SAME: {{^}}[[NO_MORE]]
 
 tile.kernel @per_thread_op() {
   // expected-error @+1 {{'simt.thread_id' cannot stand in a tile.kernel}}

@@ -1,4 +1,7 @@
 // RUN: musa-opt %s --place-barriers --place-barriers | FileCheck %s
+// CHECK-ALL RUN: musa-opt %s --place-barriers --place-barriers | FileCheck %s --check-prefix=CHECK-ALL
+// CHECK-ALL:      {{^}}
+// CHECK-ALL-SAME: {{^}}builtin.module {{[{]$}}
 
 !buffer = memref<64xf32, 3>
 
@@ -12,6 +15,20 @@
 // CHECK-NEXT:    memref.load %a[%t]
 // CHECK-NEXT:    simt.barrier
 // CHECK-NEXT:    memref.store %x, %b[%t]
+// CHECK-ALL-NEXT: {{^}}  simt.kernel @straight(%[[X:[-.$0-9A-Z_a-z]+]]: f32, %[[I:[-.$0-9A-Z_a-z]+]]: index) {{[{]$}}
+// CHECK-ALL-NEXT: {{^}}    %[[A:[-.$0-9A-Z_a-z]+]] = simt.shared : memref<64xf32, 3>{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[B:[-.$0-9A-Z_a-z]+]] = simt.shared : memref<64xf32, 3>{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[T:[-.$0-9A-Z_a-z]+]] = simt.thread_id x : index{{$}}
+// CHECK-ALL-NEXT: {{^}}    memref.store %[[X]], %[[A]][%[[T]]] : memref<64xf32, 3>{{$}}
+// CHECK-ALL-NEXT: {{^}}    memref.store %[[X]], %[[B]][%[[T]]] : memref<64xf32, 3>{{$}}
+// CHECK-ALL-NEXT: {{^}}    simt.barrier{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[P:[-.$0-9A-Z_a-z]+]] = memref.load %[[A]][%[[I]]] : memref<64xf32, 3>{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[Q:[-.$0-9A-Z_a-z]+]] = memref.load %[[B]][%[[I]]] : memref<64xf32, 3>{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[R:[-.$0-9A-Z_a-z]+]] = memref.load %[[A]][%[[T]]] : memref<64xf32, 3>{{$}}
+// CHECK-ALL-NEXT: {{^}}    simt.barrier{{$}}
+// CHECK-ALL-NEXT: {{^}}    memref.store %[[X]], %[[B]][%[[T]]] : memref<64xf32, 3>{{$}}
+// CHECK-ALL-NEXT: {{^}}    simt.return{{$}}
+// CHECK-ALL-NEXT: {{^}}  }{{$}}
 simt.kernel @straight(%x: f32, %i: index) {
   %a = simt.shared : !buffer
   %b = simt.shared : !buffer
@@ -36,6 +53,21 @@ simt.kernel @straight(%x: f32, %i: index) {
 // CHECK-NEXT:      simt.barrier
 // CHECK-NEXT:      memref.load %work[%i]
 // CHECK-NEXT:    }
+// CHECK-ALL-NEXT: {{^}}  simt.kernel @loops(%[[X:[-.$0-9A-Z_a-z]+]]: f32, %[[FROM:[-.$0-9A-Z_a-z]+]]: index, %[[TO:[-.$0-9A-Z_a-z]+]]: index, %[[STEP:[-.$0-9A-Z_a-z]+]]: index) {{[{]$}}
+// CHECK-ALL-NEXT: {{^}}    %[[TABLE:[-.$0-9A-Z_a-z]+]] = simt.shared : memref<64xf32, 3>{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[WORK:[-.$0-9A-Z_a-z]+]] = simt.shared : memref<64xf32, 3>{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[T:[-.$0-9A-Z_a-z]+]] = simt.thread_id x : index{{$}}
+// CHECK-ALL-NEXT: {{^}}    memref.store %[[X]], %[[TABLE]][%[[T]]] : memref<64xf32, 3>{{$}}
+// CHECK-ALL-NEXT: {{^}}    simt.barrier{{$}}
+// CHECK-ALL-NEXT: {{^}}    scf.for %[[I:[-.$0-9A-Z_a-z]+]] = %[[FROM]] to %[[TO]] step %[[STEP]] {{[{]$}}
+// CHECK-ALL-NEXT: {{^}}      %[[V:[-.$0-9A-Z_a-z]+]] = memref.load %[[TABLE]][%[[I]]] : memref<64xf32, 3>{{$}}
+// CHECK-ALL-NEXT: {{^}}      simt.barrier{{$}}
+// CHECK-ALL-NEXT: {{^}}      memref.store %[[V]], %[[WORK]][%[[T]]] : memref<64xf32, 3>{{$}}
+// CHECK-ALL-NEXT: {{^}}      simt.barrier{{$}}
+// CHECK-ALL-NEXT: {{^}}      %[[W:[-.$0-9A-Z_a-z]+]] = memref.load %[[WORK]][%[[I]]] : memref<64xf32, 3>{{$}}
+// CHECK-ALL-NEXT: {{^}}    }{{$}}
+// CHECK-ALL-NEXT: {{^}}    simt.return{{$}}
+// CHECK-ALL-NEXT: {{^}}  }{{$}}
 simt.kernel @loops(%x: f32, %from: index, %to: index, %step: index) {
   %table = simt.shared : !buffer
   %work = simt.shared : !buffer
@@ -60,6 +92,22 @@ simt.kernel @loops(%x: f32, %from: index, %to: index, %step: index) {
 // CHECK-NEXT:    scf.if %some {
 // CHECK-NEXT:      memref.store %x, %a[%t]
 // CHECK-NEXT:      memref.load %a[%t]
+// CHECK-ALL-NEXT: {{^}}  simt.kernel @branches(%[[X:[-.$0-9A-Z_a-z]+]]: f32, %[[I:[-.$0-9A-Z_a-z]+]]: index, %[[ALL:[-.$0-9A-Z_a-z]+]]: i1) {{[{]$}}
+// CHECK-ALL-NEXT: {{^}}    %[[A:[-.$0-9A-Z_a-z]+]] = simt.shared : memref<64xf32, 3>{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[T:[-.$0-9A-Z_a-z]+]] = simt.thread_id x : index{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[SOME:[-.$0-9A-Z_a-z]+]] = arith.cmpi ult, %[[T]], %[[I]] : index{{$}}
+// CHECK-ALL-NEXT: {{^}}    scf.if %[[ALL]] {{[{]$}}
+// CHECK-ALL-NEXT: {{^}}      memref.store %[[X]], %[[A]][%[[T]]] : memref<64xf32, 3>{{$}}
+// CHECK-ALL-NEXT: {{^}}      simt.barrier{{$}}
+// CHECK-ALL-NEXT: {{^}}      %[[P:[-.$0-9A-Z_a-z]+]] = memref.load %[[A]][%[[I]]] : memref<64xf32, 3>{{$}}
+// CHECK-ALL-NEXT: {{^}}    }{{$}}
+// CHECK-ALL-NEXT: {{^}}    simt.barrier{{$}}
+// CHECK-ALL-NEXT: {{^}}    scf.if %[[SOME]] {{[{]$}}
+// CHECK-ALL-NEXT: {{^}}      memref.store %[[X]], %[[A]][%[[T]]] : memref<64xf32, 3>{{$}}
+// CHECK-ALL-NEXT: {{^}}      %[[Q:[-.$0-9A-Z_a-z]+]] = memref.load %[[A]][%[[T]]] : memref<64xf32, 3>{{$}}
+// CHECK-ALL-NEXT: {{^}}    }{{$}}
+// CHECK-ALL-NEXT: {{^}}    simt.return{{$}}
+// CHECK-ALL-NEXT: {{^}}  }{{$}}
 simt.kernel @branches(%x: f32, %i: index, %all: i1) {
   %a = simt.shared : !buffer
   %t = simt.thread_id x : index
@@ -82,6 +130,17 @@ simt.kernel @branches(%x: f32, %i: index, %all: i1) {
 // CHECK-NEXT:    simt.load %g
 // CHECK-NEXT:    simt.barrier
 // CHECK-NEXT:    simt.load %p
+// CHECK-ALL-NEXT: {{^}}  simt.kernel @atomics(%[[X:[-.$0-9A-Z_a-z]+]]: f32, %[[G:[-.$0-9A-Z_a-z]+]]: !musa.ptr<global>) {{[{]$}}
+// CHECK-ALL-NEXT: {{^}}    %[[A:[-.$0-9A-Z_a-z]+]] = simt.shared : memref<64xf32, 3>{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[P:[-.$0-9A-Z_a-z]+]] = musa.pointer_of %[[A]] : memref<64xf32, 3> -> !musa.ptr<shared>{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V0:[-.$0-9A-Z_a-z]+]] = simt.atomic add %[[P]], %[[X]] : !musa.ptr<shared>, f32{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V1:[-.$0-9A-Z_a-z]+]] = simt.atomic add %[[P]], %[[X]] : !musa.ptr<shared>, f32{{$}}
+// CHECK-ALL-NEXT: {{^}}    simt.store %[[X]], %[[G]] : f32, !musa.ptr<global>{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V2:[-.$0-9A-Z_a-z]+]] = simt.load %[[G]] : !musa.ptr<global> -> f32{{$}}
+// CHECK-ALL-NEXT: {{^}}    simt.barrier{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V3:[-.$0-9A-Z_a-z]+]] = simt.load %[[P]] : !musa.ptr<shared> -> f32{{$}}
+// CHECK-ALL-NEXT: {{^}}    simt.return{{$}}
+// CHECK-ALL-NEXT: {{^}}  }{{$}}
 simt.kernel @atomics(%x: f32, %g: !musa.ptr<global>) {
   %a = simt.shared : !buffer
   %p = musa.pointer_of %a : !buffer -> !musa.ptr<shared>
@@ -101,6 +160,27 @@ simt.kernel @atomics(%x: f32, %g: !musa.ptr<global>) {
 // CHECK-NEXT:    scf.if %first {
 // CHECK-NOT:     simt.barrier
 // CHECK:         simt.return
+// CHECK-ALL-NEXT: {{^}}  simt.kernel @copy(%[[G:[-.$0-9A-Z_a-z]+]]: !musa.ptr<global>, %[[BYTES:[-.$0-9A-Z_a-z]+]]: i32, %[[PHASE:[-.$0-9A-Z_a-z]+]]: i32) {{[{]$}}
+// CHECK-ALL-NEXT: {{^}}    %[[ID:[-.$0-9A-Z_a-z]+]] = arith.constant 1 : i32{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[A:[-.$0-9A-Z_a-z]+]] = simt.shared : memref<64xf32, 3>{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[P:[-.$0-9A-Z_a-z]+]] = musa.pointer_of %[[A]] : memref<64xf32, 3> -> !musa.ptr<shared>{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[T:[-.$0-9A-Z_a-z]+]] = simt.thread_id x : i32{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[FIRST:[-.$0-9A-Z_a-z]+]] = arith.cmpi ult, %[[T]], %[[ID]] : i32{{$}}
+// CHECK-ALL-NEXT: {{^}}    scf.if %[[FIRST]] {{[{]$}}
+// CHECK-ALL-NEXT: {{^}}      tme.barrier_init %[[ID]] warps %[[ID]]{{$}}
+// CHECK-ALL-NEXT: {{^}}    }{{$}}
+// CHECK-ALL-NEXT: {{^}}    simt.barrier{{$}}
+// CHECK-ALL-NEXT: {{^}}    scf.if %[[FIRST]] {{[{]$}}
+// CHECK-ALL-NEXT: {{^}}      tme.load_bulk %[[P]], %[[G]] bytes %[[BYTES]] barrier %[[ID]]{{$}}
+// CHECK-ALL-NEXT: {{^}}      %[[ARRIVED:[-.$0-9A-Z_a-z]+]] = tme.barrier_arrive %[[ID]]{{$}}
+// CHECK-ALL-NEXT: {{^}}    }{{$}}
+// CHECK-ALL-NEXT: {{^}}    tme.barrier_wait %[[ID]] phase %[[PHASE]]{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V:[-.$0-9A-Z_a-z]+]] = simt.load %[[P]] : !musa.ptr<shared> -> f32{{$}}
+// CHECK-ALL-NEXT: {{^}}    simt.return{{$}}
+// CHECK-ALL-NEXT: {{^}}  }{{$}}
+// CHECK-ALL-NEXT: {{^}}}{{$}}
+// CHECK-ALL:      {{[[:space:]]}}[[NO_MORE:(.|[[:space:]])*]]
+// CHECK-ALL-SAME: {{^}}[[NO_MORE]]
 simt.kernel @copy(%g: !musa.ptr<global>, %bytes: i32, %phase: i32) {
   %id = arith.constant 1 : i32
   %a = simt.shared : !buffer
