@@ -235,7 +235,8 @@ CASES = {
         f"""{BARRIERS}
   %x = memref.load %row[%lane] : {ROW} // named
   simt.barrier // needed
-  {LOAD}""",
+  {LOAD}
+  tme.barrier_wait %i1 phase %i0""",
     ),
     "a wait covers only committed stores": case(
         "async-hazard",

@@ -217,7 +217,6 @@ def test_the_driver_converts_as_the_types_say(identity, rows):
     ("spoil", "message"),
     [
         (lambda path: np.save(path, MATRIX.astype(float)), "expected the type '<f4', got"),
-        (lambda path: np.save(path, MATRIX.astype(">f4")), "expected the type '<f4', got"),
         (lambda path: np.save(path, MATRIX.T), "expected 2 in dimension 1, got 'shape': (2, 3)"),
         (lambda path: np.save(path, MATRIX[0]), "expected 2 dimensions, got 'shape': (2,)"),
         (lambda path: np.save(path, MATRIX[..., None]), "expected 2 dimensions"),

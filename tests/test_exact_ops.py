@@ -3,6 +3,7 @@
 MUSAIR_SWEEP=full compares more of them.
 """
 
+import platform
 import re
 import shutil
 import subprocess
@@ -61,6 +62,8 @@ def _run_in_mlir(batch, *passes):
         [
             tools / "mlir-runner",
             "--entry-point-result=void",
+            # x86's own conversions to bf16 flush subnormal numbers to zero.
+            *(["--mattr=-avx512bf16,-avxneconvert"] if platform.machine() == "x86_64" else []),
             *(f"--shared-libs={each}" for each in libraries),
         ],
         input=mlir_opt(batch.printing_program(), *passes, *_MLIR_PIPELINE.split()),

@@ -6,6 +6,7 @@ import inspect
 import pytest
 from xdsl.parser import Parser
 from xdsl.printer import Printer
+from xdsl.traits import IsTerminator
 
 from musair.driver.context import make_context
 
@@ -31,7 +32,8 @@ def printed(op, capsys, *, generic):
 def test_example(op_class, capsys):
     op = parse(inspect.cleandoc(op_class.__doc__).split("Example:")[1])
     assert type(op) is op_class
-    if not op.name.endswith(".return"):
+    # A terminator is valid only in its parent.
+    if not op.has_trait(IsTerminator):
         op.verify_()
     generic = printed(op, capsys, generic=True)
     for form in (generic, printed(op, capsys, generic=False)):

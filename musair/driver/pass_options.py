@@ -3,6 +3,7 @@
 import dataclasses
 import re
 import typing
+import weakref
 from collections.abc import Iterator
 from enum import Enum
 from types import NoneType, UnionType
@@ -15,7 +16,8 @@ from musair.driver.nesting import ANY_OP, Nested, require_anchor
 
 _OPTION = re.compile(r"""\s*([\w-]+)(?:=(?:"([^"]*)"|'([^']*)'|(\S*)))?(?:\s+|$)""")
 _PIPELINE_ITEM = re.compile(r"""\s*([\w.-]+)\s*(?:(\()|\{((?:"[^"]*"|[^"}])*+)\})?\s*""")
-_AS_WRITTEN = "_options_as_written"
+# By `id`: the attributes of a pass are its author's, and not every pass can be hashed.
+_OPTIONS_AS_WRITTEN: dict[int, str] = {}
 _BOOLEANS = {"": True, "true": True, "1": True, "false": False, "0": False}
 
 
@@ -89,7 +91,8 @@ def make_pass(pass_type: type[ModulePass], options: str) -> ModulePass:
         made = pass_type(**values)
     except (ValueError, TypeError) as error:
         raise UsageError(f"--{name}: {error}") from None
-    vars(made)[_AS_WRITTEN] = written
+    _OPTIONS_AS_WRITTEN[id(made)] = written
+    weakref.finalize(made, _OPTIONS_AS_WRITTEN.pop, id(made))
     return made
 
 
@@ -108,8 +111,8 @@ def pass_flag(module_pass: ModulePass) -> str:
 
 def _options_of(module_pass: ModulePass) -> str:
     """As the user wrote them. A pass that musair made itself has only numbers and switches."""
-    if (written := vars(module_pass).get(_AS_WRITTEN)) is not None:
-        return str(written)
+    if (written := _OPTIONS_AS_WRITTEN.get(id(module_pass))) is not None:
+        return written
     return " ".join(
         f"{key}={value}"
         for key, field in _option_fields(type(module_pass)).items()
