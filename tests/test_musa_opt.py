@@ -275,6 +275,14 @@ def test_a_stray_byte_in_a_string_is_kept(opt):
     assert r'"caf\E9"' in opt("in.mlir").out
 
 
+def test_the_status_survives_a_closed_standard_error():
+    read, write = os.pipe()
+    os.close(read)
+    done = subprocess.run([sys.executable, "-m", "musair.tools.opt", "--no-such"], stderr=write)
+    os.close(write)
+    assert done.returncode == 2
+
+
 def test_start_up_leaves_out_numpy_and_survives_a_closed_pipe(opt):
     read, write = os.pipe()
     os.close(read)

@@ -6,6 +6,7 @@ import os
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from typing import Any, NoReturn, TextIO
 
 from musair.diagnostics import InputError, InternalError, MusairError, MusairWarning, UsageError
@@ -72,12 +73,12 @@ def _buffered(stream: TextIO | None, descriptor: int) -> TextIO:
     return open(descriptor, "w", 1, stream.encoding, stream.errors, closefd=False)
 
 
-def _give_up_standard_output() -> None:
+def _give_up(stream: TextIO) -> None:
     """Python flushes it once more as it exits, and would fail again."""
     try:
-        sys.stdout.flush()
+        stream.flush()
     except OSError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def run_command(main: Callable[[], int | None]) -> int:
@@ -90,7 +91,9 @@ def run_command(main: Callable[[], int | None]) -> int:
             status = main() or 0
             sys.stdout.flush()
         except MusairError as error:
-            report(error)
+            # The status is the verdict, also where nobody reads the message, as in `2>&1 | head`.
+            with suppress(OSError):
+                report(error)
             return error.exit_status
         except KeyboardInterrupt as interrupt:
             # An engine says what was running through the exception's text or notes.
@@ -115,5 +118,6 @@ def run_command(main: Callable[[], int | None]) -> int:
             report(traceback.format_exc().rstrip())
             return InternalError.exit_status
         finally:
-            _give_up_standard_output()
+            _give_up(sys.stdout)
+            _give_up(sys.stderr)
     return status
