@@ -82,6 +82,10 @@ def compared(type, comparison, constant):
 }}"""
 
 
+def with_constant(body, value):
+    return function(["f32"], f"%k = arith.constant {value} : f32\n{body}")
+
+
 def look_up(length):
     return f"""func.func @main(%a: memref<{length}xf32>, %b: memref<32xi32>, %c: memref<32xf32>) {{
   %zero = arith.constant 0 : index
@@ -179,6 +183,14 @@ WRONG = {
         "f32",
         "bf16",
     ),
+    "product in a callee": (
+        function(["i64"], "%y = func.call @square(%a) : ($) -> $")
+        + function(["i64"], "%y = arith.muli %a, %a : $", "square").replace("@", "private @"),
+        "%y = arith.muli %a, %a",
+        "%n = arith.trunci %a : i64 to i32 %w = arith.extsi %n : i32 to i64 %y = arith.muli %w, %w",
+    ),
+    "epsilon": (with_constant("%y = arith.addf %a, %k : $", "1.0e-6"), "1.000000e-06", "0.0"),
+    "far bound": (with_constant("%y = arith.minimumf %a, %k : $", "448.0"), "4.48", "4.64"),
     "extent of 1": (by_length("eq, %n, %limit", 1), "mulf", "addf"),
     "odd extent": (by_length("eq, %low, %limit", 1), "mulf", "addf"),
     "extent past a tile": (by_length("ugt, %n, %limit", 256), "mulf", "addf"),
@@ -321,6 +333,81 @@ def test_changes_that_never_run(check):
     assert status == 0 and "warning: after pass 'edit': '@unused' has changed, but no" in said
 
 
+UNREACHED = """memref.global "private" constant @table : memref<f32> = dense<2.0>
+func.func @main(%a: memref<?xf32>, %b: f32) -> f32 {
+  %c0 = arith.constant 0 : index
+  %far = arith.constant 65536 : index
+  %five = arith.constant 5.0 : f32
+  %n = memref.dim %a, %c0 : memref<?xf32>
+  %is_long = arith.cmpi ugt, %n, %far : index
+  scf.if %is_long {
+    %table = memref.get_global @table : memref<f32>
+    %two = memref.load %table[] : memref<f32>
+    memref.store %two, %a[%c0] : memref<?xf32>
+  }
+  scf.if %is_long {
+    memref.store %five, %a[%far] : memref<?xf32>
+  }
+  %y = scf.if %is_long -> f32 {
+    scf.yield %b : f32
+  } else {
+    scf.yield %b : f32
+  }
+  return %y : f32
+}"""
+IN_PLACE = """
+from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, FloatAttr, f32
+from xdsl.passes import ModulePass
+from xdsl.rewriter import Rewriter
+
+class Change(ModulePass):
+    name = "change"
+    def apply(self, ctx, module):
+        table, main = module.ops
+        _, _, five, _, _, _, store, choice, _ = main.body.ops
+        {}
+"""
+CHANGES_IN_PLACE = {
+    "Rewriter.erase_op(store.true_region.block.first_op)": 13,
+    "choice.true_region.block.last_op.operands = [five.result]": 17,
+    "five.value = FloatAttr(6.0, f32)": 14,
+    "table.initial_value = DenseIntOrFPElementsAttr.from_list(table.initial_value.type, [3.0])": 9,
+}
+
+
+@pytest.mark.parametrize(("change", "line"), CHANGES_IN_PLACE.items())
+def test_a_change_that_only_unreached_code_shows_is_named(check, capsys, change, line):
+    Path("in.mlir").write_text(UNREACHED)
+    Path("change.py").write_text(IN_PLACE.format(change))
+    words = ["in.mlir", "--load-pass-plugin=change.py", "--change", "--check-each"]
+    assert opt.main(words) == 0
+    places = re.findall(r"in.mlir:(\d+):\d+: warning: .*no trial reached", capsys.readouterr().err)
+    assert [int(each) for each in places] in ([line], [line + 2])
+    assert opt.main([*words, "--extent=70000"]) == 4
+
+
+def test_a_nested_pass_leaves_other_code_unchanged(check, capsys):
+    Path("in.mlir").write_text(UNREACHED.replace("  %n =", "%idle = arith.negf %b : f32\n%n ="))
+    assert opt.main(["in.mlir", "-p", "func.func(dce)", "--check-each"]) == 0
+    assert capsys.readouterr().err == ""
+
+
+def test_printed_nan_proves_nothing(check):
+    status, said = check(PRINTS_X.replace("3.0", "0x7FC00000"), "x is", "y is")
+    assert status == 1 and "the printed numbers are all NaN" in said
+
+
+def test_a_coarse_last_digit_may_turn_in_few_numbers(check):
+    body = """%f = arith.sitofp %t : i32 to f32
+      %k = arith.constant STEP : f32
+      %v = math.fma %f, %k, %x : f32
+      %n = simt.printf "%.1f\\n", %v : f32"""
+    # With the step only thread 125 turns, from just below 3.05. Without it all do.
+    for step, new, status in (("4.0e-4", "3.00001", 0), ("0.0", "3.1", 4)):
+        text = printing(body.replace("STEP", step), threads=128)
+        assert check(text, "3.000000e+00", new)[0] == status
+
+
 def test_a_pass_that_makes_a_loop_endless_is_stopped(check, monkeypatch):
     monkeypatch.setattr(trials, "_SECONDS_AFTER_A_PASS", 0.2)
     monkeypatch.setattr(trials, "_TIMES_AFTER_A_PASS", 0)
@@ -334,6 +421,19 @@ def test_a_load_that_is_left_in_flight(check):
     text = re.sub(r"return %.*", "return", text)
     status, said = check(text, "tme.barrier_wait %full phase %phase", "")
     assert status == 3 and "may end while this TME load is in flight" in said
+
+
+def test_the_reproducer_keeps_what_an_argument_first_got(check, capsys):
+    Path("in.mlir").write_text("""func.func @main(%a: memref<f32>) {
+      %k = arith.constant 1.0 : f32
+      memref.store %k, %a[] : memref<f32>
+      return
+    }""")
+    # Each step is within the tolerance of the one before.
+    steps = ["--edit=old=1.000000e+00 new=1.00015", "--edit=old=1.00015 new=1.0003"]
+    assert opt.main(["in.mlir", f"--load-pass-plugin={PLUGIN}", *steps, "--check-each"]) == 4
+    again = re.search("to reproduce: (.*)", capsys.readouterr().err)[1]
+    assert subprocess.run(again, shell=True, capture_output=True).returncode == 4
 
 
 def test_remarks_come_once(check, capsys):

@@ -56,6 +56,10 @@ def test_a_steep_function_is_not_taken_for_a_noisy_one(tmp_path, monkeypatch, el
     assert main(["p.mlir", "--input=x.npy", "--expect=zeros.npy"]) == 4
 
 
+def test_a_mask_value_does_not_raise_the_size_of_small_values(matches):
+    assert not matches("f32", np.array([0, 0, 0, -1e9]), np.array([1e-5, 2e-5, 1.5e-5, -1e9]))
+
+
 @pytest.mark.parametrize("masked", [1, 990])
 def test_mask_values_hide_nothing(matches, masked):
     expected = np.concatenate([np.full(masked, -1e9), RANDOM.uniform(-1, 1, 1000 - masked)])

@@ -184,10 +184,27 @@ def test_unanchored_and_stale_checks_are_replaced(test, capsys):
 
 
 @pytest.mark.parametrize(
-    "by_hand", ["// CHECK: arith.addi\n", "// CHECK{LITERAL}: arith.addi\n// CHECK: return\n"]
+    "by_hand",
+    [
+        "// CHECK: arith.addi\n",
+        "// CHECK{LITERAL}: arith.addi\n// CHECK: return\n",
+        "// CHECK:       arith.addi\n// CHECK-NEXT:  func.return\n",
+        "// CHECK:       builtin.module attributes {\n// CHECK-LABEL: func.func @f\n",
+    ],
 )
 def test_a_plain_check_that_fails_is_not_replaced(test, capsys, by_hand):
     assert "mlir:2:4: error: " in refusal(test, RUN + by_hand + SQUARE, capsys)
+
+
+def test_an_anchored_check_of_part_of_a_line_is_by_hand(test, capsys):
+    by_hand = "// CHECK: {{^}}\n// CHECK-SAME: {{^}}func.func\n// CHECK-NEXT: {{^}}  gone\n"
+    assert "mlir:4:4: error: " in refusal(test, RUN + by_hand + SQUARE, capsys)
+
+
+def test_chinese_in_flags_is_copied_whole(test):
+    flag = "-DOP=加法".encode().decode("latin-1")
+    updated = update(test, RUN.replace("\n", f" {flag}\n") + "// CHECK: muli\n" + SQUARE)
+    assert updated.count(flag) == 2
 
 
 def test_checks_by_hand_keep_their_meaning(test, capsys):

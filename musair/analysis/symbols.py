@@ -15,9 +15,9 @@ def name_of(op: Operation) -> str | None:
     return name.data if isinstance(name, StringAttr) else None
 
 
-def _symbols_used(member: Operation) -> set[str]:
-    """The names that `member` and the ops inside it refer to, by a call or in any other way."""
-    attributes = (a for op in member.walk() for a in (op.attributes | op.properties).values())
+def symbols_in(op: Operation) -> set[str]:
+    """The names that `op` itself refers to, by a call or in any other way."""
+    attributes = (op.attributes | op.properties).values()
     return {each.root_reference.data for each in attributes if isinstance(each, SymbolRefAttr)}
 
 
@@ -25,7 +25,7 @@ def used_from(members: Iterable[Operation], roots: Iterable[Operation]) -> set[s
     """The names that `roots` refer to, directly or through any of `members`."""
     by_name, pending, used = {name_of(op): op for op in members}, list(roots), set[str]()
     for member in pending:
-        more = _symbols_used(member) - used
+        more = {name for op in member.walk() for name in symbols_in(op)} - used
         pending += (by_name[name] for name in more if name in by_name)
         used |= more
     return used

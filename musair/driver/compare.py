@@ -14,6 +14,8 @@ from musair.runtime.arrays import Array
 # The default of --rtol, and of --atol for values of size 1. Any other float is an 8-bit one.
 TOLERANCES = {"float64": 1e-9, "float32": 1e-4, "float16": 1e-2, "bfloat16": 5e-2}
 _FP8_TOLERANCE = 0.25
+# Attention masks are -1e4, -1e9 or the least float, and -1e4 is -9984 in bf16.
+_LEAST_MASK_VALUE = 9984
 # How far arguments move, as a share of themselves, to measure the noise of a result of each type:
 # enough to change how a long sum rounds, and too little for a function's curvature to show.
 _STEPS = {"float64": 2**-36, "float32": 2**-15, "float16": 2**-8, "bfloat16": 2**-6}
@@ -59,15 +61,22 @@ def _default_rtol(array: Array) -> float:
     return TOLERANCES.get(array.dtype.name, _FP8_TOLERANCE) if is_float(array) else 0
 
 
-def _default_atol(found: Array, expected: Array) -> float:
-    """Follows the usual size of the expected values, which no outlier or mask value can raise."""
-    sizes = np.abs(expected[np.isfinite(expected)])
-    if not is_float(found) or not sizes.any():
+def usual_size(values: Array) -> float:
+    """What the default atol follows. An outlier counts as 1, and a mask value not at all."""
+    sizes = np.abs(values[np.isfinite(values)])
+    if not sizes.any():
         return 0
-    distinct = np.unique(sizes)
-    usual = max(np.minimum(sizes[sizes > 0], 1).mean(), distinct[(len(distinct) - 1) // 4])
-    last_place = min(_limits(found)[1], distinct[-1] / 4)
-    return float(max(_default_rtol(found) * usual, last_place))
+    distinct, ordinary = np.unique(sizes), sizes[(sizes > 0) & (sizes < _LEAST_MASK_VALUE)]
+    mean = np.minimum(ordinary, 1).mean() if ordinary.size else 0
+    return float(max(mean, distinct[(len(distinct) - 1) // 4]))
+
+
+def _default_atol(found: Array, expected: Array) -> float:
+    if not is_float(found):
+        return 0
+    largest = np.abs(expected[np.isfinite(expected)]).max(initial=0)
+    last_place = min(_limits(found)[1], largest / 4)
+    return float(max(_default_rtol(found) * usual_size(expected), last_place))
 
 
 def _either_side(array: Array, step: float, generator: np.random.Generator) -> tuple[Array, Array]:

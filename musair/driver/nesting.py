@@ -78,21 +78,33 @@ class Nested(ModulePass):
         """
         members, is_chosen = list(block.ops), set(chosen)
         needed = used_from(members, chosen)
-        shown = {op: op.clone() for op in members if op in is_chosen or name_of(op) in needed}
-        apart = ModuleOp(Region(Block(shown.values())), dict(module.attributes))
-        apart.location = module.location
+        shown = [op for op in members if op in is_chosen or name_of(op) in needed]
         context = [op for op in shown if op not in is_chosen]
+        # The pass gets the chosen ops themselves, so that what it leaves alone stays the same op.
+        stand_ins = {op: _swap_for_a_copy(op, block) for op in chosen}
+        given = {op if op in is_chosen else op.clone(): op for op in shown}
+        by_name = {name_of(op): op for op in shown if name_of(op)}
+        apart = ModuleOp(Region(Block(given)), dict(module.attributes))
+        apart.location = module.location
         with leaving_out({position_of(each) for op in context for each in op.walk()}):
             self.inner.apply(ctx, apart)
         module.attributes = apart.attributes
-        originals = {name_of(op) or clone: op for op, clone in shown.items()}
         added: list[Operation] = []
         for new in list(apart.ops):
             apart.body.block.detach_op(new)
-            if (old := originals.get(name_of(new) or new)) is None:
+            if (old := given.get(new) or by_name.get(name_of(new))) is None:
                 added.append(new)
-            elif old in is_chosen:
-                block.insert_ops_before([*added, new], old)
-                block.erase_op(old)
+            elif stand_in := stand_ins.pop(old, None):
+                block.insert_ops_before([*added, new], stand_in)
+                block.erase_op(stand_in)
                 added = []
+            elif old in is_chosen:
+                added.append(new)
         block.add_ops(added)
+
+
+def _swap_for_a_copy(op: Operation, block: Block) -> Operation:
+    copy = op.clone()
+    block.insert_op_before(copy, op)
+    block.detach_op(op)
+    return copy

@@ -52,8 +52,10 @@ def run_pass(ctx: Context, module: ModuleOp, module_pass: ModulePass) -> None:
         erase_unreachable(module)
     try:
         module_pass.apply(ctx, module)
-    except (MusairError, MemoryError):
+    except MusairError:
         raise
+    except MemoryError:
+        raise InputError(f"this machine has too little memory for pass '{name}'") from None
     except (Exception, SystemExit) as error:
         _, position = blamed(error) or (None, None)
         if isinstance(error, DiagnosticException) and not isinstance(error, VerifyException):

@@ -11,8 +11,9 @@ from xdsl.passes import ModulePass
 
 from musair.diagnostics import MusairError, MusairWarning, Note, UsageError
 from musair.driver.check_each.changes import Snapshot, require_launched, unreached
+from musair.driver.check_each.coverage import Coverage
 from musair.driver.check_each.reproducer import write_reproducer
-from musair.driver.check_each.trials import Settings, find_trials
+from musair.driver.check_each.trials import Settings, Trial, find_trials
 from musair.driver.check_each.version import Version
 from musair.passes.pipeline import is_standard
 from musair.upstream.printer import print_module
@@ -38,6 +39,7 @@ class EachPassCheck:
         except MusairError as error:
             error.message = f"before any pass: {error.message}"
             raise
+        self._written = {trial.signature.name: trial.signature.written for trial in self._trials}
         self._warn(warning for trial in self._trials for warning in trial.baseline.warnings)
 
     def _warn(self, found: Iterable[Warning | str], prefix: str = "") -> None:
@@ -55,9 +57,7 @@ class EachPassCheck:
         try:
             yield
         except MusairError as error:
-            error.notes.append(
-                write_reproducer(module_pass, self._trials[0], self._last_good, None)
-            )
+            error.notes.append(self._reproducer(module_pass, self._trials[0], None))
             raise
 
     def after(self, module_pass: ModulePass, module: ModuleOp) -> None:
@@ -81,12 +81,26 @@ class EachPassCheck:
             if running:
                 error.notes += trial.notes()
             error.notes.append(Note(f"the pass changed:\n{_difference(self._last_good, text)}"))
-            error.notes.append(write_reproducer(module_pass, trial, self._last_good, text))
+            error.notes.append(self._reproducer(module_pass, trial, text))
             raise
         # Lowering rewrites everything, and adds guards that are not meant to be taken.
-        by_line = is_standard(module_pass.name)
-        self._warn(unreached(module, changed, entries, version.coverage(), by_line=by_line), prefix)
+        by_line, coverage = is_standard(module_pass.name), version.coverage()
+        if not by_line:
+            inner = (op for member, ops in changed.items() for op in ops if op is not member)
+            coverage.probe(module, inner, self._coverage_of)
+        self._warn(unreached(module, changed, entries, coverage, by_line=by_line), prefix)
         self._last_good, self._snapshot = text, Snapshot(module)
+        self._written = version.written
+
+    def _coverage_of(self, module: ModuleOp) -> Coverage:
+        version = Version(module, allow_tf32=self._settings.allow_tf32)
+        for trial in self._trials:
+            version.run(trial.signature, trial.arguments, trial.timeout)
+        return version.coverage()
+
+    def _reproducer(self, module_pass: ModulePass, trial: Trial, after: str | None) -> Note:
+        expected = trial.expected_outputs(self._written[trial.signature.name])
+        return write_reproducer(module_pass, trial, expected, self._last_good, after)
 
 
 def _difference(before: str, after: str) -> str:

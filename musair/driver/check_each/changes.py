@@ -1,43 +1,66 @@
 """What a pass changed, and which of that no trial has looked at."""
 
 from collections.abc import Collection, Iterator
+from typing import NamedTuple
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block, Operation
 
-from musair.analysis.symbols import name_of, used_from
+from musair.analysis.symbols import name_of, symbols_in, used_from
 from musair.diagnostics import MusairWarning
 from musair.dialects._kernel import KernelBase
-from musair.driver.check_each.version import Coverage
+from musair.driver.check_each.coverage import Coverage
 from musair.driver.signature import public_functions
 from musair.upstream.locations import error_at, position_of
 
 
-def _state(op: Operation) -> object:
-    """With the op before it, so that an op which is erased or moved leaves a mark."""
-    attributes = dict(op.attributes), dict(op.properties), op.result_types
-    return tuple(op.operands), tuple(op.successors), attributes, op.parent, op.prev_op
+class _State(NamedTuple):
+    """`place` has the op before, so that an op which is erased or moved leaves a mark."""
+
+    attributes: object
+    uses: object
+    place: object
+
+    @staticmethod
+    def of(op: Operation) -> "_State":
+        attributes = dict(op.attributes), dict(op.properties), op.result_types
+        uses = tuple(op.operands), tuple(op.successors)
+        return _State(attributes, uses, (op.parent, op.prev_op))
+
+
+def _has_body(member: Operation) -> bool:
+    return bool(member.regions and member.regions[0].blocks)
 
 
 class Snapshot:
     """A module before a pass."""
 
     def __init__(self, module: ModuleOp) -> None:
-        self._states = {op: _state(op) for op in module.walk()}
+        self._states = {op: _State.of(op) for op in module.walk()}
         self._members = {name_of(op): op.clone() for op in module.ops}
 
+    def _differs(self, member: Operation) -> bool:
+        old = self._members.get(name_of(member))
+        return not (old and old.is_structurally_equivalent(member))
+
+    def _changed_in(self, member: Operation) -> Iterator[Operation]:
+        for op in member.walk():
+            old, new = self._states.get(op), _State.of(op)
+            if old != new:
+                yield op
+            # A constant stands far from the code that it matters to.
+            if old and old.attributes != new.attributes:
+                yield from (use.operation for result in op.results for use in result.uses)
+
     def changed_ops(self, module: ModuleOp) -> dict[Operation, list[Operation]]:
-        """For each function that differs, the ops in it that are new or not as they were."""
-        return {
-            member: [op for op in member.walk() if self._states.get(op) != _state(op)]
-            for member in module.ops
-            if member.regions
-            and member.regions[0].blocks
-            and not (
-                (old := self._members.get(name_of(member)))
-                and old.is_structurally_equivalent(member)
-            )
-        }
+        """For each function, the ops that are new, not as they were, or use a changed global."""
+        differing = [member for member in module.ops if self._differs(member)]
+        changed = {each: list(self._changed_in(each)) for each in filter(_has_body, differing)}
+        if data := {name_of(each) for each in differing if not each.regions} & self._members.keys():
+            for member in module.ops:
+                if users := [op for op in member.walk() if not data.isdisjoint(symbols_in(op))]:
+                    changed.setdefault(member, []).extend(users)
+        return changed
 
 
 def require_launched(
@@ -54,18 +77,6 @@ def require_launched(
             )
 
 
-def _has_run(op: Operation, coverage: Coverage, blocks: dict[Block, bool | None]) -> bool | None:
-    """None if nothing tells. An op that leaves no code of its own goes by its neighbours."""
-    if op in coverage.reached or op in coverage.with_code:
-        return op in coverage.reached
-    if (block := op.parent) is None:
-        return None
-    if block not in blocks:
-        known = [each in coverage.reached for each in block.walk() if each in coverage.with_code]
-        blocks[block] = any(known) if known else None
-    return blocks[block]
-
-
 def unreached(
     module: ModuleOp,
     changed: dict[Operation, list[Operation]],
@@ -79,7 +90,7 @@ def unreached(
     With `by_line`, code counts as run if any from the same source position has.
     """
     roots = [member for member in module.ops if name_of(member) in entries]
-    used, blocks = {*entries, *used_from(module.ops, roots)}, dict[Block, bool | None]()
+    used = {*entries, *used_from(module.ops, roots)}
     lines = {position_of(op) for op in coverage.reached} if by_line else set()
     for member, ops in changed.items():
         inside = [op in coverage.reached for op in member.walk() if op in coverage.with_code]
@@ -92,7 +103,7 @@ def unreached(
         for op in ops:
             if op is member or op.parent is None or op.parent in named or position_of(op) in lines:
                 continue
-            if _has_run(op, coverage, blocks) is False:
+            if coverage.has_run(op) is False:
                 # The blocks inside this one are part of the same finding.
                 named.update(each.parent for each in op.parent.walk())
                 message = f"the code around this '{op.name}' has changed, but no trial reached it"

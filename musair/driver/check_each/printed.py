@@ -2,31 +2,24 @@
 
 import math
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import zip_longest
+from decimal import Decimal
+from itertools import pairwise, zip_longest
 from typing import NamedTuple
 
-from musair.diagnostics import Mismatch
-from musair.driver.compare import TOLERANCES, Tolerance
+import numpy as np
+
+from musair.diagnostics import InputError, Mismatch, Position
+from musair.driver.compare import TOLERANCES, Tolerance, usual_size
 from musair.runtime.trace import Printout
 
 _NUMBER = re.compile(rb"(-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?)")
 _LONGEST_QUOTE = 100
-# As `%f` prints. The least change of a small number can turn its last digit.
-_SIX_DECIMALS = re.compile(rb"-?\d+\.\d{6}")
-_LAST_DIGIT = 1.5e-6
-
-
-def _are_close(ours: bytes, theirs: bytes, tolerance: Tolerance) -> bool:
-    rtol, atol = tolerance
-    if ours == theirs or (ours + theirs).replace(b"-", b"").isdigit():
-        return ours == theirs
-    one, other = float(ours), float(theirs)
-    is_fixed = all(map(_SIX_DECIMALS.fullmatch, (ours, theirs)))
-    if atol is None:
-        atol = _LAST_DIGIT if is_fixed and one and other else 0
-    rtol = TOLERANCES["float32"] if rtol is None else rtol
-    return one != other and math.isclose(one, other, rel_tol=rtol, abs_tol=atol)
+_NAN = re.compile(rb"\bnan\b", re.IGNORECASE)
+# The least change of a number can turn its last digit. That is always excused from this many
+# decimals on, as `%f` prints, and with fewer in at most this share of the numbers.
+_FINE_DECIMALS, _SHARE_OF_TURNED = 6, 1 / 32
 
 
 class _Text(NamedTuple):
@@ -42,21 +35,64 @@ class _Text(NamedTuple):
         parts = _NUMBER.split(text)
         return _Text(parts[::2], [float(each) for each in parts[1::2]], parts[1::2], text)
 
-    def is_close(self, other: "_Text", tolerance: Tolerance) -> bool:
-        return self.words == other.words and all(
-            _are_close(ours, theirs, tolerance)
-            for ours, theirs in zip(self.numbers, other.numbers, strict=True)
-        )
+
+class _Pair(NamedTuple):
+    """One number as both runs printed it, and the texts that hold it."""
+
+    ours: bytes
+    theirs: bytes
+    got: _Text
+    want: _Text
+
+    def is_close(self, rtol: float, atol: float) -> bool:
+        if self.ours == self.theirs or (self.ours + self.theirs).replace(b"-", b"").isdigit():
+            return self.ours == self.theirs
+        one, other = float(self.ours), float(self.theirs)
+        return one != other and math.isclose(one, other, rel_tol=rtol, abs_tol=atol)
+
+    def turned_decimal(self) -> int | None:
+        """How many decimals the two have, if they differ by 1 in the last."""
+        one, other = Decimal(self.ours.decode()), Decimal(self.theirs.decode())
+        decimals = -int(one.as_tuple().exponent)
+        is_turned = one.same_quantum(other) and abs(one - other) <= Decimal(1).scaleb(-decimals)
+        return decimals if is_turned and decimals > 0 else None
 
 
-def _quote(text: _Text | None) -> str:
-    return "nothing" if text is None else repr(text.whole[:_LONGEST_QUOTE].decode(errors="replace"))
+def _mismatch(got: _Text | None, want: _Text | None) -> Mismatch:
+    def quote(text: _Text | None) -> str:
+        return repr(text.whole[:_LONGEST_QUOTE].decode(errors="replace")) if text else "nothing"
+
+    return Mismatch(f"the printed text differs: got {quote(got)}, expected {quote(want)}")
+
+
+def _require_close(pairs: Sequence[_Pair], tolerance: Tolerance) -> None:
+    """The numbers that stand between the same words count as one array."""
+    rtol = TOLERANCES["float32"] if tolerance.rtol is None else tolerance.rtol
+    atol, may_turn = tolerance.atol, 0
+    if atol is None:
+        atol = TOLERANCES["float32"] * usual_size(np.array([float(each.theirs) for each in pairs]))
+        may_turn = int(len(pairs) * _SHARE_OF_TURNED)
+    for pair in pairs:
+        if pair.is_close(rtol, atol):
+            continue
+        if tolerance.atol is not None or (decimals := pair.turned_decimal()) is None:
+            raise _mismatch(pair.got, pair.want)
+        is_fine = decimals >= _FINE_DECIMALS and float(pair.ours) and float(pair.theirs)
+        if not is_fine and (may_turn := may_turn - 1) < 0:
+            raise _mismatch(pair.got, pair.want)
 
 
 def _require_same(found: Iterable[bytes], expected: Iterable[bytes], tolerance: Tolerance) -> None:
+    fields: dict[tuple[bytes, bytes], list[_Pair]] = defaultdict(list)
     for got, want in zip_longest(sorted(map(_Text.of, found)), sorted(map(_Text.of, expected))):
-        if got is None or want is None or not got.is_close(want, tolerance):
-            raise Mismatch(f"the printed text differs: got {_quote(got)}, expected {_quote(want)}")
+        if got is None or want is None or got.words != want.words:
+            raise _mismatch(got, want)
+        for field, ours, theirs in zip(
+            pairwise(want.words), got.numbers, want.numbers, strict=True
+        ):
+            fields[field].append(_Pair(ours, theirs, got, want))
+    for pairs in fields.values():
+        _require_close(pairs, tolerance)
 
 
 def _by_thread(printout: Printout) -> list[bytes]:
@@ -84,3 +120,13 @@ def require_same_print(
             _require_same(_by_thread(got), _by_thread(want), tolerance)
     else:
         _require_same(_lines(found), _lines(expected), tolerance)
+
+
+def require_printed_numbers(
+    printouts: Sequence[Printout], advice: str, position: Position | None
+) -> None:
+    """A line that holds a NaN often has a thread's number too, so lines are counted."""
+    lines = [line for line in _lines(printouts) if _NAN.search(line) or _NUMBER.search(line)]
+    if lines and all(_NAN.search(line) and b"." not in line for line in lines):
+        message = f"the printed numbers are all NaN, so comparing them proves nothing; {advice}"
+        raise InputError(message, position)

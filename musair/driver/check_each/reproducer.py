@@ -14,6 +14,7 @@ from musair.diagnostics import Note
 from musair.driver.arrays import npy_bytes
 from musair.driver.check_each.trials import Settings, Trial
 from musair.driver.pass_options import pass_flag
+from musair.runtime.arrays import Array
 
 # What a terminal would not hand back byte for byte.
 _UNPRINTABLE = re.compile("([\x00-\x09\x0b-\x1f\x7f\udc80-\udcff]+)")
@@ -49,14 +50,15 @@ def _script(words: list[str]) -> bytes:
     return os.fsencode("\n".join([*lines, " ".join(words), ""]))
 
 
-def write_reproducer(module_pass: ModulePass, trial: Trial, before: str, after: str | None) -> Note:
+def write_reproducer(
+    module_pass: ModulePass, trial: Trial, expected: list[Array], before: str, after: str | None
+) -> Note:
     files = {"before.mlir": before.encode()}
     if after is not None:
         files["after.mlir"] = after.encode()
     words = ["musa-opt", '"$here"/before.mlir', shlex.quote(pass_flag(module_pass)), "--check-each"]
     words += map(shlex.quote, [f"--entry={trial.signature.name}", *_flags(trial.settings)])
-    results = trial.expected[: len(trial.signature.results)]
-    for flag, arrays in (("input", trial.arguments), ("expect", results)):
+    for flag, arrays in (("input", trial.arguments), ("expect", expected)):
         for number, array in enumerate(arrays):
             files[f"{flag}{number}.npy"] = npy_bytes(array)
             words.append(f'--{flag}="$here"/{flag}{number}.npy')

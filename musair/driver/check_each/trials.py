@@ -15,8 +15,8 @@ from musair.dialects._kernel import KernelBase
 from musair.driver.arrays import portable
 from musair.driver.check_each import inputs
 from musair.driver.check_each.inputs import Recipe
-from musair.driver.check_each.printed import require_same_print
-from musair.driver.check_each.version import Behaviour, Version, compared_ports
+from musair.driver.check_each.printed import require_printed_numbers, require_same_print
+from musair.driver.check_each.version import Behaviour, Version, compared_ports, memref_arguments
 from musair.driver.compare import Comparison, Tolerance, is_float, require_numbers
 from musair.driver.signature import Signature, find_entry, public_functions
 from musair.runtime.arrays import Array
@@ -65,6 +65,12 @@ class Trial:
     @property
     def expected(self) -> list[Array]:
         return [*self.expect, *self.baseline.outputs[len(self.expect) :]]
+
+    def expected_outputs(self, written: Sequence[int]) -> list[Array]:
+        """Those of the results, and of the `written` arguments."""
+        count, expected = len(self.signature.results), self.expected
+        of_argument = dict(zip(memref_arguments(self.signature), expected[count:], strict=True))
+        return [*expected[:count], *(of_argument[number] for number in written)]
 
     @property
     def timeout(self) -> float:
@@ -148,6 +154,7 @@ class _Search:
         # An argument that is only read may be anything.
         advice = "give --input for which it is not"
         require_numbers(self._signature.outputs, trial.expected, advice)
+        require_printed_numbers(trial.baseline.printouts, advice, self._signature.position)
 
     def given(self) -> None:
         """The trial whose arguments or results the user gave. It is never left out."""
@@ -210,7 +217,7 @@ class _Search:
 
     def _vary_values(self, base: Recipe, draw: int) -> None:
         signature = self._signature
-        for recipe in inputs.float_choices(signature, base):
+        for recipe in inputs.float_choices(self._module, signature, base):
             # Where the input itself overflows, a correct pass may do so elsewhere.
             trial = self._attempt(recipe, draw)
             if trial and trial.finite_share() >= self._finite:
@@ -220,7 +227,7 @@ class _Search:
         self._keep_first(inputs.index_choices(signature, base), draw)
         edges = [] if draw else inputs.near_constants(self._module)
         lists = [[each] for each in edges] if self._is_cheap else [edges]
-        for recipes in inputs.integer_choices(self._entry, signature, base, lists):
+        for recipes in inputs.integer_choices(self._module, self._entry, signature, base, lists):
             # Signs that differ matter too, and an index among the arguments spoils the first.
             has_run = self._keep_first(recipes[:1], draw)
             for recipe in recipes[1:][: _MOST_APART if has_run else None]:

@@ -7,12 +7,12 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from xdsl.dialects.builtin import MemRefType, ModuleOp
 from xdsl.ir import Operation
 
 from musair.analysis.last_level import check_last_level
+from musair.driver.check_each.coverage import Coverage
 from musair.driver.passes import lower
 from musair.driver.program import Program, run_program
 from musair.driver.signature import Port, Signature, find_entry
@@ -23,10 +23,10 @@ from musair.runtime.trace import Printout, Trace
 
 def compared_ports(signature: Signature) -> list[Port]:
     """The results, the written arguments, and then the other memrefs, which a pass may spoil."""
-    return [*signature.results, *(signature.arguments[n] for n in _memrefs(signature))]
+    return [*signature.results, *(signature.arguments[n] for n in memref_arguments(signature))]
 
 
-def _memrefs(signature: Signature) -> list[int]:
+def memref_arguments(signature: Signature) -> list[int]:
     every = (n for n, port in enumerate(signature.arguments) if isinstance(port.type, MemRefType))
     return list(dict.fromkeys([*signature.written, *every]))
 
@@ -39,13 +39,6 @@ class Behaviour:
     printouts: list[Printout]
     warnings: list[Warning | str]
     seconds: float
-
-
-class Coverage(NamedTuple):
-    """The ops that have code at the last level, and those of them whose code has run."""
-
-    with_code: set[Operation]
-    reached: set[Operation]
 
 
 @contextmanager
@@ -68,6 +61,8 @@ class Version:
             lower(self._lowered, "ref", allow_tf32=allow_tf32)
         check_last_level(self._lowered)
         self._programs: dict[str, Program] = {}
+        # For each function that has run, the arguments that it may write in this version.
+        self.written: dict[str, list[int]] = {}
         self._trace = Trace()
 
     def _program(self, wanted: Signature) -> Program:
@@ -76,7 +71,7 @@ class Version:
             count = len(signature.results)
             wanted.require_count(wanted.results, count, "result", "after the pass")
             program = Program(self._lowered, signature, "interpreter", check=True)
-            self._programs[wanted.name] = program
+            self._programs[wanted.name], self.written[wanted.name] = program, signature.written
         return self._programs[wanted.name]
 
     def run(
@@ -95,7 +90,7 @@ class Version:
                 shows_progress=sys.stderr.isatty(),
             )
         self._trace.segments |= trace.segments
-        outputs = [*outcome.results, *(outcome.arguments[n] for n in _memrefs(signature))]
+        outputs = [*outcome.results, *(outcome.arguments[n] for n in memref_arguments(signature))]
         said = [each.message for each in caught]
         return Behaviour(outputs, trace.printouts, said, time.monotonic() - start)
 

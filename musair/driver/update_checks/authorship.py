@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
 from musair.driver.filecheck.directives import FOLLOWERS, Directive
 from musair.driver.update_checks.patterns import (
@@ -9,6 +10,7 @@ from musair.driver.update_checks.patterns import (
     DEFINITION,
     NAME,
     START,
+    ends_a_line,
     is_written_here,
 )
 
@@ -49,22 +51,45 @@ def _is_absent(directive: Directive, outputs: Iterable[str]) -> bool:
     return not any(text in " ".join(output.lower().split()) for output in outputs)
 
 
-def written_by_tool(
-    directives: Sequence[Directive], lines: Sequence[str], outputs: Sequence[str]
-) -> list[Directive]:
+def _anchored(directives: Sequence[Directive], lines: Sequence[str]) -> list[Directive]:
+    """The tool checks whole lines, though it may take several checks for one."""
+    found: list[Directive] = []
+    goes_on = False
+    for each in reversed(directives):
+        is_whole = each.kind not in ("NEXT", "SAME") or goes_on or ends_a_line(each.text.strip(" "))
+        is_written = is_whole and _has_anchored_form(each, lines)
+        found += [each] if is_written else []
+        goes_on = is_written and each.kind == "SAME"
+    return found[::-1]
+
+
+def _unanchored(directives: Sequence[Directive], lines: Sequence[str]) -> list[Directive]:
+    """The first release checked modules from their first line to their last."""
+
+    def starts_module(each: Directive) -> bool:
+        return bool(re.fullmatch(r'"?builtin\.module\b.*\{', each.text.strip()))
+
+    found = [each for each in directives if _has_unanchored_form(each, lines)]
+    found = [each for each in found if each.kind or starts_module(each)]
+    after_labels = [second for first, second in pairwise(found) if first.kind == "LABEL"]
+    is_whole = (
+        after_labels
+        and all(each.kind == "SAME" for each in after_labels)
+        and not found[0].kind
+        and found[-1].text.strip().startswith("}")
+    )
+    return found if is_whole else []
+
+
+def written_by_tool(directives: Sequence[Directive], lines: Sequence[str]) -> list[Directive]:
     """Those among the `directives` of one prefix."""
-    anchored = [each for each in directives if _has_anchored_form(each, lines)]
+    anchored = _anchored(directives, lines)
     if any(each.kind == "SAME" for each in anchored) and any(not each.kind for each in anchored):
         return anchored
-    unanchored = [each for each in directives if _has_unanchored_form(each, lines)]
-    if unanchored and not (first := unanchored[0]).kind:
-        # The first check was of the whole first line, whatever that has become since.
-        text = first.text.strip()
-        is_first_line = any(text == each.lstrip().partition("\n")[0].strip() for each in outputs)
-        is_module = text.lstrip('"').startswith("builtin.module") and text.endswith("{")
-        if is_module or is_first_line or _is_absent(first, outputs):
-            return unanchored
-    return [each for each in anchored if not each.kind]
+    # What is left is the one check of a prefix that had none, unless others follow on from it.
+    followed = {first for first, second in pairwise(directives) if second.kind in FOLLOWERS}
+    fillers = [each for each in anchored if not each.kind and each not in followed]
+    return _unanchored(directives, lines) or fillers
 
 
 def is_stale_paste(

@@ -77,6 +77,10 @@ def is_written_here(pattern: str) -> bool:
     return pattern.startswith((START, _NEWLINE)) and "{{" not in rest and "[[" not in rest
 
 
+def ends_a_line(pattern: str) -> bool:
+    return pattern.endswith((_END, _BRACE_AT_END, _NO_REST))
+
+
 def symbol_defined_in(line: str) -> str | None:
     definition = DEFINITION.match(line)
     return (definition[1] or definition[2] or "").strip('"') if definition else None

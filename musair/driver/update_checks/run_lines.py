@@ -15,7 +15,7 @@ TAG = "--written-at="
 # With these, a check means something else, or takes what they forbid out of their sight.
 ALTERING_FLAGS = ("ignore-case", "match-full-lines", "implicit-check-not")
 
-_WORD = re.compile(r"""\s+((?:"[^"]*"|'[^']*'|\\.|>&|(?!%\})[^\s"'|;&])+)""")
+_WORD = re.compile(r"""\s+((?:"[^"]*"|'[^']*'|\\.|>&|(?!%\})[^\s"'|;&])+)""", re.ASCII)
 
 
 class Command(NamedTuple):
@@ -29,7 +29,7 @@ def commands(lines: Sequence[str]) -> Iterator[Command]:
     text = ""
     for index, line in enumerate(lines):
         if "RUN:" in line and not COPY.match(line):
-            text += line.partition("RUN:")[2].rstrip()
+            text += line.partition("RUN:")[2].rstrip(" \t\r")
             if text.endswith("\\"):
                 text = text[:-1]
             else:

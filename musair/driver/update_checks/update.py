@@ -69,7 +69,7 @@ class _Update:
         found = {match[1] for line in self.lines if (match := _SEPARATE_CHECK.match(line))}
         for prefix in sorted(found - self.reserved):
             directives = self.directives(prefix)
-            written = set(authorship.written_by_tool(directives, self.lines, []))
+            written = set(authorship.written_by_tool(directives, self.lines))
             if written and (others := [each for each in directives if each not in written]):
                 base = prefix.rpartition("-")[0]
                 message = f"the {prefix} lines are rewritten; give this check the prefix {base}"
@@ -78,7 +78,7 @@ class _Update:
 
     def remove_checks(self, prefix: str) -> None:
         directives, outputs = self.directives(prefix), [c.output for c in self.users(prefix)]
-        written = authorship.written_by_tool(directives, self.lines, outputs)
+        written = authorship.written_by_tool(directives, self.lines)
         # Once the tool has written a test, whatever else it holds was put there on purpose.
         is_new = not written and not any(map(run_lines.COPY.match, self.lines))
         if is_new and authorship.is_stale_paste(directives, self.lines, outputs):
