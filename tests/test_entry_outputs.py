@@ -29,6 +29,10 @@ def entry(body, results=""):
       memref.copy %from, %to : {BUFFER} to {BUFFER}
       return
     }}
+    func.func private @release(%m: {BUFFER}) {{
+      memref.dealloc %m : {BUFFER}
+      return
+    }}
     func.func @main(%a: {BUFFER}, %b: {BUFFER}) -> ({results}) {{
       %i = arith.constant 1 : index
       %seven = arith.constant 7.0 : f32
@@ -53,6 +57,7 @@ COPY = entry(f"memref.copy %a, %b : {BUFFER} to {BUFFER}")
         (COPY, [1]),
         (entry(store("a") + store("b") + f"return %a : {BUFFER}", BUFFER), [1]),
         (entry(store("a") + f"memref.dealloc %a : {BUFFER}"), []),
+        (entry(store("a") + f"func.call @release(%a) : ({BUFFER}) -> ()"), []),
         (entry(f"func.call @move(%b, %a) : ({BUFFER}, {BUFFER}) -> ()"), [0]),
         (entry(f"%r = func.call @peek(%a) : ({BUFFER}) -> {BUFFER}"), []),
         (entry(f"%r = func.call @peek(%a) : ({BUFFER}) -> {BUFFER}\n" + store("r")), [0]),
@@ -239,6 +244,21 @@ def test_arguments_are_rounded_once_to_their_type():
     assert identity("tf32")(np.float32([1 + 2**-13, 1 + 2**-10])).tolist() == [1, 1 + 2**-10]
     program = musair.compile("func.func @main(%x: bf16) -> bf16 { return %x : bf16 }")
     assert float(program(1 + 2**-8 + 2**-40)) == 1 + 2**-7
+    assert musair.compile("func.func @main(%x: tf32) -> tf32 { return %x : tf32 }")(2049) == 2048
+
+
+def test_an_argument_is_an_output_unless_the_run_has_freed_it(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    freeing = store("a") + f"scf.if %true {{ memref.dealloc %a : {BUFFER} }}"
+    keeping = entry(freeing).replace("constant true", "constant false")
+    array = np.zeros(4, np.float32)
+    musair.compile(keeping)(array, array.copy())
+    assert array.tolist() == [0, 7, 0, 0]
+
+    Path("p.mlir").write_text(entry(freeing))
+    assert run.main(["p.mlir", "--seed=0"]) == 0 and not capsys.readouterr().out
+    assert run.main(["p.mlir", "--seed=0", "--output=a.npy"]) == 1
+    assert "argument 0 has been freed" in capsys.readouterr().err
 
 
 def test_lazy_views_are_not_read_as_their_storage():

@@ -52,6 +52,14 @@ FAULTS = {
     "memref.subview %any[%d1, 0] [%d3, %d1] [%dm1, 1] : !D to !S": "leaves dimension 0, of size 4",
     "memref.subview %m[%d3, 0] [%dm1, %d1] [1, 1] : !M to !S": "size -1 and stride 1 leaves",
     PART + "memref.copy %p, %any : !S to !D": "a memref of shape [2, 2] is copied to [4, 4]",
+    "%v = vector.load %m[%d0, %d0] : !M, vector<2x3xi64>\n"
+    "vector.extract %v[0, %d3] : i64 from vector<2x3xi64>": "is outside a vector's extent of 3",
+    "vector.insert %five, %fives[%dm1] : i64 into !V": "is outside a vector's extent of 3",
+    "arith.remui %d3, %d0 : index": "integer division by zero",
+    "%v = arith.extui %two : !B to !V\narith.divsi %fives, %v : !V": "integer division by zero",
+    "%i = affine.apply affine_map<()[s] -> (7 mod (s - 2))>()[%d2] memref.load %x[%i] : !X": (
+        "by zero"
+    ),
     "memref.dim %m, %d2 : !M": "a memref of rank 2 has no dimension 2",
     "memref.expand_shape %any [[0], [1, 2]] output_shape [%d4, %d3, 2] : !D into !E": (
         "an extent of 4 is expanded to [3, 2]"
@@ -161,6 +169,12 @@ def test_in_a_release_build_of_cpp(side, faults, tmp_path):
         words = ".*".join(re.findall(r"[a-z]+", message))
         with pytest.raises(Failed, match=f"returncode=3.*{words}"):
             call(numbers, side)
+
+
+def test_the_size_of_an_allocation_does_not_wrap_in_cpp(tmp_path):
+    body = f"%big = memref.alloc(%d{2**32}, %d{2**32}) : !D\nmemref.dealloc %big : !D"
+    with pytest.raises(Failed, match="returncode=3"):
+        emitted(program([body], ["host"], BEFORE), tmp_path)(range(1), "host")
 
 
 GUARDED = "%p = arith.cmpi {} : index\nscf.if %p {{\nmemref.store %tid, %m[%c0, %t] : $m\n}}"

@@ -11,7 +11,13 @@ from xdsl.dialects.builtin import (
     UnrankedTensorType,
 )
 from xdsl.ir import Attribute, Operation
-from xdsl.ir.affine import AffineBinaryOpExpr, AffineBinaryOpKind, AffineConstantExpr
+from xdsl.ir.affine import (
+    AffineBinaryOpExpr,
+    AffineBinaryOpKind,
+    AffineConstantExpr,
+    AffineExpr,
+    AffineMap,
+)
 from xdsl.traits import MemoryEffect, MemoryEffectKind, RecursiveMemoryEffect, is_speculatable
 
 from musair.dialects.traits import Convergent
@@ -67,16 +73,22 @@ def _takes_indices(op: Operation) -> bool:
     return any(isinstance(type, IndexType) for type in op.operand_types)
 
 
+def variable_divisors(function: AffineMap) -> list[AffineExpr]:
+    """Those that are no positive constants. One that stands inside another comes first."""
+    return [
+        part.rhs
+        for result in function.results
+        for part in result.post_order()
+        if isinstance(part, AffineBinaryOpExpr)
+        and part.kind not in (AffineBinaryOpKind.Add, AffineBinaryOpKind.Mul)
+        and not (isinstance(part.rhs, AffineConstantExpr) and part.rhs.value > 0)
+    ]
+
+
 def _divides_by_variable(op: Operation) -> bool:
     function = op.properties["map"]
     assert isinstance(function, AffineMapAttr)
-    return any(
-        isinstance(part, AffineBinaryOpExpr)
-        and part.kind not in (AffineBinaryOpKind.Add, AffineBinaryOpKind.Mul)
-        and not (isinstance(part.rhs, AffineConstantExpr) and part.rhs.value > 0)
-        for result in function.data.results
-        for part in result.dfs()
-    )
+    return bool(variable_divisors(function.data))
 
 
 # Ops that are pure to MLIR, since it leaves their failure undefined, but that can fault here.

@@ -50,17 +50,43 @@ def _passed_on(use: Use, symbols: Symbols) -> list[SSAValue] | None:
     return [*owner.results, *(argument for block in blocks for argument in block.args)]
 
 
-def _may_be_written(argument: SSAValue, symbols: Symbols) -> bool:
+def _final_uses(argument: SSAValue, symbols: Symbols) -> Iterator[Use]:
+    """Those of `argument` and of all that may alias it, but for the ones that only pass it on."""
     aliases, seen = [argument], {argument}
     for value in aliases:
         for use in value.uses:
             reached = _passed_on(use, symbols)
             if reached is None:
-                if not _only_reads(use) or use.operation.name == "musa.ptr_to_int":
-                    return True
+                yield use
                 reached = list(use.operation.results)
             aliases += (each for each in reached if _may_alias(each) and each not in seen)
             seen.update(reached)
+
+
+def _may_be_written(argument: SSAValue, symbols: Symbols) -> bool:
+    uses = _final_uses(argument, symbols)
+    return any(not _only_reads(use) or use.operation.name == "musa.ptr_to_int" for use in uses)
+
+
+def _symbols_around(function: FuncOp) -> Symbols:
+    return {name_of(op): op for op in cast(Block, function.parent).ops}
+
+
+def may_be_freed(function: FuncOp, number: int) -> bool:
+    uses = _final_uses(function.args[number], _symbols_around(function))
+    return any(use.operation.name == "memref.dealloc" for use in uses)
+
+
+def _is_always_freed(argument: SSAValue, symbols: Symbols) -> bool:
+    """By an op in the function's first block, or in that of a function which that calls."""
+    parameters = [argument]
+    for parameter in parameters:
+        for use in (use for use in parameter.uses if use.operation.parent is parameter.owner):
+            if use.operation.name == "memref.dealloc":
+                return True
+            passed = _passed_on(use, symbols) if isinstance(use.operation, CallOp) else None
+            if passed and passed[0] not in parameters:
+                parameters.append(passed[0])
     return False
 
 
@@ -72,7 +98,8 @@ def _returned(op: ReturnOp) -> Iterator[SSAValue]:
 
 
 def unreturned_arguments(function: FuncOp) -> list[int]:
-    """The positions of the memref arguments that are neither freed nor always returned."""
+    """The positions of the memref arguments that are not always freed or always returned."""
+    symbols = _symbols_around(function)
     ends = (block.last_op for block in postorder(function.body.blocks[0]))
     returned = [set(_returned(op)) for op in ends if isinstance(op, ReturnOp)]
     return [
@@ -80,11 +107,11 @@ def unreturned_arguments(function: FuncOp) -> list[int]:
         for argument in function.args
         if isinstance(argument.type, MemRefType)
         and not all(argument in each for each in returned)
-        and not any(use.operation.name == "memref.dealloc" for use in argument.uses)
+        and not _is_always_freed(argument, symbols)
     ]
 
 
 def written_arguments(function: FuncOp) -> list[int]:
     """The positions of the memref arguments that `function` may write, and does not return."""
-    symbols = {name_of(op): op for op in cast(Block, function.parent).ops}
+    symbols = _symbols_around(function)
     return [n for n in unreturned_arguments(function) if _may_be_written(function.args[n], symbols)]

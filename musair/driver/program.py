@@ -66,23 +66,33 @@ def _copy_out(host: Host, port: Port, value: Value) -> Array:
     return np.array(items & 1 != 0) if is_bool else items.copy().view(port.dtype)
 
 
+def _is_freed(host: Host, value: Value) -> bool:
+    if not isinstance(value, MemRef) or not value.bytes:
+        return False
+    allocation = host.runtime.memory.find(value.base)
+    return allocation is None or allocation.is_freed
+
+
 def _left_in(host: Host, port: Port, value: Value, array: Array) -> Array:
     """What an argument holds after the run. That is `array` itself if nothing has changed."""
     if not isinstance(port.type, MemRefType) or not isinstance(value, MemRef) or not value.bytes:
         return array
-    allocation = host.runtime.memory.find(value.base)
-    if allocation is None or allocation.is_freed:
+    if _is_freed(host, value):
         return array
     left = _copy_out(host, port, value).view(array.dtype)
     return array if np.array_equal(as_bytes(left), as_bytes(array)) else left
 
 
 class Outcome(NamedTuple):
-    """`arguments` has what each held at the end, and `changed` numbers those that differ."""
+    """`arguments` has what each held at the end, and `changed` numbers those that differ.
+
+    Those that `freed` numbers hold nothing, and are given as they came.
+    """
 
     results: list[Array]
     arguments: list[Array]
     changed: list[int]
+    freed: list[int]
 
     def outputs(self, signature: Signature) -> list[Array]:
         """The arrays for `signature.outputs`."""
@@ -110,7 +120,7 @@ class Program:
         What the entry writes into a memref argument that it does not return is written back.
         """
         signature = self._signature
-        results, left, changed = run_program(self, arguments)
+        results, left, changed, _ = run_program(self, arguments)
         signature.require_known_signs(left, results)
         changes = {number: left[number] for number in changed if number in signature.unreturned}
         write_back(signature, arguments, changes)
@@ -140,7 +150,9 @@ def run_program(program: Program, arguments: Sequence[object], **options: Any) -
     returned = run_host(host, program._routine, values)
     results = [_copy_out(host, *each) for each in zip(signature.results, returned, strict=True)]
     left = [_left_in(host, *each) for each in zip(signature.arguments, values, arrays, strict=True)]
-    return Outcome(results, left, [n for n, array in enumerate(arrays) if left[n] is not array])
+    changed = [n for n, array in enumerate(arrays) if left[n] is not array]
+    freed = [n for n, value in enumerate(values) if _is_freed(host, value)]
+    return Outcome(results, left, changed, freed)
 
 
 def compile(

@@ -142,7 +142,9 @@ class Port:
         if self.is_signless and kind == "u" and array.itemsize == wanted.itemsize:
             return array
         if is_literal and kind in "iu" and wanted.kind not in "biu":
-            return array.astype(wanted)
+            format = format_of(getattr(self.type, "element_type", self.type))
+            converted = array.astype(np.float64 if format.is_tf32 else wanted)
+            return np.asarray(round_as(converted, format))
         if is_literal and kind in "iu" and wanted.kind in "iu":
             for dtype in (wanted, unsigned_dtype(wanted)) if self.is_signless else (wanted,):
                 if np.iinfo(dtype).min <= array.item() <= np.iinfo(dtype).max:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from musair.diagnostics import UsageError
+from musair.diagnostics import InputError, UsageError
 from musair.driver.outputs import require_apart, write_output, write_outputs
 from musair.hardware.targets import TARGETS
 from musair.tools._command import CommandParser, run_command
@@ -93,7 +93,12 @@ def _run_ir(flags: argparse.Namespace) -> None:
     stats = [(flags.stats, json.dumps(program.stats, indent=2) + "\n")] if flags.stats else []
     # A pass may have added a write, which is shown like any other.
     added = [n for n in outcome.changed if n in signature.unreturned and n not in signature.written]
-    signature = replace(signature, written=[*signature.written, *added])
+    freed = [n for n in signature.written if n in outcome.freed]
+    if freed and max(len(flags.output), len(flags.expect)) > len(signature.results):
+        port = signature.arguments[freed[0]]
+        raise InputError(f"{port.label} has been freed, so it is no output", port.position)
+    kept = [n for n in signature.written if n not in freed]
+    signature = replace(signature, written=[*kept, *added])
     ports, outputs = signature.outputs, outcome.outputs(signature)
     if expected is None:
         signature.require_known_signs(arguments, outcome.results)

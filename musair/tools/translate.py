@@ -55,7 +55,7 @@ def _parse(words: Sequence[str]) -> argparse.Namespace:
 
 
 def _emit(flags: argparse.Namespace) -> str:
-    from musair.analysis.written_arguments import written_arguments
+    from musair.analysis.written_arguments import may_be_freed, written_arguments
     from musair.cpp.emit import CUDA, MUSA, Outputs, emit
     from musair.driver.context import make_context
     from musair.driver.passes import lower
@@ -70,7 +70,9 @@ def _emit(flags: argparse.Namespace) -> str:
         if flags.signed or flags.unsigned:
             Signature.of(function).with_signs(signed=flags.signed, unsigned=flags.unsigned)
         name = function.sym_name.data
-        outputs = Outputs(written_arguments(function), flags.signed, flags.unsigned)
+        # The driver could not tell whether the memory is still there.
+        written = [n for n in written_arguments(function) if not may_be_freed(function, n)]
+        outputs = Outputs(written, flags.signed, flags.unsigned)
     lower(module, "simt", allow_tf32=flags.allow_tf32)
     serialize_parallel_loops(module)
     entry = None if name is None else find_entry(module, name)

@@ -18,7 +18,7 @@ from xdsl.printer import Printer
 from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
 
-__all__ = ["DIALECT", "MaxOp"]
+__all__ = ["DIALECT", "ApplyOp", "MaxOp"]
 
 
 @irdl_op_definition

@@ -63,6 +63,11 @@
 // CHECK-ALL-NEXT: {{^}}  exit(3);{{$}}
 // CHECK-ALL-NEXT: {{^}}}{{$}}
 // CHECK-ALL-EMPTY:
+// CHECK-ALL-NEXT: {{^}}// capped_product: of two sizes. Where it would wrap, it is more than can be allocated.{{$}}
+// CHECK-ALL-NEXT: {{^}}MUSAIR_HELPER uint64_t capped_product(uint64_t a, uint64_t b) {{[{]$}}
+// CHECK-ALL-NEXT: {{^}}  return b && a > (1ull << 62) / b ? 1ull << 62 : a * b;{{$}}
+// CHECK-ALL-NEXT: {{^}}}{{$}}
+// CHECK-ALL-EMPTY:
 // CHECK-ALL-NEXT: {{^}}}{{$}}
 // CHECK-ALL-EMPTY:
 // CHECK-ALL-NEXT: {{^}}namespace program {{[{]$}}
@@ -118,7 +123,7 @@
 // CHECK-ALL-NEXT: {{^}}  musaStream_t stream;{{$}}
 // CHECK-ALL-NEXT: {{^}}  MUSAIR_CHECK(musaStreamCreateWithFlags(&stream, musaStreamNonBlocking));{{$}}
 // CHECK-ALL-NEXT: {{^}}  float *x = musair::device_array<float>(16);{{$}}
-// CHECK-ALL-NEXT: {{^}}  musair::Memref<float, 1> y = {musair::device_array<float>(n * 4), 0, {n}, {1}};{{$}}
+// CHECK-ALL-NEXT: {{^}}  musair::Memref<float, 1> y = {musair::device_array<float>(musair::capped_product(n, 4)), 0, {n}, {1}};{{$}}
 // CHECK-ALL-NEXT: {{^}}  MUSAIR_CHECK(musaMemsetAsync(y.base, 0u, y.sizes[0] * 4, stream));{{$}}
 // CHECK-ALL-NEXT: {{^}}  program::sum<<<dim3(n, 2), dim3(64), 0, stream>>>(x, y, scale);{{$}}
 // CHECK-ALL-NEXT: {{^}}  MUSAIR_CHECK(musaGetLastError());{{$}}
@@ -195,6 +200,11 @@
 // CUDA-ALL-NEXT: {{^}}  exit(3);{{$}}
 // CUDA-ALL-NEXT: {{^}}}{{$}}
 // CUDA-ALL-EMPTY:
+// CUDA-ALL-NEXT: {{^}}// capped_product: of two sizes. Where it would wrap, it is more than can be allocated.{{$}}
+// CUDA-ALL-NEXT: {{^}}MUSAIR_HELPER uint64_t capped_product(uint64_t a, uint64_t b) {{[{]$}}
+// CUDA-ALL-NEXT: {{^}}  return b && a > (1ull << 62) / b ? 1ull << 62 : a * b;{{$}}
+// CUDA-ALL-NEXT: {{^}}}{{$}}
+// CUDA-ALL-EMPTY:
 // CUDA-ALL-NEXT: {{^}}}{{$}}
 // CUDA-ALL-EMPTY:
 // CUDA-ALL-NEXT: {{^}}namespace program {{[{]$}}
@@ -250,7 +260,7 @@
 // CUDA-ALL-NEXT: {{^}}  cudaStream_t stream;{{$}}
 // CUDA-ALL-NEXT: {{^}}  MUSAIR_CHECK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));{{$}}
 // CUDA-ALL-NEXT: {{^}}  float *x = musair::device_array<float>(16);{{$}}
-// CUDA-ALL-NEXT: {{^}}  musair::Memref<float, 1> y = {musair::device_array<float>(n * 4), 0, {n}, {1}};{{$}}
+// CUDA-ALL-NEXT: {{^}}  musair::Memref<float, 1> y = {musair::device_array<float>(musair::capped_product(n, 4)), 0, {n}, {1}};{{$}}
 // CUDA-ALL-NEXT: {{^}}  MUSAIR_CHECK(cudaMemsetAsync(y.base, 0u, y.sizes[0] * 4, stream));{{$}}
 // CUDA-ALL-NEXT: {{^}}  program::sum<<<dim3(n, 2), dim3(64), 0, stream>>>(x, y, scale);{{$}}
 // CUDA-ALL-NEXT: {{^}}  MUSAIR_CHECK(cudaGetLastError());{{$}}
@@ -365,7 +375,7 @@ simt.kernel @"核 */ \"x\"\n\\"(%class: i64, %EOF: f32, %a.b: i1) {
 // CHECK-NEXT:    musaStream_t stream;
 // CHECK-NEXT:    MUSAIR_CHECK(musaStreamCreateWithFlags(&stream, musaStreamNonBlocking));
 // CHECK-NEXT:    float *x = musair::device_array<float>(16);
-// CHECK-NEXT:    musair::Memref<float, 1> y = {musair::device_array<float>(n * 4), 0, {n}, {1}};
+// CHECK-NEXT:    musair::Memref<float, 1> y = {musair::device_array<float>(musair::capped_product(n, 4)), 0, {n}, {1}};
 // CHECK-NEXT:    MUSAIR_CHECK(musaMemsetAsync(y.base, 0u, y.sizes[0] * 4, stream));
 // CHECK-NEXT:    program::sum<<<dim3(n, 2), dim3(64), 0, stream>>>(x, y, scale);
 // CHECK-NEXT:    MUSAIR_CHECK(musaGetLastError());

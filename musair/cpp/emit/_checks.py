@@ -7,6 +7,7 @@ from xdsl.ir import Operation, SSAValue
 
 from musair.analysis.ranges import Ranges
 from musair.analysis.stack_cells import refuse_lasting_cells
+from musair.cpp.emit._operand_checks import check_operands
 from musair.diagnostics import FaultKind
 from musair.dialects.traits import runs_on_device
 from musair.passes._steps import check_steps
@@ -29,3 +30,4 @@ def add_checks(module: ModuleOp) -> None:
             refuse_lasting_cells(function)
         checks.insert_into(function)
     check_steps([op for op in module.walk() if isinstance(op, scf.ForOp)], ranges)
+    check_operands(module, ranges)

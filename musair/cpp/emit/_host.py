@@ -11,6 +11,7 @@ from musair.cpp.emit._memrefs import (
     View,
     address_of,
     bytes_of,
+    bytes_to_allocate,
     define_view,
     sizes_of,
     view_of,
@@ -111,7 +112,9 @@ def _malloc(w: Writer, op: musa.MallocOp | musa.MallocHostOp) -> None:
         function = (
             "musair::device_array" if isinstance(op, musa.MallocOp) else "musair::pinned_array"
         )
-        base = f"{function}<{w.unit.type(type.element_type)}>({bytes_of(op.result, sizes)})"
+        base = (
+            f"{function}<{w.unit.type(type.element_type)}>({bytes_to_allocate(op.result, sizes)})"
+        )
         define_view(w, op.result, View.dense(base, sizes))
     elif _uses_c_heap(w):
         w.define(op.result, f"(char *)malloc({w[op.sizes[0]]})")

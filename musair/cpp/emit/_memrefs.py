@@ -99,6 +99,14 @@ def bytes_of(value: SSAValue, sizes: Sequence[Term]) -> Term:
     return product([*sizes, musa.size_of(memref_type(value).element_type)])
 
 
+def bytes_to_allocate(value: SSAValue, sizes: Sequence[Term]) -> Term:
+    count = bytes_of(value, [size for size in sizes if isinstance(size, int)])
+    for size in sizes:
+        if not isinstance(size, int):
+            count = f"musair::capped_product({size}, {count})"
+    return count
+
+
 def stated_alignment(op: Operation) -> int | None:
     stated = op.properties.get("alignment") or op.properties.get("align")
     return int(stated.value.data) if isinstance(stated, IntegerAttr) else None
@@ -135,7 +143,7 @@ def _allocate(w: Writer, op: memref.AllocOp | memref.AllocaOp) -> None:
         "device code needs memref.alloca with a static shape, simt.shared or musa.malloc",
     )
     sizes = sizes_of(w, op.memref, op.dynamic_sizes)
-    size = bytes_of(
+    size = bytes_to_allocate(
         op.memref, sizes if isinstance(type.layout, NoneAttr) else [allocated_elements(type)]
     )
     alignment = max(stated_alignment(op) or 1, musa.alignment_of(type.element_type))

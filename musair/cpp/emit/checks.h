@@ -8,6 +8,11 @@ static inline void require(bool holds, const char *message, const char *file, in
   exit(3);
 }
 
+// capped_product: of two sizes. Where it would wrap, it is more than can be allocated.
+MUSAIR_HELPER uint64_t capped_product(uint64_t a, uint64_t b) {
+  return b && a > (1ull << 62) / b ? 1ull << 62 : a * b;
+}
+
 // next_counter: a loop's counter after one more step. It stops at the limit, and so cannot wrap.
 template <int Bits>
 MUSAIR_HELPER uint64_t next_counter(uint64_t counter, uint64_t limit, uint64_t step) {
