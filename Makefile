@@ -2,9 +2,10 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 JOBS ?= auto
-EXECUTION_TESTS = $(shell grep -lE 'musair\.compile|^from (kernels|[a-z]+_support) ' tests/test_*.py \
-	| grep -v test_native)
-CPP_TESTS = tests/test_docs.py $(shell grep -lE 'cpp_support|musa-cc' tests/test_*.py)
+# Those that are left out run on the native engine already.
+EXECUTION_TESTS = $(shell grep -lE 'musair\.compile|^from (kernels|(engine|linalg|tile)_support) ' \
+	tests/test_*.py | grep -vE 'test_(native|arithmetic|retention)')
+CPP_TESTS = tests/test_docs.py $(shell grep -lE '(cpp|math)_support|^from sides |musa-cc' tests/test_*.py)
 export PATH := $(BIN):$(PATH)
 
 .PHONY: demo test test-native test-cpp sweep bench pytest lit lint docs venv compiler clean
