@@ -382,7 +382,7 @@ def test_a_change_that_only_unreached_code_shows_is_named(check, capsys, change,
     words = ["in.mlir", "--load-pass-plugin=change.py", "--change", "--check-each"]
     assert opt.main(words) == 0
     places = re.findall(r"in.mlir:(\d+):\d+: warning: .*no trial reached", capsys.readouterr().err)
-    assert [int(each) for each in places] in ([line], [line + 2])
+    assert places == [str(line)]
     assert opt.main([*words, "--extent=70000"]) == 4
 
 

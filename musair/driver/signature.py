@@ -131,20 +131,18 @@ class Port:
 
     def _converted(self, array: Array, *, is_literal: bool) -> Array | None:
         kind, wanted = array.dtype.kind, self.dtype
-        if wanted.kind not in "biu" and array.dtype in (wanted, np.float32, np.float64):
+        if wanted.kind not in "biu":
             format = format_of(getattr(self.type, "element_type", self.type))
+            if is_literal and kind in "iu":
+                array = array.astype(np.float64 if format.is_tf32 else wanted)
             is_wider = array.dtype == np.float32 and (format.is_tf32 or is_narrow_float(wanted))
-            if is_wider or is_literal:
+            if is_wider or (is_literal and array.dtype in (wanted, np.float32, np.float64)):
                 return np.asarray(round_as(array, format))
         if array.dtype == wanted:
             # NumPy takes any byte but 0 for true, and an i1 only the lowest bit.
             return np.asarray(array.view(np.uint8) != 0) if kind == "b" else array
         if self.is_signless and kind == "u" and array.itemsize == wanted.itemsize:
             return array
-        if is_literal and kind in "iu" and wanted.kind not in "biu":
-            format = format_of(getattr(self.type, "element_type", self.type))
-            converted = array.astype(np.float64 if format.is_tf32 else wanted)
-            return np.asarray(round_as(converted, format))
         if is_literal and kind in "iu" and wanted.kind in "iu":
             for dtype in (wanted, unsigned_dtype(wanted)) if self.is_signless else (wanted,):
                 if np.iinfo(dtype).min <= array.item() <= np.iinfo(dtype).max:

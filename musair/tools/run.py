@@ -94,7 +94,8 @@ def _run_ir(flags: argparse.Namespace) -> None:
     # A pass may have added a write, which is shown like any other.
     added = [n for n in outcome.changed if n in signature.unreturned and n not in signature.written]
     freed = [n for n in signature.written if n in outcome.freed]
-    if freed and max(len(flags.output), len(flags.expect)) > len(signature.results):
+    taken = max(len(flags.output), len(flags.expect))
+    if freed and taken > len(signature.results):
         port = signature.arguments[freed[0]]
         raise InputError(f"{port.label} has been freed, so it is no output", port.position)
     kept = [n for n in signature.written if n not in freed]
@@ -114,7 +115,6 @@ def _run_ir(flags: argparse.Namespace) -> None:
         require_numbers(ports, expected, "choose arguments for which it is not")
         outputs[: len(expected)] = map(with_sign_of, ports, outputs, expected)
     write_outputs([*stats, *zip(flags.output, map(npy_bytes, outputs), strict=False)])
-    taken = max(len(flags.output), len(flags.expect))
     for port, array in zip(ports[taken:], outputs[taken:], strict=True):
         write_output(None, "".join(f"{line}\n" for line in format_result(port, array)))
 

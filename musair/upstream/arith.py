@@ -101,6 +101,13 @@ def constant_integer(value: SSAValue) -> int | None:
     return None
 
 
+DIVISIONS = (
+    *(_xdsl.DivSIOp, _xdsl.DivUIOp, _xdsl.RemSIOp, _xdsl.RemUIOp),
+    *(_xdsl.CeilDivSIOp, _xdsl.CeilDivUIOp, _xdsl.FloorDivSIOp),
+)
+"""The integer ops whose second operand must not be zero."""
+
+
 class _SpeculatableBySafeDivisor(ConditionallySpeculatable):
     """A division may move out of a branch or loop only if it can neither trap nor overflow."""
 
@@ -110,8 +117,7 @@ class _SpeculatableBySafeDivisor(ConditionallySpeculatable):
 
 
 def _mend_integer_ops() -> None:
-    signed = (_xdsl.DivSIOp, _xdsl.CeilDivSIOp, _xdsl.FloorDivSIOp, _xdsl.RemSIOp)
-    for division in (*signed, _xdsl.DivUIOp, _xdsl.CeilDivUIOp, _xdsl.RemUIOp):
+    for division in DIVISIONS:
         mend(
             division,
             drop_traits=(NoMemoryEffect, ConditionallySpeculatable),

@@ -1,24 +1,20 @@
 """Assertions that divisors are not zero, and that positions lie inside their vectors."""
 
 from collections.abc import Iterator
-from math import prod
 
-from xdsl.dialects.builtin import DYNAMIC_INDEX, AffineMapAttr, ModuleOp, VectorType, i1
+from xdsl.dialects.builtin import DYNAMIC_INDEX, AffineMapAttr, ModuleOp, VectorType
 from xdsl.dialects.utils import get_dynamic_index_list
-from xdsl.dialects.vector import CombiningKindAttr, CombiningKindFlag
+from xdsl.dialects.vector import CombiningKindFlag
 from xdsl.ir import Operation, SSAValue
 from xdsl.ir.affine import AffineMap
 
 from musair.analysis.effects import variable_divisors
 from musair.analysis.ranges import Ranges
 from musair.passes._emitter import Emitter, at_each
+from musair.passes.lower_simt._views import reduce_mask, splat
 from musair.upstream import affine, arith, cf, vector
 from musair.upstream.constants import constant_array
 
-_DIVISIONS = (
-    *(arith.DivSIOp, arith.DivUIOp, arith.RemSIOp, arith.RemUIOp),
-    *(arith.FloorDivSIOp, arith.CeilDivSIOp, arith.CeilDivUIOp),
-)
 _AFFINE = ("affine.apply", "affine.min", "affine.max")
 _BY_ZERO = "integer division by zero"
 
@@ -28,11 +24,8 @@ _Checks = Iterator[tuple[SSAValue, str]]
 def _is_not_zero(code: Emitter, divisor: SSAValue) -> SSAValue:
     if not isinstance(type := divisor.type, VectorType):
         return code.compare("ne", divisor, 0)
-    zeros = code.once(vector.BroadcastOp, code.value(0, type.element_type), type)
-    each = code.compare("ne", divisor, zeros)
-    if len(shape := type.get_shape()) != 1:
-        each = code.once(vector.ShapeCastOp, each, VectorType(i1, [prod(shape)]))
-    return code.once(vector.ReductionOp, each, CombiningKindAttr(CombiningKindFlag.AND))
+    zeros = splat(code, type.get_shape(), code.value(0, type.element_type))
+    return reduce_mask(code, code.compare("ne", divisor, zeros), CombiningKindFlag.AND)
 
 
 def _division(code: Emitter, op: Operation, ranges: Ranges) -> _Checks:
@@ -66,7 +59,7 @@ def _position(code: Emitter, op: Operation, ranges: Ranges) -> _Checks:
 
 
 _CHECKS = {
-    **{each.name: _division for each in _DIVISIONS},
+    **{each.name: _division for each in arith.DIVISIONS},
     **dict.fromkeys(_AFFINE, _affine_division),
     **dict.fromkeys(("vector.extract", "vector.insert"), _position),
 }

@@ -6,19 +6,10 @@ from itertools import cycle, product
 from math import prod
 
 import numpy as np
-from xdsl.dialects.builtin import (
-    DYNAMIC_INDEX,
-    DenseIntOrFPElementsAttr,
-    FloatAttr,
-    IndexType,
-    IntegerAttr,
-    ModuleOp,
-)
-from xdsl.dialects.func import CallOp, FuncOp
-from xdsl.ir import Operation, SSAValue, Use
+from xdsl.dialects.builtin import DYNAMIC_INDEX
+from xdsl.dialects.func import FuncOp
 
-from musair.analysis.symbols import ModuleIndex
-from musair.dialects import musa
+from musair.driver.check_each.hints import Hints
 from musair.driver.signature import SEEDED_EXTENT, Port, Signature
 from musair.runtime.arrays import Array
 
@@ -40,12 +31,6 @@ _WIDE_FLOATS: Sequence[Range] = ((-8, 8), (-100, 100), (-100, -90), (90, 100), S
 # Where an epsilon matters.
 _SMALL_FLOATS: Range = (-0.01, 0.01)
 _ZEROS: Sequence[float] = (0.0,)
-# The wide ranges pass smaller bounds. Larger ones are mask values, or stand for infinity.
-_LEAST_BOUND, _LARGEST_BOUND = 50, 65504
-_COMPARISONS = (
-    *("arith.cmpf", "math.clampf", "linalg.max", "linalg.min"),
-    *("arith.maximumf", "arith.minimumf", "arith.maxnumf", "arith.minnumf"),
-)
 # Values that tie with each other, with zero, and in rounding, and whose sums are exact.
 _HALVES: Sequence[float] = [each / 2 for each in range(-6, 7)]
 SEEDED_INTEGERS = (0, 8)
@@ -53,7 +38,6 @@ SEEDED_INTEGERS = (0, 8)
 OTHER_INTEGERS = ((1, 8), (0, 2))
 _NEGATIVE_INTEGERS = (-300, 0)
 _ANY_INTEGERS = (-(2**63), 2**64)
-_LARGEST_CONSTANT, _MOST_CONSTANTS = 2**12, 16
 _MOST_INDEX_RANGES = 6
 _MOST_FREE_FLAGS = 3
 
@@ -156,68 +140,9 @@ def size_choices(signature: Signature, base: Recipe, seed: int) -> Iterator[Iter
             yield (replace(base, extents=each) for each in fitting)
 
 
-def _passed_to(use: Use, index: ModuleIndex) -> SSAValue | None:
-    """The parameter that gets the value, if the use is an argument of a call or a launch."""
-    op = use.operation
-    if isinstance(op, musa.LaunchOp):
-        callee, number = index.resolve(op, op.kernel), use.index - len(op.operands)
-        return callee.regions[0].blocks[0].args[number] if -number <= len(op.arguments) else None
-    if isinstance(op, CallOp) and (blocks := index.resolve(op, op.callee).regions[0].blocks):
-        return blocks[0].args[use.index]
-    return None
-
-
-def _may_be_a_size(argument: SSAValue, index: ModuleIndex) -> bool:
-    """A huge size could take all of this machine's memory."""
-    values, seen = [argument], {argument}
-    for value in values:
-        for use in value.uses:
-            op, parameter = use.operation, _passed_to(use, index)
-            is_plain = parameter or op.dialect_name() in ("arith", "func")
-            if isinstance(value.type, IndexType) and not is_plain:
-                return True
-            following = {*op.results, parameter or value} - seen
-            values += following
-            seen |= following
-    return False
-
-
-def _constants(module: Operation) -> Iterator[tuple[SSAValue, object]]:
-    """With the first element of those that are arrays."""
-    for op in module.walk():
-        value = op.properties.get("value") if op.name == "arith.constant" else None
-        if isinstance(value, IntegerAttr | FloatAttr):
-            yield op.results[0], value.value.data
-        elif isinstance(value, DenseIntOrFPElementsAttr) and len(value):
-            yield op.results[0], next(value.iter_values())
-
-
-def near_constants(module: Operation) -> list[int]:
-    """The program's integer constants and their neighbours, where its comparisons turn."""
-    constants = {value for _, value in _constants(module) if isinstance(value, int)}
-    # The seeded integers already meet the smallest.
-    chosen = sorted((each for each in constants if abs(each) <= _LARGEST_CONSTANT), key=abs)
-    return sorted({each + step for each in chosen[-_MOST_CONSTANTS:] for step in (-1, 0, 1)})
-
-
-def _past_bounds(module: Operation) -> list[Range]:
-    """Ranges past the largest float that the program compares with, if the others stop short."""
-    bounds = [
-        abs(value)
-        for constant, value in _constants(module)
-        if isinstance(value, float)
-        and _LEAST_BOUND < abs(value) <= _LARGEST_BOUND
-        and any(use.operation.name in _COMPARISONS for use in constant.uses)
-    ]
-    if not bounds:
-        return []
-    largest = max(bounds)
-    return [(largest, 2 * largest), (-2 * largest, -largest)]
-
-
-def float_choices(module: Operation, signature: Signature, base: Recipe) -> list[Recipe]:
+def float_choices(hints: Hints, signature: Signature, base: Recipe) -> list[Recipe]:
     floats = [n for n, port in enumerate(signature.arguments) if port.dtype.kind not in "biu"]
-    ranges = (*_WIDE_FLOATS, _SMALL_FLOATS, *_past_bounds(module))
+    ranges = (*_WIDE_FLOATS, _SMALL_FLOATS, *hints.past_bounds)
     lists = (dict.fromkeys(floats, values) for values in (_HALVES, _ZEROS))
     return [
         *(replace(base, floats=each) for each in ranges),
@@ -241,7 +166,7 @@ def index_choices(signature: Signature, base: Recipe) -> Iterator[Recipe]:
 
 
 def integer_choices(
-    module: ModuleOp,
+    hints: Hints,
     entry: FuncOp,
     signature: Signature,
     base: Recipe,
@@ -253,10 +178,9 @@ def integer_choices(
         return [chosen, *([n] for n in chosen)] if len(chosen) > 1 else [[n] for n in chosen]
 
     numbers = _integer_arguments(signature)
-    index = ModuleIndex(module)
-    sizes = [n for n in numbers if not signature.arguments[n].shape]
-    sizes = [n for n in sizes if _may_be_a_size(entry.args[n], index)]
-    free = [n for n in numbers if n not in sizes]
+    free = [
+        n for n in numbers if signature.arguments[n].shape or not hints.may_be_a_size(entry.args[n])
+    ]
     for span, chosen in ((_NEGATIVE_INTEGERS, numbers), (_ANY_INTEGERS, free)):
         yield [replace(base, special=dict.fromkeys(group, span)) for group in groups(chosen)]
     for values in filter(None, lists):

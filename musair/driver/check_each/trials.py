@@ -11,9 +11,9 @@ from xdsl.dialects.func import FuncOp
 
 from musair.analysis.symbols import ModuleIndex
 from musair.diagnostics import Fault, InputError, Mismatch, MusairError, Note, Timeout
-from musair.dialects._kernel import KernelBase
 from musair.driver.arrays import portable
 from musair.driver.check_each import inputs
+from musair.driver.check_each.hints import Hints
 from musair.driver.check_each.inputs import Recipe
 from musair.driver.check_each.printed import require_printed_numbers, require_same_print
 from musair.driver.check_each.version import Behaviour, Version, compared_ports, memref_arguments
@@ -114,29 +114,24 @@ def _describe(signature: Signature, arguments: Sequence[Array]) -> str:
     return f"in the trial '@{signature.name}'({', '.join(map(one, arguments))})"
 
 
-def _may_be_endless(module: ModuleOp) -> bool:
-    return any(op.name == "scf.while" or op.successors for op in module.walk())
-
-
 class _Search:
     """Finds the trials of one function. `failure` says why the first was left out."""
 
-    def __init__(self, module: ModuleOp, first: Version, entry: FuncOp, settings: Settings) -> None:
-        self._module, self._first, self._entry, self._settings = module, first, entry, settings
+    def __init__(self, hints: Hints, first: Version, entry: FuncOp, settings: Settings) -> None:
+        self._hints, self._first, self._entry, self._settings = hints, first, entry, settings
         self._signature = Signature.of(entry)
         self._tried: set[int] = set()
         self._finite = 1.0
         self._timeouts = 0
         self._has_arrays = any(port.shape for port in self._signature.arguments)
-        has_kernels = any(isinstance(op, KernelBase) for op in module.ops)
-        self._is_cheap = not (self._has_arrays or has_kernels)
+        self._is_cheap = not (self._has_arrays or hints.has_kernels)
         self.failure: MusairError | None = None
         self.trials: list[Trial] = []
 
     def _seconds_for_a_guess(self) -> float | None:
         if self.trials:
             seconds = _TIMES_FOR_A_GUESS * self.trials[0].baseline.seconds
-        elif len(self._tried) > 1 or _may_be_endless(self._module):
+        elif len(self._tried) > 1 or self._hints.may_be_endless:
             seconds = 0 if self._is_cheap else _SECONDS_AFTER_A_PASS
         else:
             return None
@@ -217,7 +212,7 @@ class _Search:
 
     def _vary_values(self, base: Recipe, draw: int) -> None:
         signature = self._signature
-        for recipe in inputs.float_choices(self._module, signature, base):
+        for recipe in inputs.float_choices(self._hints, signature, base):
             # Where the input itself overflows, a correct pass may do so elsewhere.
             trial = self._attempt(recipe, draw)
             if trial and trial.finite_share() >= self._finite:
@@ -225,9 +220,9 @@ class _Search:
         for recipe in inputs.flag_choices(signature, base):
             self._keep_first([recipe], draw)
         self._keep_first(inputs.index_choices(signature, base), draw)
-        edges = [] if draw else inputs.near_constants(self._module)
+        edges = [] if draw else self._hints.near_constants
         lists = [[each] for each in edges] if self._is_cheap else [edges]
-        for recipes in inputs.integer_choices(self._module, self._entry, signature, base, lists):
+        for recipes in inputs.integer_choices(self._hints, self._entry, signature, base, lists):
             # Signs that differ matter too, and an index among the arguments spoils the first.
             has_run = self._keep_first(recipes[:1], draw)
             for recipe in recipes[1:][: _MOST_APART if has_run else None]:
@@ -264,14 +259,14 @@ def _entries(module: ModuleOp, settings: Settings) -> list[FuncOp]:
     return public_functions(module) or [find_entry(module, None)]
 
 
-def _for_entry(settings: Settings, entry: FuncOp, entries: Sequence[FuncOp]) -> Settings:
-    """Without the extents that are meant for another of the functions."""
+def _count_dynamic_extents(function: FuncOp) -> int:
+    shaped = (each for each in function.function_type.inputs if isinstance(each, ShapedType))
+    return sum(each.get_shape().count(DYNAMIC_INDEX) for each in shaped)
 
-    def count(function: FuncOp) -> int:
-        shaped = (each for each in function.function_type.inputs if isinstance(each, ShapedType))
-        return sum(each.get_shape().count(DYNAMIC_INDEX) for each in shaped)
 
-    others = {count(each) for each in entries} - {1, count(entry)}
+def _for_entry(settings: Settings, entry: FuncOp, counts: set[int]) -> Settings:
+    """Without the extents that are meant for another of the functions, which have `counts`."""
+    others = counts - {1, _count_dynamic_extents(entry)}
     return replace(settings, extent=[each for each in settings.extent if len(each) not in others])
 
 
@@ -280,11 +275,12 @@ def find_trials(module: ModuleOp, settings: Settings) -> list[Trial]:
     entries, index = _entries(module, settings), ModuleIndex(module)
     called = {callee for function in index.ops for _, callee in index.calls(function)}
     first = Version(module.clone(), allow_tf32=settings.allow_tf32)
+    hints, counts = Hints(index), set(map(_count_dynamic_extents, entries))
     trials: list[Trial] = []
     failure: MusairError | None = None
     for entry in entries:
         try:
-            search = _Search(module, first, entry, _for_entry(settings, entry, entries))
+            search = _Search(hints, first, entry, _for_entry(settings, entry, counts))
         except InputError as error:
             # It takes what only another function can give it. A change to it is named later.
             failure = failure or error

@@ -58,7 +58,8 @@ def _anchored(directives: Sequence[Directive], lines: Sequence[str]) -> list[Dir
     for each in reversed(directives):
         is_whole = each.kind not in ("NEXT", "SAME") or goes_on or ends_a_line(each.text.strip(" "))
         is_written = is_whole and _has_anchored_form(each, lines)
-        found += [each] if is_written else []
+        if is_written:
+            found.append(each)
         goes_on = is_written and each.kind == "SAME"
     return found[::-1]
 

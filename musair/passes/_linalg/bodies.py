@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import reduce
 
-from xdsl.dialects import arith, cf, scf, tensor
+from xdsl.dialects import cf, scf, tensor
 from xdsl.dialects.affine import ApplyOp, MinOp
 from xdsl.dialects.builtin import FloatAttr, IntegerAttr, StringAttr, UnrealizedConversionCastOp, i1
 from xdsl.dialects.linalg.ops import IndexOp
@@ -11,7 +11,6 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from musair.diagnostics import InputError
 from musair.passes._linalg.graph import (
-    DIVISIONS,
     INDEX,
     Argument,
     Graph,
@@ -23,6 +22,7 @@ from musair.passes._linalg.graph import (
 from musair.passes._linalg.index import Index, Indices, divisors, evaluate
 from musair.passes._linalg.shapes import Shapes
 from musair.passes._linalg.tensor_ops import is_tensor, stored_type, values_used
+from musair.upstream import arith
 from musair.upstream.affine import MaxOp
 from musair.upstream.locations import error_at
 
@@ -55,7 +55,7 @@ def host_scalar(graph: Graph, shapes: Shapes, value: SSAValue) -> Node:
 
 def scalar_op(graph: Graph, op: Operation, operands: Sequence[Node], mask: Mask) -> list[Node]:
     """The results of an `arith` or `math` op on these operands."""
-    if isinstance(op, DIVISIONS) and may_fault_as_divisor(divisor := operands[1]):
+    if isinstance(op, arith.DIVISIONS) and may_fault_as_divisor(divisor := operands[1]):
         operands = (operands[0], graph.choose(mask, divisor, graph.constant(1, divisor.type)))
     types = tuple(map(stored_type, op.result_types))
     properties, attributes = tuple(op.properties.items()), tuple(op.attributes.items())

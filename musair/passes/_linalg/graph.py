@@ -36,11 +36,6 @@ INDEX = IndexType()
 STATE = Variable(Index.of(1))
 """Stands, among a node's variables, for what a loop has accumulated so far."""
 
-DIVISIONS = (
-    *(arith.DivSIOp, arith.DivUIOp, arith.RemSIOp, arith.RemUIOp),
-    *(arith.CeilDivSIOp, arith.CeilDivUIOp, arith.FloorDivSIOp),
-)
-
 FOLDED_FLOATS = (BFloat16Type, Float16Type, Float32Type)
 """The types to which a constant is narrowed while compiling."""
 

@@ -14,7 +14,6 @@ from musair.dialects.musa import size_of
 from musair.hardware.descriptors import SAFE_GLOBAL_ALIGNMENT
 from musair.passes._linalg.bodies import may_fault_as_divisor
 from musair.passes._linalg.graph import (
-    DIVISIONS,
     INDEX,
     Check,
     Choose,
@@ -137,7 +136,7 @@ class Legalizer:
                 operands = [
                     self._select(self._edges(operator.over), operands[0], operator.identity)
                 ]
-            case _ if node.is_a(*DIVISIONS) and may_fault_as_divisor(operands[1]):
+            case _ if node.is_a(*arith.DIVISIONS) and may_fault_as_divisor(operands[1]):
                 operands[1] = self._one_past_edges(node, operands[1])
         return graph.node(operator, node.type, *operands)
 

@@ -5,9 +5,9 @@ from functools import reduce
 from math import prod
 from typing import Any
 
-from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, NoneAttr, VectorType, i1
+from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, NoneAttr, VectorType
 from xdsl.dialects.utils import get_dynamic_index_list
-from xdsl.dialects.vector import CombiningKindAttr, CombiningKindFlag
+from xdsl.dialects.vector import CombiningKindFlag
 from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl.utils.exceptions import VerifyException
@@ -20,7 +20,7 @@ from musair.dialects import musa, simt
 from musair.dialects._base import Mixed, constant_int
 from musair.dialects.traits import runs_on_host
 from musair.passes._emitter import Emitter, folded
-from musair.passes.lower_simt._views import along, splat
+from musair.passes.lower_simt._views import along, reduce_mask, splat
 from musair.upstream import arith, memref, vector
 from musair.upstream.locations import error_at
 
@@ -182,11 +182,7 @@ class _Checker:
                 places = code.binary(arith.AddiOp, places, along(code, shape, own_axis))
             outside = code.compare("uge", places, splat(code, shape, sizes[axis]))
             wrong = code.binary(arith.AndIOp, outside, mask)
-            if len(shape) != 1:
-                wrong = code.once(vector.ShapeCastOp, wrong, VectorType(i1, [prod(shape)]))
-            any_wrong = code.once(
-                vector.ReductionOp, wrong, CombiningKindAttr(CombiningKindFlag.OR)
-            )
+            any_wrong = reduce_mask(code, wrong, CombiningKindFlag.OR)
             yield code.binary(arith.XOrIOp, any_wrong, 1)
 
     def _check_axes(self, access: Access, axes: Iterable[int], *, afterwards: bool = False) -> None:

@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
+from math import prod
 from typing import Any
 
-from xdsl.dialects.builtin import MemRefType, NoneAttr, VectorType
+from xdsl.dialects.builtin import MemRefType, NoneAttr, VectorType, i1
+from xdsl.dialects.vector import CombiningKindAttr, CombiningKindFlag
 from xdsl.ir import Attribute, SSAValue
 
 from musair.analysis.strided import is_strided, stated_numbers
@@ -56,7 +58,16 @@ def part_names(type: MemRefType[Any], name: str) -> list[str]:
 
 
 def splat(emitter: Emitter, shape: Sequence[int], number: Mixed) -> SSAValue:
-    return emitter.once(vector.BroadcastOp, emitter.value(number), VectorType(INDEX, shape))
+    value = emitter.value(number)
+    return emitter.once(vector.BroadcastOp, value, VectorType(value.type, shape))
+
+
+def reduce_mask(emitter: Emitter, mask: SSAValue, kind: CombiningKindFlag) -> SSAValue:
+    """All the elements of a mask of any rank, combined into one `i1`."""
+    assert isinstance(mask.type, VectorType)
+    if len(shape := mask.type.get_shape()) != 1:
+        mask = emitter.once(vector.ShapeCastOp, mask, VectorType(i1, [prod(shape)]))
+    return emitter.once(vector.ReductionOp, mask, CombiningKindAttr(kind))
 
 
 def along(emitter: Emitter, shape: Sequence[int], axis: int) -> SSAValue:
