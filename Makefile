@@ -2,10 +2,6 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 JOBS ?= auto
-# Those that are left out run on the native engine already.
-EXECUTION_TESTS = $(shell grep -lE 'musair\.compile|^from (kernels|(engine|linalg|tile)_support) ' \
-	tests/test_*.py | grep -vE 'test_(native|arithmetic|retention)')
-CPP_TESTS = tests/test_docs.py $(shell grep -lE '(cpp|math)_support|^from sides |musa-cc' tests/test_*.py)
 export PATH := $(BIN):$(PATH)
 
 .PHONY: demo test test-native test-cpp sweep bench pytest lit lint docs venv compiler clean
@@ -20,15 +16,15 @@ pytest: compiler
 
 # Reruns every test that calls `musair.compile`, with the native engine's results.
 test-native: compiler
-	"$(BIN)/pytest" -q -n $(JOBS) --engine native $(EXECUTION_TESTS)
+	"$(BIN)/pytest" -q -n $(JOBS) --engine native -m both_engines
 
 # Reruns the tests that compile C++. MUSAIR_CLANG chooses the compiler.
 test-cpp: compiler
-	"$(BIN)/pytest" -q -n $(JOBS) $(sort $(CPP_TESTS))
+	"$(BIN)/pytest" -q -n $(JOBS) -m cpp
 
 # The whole of the tests that `make test` runs a seeded sample of.
 sweep: compiler
-	MUSAIR_SWEEP=full "$(BIN)/pytest" -q -n $(JOBS) $(shell grep -l MUSAIR_SWEEP tests/test_*.py)
+	MUSAIR_SWEEP=full "$(BIN)/pytest" -q -n $(JOBS) -m sweep
 
 # PEER_PYTHON has pyopencl, triton and torch. Without them, those peers are left out.
 bench: compiler

@@ -19,7 +19,7 @@ from musair.dialects import traits
 from musair.driver.context import make_context
 from musair.driver.pass_options import describe_options
 from musair.driver.universe import OUR_DIALECTS
-from musair.passes import pass_names, pass_type
+from musair.passes.table import PASSES, pass_type
 
 FOLDER = Path(__file__).parent / "reference"
 NOTICE = "<!-- Written by `make docs` from docstrings. Edit those. -->"
@@ -96,7 +96,7 @@ def upstream_page():
 
 def passes_page():
     parts = ["# Passes"]
-    for name in pass_names():
+    for name in PASSES:
         options = "\n".join(f"- `{option}`" for option in describe_options(pass_type(name)))
         parts += [f"## `--{name}`", markdown(pass_type(name)), options and f"Options:\n\n{options}"]
     return parts

@@ -46,8 +46,8 @@ def configure_lit(config: Any, lit_config: Any) -> None:
     and in place of PyPI's `filecheck`, it is musair's, which gives LLVM's verdict or refuses.
     The feature and substitution `mlir-opt` exist if $MLIR_OPT or the path has that tool.
     """
-    from musair.driver.filecheck.installed import COMMAND_WORD, find_filecheck
-    from musair.driver.filecheck.lit_format import ShellTest
+    from musair.tools.filecheck.installed import COMMAND_WORD, find_filecheck
+    from musair.tools.filecheck.lit_format import ShellTest
 
     config.name = config.name if config.name != "<unnamed>" else Path.cwd().name
     config.test_format = ShellTest()

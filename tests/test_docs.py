@@ -26,7 +26,10 @@ from musair.driver.context import make_context
 from musair.driver.source import load_module
 from musair.upstream.parser import parse_module
 
-ROOT = Path(__file__).parent.parent
+from support.paths import ROOT
+
+pytestmark = pytest.mark.cpp
+
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"^( *)```(\w*)\n(.*?)^\1```$", re.MULTILINE | re.DOTALL)
 FILE = re.compile(r"(?://|#) file: (\S+)\n")

@@ -3,11 +3,11 @@
 import importlib
 import importlib.util
 import re
-from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parent.parent
+from support.paths import ROOT
+
 PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("examples/out_of_tree/**/*.py")]
 PUBLIC = re.compile(r"musair($|\.(diagnostics|testing|dialects|passes|analysis|hardware|upstream))")
 IMPORTS = sorted(

@@ -7,7 +7,7 @@ from xdsl.dialects.builtin import MemRefType, NoneAttr, StridedLayoutAttr
 from xdsl.ir import Operation, OpResult, SSAValue
 
 from musair.dialects import musa
-from musair.dialects._base import constant_int
+from musair.dialects.common.base import constant_int
 from musair.dialects.musa.data_layout import is_pod
 
 _SAME_ADDRESS = frozenset(

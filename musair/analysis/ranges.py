@@ -10,8 +10,8 @@ from xdsl.ir import Attribute, Block, BlockArgument, Operation, SSAValue
 
 from musair.analysis.symbols import name_of
 from musair.dialects import musa
-from musair.dialects._base import Mixed, constant_int
-from musair.dialects._threads import IdBase
+from musair.dialects.common.base import Mixed, constant_int
+from musair.dialects.common.thread_ops import IdBase
 from musair.dialects.traits import enclosing_function
 from musair.hardware.targets import MAX_GRID_EXTENT, TARGETS
 from musair.upstream import arith, memref, scf

@@ -9,7 +9,7 @@ from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, NoneAttr
 from xdsl.dialects.utils import get_dynamic_index_list
 from xdsl.ir import Operation
 
-from musair.dialects._base import Mixed, require
+from musair.dialects.common.base import Mixed, require
 from musair.upstream import memref
 
 

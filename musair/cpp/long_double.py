@@ -9,8 +9,8 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from musair.cpp.llvm.module import DebugInfo, Module, is_library_file
-from musair.cpp.llvm.syntax import NAME
+from musair.cpp.importer.llvm.module import DebugInfo, Module, is_library_file
+from musair.cpp.importer.llvm.syntax import NAME
 from musair.diagnostics import InputError, Position
 
 WITH_TYPES = ("-Xclang", "-debug-info-kind=standalone")

@@ -23,7 +23,7 @@ from musair.diagnostics import InputError
 INCLUDE = Path(__file__).with_name("include")
 OLDEST_CLANG = 14
 
-_SOURCES = Path(__file__).with_name("musart")
+_SOURCES = Path(__file__).parents[1] / "musart" / "library"
 _CLANG_NAMES = ("clang++", "clang", *(f"clang-{n}" for n in range(30, OLDEST_CLANG - 1, -1)))
 _SEARCH_LIST = re.compile(r"#include <\.\.\.> search starts here:\n(.*)End of search list", re.S)
 

@@ -36,9 +36,17 @@ from xdsl.irdl.declarative_assembly_format import (
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 
-from musair.dialects import _threads
-from musair.dialects._base import SEGMENTS, Mixed, Op, Value, dialect_of, mixed_format, require
-from musair.dialects._kernel import KernelBase
+from musair.dialects.common import thread_ops
+from musair.dialects.common.base import (
+    SEGMENTS,
+    Mixed,
+    Op,
+    Value,
+    dialect_of,
+    mixed_format,
+    require,
+)
+from musair.dialects.common.kernel import KernelBase
 from musair.dialects.musa.data_layout import is_aggregate, is_pod
 from musair.dialects.musa.types import PointerType, Space, StructType, space_of
 from musair.dialects.traits import Convergent, DeviceOnly, enclosing_function
@@ -110,7 +118,7 @@ class FuncOp(KernelBase):
 
 
 @irdl_op_definition
-class ReturnOp(_threads.ReturnBase):
+class ReturnOp(thread_ops.ReturnBase):
     """Ends a `vf.kernel`, or one thread of a `vf.func`.
 
     Example:

@@ -13,7 +13,7 @@ from musair.analysis.effects import children
 from musair.analysis.symbols import name_of, used_from
 from musair.diagnostics import UsageError
 from musair.driver.context import make_context
-from musair.passes._remarks import leaving_out
+from musair.rewrite.remarks import leaving_out
 from musair.upstream.locations import position_of
 
 ANY_OP = "any"

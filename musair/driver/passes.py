@@ -7,7 +7,6 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 from xdsl.utils.exceptions import DiagnosticException, VerifyException
 
-from musair.analysis.rules import check_module
 from musair.diagnostics import InputError, InternalError, MusairError, Note, UsageError
 from musair.driver.context import make_context
 from musair.driver.nesting import Nested
@@ -15,6 +14,7 @@ from musair.passes.pipeline import Insertions, standard_passes
 from musair.upstream.dominance import erase_unreachable
 from musair.upstream.locations import blamed, inherit_locations
 from musair.upstream.verifier import verify_ops
+from musair.verify import check_module
 
 
 def verify(module: ModuleOp) -> None:

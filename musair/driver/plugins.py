@@ -12,7 +12,7 @@ from xdsl.ir import Dialect
 from xdsl.passes import ModulePass
 
 from musair.diagnostics import InputError, MusairError, Note, Position, UsageError
-from musair.passes import pass_names, pass_type
+from musair.passes.table import PASSES, pass_type
 
 PASS_GROUP = "musair.passes"
 DIALECT_GROUP = "musair.dialects"
@@ -79,7 +79,7 @@ class Registry:
 
     def __init__(self) -> None:
         self._passes: dict[str, Callable[[], type[ModulePass]]] = {
-            name: partial(pass_type, name) for name in pass_names()
+            name: partial(pass_type, name) for name in PASSES
         }
         self._files: set[Path] = set()
 
@@ -110,7 +110,7 @@ class Registry:
 
     def plugin_names(self) -> set[str]:
         """The names of the passes from plugin files."""
-        return self._passes.keys() - pass_names() if self._files else set()
+        return self._passes.keys() - PASSES.keys() if self._files else set()
 
     def names(self) -> list[str]:
         return sorted({*self._passes, *installed(PASS_GROUP)})

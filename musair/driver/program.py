@@ -11,8 +11,6 @@ import numpy as np
 from xdsl.dialects.builtin import MemRefType, ModuleOp
 from xdsl.ir import Attribute
 
-from musair.analysis.flatten import flatten
-from musair.analysis.last_level import check_last_level
 from musair.diagnostics import FaultKind
 from musair.dialects.musa import Space, target_of
 from musair.dialects.musa.module import device_count_of
@@ -21,6 +19,7 @@ from musair.driver.passes import lower
 from musair.driver.signature import Port, Signature, find_entry
 from musair.driver.source import load_module
 from musair.driver.write_back import write_back
+from musair.flat.functions import flatten
 from musair.interpreter.host import Host
 from musair.interpreter.host_runner import run_host
 from musair.interpreter.memref import MemRef
@@ -28,10 +27,12 @@ from musair.interpreter.routine import Routine
 from musair.interpreter.values import Value, format_of
 from musair.passes.pipeline import Insertions
 from musair.runtime.arrays import Array, as_bytes
-from musair.runtime.device import Options, Runtime
+from musair.runtime.device import Runtime
 from musair.runtime.launch import Image
 from musair.runtime.memory import DEFINED, Source
+from musair.runtime.options import RunOptions
 from musair.runtime.shadow import AccessKind
+from musair.verify.last_level import check_last_level
 
 
 def _copy_in(host: Host, port: Port, type: Attribute, array: Array) -> Value:
@@ -108,7 +109,7 @@ class Program:
     def __init__(self, module: ModuleOp, signature: Signature, engine: str, *, check: bool) -> None:
         """Not public: use `compile`."""
         self._signature = signature
-        self._options = Options(check=check)
+        self._options = RunOptions(check=check)
         self._engine = make_engine(engine)
         self._image = Image(module)
         self._routine = Routine(flatten(self._image.symbols[signature.name], self._image.symbols))
@@ -132,7 +133,7 @@ def signature_of(program: Program) -> Signature:
 
 
 def run_program(program: Program, arguments: Sequence[object], **options: Any) -> Outcome:
-    """Leaves `arguments` as they are. `options` are further fields of the runtime's `Options`."""
+    """Leaves `arguments` as they are. `options` are further fields of `RunOptions`."""
     signature, image, flat = program._signature, program._image, program._routine.flat
     arrays = signature.accept(arguments)
     runtime = Runtime(
@@ -143,7 +144,7 @@ def run_program(program: Program, arguments: Sequence[object], **options: Any) -
     )
     program.stats = {"launches": runtime.launches}
     host = Host(runtime, image, flat.function)
-    types = (flat.types[slot] for slot in flat.segments[0].parameters)
+    types = (flat.types[slot] for slot in flat.basic_blocks[0].parameters)
     values = [
         _copy_in(host, *each) for each in zip(signature.arguments, types, arrays, strict=True)
     ]

@@ -21,7 +21,6 @@ from xdsl.dialects.builtin import (
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute
 
-from musair.analysis.last_level import MAX_RANK
 from musair.analysis.written_arguments import unreturned_arguments, written_arguments
 from musair.diagnostics import InputError, Position, UsageError
 from musair.dialects.musa import Space, space_of
@@ -33,6 +32,7 @@ from musair.interpreter.values import format_of
 from musair.runtime.arrays import Array
 from musair.upstream.constants import numpy_dtype
 from musair.upstream.locations import error_at, position_of
+from musair.verify.last_level import MAX_RANK
 
 SEEDED_EXTENT = 20
 # Small, so that seeded integers also serve as indices and counts.

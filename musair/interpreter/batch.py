@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from musair.analysis.control_flow import Step
 from musair.diagnostics import Actor, Position
+from musair.flat.control_flow import Step
 from musair.interpreter.buffers import BufferPlan
 from musair.interpreter.context import Context
 from musair.interpreter.lanes import Geometry, LaneSet

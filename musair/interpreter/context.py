@@ -5,8 +5,8 @@ from __future__ import annotations
 import time
 from collections.abc import Iterable
 
-from musair.analysis.control_flow import Step
 from musair.diagnostics import Actor, Fault, FaultKind, Note, Timeout
+from musair.flat.control_flow import Step
 from musair.interpreter.values import Undefined, Value, first_lane
 from musair.runtime.arrays import Array
 from musair.runtime.device import Runtime

@@ -82,7 +82,7 @@ class _Run:
         self._started += blocks
         scheduler = Scheduler(batch, self._routine, self._registers, self._arguments)
         if self._checker:
-            batch.observer, scheduler.on_segment = self._checker.watch(proxy(batch))
+            batch.observer, scheduler.on_basic_block = self._checker.watch(proxy(batch))
         return scheduler
 
     def _give_turn(self, scheduler: Scheduler, advance: Callable[[int], object]) -> None:

@@ -2,7 +2,7 @@
 
 from xdsl.ir import Operation
 
-from musair.analysis.control_flow import Step
+from musair.flat.control_flow import Step
 from musair.interpreter.context import Context
 from musair.interpreter.values import Value
 from musair.runtime.device import Runtime

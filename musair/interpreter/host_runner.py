@@ -13,22 +13,22 @@ def run_host(host: Host, routine: Routine, arguments: Sequence[Value]) -> list[V
     registers, code = list(routine.registers), routine.codes[0]
     with noting_interrupts(lambda: host):
         while True:
-            segment = code.segment
-            for slot, value in zip(segment.parameters, arguments, strict=True):
+            basic_block = code.basic_block
+            for slot, value in zip(basic_block.parameters, arguments, strict=True):
                 registers[slot] = value
             code.execute(host, registers)
             choice = 0
-            if segment.end:
-                host.step = segment.end
-                values = [registers[slot] for slot in segment.end.operands]
-                if not segment.edges:
+            if basic_block.end:
+                host.step = basic_block.end
+                values = [registers[slot] for slot in basic_block.end.operands]
+                if not basic_block.edges:
                     return values
                 selector = int(host.defined(values[0], "in a branch")[0])
-                if segment.end.op.name == "cf.cond_br":
+                if basic_block.end.op.name == "cf.cond_br":
                     choice = 1 - selector
                 elif selector in code.cases:
                     choice = 1 + code.cases.index(selector)
             host.check_time()
-            edge = segment.edges[choice]
+            edge = basic_block.edges[choice]
             code = routine.codes[edge.target.index]
             arguments = [registers[slot] for slot in edge.arguments]

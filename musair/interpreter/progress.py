@@ -4,8 +4,8 @@ from functools import cached_property
 
 import numpy as np
 
-from musair.analysis.flatten import FlatFunction
-from musair.analysis.polling import steering_slots
+from musair.flat.functions import FlatFunction
+from musair.flat.polling import steering_slots
 from musair.interpreter.lanes import Cohort
 from musair.interpreter.values import plain, spread
 

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 from xdsl.dialects.builtin import VectorType
 
-from musair.analysis.control_flow import Segment, Step
-from musair.analysis.flatten import FlatFunction
-from musair.analysis.polling import polling_latches
 from musair.diagnostics import InputError
+from musair.flat.control_flow import BasicBlock, Step
+from musair.flat.functions import FlatFunction
+from musair.flat.polling import polling_latches
 from musair.interpreter.context import Context
 from musair.interpreter.semantics import Gate, constant_value, translate
 from musair.interpreter.values import Value
@@ -30,7 +30,7 @@ class Instruction(NamedTuple):
 class Code:
     """One segment. `reads` are the slots that it uses, and `exports` those that it hands on."""
 
-    segment: Segment
+    basic_block: BasicBlock
     instructions: list[Instruction] = field(default_factory=list)
     reads: list[int] = field(default_factory=list)
     exports: list[int] = field(default_factory=list)
@@ -40,7 +40,7 @@ class Code:
 
     def execute(self, context: Context, registers: list[Value]) -> None:
         if context.trace:
-            context.trace.segments.add(self.segment)
+            context.trace.basic_blocks.add(self.basic_block)
         for step, run, dead in self.instructions:
             context.step = step
             result = run(context, *[registers[slot] for slot in step.operands])
@@ -60,26 +60,26 @@ def _located(function: Callable[[Step], Any], step: Step) -> Any:
         raise InputError(error.message, error.position or step.position, error.notes) from None
 
 
-def _translate(segment: Segment, constants: set[int]) -> Code:
-    code = Code(segment)
-    defined = {slot for step in segment.steps for slot in step.results}
-    ending = segment.end.operands if segment.end else []
-    handed_on = {s for edge in segment.edges for s in (*edge.arguments, *edge.target.live_in)}
+def _translate(basic_block: BasicBlock, constants: set[int]) -> Code:
+    code = Code(basic_block)
+    defined = {slot for step in basic_block.steps for slot in step.results}
+    ending = basic_block.end.operands if basic_block.end else []
+    handed_on = {s for edge in basic_block.edges for s in (*edge.arguments, *edge.target.live_in)}
     code.exports = [slot for slot in handed_on if slot in defined or slot in constants]
-    used = {slot for step in segment.steps for slot in step.operands}.union(ending)
+    used = {slot for step in basic_block.steps for slot in step.operands}.union(ending)
     code.reads = [slot for slot in used - defined if slot not in constants]
     needed = handed_on.union(ending)
-    for step in reversed(segment.steps):
+    for step in reversed(basic_block.steps):
         touched = {*step.operands, *step.results}
         dead = [slot for slot in touched - needed if slot not in constants]
         code.instructions.append(Instruction(step, _located(translate, step), dead))
         needed |= touched
     code.instructions.reverse()
-    if segment.is_blocking:
+    if basic_block.is_blocking:
         gate = code.instructions[0].run
         assert isinstance(gate, Gate)
         code.gate = gate
-    if segment.end and (cases := segment.end.op.properties.get("case_values")) is not None:
+    if basic_block.end and (cases := basic_block.end.op.properties.get("case_values")) is not None:
         code.cases = constant_array(cases).ravel().tolist()
     return code
 
@@ -91,7 +91,7 @@ class Routine:
         for step in flat.constants:
             self.registers[step.results[0]] = _located(constant_value, step)
         constants = {step.results[0] for step in flat.constants}
-        self.codes = [_translate(segment, constants) for segment in flat.segments]
+        self.codes = [_translate(basic_block, constants) for basic_block in flat.basic_blocks]
         for latch in polling_latches(flat):
             self.codes[latch.index].polls = True
         self.polls = any(code.polls for code in self.codes)

@@ -8,7 +8,7 @@ from enum import Enum, auto
 
 import numpy as np
 
-from musair.analysis.control_flow import Edge
+from musair.flat.control_flow import Edge
 from musair.interpreter.batch import YIELDED, Batch
 from musair.interpreter.lanes import Cohort, Held, LaneSet, merge
 from musair.interpreter.progress import Progress
@@ -66,9 +66,9 @@ class Scheduler:
         self._iterations: Counter[int] = Counter()
         self._progress = Progress(routine.flat)
         # Called with each segment that is run, and its lanes.
-        self.on_segment: Callable[[int, LaneSet], None] | None = None
+        self.on_basic_block: Callable[[int, LaneSet], None] | None = None
         everyone = batch.geometry.everyone
-        parameters = routine.flat.segments[0].parameters
+        parameters = routine.flat.basic_blocks[0].parameters
         values = {s: Held(v, everyone) for s, v in zip(parameters, arguments, strict=True)}
         self._ready[0].append(Cohort(everyone, values))
 
@@ -117,7 +117,7 @@ class Scheduler:
         """Makes a blocking op and `cohort` current, and gives the op's operands."""
         code = self.routine.codes[index]
         self._load(code, cohort)
-        self.batch.step = step = code.segment.steps[0]
+        self.batch.step = step = code.basic_block.steps[0]
         return [self._registers[slot] for slot in step.operands]
 
     def _load(self, code: Code, cohort: Cohort) -> None:
@@ -127,7 +127,7 @@ class Scheduler:
             registers[slot] = values[slot].on(lanes)
 
     def _advance(self, code: Code, cohorts: list[Cohort]) -> None:
-        index = code.segment.index
+        index = code.basic_block.index
         if index in self.parked:
             cohorts.append(self.parked.pop(index))
         cohort = merge(cohorts)
@@ -141,26 +141,26 @@ class Scheduler:
             cohort = passing
         self._load(code, cohort)
         (lanes, values), registers = cohort, self._registers
-        if self.on_segment:
-            self.on_segment(index, lanes)
+        if self.on_basic_block:
+            self.on_basic_block(index, lanes)
         code.execute(self.batch, registers)
         for slot in code.exports:
             values[slot] = Held(registers[slot], lanes)
         self._leave(code, cohort)
 
     def _leave(self, code: Code, cohort: Cohort) -> None:
-        batch, segment = self.batch, code.segment
-        if segment.end is None:
-            self._follow(segment.edges[0], cohort, yields=self._yields(code))
+        batch, basic_block = self.batch, code.basic_block
+        if basic_block.end is None:
+            self._follow(basic_block.edges[0], cohort, yields=self._yields(code))
             return
-        batch.step = segment.end
-        if not segment.edges:
+        batch.step = basic_block.end
+        if not basic_block.edges:
             if self._ready or self.routine.blocks or batch.is_holding:
                 batch.exit(cohort.lanes)
             return
-        selector = batch.defined(self._registers[segment.end.operands[0]], "in a branch")
-        if segment.end.op.name == "cf.cond_br":
-            for edge, lanes in zip(segment.edges, cohort.lanes.split(selector), strict=True):
+        selector = batch.defined(self._registers[basic_block.end.operands[0]], "in a branch")
+        if basic_block.end.op.name == "cf.cond_br":
+            for edge, lanes in zip(basic_block.edges, cohort.lanes.split(selector), strict=True):
                 if lanes:
                     self._follow(edge, Cohort(lanes, cohort.values))
             return
@@ -170,13 +170,13 @@ class Scheduler:
         for number in np.unique(choice):
             lanes, _ = cohort.lanes.split(choice == number)
             assert lanes is not None
-            self._follow(segment.edges[number], Cohort(lanes, cohort.values))
+            self._follow(basic_block.edges[number], Cohort(lanes, cohort.values))
 
     def _yields(self, code: Code) -> bool:
-        if code.polls or code.segment.loop is None:
+        if code.polls or code.basic_block.loop is None:
             return code.polls
-        self._iterations[code.segment.index] += 1
-        return self._iterations[code.segment.index] % _ITERATIONS_PER_TURN == 0
+        self._iterations[code.basic_block.index] += 1
+        return self._iterations[code.basic_block.index] % _ITERATIONS_PER_TURN == 0
 
     def _follow(self, edge: Edge, cohort: Cohort, *, yields: bool = False) -> None:
         target, values = edge.target, cohort.values

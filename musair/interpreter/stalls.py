@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from musair.analysis.control_flow import Step
 from musair.diagnostics import Fault, FaultKind, Note
+from musair.flat.control_flow import Step
 from musair.interpreter.lanes import Cohort, LaneSet, run_starts
 from musair.interpreter.scheduler import Scheduler
 
@@ -49,14 +49,16 @@ def _waits_in(scheduler: Scheduler, block: int) -> list[_Wait]:
         code = scheduler.routine.codes[index]
         if code.gate and (part := _in_block(cohort, block)):
             text = code.gate.describe(scheduler.batch, *scheduler.operands_at(index, part))
-            waits.append(_Wait(code.gate.fault_kind, code.segment.steps[0], part.lanes, text))
+            waits.append(_Wait(code.gate.fault_kind, code.basic_block.steps[0], part.lanes, text))
     for index, cohorts in sorted(scheduler.yielded.items()):
         loop = next(
-            s.loop for s in scheduler.routine.flat.segments if s.loop and s.loop[0] == index
+            s.loop for s in scheduler.routine.flat.basic_blocks if s.loop and s.loop[0] == index
         )
-        segments = scheduler.routine.flat.segments[loop.start : loop.stop]
-        branch = next((s.end for s in segments if s.end), None)
-        step = branch or next((step for s in segments for step in s.steps), scheduler.batch.step)
+        basic_blocks = scheduler.routine.flat.basic_blocks[loop.start : loop.stop]
+        branch = next((s.end for s in basic_blocks if s.end), None)
+        step = branch or next(
+            (step for s in basic_blocks for step in s.steps), scheduler.batch.step
+        )
         for part in filter(None, (_in_block(cohort, block) for cohort in cohorts)):
             text = "in a loop whose iterations change nothing"
             if part.lanes.size < _alive_in_warps(scheduler, part.lanes):

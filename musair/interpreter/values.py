@@ -16,9 +16,9 @@ import numpy as np
 from xdsl.dialects.builtin import IntegerType, VectorType, tf32
 from xdsl.ir import Attribute
 
-from musair.analysis.control_flow import Step
 from musair.dialects.musa import PointerType, size_of
 from musair.dialects.musa.data_layout import is_aggregate, is_pod
+from musair.flat.control_flow import Step
 from musair.runtime.arrays import Array, as_bytes, item_type
 from musair.upstream.constants import numpy_dtype
 

@@ -6,9 +6,9 @@ from enum import Enum, auto
 from functools import partial
 from typing import Any
 
-from musair.analysis.control_flow import Step
 from musair.dialects import ref
 from musair.dialects.musa import Scope as FenceScope
+from musair.flat.control_flow import Step
 from musair.interpreter.semantics.table import Fields
 from musair.native import atomics
 from musair.native.elements import load_elements, store_elements

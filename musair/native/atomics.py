@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 from operator import add, and_, or_, sub, xor
 
-from musair.analysis.control_flow import Step
 from musair.dialects import ref
 from musair.dialects.musa import AtomicKind, Space, space_of
+from musair.flat.control_flow import Step
 from musair.native.layout import LaunchField
 from musair.native.llvm import I1, POINTER, Function, Value
 from musair.native.ops.floats import exactly

@@ -10,8 +10,8 @@ from functools import cached_property
 from subprocess import TimeoutExpired
 from weakref import WeakKeyDictionary
 
-from musair.analysis.control_flow import Step
 from musair.diagnostics import Timeout, render
+from musair.flat.control_flow import Step
 from musair.interpreter import engine as interpreter
 from musair.native.allocations import Allocations, block_table
 from musair.native.handover import Handover

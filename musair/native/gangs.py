@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import reduce
 
-from musair.analysis.control_flow import Step
 from musair.dialects import ref
+from musair.flat.control_flow import Step
 from musair.native import atomics
 from musair.native.accesses import Action, access_each, order_volatile
 from musair.native.layout import MEMORY_OPS, pointer_place

@@ -11,9 +11,9 @@ from typing import NoReturn
 
 import numpy as np
 
-from musair.analysis.control_flow import Step
 from musair.diagnostics import Fault, InternalError
 from musair.dialects.musa import size_of
+from musair.flat.control_flow import Step
 from musair.interpreter.batch import Batch, Grid
 from musair.interpreter.buffers import BufferPlan
 from musair.interpreter.lanes import Cohort, Geometry, Held, LaneSet
@@ -104,8 +104,8 @@ class Handover:
         """Lets the threads at the stop go on, or raises their fault."""
         step, plan = self._step_of(frame), self._plan
         stop = next(stop for stop in plan.stops if stop.step is step)
-        row = frame.row(plan.rows[stop.segment])
-        mask = row if stop.segment.is_blocking else row & ~frame.row(HELD)
+        row = frame.row(plan.rows[stop.basic_block])
+        mask = row if stop.basic_block.is_blocking else row & ~frame.row(HELD)
         self._program.report(self._record, frame.address)
         threads = threads_in(mask)
         result = self._interpret(frame, step, threads, threads)
@@ -115,12 +115,12 @@ class Handover:
             size = size_of(plan.flat.types[slot])
             places = self._layout.slots[slot] + threads[:, None] * size + np.arange(size)
             frame.bytes[places] = as_bytes(to_items(spread(result, len(threads))))
-        frame.row(plan.rows[stop.segment.edges[0].target])[:] |= mask
+        frame.row(plan.rows[stop.basic_block.edges[0].target])[:] |= mask
         row &= ~mask
         return step
 
     def _parked(self, frame: Frame, stop: Stop, original: Step) -> Cohort | None:
-        if not len(threads := threads_in(frame.row(self._plan.rows[stop.segment]))):
+        if not len(threads := threads_in(frame.row(self._plan.rows[stop.basic_block]))):
             return None
         lanes, operands = self._lanes(threads), self._operands(frame, stop.step, threads)
         slots = zip(original.operands, operands, strict=True)
@@ -129,11 +129,11 @@ class Handover:
     def explain_stall(self, frame: Frame, unstarted: int, resident: int) -> Fault:
         flat = self._plan.flat
         routine = Routine(flat)
-        arguments = [None] * len(flat.segments[0].parameters)
+        arguments = [None] * len(flat.basic_blocks[0].parameters)
         scheduler = Scheduler(self._batch(frame), routine, routine.registers, arguments)
         self._program.report(self._record, frame.address)
         for stop in self._plan.stops:
-            original = flat.segments[stop.original]
+            original = flat.basic_blocks[stop.original]
             if original.is_blocking and (cohort := self._parked(frame, stop, original.steps[0])):
                 scheduler.parked[stop.original] = cohort
         for loop, row in self._plan.yield_rows.items():

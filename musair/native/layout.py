@@ -6,10 +6,10 @@ from enum import IntEnum, auto
 
 from xdsl.ir import Attribute
 
-from musair.analysis.control_flow import Step
 from musair.dialects import musa, ref
 from musair.dialects.musa import Space, size_of
 from musair.dialects.musa.data_layout import round_up
+from musair.flat.control_flow import Step
 from musair.hardware.targets import ASYNC_BARRIER_IDS
 from musair.interpreter.buffers import DYNAMIC, BufferPlan, Sliced
 from musair.interpreter.phases import BARRIER_STATE
@@ -130,7 +130,7 @@ class Layout:
         self.warps = -(-plan.threads // self.warp_size)
         self.buffers = BufferPlan(launch).buffers
         self.dynamic = self.buffers.get(DYNAMIC)
-        self.steps = [s for at in plan.segments for s in (*at.steps, *filter(None, [at.end]))]
+        self.steps = [s for at in plan.basic_blocks for s in (*at.steps, *filter(None, [at.end]))]
         self.step_numbers = {step: number for number, step in enumerate(self.steps)}
         self._end = LaunchField.END * WORD
         self._lay_out_launch()
@@ -191,8 +191,8 @@ class Layout:
             self.plan.values.allocation(step.operands[-1])
             for stage in self.plan.stages
             if isinstance(stage, Region) and stage.gang_entries
-            for segment in stage.segments
-            for step in segment.steps
+            for basic_block in stage.basic_blocks
+            for step in basic_block.steps
             if isinstance(step.op, MEMORY_OPS)
         }
         for key, buffer in self.buffers.items():

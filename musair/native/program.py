@@ -6,9 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from musair.analysis.polling import steering_slots
 from musair.dialects import ref
 from musair.dialects.musa import size_of
+from musair.flat.polling import steering_slots
 from musair.native.atomics import is_private_to_block
 from musair.native.jit import Compiled
 from musair.native.layout import CACHE_LINE, WORD, FrameField, Layout, Status

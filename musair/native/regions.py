@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from musair.analysis.control_flow import Edge, Segment
+from musair.flat.control_flow import BasicBlock, Edge
 from musair.hardware.targets import LANE_GROUP
 from musair.native.gangs import Gang
 from musair.native.layout import NO_STEP, FrameField, LaunchField, Status
@@ -17,7 +17,7 @@ from musair.upstream.constants import constant_array
 
 def note_loop(scope: Scope, loop: Loop) -> None:
     """So that a timeout can say where the block was."""
-    steps = (s for at in loop.segments for s in (*filter(None, [at.end]), *at.steps))
+    steps = (s for at in loop.basic_blocks for s in (*filter(None, [at.end]), *at.steps))
     number = next((scope.layout.step_numbers[step] for step in steps), NO_STEP)
     scope.field(FrameField.STEP).store(number)
 
@@ -35,12 +35,12 @@ class _Walk:
         self._region = region
         self._runner = runner
         self._scope, self._code, self._plan = runner.scope, runner.code, runner.scope.plan
-        self._labels = {segment: self._code.label() for segment in region.segments}
+        self._labels = {basic_block: self._code.label() for basic_block in region.basic_blocks}
         self._done = self._code.label()
-        loops = (self._plan.loops.get(segment) for segment in region.segments)
+        loops = (self._plan.loops.get(basic_block) for basic_block in region.basic_blocks)
         self._turns = {o: self._code.variable(o.turn) for o in loops if o and o.turn}
 
-    def write(self, entries: list[Segment], choice: Value, take: Callable[[], None]) -> None:
+    def write(self, entries: list[BasicBlock], choice: Value, take: Callable[[], None]) -> None:
         """Starts at the entry with the number `choice`. `take` is for when the runner does go."""
         code, labels = self._code, [self._code.label() for _ in entries]
         code.switch(choice, labels[0], dict(enumerate(labels[1:], 1)))
@@ -51,40 +51,40 @@ class _Walk:
                 take()
                 code.jump(self._labels[entry])
             code.jump(self._done)
-        for segment, label in self._labels.items():
+        for basic_block, label in self._labels.items():
             code.place(label)
             with self._runner.path():
-                self._write_segment(segment)
+                self._write_basic_block(basic_block)
         code.place(self._done)
 
-    def _write_segment(self, segment: Segment) -> None:
+    def _write_basic_block(self, basic_block: BasicBlock) -> None:
         runner = self._runner
-        for step in segment.steps:
+        for step in basic_block.steps:
             runner.execute(step)
-        later = {slot for edge in segment.edges for slot in edge.target.live_in}
-        kept = [slot for step in segment.steps for slot in step.results if slot in later]
+        later = {slot for edge in basic_block.edges for slot in edge.target.live_in}
+        kept = [slot for step in basic_block.steps for slot in step.results if slot in later]
         runner.assign(kept, kept)
-        if not segment.edges:
+        if not basic_block.edges:
             runner.enter_row(EXITED)
             self._code.jump(self._done)
-        elif segment.end is None:
-            self._follow(segment.edges[0], self._plan.loops.get(segment))
+        elif basic_block.end is None:
+            self._follow(basic_block.edges[0], self._plan.loops.get(basic_block))
         else:
-            self._branch(segment)
+            self._branch(basic_block)
 
-    def _branch(self, segment: Segment) -> None:
-        runner, code, end = self._runner, self._code, segment.end
+    def _branch(self, basic_block: BasicBlock) -> None:
+        runner, code, end = self._runner, self._code, basic_block.end
         assert end is not None
-        if isinstance(runner, Gang) and segment in self._plan.forks:
+        if isinstance(runner, Gang) and basic_block in self._plan.forks:
             with self._scope.unless(runner.agrees_on(end.operands[0])):
-                self._leave(Edge(segment, []), self._plan.rows[segment])
-        labels, selector = [code.label() for _ in segment.edges], runner[end.operands[0]]
+                self._leave(Edge(basic_block, []), self._plan.rows[basic_block])
+        labels, selector = [code.label() for _ in basic_block.edges], runner[end.operands[0]]
         if end.op.name == "cf.cond_br":
             code.branch(selector, *labels)
         else:
             cases = constant_array(end.op.properties["case_values"]).ravel().tolist()
             code.switch(selector, labels[0], dict(zip(cases, labels[1:], strict=True)))
-        for edge, label in zip(segment.edges, labels, strict=True):
+        for edge, label in zip(basic_block.edges, labels, strict=True):
             code.place(label)
             with runner.path():
                 self._follow(edge, None)

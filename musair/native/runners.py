@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from musair.analysis.control_flow import Step
+from musair.flat.control_flow import Step
 from musair.native.accesses import ACCESSES
 from musair.native.llvm import I8, Value, Variable
 from musair.native.ops import PRECONDITIONS, compute

@@ -3,7 +3,7 @@
 from functools import partial, reduce
 from operator import or_
 
-from musair.analysis.control_flow import Segment
+from musair.flat.control_flow import BasicBlock
 from musair.hardware.targets import LANE_GROUP
 from musair.native.layout import NO_STEP, FrameField, LaunchField, Layout, Report, Status
 from musair.native.llvm import I8, I64, Module, Value
@@ -26,7 +26,7 @@ class _Sweep:
         self._scope, self._code, self._plan = scope, scope.code, scope.plan
         self._has_moved = self._code.variable(scope.flag(False))
         self._rounds = self._code.variable(_ROUNDS_PER_TURN)
-        self._labels: dict[Segment, str] = {}
+        self._labels: dict[BasicBlock, str] = {}
         loops = self._plan.loops.values()
         self._turns = {o: self._code.variable(o.turn or 0) for o in loops if o.is_scheduled}
 
@@ -51,29 +51,29 @@ class _Sweep:
             self._next_round(again)
         code.give(Status.STUCK)
 
-    def _runnable(self, segment: Segment) -> Value:
-        mask = self._scope.mask(self._plan.rows[segment])
+    def _runnable(self, basic_block: BasicBlock) -> Value:
+        mask = self._scope.mask(self._plan.rows[basic_block])
         return mask & ~self._scope.mask(HELD) if self._plan.holds_warps else mask
 
-    def _any_runnable(self, segments: list[Segment]) -> Value:
-        return reduce(or_, map(self._runnable, segments)).differs(0).any()
+    def _any_runnable(self, basic_blocks: list[BasicBlock]) -> Value:
+        return reduce(or_, map(self._runnable, basic_blocks)).differs(0).any()
 
-    def _begin(self, segment: Segment) -> None:
-        self._labels[segment] = self._code.label()
-        self._code.place(self._labels[segment])
+    def _begin(self, basic_block: BasicBlock) -> None:
+        self._labels[basic_block] = self._code.label()
+        self._code.place(self._labels[basic_block])
 
     def _write_stop(self, stop: Stop) -> None:
-        scope, row, name = self._scope, self._plan.rows[stop.segment], stop.step.op.name
-        self._begin(stop.segment)
+        scope, row, name = self._scope, self._plan.rows[stop.basic_block], stop.step.op.name
+        self._begin(stop.basic_block)
         before = scope.mask(row)
-        here = before if stop.segment.is_blocking else self._runnable(stop.segment)
+        here = before if stop.basic_block.is_blocking else self._runnable(stop.basic_block)
         with self._code.when(here.differs(0).any()):
             inlining = "alwaysinline" if name == "ref.barrier" else "noinline"
             scope.call(("stop", row), lambda s: STOPS[name](Site(s, stop)), attributes=inlining)
             self._has_moved.set(self._has_moved.get() | scope.mask(row).differs(before).any())
 
     def _write_region(self, region: Region) -> None:
-        scope, plan, first = self._scope, self._plan, region.segments[0]
+        scope, plan, first = self._scope, self._plan, region.basic_blocks[0]
         self._begin(first)
         with self._code.when(self._any_runnable(region.gang_entries or region.entries)):
             self._has_moved.set(True)
@@ -82,7 +82,7 @@ class _Sweep:
                 scope.move_mask(plan.rows[first], target, self._runnable(first))
             else:
                 self._run(region)
-            for loop in filter(None, map(plan.loops.get, region.segments)):
+            for loop in filter(None, map(plan.loops.get, region.basic_blocks)):
                 if loop.is_scheduled:
                     self._go_round(loop)
                 elif loop.turn:
@@ -142,7 +142,7 @@ def _start_block(scope: Scope, block: Value) -> None:
     size = scope.read(LaunchField.DYNAMIC_BYTES) + (layout.frame_bytes - layout.rows)
     code.clear(scope.row(0), size)
     existing = ((1 << plan.threads) - 1).to_bytes(layout.row_bytes, "little")
-    scope.row(plan.rows[plan.segments[0]]).store(everyone := code.vector(I8, existing))
+    scope.row(plan.rows[plan.basic_blocks[0]]).store(everyone := code.vector(I8, existing))
     scope.row(EXITED).store(~everyone)
     scope.field(FrameField.STEP).store(NO_STEP)
     scope.field(FrameField.IS_RUNNING).store(1)

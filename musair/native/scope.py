@@ -7,10 +7,10 @@ from contextlib import contextmanager
 from math import prod
 from typing import NamedTuple
 
-from musair.analysis.control_flow import Step
 from musair.dialects import musa, ref
-from musair.dialects._threads import IdBase
+from musair.dialects.common.thread_ops import IdBase
 from musair.dialects.musa import Axis, size_of
+from musair.flat.control_flow import Step
 from musair.interpreter.buffers import DYNAMIC
 from musair.native.layout import WORD, FrameField, LaunchField, Layout, Report, Status
 from musair.native.llvm import I1, I64, POINTER, Function, Module, Type, Value, integer

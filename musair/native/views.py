@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from musair.analysis.control_flow import Step
 from musair.dialects import ref
 from musair.dialects.musa import Space, space_of
+from musair.flat.control_flow import Step
 from musair.interpreter.buffers import DYNAMIC, Sliced
 from musair.native.layout import (
     BUFFER_BYTES,

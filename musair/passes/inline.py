@@ -10,11 +10,11 @@ from xdsl.passes import ModulePass
 
 from musair.analysis.symbols import ModuleIndex
 from musair.dialects.hints import INLINE, Inline
-from musair.passes._cloning import MAX_OPS, shared_buffers_in
-from musair.passes._flatten import flatten
-from musair.passes._inlining import inline_calls, is_private
-from musair.passes._remarks import remark
-from musair.passes.dce import erase_unreachable_code
+from musair.rewrite.cloning import MAX_OPS, shared_buffers_in
+from musair.rewrite.dead_code import erase_unreachable_code
+from musair.rewrite.inlining import inline_calls, is_private
+from musair.rewrite.remarks import remark
+from musair.rewrite.scf_to_cf import lower_scf
 from musair.upstream import func
 
 __all__ = ["InlineCalls"]
@@ -83,7 +83,7 @@ class InlineCalls(ModulePass):
         for function in inline_calls(index, chosen):
             # The last level has no scf, and must not gain any.
             if not summaries[function].has_scf:
-                flatten(function.regions[0])
+                lower_scf(function.regions[0])
 
     def _objection(
         self,

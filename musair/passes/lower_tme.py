@@ -13,10 +13,10 @@ from xdsl.rewriter import InsertPoint, Rewriter
 
 from musair.diagnostics import FaultKind
 from musair.dialects import musa, ref, tme
-from musair.dialects._base import Mixed, constant_int
+from musair.dialects.common.base import Mixed, constant_int
 from musair.dialects.musa.types import EncodedType
 from musair.hardware.descriptors import MAGIC
-from musair.passes._emitter import Emitter, at_each, replace_results
+from musair.rewrite.builder import Builder, at_each, replace_results
 from musair.upstream import arith
 
 __all__ = ["LowerTme"]
@@ -43,21 +43,21 @@ class _Guard(NamedTuple):
     message: str
     values: Sequence[SSAValue]
 
-    def check(self, code: Emitter) -> None:
+    def check(self, code: Builder) -> None:
         code.insert(ref.CheckOp(self.holds, FaultKind.INVALID_ACCESS, self.message, self.values))
 
 
 class _Fields:
     """Reads the fields of a descriptor or of im2col parameters, right after their definition."""
 
-    def __init__(self, code: Emitter, encoded: SSAValue) -> None:
+    def __init__(self, code: Builder, encoded: SSAValue) -> None:
         self.code, self.encoded = code, encoded
         owner = encoded.owner
         if isinstance(owner, Operation):
             assert owner.next_op is not None
             self._next = owner.next_op
         else:
-            # The emitter's constants lie at the start of the function.
+            # The builder's constants lie at the start of the function.
             self._next = next(op for op in owner.ops if not isinstance(op, arith.ConstantOp))
 
     def _let(self, op: Operation, name: str | None = None) -> SSAValue:
@@ -108,7 +108,7 @@ class _Copies:
     def __init__(self) -> None:
         self._decoded: dict[tuple[SSAValue, int], tuple[ref.GlobalTensor, list[_Guard]]] = {}
 
-    def _tensor(self, code: Emitter, descriptor: SSAValue, rank: int) -> ref.GlobalTensor:
+    def _tensor(self, code: Builder, descriptor: SSAValue, rank: int) -> ref.GlobalTensor:
         if isinstance(descriptor.type, musa.PointerType):
             descriptor = code.insert(ref.LoadOp(descriptor, musa.TensorDescType())).result
             descriptor.name_hint = "descriptor"
@@ -120,19 +120,19 @@ class _Copies:
         return tensor
 
     @singledispatchmethod
-    def lower(self, op: Operation, code: Emitter) -> Operation:
+    def lower(self, op: Operation, code: Builder) -> Operation:
         """Inserts what the copy needs, and gives the copy."""
         raise NotImplementedError(op.name)
 
     @lower.register
-    def _tile(self, op: tme.LoadOp | tme.StoreOp, code: Emitter) -> Operation:
+    def _tile(self, op: tme.LoadOp | tme.StoreOp, code: Builder) -> Operation:
         box, at = op.mixed("box"), op.mixed("at")
         tensor = self._tensor(code, op.descriptor, len(box))
         shared, barrier = _shared_side(op, code)
         return ref.BoxCopyOp(shared, tensor, box, at, barrier=barrier, swizzle=op.mixed("swizzle"))
 
     @lower.register
-    def _bulk(self, op: tme.LoadBulkOp | tme.StoreBulkOp, code: Emitter) -> Operation:
+    def _bulk(self, op: tme.LoadBulkOp | tme.StoreBulkOp, code: Builder) -> Operation:
         extent: Mixed = constant_int(op.bytes) or code.pure(arith.ExtSIOp(op.bytes, i64))
         base = op.source if isinstance(op, tme.LoadBulkOp) else op.destination
         tensor = ref.GlobalTensor(base, code.value(1, i32), [extent])
@@ -142,7 +142,7 @@ class _Copies:
         )
 
     @lower.register
-    def _im2col(self, op: tme.LoadIm2colOp, code: Emitter) -> Operation:
+    def _im2col(self, op: tme.LoadIm2colOp, code: Builder) -> Operation:
         rank = len(op.mixed("tap"))
         tensor = self._tensor(code, op.descriptor, rank + 2)
         params = _Fields(code, op.params)
@@ -161,7 +161,7 @@ class _Copies:
 
 def _shared_side(
     op: tme.LoadOp | tme.LoadBulkOp | tme.LoadIm2colOp | tme.StoreOp | tme.StoreBulkOp,
-    code: Emitter,
+    code: Builder,
 ) -> tuple[SSAValue, SSAValue | None]:
     """The tile, and for a load the barrier, to which this announces the bytes."""
     if isinstance(op, tme.StoreOp | tme.StoreBulkOp):

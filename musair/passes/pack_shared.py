@@ -11,7 +11,8 @@ from xdsl.passes import ModulePass
 from musair.dialects import musa, simt
 from musair.dialects.musa.data_layout import round_up
 from musair.dialects.musa.memory import static_bytes
-from musair.passes._buffers import (
+from musair.passes.place_barriers import Hazards, place_barriers
+from musair.rewrite.buffers import (
     Kind,
     Touch,
     divergent_ops,
@@ -19,7 +20,6 @@ from musair.passes._buffers import (
     touches_of,
     wait_for,
 )
-from musair.passes.place_barriers import Hazards, place_barriers
 from musair.upstream import scf
 
 __all__ = ["PackShared"]

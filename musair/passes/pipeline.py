@@ -8,7 +8,7 @@ from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
 from musair.diagnostics import UsageError
-from musair.passes import pass_type
+from musair.passes.table import pass_type
 
 LEVELS = ("tile", "simt", "ref")
 

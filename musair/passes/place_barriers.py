@@ -12,13 +12,12 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.passes import ModulePass
-from xdsl.rewriter import InsertPoint
 
 from musair.analysis.pointers import origin_of
 from musair.dialects import musa, simt, tce, tme
-from musair.dialects._base import constant_int
+from musair.dialects.common.base import constant_int
 from musair.dialects.musa.memory import static_bytes
-from musair.passes._buffers import (
+from musair.rewrite.buffers import (
     Kind,
     divergent_ops,
     structured_kernels,
@@ -27,7 +26,7 @@ from musair.passes._buffers import (
     trip_count,
     wait_for,
 )
-from musair.passes._nested import NestedEmitter
+from musair.rewrite.builder import Builder
 from musair.upstream import scf
 
 __all__ = ["PlaceBarriers"]
@@ -86,13 +85,12 @@ def _is_meeting(op: Operation) -> bool:
 
 def team_barrier(op: Operation, team: int | None) -> None:
     """Puts before `op` a barrier for the block, or else for a team."""
-    code = NestedEmitter(op)
+    code = Builder(op)
     if team is None:
         code.insert(simt.BarrierOp())
     else:
         phase = code.insert(tme.BarrierArriveOp(code.word(team))).result
         code.insert(tme.BarrierWaitOp(code.word(team), phase))
-    code.splice(InsertPoint.before(op))
 
 
 def _uses(op: Operation, parameters: Block, *, is_disjoint: bool) -> Iterator[_Use]:

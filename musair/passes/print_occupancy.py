@@ -12,8 +12,8 @@ from musair.analysis.kernel_memory import KernelMemory
 from musair.analysis.shared_layout import SharedLayout
 from musair.analysis.symbols import ModuleIndex
 from musair.dialects import musa
-from musair.dialects._base import constant_int
-from musair.dialects._kernel import KernelBase
+from musair.dialects.common.base import constant_int
+from musair.dialects.common.kernel import KernelBase
 from musair.hardware.occupancy import occupancy
 from musair.hardware.targets import Target
 from musair.passes.pipeline import standard_passes

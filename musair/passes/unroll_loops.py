@@ -10,12 +10,12 @@ from xdsl.passes import ModulePass
 
 from musair.analysis.effects import is_convergent
 from musair.analysis.uniformity import Uniformity, Varies
-from musair.dialects._base import constant_int
+from musair.dialects.common.base import constant_int
 from musair.dialects.hints import UNROLL
 from musair.dialects.traits import enclosing_function, runs_on_device
-from musair.passes._cloning import MAX_OPS, copy_block, count_ops, shared_buffers_in
-from musair.passes._emitter import Emitter, replace_results
-from musair.passes._remarks import remark
+from musair.rewrite.builder import Builder, replace_results
+from musair.rewrite.cloning import MAX_OPS, copy_block, count_ops, shared_buffers_in
+from musair.rewrite.remarks import remark
 from musair.upstream import arith, scf
 from musair.upstream.locations import inherit_locations
 
@@ -120,23 +120,22 @@ def _unroll(loop: _Loop, is_divergent: bool) -> str | None:
         assert buffer.parent is not None
         loop.parent.insert_op_before(buffer.parent.detach_op(buffer), loop)
     del loop.attributes[UNROLL]
-    emitter = Emitter(loop.parent)
-    emitter.cursor = loop
+    builder = Builder(loop, entry=loop.parent)
     if isinstance(loop, scf.WhileOp):
         _unroll_while(loop, factor)
     elif trips is not None and factor == count:
-        _unroll_fully(emitter, loop, trips)
+        _unroll_fully(builder, loop, trips)
     else:
-        _unroll_by(emitter, loop, factor, trips)
-    emitter.sweep()
+        _unroll_by(builder, loop, factor, trips)
+    builder.sweep()
     return None
 
 
-def _unroll_fully(emitter: Emitter, loop: scf.ForOp, trips: range) -> None:
+def _unroll_fully(builder: Builder, loop: scf.ForOp, trips: range) -> None:
     carried: Sequence[SSAValue] = loop.iter_args
     for counter in trips:
-        arguments = [emitter.value(counter, loop.lb.type), *carried]
-        carried = copy_block(loop.body.block, arguments, emitter.insert)
+        arguments = [builder.value(counter, loop.lb.type), *carried]
+        carried = copy_block(loop.body.block, arguments, builder.insert)
     replace_results(loop, carried)
 
 
@@ -148,30 +147,30 @@ def _constant_rounds(loop: scf.ForOp, factor: int, trips: range) -> tuple[int, i
     return limit - ((limit - trips.start) % stride), stride
 
 
-def _computed_rounds(emitter: Emitter, loop: scf.ForOp, factor: int) -> tuple[SSAValue, SSAValue]:
+def _computed_rounds(builder: Builder, loop: scf.ForOp, factor: int) -> tuple[SSAValue, SSAValue]:
     """The end and the step of the unrolled loop. The end lies between the bounds, so cannot wrap.
 
     A step that is not positive, or too large to multiply, leaves all iterations to the second loop.
     """
-    runs = emitter.compare("ult" if scf.is_unsigned(loop) else "slt", loop.lb, loop.ub)
+    runs = builder.compare("ult" if scf.is_unsigned(loop) else "slt", loop.lb, loop.ub)
     step = loop.step
     if constant_int(step) is None:
-        fits = emitter.compare("ult", emitter.add(step, -1), _largest(loop) // factor)
-        step, runs = emitter.select(fits, step, 1), emitter.binary(arith.AndIOp, runs, fits)
-    stride = emitter.value(emitter.mul(step, factor), step.type)
+        fits = builder.compare("ult", builder.add(step, -1), _largest(loop) // factor)
+        step, runs = builder.select(fits, step, 1), builder.binary(arith.AndIOp, runs, fits)
+    stride = builder.value(builder.mul(step, factor), step.type)
     # The distance between the bounds may not fit a signed number, so it is divided unsigned.
-    span = emitter.binary(arith.SubiOp, loop.ub, loop.lb)
-    end = emitter.binary(arith.SubiOp, loop.ub, emitter.binary(arith.RemUIOp, span, stride))
-    return emitter.select(runs, end, loop.lb), stride
+    span = builder.binary(arith.SubiOp, loop.ub, loop.lb)
+    end = builder.binary(arith.SubiOp, loop.ub, builder.binary(arith.RemUIOp, span, stride))
+    return builder.select(runs, end, loop.lb), stride
 
 
-def _unroll_by(emitter: Emitter, loop: scf.ForOp, factor: int, trips: range | None) -> None:
+def _unroll_by(builder: Builder, loop: scf.ForOp, factor: int, trips: range | None) -> None:
     source, is_exact = loop.body.block, False
     if trips is None:
-        end, stride = _computed_rounds(emitter, loop, factor)
+        end, stride = _computed_rounds(builder, loop, factor)
     else:
         numbers = _constant_rounds(loop, factor, trips)
-        end, stride = (emitter.value(number, loop.lb.type) for number in numbers)
+        end, stride = (builder.value(number, loop.lb.type) for number in numbers)
         is_exact = numbers[0] >= trips.stop
     body = Block(arg_types=source.arg_types)
     for new, old in zip(body.args, source.args, strict=True):
@@ -184,7 +183,7 @@ def _unroll_by(emitter: Emitter, loop: scf.ForOp, factor: int, trips: range | No
             counter = following.result
         carried = copy_block(source, [counter, *carried], body.add_op)
     body.add_op(scf.YieldOp(*carried))
-    rounds = emitter.insert(scf.ForOp(loop.lb, end, stride, loop.iter_args, body))
+    rounds = builder.insert(scf.ForOp(loop.lb, end, stride, loop.iter_args, body))
     rounds.properties |= loop.properties
     rounds.attributes |= loop.attributes
     if is_exact:

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import sys
 import time
 import warnings
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from math import prod
 from typing import Any
 
@@ -21,9 +19,9 @@ from musair.hardware.targets import MAX_GRID_EXTENT, TARGETS, Target
 from musair.runtime.arrays import as_bytes
 from musair.runtime.launch import Engine, Extents, Image, Kernel, Launch
 from musair.runtime.memory import AddressSpace, Allocation, Source, is_foreign
+from musair.runtime.options import RunOptions
 from musair.runtime.ordering import Event, Stream
 from musair.runtime.streams import Streams
-from musair.runtime.trace import Trace
 from musair.runtime.transfers import ForeignMemory, Transfers
 from musair.upstream.constants import constant_array
 from musair.upstream.locations import position_of
@@ -40,26 +38,6 @@ class ApiError(Fault):
         self.code = code
 
 
-def write_to_stdout(text: bytes) -> None:
-    if hasattr(sys.stdout, "buffer"):
-        sys.stdout.flush()
-        sys.stdout.buffer.write(text)
-    else:
-        sys.stdout.write(text.decode(errors="replace"))
-
-
-@dataclass(frozen=True)
-class Options:
-    check: bool = True
-    timeout: float | None = None
-    shows_progress: bool = False
-    # Takes what kernels print.
-    output: Callable[[bytes], object] = write_to_stdout
-    # Whether `Runtime.launches` gets an entry for each launch.
-    keeps_statistics: bool = True
-    trace: Trace | None = None
-
-
 class Runtime:
     """The state of one run. Callers set `position` to their source line before each call.
 
@@ -70,7 +48,7 @@ class Runtime:
         self,
         target: Target,
         engine: Engine,
-        options: Options,
+        options: RunOptions,
         *,
         device_count: int = 1,
         foreign: ForeignMemory | None = None,

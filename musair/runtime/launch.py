@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Any, Protocol
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
-from musair.analysis.flatten import FlatFunction, flatten, symbols_of
 from musair.analysis.shared_layout import SharedLayout, lay_out_shared
 from musair.dialects import ref
 from musair.dialects.musa import Space
+from musair.flat.functions import FlatFunction, flatten, symbols_of
 from musair.runtime.ordering import Work
 
 if TYPE_CHECKING:

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from musair.analysis.control_flow import Segment
 from musair.diagnostics import Actor
+from musair.flat.control_flow import BasicBlock
 from musair.runtime.launch import Launch
 
 
@@ -18,7 +18,7 @@ class Printout:
 
 @dataclass
 class Trace:
-    segments: set[Segment] = field(default_factory=set)
+    basic_blocks: set[BasicBlock] = field(default_factory=set)
     printouts: list[Printout] = field(default_factory=list)
 
     def add_print(self, launch: Launch, actor: Actor, text: bytes) -> None:

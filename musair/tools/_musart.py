@@ -1,7 +1,8 @@
 """The process that libmusart starts. Its flags come from the variable MUSAIR_OPTIONS.
 
 It has none of the program's files. What it writes to its own standard error, the program shows
-as it ends; musair/cpp/musart/process.cpp is the other side.
+as it ends; musair/musart/library/process.cpp is the other side. Built programs hold this module's
+name, so it is part of the protocol, and stays as it is.
 """
 
 import io
@@ -19,11 +20,11 @@ from typing import TYPE_CHECKING
 
 from musair.diagnostics import InputError, UsageError
 from musair.driver.outputs import write_output
-from musair.tools._command import CommandParser, run_command
-from musair.tools._start_up import hasten_imports
+from musair.tools.command import CommandParser, run_command
+from musair.tools.start_up import hasten_imports
 
 if TYPE_CHECKING:
-    from musair.driver.musart.channel import Channel
+    from musair.musart.channel import Channel
 
 # Raise it, here and in process.cpp, when the two sides change what they agree on.
 _PROTOCOL = "2"
@@ -55,12 +56,12 @@ def _write_statistics(channel: "Channel", path: Path, text: str) -> None:
 
 
 def _run(channel: "Channel") -> None:
-    from musair.driver.musart.server import serve
-    from musair.driver.musart.session import Session
     from musair.driver.passes import lower
-    from musair.runtime.device import Options
-    from musair.tools._pass_flags import add_plugin_flags, insertions, load_plugins
-    from musair.tools._run_flags import OPTIONS_VARIABLE, add_run_flags
+    from musair.musart.server import serve
+    from musair.musart.session import Session
+    from musair.runtime.options import RunOptions
+    from musair.tools.pass_flags import add_plugin_flags, insertions, load_plugins
+    from musair.tools.run_flags import OPTIONS_VARIABLE, add_run_flags
 
     parser = CommandParser("musa-run", add_help=False)
     add_run_flags(parser)
@@ -73,7 +74,7 @@ def _run(channel: "Channel") -> None:
     before, after = (
         insertions(each, registry) for each in (flags.insert_before, flags.insert_after)
     )
-    options = Options(
+    options = RunOptions(
         check=not flags.no_check,
         timeout=flags.timeout,
         shows_progress=sys.stderr.isatty(),
@@ -88,7 +89,7 @@ def _run(channel: "Channel") -> None:
 
 
 def _run_with_programs_streams() -> None:
-    from musair.driver.musart.channel import STDERR, STDOUT, Channel
+    from musair.musart.channel import STDERR, STDOUT, Channel
 
     if sys.argv[1:2] != [_PROTOCOL]:
         raise UsageError("this program was built by another version of musair; build it again")
@@ -106,7 +107,7 @@ def main() -> None:
     signal.pthread_sigmask(signal.SIG_SETMASK, {signal.SIGINT, signal.SIGUSR1})
     hasten_imports()
     # A Python that lacks a dependency fails here, which libmusart reports as the wrong Python.
-    import_module("musair.driver.musart.server")
+    import_module("musair.musart.server")
     sys.stderr.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
     status = run_command(_run_with_programs_streams)
     # The null byte tells a verdict from a death.

@@ -10,10 +10,10 @@ from pathlib import Path
 from musair.cpp.dependencies import Dependencies
 from musair.cpp.toolchain import Toolchain
 from musair.diagnostics import UsageError
-from musair.driver.musa_cpp import Build, Source, run_build, target_named
+from musair.driver.build import Build, Source, run_build, target_named
 from musair.hardware.targets import TARGETS, Target
-from musair.tools._command import run_command
-from musair.tools._start_up import hasten_imports
+from musair.tools.command import run_command
+from musair.tools.start_up import hasten_imports
 
 _HELP = f"""\
 usage: musa-cc [FLAG ...] FILE ...

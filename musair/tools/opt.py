@@ -4,14 +4,14 @@ import gc
 import sys
 from collections.abc import Sequence
 
-from musair.tools._command import run_command
-from musair.tools._start_up import hasten_imports
+from musair.tools.command import run_command
+from musair.tools.start_up import hasten_imports
 
 
 def _run(words: Sequence[str]) -> int:
     # Imported here so that Ctrl-C during start-up is handled like any other.
-    from musair.tools._opt_arguments import parse_options
-    from musair.tools._opt_session import Session
+    from musair.tools.opt_arguments import parse_options
+    from musair.tools.opt_session import Session
 
     options = parse_options(words)
     if isinstance(options, str):

@@ -12,17 +12,17 @@ from pathlib import Path
 from musair.diagnostics import InputError, UsageError
 from musair.driver.outputs import require_apart, write_output, write_outputs
 from musair.hardware.targets import TARGETS
-from musair.tools._command import CommandParser, run_command
-from musair.tools._data_flags import (
+from musair.tools.command import CommandParser, run_command
+from musair.tools.data_flags import (
     add_data_flags,
     add_files_flag,
     add_sign_flags,
     arguments_from,
     expectations_from,
 )
-from musair.tools._pass_flags import add_plugin_flags, insertions, load_plugins
-from musair.tools._run_flags import OPTIONS_VARIABLE, add_run_flags, as_options
-from musair.tools._start_up import hasten_imports
+from musair.tools.pass_flags import add_plugin_flags, insertions, load_plugins
+from musair.tools.run_flags import OPTIONS_VARIABLE, add_run_flags, as_options
+from musair.tools.start_up import hasten_imports
 
 _FLAGS_FOR_IR = (
     *("entry", "input", "seed", "extent", "output", "expect"),
@@ -45,7 +45,7 @@ def _parser() -> CommandParser:
 
 
 def _run_cpp(flags: argparse.Namespace) -> None:
-    from musair.driver.musa_cpp import become_program
+    from musair.driver.build import become_program
 
     for name in _FLAGS_FOR_IR:
         if getattr(flags, name) not in (None, []):

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from musair.driver.outputs import require_apart, write_output
 from musair.hardware.targets import TARGETS
-from musair.tools._command import CommandParser, run_command
-from musair.tools._data_flags import add_sign_flags
-from musair.tools._start_up import hasten_imports
+from musair.tools.command import CommandParser, run_command
+from musair.tools.data_flags import add_sign_flags
+from musair.tools.start_up import hasten_imports
 
 
 def _parse(words: Sequence[str]) -> argparse.Namespace:
@@ -61,7 +61,7 @@ def _emit(flags: argparse.Namespace) -> str:
     from musair.driver.passes import lower
     from musair.driver.signature import Signature, find_entry
     from musair.driver.source import load_text, read_source
-    from musair.passes._parallel import serialize_parallel_loops
+    from musair.rewrite.parallel_loops import serialize_parallel_loops
 
     module = load_text(make_context(), *read_source(flags.file), flags.target)
     name, outputs = None, None
@@ -80,7 +80,7 @@ def _emit(flags: argparse.Namespace) -> str:
 
 
 def _import(flags: argparse.Namespace) -> str:
-    from musair.driver.musa_cpp import import_musa
+    from musair.driver.build import import_musa
     from musair.upstream.printer import print_module
 
     module = import_musa(Path(flags.file), target=flags.target, flags=flags.compiler_flags)

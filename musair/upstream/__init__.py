@@ -5,4 +5,11 @@ dialect mends that dialect's op classes in place, so that patterns written for x
 """
 
 from musair import _literals  # noqa: F401
-from musair.upstream import _affine_maps, _builtin, _core, _custom_forms, _dense, _formats  # noqa: F401
+from musair.upstream.patches import (
+    affine_maps,  # noqa: F401
+    builtin,  # noqa: F401
+    core,  # noqa: F401
+    custom_forms,  # noqa: F401
+    dense,  # noqa: F401
+    formats,  # noqa: F401
+)

@@ -37,7 +37,7 @@ from xdsl.printer import Printer
 from xdsl.traits import Commutative, ConditionallySpeculatable, NoMemoryEffect, Pure
 from xdsl.utils.type import get_element_type_or_self
 
-from musair.upstream._elementwise import (
+from musair.upstream.elementwise import (
     FASTMATH,
     NO_FASTMATH,
     keep_fastmath_as_property,
@@ -46,7 +46,7 @@ from musair.upstream._elementwise import (
     print_plain,
     with_element,
 )
-from musair.upstream._patch import extended, mend, optional, replaces, require
+from musair.upstream.patches.patch import extended, mend, optional, replaces, require
 
 ROUNDING_MODES = ("to_nearest_even", "downward", "upward", "toward_zero", "to_nearest_away")
 

@@ -8,7 +8,7 @@ from xdsl.dialects.cf import *  # noqa: F403
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.traits import Pure
 
-from musair.upstream._patch import mend, optional, require, require_types
+from musair.upstream.patches.patch import mend, optional, require, require_types
 
 
 def edges(op: Operation) -> list[tuple[Block, Sequence[SSAValue]]]:

@@ -14,7 +14,7 @@ from xdsl.printer import Printer
 from xdsl.traits import SymbolTable
 from xdsl.utils.exceptions import VerifyException
 
-from musair.upstream._patch import mend, optional, replaces, require
+from musair.upstream.patches.patch import mend, optional, replaces, require
 
 _verify_signature = _xdsl.FuncOp.verify_
 

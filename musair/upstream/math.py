@@ -21,7 +21,7 @@ from xdsl.printer import Printer
 from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
 
-from musair.upstream._elementwise import (
+from musair.upstream.elementwise import (
     FASTMATH,
     NO_FASTMATH,
     keep_fastmath_as_property,
@@ -29,7 +29,7 @@ from musair.upstream._elementwise import (
     print_plain,
     with_element,
 )
-from musair.upstream._patch import extended, mend, require_types
+from musair.upstream.patches.patch import extended, mend, require_types
 
 
 @irdl_op_definition

@@ -32,9 +32,9 @@ from xdsl.traits import SymbolTable
 from xdsl.utils.bitwise_casts import is_power_of_two
 from xdsl.utils.exceptions import VerifyException
 
-from musair.upstream._attribute_parser import parse_resource
-from musair.upstream._patch import mend, optional, replaces, require, require_types
-from musair.upstream._types import verify_offset
+from musair.upstream.attribute_parser import parse_resource
+from musair.upstream.patches.patch import mend, optional, replaces, require, require_types
+from musair.upstream.types import verify_offset
 
 # In the order of MLIR's enumeration, which is what the `kind` property holds.
 ATOMIC_KINDS = (

@@ -27,7 +27,7 @@ from xdsl.utils.lexer import Span
 from xdsl.utils.mlir_lexer import MLIRTokenKind
 
 from musair.diagnostics import InputError, MusairError, Note, Position
-from musair.upstream._attribute_parser import AttributeParser
+from musair.upstream.attribute_parser import AttributeParser
 from musair.upstream.locations import inherit_locations, position_in
 
 

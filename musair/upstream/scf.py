@@ -11,8 +11,15 @@ from xdsl.parser import Parser, UnresolvedOperand
 from xdsl.printer import Printer
 from xdsl.traits import IsTerminator, OpTrait, RecursiveMemoryEffect
 
-from musair.upstream._custom_forms import custom_form_only_if
-from musair.upstream._patch import check_also, mend, optional, replaces, require, require_types
+from musair.upstream.patches.custom_forms import custom_form_only_if
+from musair.upstream.patches.patch import (
+    check_also,
+    mend,
+    optional,
+    replaces,
+    require,
+    require_types,
+)
 
 _UNSIGNED = "unsignedCmp"
 _NO_INLINE = "no_inline"

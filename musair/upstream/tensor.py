@@ -42,9 +42,9 @@ from xdsl.printer import Printer
 from xdsl.traits import HasParent, NoMemoryEffect, Pure, RecursiveMemoryEffect
 from xdsl.utils.exceptions import VerifyException
 
-from musair.upstream._custom_forms import also_read_leading_attributes
-from musair.upstream._patch import check_also, mend, require
-from musair.upstream._types import verify_offset
+from musair.upstream.patches.custom_forms import also_read_leading_attributes
+from musair.upstream.patches.patch import check_also, mend, require
+from musair.upstream.types import verify_offset
 
 __all__ = [
     "DIALECT",

@@ -12,21 +12,28 @@ from xdsl.traits import MemoryReadEffect, MemoryWriteEffect, OpTrait, Pure
 from xdsl.utils.exceptions import VerifyException
 from xdsl.utils.type import get_element_type_or_self
 
-from musair.upstream._effects import ReadsMemrefs, WritesMemrefs
-from musair.upstream._elementwise import with_element
-from musair.upstream._patch import check_also, extended, mend, optional, replaces, require_types
-from musair.upstream._vector_ops import ExtractStridedSliceOp as ExtractStridedSliceOp
-from musair.upstream._vector_ops import FromElementsOp as FromElementsOp
-from musair.upstream._vector_ops import InsertStridedSliceOp as InsertStridedSliceOp
-from musair.upstream._vector_ops import MultiReductionOp as MultiReductionOp
-from musair.upstream._vector_ops import OuterProductOp as OuterProductOp
-from musair.upstream._vector_ops import ShapeCastOp as ShapeCastOp
-from musair.upstream._vector_ops import StepOp as StepOp
-from musair.upstream._vector_ops import ToElementsOp as ToElementsOp
-from musair.upstream._vector_ops import TransposeOp as TransposeOp
-from musair.upstream._vector_ops import type_of, verify_kind
-from musair.upstream._vector_print import PunctuationAttr
+from musair.upstream.effects import ReadsMemrefs, WritesMemrefs
+from musair.upstream.elementwise import with_element
 from musair.upstream.memref import verify_alignment, verify_indices
+from musair.upstream.patches.patch import (
+    check_also,
+    extended,
+    mend,
+    optional,
+    replaces,
+    require_types,
+)
+from musair.upstream.vector_ops import ExtractStridedSliceOp as ExtractStridedSliceOp
+from musair.upstream.vector_ops import FromElementsOp as FromElementsOp
+from musair.upstream.vector_ops import InsertStridedSliceOp as InsertStridedSliceOp
+from musair.upstream.vector_ops import MultiReductionOp as MultiReductionOp
+from musair.upstream.vector_ops import OuterProductOp as OuterProductOp
+from musair.upstream.vector_ops import ShapeCastOp as ShapeCastOp
+from musair.upstream.vector_ops import StepOp as StepOp
+from musair.upstream.vector_ops import ToElementsOp as ToElementsOp
+from musair.upstream.vector_ops import TransposeOp as TransposeOp
+from musair.upstream.vector_ops import type_of, verify_kind
+from musair.upstream.vector_print import PunctuationAttr
 
 # As a position, it makes the result poison.
 _POISON_INDEX = -1

@@ -9,9 +9,9 @@ from xdsl.traits import IsolatedFromAbove, IsTerminator, NoTerminator
 from xdsl.utils.exceptions import VerifyException
 
 from musair.diagnostics import MusairError
-from musair.upstream._patch import replaces, require
 from musair.upstream.dominance import verify_dominance
 from musair.upstream.locations import error_at
+from musair.upstream.patches.patch import replaces, require
 
 
 class _Signatures:

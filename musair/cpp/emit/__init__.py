@@ -5,15 +5,15 @@ from graphlib import CycleError, TopologicalSorter
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
-from musair.cpp.emit._arithmetic import C_MATH_NAMES
-from musair.cpp.emit._checks import add_checks
-from musair.cpp.emit._driver import Outputs, main_function
-from musair.cpp.emit._functions import Function, definition, prototype
-from musair.cpp.emit._globals import device_symbol, host_global
-from musair.cpp.emit._support import preamble
-from musair.cpp.emit._threads import fixed_buffers
-from musair.cpp.emit._unit import CUDA, MUSA, Language, Unit
-from musair.cpp.emit._writer import blaming
+from musair.cpp.emit.arithmetic import C_MATH_NAMES
+from musair.cpp.emit.checks import add_checks
+from musair.cpp.emit.driver import Outputs, main_function
+from musair.cpp.emit.functions import Function, definition, prototype
+from musair.cpp.emit.globals import device_symbol, host_global
+from musair.cpp.emit.support import preamble
+from musair.cpp.emit.threads import fixed_buffers
+from musair.cpp.emit.unit import CUDA, MUSA, Language, Unit
+from musair.cpp.emit.writer import blaming
 from musair.dialects import musa
 from musair.upstream import func, memref
 from musair.upstream.locations import error_at

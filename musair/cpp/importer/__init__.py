@@ -8,11 +8,11 @@ from xdsl.dialects.builtin import ModuleOp, StringAttr
 
 from musair.cpp.importer.emitter import Unit, location
 from musair.cpp.importer.functions import translate
+from musair.cpp.importer.llvm.module import Module
 from musair.cpp.importer.names import symbol_names
 from musair.cpp.importer.prepare import Preparer
+from musair.cpp.importer.ssa import Function
 from musair.cpp.importer.symbols import space_of_variable, symbol_op, undefined
-from musair.cpp.llvm.model import Function
-from musair.cpp.llvm.module import Module
 from musair.diagnostics import InputError, Position
 from musair.dialects.musa import Space, SymbolAddressOp, SymbolOp
 from musair.dialects.traits import TARGET_ATTRIBUTE

@@ -7,9 +7,9 @@ right for the callee to work on that object. A value does as well if nothing kno
 
 from __future__ import annotations
 
+from musair.cpp.importer.llvm.module import Module
 from musair.cpp.importer.slots import private_slots
-from musair.cpp.llvm.model import Function, Value
-from musair.cpp.llvm.module import Module
+from musair.cpp.importer.ssa import Function, Value
 
 
 def _starts_threads(call: Value, module: Module) -> bool:

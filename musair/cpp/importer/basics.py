@@ -10,10 +10,10 @@ from xdsl.dialects.builtin import IndexType, IntegerAttr, MemRefType, VectorType
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from musair.cpp.importer.emitter import Emitter, give_name
+from musair.cpp.importer.llvm import types
+from musair.cpp.importer.llvm.types import I64, Array, Struct, Type, Vector
+from musair.cpp.importer.ssa import Value, constant
 from musair.cpp.importer.types import buffer_type, ir_type, is_regular, path_to, solid_members
-from musair.cpp.llvm import types
-from musair.cpp.llvm.model import Value, constant
-from musair.cpp.llvm.types import I64, Array, Struct, Type, Vector
 from musair.dialects import musa, simt
 from musair.dialects.musa import Space
 from musair.upstream import arith, math, vector

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 
-from musair.cpp.llvm.model import Value, constant
-from musair.cpp.llvm.types import I1, I64, PTR, Scalar, Struct, Type
+from musair.cpp.importer.llvm.types import I1, I64, PTR, Scalar, Struct, Type
+from musair.cpp.importer.ssa import Value, constant
 
 
 class Bits:

@@ -6,11 +6,11 @@ import re
 from collections.abc import Callable
 
 from musair.cpp.importer.bits import BIT_INTRINSICS, Bits
-from musair.cpp.llvm import types
-from musair.cpp.llvm.integers import is_wide
-from musair.cpp.llvm.model import Access, Function, Value, constant, moved, origin, unsupported
-from musair.cpp.llvm.module import Module
-from musair.cpp.llvm.types import FLOATS, I1, I64, VOID, Scalar, Struct, Type
+from musair.cpp.importer.llvm import types
+from musair.cpp.importer.llvm.integers import is_wide
+from musair.cpp.importer.llvm.module import Module
+from musair.cpp.importer.llvm.types import FLOATS, I1, I64, VOID, Scalar, Struct, Type
+from musair.cpp.importer.ssa import Access, Function, Value, constant, moved, origin, unsupported
 
 # `template <class R, class... A> R __musair_op(const char* name, A...)`, as it is mangled.
 _HEADER_OP = "_Z11__musair_opI"

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from itertools import islice
 from math import gcd
 
-from musair.cpp.llvm import types
-from musair.cpp.llvm.model import Access, Call, Value, address, base_and_offset, constant, moved
-from musair.cpp.llvm.types import I32, VOID, Scalar, Struct, Type, Vector
+from musair.cpp.importer.llvm import types
+from musair.cpp.importer.llvm.types import I32, VOID, Scalar, Struct, Type, Vector
+from musair.cpp.importer.ssa import Access, Call, Value, address, base_and_offset, constant, moved
 
 # A larger variable is not worth a value per member, nor a larger copy one access.
 _MOST_LEAVES = 64

@@ -9,11 +9,11 @@ from xdsl.ir import Attribute, Operation, SSAValue
 
 from musair.cpp.importer.basics import Builder
 from musair.cpp.importer.emitter import Emitter
+from musair.cpp.importer.llvm.types import I1, I32
+from musair.cpp.importer.ssa import Value, constant
 from musair.cpp.importer.types import ir_type
-from musair.cpp.llvm.model import Value, constant
-from musair.cpp.llvm.types import I1, I32
 from musair.dialects import musa, simt, tce, tme
-from musair.dialects._matrix import element_type
+from musair.dialects.common.matrix_rules import element_type
 from musair.dialects.musa import Major, Space
 from musair.hardware.descriptors import MAX_RANK, MAX_SPATIAL_RANK, PREFETCH_BYTES
 from musair.hardware.mma import Shape

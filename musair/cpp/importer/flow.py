@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from musair.cpp.llvm.model import Block, Edge, Function, Value
+from musair.cpp.importer.ssa import Block, Edge, Function, Value
 
 Incoming = dict[Block, list[tuple[Block, Edge]]]
 

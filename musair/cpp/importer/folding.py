@@ -5,10 +5,10 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable
 
-from musair.cpp.llvm import types
-from musair.cpp.llvm.model import Value, base_and_offset, constant
-from musair.cpp.llvm.module import Module
-from musair.cpp.llvm.types import I1, I64, PTR, Scalar, Vector
+from musair.cpp.importer.llvm import types
+from musair.cpp.importer.llvm.module import Module
+from musair.cpp.importer.llvm.types import I1, I64, PTR, Scalar, Vector
+from musair.cpp.importer.ssa import Value, base_and_offset, constant
 
 _Binary = Callable[[int, int], int]
 

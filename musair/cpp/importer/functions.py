@@ -22,16 +22,16 @@ from xdsl.utils.exceptions import VerifyException
 
 from musair.cpp.importer import basics, flow, threads
 from musair.cpp.importer.emitter import Emitter, Unit, give_name, location
+from musair.cpp.importer.llvm.module import Definition
+from musair.cpp.importer.llvm.types import PTR, VOID
 from musair.cpp.importer.names import source_name
+from musair.cpp.importer.ssa import Block, Edge, Function, Value, unsupported
 from musair.cpp.importer.symbols import space_of_variable
 from musair.cpp.importer.types import ir_type
 from musair.cpp.importer.vf_rules import check_argument, unified_buffers
-from musair.cpp.llvm.model import Block, Edge, Function, Value, unsupported
-from musair.cpp.llvm.module import Definition
-from musair.cpp.llvm.types import PTR, VOID
 from musair.diagnostics import InputError
 from musair.dialects import simt, vf
-from musair.dialects._kernel import KernelBase
+from musair.dialects.common.kernel import KernelBase
 from musair.dialects.musa import PointerType, Space, space_of
 from musair.upstream import arith, cf, func
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 
-from musair.cpp.llvm.module import Module
+from musair.cpp.importer.llvm.module import Module
 
 _MANGLED_START = re.compile(r"_Z[LNKVR]*(?:St)?")
 _LENGTH = re.compile(r"L?(\d+)")

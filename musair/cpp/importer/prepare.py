@@ -10,12 +10,13 @@ from musair.cpp.importer import flow
 from musair.cpp.importer.arguments import pass_objects_in_place
 from musair.cpp.importer.builtins import pass_descriptors_by_value, recognise_builtins
 from musair.cpp.importer.copies import expand_copy
+from musair.cpp.importer.llvm.instructions import read_function
+from musair.cpp.importer.llvm.module import Definition, Module
+from musair.cpp.importer.llvm.syntax import NAME, name_of
+from musair.cpp.importer.llvm.types import I1, I64, PTR, VOID, Type
 from musair.cpp.importer.simplify import hoist_invariants, simplify
 from musair.cpp.importer.slots import promote_slots
-from musair.cpp.importer.symbols import undefined
-from musair.cpp.importer.vf_rules import check_vf_rules
-from musair.cpp.llvm.instructions import read_function
-from musair.cpp.llvm.model import (
+from musair.cpp.importer.ssa import (
     Block,
     Edge,
     Function,
@@ -25,9 +26,8 @@ from musair.cpp.llvm.model import (
     origin,
     unsupported,
 )
-from musair.cpp.llvm.module import Definition, Module
-from musair.cpp.llvm.syntax import NAME, name_of
-from musair.cpp.llvm.types import I1, I64, PTR, VOID, Type
+from musair.cpp.importer.symbols import undefined
+from musair.cpp.importer.vf_rules import check_vf_rules
 from musair.diagnostics import InputError, Note
 
 _COPIES = ("copy", "fill")

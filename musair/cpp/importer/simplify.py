@@ -7,8 +7,8 @@ from collections.abc import Hashable
 
 from musair.cpp.importer import flow
 from musair.cpp.importer.folding import DIVISIONS, fold
-from musair.cpp.llvm.model import Block, Function, Value
-from musair.cpp.llvm.module import Module
+from musair.cpp.importer.llvm.module import Module
+from musair.cpp.importer.ssa import Block, Function, Value
 
 _PURE_PREFIXES = ("arith.", "math.", "vector.", "musa.ptr_", "musa.int_to_ptr")
 _PURE = {"add", "field", "pack"} | {

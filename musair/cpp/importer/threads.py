@@ -8,8 +8,8 @@ from xdsl.ir import Operation, SSAValue
 
 from musair.cpp.importer.basics import Builder
 from musair.cpp.importer.emitter import Emitter
-from musair.cpp.llvm.model import Value, constant, unsupported
-from musair.cpp.llvm.types import I1, I32
+from musair.cpp.importer.llvm.types import I1, I32
+from musair.cpp.importer.ssa import Value, constant, unsupported
 from musair.dialects import simt
 from musair.dialects.musa import AtomicKind, Axis, Scope, Space
 from musair.hardware.descriptors import PREFETCH_BYTES

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from musair.cpp.llvm.model import Function, Value, origin
-from musair.cpp.llvm.module import Definition
-from musair.cpp.llvm.types import PTR, VOID
+from musair.cpp.importer.llvm.module import Definition
+from musair.cpp.importer.llvm.types import PTR, VOID
+from musair.cpp.importer.ssa import Function, Value, origin
 from musair.diagnostics import InputError
 from musair.dialects.musa import Space
 

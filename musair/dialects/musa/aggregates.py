@@ -17,7 +17,7 @@ from xdsl.irdl import (
 )
 from xdsl.traits import Pure
 
-from musair.dialects._base import Op, Value, require
+from musair.dialects.common.base import Op, Value, require
 from musair.dialects.musa.data_layout import is_aggregate, member_at, member_count, size_of
 
 

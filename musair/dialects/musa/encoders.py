@@ -18,7 +18,7 @@ from xdsl.irdl import (
 from xdsl.traits import NoMemoryEffect
 from xdsl.utils.exceptions import VerifyException
 
-from musair.dialects._base import SEGMENTS, Mixed, Op, Value, mixed_format, require
+from musair.dialects.common.base import SEGMENTS, Mixed, Op, Value, mixed_format, require
 from musair.dialects.musa.memory import Reference
 from musair.dialects.musa.types import (
     ConvParamsType,

@@ -28,7 +28,15 @@ from xdsl.irdl import (
 )
 from xdsl.traits import Pure
 
-from musair.dialects._base import SEGMENTS, Mixed, Op, Value, mixed_format, require, require_among
+from musair.dialects.common.base import (
+    SEGMENTS,
+    Mixed,
+    Op,
+    Value,
+    mixed_format,
+    require,
+    require_among,
+)
 from musair.dialects.musa.types import EventType, StreamType
 from musair.dialects.traits import HostOnly
 from musair.hardware.properties import DEVICE_PROPERTIES

@@ -16,7 +16,7 @@ from xdsl.irdl import (
 )
 from xdsl.traits import MemoryAllocEffect, MemoryFreeEffect, MemoryReadEffect, MemoryWriteEffect
 
-from musair.dialects._base import SEGMENTS, Op, Value, require
+from musair.dialects.common.base import SEGMENTS, Op, Value, require
 from musair.dialects.musa.data_layout import size_of
 from musair.dialects.musa.enums import Direction, DirectionAttr
 from musair.dialects.musa.types import PointerType, Space, StreamType, space_of

@@ -13,7 +13,7 @@ from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 from xdsl.utils.str_enum import StrEnum
 
-from musair.dialects._base import require
+from musair.dialects.common.base import require
 from musair.hardware import descriptors
 
 

@@ -16,8 +16,8 @@ from xdsl.irdl import (
     traits_def,
 )
 
-from musair.dialects import _copies, _threads
-from musair.dialects._base import SEGMENTS, Op, Value, require, require_among
+from musair.dialects.common import copy_rules, thread_ops
+from musair.dialects.common.base import SEGMENTS, Op, Value, require, require_among
 from musair.dialects.musa.data_layout import size_of
 from musair.dialects.traits import Blocking, DeviceOnly
 from musair.hardware.targets import LANE_GROUP, SQUAD_THREADS
@@ -55,7 +55,7 @@ class BarrierOp(Meeting):
 
 
 @irdl_op_definition
-class WarpSyncOp(_threads.WarpSyncBase):
+class WarpSyncOp(thread_ops.WarpSyncBase):
     """As `simt.warp_sync`.
 
     Example:
@@ -128,7 +128,7 @@ class ExchangeOp(Meeting):
 
 
 @irdl_op_definition
-class ActiveMaskOp(_threads.ActiveMaskBase):
+class ActiveMaskOp(thread_ops.ActiveMaskBase):
     """As `simt.activemask`.
 
     Example:
@@ -139,7 +139,7 @@ class ActiveMaskOp(_threads.ActiveMaskBase):
 
 
 @irdl_op_definition
-class FenceOp(_threads.FenceBase):
+class FenceOp(thread_ops.FenceBase):
     """As `simt.fence`.
 
     Example:
@@ -150,7 +150,7 @@ class FenceOp(_threads.FenceBase):
 
 
 @irdl_op_definition
-class AtomicOp(_threads.AtomicBase):
+class AtomicOp(thread_ops.AtomicBase):
     """As `simt.atomic`.
 
     Example:
@@ -161,7 +161,7 @@ class AtomicOp(_threads.AtomicBase):
 
 
 @irdl_op_definition
-class AtomicCasOp(_threads.AtomicCasBase):
+class AtomicCasOp(thread_ops.AtomicCasBase):
     """As `simt.atomic_cas`.
 
     Example:
@@ -172,7 +172,7 @@ class AtomicCasOp(_threads.AtomicCasBase):
 
 
 @irdl_op_definition
-class PhaseInitOp(_copies.BarrierInitBase):
+class PhaseInitOp(copy_rules.BarrierInitBase):
     """As `tme.barrier_init`.
 
     Example:
@@ -183,7 +183,7 @@ class PhaseInitOp(_copies.BarrierInitBase):
 
 
 @irdl_op_definition
-class PhaseArriveOp(_copies.BarrierArriveBase):
+class PhaseArriveOp(copy_rules.BarrierArriveBase):
     """As `tme.barrier_arrive`.
 
     Example:
@@ -194,7 +194,7 @@ class PhaseArriveOp(_copies.BarrierArriveBase):
 
 
 @irdl_op_definition
-class PhaseWaitOp(_copies.BarrierWaitBase):
+class PhaseWaitOp(copy_rules.BarrierWaitBase):
     """As `tme.barrier_wait`.
 
     Example:
@@ -205,7 +205,7 @@ class PhaseWaitOp(_copies.BarrierWaitBase):
 
 
 @irdl_op_definition
-class PhaseExpectOp(_copies.BarrierBytesBase):
+class PhaseExpectOp(copy_rules.BarrierBytesBase):
     """As `tme.barrier_add_trans`.
 
     Example:
@@ -216,7 +216,7 @@ class PhaseExpectOp(_copies.BarrierBytesBase):
 
 
 @irdl_op_definition
-class PhaseRetireOp(_copies.BarrierBytesBase):
+class PhaseRetireOp(copy_rules.BarrierBytesBase):
     """As `tme.barrier_dec_trans`.
 
     Example:

@@ -17,8 +17,8 @@ from xdsl.irdl import (
 )
 from xdsl.utils.str_enum import StrEnum
 
-from musair.dialects._base import Mixed, Value, mixed_format, require, require_among
-from musair.dialects._copies import (
+from musair.dialects.common.base import Mixed, Value, mixed_format, require, require_among
+from musair.dialects.common.copy_rules import (
     BOX_FORMAT,
     SWIZZLE_FORMAT,
     OncePerWarp,

@@ -33,8 +33,8 @@ from xdsl.irdl import (
 from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 
-from musair.dialects._base import SEGMENTS, Value, require, require_among
-from musair.dialects._matrix import accumulator_type, element_of, register_type
+from musair.dialects.common.base import SEGMENTS, Value, require, require_among
+from musair.dialects.common.matrix_rules import accumulator_type, element_of, register_type
 from musair.dialects.musa.enums import Major, MajorAttr
 from musair.dialects.musa.types import LOCAL_PTR, SHARED_PTR, ConvParamsType
 from musair.dialects.ref.cooperation import Meeting

@@ -26,9 +26,9 @@ from xdsl.irdl import (
 from xdsl.traits import MemoryAllocEffect, MemoryWriteEffect, Pure
 
 from musair.diagnostics import FaultKind
-from musair.dialects import _threads
-from musair.dialects._base import Op, Value, require, require_power_of_two
-from musair.dialects._kernel import KernelBase
+from musair.dialects.common import thread_ops
+from musair.dialects.common.base import Op, Value, require, require_power_of_two
+from musair.dialects.common.kernel import KernelBase
 from musair.dialects.musa.data_layout import size_of
 from musair.dialects.musa.types import SHARED_PTR, PointerType, Space
 from musair.dialects.traits import DeviceOnly
@@ -55,7 +55,7 @@ class KernelOp(KernelBase):
 
 
 @irdl_op_definition
-class ReturnOp(_threads.ReturnBase):
+class ReturnOp(thread_ops.ReturnBase):
     """Ends the thread.
 
     Example:
@@ -66,7 +66,7 @@ class ReturnOp(_threads.ReturnBase):
 
 
 @irdl_op_definition
-class ThreadIdOp(_threads.IdBase):
+class ThreadIdOp(thread_ops.IdBase):
     """The thread's place in its block.
 
     Example:
@@ -77,7 +77,7 @@ class ThreadIdOp(_threads.IdBase):
 
 
 @irdl_op_definition
-class BlockIdOp(_threads.IdBase):
+class BlockIdOp(thread_ops.IdBase):
     """The block's place in the grid.
 
     Example:
@@ -88,7 +88,7 @@ class BlockIdOp(_threads.IdBase):
 
 
 @irdl_op_definition
-class BlockDimOp(_threads.IdBase):
+class BlockDimOp(thread_ops.IdBase):
     """An extent of the block.
 
     Example:
@@ -99,7 +99,7 @@ class BlockDimOp(_threads.IdBase):
 
 
 @irdl_op_definition
-class GridDimOp(_threads.IdBase):
+class GridDimOp(thread_ops.IdBase):
     """An extent of the grid.
 
     Example:
@@ -214,7 +214,7 @@ class DynamicSharedOp(Op):
 
 
 @irdl_op_definition
-class LoadOp(_threads.LoadBase):
+class LoadOp(thread_ops.LoadBase):
     """As `simt.load`.
 
     Example:
@@ -225,7 +225,7 @@ class LoadOp(_threads.LoadBase):
 
 
 @irdl_op_definition
-class StoreOp(_threads.StoreBase):
+class StoreOp(thread_ops.StoreBase):
     """As `simt.store`.
 
     Example:
@@ -236,7 +236,7 @@ class StoreOp(_threads.StoreBase):
 
 
 @irdl_op_definition
-class GatherOp(_threads.GatherBase):
+class GatherOp(thread_ops.GatherBase):
     """As `simt.gather`.
 
     Example:
@@ -247,7 +247,7 @@ class GatherOp(_threads.GatherBase):
 
 
 @irdl_op_definition
-class ScatterOp(_threads.ScatterBase):
+class ScatterOp(thread_ops.ScatterBase):
     """As `simt.scatter`.
 
     Example:
@@ -258,7 +258,7 @@ class ScatterOp(_threads.ScatterBase):
 
 
 @irdl_op_definition
-class UndefOp(_threads.UndefBase):
+class UndefOp(thread_ops.UndefBase):
     """As `simt.undef`.
 
     Example:
@@ -269,7 +269,7 @@ class UndefOp(_threads.UndefBase):
 
 
 @irdl_op_definition
-class PrintOp(_threads.PrintBase):
+class PrintOp(thread_ops.PrintBase):
     """As `simt.printf`.
 
     Example:

@@ -22,8 +22,8 @@ from xdsl.irdl import (
 )
 from xdsl.utils.str_enum import StrEnum
 
-from musair.dialects import _threads
-from musair.dialects._base import Op, Value, require, require_among
+from musair.dialects.common import thread_ops
+from musair.dialects.common.base import Op, Value, require, require_among
 from musair.dialects.musa.data_layout import is_aggregate, size_of
 from musair.dialects.traits import Blocking, DeviceOnly
 
@@ -118,7 +118,7 @@ class BarrierVoteOp(_Meeting):
 
 
 @irdl_op_definition
-class WarpSyncOp(_threads.WarpSyncBase):
+class WarpSyncOp(thread_ops.WarpSyncBase):
     """Waits for the lanes in the mask, and orders their memory accesses.
 
     Masks name the lanes of an aligned group of 32, whatever the warp size.
@@ -131,7 +131,7 @@ class WarpSyncOp(_threads.WarpSyncBase):
 
 
 @irdl_op_definition
-class FenceOp(_threads.FenceBase):
+class FenceOp(thread_ops.FenceBase):
     """Lets the thread's later atomic writes publish its earlier accesses, within a scope.
 
     Example:
@@ -165,7 +165,7 @@ class VoteOp(_Meeting):
 
 
 @irdl_op_definition
-class ActiveMaskOp(_threads.ActiveMaskBase):
+class ActiveMaskOp(thread_ops.ActiveMaskBase):
     """The lanes of this group of 32 that execute the op together.
 
     Example:
@@ -212,7 +212,7 @@ class ShuffleOp(_Meeting):
 
 
 @irdl_op_definition
-class AtomicOp(_threads.AtomicBase):
+class AtomicOp(thread_ops.AtomicBase):
     """Updates global or shared memory in one step, and gives the old value.
 
     Example:
@@ -223,7 +223,7 @@ class AtomicOp(_threads.AtomicBase):
 
 
 @irdl_op_definition
-class AtomicCasOp(_threads.AtomicCasBase):
+class AtomicCasOp(thread_ops.AtomicCasBase):
     """Writes the last operand if memory holds the expected one, and gives the old value.
 
     Example:

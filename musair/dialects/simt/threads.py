@@ -4,9 +4,9 @@ from xdsl.dialects.builtin import DYNAMIC_INDEX, I64, IntegerAttr, MemRefType, S
 from xdsl.irdl import irdl_op_definition, operand_def, opt_prop_def, result_def, traits_def
 from xdsl.traits import MemoryAllocEffect, MemoryWriteEffect, Pure
 
-from musair.dialects import _threads
-from musair.dialects._base import Op, Value, require, require_among, require_power_of_two
-from musair.dialects._kernel import KernelBase
+from musair.dialects.common import thread_ops
+from musair.dialects.common.base import Op, Value, require, require_among, require_power_of_two
+from musair.dialects.common.kernel import KernelBase
 from musair.dialects.musa.data_layout import alignment_of
 from musair.dialects.musa.memory import Reference, static_bytes, verify_bytes_of
 from musair.dialects.musa.types import PointerType, Space, space_of
@@ -35,7 +35,7 @@ class KernelOp(KernelBase):
 
 
 @irdl_op_definition
-class ReturnOp(_threads.ReturnBase):
+class ReturnOp(thread_ops.ReturnBase):
     """Ends the thread.
 
     Example:
@@ -46,7 +46,7 @@ class ReturnOp(_threads.ReturnBase):
 
 
 @irdl_op_definition
-class ThreadIdOp(_threads.IdBase):
+class ThreadIdOp(thread_ops.IdBase):
     """The thread's place in its block, as an i32 or an index.
 
     Example:
@@ -57,7 +57,7 @@ class ThreadIdOp(_threads.IdBase):
 
 
 @irdl_op_definition
-class BlockIdOp(_threads.IdBase):
+class BlockIdOp(thread_ops.IdBase):
     """The block's place in the grid.
 
     Example:
@@ -68,7 +68,7 @@ class BlockIdOp(_threads.IdBase):
 
 
 @irdl_op_definition
-class BlockDimOp(_threads.IdBase):
+class BlockDimOp(thread_ops.IdBase):
     """An extent of the block, in threads.
 
     Example:
@@ -79,7 +79,7 @@ class BlockDimOp(_threads.IdBase):
 
 
 @irdl_op_definition
-class GridDimOp(_threads.IdBase):
+class GridDimOp(thread_ops.IdBase):
     """An extent of the grid, in blocks.
 
     Example:
@@ -213,7 +213,7 @@ class LocalOp(_Buffer):
 
 
 @irdl_op_definition
-class LoadOp(_threads.LoadBase):
+class LoadOp(thread_ops.LoadBase):
     """Reads a value. The address must be a multiple of `align`, or of the type's alignment.
 
     A `volatile` load counts as an atomic one, so threads may poll with it.
@@ -226,7 +226,7 @@ class LoadOp(_threads.LoadBase):
 
 
 @irdl_op_definition
-class StoreOp(_threads.StoreBase):
+class StoreOp(thread_ops.StoreBase):
     """Writes a value. `align` and `volatile` are as for `simt.load`.
 
     Example:
@@ -237,7 +237,7 @@ class StoreOp(_threads.StoreBase):
 
 
 @irdl_op_definition
-class GatherOp(_threads.GatherBase):
+class GatherOp(thread_ops.GatherBase):
     """Reads each element of a vector at its own offset, counted in elements.
 
     Where the mask is false nothing is read, and the element is that of `else`, or undefined.
@@ -251,7 +251,7 @@ class GatherOp(_threads.GatherBase):
 
 
 @irdl_op_definition
-class ScatterOp(_threads.ScatterBase):
+class ScatterOp(thread_ops.ScatterBase):
     """Writes each element of a vector at its own offset, counted in elements, unless masked.
 
     Example:
@@ -285,7 +285,7 @@ class PrefetchOp(Op):
 
 
 @irdl_op_definition
-class UndefOp(_threads.UndefBase):
+class UndefOp(thread_ops.UndefBase):
     """A value whose bits are all undefined, like an uninitialised variable. It is never folded.
 
     Example:
@@ -296,7 +296,7 @@ class UndefOp(_threads.UndefBase):
 
 
 @irdl_op_definition
-class PrintfOp(_threads.PrintBase):
+class PrintfOp(thread_ops.PrintBase):
     """Prints as C's printf does, once per thread, and gives the number of arguments used.
 
     An argument of the wrong kind, a missing one, or an integer that does not fit its conversion is

@@ -12,10 +12,10 @@ from xdsl.irdl import (
 )
 from xdsl.traits import MemoryAllocEffect, MemoryReadEffect, MemoryWriteEffect, Pure
 
-from musair.dialects._base import Op, Value, require, require_among
+from musair.dialects.common.base import Op, Value, require, require_among
 from musair.dialects.musa.enums import Major, MajorAttr
 from musair.dialects.musa.types import LOCAL_PTR, PointerType
-from musair.dialects.tce._rules import verify_matrix_memory
+from musair.dialects.tce.rules import verify_matrix_memory
 from musair.dialects.tce.types import AccumulatorType
 from musair.dialects.traits import Blocking, Convergent, DeviceOnly, Needs
 from musair.hardware.mma import MAX_PENDING_GROUPS

@@ -17,12 +17,12 @@ from xdsl.irdl import (
 )
 from xdsl.traits import Pure
 
-from musair.dialects._base import SEGMENTS, Value, require, require_among
-from musair.dialects._matrix import element_of
+from musair.dialects.common.base import SEGMENTS, Value, require, require_among
+from musair.dialects.common.matrix_rules import element_of
 from musair.dialects.musa.enums import Major, MajorAttr
 from musair.dialects.musa.types import SHARED_PTR, ConvParamsType
-from musair.dialects.tce._rules import verify_instruction
 from musair.dialects.tce.accumulators import SquadOp, accumulator_of
+from musair.dialects.tce.rules import verify_instruction
 from musair.dialects.tce.types import AccumulatorType, DescriptorType, Role, Unit
 from musair.dialects.traits import Blocking, Needs
 from musair.hardware.mma import needs_k_major, sqmma_shapes

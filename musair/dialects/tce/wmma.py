@@ -20,10 +20,10 @@ from xdsl.irdl import (
 )
 from xdsl.traits import Pure
 
-from musair.dialects._base import Op, Value, require
+from musair.dialects.common.base import Op, Value, require
 from musair.dialects.musa.enums import Major, MajorAttr
 from musair.dialects.musa.types import PointerType
-from musair.dialects.tce._rules import verify_instruction, verify_matrix_memory
+from musair.dialects.tce.rules import verify_instruction, verify_matrix_memory
 from musair.dialects.tce.types import FragmentType, Role
 from musair.dialects.traits import Blocking, DeviceOnly, Needs
 from musair.hardware.mma import Shape, wmma_shapes

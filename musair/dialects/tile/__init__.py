@@ -4,7 +4,7 @@ A tile is a builtin tensor whose extents are powers of two. Besides the ops here
 scalar code, `scf` control flow, and elementwise `arith` and `math` ops on tiles.
 """
 
-from musair.dialects._base import dialect_of
+from musair.dialects.common.base import dialect_of
 from musair.dialects.tile.compute import DotOp, MapOp, ReduceOp, YieldOp
 from musair.dialects.tile.convolution import ConvOp, Im2colOp
 from musair.dialects.tile.kernel import BlockIdOp, KernelOp, ReturnOp

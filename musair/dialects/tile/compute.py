@@ -32,8 +32,8 @@ from xdsl.printer import Printer
 from xdsl.traits import IsTerminator, Pure, RecursiveMemoryEffect
 from xdsl.utils.hints import isa
 
-from musair.dialects._base import Op, Value, require, require_among
-from musair.dialects.tile._rules import TileOp, element_of, shape_of
+from musair.dialects.common.base import Op, Value, require, require_among
+from musair.dialects.common.tiles import TileOp, element_of, shape_of
 
 
 @irdl_op_definition

@@ -22,8 +22,8 @@ from xdsl.irdl import (
 )
 from xdsl.traits import MemoryReadEffect
 
-from musair.dialects._base import SEGMENTS, Mixed, Value, mixed_format, require
-from musair.dialects.tile._rules import (
+from musair.dialects.common.base import SEGMENTS, Mixed, Value, mixed_format, require
+from musair.dialects.common.tiles import (
     TileOp,
     element_of,
     shape_of,

@@ -4,10 +4,10 @@ from xdsl.dialects.builtin import IndexType
 from xdsl.irdl import irdl_op_definition, prop_def, result_def, traits_def
 from xdsl.traits import IsTerminator, Pure
 
-from musair.dialects._base import Op, require
-from musair.dialects._kernel import KernelBase
+from musair.dialects.common.base import Op, require
+from musair.dialects.common.kernel import KernelBase
+from musair.dialects.common.tiles import TileOp
 from musair.dialects.musa.enums import Axis, AxisAttr
-from musair.dialects.tile._rules import TileOp
 
 
 @irdl_op_definition

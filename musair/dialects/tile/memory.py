@@ -16,9 +16,8 @@ from xdsl.irdl import (
 )
 from xdsl.traits import MemoryReadEffect, MemoryWriteEffect
 
-from musair.dialects._base import SEGMENTS, Mixed, Value, mixed_format, require
-from musair.dialects.musa.types import Space, space_of
-from musair.dialects.tile._rules import (
+from musair.dialects.common.base import SEGMENTS, Mixed, Value, mixed_format, require
+from musair.dialects.common.tiles import (
     TileOp,
     element_of,
     shape_of,
@@ -26,6 +25,7 @@ from musair.dialects.tile._rules import (
     verify_memory,
     verify_same_element,
 )
+from musair.dialects.musa.types import Space, space_of
 
 _PLACE_FORMAT = f"$memory `` {mixed_format('at')} (`dims` $dims^)?"
 _PAD_FORMAT = "(`pad` `(` $pad^ `:` type($pad) `)`)?"

@@ -14,8 +14,8 @@ from xdsl.irdl import (
 )
 from xdsl.traits import Pure
 
-from musair.dialects._base import Value, require, require_among
-from musair.dialects.tile._rules import (
+from musair.dialects.common.base import Value, require, require_among
+from musair.dialects.common.tiles import (
     TileOp,
     element_of,
     shape_of,

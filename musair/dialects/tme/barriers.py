@@ -3,13 +3,13 @@
 from xdsl.dialects.builtin import I64, IntegerAttr
 from xdsl.irdl import irdl_op_definition, prop_def
 
-from musair.dialects import _copies
-from musair.dialects._base import require_among
+from musair.dialects.common import copy_rules
+from musair.dialects.common.base import require_among
 from musair.hardware.targets import ASYNC_BARRIER_IDS
 
 
 @irdl_op_definition
-class BarrierRecordOp(_copies.OncePerWarp):
+class BarrierRecordOp(copy_rules.OncePerWarp):
     """Declares the highest barrier id that the kernel uses. Optional.
 
     Example:
@@ -28,7 +28,7 @@ class BarrierRecordOp(_copies.OncePerWarp):
 
 
 @irdl_op_definition
-class BarrierInitOp(_copies.BarrierInitBase):
+class BarrierInitOp(copy_rules.BarrierInitBase):
     """Sets how many warps arrive in each phase. A block barrier must follow before others use it.
 
     Example:
@@ -39,7 +39,7 @@ class BarrierInitOp(_copies.BarrierInitBase):
 
 
 @irdl_op_definition
-class BarrierArriveOp(_copies.BarrierArriveBase):
+class BarrierArriveOp(copy_rules.BarrierArriveBase):
     """Counts the warp once, and gives the bit of the phase that it arrived in.
 
     When no arrival and no byte is pending, the phase ends and the bit flips.
@@ -52,7 +52,7 @@ class BarrierArriveOp(_copies.BarrierArriveBase):
 
 
 @irdl_op_definition
-class BarrierWaitOp(_copies.BarrierWaitBase):
+class BarrierWaitOp(copy_rules.BarrierWaitBase):
     """Holds the whole warp while the barrier's bit equals `phase`.
 
     So on a fresh barrier, a wait for phase 1 passes at once.
@@ -65,7 +65,7 @@ class BarrierWaitOp(_copies.BarrierWaitBase):
 
 
 @irdl_op_definition
-class BarrierAddTransOp(_copies.BarrierBytesBase):
+class BarrierAddTransOp(copy_rules.BarrierBytesBase):
     """Announces bytes that copies will deliver in this phase.
 
     Example:
@@ -76,7 +76,7 @@ class BarrierAddTransOp(_copies.BarrierBytesBase):
 
 
 @irdl_op_definition
-class BarrierDecTransOp(_copies.BarrierBytesBase):
+class BarrierDecTransOp(copy_rules.BarrierBytesBase):
     """Gives bytes back. A copy retires its own bytes, so a program needs none of these.
 
     After a wait it is first set against the bytes of the phase waited for, and only an excess

@@ -17,8 +17,8 @@ from xdsl.irdl import (
     var_operand_def,
 )
 
-from musair.dialects._base import SEGMENTS, Mixed, Value, mixed_format, require, require_among
-from musair.dialects._copies import (
+from musair.dialects.common.base import SEGMENTS, Mixed, Value, mixed_format, require, require_among
+from musair.dialects.common.copy_rules import (
     BOX_FORMAT,
     SWIZZLE_FORMAT,
     OncePerWarp,

@@ -8,7 +8,7 @@ from xdsl.ir import Block, Operation
 
 from musair.analysis.symbols import name_of, symbols_in, used_from
 from musair.diagnostics import MusairWarning
-from musair.dialects._kernel import KernelBase
+from musair.dialects.common.kernel import KernelBase
 from musair.driver.check_each.coverage import Coverage
 from musair.driver.signature import public_functions
 from musair.upstream.locations import error_at, position_of

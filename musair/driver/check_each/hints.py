@@ -14,7 +14,7 @@ from xdsl.ir import SSAValue, Use
 
 from musair.analysis.symbols import ModuleIndex
 from musair.dialects import musa
-from musair.dialects._kernel import KernelBase
+from musair.dialects.common.kernel import KernelBase
 
 _LARGEST_CONSTANT, _MOST_CONSTANTS = 2**12, 16
 # The wide ranges pass smaller bounds. Larger ones are mask values, or stand for infinity.

@@ -11,14 +11,14 @@ from dataclasses import dataclass
 from xdsl.dialects.builtin import MemRefType, ModuleOp
 from xdsl.ir import Operation
 
-from musair.analysis.last_level import check_last_level
 from musair.driver.check_each.coverage import Coverage
 from musair.driver.passes import lower
 from musair.driver.program import Program, run_program
 from musair.driver.signature import Port, Signature, find_entry
-from musair.passes._remarks import listening
+from musair.rewrite.remarks import listening
 from musair.runtime.arrays import Array
 from musair.runtime.trace import Printout, Trace
+from musair.verify.last_level import check_last_level
 
 
 def compared_ports(signature: Signature) -> list[Port]:
@@ -89,7 +89,7 @@ class Version:
                 trace=trace,
                 shows_progress=sys.stderr.isatty(),
             )
-        self._trace.segments |= trace.segments
+        self._trace.basic_blocks |= trace.basic_blocks
         outputs = [*outcome.results, *(outcome.arguments[n] for n in memref_arguments(signature))]
         said = [each.message for each in caught]
         return Behaviour(outputs, trace.printouts, said, time.monotonic() - start)
@@ -100,7 +100,9 @@ class Version:
 
     def coverage(self) -> Coverage:
         """Of the runs so far. The module must not have changed since."""
-        steps = (step for each in self._trace.segments for step in (*each.steps, each.end) if step)
+        steps = (
+            step for each in self._trace.basic_blocks for step in (*each.steps, each.end) if step
+        )
         # These leave no step behind.
         free = ("arith.constant", "cf.br", "func.call", "func.return")
         with_code = (op for op in self._lowered.walk() if not op.regions and op.name not in free)

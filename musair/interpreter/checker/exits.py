@@ -24,7 +24,7 @@ class Exits:
             for loop in facts.barrier_loops.values()
         }
 
-    def on_segment(self, index: int, lanes: LaneSet) -> None:
+    def on_basic_block(self, index: int, lanes: LaneSet) -> None:
         if index in self._laps and lanes.size < len(self._last_work):
             self._laps[index][lanes.index] += 1
         if index in self._facts.work:

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from functools import cached_property
 
-from musair.analysis.control_flow import Segment, Step, incoming_edges, reverse_postorder
-from musair.analysis.flatten import FlatFunction
-from musair.analysis.polling import backward_slice, value_sources
 from musair.dialects import musa, ref
 from musair.dialects.musa import PointerType, Space
 from musair.dialects.musa.data_layout import member_at
+from musair.flat.control_flow import BasicBlock, Step, incoming_edges, reverse_postorder
+from musair.flat.functions import FlatFunction
+from musair.flat.polling import backward_slice, value_sources
 from musair.runtime.shadow import AccessKind
 
 # Where a pointer comes from: (kernel parameter, byte offset), a symbol's name, or None if unknown.
@@ -60,7 +60,7 @@ class KernelFacts:
 
     def _roots(self, pointer: int) -> Iterator[Root]:
         flat = self._flat
-        parameters = flat.segments[0].parameters
+        parameters = flat.basic_blocks[0].parameters
         seen, pending = set(), [pointer]
         while pending:
             slot = pending.pop()
@@ -114,32 +114,34 @@ class KernelFacts:
                 return flat.types[step.operands[-1]] != musa.LOCAL_PTR
             return isinstance(step.op, ref.AtomicOp | ref.AtomicCasOp | ref.PrintOp | ref.BoxCopyOp)
 
-        return {s.index: step for s in flat.segments for step in reversed(s.steps) if is_work(step)}
+        return {
+            s.index: step for s in flat.basic_blocks for step in reversed(s.steps) if is_work(step)
+        }
 
     @cached_property
     def barrier_loops(self) -> dict[Step, range]:
         """The segments of the innermost loop around each block barrier that is in one."""
-        segments = self._flat.segments
-        loops = sorted((each.loop for each in segments if each.loop), key=len, reverse=True)
+        basic_blocks = self._flat.basic_blocks
+        loops = sorted((each.loop for each in basic_blocks if each.loop), key=len, reverse=True)
         return {
             step: loop
             for loop in loops
             for index in loop
-            for step in segments[index].steps
+            for step in basic_blocks[index].steps
             if isinstance(step.op, ref.BarrierOp)
         }
 
     def beyond(self, barrier: Step) -> set[int]:
         """The segments that come after a barrier, and from which there is no way back to it."""
         if barrier not in self._bypasses:
-            segment = next(each for each in self._flat.segments if barrier in each.steps)
-            incoming = incoming_edges(self._flat.segments)
-            before: set[Segment] = {segment}
-            pending = [segment]
+            basic_block = next(each for each in self._flat.basic_blocks if barrier in each.steps)
+            incoming = incoming_edges(self._flat.basic_blocks)
+            before: set[BasicBlock] = {basic_block}
+            pending = [basic_block]
             while pending:
                 added = {source for source, _ in incoming[pending.pop()]} - before
                 before |= added
                 pending += added
-            after = reverse_postorder(segment)
+            after = reverse_postorder(basic_block)
             self._bypasses[barrier] = {each.index for each in after if each not in before}
         return self._bypasses[barrier]

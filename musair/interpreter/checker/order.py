@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from musair.analysis.control_flow import Step
 from musair.diagnostics import InputError
+from musair.flat.control_flow import Step
 from musair.hardware.targets import LANE_GROUP
 from musair.interpreter.batch import Batch
 from musair.interpreter.checker.clocks import WARPS_PER_SQUAD, Clocks, Columns

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from musair.analysis.control_flow import Step
 from musair.diagnostics import Actor, Fault, FaultKind, Note
+from musair.flat.control_flow import Step
 from musair.hardware.swizzle import Swizzle
 from musair.interpreter.batch import Batch
 from musair.interpreter.buffers import Sliced

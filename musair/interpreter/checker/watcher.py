@@ -103,7 +103,7 @@ class LaunchChecker:
     def watch(self, batch: Batch) -> tuple[Observer, Callable[[int, LaneSet], None] | None]:
         """The batch's observer, and what to call with each segment that is run."""
         exits = Exits(batch, self.facts) if self.facts.has_barriers else None
-        return _BatchChecker(self, batch, exits), exits.on_segment if exits else None
+        return _BatchChecker(self, batch, exits), exits.on_basic_block if exits else None
 
 
 def _some(access: Access, positions: Array, kind: AccessKind) -> Access:

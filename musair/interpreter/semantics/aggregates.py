@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from musair.analysis.control_flow import Step
 from musair.dialects import musa
 from musair.dialects.musa.data_layout import member_at
+from musair.flat.control_flow import Step
 from musair.interpreter.context import Context
 from musair.interpreter.semantics.elementwise import elementwise
 from musair.interpreter.semantics.table import (

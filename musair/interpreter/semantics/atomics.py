@@ -4,10 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from musair.analysis.control_flow import Step
 from musair.diagnostics import FaultKind
 from musair.dialects import ref
 from musair.dialects.musa import AtomicKind, Space, space_of
+from musair.flat.control_flow import Step
 from musair.interpreter.access import Request, locate, undefined_bits
 from musair.interpreter.batch import Batch
 from musair.interpreter.buffers import Sliced

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from musair.analysis.control_flow import Step
 from musair.diagnostics import FaultKind
 from musair.dialects import ref
+from musair.flat.control_flow import Step
 from musair.interpreter.batch import WAITING, Batch
 from musair.interpreter.lanes import LaneSet, Partition
 from musair.interpreter.semantics.table import (

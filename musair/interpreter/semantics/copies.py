@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from musair.analysis.control_flow import Step
 from musair.diagnostics import Fault, FaultKind
 from musair.dialects.musa import Space
 from musair.dialects.ref.copies import IM2COL_LISTS
+from musair.flat.control_flow import Step
 from musair.hardware.descriptors import MIN_BOX_BYTES
 from musair.hardware.swizzle import NO_SWIZZLE, TILE_ALIGNMENT, Swizzle
 from musair.interpreter import access

@@ -8,8 +8,8 @@ import numpy as np
 from xdsl.dialects.builtin import IntegerAttr
 from xdsl.dialects.cf import AssertOp
 
-from musair.analysis.control_flow import Step
 from musair.diagnostics import FaultKind
+from musair.flat.control_flow import Step
 from musair.interpreter.context import Context
 from musair.interpreter.semantics.table import Run, direct, op_of, result_format, semantics
 from musair.interpreter.values import (

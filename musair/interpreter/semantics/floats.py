@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from musair.analysis.control_flow import Step
+from musair.flat.control_flow import Step
 from musair.interpreter.semantics.elementwise import Function, elementwise
 from musair.interpreter.semantics.integers import signed_view, unsigned_view
 from musair.interpreter.semantics.rounding import (

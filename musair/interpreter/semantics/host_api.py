@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from xdsl.dialects.builtin import MemRefType
 
-from musair.analysis.control_flow import Step
 from musair.diagnostics import Fault, FaultKind
 from musair.dialects import musa
 from musair.dialects.musa import Direction, size_of
 from musair.dialects.musa.data_layout import is_aggregate
+from musair.flat.control_flow import Step
 from musair.hardware import descriptors
 from musair.interpreter.batch import Batch
 from musair.interpreter.host import Host

@@ -5,10 +5,10 @@ from functools import partial
 
 import numpy as np
 
-from musair.analysis.control_flow import Step
 from musair.dialects import ref
 from musair.dialects.musa import Space, space_of
 from musair.dialects.musa.data_layout import is_aggregate
+from musair.flat.control_flow import Step
 from musair.interpreter import access
 from musair.interpreter.access import Contents, Request
 from musair.interpreter.batch import Batch

@@ -6,11 +6,11 @@ from math import prod
 
 import numpy as np
 
-from musair.analysis.control_flow import Step
 from musair.diagnostics import FaultKind, MusairWarning
 from musair.dialects import ref
-from musair.dialects._matrix import element_of
+from musair.dialects.common.matrix_rules import element_of
 from musair.dialects.musa import Major, Space
+from musair.flat.control_flow import Step
 from musair.hardware import descriptors
 from musair.hardware.layouts import Layout
 from musair.hardware.mma import Element, accumulates_floats

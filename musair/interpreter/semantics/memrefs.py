@@ -10,12 +10,12 @@ from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, NoneAttr, UnitAttr,
 from xdsl.ir import Attribute, Operation
 from xdsl.utils.exceptions import VerifyException
 
-from musair.analysis.control_flow import Step
 from musair.analysis.stack_cells import outlives_iteration
 from musair.analysis.strided import allocated_elements, laid_out, static_numbers
 from musair.diagnostics import FaultKind
-from musair.dialects._base import require
+from musair.dialects.common.base import require
 from musair.dialects.musa import Space, size_of, space_of
+from musair.flat.control_flow import Step
 from musair.interpreter.access import inverted
 from musair.interpreter.host import Host
 from musair.interpreter.memref import MemRef

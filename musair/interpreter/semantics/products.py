@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from musair.dialects._matrix import element_type
+from musair.dialects.common.matrix_rules import element_type
 from musair.hardware.layouts import Layout
 from musair.hardware.mma import Element
 from musair.runtime.arrays import Array, item_type

@@ -11,9 +11,9 @@ from xdsl.dialects.builtin import DYNAMIC_INDEX
 from xdsl.ir import Operation, SSAValue
 from xdsl.irdl import IRDLOperation, OptionalDef, VariadicDef
 
-from musair.analysis.control_flow import Step
 from musair.diagnostics import FaultKind, InputError
 from musair.dialects.musa import PointerType
+from musair.flat.control_flow import Step
 from musair.interpreter.values import Format, Value, format_of, uniform
 from musair.runtime.arrays import Array
 

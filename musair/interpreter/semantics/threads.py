@@ -5,11 +5,11 @@ from math import prod
 
 import numpy as np
 
-from musair.analysis.control_flow import Step
 from musair.diagnostics import FaultKind
 from musair.dialects import ref
-from musair.dialects._threads import IdBase
+from musair.dialects.common.thread_ops import IdBase
 from musair.dialects.musa import Axis, Space
+from musair.flat.control_flow import Step
 from musair.interpreter.access import read_string
 from musair.interpreter.batch import Batch
 from musair.interpreter.buffers import DYNAMIC

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from xdsl.dialects.builtin import DYNAMIC_INDEX
 
-from musair.analysis.control_flow import Step
 from musair.diagnostics import FaultKind
+from musair.flat.control_flow import Step
 from musair.interpreter.context import Context
 from musair.interpreter.semantics.elementwise import Function, elementwise
 from musair.interpreter.semantics.floats import exact_function

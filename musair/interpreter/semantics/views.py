@@ -7,10 +7,10 @@ from typing import Any
 
 from xdsl.dialects.builtin import MemRefType, NoneAttr
 
-from musair.analysis.control_flow import Step
 from musair.analysis.strided import groups_of, is_strided, kept_axes
 from musair.diagnostics import FaultKind
 from musair.dialects.musa import size_of
+from musair.flat.control_flow import Step
 from musair.interpreter.host import Host
 from musair.interpreter.memref import MemRef, row_major_strides
 from musair.interpreter.semantics.memrefs import check_shape, fits_shape, memref_type, sizes_of

@@ -8,7 +8,7 @@ import numpy as np
 from xdsl.dialects.builtin import tf32
 from xdsl.ir import Attribute
 
-from musair.analysis.control_flow import Step
+from musair.flat.control_flow import Step
 from musair.interpreter.semantics.floats import EXACT_INTEGERS, EXACT_MULTIPLES
 from musair.interpreter.semantics.rounding import limits_of
 from musair.interpreter.semantics.table import op_of, operand_format

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from operator import add, and_, mul, or_, sub, xor
 
-from musair.analysis.control_flow import Step
 from musair.dialects import musa
+from musair.flat.control_flow import Step
 from musair.interpreter.semantics.table import op_of
 from musair.native.llvm import I1, I64, Function, Value, integer
 from musair.native.ops.table import PRECONDITIONS, writes

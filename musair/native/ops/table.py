@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from musair.analysis.control_flow import Step
 from musair.diagnostics import InputError
+from musair.flat.control_flow import Step
 from musair.native.llvm import Value
 from musair.native.representation import refusing_at
 

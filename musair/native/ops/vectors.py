@@ -8,8 +8,8 @@ import numpy as np
 from xdsl.dialects.builtin import DYNAMIC_INDEX
 from xdsl.ir import Attribute
 
-from musair.analysis.control_flow import Step
 from musair.dialects.musa.data_layout import member_at
+from musair.flat.control_flow import Step
 from musair.interpreter.semantics.table import integers_in
 from musair.interpreter.semantics.vectors import kind_of
 from musair.native.llvm import I8, I64, Type, Value

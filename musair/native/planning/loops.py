@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from musair.analysis.control_flow import Segment
+from musair.flat.control_flow import BasicBlock
 from musair.native.planning.values import Values
 from musair.native.representation import register_type
 from musair.upstream import arith
@@ -16,7 +16,7 @@ _SHORT_TRIPS = 4096
 class Loop:
     """`original` is the index of the header in the kernel's `FlatFunction`."""
 
-    segments: list[Segment]
+    basic_blocks: list[BasicBlock]
     original: int
     polls: bool
     # The scheduler takes such a loop round, since threads wait inside it.
@@ -27,12 +27,12 @@ class Loop:
     is_short: bool = False
 
     @property
-    def header(self) -> Segment:
-        return self.segments[0]
+    def header(self) -> BasicBlock:
+        return self.basic_blocks[0]
 
     @property
-    def latch(self) -> Segment:
-        return self.segments[-1]
+    def latch(self) -> BasicBlock:
+        return self.basic_blocks[-1]
 
     def choose_turn(self, values: Values, *, is_innermost: bool) -> None:
         counters = self._counters(values)
@@ -57,13 +57,13 @@ class Loop:
 
     def _is_compared(self, values: Values, counter: int, moved: int) -> bool:
         """Whether some branch out of the loop depends on the counter."""
-        inside = set(self.segments)
+        inside = set(self.basic_blocks)
         dependent = {counter, moved}
-        for segment in self.segments:
-            for step in segment.steps:
+        for basic_block in self.basic_blocks:
+            for step in basic_block.steps:
                 dependent.update(step.results * (not dependent.isdisjoint(step.operands)))
-            leaves = not inside.issuperset(segment.successors())
-            if leaves and segment.end and segment.end.operands[0] in dependent:
+            leaves = not inside.issuperset(basic_block.successors())
+            if leaves and basic_block.end and basic_block.end.operands[0] in dependent:
                 return True
         return False
 
@@ -79,7 +79,7 @@ class Loop:
             s is None or s < 0 for s in starts
         ):
             return False
-        tester = next(segment for segment in self.segments if segment.end)
+        tester = next(basic_block for basic_block in self.basic_blocks if basic_block.end)
         test = values.flat.definitions.get(tester.end.operands[0]) if tester.end else None
         if test is None or not isinstance(test.op, arith.CmpiOp) or len(tester.edges) != 2:
             return False
@@ -87,7 +87,7 @@ class Loop:
         return (
             arith.predicate(test.op) in ("slt", "ult", "sle", "ule")
             and test.operands[0] in (counter, moved)
-            and tester.edges[1].target not in self.segments
+            and tester.edges[1].target not in self.basic_blocks
             and limit is not None
             and 0 <= limit <= _SHORT_TRIPS * size
         )

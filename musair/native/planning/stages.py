@@ -10,10 +10,10 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 from math import prod
 
-from musair.analysis.control_flow import Edge, Segment, Step, find_live_slots, incoming_edges
-from musair.analysis.flatten import FlatFunction
-from musair.analysis.polling import polling_latches
 from musair.dialects.traits import Convergent
+from musair.flat.control_flow import BasicBlock, Edge, Step, find_live_slots, incoming_edges
+from musair.flat.functions import FlatFunction
+from musair.flat.polling import polling_latches
 from musair.native.planning.loops import Loop
 from musair.native.planning.strides import GANG, UNIFORM, Strides
 from musair.native.planning.values import Values
@@ -34,27 +34,27 @@ EXITED, HELD = 0, 1
 class Stop:
     """`original` is the index of its segment in the kernel's `FlatFunction`."""
 
-    segment: Segment
+    basic_block: BasicBlock
     original: int
 
     @property
     def step(self) -> Step:
-        return self.segment.steps[0]
+        return self.basic_block.steps[0]
 
 
 @dataclass(eq=False)
 class Region:
-    segments: list[Segment]
+    basic_blocks: list[BasicBlock]
     # Where gangs can start, and where single threads can. The rows of each are consecutive.
-    gang_entries: list[Segment] = field(default_factory=list)
-    entries: list[Segment] = field(default_factory=list)
+    gang_entries: list[BasicBlock] = field(default_factory=list)
+    entries: list[BasicBlock] = field(default_factory=list)
     defined: set[int] = field(default_factory=set)
     touched: set[int] = field(default_factory=set)
 
     @property
     def is_empty(self) -> bool:
         """Then its threads are just moved to another row."""
-        first, *rest = self.segments
+        first, *rest = self.basic_blocks
         has_work = any(edge.arguments or edge.target is first for edge in first.edges)
         return not (rest or first.steps or has_work or len(first.edges) > 1)
 
@@ -67,9 +67,9 @@ def _is_volatile_store(step: Step) -> bool:
     return step.op.name == "ref.store" and "volatile" in step.op.properties
 
 
-def _uses(segment: Segment) -> set[int]:
-    steps = [*segment.steps, *filter(None, [segment.end])]
-    passed = (slot for edge in segment.edges for slot in edge.arguments)
+def _uses(basic_block: BasicBlock) -> set[int]:
+    steps = [*basic_block.steps, *filter(None, [basic_block.end])]
+    passed = (slot for edge in basic_block.edges for slot in edge.arguments)
     return {*passed, *(slot for step in steps for slot in step.operands)}
 
 
@@ -80,18 +80,18 @@ class Plan:
         self.threads = prod(block)
         self.values = Values(flat)
         self.strides = Strides(self.values, block)
-        self._stops: dict[Segment, Stop] = {}
+        self._stops: dict[BasicBlock, Stop] = {}
         # Segments that are nothing but a branch on which a gang may split up.
-        self.forks: set[Segment] = set()
+        self.forks: set[BasicBlock] = set()
         # Lanes exchange values through volatile memory with no sync, as in the classic warp
         # reduction. So that they keep in step, each volatile store is a region of its own.
-        self._volatile_stores: set[Segment] = set()
-        self.segments: list[Segment] = []
-        pieces = self._copy_segments()
-        find_live_slots(self.segments, self.values.recomputed)
+        self._volatile_stores: set[BasicBlock] = set()
+        self.basic_blocks: list[BasicBlock] = []
+        pieces = self._copy_basic_blocks()
+        find_live_slots(self.basic_blocks, self.values.recomputed)
         self.loops = self._find_loops(pieces)
         self.stages = self._cut()
-        self.rows: dict[Segment, int] = {}
+        self.rows: dict[BasicBlock, int] = {}
         self._find_entries()
         first = HELD + 1 + len(self.rows)
         # Where the threads are that have yielded at the top of a loop.
@@ -110,10 +110,10 @@ class Plan:
     def stops(self) -> list[Stop]:
         return list(self._stops.values())
 
-    def _pieces_of(self, original: Segment) -> list[Segment]:
-        pieces = [Segment(list(original.parameters) if original.index else [])]
+    def _pieces_of(self, original: BasicBlock) -> list[BasicBlock]:
+        pieces = [BasicBlock(list(original.parameters) if original.index else [])]
 
-        def add(piece: Segment) -> None:
+        def add(piece: BasicBlock) -> None:
             pieces[-1].edges = [Edge(piece, [])]
             pieces.append(piece)
 
@@ -128,40 +128,40 @@ class Plan:
                 pieces[0].steps, pieces[0].is_blocking = [step], True
                 self._stops[pieces[0]] = Stop(pieces[0], original.index)
             elif _is_stop(step):
-                add(stop := Segment(steps=[step]))
+                add(stop := BasicBlock(steps=[step]))
                 self._stops[stop] = Stop(stop, original.index)
-                add(Segment())
+                add(BasicBlock())
             elif _is_volatile_store(step):
-                add(store := Segment(steps=[step]))
+                add(store := BasicBlock(steps=[step]))
                 self._volatile_stores.add(store)
-                add(Segment())
+                add(BasicBlock())
             else:
                 pieces[-1].steps.append(step)
         if original.end and original.edges and self.strides[original.end.operands[0]] != UNIFORM:
-            add(fork := Segment())
+            add(fork := BasicBlock())
             self.forks.add(fork)
         pieces[-1].end = original.end
         return pieces
 
-    def _copy_segments(self) -> list[list[Segment]]:
-        pieces = [self._pieces_of(original) for original in self.flat.segments]
-        for original, own in zip(self.flat.segments, pieces, strict=True):
+    def _copy_basic_blocks(self) -> list[list[BasicBlock]]:
+        pieces = [self._pieces_of(original) for original in self.flat.basic_blocks]
+        for original, own in zip(self.flat.basic_blocks, pieces, strict=True):
             own[-1].edges = [Edge(pieces[e.target.index][0], e.arguments) for e in original.edges]
-            self.segments += own
-        for index, segment in enumerate(self.segments):
-            segment.index = index
+            self.basic_blocks += own
+        for index, basic_block in enumerate(self.basic_blocks):
+            basic_block.index = index
         return pieces
 
-    def _find_loops(self, pieces: list[list[Segment]]) -> dict[Segment, Loop]:
+    def _find_loops(self, pieces: list[list[BasicBlock]]) -> dict[BasicBlock, Loop]:
         """By latch, inner ones first."""
-        loops: dict[Segment, Loop] = {}
+        loops: dict[BasicBlock, Loop] = {}
         polling = polling_latches(self.flat)
-        for latch in self.flat.segments:
+        for latch in self.flat.basic_blocks:
             if latch.loop:
                 first, last = pieces[latch.loop[0]][0], pieces[latch.index][-1]
-                members = self.segments[first.index : last.index + 1]
+                members = self.basic_blocks[first.index : last.index + 1]
                 loop = Loop(members, latch.loop[0], latch in polling)
-                inner = [loops[segment] for segment in members if segment in loops]
+                inner = [loops[basic_block] for basic_block in members if basic_block in loops]
                 loop.is_scheduled = any(each.polls for each in inner) or any(
                     each in self._stops or each in self._volatile_stores for each in members
                 )
@@ -176,25 +176,27 @@ class Plan:
         ends = {o.header: o.latch.index for o in self.loops.values() if not o.is_scheduled}
         stages: list[Region | Stop] = []
         loop_end, has_forked = -1, False
-        for segment in self.segments:
-            if segment in self._stops:
-                stages.append(self._stops[segment])
+        for basic_block in self.basic_blocks:
+            if basic_block in self._stops:
+                stages.append(self._stops[basic_block])
                 continue
             # A gang that has split up is put together again for a loop.
-            regroups = has_forked and segment in ends and segment.index > loop_end
+            regroups = has_forked and basic_block in ends and basic_block.index > loop_end
             region = stages[-1] if stages else None
-            if not isinstance(region, Region) or segment.index in starts or regroups:
+            if not isinstance(region, Region) or basic_block.index in starts or regroups:
                 stages.append(region := Region([]))
                 has_forked = False
-            region.segments.append(segment)
-            has_forked |= segment in self.forks
-            loop_end = max(loop_end, ends.get(segment, -1))
+            region.basic_blocks.append(basic_block)
+            has_forked |= basic_block in self.forks
+            loop_end = max(loop_end, ends.get(basic_block, -1))
         return stages
 
     def _suits_gangs(self, region: Region) -> bool:
         """A thread that has vectors of its own makes better use of the CPU's."""
-        work = sum(len(segment.steps) + 1 for segment in region.segments)
-        spills = sum(len(s.live_in & region.touched) for s in region.segments if s in self.forks)
+        work = sum(len(basic_block.steps) + 1 for basic_block in region.basic_blocks)
+        spills = sum(
+            len(s.live_in & region.touched) for s in region.basic_blocks if s in self.forks
+        )
         return (
             self.threads >= GANG
             and spills <= _TOLERABLE_SPILLS * work
@@ -202,22 +204,26 @@ class Plan:
         )
 
     def _find_entries(self) -> None:
-        incoming = incoming_edges(self.segments)
+        incoming = incoming_edges(self.basic_blocks)
         yielding = {loop.header for loop in self.loops.values() if loop.turn}
         for stage in self.stages:
             if isinstance(stage, Stop):
-                self.rows[stage.segment] = HELD + 1 + len(self.rows)
+                self.rows[stage.basic_block] = HELD + 1 + len(self.rows)
                 continue
-            inside = set(stage.segments)
-            for segment in stage.segments:
-                stage.defined.update(segment.parameters, *(step.results for step in segment.steps))
-                stage.touched |= _uses(segment)
-                is_entered = any(source not in inside for source, _ in incoming[segment])
-                if is_entered or not segment.index or segment in yielding:
-                    stage.entries.append(segment)
+            inside = set(stage.basic_blocks)
+            for basic_block in stage.basic_blocks:
+                stage.defined.update(
+                    basic_block.parameters, *(step.results for step in basic_block.steps)
+                )
+                stage.touched |= _uses(basic_block)
+                is_entered = any(source not in inside for source, _ in incoming[basic_block])
+                if is_entered or not basic_block.index or basic_block in yielding:
+                    stage.entries.append(basic_block)
             stage.touched |= stage.defined
             if self._suits_gangs(stage):
                 stage.gang_entries = list(stage.entries)
-                stage.entries += [segment for segment in stage.segments if segment in self.forks]
+                stage.entries += [
+                    basic_block for basic_block in stage.basic_blocks if basic_block in self.forks
+                ]
             for entry in stage.entries:
                 self.rows[entry] = HELD + 1 + len(self.rows)

@@ -6,10 +6,10 @@ Nothing here needs to be proved: code checks a stride whenever threads may have 
 from math import prod
 from typing import NamedTuple
 
-from musair.analysis.control_flow import Step
 from musair.dialects import ref
-from musair.dialects._threads import IdBase
+from musair.dialects.common.thread_ops import IdBase
 from musair.dialects.musa import Axis
+from musair.flat.control_flow import Step
 from musair.native.ops.integers import CASTS, FUNCTIONS
 from musair.native.planning.values import THREAD_IDS, Values
 from musair.native.representation import is_integer, register_type
@@ -50,12 +50,12 @@ class Strides:
         self._has_changed = True
         while self._has_changed:
             self._has_changed = False
-            for segment in values.flat.segments:
-                for parameter in segment.parameters:
+            for basic_block in values.flat.basic_blocks:
+                for parameter in basic_block.parameters:
                     for source in values.sources.get(parameter, ()):
                         if source in self._known:
                             self._learn(parameter, self._known[source])
-                for step in segment.steps:
+                for step in basic_block.steps:
                     for slot in step.results:
                         self._learn(slot, UNIFORM if slot in values.invariant else self._of(step))
 

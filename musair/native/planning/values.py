@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from xdsl.dialects.builtin import IntegerAttr
 
-from musair.analysis.control_flow import Step
-from musair.analysis.flatten import FlatFunction
 from musair.dialects import ref
 from musair.dialects.musa import PointerType, Space, size_of
+from musair.flat.control_flow import Step
+from musair.flat.functions import FlatFunction
 from musair.native.ops.integers import CASTS, DIVISIONS, FUNCTIONS
 from musair.native.representation import constant_numbers, is_scalar
 
@@ -28,7 +28,7 @@ class Values:
 
     def __init__(self, flat: FlatFunction) -> None:
         self.flat = flat
-        self.arguments = flat.segments[0].parameters
+        self.arguments = flat.basic_blocks[0].parameters
         # The cost of each such slot.
         self.recomputed: dict[int, int] = dict.fromkeys(self.arguments, 0)
         # Those among them that are the same in all threads of a block.
@@ -36,8 +36,8 @@ class Values:
         for step in (*flat.constants, *flat.steps()):
             self._consider(step)
         self.sources: dict[int, list[int]] = defaultdict(list)
-        for segment in flat.segments:
-            for edge in segment.edges:
+        for basic_block in flat.basic_blocks:
+            for edge in basic_block.edges:
                 for parameter, argument in zip(edge.target.parameters, edge.arguments, strict=True):
                     self.sources[parameter].append(argument)
         self._origins: dict[int, int] = {}

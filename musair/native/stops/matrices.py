@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from functools import reduce
 
 from musair.dialects import ref
-from musair.dialects._matrix import element_of
+from musair.dialects.common.matrix_rules import element_of
 from musair.dialects.musa import Major, Space
 from musair.hardware import descriptors
 from musair.hardware.mma import Element

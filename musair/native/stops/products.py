@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
-from musair.dialects._matrix import element_type
+from musair.dialects.common.matrix_rules import element_type
 from musair.hardware.layouts import Layout
 from musair.hardware.mma import Element, accumulates_floats
 from musair.interpreter.semantics.products import TF32_BITS

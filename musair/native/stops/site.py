@@ -16,8 +16,8 @@ class Site:
         self.scope = scope
         self.code = scope.code
         self.step = stop.step
-        self.row = scope.plan.rows[stop.segment]
-        self.next_row = scope.plan.rows[stop.segment.edges[0].target]
+        self.row = scope.plan.rows[stop.basic_block]
+        self.next_row = scope.plan.rows[stop.basic_block.edges[0].target]
         # Each operand's slot by name. A constant in a list is an array.
         self.slots: dict[str, Any] = Fields(stop.step)(stop.step.operands)
 

@@ -17,8 +17,8 @@ from xdsl.pattern_rewriter import (
 )
 from xdsl.traits import HasCanonicalizationPatternsTrait, HasFolder
 
-from musair.passes._motion import is_dead
-from musair.passes.canonicalize._constants import gather_constants
+from musair.passes.canonicalize.constants import gather_constants
+from musair.rewrite.dead_code import is_dead
 from musair.upstream.dominance import erase_unreachable
 
 __all__ = ["Canonicalize"]
@@ -34,7 +34,7 @@ def _own_rule(op_type: type[Operation]) -> Callable[[Operation, PatternRewriter]
     dialect = op_type.name.partition(".")[0]
     if dialect not in _OWN_RULES:
         return None
-    rules = import_module(f"{__name__}._{dialect}").RULES
+    rules = import_module(f"{__name__}.{dialect}").RULES
     return rules.get(op_type, lambda op, rewriter: None)  # type: ignore[no-any-return]
 
 
@@ -83,7 +83,7 @@ class Canonicalize(ModulePass):
             graphs = [r for inner in op.walk() for r in inner.regions if len(r.blocks) > 1]
             if not graphs:
                 break
-            from musair.passes.canonicalize._cf import simplify_blocks
+            from musair.passes.canonicalize.cf import simplify_blocks
 
             # Inner regions first: an outer one may erase them.
             if not sum(simplify_blocks(region) for region in reversed(graphs)):

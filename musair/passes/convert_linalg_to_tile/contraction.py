@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from xdsl.dialects.builtin import FixedBitwidthType, IntegerType
 
-from musair.passes._linalg.graph import Choose, Graph, Load, Node, Reduce, Within
-from musair.passes._linalg.index import Index, Indices, Variable, strides_of
-from musair.passes._linalg.shapes import Shapes
 from musair.passes.convert_linalg_to_tile.views import View
+from musair.tensor_graph.graph import Choose, Graph, Load, Node, Reduce, Within
+from musair.tensor_graph.index import Index, Indices, Variable, strides_of
+from musair.tensor_graph.shapes import Shapes
 from musair.upstream import arith
 
 _MOST_SPATIAL_DIMENSIONS = 3

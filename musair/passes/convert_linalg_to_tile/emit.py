@@ -10,22 +10,6 @@ from xdsl.rewriter import Rewriter
 
 from musair.dialects import tile
 from musair.dialects.musa import Axis
-from musair.passes._buffers import IN_BOUNDS
-from musair.passes._linalg.graph import (
-    Argument,
-    Check,
-    Constant,
-    Fold,
-    Nested,
-    Node,
-    Position,
-    Reduce,
-    Result,
-    Scalar,
-    reachable,
-)
-from musair.passes._linalg.index import Index, Variable, product
-from musair.passes._linalg.shapes import Shapes
 from musair.passes.convert_linalg_to_tile.legalize import (
     Box,
     Convolution,
@@ -38,6 +22,22 @@ from musair.passes.convert_linalg_to_tile.legalize import (
 from musair.passes.convert_linalg_to_tile.plan import Plan
 from musair.passes.convert_linalg_to_tile.views import View
 from musair.passes.convert_linalg_to_tile.writer import Axes, Writer, shape_of
+from musair.rewrite.buffers import IN_BOUNDS
+from musair.tensor_graph.graph import (
+    Argument,
+    Check,
+    Constant,
+    Fold,
+    Nested,
+    Node,
+    Position,
+    Reduce,
+    Result,
+    Scalar,
+    reachable,
+)
+from musair.tensor_graph.index import Index, Variable, product
+from musair.tensor_graph.shapes import Shapes
 from musair.upstream import arith, cf, memref
 from musair.upstream.locations import inherit_locations
 

@@ -10,21 +10,21 @@ from xdsl.dialects.builtin import FunctionType, MemRefType
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from musair.dialects import musa
-from musair.passes._linalg.arithmetic import HostArithmetic
-from musair.passes._linalg.index import Index, Symbol, flatten
-from musair.passes._linalg.shapes import Shapes
-from musair.passes._linalg.tensor_ops import (
+from musair.passes.convert_linalg_to_tile.memory import Buffer, Memory
+from musair.passes.convert_linalg_to_tile.plan import updated_in_place
+from musair.passes.convert_linalg_to_tile.symbols import Symbols, host_type
+from musair.passes.convert_linalg_to_tile.views import View, device_type
+from musair.passes.convert_linalg_to_tile.writer import Parameter
+from musair.tensor_graph.arithmetic import HostArithmetic
+from musair.tensor_graph.index import Index, Symbol, linearize
+from musair.tensor_graph.shapes import Shapes
+from musair.tensor_graph.tensor_ops import (
     erase_dead_code,
     is_fused,
     is_reshape,
     is_tensor,
     values_used,
 )
-from musair.passes.convert_linalg_to_tile.memory import Buffer, Memory
-from musair.passes.convert_linalg_to_tile.plan import updated_in_place
-from musair.passes.convert_linalg_to_tile.symbols import Symbols, host_type
-from musair.passes.convert_linalg_to_tile.views import View, device_type
-from musair.passes.convert_linalg_to_tile.writer import Parameter
 from musair.upstream import arith, func, memref, scf
 from musair.upstream.linalg.structured import element_type, shape
 from musair.upstream.locations import inherit_locations
@@ -171,7 +171,9 @@ class _HostBlock:
         if (source := function.on_host.get(op.tensor)) is not None:
             indices = [function.scalars[index] for index in op.indices]
             return self._add(memref.LoadOp.get(source, indices)).results[0]
-        offset = flatten([*map(function.shapes.scalar, op.indices)], function.shapes.of(op.tensor))
+        offset = linearize(
+            [*map(function.shapes.scalar, op.indices)], function.shapes.of(op.tensor)
+        )
         view = self._memory.view(View(op.tensor, (), (), offset))
         pointer = self._add(musa.PointerOfOp(view))
         cell = self._add(memref.AllocOp([], [], MemRefType(element, [])))

@@ -12,8 +12,11 @@ from xdsl.dialects.builtin import AnyFloat, f32, i32
 
 from musair.dialects.musa import size_of
 from musair.hardware.descriptors import SAFE_GLOBAL_ALIGNMENT
-from musair.passes._linalg.bodies import may_fault_as_divisor
-from musair.passes._linalg.graph import (
+from musair.passes.convert_linalg_to_tile.contraction import Image, bits, factors
+from musair.passes.convert_linalg_to_tile.plan import Plan, Store
+from musair.passes.convert_linalg_to_tile.views import View, box_at
+from musair.tensor_graph.bodies import may_fault_as_divisor
+from musair.tensor_graph.graph import (
     INDEX,
     Check,
     Choose,
@@ -26,11 +29,8 @@ from musair.passes._linalg.graph import (
     Reduce,
     Within,
 )
-from musair.passes._linalg.index import Atom, Index, Quotient, Variable, flatten, product
-from musair.passes._linalg.shapes import Shapes
-from musair.passes.convert_linalg_to_tile.contraction import Image, bits, factors
-from musair.passes.convert_linalg_to_tile.plan import Plan, Store
-from musair.passes.convert_linalg_to_tile.views import View, box_at
+from musair.tensor_graph.index import Atom, Index, Quotient, Variable, linearize, product
+from musair.tensor_graph.shapes import Shapes
 from musair.upstream import arith
 
 
@@ -239,7 +239,7 @@ class Legalizer:
     def _patches(self, image: Image, factor: Node, axes: Sequence[Variable]) -> Node:
         loops = self._plan.loops
         outputs = [*filter(None, [image.batch]), *(each.output for each in image.spatial)]
-        pixel = flatten([loops[each] for each in outputs], [each.extent for each in outputs])
+        pixel = linearize([loops[each] for each in outputs], [each.extent for each in outputs])
         taps = (loops[each.tap] if each.tap else Index() for each in image.spatial)
         operands = map(self._number, (pixel - Index.of(axes[0]), *taps))
         return self._graph.node(Patches(image, axes[0], axes[1]), factor.type, *operands)

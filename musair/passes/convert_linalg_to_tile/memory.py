@@ -10,10 +10,10 @@ from xdsl.ir import Attribute, Block, Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from musair.dialects import musa
-from musair.passes._linalg.arithmetic import HostArithmetic
-from musair.passes._linalg.index import Index, Indices, product
-from musair.passes._linalg.tensor_ops import stored_type
 from musair.passes.convert_linalg_to_tile.views import View, device_type, static_shape
+from musair.tensor_graph.arithmetic import HostArithmetic
+from musair.tensor_graph.index import Index, Indices, product
+from musair.tensor_graph.tensor_ops import stored_type
 from musair.upstream import memref
 
 # A buffer is not reused for a tensor that would leave most of it idle.

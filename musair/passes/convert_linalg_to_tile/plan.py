@@ -12,32 +12,32 @@ from xdsl.dialects.linalg.abstract_ops import LinalgStructuredOperation as Struc
 from xdsl.ir import Operation, SSAValue
 
 from musair.hardware.targets import Target
-from musair.passes._linalg.elements import Elements
-from musair.passes._linalg.graph import Graph, Load, Node, Reduce, reachable
-from musair.passes._linalg.group import Group
-from musair.passes._linalg.index import (
+from musair.passes.convert_linalg_to_tile.contraction import factors
+from musair.passes.convert_linalg_to_tile.options import Options
+from musair.passes.convert_linalg_to_tile.product_tiling import Product, ProductTiler
+from musair.passes.convert_linalg_to_tile.tiling import Axis, Tiling, tile_loops
+from musair.rewrite.remarks import remark
+from musair.tensor_graph.elements import Elements
+from musair.tensor_graph.graph import Graph, Load, Node, Reduce, reachable
+from musair.tensor_graph.group import Group
+from musair.tensor_graph.index import (
     Index,
     Indices,
     Variable,
     counter,
-    flatten,
+    delinearize,
+    linearize,
     product,
-    unflatten,
 )
-from musair.passes._linalg.movement import position_of_slice
-from musair.passes._linalg.shapes import Shapes
-from musair.passes._linalg.tensor_ops import (
+from musair.tensor_graph.movement import position_of_slice
+from musair.tensor_graph.shapes import Shapes
+from musair.tensor_graph.tensor_ops import (
     has_windows,
     is_computed,
     is_multiply_add,
     is_reduction,
     reads_from_memory,
 )
-from musair.passes._remarks import remark
-from musair.passes.convert_linalg_to_tile.contraction import factors
-from musair.passes.convert_linalg_to_tile.options import Options
-from musair.passes.convert_linalg_to_tile.product_tiling import Product, ProductTiler
-from musair.passes.convert_linalg_to_tile.tiling import Axis, Tiling, tile_loops
 from musair.upstream import scf
 from musair.upstream.locations import error_at
 
@@ -122,10 +122,12 @@ class Planner:
         for result, source in zip(fused.results, end.operands, strict=True):
             if (index := group.index.get(source, alike.get(shapes.of(source)))) is None:
                 raise error_at(end, f"each result must be computed from '{self._first.name}'")
-            self._outputs.append(_Output(result, flatten(index, shapes.of(source)), source, index))
+            self._outputs.append(
+                _Output(result, linearize(index, shapes.of(source)), source, index)
+            )
         if update := updated_in_place(shapes, fused):
             read = tuple(map(counter, shapes.of(update.source)))
-            address = flatten(position_of_slice(shapes, update, read), shapes.of(update.dest))
+            address = linearize(position_of_slice(shapes, update, read), shapes.of(update.dest))
             self._rows = _variables(read)
             self._outputs = [_Output(fused.results[0], address, update.source, read)]
 
@@ -175,7 +177,7 @@ class Planner:
         }
         loops: dict[Variable, Index] = {}
         for axis, variable in variables.items():
-            parts = unflatten(Index.of(variable), [loop.extent for loop in axis.loops])
+            parts = delinearize(Index.of(variable), [loop.extent for loop in axis.loops])
             loops.update(zip(axis.loops, parts, strict=True))
         elements, stores = self._evaluate(loops, [variables[axis] for axis in tiling.columns])
         return Plan(self._first, elements.graph, stores, tiling, variables, loops, found)

@@ -6,9 +6,6 @@ from dataclasses import dataclass
 from xdsl.dialects.builtin import f32
 
 from musair.hardware.targets import Feature, Target
-from musair.passes._linalg.graph import Load, Node
-from musair.passes._linalg.index import Index, Variable
-from musair.passes._linalg.shapes import Shapes
 from musair.passes.convert_linalg_to_tile.contraction import Image, bits, image_of
 from musair.passes.convert_linalg_to_tile.options import Options
 from musair.passes.convert_linalg_to_tile.tiling import (
@@ -20,6 +17,9 @@ from musair.passes.convert_linalg_to_tile.tiling import (
     power_of_two,
 )
 from musair.passes.convert_linalg_to_tile.views import View, forward_stride
+from musair.tensor_graph.graph import Load, Node
+from musair.tensor_graph.index import Index, Variable
+from musair.tensor_graph.shapes import Shapes
 
 # Below this extent, a loop is merged with the next even if its operand must then be gathered.
 _SHORT = 32

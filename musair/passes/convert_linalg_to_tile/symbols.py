@@ -15,11 +15,11 @@ from xdsl.ir import Attribute, Operation, Region
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from musair.dialects import musa, tile
-from musair.passes._linalg.shapes import Shapes
-from musair.passes._linalg.tensor_ops import erase_dead_code
 from musair.passes.convert_linalg_to_tile.emit import Emitter
 from musair.passes.convert_linalg_to_tile.options import Options
 from musair.passes.convert_linalg_to_tile.plan import Planner
+from musair.tensor_graph.shapes import Shapes
+from musair.tensor_graph.tensor_ops import erase_dead_code
 from musair.upstream import arith, func, memref, scf
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
-from musair.passes._linalg.index import Index, Variable, product
+from musair.tensor_graph.index import Index, Variable, product
 
 # Elements per block: enough to give each of a few warps several of them.
 _MAP_ELEMENTS = 1024

@@ -16,7 +16,7 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute, SSAValue
 
-from musair.passes._linalg.index import (
+from musair.tensor_graph.index import (
     Index,
     Indices,
     Quotient,
@@ -25,7 +25,7 @@ from musair.passes._linalg.index import (
     product,
     strides_of,
 )
-from musair.passes._linalg.tensor_ops import stored_type
+from musair.tensor_graph.tensor_ops import stored_type
 
 _GLOBAL = IntegerAttr(1, i64)
 # A tensor descriptor has no more dimensions.

@@ -8,10 +8,10 @@ from xdsl.dialects.builtin import FloatAttr, IntegerAttr, LocationAttr, UnknownL
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from musair.dialects import tile
-from musair.passes._linalg.graph import INDEX, Node, constant_of
-from musair.passes._linalg.index import Index, Variable, product
-from musair.passes._linalg.tensor_ops import stored_type
 from musair.passes.convert_linalg_to_tile.views import View
+from musair.tensor_graph.graph import INDEX, Node, constant_of
+from musair.tensor_graph.index import Index, Variable, product
+from musair.tensor_graph.tensor_ops import stored_type
 from musair.upstream import arith, scf
 from musair.upstream.locations import inherit_locations
 

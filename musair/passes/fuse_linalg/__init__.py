@@ -9,9 +9,6 @@ from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
-from musair.passes._linalg.shapes import Shapes
-from musair.passes._linalg.tensor_ops import erase_dead_code, is_computed, is_fused, is_reduction
-from musair.passes.dce import erase_unreachable_code
 from musair.passes.fuse_linalg.calls import inline_tensor_calls, uses_tensors
 from musair.passes.fuse_linalg.decompose import decompose
 from musair.passes.fuse_linalg.epilogues import fuse_epilogues
@@ -22,6 +19,9 @@ from musair.passes.fuse_linalg.regions import wrap
 from musair.passes.fuse_linalg.scalarize import scalarize
 from musair.passes.fuse_linalg.sizes import separate_sizes
 from musair.passes.fuse_linalg.support import check_supported, refuse_writes_in_bodies
+from musair.rewrite.dead_code import erase_unreachable_code
+from musair.tensor_graph.shapes import Shapes
+from musair.tensor_graph.tensor_ops import erase_dead_code, is_computed, is_fused, is_reduction
 from musair.upstream.func import FuncOp
 
 __all__ = ["FuseLinalg"]

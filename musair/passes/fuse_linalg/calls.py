@@ -3,11 +3,11 @@
 from xdsl.dialects.builtin import ModuleOp, TensorType, UnrankedTensorType
 from xdsl.ir import Operation
 
-from musair.analysis.flatten import MAX_INLINED_OPS
 from musair.analysis.symbols import ModuleIndex
 from musair.dialects.traits import runs_on_device
-from musair.passes._inlining import inline_calls, inlined_sizes
-from musair.passes._linalg.tensor_ops import enclosing_body, is_tensor
+from musair.flat.functions import MAX_INLINED_OPS
+from musair.rewrite.inlining import inline_calls, inlined_sizes
+from musair.tensor_graph.tensor_ops import enclosing_body, is_tensor
 from musair.upstream.func import CallOp, FuncOp
 from musair.upstream.locations import error_at
 

@@ -23,16 +23,16 @@ from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.ir.affine import AffineMap
 from xdsl.rewriter import InsertPoint, Rewriter
 
-from musair.passes._cloning import copy_block
-from musair.passes._emitter import replace_results
-from musair.passes._linalg.graph import FOLDED_FLOATS
-from musair.passes._linalg.tensor_ops import (
+from musair.passes.fuse_linalg.loops import run_in_steps
+from musair.rewrite.builder import replace_results
+from musair.rewrite.cloning import copy_block
+from musair.tensor_graph.graph import FOLDED_FLOATS
+from musair.tensor_graph.tensor_ops import (
     detached,
     enclosing_body,
     maps_of,
     visits_once,
 )
-from musair.passes.fuse_linalg.loops import run_in_steps
 from musair.upstream import arith, cf, math, scf
 from musair.upstream.linalg import SoftmaxOp
 from musair.upstream.linalg.structured import element_type, iterators_for, shape

@@ -6,16 +6,16 @@ from xdsl.ir import Operation
 from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl.traits import is_side_effect_free
 
-from musair.passes._linalg.group import Group
-from musair.passes._linalg.shapes import Shapes
-from musair.passes._linalg.tensor_ops import (
+from musair.passes.fuse_linalg.regions import work, wrap
+from musair.tensor_graph.group import Group
+from musair.tensor_graph.shapes import Shapes
+from musair.tensor_graph.tensor_ops import (
     detached,
     is_computed,
     is_fused,
     is_reduction,
     values_used,
 )
-from musair.passes.fuse_linalg.regions import work, wrap
 from musair.upstream import scf
 
 

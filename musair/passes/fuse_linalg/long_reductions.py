@@ -10,12 +10,12 @@ from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.ir.affine import AffineMap
 from xdsl.rewriter import Rewriter
 
-from musair.passes._linalg.graph import constant_of
-from musair.passes._linalg.group import inner_loops
-from musair.passes._linalg.reductions import identity_of
-from musair.passes._linalg.shapes import Shapes
-from musair.passes._linalg.tensor_ops import is_multiply_add, loops_of, maps_of, projection
 from musair.passes.fuse_linalg.decompose import Before
+from musair.tensor_graph.graph import constant_of
+from musair.tensor_graph.group import inner_loops
+from musair.tensor_graph.reductions import identity_of
+from musair.tensor_graph.shapes import Shapes
+from musair.tensor_graph.tensor_ops import is_multiply_add, loops_of, maps_of, projection
 from musair.upstream import arith
 from musair.upstream.linalg.structured import iterators_for, shape
 

@@ -18,20 +18,18 @@ from xdsl.dialects.linalg.ops import GenericOp, IndexOp, YieldOp
 from xdsl.dialects.utils import split_dynamic_index_list
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.ir.affine import AffineDimExpr, AffineExpr, AffineMap
-from xdsl.rewriter import InsertPoint
 
-from musair.dialects._base import Mixed
-from musair.passes._cloning import copy_block
-from musair.passes._emitter import replace_results
-from musair.passes._linalg.tensor_ops import enclosing_body, is_tensor, maps_of, projection
-from musair.passes._nested import NestedEmitter
+from musair.dialects.common.base import Mixed
+from musair.rewrite.builder import Builder, replace_results
+from musair.rewrite.cloning import copy_block
+from musair.tensor_graph.tensor_ops import enclosing_body, is_tensor, maps_of, projection
 from musair.upstream import cf, memref
 from musair.upstream.linalg.structured import element_type, iterators_for, shape
 
 _Values = Sequence[SSAValue]
 
 
-def _extents(code: NestedEmitter, op: Structured) -> list[Mixed]:
+def _extents(code: Builder, op: Structured) -> list[Mixed]:
     """The number of steps of each loop, after asserting that the operands agree on it."""
     found: dict[int, Mixed] = {}
     for operand, access in zip(op.operands, maps_of(op), strict=True):
@@ -48,7 +46,7 @@ def _extents(code: NestedEmitter, op: Structured) -> list[Mixed]:
 
 
 def _nest(
-    code: NestedEmitter,
+    code: Builder,
     extents: Sequence[Mixed],
     initial: _Values,
     step: Callable[[Sequence[Mixed], _Values], _Values],
@@ -63,18 +61,18 @@ def _nest(
     )
 
 
-def _index(code: NestedEmitter, expr: AffineExpr, at: Sequence[Mixed]) -> SSAValue:
+def _index(code: Builder, expr: AffineExpr, at: Sequence[Mixed]) -> SSAValue:
     if isinstance(expr, AffineDimExpr):
         return code.value(at[expr.position])
     function = AffineMapAttr(AffineMap(len(at), 0, (expr,)))
     return code.pure(ApplyOp([*map(code.value, at)], function))
 
 
-def _indices(code: NestedEmitter, access: AffineMap, at: Sequence[Mixed]) -> list[SSAValue]:
+def _indices(code: Builder, access: AffineMap, at: Sequence[Mixed]) -> list[SSAValue]:
     return [_index(code, expr, at) for expr in access.results]
 
 
-def _run_body(code: NestedEmitter, op: Structured, at: Sequence[Mixed], given: _Values) -> _Values:
+def _run_body(code: Builder, op: Structured, at: Sequence[Mixed], given: _Values) -> _Values:
     """What the body yields when the loops are `at` these counts. `given` are its last arguments."""
     for index in [each for each in op.walk() if isinstance(each, IndexOp)]:
         if enclosing_body(index) is op:
@@ -93,7 +91,7 @@ def _run_body(code: NestedEmitter, op: Structured, at: Sequence[Mixed], given: _
 
 
 def _lower_on_memrefs(op: Structured) -> None:
-    code = NestedEmitter(op)
+    code = Builder(op)
     outputs = list(zip(op.operands, maps_of(op), strict=True))[len(op.inputs) :]
 
     def step(at: Sequence[Mixed], _: _Values) -> _Values:
@@ -102,7 +100,6 @@ def _lower_on_memrefs(op: Structured) -> None:
         return ()
 
     _nest(code, _extents(code, op), (), step)
-    code.splice(InsertPoint.before(op))
     replace_results(op, ())
 
 
@@ -137,7 +134,7 @@ def run_in_steps(op: Structured) -> None:
 
     A loop that has a dimension to itself in every output stays in the op, which works on slices.
     """
-    code, written = NestedEmitter(op), maps_of(op)[len(op.inputs) :]
+    code, written = Builder(op), maps_of(op)[len(op.inputs) :]
     extents = _extents(code, op)
     free = [
         loop
@@ -178,5 +175,4 @@ def run_in_steps(op: Structured) -> None:
         ]
 
     results = _nest(code, [extents[loop] for loop in ordered], op.outputs, step)
-    code.splice(InsertPoint.before(op))
     replace_results(op, results)

@@ -9,8 +9,9 @@ from xdsl.dialects.linalg.abstract_ops import LinalgStructuredOperation as Struc
 from xdsl.ir import BlockArgument, Operation, SSAValue, Use
 from xdsl.traits import IsTerminator
 
-from musair.passes._linalg.shapes import Shapes, groups_of
-from musair.passes._linalg.tensor_ops import (
+from musair.passes.fuse_linalg.regions import copy_producers, producers_of, work, wrap
+from musair.tensor_graph.shapes import Shapes, groups_of
+from musair.tensor_graph.tensor_ops import (
     enclosing_body,
     has_windows,
     is_computed,
@@ -24,7 +25,6 @@ from musair.passes._linalg.tensor_ops import (
     stored_type,
     values_used,
 )
-from musair.passes.fuse_linalg.regions import copy_producers, producers_of, work, wrap
 from musair.upstream import scf
 from musair.upstream.linalg import UnpackOp
 from musair.upstream.linalg.structured import shape

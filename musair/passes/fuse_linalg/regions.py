@@ -6,7 +6,7 @@ from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
-from musair.passes._linalg.tensor_ops import (
+from musair.tensor_graph.tensor_ops import (
     FUSED,
     detached,
     is_elementwise,

@@ -8,9 +8,9 @@ from xdsl.dialects.linalg.abstract_ops import LinalgStructuredOperation as Struc
 from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import Rewriter
 
-from musair.passes._linalg.graph import constant_of
-from musair.passes._linalg.tensor_ops import enclosing_body, is_elementwise, is_tensor
 from musair.passes.fuse_linalg.decompose import Before
+from musair.tensor_graph.graph import constant_of
+from musair.tensor_graph.tensor_ops import enclosing_body, is_elementwise, is_tensor
 from musair.upstream import arith
 from musair.upstream.linalg.structured import element_type
 

@@ -9,9 +9,9 @@ from xdsl.dialects.linalg.abstract_ops import LinalgStructuredOperation as Struc
 from xdsl.ir import Operation
 from xdsl.ir.affine import AffineDimExpr
 
-from musair.passes._linalg.index import Index, Indices, divisors, product, reach
-from musair.passes._linalg.shapes import Shapes, Slice, groups_of, slice_dimensions
-from musair.passes._linalg.tensor_ops import is_computed, is_elementwise, is_tensor, maps_of
+from musair.tensor_graph.index import Index, Indices, divisors, product, reach
+from musair.tensor_graph.shapes import Shapes, Slice, groups_of, slice_dimensions
+from musair.tensor_graph.tensor_ops import is_computed, is_elementwise, is_tensor, maps_of
 from musair.upstream.linalg import PackOp, UnpackOp
 from musair.upstream.tensor import ScatterOp
 

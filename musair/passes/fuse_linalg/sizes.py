@@ -8,10 +8,12 @@ from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, FloatAttr, IntegerAt
 from xdsl.dialects.linalg.abstract_ops import LinalgStructuredOperation as Structured
 from xdsl.ir import Block, Operation, SSAValue
 
-from musair.passes._linalg.arithmetic import HostArithmetic
-from musair.passes._linalg.index import Symbol
-from musair.passes._linalg.shapes import Shapes
-from musair.passes._linalg.tensor_ops import (
+from musair.passes.fuse_linalg.decompose import Before
+from musair.passes.fuse_linalg.size_rules import Rule, rules_of
+from musair.tensor_graph.arithmetic import HostArithmetic
+from musair.tensor_graph.index import Symbol
+from musair.tensor_graph.shapes import Shapes
+from musair.tensor_graph.tensor_ops import (
     is_computed,
     is_fused,
     is_reduction,
@@ -19,8 +21,6 @@ from musair.passes._linalg.tensor_ops import (
     is_tensor,
     stored_type,
 )
-from musair.passes.fuse_linalg.decompose import Before
-from musair.passes.fuse_linalg.size_rules import Rule, rules_of
 from musair.upstream import arith, cf
 from musair.upstream.linalg import PackOp, UnpackOp
 from musair.upstream.tensor import RankOp

@@ -13,8 +13,8 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute, Operation
 
 from musair.analysis.effects import may_write
-from musair.passes._linalg.bodies import misplaced
-from musair.passes._linalg.tensor_ops import enclosing_body, is_computed, is_tensor
+from musair.tensor_graph.bodies import misplaced
+from musair.tensor_graph.tensor_ops import enclosing_body, is_computed, is_tensor
 from musair.upstream import arith, func
 from musair.upstream.linalg import SoftmaxOp
 from musair.upstream.locations import error_at

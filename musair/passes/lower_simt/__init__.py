@@ -15,15 +15,15 @@ from musair.analysis.ranges import Ranges
 from musair.analysis.stack_cells import refuse_lasting_cells
 from musair.dialects import musa, ref, simt
 from musair.dialects.traits import runs_on_device
-from musair.passes._emitter import Emitter, replace_results
-from musair.passes._flatten import flatten
-from musair.passes._parallel import serialize_parallel_loops
-from musair.passes.lower_simt._calls import expand_launch, split_two_sided_functions
-from musair.passes.lower_simt._checks import MemrefChecks
-from musair.passes.lower_simt._expansions import EXPANSIONS, LOOP_EXPANSIONS
-from musair.passes.lower_simt._host import HOST_EXPANSIONS
-from musair.passes.lower_simt._memrefs import MemrefLowering
-from musair.passes.lower_simt._threads import THREAD_LOWERINGS
+from musair.passes.lower_simt.calls import expand_launch, split_two_sided_functions
+from musair.passes.lower_simt.checks import MemrefChecks
+from musair.passes.lower_simt.expansions import EXPANSIONS, LOOP_EXPANSIONS
+from musair.passes.lower_simt.host import HOST_EXPANSIONS
+from musair.passes.lower_simt.memrefs import MemrefLowering
+from musair.passes.lower_simt.threads import THREAD_LOWERINGS
+from musair.rewrite.builder import Builder, replace_results
+from musair.rewrite.parallel_loops import serialize_parallel_loops
+from musair.rewrite.scf_to_cf import lower_scf
 from musair.upstream import func
 from musair.upstream.dominance import walk_dominator_tree
 from musair.upstream.locations import error_at
@@ -99,43 +99,43 @@ def _reachable_blocks(body: Region) -> list[Block]:
 
 def _lower_function(function: _Function, checks: MemrefChecks) -> None:
     on_device = runs_on_device(function)
-    if (entry := function.body.first_block) is None:
+    if function.body.first_block is None:
         if on_device:
             MemrefLowering.expand_signature(function)
         return
     if on_device:
         checks.insert_into(function)
-    emitter = Emitter(entry)
+    builder = Builder.in_function(function)
     expansions = LOOP_EXPANSIONS if on_device else HOST_EXPANSIONS
     for op in [op for op in function.walk() if type(op) in expansions]:
-        emitter.cursor = op
+        builder.cursor = op
         with _refusing(op):
-            replace_results(op, expansions[type(op)](emitter, op))
-    flatten(function.body, checks.ranges)
+            replace_results(op, expansions[type(op)](builder, op))
+    lower_scf(function.body, checks.ranges)
     blocks = _reachable_blocks(function.body)
-    memrefs = MemrefLowering(emitter) if on_device else None
+    memrefs = MemrefLowering(builder) if on_device else None
     for block in blocks:
         ops = list(block.ops)
-        emitter.cursor = ops[0]
+        builder.cursor = ops[0]
         if memrefs:
             memrefs.expand_arguments(block)
         for op in ops:
-            emitter.cursor = op
+            builder.cursor = op
             with _refusing(op):
                 if not (memrefs and memrefs.lower(op)):
-                    _lower_op(emitter, op)
+                    _lower_op(builder, op)
     if memrefs:
         memrefs.erase_originals()
         memrefs.expand_signature(function)
-    emitter.sweep()
+    builder.sweep()
     if isinstance(function, simt.KernelOp):
         Rewriter.replace_op(function, ref.KernelOp.taking_over(function))
 
 
-def _lower_op(emitter: Emitter, op: Operation) -> None:
+def _lower_op(builder: Builder, op: Operation) -> None:
     if lowering := _LOWERINGS.get(type(op)):
-        replace_results(op, lowering(emitter, op))
+        replace_results(op, lowering(builder, op))
     elif isinstance(op, musa.LaunchOp):
-        expand_launch(emitter, op)
+        expand_launch(builder, op)
     elif op.dialect_name() == "vf":
         raise error_at(op, f"run --lower-vf before --lower-simt, for '{op.name}'")

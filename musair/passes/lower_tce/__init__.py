@@ -8,9 +8,9 @@ from xdsl.irdl import IRDLOperation
 from xdsl.passes import ModulePass
 
 from musair.dialects import tce
-from musair.passes._emitter import at_each, replace_results
-from musair.passes.lower_tce._ops import lower, types_of
-from musair.passes.lower_tce._types import convert_types
+from musair.passes.lower_tce.ops import lower, types_of
+from musair.passes.lower_tce.types import convert_types
+from musair.rewrite.builder import at_each, replace_results
 
 __all__ = ["LowerTce"]
 

@@ -7,12 +7,12 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
 from musair.dialects import musa, tile
-from musair.passes._buffers import launches_by_kernel
-from musair.passes.lower_tile._host import Host
-from musair.passes.lower_tile._kernel import lower_kernel
+from musair.passes.lower_tile.host import Host
+from musair.passes.lower_tile.kernel import lower_kernel
 from musair.passes.pack_shared import assign_offsets
 from musair.passes.pipeline_copies import DEFAULT_STAGES, PipelineCopies
 from musair.passes.place_barriers import Hazards, place_barriers
+from musair.rewrite.buffers import launches_by_kernel
 from musair.upstream.locations import error_at
 
 __all__ = ["LowerTile"]

@@ -8,10 +8,10 @@ from xdsl.passes import ModulePass
 
 from musair.analysis.symbols import ModuleIndex
 from musair.dialects import musa, vf
-from musair.passes._emitter import replace_results
-from musair.passes.dce import erase_unreachable_code
-from musair.passes.lower_vf._functions import check_sizes, lower_function
-from musair.passes.lower_vf._scalar_core import final_functions, lower_kernel
+from musair.passes.lower_vf.functions import check_sizes, lower_function
+from musair.passes.lower_vf.scalar_core import final_functions, lower_kernel
+from musair.rewrite.builder import replace_results
+from musair.rewrite.dead_code import erase_unreachable_code
 from musair.upstream import func
 
 __all__ = ["LowerVf"]

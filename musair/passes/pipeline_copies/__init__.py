@@ -11,17 +11,17 @@ from musair.analysis.kernel_memory import KernelMemory
 from musair.analysis.symbols import ModuleIndex
 from musair.diagnostics import UsageError
 from musair.dialects import musa, simt, tme
-from musair.dialects._base import constant_int
+from musair.dialects.common.base import constant_int
 from musair.dialects.musa.data_layout import round_up
 from musair.hardware.targets import ASYNC_BARRIER_IDS, Target
-from musair.passes._buffers import launches_by_kernel, structured_kernels, trip_count
-from musair.passes._remarks import remark
-from musair.passes.cse import merge_common_ops
 from musair.passes.pack_shared import shared_buffers
-from musair.passes.pipeline_copies import _specialize
-from musair.passes.pipeline_copies._groups import Group, RefusalError, barrier_users, find_groups
-from musair.passes.pipeline_copies._rings import run_ahead, slot_bytes
+from musair.passes.pipeline_copies import producer_warp
+from musair.passes.pipeline_copies.groups import Group, RefusalError, barrier_users, find_groups
+from musair.passes.pipeline_copies.rings import run_ahead, slot_bytes
 from musair.passes.place_barriers import Hazards, place_barriers
+from musair.rewrite.buffers import launches_by_kernel, structured_kernels, trip_count
+from musair.rewrite.cse import merge_common_ops
+from musair.rewrite.remarks import remark
 from musair.upstream import scf
 
 __all__ = ["PipelineCopies"]
@@ -74,7 +74,7 @@ class _Kernel:
 
     def can_specialize(self, loop: scf.ForOp, groups: Sequence[Group]) -> bool:
         try:
-            _specialize.check(self._kernel, loop, groups, self._launches, self._target)
+            producer_warp.check(self._kernel, loop, groups, self._launches, self._target)
         except RefusalError as refusal:
             remark(loop, f"this loop gets no producer warp: {refusal}")
             return False
@@ -95,8 +95,10 @@ class _Kernel:
             + (f", since {limit}" if limit else ""),
         )
         if specialize:
-            team = self._take(groups, stages, _specialize.barriers_needed(len(groups), stages))
-            threads = _specialize.specialize(self._kernel, loop, groups, stages, team, self._target)
+            team = self._take(groups, stages, producer_warp.barriers_needed(len(groups), stages))
+            threads = producer_warp.specialize(
+                self._kernel, loop, groups, stages, team, self._target
+            )
             for launch in self._launches:
                 launch.static_block = DenseArrayBase.from_list(i64, [threads])
             return True

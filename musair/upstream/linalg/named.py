@@ -15,10 +15,10 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
-from musair.upstream._custom_forms import custom_form_only_if
 from musair.upstream.linalg import structured, table
 from musair.upstream.linalg.attributes import ElementwiseKindAttr, TypeFn, TypeFnAttr
 from musair.upstream.linalg.bodies import BodyBuilder
+from musair.upstream.patches.custom_forms import custom_form_only_if
 
 _NOT_IN_DICTIONARY = ("kind", "indexing_maps", "operandSegmentSizes")
 # MLIR's generic form carries this cache, which is no part of the op's meaning.

@@ -34,9 +34,9 @@ from xdsl.printer import Printer
 from xdsl.traits import NoMemoryEffect
 from xdsl.utils.exceptions import VerifyException
 
-from musair.upstream._custom_forms import also_read_leading_attributes, custom_form_only_if
-from musair.upstream._patch import mend
 from musair.upstream.linalg import structured
+from musair.upstream.patches.custom_forms import also_read_leading_attributes, custom_form_only_if
+from musair.upstream.patches.patch import mend
 
 _Payload = tuple[type[Operation], dict[str, Attribute]]
 

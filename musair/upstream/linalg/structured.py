@@ -17,7 +17,7 @@ from xdsl.printer import Printer
 from xdsl.traits import RecursiveMemoryEffect
 from xdsl.utils.exceptions import VerifyException
 
-from musair.upstream._effects import ReadsMemrefs, WritesMemrefs
+from musair.upstream.effects import ReadsMemrefs, WritesMemrefs
 
 TRAITS = traits_def(RecursiveMemoryEffect(), ReadsMemrefs(), WritesMemrefs())
 

@@ -1,0 +1,177 @@
+"""Barriers, fences, votes, shuffles and atomics."""
+
+from xdsl.dialects.builtin import IntegerType, f32, f64
+from xdsl.ir import Attribute, SSAValue
+
+from musair.cpp.emit.arithmetic import apply, bit_cast
+from musair.cpp.emit.memrefs import view_of
+from musair.cpp.emit.numbers import Number, bits_of, is_integer, is_narrow_float, number_type
+from musair.cpp.emit.writer import Writer, rule
+from musair.dialects import musa, simt
+from musair.dialects.common.base import require
+from musair.dialects.musa import AtomicKind
+from musair.dialects.traits import runs_on_device, runs_on_host
+from musair.hardware.targets import LANE_GROUP
+from musair.upstream import memref
+
+_FENCES = {musa.Scope.BLOCK: "_block", musa.Scope.DEVICE: "", musa.Scope.SYSTEM: "_system"}
+_UNSIGNED = {16: "unsigned short", 32: "unsigned", 64: "unsigned long long"}
+_SIGNED = {32: "int", 64: "long long"}
+
+# Each atomic is known by the name that `memref.atomic_rmw` or `arith` has for it.
+_INTEGER_ATOMICS = {
+    AtomicKind.EXCH: "assign",
+    AtomicKind.MIN: "minsi",
+    AtomicKind.MAX: "maxsi",
+    AtomicKind.UMIN: "minui",
+    AtomicKind.UMAX: "maxui",
+    AtomicKind.INC: "inc",
+    AtomicKind.DEC: "dec",
+}
+_FLOAT_ATOMICS = {AtomicKind.EXCH: "assign", AtomicKind.MIN: "minnumf", AtomicKind.MAX: "maxnumf"}
+# The function, and the widths that the runtime has it for.
+_NATIVE = {
+    "addi": ("atomicAdd", (32, 64)),
+    "subi": ("atomicSub", (32,)),
+    "assign": ("atomicExch", (32, 64)),
+    "minsi": ("atomicMin", (32, 64)),
+    "maxsi": ("atomicMax", (32, 64)),
+    "minui": ("atomicMin", (32, 64)),
+    "maxui": ("atomicMax", (32, 64)),
+    "inc": ("atomicInc", (32,)),
+    "dec": ("atomicDec", (32,)),
+    "andi": ("atomicAnd", (32, 64)),
+    "ori": ("atomicOr", (32, 64)),
+    "xori": ("atomicXor", (32, 64)),
+    "addf": ("atomicAdd", (32,)),
+}
+_UPDATES = {
+    "assign": "{1}",
+    "inc": "{0} >= {1} ? 0 : {0} + 1",
+    "dec": "{0} == 0 || {0} > {1} ? {1} : {0} - 1",
+}
+
+
+def _require_whole_block(w: Writer, threads: SSAValue | None) -> None:
+    require(
+        threads is None,
+        f"{w.unit.language.name} has no barrier for a part of a block, which VF functions need",
+    )
+
+
+@rule(simt.BarrierOp)
+def _barrier(w: Writer, op: simt.BarrierOp) -> None:
+    _require_whole_block(w, op.threads)
+    w.line("__syncthreads();")
+
+
+@rule(simt.BarrierVoteOp)
+def _barrier_vote(w: Writer, op: simt.BarrierVoteOp) -> None:
+    _require_whole_block(w, op.threads)
+    w.define(op.result, f"__syncthreads_{op.tally.data}({w[op.predicate]})")
+
+
+@rule(simt.WarpSyncOp)
+def _warp_sync(w: Writer, op: simt.WarpSyncOp) -> None:
+    w.line(f"__syncwarp({w[op.mask]});")
+
+
+@rule(simt.FenceOp)
+def _fence(w: Writer, op: simt.FenceOp) -> None:
+    w.line(f"__threadfence{_FENCES[op.scope.data]}();")
+
+
+@rule(simt.VoteOp)
+def _vote(w: Writer, op: simt.VoteOp) -> None:
+    w.define(op.result, f"__{op.kind.data}_sync({w[op.mask]}, {w[op.predicate]})")
+
+
+@rule(simt.ActiveMaskOp)
+def _active_mask(w: Writer, op: simt.ActiveMaskOp) -> None:
+    w.define(op.result, "__activemask()")
+
+
+@rule(simt.ShuffleOp)
+def _shuffle(w: Writer, op: simt.ShuffleOp) -> None:
+    mode = "" if op.mode.data is simt.ShuffleMode.INDEX else f"_{op.mode.data}"
+    # The default would be the warp size, which may be 128.
+    width = LANE_GROUP if op.width is None else w.term(op.width)
+
+    def shuffled(value: str) -> str:
+        return f"__shfl{mode}_sync({w[op.mask]}, {value}, {w.term(op.lane)}, {width})"
+
+    number = w.number(op.value)
+    if number.type in (f32, f64):
+        expression = shuffled(number.text)
+    elif is_narrow_float(number.type):
+        bits = IntegerType(bits_of(number.type))
+        moved = shuffled(f"unsigned({bit_cast(number, bits)})")
+        expression = bit_cast(Number(f"{number_type(bits)}({moved})", bits), number.type)
+    else:
+        word = _UNSIGNED[64 if bits_of(number.type) > 32 else 32]
+        expression = f"({w.unit.type(number.type)}){shuffled(f'({word}){number}')}"
+    w.compute(op.result, expression)
+
+
+def _word(type: Attribute) -> str:
+    require(bits_of(type) in _UNSIGNED, f"an atomic takes 16, 32 or 64 bits, got {type}")
+    return _UNSIGNED[bits_of(type)]
+
+
+def _updated(name: str, old: Number, operand: Number) -> str:
+    if name in _UPDATES:
+        return _UPDATES[name].format(old, operand)
+    return apply(f"arith.{name}", operand.type, old, operand)
+
+
+def _atomic_call(w: Writer, name: str, address: str, operand: Number) -> str:
+    type, word = operand.type, _word(operand.type)
+    function, widths = _NATIVE.get(name, ("", ()))
+    if bits_of(type) in widths and (is_integer(type) or type == f32):
+        word = "float" if type == f32 else _SIGNED[bits_of(type)] if name.endswith("si") else word
+        return f"{function}(({word} *){address}, ({word}){operand})"
+    old, held = Number(w.names.fresh("old"), type), number_type(type)
+    update = f"[&]({held} {old}) {{ return {_updated(name, old, operand)}; }}"
+    return f"musair::update_atomically<{held}>(({word} *){address}, {update})"
+
+
+def _update(w: Writer, result: SSAValue, name: str, address: str, operand: Number) -> None:
+    call = _atomic_call(w, name, address, operand)
+    if result.uses:
+        w.define(result, call)
+    else:
+        w.line(f"{call};")
+
+
+@rule(simt.AtomicOp)
+def _atomic(w: Writer, op: simt.AtomicOp) -> None:
+    kind = op.kind.data
+    names, suffix = (_INTEGER_ATOMICS, "i") if is_integer(op.value.type) else (_FLOAT_ATOMICS, "f")
+    _update(w, op.result, names.get(kind, kind + suffix), w[op.pointer], w.number(op.value))
+
+
+@rule(memref.AtomicRMWOp)
+def _memref_atomic(w: Writer, op: memref.AtomicRMWOp) -> None:
+    name = memref.atomic_kind(op)
+    name += "i" if name in ("mins", "maxs", "minu", "maxu") else ""
+    view, indices, operand = view_of(w, op.memref), w.terms(op.indices), w.number(op.value)
+    if not runs_on_host(w.function):
+        _update(w, op.result, name, view.address(indices), operand)
+        return
+    old = Number(w.declare(op.result), operand.type)
+    if on_both := runs_on_device(w.function):
+        w.line(f"#ifdef __{w.unit.language.name}_ARCH__")
+        w.line(f"{old} = {_atomic_call(w, name, view.address(indices), operand)};")
+        w.line("#else")
+    # The host has one thread.
+    w.line(f"{old} = {view.element(indices)};")
+    w.line(f"{view.element(indices)} = {_updated(name, old, operand)};")
+    if on_both:
+        w.line("#endif")
+
+
+@rule(simt.AtomicCasOp)
+def _compare_and_swap(w: Writer, op: simt.AtomicCasOp) -> None:
+    word = _word(op.value.type)
+    operands = f"({word} *){w[op.pointer]}, ({word}){w[op.expected]}, ({word}){w[op.value]}"
+    w.define(op.result, f"atomicCAS({operands})")

@@ -1,0 +1,384 @@
+"""Reads a function's body."""
+
+from __future__ import annotations
+
+import re
+
+from musair.cpp.importer.llvm import integers, types
+from musair.cpp.importer.llvm.attributes import ORDERINGS, RELEASING
+from musair.cpp.importer.llvm.module import Definition
+from musair.cpp.importer.llvm.syntax import BINARY_OPS, CASTS, NAME, Cursor, name_of
+from musair.cpp.importer.llvm.types import I1, I8, PTR, VOID, Scalar, Struct, Type, Vector
+from musair.cpp.importer.ssa import (
+    Access,
+    Block,
+    Call,
+    Edge,
+    Function,
+    Storage,
+    Value,
+    constant,
+    unsupported,
+)
+
+_LABEL = re.compile(rf"({NAME}):")
+_DEBUG = re.compile(r", !dbg (!\d+)")
+_SWITCH = re.compile(r"\[\n[^\]]*\]")
+_PURE = {*BINARY_OPS, *CASTS, "getelementptr", "icmp", "fcmp", "select"}
+_ATOMICS = {"xchg": "exch", "uinc_wrap": "inc", "udec_wrap": "dec"} | {
+    f"f{name}": name for name in ("add", "sub", "min", "max")
+}
+_REFUSED = {
+    "invoke": "exception handling",
+    "landingpad": "exception handling",
+    "va_arg": "a variadic function",
+    "indirectbr": "a computed goto",
+    "callbr": "inline assembly",
+}
+# The load of the table that a virtual call or a virtual base goes through. No load is ever named
+# after a variable of the source.
+_VTABLE = re.compile(r"%vtable\d*(\.i\d*)*$")
+# A call through a pointer to a member has this block, in case the member is virtual.
+_MEMBER_POINTER_BLOCK = "memptr.virtual"
+# These only inform the optimizer or the debugger, and have operands that are no values.
+_NOTES = ("llvm.dbg.", "llvm.experimental.noalias.scope.decl", "llvm.assume")
+_MARKS = {"noalias": "restrict", "dereferenceable": "reference"}
+_ADDRESS_OF_PARAMETER = ".addr"
+
+
+def read_function(definition: Definition, *, in_place: bool = False) -> Function:
+    """A struct that LLVM passes by address, `byval`, becomes a plain value, unless `in_place`."""
+    return _BodyReader(definition).read(in_place)
+
+
+def _variable_name(token: str) -> str:
+    """The source's name for a variable; none for clang's temporaries."""
+    name = name_of(token).removesuffix(_ADDRESS_OF_PARAMETER)
+    is_temporary = "." in name or "-" in name or re.fullmatch(r"(tmp|retval|coerce)?\d*", name)
+    return "" if is_temporary else name
+
+
+class _BodyReader(Cursor):
+    def __init__(self, definition: Definition) -> None:
+        super().__init__(definition.header, definition.types, definition.position)
+        self._definition = definition
+        self._block = Block()
+        self._blocks: dict[str, Block] = {}
+        self._locals: dict[str, Value] = {}
+        self._incoming: list[tuple[Block, Block, Value]] = []
+        self._function = Function(definition.symbol, VOID, [self._block], definition.position)
+
+    def read(self, in_place: bool) -> Function:
+        self._header(in_place)
+        body = _SWITCH.sub(lambda cases: cases[0].replace("\n", ""), self._definition.body)
+        for number, line in enumerate(body.split("\n")):
+            if line.startswith("  ") and not line.lstrip().startswith(("#dbg", ";")):
+                self._instruction(line)
+            elif label := _LABEL.match(line):
+                if number == 0:
+                    self._blocks[f"%{label[1]}"] = self._block
+                else:
+                    self._block = self._label(f"%{label[1]}")
+                    self._function.blocks.append(self._block)
+        for source, target, value in self._incoming:
+            for edge in source.edges:
+                if edge.target is target:
+                    edge.args.append(value)
+        return self._function
+
+    def _header(self, in_place: bool) -> None:
+        self.expect("define")
+        self.attributes()
+        self._function.result = self.type()
+        self.take()
+        self.expect("(")
+        while not self.accept(")"):
+            if self.accept("..."):
+                raise unsupported("a variadic function", self.position)
+            type, attributes, token = self.type(), self.attributes(), self.take()
+            by_value = None if in_place else attributes.get("byval")
+            param = Value("param", by_value or type, name=_variable_name(token))
+            self._function.params.append(param)
+            self._function.marks[param] = {_MARKS[a] for a in attributes if a in _MARKS}
+            self._locals[token] = param
+            if by_value:
+                alignment = (attributes.get("align") or by_value).alignment
+                slot = self._locals[token] = self.make(
+                    "slot", PTR, [], Storage(by_value, alignment)
+                )
+                slot.name = param.name
+                self.make("store", VOID, [param, slot], Access(alignment))
+
+    def _label(self, token: str) -> Block:
+        if token not in self._blocks:
+            self._blocks[token] = Block(
+                "inlined.end" if token.startswith("%_Z") else name_of(token)
+            )
+        return self._blocks[token]
+
+    def local(self, name: str, type: Type) -> Value:
+        if name not in self._locals:
+            self._locals[name] = Value("later", type)
+        return self._locals[name]
+
+    def emit(self, value: Value) -> Value:
+        self._block.body.append(value)
+        return value
+
+    def aggregate(self, type: Type, parts: list[Value]) -> Value:
+        if isinstance(type, Vector):
+            return self.make("pack", type, parts)
+        offsets = (types.member_of(type, index)[0] for index in range(len(parts)))
+        return self._packed(type, *zip(offsets, parts, strict=True))
+
+    def _packed(self, type: Type, *parts: tuple[int, Value]) -> Value:
+        """An aggregate from values at offsets, of which the later cover the earlier."""
+        found: dict[tuple[int, Type], Value] = {}
+        for start, part in parts:
+            if part.op == "bytes":
+                found |= {(start + at, I8): constant(I8, byte) for at, byte in enumerate(part.info)}
+            elif types.is_leaf(part.type):
+                found[start, part.type] = part
+            else:
+                for at, leaf in types.leaves(part.type):
+                    found[start + at, leaf] = self.make("field", leaf, [part], at)
+        if not found.keys() <= set(wanted := list(types.leaves(type))):
+            raise unsupported("building this union from its members", self.position)
+        return self.make("pack", type, [found.get(at) or Value("undef", at[1]) for at in wanted])
+
+    def _instruction(self, line: str) -> None:
+        if debug := _DEBUG.search(line):
+            self.position = self._definition.debug.position(debug[1]) or self.position
+        self.load(line)
+        result = self.take() if self.peek(1) == "=" else None
+        self.accept("=")
+        while (opcode := self.take()) in ("tail", "musttail", "notail"):
+            pass
+        is_virtual = opcode == "load" and result and _VTABLE.match(result)
+        if is_virtual and not self._block.name.startswith(_MEMBER_POINTER_BLOCK):
+            raise unsupported(
+                "a virtual call or virtual base", self.position, "use a template or a switch"
+            )
+        if opcode in _PURE:
+            value = self.expression(opcode)
+        elif read := getattr(self, f"_read_{opcode}", None):
+            value = read()
+        else:
+            raise unsupported(_REFUSED.get(opcode, f"LLVM's '{opcode}'"), self.position)
+        # Only metadata and the attributes of a callee may be left.
+        if self.peek() and not self.peek().startswith(("!", "#")):
+            raise self.confused()
+        if result:
+            if opcode == "alloca":
+                value.name = _variable_name(result)
+            if result in self._locals:
+                self._locals[result].replacement = value
+            self._locals[result] = value
+
+    def _alignment(self, type: Type) -> int:
+        return self.number() if self.accept("align") else type.alignment
+
+    def _orderings(self) -> set[str]:
+        """Takes the scope too. Every scope counts as the widest."""
+        if self.accept("syncscope"):
+            self.skip_brackets()
+        found = set()
+        while self.peek() in ORDERINGS:
+            found.add(self.take())
+        return found
+
+    def _access(self, type: Type, flags: dict[str, Type | None], *, writes: bool) -> Access:
+        """An ordered atomic write publishes what came before it, as a fence does."""
+        if self._orderings() & RELEASING and writes:
+            self._fence()
+        if isinstance(type, Vector) and type.element.bits != 8 * type.element.size:
+            what = f"a vector of {type.element.bits}-bit numbers in memory"
+            raise unsupported(what, self.position)
+        return Access(self._alignment(type), volatile="volatile" in flags or "atomic" in flags)
+
+    def _fence(self) -> Value:
+        return self.make("simt.fence", VOID, [], "system")
+
+    def _read_fence(self) -> Value:
+        self._orderings()
+        return self._fence()
+
+    def _read_alloca(self) -> Value:
+        type = self.type()
+        if self.at_type():
+            count = self.operand()
+            if count.op != "const":
+                raise unsupported("an array whose length is not a constant", self.position)
+            type = types.Array(count.info, type)
+        return self.make("slot", PTR, [], Storage(type, self._alignment(type)))
+
+    def _read_load(self) -> Value:
+        flags, type, pointer = self.attributes(), self.type(), self.operand()
+        access = self._access(type, flags, writes=False)
+        if integers.is_irregular(type):
+            return self.integers.load(type, pointer, self._divisible(access, flags))
+        return self.make("load", type, [pointer], access) if type.size else Value("undef", type)
+
+    def _read_store(self) -> Value:
+        flags, value, pointer = self.attributes(), self.operand(), self.operand()
+        access = self._access(value.type, flags, writes=True)
+        if integers.is_irregular(value.type):
+            self.integers.store(value, pointer, self._divisible(access, flags))
+        elif value.type.size:
+            self.make("store", VOID, [value, pointer], access)
+        return Value("undef")
+
+    def _divisible(self, access: Access, flags: dict[str, Type | None]) -> Access:
+        if "atomic" in flags:
+            raise unsupported("an atomic on more than 8 bytes", self.position)
+        return access
+
+    def _read_atomicrmw(self) -> Value:
+        self.accept("volatile")
+        kind, pointer, value = self.take(), self.operand(), self.operand()
+        self._access(value.type, {}, writes=True)
+        return self._atomic("simt.atomic", pointer, [value], _ATOMICS.get(kind, kind))
+
+    def _read_cmpxchg(self) -> Value:
+        self.attributes()
+        pointer, expected, value = self.operand(), self.operand(), self.operand()
+        self._access(value.type, {}, writes=True)
+        old = self._atomic("simt.atomic_cas", pointer, [expected, value])
+        return self.make("pack", Struct((old.type, I1)), [old, self.compare("eq", old, expected)])
+
+    def _atomic(self, op: str, pointer: Value, values: list[Value], kind: object = None) -> Value:
+        type = values[0].type
+        if not isinstance(type, Scalar):
+            raise unsupported("an atomic on a vector or on more than 8 bytes", self.position)
+        if type != PTR:
+            return self.make(op, type, [pointer, *values], kind)
+        numbers = [self.make("musa.ptr_to_int", types.I64, [value]) for value in values]
+        return self.make("musa.int_to_ptr", PTR, [self._atomic(op, pointer, numbers, kind)])
+
+    def _read_fneg(self) -> Value:
+        self.attributes()
+        value = self.operand()
+        return self.make("arith.negf", value.type, [value])
+
+    def _read_freeze(self) -> Value:
+        return self.operand()
+
+    def _member(self, type: Type) -> tuple[int, Type]:
+        offset = 0
+        while self.peek().isdigit():
+            start, type = types.member_of(type, int(self.take()))
+            offset += start
+        return offset, type
+
+    def _read_extractvalue(self) -> Value:
+        aggregate = self.operand()
+        offset, type = self._member(aggregate.type)
+        return self.make("field", type, [aggregate], offset)
+
+    def _read_insertvalue(self) -> Value:
+        aggregate, member = self.operand(), self.operand()
+        start, _ = self._member(aggregate.type)
+        return self._packed(aggregate.type, (0, aggregate), (start, member))
+
+    def _read_extractelement(self) -> Value:
+        vector, index = self.operand(), self.operand()
+        return self.make("vector.extract", types.member_of(vector.type, 0)[1], [vector, index])
+
+    def _read_insertelement(self) -> Value:
+        vector, element, index = self.operand(), self.operand(), self.operand()
+        return self.make("vector.insert", vector.type, [element, vector, index])
+
+    def _read_shufflevector(self) -> Value:
+        sources, mask = (self.operand(), self.operand()), self.operand()
+        type = sources[0].type
+        assert isinstance(type, Vector) and isinstance(mask.type, Vector)
+        parts = []
+        for pick in mask.args or [mask] * mask.type.length:
+            if pick.op == "undef":
+                parts.append(Value("undef", type.element))
+            else:
+                source, index = divmod(pick.info, type.length)
+                args = [sources[source], constant(types.I32, index)]
+                parts.append(self.make("vector.extract", type.element, args))
+        return self.make("pack", Vector(len(parts), type.element), parts)
+
+    def _read_phi(self) -> Value:
+        self.attributes()
+        block, param = self._block, Value("param", self.type(), position=self.position)
+        block.params.append(param)
+        seen = set()
+        while self.accept("["):
+            # A constant expression must be computed before the branch, so it goes to the entry.
+            self._block = scratch = Block()
+            value, source = self.value(param.type), self._label(self.take())
+            self._function.blocks[0].body[:0] = scratch.body
+            self.expect("]")
+            if source not in seen:
+                seen.add(source)
+                self._incoming.append((source, block, value))
+        self._block = block
+        return param
+
+    def _argument(self) -> tuple[Value, int, bool]:
+        """The value, the alignment that it promises, and whether it is a struct from memory."""
+        type, attributes = self.type(), self.attributes()
+        value, alignment = self.value(type), (attributes.get("align") or I8).alignment
+        if by_value := attributes.get("byval"):
+            value = self.make("load", by_value, [value], Access(alignment))
+        return value, alignment, by_value is not None
+
+    def _read_call(self) -> Value:
+        self.attributes()
+        type = self.type()
+        if self.accept("asm"):
+            while self.peek().isalpha():
+                self.take()
+            if self.take() != '""' or type != VOID:
+                raise unsupported("inline assembly", self.position, "use an intrinsic function")
+            return self._nothing()  # It only holds the optimizer back.
+        callee = self.value(PTR)
+        if callee.op == "address" and callee.info.startswith(_NOTES):
+            return self._nothing()
+        self.expect("(")
+        arguments = list(self.until(")", self._argument))
+        call = Call(
+            tuple(alignment for _, alignment, _ in arguments),
+            tuple(place for place, (*_, is_struct) in enumerate(arguments, 1) if is_struct),
+        )
+        return self.make("call", type, [callee, *(value for value, *_ in arguments)], call)
+
+    def _nothing(self) -> Value:
+        self.load("")
+        return Value("undef")
+
+    def _edge(self) -> Edge:
+        self.expect("label")
+        return Edge(self._label(self.take()))
+
+    def _end(self, op: str, args: list[Value], edges: list[Edge], info: object = None) -> Value:
+        self._block.exit, self._block.edges = Value(op, VOID, args, info, self.position), edges
+        return self._block.exit
+
+    def _read_br(self) -> Value:
+        if self.peek() == "label":
+            return self._end("br", [], [self._edge()])
+        return self._end("cond_br", [self.operand()], [self._edge(), self._edge()])
+
+    def _read_switch(self) -> Value:
+        flag, default = self.operand(), self._edge()
+        if integers.is_wide(flag.type):
+            raise unsupported("a switch on more than 64 bits", self.position)
+        self.expect("[")
+        cases = list(self.until("]", lambda: (self.operand(), self._edge())))
+        edges = [default, *(edge for _, edge in cases)]
+        return self._end("switch", [flag], edges, [case for case, _ in cases])
+
+    def _read_ret(self) -> Value:
+        type = self.type()
+        is_void = isinstance(type, Scalar) and type == VOID
+        return self._end("return", [] if is_void else [self.value(type)], [])
+
+    def _read_unreachable(self) -> Value:
+        self.make("cf.assert", VOID, [constant(I1, 0)], "reached code marked as unreachable")
+        result = self._function.result
+        return self._end("return", [] if result == VOID else [Value("undef", result)], [])

@@ -1,0 +1,275 @@
+"""A module's variables and function headers. Bodies are read only when they are needed."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from musair.cpp.importer.llvm.syntax import NAME, Cursor, TypeTable, name_of, unescape
+from musair.cpp.importer.llvm.types import I64, Type, member_of
+from musair.cpp.importer.ssa import Value, base_and_offset, constant, unsupported
+from musair.diagnostics import InputError, Position
+
+_TYPE = re.compile(rf"^(%{NAME}) = type (.*)$", re.MULTILINE)
+_VARIABLE = re.compile(rf"^(@{NAME}) = (.*)$", re.MULTILINE)
+_FUNCTION = re.compile(rf"^(define [^@\n]*(@{NAME})\(.*)\n((?:[^}}\n].*\n|\n)*+)}}", re.MULTILINE)
+_METADATA = re.compile(r"^(!\d+) = (.*)$", re.MULTILINE)
+_KERNEL_NOTE = re.compile(rf'(@{NAME}), !"kernel"')
+_FIELD = re.compile(r'(\w+): ("[^"]*"|[!\w]+)')
+_LIBRARY_PATH = re.compile(
+    r"^/usr/(include|lib|bin)/|/include/c\+\+/|/ziglang/|/musair/cpp/include/"
+)
+# A definition's linkage and the words after it, up to a variable's type or a function's name.
+_DEFINED = re.compile(
+    rf"^(@{NAME}) = ((?:[\w()]+ )*?)(?:global|constant|alias) |^define ([^@\n]*)(@{NAME})",
+    re.MULTILINE,
+)
+_HIDDEN = {"private", "internal"}
+_REPLACEABLE = {"weak", "weak_odr", "linkonce", "linkonce_odr", "available_externally", "common"}
+_UNDEFINED = {"external", "extern_weak"}
+
+
+def is_library_file(path: str) -> bool:
+    """Whether this is a header of the system's or of ours, in which no report should point."""
+    return _LIBRARY_PATH.search(path) is not None
+
+
+class DebugInfo:
+    """Line tables."""
+
+    def __init__(self, text: str) -> None:
+        self.nodes: dict[str, str] = dict(_METADATA.findall(text))
+        self._positions: dict[str, Position | None] = {}
+
+    def fields(self, node: str) -> dict[str, str]:
+        return dict(_FIELD.findall(self.nodes[node]))
+
+    def _text(self, node: str, key: str) -> str:
+        return unescape(self.fields(node).get(key, '""')).decode(errors="replace")
+
+    def name(self, subprogram: str) -> str:
+        return self._text(subprogram, "name")
+
+    def files(self) -> set[str]:
+        nodes = (node for node, text in self.nodes.items() if text.startswith("!DIFile"))
+        names = {self._text(node, "filename") for node in nodes}
+        return {name for name in names if not is_library_file(name)}
+
+    def position(self, node: str) -> Position | None:
+        """The innermost place that is in the user's own code."""
+        if node not in self._positions:
+            fields = self.fields(node)
+            file = fields.get("file") or self.fields(fields["scope"])["file"]
+            name, line = self._text(file, "filename"), int(fields.get("line", 0))
+            if line and not is_library_file(name):
+                self._positions[node] = Position(name, line, max(int(fields.get("column", 1)), 1))
+            else:
+                caller = fields.get("inlinedAt")
+                self._positions[node] = self.position(caller) if caller else None
+        return self._positions[node]
+
+
+@dataclass
+class Definition:
+    """A function whose body has not been read. One from a library header has no position."""
+
+    symbol: str
+    header: str
+    body: str
+    types: TypeTable
+    debug: DebugInfo
+    source_name: str = ""
+    position: Position | None = None
+    is_kernel: bool = False
+    max_threads: int | None = None
+    annotations: set[str] = field(default_factory=set)
+
+
+@dataclass
+class Data:
+    """Initial bytes, and the (offset, symbol, addend) of each pointer in them."""
+
+    bytes: bytearray
+    addresses: list[tuple[int, str, int]] = field(default_factory=list)
+
+    def write(self, value: Value, offset: int) -> None:
+        if value.op == "members":
+            for index, part in enumerate(value.args):
+                self.write(part, offset + member_of(value.type, index)[0])
+        elif value.op == "bytes":
+            self.bytes[offset : offset + len(value.info)] = value.info
+        elif value.op == "const":
+            if value.info:
+                size = value.type.size
+                self.bytes[offset : offset + size] = value.info.to_bytes(size, "little")
+        elif value.op in ("musa.ptr_to_int", "musa.int_to_ptr"):
+            self.write(value.args[0], offset)
+        elif value.op != "undef":
+            base, addend = base_and_offset(value)
+            if base.op == "musa.int_to_ptr" and base.args[0].op == "const":
+                self.write(constant(I64, base.args[0].info + addend), offset)
+            elif base.op == "const":
+                self.write(constant(I64, base.info + addend), offset)
+            elif base.op == "address":
+                self.addresses.append((offset, base.info, addend))
+            else:
+                raise unsupported("arithmetic on addresses in an initializer", None)
+
+
+class Variable:
+    """A variable at file scope, a static local or a literal. `space` is LLVM's number."""
+
+    def __init__(self, symbol: str, text: str, types: TypeTable) -> None:
+        self.symbol, self._types = symbol, types
+        words = re.split(r"\b(global|constant) ", text, maxsplit=1)
+        space = re.search(r"addrspace\((\d+)\)", words[0])
+        alignment = re.search(r', align (\d+)[^"]*$', text)
+        self._rest = words[2]
+        self.space = int(space[1]) if space else 0
+        self.is_defined = not _UNDEFINED & set(words[0].split())
+        self.is_constant = words[1] == "constant" and "externally_initialized" not in words[0]
+        self.is_managed = 'section "musair.managed"' in text[-200:]
+        self.has_addresses = "@" in self._rest
+        self.alignment = int(alignment[1]) if alignment else 1
+
+    @cached_property
+    def type(self) -> Type:
+        return Cursor(self._rest, self._types).type()
+
+    @cached_property
+    def initializer(self) -> Value:
+        cursor = Cursor(self._rest, self._types)
+        return cursor.value(cursor.type())
+
+    @property
+    def is_blank(self) -> bool:
+        """Lets a large array of zeros do without its bytes."""
+        return self.initializer.op == "undef" or self.initializer is constant(self.type, 0)
+
+    @cached_property
+    def data(self) -> Data:
+        data = Data(bytearray(self.type.size))
+        data.write(self.initializer, 0)
+        return data
+
+
+class Module:
+    """The device code of one source file, or of several that are linked together."""
+
+    def __init__(self, texts: Sequence[str]) -> None:
+        self.functions: dict[str, Definition] = {}
+        self.variables: dict[str, Variable] = {}
+        self.files: set[str] = set()
+        self._aliases: dict[str, str] = {}
+        self._renamed: list[dict[str, str]] = []
+        self._firm: set[str] = set()
+        for text in texts:
+            linkages = {
+                name_of(variable or function): set((before or after).split())
+                for variable, before, after, function in _DEFINED.findall(text)
+            }
+            self._add(self._with_own_names(text, linkages, len(texts) > 1), linkages)
+
+    def symbol(self, unit: int, name: str) -> str:
+        """What the `unit`-th text's `name` is called here."""
+        return self._renamed[unit].get(name, name)
+
+    def function(self, symbol: str) -> Definition | None:
+        return self.functions.get(self._aliases.get(symbol, symbol))
+
+    def string_at(self, pointer: Value) -> bytes | None:
+        """The literal that `pointer` is known to point to."""
+        base, offset = base_and_offset(pointer)
+        variable = self.variables.get(base.info) if base.op == "address" else None
+        if variable is None or not (variable.is_constant and variable.is_defined):
+            return None
+        text, end, _ = variable.data.bytes[offset:].partition(b"\0")
+        return bytes(text) if end and offset >= 0 else None
+
+    def _is_own(self, name: str, linkage: set[str]) -> bool:
+        """Whether the next file's `name` is another thing than what has this name so far."""
+        if linkage & _HIDDEN:
+            return True
+        if name not in self._firm or not _is_firm(linkage):
+            return False
+        # clang exports static kernels and variables, and kernel templates, for the host to find.
+        function = self.functions.get(name)
+        if function.is_kernel if function else name.startswith("_Z"):
+            return True
+        plain = function.source_name if function else name
+        raise InputError(
+            f"'{plain}' is defined in the device code of two files; make it static or inline",
+            function.position if function else None,
+        )
+
+    def _with_own_names(self, text: str, linkages: Mapping[str, set[str]], is_linked: bool) -> str:
+        """Renames what is private to this file, so that it clashes with no other file."""
+        # clang itself numbers names, as in `.str.1`.
+        suffix = f".file{len(self._renamed)}"
+        own = [name for name in linkages if is_linked and self._is_own(name, linkages[name])]
+        self._renamed.append(renamed := {name: name + suffix for name in own})
+        if not renamed:
+            return text
+
+        def rename(found: re.Match[str]) -> str:
+            token = found[0]
+            if token[0] != "@" or name_of(token) not in renamed:
+                return token
+            return f'{token[:-1]}{suffix}"' if token.endswith('"') else token + suffix
+
+        return re.sub(rf'@{NAME}|"[^"\n]*"', rename, text)
+
+    def _add(self, text: str, linkages: Mapping[str, set[str]]) -> None:
+        firm = {name for name, linkage in linkages.items() if _is_firm(linkage)} - self._firm
+        self._firm |= firm
+        types = TypeTable(dict(_TYPE.findall(text)))
+        debug = DebugInfo(text)
+        self.files |= debug.files()
+        for definition in _definitions(text, types, debug):
+            if definition.symbol in firm or definition.symbol not in self.functions:
+                self.functions[definition.symbol] = definition
+        for token in _KERNEL_NOTE.findall(text):
+            if kernel := self.functions.get(name_of(token)):
+                kernel.is_kernel = True
+        for token, rest in _VARIABLE.findall(text):
+            symbol = name_of(token)
+            if re.match(r"[\w ]*\balias ", rest):
+                self._aliases[symbol] = name_of(re.findall(f"@{NAME}", rest)[-1])
+            elif (
+                symbol in firm or not (known := self.variables.get(symbol)) or not known.is_defined
+            ):
+                self.variables[symbol] = Variable(symbol, rest, types)
+        if annotations := self.variables.pop("llvm.global.annotations", None):
+            for entry in annotations.initializer.args:
+                self._annotate(*entry.args)
+        for symbol in ("llvm.used", "llvm.compiler.used"):
+            self.variables.pop(symbol, None)
+        for symbol in ("llvm.global_ctors", "llvm.global_dtors"):
+            if table := self.variables.get(symbol):
+                function = self.function(table.data.addresses[0][1])
+                what = "code that runs when the program starts or ends"
+                raise unsupported(what, function.position if function else None)
+
+    def _annotate(self, subject: Value, note: Value, *rest: Value) -> None:
+        if function := self.functions.get(subject.info):
+            function.annotations.add(text := (self.string_at(note) or b"").decode())
+            if text == "launch_bounds":
+                bounds = self.variables[rest[-1].info].initializer
+                function.max_threads = bounds.args[0].info if bounds.args else None
+
+
+def _is_firm(linkage: set[str]) -> bool:
+    """Whether this is a definition that other files see, and that none of them can replace."""
+    return not linkage & (_HIDDEN | _REPLACEABLE | _UNDEFINED | {"appending"})
+
+
+def _definitions(text: str, types: TypeTable, debug: DebugInfo) -> Iterator[Definition]:
+    for header, token, body in _FUNCTION.findall(text):
+        definition = Definition(name_of(token), header, body, types, debug)
+        definition.is_kernel = " ptx_kernel " in header
+        if subprogram := re.search(r"!dbg (!\d+)", header):
+            definition.source_name = debug.name(subprogram[1])
+            definition.position = debug.position(subprogram[1])
+        yield definition

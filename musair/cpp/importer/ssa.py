@@ -1,0 +1,168 @@
+"""Functions in SSA form, light enough to be rewritten many times before any op is built.
+
+A value's `op` is the name of the op that it will become, such as "arith.addi", or one of these:
+
+    const      `info` is the bits, as an unsigned integer; a vector or aggregate is all zeros
+    undef      nothing defined it
+    address    of the variable or function named by `info`
+    param      of a block
+    slot       a local variable; `info` is a `Storage`
+    add        a pointer moved by a number of bytes
+    load, store, copy, fill      `info` is an `Access`
+    field      the part of an aggregate at the byte offset `info`
+    pack       an aggregate made of its leaves, or a vector made of its elements
+    call       the callee, then the arguments; `info` is a `Call`
+
+The first three belong to no block.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Container, Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any, NamedTuple
+
+from musair.cpp.importer.llvm.types import I64, PTR, VOID, Scalar, Type
+from musair.diagnostics import InputError, Position
+
+
+class Access(NamedTuple):
+    alignment: int
+    volatile: bool = False
+
+
+class Call(NamedTuple):
+    """`structs` has the places, among the call's operands, of the structs that it passes by value.
+
+    With `in_place`, these operands are addresses, and the callee works on the caller's objects.
+    """
+
+    alignments: tuple[int, ...] = ()
+    structs: tuple[int, ...] = ()
+    in_place: bool = False
+
+
+class Storage(NamedTuple):
+    type: Type
+    alignment: int
+
+
+class Value:
+    __slots__ = ("args", "info", "name", "op", "position", "replacement", "type")
+
+    def __init__(
+        self,
+        op: str,
+        type: Type = VOID,
+        args: Iterable[Value] = (),
+        info: Any = None,
+        position: Position | None = None,
+        name: str = "",
+    ) -> None:
+        self.op, self.type, self.args, self.info = op, type, list(args), info
+        self.position, self.name = position, name
+        # There are no use lists: users follow this link when they are next visited.
+        self.replacement: Value | None = None
+
+    def current(self) -> Value:
+        value = self
+        while value.replacement is not None:
+            value = value.replacement
+        return value
+
+    def refresh(self) -> None:
+        self.args = [arg if arg.replacement is None else arg.current() for arg in self.args]
+
+    @property
+    def signed(self) -> int:
+        """The value of a constant, as a signed integer."""
+        assert isinstance(self.type, Scalar)
+        sign = 1 << (self.type.bits - 1)
+        return int((self.info ^ sign) - sign)
+
+
+@cache
+def _constant(type: Type, bits: int) -> Value:
+    return Value("const", type, info=bits)
+
+
+def constant(type: Type, number: int) -> Value:
+    """Equal constants are one object."""
+    return _constant(type, number % (1 << type.bits) if isinstance(type, Scalar) else 0)
+
+
+@cache
+def address(name: str) -> Value:
+    return Value("address", PTR, info=name)
+
+
+def moved(pointer: Value, offset: int, position: Position | None = None) -> Value:
+    return Value("add", PTR, [pointer, constant(I64, offset)], position=position)
+
+
+def base_and_offset(pointer: Value) -> tuple[Value, int]:
+    """Takes the constant offsets off a pointer."""
+    offset, pointer = 0, pointer.current()
+    while pointer.op == "add" and (step := pointer.args[1].current()).op == "const":
+        offset += step.signed
+        pointer = pointer.args[0].current()
+    return pointer, offset
+
+
+def origin(pointer: Value) -> Value:
+    """Takes all offsets off a pointer."""
+    while (pointer := pointer.current()).op == "add":
+        pointer = pointer.args[0]
+    return pointer
+
+
+def unsupported(what: str, position: Position | None, way_out: str = "") -> InputError:
+    message = f"{what} is not supported in device code"
+    return InputError(f"{message}; {way_out}" if way_out else message, position)
+
+
+@dataclass(eq=False)
+class Edge:
+    target: Block
+    args: list[Value] = field(default_factory=list)
+
+
+@dataclass(eq=False)
+class Block:
+    """`exit` is "br", "cond_br", "return" or "switch", whose first edge is the default."""
+
+    name: str = ""
+    params: list[Value] = field(default_factory=list)
+    body: list[Value] = field(default_factory=list)
+    exit: Value = field(default_factory=lambda: Value("br"))
+    edges: list[Edge] = field(default_factory=list)
+
+
+@dataclass(eq=False)
+class Function:
+    """`marks` holds what the source says of a value: "restrict", "reference", "gm" or "ubuf"."""
+
+    symbol: str
+    result: Type
+    blocks: list[Block]
+    position: Position | None
+    marks: dict[Value, set[str]] = field(default_factory=dict)
+
+    @property
+    def params(self) -> list[Value]:
+        return self.blocks[0].params
+
+    def values(self) -> Iterator[Value]:
+        for block in self.blocks:
+            yield from block.body
+
+    def symbols_used(self, variables: Container[str]) -> Iterator[tuple[str, Position | None]]:
+        """Each use of one of `variables`, and each function that is called."""
+        for block in self.blocks:
+            uses = [(arg, user) for user in (*block.body, block.exit) for arg in user.args]
+            uses += ((arg, block.exit) for edge in block.edges for arg in edge.args)
+            for arg, user in uses:
+                is_callee = user.op == "call" and arg is user.args[0]
+                if arg.op == "address" and (is_callee or arg.info in variables):
+                    yield arg.info, user.position

@@ -1,0 +1,1 @@
+"""The base classes and verifier rules that several dialects share."""

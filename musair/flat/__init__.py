@@ -1,0 +1,1 @@
+"""Functions of the last level in the form that both engines run."""

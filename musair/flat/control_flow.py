@@ -1,0 +1,181 @@
+"""Functions of the last level as graphs of segments, in the order that engines run them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, field
+
+from xdsl.ir import Operation
+
+from musair.diagnostics import Note, Position
+from musair.upstream.locations import position_of
+
+# The innermost call and the path to it. Calls share their callers' path.
+CallPath = tuple[()] | tuple[Operation, "CallPath"]
+
+
+@dataclass(eq=False)
+class Step:
+    """One op on one call path. Its operands and results are numbered slots.
+
+    The operands of a `ref` op are followed by the origin of each pointer among them.
+    """
+
+    op: Operation
+    operands: list[int]
+    results: list[int]
+    calls: CallPath
+
+    @property
+    def position(self) -> Position | None:
+        return position_of(self.op)
+
+    def call_notes(self) -> list[Note]:
+        notes, path = [], self.calls
+        while path:
+            call, path = path
+            notes.append(Note("called from here", position_of(call)))
+        return notes
+
+
+@dataclass(eq=False)
+class Edge:
+    target: BasicBlock
+    arguments: list[int]
+
+
+@dataclass(eq=False)
+class BasicBlock:
+    """A basic block. A blocking op has one to itself.
+
+    With several edges, `end` is a branch on its one operand: `cf.cond_br` has the true edge first
+    and `cf.switch` the default. With none, it is a return of its operands.
+    """
+
+    parameters: list[int] = field(default_factory=list)
+    steps: list[Step] = field(default_factory=list)
+    end: Step | None = None
+    edges: list[Edge] = field(default_factory=list)
+    is_blocking: bool = False
+    index: int = 0
+    # For a loop's latch: its segments, which are contiguous and end with this one.
+    loop: range | None = None
+    live_in: frozenset[int] = frozenset()
+
+    def successors(self) -> list[BasicBlock]:
+        return [edge.target for edge in self.edges]
+
+
+def reverse_postorder(
+    entry: BasicBlock, within: Collection[BasicBlock] | None = None
+) -> list[BasicBlock]:
+    """What `entry` reaches, first successors first."""
+    order, seen = [], {entry}
+    stack = [(entry, entry.successors())]
+    while stack:
+        _, remaining = stack[-1]
+        if not remaining:
+            order.append(stack.pop()[0])
+        elif (following := remaining.pop()) not in seen and (within is None or following in within):
+            seen.add(following)
+            stack.append((following, following.successors()))
+    return order[::-1]
+
+
+def incoming_edges(
+    basic_blocks: Iterable[BasicBlock],
+) -> dict[BasicBlock, list[tuple[BasicBlock, Edge]]]:
+    incoming: dict[BasicBlock, list[tuple[BasicBlock, Edge]]] = {
+        basic_block: [] for basic_block in basic_blocks
+    }
+    for basic_block in incoming:
+        for edge in basic_block.edges:
+            if edge.target in incoming:
+                incoming[edge.target].append((basic_block, edge))
+    return incoming
+
+
+def _components(order: list[BasicBlock]) -> list[list[BasicBlock]]:
+    """The strongly connected parts in topological order, ignoring edges back to `order[0]`.
+
+    This is Kosaraju's second pass. Each part starts with the segment that was entered first.
+    """
+    incoming = incoming_edges(order)
+    incoming[order[0]] = []
+    seen: set[BasicBlock] = set()
+    components = []
+    for root in order:
+        if root not in seen:
+            seen.add(root)
+            members = [root]
+            for member in members:
+                for source, _ in incoming[member]:
+                    if source not in seen:
+                        seen.add(source)
+                        members.append(source)
+            components.append(members)
+    return components
+
+
+def _single_latch(members: list[BasicBlock], copy_slot: Callable[[int], int]) -> BasicBlock:
+    """With two back edges, half a warp would start the next iteration before the other half."""
+    header = members[0]
+    back = [(source, edge) for source in members for edge in source.edges if edge.target is header]
+    source = back[0][0]
+    if len(back) == 1 and len(source.edges) == 1 and not source.is_blocking:
+        return source
+    parameters = [copy_slot(slot) for slot in header.parameters]
+    latch = BasicBlock(parameters, edges=[Edge(header, list(parameters))])
+    for _, edge in back:
+        edge.target = latch
+    members.append(latch)
+    return latch
+
+
+def schedule(entry: BasicBlock, copy_slot: Callable[[int], int]) -> list[BasicBlock]:
+    """Orders segments so that always running the earliest one makes lanes reconverge.
+
+    That is reverse postorder with each loop contiguous and its one latch last. A cycle with
+    several entries counts as a loop too. Nothing may branch to `entry`.
+    """
+    order: list[BasicBlock] = []
+
+    def place(region: list[BasicBlock]) -> None:
+        header, *rest = _components(region)
+        order.extend(header)
+        for members in rest:
+            if len(members) == 1 and members[0] not in members[0].successors():
+                order.extend(members)
+                continue
+            latch, first = _single_latch(members, copy_slot), len(order)
+            place(reverse_postorder(members[0], set(members)))
+            latch.loop = range(first, len(order))
+
+    place(reverse_postorder(entry))
+    for index, basic_block in enumerate(order):
+        basic_block.index = index
+    return order
+
+
+def find_live_slots(basic_blocks: list[BasicBlock], ignored: Collection[int]) -> None:
+    """Sets each segment's `live_in`, which leaves out its parameters."""
+    incoming = incoming_edges(basic_blocks)
+    defined: dict[BasicBlock, set[int]] = {}
+    for basic_block in basic_blocks:
+        steps = [*basic_block.steps, *([basic_block.end] if basic_block.end else [])]
+        defined[basic_block] = {
+            *basic_block.parameters,
+            *(slot for s in steps for slot in s.results),
+        }
+        used = {slot for step in steps for slot in step.operands}
+        used.update(slot for edge in basic_block.edges for slot in edge.arguments)
+        basic_block.live_in = frozenset(
+            slot for slot in used - defined[basic_block] if slot not in ignored
+        )
+    pending = list(basic_blocks)
+    while pending:
+        basic_block = pending.pop()
+        for source, _ in incoming[basic_block]:
+            if added := basic_block.live_in - defined[source] - source.live_in:
+                source.live_in |= added
+                pending.append(source)

@@ -1,0 +1,241 @@
+"""A kernel or host function with all its calls inlined, which is what engines translate."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+from xdsl.dialects.builtin import ModuleOp, StringAttr
+from xdsl.dialects.func import CallOp
+from xdsl.ir import Attribute, Block, Operation, SSAValue
+from xdsl.traits import IsTerminator
+
+from musair.analysis.effects import children
+from musair.dialects.musa import PointerType
+from musair.dialects.traits import Blocking
+from musair.flat.control_flow import (
+    BasicBlock,
+    CallPath,
+    Edge,
+    Step,
+    find_live_slots,
+    incoming_edges,
+    reverse_postorder,
+    schedule,
+)
+from musair.upstream.locations import error_at
+
+# Inlining can grow exponentially.
+MAX_INLINED_OPS = 2_000_000
+
+_POINTER_MOVES = ("musa.ptr_add", "musa.ptr_cast")
+
+
+def _follow(links: dict[int, int], slot: int) -> int:
+    """The end of a chain of links, which it shortens so that no chain is walked twice."""
+    chain = []
+    while slot in links:
+        chain.append(slot)
+        slot = links[slot]
+    for each in chain:
+        links[each] = slot
+    return slot
+
+
+@dataclass
+class FlatFunction:
+    """`segments[0]` is the entry. `arith.constant`s are kept apart, and are live everywhere."""
+
+    function: Operation
+    basic_blocks: list[BasicBlock]
+    constants: list[Step]
+    types: list[Attribute]
+    definitions: dict[int, Step] = field(init=False)
+
+    def __post_init__(self) -> None:
+        steps = (*self.constants, *self.steps())
+        self.definitions = {slot: step for step in steps for slot in step.results}
+        moves = (step for step in steps if step.op.name in _POINTER_MOVES)
+        self._moved_from = {step.results[0]: step.operands[0] for step in moves}
+
+    def steps(self) -> Iterator[Step]:
+        return (step for basic_block in self.basic_blocks for step in basic_block.steps)
+
+    def origin_of(self, pointer: int) -> int:
+        """The pointer that this one was computed from, and whose allocation it belongs to."""
+        return _follow(self._moved_from, pointer)
+
+
+def symbols_of(module: ModuleOp) -> dict[str, Operation]:
+    named = ((op.properties.get("sym_name"), op) for op in module.ops)
+    return {name.data: op for name, op in named if isinstance(name, StringAttr)}
+
+
+def _edge_arguments(branch: Operation) -> list[Sequence[SSAValue]]:
+    """The operands of a `cf` branch are its selector, if any, then each successor's arguments."""
+    start = 0 if branch.name == "cf.br" else 1
+    lists: list[Sequence[SSAValue]] = []
+    for successor in branch.successors:
+        lists.append(branch.operands[start : start + len(successor.args)])
+        start += len(successor.args)
+    return lists
+
+
+def _callee(call: CallOp, symbols: Mapping[str, Operation]) -> Operation:
+    name = call.callee.root_reference.data
+    function = symbols.get(name)
+    if function is None or not function.regions[0].blocks:
+        raise error_at(call, f"'@{name}' is called, but has no body here")
+    return function
+
+
+def _check_calls(root: Operation, symbols: Mapping[str, Operation]) -> None:
+    """Refuses what cannot be inlined, looking at each function once."""
+    sizes: dict[Operation, int] = {}
+    # The functions that are being measured, each with the calls that it has not counted yet.
+    path: dict[Operation, list[CallOp]] = {}
+
+    def enter(function: Operation) -> None:
+        ops = list(children(function))
+        sizes[function] = len(ops)
+        path[function] = [op for op in reversed(ops) if isinstance(op, CallOp)]
+
+    enter(root)
+    while path:
+        function, calls = next(reversed(path.items()))
+        if not calls:
+            path.popitem()
+        elif (callee := _callee(calls[-1], symbols)) in path:
+            name = calls[-1].callee.root_reference.data
+            raise error_at(calls[-1], f"'@{name}' is called recursively, which is not supported")
+        elif callee in sizes:
+            sizes[function] += sizes[callee]
+            call = calls.pop()
+            if sizes[function] > MAX_INLINED_OPS:
+                raise error_at(call, f"with its calls inlined, this has over {MAX_INLINED_OPS} ops")
+        else:
+            enter(callee)
+
+
+class _Inliner:
+    def __init__(self, symbols: Mapping[str, Operation]) -> None:
+        self.symbols = symbols
+        self.types: list[Attribute] = []
+        self.constants: list[Step] = []
+        # Each call that is still to be inlined: the segments before and after it.
+        self._pending: list[tuple[CallOp, Step, BasicBlock, BasicBlock]] = []
+
+    def new_slot(self, type: Attribute) -> int:
+        self.types.append(type)
+        return len(self.types) - 1
+
+    def inline(self, function: Operation) -> BasicBlock:
+        entry = self._copy(function, (), None)
+        while self._pending:
+            call, step, before, after = self._pending.pop()
+            body = self._copy(_callee(call, self.symbols), (call, step.calls), after)
+            before.edges = [Edge(body, step.operands)]
+        return entry
+
+    def _copy(
+        self, function: Operation, calls: CallPath, continuation: BasicBlock | None
+    ) -> BasicBlock:
+        numbers: dict[SSAValue, int] = {}
+
+        def slots(values: Sequence[SSAValue]) -> list[int]:
+            for value in values:
+                if value not in numbers:
+                    numbers[value] = self.new_slot(value.type)
+            return [numbers[value] for value in values]
+
+        starts: dict[Block, BasicBlock] = {
+            block: BasicBlock(slots(block.args)) for block in function.regions[0].blocks
+        }
+        for block, basic_block in starts.items():
+            for op in block.ops:
+                step = Step(op, slots(op.operands), slots(op.results), calls)
+                if op.name == "arith.constant":
+                    self.constants.append(step)
+                elif isinstance(op, CallOp):
+                    after = BasicBlock(step.results)
+                    self._pending.append((op, step, basic_block, after))
+                    basic_block = after
+                elif op.has_trait(Blocking):
+                    after = BasicBlock()
+                    blocking = BasicBlock(steps=[step], edges=[Edge(after, [])], is_blocking=True)
+                    basic_block.edges, basic_block = [Edge(blocking, [])], after
+                elif op.successors:
+                    targets = zip(op.successors, _edge_arguments(op), strict=True)
+                    basic_block.edges = [Edge(starts[to], slots(values)) for to, values in targets]
+                    if len(basic_block.edges) > 1:
+                        basic_block.end = Step(op, step.operands[:1], [], calls)
+                elif not op.has_trait(IsTerminator):
+                    basic_block.steps.append(step)
+                elif continuation is None:
+                    basic_block.end = step
+                else:
+                    basic_block.edges = [Edge(continuation, step.operands)]
+        return next(iter(starts.values()))
+
+
+def _remove_trivial_parameters(basic_blocks: list[BasicBlock]) -> None:
+    """Replaces each parameter that only ever gets one value, so that pointers keep their origin."""
+    incoming = incoming_edges(basic_blocks)
+    aliases: dict[int, int] = {}
+
+    resolve = partial(_follow, aliases)
+    changed = True
+    while changed:
+        changed = False
+        for basic_block in basic_blocks[1:]:
+            edges = [edge for _, edge in incoming[basic_block]]
+            for place, parameter in reversed(list(enumerate(basic_block.parameters))):
+                sources = {resolve(edge.arguments[place]) for edge in edges} - {parameter}
+                if len(sources) == 1:
+                    aliases[parameter], changed = sources.pop(), True
+                    for slots in (basic_block.parameters, *(edge.arguments for edge in edges)):
+                        del slots[place]
+    for basic_block in basic_blocks:
+        for step in (*basic_block.steps, *([basic_block.end] if basic_block.end else [])):
+            step.operands = [resolve(slot) for slot in step.operands]
+        for edge in basic_block.edges:
+            edge.arguments = [resolve(slot) for slot in edge.arguments]
+
+
+def _join_chains(basic_blocks: list[BasicBlock]) -> None:
+    incoming = incoming_edges(basic_blocks)
+    absorbed = set()
+    for basic_block in basic_blocks:
+        while (
+            basic_block not in absorbed
+            and len(basic_block.edges) == 1
+            and not basic_block.is_blocking
+        ):
+            following = basic_block.edges[0].target
+            if following.is_blocking or len(incoming[following]) != 1:
+                break
+            basic_block.steps += following.steps
+            basic_block.end, basic_block.edges = following.end, following.edges
+            absorbed.add(following)
+
+
+def flatten(function: Operation, symbols: Mapping[str, Operation]) -> FlatFunction:
+    """`function` holds no `scf`, and `symbols` is `symbols_of` its module."""
+    _check_calls(function, symbols)
+    inliner = _Inliner(symbols)
+    body = inliner.inline(function)
+    # A fresh entry, since `cf` may branch to the function's first block.
+    parameters = [inliner.new_slot(inliner.types[slot]) for slot in body.parameters]
+    entry = BasicBlock(parameters, edges=[Edge(body, list(parameters))])
+    reachable = reverse_postorder(entry)
+    _remove_trivial_parameters(reachable)
+    _join_chains(reachable)
+    basic_blocks = schedule(entry, lambda slot: inliner.new_slot(inliner.types[slot]))
+    flat = FlatFunction(function, basic_blocks, inliner.constants, inliner.types)
+    for step in flat.steps():
+        if step.op.dialect_name() == "ref":
+            pointers = [s for s in step.operands if isinstance(flat.types[s], PointerType)]
+            step.operands += map(flat.origin_of, pointers)
+    find_live_slots(basic_blocks, {step.results[0] for step in inliner.constants})
+    return flat

@@ -1,0 +1,259 @@
+// Sends the program's calls to Python, and serves Python's requests.
+// musair/musart/channel.py is the other side.
+#include "python.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <unistd.h>
+#include <wchar.h>
+
+#include <atomic>
+
+#include "process.h"
+
+namespace musart {
+namespace {
+
+enum Request : uint64_t { RETURN, READ, WRITE, PRINT, MAP, SEAL, UNMAP, CALL };
+
+// A message that goes out before the next call. Its bytes follow it.
+struct Posted {
+  Posted* next;
+  size_t size;
+};
+
+Posted *first_posted, **end_of_posted = &first_posted;
+pthread_mutex_t posting = PTHREAD_MUTEX_INITIALIZER;
+// Held for the whole of a call.
+pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+// Until the first call, Python knows nothing of the program, and another can take its place.
+std::atomic<bool> has_called, has_forked, finished;
+// Whether Python has something to write or to report when the program exits.
+bool awaits_exit;
+
+// The C library gives a new thread the `pthread_t` of one that has ended.
+std::atomic<uint64_t> threads_seen;
+thread_local uint64_t thread_number;
+thread_local bool is_calling;
+
+[[noreturn]] void refuse_lost_links() {
+  stop_python();
+  leave(REFUSED,
+        "error: the program has closed the file descriptors that libmusart opened; "
+        "close only your own, or close them before the first runtime call\n");
+}
+
+[[noreturn]] void lose_python() {
+  if (!has_links()) refuse_lost_links();
+  follow_python();
+  // Another thread is ending the program.
+  for (;;) pause();
+}
+
+// The kernel does the copying, so a bad address gives a short count and no crash.
+template <class Move> uint64_t transfer(Move move, uint64_t address, uint64_t size) {
+  uint64_t done = 0;
+  while (done < size) {
+    ssize_t moved = move(descriptor(STAGING), (char*)address + done, size - done, done);
+    if (moved > 0) done += moved;
+    else if (moved == 0 || errno != EINTR) break;
+  }
+  return done;
+}
+
+bool write_all(int file, const char* bytes, size_t size) {
+  while (size) {
+    ssize_t written = write(file, bytes, size);
+    if (written > 0) bytes += written, size -= written;
+    else if (written == 0 || errno != EINTR) return false;
+  }
+  return true;
+}
+
+// Gives an error number if the text cannot be written to a descriptor that has no stream.
+uint64_t print(int file, uint64_t size) {
+  char buffer[4096];
+  FILE* stream = file == STDOUT_FILENO ? stdout : file == STDERR_FILENO ? stderr : nullptr;
+  if (stream == stderr) fflush(stdout);
+  // A stream of wide characters takes no bytes.
+  if (stream && fwide(stream, 0) > 0) fflush(stream), file = fileno(stream), stream = nullptr;
+  for (ssize_t done = 0, got; uint64_t(done) < size; done += got) {
+    got = pread(descriptor(STAGING), buffer, size - done < sizeof buffer ? size - done : sizeof buffer, done);
+    if (got <= 0) break;
+    if (stream) fwrite(buffer, 1, got, stream);
+    else if (!write_all(file, buffer, got)) return errno;
+  }
+  return 0;
+}
+
+void* reserve(uint64_t address, uint64_t size) {
+  int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (address ? MAP_FIXED : 0);
+  return mmap((void*)address, size, PROT_NONE, flags, -1, 0);
+}
+
+// Maps a part of the arena between two pages that cannot be touched. Gives 0 if there is no room.
+uint64_t map(uint64_t offset, uint64_t size) {
+  const size_t page = getpagesize();
+  char* room = (char*)reserve(0, size + 2 * page);
+  if (room == MAP_FAILED) return 0;
+  if (mmap(room + page, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, descriptor(ARENA), offset) != MAP_FAILED)
+    return uint64_t(room + page);
+  munmap(room, size + 2 * page);
+  return 0;
+}
+
+uint64_t serve(Request request, uint64_t a, uint64_t b, uint64_t c, uint64_t d) {
+  switch (request) {
+    case READ: return transfer(pwrite, a, b);
+    case WRITE: return transfer(pread, a, b);
+    case PRINT: return print(a, b);
+    case MAP: return map(a, b);
+    case SEAL: return (uint64_t)reserve(a, b);
+    case UNMAP: return munmap((char*)a - getpagesize(), b + 2 * getpagesize());
+    default:
+      ((void (*)(uint64_t, uint64_t, uint64_t))a)(b, c, d);
+      if (!has_links()) refuse_lost_links();
+      return 0;
+  }
+}
+
+// False if Python has gone.
+bool send_bytes(iovec* parts, size_t count) {
+  msghdr message = {};
+  message.msg_iov = parts;
+  message.msg_iovlen = count;
+  while (sendmsg(descriptor(SOCKET), &message, MSG_NOSIGNAL) < 0)
+    if (errno != EINTR) return false;
+  return true;
+}
+
+void send_posted() {
+  pthread_mutex_lock(&posting);
+  Posted* next = first_posted;
+  first_posted = nullptr, end_of_posted = &first_posted;
+  pthread_mutex_unlock(&posting);
+  while (Posted* posted = next) {
+    iovec part = {posted + 1, posted->size};
+    send_bytes(&part, 1);
+    next = posted->next;
+    free(posted);
+  }
+}
+
+// Serves Python's requests until it gives a result. False if it has gone instead.
+bool await_result(int64_t& result) {
+  for (;;) {
+    uint64_t request[5];
+    ssize_t size = recv(descriptor(SOCKET), request, sizeof request, 0);
+    if (size < 0 && errno == EINTR) continue;
+    if (size <= 0) return false;
+    if (request[0] == RETURN) return result = request[1], awaits_exit = request[2], true;
+    uint64_t answer = serve(Request(request[0]), request[1], request[2], request[3], request[4]);
+    iovec part = {&answer, sizeof answer};
+    send_bytes(&part, 1);
+  }
+}
+
+// A runtime call changes neither `errno`, nor is it a point at which a thread can be cancelled.
+struct Undisturbed {
+  int saved_errno = errno, saved_state;
+  Undisturbed() { pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &saved_state); }
+  ~Undisturbed() { pthread_setcancelstate(saved_state, nullptr), errno = saved_errno; }
+};
+
+void before_fork() { pthread_mutex_lock(&posting); }
+void in_parent() { has_forked = true, pthread_mutex_unlock(&posting); }
+void in_child() {
+  disown_python();
+  posting = turn = PTHREAD_MUTEX_INITIALIZER;
+}
+
+__attribute__((constructor)) void prepare() { pthread_atfork(before_fork, in_parent, in_child); }
+
+// A library's destructors run after those of the program, which may still free device memory.
+__attribute__((destructor)) void finish() {
+  if (!has_python()) return;
+  Undisturbed undisturbed;
+  finished = true;
+  // The statistics of a parent that did nothing would replace its child's.
+  if (has_forked && !has_called) return stop_python();
+  if (!has_links()) return awaits_exit ? refuse_lost_links() : stop_python();
+  // A call that is still running, perhaps a kernel that never ends, is cut short as on a card.
+  int64_t unused;
+  if (pthread_mutex_trylock(&turn)) interrupt_python();
+  else if (Message("exit", "").send()) await_result(unused);
+  follow_python();
+}
+
+}  // namespace
+
+bool has_made_calls() { return has_called; }
+
+void Message::describe(iovec (&parts)[3]) {
+  parts[0] = {(void*)name, strlen(name) + 1};
+  parts[1] = {(void*)text, strlen(text) + 1};
+  parts[2] = {words, count * sizeof *words};
+}
+
+bool Message::send() {
+  iovec parts[3];
+  describe(parts);
+  return send_bytes(parts, 3);
+}
+
+void Message::post() {
+  if (finished) return;
+  Undisturbed undisturbed;
+  iovec parts[3];
+  describe(parts);
+  size_t size = parts[0].iov_len + parts[1].iov_len + parts[2].iov_len;
+  Posted* posted = (Posted*)malloc(sizeof *posted + size);
+  if (!posted) leave(REFUSED, "error: this machine has too little memory\n");
+  *posted = {nullptr, size};
+  void* end = posted + 1;
+  for (iovec part : parts) end = mempcpy(end, part.iov_base, part.iov_len);
+  pthread_mutex_lock(&posting);
+  *end_of_posted = posted, end_of_posted = &posted->next;
+  pthread_mutex_unlock(&posting);
+}
+
+void start_early() {
+  Undisturbed undisturbed;
+  if (has_called || pthread_mutex_trylock(&turn)) return;
+  if (!has_python() && !finished) start_python();
+  pthread_mutex_unlock(&turn);
+}
+
+int64_t Message::call() {
+  if (finished) return musaErrorMusartUnloading;
+  // As on a card, the child of a fork cannot go on with its parent's device.
+  if (has_called && !has_python()) return musaErrorInitializationError;
+  // From a stream's callback, or from a signal handler.
+  if (is_calling) return musaErrorNotPermitted;
+  Undisturbed undisturbed;
+  is_calling = true;
+  pthread_mutex_lock(&turn);
+  if (!has_python()) {
+    start_python();
+  } else if (!has_links()) {
+    if (has_called) refuse_lost_links();
+    stop_python();
+    start_python();
+  }
+  has_called = true;
+  if (!thread_number) thread_number = ++threads_seen;
+  words[2] = thread_number;
+  send_posted();
+  int64_t result;
+  if (!send() || !await_result(result)) lose_python();
+  pthread_mutex_unlock(&turn);
+  is_calling = false;
+  return result;
+}
+
+}  // namespace musart

@@ -1,0 +1,83 @@
+"""Serves a program's calls until it ends."""
+
+from __future__ import annotations
+
+import signal
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from importlib import import_module
+
+from musair.diagnostics import Note, Timeout
+from musair.musart.session import Session
+
+for _part in ("crash", "device", "encoder", "kernel", "memory", "stream"):
+    import_module(f"{__package__}.{_part}_calls")
+
+# The engines watch the clock and know the kernel's line, so they get this long to speak first.
+_GRACE_SECONDS = 1
+# Timers overflow at about 2^33 seconds.
+_LONGEST_TIMEOUT = 1e9
+
+
+class _ProgramExits(BaseException):
+    """It does so while one of its threads is in a call."""
+
+
+@contextmanager
+def _interruptible(session: Session, timeout: float | None) -> Iterator[None]:
+    """Lets the program's exit, and the time limit, cut a call short."""
+
+    def on_signal(number: int, _: object) -> None:
+        ignore_signals()
+        # A request may be half done, so no other can follow.
+        session.channel.is_waiting = False
+        if number == signal.SIGUSR1:
+            raise _ProgramExits
+        message = f"the program ran for more than {timeout:g} seconds; it was in a runtime call"
+        raise Timeout(message, session.call.position)
+
+    def ignore_signals() -> None:
+        for number in numbers:
+            signal.signal(number, lambda *_: None)
+
+    numbers = signal.SIGUSR1, signal.SIGALRM
+    try:
+        for number in numbers:
+            signal.signal(number, on_signal)
+        if timeout is not None:
+            signal.setitimer(signal.ITIMER_REAL, timeout + _GRACE_SECONDS)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, numbers)
+        yield
+    finally:
+        ignore_signals()
+
+
+def _serve_calls(session: Session, timeout: float | None) -> None:
+    channel, code = session.channel, session.code
+    deadline = None if timeout is None else time.monotonic() + timeout
+    while call := channel.next_call(None if deadline is None else deadline - time.monotonic()):
+        if call.name == "add_bundle":
+            code.add_bundle(*call.words)
+        elif call.name == "drop_bundle":
+            code.drop_bundle(*call.words)
+        elif call.name == "add_name":
+            code.add_name(call.words[0], call.words[1], call.text)
+        else:
+            channel.begin_call()
+            if call.name == "exit":
+                return
+            result = session.serve(call)
+            awaits_exit = bool(session.unfetched) or session.runtime.options.keeps_statistics
+            channel.give_result(result, awaits_exit=awaits_exit)
+    raise Timeout(f"the program ran for more than {timeout:g} seconds; it was in host code")
+
+
+def serve(session: Session, timeout: float | None) -> None:
+    """Returns when the program exits, and leaves it waiting for the verdict."""
+    timeout = timeout and min(timeout, _LONGEST_TIMEOUT)
+    with suppress(_ProgramExits), _interruptible(session, timeout):
+        _serve_calls(session, timeout)
+    for failure in session.unfetched.values():
+        failure.notes.append(Note("the program never asked musaGetLastError about it"))
+        raise failure

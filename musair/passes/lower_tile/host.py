@@ -1,0 +1,200 @@
+"""The host's side of a lowered kernel: block sizes, descriptors, and copies that TME can read.
+
+TME needs contiguous rows that start at multiples of 16 bytes. Any other tensor is first copied, by
+a small tile kernel, into a buffer with padded rows. Where only the running program knows, it tests.
+"""
+
+from collections.abc import Iterable, Sequence
+from functools import reduce
+
+from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, ModuleOp, i1
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+from xdsl.rewriter import InsertPoint, Rewriter
+
+from musair.analysis.symbols import SymbolNames
+from musair.dialects import musa, tile
+from musair.dialects.common.base import Mixed
+from musair.hardware.descriptors import CONV_LISTS, SAFE_GLOBAL_ALIGNMENT
+from musair.passes.lower_tile.copies import ConvRequest, Im2colRequest, Request, TensorRequest
+from musair.passes.lower_tile.views import (
+    allocation_offset,
+    sizes_of,
+    start_of,
+    strides_of,
+    type_of,
+)
+from musair.rewrite.builder import Builder
+from musair.rewrite.remarks import remark
+from musair.upstream import arith, scf
+
+_COPY_ELEMENTS, _COPY_COLUMNS = 2048, 64
+# Something that is known to hold or not, or an i1 that says so.
+_Condition = bool | SSAValue
+
+
+def _is_multiple(code: Builder, number: Mixed, of: int) -> _Condition:
+    rest = code.divide(number, of)[1]
+    return rest == 0 if isinstance(rest, int) else code.compare("eq", rest, 0)
+
+
+def _is_positive(code: Builder, number: Mixed) -> _Condition:
+    return number > 0 if isinstance(number, int) else code.compare("sgt", number, 0)
+
+
+def _starts_aligned(code: Builder, memory: SSAValue) -> _Condition:
+    if (offset := allocation_offset(memory)) is not None:
+        return offset % SAFE_GLOBAL_ALIGNMENT == 0
+    address = code.once(musa.PtrToIntOp, start_of(code, memory))
+    return _is_multiple(code, address, SAFE_GLOBAL_ALIGNMENT)
+
+
+def _suits_tme(code: Builder, memory: SSAValue, order: Sequence[int]) -> _Condition:
+    granule = SAFE_GLOBAL_ALIGNMENT // musa.size_of(type_of(memory).element_type)
+    sizes, strides = sizes_of(code, memory), strides_of(code, memory)
+    conditions = [_starts_aligned(code, memory), *(_is_positive(code, s) for s in sizes)]
+    for dim in order:
+        stride = strides[dim]
+        if sizes[dim] == 1:
+            continue
+        if dim != order[0]:
+            conditions += [_is_positive(code, stride), _is_multiple(code, stride, granule)]
+        else:
+            conditions.append(
+                stride == 1 if isinstance(stride, int) else code.compare("eq", stride, 1)
+            )
+    if False in conditions:
+        return False
+    unknown = [each for each in dict.fromkeys(conditions) if not isinstance(each, bool)]
+    return reduce(lambda a, b: code.binary(arith.AndIOp, a, b), unknown) if unknown else True
+
+
+def _encode(
+    code: Builder, memory: SSAValue, order: Sequence[int], dims: Sequence[Mixed]
+) -> SSAValue:
+    element, strides = type_of(memory).element_type, strides_of(code, memory)
+    # The stride of a dimension of size 1 never matters, but must be one that TME takes.
+    in_bytes = [
+        SAFE_GLOBAL_ALIGNMENT if size == 1 else code.mul(strides[dim], musa.size_of(element))
+        for dim, size in zip(order[1:], dims[1:], strict=True)
+    ]
+    return code.insert(musa.EncodeTensorOp(element, memory, dims, in_bytes)).result
+
+
+def _copy_tile(padded: Attribute) -> tuple[int, int]:
+    def covering(extent: int, most: int) -> int:
+        return most if extent == DYNAMIC_INDEX else min(most, 1 << (extent - 1).bit_length())
+
+    assert isinstance(padded, MemRefType)
+    *_, rows, columns = padded.get_shape()
+    columns = covering(columns, _COPY_COLUMNS)
+    return covering(rows, _COPY_ELEMENTS // columns), columns
+
+
+def _copy_kernel(
+    name: str, origin: Operation, types: Sequence[Attribute], order: Sequence[int]
+) -> tile.KernelOp:
+    kernel = tile.KernelOp(name, types)
+    kernel.location = origin.location
+    code = Builder(origin, InsertPoint.at_end(kernel.body.block))
+    source, padded = kernel.body.block.args
+    x, y, z = (code.once(tile.BlockIdOp, axis) for axis in musa.Axis)
+    outer, shape = sizes_of(code, padded)[:-2], _copy_tile(padded.type)
+    at = code.delinearize(z, outer[1:]) if outer else []
+    at += [code.mul(y, shape[0]), code.mul(x, shape[1])]
+    source_at = [at[len(order) - 1 - order.index(dim)] for dim in range(len(order))]
+    rows = code.insert(tile.LoadOp(source, source_at, shape, dims=[order[1], order[0]]))
+    code.insert(tile.StoreOp(rows, padded, at))
+    code.insert(tile.ReturnOp())
+    return kernel
+
+
+class Host:
+    """Rewrites the launches of one module. This may add tile kernels to it."""
+
+    def __init__(self, module: ModuleOp) -> None:
+        self._module, self._names = module, SymbolNames(module)
+        self._copy_kernels: dict[tuple[Attribute, tuple[int, ...]], tile.KernelOp] = {}
+
+    def _padded_copy(
+        self, code: Builder, launch: musa.LaunchOp, memory: SSAValue, order: tuple[int, ...]
+    ) -> tuple[SSAValue, SSAValue]:
+        """Gives the copy's descriptor and the copy. An empty tensor becomes one of zeros."""
+        element, sizes = type_of(memory).element_type, sizes_of(code, memory)
+        dims = [sizes[dim] for dim in order]
+        dims = [d if isinstance(d, int) else code.binary(arith.MaxSIOp, d, 1) for d in dims]
+        granule = SAFE_GLOBAL_ALIGNMENT // musa.size_of(element)
+        extents = [*dims[:0:-1], code.mul(code.ceil_divide(dims[0], granule), granule)]
+        shape = [each if isinstance(each, int) else DYNAMIC_INDEX for each in extents]
+        type = MemRefType(element, shape, memory_space=musa.Space.GLOBAL.memref_space)
+        padded = code.insert(
+            musa.MallocOp(type, [e for e in extents if not isinstance(e, int)])
+        ).result
+        if (memory.type, order) not in self._copy_kernels:
+            kernel = _copy_kernel(self._names.fresh("pad_rows"), launch, [memory.type, type], order)
+            self._module.body.block.add_op(kernel)
+            self._copy_kernels[memory.type, order] = kernel
+        rows, columns = map(code.ceil_divide, extents[-2:], _copy_tile(type))
+        name = self._copy_kernels[memory.type, order].sym_name.data
+        grid = [columns, rows, code.product(extents[:-2])]
+        code.insert(musa.LaunchOp(name, grid, [], [memory, padded], stream=launch.stream))
+        return _encode(code, padded, range(len(order))[::-1], dims), padded
+
+    def _describe(
+        self,
+        code: Builder,
+        after: Builder,
+        launch: musa.LaunchOp,
+        request: TensorRequest,
+    ) -> SSAValue:
+        memory, order = launch.arguments[request.parameter], request.order
+        suits = _suits_tme(code, memory, order)
+        dims = [sizes_of(code, memory)[dim] for dim in order]
+        if suits is True:
+            return _encode(code, memory, order, dims)
+        remark(
+            launch,
+            f"argument {request.parameter} is copied for TME {'since' if suits is False else 'if'} "
+            f"its rows are not contiguous and aligned to {SAFE_GLOBAL_ALIGNMENT} bytes",
+        )
+        if suits is False:
+            descriptor, padded = self._padded_copy(code, launch, memory, order)
+            after.insert(musa.FreeOp(padded))
+            return descriptor
+        assert not isinstance(suits, bool)
+        with code.inside(Block()) as direct:
+            code.insert(scf.YieldOp(_encode(code, memory, order, dims), start_of(code, memory)))
+        with code.inside(Block()) as copied:
+            descriptor, padded = self._padded_copy(code, launch, memory, order)
+            code.insert(scf.YieldOp(descriptor, start_of(code, padded)))
+        types = [descriptor.type, musa.GLOBAL_PTR]
+        descriptor, start = code.insert(
+            scf.IfOp(suits, types, Region(direct), Region(copied))
+        ).results
+        with after.when(after.compare("eq", suits, after.value(0, i1))):
+            after.insert(musa.FreeOp(start))
+        return descriptor
+
+    def complete(
+        self, launch: musa.LaunchOp, threads: int, requests: Iterable[Request]
+    ) -> musa.LaunchOp:
+        """Replaces a launch by one with a block, and the arguments that the kernel has gained."""
+        code, after = Builder(launch), Builder(launch, InsertPoint.after(launch))
+        arguments = list(launch.arguments)
+        for request in requests:
+            if isinstance(request, Im2colRequest):
+                encoder = musa.EncodeIm2colOp(request.padding, request.stride, request.dilation)
+                arguments.append(code.insert(encoder).result)
+            elif isinstance(request, ConvRequest):
+                lists = dict(zip(CONV_LISTS, request.lists, strict=True))
+                geometry = musa.EncodeConvOp(lists, input_swizzle=True, weight_swizzle=True)
+                arguments.append(code.insert(geometry).result)
+            else:
+                arguments.append(self._describe(code, after, launch, request))
+        name, grid = launch.kernel.root_reference.data, launch.mixed("grid")
+        new = musa.LaunchOp(
+            name, grid, [threads], arguments, shared=launch.shared, stream=launch.stream
+        )
+        code.insert(new).attributes |= launch.attributes
+        Rewriter.erase_op(launch)
+        code.sweep()
+        return new

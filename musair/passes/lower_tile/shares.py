@@ -1,0 +1,233 @@
+"""A thread's share of a tile, and the code that one thread runs on it."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple, cast
+
+from xdsl.dialects.builtin import (
+    AnyFloat,
+    DenseIntOrFPElementsAttr,
+    FloatAttr,
+    VectorType,
+)
+from xdsl.dialects.vector import CombiningKindAttr, CombiningKindFlag
+from xdsl.ir import Attribute, Block, Operation, SSAValue
+from xdsl.rewriter import InsertPoint
+from xdsl.utils.hints import isa
+from xdsl.utils.type import get_element_type_or_self
+
+from musair.dialects import simt
+from musair.dialects.common.base import Mixed, constant_int
+from musair.dialects.musa import Axis
+from musair.hardware.layouts import Layout
+from musair.passes.lower_tile.layouts import Bits, Renaming
+from musair.rewrite.builder import INDEX, Builder
+from musair.upstream import arith, vector
+
+# What each bit of a tile adds to some number. A bit that is missing adds nothing.
+Weights = Mapping[int, int]
+
+
+class Share(NamedTuple):
+    """A flat vector whose element number has `bits`, lowest first; a scalar if there are none.
+
+    The tile does not vary along the layout's other element bits, so broadcasts and transposes
+    cost nothing until an op needs the elements spelled out.
+    """
+
+    value: SSAValue
+    bits: Bits = ()
+
+    @property
+    def element(self) -> Attribute:
+        return get_element_type_or_self(self.value.type)
+
+    def renamed(self, rename: Renaming) -> "Share":
+        return Share(self.value, tuple(map(rename, self.bits)))
+
+
+def share_type(element: Attribute, bits: Bits) -> Attribute:
+    return VectorType(element, [1 << len(bits)]) if bits else element
+
+
+def common_bits(shares: Iterable[Share]) -> Bits:
+    """The bits that any of them has, if possible in an order that one of them has already."""
+    orders = [share.bits for share in shares]
+    union = {bit for bits in orders for bit in bits}
+    return next((bits for bits in orders if len(bits) == len(union)), tuple(sorted(union)))
+
+
+def _groups(bits: Bits, source: Bits) -> list[Bits]:
+    """Cuts `bits` into stretches, highest first, that `source` has in one piece or not at all."""
+    follows = dict(pairwise(source))
+    groups: list[Bits] = []
+    for bit in bits:
+        last = groups[-1][-1] if groups else None
+        if last and (follows.get(last) == bit or (last not in source and bit not in source)):
+            groups[-1] += (bit,)
+        else:
+            groups.append((bit,))
+    return groups[::-1]
+
+
+def _broadcast(value: SSAValue, type: VectorType) -> Operation:
+    return vector.BroadcastOp(value, type)
+
+
+def _constants(type: VectorType, numbers: tuple[int, ...]) -> Operation:
+    return arith.ConstantOp(DenseIntOrFPElementsAttr.from_list(cast(Any, type), numbers))
+
+
+def _extract(source: SSAValue, position: Mixed, type: Attribute) -> Operation:
+    return vector.ExtractOp(source, [position], type)
+
+
+class ThreadCode(Builder):
+    """Builds the body of a kernel with `threads` threads."""
+
+    def __init__(self, cursor: Operation, block: Block, threads: int) -> None:
+        super().__init__(cursor, InsertPoint.at_end(block))
+        self.threads = threads
+
+    @property
+    def thread(self) -> SSAValue:
+        thread = self.once(simt.ThreadIdOp, Axis.X, INDEX)
+        thread.name_hint = "thread"
+        return thread
+
+    def zero(self, type: Attribute) -> SSAValue:
+        if isa(type, AnyFloat):
+            return self.once(arith.ConstantOp, FloatAttr(0.0, type))
+        return self.value(0, type)
+
+    def reshaped(self, value: SSAValue, shape: Sequence[int]) -> SSAValue:
+        """A vector in another shape, or a scalar in every element."""
+        type = VectorType(get_element_type_or_self(value.type), shape)
+        if not isinstance(value.type, VectorType):
+            # A division moves out of a loop only if its divisor is plainly a constant.
+            if (known := constant_int(value)) is not None:
+                return self.once(_constants, type, (known,))
+            return self.once(_broadcast, value, type)
+        if isinstance(value.owner, vector.ShapeCastOp):
+            value = value.owner.source
+        return value if value.type == type else self.once(vector.ShapeCastOp, value, type)
+
+    def extract(self, source: SSAValue, position: Mixed) -> SSAValue:
+        assert isa(source.type, VectorType)
+        element, (_, *rest) = source.type.element_type, source.type.get_shape()
+        return self.once(_extract, source, position, VectorType(element, rest) if rest else element)
+
+    def arranged(self, share: Share, bits: Bits) -> SSAValue:
+        """The elements in the order of `bits`, which must include the share's own."""
+        if share.bits == bits:
+            return share.value
+        value = share.value
+        if share.bits:
+            groups = _groups(bits, share.bits)
+            present = [group for group in groups if group[0] in share.bits]
+            stored = sorted(present, key=lambda group: -share.bits.index(group[0]))
+            if stored != present:
+                value = self.reshaped(value, [1 << len(group) for group in stored])
+                value = self.once(vector.TransposeOp, value, tuple(map(stored.index, present)))
+            if present != groups:
+                shape = [1 << len(group) for group in groups]
+                narrow = [1 << len(group) if group in present else 1 for group in groups]
+                wide = VectorType(share.element, shape)
+                value = self.once(_broadcast, self.reshaped(value, narrow), wide)
+        return self.reshaped(value, [1 << len(bits)])
+
+    def as_vector(self, share: Share, bits: Bits) -> SSAValue:
+        """As `arranged`, but a vector even if it has one element."""
+        return self.reshaped(self.arranged(share, bits), [1 << len(bits)])
+
+    def from_vector(self, value: SSAValue, bits: Bits) -> Share:
+        flat = self.reshaped(value, [1 << len(bits)])
+        return Share(flat if bits else self.extract(flat, 0), bits)
+
+    def pieces(self, share: Share, inner: Bits, outer: Bits) -> list[Share]:
+        """One share of the `inner` bits for each combination of the `outer` ones."""
+        if not set(outer) & set(share.bits):
+            return [share] * (1 << len(outer))
+        shape = [1 << len(outer), *([1 << len(inner)] if inner else [])]
+        rows = self.reshaped(self.arranged(share, inner + outer), shape)
+        return [Share(self.extract(rows, row), inner) for row in range(shape[0])]
+
+    def joined(self, pieces: Sequence[SSAValue], inner: Bits, outer: Bits) -> Share:
+        """The inverse of `pieces`."""
+        if not outer:
+            return Share(pieces[0], inner)
+        type = VectorType(get_element_type_or_self(pieces[0].type), [len(pieces), 1 << len(inner)])
+        rows = self.once(_broadcast, pieces[0], type)
+        for row, piece in enumerate(pieces[1:], 1):
+            rows = self.pure(vector.InsertOp(piece, rows, [row]))
+        return self.from_vector(rows, inner + outer)
+
+    def combine(self, make: Callable[..., Operation], *arguments: Share | str) -> Share:
+        """Applies an elementwise op to shares, which a comparison's predicate may follow."""
+        bits = common_bits(each for each in arguments if isinstance(each, Share))
+        spelled = (
+            self.arranged(each, bits) if isinstance(each, Share) else each for each in arguments
+        )
+        return Share(self.once(make, *spelled), bits)
+
+    def all(self, share: Share) -> SSAValue:
+        """Whether every element is true."""
+        if not share.bits:
+            return share.value
+        return self.pure(vector.ReductionOp(share.value, CombiningKindAttr(CombiningKindFlag.AND)))
+
+    def scaled(self, share: Share, factor: Mixed) -> Share:
+        if factor == 1:
+            return share
+        return self.combine(arith.MuliOp, share, Share(self.value(factor)))
+
+    def folded_with(self, make: Callable[..., Operation], shares: Sequence[Share]) -> Share | None:
+        """Combines any number of shares, the short ones first."""
+        result = None
+        for share in sorted(shares, key=lambda share: len(share.bits)):
+            result = share if result is None else self.combine(make, result, share)
+        return result
+
+    def element_sum(self, layout: Layout, weights: Weights) -> Share:
+        """For each of a thread's elements, the sum of the weights of its element bits."""
+        bits = tuple(bit for bit in layout.element_strides if weights.get(bit))
+        if not bits:
+            return Share(self.value(0))
+        sums = Layout((), (), tuple(weights[bit] for bit in bits)).element_offsets()
+        return Share(self.once(_constants, share_type(INDEX, bits), tuple(sums)), bits)
+
+    def thread_sum(self, thread_bits: Sequence[int], weights: Weights) -> Mixed:
+        """The sum of the weights of the bits that the thread number gives."""
+        fields: list[list[int]] = []
+        for place, bit in enumerate(thread_bits):
+            if not (weight := weights.get(bit, 0)):
+                continue
+            start, width, first = fields[-1] if fields else (0, 0, 0)
+            if start + width == place and first << width == weight:
+                fields[-1][1] += 1
+            else:
+                fields.append([place, 1, weight])
+        terms = []
+        for start, width, weight in fields:
+            field = self.binary(arith.ShRUIOp, self.thread, start) if start else self.thread
+            if 1 << start + width < self.threads:
+                field = self.binary(arith.AndIOp, field, (1 << width) - 1)
+            terms.append(self.mul(field, weight))
+        return self.total(terms)
+
+    def weighted(self, layout: Layout, weights: Weights) -> Share:
+        """For each of a thread's elements, the sum of the weights of all its bits."""
+        own = self.thread_sum(layout.thread_strides, weights)
+        elements = self.element_sum(layout, weights)
+        if not elements.bits:
+            return Share(self.value(own))
+        return (
+            elements if own == 0 else self.combine(arith.AddiOp, elements, Share(self.value(own)))
+        )
+
+    def is_first_holder(self, layout: Layout) -> SSAValue | None:
+        """True in one of the threads that hold the same elements. None if no two do."""
+        copies = sum(1 << place for place, bit in enumerate(layout.thread_strides) if not bit)
+        if not copies:
+            return None
+        return self.compare("eq", self.binary(arith.AndIOp, self.thread, copies), 0)

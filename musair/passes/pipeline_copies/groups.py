@@ -1,0 +1,179 @@
+"""Finds the copies of a loop that may be issued some iterations early."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from xdsl.ir import Operation, SSAValue
+
+from musair.analysis.effects import effects, may_run_early
+from musair.analysis.pointers import origin_of
+from musair.dialects import musa, simt, tce, tme
+from musair.dialects.common.base import constant_int
+from musair.rewrite.buffers import COPIES, Kind, touches, touches_of
+from musair.rewrite.builder import INDEX
+from musair.upstream import scf
+
+_Copy = tme.LoadOp | tme.LoadIm2colOp | tme.LoadBulkOp
+
+
+class RefusalError(Exception):
+    """Says why a loop stays as it is."""
+
+
+@dataclass(frozen=True)
+class Group:
+    """One warp issues `copies`; then all `warps` arrive at their barrier and wait there."""
+
+    issue: scf.IfOp
+    copies: Sequence[_Copy]
+    arrival: tme.BarrierArriveOp
+    wait: tme.BarrierWaitOp
+    init: tme.BarrierInitOp
+    warps: int
+    buffers: list[simt.SharedOp]
+
+
+def is_pure(op: Operation) -> bool:
+    return not op.regions and effects(op) == frozenset()
+
+
+def _require(condition: object, reason: str) -> None:
+    if not condition:
+        raise RefusalError(reason)
+
+
+def computation(
+    values: Iterable[SSAValue], within: Operation, given: Iterable[SSAValue]
+) -> list[Operation]:
+    """The ops inside `within` that compute `values` from `given`, each after those it needs."""
+    needed: set[Operation] = set()
+    pending, known = list(values), set(given)
+    while pending:
+        if (
+            (value := pending.pop()) in known
+            or not within.is_ancestor(value.owner)
+            or value.owner is within
+        ):
+            continue
+        op = value.owner
+        _require(
+            isinstance(op, Operation) and is_pure(op),
+            "where it copies from depends on memory or on earlier iterations",
+        )
+        assert isinstance(op, Operation)
+        needed.add(op)
+        known.update(op.results)
+        pending += op.operands
+    return [op for op in within.walk() if op in needed]
+
+
+def inputs_of(group: Group) -> list[SSAValue]:
+    """What the copies use, besides their barrier."""
+    return [each for copy in group.copies for each in copy.operands if each is not copy.barrier]
+
+
+def writes_global(root: Operation) -> bool:
+    return any(
+        isinstance(op, tme.StoreOp | tme.StoreBulkOp)
+        or "callee" in op.properties
+        or any(
+            touch.kind in (Kind.WRITE, Kind.ATOMIC)
+            and musa.space_of(touch.reference.type) in (musa.Space.GLOBAL, musa.Space.GENERIC)
+            for touch in touches(op)
+        )
+        for op in root.walk()
+    )
+
+
+def barrier_users(kernel: Operation) -> Iterator[tuple[Operation, int | None]]:
+    for op in kernel.walk():
+        if op.dialect_name() == "tme" and (barrier := getattr(op, "barrier", None)):
+            yield op, constant_int(barrier)
+
+
+def _following(op: Operation) -> Iterator[Operation]:
+    while op.next_op is not None:
+        yield (op := op.next_op)
+
+
+def _buffer(
+    loop: scf.ForOp, copy: Operation, copies: Sequence[_Copy], wait: Operation
+) -> simt.SharedOp:
+    root, offset = origin_of(copy.operands[0])
+    buffer = root.owner
+    _require(
+        isinstance(buffer, simt.SharedOp) and buffer.offset is None and offset is not None,
+        "it must copy to fixed places in 'simt.shared' buffers that have no offset yet",
+    )
+    assert isinstance(buffer, simt.SharedOp)
+    pointers = [use.operation for use in root.uses]
+    found = touches_of(buffer)
+    _require(
+        found
+        and all(isinstance(op, musa.PointerOfOp) and not op.indices for op in pointers)
+        and all(map(loop.is_ancestor, pointers)),
+        "its buffers must be used through a 'musa.pointer_of', without indices, in the loop",
+    )
+    later = list(_following(wait))
+    waits = [
+        place for place, op in enumerate(later) if isinstance(op, tce.WaitOp) and not op.pending
+    ]
+    for op, _, kind in found or ():
+        place = next((place for place, each in enumerate(later) if each.is_ancestor(op)), None)
+        is_read = kind is Kind.READ or (
+            kind is Kind.MULTIPLY and (place or 0) < max(waits, default=0)
+        )
+        _require(
+            op in copies or (is_read and place is not None),
+            "its buffers must only be read, between the wait and the end of the iteration",
+        )
+    return buffer
+
+
+def _group(kernel: Operation, loop: scf.ForOp, issue: scf.IfOp) -> Group:
+    ops = [op for op in issue.true_region.block.ops if not is_pure(op)]
+    copies = [op for op in ops if isinstance(op, COPIES)]
+    meeting = [op for op in _following(issue) if not is_pure(op)][:2]
+    kinds = [type(op) for op in meeting]
+    _require(
+        len(ops) == len(copies)
+        and not (issue.results or issue.false_region.blocks)
+        and kinds == [tme.BarrierArriveOp, tme.BarrierWaitOp]
+        and meeting[1].operands[1].get_unique_use()
+        and meeting[1].operands[1].owner is meeting[0],
+        "the branch with its copies must hold nothing else, and be followed by an arrival and a "
+        "wait for that phase",
+    )
+    arrival, wait = meeting
+    assert isinstance(arrival, tme.BarrierArriveOp) and isinstance(wait, tme.BarrierWaitOp)
+    own = constant_int(arrival.barrier)
+    users = [op for op, barrier in barrier_users(kernel) if barrier == own]
+    others = [op for op in users if op not in (*copies, arrival, wait)]
+    init = others[0] if len(others) == 1 and len(users) == len(copies) + 3 else None
+    warps = constant_int(init.warps) if isinstance(init, tme.BarrierInitOp) else None
+    _require(own and warps, "its copies need a barrier of their own, with a constant id and count")
+    assert isinstance(init, tme.BarrierInitOp) and warps
+    buffers = list(dict.fromkeys(_buffer(loop, copy, copies, wait) for copy in copies))
+    group = Group(issue, copies, arrival, wait, init, warps, buffers)
+    _require(
+        all(map(may_run_early, computation([issue.cond], loop, ()))),
+        "choosing the warp that copies may fault, so it cannot be done before the loop",
+    )
+    computation(inputs_of(group), loop, [loop.body.block.args[0], *(b.result for b in buffers)])
+    return group
+
+
+def find_groups(kernel: Operation, loop: scf.ForOp) -> list[Group]:
+    """Those directly in the loop's body. Raises RefusalError if any copy there is in none."""
+    body = list(loop.body.block.ops)
+    _require(not any(isinstance(op, COPIES) for op in body), "every warp would issue its copies")
+    issues = [
+        op
+        for op in body
+        if isinstance(op, scf.IfOp) and any(isinstance(each, COPIES) for each in op.true_region.ops)
+    ]
+    if issues:
+        is_plain = loop.lb.type == INDEX and not scf.is_unsigned(loop)
+        _require(is_plain, "its counter is not a signed index")
+        _require(not writes_global(loop), "it writes global memory, which a copy might read")
+    return [_group(kernel, loop, issue) for issue in issues]

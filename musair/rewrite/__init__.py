@@ -1,0 +1,1 @@
+"""What passes change IR with: a builder, and the rewrites that several of them need."""

@@ -1,0 +1,157 @@
+"""Which ops of a kernel touch which memory, for the passes that manage shared memory."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from enum import Enum, auto
+from typing import NamedTuple
+
+from xdsl.dialects.builtin import IntegerAttr, MemRefType, ModuleOp, i1
+from xdsl.ir import Operation, SSAValue
+from xdsl.traits import MemoryEffectKind
+
+from musair.analysis.accesses import access_of
+from musair.analysis.dataflow import steering_operands
+from musair.analysis.effects import effects
+from musair.analysis.pointers import origin_of
+from musair.analysis.uniformity import Uniformity, Varies
+from musair.dialects import musa, simt, tce, tme
+from musair.dialects.common.base import constant_int
+from musair.rewrite.remarks import remark
+from musair.upstream import arith, scf
+
+# On an `scf.if`: the id of an async barrier at which exactly the warps that enter it arrive.
+TEAM_ATTRIBUTE = "musa.team_barrier"
+# On a `tile.gather` whose maker has seen to it that the indices lie inside the memref.
+IN_BOUNDS = "musa.in_bounds"
+
+COPIES = (tme.LoadOp, tme.LoadIm2colOp, tme.LoadBulkOp)
+_DESCRIPTORS = (tce.SqmmaDescOp, tce.ConvDescOp)
+
+
+class Kind(Enum):
+    READ = auto()
+    WRITE = auto()
+    ATOMIC = auto()
+    # TME writes. It is its async barrier that orders what comes later, and no block barrier.
+    COPY_IN = auto()
+    # TME reads, until a wait of the warp that issued it.
+    COPY_OUT = auto()
+    # SQMMA or CONV reads, until `tce.wait`.
+    MULTIPLY = auto()
+
+
+class Touch(NamedTuple):
+    op: Operation
+    reference: SSAValue
+    kind: Kind
+
+
+_KINDS: dict[type[Operation], Kind] = {
+    **dict.fromkeys(COPIES, Kind.COPY_IN),
+    **dict.fromkeys((tme.StoreOp, tme.StoreBulkOp), Kind.COPY_OUT),
+    **dict.fromkeys((tce.SqmmaMmaOp, tce.ConvMmaOp), Kind.MULTIPLY),
+    **dict.fromkeys((tce.StoreOp, tce.WmmaStoreOp), Kind.WRITE),
+    tce.WmmaLoadOp: Kind.READ,
+}
+
+
+def _is_reference(value: SSAValue) -> bool:
+    return isinstance(value.type, musa.PointerType | MemRefType | tce.DescriptorType)
+
+
+def _kind_of(op: Operation) -> Kind | None:
+    """How `op` touches the memory that its operands refer to, if it is known to."""
+    if access := access_of(op):
+        return (Kind.ATOMIC if access.read else Kind.WRITE) if access.written else Kind.READ
+    return _KINDS.get(type(op))
+
+
+def touches(op: Operation) -> Iterator[Touch]:
+    """Those of `op` itself. An unknown op with effects counts as writing."""
+    if (kind := _kind_of(op)) is None:
+        kinds = None if op.regions else effects(op)
+        if op.regions or (kinds is not None and MemoryEffectKind.WRITE not in kinds):
+            return
+    for operand in filter(_is_reference, op.operands):
+        if isinstance(operand.owner, _DESCRIPTORS):
+            operand = operand.owner.start
+        yield Touch(op, operand, kind or Kind.WRITE)
+
+
+def touches_of(buffer: simt.SharedOp) -> list[Touch] | None:
+    """All of them, or None if the buffer's address goes where it cannot be followed."""
+    found, pending = [], list[SSAValue]([buffer.result])
+    while pending:
+        for use in (value := pending.pop()).uses:
+            op, access = use.operation, access_of(use.operation)
+            if (kind := _kind_of(op)) and not (access and access.written is value):
+                found.append(Touch(op, value, kind))
+            elif isinstance(op, _DESCRIPTORS) or (
+                op.results and origin_of(op.results[0]).root is buffer.result
+            ):
+                pending += op.results
+            else:
+                return None
+    return found
+
+
+def wait_for(multiply: Operation) -> Operation | None:
+    """The later op of the same block that is sure to wait for it."""
+    op = multiply.next_op
+    while op is not None and not (isinstance(op, tce.WaitOp) and op.pending is None):
+        op = op.next_op
+    return op
+
+
+def trip_count(loop: Operation) -> int | None:
+    if not isinstance(loop, scf.ForOp) or scf.is_unsigned(loop):
+        return None
+    start, stop, step = map(constant_int, (loop.lb, loop.ub, loop.step))
+    if start is None or stop is None or step is None or step < 1:
+        return None
+    return max(0, -((start - stop) // step))
+
+
+def team_of(op: Operation) -> int | None:
+    team = op.attributes.get(TEAM_ATTRIBUTE) if isinstance(op, scf.IfOp) else None
+    return int(team.value.data) if isinstance(team, IntegerAttr) else None
+
+
+def divergent_ops(kernel: simt.KernelOp) -> set[Operation]:
+    """The loops and branches that the threads of a block, or of a team, may take differently."""
+    holders = [op for op in kernel.walk() if op.regions and op is not kernel]
+    # Among the members of a team, its condition is as good as a constant.
+    teams = {op: op.operands[0] for op in holders if team_of(op) is not None}
+    always = arith.ConstantOp(IntegerAttr(1, i1))
+    for op in teams:
+        op.operands[0] = always.result
+    uniformity = Uniformity(kernel)
+    for op, condition in teams.items():
+        op.operands[0] = condition
+
+    def diverges(op: Operation) -> bool:
+        decider = op.before_region.block.last_op if isinstance(op, scf.WhileOp) else op
+        steering = steering_operands(decider) if decider else ()
+        return not steering or any(uniformity.of(each) is Varies.BY_THREAD for each in steering)
+
+    return {op for op in holders if op not in teams and diverges(op)}
+
+
+def structured_kernels(module: ModuleOp, pass_name: str) -> Iterator[simt.KernelOp]:
+    """The kernels that have shared buffers and no `cf` branches."""
+    for kernel in [op for op in module.ops if isinstance(op, simt.KernelOp)]:
+        ops = list(kernel.walk())
+        if not any(isinstance(op, simt.SharedOp | simt.DynamicSharedOp) for op in ops):
+            continue
+        if any(op.successors for op in ops):
+            remark(kernel, f"--{pass_name} leaves this kernel alone, since it branches with cf")
+        else:
+            yield kernel
+
+
+def launches_by_kernel(module: ModuleOp) -> defaultdict[str, list[musa.LaunchOp]]:
+    launches = defaultdict(list)
+    for op in module.walk():
+        if isinstance(op, musa.LaunchOp):
+            launches[op.kernel.root_reference.data].append(op)
+    return launches

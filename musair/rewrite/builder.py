@@ -1,0 +1,270 @@
+"""Builds ops at an insertion point, folding and reusing integer arithmetic on the way."""
+
+import operator
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import reduce
+from typing import TypeVar
+
+from xdsl.dialects.builtin import IndexType, IntegerAttr, IntegerType, i32
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+from xdsl.rewriter import InsertPoint, Rewriter
+
+from musair.analysis.effects import may_run_early
+from musair.dialects import musa
+from musair.dialects.common.base import Mixed, constant_int
+from musair.dialects.traits import enclosing_function
+from musair.upstream import arith, scf
+from musair.upstream.locations import inherit_locations
+
+INDEX = IndexType()
+
+_Op = TypeVar("_Op", bound=Operation)
+_Binary = Callable[[SSAValue, SSAValue], Operation]
+
+
+def folded(value: Mixed) -> Mixed:
+    known = constant_int(value)
+    return value if known is None else known
+
+
+def replace_results(op: Operation, values: Sequence[SSAValue]) -> None:
+    """Erases `op`, and gives its uses and its results' names to `values`."""
+    for result, value in zip(op.results, values, strict=True):
+        value.name_hint = value.name_hint or result.name_hint
+        result.replace_all_uses_with(value)
+    Rewriter.erase_op(op)
+
+
+def verified(op: _Op) -> _Op:
+    """For a new op whose rules are stricter than those of the op that it stands for."""
+    op.verify_()
+    return op
+
+
+class Builder:
+    """Inserts ops at `point`, or else before `cursor`. They take the location of `cursor`.
+
+    Within a block the cursor must only move forwards, as arithmetic is reused. Constants go to the
+    start of `entry` if that is given, where no loop repeats them. Numbers are Python integers where
+    they are known, and values where they are not.
+
+    `inside` opens a new block, whose parent op is inserted once it has been closed. A pure op goes
+    to the outermost open block that has its operands, so the code needs no clean-up.
+    """
+
+    def __init__(
+        self, cursor: Operation, point: InsertPoint | None = None, *, entry: Block | None = None
+    ) -> None:
+        self.cursor, self._point, self._entry = cursor, point, entry
+        self._open: list[Block] = []
+        self._constants: dict[tuple[int, Attribute], SSAValue] = {}
+        self._known: defaultdict[Block, dict[Hashable, SSAValue]] = defaultdict(dict)
+        self._speculative: list[Operation] = []
+
+    @staticmethod
+    def in_function(function: Operation) -> "Builder":
+        """A builder whose cursor is for the caller to move through the body."""
+        return Builder(function, entry=function.regions[0].blocks[0])
+
+    # Inserting. Depth 0 is the insertion point, and depth n the nth open block.
+
+    def _block(self, depth: int) -> Block:
+        if depth:
+            return self._open[depth - 1]
+        block = self._point.block if self._point else self.cursor.parent
+        assert block is not None
+        return block
+
+    def _depth(self, value: SSAValue) -> int:
+        owner = value.owner
+        block = owner if isinstance(owner, Block) else owner.parent
+        return next((depth for depth, each in enumerate(self._open, 1) if each is block), 0)
+
+    def _place(self, op: _Op, depth: int) -> _Op:
+        inherit_locations(op, self.cursor.location)
+        following = self._point.insert_before if self._point else self.cursor
+        if depth or following is None:
+            self._block(depth).add_op(op)
+        else:
+            self._block(0).insert_op_before(op, following)
+        return op
+
+    def insert(self, op: _Op) -> _Op:
+        return self._place(op, len(self._open))
+
+    def hoisted(self, op: _Op) -> _Op:
+        """Inserts an op that has no effects and no regions."""
+        if not (self._open and may_run_early(op)):
+            return self.insert(op)
+        return self._place(op, max(map(self._depth, op.operands), default=0))
+
+    def pure(self, op: Operation) -> SSAValue:
+        """Inserts an op that `sweep` erases if nothing comes to use it."""
+        self._speculative.append(self.hoisted(op))
+        return op.results[0]
+
+    def once(self, make: Callable[..., Operation], *arguments: Hashable) -> SSAValue:
+        """As `pure(make(*arguments))`, unless that has been computed already."""
+        key = (make, arguments)
+        for block in (self._block(0), *self._open):
+            if (known := self._known[block].get(key)) is not None:
+                return known
+        result = self.pure(make(*arguments))
+        self._known[self._block(self._depth(result))][key] = result
+        return result
+
+    def sweep(self) -> None:
+        """Erases the unused ops among those of `pure`, `once` and `value`. Call it last."""
+        for op in reversed(self._speculative):
+            if op.parent and all(result.first_use is None for result in op.results):
+                Rewriter.erase_op(op)
+
+    # Integers
+
+    def value(self, number: Mixed, type: Attribute = INDEX) -> SSAValue:
+        if not isinstance(number, int):
+            return number
+        assert isinstance(type, IntegerType | IndexType)
+        half = 1 << ((type.bitwidth if isinstance(type, IntegerType) else 64) - 1)
+        number = (number + half) % (2 * half) - half
+        if self._entry is None:
+            constant = self.once(arith.ConstantOp, IntegerAttr(number, type))
+            if constant.name_hint is None and number >= 0:
+                constant.name_hint = f"c{number}" if type == INDEX else f"c{number}_{type}"
+            return constant
+        if (number, type) not in self._constants:
+            op = arith.ConstantOp(IntegerAttr(number, type))
+            op.location = self.cursor.location
+            Rewriter.insert_op(op, InsertPoint.at_start(self._entry))
+            self._speculative.append(op)
+            self._constants[number, type] = op.result
+        return self._constants[number, type]
+
+    def word(self, number: Mixed) -> SSAValue:
+        """An index as an i32."""
+        number = folded(number)
+        if isinstance(number, int) and -(2**31) <= number < 2**31:
+            return self.value(number, i32)
+        return self.once(arith.IndexCastOp, self.value(number), i32)
+
+    def _operands(self, left: Mixed, right: Mixed) -> tuple[SSAValue, SSAValue]:
+        type = next((each.type for each in (left, right) if not isinstance(each, int)), INDEX)
+        return self.value(left, type), self.value(right, type)
+
+    def binary(self, make: _Binary, left: Mixed, right: Mixed) -> SSAValue:
+        """An integer takes the type of the other operand, or else is an index."""
+        return self.once(make, *self._operands(left, right))
+
+    def compare(self, predicate: str, left: Mixed, right: Mixed) -> SSAValue:
+        return self.once(arith.CmpiOp, *self._operands(left, right), predicate)
+
+    def select(self, condition: SSAValue, chosen: Mixed, other: Mixed) -> SSAValue:
+        return self.once(arith.SelectOp, condition, *self._operands(chosen, other))
+
+    def _commutative(
+        self, make: _Binary, fold: Callable[[int, int], int], unit: int, left: Mixed, right: Mixed
+    ) -> Mixed:
+        left, right = folded(left), folded(right)
+        if isinstance(left, int):
+            if isinstance(right, int):
+                return fold(left, right)
+            left, right = right, left
+        return left if right == unit else self.binary(make, left, right)
+
+    def add(self, left: Mixed, right: Mixed) -> Mixed:
+        return self._commutative(arith.AddiOp, operator.add, 0, left, right)
+
+    def sub(self, left: Mixed, right: Mixed) -> Mixed:
+        right = folded(right)
+        if isinstance(right, int):
+            return self.add(left, -right)
+        return self.binary(arith.SubiOp, left, right)
+
+    def mul(self, left: Mixed, right: Mixed) -> Mixed:
+        if 0 in (folded(left), folded(right)):
+            return 0
+        return self._commutative(arith.MuliOp, operator.mul, 1, left, right)
+
+    def total(self, terms: Sequence[Mixed]) -> Mixed:
+        """The sum, with the terms of outer blocks added first so that they stay there."""
+        ordered = sorted(terms, key=lambda term: -1 if isinstance(term, int) else self._depth(term))
+        return reduce(self.add, [0, *ordered])
+
+    def product(self, factors: Iterable[Mixed]) -> Mixed:
+        return reduce(self.mul, [1, *factors])
+
+    def divide(self, left: Mixed, right: Mixed) -> tuple[Mixed, Mixed]:
+        """The quotient and remainder of numbers that are not negative."""
+        left, right = folded(left), folded(right)
+        if isinstance(left, int) and isinstance(right, int) and right:
+            return divmod(left, right)
+        if right == 1:
+            return left, 0
+        return self.binary(arith.DivUIOp, left, right), self.binary(arith.RemUIOp, left, right)
+
+    def ceil_divide(self, left: Mixed, right: int) -> Mixed:
+        return self.divide(self.add(left, right - 1), right)[0]
+
+    def delinearize(self, position: Mixed, extents: Sequence[Mixed]) -> list[Mixed]:
+        """Row-major coordinates. The first has no extent, and takes what is left."""
+        coordinates: list[Mixed] = []
+        for extent in reversed(extents):
+            position, coordinate = self.divide(position, extent)
+            coordinates.insert(0, coordinate)
+        return [position, *coordinates]
+
+    def advance(self, pointer: SSAValue, count: Mixed, size: int = 1) -> SSAValue:
+        """A pointer, moved by `count` elements of `size` bytes."""
+        offset = self.mul(count, size)
+        return pointer if offset == 0 else self.once(musa.PtrAddOp, pointer, self.value(offset))
+
+    # Control flow
+
+    @contextmanager
+    def inside(self, block: Block) -> Iterator[Block]:
+        self._open.append(block)
+        yield block
+        self._known.pop(self._open.pop(), None)
+
+    @contextmanager
+    def when(self, condition: SSAValue | None) -> Iterator[None]:
+        """What is inserted meanwhile runs only if the condition holds, or always if it is None."""
+        if condition is None:
+            yield
+            return
+        with self.inside(Block()) as block:
+            yield
+            self.insert(scf.YieldOp())
+        self.insert(scf.IfOp(condition, [], Region(block)))
+
+    def loop(
+        self,
+        bounds: tuple[Mixed, Mixed, Mixed],
+        initial: Sequence[SSAValue],
+        body: Callable[[Mixed, Sequence[SSAValue]], Sequence[SSAValue]],
+    ) -> Sequence[SSAValue]:
+        """An `scf.for` over (start, stop, step), or just its body if that runs exactly once."""
+        start, stop, step = map(folded, bounds)
+        known = isinstance(start, int) and isinstance(stop, int) and isinstance(step, int)
+        if known and start < stop <= start + step:  # type: ignore[operator]
+            return body(start, initial)
+        with self.inside(Block(arg_types=[INDEX, *(each.type for each in initial)])) as block:
+            self.insert(scf.YieldOp(*body(block.args[0], block.args[1:])))
+        first, last, stride = map(self.value, bounds)
+        return self.insert(scf.ForOp(first, last, stride, initial, block)).results
+
+
+def at_each(ops: Iterable[_Op]) -> Iterator[tuple[Builder, _Op]]:
+    """Yields each op with its function's builder, whose cursor is at it, and sweeps at the end."""
+    builders: dict[Operation, Builder] = {}
+    for op in ops:
+        owner = enclosing_function(op) or op.get_toplevel_object()
+        assert isinstance(owner, Operation)
+        if owner not in builders:
+            builders[owner] = Builder.in_function(owner)
+        builders[owner].cursor = op
+        yield builders[owner], op
+    for builder in builders.values():
+        builder.sweep()

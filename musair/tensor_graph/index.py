@@ -1,0 +1,344 @@
+"""Integer index expressions in a canonical form.
+
+An index is a polynomial over atoms. A remainder is spelt `x - d * (x // d)`, so splitting an index
+over several dimensions and joining it again cancels, and a chain of reshapes leaves no trace.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property
+from itertools import count
+from math import inf, prod
+from typing import Any
+
+from xdsl.ir import SSAValue
+from xdsl.ir.affine import (
+    AffineBinaryOpExpr,
+    AffineBinaryOpKind,
+    AffineConstantExpr,
+    AffineDimExpr,
+    AffineExpr,
+    AffineMap,
+    AffineSymExpr,
+)
+
+_serial = count()
+_LIKELY_SIZE = 256
+# Each product or remainder may double an expression, so one with more atoms is not looked into.
+_MOST_ATOMS = 64
+
+
+class Atom:
+    """An integer that an index does not look into."""
+
+    variables: frozenset[Variable] = frozenset()
+    bounds: tuple[float, float] = (-inf, inf)
+
+    def __init__(self) -> None:
+        self.key: tuple[Any, ...] = (0, next(_serial))
+
+
+class Variable(Atom):
+    """A loop counter from 0 to `extent`. A kernel handles `tile` values of it at once."""
+
+    def __init__(self, extent: Index, tile: int = 1) -> None:
+        super().__init__()
+        self.extent = extent
+        self.tile = tile
+        self.variables = frozenset([self])
+        self.bounds = (0, max(extent.bounds[1] - 1, 0))
+
+    @property
+    def steps(self) -> Index:
+        return (self.extent + self.tile - 1) // self.tile
+
+    @property
+    def ragged(self) -> bool:
+        """Whether the last tile may reach past the extent."""
+        return self.steps * self.tile != self.extent
+
+
+class Symbol(Atom):
+    """An integer that the host knows: the scalar `value`, or a `dimension` of that tensor."""
+
+    def __init__(self, value: SSAValue, dimension: int | None = None) -> None:
+        super().__init__()
+        self.value = value
+        self.dimension = dimension
+        if dimension is not None:
+            self.bounds = (0, inf)
+
+
+class Quotient(Atom):
+    """A division by a positive number, rounded down."""
+
+    def __init__(self, dividend: Index, divisor: Index) -> None:
+        self.dividend = dividend
+        self.divisor = divisor
+        self.key = (1, dividend.key, divisor.key)
+        self.variables = dividend.variables | divisor.variables
+        step = divisor.constant or 1
+        low, high = (end if abs(end) == inf else end // step for end in dividend.bounds)
+        self.bounds = (low, high) if divisor.constant else (min(low, 0), max(high, 0))
+
+
+Term = tuple[tuple[Atom, ...], int]
+
+
+def _key(atoms: Iterable[Atom]) -> tuple[Any, ...]:
+    return tuple(atom.key for atom in atoms)
+
+
+class Index:
+    """A sum of terms, each a product of atoms and an integer."""
+
+    def __init__(self, terms: Iterable[Term] = ()) -> None:
+        merged: dict[tuple[Any, ...], Term] = {}
+        for atoms, factor in terms:
+            key = _key(atoms)
+            merged[key] = (atoms, factor + merged[key][1] if key in merged else factor)
+        kept = [key for key in sorted(merged) if merged[key][1]]
+        self.terms = tuple(merged[key] for key in kept)
+        self.key = tuple((key, merged[key][1]) for key in kept)
+
+    @staticmethod
+    def of(value: Index | Atom | int) -> Index:
+        if isinstance(value, Index):
+            return value
+        return Index([((), value) if isinstance(value, int) else ((value,), 1)])
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, int):
+            return self.constant == other
+        return isinstance(other, Index) and self.key == other.key
+
+    def __hash__(self) -> int:
+        return hash(self.key)
+
+    def __add__(self, other: Index | int) -> Index:
+        return Index(self.terms + Index.of(other).terms)
+
+    def __sub__(self, other: Index | int) -> Index:
+        return self + Index.of(other) * -1
+
+    def __mul__(self, other: Index | int) -> Index:
+        return Index(
+            (tuple(sorted(mine + theirs, key=lambda atom: atom.key)), factor * scale)
+            for theirs, scale in Index.of(other).terms
+            for mine, factor in self.terms
+        )
+
+    def __floordiv__(self, other: Index | int) -> Index:
+        divisor = Index.of(other)
+        if divisor == 0:  # Only the sizes of an empty tensor, whose elements are never asked for.
+            return divisor
+        if self.constant is not None and divisor.constant:
+            return Index.of(self.constant // divisor.constant)
+        whole, rest = self._multiples_of(divisor)
+        if rest.within(divisor):
+            return whole
+        if isinstance(inner := rest.atom, Quotient):
+            return whole + inner.dividend // (inner.divisor * divisor)
+        return whole + Index.of(Quotient(rest, divisor))
+
+    def __mod__(self, other: Index | int) -> Index:
+        return self - self // other * other
+
+    def _multiples_of(self, divisor: Index) -> tuple[Index, Index]:
+        """Splits into `whole * divisor + rest`, term by term."""
+        if len(divisor.terms) != 1:
+            return Index(), self
+        ((needed, scale),) = divisor.terms
+        whole, rest = [], []
+        for atoms, factor in self.terms:
+            if factor % scale or Counter(_key(needed)) - Counter(_key(atoms)):
+                rest.append((atoms, factor))
+                continue
+            left = list(atoms)
+            for atom in needed:
+                del left[_key(left).index(atom.key)]
+            whole.append((tuple(left), factor // scale))
+        return Index(whole), Index(rest)
+
+    @property
+    def constant(self) -> int | None:
+        """The value if it is known, wrapped as 64-bit arithmetic would."""
+        if not self.terms:
+            return 0
+        if len(self.terms) > 1 or self.terms[0][0]:
+            return None
+        return ((self.terms[0][1] + 2**63) % 2**64) - 2**63
+
+    @property
+    def atom(self) -> Atom | None:
+        """The atom that this index is, if it is nothing more."""
+        match self.terms:
+            case (((atom,), 1),):
+                return atom
+        return None
+
+    @cached_property
+    def variables(self) -> frozenset[Variable]:
+        return frozenset().union(*(atom.variables for atoms, _ in self.terms for atom in atoms))
+
+    @cached_property
+    def bounds(self) -> tuple[float, float]:
+        low = high = 0.0
+        for atoms, factor in self.terms:
+            ends: Sequence[float] = (factor,)
+            for atom in atoms:
+                ends = [a * b if a and b else 0 for a in ends for b in atom.bounds]
+                ends = min(ends), max(ends)
+            low, high = low + min(ends), high + max(ends)
+        return low, high
+
+    @cached_property
+    def _atom_count(self) -> int:
+        return sum(
+            each.dividend._atom_count + each.divisor._atom_count
+            if isinstance(each, Quotient)
+            else 1
+            for atoms, _ in self.terms
+            for each in atoms
+        )
+
+    @property
+    def is_large(self) -> bool:
+        return self._atom_count > _MOST_ATOMS
+
+    @property
+    def on_host(self) -> bool:
+        """Whether the host can compute this."""
+        return all(
+            isinstance(atom, Symbol)
+            or (isinstance(atom, Quotient) and atom.dividend.on_host and atom.divisor.on_host)
+            for atoms, _ in self.terms
+            for atom in atoms
+        )
+
+    def substitute(self, values: Mapping[Variable, Index]) -> Index:
+        if self.variables.isdisjoint(values):
+            return self
+
+        def replaced(atom: Atom) -> Index:
+            if isinstance(atom, Quotient):
+                return atom.dividend.substitute(values) // atom.divisor.substitute(values)
+            return (
+                values.get(atom, Index.of(atom)) if isinstance(atom, Variable) else Index.of(atom)
+            )
+
+        return sum((product(map(replaced, atoms)) * n for atoms, n in self.terms), Index())
+
+    @property
+    def estimate(self) -> int:
+        """A guess at a size or stride, for choices that only affect speed."""
+        return sum(factor * _LIKELY_SIZE ** len(atoms) for atoms, factor in self.terms)
+
+    def split(self, variable: Variable) -> tuple[Index, Index]:
+        """Splits into `stride * variable + rest`. The rest may hold the variable in a quotient."""
+        return self._multiples_of(Index.of(variable))
+
+    def stride(self, variable: Variable) -> Index | None:
+        """How far a step of `variable` moves this index, if that is always the same."""
+        stride, rest = self.split(variable)
+        return stride if stride.on_host and variable not in rest.variables else None
+
+    def within(self, size: Index) -> bool:
+        """Whether this is known to lie in [0, size)."""
+        if self.bounds[0] < 0:
+            return False
+        largest = self
+        for variable in self.variables:
+            stride, rest = largest.split(variable)
+            if stride.bounds[0] >= 0 and variable not in rest.variables:
+                largest = rest + stride * (variable.extent - 1)
+        return self.bounds[1] < size.bounds[0] or (size - largest).bounds[0] > 0
+
+
+Indices = tuple[Index, ...]
+
+
+def counter(extent: Index, tile: int = 1) -> Index:
+    """A new loop counter. A loop of one step needs none."""
+    return Index() if extent == 1 else Index.of(Variable(extent, tile))
+
+
+def variables_of(*groups: Iterable[Index | Atom]) -> frozenset[Variable]:
+    return frozenset().union(*(each.variables for group in groups for each in group))
+
+
+def product(sizes: Iterable[Index]) -> Index:
+    return prod(sizes, start=Index.of(1))
+
+
+def strides_of(sizes: Sequence[Index]) -> Indices:
+    """The strides of a row-major array."""
+    return tuple(product(sizes[dim + 1 :]) for dim in range(len(sizes)))
+
+
+def linearize(index: Sequence[Index], sizes: Sequence[Index]) -> Index:
+    return sum((i * s for i, s in zip(index, strides_of(sizes), strict=True)), Index())
+
+
+def delinearize(flat: Index, sizes: Sequence[Index]) -> Indices:
+    """The inverse of `linearize`."""
+    index: list[Index] = []
+    outer = Index()
+    for size, stride in zip(sizes, strides_of(sizes), strict=True):
+        here = outer if size == 1 else flat // stride
+        index.append(here - outer * size)
+        outer = here
+    return tuple(index)
+
+
+_OPERATORS: dict[AffineBinaryOpKind, Callable[[Index, Index], Index]] = {
+    AffineBinaryOpKind.Add: Index.__add__,
+    AffineBinaryOpKind.Mul: Index.__mul__,
+    AffineBinaryOpKind.Mod: Index.__mod__,
+    AffineBinaryOpKind.FloorDiv: Index.__floordiv__,
+    AffineBinaryOpKind.CeilDiv: lambda left, right: (left + right - 1) // right,
+}
+
+
+def evaluate(expr: AffineExpr, dims: Sequence[Index], symbols: Sequence[Index] = ()) -> Index:
+    match expr:
+        case AffineConstantExpr():
+            return Index.of(expr.value)
+        case AffineDimExpr():
+            return dims[expr.position]
+        case AffineSymExpr():
+            return symbols[expr.position]
+    assert isinstance(expr, AffineBinaryOpExpr)
+    left, right = (evaluate(side, dims, symbols) for side in (expr.lhs, expr.rhs))
+    return _OPERATORS[expr.kind](left, right)
+
+
+def divisors(function: AffineMap, given: Sequence[Index]) -> list[Index]:
+    """What a map divides by, when it is applied to `given`. Each must be positive."""
+    return [
+        evaluate(part.rhs, given[: function.num_dims], given[function.num_dims :])
+        for result in function.results
+        for part in result.dfs()
+        if isinstance(part, AffineBinaryOpExpr)
+        and part.kind not in (AffineBinaryOpKind.Add, AffineBinaryOpKind.Mul)
+    ]
+
+
+def reach(expr: AffineExpr, extents: Sequence[Index]) -> tuple[Index, Index] | None:
+    """The least and greatest value over loops that are not empty, if both lie at loops' ends."""
+    if isinstance(expr, AffineDimExpr):
+        return Index(), extents[expr.position] - 1
+    if not expr.used_dims():
+        return evaluate(expr, ()), evaluate(expr, ())
+    assert isinstance(expr, AffineBinaryOpExpr)
+    left, right = reach(expr.lhs, extents), reach(expr.rhs, extents)
+    if left is None or right is None or expr.lhs.used_dims() & expr.rhs.used_dims():
+        return None
+    if expr.kind is AffineBinaryOpKind.Add:
+        return left[0] + right[0], left[1] + right[1]
+    if expr.kind is AffineBinaryOpKind.Mod or expr.rhs.used_dims():
+        return None
+    low, high = (_OPERATORS[expr.kind](end, right[0]) for end in left)
+    return (low, high) if right[0].bounds[0] >= 0 else (high, low)

@@ -1,0 +1,188 @@
+"""The command line of musa-opt."""
+
+import argparse
+import inspect
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass
+
+from musair.diagnostics import InputError, MusairError, UsageError
+from musair.driver.pass_options import describe_options, make_pass
+from musair.driver.plugins import Registry
+from musair.hardware.targets import TARGETS
+from musair.passes.pipeline import LEVELS, Insertions, standard_passes
+from musair.tools.command import CommandParser
+from musair.tools.data_flags import add_data_flags, not_negative
+from musair.tools.pass_flags import add_plugin_flags, insertions, load_plugins, passes_in
+
+DEFAULT_SPLIT_MARKER = "// -----"
+
+_SWITCHES = {
+    "--split-input-file": f"treat the parts between '{DEFAULT_SPLIT_MARKER}' lines as files",
+    "--verify-diagnostics": "match diagnostics against '// expected-error {{text}}' comments",
+    "--allow-unregistered-dialect": "keep unknown ops, types and attributes",
+    "--allow-tf32": "let --lower-to multiply f32 matrices in TF32",
+    "--remarks": "print what passes chose to do, and why, to stderr",
+    "--mlir-print-op-generic": "print ops in generic form",
+    "--mlir-print-debuginfo": "print source locations",
+    "--mlir-print-ir-before-all": "print the IR to stderr before each pass",
+    "--mlir-print-ir-after-all": "print the IR to stderr after each pass",
+    "--mlir-print-ir-after-change": "print after a pass only if it changed the IR",
+    "--mlir-print-ir-after-failure": "print the IR that a failing pass left",
+    "--mlir-timing": "print the time of each pass to stderr",
+}
+# These ask mlir-opt for what musa-opt always does.
+_ALWAYS_ON = (
+    "--mlir-print-local-scope",
+    "--mlir-print-ir-module-scope",
+    "--mlir-disable-threading",
+    "--verify-each",
+)
+# Passes of mlir-opt whose work one of ours does, under a name that no spelling check would find.
+_COUNTERPARTS = {
+    "loop-invariant-code-motion": "licm",
+    "convert-scf-to-cf": "lower-simt",
+    "lower-affine": "lower-simt",
+    "affine-loop-unroll": "unroll-loops",
+    "linalg-fuse-elementwise-ops": "fuse-linalg",
+}
+
+
+@dataclass(frozen=True)
+class Options:
+    """The flags, and the steps in their order: passes, and the levels that --lower-to names."""
+
+    flags: argparse.Namespace
+    registry: Registry
+    steps: Sequence[ModulePass | str]
+    before: Insertions
+    after: Insertions
+
+    def passes(self, module: ModuleOp) -> Iterator[ModulePass]:
+        for step in self.steps:
+            if isinstance(step, str):
+                yield from standard_passes(
+                    module,
+                    step,
+                    allow_tf32=self.flags.allow_tf32,
+                    before=self.before,
+                    after=self.after,
+                )
+            else:
+                yield step
+
+
+class _Step(argparse.Action):
+    """Keeps the flags that run passes in the order given."""
+
+    def __call__(
+        self, parser: object, flags: argparse.Namespace, value: object, *_: object
+    ) -> None:
+        flags.steps = [*flags.steps, (self.dest, value)]
+
+
+def _make_parser() -> CommandParser:
+    parser = CommandParser(
+        "musa-opt",
+        usage="musa-opt [--PASS[='key=value ...']]... [FILE|-] [-o OUT] [flags]",
+        description="Reads IR, runs passes in the order given, and prints the result.",
+        add_help=False,
+    )
+    parser.set_defaults(steps=[])
+    add = parser.add_argument
+    add("file", nargs="?", default="-", metavar="FILE", help="standard input by default")
+    add("-h", "--help", action="store_true", help="list the flags and the passes")
+    add("--version", action="store_true", help="print musair's version")
+    add("-o", dest="output", metavar="OUT", help="standard output by default")
+    add("--target", choices=TARGETS, help="for a module that names none; mp_31 by default")
+    add("--lower-to", action=_Step, choices=LEVELS, help="run the standard pipeline")
+    add("-p", "--pass-pipeline", action=_Step, metavar="'A,B{key=value}'", help="run these passes")
+    add("--pass", dest="one_pass", action=_Step, help=argparse.SUPPRESS)
+    add_plugin_flags(parser)
+    for flag, text in _SWITCHES.items():
+        add(flag, action="store_true", help=text)
+    for side in ("before", "after"):
+        add(
+            f"--mlir-print-ir-{side}",
+            action="extend",
+            default=[],
+            type=lambda names: names.split(","),
+            metavar="PASS,...",
+            help=f"print the IR to stderr {side} these passes",
+        )
+    checks = parser.add_argument_group("finding the pass that breaks a program")
+    checks.add_argument(
+        "--check-each", action="store_true", help="run it before and after each pass"
+    )
+    checks.add_argument("--timeout", type=not_negative, metavar="SECONDS", help="limit on each run")
+    add_data_flags(checks)
+    add(*_ALWAYS_ON, action="store_true", help=argparse.SUPPRESS)
+    return parser
+
+
+def _help(parser: CommandParser, registry: Registry) -> str:
+    lines = [parser.format_help(), "passes:"]
+    for name in registry.names():
+        try:
+            pass_type = registry.find(name)
+        except MusairError as error:
+            lines.append(f"  --{name}\n      {error.message}")
+            continue
+        summary = " ".join((inspect.getdoc(pass_type) or "").split("\n\n")[0].split())
+        lines.append(f"  --{name}\n      {summary}")
+        lines += (f"        {option}" for option in describe_options(pass_type))
+    return "\n".join(lines)
+
+
+def _mark_passes(parser: CommandParser, words: Sequence[str]) -> Iterator[str]:
+    """Any flag that argparse does not know may name a pass, of a plugin that is not loaded yet."""
+    for index, word in enumerate(words):
+        if word == "--":
+            yield from words[index:]
+            return
+        is_flag = word.lstrip("-")[:1].isalpha() and word.startswith("-")
+        yield f"--pass={word}" if is_flag and not parser.knows(word.partition("=")[0]) else word
+
+
+def parse_options(words: Sequence[str]) -> Options | str:
+    """The options, or the text to print for --help and --version."""
+    parser = _make_parser()
+    flags, extra = parser.parse_known_args([*_mark_passes(parser, parser.with_two_dashes(words))])
+    registry = load_plugins(flags.load_pass_plugin)
+    for name in registry.plugin_names():
+        if parser.knows(f"--{name}"):
+            raise InputError(f"a plugin's pass is named '{name}', as a flag is; rename the pass")
+    if flags.help:
+        return _help(parser, registry)
+    if flags.version:
+        from importlib.metadata import version
+
+        return f"musa-opt {version('musair')}"
+
+    steps: list[ModulePass | str] = []
+    for kind, value in flags.steps:
+        if kind == "lower_to":
+            steps.append(value)
+        elif kind == "pass_pipeline":
+            steps += passes_in(value, registry)
+        else:
+            name, _, options = value.lstrip("-").partition("=")
+            if name not in registry:
+                if ours := _COUNTERPARTS.get(name):
+                    raise UsageError(f"unknown flag '--{name}'; did you mean '--{ours}'?")
+                parser.refuse(value, [f"--{known}" for known in registry.names()])
+            steps.append(make_pass(registry.find(name), options))
+    if extra:
+        parser.error(f"expected one input file, got '{flags.file}' and '{extra[0]}'")
+    for name in flags.mlir_print_ir_before + flags.mlir_print_ir_after:
+        registry.find(name)
+    for name in ("entry", "input", "seed", "extent", "expect", "rtol", "atol", "timeout"):
+        if getattr(flags, name) not in (None, []) and not flags.check_each:
+            raise UsageError(f"--{name} is for --check-each, which is not given")
+    before = insertions(flags.insert_before, registry)
+    after = insertions(flags.insert_after, registry)
+    if (before or after) and not any(isinstance(step, str) for step in steps):
+        raise UsageError("--insert-before and --insert-after change --lower-to, which is not given")
+    return Options(flags, registry, steps, before, after)

@@ -1,0 +1,31 @@
+"""musa-update-checks: writes the CHECK lines of lit tests from current output."""
+
+import importlib.util
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from musair.diagnostics import InputError
+from musair.tools.command import CommandParser, run_command
+from musair.tools.update_checks.update import update_checks
+
+
+def _run(words: Sequence[str] | None) -> None:
+    parser = CommandParser(
+        "musa-update-checks",
+        description="Runs the RUN lines of each test, and rewrites its CHECK lines to match.",
+    )
+    parser.add_argument("tests", nargs="+", type=Path, metavar="TEST.mlir")
+    tests = parser.parse(words).tests
+    if importlib.util.find_spec("lit") is None:
+        raise InputError("the RUN lines are run by lit; install it with `pip install lit`")
+    for test in tests:
+        update_checks(test)
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    return run_command(lambda: _run(words))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

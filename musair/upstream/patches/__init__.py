@@ -1,0 +1,1 @@
+"""All that changes xDSL's core classes."""

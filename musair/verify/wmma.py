@@ -1,0 +1,43 @@
+"""WMMA shapes. The ops' verifiers accept those of any target."""
+
+from itertools import product
+
+from xdsl.ir import Operation
+
+from musair.analysis.symbols import ModuleIndex
+from musair.dialects import musa, tce
+from musair.dialects.common.matrix_rules import element_of
+from musair.hardware.mma import ELEMENTS, Shape, wmma_shapes
+from musair.hardware.targets import Target
+from musair.upstream.locations import error_at
+from musair.verify.refusal import way_out
+
+
+def _check_together(op: Operation, fragments: list[tce.FragmentType], target: Target) -> None:
+    """The fragments have one shape. An operand that is not among them may have any type."""
+    given = {
+        each.role.data: each.element for each in fragments if each.role.data is not tce.Role.ACC
+    }
+    choices = [
+        [element_of(given[role]).name] if role in given else list(ELEMENTS)
+        for role in (tce.Role.A, tce.Role.B)
+    ]
+
+    def shapes(of: Target) -> set[Shape]:
+        return {shape for a, b in product(*choices) for shape in wmma_shapes(of, a, b)}
+
+    if (shape := fragments[0].shape) not in shapes(target):
+        types = f" for {' by '.join(map(str, given.values()))}" if given else ""
+        has = ", ".join(map(str, sorted(shapes(target)))) or "none"
+        takers = way_out(lambda other: shape in shapes(other))
+        raise error_at(op, f"{target.name} has no WMMA {shape}{types} (it has {has}); {takers}")
+
+
+def check(index: ModuleIndex) -> None:
+    target = musa.target_of(index.module)
+    seen = set()
+    for _, op in index.named(*(name for name in index.op_names if name.startswith("tce.wmma."))):
+        types = (*op.operand_types, *op.result_types)
+        if types not in seen:
+            seen.add(types)
+            _check_together(op, [t for t in types if isinstance(t, tce.FragmentType)], target)

@@ -1,0 +1,115 @@
+"""The engines agree bit for bit. MUSAIR_SEEDS=START:STOP runs other random programs."""
+
+import os
+
+import ml_dtypes
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import musair
+from musair.driver.passes import lower
+from musair.driver.source import load_module
+from musair.interpreter.semantics.table import FACTORIES
+from musair.native.accesses import ACCESSES
+from musair.native.ops import narrow_floats
+from musair.native.ops.table import PRECONDITIONS, WRITERS
+from musair.native.planning.stages import WITHOUT_EFFECT
+from musair.native.planning.values import GIVEN, THREAD_IDS
+from musair.native.stops import STOPS
+
+from support.kernels import source, zeros
+from support.random_kernels import random_program
+
+SEEDS = range(*map(int, os.environ.get("MUSAIR_SEEDS", "0:8").split(":")))
+NARROW = {
+    "f16": np.float16,
+    "bf16": ml_dtypes.bfloat16,
+    "f8E4M3FN": ml_dtypes.float8_e4m3fn,
+    "f8E5M2": ml_dtypes.float8_e5m2,
+    "f8E4M3FNUZ": ml_dtypes.float8_e4m3fnuz,
+    "f8E5M2FNUZ": ml_dtypes.float8_e5m2fnuz,
+}
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_random_programs(seed):
+    text, arrays = random_program(seed)
+    module = load_module(text, target=("mp_31", "mp_22")[seed % 5 == 0])
+    lower(module, "ref")
+    # The checker also proves that the program is free of races.
+    expected = musair.compile(module)(*arrays)
+    found = musair.compile(module, engine="native")(*arrays)
+    assert any(written.any() for written in expected[-2:])
+    for ours, theirs in zip(found, expected, strict=True):
+        assert_array_equal(ours.view(np.uint8), theirs.view(np.uint8))
+
+
+def test_every_op_that_the_interpreter_has_for_kernels_is_translated():
+    # Only host code has these at the last level: in a kernel they are lowered to pointers.
+    on_host = {"vector.load", "vector.store", "vector.maskedload", "vector.maskedstore"}
+    for_kernels = {n for n in FACTORIES if n.split(".")[0] in ("ref", "arith", "math", "vector")}
+    known = {*WRITERS, *PRECONDITIONS, *ACCESSES, *STOPS, *GIVEN, *THREAD_IDS, *WITHOUT_EFFECT}
+    assert for_kernels - on_host - known == set()
+
+
+def run_native(body, arrays):
+    count = len(next(iter(arrays.values())))
+    text = source(body, arrays, grid=count // 256, block=256)
+    return musair.compile(text, engine="native")(*arrays.values())
+
+
+@pytest.mark.parametrize("name", NARROW)
+def test_narrow_floats_convert_as_numpy_does(name, monkeypatch):
+    """Every value, every halfway point, and their neighbours, without the CPU's help for f16."""
+    monkeypatch.setattr(narrow_floats, "converts_f16", lambda: False)
+    dtype = np.dtype(NARROW[name])
+    codes = np.arange(256**dtype.itemsize).astype(f"u{dtype.itemsize}")
+    with np.errstate(all="ignore"):
+        exact = codes.view(dtype).astype(np.float32)
+        halves = (exact.astype(float) + np.roll(exact, 1)) / 2
+        beyond = 1.5 * exact.astype(float) - np.roll(exact, 1) / 2
+        points = np.concatenate([exact, halves, beyond]).astype(np.float32)
+        points = np.concatenate([points, *(np.nextafter(points, to) for to in (-np.inf, np.inf))])
+        expected = points.astype(dtype).astype(np.float32)
+    body = f"""
+  %x = memref.load %values[%t] : $values
+  %narrow = arith.truncf %x : f32 to {name}
+  %y = arith.extf %narrow : {name} to f32
+  memref.store %y, %values[%t] : $values"""
+    found = run_native(body, {"values": points})
+    assert_array_equal(found, expected)
+    assert_array_equal(np.signbit(found)[found == found], np.signbit(expected)[found == found])
+
+
+@pytest.mark.parametrize("name", ["exp", "log", "tanh", "sin"])
+def test_library_functions_are_nearly_always_correctly_rounded(name):
+    values = np.random.default_rng(0).uniform(-110, 110, 1 << 14).astype(np.float32)
+    values[:8] = 0.0, -0.0, np.inf, -np.inf, np.nan, 1e-42, 3e38, -3e38
+    values[8:4096] /= 10.0 ** np.random.default_rng(1).integers(1, 12, 4088)
+    body = f"""
+  %x = memref.load %values[%t] : $values
+  %y = math.{name} %x : f32
+  memref.store %y, %values[%t] : $values"""
+    with np.errstate(all="ignore"):
+        expected = getattr(np, name)(values.astype(float)).astype(np.float32)
+    found = run_native(body, {"values": values})
+    np.testing.assert_array_max_ulp(found, expected, 1)
+    assert np.count_nonzero((found != expected) & ~np.isnan(expected)) <= 1
+
+
+@pytest.mark.parametrize("start", [2**31 - 100, -100])
+@pytest.mark.parametrize("extension", ["extsi", "extui"])
+def test_an_index_may_wrap_round_within_a_gang(start, extension):
+    body = f"""
+  %start = arith.constant {start} : i32
+  %wrapping = arith.addi %tid, %start : i32
+  %wide = arith.{extension} %wrapping : i32 to i64
+  %size = arith.constant 251 : i64
+  %inside = arith.remui %wide, %size : i64
+  %at = arith.index_cast %inside : i64 to index
+  %x = memref.load %values[%at] : $values
+  memref.store %x, %out[%t] : $out"""
+    wrapping = (np.arange(256) + start).astype(np.int32 if extension == "extsi" else np.uint32)
+    _, found = run_native(body, {"values": np.arange(256, dtype=np.int32), "out": zeros(256)})
+    assert_array_equal(found, wrapping.astype(np.uint64) % 251)

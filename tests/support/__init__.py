@@ -1,0 +1,1 @@
+"""What several test files use: program writers, oracles and ways to run."""

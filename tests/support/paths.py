@@ -1,0 +1,7 @@
+"""Where the tests' inputs are."""
+
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+DATA = ROOT / "tests" / "data"
+EXAMPLES = ROOT / "examples"

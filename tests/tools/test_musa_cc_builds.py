@@ -1,0 +1,147 @@
+"""musa-cc inside a build system: its flags, dependency files, cache and leftovers."""
+
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from musair.cpp.cache import cached
+from musair.cpp.toolchain import Toolchain
+from musair.tools import cc
+
+from support.cpp import build, run
+
+pytestmark = pytest.mark.cpp
+
+
+@pytest.fixture(autouse=True)
+def in_own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def test_both_sides_agree_and_both_have_their_headers_listed():
+    Path("-a b.mu").write_text("""
+#ifdef __MUSA_ARCH__
+#include "device.h"
+#else
+#include "host side.h"
+#endif
+struct Bits { char low : 3; int high : 5; };
+#define SHOW printf("%d %d %d\\n", (int)sizeof(wchar_t), (int)sizeof(Bits), FROM_FILE)
+__global__ void show() { SHOW; }
+int main() { show<<<1, 1>>>(), musaDeviceSynchronize(), SHOW; }
+""")
+    Path("plain.c").write_text('#include "plain.h"\n')
+    for name in ("device.h", "host side.h", "plain.h"):
+        Path(name).touch()
+    Path("flags").write_text("-fshort-wchar\r\n'-DFROM_FILE=1 + 2' -mms-bitfields -mcmodel=small")
+    build("-c", "-MMD", "-MP", "@flags", "./-a b.mu", "plain.c")
+    build("./-a b.o", "plain.o", "-o", "./-program")
+    assert run("./-program").stdout == "2 8 3\n" * 2
+
+    rule, *phony = Path("-a b.d").read_text().replace(" \\\n ", "").splitlines()
+    assert rule.startswith(r"-a\ b.o: -a\ b.mu ")
+    assert " device.h" in rule.replace("./", "") and r"host\ side.h" in rule
+    assert {"device.h:", r"host\ side.h:"} <= {line.removeprefix("./") for line in phony}
+    assert Path("plain.d").read_text().split() == [
+        *("plain.o:", "\\", "plain.c", "\\", "plain.h", "plain.h:")
+    ]
+
+
+@pytest.mark.parametrize("flag", ["-fshort-enums", "-fpack-struct=2", "-m32"])
+def test_flags_that_break_the_runtime_are_refused(flag, capsys):
+    assert cc.main(["a.mu", flag]) == 2
+    assert f"'{flag}' would lay out" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("body", "words"),
+    [
+        ("__shared__ int tile[10000]; *out = tile[*out];", "but mp_21 allows 28672"),
+        ("\n#if __MUSA_ARCH__ == 210\n#error too old\n#endif\n", "for mp_21"),
+    ],
+)
+def test_device_code_must_suit_every_target(body, words, capsys):
+    Path("k.mu").write_text(f"__global__ void k(int* out) {{ {body} }}")
+    assert cc.main(["-c", "k.mu", "--offload-arch=mp_21", "--offload-arch=mp_31"]) == 1
+    assert words in capsys.readouterr().err
+    assert not Path("k.o").exists()
+
+
+def test_an_object_is_whole_or_the_old_one(monkeypatch):
+    Path("a.c").write_text("int a;")
+    Path("a.o").write_text("old")
+
+    class Full:
+        def __init__(self, descriptor, mode):
+            os.write(descriptor, b"cut")
+            os.close(descriptor)
+            raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(os, "fdopen", Full)
+    assert cc.main(["-c", "a.c"]) == 1
+    assert {path.name: path.read_text() for path in Path().iterdir()} == {
+        "a.c": "int a;",
+        "a.o": "old",
+    }
+    assert cc.main(["a.o", "-o", "./a.o"]) == 2
+
+
+@pytest.mark.parametrize("damage", [b"", b"who", b"wh0le"])
+def test_a_damaged_cache_entry_is_built_again(damage):
+    entry, made = Path("cache/entry").absolute(), []
+
+    def make(path):
+        made.append(path.write_bytes(b"whole"))
+
+    cached(entry, make), cached(entry, make)
+    entry.write_bytes(damage)
+    assert (cached(entry, make).read_bytes(), len(made)) == (b"whole", 2)
+
+
+def test_a_precompiled_header_that_clang_refuses_is_dropped(monkeypatch):
+    Path("first").mkdir()
+    header = Path("first/stdio.h")
+    header.write_text("#include_next <stdio.h>\n")
+    monkeypatch.setenv("CPATH", str(header.parent.absolute()))
+    Path("k.mu").write_text("__global__ void k() {}")
+    home = Toolchain.find().home
+    before = set(home.glob("*.pch"))
+    build("-c", "k.mu")
+    assert set(home.glob("*.pch")) - before
+    header.write_text("#include_next <stdio.h>\n#define CHANGED\n")
+    build("-c", "k.mu")
+
+
+def test_a_cache_that_the_loader_cannot_name_is_refused(monkeypatch, tmp_path, capsys):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "job-10:30"))
+    assert cc.main(["--print-musa-path"]) == 1
+    assert "set XDG_CACHE_HOME" in capsys.readouterr().err
+
+
+def test_sigterm_leaves_no_scratch_folder(tmp_path):
+    # Reading a pipe that nobody writes keeps clang busy until the signal comes.
+    os.mkfifo("never.h")
+    Path("a.c").write_text('#include "never.h"')
+    Path("scratch").mkdir()
+    command = [Path(sys.executable).with_name("musa-cc"), "-v", "-c", "a.c"]
+    environment = os.environ | {"TMPDIR": str(tmp_path / "scratch")}
+    with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE) as process:
+        process.stderr.readline()
+        with Path("never.h").open("w"):
+            assert list(Path("scratch").glob("musair-*"))
+            process.terminate()
+            assert process.wait() == -signal.SIGTERM
+    assert not list(Path("scratch").glob("musair-*"))
+
+
+@pytest.mark.parametrize("standard", ["-std=c++17", "-std=c++20"])
+def test_warnings_are_not_about_our_headers(standard, capsys):
+    Path("k.mu").write_text("""#include <musa_fp16.h>
+__global__ void k(double* x, half* h) { *x = jn(2, *x) + tgamma(*x), *h = hsqrt(*h); }
+""")
+    build("-c", "k.mu", standard, "-Wall", "-Wextra", "-Wconversion", "-Wshadow", "-Werror")
+    assert not capsys.readouterr().err
