@@ -2,8 +2,10 @@
 
 from enum import StrEnum
 
-__all__ = ["INLINE", "RESTRICT", "UNROLL", "Inline"]
+__all__ = ["FROM_TILES", "INLINE", "RESTRICT", "UNROLL", "Inline"]
 
+# On a `simt.kernel` from `--distribute-tiles`, until `--place-barriers` has completed it.
+FROM_TILES = "musa.from_tiles"
 # On a function, with one of `Inline`.
 INLINE = "musa.inline"
 # On a pointer or memref parameter through which alone its memory is reached.
