@@ -10,16 +10,10 @@ from xdsl.dialects import affine
 from xdsl.dialects.builtin import IndexType, IntegerType, VectorType, f32, f64
 from xdsl.dialects.utils import FastMathFlag
 from xdsl.ir import Attribute, Operation
-from xdsl.ir.affine import (
-    AffineBinaryOpExpr,
-    AffineBinaryOpKind,
-    AffineConstantExpr,
-    AffineDimExpr,
-    AffineExpr,
-    AffineSymExpr,
-)
+from xdsl.ir.affine import AffineBinaryOpKind
 from xdsl.utils.type import get_element_type_or_self
 
+from musair.analysis.affine import AffineArithmetic
 from musair.cpp.emit.numbers import (
     Number,
     bits_of,
@@ -30,6 +24,7 @@ from musair.cpp.emit.numbers import (
     number_type,
 )
 from musair.cpp.emit.writer import Writer, rule
+from musair.rewrite.builder import INDEX
 from musair.upstream import arith, math
 from musair.upstream.affine import MaxOp
 from musair.upstream.constants import constant_array, numpy_dtype
@@ -376,28 +371,24 @@ def _is_normal(w: Writer, op: math.IsNormalOp) -> None:
     w.compute(op.result, f"fabs{suffix}({number.real}) >= {least} && {is_finite}")
 
 
-_AFFINE: dict[AffineBinaryOpKind, Callable[[Number, Number], str]] = {
-    AffineBinaryOpKind.Add: lambda a, b: apply("arith.addi", a.type, a, b),
-    AffineBinaryOpKind.Mul: lambda a, b: apply("arith.muli", a.type, a, b),
-    AffineBinaryOpKind.Mod: "musair::modulo({}, {})".format,
-    AffineBinaryOpKind.FloorDiv: "musair::floor_divide({}, {})".format,
-    AffineBinaryOpKind.CeilDiv: "musair::ceil_divide({}, {})".format,
-}
+def _on_indices(function: str) -> Callable[[Number, Number], Number]:
+    return lambda a, b: Number(f"musair::{function}({a}, {b})", INDEX)
+
+
+_AFFINE = AffineArithmetic[Number](
+    lambda value: Number(literal(value, INDEX), INDEX, value),
+    {
+        AffineBinaryOpKind.Add: lambda a, b: Number(apply("arith.addi", INDEX, a, b), INDEX),
+        AffineBinaryOpKind.Mul: lambda a, b: Number(apply("arith.muli", INDEX, a, b), INDEX),
+        AffineBinaryOpKind.Mod: _on_indices("modulo"),
+        AffineBinaryOpKind.FloorDiv: _on_indices("floor_divide"),
+        AffineBinaryOpKind.CeilDiv: _on_indices("ceil_divide"),
+    },
+)
 
 
 @rule(affine.ApplyOp, affine.MinOp, MaxOp)
 def _affine(w: Writer, op: affine.ApplyOp | affine.MinOp | MaxOp) -> None:
-    index = IndexType()
-
-    def spell(expression: AffineExpr) -> Number:
-        if isinstance(expression, AffineConstantExpr):
-            return Number(literal(expression.value, index), index, expression.value)
-        if isinstance(expression, AffineDimExpr | AffineSymExpr):
-            first = op.map.data.num_dims if isinstance(expression, AffineSymExpr) else 0
-            return w.number(op.operands[first + expression.position])
-        assert isinstance(expression, AffineBinaryOpExpr)
-        return Number(_AFFINE[expression.kind](spell(expression.lhs), spell(expression.rhs)), index)
-
     extreme = "musair::maximum" if isinstance(op, MaxOp) else "musair::minimum"
-    results = (spell(each).text for each in op.map.data.results)
+    results = (each.text for each in _AFFINE.results(op.map.data, _operands(w, op)))
     w.define(op.results[0], reduce(lambda a, b: f"{extreme}<int64_t>({a}, {b})", results))

@@ -10,8 +10,8 @@ from musair.analysis.stack_cells import refuse_lasting_cells
 from musair.cpp.emit.operand_checks import check_operands
 from musair.diagnostics import FaultKind
 from musair.dialects.traits import runs_on_device
-from musair.passes.lower_simt.checks import MemrefChecks
 from musair.rewrite.loop_steps import check_steps
+from musair.rewrite.memref_checks import MemrefChecks
 from musair.upstream import cf, scf
 
 

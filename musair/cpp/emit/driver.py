@@ -7,7 +7,7 @@ from xdsl.dialects.builtin import IntegerType, MemRefType, NoneAttr, Signedness
 from xdsl.ir import Attribute
 
 from musair.analysis.strided import stated_numbers
-from musair.cpp.emit.memrefs import View, members, view_in
+from musair.cpp.emit.memrefs import CppView, members, view_in
 from musair.cpp.emit.numbers import bits_of, is_integer, is_narrow_float, number_type
 from musair.cpp.emit.unit import Unit, is_static
 from musair.dialects import musa, simt
@@ -77,7 +77,7 @@ def _is_signless(type: Attribute) -> bool:
 
 def _elements(name: str, type: Attribute) -> str:
     """A result as a `musair::Memref`."""
-    view = view_in(name, type) if isinstance(type, MemRefType) else View.dense(f"&{name}", ())
+    view = view_in(name, type) if isinstance(type, MemRefType) else CppView.dense(f"&{name}", ())
     return f"{{{members(view)}}}"
 
 

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from itertools import accumulate
+
+from musair.analysis.views import Numbers
 
 Term = int | str
 """A number that is known, or a C++ expression."""
@@ -24,7 +25,9 @@ def total(terms: Iterable[Term]) -> Term:
     terms = list(terms)
     known = sum(term for term in terms if isinstance(term, int))
     others = [term for term in terms if isinstance(term, str)]
-    return " + ".join([*others, *[str(known)] * bool(known)]) if others else known
+    if not others:
+        return known
+    return " + ".join([*others, str(known)] if known else others)
 
 
 def product(factors: Iterable[Term]) -> Term:
@@ -38,7 +41,8 @@ def product(factors: Iterable[Term]) -> Term:
         return known
     if known == 1 and len(others) == 1:
         return others[0]
-    return " * ".join([*map(grouped, others), *[str(known)] * (known != 1)])
+    text = " * ".join(map(grouped, others))
+    return text if known == 1 else f"{text} * {known}"
 
 
 def dot(indices: Iterable[Term], strides: Iterable[Term]) -> Term:
@@ -46,10 +50,7 @@ def dot(indices: Iterable[Term], strides: Iterable[Term]) -> Term:
     return total(map(product, zip(indices, strides, strict=False)))
 
 
-def row_major(sizes: Sequence[Term], innermost: Term = 1) -> list[Term]:
-    """The strides of dimensions that follow each other with no gaps."""
-    strides = accumulate(reversed(sizes), lambda a, b: product((a, b)), initial=innermost)
-    return list(strides)[-2::-1]
+TERMS = Numbers[str](total, product, "({} == 1 ? {} : {})".format)
 
 
 def walk(counter: str, shape: Sequence[int], strides: Sequence[Term]) -> Term:
@@ -65,7 +66,9 @@ def walk(counter: str, shape: Sequence[int], strides: Sequence[Term]) -> Term:
         counter = f"int64_t({counter})"
     terms, inner = [], 1
     for level, (size, stride) in enumerate(merged, 1):
-        coordinate = counter + f" / {inner}" * (inner > 1) + f" % {size}" * (level < len(merged))
+        coordinate = f"{counter} / {inner}" if inner > 1 else counter
+        if level < len(merged):
+            coordinate += f" % {size}"
         terms.append(product((coordinate, stride)))
         inner *= size
     return total(reversed(terms))

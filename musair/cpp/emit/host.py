@@ -8,7 +8,7 @@ from xdsl.ir import Operation, SSAValue
 
 from musair.cpp.emit.expressions import Term
 from musair.cpp.emit.memrefs import (
-    View,
+    CppView,
     address_of,
     bytes_of,
     bytes_to_allocate,
@@ -115,7 +115,7 @@ def _malloc(w: Writer, op: musa.MallocOp | musa.MallocHostOp) -> None:
         base = (
             f"{function}<{w.unit.type(type.element_type)}>({bytes_to_allocate(op.result, sizes)})"
         )
-        define_view(w, op.result, View.dense(base, sizes))
+        define_view(w, op.result, CppView.dense(base, sizes))
     elif _uses_c_heap(w):
         w.define(op.result, f"(char *)malloc({w[op.sizes[0]]})")
     elif runs_on_device(w.function):

@@ -8,15 +8,10 @@ from xdsl.dialects.builtin import DYNAMIC_INDEX, IntegerAttr, MemRefType, NoneAt
 from xdsl.dialects.utils import get_dynamic_index_list
 from xdsl.ir import Attribute, Operation, SSAValue
 
+from musair.analysis import views
 from musair.analysis.stack_cells import outlives_iteration
-from musair.analysis.strided import (
-    allocated_elements,
-    entries_of,
-    groups_of,
-    kept_axes,
-    stated_numbers,
-)
-from musair.cpp.emit.expressions import Term, dot, grouped, product, row_major, total, walk
+from musair.analysis.strided import allocated_elements, stated_numbers
+from musair.cpp.emit.expressions import TERMS, Term, grouped, product, total, walk
 from musair.cpp.emit.numbers import bits_of, converted, is_integer
 from musair.cpp.emit.unit import declaration, is_static, pointer_to
 from musair.cpp.emit.writer import EACH, Writer, count_of, rule, shape_of
@@ -26,7 +21,7 @@ from musair.dialects.traits import runs_on_device
 from musair.upstream import memref, vector
 
 
-class View(NamedTuple):
+class CppView(NamedTuple):
     """`base` is a pointer to the element type, and the rest count elements."""
 
     base: str
@@ -35,11 +30,11 @@ class View(NamedTuple):
     strides: Sequence[Term]
 
     @staticmethod
-    def dense(base: str, sizes: Sequence[Term]) -> "View":
-        return View(base, 0, sizes, row_major(sizes))
+    def dense(base: str, sizes: Sequence[Term]) -> "CppView":
+        return CppView(base, 0, sizes, views.row_major(sizes, TERMS))
 
     def position(self, indices: Sequence[Term] = ()) -> Term:
-        return total((dot(indices, self.strides), self.offset))
+        return views.position(self, indices, TERMS)
 
     def element(self, indices: Sequence[Term], further: Term = 0) -> str:
         return f"{grouped(self.base)}[{total((self.position(indices), further))}]"
@@ -54,7 +49,7 @@ def memref_type(value: SSAValue) -> MemRefType[Any]:
     return value.type
 
 
-def view_in(name: str, type: MemRefType[Any]) -> View:
+def view_in(name: str, type: MemRefType[Any]) -> CppView:
     """The memref that the C++ expression `name` holds."""
     axes = range(rank := type.get_num_dims())
     fields = ["offset", *(f"sizes[{i}]" for i in axes), *(f"strides[{i}]" for i in axes)]
@@ -62,20 +57,20 @@ def view_in(name: str, type: MemRefType[Any]) -> View:
         f"{name}.{field}" if stated is None else stated
         for stated, field in zip(stated_numbers(type), fields, strict=True)
     )
-    return View(name if is_static(type) else f"{name}.base", offset, rest[:rank], rest[rank:])
+    return CppView(name if is_static(type) else f"{name}.base", offset, rest[:rank], rest[rank:])
 
 
-def view_of(w: Writer, value: SSAValue) -> View:
+def view_of(w: Writer, value: SSAValue) -> CppView:
     return view_in(w[value], memref_type(value))
 
 
-def members(view: View) -> str:
+def members(view: CppView) -> str:
     """Those of a `musair::Memref`."""
     sizes, strides = (", ".join(map(str, each)) for each in (view.sizes, view.strides))
     return f"{view.base}, {view.offset}, {{{sizes}}}, {{{strides}}}"
 
 
-def define_view(w: Writer, value: SSAValue, view: View) -> None:
+def define_view(w: Writer, value: SSAValue, view: CppView) -> None:
     w.define(value, view.base if is_static(memref_type(value)) else w.initializer(members(view)))
 
 
@@ -151,7 +146,7 @@ def _allocate(w: Writer, op: memref.AllocOp | memref.AllocaOp) -> None:
     if isinstance(op, memref.AllocaOp):
         room = f"(uintptr_t)__builtin_alloca({total((size, alignment))})"
         memory = f"({room} + {alignment - 1}) & ~uintptr_t({alignment - 1})"
-    define_view(w, op.memref, View.dense(element_pointer(w, op.memref, memory), sizes))
+    define_view(w, op.memref, CppView.dense(element_pointer(w, op.memref, memory), sizes))
 
 
 @rule(memref.DeallocOp)
@@ -195,7 +190,7 @@ def _vector_element(w: Writer, op: Any, value: SSAValue) -> str:
     element = memref_type(op.base).element_type
     if isinstance(element, VectorType):
         return f"{view.element(w.terms(op.indices))}.x[{EACH}]"
-    strides = [*[0] * len(shape), *view.strides][len(view.strides) :]
+    strides = views.vector_strides(view, len(shape))
     return view.element(w.terms(op.indices), walk(EACH, shape, strides))
 
 
@@ -258,60 +253,10 @@ def _pointer_of(w: Writer, op: musa.PointerOfOp) -> None:
     w.nest(op.result, f"(char *){view_of(w, op.memref).address(w.terms(op.indices))}")
 
 
-@rule(memref.CastOp, memref.MemorySpaceCastOp, memref.AssumeAlignmentOp)
-def _same_view(w: Writer, op: Operation) -> None:
-    define_view(w, op.results[0], view_of(w, op.operands[0]))
-
-
-def _list(w: Writer, op: Operation, name: str) -> list[Term]:
-    return w.terms(entries_of(op, name))
-
-
-@rule(memref.SubviewOp)
-def _subview(w: Writer, op: memref.SubviewOp) -> None:
-    source, kept = view_of(w, op.source), kept_axes(op)
-    sizes, steps = _list(w, op, "sizes"), _list(w, op, "strides")
-    strides = [product((source.strides[axis], steps[axis])) for axis in kept]
-    offset = source.position(_list(w, op, "offsets"))
-    define_view(w, op.result, View(source.base, offset, [sizes[axis] for axis in kept], strides))
-
-
-@rule(memref.ViewOp)
-def _view(w: Writer, op: memref.ViewOp) -> None:
-    start = view_of(w, op.source).address([w.term(op.byte_shift)])
-    base = element_pointer(w, op.result, start)
-    define_view(w, op.result, View.dense(base, sizes_of(w, op.result, op.sizes)))
-
-
-@rule(memref.ReinterpretCastOp)
-def _reinterpret(w: Writer, op: memref.ReinterpretCastOp) -> None:
-    (offset,), sizes, strides = (_list(w, op, name) for name in ("offsets", "sizes", "strides"))
-    define_view(w, op.result, View(view_of(w, op.source).base, offset, sizes, strides))
-
-
-@rule(memref.CollapseShapeOp)
-def _collapse(w: Writer, op: memref.CollapseShapeOp) -> None:
-    source, sizes, strides = view_of(w, op.src), [], []
-    for group in groups_of(op):
-        sizes.append(product(source.sizes[axis] for axis in group))
-        # The stride of a dimension of size 1 is arbitrary, so take the innermost other one.
-        stride = source.strides[group[0]]
-        for axis in group[1:]:
-            size, inner = source.sizes[axis], source.strides[axis]
-            if isinstance(size, str):
-                stride = f"({size} == 1 ? {stride} : {inner})"
-            elif size != 1:
-                stride = inner
-        strides.append(stride)
-    define_view(w, op.result, View(source.base, source.offset, sizes, strides))
-
-
-@rule(memref.ExpandShapeOp)
-def _expand(w: Writer, op: memref.ExpandShapeOp) -> None:
-    source, sizes = view_of(w, op.src), _list(w, op, "output_shape")
-    strides = [
-        stride
-        for group, innermost in zip(groups_of(op), source.strides, strict=True)
-        for stride in row_major([sizes[axis] for axis in group], innermost)
-    ]
-    define_view(w, op.result, View(source.base, source.offset, sizes, strides or [1] * len(sizes)))
+@rule(*views.VIEW_OPS)
+def _view(w: Writer, op: Operation) -> None:
+    source = view_of(w, op.operands[0])
+    base = source.base
+    if isinstance(op, memref.ViewOp):
+        base = element_pointer(w, op.result, source.address([w.term(op.byte_shift)]))
+    define_view(w, op.results[0], CppView(base, *views.apply(op, source, TERMS, w.term)))

@@ -10,8 +10,8 @@ from xdsl.ir.affine import AffineMap
 
 from musair.analysis.effects import variable_divisors
 from musair.analysis.ranges import Ranges
-from musair.passes.lower_simt.views import reduce_mask, splat
 from musair.rewrite.builder import Builder, at_each
+from musair.rewrite.vectors import reduce_mask, splat
 from musair.upstream import affine, arith, cf, vector
 from musair.upstream.constants import constant_array
 

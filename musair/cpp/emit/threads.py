@@ -10,7 +10,7 @@ from xdsl.utils.exceptions import VerifyException
 
 from musair.cpp.emit.expressions import grouped, total
 from musair.cpp.emit.memrefs import (
-    View,
+    CppView,
     declare_buffer,
     define_view,
     element_pointer,
@@ -123,7 +123,7 @@ def _dynamic_shared(w: Writer, op: simt.DynamicSharedOp) -> None:
             "make this memref in the kernel and pass it on",
         )
         size = f"{DYNAMIC_BYTES} / {musa.size_of(type.element_type)}"
-    define_view(w, op.result, View.dense(element_pointer(w, op.result, name), [size]))
+    define_view(w, op.result, CppView.dense(element_pointer(w, op.result, name), [size]))
 
 
 def _is_by_element(op: simt.LoadOp | simt.StoreOp, type: Attribute) -> bool:

@@ -9,15 +9,16 @@ from xdsl.dialects.utils import get_dynamic_index_list
 from xdsl.ir import SSAValue
 from xdsl.utils.type import get_element_type_or_self
 
+from musair.analysis.views import INTEGERS, row_major
 from musair.cpp.emit.arithmetic import apply, bit_cast
-from musair.cpp.emit.expressions import Term, dot, row_major, total, walk
+from musair.cpp.emit.expressions import Term, dot, total, walk
 from musair.cpp.emit.numbers import Number, bits_of, converted, is_integer, number_type
 from musair.cpp.emit.writer import EACH, Writer, count_of, rule, shape_of
 from musair.upstream import vector
 
 
 def _strides(value: SSAValue) -> list[Term]:
-    return row_major(shape_of(value))
+    return list(row_major(shape_of(value), INTEGERS))
 
 
 def _select_elements(

@@ -16,12 +16,12 @@ from musair.analysis.stack_cells import refuse_lasting_cells
 from musair.dialects import musa, ref, simt
 from musair.dialects.traits import runs_on_device
 from musair.passes.lower_simt.calls import expand_launch, split_two_sided_functions
-from musair.passes.lower_simt.checks import MemrefChecks
 from musair.passes.lower_simt.expansions import EXPANSIONS, LOOP_EXPANSIONS
 from musair.passes.lower_simt.host import HOST_EXPANSIONS
 from musair.passes.lower_simt.memrefs import MemrefLowering
 from musair.passes.lower_simt.threads import THREAD_LOWERINGS
 from musair.rewrite.builder import Builder, replace_results
+from musair.rewrite.memref_checks import MemrefChecks
 from musair.rewrite.parallel_loops import serialize_parallel_loops
 from musair.rewrite.scf_to_cf import lower_scf
 from musair.upstream import func

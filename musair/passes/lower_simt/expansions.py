@@ -1,27 +1,22 @@
 """Upstream ops that the last level lacks, written with ops that it has."""
 
 from collections.abc import Callable, Sequence
-from functools import reduce
+from functools import partial, reduce
 from itertools import product
 from typing import Any
 
 from xdsl.dialects import affine
 from xdsl.dialects.builtin import AnyFloat, IntegerType, MemRefType, VectorType
 from xdsl.ir import Block, Operation, Region, SSAValue
-from xdsl.ir.affine import (
-    AffineBinaryOpExpr,
-    AffineBinaryOpKind,
-    AffineConstantExpr,
-    AffineDimExpr,
-    AffineExpr,
-    AffineSymExpr,
-)
+from xdsl.ir.affine import AffineBinaryOpKind
 
+from musair.analysis.affine import AffineArithmetic
 from musair.dialects import musa, simt
 from musair.dialects.common.base import Mixed, constant_int, require
 from musair.passes.lower_simt.threads import Lowering
-from musair.passes.lower_simt.views import along, cast_pointer, pointer_type, splat
+from musair.passes.lower_simt.views import cast_pointer, pointer_type
 from musair.rewrite.builder import INDEX, Builder, verified
+from musair.rewrite.vectors import along, splat
 from musair.upstream import arith, memref, scf, vector
 from musair.upstream.affine import MaxOp
 
@@ -36,28 +31,19 @@ def _modulo(builder: Builder, left: Mixed, right: Mixed) -> Mixed:
     return builder.binary(arith.SubiOp, left, multiple)
 
 
-_AFFINE: dict[AffineBinaryOpKind, Callable[[Builder, Mixed, Mixed], Mixed]] = {
-    AffineBinaryOpKind.Add: Builder.add,
-    AffineBinaryOpKind.Mul: Builder.mul,
-    AffineBinaryOpKind.Mod: _modulo,
-    AffineBinaryOpKind.FloorDiv: lambda builder, a, b: builder.binary(arith.FloorDivSIOp, a, b),
-    AffineBinaryOpKind.CeilDiv: lambda builder, a, b: builder.binary(arith.CeilDivSIOp, a, b),
-}
-
-
 def _affine(builder: Builder, op: affine.ApplyOp | affine.MinOp | MaxOp) -> Sequence[SSAValue]:
-    def evaluate(expression: AffineExpr) -> Mixed:
-        if isinstance(expression, AffineConstantExpr):
-            return expression.value
-        if isinstance(expression, AffineDimExpr):
-            return op.operands[expression.position]
-        if isinstance(expression, AffineSymExpr):
-            return op.operands[op.map.data.num_dims + expression.position]
-        assert isinstance(expression, AffineBinaryOpExpr)
-        return _AFFINE[expression.kind](builder, evaluate(expression.lhs), evaluate(expression.rhs))
-
+    arithmetic = AffineArithmetic[Mixed](
+        int,
+        {
+            AffineBinaryOpKind.Add: builder.add,
+            AffineBinaryOpKind.Mul: builder.mul,
+            AffineBinaryOpKind.Mod: partial(_modulo, builder),
+            AffineBinaryOpKind.FloorDiv: partial(builder.binary, arith.FloorDivSIOp),
+            AffineBinaryOpKind.CeilDiv: partial(builder.binary, arith.CeilDivSIOp),
+        },
+    )
     extreme = arith.MaxSIOp if isinstance(op, MaxOp) else arith.MinSIOp
-    results = map(evaluate, op.map.data.results)
+    results = arithmetic.results(op.map.data, list(op.operands))
     return [builder.value(reduce(lambda a, b: builder.binary(extreme, a, b), results))]
 
 

@@ -18,11 +18,11 @@ from xdsl.rewriter import Rewriter
 from xdsl.utils.exceptions import VerifyException
 
 from musair.analysis.strided import allocated_elements
+from musair.analysis.views import VIEW_OPS
 from musair.dialects import musa, ref, simt
 from musair.dialects.common.base import Mixed, constant_int, require
-from musair.passes.lower_simt.reshapes import RESHAPES
 from musair.passes.lower_simt.views import (
-    View,
+    PointerView,
     cast_pointer,
     declared,
     part_names,
@@ -32,7 +32,7 @@ from musair.passes.lower_simt.views import (
 from musair.rewrite.builder import INDEX, Builder, verified
 from musair.upstream import arith, cf, func, memref, vector
 
-_Lowered = SSAValue | View
+_Lowered = SSAValue | PointerView
 
 _WAYS_OUT: dict[type[Operation], str] = {
     memref.AllocOp: "; use memref.alloca, simt.shared or musa.malloc",
@@ -70,7 +70,7 @@ class MemrefLowering:
 
     def __init__(self, builder: Builder) -> None:
         self.builder = builder
-        self.views: dict[SSAValue, View] = {}
+        self.views: dict[SSAValue, PointerView] = {}
         self._old_ops: list[Operation] = []
         self._old_arguments: list[BlockArgument] = []
 
@@ -92,7 +92,7 @@ class MemrefLowering:
             if argument.name_hint:
                 for part, name in zip(parts, part_names(type, argument.name_hint), strict=True):
                     part.name_hint = name
-            self.views[argument] = View.from_parts(self.builder, type, iter(parts))
+            self.views[argument] = PointerView.from_parts(self.builder, type, iter(parts))
             self._old_arguments.append(argument)
 
     def lower(self, op: Operation) -> bool:
@@ -103,7 +103,7 @@ class MemrefLowering:
         if not concerned and not isinstance(op, simt.DynamicSharedOp):
             return False
         for result, lowered in zip(op.results, self._dispatch(op, types), strict=True):
-            if isinstance(lowered, View):
+            if isinstance(lowered, PointerView):
                 self.views[result] = lowered
                 lowered.base.name_hint = lowered.base.name_hint or result.name_hint
             else:
@@ -118,8 +118,6 @@ class MemrefLowering:
                 not isinstance(type_, UnrankedMemRefType),
                 f"device code needs memrefs of known rank, got {type_}",
             )
-        if reshape := RESHAPES.get(type(op)):
-            return [reshape(self.builder, self.views[op.operands[0]], op)]
         if lowering := _LOWERINGS.get(type(op)):
             return lowering(self, op)
         raise VerifyException(
@@ -142,7 +140,9 @@ class MemrefLowering:
     def _assembled(self, types: Iterable[Attribute], parts: Iterable[SSAValue]) -> list[_Lowered]:
         rest = iter(parts)
         return [
-            View.from_parts(self.builder, t, rest) if isinstance(t, MemRefType) else next(rest)
+            PointerView.from_parts(self.builder, t, rest)
+            if isinstance(t, MemRefType)
+            else next(rest)
             for t in types
         ]
 
@@ -165,7 +165,7 @@ class MemrefLowering:
             space = musa.Space.LOCAL
         numbers = declared(type)
         require(None not in numbers, f"device code needs a static shape and layout, got {type}")
-        view = View.of(self.builder, type, op.results[0], numbers)
+        view = PointerView.of(self.builder, type, op.results[0], numbers)
         count = allocated_elements(type)
         buffer = ref.AllocOp(
             _label(op, space.value), space, count, element, align=align, offset=offset
@@ -178,13 +178,16 @@ class MemrefLowering:
             return [start]
         size = musa.size_of(type.element_type)
         count = bytes if size == 1 else self.builder.binary(arith.DivUIOp, bytes, size)
-        return [View.of(self.builder, type, start, [0, count])]
+        return [PointerView.of(self.builder, type, start, [0, count])]
 
     def symbol_address(self, op: musa.SymbolAddressOp) -> Sequence[_Lowered]:
         type = op.result.type
         assert isinstance(type, MemRefType)
         address = musa.SymbolAddressOp(op.symbol.root_reference.data, pointer_type(type))
         return self._assembled([type], self._emit(address))
+
+    def view(self, op: Operation) -> Sequence[_Lowered]:
+        return [self.views[op.operands[0]].seen_through(self.builder, op)]
 
     def _address(self, source: SSAValue, indices: Sequence[SSAValue]) -> SSAValue:
         return self.views[source].address(self.builder, indices)
@@ -211,7 +214,7 @@ class MemrefLowering:
             f"{type} does not have the elements of {view.type}",
         )
         shape = type.get_shape()
-        if not masked and (element == type or view.is_contiguous(self.builder, shape)):
+        if not masked and (element == type or view.is_contiguous(shape)):
             return address, None, _alignment(op, align)
         return address, view.vector_offsets(self.builder, shape), None
 
@@ -249,7 +252,7 @@ class MemrefLowering:
     def metadata(self, op: memref.ExtractStridedMetaDataOp) -> Sequence[_Lowered]:
         view, type = self.views[op.source], op.base_buffer.type
         assert isinstance(type, MemRefType)
-        return [View(type, view.base, 0, (), ()), *map(self.builder.value, view.numbers)]
+        return [PointerView(type, view.base, 0, (), ()), *map(self.builder.value, view.numbers)]
 
     def base_address(self, op: memref.ExtractAlignedPointerAsIndexOp) -> Sequence[_Lowered]:
         (address,) = self._emit(musa.PtrToIntOp(self.views[op.source].base))
@@ -287,6 +290,7 @@ class MemrefLowering:
 
 
 _LOWERINGS: dict[type[Operation], Callable[[MemrefLowering, Any], Sequence[_Lowered]]] = {
+    **dict.fromkeys(VIEW_OPS, MemrefLowering.view),
     simt.SharedOp: MemrefLowering.allocate,
     simt.LocalOp: MemrefLowering.allocate,
     memref.AllocaOp: MemrefLowering.allocate,

@@ -14,13 +14,14 @@ from xdsl.utils.exceptions import VerifyException
 
 from musair.analysis.accesses import Access, access_of
 from musair.analysis.ranges import Ranges
-from musair.analysis.strided import entries_of, groups_of, is_strided, stated_numbers
+from musair.analysis.strided import entries_of, groups_of, is_strided
 from musair.diagnostics import FaultKind
 from musair.dialects import musa, simt
 from musair.dialects.common.base import Mixed, constant_int
 from musair.dialects.traits import runs_on_host
-from musair.passes.lower_simt.views import along, reduce_mask, splat
 from musair.rewrite.builder import Builder, folded
+from musair.rewrite.memrefs import numbers_of, offset_and_strides, sizes_of, type_of
+from musair.rewrite.vectors import along, reduce_mask, splat
 from musair.upstream import arith, memref, vector
 from musair.upstream.locations import error_at
 
@@ -37,11 +38,6 @@ _ALLOCATIONS = (
 )
 # No allocation, and so no row of one, has more bytes.
 _LONGEST_ROW = 2**38
-
-
-def _type_of(value: SSAValue) -> MemRefType[Any]:
-    assert isinstance(value.type, MemRefType)
-    return value.type
 
 
 def _places(count: int) -> str:
@@ -135,26 +131,9 @@ class _Checker:
     def _not_negative(self, number: Mixed) -> _Condition:
         return None if self._ranges.of(number).low >= 0 else self.code.compare("sge", number, 0)
 
-    def _sizes(self, memory: SSAValue) -> list[Mixed]:
-        return [
-            self.code.once(memref.DimOp, memory, self.code.value(axis))
-            if size == DYNAMIC_INDEX
-            else size
-            for axis, size in enumerate(_type_of(memory).get_shape())
-        ]
-
-    def _layout(self, memory: SSAValue) -> list[Mixed]:
-        """The offset, then the strides."""
-        offset, *rest = stated_numbers(_type_of(memory))
-        stated = [offset, *rest[len(rest) // 2 :]]
-        metadata = self.code.once(memref.ExtractStridedMetaDataOp, memory).owner
-        assert isinstance(metadata, memref.ExtractStridedMetaDataOp)
-        paired = zip(stated, (metadata.offset, *metadata.strides), strict=True)
-        return [actual if known is None else known for known, actual in paired]
-
     def _inside(self, index: Mixed, memory: SSAValue, axis: int, count: int = 1) -> _Condition:
         """Whether `count` elements from `index` on lie within a dimension."""
-        size, (low, high) = self._sizes(memory)[axis], self._ranges.of(index)
+        size, (low, high) = sizes_of(self.code, memory)[axis], self._ranges.of(index)
         if low >= 0 and high + count <= self._ranges.of(size).low:
             return None
         for limit in self._ranges.limits(index, self.code.cursor):
@@ -175,7 +154,7 @@ class _Checker:
     ) -> Iterable[_Condition]:
         """An element that is masked off may lie anywhere."""
         assert isinstance(mask.type, VectorType)
-        code, shape, sizes = self.code, mask.type.get_shape(), self._sizes(access.reference)
+        code, shape, sizes = self.code, mask.type.get_shape(), sizes_of(self.code, access.reference)
         for axis in axes:
             places = splat(code, shape, access.indices[axis])
             if (own_axis := axis + len(shape) - len(sizes)) >= 0:
@@ -187,7 +166,7 @@ class _Checker:
 
     def _check_axes(self, access: Access, axes: Iterable[int], *, afterwards: bool = False) -> None:
         memory, rank = access.reference, len(access.indices)
-        is_slice = access.type != _type_of(memory).element_type
+        is_slice = access.type != type_of(memory).element_type
         shape = access.type.get_shape() if is_slice and isinstance(access.type, VectorType) else ()
         counts = [*[1] * rank, *shape][len(shape) :]
         inside = {
@@ -202,15 +181,18 @@ class _Checker:
             subject = f"a {access.type} at index {_places(rank)} leaves"
         message = f"{subject} a memref of shape {_places(rank)}"
         self._require(
-            conditions, message, [*access.indices, *self._sizes(memory)], afterwards=afterwards
+            conditions,
+            message,
+            [*access.indices, *sizes_of(self.code, memory)],
+            afterwards=afterwards,
         )
 
     def _allocation_is_the_check(self, memory: SSAValue, row: SSAValue) -> bool:
         """It is not for a row so far out that its address wraps round to the allocation."""
         if not self._facts.fills_allocation(memory):
             return False
-        inner = _type_of(memory).get_shape()[1:]
-        row_bytes = prod(inner) * musa.size_of(_type_of(memory).element_type)
+        inner = type_of(memory).get_shape()[1:]
+        row_bytes = prod(inner) * musa.size_of(type_of(memory).element_type)
         row_bytes = _LONGEST_ROW if DYNAMIC_INDEX in inner else row_bytes
         cannot_wrap = max(map(abs, self._ranges.of(row))) * row_bytes < 2**63
         return cannot_wrap or not self._facts.is_engine
@@ -219,7 +201,7 @@ class _Checker:
         access = access_of(op)
         assert access is not None
         axes = range(len(access.indices))
-        if self._on_host or not axes or not isinstance(_type_of(access.reference).layout, NoneAttr):
+        if self._on_host or not axes or not isinstance(type_of(access.reference).layout, NoneAttr):
             self._check_axes(access, axes)
             return
         self._check_axes(access, axes[1:])
@@ -237,7 +219,7 @@ class _Checker:
                 [self._not_negative(count), self._unless_equal(count, 0, self._all(ends))],
                 f"a subview with offset {{}}, size {{}} and stride {{}} leaves dimension {axis}, "
                 "of size {}",
-                [first, count, step, self._sizes(op.source)[axis]],
+                [first, count, step, sizes_of(self.code, op.source)[axis]],
             )
 
     def _check_layout(
@@ -262,15 +244,15 @@ class _Checker:
         return self._unless_equal(self.code.product(sizes), 0, condition)
 
     def cast(self, op: memref.CastOp) -> None:
-        source, result = _type_of(op.source), _type_of(op.dest)
-        sizes = self._sizes(op.source)
+        source, result = type_of(op.source), type_of(op.dest)
+        sizes = sizes_of(self.code, op.source)
         for size, stated in zip(sizes, result.get_shape(), strict=True):
             if stated != DYNAMIC_INDEX:
                 message = "a memref with size {} is cast to a type with size {}"
                 agrees = self._equal(size, stated)
                 self._require([agrees], message, [size, stated], FaultKind.INVALID_ACCESS)
         if source.layout != result.layout:
-            self._check_layout(result, sizes, self._layout(op.source))
+            self._check_layout(result, sizes, offset_and_strides(self.code, op.source))
 
     def _check_shape(self, sizes: Sequence[Mixed]) -> None:
         message = f"a memref cannot have the shape {_places(len(sizes))}"
@@ -293,15 +275,16 @@ class _Checker:
 
     def expand(self, op: memref.ExpandShapeOp) -> None:
         self._check_shape(sizes := entries_of(op, "output_shape"))
-        for group, size in zip(groups_of(op), self._sizes(op.src), strict=True):
+        for group, size in zip(groups_of(op), sizes_of(self.code, op.src), strict=True):
             parts = [sizes[axis] for axis in group]
             message = f"an extent of {{}} is expanded to {_places(len(parts))}"
             self._require([self._equal(self.code.product(parts), size)], message, [size, *parts])
 
     def collapse(self, op: memref.CollapseShapeOp) -> None:
-        if isinstance(_type_of(op.src).layout, NoneAttr):
+        if isinstance(type_of(op.src).layout, NoneAttr):
             return
-        code, sizes, strides = self.code, self._sizes(op.src), self._layout(op.src)[1:]
+        code = self.code
+        sizes, strides = sizes_of(code, op.src), offset_and_strides(code, op.src)[1:]
         for *outer, innermost in groups_of(op):
             # The stride that the next dimension needs, once the extent within it is more than 1.
             extent, wanted = sizes[innermost], code.mul(sizes[innermost], strides[innermost])
@@ -310,29 +293,28 @@ class _Checker:
                 agrees = self._unless_equal(extent, 1, self._equal(strides[axis], wanted))
                 conditions.append(self._where_stride_matters(agrees, sizes, sizes[axis]))
                 extent, span = code.mul(extent, sizes[axis]), code.mul(sizes[axis], strides[axis])
-                if not isinstance(size := folded(sizes[axis]), int):
-                    wanted = code.select(code.compare("eq", size, 1), wanted, span)
-                elif size != 1:
-                    wanted = span
+                wanted = numbers_of(code).choose(folded(sizes[axis]), wanted, span)
             message = f"dimensions {[*outer, innermost]} are collapsed, but are not contiguous"
             self._require(conditions, message, [], FaultKind.INVALID_ACCESS)
 
     def copy(self, op: memref.CopyOp) -> None:
-        source, target = self._sizes(op.source), self._sizes(op.destination)
+        source, target = sizes_of(self.code, op.source), sizes_of(self.code, op.destination)
         message = f"a memref of shape {_places(len(source))} is copied to {_places(len(target))}"
         self._require(map(self._equal, source, target), message, [*source, *target])
 
     def transfer(self, op: musa.MemcpyOp) -> None:
         if op.bytes is None:
             sides = [
-                self.code.product([*self._sizes(each), musa.size_of(_type_of(each).element_type)])
+                self.code.product(
+                    [*sizes_of(self.code, each), musa.size_of(type_of(each).element_type)]
+                )
                 for each in (op.source, op.destination)
             ]
             message = "a memref of {} bytes is copied to one of {}"
             self._require([self._equal(*sides)], message, sides)
 
     def dim(self, op: memref.DimOp) -> None:
-        rank, (low, high) = _type_of(op.source).get_num_dims(), self._ranges.of(op.index)
+        rank, (low, high) = type_of(op.source).get_num_dims(), self._ranges.of(op.index)
         if constant_int(op.index) is None and (low < 0 or high >= rank):
             message = f"a memref of rank {rank} has no dimension {{}}"
             self._require([self.code.compare("ult", op.index, rank)], message, [op.index])

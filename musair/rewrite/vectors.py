@@ -1,0 +1,37 @@
+"""Builds vectors of indices, and masks."""
+
+from collections.abc import Sequence
+from math import prod
+
+from xdsl.dialects.builtin import VectorType, i1
+from xdsl.dialects.vector import CombiningKindAttr, CombiningKindFlag
+from xdsl.ir import SSAValue
+
+from musair.dialects.common.base import Mixed
+from musair.rewrite.builder import INDEX, Builder
+from musair.upstream import vector
+
+
+def splat(builder: Builder, shape: Sequence[int], number: Mixed) -> SSAValue:
+    value = builder.value(number)
+    return builder.once(vector.BroadcastOp, value, VectorType(value.type, shape))
+
+
+def reduce_mask(builder: Builder, mask: SSAValue, kind: CombiningKindFlag) -> SSAValue:
+    """All the elements of a mask of any rank, combined into one `i1`."""
+    assert isinstance(mask.type, VectorType)
+    if len(shape := mask.type.get_shape()) != 1:
+        mask = builder.once(vector.ShapeCastOp, mask, VectorType(i1, [prod(shape)]))
+    return builder.once(vector.ReductionOp, mask, CombiningKindAttr(kind))
+
+
+def along(builder: Builder, shape: Sequence[int], axis: int) -> SSAValue:
+    """A vector whose elements hold their own coordinate along `axis`."""
+    if not shape:
+        return splat(builder, shape, 0)
+    steps = builder.once(vector.StepOp, shape[axis])
+    if trailing := len(shape) - axis - 1:
+        column = VectorType(INDEX, [shape[axis], *[1] * trailing])
+        steps = builder.once(vector.ShapeCastOp, steps, column)
+    whole = VectorType(INDEX, shape)
+    return steps if steps.type == whole else builder.once(vector.BroadcastOp, steps, whole)
