@@ -1,27 +1,32 @@
-"""The manual and the examples teach only names that are public."""
+"""Every Python name that a release has shown in its manual is still there.
+
+The list has one `module:name` or `module:Class.member` a line. It may only grow.
+"""
 
 import importlib
-import importlib.util
-import re
+import inspect
 
 import pytest
 
-from support.paths import ROOT
+from support.paths import DATA
 
-PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("examples/out_of_tree/**/*.py")]
-PUBLIC = re.compile(r"musair($|\.(diagnostics|testing|dialects|passes|analysis|hardware|upstream))")
-IMPORTS = sorted(
-    (page.name, module, name.strip())
-    for page in PAGES
-    for module, names in re.findall(r"(?m)^from (musair\S*) import (.+)", page.read_text("utf-8"))
-    for name in names.split(",")
-)
+NAMES = (DATA / "public_names.txt").read_text("utf-8").split()
 
 
-@pytest.mark.parametrize(("page", "module", "name"), IMPORTS)
-def test_import(page, module, name):
-    assert PUBLIC.match(module)
+@pytest.mark.parametrize("module", sorted({name.partition(":")[0] for name in NAMES}))
+def test_public_names_import(module):
     imported = importlib.import_module(module)
-    is_package = hasattr(imported, "__path__")
-    is_submodule = is_package and importlib.util.find_spec(f"{module}.{name}")
-    assert is_submodule or name in imported.__all__
+    paths = [name.partition(":")[2] for name in NAMES if name.startswith(f"{module}:")]
+    assert [path for path in paths if not exists(imported, path)] == []
+
+
+def exists(module, path):
+    name, _, member = path.partition(".")
+    try:
+        value = getattr(module, name)
+        if member:
+            # An op's operands cannot be read from its class.
+            inspect.getattr_static(value, member)
+    except AttributeError:
+        return False
+    return True
