@@ -18,6 +18,7 @@ PASSES = {
     "lower-tile": "LowerTile",
     "lower-tme": "LowerTme",
     "lower-vf": "LowerVf",
+    "outline-kernels": "OutlineKernels",
     "pack-shared": "PackShared",
     "pipeline-copies": "PipelineCopies",
     "place-barriers": "PlaceBarriers",

@@ -1,5 +1,7 @@
 """Erases what nothing uses or reaches."""
 
+from collections.abc import Callable
+
 from xdsl.ir import Operation, OpResult, Region
 from xdsl.rewriter import Rewriter
 from xdsl.traits import IsTerminator, MemoryEffectKind, SymbolOpInterface
@@ -40,7 +42,7 @@ def erase_unreachable_code(root: Operation) -> None:
             erase_unreachable_blocks(region)
 
 
-def erase_dead_ops(root: Operation) -> None:
+def erase_dead_ops(root: Operation, is_dead: Callable[[Operation], bool] = is_dead) -> None:
     pending = list(root.walk())[1:]
     erased: set[Operation] = set()
     while pending:

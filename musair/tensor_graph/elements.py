@@ -20,7 +20,7 @@ from musair.tensor_graph.index import (
     reach,
     variables_of,
 )
-from musair.tensor_graph.movement import RULES, Request, reshaped
+from musair.tensor_graph.movement import RULES, ElementRequest, reshaped
 from musair.tensor_graph.reductions import in_any_order
 from musair.tensor_graph.shapes import Shapes
 from musair.tensor_graph.tensor_ops import (
@@ -93,7 +93,7 @@ class Elements:
         if is_elementwise(op):
             operands = [self.element(operand, index, mask) for operand in op.operands]
             return scalar_op(graph, op, operands, mask)[value.index]
-        return RULES[type(op)](Request(graph, self._shapes, self.element, index, mask), op)
+        return RULES[type(op)](ElementRequest(graph, self._shapes, self.element, index, mask), op)
 
     def _structured(self, op: Structured, number: int, index: Indices, mask: Mask) -> Node:
         graph, extents = self.graph, self._shapes.extents(op)

@@ -42,7 +42,7 @@ def position_of_slice(shapes: Shapes, op: Slice, index: Indices) -> Indices:
 
 
 @dataclass(frozen=True)
-class Request:
+class ElementRequest:
     """The element at `index` of the result of an op, needed where `mask` holds."""
 
     graph: Graph
@@ -83,14 +83,14 @@ class Request:
         return self.graph.choose(inside, self.read(source, index, inside), rest((outside,)))
 
 
-def _splat_constant(want: Request, op: arith.ConstantOp) -> Node:
+def _splat_constant(want: ElementRequest, op: arith.ConstantOp) -> Node:
     assert isinstance(op.value, DenseIntOrFPElementsAttr)
     value = next(op.value.iter_values())
     assert isinstance(value, int | float)
     return want.graph.constant(value, stored_type(op.result.type))
 
 
-def _from_elements(want: Request, op: tensor.FromElementsOp) -> Node:
+def _from_elements(want: ElementRequest, op: tensor.FromElementsOp) -> Node:
     flat = linearize(want.index, want.shapes.of(op.result))
 
     def among(start: int, end: int) -> Node:
@@ -103,13 +103,13 @@ def _from_elements(want: Request, op: tensor.FromElementsOp) -> Node:
     return among(0, len(op.elements))
 
 
-def _pad(want: Request, op: tensor.PadOp) -> Node:
+def _pad(want: ElementRequest, op: tensor.PadOp) -> Node:
     low = want.shapes.mixed(op.static_low, op.low)
     index = [i - before for i, before in zip(want.index, low, strict=True)]
     return want.overlay(op.source, index, lambda outside: want.generated(op.region, outside))
 
 
-def _concat(want: Request, op: tensor.ConcatOp) -> Node:
+def _concat(want: ElementRequest, op: tensor.ConcatOp) -> Node:
     dim, index = op.dim.value.data, list(want.index)
     result = want.graph.constant(0, stored_type(op.result.type))
     for part in op.inputs:
@@ -118,7 +118,7 @@ def _concat(want: Request, op: tensor.ConcatOp) -> Node:
     return result
 
 
-def _insert_slice(want: Request, op: tensor.InsertSliceOp) -> Node:
+def _insert_slice(want: ElementRequest, op: tensor.InsertSliceOp) -> Node:
     offsets, sizes, strides = want.shapes.slice(op)
     steps, misses = [], []
     for i, offset, stride in zip(want.index, offsets, strides, strict=True):
@@ -132,13 +132,13 @@ def _insert_slice(want: Request, op: tensor.InsertSliceOp) -> Node:
     return want.graph.choose(inside, part, want.read(op.dest, want.index))
 
 
-def _insert(want: Request, op: tensor.InsertOp) -> Node:
+def _insert(want: ElementRequest, op: tensor.InsertOp) -> Node:
     here = want.at([*map(want.shapes.scalar, op.indices)])
     return want.graph.choose(here, want.scalar(op.scalar), want.read(op.dest, want.index))
 
 
 def _picked(
-    want: Request, indices: SSAValue, row: Indices, dims: Sequence[int]
+    want: ElementRequest, indices: SSAValue, row: Indices, dims: Sequence[int]
 ) -> dict[int, Index]:
     """The position along each of `dims` that one row of `indices` holds."""
     picked, element = {}, element_type(indices.type)
@@ -153,12 +153,12 @@ def _picked(
     return picked
 
 
-def _in_range(want: Request, picked: dict[int, Index], whole: SSAValue) -> Mask:
+def _in_range(want: ElementRequest, picked: dict[int, Index], whole: SSAValue) -> Mask:
     sizes = want.shapes.of(whole)
     return want.graph.inside([*picked.values()], [sizes[dim] for dim in picked])
 
 
-def _gather(want: Request, op: GatherOp) -> Node:
+def _gather(want: ElementRequest, op: GatherOp) -> Node:
     batch, rank = len(want.shapes.of(op.indices)) - 1, len(want.shapes.of(op.source))
     picked = _picked(want, op.indices, want.index[:batch], op.gather_dims.get_values())
     rest = want.index[batch:]
@@ -169,7 +169,7 @@ def _gather(want: Request, op: GatherOp) -> Node:
     return want.graph.checked(element, inside, want.mask, outside_message(op))
 
 
-def _scatter(want: Request, op: ScatterOp) -> Node:
+def _scatter(want: ElementRequest, op: ScatterOp) -> Node:
     """Each element looks through all the indices for its own position."""
     graph = want.graph
     over = tuple(map(Variable, want.shapes.of(op.indices)[:-1]))
@@ -190,12 +190,12 @@ def _scatter(want: Request, op: ScatterOp) -> Node:
     )
 
 
-def _tiles(want: Request, op: PackOp | UnpackOp) -> dict[int, Index]:
+def _tiles(want: ElementRequest, op: PackOp | UnpackOp) -> dict[int, Index]:
     sizes = want.shapes.mixed(op.static_inner_tiles, op.inner_tiles)
     return dict(zip(op.inner_dims_pos.get_values(), sizes, strict=True))
 
 
-def _pack(want: Request, op: PackOp) -> Node:
+def _pack(want: ElementRequest, op: PackOp) -> Node:
     rank = len(want.shapes.of(op.source))
     index = [want.index[list(op.outer_order(rank)).index(dim)] for dim in range(rank)]
     for (dim, tile), inner in zip(_tiles(want, op).items(), want.index[rank:], strict=True):
@@ -207,13 +207,13 @@ def _pack(want: Request, op: PackOp) -> Node:
     return want.overlay(op.source, index, lambda _: padding)
 
 
-def _unpack(want: Request, op: UnpackOp) -> Node:
+def _unpack(want: ElementRequest, op: UnpackOp) -> Node:
     tiles = _tiles(want, op)
     outer = (want.index[dim] // tiles.get(dim, 1) for dim in op.outer_order(len(want.index)))
     return want.read(op.source, [*outer, *(want.index[dim] % tile for dim, tile in tiles.items())])
 
 
-RULES: dict[type[Operation], Callable[[Request, Any], Node]] = {
+RULES: dict[type[Operation], Callable[[ElementRequest, Any], Node]] = {
     arith.ConstantOp: _splat_constant,
     # The elements are unspecified, so any value will do.
     tensor.EmptyOp: lambda want, op: want.graph.constant(0, stored_type(op.tensor.type)),

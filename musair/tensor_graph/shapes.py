@@ -83,6 +83,9 @@ class Shapes:
         rule = INDEX_ARITHMETIC.get(type(op))
         return rule(*map(self.scalar, op.operands)) if rule else None
 
+    def has_known_dimension(self, op: tensor.DimOp) -> bool:
+        return self.scalar(op.index).constant in range(len(shape(op.source.type)))
+
     def mixed(
         self, static: DenseArrayBase[IntegerType] | Sequence[int], dynamic: Iterable[SSAValue]
     ) -> Indices:

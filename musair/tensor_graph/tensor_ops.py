@@ -16,7 +16,6 @@ from xdsl.dialects.linalg.abstract_ops import LinalgStructuredOperation as Struc
 from xdsl.dialects.scf import ExecuteRegionOp, IfOp
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.ir.affine import AffineConstantExpr, AffineDimExpr, AffineExpr, AffineMap
-from xdsl.rewriter import Rewriter
 from xdsl.traits import is_side_effect_free
 
 from musair.upstream.linalg import PackOp, UnpackOp
@@ -102,12 +101,11 @@ def detached(op: Operation) -> Operation:
     return op.parent.detach_op(op)
 
 
-def erase_dead_code(within: Operation) -> None:
-    """An unused tensor goes together with the assertions that computing it would make."""
-    for op in list(within.walk(reverse=True, region_first=True)):
-        unused = op.results and not any(result.uses for result in op.results)
-        if unused and (is_computed(op) or is_side_effect_free(op)):
-            Rewriter.erase_op(op)
+def is_unused(op: Operation) -> bool:
+    """An unused tensor is dead even if computing it would make assertions."""
+    if not op.results or any(result.first_use for result in op.results):
+        return False
+    return is_computed(op) or is_side_effect_free(op)
 
 
 def maps_of(op: Structured) -> list[AffineMap]:
@@ -140,6 +138,15 @@ def visits_once(access: AffineMap, operand: SSAValue) -> bool:
     """Whether each element is reached by exactly one step of the loops."""
     loops = loops_of(access, operand)
     return loops is not None and len({*loops} - {None}) == access.num_dims
+
+
+def has_unlike_outputs(op: Structured) -> bool:
+    if len(op.outputs) < 2:
+        return False
+    outputs = list(zip(maps_of(op), op.operands, strict=True))[len(op.inputs) :]
+    if len({access for access, _ in outputs}) == 1:
+        return False
+    return not all(visits_once(*output) for output in outputs)
 
 
 def is_reduction(op: Operation) -> bool:

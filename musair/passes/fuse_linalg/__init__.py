@@ -9,7 +9,7 @@ from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
-from musair.passes.fuse_linalg.calls import inline_tensor_calls, uses_tensors
+from musair.passes.fuse_linalg.calls import inline_tensor_calls
 from musair.passes.fuse_linalg.decompose import decompose
 from musair.passes.fuse_linalg.epilogues import fuse_epilogues
 from musair.passes.fuse_linalg.long_reductions import split_if_long
@@ -18,10 +18,10 @@ from musair.passes.fuse_linalg.producers import fuse_producers
 from musair.passes.fuse_linalg.regions import wrap
 from musair.passes.fuse_linalg.scalarize import scalarize
 from musair.passes.fuse_linalg.sizes import separate_sizes
-from musair.passes.fuse_linalg.support import check_supported, refuse_writes_in_bodies
-from musair.rewrite.dead_code import erase_unreachable_code
+from musair.rewrite.dead_code import erase_dead_ops, erase_unreachable_code
 from musair.tensor_graph.shapes import Shapes
-from musair.tensor_graph.tensor_ops import erase_dead_code, is_computed, is_fused, is_reduction
+from musair.tensor_graph.support import check_supported, refuse_writes_in_bodies, tensor_functions
+from musair.tensor_graph.tensor_ops import is_computed, is_fused, is_reduction, is_unused
 from musair.upstream.func import FuncOp
 
 __all__ = ["FuseLinalg"]
@@ -34,7 +34,7 @@ class FuseLinalg(ModulePass):
     A reduction takes in the ops that follow it element for element, and any kernel takes a copy of
     the views, pads, broadcasts and cheap arithmetic that it reads. Regions that are already there
     stay as they are. Calls that pass tensors are inlined first, and `linalg` on memrefs becomes
-    scalar loops.
+    scalar loops. With `fuse=false`, only fills and reshapes share a region with another op.
 
         %y = scf.execute_region -> (tensor<8x8xf32>) {
           %product = linalg.matmul ins(%a, %b : ...) outs(%zero : ...) -> tensor<8x8xf32>
@@ -44,9 +44,18 @@ class FuseLinalg(ModulePass):
     """
 
     name = "fuse-linalg"
+    fuse: bool = True
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        form_kernels(op, fuse=True)
+        lower_ops_on_memrefs(op)
+        if not tensor_functions(op):
+            return
+        erase_unreachable_code(op)
+        inline_tensor_calls(op)
+        _erase_unused_state(op)
+        for function in tensor_functions(op):
+            _simplify(function)
+            _form_regions(function, fuse=self.fuse)
 
 
 def _loose_ops(within: Operation) -> Iterator[Operation]:
@@ -68,33 +77,23 @@ def _erase_unused_state(module: ModuleOp) -> None:
             Rewriter.erase_op(op)
 
 
-def form_kernels(module: ModuleOp, *, fuse: bool) -> list[FuncOp]:
-    """Puts all computation on tensors into fused regions, and gives the functions that have any.
+def _simplify(function: FuncOp) -> None:
+    refuse_writes_in_bodies(function)
+    scalarize(function)
+    erase_dead_ops(function, is_unused)
+    check_supported(function)
+    decompose(function)
+    erase_dead_ops(function, is_unused)
+    separate_sizes(function.body.block)
+    erase_dead_ops(function, is_unused)
 
-    Without `fuse`, only fills and reshapes share a region with another op.
-    """
-    lower_ops_on_memrefs(module)
-    if not any(isinstance(op, FuncOp) and uses_tensors(op) for op in module.ops):
-        return []
-    erase_unreachable_code(module)
-    inline_tensor_calls(module)
-    _erase_unused_state(module)
-    functions = [op for op in module.ops if isinstance(op, FuncOp) and uses_tensors(op)]
-    for function in functions:
-        refuse_writes_in_bodies(function)
-        scalarize(function)
-        erase_dead_code(function)
-        check_supported(function)
-        decompose(function)
-        erase_dead_code(function)
-        separate_sizes(function.body.block)
-        erase_dead_code(function)
-        shapes, kernels = Shapes(), []
-        for op in [op for op in _loose_ops(function) if is_reduction(op)]:
-            split_if_long(shapes, op)
-        for op in [op for op in _loose_ops(function) if is_reduction(op)]:
-            if not is_fused(op.parent_op()):
-                kernels.append(fuse_epilogues(shapes, op) if fuse else wrap([op]))
-        fuse_producers(function, list(_loose_ops(function)), kernels, fuse=fuse)
-        erase_dead_code(function)
-    return functions
+
+def _form_regions(function: FuncOp, *, fuse: bool) -> None:
+    shapes, kernels = Shapes(), []
+    for op in [op for op in _loose_ops(function) if is_reduction(op)]:
+        split_if_long(shapes, op)
+    for op in [op for op in _loose_ops(function) if is_reduction(op)]:
+        if not is_fused(op.parent_op()):
+            kernels.append(fuse_epilogues(shapes, op) if fuse else wrap([op]))
+    fuse_producers(function, list(_loose_ops(function)), kernels, fuse=fuse)
+    erase_dead_ops(function, is_unused)

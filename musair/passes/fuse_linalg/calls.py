@@ -1,29 +1,15 @@
 """Inlines the calls that pass tensors, so that fusion sees across them."""
 
-from xdsl.dialects.builtin import ModuleOp, TensorType, UnrankedTensorType
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
 from musair.analysis.symbols import ModuleIndex
-from musair.dialects.traits import runs_on_device
 from musair.flat.functions import MAX_INLINED_OPS
 from musair.rewrite.inlining import inline_calls, inlined_sizes
-from musair.tensor_graph.tensor_ops import enclosing_body, is_tensor
+from musair.tensor_graph.support import has_tensor_signature
+from musair.tensor_graph.tensor_ops import enclosing_body
 from musair.upstream.func import CallOp, FuncOp
 from musair.upstream.locations import error_at
-
-
-def _has_tensor_signature(function: FuncOp) -> bool:
-    types = (*function.function_type.inputs, *function.function_type.outputs)
-    return any(isinstance(each, TensorType | UnrankedTensorType) for each in types)
-
-
-def uses_tensors(function: FuncOp) -> bool:
-    """Tensors in device code are tiles, and not the tensor compiler's business."""
-    if runs_on_device(function):
-        return False
-    return _has_tensor_signature(function) or any(
-        op.dialect_name() == "linalg" or any(map(is_tensor, op.results)) for op in function.walk()
-    )
 
 
 def _chosen_calls(index: ModuleIndex) -> set[Operation]:
@@ -36,7 +22,7 @@ def _chosen_calls(index: ModuleIndex) -> set[Operation]:
                 continue
             if caller in in_bodies or enclosing_body(call):
                 in_bodies.add(callee)
-            elif not _has_tensor_signature(callee):
+            elif not has_tensor_signature(callee):
                 continue
             if len(blocks := callee.body.blocks) != 1:
                 found = "several blocks; use scf for control flow" if blocks else "no body"

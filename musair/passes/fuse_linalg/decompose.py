@@ -30,6 +30,7 @@ from musair.tensor_graph.graph import FOLDED_FLOATS
 from musair.tensor_graph.tensor_ops import (
     detached,
     enclosing_body,
+    has_unlike_outputs,
     maps_of,
     visits_once,
 )
@@ -175,13 +176,6 @@ def _split_by_output_map(op: Structured) -> None:
     Rewriter.erase_op(op)
 
 
-def _has_unlike_outputs(op: Structured) -> bool:
-    outputs = list(zip(maps_of(op), op.operands, strict=True))[len(op.inputs) :]
-    if len({access for access, _ in outputs}) == 1:
-        return False
-    return not all(visits_once(*output) for output in outputs)
-
-
 def _is_folded(op: Operation) -> bool:
     if not isinstance(op, arith.TruncFOp) or not isinstance(op.input.owner, arith.ConstantOp):
         return False
@@ -208,7 +202,7 @@ def decompose(function: Operation) -> None:
             _softmax(op)
         elif isinstance(op, tensor.ReshapeOp):
             _reshape(op)
-        elif isinstance(op, Structured) and len(op.outputs) > 1 and _has_unlike_outputs(op):
+        elif isinstance(op, Structured) and has_unlike_outputs(op):
             _split_by_output_map(op)
         elif (body := enclosing_body(op)) is None:
             continue

@@ -64,7 +64,7 @@ class _Separator:
                 self._assert_rules(each)
             for number in _unread(op):
                 self._replace_by_empty(op, number)
-            for each in list(op.walk()) if is_computed(op) else [op]:
+            for each in list(op.walk()) if is_computed(op) or is_fused(op) else [op]:
                 if isinstance(each, tensor.DimOp | RankOp):
                     each.result.replace_all_uses_with(self._size(each))
                 elif isinstance(each, tensor.ExtractOp) and each is op:
@@ -99,7 +99,7 @@ class _Separator:
 
     def _size(self, op: tensor.DimOp | RankOp) -> SSAValue:
         add, sizes = Before(op), self._shapes.of(op.source)
-        if isinstance(op, RankOp) or self._shapes.scalar(op.index).constant in range(len(sizes)):
+        if isinstance(op, RankOp) or self._shapes.has_known_dimension(op):
             return self._numbers.value(self._shapes.scalar(op.result))
         exists = add(arith.CmpiOp(op.index, self._numbers.value(len(sizes)), "ult"))
         add.op(cf.AssertOp(exists, f"{op.name}: the tensor has no such dimension"))

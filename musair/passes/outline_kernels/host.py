@@ -10,19 +10,20 @@ from xdsl.dialects.builtin import FunctionType, MemRefType
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from musair.dialects import musa
-from musair.passes.convert_linalg_to_tile.memory import Buffer, Memory
-from musair.passes.convert_linalg_to_tile.plan import updated_in_place
-from musair.passes.convert_linalg_to_tile.symbols import Symbols, host_type
-from musair.passes.convert_linalg_to_tile.views import View, device_type
-from musair.passes.convert_linalg_to_tile.writer import Parameter
+from musair.passes.outline_kernels.memory import Buffer, Memory
+from musair.passes.outline_kernels.plan import updated_in_place
+from musair.passes.outline_kernels.symbols import Symbols, host_type
+from musair.passes.outline_kernels.views import BufferView, device_type
+from musair.passes.outline_kernels.writer import Parameter
+from musair.rewrite.dead_code import erase_dead_ops
 from musair.tensor_graph.arithmetic import HostArithmetic
 from musair.tensor_graph.index import Index, Symbol, linearize
 from musair.tensor_graph.shapes import Shapes
 from musair.tensor_graph.tensor_ops import (
-    erase_dead_code,
     is_fused,
     is_reshape,
     is_tensor,
+    is_unused,
     values_used,
 )
 from musair.upstream import arith, func, memref, scf
@@ -76,8 +77,8 @@ class _HostBlock:
         self.block.add_op(op)
         return op
 
-    def _whole(self, value: SSAValue) -> View:
-        return View.whole(value, self._function.shapes.of(value))
+    def _whole(self, value: SSAValue) -> BufferView:
+        return BufferView.whole(value, self._function.shapes.of(value))
 
     def _bind(
         self, olds: Sequence[SSAValue], news: Sequence[SSAValue], on_host: bool = False
@@ -174,7 +175,7 @@ class _HostBlock:
         offset = linearize(
             [*map(function.shapes.scalar, op.indices)], function.shapes.of(op.tensor)
         )
-        view = self._memory.view(View(op.tensor, (), (), offset))
+        view = self._memory.view(BufferView(op.tensor, (), (), offset))
         pointer = self._add(musa.PointerOfOp(view))
         cell = self._add(memref.AllocOp([], [], MemRefType(element, [])))
         size = self._numbers.value(musa.size_of(element))
@@ -188,7 +189,7 @@ class _HostBlock:
         written = function.symbols.kernel(function.op, function.shapes, op)
         parameters = written[1].writer.parameters if written else {}
         if update := updated_in_place(function.shapes, op):
-            read = {each.tensor for each in parameters if isinstance(each, View)}
+            read = {each.tensor for each in parameters if isinstance(each, BufferView)}
             memory.move_in(
                 op.results[0], memory.claim(self._whole(update.dest), {*expiring} - read)
             )
@@ -206,7 +207,7 @@ class _HostBlock:
         self._add(launch)
 
     def _argument(self, parameter: Parameter) -> SSAValue:
-        if isinstance(parameter, View):
+        if isinstance(parameter, BufferView):
             return self._memory.view(parameter)
         if isinstance(parameter, Index):
             return self._numbers.value(parameter)
@@ -251,4 +252,4 @@ def convert_function(op: func.FuncOp, symbols: Symbols) -> None:
     op.body.add_block(new)
     results = [*map(host_type, op.function_type.outputs)]
     op.function_type = FunctionType.from_lists(new.arg_types, results)
-    erase_dead_code(op)
+    erase_dead_ops(op, is_unused)

@@ -41,7 +41,7 @@ def device_type(element: Attribute, shape: Sequence[int]) -> MemRefType[Attribut
 
 
 @dataclass(frozen=True)
-class View:
+class BufferView:
     """Some elements of the buffer that holds `tensor` in row-major order."""
 
     tensor: SSAValue
@@ -50,8 +50,8 @@ class View:
     offset: Index = Index()
 
     @staticmethod
-    def whole(tensor: SSAValue, sizes: Sequence[Index]) -> View:
-        return View(tensor, tuple(sizes), strides_of(sizes))
+    def whole(tensor: SSAValue, sizes: Sequence[Index]) -> BufferView:
+        return BufferView(tensor, tuple(sizes), strides_of(sizes))
 
     @property
     def is_dense(self) -> bool:
@@ -82,7 +82,7 @@ def forward_stride(address: Index, variable: Variable) -> Index | None:
 
 def box_at(
     tensor: SSAValue, sizes: Indices, address: Index
-) -> tuple[View, list[Variable | Index]] | None:
+) -> tuple[BufferView, list[Variable | Index]] | None:
     """A view in which the tile at `address` is a box, and what indexes each of its dimensions.
 
     A dimension is as long as its variable's extent, so the edge of the view is that of the loop.
@@ -103,5 +103,5 @@ def box_at(
         dims.append((rest // step, (product(sizes) + step - 1) // step, Index.of(step)))
         rest = Index()
     dims.sort(key=lambda dim: (isinstance(dim[0], Variable), -dim[2].estimate))
-    view = View(tensor, tuple(dim[1] for dim in dims), tuple(dim[2] for dim in dims), rest)
+    view = BufferView(tensor, tuple(dim[1] for dim in dims), tuple(dim[2] for dim in dims), rest)
     return view, [dim[0] for dim in dims]

@@ -12,10 +12,10 @@ from xdsl.dialects.linalg.abstract_ops import LinalgStructuredOperation as Struc
 from xdsl.ir import Operation, SSAValue
 
 from musair.hardware.targets import Target
-from musair.passes.convert_linalg_to_tile.contraction import factors
-from musair.passes.convert_linalg_to_tile.options import Options
-from musair.passes.convert_linalg_to_tile.product_tiling import Product, ProductTiler
-from musair.passes.convert_linalg_to_tile.tiling import Axis, Tiling, tile_loops
+from musair.passes.outline_kernels.contraction import factors
+from musair.passes.outline_kernels.options import TilingOptions
+from musair.passes.outline_kernels.product_tiling import Product, ProductTiler
+from musair.passes.outline_kernels.tiling import Axis, Tiling, tile_loops
 from musair.rewrite.remarks import remark
 from musair.tensor_graph.elements import Elements
 from musair.tensor_graph.graph import Graph, Load, Node, Reduce, reachable
@@ -53,7 +53,7 @@ class Store:
 
 
 @dataclass(frozen=True)
-class Plan:
+class KernelPlan:
     first: Operation
     graph: Graph
     stores: list[Store]
@@ -91,7 +91,7 @@ def _variables(indices: Sequence[Index]) -> list[Variable]:
 
 class Planner:
     def __init__(
-        self, shapes: Shapes, fused: scf.ExecuteRegionOp, target: Target, options: Options
+        self, shapes: Shapes, fused: scf.ExecuteRegionOp, target: Target, options: TilingOptions
     ) -> None:
         self._shapes = shapes
         self._target = target
@@ -150,7 +150,7 @@ class Planner:
                 stores.append(Store(out.tensor, address, element))
         return elements, stores
 
-    def plan(self) -> Plan | None:
+    def plan(self) -> KernelPlan | None:
         """None if there is nothing to compute."""
         elements, stores = self._evaluate({}, self._columns)
         if not stores or any(row.extent == 0 for row in self._rows):
@@ -180,7 +180,7 @@ class Planner:
             parts = delinearize(Index.of(variable), [loop.extent for loop in axis.loops])
             loops.update(zip(axis.loops, parts, strict=True))
         elements, stores = self._evaluate(loops, [variables[axis] for axis in tiling.columns])
-        return Plan(self._first, elements.graph, stores, tiling, variables, loops, found)
+        return KernelPlan(self._first, elements.graph, stores, tiling, variables, loops, found)
 
     def _product(self, graph: Graph, totals: list[Node], stores: list[Index]) -> Product | None:
         first = self._first

@@ -10,7 +10,7 @@ from xdsl.ir import Attribute, Block, Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from musair.dialects import musa
-from musair.passes.convert_linalg_to_tile.views import View, device_type, static_shape
+from musair.passes.outline_kernels.views import BufferView, device_type, static_shape
 from musair.tensor_graph.arithmetic import HostArithmetic
 from musair.tensor_graph.index import Index, Indices, product
 from musair.tensor_graph.tensor_ops import stored_type
@@ -72,7 +72,7 @@ class Memory:
             if not buffer.tenants and buffer.owner is self:
                 self._vacant[buffer] = self._block.last_op
 
-    def view(self, view: View, buffer: Buffer | None = None) -> SSAValue:
+    def view(self, view: BufferView, buffer: Buffer | None = None) -> SSAValue:
         buffer = buffer or self.buffers[view.tensor]
         if view.is_dense and view.sizes == buffer.sizes and view.type == buffer.memory.type:
             return buffer.memory
@@ -84,7 +84,7 @@ class Memory:
         )
         return self._add(cast).results[0]
 
-    def claim(self, whole: View, expiring: Collection[SSAValue]) -> Buffer:
+    def claim(self, whole: BufferView, expiring: Collection[SSAValue]) -> Buffer:
         """A buffer with the tensor's elements that the caller may overwrite.
 
         That is the tensor's own if all who live there are `expiring`, and otherwise a copy.

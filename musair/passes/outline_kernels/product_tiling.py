@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from xdsl.dialects.builtin import f32
 
 from musair.hardware.targets import Feature, Target
-from musair.passes.convert_linalg_to_tile.contraction import Image, bits, image_of
-from musair.passes.convert_linalg_to_tile.options import Options
-from musair.passes.convert_linalg_to_tile.tiling import (
+from musair.passes.outline_kernels.contraction import Image, bits, image_of
+from musair.passes.outline_kernels.options import TilingOptions
+from musair.passes.outline_kernels.tiling import (
     Axis,
     Tiling,
     by_stride,
@@ -16,7 +16,7 @@ from musair.passes.convert_linalg_to_tile.tiling import (
     merge,
     power_of_two,
 )
-from musair.passes.convert_linalg_to_tile.views import View, forward_stride
+from musair.passes.outline_kernels.views import BufferView, forward_stride
 from musair.tensor_graph.graph import Load, Node
 from musair.tensor_graph.index import Index, Variable
 from musair.tensor_graph.shapes import Shapes
@@ -40,7 +40,7 @@ class Product:
     tiling: Tiling
     left: int
     image: Image | None = None
-    filters: View | None = None
+    filters: BufferView | None = None
 
 
 def _side(extent: Index, least: int) -> int:
@@ -58,7 +58,7 @@ class ProductTiler:
     """`tile` gives a plan, or the reason why there is none."""
 
     def __init__(
-        self, shapes: Shapes, target: Target, options: Options, stores: Sequence[Index]
+        self, shapes: Shapes, target: Target, options: TilingOptions, stores: Sequence[Index]
     ) -> None:
         self._shapes = shapes
         self._target = target
@@ -143,7 +143,7 @@ class ProductTiler:
         depth_axes = [*(Axis([each.tap]) for each in image.spatial if each.tap), k]
         if self._options.direct_conv:
             filters = self._filters(image, b, own[1 - left])
-            if isinstance(filters, View):
+            if isinstance(filters, BufferView):
                 window, room = [Axis([output]) for output in outputs], _WINDOW_PIXELS
                 for outer, axis in reversed(list(enumerate(window))):
                     fair = 1 << -(-(room.bit_length() - 1) // (outer + 1))
@@ -164,7 +164,7 @@ class ProductTiler:
         return Product(tiling, left, image)
 
     @staticmethod
-    def _filters(image: Image, factor: Node, own: Sequence[Variable]) -> View | str:
+    def _filters(image: Image, factor: Node, own: Sequence[Variable]) -> BufferView | str:
         """The filters as `tile.conv` takes them, or why it cannot."""
         if any(each.tap and each.dilation != 1 for each in image.spatial):
             return "it is dilated"
@@ -176,4 +176,4 @@ class ProductTiler:
         if None in strides or not offset.on_host:
             return "its filters are not evenly spaced in memory"
         sizes = tuple(loop.extent if loop else Index.of(1) for loop in loops)
-        return View(load.tensor, sizes, tuple(s for s in strides if s is not None), offset)
+        return BufferView(load.tensor, sizes, tuple(s for s in strides if s is not None), offset)

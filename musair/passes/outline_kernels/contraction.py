@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from xdsl.dialects.builtin import FixedBitwidthType, IntegerType
 
-from musair.passes.convert_linalg_to_tile.views import View
+from musair.passes.outline_kernels.views import BufferView
 from musair.tensor_graph.graph import Choose, Graph, Load, Node, Reduce, Within
 from musair.tensor_graph.index import Index, Indices, Variable, strides_of
 from musair.tensor_graph.shapes import Shapes
@@ -61,7 +61,7 @@ class Spatial:
 class Image:
     """The input of a convolution. The view is ordered batch, spatial dimensions, channel."""
 
-    view: View
+    view: BufferView
     batch: Variable | None
     spatial: tuple[Spatial, ...]
     channel: Variable
@@ -120,6 +120,8 @@ def image_of(shapes: Shapes, factor: Node, columns: Sequence[Variable]) -> Image
         )
 
     strides = strides_of(sizes)
-    view = View(load.tensor, ordered(sizes, Index.of(1)), ordered(strides, strides[0] * sizes[0]))
+    view = BufferView(
+        load.tensor, ordered(sizes, Index.of(1)), ordered(strides, strides[0] * sizes[0])
+    )
     batch = windows[first].output if batched else None
     return Image(view, batch, tuple(windows[dim] for dim in spatial), channel)

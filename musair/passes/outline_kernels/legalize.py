@@ -12,9 +12,9 @@ from xdsl.dialects.builtin import AnyFloat, f32, i32
 
 from musair.dialects.musa import size_of
 from musair.hardware.descriptors import SAFE_GLOBAL_ALIGNMENT
-from musair.passes.convert_linalg_to_tile.contraction import Image, bits, factors
-from musair.passes.convert_linalg_to_tile.plan import Plan, Store
-from musair.passes.convert_linalg_to_tile.views import View, box_at
+from musair.passes.outline_kernels.contraction import Image, bits, factors
+from musair.passes.outline_kernels.plan import KernelPlan, Store
+from musair.passes.outline_kernels.views import BufferView, box_at
 from musair.tensor_graph.bodies import may_fault_as_divisor
 from musair.tensor_graph.graph import (
     INDEX,
@@ -48,7 +48,7 @@ class Counter(Operator):
 class Box(Operator):
     """A box of a view. Each dimension has a variable, or else takes the next operand as index."""
 
-    view: View
+    view: BufferView
     dims: tuple[Variable | None, ...]
 
     def variables(self, of_operands: frozenset[Variable]) -> frozenset[Variable]:
@@ -59,7 +59,7 @@ class Box(Operator):
 class Gather(Operator):
     """Operands: an index into a flat view, and perhaps a mask."""
 
-    view: View
+    view: BufferView
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ class Convolution(Operator):
     """`tile.conv` over all the tile's axes. Operand: which image."""
 
     image: Image
-    filters: View
+    filters: BufferView
     axes: tuple[Variable, ...]
 
     def variables(self, of_operands: frozenset[Variable]) -> frozenset[Variable]:
@@ -95,7 +95,7 @@ class Convolution(Operator):
 
 
 class Legalizer:
-    def __init__(self, shapes: Shapes, plan: Plan) -> None:
+    def __init__(self, shapes: Shapes, plan: KernelPlan) -> None:
         self._shapes = shapes
         self._plan = plan
         self._graph = plan.graph
@@ -202,7 +202,7 @@ class Legalizer:
         return self._graph.node(Box(view, dims), node.type, *computed)
 
     def _gather(self, node: Node, load: Load) -> Node:
-        view = View.whole(load.tensor, [product(self._shapes.of(load.tensor))])
+        view = BufferView.whole(load.tensor, [product(self._shapes.of(load.tensor))])
         conditions = [*map(self._node, node.operands), *self._edges(node.variables)]
         mask = [self._all(conditions)] if conditions else []
         return self._graph.node(Gather(view), node.type, self._number(load.address), *mask)

@@ -8,7 +8,7 @@ from xdsl.dialects.builtin import FloatAttr, IntegerAttr, LocationAttr, UnknownL
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from musair.dialects import tile
-from musair.passes.convert_linalg_to_tile.views import View
+from musair.passes.outline_kernels.views import BufferView
 from musair.tensor_graph.graph import INDEX, Node, constant_of
 from musair.tensor_graph.index import Index, Variable, product
 from musair.tensor_graph.tensor_ops import stored_type
@@ -16,11 +16,11 @@ from musair.upstream import arith, scf
 from musair.upstream.locations import inherit_locations
 
 Axes = tuple[Variable, ...]
-Parameter = View | Index | SSAValue
+Parameter = BufferView | Index | SSAValue
 
 
 @dataclass
-class Scope:
+class LoopScope:
     """The kernel's body, or that of a loop."""
 
     block: Block
@@ -29,14 +29,14 @@ class Scope:
     values: dict[tuple[Node, Axes], SSAValue] = field(default_factory=dict)
 
 
-class Writer:
+class KernelWriter:
     """Appends ops to the innermost scope. A loop is added to its parent once its body is whole."""
 
     def __init__(self, order: Sequence[Variable]) -> None:
         self.body = Block()
         self.parameters: dict[Parameter, SSAValue] = {}
         self.location: LocationAttr = UnknownLoc()
-        self.scopes = [Scope(self.body)]
+        self.scopes = [LoopScope(self.body)]
         self._order = order
         self._constants: dict[str, SSAValue] = {}
 
@@ -54,7 +54,7 @@ class Writer:
     def parameter(self, parameter: Parameter) -> SSAValue:
         if parameter not in self.parameters:
             type: Attribute = INDEX if isinstance(parameter, Index) else parameter.type
-            type = type if isinstance(parameter, View) else stored_type(type)
+            type = type if isinstance(parameter, BufferView) else stored_type(type)
             self.parameters[parameter] = self.body.insert_arg(type, len(self.parameters))
         return self.parameters[parameter]
 
@@ -114,7 +114,7 @@ class Writer:
         if not (looped := self.needs_loop(variables)):
             return step(firsts)
         block = Block(arg_types=[INDEX, *(first.type for first in firsts)])
-        self.scopes = [*self.scopes, Scope(block)]
+        self.scopes = [*self.scopes, LoopScope(block)]
         self.count(looped, block.args[0])
         self.op(scf.YieldOp(*step(block.args[1:])))
         self.scopes = self.scopes[:-1]

@@ -1,10 +1,11 @@
-"""Refuses, at its source line, what the tensor compiler cannot lower."""
+"""Finds the functions on tensors, and refuses what cannot be lowered in them."""
 
 from xdsl.dialects import scf, tensor
 from xdsl.dialects.builtin import (
     AnyFloat,
     IndexType,
     IntegerType,
+    ModuleOp,
     NoneAttr,
     TensorType,
     UnrankedTensorType,
@@ -13,6 +14,7 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute, Operation
 
 from musair.analysis.effects import may_write
+from musair.dialects.traits import runs_on_device
 from musair.tensor_graph.bodies import misplaced
 from musair.tensor_graph.tensor_ops import enclosing_body, is_computed, is_tensor
 from musair.upstream import arith, func
@@ -28,6 +30,24 @@ _OTHERS = (
 )
 # In a body, the ops of these give values and make assertions, and do nothing else.
 _COMPUTING_DIALECTS = ("arith", "math", "affine", "scf", "cf", "tensor", "linalg", "builtin")
+
+
+def has_tensor_signature(function: func.FuncOp) -> bool:
+    types = (*function.function_type.inputs, *function.function_type.outputs)
+    return any(isinstance(each, TensorType | UnrankedTensorType) for each in types)
+
+
+def _uses_tensors(function: func.FuncOp) -> bool:
+    """Tensors in device code are tiles, and not the tensor compiler's business."""
+    if runs_on_device(function):
+        return False
+    return has_tensor_signature(function) or any(
+        op.dialect_name() == "linalg" or any(map(is_tensor, op.results)) for op in function.walk()
+    )
+
+
+def tensor_functions(module: ModuleOp) -> list[func.FuncOp]:
+    return [op for op in module.ops if isinstance(op, func.FuncOp) and _uses_tensors(op)]
 
 
 def _check_type(op: Operation, type: Attribute) -> None:

@@ -10,7 +10,7 @@ from xdsl.rewriter import Rewriter
 
 from musair.dialects import tile
 from musair.dialects.musa import Axis
-from musair.passes.convert_linalg_to_tile.legalize import (
+from musair.passes.outline_kernels.legalize import (
     Box,
     Convolution,
     Counter,
@@ -19,9 +19,9 @@ from musair.passes.convert_linalg_to_tile.legalize import (
     Legalizer,
     Patches,
 )
-from musair.passes.convert_linalg_to_tile.plan import Plan
-from musair.passes.convert_linalg_to_tile.views import View
-from musair.passes.convert_linalg_to_tile.writer import Axes, Writer, shape_of
+from musair.passes.outline_kernels.plan import KernelPlan
+from musair.passes.outline_kernels.views import BufferView
+from musair.passes.outline_kernels.writer import Axes, KernelWriter, shape_of
 from musair.rewrite.buffers import IN_BOUNDS
 from musair.tensor_graph.graph import (
     Argument,
@@ -53,10 +53,10 @@ def _scalar_op(operator: Scalar, operands: Sequence[SSAValue]) -> Operation:
     )
 
 
-class Emitter:
+class KernelEmitter:
     """Computes each node once, on the axes it depends on, outside all loops that it can leave."""
 
-    def __init__(self, shapes: Shapes, plan: Plan, allow_tf32: bool) -> None:
+    def __init__(self, shapes: Shapes, plan: KernelPlan, allow_tf32: bool) -> None:
         self._shapes = shapes
         self._plan = plan
         self._allow_tf32 = allow_tf32
@@ -70,7 +70,7 @@ class Emitter:
                 self._users[operand].add(node)
         for element, _ in self._stores:
             self._users[element].add(None)
-        self.writer = Writer(self._order)
+        self.writer = KernelWriter(self._order)
         self.blocks: Index = product(row.steps for row in self._rows)
 
     def emit(self) -> Block:
@@ -175,7 +175,7 @@ class Emitter:
             assert isinstance(operator, Nested)
             copy = operator.op.clone(dict(zip(operator.scalars, operands[1:], strict=True)))
             for read in [op for op in copy.walk() if isinstance(op, tensor.ExtractOp)]:
-                view = writer.parameter(View.whole(read.tensor, self._shapes.of(read.tensor)))
+                view = writer.parameter(BufferView.whole(read.tensor, self._shapes.of(read.tensor)))
                 inherit_locations(load := memref.LoadOp.get(view, read.indices), read.location)
                 Rewriter.replace_op(read, load)
             result = operands[0] if operator.number is None else copy.results[operator.number]

@@ -6,10 +6,9 @@ _LARGEST_TILE = 256
 
 
 @dataclass(frozen=True)
-class Options:
+class TilingOptions:
     allow_tf32: bool = False
     direct_conv: bool = False
-    fuse: bool = True
     tile_m: int | None = None
     tile_n: int | None = None
     tile_k: int | None = None

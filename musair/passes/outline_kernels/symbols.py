@@ -15,11 +15,12 @@ from xdsl.ir import Attribute, Operation, Region
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from musair.dialects import musa, tile
-from musair.passes.convert_linalg_to_tile.emit import Emitter
-from musair.passes.convert_linalg_to_tile.options import Options
-from musair.passes.convert_linalg_to_tile.plan import Planner
+from musair.passes.outline_kernels.emit import KernelEmitter
+from musair.passes.outline_kernels.options import TilingOptions
+from musair.passes.outline_kernels.plan import Planner
+from musair.rewrite.dead_code import erase_dead_ops
 from musair.tensor_graph.shapes import Shapes
-from musair.tensor_graph.tensor_ops import erase_dead_code
+from musair.tensor_graph.tensor_ops import is_unused
 from musair.upstream import arith, func, memref, scf
 
 
@@ -30,7 +31,7 @@ def host_type(type: Attribute) -> Attribute:
 class Symbols:
     """Each new symbol goes ahead of the function that needs it, and is named after it."""
 
-    def __init__(self, module: ModuleOp, options: Options) -> None:
+    def __init__(self, module: ModuleOp, options: TilingOptions) -> None:
         self._target = musa.pin_target(module)
         self._options = options
         self._taken = {op.properties.get("sym_name") for op in module.ops}
@@ -63,15 +64,15 @@ class Symbols:
 
     def kernel(
         self, function: func.FuncOp, shapes: Shapes, fused: scf.ExecuteRegionOp
-    ) -> tuple[str, Emitter] | None:
+    ) -> tuple[str, KernelEmitter] | None:
         """Writes the kernel of a fused region, unless its results are empty."""
         if (plan := Planner(shapes, fused, self._target, self._options).plan()) is None:
             return None
-        emitter = Emitter(shapes, plan, self._options.allow_tf32)
+        emitter = KernelEmitter(shapes, plan, self._options.allow_tf32)
         body = emitter.emit()
         name = self._name(function, plan.first.name.split(".")[1]).data
         kernel = tile.KernelOp(name, body.arg_types, Region(body))
         kernel.location = plan.first.location
-        erase_dead_code(kernel)
+        erase_dead_ops(kernel, is_unused)
         Rewriter.insert_op(kernel, InsertPoint.before(function))
         return name, emitter
