@@ -5,8 +5,11 @@ from typing import NamedTuple
 
 from xdsl.ir import Attribute, Operation, SSAValue
 
+from musair.dialects.traits import AccessesMemory
+from musair.dialects.upstream_traits import trait_of
 
-class Access(NamedTuple):
+
+class MemoryAccess(NamedTuple):
     """`written` is the value that is stored, or that an atomic combines with memory."""
 
     reference: SSAValue
@@ -21,38 +24,13 @@ class Access(NamedTuple):
         return value.type
 
 
-# The field that holds the pointer or memref, and the one that holds the value written.
-_FIELDS: dict[str, tuple[str, str | None]] = {
-    **{
-        f"{dialect}.{op}": ("pointer", written)
-        for dialect in ("simt", "ref")
-        for op, written in (
-            ("load", None),
-            ("gather", None),
-            ("store", "value"),
-            ("scatter", "value"),
-            ("atomic", "value"),
-            ("atomic_cas", "value"),
-        )
-    },
-    "memref.load": ("memref", None),
-    "memref.store": ("memref", "value"),
-    "memref.atomic_rmw": ("memref", "value"),
-    "vector.load": ("base", None),
-    "vector.maskedload": ("base", None),
-    "vector.store": ("base", "vector"),
-    "vector.maskedstore": ("base", "value_to_store"),
-}
-
-
-def access_of(op: Operation) -> Access | None:
-    """The access that `op` makes, if it is a load, store, gather, scatter or atomic."""
-    if (fields := _FIELDS.get(op.name)) is None:
+def access_of(op: Operation) -> MemoryAccess | None:
+    """The access that `op` makes, if it is known to be a load, store, gather, scatter or atomic."""
+    if (fields := trait_of(op, AccessesMemory)) is None:
         return None
-    reference, written = fields
-    return Access(
-        getattr(op, reference),
+    return MemoryAccess(
+        getattr(op, fields.reference),
         getattr(op, "indices", ()),
         op.results[0] if op.results else None,
-        getattr(op, written) if written else None,
+        getattr(op, fields.written) if fields.written else None,
     )

@@ -1,25 +1,34 @@
 """How `scf` and `cf` pass values on, and what steers them."""
 
 from collections.abc import Iterator, Sequence
+from itertools import product
 
 from xdsl.ir import Operation, SSAValue
 
-from musair.upstream import memref, scf
+from musair.upstream import cf, memref, scf
 
+# The ops whose regions one thread runs, as their steering operands say.
+STRUCTURED = (scf.ForOp, scf.WhileOp, scf.IfOp, scf.IndexSwitchOp, scf.ExecuteRegionOp)
 # How many leading operands decide where control goes.
-_STEERING = {
-    "scf.for": 3,
-    "scf.if": 1,
-    "scf.index_switch": 1,
-    "scf.condition": 1,
-    "cf.cond_br": 1,
-    "cf.switch": 1,
+_STEERING: dict[type[Operation], int] = {
+    scf.ForOp: 3,
+    scf.IfOp: 1,
+    scf.IndexSwitchOp: 1,
+    scf.ConditionOp: 1,
+    cf.BranchOp: 0,
+    cf.ConditionalBranchOp: 1,
+    cf.SwitchOp: 1,
 }
 
 
 def steering_operands(op: Operation) -> Sequence[SSAValue]:
     """A branch's condition, or a loop's bounds and step."""
-    return op.operands[: _STEERING.get(op.name, 0)]
+    return op.operands[: _STEERING.get(type(op), 0)]
+
+
+def is_unknown_branch(op: Operation) -> bool:
+    """Anything may decide where such an op goes, and any operand may go to any argument."""
+    return bool(op.successors) and type(op) not in _STEERING
 
 
 def _receivers(op: Operation) -> list[Sequence[SSAValue]]:
@@ -41,4 +50,7 @@ def forwarded(op: Operation) -> Iterator[tuple[SSAValue, SSAValue]]:
     """Each operand that `op` only passes on, with a block argument or result that may get it."""
     passed = op.operands[len(steering_operands(op)) :]
     for receivers in _receivers(op):
-        yield from zip(passed, receivers, strict=False)
+        if is_unknown_branch(op):
+            yield from product(passed, receivers)
+        else:
+            yield from zip(passed, receivers, strict=False)

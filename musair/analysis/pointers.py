@@ -6,23 +6,15 @@ from typing import NamedTuple
 from xdsl.dialects.builtin import MemRefType, NoneAttr, StridedLayoutAttr
 from xdsl.ir import Operation, OpResult, SSAValue
 
-from musair.dialects import musa
+from musair.dialects import musa, simt
 from musair.dialects.common.base import constant_int
 from musair.dialects.musa.data_layout import is_pod
+from musair.dialects.traits import ViewLike
+from musair.dialects.upstream_traits import trait_of
+from musair.upstream import memref
 
-_SAME_ADDRESS = frozenset(
-    {
-        "musa.ptr_cast",
-        "musa.ptr_to_int",
-        "musa.int_to_ptr",
-        "memref.cast",
-        "memref.memory_space_cast",
-        "memref.collapse_shape",
-        "memref.expand_shape",
-        "memref.assume_alignment",
-    }
-)
-_SAME_ALLOCATION = frozenset({"memref.subview", "memref.view", "memref.reinterpret_cast"})
+# These give an address as a number, from which a pointer may be made again.
+TO_INTEGER = (musa.PtrToIntOp, memref.ExtractAlignedPointerAsIndexOp)
 
 
 class Origin(NamedTuple):
@@ -53,9 +45,8 @@ def _step(op: Operation) -> tuple[bool, int | None]:
         return True, constant_int(op.offset)
     if isinstance(op, musa.PointerOfOp):
         return True, _element_offset(op.memref, op.indices)
-    if op.name in _SAME_ADDRESS:
-        return True, 0
-    return op.name in _SAME_ALLOCATION, None
+    view = trait_of(op, ViewLike)
+    return view is not None, 0 if view and view.same_address else None
 
 
 def origin_of(value: SSAValue, indices: Sequence[SSAValue] = ()) -> Origin:
@@ -70,5 +61,5 @@ def origin_of(value: SSAValue, indices: Sequence[SSAValue] = ()) -> Origin:
 def stack_variable(value: SSAValue) -> OpResult | None:
     """The local array that `value` is known to point into."""
     root = origin_of(value).root
-    is_local = isinstance(root, OpResult) and root.op.name in ("simt.local", "memref.alloca")
+    is_local = isinstance(root, OpResult) and isinstance(root.op, simt.LocalOp | memref.AllocaOp)
     return root if isinstance(root, OpResult) and is_local else None

@@ -12,13 +12,13 @@ from xdsl.traits import IsTerminator, SymbolTable
 
 from musair.analysis.accesses import access_of
 from musair.analysis.dataflow import forwarded
+from musair.analysis.pointers import TO_INTEGER
 from musair.dialects import musa
 from musair.dialects.traits import enclosing_function
 from musair.upstream import func, memref, scf
 from musair.upstream.locations import error_at
 
 _HOLDS_ADDRESS = (MemRefType, UnrankedMemRefType, musa.PointerType, musa.StructType, musa.ArrayType)
-_TO_INTEGER = ("musa.ptr_to_int", "memref.extract_aligned_pointer_as_index")
 
 
 def _makes_pointers(op: Operation) -> bool:
@@ -30,7 +30,7 @@ def _receivers(value: SSAValue, op: Operation) -> list[SSAValue] | None:
     """The values to which `op` may hand an address. None if it goes where it cannot be followed."""
     if access := access_of(op):
         return None if access.written is value else []
-    if op.name in _TO_INTEGER:
+    if isinstance(op, TO_INTEGER):
         return None if _makes_pointers(op) else []
     if passed := [receiver for given, receiver in forwarded(op) if given is value]:
         return passed

@@ -1,50 +1,29 @@
 """Which values are equal in all threads, and which ops all threads reach together."""
 
-from collections.abc import Iterator
-from enum import IntEnum
+from collections.abc import Iterable, Iterator
 from functools import reduce
 from operator import and_
 
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.traits import MemoryEffectKind
 
-from musair.analysis.dataflow import forwarded, steering_operands
+from musair.analysis.dataflow import STRUCTURED, forwarded, is_unknown_branch, steering_operands
 from musair.analysis.effects import effects
+from musair.dialects.traits import Launchable, Varies, VariesBy
+from musair.dialects.upstream_traits import trait_of
+from musair.upstream import scf
 from musair.upstream.dominance import successors
 
-__all__ = ["Uniformity", "Varies"]
-
-
-class Varies(IntEnum):
-    """Among whom something may differ. The analysis errs towards the later members."""
-
-    NEVER = 0
-    BY_BLOCK = 1
-    BY_THREAD = 2
-
-
-_KERNELS = ("simt.kernel", "ref.kernel", "tile.kernel", "vf.kernel")
-_FIXED = {
-    **{
-        f"{dialect}.{op}": varies
-        for dialect in ("simt", "ref")
-        for op, varies in (
-            ("thread_id", Varies.BY_THREAD),
-            ("undef", Varies.BY_THREAD),
-            ("block_id", Varies.BY_BLOCK),
-            ("dynamic_shared", Varies.BY_BLOCK),
-        )
-    },
-    "ref.linear_thread_id": Varies.BY_THREAD,
-    "tile.block_id": Varies.BY_BLOCK,
-    "simt.shared": Varies.BY_BLOCK,
-    "simt.barrier_vote": Varies.BY_BLOCK,
-    "ref.barrier": Varies.BY_BLOCK,
-}
-_STRUCTURED = ("scf.for", "scf.while", "scf.if", "scf.index_switch", "scf.execute_region")
+__all__ = ["Uniformity", "Varies", "variation_of"]
 
 # A block stands for whether a thread gets there.
 _Node = SSAValue | Block
+
+
+def variation_of(op: Operation) -> Varies:
+    """Among whom the results of `op` may differ even if its operands do not."""
+    trait = None if op.regions else trait_of(op, VariesBy)
+    return trait.of(op) if trait else Varies.BY_THREAD
 
 
 def _postdominators(region: Region) -> tuple[dict[Block, int], dict[Block, int]]:
@@ -65,14 +44,15 @@ class Uniformity:
     """The analysis of one kernel or function. It does not follow later changes to the IR.
 
     The program is taken to be free of races, so threads that load from one address together get
-    one value. A function's parameters, and what calls give, vary by thread.
+    one value. A function's parameters vary by thread, and so does all that an op gives unless it
+    has the trait `VariesBy` and no region.
     """
 
     def __init__(self, function: Operation) -> None:
         self._varies: dict[_Node, Varies] = {}
         self._dependents: dict[_Node, list[_Node]] = {}
         for region in function.regions:
-            if region.first_block and function.name not in _KERNELS:
+            if region.first_block and not function.get_trait(Launchable):
                 self._varies |= dict.fromkeys(region.first_block.args, Varies.BY_THREAD)
             self._visit(region)
         pending = list(self._varies)
@@ -95,6 +75,11 @@ class Uniformity:
         for source in sources:
             self._dependents.setdefault(source, []).extend(dependents)
 
+    def _raise(self, nodes: Iterable[_Node], varies: Varies) -> None:
+        for node in nodes:
+            if self._varies.get(node, Varies.NEVER) < varies:
+                self._varies[node] = varies
+
     def _visit(self, region: Region) -> None:
         for block in region.blocks:
             for op in block.ops:
@@ -104,9 +89,14 @@ class Uniformity:
         if len(region.blocks) > 1:
             bits, after = _postdominators(region)
             for block in region.blocks:
-                if block.last_op and (steering := steering_operands(block.last_op)):
-                    joins = after[block] & ~bits[block] if after[block] > 0 else 0
-                    self._link(list(steering), list(self._steered(block, bits, joins)))
+                if (branch := block.last_op) is None or not branch.successors:
+                    continue
+                joins = after[block] & ~bits[block] if after[block] > 0 else 0
+                steered = self._steered(block, bits, joins)
+                if is_unknown_branch(branch):
+                    self._raise(steered, Varies.BY_THREAD)
+                elif steering := steering_operands(branch):
+                    self._link(list(steering), list(steered))
 
     @staticmethod
     def _steered(branch: Block, bits: dict[Block, int], joins: int) -> Iterator[_Node]:
@@ -126,23 +116,16 @@ class Uniformity:
         inner = [each for region in op.regions for each in region.blocks]
         arguments = [argument for each in inner for argument in each.args]
         self._link([block], list(inner))
-        if op.name in _STRUCTURED:
-            decider = op.regions[0].block.last_op if op.name == "scf.while" else op
+        if isinstance(op, STRUCTURED):
+            decider = op.before_region.block.last_op if isinstance(op, scf.WhileOp) else op
             assert decider is not None
             self._link(list(steering_operands(decider)), [*inner, *arguments, *op.results])
-        elif op.name in _FIXED:
-            self._varies |= dict.fromkeys(op.results, _FIXED[op.name])
-        elif op.regions or (kinds := effects(op)) is None or kinds - {MemoryEffectKind.READ}:
-            self._varies |= dict.fromkeys([*inner, *arguments, *op.results], self._opaque(op))
         else:
+            self._raise([*inner, *arguments, *op.results], variation_of(op))
+            if (trait := trait_of(op, VariesBy)) and not trait.combines_operands:
+                self._link(list(op.operands), list(op.results))
             # Threads that leave a loop at different times may have read different values.
-            self._link([*op.operands, *([block] if kinds else [])], list(op.results))
-            if kinds:
-                self._varies |= dict.fromkeys(op.results, Varies.BY_BLOCK)
+            if op.results and MemoryEffectKind.READ in (effects(op) or ()):
+                self._link([block], list(op.results))
         for region in op.regions:
             self._visit(region)
-
-    @staticmethod
-    def _opaque(op: Operation) -> Varies:
-        is_shared = op.name == "ref.alloc" and str(op.result_types[0]) != "!musa.ptr<local>"
-        return Varies.BY_BLOCK if is_shared else Varies.BY_THREAD

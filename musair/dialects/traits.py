@@ -1,6 +1,10 @@
-"""Traits that say where an op may stand and what passes may do with it."""
+"""Traits that say where an op may stand and what passes may do with it.
+
+An analysis assumes the worst of an op that lacks the trait it asks for.
+"""
 
 from dataclasses import dataclass
+from enum import Enum, IntEnum, auto
 
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
@@ -10,12 +14,22 @@ from xdsl.utils.exceptions import VerifyException
 from musair.hardware.targets import Feature
 
 __all__ = [
+    "AccessesMemory",
     "Blocking",
     "Convergent",
     "DeviceOnly",
     "HostOnly",
+    "Launchable",
     "Needs",
+    "NoArithmetic",
+    "Rematerializable",
     "RunsOnDevice",
+    "TouchKind",
+    "Touches",
+    "Varies",
+    "VariesBy",
+    "ViewLike",
+    "WarpUniform",
     "enclosing_function",
     "runs_on_device",
     "runs_on_host",
@@ -52,6 +66,88 @@ class Needs(OpTrait):
     """Only a target with this feature has the op."""
 
     feature: Feature
+
+
+@dataclass(frozen=True)
+class Launchable(OpTrait):
+    """The op is a kernel, so all its threads get the same parameters."""
+
+    # Whether its launches say how many threads a block has.
+    takes_block: bool
+
+
+class Varies(IntEnum):
+    """Among whom something may differ. Analyses err towards the later members."""
+
+    NEVER = 0
+    BY_BLOCK = 1
+    BY_THREAD = 2
+
+
+@dataclass(frozen=True)
+class VariesBy(OpTrait):
+    """The op's results differ as `varies` says, or as much as its operands if that is more.
+
+    An op that `combines_operands` across threads, as a vote does, does not vary with them.
+    Without this trait, results vary by thread.
+    """
+
+    varies: Varies
+    combines_operands: bool = False
+
+    def of(self, op: Operation) -> Varies:
+        """Override this where the answer depends on the op's properties or types."""
+        return self.varies
+
+
+class WarpUniform(OpTrait):
+    """The lanes of a group of 32 that execute the op together get one result."""
+
+
+class Rematerializable(OpTrait):
+    """The op has no operands, and an engine may compute its result anew wherever it is used."""
+
+
+class NoArithmetic(OpTrait):
+    """The op only makes, converts, passes on or prints numbers, which needs no f64 unit."""
+
+
+@dataclass(frozen=True)
+class ViewLike(OpTrait):
+    """The op's result lies in the same allocation as its first operand."""
+
+    same_address: bool
+
+
+@dataclass(frozen=True)
+class AccessesMemory(OpTrait):
+    """The op is a load, store or atomic, and its result, if it has one, is what it reads.
+
+    The fields name its operands: the pointer or memref, and the value that it writes. A memref's
+    indices are the operands called `indices`.
+    """
+
+    reference: str
+    written: str | None = None
+
+
+class TouchKind(Enum):
+    READ = auto()
+    WRITE = auto()
+    ATOMIC = auto()
+    # TME writes. It is its async barrier that orders what comes later, and no block barrier.
+    COPY_IN = auto()
+    # TME reads, until a wait of the warp that issued it.
+    COPY_OUT = auto()
+    # SQMMA or CONV reads, until `tce.wait`.
+    MULTIPLY = auto()
+
+
+@dataclass(frozen=True)
+class Touches(OpTrait):
+    """What the op does, in bulk, to the memory that its operands refer to."""
+
+    kind: TouchKind
 
 
 def enclosing_function(op: Operation) -> Operation | None:

@@ -49,7 +49,14 @@ from musair.dialects.common.base import (
 from musair.dialects.common.kernel import KernelBase
 from musair.dialects.musa.data_layout import is_aggregate, is_pod
 from musair.dialects.musa.types import PointerType, Space, StructType, space_of
-from musair.dialects.traits import Convergent, DeviceOnly, enclosing_function
+from musair.dialects.traits import (
+    Convergent,
+    DeviceOnly,
+    Launchable,
+    Varies,
+    VariesBy,
+    enclosing_function,
+)
 
 __all__ = ["DIALECT", "CallOp", "FuncOp", "KernelOp", "LoadStructOp", "ReturnOp"]
 
@@ -72,6 +79,7 @@ class KernelOp(KernelBase):
     """
 
     name = "vf.kernel"
+    traits = traits_def(Launchable(takes_block=False))
 
 
 @irdl_op_definition
@@ -200,7 +208,7 @@ class LoadStructOp(Op):
     callee = prop_def(SymbolRefAttr)
     result = result_def(StructType)
     # The copy function is the user's code, and may do anything.
-    traits = traits_def(DeviceOnly())
+    traits = traits_def(DeviceOnly(), VariesBy(Varies.BY_THREAD))
     assembly_format = "$pointer `using` $callee attr-dict `:` type($pointer) `->` type($result)"
 
     def __init__(self, pointer: Value, callee: str, type: StructType) -> None:

@@ -11,9 +11,9 @@ from xdsl.passes import ModulePass
 from musair.dialects import musa, simt
 from musair.dialects.musa.data_layout import round_up
 from musair.dialects.musa.memory import static_bytes
+from musair.dialects.traits import TouchKind
 from musair.passes.place_barriers import Hazards, place_barriers
 from musair.rewrite.buffers import (
-    Kind,
     Touch,
     divergent_ops,
     structured_kernels,
@@ -52,8 +52,8 @@ class _Lifetimes:
         return op
 
     def _of_touch(self, touch: Touch, buffer: simt.SharedOp) -> _Lifetime:
-        end = None if touch.kind is Kind.COPY_OUT else touch.op
-        if touch.kind is Kind.MULTIPLY:
+        end = None if touch.kind is TouchKind.COPY_OUT else touch.op
+        if touch.kind is TouchKind.MULTIPLY:
             end = wait_for(touch.op)
         last = inf if end is None else self._last[self._widened(end, buffer)]
         return self._first[self._widened(touch.op, buffer)], last
@@ -63,7 +63,7 @@ class _Lifetimes:
             return _ALWAYS
         firsts, lasts = zip(*(self._of_touch(touch, buffer) for touch in touches), strict=True)
         # Only a later read shows that a copy has been waited for.
-        in_flight = max(touches, key=lambda touch: self._first[touch.op]).kind is Kind.COPY_IN
+        in_flight = max(touches, key=lambda touch: self._first[touch.op]).kind is TouchKind.COPY_IN
         return min(firsts), inf if in_flight else max(lasts)
 
 

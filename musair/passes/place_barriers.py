@@ -17,8 +17,8 @@ from musair.analysis.pointers import origin_of
 from musair.dialects import musa, simt, tce, tme
 from musair.dialects.common.base import constant_int
 from musair.dialects.musa.memory import static_bytes
+from musair.dialects.traits import TouchKind
 from musair.rewrite.buffers import (
-    Kind,
     divergent_ops,
     structured_kernels,
     team_of,
@@ -50,7 +50,7 @@ class _Use(NamedTuple):
 
     realm: str
     place: SSAValue | int | None
-    kind: Kind
+    kind: TouchKind
     disjoint: Operation | None = None
 
 
@@ -63,7 +63,7 @@ class _Summary(NamedTuple):
 
 
 _BARRIER = _Summary(frozenset(), frozenset(), open=False)
-_READS = (Kind.READ, Kind.COPY_OUT, Kind.MULTIPLY)
+_READS = (TouchKind.READ, TouchKind.COPY_OUT, TouchKind.MULTIPLY)
 
 
 def _bytes(place: SSAValue | int | None) -> range | None:
@@ -95,7 +95,7 @@ def team_barrier(op: Operation, team: int | None) -> None:
 
 def _uses(op: Operation, parameters: Block, *, is_disjoint: bool) -> Iterator[_Use]:
     if op.dialect_name() == "tme" and (barrier := getattr(op, "barrier", None)):
-        kind = Kind.WRITE if isinstance(op, tme.BarrierInitOp) else Kind.READ
+        kind = TouchKind.WRITE if isinstance(op, tme.BarrierInitOp) else TouchKind.READ
         yield _Use("barriers", constant_int(barrier), kind)
     for _, reference, kind in touches(op):
         root = origin_of(reference).root
@@ -137,14 +137,15 @@ class _Conflicts:
         return {use for each in sites for use in self._by_site.get(each, ())}
 
     def _is_hazard(self, earlier: _Use, later: _Use) -> bool:
-        if earlier.kind is Kind.COPY_IN or (later.realm, later.kind) == ("barriers", Kind.WRITE):
+        is_init = later.realm == "barriers" and later.kind is TouchKind.WRITE
+        if earlier.kind is TouchKind.COPY_IN or is_init:
             return False
         if earlier.place != later.place and None not in (earlier.place, later.place):
             return True
         if self._hazards is Hazards.TENANTS or (later.disjoint and earlier == later):
             return False
         both_read = earlier.kind in _READS and later.kind in _READS
-        return not (both_read or earlier.kind is later.kind is Kind.ATOMIC)
+        return not (both_read or earlier.kind is later.kind is TouchKind.ATOMIC)
 
     def between(self, earlier: Set[_Use], later: Iterable[_Use]) -> bool:
         return any(
@@ -182,7 +183,7 @@ class _Placement:
         """A multiply reads until its wait. Those under None may end at any wait."""
         ended: dict[Operation | None, set[_Use]] = defaultdict(set)
         for op, uses in self._uses.items():
-            if reads := {use for use in uses if use.kind is Kind.MULTIPLY}:
+            if reads := {use for use in uses if use.kind is TouchKind.MULTIPLY}:
                 ended[wait_for(op)] |= reads
         return ended
 

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from enum import Enum, auto
 from typing import NamedTuple
 
 from xdsl.dialects.builtin import IntegerAttr, MemRefType, ModuleOp, i1
@@ -10,12 +9,13 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.traits import MemoryEffectKind
 
 from musair.analysis.accesses import access_of
-from musair.analysis.dataflow import steering_operands
-from musair.analysis.effects import effects
+from musair.analysis.dataflow import STRUCTURED, steering_operands
+from musair.analysis.effects import effects, may_write
 from musair.analysis.pointers import origin_of
 from musair.analysis.uniformity import Uniformity, Varies
 from musair.dialects import musa, simt, tce, tme
 from musair.dialects.common.base import constant_int
+from musair.dialects.traits import Touches, TouchKind
 from musair.rewrite.remarks import remark
 from musair.upstream import arith, scf
 
@@ -28,54 +28,44 @@ COPIES = (tme.LoadOp, tme.LoadIm2colOp, tme.LoadBulkOp)
 _DESCRIPTORS = (tce.SqmmaDescOp, tce.ConvDescOp)
 
 
-class Kind(Enum):
-    READ = auto()
-    WRITE = auto()
-    ATOMIC = auto()
-    # TME writes. It is its async barrier that orders what comes later, and no block barrier.
-    COPY_IN = auto()
-    # TME reads, until a wait of the warp that issued it.
-    COPY_OUT = auto()
-    # SQMMA or CONV reads, until `tce.wait`.
-    MULTIPLY = auto()
-
-
 class Touch(NamedTuple):
     op: Operation
     reference: SSAValue
-    kind: Kind
-
-
-_KINDS: dict[type[Operation], Kind] = {
-    **dict.fromkeys(COPIES, Kind.COPY_IN),
-    **dict.fromkeys((tme.StoreOp, tme.StoreBulkOp), Kind.COPY_OUT),
-    **dict.fromkeys((tce.SqmmaMmaOp, tce.ConvMmaOp), Kind.MULTIPLY),
-    **dict.fromkeys((tce.StoreOp, tce.WmmaStoreOp), Kind.WRITE),
-    tce.WmmaLoadOp: Kind.READ,
-}
+    kind: TouchKind
 
 
 def _is_reference(value: SSAValue) -> bool:
     return isinstance(value.type, musa.PointerType | MemRefType | tce.DescriptorType)
 
 
-def _kind_of(op: Operation) -> Kind | None:
-    """How `op` touches the memory that its operands refer to, if it is known to."""
+def _kind_of(op: Operation) -> TouchKind | None:
+    """How `op` touches the memory that its operands refer to, if it says so."""
     if access := access_of(op):
-        return (Kind.ATOMIC if access.read else Kind.WRITE) if access.written else Kind.READ
-    return _KINDS.get(type(op))
+        return (
+            (TouchKind.ATOMIC if access.read else TouchKind.WRITE)
+            if access.written
+            else TouchKind.READ
+        )
+    return trait.kind if (trait := op.get_trait(Touches)) else None
+
+
+def _worst_kind(op: Operation) -> TouchKind | None:
+    """The most that the op's effects allow. Loops and branches only pass their operands on."""
+    if isinstance(op, STRUCTURED):
+        return None
+    if may_write(op):
+        return TouchKind.WRITE
+    return TouchKind.READ if MemoryEffectKind.READ in (effects(op) or ()) else None
 
 
 def touches(op: Operation) -> Iterator[Touch]:
-    """Those of `op` itself. An unknown op with effects counts as writing."""
-    if (kind := _kind_of(op)) is None:
-        kinds = None if op.regions else effects(op)
-        if op.regions or (kinds is not None and MemoryEffectKind.WRITE not in kinds):
-            return
+    """Those of `op` itself. An op of unknown effects counts as writing."""
+    if (kind := _kind_of(op) or _worst_kind(op)) is None:
+        return
     for operand in filter(_is_reference, op.operands):
         if isinstance(operand.owner, _DESCRIPTORS):
             operand = operand.owner.start
-        yield Touch(op, operand, kind or Kind.WRITE)
+        yield Touch(op, operand, kind)
 
 
 def touches_of(buffer: simt.SharedOp) -> list[Touch] | None:

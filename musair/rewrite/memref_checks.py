@@ -12,7 +12,7 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl.utils.exceptions import VerifyException
 
-from musair.analysis.accesses import Access, access_of
+from musair.analysis.accesses import MemoryAccess, access_of
 from musair.analysis.ranges import Ranges
 from musair.analysis.strided import entries_of, groups_of, is_strided
 from musair.diagnostics import FaultKind
@@ -150,7 +150,7 @@ class _Checker:
         return self._all([self.code.compare("ult", end, size) for end in ends])
 
     def _inside_where_set(
-        self, access: Access, mask: SSAValue, axes: Iterable[int]
+        self, access: MemoryAccess, mask: SSAValue, axes: Iterable[int]
     ) -> Iterable[_Condition]:
         """An element that is masked off may lie anywhere."""
         assert isinstance(mask.type, VectorType)
@@ -164,7 +164,9 @@ class _Checker:
             any_wrong = reduce_mask(code, wrong, CombiningKindFlag.OR)
             yield code.binary(arith.XOrIOp, any_wrong, 1)
 
-    def _check_axes(self, access: Access, axes: Iterable[int], *, afterwards: bool = False) -> None:
+    def _check_axes(
+        self, access: MemoryAccess, axes: Iterable[int], *, afterwards: bool = False
+    ) -> None:
         memory, rank = access.reference, len(access.indices)
         is_slice = access.type != type_of(memory).element_type
         shape = access.type.get_shape() if is_slice and isinstance(access.type, VectorType) else ()

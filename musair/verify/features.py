@@ -7,20 +7,13 @@ from xdsl.ir import Attribute, Operation
 
 from musair.analysis.symbols import ModuleIndex
 from musair.diagnostics import InputError
-from musair.dialects.traits import Needs, runs_on_device
+from musair.dialects.traits import Needs, NoArithmetic, runs_on_device
+from musair.dialects.upstream_traits import trait_of
 from musair.hardware.targets import DEFAULT_TARGET, Feature, Target
 from musair.upstream.locations import error_at
 from musair.verify.refusal import way_out
 
 _TYPE_FEATURES: dict[Attribute, Feature] = {f64: Feature.F64, bf16: Feature.BF16}
-# Models write their f32 constants as truncated f64 ones, and C promotes what it prints. Neither
-# takes an f64 unit, so a scalar may be made, converted, passed on and printed on every target.
-_ONLY_CARRIES = frozenset(
-    {
-        *("arith.constant", "arith.extf", "arith.truncf", "arith.select"),
-        *("simt.printf", "simt.undef", "ref.print", "ref.undef", "tile.yield"),
-    }
-)
 _CONTROL_FLOW = ("func", "cf", "scf")
 
 
@@ -37,8 +30,12 @@ def _types(op: Operation) -> Iterator[Attribute]:
 
 
 def _only_carries(op: Operation) -> bool:
+    """Models write their f32 constants as truncated f64 ones, and C promotes what it prints.
+
+    Neither takes an f64 unit, so every target may make, convert, pass on and print a scalar.
+    """
     is_function = "function_type" in op.properties
-    return is_function or op.name in _ONLY_CARRIES or op.dialect_name() in _CONTROL_FLOW
+    return is_function or bool(trait_of(op, NoArithmetic)) or op.dialect_name() in _CONTROL_FLOW
 
 
 def _refusal(op: Operation, what: str, need: Feature, target: Target) -> InputError:

@@ -10,11 +10,9 @@ from musair.diagnostics import InputError, Note
 from musair.dialects import musa
 from musair.dialects.common.kernel import KernelBase
 from musair.dialects.musa.memory import static_bytes
-from musair.dialects.traits import runs_on_host
+from musair.dialects.traits import Launchable, runs_on_host
 from musair.upstream.locations import error_at, position_of
 
-# Whether the launches of each kind of kernel give a block.
-_TAKES_BLOCK = {"simt.kernel": True, "ref.kernel": True, "tile.kernel": False, "vf.kernel": False}
 _VARIABLE_USERS = (
     "musa.symbol_address",
     "musa.symbol_size",
@@ -39,13 +37,12 @@ def check_arguments(call: Operation, given: Sequence[Attribute], callee: KernelB
 
 def _check_launch(index: ModuleIndex, launch: musa.LaunchOp) -> None:
     kernel = index.resolve(launch, launch.kernel)
-    if kernel.name not in _TAKES_BLOCK:
+    if not isinstance(kernel, KernelBase) or not (launchable := kernel.get_trait(Launchable)):
         message = f"only a kernel can be launched, but {launch.kernel} is a {kernel.name}"
         raise mismatch(launch, kernel, message)
-    if _TAKES_BLOCK[kernel.name] != bool(launch.static_block):
-        rule = "needs 'block [...]'" if _TAKES_BLOCK[kernel.name] else "takes no 'block'"
+    if launchable.takes_block != bool(launch.static_block):
+        rule = "needs 'block [...]'" if launchable.takes_block else "takes no 'block'"
         raise mismatch(launch, kernel, f"a launch of a {kernel.name} {rule}")
-    assert isinstance(kernel, KernelBase)
     check_arguments(launch, launch.arguments.types, kernel)
 
 

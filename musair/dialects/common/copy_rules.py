@@ -12,7 +12,15 @@ from xdsl.irdl import (
 )
 
 from musair.dialects.common.base import SEGMENTS, Op, Value, mixed_format, require, require_among
-from musair.dialects.traits import Blocking, Convergent, DeviceOnly, Needs
+from musair.dialects.traits import (
+    Blocking,
+    Convergent,
+    DeviceOnly,
+    Needs,
+    Varies,
+    VariesBy,
+    WarpUniform,
+)
 from musair.hardware.descriptors import MAX_RANK, MAX_SPATIAL_RANK, MAX_TAP
 from musair.hardware.swizzle import Swizzle
 from musair.hardware.targets import ASYNC_BARRIER_IDS, Feature
@@ -57,6 +65,7 @@ class BarrierInitBase(OncePerWarp):
 class BarrierArriveBase(OncePerWarp):
     barrier = operand_def(i32)
     result = result_def(i32)
+    traits = traits_def(VariesBy(Varies.BY_THREAD), WarpUniform())
     assembly_format = "$barrier attr-dict"
 
     def __init__(self, barrier: Value) -> None:

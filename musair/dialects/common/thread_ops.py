@@ -16,7 +16,7 @@ from xdsl.dialects.builtin import (
     i32,
 )
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import Attribute, SSAValue
+from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.irdl import (
     AnyAttr,
     VarConstraint,
@@ -43,7 +43,18 @@ from musair.dialects.common.base import SEGMENTS, Op, Value, require, require_po
 from musair.dialects.musa.data_layout import alignment_of, size_of
 from musair.dialects.musa.enums import AtomicKind, AtomicKindAttr, Axis, AxisAttr, Scope, ScopeAttr
 from musair.dialects.musa.types import PointerType, Space, space_of
-from musair.dialects.traits import Blocking, Convergent, DeviceOnly, RunsOnDevice
+from musair.dialects.traits import (
+    AccessesMemory,
+    Blocking,
+    Convergent,
+    DeviceOnly,
+    NoArithmetic,
+    Rematerializable,
+    RunsOnDevice,
+    Varies,
+    VariesBy,
+    WarpUniform,
+)
 
 _FLOAT_ATOMICS = (AtomicKind.ADD, AtomicKind.SUB, AtomicKind.EXCH, AtomicKind.MIN, AtomicKind.MAX)
 
@@ -71,7 +82,7 @@ class ReturnBase(Op):
 class IdBase(Op):
     axis = prop_def(AxisAttr)
     result = result_def()
-    traits = traits_def(DeviceOnly(), Pure())
+    traits = traits_def(DeviceOnly(), Pure(), Rematerializable())
     assembly_format = "$axis attr-dict `:` type($result)"
 
     def __init__(self, axis: Axis, type: IndexType | IntegerType = i32) -> None:
@@ -82,9 +93,27 @@ class IdBase(Op):
         require(type in (i32, IndexType()), f"the result must be i32 or index, got {type}")
 
 
+class ThreadIdBase(IdBase):
+    traits = traits_def(VariesBy(Varies.BY_THREAD))
+
+
+class BlockIdBase(IdBase):
+    traits = traits_def(VariesBy(Varies.BY_BLOCK))
+
+
+class BlockDimBase(IdBase):
+    traits = traits_def(VariesBy(Varies.NEVER))
+
+
+class GridDimBase(IdBase):
+    traits = traits_def(VariesBy(Varies.NEVER))
+
+
 class UndefBase(Op):
     result = result_def()
-    traits = traits_def(NoMemoryEffect())
+    traits = traits_def(
+        NoMemoryEffect(), VariesBy(Varies.BY_THREAD), Rematerializable(), NoArithmetic()
+    )
     assembly_format = "attr-dict `:` type($result)"
 
     def __init__(self, type: Attribute) -> None:
@@ -100,6 +129,19 @@ class _LoadEffect(MemoryEffect):
         if isinstance(op, LoadBase) and op.volatile is not None:
             kinds.append(MemoryEffectKind.WRITE)
         return {EffectInstance(kind) for kind in kinds}
+
+
+class _LoadVariation(VariesBy):
+    """Free of races, threads read one value at one address. A volatile load may race."""
+
+    def of(self, op: Operation) -> Varies:
+        is_volatile = isinstance(op, LoadBase) and op.volatile is not None
+        return Varies.BY_THREAD if is_volatile else self.varies
+
+
+_LOAD_TRAITS = traits_def(
+    DeviceOnly(), _LoadEffect(), _LoadVariation(Varies.BY_BLOCK), AccessesMemory("pointer")
+)
 
 
 def _verify_reachable(pointer: SSAValue, *, writes: bool) -> None:
@@ -127,7 +169,7 @@ class _Access(Op):
 class LoadBase(_Access):
     pointer = operand_def(PointerType)
     result = result_def()
-    traits = traits_def(DeviceOnly(), _LoadEffect())
+    traits = _LOAD_TRAITS
     assembly_format = (
         "(`volatile` $volatile^)? $pointer (`align` $align^)? attr-dict "
         "`:` type($pointer) `->` type($result)"
@@ -149,7 +191,9 @@ class LoadBase(_Access):
 class StoreBase(_Access):
     value = operand_def()
     pointer = operand_def(PointerType)
-    traits = traits_def(DeviceOnly(), MemoryWriteEffect())
+    traits = traits_def(
+        DeviceOnly(), MemoryWriteEffect(), AccessesMemory("pointer", written="value")
+    )
     assembly_format = (
         "(`volatile` $volatile^)? $value `,` $pointer (`align` $align^)? attr-dict "
         "`:` type($value) `,` type($pointer)"
@@ -194,7 +238,7 @@ class GatherBase(Op):
     otherwise = opt_operand_def(VALUES)
     result = result_def(VALUES)
     irdl_options = SEGMENTS
-    traits = traits_def(DeviceOnly(), _LoadEffect())
+    traits = _LOAD_TRAITS
     assembly_format = (
         "$pointer `[` $offsets `]` (`mask` `(` $mask^ `:` type($mask) `)`)? (`else` $otherwise^)? "
         "attr-dict `:` type($pointer) `,` type($offsets) `->` type($result)"
@@ -222,7 +266,9 @@ class ScatterBase(Op):
     pointer = operand_def(PointerType)
     offsets = operand_def(VectorType)
     mask = opt_operand_def(VectorType)
-    traits = traits_def(DeviceOnly(), MemoryWriteEffect())
+    traits = traits_def(
+        DeviceOnly(), MemoryWriteEffect(), AccessesMemory("pointer", written="value")
+    )
     assembly_format = (
         "$value `,` $pointer `[` $offsets `]` (`mask` `(` $mask^ `:` type($mask) `)`)? attr-dict "
         "`:` type($value) `,` type($pointer) `,` type($offsets)"
@@ -245,10 +291,10 @@ def _verify_atomic(pointer: SSAValue, type: Attribute, *, takes_floats: bool) ->
         f"atomics act on global or shared memory, got a {space} pointer",
     )
     is_number = isinstance(type, IntegerType) or (takes_floats and isa(type, AnyFloat))
+    wanted = "an integer or float" if takes_floats else "an integer"
     require(
         is_number and getattr(type, "bitwidth", 0) in (16, 32, 64),
-        f"this atomic takes an integer{' or float' * takes_floats} of 16, 32 or 64 bits, "
-        f"got {type}",
+        f"this atomic takes {wanted} of 16, 32 or 64 bits, got {type}",
     )
 
 
@@ -262,7 +308,9 @@ class AtomicBase(Op):
     pointer = operand_def(PointerType)
     value = operand_def(T)
     result = result_def(T)
-    traits = traits_def(DeviceOnly())
+    traits = traits_def(
+        DeviceOnly(), VariesBy(Varies.BY_THREAD), AccessesMemory("pointer", written="value")
+    )
     assembly_format = "$kind $pointer `,` $value attr-dict `:` type($pointer) `,` type($value)"
 
     def __init__(self, kind: AtomicKind, pointer: Value, value: Value) -> None:
@@ -278,7 +326,9 @@ class AtomicCasBase(Op):
     expected = operand_def(T)
     value = operand_def(T)
     result = result_def(T)
-    traits = traits_def(DeviceOnly())
+    traits = traits_def(
+        DeviceOnly(), VariesBy(Varies.BY_THREAD), AccessesMemory("pointer", written="value")
+    )
     assembly_format = (
         "$pointer `,` $expected `,` $value attr-dict `:` type($pointer) `,` type($value)"
     )
@@ -310,7 +360,7 @@ class WarpSyncBase(Op):
 
 class ActiveMaskBase(Op):
     result = result_def(i32)
-    traits = traits_def(DeviceOnly(), Convergent())
+    traits = traits_def(DeviceOnly(), Convergent(), VariesBy(Varies.BY_THREAD), WarpUniform())
     assembly_format = "attr-dict"
 
     def __init__(self) -> None:
@@ -323,7 +373,7 @@ class PrintBase(Op):
     arguments = var_operand_def()
     result = result_def(i32)
     irdl_options = SEGMENTS
-    traits = traits_def(DeviceOnly())
+    traits = traits_def(DeviceOnly(), VariesBy(Varies.BY_THREAD), NoArithmetic())
     assembly_format = (
         "(`at` `(` $text_pointer^ `:` type($text_pointer) `)`)? custom<OptionalString>($text) "
         "(`,` $arguments^ `:` type($arguments))? attr-dict"

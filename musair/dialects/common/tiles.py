@@ -11,6 +11,7 @@ from xdsl.utils.hints import isa
 
 from musair.dialects.common.base import Op, Value, require
 from musair.dialects.musa.types import Space, space_of
+from musair.dialects.traits import Varies, VariesBy
 
 # A tile lives in a block's registers. This is 256 elements for each of 1024 threads.
 MAX_TILE_ELEMENTS = 1 << 18
@@ -89,4 +90,4 @@ class _BlockLevel(OpTrait):
 
 
 class TileOp(Op):
-    traits = traits_def(_BlockLevel())
+    traits = traits_def(_BlockLevel(), VariesBy(Varies.BY_BLOCK))

@@ -19,6 +19,7 @@ from xdsl.traits import Pure
 
 from musair.dialects.common.base import Op, Value, require
 from musair.dialects.musa.data_layout import is_aggregate, member_at, member_count, size_of
+from musair.dialects.traits import Varies, VariesBy
 
 
 def _verify_member(aggregate: Attribute, path: Sequence[int], found: Attribute) -> None:
@@ -39,7 +40,7 @@ class PackOp(Op):
     name = "musa.pack"
     members = var_operand_def()
     result = result_def()
-    traits = traits_def(Pure())
+    traits = traits_def(Pure(), VariesBy(Varies.NEVER))
     assembly_format = "$members attr-dict `:` type($members) `->` type($result)"
 
     def __init__(self, members: Sequence[Value], aggregate: Attribute) -> None:
@@ -68,7 +69,7 @@ class ExtractOp(Op):
     aggregate = operand_def()
     position = prop_def(DenseArrayBase[I64])
     result = result_def()
-    traits = traits_def(Pure())
+    traits = traits_def(Pure(), VariesBy(Varies.NEVER))
     assembly_format = "$aggregate `` $position attr-dict `:` type($aggregate) `->` type($result)"
 
     def __init__(self, aggregate: Value, position: Sequence[int]) -> None:
@@ -93,7 +94,7 @@ class InsertOp(Op):
     aggregate = operand_def(AGGREGATE)
     position = prop_def(DenseArrayBase[I64])
     result = result_def(AGGREGATE)
-    traits = traits_def(Pure())
+    traits = traits_def(Pure(), VariesBy(Varies.NEVER))
     assembly_format = (
         "$value `,` $aggregate `` $position attr-dict `:` type($value) `into` type($aggregate)"
     )

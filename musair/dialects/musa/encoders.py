@@ -27,7 +27,7 @@ from musair.dialects.musa.types import (
     TensorDescType,
     space_of,
 )
-from musair.dialects.traits import HostOnly, Needs
+from musair.dialects.traits import HostOnly, Needs, Varies, VariesBy
 from musair.hardware import descriptors
 from musair.hardware.targets import Feature
 
@@ -74,7 +74,7 @@ class EncodeTensorOp(_Encoder):
     fill = opt_operand_def(i64)
     interleave = opt_prop_def(IntegerAttr[I64])
     result = result_def(TensorDescType)
-    traits = traits_def(HostOnly(), NoMemoryEffect(), Needs(Feature.TME))
+    traits = traits_def(HostOnly(), NoMemoryEffect(), Needs(Feature.TME), VariesBy(Varies.NEVER))
     assembly_format = (
         f"$element `,` $base `dims` {mixed_format('dims')} (`strides` {mixed_format('strides')}^)? "
         "(`fill` $fill^)? (`interleave` $interleave^)? attr-dict `:` type($base)"
@@ -136,7 +136,7 @@ class EncodeIm2colOp(_Encoder):
     dilation = var_operand_def(IndexType)
     static_dilation = prop_def(DenseArrayBase[I64])
     result = result_def(Im2colParamsType)
-    traits = traits_def(HostOnly(), NoMemoryEffect(), Needs(Feature.TME))
+    traits = traits_def(HostOnly(), NoMemoryEffect(), Needs(Feature.TME), VariesBy(Varies.NEVER))
     assembly_format = f"{_lists_format('padding', 'stride', 'dilation')} attr-dict"
 
     def __init__(
@@ -180,7 +180,7 @@ class EncodeConvOp(_Encoder):
     input_swizzle = opt_prop_def(UnitAttr)
     weight_swizzle = opt_prop_def(UnitAttr)
     result = result_def(ConvParamsType)
-    traits = traits_def(HostOnly(), NoMemoryEffect(), Needs(Feature.CONV))
+    traits = traits_def(HostOnly(), NoMemoryEffect(), Needs(Feature.CONV), VariesBy(Varies.NEVER))
     assembly_format = (
         f"{_lists_format(*descriptors.CONV_LISTS)} (`fill` $fill^)? "
         "(`input_swizzle` $input_swizzle^)? (`weight_swizzle` $weight_swizzle^)? attr-dict"

@@ -38,7 +38,7 @@ from musair.dialects.common.base import (
     require_among,
 )
 from musair.dialects.musa.types import EventType, StreamType
-from musair.dialects.traits import HostOnly
+from musair.dialects.traits import HostOnly, Varies, VariesBy
 from musair.hardware.properties import DEVICE_PROPERTIES
 from musair.hardware.targets import MAX_GRID_EXTENT
 
@@ -297,7 +297,7 @@ class DevicePropertyOp(Op):
     name = "musa.device_property"
     key = prop_def(StringAttr)
     result = result_def(i64)
-    traits = traits_def(HostOnly(), Pure())
+    traits = traits_def(HostOnly(), Pure(), VariesBy(Varies.NEVER))
     assembly_format = "$key attr-dict"
 
     def __init__(self, key: str) -> None:

@@ -20,7 +20,7 @@ from musair.dialects.common.base import SEGMENTS, Op, Value, require
 from musair.dialects.musa.data_layout import size_of
 from musair.dialects.musa.enums import Direction, DirectionAttr
 from musair.dialects.musa.types import PointerType, Space, StreamType, space_of
-from musair.dialects.traits import HostOnly, enclosing_function, runs_on_device
+from musair.dialects.traits import HostOnly, Varies, VariesBy, enclosing_function, runs_on_device
 
 Reference = MemRefType | PointerType
 
@@ -95,7 +95,7 @@ class MallocOp(_Allocation):
     """
 
     name = "musa.malloc"
-    traits = traits_def(MemoryAllocEffect())
+    traits = traits_def(MemoryAllocEffect(), VariesBy(Varies.BY_THREAD))
 
     def verify_(self) -> None:
         self._verify_in(Space.GLOBAL)

@@ -19,6 +19,7 @@ from xdsl.traits import Pure
 
 from musair.dialects.common.base import Op, Value, require
 from musair.dialects.musa.types import PointerType, Space, space_of
+from musair.dialects.traits import Varies, VariesBy, ViewLike
 
 
 @irdl_op_definition
@@ -33,7 +34,7 @@ class PointerOfOp(Op):
     memref = operand_def(MemRefType)
     indices = var_operand_def(IndexType)
     result = result_def(PointerType)
-    traits = traits_def(Pure())
+    traits = traits_def(Pure(), VariesBy(Varies.NEVER), ViewLike(same_address=False))
     assembly_format = "$memref (`[` $indices^ `]`)? attr-dict `:` type($memref) `->` type($result)"
 
     def __init__(self, memref: Value, indices: Sequence[Value] = ()) -> None:
@@ -65,7 +66,7 @@ class PtrAddOp(Op):
     pointer = operand_def(POINTER)
     offset = operand_def(IntegerType | IndexType)
     result = result_def(POINTER)
-    traits = traits_def(Pure())
+    traits = traits_def(Pure(), VariesBy(Varies.NEVER), ViewLike(same_address=False))
     assembly_format = "$pointer `,` $offset attr-dict `:` type($pointer) `,` type($offset)"
 
     def __init__(self, pointer: Value, offset: Value) -> None:
@@ -86,7 +87,7 @@ class PtrCastOp(Op):
     name = "musa.ptr_cast"
     pointer = operand_def(PointerType)
     result = result_def(PointerType)
-    traits = traits_def(Pure())
+    traits = traits_def(Pure(), VariesBy(Varies.NEVER), ViewLike(same_address=True))
     assembly_format = "$pointer attr-dict `:` type($pointer) `to` type($result)"
 
     def __init__(self, pointer: Value, space: Space) -> None:
@@ -111,7 +112,7 @@ class PtrToIntOp(Op):
     name = "musa.ptr_to_int"
     pointer = operand_def(PointerType)
     result = result_def(i64)
-    traits = traits_def(Pure())
+    traits = traits_def(Pure(), VariesBy(Varies.NEVER), ViewLike(same_address=True))
     assembly_format = "$pointer attr-dict `:` type($pointer)"
 
     def __init__(self, pointer: Value) -> None:
@@ -129,7 +130,7 @@ class IntToPtrOp(Op):
     name = "musa.int_to_ptr"
     address = operand_def(i64)
     result = result_def(PointerType)
-    traits = traits_def(Pure())
+    traits = traits_def(Pure(), VariesBy(Varies.NEVER), ViewLike(same_address=True))
     assembly_format = "$address attr-dict `:` type($result)"
 
     def __init__(self, address: Value, space: Space = Space.GENERIC) -> None:
@@ -148,7 +149,7 @@ class PtrIsOp(Op):
     pointer = operand_def(PointerType)
     space = prop_def(PointerType)
     result = result_def(i1)
-    traits = traits_def(Pure())
+    traits = traits_def(Pure(), VariesBy(Varies.NEVER))
     assembly_format = "$pointer `,` $space attr-dict `:` type($pointer)"
 
     def __init__(self, pointer: Value, space: Space) -> None:

@@ -31,7 +31,7 @@ from musair.dialects.common.base import SEGMENTS, Op, Value, require, require_po
 from musair.dialects.musa.data_layout import alignment_of
 from musair.dialects.musa.memory import Reference, static_bytes, verify_bytes_of, verify_count
 from musair.dialects.musa.types import Space, StreamType, space_of
-from musair.dialects.traits import HostOnly
+from musair.dialects.traits import HostOnly, Rematerializable, Varies, VariesBy
 
 _POINTER_BYTES = 8
 
@@ -151,7 +151,7 @@ class SymbolAddressOp(Op):
     symbol = prop_def(SymbolRefAttr)
     result = result_def(Reference)
     # On the host the result depends on the current device, which is read like memory.
-    traits = traits_def(MemoryReadEffect())
+    traits = traits_def(MemoryReadEffect(), VariesBy(Varies.BY_BLOCK), Rematerializable())
     assembly_format = "$symbol attr-dict `:` type($result)"
 
     def __init__(self, symbol: str, type: Reference) -> None:
@@ -169,7 +169,7 @@ class SymbolSizeOp(Op):
     name = "musa.symbol_size"
     symbol = prop_def(SymbolRefAttr)
     result = result_def(IndexType)
-    traits = traits_def(HostOnly(), Pure())
+    traits = traits_def(HostOnly(), Pure(), VariesBy(Varies.NEVER))
     assembly_format = "$symbol attr-dict"
 
     def __init__(self, symbol: str) -> None:

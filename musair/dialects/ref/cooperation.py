@@ -19,7 +19,7 @@ from xdsl.irdl import (
 from musair.dialects.common import copy_rules, thread_ops
 from musair.dialects.common.base import SEGMENTS, Op, Value, require, require_among
 from musair.dialects.musa.data_layout import size_of
-from musair.dialects.traits import Blocking, DeviceOnly
+from musair.dialects.traits import Blocking, DeviceOnly, Varies, VariesBy, WarpUniform
 from musair.hardware.targets import LANE_GROUP, SQUAD_THREADS
 
 
@@ -42,6 +42,7 @@ class BarrierOp(Meeting):
     threads = opt_operand_def(i32)
     result = opt_result_def(i32)
     irdl_options = SEGMENTS
+    traits = traits_def(VariesBy(Varies.BY_BLOCK, combines_operands=True), WarpUniform())
     assembly_format = "(`first` $threads^)? (`count` $predicate^ `->` type($result))? attr-dict"
 
     def __init__(self, predicate: Value | None = None, *, threads: Value | None = None) -> None:
@@ -96,6 +97,7 @@ class BallotOp(Meeting):
     mask = operand_def(i32)
     predicate = operand_def(i1)
     result = result_def(i32)
+    traits = traits_def(VariesBy(Varies.BY_THREAD), WarpUniform())
     assembly_format = "$mask `,` $predicate attr-dict"
 
     def __init__(self, mask: Value, predicate: Value) -> None:
@@ -118,6 +120,7 @@ class ExchangeOp(Meeting):
     value = operand_def(T)
     lane = operand_def(i32)
     result = result_def(T)
+    traits = traits_def(VariesBy(Varies.BY_THREAD))
     assembly_format = "$mask `,` $value `from` $lane attr-dict `:` type($value)"
 
     def __init__(self, mask: Value, value: Value, lane: Value) -> None:

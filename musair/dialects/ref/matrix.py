@@ -38,7 +38,7 @@ from musair.dialects.common.matrix_rules import accumulator_type, element_of, re
 from musair.dialects.musa.enums import Major, MajorAttr
 from musair.dialects.musa.types import LOCAL_PTR, SHARED_PTR, ConvParamsType
 from musair.dialects.ref.cooperation import Meeting
-from musair.dialects.traits import Needs
+from musair.dialects.traits import Needs, Varies, VariesBy
 from musair.hardware.layouts import Layout
 from musair.hardware.swizzle import GRANULARITIES, LEADING_STRIDES
 from musair.hardware.targets import LANE_GROUP, SQUAD_THREADS, Feature
@@ -127,7 +127,7 @@ class MmaOp(Meeting):
     b_layout = prop_def(LayoutAttr)
     layout = prop_def(LayoutAttr)
     result = result_def(ACCUMULATOR)
-    traits = traits_def(Needs(Feature.WMMA))
+    traits = traits_def(Needs(Feature.WMMA), VariesBy(Varies.BY_THREAD))
     assembly_format = (
         "$a_type $a $a_layout `,` $b_type $b $b_layout `,` $c $layout attr-dict "
         "`:` type($a) `,` type($b) `,` type($c)"

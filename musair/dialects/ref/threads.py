@@ -12,7 +12,7 @@ from xdsl.dialects.builtin import (
     i1,
     i32,
 )
-from xdsl.ir import Attribute
+from xdsl.ir import Attribute, Operation
 from xdsl.irdl import (
     base,
     irdl_op_definition,
@@ -31,7 +31,7 @@ from musair.dialects.common.base import Op, Value, require, require_power_of_two
 from musair.dialects.common.kernel import KernelBase
 from musair.dialects.musa.data_layout import size_of
 from musair.dialects.musa.types import SHARED_PTR, PointerType, Space
-from musair.dialects.traits import DeviceOnly
+from musair.dialects.traits import DeviceOnly, Launchable, Rematerializable, Varies, VariesBy
 
 
 @irdl_op_definition
@@ -45,6 +45,7 @@ class KernelOp(KernelBase):
     """
 
     name = "ref.kernel"
+    traits = traits_def(Launchable(takes_block=True))
 
     def verify_parameter(self, index: int, parameter: Attribute) -> None:
         require(
@@ -66,7 +67,7 @@ class ReturnOp(thread_ops.ReturnBase):
 
 
 @irdl_op_definition
-class ThreadIdOp(thread_ops.IdBase):
+class ThreadIdOp(thread_ops.ThreadIdBase):
     """The thread's place in its block.
 
     Example:
@@ -77,7 +78,7 @@ class ThreadIdOp(thread_ops.IdBase):
 
 
 @irdl_op_definition
-class BlockIdOp(thread_ops.IdBase):
+class BlockIdOp(thread_ops.BlockIdBase):
     """The block's place in the grid.
 
     Example:
@@ -88,7 +89,7 @@ class BlockIdOp(thread_ops.IdBase):
 
 
 @irdl_op_definition
-class BlockDimOp(thread_ops.IdBase):
+class BlockDimOp(thread_ops.BlockDimBase):
     """An extent of the block.
 
     Example:
@@ -99,7 +100,7 @@ class BlockDimOp(thread_ops.IdBase):
 
 
 @irdl_op_definition
-class GridDimOp(thread_ops.IdBase):
+class GridDimOp(thread_ops.GridDimBase):
     """An extent of the grid.
 
     Example:
@@ -119,11 +120,16 @@ class LinearThreadIdOp(Op):
 
     name = "ref.linear_thread_id"
     result = result_def(i32)
-    traits = traits_def(DeviceOnly(), Pure())
+    traits = traits_def(DeviceOnly(), Pure(), VariesBy(Varies.BY_THREAD), Rematerializable())
     assembly_format = "attr-dict"
 
     def __init__(self) -> None:
         self._init(i32)
+
+
+class _AllocVariation(VariesBy):
+    def of(self, op: Operation) -> Varies:
+        return Varies.BY_THREAD if op.result_types[0] == PointerType(Space.LOCAL) else self.varies
 
 
 @irdl_op_definition
@@ -144,7 +150,9 @@ class AllocOp(Op):
     align = prop_def(IntegerAttr[I64])
     offset = opt_prop_def(IntegerAttr[I64])
     result = result_def(PointerType)
-    traits = traits_def(DeviceOnly(), MemoryAllocEffect())
+    traits = traits_def(
+        DeviceOnly(), MemoryAllocEffect(), _AllocVariation(Varies.BY_BLOCK), Rematerializable()
+    )
     assembly_format = (
         "$label $count `of` $element `align` $align (`offset` $offset^)? attr-dict "
         "`:` type($result)"
@@ -203,7 +211,7 @@ class DynamicSharedOp(Op):
     align = prop_def(IntegerAttr[I64])
     start = result_def(SHARED_PTR)
     bytes = result_def(IndexType)
-    traits = traits_def(DeviceOnly(), Pure())
+    traits = traits_def(DeviceOnly(), Pure(), VariesBy(Varies.BY_BLOCK), Rematerializable())
     assembly_format = "$label `align` $align attr-dict"
 
     def __init__(self, label: str, *, align: int) -> None:

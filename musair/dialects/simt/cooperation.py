@@ -25,7 +25,7 @@ from xdsl.utils.str_enum import StrEnum
 from musair.dialects.common import thread_ops
 from musair.dialects.common.base import Op, Value, require, require_among
 from musair.dialects.musa.data_layout import is_aggregate, size_of
-from musair.dialects.traits import Blocking, DeviceOnly
+from musair.dialects.traits import Blocking, DeviceOnly, Varies, VariesBy, WarpUniform
 
 SHUFFLE_WIDTHS = (1, 2, 4, 8, 16, 32)
 
@@ -106,6 +106,7 @@ class BarrierVoteOp(_Meeting):
     predicate = operand_def(i1)
     threads = opt_operand_def(i32)
     result = result_def()
+    traits = traits_def(VariesBy(Varies.BY_BLOCK, combines_operands=True), WarpUniform())
     assembly_format = "$tally $predicate (`first` $threads^)? attr-dict `:` type($result)"
 
     def __init__(self, tally: Tally, predicate: Value, threads: Value | None = None) -> None:
@@ -154,6 +155,7 @@ class VoteOp(_Meeting):
     mask = operand_def(i32)
     predicate = operand_def(i1)
     result = result_def()
+    traits = traits_def(VariesBy(Varies.BY_THREAD), WarpUniform())
     assembly_format = "$kind $mask `,` $predicate attr-dict `:` type($result)"
 
     def __init__(self, kind: Vote, mask: Value, predicate: Value) -> None:
@@ -194,6 +196,7 @@ class ShuffleOp(_Meeting):
     lane = operand_def(i32)
     width = opt_operand_def(i32)
     result = result_def(T)
+    traits = traits_def(VariesBy(Varies.BY_THREAD))
     assembly_format = (
         "$mode $mask `,` $value `,` $lane (`width` $width^)? attr-dict `:` type($value)"
     )

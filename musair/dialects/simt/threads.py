@@ -10,7 +10,7 @@ from musair.dialects.common.kernel import KernelBase
 from musair.dialects.musa.data_layout import alignment_of
 from musair.dialects.musa.memory import Reference, static_bytes, verify_bytes_of
 from musair.dialects.musa.types import PointerType, Space, space_of
-from musair.dialects.traits import DeviceOnly
+from musair.dialects.traits import DeviceOnly, Launchable, Varies, VariesBy
 from musair.hardware.descriptors import PREFETCH_BYTES
 
 # Vector accesses and TME copies need more than an element's own alignment.
@@ -32,6 +32,7 @@ class KernelOp(KernelBase):
     """
 
     name = "simt.kernel"
+    traits = traits_def(Launchable(takes_block=True))
 
 
 @irdl_op_definition
@@ -46,7 +47,7 @@ class ReturnOp(thread_ops.ReturnBase):
 
 
 @irdl_op_definition
-class ThreadIdOp(thread_ops.IdBase):
+class ThreadIdOp(thread_ops.ThreadIdBase):
     """The thread's place in its block, as an i32 or an index.
 
     Example:
@@ -57,7 +58,7 @@ class ThreadIdOp(thread_ops.IdBase):
 
 
 @irdl_op_definition
-class BlockIdOp(thread_ops.IdBase):
+class BlockIdOp(thread_ops.BlockIdBase):
     """The block's place in the grid.
 
     Example:
@@ -68,7 +69,7 @@ class BlockIdOp(thread_ops.IdBase):
 
 
 @irdl_op_definition
-class BlockDimOp(thread_ops.IdBase):
+class BlockDimOp(thread_ops.BlockDimBase):
     """An extent of the block, in threads.
 
     Example:
@@ -79,7 +80,7 @@ class BlockDimOp(thread_ops.IdBase):
 
 
 @irdl_op_definition
-class GridDimOp(thread_ops.IdBase):
+class GridDimOp(thread_ops.GridDimBase):
     """An extent of the grid, in blocks.
 
     Example:
@@ -99,7 +100,7 @@ class WarpSizeOp(Op):
 
     name = "simt.warp_size"
     result = result_def(i32)
-    traits = traits_def(DeviceOnly(), Pure())
+    traits = traits_def(DeviceOnly(), Pure(), VariesBy(Varies.NEVER))
     assembly_format = "attr-dict"
 
     def __init__(self) -> None:
@@ -131,6 +132,7 @@ class SharedOp(_Buffer):
     name = "simt.shared"
     offset = opt_prop_def(IntegerAttr[I64])
     result = result_def(MemRefType)
+    traits = traits_def(VariesBy(Varies.BY_BLOCK))
     assembly_format = f"{_BUFFER_FORMAT} (`offset` $offset^)? attr-dict `:` type($result)"
 
     def __init__(
@@ -169,6 +171,7 @@ class DynamicSharedOp(_Buffer):
 
     name = "simt.dynamic_shared"
     result = result_def(Reference)
+    traits = traits_def(VariesBy(Varies.BY_BLOCK))
     assembly_format = f"{_BUFFER_FORMAT} attr-dict `:` type($result)"
 
     def __init__(
@@ -201,6 +204,7 @@ class LocalOp(_Buffer):
 
     name = "simt.local"
     result = result_def(MemRefType)
+    traits = traits_def(VariesBy(Varies.BY_THREAD))
     assembly_format = f"{_BUFFER_FORMAT} attr-dict `:` type($result)"
 
     def __init__(

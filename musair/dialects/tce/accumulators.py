@@ -17,7 +17,16 @@ from musair.dialects.musa.enums import Major, MajorAttr
 from musair.dialects.musa.types import LOCAL_PTR, PointerType
 from musair.dialects.tce.rules import verify_matrix_memory
 from musair.dialects.tce.types import AccumulatorType
-from musair.dialects.traits import Blocking, Convergent, DeviceOnly, Needs
+from musair.dialects.traits import (
+    Blocking,
+    Convergent,
+    DeviceOnly,
+    Needs,
+    Touches,
+    TouchKind,
+    Varies,
+    VariesBy,
+)
 from musair.hardware.mma import MAX_PENDING_GROUPS
 from musair.hardware.targets import Feature
 
@@ -65,7 +74,7 @@ class AccumulatorAtOp(SquadOp):
     name = "tce.accumulator_at"
     pointer = operand_def(LOCAL_PTR)
     result = result_def(AccumulatorType)
-    traits = traits_def(Pure())
+    traits = traits_def(Pure(), VariesBy(Varies.NEVER))
     assembly_format = "$pointer attr-dict `:` type($result)"
 
     def __init__(self, pointer: Value, type: AccumulatorType) -> None:
@@ -151,7 +160,9 @@ class StoreOp(SquadOp):
     pointer = operand_def(PointerType)
     ldm = operand_def(i32)
     major = prop_def(MajorAttr)
-    traits = traits_def(Blocking(), MemoryReadEffect(), MemoryWriteEffect())
+    traits = traits_def(
+        Blocking(), MemoryReadEffect(), MemoryWriteEffect(), Touches(TouchKind.WRITE)
+    )
     assembly_format = (
         "$accumulator `,` $pointer `ldm` $ldm `order` $major attr-dict "
         "`:` type($accumulator) `,` type($pointer)"

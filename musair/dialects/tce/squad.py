@@ -24,7 +24,7 @@ from musair.dialects.musa.types import SHARED_PTR, ConvParamsType
 from musair.dialects.tce.accumulators import SquadOp, accumulator_of
 from musair.dialects.tce.rules import verify_instruction
 from musair.dialects.tce.types import AccumulatorType, DescriptorType, Role, Unit
-from musair.dialects.traits import Blocking, Needs
+from musair.dialects.traits import Blocking, Needs, Touches, TouchKind, Varies, VariesBy
 from musair.hardware.mma import needs_k_major, sqmma_shapes
 from musair.hardware.swizzle import GRANULARITIES, LEADING_STRIDES
 from musair.hardware.targets import Feature
@@ -60,7 +60,7 @@ class SqmmaDescOp(SquadOp):
     stride = operand_def(i32)
     granularity = operand_def(i32)
     result = result_def(DescriptorType)
-    traits = traits_def(Pure())
+    traits = traits_def(Pure(), VariesBy(Varies.NEVER))
     assembly_format = (
         "$start `stride` $stride `granularity` $granularity attr-dict `:` type($result)"
     )
@@ -87,7 +87,7 @@ class ConvDescOp(SquadOp):
     name = "tce.conv.desc"
     start = operand_def(SHARED_PTR)
     result = result_def(DescriptorType)
-    traits = traits_def(Pure(), Needs(Feature.CONV))
+    traits = traits_def(Pure(), Needs(Feature.CONV), VariesBy(Varies.NEVER))
     assembly_format = "$start attr-dict `:` type($result)"
 
     def __init__(self, start: Value, type: DescriptorType) -> None:
@@ -108,7 +108,7 @@ class _Multiply(SquadOp):
     negate_b = opt_prop_def(UnitAttr)
     irdl_options = SEGMENTS
     # No effect trait on purpose: it reads and writes until a later wait.
-    traits = traits_def(Blocking())
+    traits = traits_def(Blocking(), Touches(TouchKind.MULTIPLY))
 
     def _verify_for(self, unit: Unit) -> None:
         accumulator = accumulator_of(self.accumulator)

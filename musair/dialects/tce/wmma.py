@@ -25,7 +25,7 @@ from musair.dialects.musa.enums import Major, MajorAttr
 from musair.dialects.musa.types import PointerType
 from musair.dialects.tce.rules import verify_instruction, verify_matrix_memory
 from musair.dialects.tce.types import FragmentType, Role
-from musair.dialects.traits import Blocking, DeviceOnly, Needs
+from musair.dialects.traits import Blocking, DeviceOnly, Needs, Touches, TouchKind, Varies, VariesBy
 from musair.hardware.mma import Shape, wmma_shapes
 from musair.hardware.targets import Feature
 
@@ -43,7 +43,7 @@ def _verify_elements(fragment: FragmentType, found: Attribute) -> None:
 
 
 class _PerThread(Op):
-    traits = traits_def(DeviceOnly(), Pure(), Needs(Feature.WMMA))
+    traits = traits_def(DeviceOnly(), Pure(), Needs(Feature.WMMA), VariesBy(Varies.NEVER))
 
 
 class _Cooperative(Op):
@@ -86,6 +86,7 @@ class WmmaLoadOp(_Cooperative):
     ldm = operand_def(i32)
     major = opt_prop_def(MajorAttr)
     result = result_def(FragmentType)
+    traits = traits_def(Touches(TouchKind.READ))
     assembly_format = (
         "$pointer `ldm` $ldm (`order` $major^)? attr-dict `:` type($pointer) `->` type($result)"
     )
@@ -148,6 +149,7 @@ class WmmaStoreOp(_Cooperative):
     pointer = operand_def(PointerType)
     ldm = operand_def(i32)
     major = prop_def(MajorAttr)
+    traits = traits_def(Touches(TouchKind.WRITE))
     assembly_format = (
         "$fragment `,` $pointer `ldm` $ldm `order` $major attr-dict "
         "`:` type($fragment) `,` type($pointer)"

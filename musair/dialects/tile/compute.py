@@ -34,6 +34,7 @@ from xdsl.utils.hints import isa
 
 from musair.dialects.common.base import Op, Value, require, require_among
 from musair.dialects.common.tiles import TileOp, element_of, shape_of
+from musair.dialects.traits import NoArithmetic
 
 
 @irdl_op_definition
@@ -46,7 +47,7 @@ class YieldOp(Op):
 
     name = "tile.yield"
     values = var_operand_def()
-    traits = traits_def(IsTerminator(), Pure())
+    traits = traits_def(IsTerminator(), Pure(), NoArithmetic())
     assembly_format = "attr-dict ($values^ `:` type($values))?"
 
     def verify_(self) -> None:

@@ -8,6 +8,7 @@ from musair.dialects.common.base import Op, require
 from musair.dialects.common.kernel import KernelBase
 from musair.dialects.common.tiles import TileOp
 from musair.dialects.musa.enums import Axis, AxisAttr
+from musair.dialects.traits import Launchable
 
 
 @irdl_op_definition
@@ -24,6 +25,7 @@ class KernelOp(KernelBase):
     """
 
     name = "tile.kernel"
+    traits = traits_def(Launchable(takes_block=False))
 
     def verify_(self) -> None:
         super().verify_()

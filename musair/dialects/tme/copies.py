@@ -14,6 +14,7 @@ from xdsl.irdl import (
     opt_operand_def,
     opt_prop_def,
     prop_def,
+    traits_def,
     var_operand_def,
 )
 
@@ -35,6 +36,7 @@ from musair.dialects.musa.types import (
     Space,
     TensorDescType,
 )
+from musair.dialects.traits import Touches, TouchKind
 from musair.hardware.descriptors import PREFETCH_BYTES
 
 _Descriptor = TensorDescType | PointerType
@@ -80,6 +82,7 @@ class LoadOp(_Load):
     static_at = prop_def(DenseArrayBase[I64])
     barrier = operand_def(i32)
     bytes = opt_operand_def(i32)
+    traits = traits_def(Touches(TouchKind.COPY_IN))
     assembly_format = (
         f"$destination `,` $descriptor {BOX_FORMAT} `barrier` $barrier (`bytes` $bytes^)? "
         f"{_LOAD_OPTIONS} `:` type($descriptor)"
@@ -141,6 +144,7 @@ class LoadIm2colOp(_Load):
     params = operand_def(Im2colParamsType)
     barrier = operand_def(i32)
     bytes = opt_operand_def(i32)
+    traits = traits_def(Touches(TouchKind.COPY_IN))
     assembly_format = (
         f"$destination `,` $descriptor {BOX_FORMAT} `tap` {mixed_format('tap')} "
         f"`output` {mixed_format('output')} `params` $params `barrier` $barrier "
@@ -193,6 +197,7 @@ class LoadBulkOp(_Load):
     source = operand_def(GLOBAL_PTR)
     bytes = operand_def(i32)
     barrier = operand_def(i32)
+    traits = traits_def(Touches(TouchKind.COPY_IN))
     assembly_format = f"$destination `,` $source `bytes` $bytes `barrier` $barrier {_LOAD_OPTIONS}"
 
     def __init__(
@@ -235,6 +240,7 @@ class StoreOp(Swizzled):
     static_box = prop_def(DenseArrayBase[I64])
     at = var_operand_def(i32)
     static_at = prop_def(DenseArrayBase[I64])
+    traits = traits_def(Touches(TouchKind.COPY_OUT))
     assembly_format = (
         f"$source `,` $descriptor {BOX_FORMAT} {SWIZZLE_FORMAT} attr-dict `:` type($descriptor)"
     )
@@ -268,6 +274,7 @@ class StoreBulkOp(Swizzled):
     source = operand_def(SHARED_PTR)
     destination = operand_def(GLOBAL_PTR)
     bytes = operand_def(i32)
+    traits = traits_def(Touches(TouchKind.COPY_OUT))
     assembly_format = f"$source `,` $destination `bytes` $bytes {SWIZZLE_FORMAT} attr-dict"
 
     def __init__(

@@ -9,7 +9,8 @@ from musair.analysis.effects import effects, may_run_early
 from musair.analysis.pointers import origin_of
 from musair.dialects import musa, simt, tce, tme
 from musair.dialects.common.base import constant_int
-from musair.rewrite.buffers import COPIES, Kind, touches, touches_of
+from musair.dialects.traits import TouchKind
+from musair.rewrite.buffers import COPIES, touches, touches_of
 from musair.rewrite.builder import INDEX
 from musair.upstream import scf
 
@@ -77,7 +78,7 @@ def writes_global(root: Operation) -> bool:
         isinstance(op, tme.StoreOp | tme.StoreBulkOp)
         or "callee" in op.properties
         or any(
-            touch.kind in (Kind.WRITE, Kind.ATOMIC)
+            touch.kind in (TouchKind.WRITE, TouchKind.ATOMIC)
             and musa.space_of(touch.reference.type) in (musa.Space.GLOBAL, musa.Space.GENERIC)
             for touch in touches(op)
         )
@@ -120,8 +121,8 @@ def _buffer(
     ]
     for op, _, kind in found or ():
         place = next((place for place, each in enumerate(later) if each.is_ancestor(op)), None)
-        is_read = kind is Kind.READ or (
-            kind is Kind.MULTIPLY and (place or 0) < max(waits, default=0)
+        is_read = kind is TouchKind.READ or (
+            kind is TouchKind.MULTIPLY and (place or 0) < max(waits, default=0)
         )
         _require(
             op in copies or (is_read and place is not None),
