@@ -130,10 +130,20 @@ class MusairWarning(_Diagnostic, UserWarning):
     severity = "warning"
 
 
+class Remark(MusairWarning):
+    """What a pass chose to do, for users who ask."""
+
+    severity = "remark"
+
+
 class MusairError(_Diagnostic):
-    """The base of every error that musair raises. `str()` gives what the commands print."""
+    """The base of every error that musair raises. `str()` gives what the commands print.
+
+    `failed_pass` names the pass that raised it, or whose result was found wrong.
+    """
 
     exit_status: ClassVar[int] = 1
+    failed_pass: str | None = None
 
 
 class InputError(MusairError):

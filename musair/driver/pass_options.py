@@ -110,14 +110,20 @@ def pass_flag(module_pass: ModulePass) -> str:
 
 
 def _options_of(module_pass: ModulePass) -> str:
-    """As the user wrote them. A pass that musair made itself has only numbers and switches."""
+    """As the user wrote them. Those of a pass that musair made itself have no spaces."""
     if (written := _OPTIONS_AS_WRITTEN.get(id(module_pass))) is not None:
         return written
     return " ".join(
-        f"{key}={value}"
+        f"{key}={_spelled(value)}"
         for key, field in _option_fields(type(module_pass)).items()
         if (value := getattr(module_pass, field.name)) != field.default
     )
+
+
+def _spelled(value: object) -> str:
+    if isinstance(value, tuple | list):
+        return ",".join(map(_spelled, value))
+    return str(value.value if isinstance(value, Enum) else value)
 
 
 def split_pipeline(pipeline: str) -> Iterator[tuple[tuple[str, ...], str, str]]:

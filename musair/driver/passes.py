@@ -1,6 +1,8 @@
-"""Runs passes, and holds each to account for the IR that it leaves."""
+"""The pass manager. It holds each pass to account for the IR that it leaves."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
@@ -10,17 +12,202 @@ from xdsl.utils.exceptions import DiagnosticException, VerifyException
 from musair.diagnostics import InputError, InternalError, MusairError, Note, UsageError
 from musair.driver.context import make_context
 from musair.driver.nesting import Nested
-from musair.passes.pipeline import Insertions, standard_passes
+from musair.driver.pass_hooks import Hook, PassRun
+from musair.passes.pipeline import contents_of, make_stage, stages_to
+from musair.passes.sequence import PassSequence
 from musair.upstream.dominance import erase_unreachable
 from musair.upstream.locations import blamed, inherit_locations
 from musair.upstream.verifier import verify_ops
 from musair.verify import check_module
+from musair.verify.incremental import OpVerifier
+from musair.verify.levels import LEVELS
+
+Insertions = Mapping[str, ModulePass | Sequence[ModulePass]]
+"""Passes to add, by their anchor: the name of a standard pass, or of a sequence or its step."""
 
 
 def verify(module: ModuleOp) -> None:
     """Checks ops, dominance, isolation and the whole-module rules. Raises `InputError`."""
     verify_ops(module)
     check_module(module)
+
+
+@dataclass(frozen=True)
+class PassManager:
+    """The passes of `before` and `after` run once, next to the first pass that their anchor names.
+
+    The first of `hooks` is the outermost. `allow_tf32` is for the standard pipeline.
+    """
+
+    allow_tf32: bool = False
+    before: Insertions | None = None
+    after: Insertions | None = None
+    hooks: Sequence[Hook] = ()
+
+    def run(
+        self, module: ModuleOp, pipeline: Sequence[ModulePass | str], ctx: Context | None = None
+    ) -> None:
+        """Applies `pipeline` in place. A level in it stands for the standard passes down to it."""
+        run = _PipelineRun(self, module, ctx or make_context())
+        _require_anchors([*run.before, *run.after], pipeline)
+        for item in pipeline:
+            if isinstance(item, str):
+                run.lower(item)
+            else:
+                run.apply(item)
+
+    def lower(self, module: ModuleOp, level: str = "ref") -> None:
+        self.run(module, [level])
+
+
+def run_passes(module: ModuleOp, passes: Iterable[ModulePass]) -> None:
+    """Applies `passes` in place, verifying after each."""
+    PassManager().run(module, list(map(_require_pass, passes)))
+
+
+def lower(module: ModuleOp, level: str = "ref", *, allow_tf32: bool = False) -> None:
+    """Runs the standard pipeline in place, down to `level`: "tile", "simt" or "ref"."""
+    PassManager(allow_tf32).lower(module, level)
+
+
+def _require_pass(given: object) -> ModulePass:
+    if not isinstance(given, ModulePass):
+        raise UsageError(f"a pass is an instance of a ModulePass, as in MyPass(), got {given!r}")
+    return given
+
+
+def _by_anchor(insertions: Insertions | None) -> dict[str, list[ModulePass]]:
+    if insertions and not isinstance(insertions, Mapping):
+        raise UsageError('say which pass to go next to, as in after={"lower-tile": [MyPass()]}')
+    found = {}
+    for anchor, given in (insertions or {}).items():
+        is_list = isinstance(given, Iterable) and not isinstance(given, str)
+        found[anchor] = list(map(_require_pass, given if is_list else [given]))  # type: ignore[arg-type]
+    return found
+
+
+def _anchors_of(module_pass: ModulePass) -> list[str]:
+    steps = module_pass.steps() if isinstance(module_pass, PassSequence) else ()
+    return [module_pass.name, *(anchor for step in steps for anchor in _anchors_of(step))]
+
+
+def _require_anchors(anchors: list[str], pipeline: Sequence[ModulePass | str]) -> None:
+    levels = {item: stages_to(item) for item in pipeline if isinstance(item, str)}
+    level = max(levels, key=LEVELS.index, default="")
+    stages = levels.get(level, [])
+    if {stage.name for stage in stages}.issuperset(anchors):
+        # Asking a pass for its steps would import it.
+        return
+    passes = [*map(make_stage, stages), *(p for p in pipeline if isinstance(p, PassSequence))]
+    known = dict.fromkeys(anchor for each in passes for anchor in _anchors_of(each))
+    for anchor in anchors:
+        if anchor not in known:
+            subject = f"the pipeline down to {level}" if level else "the pipeline"
+            raise UsageError(f"{subject} has no pass '{anchor}'; it has {', '.join(known)}")
+
+
+class _PipelineRun:
+    """One module's way through a pipeline. `before` and `after` have what is yet to be inserted."""
+
+    def __init__(self, manager: PassManager, module: ModuleOp, ctx: Context) -> None:
+        self._manager, self._module, self._ctx = manager, module, ctx
+        self.before, self.after = _by_anchor(manager.before), _by_anchor(manager.after)
+        self._verifier = OpVerifier(module)
+        self._contents: set[str] | None = None
+
+    def lower(self, level: str) -> None:
+        """A standard pass that has nothing to do is left out. Passes next to it still run."""
+        stages = stages_to(level)
+        for stage in stages:
+            with self._anchor(stage.name):
+                self._contents = self._contents or contents_of(self._module)
+                if stage.lowers & self._contents:
+                    self._run(make_stage(stage, allow_tf32=self._manager.allow_tf32))
+                elif {*self.before, *self.after} - {each.name for each in stages}:
+                    self._pass_over_steps(make_stage(stage))
+
+    def _pass_over_steps(self, module_pass: ModulePass) -> None:
+        for step in module_pass.steps() if isinstance(module_pass, PassSequence) else ():
+            with self._anchor(step.name):
+                self._pass_over_steps(step)
+
+    def apply(self, module_pass: ModulePass) -> None:
+        if isinstance(module_pass, PassSequence):
+            with self._anchor(module_pass.name):
+                self._run(module_pass)
+        else:
+            self._run(module_pass)
+
+    @contextmanager
+    def _anchor(self, name: str) -> Iterator[None]:
+        before, after = self.before.pop(name, ()), self.after.pop(name, ())
+        for inserted in before:
+            self.apply(inserted)
+        yield
+        for inserted in after:
+            self.apply(inserted)
+
+    def _run(self, module_pass: ModulePass, sequence: PassSequence | None = None) -> None:
+        run = PassRun(module_pass, self._module, sequence)
+        with _failing_in(module_pass), ExitStack() as hooks:
+            if isinstance(module_pass, PassSequence):
+                for hook in self._manager.hooks:
+                    hooks.enter_context(hook.around_sequence(run))
+                for step in module_pass.steps():
+                    with self._anchor(step.name):
+                        self._run(step, module_pass)
+            else:
+                for hook in self._manager.hooks:
+                    hooks.enter_context(hook.around_pass(run))
+                self._contents = None
+                self._transform(module_pass)
+                self._verify_after(module_pass)
+
+    def _transform(self, module_pass: ModulePass) -> None:
+        name, module = module_pass.name, self._module
+        if _is_ours(module_pass):
+            erase_unreachable(module)
+        else:
+            self._verifier.forget()
+        try:
+            module_pass.apply(self._ctx, module)
+        except MusairError:
+            raise
+        except MemoryError:
+            raise InputError(f"this machine has too little memory for pass '{name}'") from None
+        except (Exception, SystemExit) as error:
+            _, position = blamed(error) or (None, None)
+            if isinstance(error, DiagnosticException) and not isinstance(error, VerifyException):
+                raise InputError(f"pass '{name}' failed: {error}", position) from error
+            raise _fault_of(module_pass)(
+                f"pass '{name}' raised {type(error).__name__}: {error}",
+                position,
+                [Note(_pass_traceback(error))],
+            ) from error
+        inherit_locations(module, module.location)
+
+    def _verify_after(self, module_pass: ModulePass) -> None:
+        name = module_pass.name
+        try:
+            self._verifier.verify()
+        except InputError as error:
+            raise _fault_of(module_pass)(
+                f"pass '{name}' left invalid IR: {error.message}", error.position, error.notes
+            ) from None
+        try:
+            check_module(self._module)
+        except InputError as error:
+            error.notes.append(Note(f"found after pass '{name}'"))
+            raise
+
+
+@contextmanager
+def _failing_in(module_pass: ModulePass) -> Iterator[None]:
+    try:
+        yield
+    except MusairError as error:
+        error.failed_pass = error.failed_pass or module_pass.name
+        raise
 
 
 def _is_ours(module_pass: ModulePass) -> bool:
@@ -39,64 +226,3 @@ def _pass_traceback(error: BaseException) -> str:
     frames = error.__traceback__
     lines = traceback.format_exception(type(error), error, frames.tb_next if frames else None)
     return "".join(lines).rstrip()
-
-
-def run_pass(ctx: Context, module: ModuleOp, module_pass: ModulePass) -> None:
-    """Applies one pass, gives new ops a location, and verifies the result."""
-    if not isinstance(module_pass, ModulePass):
-        raise UsageError(
-            f"a pass is an instance of a ModulePass, as in MyPass(), got {module_pass!r}"
-        )
-    name = module_pass.name
-    if _is_ours(module_pass):
-        erase_unreachable(module)
-    try:
-        module_pass.apply(ctx, module)
-    except MusairError:
-        raise
-    except MemoryError:
-        raise InputError(f"this machine has too little memory for pass '{name}'") from None
-    except (Exception, SystemExit) as error:
-        _, position = blamed(error) or (None, None)
-        if isinstance(error, DiagnosticException) and not isinstance(error, VerifyException):
-            raise InputError(f"pass '{name}' failed: {error}", position) from error
-        raise _fault_of(module_pass)(
-            f"pass '{name}' raised {type(error).__name__}: {error}",
-            position,
-            [Note(_pass_traceback(error))],
-        ) from error
-    inherit_locations(module, module.location)
-    try:
-        verify_ops(module)
-    except InputError as error:
-        raise _fault_of(module_pass)(
-            f"pass '{name}' left invalid IR: {error.message}", error.position, error.notes
-        ) from None
-    try:
-        check_module(module)
-    except InputError as error:
-        error.notes.append(Note(f"found after pass '{name}'"))
-        raise
-
-
-def run_passes(module: ModuleOp, passes: Iterable[ModulePass]) -> None:
-    """Applies `passes` in place, verifying after each."""
-    ctx = make_context()
-    for module_pass in passes:
-        run_pass(ctx, module, module_pass)
-
-
-def lower(
-    module: ModuleOp,
-    level: str = "ref",
-    *,
-    allow_tf32: bool = False,
-    before: Insertions | None = None,
-    after: Insertions | None = None,
-) -> None:
-    """Runs the standard pipeline in place, down to `level`: "tile", "simt" or "ref".
-
-    `before` and `after` add passes next to standard ones: `after={"lower-tile": [MyPass()]}`.
-    """
-    passes = standard_passes(module, level, allow_tf32=allow_tf32, before=before, after=after)
-    run_passes(module, passes)

@@ -15,7 +15,7 @@ from musair.diagnostics import FaultKind
 from musair.dialects.musa import Space, target_of
 from musair.dialects.musa.module import device_count_of
 from musair.driver.engines import make_engine
-from musair.driver.passes import lower
+from musair.driver.passes import Insertions, PassManager
 from musair.driver.signature import Port, Signature, find_entry
 from musair.driver.source import load_module
 from musair.driver.write_back import write_back
@@ -25,7 +25,6 @@ from musair.interpreter.host_runner import run_host
 from musair.interpreter.memref import MemRef
 from musair.interpreter.routine import Routine
 from musair.interpreter.values import Value, format_of
-from musair.passes.pipeline import Insertions
 from musair.runtime.arrays import Array, as_bytes
 from musair.runtime.device import Runtime
 from musair.runtime.launch import Image
@@ -177,6 +176,6 @@ def compile(
     """
     module = load_module(source, target=target)
     signature = Signature.of(find_entry(module, entry)).with_signs(signed=signed, unsigned=unsigned)
-    lower(module, "ref", allow_tf32=allow_tf32, before=before, after=after)
+    PassManager(allow_tf32, before, after).lower(module)
     check_last_level(module)
     return Program(module, signature, engine, check=check)

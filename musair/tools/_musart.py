@@ -13,7 +13,6 @@ import shlex
 import signal
 import sys
 from contextlib import redirect_stderr, redirect_stdout
-from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -56,7 +55,7 @@ def _write_statistics(channel: "Channel", path: Path, text: str) -> None:
 
 
 def _run(channel: "Channel") -> None:
-    from musair.driver.passes import lower
+    from musair.driver.passes import PassManager
     from musair.musart.server import serve
     from musair.musart.session import Session
     from musair.runtime.options import RunOptions
@@ -81,7 +80,7 @@ def _run(channel: "Channel") -> None:
         output=channel.print,
         keeps_statistics=flags.stats is not None,
     )
-    session = Session(channel, flags.engine, options, partial(lower, before=before, after=after))
+    session = Session(channel, flags.engine, options, PassManager(False, before, after).lower)
     serve(session, flags.timeout)
     if flags.stats:
         text = json.dumps({"launches": session.runtime.launches}, indent=2) + "\n"

@@ -11,13 +11,13 @@ from musair.tools.start_up import hasten_imports
 def _run(words: Sequence[str]) -> int:
     # Imported here so that Ctrl-C during start-up is handled like any other.
     from musair.tools.opt_arguments import parse_options
-    from musair.tools.opt_session import Session
+    from musair.tools.opt_session import OptSession
 
     options = parse_options(words)
     if isinstance(options, str):
         print(options)
         return 0
-    return Session(options).run()
+    return OptSession(options).run()
 
 
 def main(words: Sequence[str] | None = None) -> int:

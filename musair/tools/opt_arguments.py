@@ -5,17 +5,18 @@ import inspect
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
 from musair.diagnostics import InputError, MusairError, UsageError
 from musair.driver.pass_options import describe_options, make_pass
+from musair.driver.passes import Insertions
 from musair.driver.plugins import Registry
 from musair.hardware.targets import TARGETS
-from musair.passes.pipeline import LEVELS, Insertions, standard_passes
+from musair.passes.sequence import PassSequence
 from musair.tools.command import CommandParser
 from musair.tools.data_flags import add_data_flags, not_negative
 from musair.tools.pass_flags import add_plugin_flags, insertions, load_plugins, passes_in
+from musair.verify.levels import LEVELS
 
 DEFAULT_SPLIT_MARKER = "// -----"
 
@@ -51,27 +52,13 @@ _COUNTERPARTS = {
 
 
 @dataclass(frozen=True)
-class Options:
-    """The flags, and the steps in their order: passes, and the levels that --lower-to names."""
+class OptCommand:
+    """The flags, and the pipeline in its order: passes, and the levels that --lower-to names."""
 
     flags: argparse.Namespace
-    registry: Registry
-    steps: Sequence[ModulePass | str]
+    pipeline: Sequence[ModulePass | str]
     before: Insertions
     after: Insertions
-
-    def passes(self, module: ModuleOp) -> Iterator[ModulePass]:
-        for step in self.steps:
-            if isinstance(step, str):
-                yield from standard_passes(
-                    module,
-                    step,
-                    allow_tf32=self.flags.allow_tf32,
-                    before=self.before,
-                    after=self.after,
-                )
-            else:
-                yield step
 
 
 class _Step(argparse.Action):
@@ -146,7 +133,7 @@ def _mark_passes(parser: CommandParser, words: Sequence[str]) -> Iterator[str]:
         yield f"--pass={word}" if is_flag and not parser.knows(word.partition("=")[0]) else word
 
 
-def parse_options(words: Sequence[str]) -> Options | str:
+def parse_options(words: Sequence[str]) -> OptCommand | str:
     """The options, or the text to print for --help and --version."""
     parser = _make_parser()
     flags, extra = parser.parse_known_args([*_mark_passes(parser, parser.with_two_dashes(words))])
@@ -183,6 +170,6 @@ def parse_options(words: Sequence[str]) -> Options | str:
             raise UsageError(f"--{name} is for --check-each, which is not given")
     before = insertions(flags.insert_before, registry)
     after = insertions(flags.insert_after, registry)
-    if (before or after) and not any(isinstance(step, str) for step in steps):
+    if (before or after) and not any(isinstance(step, str | PassSequence) for step in steps):
         raise UsageError("--insert-before and --insert-after change --lower-to, which is not given")
-    return Options(flags, registry, steps, before, after)
+    return OptCommand(flags, steps, before, after)

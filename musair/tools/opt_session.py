@@ -1,30 +1,21 @@
-"""One run of musa-opt: the parts of a file, the passes on each, and what is printed on the way."""
+"""One run of musa-opt: the parts of a file, and the passes on each."""
 
 import re
-import time
 import warnings
-from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
-from typing import TYPE_CHECKING
 
-from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.passes import ModulePass
 
-from musair.diagnostics import InternalError, MusairError, MusairWarning, UsageError
+from musair.diagnostics import InternalError, MusairError, MusairWarning, Remark, UsageError
 from musair.driver.context import make_context
 from musair.driver.outputs import require_apart, write_output
-from musair.driver.passes import run_pass
+from musair.driver.pass_hooks import Hook, PrintIr, Remarks, Timing
+from musair.driver.passes import PassManager
 from musair.driver.source import load_text, read_source
-from musair.rewrite.remarks import listening
 from musair.tools.command import report
 from musair.tools.data_flags import require_one_source
-from musair.tools.opt_arguments import DEFAULT_SPLIT_MARKER, Options
+from musair.tools.opt_arguments import DEFAULT_SPLIT_MARKER, OptCommand
 from musair.upstream.printer import print_module
-
-if TYPE_CHECKING:
-    from musair.driver.check_each import EachPassCheck
 
 
 def _split(text: str) -> Iterator[tuple[str, int]]:
@@ -35,15 +26,11 @@ def _split(text: str) -> Iterator[tuple[str, int]]:
         first_line += part.count("\n")
 
 
-class _Remark(MusairWarning):
-    severity = "remark"
-
-
-class Session:
-    def __init__(self, options: Options) -> None:
+class OptSession:
+    def __init__(self, options: OptCommand) -> None:
         self._options = options
         self._flags = options.flags
-        self._seconds: dict[str, float] = defaultdict(float)
+        self._timing = Timing()
         self._status = 0
 
     def run(self) -> int:
@@ -59,22 +46,16 @@ class Session:
         if not self._status or (flags.output is None and flags.split_input_file):
             write_output(flags.output, f"{DEFAULT_SPLIT_MARKER}\n".join(outputs))
         if flags.mlir_timing:
-            self._report_timing()
+            report(self._timing.report())
         return self._status
 
     def _fail(self, error: MusairError) -> None:
         report(error)
         self._status = self._status or error.exit_status
 
-    def _remarks_to(self, take: Callable[[_Remark], None]) -> AbstractContextManager[None]:
-        if not self._flags.remarks:
-            return nullcontext()
-        return listening(lambda message, position: take(_Remark(message, position)))
-
     def _report_errors(self, text: str, name: str, first_line: int) -> str:
         try:
-            with self._remarks_to(report):
-                return self._transform(text, name, first_line)
+            return self._transform(text, name, first_line, report)
         except UsageError:
             raise
         except MusairError as error:
@@ -86,9 +67,9 @@ class Session:
 
         output = ""
         found: list[MusairError | MusairWarning] = []
-        with warnings.catch_warnings(record=True) as caught, self._remarks_to(found.append):
+        with warnings.catch_warnings(record=True) as caught:
             try:
-                output = self._transform(text, name, first_line)
+                output = self._transform(text, name, first_line, found.append)
             except (UsageError, InternalError):
                 raise
             except MusairError as error:
@@ -98,21 +79,40 @@ class Session:
             self._fail(problem)
         return output
 
-    def _transform(self, text: str, name: str, first_line: int) -> str:
-        ctx = make_context(self._flags.allow_unregistered_dialect)
-        with self._timed("(parse and verify)"):
-            module = load_text(ctx, text, name, self._flags.target, first_line)
-        check = self._start_checking(module) if self._flags.check_each else None
-        for module_pass in self._options.passes(module):
-            with check.applying(module_pass) if check else nullcontext():
-                self._run_pass(ctx, module, module_pass)
-            if check:
-                with self._timed("(check)"):
-                    check.after(module_pass, module)
-        with self._timed("(print)"):
-            return self._print(module)
+    def _transform(
+        self, text: str, name: str, first_line: int, take_remark: Callable[[Remark], None]
+    ) -> str:
+        flags, options = self._flags, self._options
+        ctx = make_context(flags.allow_unregistered_dialect)
+        with self._timing.of("(parse and verify)"):
+            module = load_text(ctx, text, name, flags.target, first_line)
+        hooks: list[Hook] = [self._printing(), self._timing]
+        if flags.check_each:
+            hooks.insert(0, self._start_checking(module))
+        if flags.remarks:
+            hooks.append(Remarks(take_remark))
+        manager = PassManager(flags.allow_tf32, options.before, options.after, hooks)
+        manager.run(module, options.pipeline, ctx)
+        with self._timing.of("(print)"):
+            return print_module(
+                module, generic=flags.mlir_print_op_generic, debuginfo=flags.mlir_print_debuginfo
+            )
 
-    def _start_checking(self, module: ModuleOp) -> "EachPassCheck":
+    def _printing(self) -> PrintIr:
+        flags = self._flags
+        return PrintIr(
+            report,
+            before=flags.mlir_print_ir_before,
+            after=flags.mlir_print_ir_after,
+            before_all=flags.mlir_print_ir_before_all,
+            after_all=flags.mlir_print_ir_after_all,
+            after_change=flags.mlir_print_ir_after_change,
+            after_failure=flags.mlir_print_ir_after_failure,
+            generic=flags.mlir_print_op_generic,
+            debuginfo=flags.mlir_print_debuginfo,
+        )
+
+    def _start_checking(self, module: ModuleOp) -> Hook:
         # These bring in NumPy and the interpreter.
         from musair.driver.arrays import load_array
         from musair.driver.check_each import EachPassCheck, Settings
@@ -132,45 +132,4 @@ class Session:
             allow_unregistered_dialect=flags.allow_unregistered_dialect,
             plugins=flags.load_pass_plugin,
         )
-        with self._timed("(check)"):
-            return EachPassCheck(module, settings)
-
-    def _print(self, module: ModuleOp, generic: bool = False) -> str:
-        generic |= self._flags.mlir_print_op_generic
-        return print_module(module, generic=generic, debuginfo=self._flags.mlir_print_debuginfo)
-
-    def _run_pass(self, ctx: Context, module: ModuleOp, module_pass: ModulePass) -> None:
-        flags, name = self._flags, module_pass.name
-        only_changes = flags.mlir_print_ir_after_change
-        dump_before = flags.mlir_print_ir_before_all or name in flags.mlir_print_ir_before
-        dump_after = flags.mlir_print_ir_after_all or name in flags.mlir_print_ir_after
-        dump_after |= only_changes and not flags.mlir_print_ir_after
-        before = self._print(module) if dump_before or (dump_after and only_changes) else None
-        if dump_before:
-            report(f"// -----// IR Dump Before {name} //----- //\n{before}")
-        try:
-            with self._timed(name):
-                run_pass(ctx, module, module_pass)
-        except MusairError:
-            if flags.mlir_print_ir_after_failure:
-                try:
-                    # Custom syntax takes a valid op for granted.
-                    broken = self._print(module, generic=True)
-                except Exception as error:
-                    broken = f"// It cannot be printed: {error}"
-                report(f"// -----// IR Dump After {name} Failed //----- //\n{broken}")
-            raise
-        if dump_after and ((after := self._print(module)) != before or not only_changes):
-            report(f"// -----// IR Dump After {name} //----- //\n{after}")
-
-    @contextmanager
-    def _timed(self, name: str) -> Iterator[None]:
-        start = time.perf_counter()
-        yield
-        self._seconds[name] += time.perf_counter() - start
-
-    def _report_timing(self) -> None:
-        total = sum(self._seconds.values()) or 1.0
-        report("Execution time report (wall seconds; a pass includes verifying its result)")
-        for name, seconds in [*self._seconds.items(), ("Total", total)]:
-            report(f"{seconds:10.4f} ({seconds / total:6.1%})  {name}")
+        return EachPassCheck(module, settings, self._timing)

@@ -27,7 +27,7 @@ def add_plugin_flags(parser: argparse._ActionsContainer) -> None:
             default=[],
             nargs=2,
             metavar=("STANDARD_PASS", "PASS"),
-            help=f"add 'PASS{{key=value}}' to the standard pipeline {side} one of its passes",
+            help=f"add 'PASS{{key=value}}' {side} a standard pass, or {side} one of its steps",
         )
 
 
@@ -47,7 +47,7 @@ def passes_in(pipeline: str, registry: Registry) -> list[ModulePass]:
 
 
 def insertions(pairs: Iterable[Sequence[str]], registry: Registry) -> dict[str, list[ModulePass]]:
-    """The `before` or `after` argument of `lower`, from --insert-before or --insert-after."""
+    """The `before` or `after` field of `PassManager`, from --insert-before or --insert-after."""
     inserted: dict[str, list[ModulePass]] = {}
     for anchor, pipeline in pairs:
         inserted.setdefault(anchor, []).extend(passes_in(pipeline, registry))

@@ -14,6 +14,7 @@ from xdsl.utils.hints import isa
 
 from musair.dialects.traits import runs_on_device
 from musair.upstream.locations import error_at
+from musair.verify.levels import STAGES
 
 
 def _named(dialect: str, names: str) -> frozenset[str]:
@@ -33,17 +34,6 @@ _HOST_OPS = _named(
     extract_aligned_pointer_as_index""",
 ) | _named("vector", "load store maskedload maskedstore")
 _DEFINITIONS = frozenset({"func.func", "ref.kernel", "musa.symbol", "memref.global"})
-_LOWERED_BY = {
-    "linalg": "convert-linalg-to-tile",
-    "tensor": "convert-linalg-to-tile",
-    "tile": "lower-tile",
-    "vf": "lower-vf",
-    "tme": "lower-tme",
-    "tce": "lower-tce",
-    "simt": "lower-simt",
-    "scf": "lower-simt",
-    "affine": "lower-simt",
-}
 _MAX_BITS = 64
 MAX_RANK = 32  # NumPy's limit is 64, but some of its functions stop at this.
 _MAX_VECTOR_ELEMENTS = 2**24
@@ -75,7 +65,8 @@ def _is_allowed(op: Operation, on_device: bool) -> bool:
 
 def _refuse(op: Operation, where: str) -> None:
     name = getattr(getattr(op, "op_name", None), "data", op.name)
-    lowering = _LOWERED_BY.get("simt" if name in _HOST_OPS else op.dialect_name())
+    kinds = {name, "simt" if name in _HOST_OPS else op.dialect_name()}
+    lowering = next((stage.name for stage in STAGES if stage.lowers & kinds), None)
     way_out = f"; lower it with --{lowering}" if lowering else ""
     raise error_at(op, f"'{name}' cannot run {where}{way_out}")
 

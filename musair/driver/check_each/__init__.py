@@ -15,7 +15,8 @@ from musair.driver.check_each.coverage import Coverage
 from musair.driver.check_each.reproducer import write_reproducer
 from musair.driver.check_each.trials import Settings, Trial, find_trials
 from musair.driver.check_each.version import Version
-from musair.passes.pipeline import is_standard
+from musair.driver.pass_hooks import Hook, PassRun, Timing
+from musair.passes.pipeline import is_lowering
 from musair.upstream.printer import print_module
 
 __all__ = ["EachPassCheck", "Settings"]
@@ -24,16 +25,17 @@ _MOST_DIFF_LINES = 40
 _LONGEST_DIFF_LINE = 200
 
 
-class EachPassCheck:
+class EachPassCheck(Hook):
     """Takes what `module` gives now as what it must give after every pass."""
 
-    def __init__(self, module: ModuleOp, settings: Settings) -> None:
-        self._settings = settings
+    def __init__(self, module: ModuleOp, settings: Settings, timing: Timing) -> None:
+        self._settings, self._timing = settings, timing
         self._last_good = print_module(module)
         self._snapshot = Snapshot(module)
         self._warned: set[object] = set()
         try:
-            self._trials = find_trials(module, settings)
+            with timing.of("(check)"):
+                self._trials = find_trials(module, settings)
         except UsageError:
             raise
         except MusairError as error:
@@ -52,15 +54,17 @@ class EachPassCheck:
                 warnings.warn(warning, stacklevel=2)
 
     @contextmanager
-    def applying(self, module_pass: ModulePass) -> Iterator[None]:
-        """Adds a reproducer if the pass raises, or leaves invalid IR."""
+    def around_pass(self, run: PassRun) -> Iterator[None]:
         try:
             yield
         except MusairError as error:
-            error.notes.append(self._reproducer(module_pass, self._trials[0], None))
+            error.notes.append(self._reproducer(run.module_pass, self._trials[0], None))
             raise
+        with self._timing.of("(check)"):
+            self._check(run)
 
-    def after(self, module_pass: ModulePass, module: ModuleOp) -> None:
+    def _check(self, run: PassRun) -> None:
+        module_pass, module, sequence = run
         trial, text = self._trials[0], print_module(module)
         if text == self._last_good:
             return
@@ -84,7 +88,7 @@ class EachPassCheck:
             error.notes.append(self._reproducer(module_pass, trial, text))
             raise
         # Lowering rewrites everything, and adds guards that are not meant to be taken.
-        by_line, coverage = is_standard(module_pass.name), version.coverage()
+        by_line, coverage = is_lowering((sequence or module_pass).name), version.coverage()
         if not by_line:
             inner = (op for member, ops in changed.items() for op in ops if op is not member)
             coverage.probe(module, inner, self._coverage_of)
