@@ -170,12 +170,12 @@ class Layout:
         # From here on, all is zero when a block starts.
         self.row_bytes = max(16, 1 << (self.warps * self.warp_size // 8 - 1).bit_length())
         self.rows = self._take(plan.row_count * self.row_bytes)
-        names = (step.op.name for step in self.steps)
-        barriers = ASYNC_BARRIER_IDS.stop * any("phase_" in n or "_copy" in n for n in names)
-        self.barrier_count = barriers
+        # Every op that acts on an async barrier names it by this operand.
+        has_barriers = any(hasattr(step.op, "barrier") for step in self.steps)
+        self.barrier_count = barriers = ASYNC_BARRIER_IDS.stop if has_barriers else 0
         self.barriers = self._take(barriers * BARRIER_STATE.itemsize)
         self.credits = self._take(barriers * self.warps * WORD)
-        self.waits = self._take(bool(barriers) * self.warps * 2 * WORD)
+        self.waits = self._take(self.warps * 2 * WORD if has_barriers else 0)
         self._lay_out_buffers()
         # Dynamic shared memory comes last, so that its size does not shape the code.
         self.frame_bytes = self._take(0)

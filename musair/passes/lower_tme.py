@@ -1,21 +1,16 @@
 """Lowers async barriers and TME copies to `ref`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import singledispatchmethod
-from typing import Any, NamedTuple
+from typing import Any
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import IntegerType, ModuleOp, i32, i64
+from xdsl.dialects.builtin import ModuleOp, i32, i64
 from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
-from xdsl.rewriter import InsertPoint, Rewriter
 
-from musair.diagnostics import FaultKind
 from musair.dialects import musa, ref, tme
 from musair.dialects.common.base import Mixed, constant_int
-from musair.dialects.musa.types import EncodedType
-from musair.hardware.descriptors import MAGIC
 from musair.rewrite.builder import Builder, at_each, replace_results
 from musair.upstream import arith
 
@@ -36,127 +31,13 @@ _SIMPLE: dict[type[Operation], Callable[[Any], Operation | None]] = {
 }
 
 
-class _Guard(NamedTuple):
-    """What must hold of encoded bytes for a copy to use them."""
-
-    holds: SSAValue
-    message: str
-    values: Sequence[SSAValue]
-
-    def check(self, code: Builder) -> None:
-        code.insert(ref.CheckOp(self.holds, FaultKind.INVALID_ACCESS, self.message, self.values))
-
-
-class _Fields:
-    """Reads the fields of a descriptor or of im2col parameters, right after their definition."""
-
-    def __init__(self, code: Builder, encoded: SSAValue) -> None:
-        self.code, self.encoded = code, encoded
-        owner = encoded.owner
-        if isinstance(owner, Operation):
-            assert owner.next_op is not None
-            self._next = owner.next_op
-        else:
-            # The builder's constants lie at the start of the function.
-            self._next = next(op for op in owner.ops if not isinstance(op, arith.ConstantOp))
-
-    def _let(self, op: Operation, name: str | None = None) -> SSAValue:
-        op.location, op.results[0].name_hint = self.code.cursor.location, name
-        Rewriter.insert_op(op, InsertPoint.before(self._next))
-        return op.results[0]
-
-    def read(self, name: str, *index: int, type: IntegerType | None = None) -> SSAValue:
-        assert isinstance(self.encoded.type, EncodedType)
-        position = [self.encoded.type.ENCODING.index(name), *index]
-        field = self._let(musa.ExtractOp(self.encoded, position), name)
-        return field if type is None else self._let(arith.ExtUIOp(field, type), name)
-
-    def guard(self, name: str, wanted: int, message: str) -> _Guard:
-        field = self.read(name)
-        holds = arith.CmpiOp(field, self.code.value(wanted, field.type), "eq")
-        return _Guard(self._let(holds, f"{name}_ok"), message, [field] * ("{}" in message))
-
-    def extent(self, axis: int) -> SSAValue:
-        last = self.read("extents_minus_one", axis, type=i64)
-        return self._let(arith.AddiOp(last, self.code.value(1, i64)), "extent")
-
-    def stride(self, axis: int) -> SSAValue:
-        low, high = (self.read(name, axis, type=i64) for name in ("strides_low", "strides_high"))
-        shifted = self._let(arith.ShLIOp(high, self.code.value(32, i64)))
-        return self._let(arith.OrIOp(shifted, low), "stride")
-
-    def tensor(self, rank: int) -> tuple[ref.GlobalTensor, list[_Guard]]:
-        guards = [
-            self.guard("magic", MAGIC, "these 64 bytes are not an encoded tensor descriptor"),
-            self.guard("rank", rank, f"the copy has rank {rank}, but its descriptor has rank {{}}"),
-            self.guard("interleave", 0, "a copy needs a descriptor with no interleave"),
-        ]
-        base = musa.IntToPtrOp(self.read("base"), musa.Space.GLOBAL)
-        tensor = ref.GlobalTensor(
-            self._let(base, "tensor"),
-            self.read("element_bytes", type=i32),
-            [self.extent(axis) for axis in range(rank)],
-            [self.stride(axis) for axis in range(rank - 1)],
-            self.read("fill"),
-        )
-        return tensor, guards
-
-
-class _Copies:
-    """Lowers copies. A descriptor held by value is decoded once, where it is defined."""
-
-    def __init__(self) -> None:
-        self._decoded: dict[tuple[SSAValue, int], tuple[ref.GlobalTensor, list[_Guard]]] = {}
-
-    def _tensor(self, code: Builder, descriptor: SSAValue, rank: int) -> ref.GlobalTensor:
-        if isinstance(descriptor.type, musa.PointerType):
-            descriptor = code.insert(ref.LoadOp(descriptor, musa.TensorDescType())).result
-            descriptor.name_hint = "descriptor"
-        if (descriptor, rank) not in self._decoded:
-            self._decoded[descriptor, rank] = _Fields(code, descriptor).tensor(rank)
-        tensor, guards = self._decoded[descriptor, rank]
-        for guard in guards:
-            guard.check(code)
-        return tensor
-
-    @singledispatchmethod
-    def lower(self, op: Operation, code: Builder) -> Operation:
-        """Inserts what the copy needs, and gives the copy."""
-        raise NotImplementedError(op.name)
-
-    @lower.register
-    def _tile(self, op: tme.LoadOp | tme.StoreOp, code: Builder) -> Operation:
-        box, at = op.mixed("box"), op.mixed("at")
-        tensor = self._tensor(code, op.descriptor, len(box))
-        shared, barrier = _shared_side(op, code)
-        return ref.BoxCopyOp(shared, tensor, box, at, barrier=barrier, swizzle=op.mixed("swizzle"))
-
-    @lower.register
-    def _bulk(self, op: tme.LoadBulkOp | tme.StoreBulkOp, code: Builder) -> Operation:
-        extent: Mixed = constant_int(op.bytes) or code.pure(arith.ExtSIOp(op.bytes, i64))
-        base = op.source if isinstance(op, tme.LoadBulkOp) else op.destination
-        tensor = ref.GlobalTensor(base, code.value(1, i32), [extent])
-        shared, barrier = _shared_side(op, code)
-        return ref.BoxCopyOp(
-            shared, tensor, [op.bytes], [0], barrier=barrier, swizzle=op.mixed("swizzle")
-        )
-
-    @lower.register
-    def _im2col(self, op: tme.LoadIm2colOp, code: Builder) -> Operation:
-        rank = len(op.mixed("tap"))
-        tensor = self._tensor(code, op.descriptor, rank + 2)
-        params = _Fields(code, op.params)
-        params.guard(
-            "rank", rank, f"the copy has {rank} spatial dimensions, but its parameters have {{}}"
-        ).check(code)
-        window: dict[str, Sequence[Mixed]] = {name: op.mixed(name) for name in ("tap", "output")}
-        for name, field in (("padding", "padding"), ("step", "stride"), ("dilation", "dilation")):
-            window[name] = [params.read(field, axis, type=i32) for axis in range(rank)]
-        shared, _ = _shared_side(op, code)
-        box, at, swizzle = map(op.mixed, ("box", "at", "swizzle"))
-        return ref.Im2colCopyOp(
-            shared, tensor, box, at, window, barrier=op.barrier, swizzle=swizzle
-        )
+def _descriptor(op: tme.LoadOp | tme.StoreOp | tme.LoadIm2colOp, code: Builder) -> SSAValue:
+    """By value. Memory may change between two copies, so each reads a pointer again."""
+    if not isinstance(op.descriptor.type, musa.PointerType):
+        return op.descriptor
+    loaded = code.insert(ref.LoadOp(op.descriptor, musa.TensorDescType())).result
+    loaded.name_hint = "descriptor"
+    return loaded
 
 
 def _shared_side(
@@ -171,27 +52,58 @@ def _shared_side(
     return op.destination, op.barrier
 
 
+def _tile(op: tme.LoadOp | tme.StoreOp, code: Builder) -> Operation:
+    descriptor = _descriptor(op, code)
+    shared, barrier = _shared_side(op, code)
+    box, at, swizzle = map(op.mixed, ("box", "at", "swizzle"))
+    return ref.TensorCopyOp(shared, descriptor, box, at, barrier=barrier, swizzle=swizzle)
+
+
+def _bulk(op: tme.LoadBulkOp | tme.StoreBulkOp, code: Builder) -> Operation:
+    extent: Mixed = constant_int(op.bytes) or code.pure(arith.ExtSIOp(op.bytes, i64))
+    base = op.source if isinstance(op, tme.LoadBulkOp) else op.destination
+    tensor = ref.GlobalTensor(base, code.value(1, i32), [extent])
+    shared, barrier = _shared_side(op, code)
+    swizzle = op.mixed("swizzle")
+    return ref.BoxCopyOp(shared, tensor, [op.bytes], [0], barrier=barrier, swizzle=swizzle)
+
+
+def _im2col(op: tme.LoadIm2colOp, code: Builder) -> Operation:
+    descriptor = _descriptor(op, code)
+    shared, _ = _shared_side(op, code)
+    lists = {name: op.mixed(name) for name in ("box", "at", "tap", "output", "swizzle")}
+    return ref.TensorIm2colOp(shared, descriptor, **lists, params=op.params, barrier=op.barrier)
+
+
+# Each inserts what its copy needs, and gives the copy.
+_COPIES: dict[type[Operation], Callable[[Any, Builder], Operation]] = {
+    tme.LoadOp: _tile,
+    tme.StoreOp: _tile,
+    tme.LoadBulkOp: _bulk,
+    tme.StoreBulkOp: _bulk,
+    tme.LoadIm2colOp: _im2col,
+}
+
+
 @dataclass(frozen=True)
 class LowerTme(ModulePass):
-    """Replaces `tme` ops by `ref` ops, reading each descriptor with ordinary ops.
+    """Replaces each `tme` op by the `ref` op that the engines run.
 
-    The code checks as it runs that a descriptor was encoded, has the copy's rank and is not
-    interleaved. Prefetches and `tme.barrier_record` change no value, and are dropped.
+    A load's bytes are announced by an op of their own, and a descriptor that is passed by pointer
+    is loaded first. Prefetches and `tme.barrier_record` change no value, and are dropped.
 
         tme.load %tile, %desc box [64] at [%i] barrier %full bytes %size : !musa.tensor_desc
 
-    becomes, after the ops that decode and check `%desc`,
+    becomes
 
         ref.phase_expect %full bytes %size
-        ref.box_copy load barrier %full %tile, %tensor element %element_bytes dims [%extent]
-            fill %fill box [64] at [%i]
+        ref.tensor_copy load barrier %full %tile, %desc box [64] at [%i]
     """
 
     name = "lower-tme"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        copies = _Copies()
         for code, old in at_each([each for each in op.walk() if each.dialect_name() == "tme"]):
             simple = _SIMPLE.get(type(old))
-            new = simple(old) if simple else copies.lower(old, code)
+            new = simple(old) if simple else _COPIES[type(old)](old, code)
             replace_results(old, code.insert(new).results if new else ())

@@ -29,6 +29,7 @@ func.func @units(%tile: !musa.ptr<shared>, %desc: !musa.tensor_desc, %window: !m
 }
 
 ref.kernel @last(%base: !musa.ptr<global>, %conv: !musa.conv_params, %n: i32,
+                 %desc: !musa.tensor_desc, %window: !musa.im2col_params,
                  %a: vector<4xf16>, %b: vector<2xf16>, %c: vector<4xf32>) {
   %tile = ref.alloc "tile" 4096 of f16 align 256 : !musa.ptr<shared>
   %acc = ref.alloc "acc" 8 of f32 align 4 : !musa.ptr<local>
@@ -44,6 +45,10 @@ ref.kernel @last(%base: !musa.ptr<global>, %conv: !musa.conv_params, %n: i32,
   ref.box_copy store %tile, %base element %n dims [64] box [64] at [0]
   ref.im2col_copy barrier %n %tile, %base element %n dims [16, 8, 2] strides [32, 256]
       box [16, 8] at [0, %n, %n] tap [%n] output [8] padding [1] step [1] dilation [1]
+  ref.tensor_copy load barrier %n %tile, %desc box [64, %n] at [0, %n] swizzle [16, 256, 256]
+  ref.tensor_copy store %tile, %desc box [64] at [-1]
+  ref.tensor_im2col barrier %n %tile, %desc box [16, 8] at [0, %n, %n] tap [%n] output [8] params %window
+      swizzle [%n, 256, 256]
   ref.commit stores
   ref.drain multiplies pending 1
   ref.mma f16 %a <[16, 8], thread [2, 4, 8, 16, 32], element [1, 64]>,

@@ -1,5 +1,6 @@
 """TME copies and async barriers, run on the interpreter and compared with NumPy."""
 
+import re
 from itertools import product
 
 import numpy as np
@@ -274,6 +275,77 @@ IM2COLS = [
 @pytest.mark.parametrize("geometry", IM2COLS)
 def test_im2col_gathers_what_a_tap_sees(geometry):
     check(im2col_case(*geometry))
+
+
+def spelled_out(case, tensor, window=""):
+    """The case with its copy written as the `ref` op that takes the tensor's fields."""
+    text, inputs, expected = case
+    fields = f"%tile, {tensor} fill %fill"
+    for pattern, replacement in {
+        r"tme.load %tile, %desc (.*) barrier %c1 bytes (%c\d+)\s+prefetch.*": (
+            rf"ref.phase_expect %c1 bytes \2\nref.box_copy load barrier %c1 {fields} \1"
+        ),
+        r"tme.load_im2col %tile, %desc (.*)\s+params.* bytes (%c\d+)\s+:.*": (
+            rf"ref.phase_expect %c1 bytes \2\nref.im2col_copy barrier %c1 {fields} \1 {window}"
+        ),
+        "(tme.barrier_init)": (
+            rf"%fill = arith.constant {FILL} : i64\n%two = arith.constant 2 : i32\n\1"
+        ),
+    }.items():
+        text = re.sub(pattern, replacement, text)
+    assert "tme.load" not in text
+    return text, inputs, expected
+
+
+def test_a_copy_may_spell_out_its_tensor():
+    check(
+        spelled_out(load_case("f16", *BOXES[1]), "%tensor element %two dims [20, 5] strides [96]")
+    )
+
+
+def test_an_im2col_copy_may_spell_out_its_tensor_and_window():
+    tensor = "%data element %two dims [16, 7, 5, 2] strides [32, 224, 1120]"
+    window = "padding [1, 2] step [1, 2] dilation [2, 1]"
+    check(spelled_out(im2col_case(*IM2COLS[1]), tensor, window))
+
+
+def edited(case, old, new):
+    text, inputs, expected = case
+    assert old in text
+    return text.replace(old, new), inputs, expected
+
+
+def test_a_copy_refuses_an_interleaved_tensor():
+    case = edited(load_case("f16", *BOXES[2]), "fill %desc_fill", "fill %desc_fill interleave 16")
+    with pytest.raises(Fault, match="a copy needs a descriptor with no interleave"):
+        check(case)
+
+
+def test_im2col_parameters_must_have_the_rank_of_the_copy():
+    lists = "padding [2] stride [2] dilation [1]", "padding [2, 0] stride [2, 1] dilation [1, 1]"
+    with pytest.raises(Fault, match="has 1 spatial dimensions, but its parameters have 2"):
+        check(edited(im2col_case(*IM2COLS[0]), *lists))
+
+
+def test_the_descriptor_of_every_lane_is_checked():
+    spoil = f"""%is_odd_one = arith.cmpi eq, %thread, %c3 : i32
+        %chosen = arith.select %is_odd_one, %data, %where : {GLOBAL}
+        tme.load %tile, %chosen"""
+    with pytest.raises(Fault, match="not an encoded tensor") as fault:
+        check(edited(by_pointer_case(), "tme.load %tile, %where", spoil))
+    assert fault.value.actors[0].thread == (3, 0, 0)
+
+
+def test_an_uninitialized_descriptor_is_a_fault():
+    case = edited(by_pointer_case(), f"memref.store %desc, %held[] : memref<{DESC}>", "")
+    with pytest.raises(Fault, match="an uninitialized value is used as an operand"):
+        check(case)
+
+
+def test_a_stride_may_need_more_than_32_bits():
+    case = edited(load_case("i8", [20, 5], [32, 2], [0, 0]), "strides [48]", f"strides [{2**32}]")
+    with pytest.raises(Fault, match=f"byte {2**32}"):
+        check(case)
 
 
 def pipeline_case(protocol):

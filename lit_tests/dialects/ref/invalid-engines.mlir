@@ -168,3 +168,92 @@ func.func @f(%tile: !musa.ptr<shared>, %base: !musa.ptr<global>, %n: i32) attrib
   ref.im2col_copy barrier %n %tile, %base element %n dims [16, 8, 2] strides [32, 256] box [16, 8] at [0, 0, 0] tap [0] output [8] padding [1] step [0] dilation [1]
   return
 }
+
+// -----
+
+func.func @tensor_rank(%tile: !musa.ptr<shared>, %desc: !musa.tensor_desc, %conv: !musa.im2col_params, %id: i32) attributes {musa.device} {
+  // expected-error @+1 {{a box has 1 to 5 extents, got 6}}
+  ref.tensor_copy store %tile, %desc box [8, 1, 1, 1, 1, 1] at [0, 0, 0, 0, 0, 0]
+  return
+}
+
+// -----
+
+func.func @tensor_at(%tile: !musa.ptr<shared>, %desc: !musa.tensor_desc, %conv: !musa.im2col_params, %id: i32) attributes {musa.device} {
+  // expected-error @+1 {{the box has 2 extents, but 'at' has 1}}
+  ref.tensor_copy store %tile, %desc box [8, 8] at [0]
+  return
+}
+
+// -----
+
+func.func @tensor_extent(%tile: !musa.ptr<shared>, %desc: !musa.tensor_desc, %conv: !musa.im2col_params, %id: i32) attributes {musa.device} {
+  // expected-error @+1 {{each extent of the box must be between 1 and 2147483647, got 0}}
+  ref.tensor_copy store %tile, %desc box [0] at [0]
+  return
+}
+
+// -----
+
+func.func @tensor_position(%tile: !musa.ptr<shared>, %desc: !musa.tensor_desc, %conv: !musa.im2col_params, %id: i32) attributes {musa.device} {
+  // expected-error @+1 {{each position must be between -2147483648 and 2147483647, got 2147483648}}
+  ref.tensor_copy store %tile, %desc box [64] at [2147483648]
+  return
+}
+
+// -----
+
+func.func @tensor_swizzle(%tile: !musa.ptr<shared>, %desc: !musa.tensor_desc, %conv: !musa.im2col_params, %id: i32) attributes {musa.device} {
+  // expected-error @+1 {{'swizzle' is [granularity, stride, line], got 2 values}}
+  ref.tensor_copy store %tile, %desc box [64] at [0] swizzle [16, 256]
+  return
+}
+
+// -----
+
+func.func @tensor_barrier(%tile: !musa.ptr<shared>, %desc: !musa.tensor_desc, %conv: !musa.im2col_params, %id: i32) attributes {musa.device} {
+  %c64 = arith.constant 64 : i32
+  // expected-error @+1 {{a barrier id must be between 1 and 63, got 64}}
+  ref.tensor_copy load barrier %c64 %tile, %desc box [64] at [0]
+  return
+}
+
+// -----
+
+func.func @tensor_im2col_rank(%tile: !musa.ptr<shared>, %desc: !musa.tensor_desc, %conv: !musa.im2col_params, %id: i32) attributes {musa.device} {
+  // expected-error @+1 {{im2col has 1 to 3 spatial dimensions, but 'tap' has 4}}
+  ref.tensor_im2col barrier %id %tile, %desc box [16, 8] at [0, 0, 0] tap [0, 0, 0, 0] output [8] params %conv
+  return
+}
+
+// -----
+
+func.func @tensor_im2col_at(%tile: !musa.ptr<shared>, %desc: !musa.tensor_desc, %conv: !musa.im2col_params, %id: i32) attributes {musa.device} {
+  // expected-error @+1 {{'at' must have 3 entries, got 2}}
+  ref.tensor_im2col barrier %id %tile, %desc box [16, 8] at [0, 0] tap [0] output [8] params %conv
+  return
+}
+
+// -----
+
+func.func @tensor_im2col_tap(%tile: !musa.ptr<shared>, %desc: !musa.tensor_desc, %conv: !musa.im2col_params, %id: i32) attributes {musa.device} {
+  // expected-error @+1 {{each tap must be between 0 and 127, got 128}}
+  ref.tensor_im2col barrier %id %tile, %desc box [16, 8] at [0, 0, 0] tap [128] output [8] params %conv
+  return
+}
+
+// -----
+
+func.func @tensor_im2col_output(%tile: !musa.ptr<shared>, %desc: !musa.tensor_desc, %conv: !musa.im2col_params, %id: i32) attributes {musa.device} {
+  // expected-error @+1 {{each output extent must be between 1 and 2147483647, got 0}}
+  ref.tensor_im2col barrier %id %tile, %desc box [16, 8] at [0, 0, 0] tap [0] output [0] params %conv
+  return
+}
+
+// -----
+
+func.func @tensor_im2col_swizzle(%tile: !musa.ptr<shared>, %desc: !musa.tensor_desc, %conv: !musa.im2col_params, %id: i32) attributes {musa.device} {
+  // expected-error @+1 {{'swizzle' is [granularity, stride, line], got 1 values}}
+  ref.tensor_im2col barrier %id %tile, %desc box [16, 8] at [0, 0, 0] tap [0] output [8] params %conv swizzle [16]
+  return
+}

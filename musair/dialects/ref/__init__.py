@@ -25,6 +25,8 @@ from musair.dialects.ref.copies import (
     Im2colCopyOp,
     Queue,
     QueueAttr,
+    TensorCopyOp,
+    TensorIm2colOp,
 )
 from musair.dialects.ref.matrix import (
     Accumulation,
@@ -97,6 +99,8 @@ __all__ = [
     "ScatterOp",
     "SharedOperand",
     "StoreOp",
+    "TensorCopyOp",
+    "TensorIm2colOp",
     "ThreadIdOp",
     "UndefOp",
     "WarpSyncOp",

@@ -1,4 +1,4 @@
-"""Asynchronous copies with every detail as an operand, and the ends of asynchronous work."""
+"""Asynchronous copies, by descriptor or by the tensor's fields, and the ends of such work."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -26,11 +26,12 @@ from musair.dialects.common.copy_rules import (
     verify_box,
     verify_im2col,
 )
-from musair.dialects.musa.types import GLOBAL_PTR, SHARED_PTR
+from musair.dialects.musa.types import GLOBAL_PTR, SHARED_PTR, Im2colParamsType, TensorDescType
 from musair.hardware.mma import MAX_PENDING_GROUPS
 
 IM2COL_LISTS = ("tap", "output", "padding", "step", "dilation")
 
+_DIRECTION_FORMAT = "(`load` `barrier` $barrier^):(`store`)?"
 _TENSOR_FORMAT = (
     f"$shared `,` $base `element` $element_bytes `dims` {mixed_format('dims')} "
     f"(`strides` {mixed_format('strides')}^)? (`fill` $fill^)? {BOX_FORMAT}"
@@ -91,9 +92,7 @@ class BoxCopyOp(_Copy):
     """
 
     name = "ref.box_copy"
-    assembly_format = (
-        f"(`load` `barrier` $barrier^):(`store`)? {_TENSOR_FORMAT} {SWIZZLE_FORMAT} attr-dict"
-    )
+    assembly_format = f"{_DIRECTION_FORMAT} {_TENSOR_FORMAT} {SWIZZLE_FORMAT} attr-dict"
 
     def __init__(
         self,
@@ -117,7 +116,7 @@ class BoxCopyOp(_Copy):
 
 @irdl_op_definition
 class Im2colCopyOp(_Copy):
-    """Starts the copy of `tme.load_im2col`. `step` is the convolution's stride.
+    """As `ref.tensor_im2col`, with each field as an operand. `step` is the convolution's stride.
 
     Example:
         ref.im2col_copy barrier %full %tile, %base element %two dims [16, 8, 2] strides [32, 256]
@@ -172,6 +171,108 @@ class Im2colCopyOp(_Copy):
         for name, least in (("padding", 0), ("step", 1), ("dilation", 1)):
             self._verify_literals(name, range(least, 2**31))
         self.verify_copy()
+
+
+class _DescriptorCopy(Swizzled):
+    shared = operand_def(SHARED_PTR)
+    descriptor = operand_def(TensorDescType)
+    box = var_operand_def(i32)
+    static_box = prop_def(DenseArrayBase[I64])
+    at = var_operand_def(i32)
+    static_at = prop_def(DenseArrayBase[I64])
+
+
+@irdl_op_definition
+class TensorCopyOp(_DescriptorCopy):
+    """As `ref.box_copy`, for the tensor that a descriptor names.
+
+    It is a fault if the descriptor was not encoded, has another rank or is interleaved.
+
+    Example:
+        ref.tensor_copy load barrier %full %tile, %desc box [64, 32] at [0, %row]
+            swizzle [16, 256, 256]
+    """
+
+    name = "ref.tensor_copy"
+    barrier = opt_operand_def(i32)
+    assembly_format = (
+        f"{_DIRECTION_FORMAT} $shared `,` $descriptor {BOX_FORMAT} {SWIZZLE_FORMAT} attr-dict"
+    )
+
+    def __init__(
+        self,
+        shared: Value,
+        descriptor: Value,
+        box: Sequence[Mixed],
+        at: Sequence[Mixed],
+        *,
+        barrier: Value | None,
+        swizzle: Sequence[Mixed] = (),
+    ) -> None:
+        """With a barrier it is a load, and with None a store."""
+        self._init(
+            shared=shared, descriptor=descriptor, box=box, at=at, barrier=barrier, swizzle=swizzle
+        )
+
+    def verify_(self) -> None:
+        verify_box(self)
+        self.verify_copy()
+
+
+@irdl_op_definition
+class TensorIm2colOp(_DescriptorCopy):
+    """Starts the copy of `tme.load_im2col`, and announces no bytes.
+
+    The descriptor is checked as by `ref.tensor_copy`, and `params` must have the rank of `tap`.
+
+    Example:
+        ref.tensor_im2col barrier %full %tile, %desc box [16, 8] at [0, %q, %n] tap [%s] output [8]
+            params %conv
+    """
+
+    name = "ref.tensor_im2col"
+    tap = var_operand_def(i32)
+    static_tap = prop_def(DenseArrayBase[I64])
+    output = var_operand_def(i32)
+    static_output = prop_def(DenseArrayBase[I64])
+    params = operand_def(Im2colParamsType)
+    barrier = operand_def(i32)
+    assembly_format = (
+        f"`barrier` $barrier $shared `,` $descriptor {BOX_FORMAT} `tap` {mixed_format('tap')} "
+        f"`output` {mixed_format('output')} `params` $params {SWIZZLE_FORMAT} attr-dict"
+    )
+
+    def __init__(
+        self,
+        shared: Value,
+        descriptor: Value,
+        box: Sequence[Mixed],
+        at: Sequence[Mixed],
+        *,
+        tap: Sequence[Mixed],
+        output: Sequence[Mixed],
+        params: Value,
+        barrier: Value,
+        swizzle: Sequence[Mixed] = (),
+    ) -> None:
+        self._init(
+            shared=shared,
+            descriptor=descriptor,
+            box=box,
+            at=at,
+            tap=tap,
+            output=output,
+            params=params,
+            barrier=barrier,
+            swizzle=swizzle,
+        )
+
+    def verify_(self) -> None:
+        verify_im2col(self)
+        self.verify_copy()
+
+
+COPIES = (BoxCopyOp, Im2colCopyOp, TensorCopyOp, TensorIm2colOp)
 
 
 class Queue(StrEnum):

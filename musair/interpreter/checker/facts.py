@@ -6,6 +6,7 @@ from functools import cached_property
 from musair.dialects import musa, ref
 from musair.dialects.musa import PointerType, Space
 from musair.dialects.musa.data_layout import member_at
+from musair.dialects.ref.copies import COPIES
 from musair.flat.control_flow import BasicBlock, Step, incoming_edges, reverse_postorder
 from musair.flat.functions import FlatFunction
 from musair.flat.polling import backward_slice, value_sources
@@ -16,7 +17,8 @@ Root = tuple[int, int] | str | None
 
 _NEVER_GLOBAL = (Space.SHARED, Space.LOCAL, Space.UBUF)
 _PASS_THROUGH = ("musa.ptr_add", "musa.ptr_cast", "musa.int_to_ptr", "musa.ptr_to_int")
-_ASYNCHRONOUS = (ref.BoxCopyOp, ref.Im2colCopyOp, ref.MmaAsyncOp, ref.ConvAsyncOp, ref.PhaseInitOp)
+_WORK = (ref.AtomicOp, ref.AtomicCasOp, ref.PrintOp, ref.BoxCopyOp, ref.TensorCopyOp)
+_ASYNCHRONOUS = (*COPIES, ref.MmaAsyncOp, ref.ConvAsyncOp, ref.PhaseInitOp)
 
 
 def _global_accesses(step: Step) -> Iterator[tuple[int, AccessKind]]:
@@ -24,6 +26,9 @@ def _global_accesses(step: Step) -> Iterator[tuple[int, AccessKind]]:
     op = step.op
     if isinstance(op, ref.BoxCopyOp | ref.Im2colCopyOp):
         pointer, kind = op.base, AccessKind.WRITE if op.barrier is None else AccessKind.READ
+    elif isinstance(op, ref.TensorCopyOp | ref.TensorIm2colOp):
+        # A descriptor starts with its tensor's address, so it is followed as a pointer is.
+        pointer, kind = op.descriptor, AccessKind.WRITE if op.barrier is None else AccessKind.READ
     elif isinstance(op, ref.LoadOp | ref.GatherOp):
         pointer, kind = op.pointer, AccessKind.READ
     elif isinstance(op, ref.StoreOp | ref.ScatterOp):
@@ -69,7 +74,8 @@ class KernelFacts:
                 continue
             seen.add(slot)
             if slot in parameters:
-                yield (parameters.index(slot), 0) if isinstance(type, PointerType) else None
+                is_address = isinstance(type, PointerType | musa.TensorDescType)
+                yield (parameters.index(slot), 0) if is_address else None
             elif step is None:
                 pending += self._sources[slot]
             elif step.op.name in _PASS_THROUGH:
@@ -112,7 +118,7 @@ class KernelFacts:
         def is_work(step: Step) -> bool:
             if isinstance(step.op, ref.StoreOp | ref.ScatterOp):
                 return flat.types[step.operands[-1]] != musa.LOCAL_PTR
-            return isinstance(step.op, ref.AtomicOp | ref.AtomicCasOp | ref.PrintOp | ref.BoxCopyOp)
+            return isinstance(step.op, _WORK)
 
         return {
             s.index: step for s in flat.basic_blocks for step in reversed(s.steps) if is_work(step)

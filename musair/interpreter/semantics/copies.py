@@ -23,6 +23,7 @@ from musair.interpreter.batch import Batch
 from musair.interpreter.lanes import LaneSet
 from musair.interpreter.observer import Agent
 from musair.interpreter.semantics.blocks import of_warps
+from musair.interpreter.semantics.descriptors import decode_im2col, decode_tensor
 from musair.interpreter.semantics.table import Fields, Run, agreeing, semantics
 from musair.interpreter.values import Undefined, Value
 from musair.runtime.arrays import Array, as_bytes, common_bits, item_type, lowest_bit
@@ -41,9 +42,6 @@ class _Rows(NamedTuple):
 
     offsets: Array
     exists: Array
-
-
-_RowFinder = Callable[[_Operands, list[int]], _Rows]
 
 
 def _rows_at(named: _Operands, coordinates: list[Array]) -> _Rows:
@@ -171,9 +169,10 @@ class _Copy:
         pattern = as_bytes(self.named.get("fill", np.zeros(1, np.int64)))[:, : self.element]
         return np.tile(pattern, chunk // self.element).view(item_type(chunk))
 
-    def run(self, find_rows: _RowFinder) -> None:
+    def run(self) -> None:
         self._check()
         batch, ids = self.batch, self.named.get("barrier")
+        find_rows = _im2col_rows if "tap" in self.named else _box_rows
         rows = find_rows(self.named, self.box)
         batch.grid.counters["tme_bytes"] += self.size * self.warps.size
         if ids is None:
@@ -203,21 +202,25 @@ class _Copy:
         return Undefined(lanes, lanes, self.batch.step, contents.is_computed)
 
 
-@semantics("ref.box_copy", "ref.im2col_copy")
+@semantics("ref.box_copy", "ref.im2col_copy", "ref.tensor_copy", "ref.tensor_im2col")
 def _copy(step: Step) -> Run:
     fields = Fields(step)
-    find_rows = _box_rows if step.op.name == "ref.box_copy" else _im2col_rows
 
     def run(batch: Batch, *operands: Value) -> None:
+        given = fields(operands)
+        if "descriptor" in given:
+            given |= decode_tensor(batch, given.pop("descriptor"), len(given["at"]))
+        if "params" in given:
+            given |= decode_im2col(batch, given.pop("params"), len(given["tap"]))
         for warps in batch.lanes.turns:
-            named = _map(partial(of_warps, batch, warps), fields(operands))
+            named = _map(partial(of_warps, batch, warps), given)
             rank = len(named["box"])
             shape = [named["element_bytes"], *named["box"], *named["swizzle"]]
             for (element, *rest), positions in agreeing(shape):
                 if positions is None:
-                    _Copy(batch, warps, named, element, rest[:rank]).run(find_rows)
+                    _Copy(batch, warps, named, element, rest[:rank]).run()
                 else:
                     some = _map(itemgetter(positions), named)
-                    _Copy(batch, warps.subset(positions), some, element, rest[:rank]).run(find_rows)
+                    _Copy(batch, warps.subset(positions), some, element, rest[:rank]).run()
 
     return run

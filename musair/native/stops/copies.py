@@ -15,9 +15,10 @@ from musair.native.layout import LaunchField, space_bit
 from musair.native.llvm import I8, Value, integer
 from musair.native.ops.integers import floor_quotient
 from musair.native.scope import View
+from musair.native.stops.descriptors import Numbers, decode_im2col, decode_tensor
 from musair.native.stops.phases import Barrier
 from musair.native.stops.site import Site, stop
-from musair.native.views import Use, view_of
+from musair.native.views import Use, look_up, view_of
 from musair.runtime.memory import SHARED_ADDRESS_MASK
 
 
@@ -78,17 +79,17 @@ def _checked_size(site: Site, element: Value, box: list[Value]) -> Value:
     return size
 
 
-def _box_row(site: Site, thread: Value, row: Value) -> list[Value]:
+def _box_row(named: Numbers, row: Value) -> list[Value]:
     coordinates = []
-    for start, extent in zip(*(site.numbers(n, thread)[1:] for n in ("at", "box")), strict=True):
+    for start, extent in zip(named["at"][1:], named["box"][1:], strict=True):
         coordinates.append(start + row % extent)
         row //= extent
     return coordinates
 
 
-def _im2col_row(site: Site, thread: Value, row: Value) -> list[Value]:
-    _, *first, image = site.numbers("at", thread)
-    coordinates, window = [], (site.numbers(name, thread) for name in IM2COL_LISTS)
+def _im2col_row(named: Numbers, row: Value) -> list[Value]:
+    _, *first, image = named["at"]
+    coordinates, window = [], (named[name] for name in IM2COL_LISTS)
     for start, tap, outputs, padding, step, dilation in zip(first, *window, strict=True):
         pixel, extent = start + row, outputs.intrinsic("smax", 1)
         row = floor_quotient(pixel, extent)
@@ -96,23 +97,36 @@ def _im2col_row(site: Site, thread: Value, row: Value) -> list[Value]:
     return [*coordinates, image + row]
 
 
-@stop("ref.box_copy", "ref.im2col_copy")
+def _operands(site: Site, warp: tuple[Value, Value], leader: Value) -> tuple[Numbers, Buffer]:
+    """What places the box in the tensor, and the tensor's memory."""
+    slots = site.slots
+    named = {name: site.numbers(name, leader) for name in slots if isinstance(slots[name], list)}
+    is_store = slots["barrier"] is None
+    if "descriptor" not in slots:
+        fill = site.code.word(0) if slots["fill"] is None else site.operand("fill", leader)
+        named |= {"fill": [fill], "element_bytes": [site.number("element_bytes", leader)]}
+        return named, Buffer.of(site, "base", leader, Space.GLOBAL, writes=is_store)
+    named |= decode_tensor(site, warp, len(named["at"]))
+    if "params" in slots:
+        named |= decode_im2col(site, warp, len(named["tap"]))
+    (base,), use = named["base"], Use(space_bit(Space.GLOBAL), is_store)
+    return named, Buffer(site, base, look_up(site.scope, base, use))
+
+
+@stop("ref.box_copy", "ref.im2col_copy", "ref.tensor_copy", "ref.tensor_im2col")
 def _copy(site: Site) -> None:
     code, is_load = site.code, site.slots["barrier"] is not None
-    find_row = _box_row if site.step.op.name == "ref.box_copy" else _im2col_row
-    with site.once_per_warp() as (_, _, leader):
-        element, box = site.number("element_bytes", leader), site.numbers("box", leader)
+    find_row = _im2col_row if "tap" in site.slots else _box_row
+    with site.once_per_warp() as (first_thread, lanes, leader):
+        named, tensor = _operands(site, (first_thread, lanes), leader)
+        (element,), (fill,), box = named["element_bytes"], named["fill"], named["box"]
         size, row_bytes = _checked_size(site, element, box), box[0] * element
         tile = _tile(site, leader, element, writes=is_load)
-        tensor = Buffer.of(site, "base", leader, Space.GLOBAL, writes=not is_load)
-        (columns, *extents), strides = site.numbers("dims", leader), site.numbers("strides", leader)
-        first, end = site.numbers("at", leader)[0] * element, columns * element
-        fill = code.word(0) if site.slots["fill"] is None else site.operand("fill", leader)
+        (columns, *extents), strides = named["dims"], named["strides"]
+        first, end = named["at"][0] * element, columns * element
         with code.loop(size // row_bytes) as row:
             start, exists = code.word(0), site.scope.flag(True)
-            for at, extent, stride in zip(
-                find_row(site, leader, row), extents, strides, strict=True
-            ):
+            for at, extent, stride in zip(find_row(named, row), extents, strides, strict=True):
                 start, exists = start + at * stride, exists & (at >= 0) & (at < extent)
             span = _Row(tile, row * row_bytes, tensor, start, first, exists.select(end, 0))
             span.copy(row_bytes, (fill, element) if is_load else None)

@@ -14,10 +14,11 @@ from musair.hardware.targets import SQUAD_THREADS
 from musair.interpreter.semantics.copies import LARGEST_CHUNK
 from musair.interpreter.semantics.table import op_of
 from musair.native.layout import LaunchField
-from musair.native.llvm import I8, I64, Value, integer
+from musair.native.llvm import I8, Value, integer
 from musair.native.ops.integers import floor_quotient
 from musair.native.scope import Thread
 from musair.native.stops.copies import Buffer, is_among
+from musair.native.stops.descriptors import unpack
 from musair.native.stops.products import SUM_BYTES, Product, spread_bits
 from musair.native.stops.site import Site, stop
 
@@ -138,16 +139,6 @@ def _sqmma(site: Site) -> None:
         _accumulate(site, product, start)
 
 
-def _unpack(site: Site, packed: Value) -> _Params:
-    place, params = site.code.stack(descriptors.CONV.size), {}
-    place.store(packed)
-    for name, size, length in descriptors.CONV.fields:
-        fields = (place.at(index * size).load(integer(8 * size)) for index in range(length or 1))
-        params[name] = [field.resize(I64) for field in fields]
-        place = place.at(size * (length or 1))
-    return params
-
-
 def _offset(strides: list[Value], places: list[Value]) -> Value:
     return reduce(Value.__add__, (s * at for s, at in zip(strides[1:], places, strict=True)))
 
@@ -194,7 +185,7 @@ def _fetch_tap(site: Site, role: str, start: Value, params: _Params, taps: list[
 def _conv(site: Site) -> None:
     (product, elements), code = _squad_product(site), site.code
     with _each_squad(site) as start:
-        params = _unpack(site, site.operand("params", start))
+        params = unpack(site.operand("params", start), descriptors.CONV)
         count, extents = code.word(1), params["weight_dims"][1:-1]
         site.require(params["magic"][0].equals(descriptors.MAGIC))
         for extent in extents:
