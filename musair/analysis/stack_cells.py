@@ -4,7 +4,7 @@ Each run makes new memory, which lasts until the function returns. A kernel's fr
 size, so there the runs share one cell. That is right unless an earlier one is still in use.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from xdsl.dialects.builtin import MemRefType, UnrankedMemRefType
 from xdsl.ir import Block, Operation, SSAValue
@@ -15,6 +15,7 @@ from musair.analysis.dataflow import forwarded
 from musair.analysis.pointers import TO_INTEGER
 from musair.dialects import musa
 from musair.dialects.traits import enclosing_function
+from musair.support.graphs import reachable
 from musair.upstream import func, memref, scf
 from musair.upstream.locations import error_at
 
@@ -77,19 +78,15 @@ def _next_places(place: Operation | Block) -> Iterator[Operation | Block | SSAVa
 def _reached(start: Operation, renewed: SSAValue | None = None) -> set[object]:
     """The ops that may run after `start`, before `renewed` gets its next value."""
     barrier = renewed and renewed.owner
-    seen: set[object] = set()
-    pending = list(_next_places(start))
-    while pending:
-        if (place := pending.pop()) in seen:
-            continue
-        seen.add(place)
+
+    def following(place: Operation | Block | SSAValue) -> Iterable[Operation | Block | SSAValue]:
         if isinstance(place, SSAValue):
             assert isinstance(place.owner, Operation)
-            following = place.owner.next_op
-            pending += [following] if following and place.owner is not barrier else []
-        elif isinstance(place, Operation) or place is not barrier:
-            pending += _next_places(place)
-    return seen
+            after = place.owner.next_op
+            return [after] if after and place.owner is not barrier else []
+        return [] if isinstance(place, Block) and place is barrier else _next_places(place)
+
+    return set(reachable(_next_places(start), following))
 
 
 def outlives_iteration(alloca: Operation) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from xdsl.dialects.builtin import ModuleOp, StringAttr, SymbolRefAttr
 from xdsl.ir import Operation
 
+from musair.support import graphs
 from musair.upstream.locations import error_at
 
 _CALLS = ("func.call", "vf.call", "vf.load_struct")
@@ -111,14 +112,7 @@ class ModuleIndex:
         self, roots: Iterable[Operation], follow: Callable[[Operation], bool] = lambda call: True
     ) -> list[Operation]:
         """`roots`, and the functions that they come to through the calls that `follow` accepts."""
-        found = dict.fromkeys(roots)
-        pending = list(found)
-        for function in pending:
-            for call, callee in self.calls(function):
-                if callee not in found and follow(call):
-                    found[callee] = None
-                    pending.append(callee)
-        return pending
+        return graphs.reachable(roots, lambda f: (to for call, to in self.calls(f) if follow(call)))
 
     def callees_first(self) -> list[Operation]:
         """The module's members, each after all that it calls. Raises `InputError` on recursion."""

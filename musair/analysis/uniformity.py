@@ -1,8 +1,6 @@
 """Which values are equal in all threads, and which ops all threads reach together."""
 
 from collections.abc import Iterable, Iterator
-from functools import reduce
-from operator import and_
 
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.traits import MemoryEffectKind
@@ -11,6 +9,7 @@ from musair.analysis.dataflow import STRUCTURED, forwarded, is_unknown_branch, s
 from musair.analysis.effects import effects
 from musair.dialects.traits import Launchable, Varies, VariesBy
 from musair.dialects.upstream_traits import trait_of
+from musair.support import graphs
 from musair.upstream import scf
 from musair.upstream.dominance import successors
 
@@ -26,18 +25,11 @@ def variation_of(op: Operation) -> Varies:
     return trait.of(op) if trait else Varies.BY_THREAD
 
 
-def _postdominators(region: Region) -> tuple[dict[Block, int], dict[Block, int]]:
-    """Each block's bit, and the bits of the blocks that every path from it to an exit passes."""
-    bits = {block: 1 << place for place, block in enumerate(region.blocks)}
-    after = dict.fromkeys(bits, -1)
-    changed = True
-    while changed:
-        changed = False
-        for block in reversed(bits):
-            common = reduce(and_, [after[each] for each in successors(block)] or [0])
-            changed |= after[block] != common | bits[block]
-            after[block] = common | bits[block]
-    return bits, after
+def _joins(region: Region) -> dict[Block | None, Block | None]:
+    """The first block after each that all its paths to an exit pass. None is the exit."""
+    sources = graphs.predecessors(region.blocks, successors)
+    exits = [block for block in region.blocks if not successors(block)]
+    return graphs.Dominators[Block | None](None, lambda b: sources[b] if b else exits).parents
 
 
 class Uniformity:
@@ -87,29 +79,23 @@ class Uniformity:
                     self._link([source], [receiver])
                 self._visit_op(op, block)
         if len(region.blocks) > 1:
-            bits, after = _postdominators(region)
+            joins = _joins(region)
             for block in region.blocks:
                 if (branch := block.last_op) is None or not branch.successors:
                     continue
-                joins = after[block] & ~bits[block] if after[block] > 0 else 0
-                steered = self._steered(block, bits, joins)
+                steered = self._steered(block, joins.get(block))
                 if is_unknown_branch(branch):
                     self._raise(steered, Varies.BY_THREAD)
                 elif steering := steering_operands(branch):
                     self._link(list(steering), list(steered))
 
     @staticmethod
-    def _steered(branch: Block, bits: dict[Block, int], joins: int) -> Iterator[_Node]:
+    def _steered(branch: Block, join: Block | None) -> Iterator[_Node]:
         """The blocks up to where the paths from a branch join, and the arguments there too."""
-        seen, pending = set(), list(successors(branch))
-        while pending:
-            if (block := pending.pop()) not in seen:
-                seen.add(block)
-                yield from block.args
-                if not bits[block] & joins:
-                    yield block
-                    pending += successors(block)
-        if not joins and (holder := branch.parent_op()):
+        between = graphs.reachable(successors(branch), lambda b: () if b is join else successors(b))
+        yield from (argument for block in between for argument in block.args)
+        yield from (block for block in between if block is not join)
+        if join is None and (holder := branch.parent_op()):
             yield from holder.results
 
     def _visit_op(self, op: Operation, block: Block) -> None:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from xdsl.ir import Operation
 
 from musair.diagnostics import Note, Position
+from musair.support import graphs
 from musair.upstream.locations import position_of
 
 # The innermost call and the path to it. Calls share their callers' path.
@@ -66,22 +67,6 @@ class BasicBlock:
         return [edge.target for edge in self.edges]
 
 
-def reverse_postorder(
-    entry: BasicBlock, within: Collection[BasicBlock] | None = None
-) -> list[BasicBlock]:
-    """What `entry` reaches, first successors first."""
-    order, seen = [], {entry}
-    stack = [(entry, entry.successors())]
-    while stack:
-        _, remaining = stack[-1]
-        if not remaining:
-            order.append(stack.pop()[0])
-        elif (following := remaining.pop()) not in seen and (within is None or following in within):
-            seen.add(following)
-            stack.append((following, following.successors()))
-    return order[::-1]
-
-
 def incoming_edges(
     basic_blocks: Iterable[BasicBlock],
 ) -> dict[BasicBlock, list[tuple[BasicBlock, Edge]]]:
@@ -93,28 +78,6 @@ def incoming_edges(
             if edge.target in incoming:
                 incoming[edge.target].append((basic_block, edge))
     return incoming
-
-
-def _components(order: list[BasicBlock]) -> list[list[BasicBlock]]:
-    """The strongly connected parts in topological order, ignoring edges back to `order[0]`.
-
-    This is Kosaraju's second pass. Each part starts with the segment that was entered first.
-    """
-    incoming = incoming_edges(order)
-    incoming[order[0]] = []
-    seen: set[BasicBlock] = set()
-    components = []
-    for root in order:
-        if root not in seen:
-            seen.add(root)
-            members = [root]
-            for member in members:
-                for source, _ in incoming[member]:
-                    if source not in seen:
-                        seen.add(source)
-                        members.append(source)
-            components.append(members)
-    return components
 
 
 def _single_latch(members: list[BasicBlock], copy_slot: Callable[[int], int]) -> BasicBlock:
@@ -140,18 +103,20 @@ def schedule(entry: BasicBlock, copy_slot: Callable[[int], int]) -> list[BasicBl
     """
     order: list[BasicBlock] = []
 
-    def place(region: list[BasicBlock]) -> None:
-        header, *rest = _components(region)
-        order.extend(header)
+    def place(header: BasicBlock, body: set[BasicBlock]) -> None:
+        _, *rest = graphs.strong_components(
+            header, lambda block: [each for each in block.successors() if each in body]
+        )
+        order.append(header)
         for members in rest:
             if len(members) == 1 and members[0] not in members[0].successors():
                 order.extend(members)
                 continue
             latch, first = _single_latch(members, copy_slot), len(order)
-            place(reverse_postorder(members[0], set(members)))
+            place(members[0], set(members[1:]))
             latch.loop = range(first, len(order))
 
-    place(reverse_postorder(entry))
+    place(entry, set(graphs.reachable(entry.successors(), BasicBlock.successors)))
     for index, basic_block in enumerate(order):
         basic_block.index = index
     return order

@@ -21,9 +21,9 @@ from musair.flat.control_flow import (
     Step,
     find_live_slots,
     incoming_edges,
-    reverse_postorder,
     schedule,
 )
+from musair.support.graphs import reverse_postorder
 from musair.upstream.locations import error_at
 
 # Inlining can grow exponentially.
@@ -228,7 +228,7 @@ def flatten(function: Operation, symbols: Mapping[str, Operation]) -> FlatFuncti
     # A fresh entry, since `cf` may branch to the function's first block.
     parameters = [inliner.new_slot(inliner.types[slot]) for slot in body.parameters]
     entry = BasicBlock(parameters, edges=[Edge(body, list(parameters))])
-    reachable = reverse_postorder(entry)
+    reachable = reverse_postorder(entry, BasicBlock.successors)
     _remove_trivial_parameters(reachable)
     _join_chains(reachable)
     basic_blocks = schedule(entry, lambda slot: inliner.new_slot(inliner.types[slot]))

@@ -6,6 +6,7 @@ from xdsl.ir import Block, BlockArgument, ErasedSSAValue, Operation, OpResult, R
 from xdsl.traits import IsolatedFromAbove
 
 from musair.diagnostics import InputError, Note
+from musair.support import graphs
 from musair.upstream.locations import position_of
 
 
@@ -15,19 +16,12 @@ def successors(block: Block) -> Sequence[Block]:
 
 
 def postorder(entry: Block) -> list[Block]:
-    """The blocks that `entry` reaches, each after its successors, back edges aside."""
-    order: list[Block] = []
-    seen = {entry}
-    stack = [(entry, iter(successors(entry)))]
-    while stack:
-        _, unvisited = stack[-1]
-        following = next((s for s in unvisited if s not in seen), None)
-        if following is None:
-            order.append(stack.pop()[0])
-        else:
-            seen.add(following)
-            stack.append((following, iter(successors(following))))
-    return order
+    """Each comes after its successors, back edges aside."""
+    return graphs.reverse_postorder(entry, _last_first)[::-1]
+
+
+def _last_first(block: Block) -> Sequence[Block]:
+    return successors(block)[::-1]
 
 
 def erase_unreachable(root: Operation) -> None:
@@ -46,34 +40,6 @@ def erase_unreachable(root: Operation) -> None:
                     erase_unreachable(op)
 
 
-def _immediate_dominators(entry: Block) -> dict[Block, Block]:
-    """Cooper, Harvey and Kennedy's iteration. The result is in reverse postorder."""
-    order = postorder(entry)
-    rank = {block: index for index, block in enumerate(order)}
-    predecessors: dict[Block, list[Block]] = {block: [] for block in order}
-    for block in order:
-        for successor in successors(block):
-            predecessors[successor].append(block)
-    parent = {entry: entry}
-
-    def meet(a: Block, b: Block) -> Block:
-        while a is not b:
-            a, b = (parent[a], b) if rank[a] < rank[b] else (a, parent[b])
-        return a
-
-    changed = True
-    while changed:
-        changed = False
-        for block in reversed(order[:-1]):
-            common, *others = (p for p in predecessors[block] if p in parent)
-            for other in others:
-                common = meet(common, other)
-            changed |= parent.get(block) is not common
-            parent[block] = common
-    del parent[entry]
-    return parent
-
-
 def walk_dominator_tree(region: Region) -> Iterator[tuple[Block, bool]]:
     """Yields `(block, True)` before the blocks that it dominates and `(block, False)` after them.
 
@@ -81,17 +47,10 @@ def walk_dominator_tree(region: Region) -> Iterator[tuple[Block, bool]]:
     """
     if (entry := region.first_block) is None:
         return
-    children: dict[Block, list[Block]] = {}
-    if entry.next_block is not None:
-        for block, parent in _immediate_dominators(entry).items():
-            children.setdefault(parent, []).append(block)
-    stack = [(entry, True)]
-    while stack:
-        block, entering = stack.pop()
-        yield block, entering
-        if entering:
-            stack.append((block, False))
-            stack.extend((child, True) for child in reversed(children.get(block, ())))
+    if entry.next_block is None:
+        yield from ((entry, True), (entry, False))
+    else:
+        yield from graphs.Dominators(entry, _last_first).walk()
 
 
 def verify_dominance(op: Operation) -> None:

@@ -1,27 +1,18 @@
-"""Control flow: order, dominance, loops, and tidying of blocks."""
+"""Ordering and tidying of blocks."""
 
 from __future__ import annotations
 
 from collections import defaultdict
 
 from musair.cpp.importer.ssa import Block, Edge, Function, Value
+from musair.support import graphs
 
 Incoming = dict[Block, list[tuple[Block, Edge]]]
 
 
 def order_blocks(function: Function) -> None:
     """Puts the blocks in reverse postorder, and drops those that cannot be reached."""
-    entry = function.blocks[0]
-    seen, done, stack = {entry}, [], [(entry, list(entry.edges))]
-    while stack:
-        block, edges = stack[-1]
-        if not edges:
-            done.append(block)
-            stack.pop()
-        elif (target := edges.pop().target) not in seen:
-            seen.add(target)
-            stack.append((target, list(target.edges)))
-    function.blocks = done[::-1]
+    function.blocks = graphs.reverse_postorder(function.blocks[0], Block.successors)
 
 
 def incoming_edges(function: Function) -> Incoming:
@@ -30,44 +21,6 @@ def incoming_edges(function: Function) -> Incoming:
         for edge in block.edges:
             incoming[edge.target].append((block, edge))
     return incoming
-
-
-class Dominance:
-    """For a function whose blocks are in order."""
-
-    def __init__(self, function: Function) -> None:
-        self._blocks = function.blocks
-        self._bit = {block: 1 << index for index, block in enumerate(self._blocks)}
-        self._incoming = incoming_edges(function)
-        self._dominators = dict.fromkeys(self._blocks, -1) | {self._blocks[0]: 1}
-        changed = True
-        while changed:
-            changed = False
-            for block in self._blocks[1:]:
-                common = -1
-                for source, _ in self._incoming[block]:
-                    common &= self._dominators[source]
-                changed |= self._dominators[block] != common | self._bit[block]
-                self._dominators[block] = common | self._bit[block]
-
-    def dominates(self, first: Block, second: Block) -> bool:
-        return bool(self._dominators[second] & self._bit[first])
-
-    def parent(self, block: Block) -> Block:
-        return self._blocks[(self._dominators[block] ^ self._bit[block]).bit_length() - 1]
-
-    def loops(self) -> dict[Block, set[Block]]:
-        """The blocks of each natural loop by its header, outer loops first."""
-        loops = {}
-        for header in self._blocks:
-            pending = [s for s, _ in self._incoming[header] if self.dominates(header, s)]
-            if pending:
-                loops[header] = inside = {header}
-                while pending:
-                    if (block := pending.pop()) not in inside:
-                        inside.add(block)
-                        pending += (source for source, _ in self._incoming[block])
-        return loops
 
 
 def keep_params(block: Block, incoming: Incoming, keep: list[bool]) -> None:

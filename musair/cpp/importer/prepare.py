@@ -29,6 +29,7 @@ from musair.cpp.importer.ssa import (
 from musair.cpp.importer.symbols import undefined
 from musair.cpp.importer.vf_rules import check_vf_rules
 from musair.diagnostics import InputError, Note
+from musair.support.graphs import Dominators, reachable
 
 _COPIES = ("copy", "fill")
 _INDIRECT_CALL = re.compile(rf"%{NAME}\(")
@@ -95,7 +96,8 @@ def _dispatch(function: Function, block: Block, index: int, candidates: list[str
 def _check_slots(function: Function) -> None:
     """A slot is allocated once, but `alloca` must give new memory each time."""
     if any(value.op == "slot" for block in function.blocks[1:] for value in block.body):
-        looping = {block for loop in flow.Dominance(function).loops().values() for block in loop}
+        loops = Dominators(function.blocks[0], Block.successors).loops()
+        looping = {block for loop in loops.values() for block in loop}
         for block in function.blocks:
             for value in block.body:
                 if value.op == "slot" and block in looping:
@@ -223,14 +225,11 @@ class Preparer:
 
     def _reached(self, start: Definition) -> set[str]:
         """It, and all that it leads to through direct calls alone."""
-        seen, pending = {start.symbol}, [start]
-        for definition in pending:
-            for token in re.findall(rf"(@{NAME})\(", definition.body):
-                callee = self._module.function(name_of(token))
-                if callee and callee.symbol not in seen:
-                    seen.add(callee.symbol)
-                    pending.append(callee)
-        return seen
+        return set(reachable([start.symbol], self._called_by))
+
+    def _called_by(self, symbol: str) -> Iterator[str]:
+        tokens = re.findall(rf"(@{NAME})\(", self._module.functions[symbol].body)
+        return (found.symbol for found in map(self._module.function, map(name_of, tokens)) if found)
 
     def _calls_pointers(self, start: Definition) -> bool:
         bodies = (self._module.functions[symbol].body for symbol in self._reached(start))

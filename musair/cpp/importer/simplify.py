@@ -9,6 +9,7 @@ from musair.cpp.importer import flow
 from musair.cpp.importer.folding import DIVISIONS, fold
 from musair.cpp.importer.llvm.module import Module
 from musair.cpp.importer.ssa import Block, Function, Value
+from musair.support.graphs import Dominators
 
 _PURE_PREFIXES = ("arith.", "math.", "vector.", "musa.ptr_", "musa.int_to_ptr")
 _PURE = {"add", "field", "pack"} | {
@@ -44,7 +45,7 @@ def _fold_exit(block: Block) -> bool:
 
 def _fold_and_merge(function: Function, module: Module) -> bool:
     """Folds values, and merges equal ones. Says whether a branch was decided."""
-    dominance, decided = flow.Dominance(function), False
+    dominance, decided = Dominators(function.blocks[0], Block.successors), False
     known: dict[Hashable, list[tuple[Block, Value]]] = defaultdict(list)
     for block in function.blocks:
         for value in block.body:
@@ -52,7 +53,7 @@ def _fold_and_merge(function: Function, module: Module) -> bool:
             value.replacement = fold(value, module)
             if value.replacement is None and _is_computation(value):
                 equals = known[value.op, value.type, value.info, *value.args]
-                earlier = (equal for home, equal in equals if dominance.dominates(home, block))
+                earlier = (equal for place, equal in equals if dominance.dominates(place, block))
                 value.replacement = next(earlier, None)
                 if value.replacement is None:
                     equals.append((block, value))
@@ -100,11 +101,11 @@ def simplify(function: Function, module: Module) -> None:
 
 def hoist_invariants(function: Function) -> None:
     """Moves computations out of the loops in which they do not change."""
-    dominance = flow.Dominance(function)
+    dominance = Dominators(function.blocks[0], Block.successors)
     for header, inside in dominance.loops().items():
         blocks = [block for block in function.blocks if block in inside]
         varying = {value for block in blocks for value in (*block.params, *block.body)}
-        before = dominance.parent(header).body
+        before = dominance.parents[header].body
         for block in blocks:
             for value in block.body:
                 if value.op == "add" and (inner := value.args[0]).op == "add":

@@ -138,6 +138,9 @@ class Block:
     exit: Value = field(default_factory=lambda: Value("br"))
     edges: list[Edge] = field(default_factory=list)
 
+    def successors(self) -> list[Block]:
+        return [edge.target for edge in self.edges]
+
 
 @dataclass(eq=False)
 class Function:

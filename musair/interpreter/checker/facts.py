@@ -7,10 +7,11 @@ from musair.dialects import musa, ref
 from musair.dialects.musa import PointerType, Space
 from musair.dialects.musa.data_layout import member_at
 from musair.dialects.ref.copies import COPIES
-from musair.flat.control_flow import BasicBlock, Step, incoming_edges, reverse_postorder
+from musair.flat.control_flow import BasicBlock, Step, incoming_edges
 from musair.flat.functions import FlatFunction
 from musair.flat.polling import backward_slice, value_sources
 from musair.runtime.shadow import AccessKind
+from musair.support.graphs import reverse_postorder
 
 # Where a pointer comes from: (kernel parameter, byte offset), a symbol's name, or None if unknown.
 Root = tuple[int, int] | str | None
@@ -148,6 +149,6 @@ class KernelFacts:
                 added = {source for source, _ in incoming[pending.pop()]} - before
                 before |= added
                 pending += added
-            after = reverse_postorder(basic_block)
+            after = reverse_postorder(basic_block, BasicBlock.successors)
             self._bypasses[barrier] = {each.index for each in after if each not in before}
         return self._bypasses[barrier]

@@ -11,6 +11,7 @@ from musair.diagnostics import FaultKind
 from musair.dialects import musa, ref, vf
 from musair.dialects.musa.data_layout import is_pod
 from musair.rewrite.builder import Builder
+from musair.support.graphs import reachable
 from musair.upstream import arith
 
 _MESSAGE = (
@@ -50,14 +51,7 @@ def _foreign_values(function: vf.FuncOp) -> set[SSAValue | None]:
     for op in function.body.walk():
         for source, receiver in _flows(op):
             receivers.setdefault(source, []).append(receiver)
-    foreign: set[SSAValue | None] = {None}
-    pending: list[SSAValue | None] = [None]
-    while pending:
-        for receiver in receivers.get(pending.pop(), ()):
-            if receiver not in foreign:
-                foreign.add(receiver)
-                pending.append(receiver)
-    return foreign
+    return set(reachable([None], lambda value: receivers.get(value, ())))
 
 
 def insert_stack_checks(builder: Builder, function: vf.FuncOp) -> None:
