@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from functools import reduce
 from typing import TypeVar
 
-from xdsl.dialects.builtin import IndexType, IntegerAttr, IntegerType, i32
+from xdsl.dialects.builtin import IndexType, IntegerAttr, IntegerType, LocationAttr, i32
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
@@ -58,6 +58,7 @@ class Builder:
         self, cursor: Operation, point: InsertPoint | None = None, *, entry: Block | None = None
     ) -> None:
         self.cursor, self._point, self._entry = cursor, point, entry
+        self._location: LocationAttr | None = None
         self._open: list[Block] = []
         self._constants: dict[tuple[int, Attribute], SSAValue] = {}
         self._known: defaultdict[Block, dict[Hashable, SSAValue]] = defaultdict(dict)
@@ -83,7 +84,7 @@ class Builder:
         return next((depth for depth, each in enumerate(self._open, 1) if each is block), 0)
 
     def _place(self, op: _Op, depth: int) -> _Op:
-        inherit_locations(op, self.cursor.location)
+        inherit_locations(op, self._location or self.cursor.location)
         following = self._point.insert_before if self._point else self.cursor
         if depth or following is None:
             self._block(depth).add_op(op)
@@ -93,6 +94,17 @@ class Builder:
 
     def insert(self, op: _Op) -> _Op:
         return self._place(op, len(self._open))
+
+    def result(self, op: Operation) -> SSAValue:
+        """Inserts an op, and gives its first result."""
+        return self.insert(op).results[0]
+
+    @contextmanager
+    def located(self, location: LocationAttr) -> Iterator[None]:
+        """What is inserted meanwhile takes this location, and not that of the cursor."""
+        outer, self._location = self._location, location
+        yield
+        self._location = outer
 
     def hoisted(self, op: _Op) -> _Op:
         """Inserts an op that has no effects and no regions."""
@@ -136,7 +148,7 @@ class Builder:
             return constant
         if (number, type) not in self._constants:
             op = arith.ConstantOp(IntegerAttr(number, type))
-            op.location = self.cursor.location
+            op.location = self._location or self.cursor.location
             Rewriter.insert_op(op, InsertPoint.at_start(self._entry))
             self._speculative.append(op)
             self._constants[number, type] = op.result

@@ -19,7 +19,7 @@ from musair.tensor_graph.graph import (
     Node,
     Scalar,
 )
-from musair.tensor_graph.index import Index, Indices, divisors, evaluate
+from musair.tensor_graph.index import AFFINE, Index, Indices, divisors
 from musair.tensor_graph.shapes import Shapes
 from musair.tensor_graph.tensor_ops import is_tensor, stored_type, values_used
 from musair.upstream import arith
@@ -128,8 +128,8 @@ class Body:
 
     def _affine(self, op: ApplyOp | MinOp | MaxOp, mask: Mask) -> Node:
         graph, function = self._graph, op.map.data
-        given, dims = [self._value(v).index for v in op.operands], function.num_dims
-        choices = (evaluate(e, given[:dims], given[dims:]) for e in function.results)
+        given = [self._value(operand).index for operand in op.operands]
+        choices = AFFINE.results(function, given)
         kind = arith.MinSIOp if isinstance(op, MinOp) else arith.MaxSIOp
         result = reduce(lambda a, b: graph.op(kind, a, b), map(graph.position, choices))
         positive = tuple(

@@ -10,11 +10,11 @@ from xdsl.ir.affine import AffineDimExpr
 from musair.tensor_graph.bodies import Body, host_scalar, scalar_op
 from musair.tensor_graph.graph import Carried, Fold, Graph, Load, Mask, Node, Result
 from musair.tensor_graph.index import (
+    AFFINE,
     Index,
     Indices,
     Variable,
     counter,
-    evaluate,
     linearize,
     product,
     reach,
@@ -111,12 +111,12 @@ class Elements:
 
         def hits(at: Indices) -> Mask:
             """Whether a step writes the wanted element. With a plain output map, all steps do."""
-            misses = (evaluate(e, at) - i for e, i in zip(written, index, strict=True))
+            misses = (AFFINE.evaluate(e, at) - i for e, i in zip(written, index, strict=True))
             return sum((graph.within(miss, Index.of(1)) for miss in misses), ())
 
         at = loops([Index()] * len(extents))
         firsts = [
-            self.element(output, tuple(evaluate(e, at) for e in access.results), mask)
+            self.element(output, tuple(AFFINE.results(access, at)), mask)
             if access.results != written
             else self.element(output, index, mask)
             for output, access in zip(op.outputs, maps_of(op)[len(op.inputs) :], strict=True)
@@ -152,7 +152,7 @@ class Elements:
         body, needed = Body(graph, self._shapes, self.element, loops), mask + inside + runs
         for argument, operand, access in zip(block.args, op.inputs, maps_of(op), strict=False):
             if argument.uses:
-                index = tuple(evaluate(expr, loops) for expr in access.results)
+                index = tuple(AFFINE.results(access, loops))
                 body.values[argument] = self.element(operand, index, needed)
         body.values.update(zip(block.args[len(op.inputs) :], before, strict=True))
         pairs = zip(body.run(block, needed), before, strict=True)
@@ -165,5 +165,5 @@ class Elements:
         for operand, access in zip(op.operands, maps_of(op), strict=True):
             for expr, size in zip(access.results, self._shapes.of(operand), strict=True):
                 if reach(expr, extents) is None:
-                    conditions += self.graph.within(evaluate(expr, loops), size)
+                    conditions += self.graph.within(AFFINE.evaluate(expr, loops), size)
         return tuple(conditions)

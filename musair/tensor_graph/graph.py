@@ -232,8 +232,7 @@ class Graph:
         self.location: LocationAttr = UnknownLoc()
 
     def node(self, operator: Operator, type: Attribute, *operands: Node) -> Node:
-        # Attributes take 0.0 and -0.0 for equal.
-        key = (operator, type, operands, isinstance(operator, Constant) and str(operator.value))
+        key = (operator, type, operands)
         if key not in self._nodes:
             self._nodes[key] = Node(operator, type, operands, self.location)
         return self._nodes[key]

@@ -12,10 +12,10 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.ir.affine import AffineDimExpr
 
 from musair.tensor_graph.index import (
+    AFFINE,
     Index,
     Indices,
     counter,
-    evaluate,
     linearize,
     variables_of,
 )
@@ -134,7 +134,7 @@ class Group:
 
     def _results_at(self, op: Structured, loops: Indices) -> dict[SSAValue, Indices]:
         return {
-            result: tuple(evaluate(expr, loops) for expr in access.results)
+            result: tuple(AFFINE.results(access, loops))
             for result, access in zip(op.results, maps_of(op)[len(op.inputs) :], strict=True)
         }
 
@@ -155,7 +155,7 @@ class Group:
             known |= dict(zip(free, columns, strict=True))
         loops = tuple(known[loop] for loop in range(len(extents)))
         for operand, access in read:
-            if self.index[operand] != tuple(evaluate(expr, loops) for expr in access.results):
+            if self.index[operand] != tuple(AFFINE.results(access, loops)):
                 return None
         inner = inner_loops(self._shapes, op)
         if reduced := {loops[loop] for loop in inner if loops[loop] != 0}:

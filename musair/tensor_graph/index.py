@@ -17,12 +17,12 @@ from xdsl.ir import SSAValue
 from xdsl.ir.affine import (
     AffineBinaryOpExpr,
     AffineBinaryOpKind,
-    AffineConstantExpr,
     AffineDimExpr,
     AffineExpr,
     AffineMap,
-    AffineSymExpr,
 )
+
+from musair.analysis.affine import AffineArithmetic
 
 _serial = count()
 _LIKELY_SIZE = 256
@@ -300,25 +300,13 @@ _OPERATORS: dict[AffineBinaryOpKind, Callable[[Index, Index], Index]] = {
     AffineBinaryOpKind.FloorDiv: Index.__floordiv__,
     AffineBinaryOpKind.CeilDiv: lambda left, right: (left + right - 1) // right,
 }
-
-
-def evaluate(expr: AffineExpr, dims: Sequence[Index], symbols: Sequence[Index] = ()) -> Index:
-    match expr:
-        case AffineConstantExpr():
-            return Index.of(expr.value)
-        case AffineDimExpr():
-            return dims[expr.position]
-        case AffineSymExpr():
-            return symbols[expr.position]
-    assert isinstance(expr, AffineBinaryOpExpr)
-    left, right = (evaluate(side, dims, symbols) for side in (expr.lhs, expr.rhs))
-    return _OPERATORS[expr.kind](left, right)
+AFFINE = AffineArithmetic(Index.of, _OPERATORS)
 
 
 def divisors(function: AffineMap, given: Sequence[Index]) -> list[Index]:
     """What a map divides by, when it is applied to `given`. Each must be positive."""
     return [
-        evaluate(part.rhs, given[: function.num_dims], given[function.num_dims :])
+        AFFINE.evaluate(part.rhs, given[: function.num_dims], given[function.num_dims :])
         for result in function.results
         for part in result.dfs()
         if isinstance(part, AffineBinaryOpExpr)
@@ -331,7 +319,7 @@ def reach(expr: AffineExpr, extents: Sequence[Index]) -> tuple[Index, Index] | N
     if isinstance(expr, AffineDimExpr):
         return Index(), extents[expr.position] - 1
     if not expr.used_dims():
-        return evaluate(expr, ()), evaluate(expr, ())
+        return AFFINE.evaluate(expr, ()), AFFINE.evaluate(expr, ())
     assert isinstance(expr, AffineBinaryOpExpr)
     left, right = reach(expr.lhs, extents), reach(expr.rhs, extents)
     if left is None or right is None or expr.lhs.used_dims() & expr.rhs.used_dims():

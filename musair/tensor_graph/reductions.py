@@ -23,34 +23,40 @@ _IDENTITIES: dict[type[Operation], Callable[[int], float]] = {
     arith.AndIOp: lambda bits: -1,
     arith.OrIOp: lambda bits: 0,
     arith.XOrIOp: lambda bits: 0,
-    arith.MaxSIOp: lambda bits: -(1 << bits - 1),
-    arith.MinSIOp: lambda bits: (1 << bits - 1) - 1,
+    arith.MaxSIOp: lambda bits: -(1 << (bits - 1)),
+    arith.MinSIOp: lambda bits: (1 << (bits - 1)) - 1,
     arith.MaxUIOp: lambda bits: 0,
     arith.MinUIOp: lambda bits: -1,
 }
 
 
-def _pytorch(extreme: str, beats: str) -> set[tuple[str, str]]:
-    index = f"select({beats}(x,best),i,at)"
-    return {(f"{extreme}(x,best)", index), (f"{extreme}(best,x)", index)}
+# A step of a loop as a tree: the name of an input, or an op's class or predicate and its operands.
+_Tree = str | tuple[object, ...]
 
 
-def _jax(beats: str, equals: str) -> set[tuple[str, str]]:
-    keep = f"ori({beats}(best,x),une(best,best))" if equals == "oeq" else f"{beats}(best,x)"
-    return {
-        (f"select({keep},best,x)", f"select(ori({keep},andi({equals}(best,x),slt(at,i))),at,i)")
-    }
+def _pytorch(extreme: type[Operation], beats: str) -> set[tuple[_Tree, _Tree]]:
+    index = (arith.SelectOp, (beats, "x", "best"), "i", "at")
+    return {((extreme, "x", "best"), index), ((extreme, "best", "x"), index)}
+
+
+def _jax(beats: str, equals: str) -> set[tuple[_Tree, _Tree]]:
+    keep: _Tree = (beats, "best", "x")
+    if equals == "oeq":
+        keep = (arith.OrIOp, keep, ("une", "best", "best"))
+    tie = (arith.AndIOp, (equals, "best", "x"), ("slt", "at", "i"))
+    index = (arith.SelectOp, (arith.OrIOp, keep, tie), "at", "i")
+    return {((arith.SelectOp, keep, "best", "x"), index)}
 
 
 # The bodies that find an extreme and its first position. Values: the op that finds the extreme,
 # and whether the search ends at a NaN, where otherwise the first NaN wins.
-_SEARCHES: dict[tuple[str, str], tuple[type[Operation], bool]] = {
+_SEARCHES: dict[tuple[_Tree, _Tree], tuple[type[Operation], bool]] = {
     body: search
     for bodies, search in (
-        (_pytorch("maximumf", "ogt"), (arith.MaximumfOp, True)),
-        (_pytorch("minimumf", "olt"), (arith.MinimumfOp, True)),
-        (_pytorch("maxsi", "sgt"), (arith.MaxSIOp, False)),
-        (_pytorch("minsi", "slt"), (arith.MinSIOp, False)),
+        (_pytorch(arith.MaximumfOp, "ogt"), (arith.MaximumfOp, True)),
+        (_pytorch(arith.MinimumfOp, "olt"), (arith.MinimumfOp, True)),
+        (_pytorch(arith.MaxSIOp, "sgt"), (arith.MaxSIOp, False)),
+        (_pytorch(arith.MinSIOp, "slt"), (arith.MinSIOp, False)),
         (_jax("ogt", "oeq"), (arith.MaximumfOp, False)),
         (_jax("olt", "oeq"), (arith.MinimumfOp, False)),
         (_jax("sgt", "eq"), (arith.MaxSIOp, False)),
@@ -119,8 +125,8 @@ def in_any_order(
     return _search(graph, firsts, steps, number, over) if len(steps) == 2 else None
 
 
-def _spell(node: Node, names: dict[Node, str], depth: int = 0) -> str:
-    """Spells a step, naming its inputs x and i as they first appear."""
+def _tree(node: Node, names: dict[Node, str], depth: int = 0) -> _Tree:
+    """Names the inputs of the step x and i as they first appear."""
     operator = node.operator
     if isinstance(operator, Carried):
         return names.setdefault(node, ("best", "at")[operator.number])
@@ -128,12 +134,12 @@ def _spell(node: Node, names: dict[Node, str], depth: int = 0) -> str:
         return names.setdefault(node, "i" if "x" in names.values() else "x")
     if not isinstance(operator, Scalar) or depth > _DEEPEST_SEARCH:
         return "?"
-    name = operator.kind.name.split(".")[1]
+    head: object = operator.kind
     if isinstance(predicate := dict(operator.properties).get("predicate"), IntegerAttr):
         floats = operator.kind is arith.CmpfOp
         spellings = arith.CMPF_COMPARISON_OPERATIONS if floats else arith.CMPI_COMPARISON_OPERATIONS
-        name = spellings[predicate.value.data]
-    return f"{name}({','.join(_spell(each, names, depth + 1) for each in node.operands)})"
+        head = spellings[predicate.value.data]
+    return (head, *(_tree(each, names, depth + 1) for each in node.operands))
 
 
 def _search(
@@ -145,7 +151,7 @@ def _search(
 ) -> Node | None:
     """An argmax or argmin: finds the winner by plain reductions, then runs one step on it."""
     names: dict[Node, str] = {}
-    search = _SEARCHES.get((_spell(steps[0], names), _spell(steps[1], names)))
+    search = _SEARCHES.get((_tree(steps[0], names), _tree(steps[1], names)))
     if search is None or len(names) != 4 or identity_of(search[0], firsts[0].type) is None:
         return None
     (kind, ends_at_nan), nodes = search, {name: node for node, name in names.items()}

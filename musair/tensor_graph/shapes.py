@@ -17,7 +17,7 @@ from xdsl.dialects.linalg.abstract_ops import LinalgStructuredOperation as Struc
 from xdsl.ir import Operation, OpResult, SSAValue
 from xdsl.ir.affine import AffineDimExpr
 
-from musair.tensor_graph.index import Index, Indices, Symbol, evaluate, product
+from musair.tensor_graph.index import AFFINE, Index, Indices, Symbol, product
 from musair.tensor_graph.tensor_ops import is_computed, is_fused, is_tensor, maps_of
 from musair.upstream.linalg import PackOp, UnpackOp
 from musair.upstream.linalg.structured import shape
@@ -73,8 +73,7 @@ class Shapes:
                 sizes, dim = self.of(op.source), self.scalar(op.index).constant
                 return sizes[dim] if dim is not None and 0 <= dim < len(sizes) else None
             case ApplyOp():
-                operands, dims = [*map(self.scalar, op.operands)], op.map.data.num_dims
-                return evaluate(op.map.data.results[0], operands[:dims], operands[dims:])
+                return next(AFFINE.results(op.map.data, [*map(self.scalar, op.operands)]))
         # Narrower integers may wrap around.
         if not {*op.operand_types, *op.result_types} <= {IndexType(), i64}:
             return None

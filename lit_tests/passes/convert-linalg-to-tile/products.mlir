@@ -8,49 +8,49 @@
 // CHECK-ALL-SAME: {{^}}builtin.module attributes {musa.target = "mp_31"} {{[{]$}}
 // CHECK-ALL-NEXT: {{^}}  tile.kernel @einsum_generic_0(%[[V0:[-.$0-9A-Z_a-z]+]]: memref<3x200x100xf16, 1>, %[[V1:[-.$0-9A-Z_a-z]+]]: memref<3x200x60xf16, 1>, %[[V2:[-.$0-9A-Z_a-z]+]]: memref<3x100x60xf32, 1>) {{[{]$}}
 // CHECK-ALL-NEXT: {{^}}    %[[V3:[-.$0-9A-Z_a-z]+]] = tile.block_id x{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V4:[-.$0-9A-Z_a-z]+]] = arith.constant 0 : index{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V5:[-.$0-9A-Z_a-z]+]] = arith.constant 0.000000e+00 : f32{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V6:[-.$0-9A-Z_a-z]+]] = tile.broadcast %[[V5]] : f32 -> tensor<128x64xf32>{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V7:[-.$0-9A-Z_a-z]+]] = arith.constant 64 : index{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V8:[-.$0-9A-Z_a-z]+]] = arith.constant 4 : index{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V9:[-.$0-9A-Z_a-z]+]] = arith.constant 1 : index{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V10:[-.$0-9A-Z_a-z]+]] = scf.for %[[V11:[-.$0-9A-Z_a-z]+]] = %[[V4]] to %[[V8]] step %[[V9]] iter_args(%[[V12:[-.$0-9A-Z_a-z]+]] = %[[V6]]) -> (tensor<128x64xf32>) {{[{]$}}
-// CHECK-ALL-NEXT: {{^}}      %[[V13:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V11]], %[[V7]] : index{{$}}
-// CHECK-ALL-NEXT: {{^}}      %[[V14:[-.$0-9A-Z_a-z]+]] = tile.load %[[V0]][%[[V3]], %[[V13]], %[[V4]]] dims [2, 1] : memref<3x200x100xf16, 1> -> tensor<128x64xf16>{{$}}
-// CHECK-ALL-NEXT: {{^}}      %[[V15:[-.$0-9A-Z_a-z]+]] = tile.load %[[V1]][%[[V3]], %[[V13]], %[[V4]]] : memref<3x200x60xf16, 1> -> tensor<64x64xf16>{{$}}
-// CHECK-ALL-NEXT: {{^}}      %[[V16:[-.$0-9A-Z_a-z]+]] = tile.dot %[[V14]], %[[V15]], %[[V12]] : tensor<128x64xf16>, tensor<64x64xf16> -> tensor<128x64xf32>{{$}}
-// CHECK-ALL-NEXT: {{^}}      scf.yield %[[V16]] : tensor<128x64xf32>{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[C0:[-.$0-9A-Z_a-z]+]] = arith.constant 0 : index{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V4:[-.$0-9A-Z_a-z]+]] = arith.constant 0.000000e+00 : f32{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V5:[-.$0-9A-Z_a-z]+]] = tile.broadcast %[[V4]] : f32 -> tensor<128x64xf32>{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[C64:[-.$0-9A-Z_a-z]+]] = arith.constant 64 : index{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[C4:[-.$0-9A-Z_a-z]+]] = arith.constant 4 : index{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[C1:[-.$0-9A-Z_a-z]+]] = arith.constant 1 : index{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V6:[-.$0-9A-Z_a-z]+]] = scf.for %[[V7:[-.$0-9A-Z_a-z]+]] = %[[C0]] to %[[C4]] step %[[C1]] iter_args(%[[V8:[-.$0-9A-Z_a-z]+]] = %[[V5]]) -> (tensor<128x64xf32>) {{[{]$}}
+// CHECK-ALL-NEXT: {{^}}      %[[V9:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V7]], %[[C64]] : index{{$}}
+// CHECK-ALL-NEXT: {{^}}      %[[V10:[-.$0-9A-Z_a-z]+]] = tile.load %[[V0]][%[[V3]], %[[V9]], %[[C0]]] dims [2, 1] : memref<3x200x100xf16, 1> -> tensor<128x64xf16>{{$}}
+// CHECK-ALL-NEXT: {{^}}      %[[V11:[-.$0-9A-Z_a-z]+]] = tile.load %[[V1]][%[[V3]], %[[V9]], %[[C0]]] : memref<3x200x60xf16, 1> -> tensor<64x64xf16>{{$}}
+// CHECK-ALL-NEXT: {{^}}      %[[V12:[-.$0-9A-Z_a-z]+]] = tile.dot %[[V10]], %[[V11]], %[[V8]] : tensor<128x64xf16>, tensor<64x64xf16> -> tensor<128x64xf32>{{$}}
+// CHECK-ALL-NEXT: {{^}}      scf.yield %[[V12]] : tensor<128x64xf32>{{$}}
 // CHECK-ALL-NEXT: {{^}}    }{{$}}
-// CHECK-ALL-NEXT: {{^}}    tile.store %[[V10]], %[[V2]][%[[V3]], %[[V4]], %[[V4]]] : tensor<128x64xf32>, memref<3x100x60xf32, 1>{{$}}
+// CHECK-ALL-NEXT: {{^}}    tile.store %[[V6]], %[[V2]][%[[V3]], %[[C0]], %[[C0]]] : tensor<128x64xf32>, memref<3x100x60xf32, 1>{{$}}
 // CHECK-ALL-NEXT: {{^}}    tile.return{{$}}
 // CHECK-ALL-NEXT: {{^}}  }{{$}}
 // CHOSEN-ALL:      {{^}}
 // CHOSEN-ALL-SAME: {{^}}builtin.module attributes {musa.target = "mp_31"} {{[{]$}}
 // CHOSEN-ALL-NEXT: {{^}}  tile.kernel @einsum_generic_0(%[[V0:[-.$0-9A-Z_a-z]+]]: memref<3x200x100xf16, 1>, %[[V1:[-.$0-9A-Z_a-z]+]]: memref<3x200x60xf16, 1>, %[[V2:[-.$0-9A-Z_a-z]+]]: memref<3x100x60xf32, 1>) {{[{]$}}
 // CHOSEN-ALL-NEXT: {{^}}    %[[V3:[-.$0-9A-Z_a-z]+]] = tile.block_id x{{$}}
-// CHOSEN-ALL-NEXT: {{^}}    %[[V4:[-.$0-9A-Z_a-z]+]] = arith.constant 4 : index{{$}}
-// CHOSEN-ALL-NEXT: {{^}}    %[[V5:[-.$0-9A-Z_a-z]+]] = arith.remui %[[V3]], %[[V4]] : index{{$}}
-// CHOSEN-ALL-NEXT: {{^}}    %[[V6:[-.$0-9A-Z_a-z]+]] = arith.divui %[[V3]], %[[V4]] : index{{$}}
-// CHOSEN-ALL-NEXT: {{^}}    %[[V7:[-.$0-9A-Z_a-z]+]] = arith.constant 16 : index{{$}}
-// CHOSEN-ALL-NEXT: {{^}}    %[[V8:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V5]], %[[V7]] : index{{$}}
-// CHOSEN-ALL-NEXT: {{^}}    %[[V9:[-.$0-9A-Z_a-z]+]] = arith.remui %[[V6]], %[[V4]] : index{{$}}
-// CHOSEN-ALL-NEXT: {{^}}    %[[V10:[-.$0-9A-Z_a-z]+]] = arith.divui %[[V6]], %[[V4]] : index{{$}}
-// CHOSEN-ALL-NEXT: {{^}}    %[[V11:[-.$0-9A-Z_a-z]+]] = arith.constant 32 : index{{$}}
-// CHOSEN-ALL-NEXT: {{^}}    %[[V12:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V9]], %[[V11]] : index{{$}}
-// CHOSEN-ALL-NEXT: {{^}}    %[[V13:[-.$0-9A-Z_a-z]+]] = arith.constant 0.000000e+00 : f32{{$}}
-// CHOSEN-ALL-NEXT: {{^}}    %[[V14:[-.$0-9A-Z_a-z]+]] = tile.broadcast %[[V13]] : f32 -> tensor<32x16xf32>{{$}}
-// CHOSEN-ALL-NEXT: {{^}}    %[[V15:[-.$0-9A-Z_a-z]+]] = arith.constant 8 : index{{$}}
-// CHOSEN-ALL-NEXT: {{^}}    %[[V16:[-.$0-9A-Z_a-z]+]] = arith.constant 25 : index{{$}}
-// CHOSEN-ALL-NEXT: {{^}}    %[[V17:[-.$0-9A-Z_a-z]+]] = arith.constant 0 : index{{$}}
-// CHOSEN-ALL-NEXT: {{^}}    %[[V18:[-.$0-9A-Z_a-z]+]] = arith.constant 1 : index{{$}}
-// CHOSEN-ALL-NEXT: {{^}}    %[[V19:[-.$0-9A-Z_a-z]+]] = scf.for %[[V20:[-.$0-9A-Z_a-z]+]] = %[[V17]] to %[[V16]] step %[[V18]] iter_args(%[[V21:[-.$0-9A-Z_a-z]+]] = %[[V14]]) -> (tensor<32x16xf32>) {{[{]$}}
-// CHOSEN-ALL-NEXT: {{^}}      %[[V22:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V20]], %[[V15]] : index{{$}}
-// CHOSEN-ALL-NEXT: {{^}}      %[[V23:[-.$0-9A-Z_a-z]+]] = tile.load %[[V0]][%[[V10]], %[[V22]], %[[V12]]] dims [2, 1] : memref<3x200x100xf16, 1> -> tensor<32x8xf16>{{$}}
-// CHOSEN-ALL-NEXT: {{^}}      %[[V24:[-.$0-9A-Z_a-z]+]] = tile.load %[[V1]][%[[V10]], %[[V22]], %[[V8]]] : memref<3x200x60xf16, 1> -> tensor<8x16xf16>{{$}}
-// CHOSEN-ALL-NEXT: {{^}}      %[[V25:[-.$0-9A-Z_a-z]+]] = tile.dot %[[V23]], %[[V24]], %[[V21]] : tensor<32x8xf16>, tensor<8x16xf16> -> tensor<32x16xf32>{{$}}
-// CHOSEN-ALL-NEXT: {{^}}      scf.yield %[[V25]] : tensor<32x16xf32>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[C4:[-.$0-9A-Z_a-z]+]] = arith.constant 4 : index{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V4:[-.$0-9A-Z_a-z]+]] = arith.divui %[[V3]], %[[C4]] : index{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V5:[-.$0-9A-Z_a-z]+]] = arith.remui %[[V3]], %[[C4]] : index{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V6:[-.$0-9A-Z_a-z]+]] = arith.divui %[[V4]], %[[C4]] : index{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V7:[-.$0-9A-Z_a-z]+]] = arith.remui %[[V4]], %[[C4]] : index{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[C32:[-.$0-9A-Z_a-z]+]] = arith.constant 32 : index{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V8:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V7]], %[[C32]] : index{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[C16:[-.$0-9A-Z_a-z]+]] = arith.constant 16 : index{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V9:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V5]], %[[C16]] : index{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V10:[-.$0-9A-Z_a-z]+]] = arith.constant 0.000000e+00 : f32{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V11:[-.$0-9A-Z_a-z]+]] = tile.broadcast %[[V10]] : f32 -> tensor<32x16xf32>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[C8:[-.$0-9A-Z_a-z]+]] = arith.constant 8 : index{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[C25:[-.$0-9A-Z_a-z]+]] = arith.constant 25 : index{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[C0:[-.$0-9A-Z_a-z]+]] = arith.constant 0 : index{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[C1:[-.$0-9A-Z_a-z]+]] = arith.constant 1 : index{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V12:[-.$0-9A-Z_a-z]+]] = scf.for %[[V13:[-.$0-9A-Z_a-z]+]] = %[[C0]] to %[[C25]] step %[[C1]] iter_args(%[[V14:[-.$0-9A-Z_a-z]+]] = %[[V11]]) -> (tensor<32x16xf32>) {{[{]$}}
+// CHOSEN-ALL-NEXT: {{^}}      %[[V15:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V13]], %[[C8]] : index{{$}}
+// CHOSEN-ALL-NEXT: {{^}}      %[[V16:[-.$0-9A-Z_a-z]+]] = tile.load %[[V0]][%[[V6]], %[[V15]], %[[V8]]] dims [2, 1] : memref<3x200x100xf16, 1> -> tensor<32x8xf16>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}      %[[V17:[-.$0-9A-Z_a-z]+]] = tile.load %[[V1]][%[[V6]], %[[V15]], %[[V9]]] : memref<3x200x60xf16, 1> -> tensor<8x16xf16>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}      %[[V18:[-.$0-9A-Z_a-z]+]] = tile.dot %[[V16]], %[[V17]], %[[V14]] : tensor<32x8xf16>, tensor<8x16xf16> -> tensor<32x16xf32>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}      scf.yield %[[V18]] : tensor<32x16xf32>{{$}}
 // CHOSEN-ALL-NEXT: {{^}}    }{{$}}
-// CHOSEN-ALL-NEXT: {{^}}    tile.store %[[V19]], %[[V2]][%[[V10]], %[[V12]], %[[V8]]] : tensor<32x16xf32>, memref<3x100x60xf32, 1>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    tile.store %[[V12]], %[[V2]][%[[V6]], %[[V8]], %[[V9]]] : tensor<32x16xf32>, memref<3x100x60xf32, 1>{{$}}
 // CHOSEN-ALL-NEXT: {{^}}    tile.return{{$}}
 // CHOSEN-ALL-NEXT: {{^}}  }{{$}}
 // REMARK-ALL:      {{^}}
@@ -98,21 +98,21 @@
 // CHECK-ALL-NEXT: {{^}}    func.return %[[V3]] : memref<3x100x60xf32>{{$}}
 // CHECK-ALL-NEXT: {{^}}  }{{$}}
 // CHECK-ALL-NEXT: {{^}}  tile.kernel @conv_conv_2d_nchw_fchw_0(%[[V0:[-.$0-9A-Z_a-z]+]]: memref<1x9x9x16xf32, strided<[1296, 9, 1, 81]>, 1>, %[[V1:[-.$0-9A-Z_a-z]+]]: memref<32x16x3x3xf32, 1>, %[[V2:[-.$0-9A-Z_a-z]+]]: memref<32x25xf32, 1>) {{[{]$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V3:[-.$0-9A-Z_a-z]+]] = arith.constant 0 : index{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V4:[-.$0-9A-Z_a-z]+]] = arith.constant 0.000000e+00 : f32{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V5:[-.$0-9A-Z_a-z]+]] = tile.broadcast %[[V4]] : f32 -> tensor<32x32xf32>{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V6:[-.$0-9A-Z_a-z]+]] = arith.constant 3 : index{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V7:[-.$0-9A-Z_a-z]+]] = arith.constant 9 : index{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V8:[-.$0-9A-Z_a-z]+]] = arith.constant 1 : index{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V9:[-.$0-9A-Z_a-z]+]] = scf.for %[[V10:[-.$0-9A-Z_a-z]+]] = %[[V3]] to %[[V7]] step %[[V8]] iter_args(%[[V11:[-.$0-9A-Z_a-z]+]] = %[[V5]]) -> (tensor<32x32xf32>) {{[{]$}}
-// CHECK-ALL-NEXT: {{^}}      %[[V12:[-.$0-9A-Z_a-z]+]] = arith.remui %[[V10]], %[[V6]] : index{{$}}
-// CHECK-ALL-NEXT: {{^}}      %[[V13:[-.$0-9A-Z_a-z]+]] = arith.divui %[[V10]], %[[V6]] : index{{$}}
-// CHECK-ALL-NEXT: {{^}}      %[[V14:[-.$0-9A-Z_a-z]+]] = tile.im2col %[[V0]][%[[V3]], %[[V3]]] tap [%[[V13]], %[[V12]]] output [5, 5] strides [2, 2] dilations [1, 1] padding [1, 1] : memref<1x9x9x16xf32, strided<[1296, 9, 1, 81]>, 1> -> tensor<32x16xf32>{{$}}
-// CHECK-ALL-NEXT: {{^}}      %[[V15:[-.$0-9A-Z_a-z]+]] = tile.load %[[V1]][%[[V3]], %[[V3]], %[[V13]], %[[V12]]] dims [1, 0] : memref<32x16x3x3xf32, 1> -> tensor<16x32xf32>{{$}}
-// CHECK-ALL-NEXT: {{^}}      %[[V16:[-.$0-9A-Z_a-z]+]] = tile.dot %[[V14]], %[[V15]], %[[V11]] : tensor<32x16xf32>, tensor<16x32xf32> -> tensor<32x32xf32>{{$}}
-// CHECK-ALL-NEXT: {{^}}      scf.yield %[[V16]] : tensor<32x32xf32>{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[C0:[-.$0-9A-Z_a-z]+]] = arith.constant 0 : index{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V3:[-.$0-9A-Z_a-z]+]] = arith.constant 0.000000e+00 : f32{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V4:[-.$0-9A-Z_a-z]+]] = tile.broadcast %[[V3]] : f32 -> tensor<32x32xf32>{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[C3:[-.$0-9A-Z_a-z]+]] = arith.constant 3 : index{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[C9:[-.$0-9A-Z_a-z]+]] = arith.constant 9 : index{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[C1:[-.$0-9A-Z_a-z]+]] = arith.constant 1 : index{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V5:[-.$0-9A-Z_a-z]+]] = scf.for %[[V6:[-.$0-9A-Z_a-z]+]] = %[[C0]] to %[[C9]] step %[[C1]] iter_args(%[[V7:[-.$0-9A-Z_a-z]+]] = %[[V4]]) -> (tensor<32x32xf32>) {{[{]$}}
+// CHECK-ALL-NEXT: {{^}}      %[[V8:[-.$0-9A-Z_a-z]+]] = arith.divui %[[V6]], %[[C3]] : index{{$}}
+// CHECK-ALL-NEXT: {{^}}      %[[V9:[-.$0-9A-Z_a-z]+]] = arith.remui %[[V6]], %[[C3]] : index{{$}}
+// CHECK-ALL-NEXT: {{^}}      %[[V10:[-.$0-9A-Z_a-z]+]] = tile.im2col %[[V0]][%[[C0]], %[[C0]]] tap [%[[V8]], %[[V9]]] output [5, 5] strides [2, 2] dilations [1, 1] padding [1, 1] : memref<1x9x9x16xf32, strided<[1296, 9, 1, 81]>, 1> -> tensor<32x16xf32>{{$}}
+// CHECK-ALL-NEXT: {{^}}      %[[V11:[-.$0-9A-Z_a-z]+]] = tile.load %[[V1]][%[[C0]], %[[C0]], %[[V8]], %[[V9]]] dims [1, 0] : memref<32x16x3x3xf32, 1> -> tensor<16x32xf32>{{$}}
+// CHECK-ALL-NEXT: {{^}}      %[[V12:[-.$0-9A-Z_a-z]+]] = tile.dot %[[V10]], %[[V11]], %[[V7]] : tensor<32x16xf32>, tensor<16x32xf32> -> tensor<32x32xf32>{{$}}
+// CHECK-ALL-NEXT: {{^}}      scf.yield %[[V12]] : tensor<32x32xf32>{{$}}
 // CHECK-ALL-NEXT: {{^}}    }{{$}}
-// CHECK-ALL-NEXT: {{^}}    tile.store %[[V9]], %[[V2]][%[[V3]], %[[V3]]] dims [1, 0] : tensor<32x32xf32>, memref<32x25xf32, 1>{{$}}
+// CHECK-ALL-NEXT: {{^}}    tile.store %[[V5]], %[[V2]][%[[C0]], %[[C0]]] dims [1, 0] : tensor<32x32xf32>, memref<32x25xf32, 1>{{$}}
 // CHECK-ALL-NEXT: {{^}}    tile.return{{$}}
 // CHECK-ALL-NEXT: {{^}}  }{{$}}
 // CHOSEN-ALL-NEXT: {{^}}  func.func @einsum(%[[A:[-.$0-9A-Z_a-z]+]]: memref<3x200x100xf16>, %[[B:[-.$0-9A-Z_a-z]+]]: memref<3x200x60xf16>) -> memref<3x100x60xf32> {{[{]$}}
@@ -131,13 +131,13 @@
 // CHOSEN-ALL-NEXT: {{^}}  }{{$}}
 // CHOSEN-ALL-NEXT: {{^}}  tile.kernel @conv_conv_2d_nchw_fchw_0(%[[V0:[-.$0-9A-Z_a-z]+]]: memref<1x9x9x16xf32, strided<[1296, 9, 1, 81]>, 1>, %[[V1:[-.$0-9A-Z_a-z]+]]: memref<32x3x3x16xf32, strided<[144, 3, 1, 9]>, 1>, %[[V2:[-.$0-9A-Z_a-z]+]]: memref<32x5x5xf32, 1>) {{[{]$}}
 // CHOSEN-ALL-NEXT: {{^}}    %[[V3:[-.$0-9A-Z_a-z]+]] = tile.block_id x{{$}}
-// CHOSEN-ALL-NEXT: {{^}}    %[[V4:[-.$0-9A-Z_a-z]+]] = arith.constant 0 : index{{$}}
-// CHOSEN-ALL-NEXT: {{^}}    %[[V5:[-.$0-9A-Z_a-z]+]] = arith.constant 16 : index{{$}}
-// CHOSEN-ALL-NEXT: {{^}}    %[[V6:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V3]], %[[V5]] : index{{$}}
-// CHOSEN-ALL-NEXT: {{^}}    %[[V7:[-.$0-9A-Z_a-z]+]] = arith.constant 0.000000e+00 : f32{{$}}
-// CHOSEN-ALL-NEXT: {{^}}    %[[V8:[-.$0-9A-Z_a-z]+]] = tile.broadcast %[[V7]] : f32 -> tensor<8x8x16xf32>{{$}}
-// CHOSEN-ALL-NEXT: {{^}}    %[[V9:[-.$0-9A-Z_a-z]+]] = tile.conv %[[V0]], %[[V1]], %[[V8]] at [%[[V4]], %[[V4]], %[[V4]], %[[V6]]] strides [2, 2] padding [1, 1] tf32 : memref<1x9x9x16xf32, strided<[1296, 9, 1, 81]>, 1>, memref<32x3x3x16xf32, strided<[144, 3, 1, 9]>, 1> -> tensor<8x8x16xf32>{{$}}
-// CHOSEN-ALL-NEXT: {{^}}    tile.store %[[V9]], %[[V2]][%[[V6]], %[[V4]], %[[V4]]] dims [1, 2, 0] : tensor<8x8x16xf32>, memref<32x5x5xf32, 1>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[C0:[-.$0-9A-Z_a-z]+]] = arith.constant 0 : index{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[C16:[-.$0-9A-Z_a-z]+]] = arith.constant 16 : index{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V4:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V3]], %[[C16]] : index{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V5:[-.$0-9A-Z_a-z]+]] = arith.constant 0.000000e+00 : f32{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V6:[-.$0-9A-Z_a-z]+]] = tile.broadcast %[[V5]] : f32 -> tensor<8x8x16xf32>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V7:[-.$0-9A-Z_a-z]+]] = tile.conv %[[V0]], %[[V1]], %[[V6]] at [%[[C0]], %[[C0]], %[[C0]], %[[V4]]] strides [2, 2] padding [1, 1] tf32 : memref<1x9x9x16xf32, strided<[1296, 9, 1, 81]>, 1>, memref<32x3x3x16xf32, strided<[144, 3, 1, 9]>, 1> -> tensor<8x8x16xf32>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    tile.store %[[V7]], %[[V2]][%[[V4]], %[[C0]], %[[C0]]] dims [1, 2, 0] : tensor<8x8x16xf32>, memref<32x5x5xf32, 1>{{$}}
 // CHOSEN-ALL-NEXT: {{^}}    tile.return{{$}}
 // CHOSEN-ALL-NEXT: {{^}}  }{{$}}
 func.func @einsum(%a: tensor<3x200x100xf16>, %b: tensor<3x200x60xf16>) -> tensor<3x100x60xf32> {
@@ -183,26 +183,26 @@ func.func @einsum(%a: tensor<3x200x100xf16>, %b: tensor<3x200x60xf16>) -> tensor
 // CHECK-ALL-NEXT: {{^}}  }{{$}}
 // CHECK-ALL-NEXT: {{^}}  tile.kernel @matvec_matvec_0(%[[V0:[-.$0-9A-Z_a-z]+]]: memref<64xf32, 1>, %[[V1:[-.$0-9A-Z_a-z]+]]: memref<64x64xf32, 1>, %[[V2:[-.$0-9A-Z_a-z]+]]: memref<64xf32, 1>) {{[{]$}}
 // CHECK-ALL-NEXT: {{^}}    %[[V3:[-.$0-9A-Z_a-z]+]] = tile.block_id x{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V4:[-.$0-9A-Z_a-z]+]] = arith.constant 0 : index{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V5:[-.$0-9A-Z_a-z]+]] = arith.constant 16 : index{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V6:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V3]], %[[V5]] : index{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V7:[-.$0-9A-Z_a-z]+]] = tile.load %[[V0]][%[[V6]]] : memref<64xf32, 1> -> tensor<16xf32>{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V8:[-.$0-9A-Z_a-z]+]] = tile.load %[[V1]][%[[V6]], %[[V4]]] : memref<64x64xf32, 1> -> tensor<16x64xf32>{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V9:[-.$0-9A-Z_a-z]+]] = tile.load %[[V0]][%[[V4]]] : memref<64xf32, 1> -> tensor<64xf32>{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V10:[-.$0-9A-Z_a-z]+]] = tile.broadcast %[[V9]] dims [1] : tensor<64xf32> -> tensor<16x64xf32>{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V11:[-.$0-9A-Z_a-z]+]] = tile.map (%[[V12:[-.$0-9A-Z_a-z]+]] = %[[V8]], %[[V13:[-.$0-9A-Z_a-z]+]] = %[[V10]]) : tensor<16x64xf32>, tensor<16x64xf32> -> tensor<16x64xf32> {{[{]$}}
-// CHECK-ALL-NEXT: {{^}}      %[[V14:[-.$0-9A-Z_a-z]+]] = arith.mulf %[[V12]], %[[V13]] : f32{{$}}
-// CHECK-ALL-NEXT: {{^}}      tile.yield %[[V14]] : f32{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[C16:[-.$0-9A-Z_a-z]+]] = arith.constant 16 : index{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V4:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V3]], %[[C16]] : index{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[C0:[-.$0-9A-Z_a-z]+]] = arith.constant 0 : index{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V5:[-.$0-9A-Z_a-z]+]] = tile.load %[[V0]][%[[V4]]] : memref<64xf32, 1> -> tensor<16xf32>{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V6:[-.$0-9A-Z_a-z]+]] = tile.load %[[V1]][%[[V4]], %[[C0]]] : memref<64x64xf32, 1> -> tensor<16x64xf32>{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V7:[-.$0-9A-Z_a-z]+]] = tile.load %[[V0]][%[[C0]]] : memref<64xf32, 1> -> tensor<64xf32>{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V8:[-.$0-9A-Z_a-z]+]] = tile.broadcast %[[V7]] dims [1] : tensor<64xf32> -> tensor<16x64xf32>{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V9:[-.$0-9A-Z_a-z]+]] = tile.map (%[[V10:[-.$0-9A-Z_a-z]+]] = %[[V6]], %[[V11:[-.$0-9A-Z_a-z]+]] = %[[V8]]) : tensor<16x64xf32>, tensor<16x64xf32> -> tensor<16x64xf32> {{[{]$}}
+// CHECK-ALL-NEXT: {{^}}      %[[V12:[-.$0-9A-Z_a-z]+]] = arith.mulf %[[V10]], %[[V11]] : f32{{$}}
+// CHECK-ALL-NEXT: {{^}}      tile.yield %[[V12]] : f32{{$}}
 // CHECK-ALL-NEXT: {{^}}    }{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V15:[-.$0-9A-Z_a-z]+]] = tile.reduce (%[[V16:[-.$0-9A-Z_a-z]+]], %[[V17:[-.$0-9A-Z_a-z]+]] = %[[V11]]) axis 1 : tensor<16x64xf32> -> tensor<16xf32> {{[{]$}}
-// CHECK-ALL-NEXT: {{^}}      %[[V18:[-.$0-9A-Z_a-z]+]] = arith.addf %[[V16]], %[[V17]] : f32{{$}}
-// CHECK-ALL-NEXT: {{^}}      tile.yield %[[V18]] : f32{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V13:[-.$0-9A-Z_a-z]+]] = tile.reduce (%[[V14:[-.$0-9A-Z_a-z]+]], %[[V15:[-.$0-9A-Z_a-z]+]] = %[[V9]]) axis 1 : tensor<16x64xf32> -> tensor<16xf32> {{[{]$}}
+// CHECK-ALL-NEXT: {{^}}      %[[V16:[-.$0-9A-Z_a-z]+]] = arith.addf %[[V14]], %[[V15]] : f32{{$}}
+// CHECK-ALL-NEXT: {{^}}      tile.yield %[[V16]] : f32{{$}}
 // CHECK-ALL-NEXT: {{^}}    }{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V19:[-.$0-9A-Z_a-z]+]] = tile.map (%[[V20:[-.$0-9A-Z_a-z]+]] = %[[V7]], %[[V21:[-.$0-9A-Z_a-z]+]] = %[[V15]]) : tensor<16xf32>, tensor<16xf32> -> tensor<16xf32> {{[{]$}}
-// CHECK-ALL-NEXT: {{^}}      %[[V22:[-.$0-9A-Z_a-z]+]] = arith.addf %[[V20]], %[[V21]] : f32{{$}}
-// CHECK-ALL-NEXT: {{^}}      tile.yield %[[V22]] : f32{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V17:[-.$0-9A-Z_a-z]+]] = tile.map (%[[V18:[-.$0-9A-Z_a-z]+]] = %[[V5]], %[[V19:[-.$0-9A-Z_a-z]+]] = %[[V13]]) : tensor<16xf32>, tensor<16xf32> -> tensor<16xf32> {{[{]$}}
+// CHECK-ALL-NEXT: {{^}}      %[[V20:[-.$0-9A-Z_a-z]+]] = arith.addf %[[V18]], %[[V19]] : f32{{$}}
+// CHECK-ALL-NEXT: {{^}}      tile.yield %[[V20]] : f32{{$}}
 // CHECK-ALL-NEXT: {{^}}    }{{$}}
-// CHECK-ALL-NEXT: {{^}}    tile.store %[[V19]], %[[V2]][%[[V6]]] : tensor<16xf32>, memref<64xf32, 1>{{$}}
+// CHECK-ALL-NEXT: {{^}}    tile.store %[[V17]], %[[V2]][%[[V4]]] : tensor<16xf32>, memref<64xf32, 1>{{$}}
 // CHECK-ALL-NEXT: {{^}}    tile.return{{$}}
 // CHECK-ALL-NEXT: {{^}}  }{{$}}
 // CHOSEN-ALL-NEXT: {{^}}  func.func @conv(%[[X:[-.$0-9A-Z_a-z]+]]: memref<1x16x9x9xf32>, %[[W:[-.$0-9A-Z_a-z]+]]: memref<32x16x3x3xf32>) -> memref<1x32x5x5xf32> {{[{]$}}
@@ -224,26 +224,26 @@ func.func @einsum(%a: tensor<3x200x100xf16>, %b: tensor<3x200x60xf16>) -> tensor
 // CHOSEN-ALL-NEXT: {{^}}  }{{$}}
 // CHOSEN-ALL-NEXT: {{^}}  tile.kernel @matvec_matvec_0(%[[V0:[-.$0-9A-Z_a-z]+]]: memref<64xf32, 1>, %[[V1:[-.$0-9A-Z_a-z]+]]: memref<64x64xf32, 1>, %[[V2:[-.$0-9A-Z_a-z]+]]: memref<64xf32, 1>) {{[{]$}}
 // CHOSEN-ALL-NEXT: {{^}}    %[[V3:[-.$0-9A-Z_a-z]+]] = tile.block_id x{{$}}
-// CHOSEN-ALL-NEXT: {{^}}    %[[V4:[-.$0-9A-Z_a-z]+]] = arith.constant 0 : index{{$}}
-// CHOSEN-ALL-NEXT: {{^}}    %[[V5:[-.$0-9A-Z_a-z]+]] = arith.constant 16 : index{{$}}
-// CHOSEN-ALL-NEXT: {{^}}    %[[V6:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V3]], %[[V5]] : index{{$}}
-// CHOSEN-ALL-NEXT: {{^}}    %[[V7:[-.$0-9A-Z_a-z]+]] = tile.load %[[V0]][%[[V6]]] : memref<64xf32, 1> -> tensor<16xf32>{{$}}
-// CHOSEN-ALL-NEXT: {{^}}    %[[V8:[-.$0-9A-Z_a-z]+]] = tile.load %[[V1]][%[[V6]], %[[V4]]] : memref<64x64xf32, 1> -> tensor<16x64xf32>{{$}}
-// CHOSEN-ALL-NEXT: {{^}}    %[[V9:[-.$0-9A-Z_a-z]+]] = tile.load %[[V0]][%[[V4]]] : memref<64xf32, 1> -> tensor<64xf32>{{$}}
-// CHOSEN-ALL-NEXT: {{^}}    %[[V10:[-.$0-9A-Z_a-z]+]] = tile.broadcast %[[V9]] dims [1] : tensor<64xf32> -> tensor<16x64xf32>{{$}}
-// CHOSEN-ALL-NEXT: {{^}}    %[[V11:[-.$0-9A-Z_a-z]+]] = tile.map (%[[V12:[-.$0-9A-Z_a-z]+]] = %[[V8]], %[[V13:[-.$0-9A-Z_a-z]+]] = %[[V10]]) : tensor<16x64xf32>, tensor<16x64xf32> -> tensor<16x64xf32> {{[{]$}}
-// CHOSEN-ALL-NEXT: {{^}}      %[[V14:[-.$0-9A-Z_a-z]+]] = arith.mulf %[[V12]], %[[V13]] : f32{{$}}
-// CHOSEN-ALL-NEXT: {{^}}      tile.yield %[[V14]] : f32{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[C16:[-.$0-9A-Z_a-z]+]] = arith.constant 16 : index{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V4:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V3]], %[[C16]] : index{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[C0:[-.$0-9A-Z_a-z]+]] = arith.constant 0 : index{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V5:[-.$0-9A-Z_a-z]+]] = tile.load %[[V0]][%[[V4]]] : memref<64xf32, 1> -> tensor<16xf32>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V6:[-.$0-9A-Z_a-z]+]] = tile.load %[[V1]][%[[V4]], %[[C0]]] : memref<64x64xf32, 1> -> tensor<16x64xf32>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V7:[-.$0-9A-Z_a-z]+]] = tile.load %[[V0]][%[[C0]]] : memref<64xf32, 1> -> tensor<64xf32>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V8:[-.$0-9A-Z_a-z]+]] = tile.broadcast %[[V7]] dims [1] : tensor<64xf32> -> tensor<16x64xf32>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V9:[-.$0-9A-Z_a-z]+]] = tile.map (%[[V10:[-.$0-9A-Z_a-z]+]] = %[[V6]], %[[V11:[-.$0-9A-Z_a-z]+]] = %[[V8]]) : tensor<16x64xf32>, tensor<16x64xf32> -> tensor<16x64xf32> {{[{]$}}
+// CHOSEN-ALL-NEXT: {{^}}      %[[V12:[-.$0-9A-Z_a-z]+]] = arith.mulf %[[V10]], %[[V11]] : f32{{$}}
+// CHOSEN-ALL-NEXT: {{^}}      tile.yield %[[V12]] : f32{{$}}
 // CHOSEN-ALL-NEXT: {{^}}    }{{$}}
-// CHOSEN-ALL-NEXT: {{^}}    %[[V15:[-.$0-9A-Z_a-z]+]] = tile.reduce (%[[V16:[-.$0-9A-Z_a-z]+]], %[[V17:[-.$0-9A-Z_a-z]+]] = %[[V11]]) axis 1 : tensor<16x64xf32> -> tensor<16xf32> {{[{]$}}
-// CHOSEN-ALL-NEXT: {{^}}      %[[V18:[-.$0-9A-Z_a-z]+]] = arith.addf %[[V16]], %[[V17]] : f32{{$}}
-// CHOSEN-ALL-NEXT: {{^}}      tile.yield %[[V18]] : f32{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V13:[-.$0-9A-Z_a-z]+]] = tile.reduce (%[[V14:[-.$0-9A-Z_a-z]+]], %[[V15:[-.$0-9A-Z_a-z]+]] = %[[V9]]) axis 1 : tensor<16x64xf32> -> tensor<16xf32> {{[{]$}}
+// CHOSEN-ALL-NEXT: {{^}}      %[[V16:[-.$0-9A-Z_a-z]+]] = arith.addf %[[V14]], %[[V15]] : f32{{$}}
+// CHOSEN-ALL-NEXT: {{^}}      tile.yield %[[V16]] : f32{{$}}
 // CHOSEN-ALL-NEXT: {{^}}    }{{$}}
-// CHOSEN-ALL-NEXT: {{^}}    %[[V19:[-.$0-9A-Z_a-z]+]] = tile.map (%[[V20:[-.$0-9A-Z_a-z]+]] = %[[V7]], %[[V21:[-.$0-9A-Z_a-z]+]] = %[[V15]]) : tensor<16xf32>, tensor<16xf32> -> tensor<16xf32> {{[{]$}}
-// CHOSEN-ALL-NEXT: {{^}}      %[[V22:[-.$0-9A-Z_a-z]+]] = arith.addf %[[V20]], %[[V21]] : f32{{$}}
-// CHOSEN-ALL-NEXT: {{^}}      tile.yield %[[V22]] : f32{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V17:[-.$0-9A-Z_a-z]+]] = tile.map (%[[V18:[-.$0-9A-Z_a-z]+]] = %[[V5]], %[[V19:[-.$0-9A-Z_a-z]+]] = %[[V13]]) : tensor<16xf32>, tensor<16xf32> -> tensor<16xf32> {{[{]$}}
+// CHOSEN-ALL-NEXT: {{^}}      %[[V20:[-.$0-9A-Z_a-z]+]] = arith.addf %[[V18]], %[[V19]] : f32{{$}}
+// CHOSEN-ALL-NEXT: {{^}}      tile.yield %[[V20]] : f32{{$}}
 // CHOSEN-ALL-NEXT: {{^}}    }{{$}}
-// CHOSEN-ALL-NEXT: {{^}}    tile.store %[[V19]], %[[V2]][%[[V6]]] : tensor<16xf32>, memref<64xf32, 1>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    tile.store %[[V17]], %[[V2]][%[[V4]]] : tensor<16xf32>, memref<64xf32, 1>{{$}}
 // CHOSEN-ALL-NEXT: {{^}}    tile.return{{$}}
 // CHOSEN-ALL-NEXT: {{^}}  }{{$}}
 func.func @conv(%x: tensor<1x16x9x9xf32>, %w: tensor<32x16x3x3xf32>) -> tensor<1x32x5x5xf32> {
@@ -279,27 +279,27 @@ func.func @conv(%x: tensor<1x16x9x9xf32>, %w: tensor<32x16x3x3xf32>) -> tensor<1
 // CHECK-ALL-NEXT: {{^}}  }{{$}}
 // CHECK-ALL-NEXT: {{^}}  tile.kernel @booleans_matmul_0(%[[V0:[-.$0-9A-Z_a-z]+]]: memref<16x16xi1, 1>, %[[V1:[-.$0-9A-Z_a-z]+]]: memref<16x16xi1, 1>) {{[{]$}}
 // CHECK-ALL-NEXT: {{^}}    %[[V2:[-.$0-9A-Z_a-z]+]] = tile.block_id x{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V3:[-.$0-9A-Z_a-z]+]] = arith.constant 0 : index{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V4:[-.$0-9A-Z_a-z]+]] = arith.constant 4 : index{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V5:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V2]], %[[V4]] : index{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V6:[-.$0-9A-Z_a-z]+]] = tile.load %[[V0]][%[[V5]], %[[V3]]] : memref<16x16xi1, 1> -> tensor<4x16xi1>{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V7:[-.$0-9A-Z_a-z]+]] = tile.load %[[V0]][%[[V5]], %[[V3]]] : memref<16x16xi1, 1> -> tensor<4x16xi1>{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V8:[-.$0-9A-Z_a-z]+]] = tile.broadcast %[[V7]] dims [0, 1] : tensor<4x16xi1> -> tensor<4x16x16xi1>{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V9:[-.$0-9A-Z_a-z]+]] = tile.load %[[V0]][%[[V3]], %[[V3]]] : memref<16x16xi1, 1> -> tensor<16x16xi1>{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V10:[-.$0-9A-Z_a-z]+]] = tile.broadcast %[[V9]] dims [1, 2] : tensor<16x16xi1> -> tensor<4x16x16xi1>{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V11:[-.$0-9A-Z_a-z]+]] = tile.map (%[[V12:[-.$0-9A-Z_a-z]+]] = %[[V8]], %[[V13:[-.$0-9A-Z_a-z]+]] = %[[V10]]) : tensor<4x16x16xi1>, tensor<4x16x16xi1> -> tensor<4x16x16xi1> {{[{]$}}
-// CHECK-ALL-NEXT: {{^}}      %[[V14:[-.$0-9A-Z_a-z]+]] = arith.andi %[[V12]], %[[V13]] : i1{{$}}
-// CHECK-ALL-NEXT: {{^}}      tile.yield %[[V14]] : i1{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[C4:[-.$0-9A-Z_a-z]+]] = arith.constant 4 : index{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V3:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V2]], %[[C4]] : index{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[C0:[-.$0-9A-Z_a-z]+]] = arith.constant 0 : index{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V4:[-.$0-9A-Z_a-z]+]] = tile.load %[[V0]][%[[V3]], %[[C0]]] : memref<16x16xi1, 1> -> tensor<4x16xi1>{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V5:[-.$0-9A-Z_a-z]+]] = tile.load %[[V0]][%[[V3]], %[[C0]]] : memref<16x16xi1, 1> -> tensor<4x16xi1>{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V6:[-.$0-9A-Z_a-z]+]] = tile.broadcast %[[V5]] dims [0, 1] : tensor<4x16xi1> -> tensor<4x16x16xi1>{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V7:[-.$0-9A-Z_a-z]+]] = tile.load %[[V0]][%[[C0]], %[[C0]]] : memref<16x16xi1, 1> -> tensor<16x16xi1>{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V8:[-.$0-9A-Z_a-z]+]] = tile.broadcast %[[V7]] dims [1, 2] : tensor<16x16xi1> -> tensor<4x16x16xi1>{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V9:[-.$0-9A-Z_a-z]+]] = tile.map (%[[V10:[-.$0-9A-Z_a-z]+]] = %[[V6]], %[[V11:[-.$0-9A-Z_a-z]+]] = %[[V8]]) : tensor<4x16x16xi1>, tensor<4x16x16xi1> -> tensor<4x16x16xi1> {{[{]$}}
+// CHECK-ALL-NEXT: {{^}}      %[[V12:[-.$0-9A-Z_a-z]+]] = arith.andi %[[V10]], %[[V11]] : i1{{$}}
+// CHECK-ALL-NEXT: {{^}}      tile.yield %[[V12]] : i1{{$}}
 // CHECK-ALL-NEXT: {{^}}    }{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V15:[-.$0-9A-Z_a-z]+]] = tile.reduce (%[[V16:[-.$0-9A-Z_a-z]+]], %[[V17:[-.$0-9A-Z_a-z]+]] = %[[V11]]) axis 1 : tensor<4x16x16xi1> -> tensor<4x16xi1> {{[{]$}}
-// CHECK-ALL-NEXT: {{^}}      %[[V18:[-.$0-9A-Z_a-z]+]] = arith.ori %[[V16]], %[[V17]] : i1{{$}}
-// CHECK-ALL-NEXT: {{^}}      tile.yield %[[V18]] : i1{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V13:[-.$0-9A-Z_a-z]+]] = tile.reduce (%[[V14:[-.$0-9A-Z_a-z]+]], %[[V15:[-.$0-9A-Z_a-z]+]] = %[[V9]]) axis 1 : tensor<4x16x16xi1> -> tensor<4x16xi1> {{[{]$}}
+// CHECK-ALL-NEXT: {{^}}      %[[V16:[-.$0-9A-Z_a-z]+]] = arith.ori %[[V14]], %[[V15]] : i1{{$}}
+// CHECK-ALL-NEXT: {{^}}      tile.yield %[[V16]] : i1{{$}}
 // CHECK-ALL-NEXT: {{^}}    }{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V19:[-.$0-9A-Z_a-z]+]] = tile.map (%[[V20:[-.$0-9A-Z_a-z]+]] = %[[V6]], %[[V21:[-.$0-9A-Z_a-z]+]] = %[[V15]]) : tensor<4x16xi1>, tensor<4x16xi1> -> tensor<4x16xi1> {{[{]$}}
-// CHECK-ALL-NEXT: {{^}}      %[[V22:[-.$0-9A-Z_a-z]+]] = arith.ori %[[V20]], %[[V21]] : i1{{$}}
-// CHECK-ALL-NEXT: {{^}}      tile.yield %[[V22]] : i1{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V17:[-.$0-9A-Z_a-z]+]] = tile.map (%[[V18:[-.$0-9A-Z_a-z]+]] = %[[V4]], %[[V19:[-.$0-9A-Z_a-z]+]] = %[[V13]]) : tensor<4x16xi1>, tensor<4x16xi1> -> tensor<4x16xi1> {{[{]$}}
+// CHECK-ALL-NEXT: {{^}}      %[[V20:[-.$0-9A-Z_a-z]+]] = arith.ori %[[V18]], %[[V19]] : i1{{$}}
+// CHECK-ALL-NEXT: {{^}}      tile.yield %[[V20]] : i1{{$}}
 // CHECK-ALL-NEXT: {{^}}    }{{$}}
-// CHECK-ALL-NEXT: {{^}}    tile.store %[[V19]], %[[V1]][%[[V5]], %[[V3]]] : tensor<4x16xi1>, memref<16x16xi1, 1>{{$}}
+// CHECK-ALL-NEXT: {{^}}    tile.store %[[V17]], %[[V1]][%[[V3]], %[[C0]]] : tensor<4x16xi1>, memref<16x16xi1, 1>{{$}}
 // CHECK-ALL-NEXT: {{^}}    tile.return{{$}}
 // CHECK-ALL-NEXT: {{^}}  }{{$}}
 // CHOSEN-ALL-NEXT: {{^}}  func.func @matvec(%[[A:[-.$0-9A-Z_a-z]+]]: memref<64x64xf32>, %[[X:[-.$0-9A-Z_a-z]+]]: memref<64xf32>) -> memref<64xf32> {{[{]$}}
@@ -318,27 +318,27 @@ func.func @conv(%x: tensor<1x16x9x9xf32>, %w: tensor<32x16x3x3xf32>) -> tensor<1
 // CHOSEN-ALL-NEXT: {{^}}  }{{$}}
 // CHOSEN-ALL-NEXT: {{^}}  tile.kernel @booleans_matmul_0(%[[V0:[-.$0-9A-Z_a-z]+]]: memref<16x16xi1, 1>, %[[V1:[-.$0-9A-Z_a-z]+]]: memref<16x16xi1, 1>) {{[{]$}}
 // CHOSEN-ALL-NEXT: {{^}}    %[[V2:[-.$0-9A-Z_a-z]+]] = tile.block_id x{{$}}
-// CHOSEN-ALL-NEXT: {{^}}    %[[V3:[-.$0-9A-Z_a-z]+]] = arith.constant 0 : index{{$}}
-// CHOSEN-ALL-NEXT: {{^}}    %[[V4:[-.$0-9A-Z_a-z]+]] = arith.constant 4 : index{{$}}
-// CHOSEN-ALL-NEXT: {{^}}    %[[V5:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V2]], %[[V4]] : index{{$}}
-// CHOSEN-ALL-NEXT: {{^}}    %[[V6:[-.$0-9A-Z_a-z]+]] = tile.load %[[V0]][%[[V5]], %[[V3]]] : memref<16x16xi1, 1> -> tensor<4x16xi1>{{$}}
-// CHOSEN-ALL-NEXT: {{^}}    %[[V7:[-.$0-9A-Z_a-z]+]] = tile.load %[[V0]][%[[V5]], %[[V3]]] : memref<16x16xi1, 1> -> tensor<4x16xi1>{{$}}
-// CHOSEN-ALL-NEXT: {{^}}    %[[V8:[-.$0-9A-Z_a-z]+]] = tile.broadcast %[[V7]] dims [0, 1] : tensor<4x16xi1> -> tensor<4x16x16xi1>{{$}}
-// CHOSEN-ALL-NEXT: {{^}}    %[[V9:[-.$0-9A-Z_a-z]+]] = tile.load %[[V0]][%[[V3]], %[[V3]]] : memref<16x16xi1, 1> -> tensor<16x16xi1>{{$}}
-// CHOSEN-ALL-NEXT: {{^}}    %[[V10:[-.$0-9A-Z_a-z]+]] = tile.broadcast %[[V9]] dims [1, 2] : tensor<16x16xi1> -> tensor<4x16x16xi1>{{$}}
-// CHOSEN-ALL-NEXT: {{^}}    %[[V11:[-.$0-9A-Z_a-z]+]] = tile.map (%[[V12:[-.$0-9A-Z_a-z]+]] = %[[V8]], %[[V13:[-.$0-9A-Z_a-z]+]] = %[[V10]]) : tensor<4x16x16xi1>, tensor<4x16x16xi1> -> tensor<4x16x16xi1> {{[{]$}}
-// CHOSEN-ALL-NEXT: {{^}}      %[[V14:[-.$0-9A-Z_a-z]+]] = arith.andi %[[V12]], %[[V13]] : i1{{$}}
-// CHOSEN-ALL-NEXT: {{^}}      tile.yield %[[V14]] : i1{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[C4:[-.$0-9A-Z_a-z]+]] = arith.constant 4 : index{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V3:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V2]], %[[C4]] : index{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[C0:[-.$0-9A-Z_a-z]+]] = arith.constant 0 : index{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V4:[-.$0-9A-Z_a-z]+]] = tile.load %[[V0]][%[[V3]], %[[C0]]] : memref<16x16xi1, 1> -> tensor<4x16xi1>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V5:[-.$0-9A-Z_a-z]+]] = tile.load %[[V0]][%[[V3]], %[[C0]]] : memref<16x16xi1, 1> -> tensor<4x16xi1>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V6:[-.$0-9A-Z_a-z]+]] = tile.broadcast %[[V5]] dims [0, 1] : tensor<4x16xi1> -> tensor<4x16x16xi1>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V7:[-.$0-9A-Z_a-z]+]] = tile.load %[[V0]][%[[C0]], %[[C0]]] : memref<16x16xi1, 1> -> tensor<16x16xi1>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V8:[-.$0-9A-Z_a-z]+]] = tile.broadcast %[[V7]] dims [1, 2] : tensor<16x16xi1> -> tensor<4x16x16xi1>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V9:[-.$0-9A-Z_a-z]+]] = tile.map (%[[V10:[-.$0-9A-Z_a-z]+]] = %[[V6]], %[[V11:[-.$0-9A-Z_a-z]+]] = %[[V8]]) : tensor<4x16x16xi1>, tensor<4x16x16xi1> -> tensor<4x16x16xi1> {{[{]$}}
+// CHOSEN-ALL-NEXT: {{^}}      %[[V12:[-.$0-9A-Z_a-z]+]] = arith.andi %[[V10]], %[[V11]] : i1{{$}}
+// CHOSEN-ALL-NEXT: {{^}}      tile.yield %[[V12]] : i1{{$}}
 // CHOSEN-ALL-NEXT: {{^}}    }{{$}}
-// CHOSEN-ALL-NEXT: {{^}}    %[[V15:[-.$0-9A-Z_a-z]+]] = tile.reduce (%[[V16:[-.$0-9A-Z_a-z]+]], %[[V17:[-.$0-9A-Z_a-z]+]] = %[[V11]]) axis 1 : tensor<4x16x16xi1> -> tensor<4x16xi1> {{[{]$}}
-// CHOSEN-ALL-NEXT: {{^}}      %[[V18:[-.$0-9A-Z_a-z]+]] = arith.ori %[[V16]], %[[V17]] : i1{{$}}
-// CHOSEN-ALL-NEXT: {{^}}      tile.yield %[[V18]] : i1{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V13:[-.$0-9A-Z_a-z]+]] = tile.reduce (%[[V14:[-.$0-9A-Z_a-z]+]], %[[V15:[-.$0-9A-Z_a-z]+]] = %[[V9]]) axis 1 : tensor<4x16x16xi1> -> tensor<4x16xi1> {{[{]$}}
+// CHOSEN-ALL-NEXT: {{^}}      %[[V16:[-.$0-9A-Z_a-z]+]] = arith.ori %[[V14]], %[[V15]] : i1{{$}}
+// CHOSEN-ALL-NEXT: {{^}}      tile.yield %[[V16]] : i1{{$}}
 // CHOSEN-ALL-NEXT: {{^}}    }{{$}}
-// CHOSEN-ALL-NEXT: {{^}}    %[[V19:[-.$0-9A-Z_a-z]+]] = tile.map (%[[V20:[-.$0-9A-Z_a-z]+]] = %[[V6]], %[[V21:[-.$0-9A-Z_a-z]+]] = %[[V15]]) : tensor<4x16xi1>, tensor<4x16xi1> -> tensor<4x16xi1> {{[{]$}}
-// CHOSEN-ALL-NEXT: {{^}}      %[[V22:[-.$0-9A-Z_a-z]+]] = arith.ori %[[V20]], %[[V21]] : i1{{$}}
-// CHOSEN-ALL-NEXT: {{^}}      tile.yield %[[V22]] : i1{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    %[[V17:[-.$0-9A-Z_a-z]+]] = tile.map (%[[V18:[-.$0-9A-Z_a-z]+]] = %[[V4]], %[[V19:[-.$0-9A-Z_a-z]+]] = %[[V13]]) : tensor<4x16xi1>, tensor<4x16xi1> -> tensor<4x16xi1> {{[{]$}}
+// CHOSEN-ALL-NEXT: {{^}}      %[[V20:[-.$0-9A-Z_a-z]+]] = arith.ori %[[V18]], %[[V19]] : i1{{$}}
+// CHOSEN-ALL-NEXT: {{^}}      tile.yield %[[V20]] : i1{{$}}
 // CHOSEN-ALL-NEXT: {{^}}    }{{$}}
-// CHOSEN-ALL-NEXT: {{^}}    tile.store %[[V19]], %[[V1]][%[[V5]], %[[V3]]] : tensor<4x16xi1>, memref<16x16xi1, 1>{{$}}
+// CHOSEN-ALL-NEXT: {{^}}    tile.store %[[V17]], %[[V1]][%[[V3]], %[[C0]]] : tensor<4x16xi1>, memref<16x16xi1, 1>{{$}}
 // CHOSEN-ALL-NEXT: {{^}}    tile.return{{$}}
 // CHOSEN-ALL-NEXT: {{^}}  }{{$}}
 func.func @matvec(%a: tensor<64x64xf32>, %x: tensor<64xf32>) -> tensor<64xf32> {

@@ -289,10 +289,10 @@ func.func @long_sum(%x: tensor<1000000xf32>, %first: tensor<f32>) -> tensor<f32>
 // CHECK:         %[[SUM:.+]] = arith.addi %[[Y]], %[[X]] :
 // CHECK-NEXT:    return %[[SUM]] :
 // CHECK-ALL-NEXT: {{^}}  func.func @sizes(%[[X:[-.$0-9A-Z_a-z]+]]: tensor<?xf32>, %[[Y:[-.$0-9A-Z_a-z]+]]: tensor<?xf32>) -> index {{[{]$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V0:[-.$0-9A-Z_a-z]+]] = arith.constant 0 : index{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V1:[-.$0-9A-Z_a-z]+]] = tensor.dim %[[Y]], %[[V0]] : tensor<?xf32>{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V2:[-.$0-9A-Z_a-z]+]] = tensor.dim %[[X]], %[[V0]] : tensor<?xf32>{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[SIZE:[-.$0-9A-Z_a-z]+]] = arith.addi %[[V1]], %[[V2]] : index{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[C0:[-.$0-9A-Z_a-z]+]] = arith.constant 0 : index{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V0:[-.$0-9A-Z_a-z]+]] = tensor.dim %[[Y]], %[[C0]] : tensor<?xf32>{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V1:[-.$0-9A-Z_a-z]+]] = tensor.dim %[[X]], %[[C0]] : tensor<?xf32>{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[SIZE:[-.$0-9A-Z_a-z]+]] = arith.addi %[[V0]], %[[V1]] : index{{$}}
 // CHECK-ALL-NEXT: {{^}}    func.return %[[SIZE]] : index{{$}}
 // CHECK-ALL-NEXT: {{^}}  }{{$}}
 // CHECK-ALL-NEXT: {{^}}}{{$}}

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from xdsl.context import Context
+from xdsl.dialects import ml_program
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 from xdsl.passes import ModulePass
@@ -72,7 +73,7 @@ def _loose_ops(within: Operation) -> Iterator[Operation]:
 def _erase_unused_state(module: ModuleOp) -> None:
     """Some releases of torch-mlir declare a random seed in every module."""
     state = [op for op in module.walk() if op.dialect_name() == "ml_program"]
-    if all(op.name == "ml_program.global" for op in state):
+    if all(isinstance(op, ml_program.GlobalOp) for op in state):
         for op in state:
             Rewriter.erase_op(op)
 
@@ -84,7 +85,7 @@ def _simplify(function: FuncOp) -> None:
     check_supported(function)
     decompose(function)
     erase_dead_ops(function, is_unused)
-    separate_sizes(function.body.block)
+    separate_sizes(function)
     erase_dead_ops(function, is_unused)
 
 

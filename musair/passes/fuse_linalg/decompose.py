@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from math import inf, isnan
 
-from xdsl.builder import Builder
 from xdsl.dialects import tensor
 from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
@@ -24,7 +23,7 @@ from xdsl.ir.affine import AffineMap
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from musair.passes.fuse_linalg.loops import run_in_steps
-from musair.rewrite.builder import replace_results
+from musair.rewrite.builder import Builder, replace_results
 from musair.rewrite.cloning import copy_block
 from musair.tensor_graph.graph import FOLDED_FLOATS
 from musair.tensor_graph.tensor_ops import (
@@ -37,36 +36,19 @@ from musair.tensor_graph.tensor_ops import (
 from musair.upstream import arith, cf, math, scf
 from musair.upstream.linalg import SoftmaxOp
 from musair.upstream.linalg.structured import element_type, iterators_for, shape
-from musair.upstream.locations import inherit_locations
-
-
-class Before:
-    """Inserts ops ahead of `op`, with its location."""
-
-    def __init__(self, op: Operation) -> None:
-        self._op = op
-        self._builder = Builder(InsertPoint.before(op))
-
-    def op(self, new: Operation) -> Operation:
-        inherit_locations(new, self._op.location)
-        return self._builder.insert(new)
-
-    def __call__(self, new: Operation) -> SSAValue:
-        return self.op(new).results[0]
-
-    def index(self, number: int) -> SSAValue:
-        return self(arith.ConstantOp(IntegerAttr(number, IndexType())))
 
 
 def _softmax(op: SoftmaxOp) -> None:
-    add, x, dim = Before(op), op.input, op.dimension.value.data
+    code, x, dim = Builder(op), op.input, op.dimension.value.data
     element, sizes = element_type(x.type), shape(x.type)
     assert isinstance(element, AnyFloat)
     whole = AffineMap.identity(len(sizes))
     kept = [d for d in range(len(sizes)) if d != dim]
     row = AffineMap(len(sizes), 0, tuple(whole.results[d] for d in kept))
-    dynamic = [add(tensor.DimOp(x, add.index(d))) for d in kept if sizes[d] == DYNAMIC_INDEX]
-    empty = add(tensor.EmptyOp(dynamic, TensorType(element, [sizes[d] for d in kept])))
+    dynamic = [
+        code.result(tensor.DimOp(x, code.value(d))) for d in kept if sizes[d] == DYNAMIC_INDEX
+    ]
+    empty = code.result(tensor.EmptyOp(dynamic, TensorType(element, [sizes[d] for d in kept])))
 
     def generic(
         inputs: Sequence[SSAValue], out: SSAValue, *kinds: Callable[..., Operation]
@@ -79,12 +61,14 @@ def _softmax(op: SoftmaxOp) -> None:
             values = last.results
         maps = [whole if len(shape(v.type)) == len(sizes) else row for v in (*inputs, out)]
         loops = iterators_for(maps[-1])
-        return add(
+        return code.result(
             GenericOp(inputs, [out], Region(block), [*map(AffineMapAttr, maps)], loops, [out.type])
         )
 
     def filled(value: float) -> SSAValue:
-        return add(FillOp([add(arith.ConstantOp(FloatAttr(value, element)))], [empty]))
+        return code.result(
+            FillOp([code.result(arith.ConstantOp(FloatAttr(value, element)))], [empty])
+        )
 
     largest = generic([x], filled(-inf), arith.MaximumfOp)
     powers = generic([x, largest], op.output, arith.SubfOp, math.ExpOp)
@@ -94,7 +78,7 @@ def _softmax(op: SoftmaxOp) -> None:
 
 def _reshape(op: tensor.ReshapeOp) -> None:
     """Flattens, then expands to sizes that the host reads from the shape operand."""
-    add = Before(op)
+    code = Builder(op)
 
     def one_group(rank: int) -> ArrayAttr[ArrayAttr[IntegerAttr]]:
         return ArrayAttr(
@@ -105,12 +89,18 @@ def _reshape(op: tensor.ReshapeOp) -> None:
         if isinstance(listed := op.shape.owner, tensor.FromElementsOp):
             value = listed.elements[dim]
         else:
-            value = add(tensor.ExtractOp(op.shape, [add.index(dim)], element_type(op.shape.type)))
-        return value if value.type == IndexType() else add(arith.IndexCastOp(value, IndexType()))
+            value = code.result(
+                tensor.ExtractOp(op.shape, [code.value(dim)], element_type(op.shape.type))
+            )
+        return (
+            value
+            if value.type == IndexType()
+            else code.result(arith.IndexCastOp(value, IndexType()))
+        )
 
     old, new = shape(op.source.type), shape(op.result.type)
     flat_shape = [DYNAMIC_INDEX] if old and new else []
-    flat = add(
+    flat = code.result(
         tensor.CollapseShapeOp.create(
             operands=[op.source],
             result_types=[TensorType(element_type(op.source.type), flat_shape)],
@@ -122,11 +112,11 @@ def _reshape(op: tensor.ReshapeOp) -> None:
         if static == DYNAMIC_INDEX:
             sizes.append(size(dim))
         else:
-            agrees = add(arith.CmpiOp(size(dim), add.index(static), "eq"))
-            add.op(cf.AssertOp(agrees, f"{op.name}: the shape must agree with the result's type"))
+            message = f"{op.name}: the shape must agree with the result's type"
+            code.insert(cf.AssertOp(code.compare("eq", size(dim), static), message))
     groups = one_group(len(new) * len(flat_shape))
     Rewriter.replace_op(
-        op, [], [add(tensor.ExpandShapeOp(flat, sizes, groups, new, op.result.type))]
+        op, [], [code.result(tensor.ExpandShapeOp(flat, sizes, groups, new, op.result.type))]
     )
 
 
@@ -144,7 +134,7 @@ def _body_yielding(op: Structured, numbers: Sequence[int]) -> Region:
 
 def _split_by_output_map(op: Structured) -> None:
     """Gives the outputs that have different maps an op each, if none needs another's progress."""
-    first, maps, add = len(op.inputs), maps_of(op), Before(op)
+    first, maps, code = len(op.inputs), maps_of(op), Builder(op)
     outputs = range(first, len(maps))
     groups = {access: [n for n in outputs if maps[n] == access] for access in maps[first:]}
     bodies = [_body_yielding(op, own) for own in groups.values()]
@@ -169,7 +159,7 @@ def _split_by_output_map(op: Structured) -> None:
         inputs = [op.operands[n] for n in order[: -len(own)]]
         outs = [op.operands[n] for n in own]
         ordered, types = [AffineMapAttr(maps[n]) for n in order], [out.type for out in outs]
-        part = add.op(GenericOp(inputs, outs, body, ordered, iterators_for(access), types))
+        part = code.insert(GenericOp(inputs, outs, body, ordered, iterators_for(access), types))
         part.attributes |= op.attributes
         for n, result in zip(own, part.results, strict=True):
             op.results[n - first].replace_all_uses_with(result)
@@ -209,6 +199,6 @@ def decompose(function: Operation) -> None:
         elif isinstance(op, IndexOp) and body is not op.parent_op():
             Rewriter.insert_op(detached(op), InsertPoint.at_start(body.regions[0].block))
         elif isinstance(op, scf.ExecuteRegionOp) and len(op.region.blocks) == 1:
-            replace_results(op, copy_block(op.region.block, (), Before(op).op))
+            replace_results(op, copy_block(op.region.block, (), Builder(op).insert))
         elif _is_wide_invariant(op, body):
             Rewriter.insert_op(detached(op), InsertPoint.before(body))

@@ -10,7 +10,7 @@ from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.ir.affine import AffineMap
 from xdsl.rewriter import Rewriter
 
-from musair.passes.fuse_linalg.decompose import Before
+from musair.rewrite.builder import Builder
 from musair.tensor_graph.graph import constant_of
 from musair.tensor_graph.group import inner_loops
 from musair.tensor_graph.reductions import identity_of
@@ -46,31 +46,33 @@ def _generic(
 
 def _split(op: Structured, combiner: Operation, loop: int, parts: int) -> None:
     """Cuts `loop` into `parts`, which a new last loop counts."""
-    add, loops, out = Before(op), maps_of(op)[0].num_dims, op.outputs[0]
+    code, loops, out = Builder(op), maps_of(op)[0].num_dims, op.outputs[0]
     *walks, written = (loops_of(*pair) or [] for pair in zip(maps_of(op), op.operands, strict=True))
     inputs = list(op.inputs)
     for number, (operand, walked) in enumerate(zip(op.inputs, walks, strict=True)):
         if loop in walked:
             assert isinstance(operand.type, TensorType)
             dim, sizes = walked.index(loop), list(shape(operand.type))
-            groups = [range(d + (d > dim), d + 1 + (d >= dim)) for d in range(len(sizes))]
+            groups = [[d] for d in range(len(sizes) + 1)]
+            groups[dim : dim + 2] = [[dim, dim + 1]]
             listed = ArrayAttr(ArrayAttr(IntegerAttr(d, i64) for d in group) for group in groups)
             sizes[dim : dim + 1] = parts, sizes[dim] // parts
             expanded = TensorType(operand.type.element_type, sizes)
-            inputs[number] = add(tensor.ExpandShapeOp(operand, [], listed, sizes, expanded))
+            inputs[number] = code.result(tensor.ExpandShapeOp(operand, [], listed, sizes, expanded))
             walked.insert(dim, loops)
     element, rank = combiner.results[0].type, len(written)
     neutral = identity_of(type(combiner), element)
     assert neutral is not None
-    identity = add(arith.ConstantOp(constant_of(neutral, element)))
-    empty = add(tensor.EmptyOp([], TensorType(element, [*shape(out.type), parts])))
+    identity = code.result(arith.ConstantOp(constant_of(neutral, element)))
+    empty = code.result(tensor.EmptyOp([], TensorType(element, [*shape(out.type), parts])))
     maps = [projection(loops + 1, walked) for walked in (*walks, [*written, loops])]
-    partial = add(_generic(inputs, add(FillOp([identity], [empty])), op.body.clone(), maps))
+    start = code.result(FillOp([identity], [empty]))
+    partial = code.result(_generic(inputs, start, op.body.clone(), maps))
     block = Block(arg_types=[element] * 2)
     last = combiner.clone(dict(zip(combiner.operands, block.args, strict=True)))
     block.add_ops([last, YieldOp(*last.results)])
     maps = [AffineMap.identity(rank + 1), projection(rank + 1, [*range(rank)])]
-    Rewriter.replace_op(op, [], [add(_generic([partial], out, Region(block), maps))])
+    Rewriter.replace_op(op, [], [code.result(_generic([partial], out, Region(block), maps))])
 
 
 def split_if_long(shapes: Shapes, op: Operation) -> None:

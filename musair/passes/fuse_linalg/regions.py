@@ -2,7 +2,9 @@
 
 from collections.abc import Collection, Sequence
 
+from xdsl.dialects import tensor
 from xdsl.dialects.builtin import UnitAttr
+from xdsl.dialects.linalg.ops import IndexOp, YieldOp
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
@@ -16,14 +18,14 @@ from musair.tensor_graph.tensor_ops import (
 )
 from musair.upstream import arith, scf
 
-_FREE = ("arith.constant", "linalg.index", "linalg.yield", "tensor.yield")
+_FREE = (arith.ConstantOp, IndexOp, YieldOp, tensor.YieldOp)
 _WIDENING = (arith.ExtFOp, arith.ExtSIOp, arith.ExtUIOp)
 
 
 def work(op: Operation) -> int:
     """The scalar ops per element. Widening is free: it is best left to whoever reads the result."""
     ops = [op] if is_elementwise(op) else list(op.walk())[1:]
-    return sum(each.name not in _FREE and not isinstance(each, _WIDENING) for each in ops)
+    return sum(not isinstance(each, _FREE + _WIDENING) for each in ops)
 
 
 def _fused(results: Sequence[SSAValue], body: Region) -> scf.ExecuteRegionOp:

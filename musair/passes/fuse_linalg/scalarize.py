@@ -8,42 +8,42 @@ from xdsl.dialects.linalg.abstract_ops import LinalgStructuredOperation as Struc
 from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import Rewriter
 
-from musair.passes.fuse_linalg.decompose import Before
+from musair.rewrite.builder import Builder
 from musair.tensor_graph.graph import constant_of
 from musair.tensor_graph.tensor_ops import enclosing_body, is_elementwise, is_tensor
 from musair.upstream import arith
 from musair.upstream.linalg.structured import element_type
 
 
-def _element(add: Before, value: SSAValue) -> SSAValue:
+def _element(code: Builder, value: SSAValue) -> SSAValue:
     if not is_tensor(value):
         return value
     if isinstance(value.owner, tensor.FromElementsOp):
         return value.owner.elements[0]
-    return add(tensor.ExtractOp(value, [], element_type(value.type)))
+    return code.result(tensor.ExtractOp(value, [], element_type(value.type)))
 
 
 def _scalar_results(op: Operation) -> Sequence[SSAValue] | None:
-    add, types = Before(op), [*map(element_type, op.result_types)]
+    code, types = Builder(op), [*map(element_type, op.result_types)]
     match op:
         case tensor.ExtractOp() if isinstance(op.tensor.owner, tensor.FromElementsOp):
-            return [_element(add, op.tensor)]
+            return [_element(code, op.tensor)]
         case tensor.EmptyOp():
-            return [add(arith.ConstantOp(constant_of(0, types[0])))]
+            return [code.result(arith.ConstantOp(constant_of(0, types[0])))]
         case arith.ConstantOp(value=DenseIntOrFPElementsAttr() as dense):
-            return [add(arith.ConstantOp(dense.get_attrs()[0]))]
+            return [code.result(arith.ConstantOp(dense.get_attrs()[0]))]
         case Structured():
             *body, end = op.body.block.ops
-            elements = (_element(add, operand) for operand in op.operands)
+            elements = (_element(code, operand) for operand in op.operands)
             values: dict[SSAValue, SSAValue] = dict(zip(op.body.block.args, elements, strict=True))
             for each in body:
-                add.op(each.clone(values))
+                code.insert(each.clone(values))
             return [values.get(operand, operand) for operand in end.operands]
         case _ if is_elementwise(op) or isinstance(op, UnrealizedConversionCastOp):
-            operands = [_element(add, operand) for operand in op.operands]
+            operands = [_element(code, operand) for operand in op.operands]
             new = op.create(operands=operands, result_types=types, properties=dict(op.properties))
             new.attributes |= op.attributes
-            return add.op(new).results
+            return code.insert(new).results
     return None
 
 
@@ -55,7 +55,7 @@ def scalarize(function: Operation) -> None:
             continue
         if (scalars := _scalar_results(op)) is not None:
             results = [
-                Before(op)(tensor.FromElementsOp(new, result_type=old.type))
+                Builder(op).result(tensor.FromElementsOp(new, result_type=old.type))
                 if is_tensor(old)
                 else new
                 for old, new in zip(op.results, scalars, strict=True)

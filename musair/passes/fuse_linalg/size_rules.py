@@ -55,11 +55,11 @@ def _structured(shapes: Shapes, op: Structured) -> Iterator[Rule]:
 
 
 def _slice(shapes: Shapes, op: Slice) -> Iterator[Rule]:
-    inserts, what = isinstance(op, tensor.InsertSliceOp), "the slice must lie inside the tensor"
+    what = "the slice must lie inside the tensor"
     offsets, sizes, strides = shapes.slice(op)
-    if inserts:
+    if isinstance(op, tensor.InsertSliceOp):
         yield from _equal(shapes.of(op.source), [sizes[dim] for dim in slice_dimensions(op)])
-    whole = shapes.of(op.operands[inserts])
+    whole = shapes.of(op.dest if isinstance(op, tensor.InsertSliceOp) else op.source)
     for extent, offset, size, stride in zip(whole, offsets, sizes, strides, strict=True):
         yield Rule("ult", offset, extent, what, (size,))
         yield Rule("ult", offset + (size - 1) * stride, extent, what, (size,))
@@ -69,7 +69,8 @@ def _slice(shapes: Shapes, op: Slice) -> Iterator[Rule]:
 
 
 def _relayout(shapes: Shapes, op: PackOp | UnpackOp) -> Iterator[Rule]:
-    plain, packed = map(shapes.of, (op.source, op.dest)[:: 1 if isinstance(op, PackOp) else -1])
+    source, dest = shapes.of(op.source), shapes.of(op.dest)
+    plain, packed = (source, dest) if isinstance(op, PackOp) else (dest, source)
     tiles, outer = shapes.mixed(op.static_inner_tiles, op.inner_tiles), list(plain)
     for dim, tile in zip(op.inner_dims_pos.get_values(), tiles, strict=True):
         yield Rule("sle", Index.of(1), tile, "a tile size must be positive")

@@ -8,8 +8,8 @@ from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, FloatAttr, IntegerAt
 from xdsl.dialects.linalg.abstract_ops import LinalgStructuredOperation as Structured
 from xdsl.ir import Block, Operation, SSAValue
 
-from musair.passes.fuse_linalg.decompose import Before
 from musair.passes.fuse_linalg.size_rules import Rule, rules_of
+from musair.rewrite.builder import Builder
 from musair.tensor_graph.arithmetic import HostArithmetic
 from musair.tensor_graph.index import Symbol
 from musair.tensor_graph.shapes import Shapes
@@ -22,6 +22,7 @@ from musair.tensor_graph.tensor_ops import (
     stored_type,
 )
 from musair.upstream import arith, cf
+from musair.upstream.func import FuncOp
 from musair.upstream.linalg import PackOp, UnpackOp
 from musair.upstream.tensor import RankOp
 
@@ -40,26 +41,26 @@ def _unread(op: Operation) -> Iterator[int]:
 class _Separator:
     """Works through one block."""
 
-    def __init__(self, shapes: Shapes, outer: "_Separator | None" = None) -> None:
+    def __init__(self, shapes: Shapes, owner: Operation, outer: "_Separator | None" = None) -> None:
         self._shapes = shapes
-        self._add: Before
+        self._code = Builder(owner)
         self._numbers: HostArithmetic = HostArithmetic(
-            lambda op: self._add(op), self._symbol, outer._numbers if outer else None
+            self._code, self._symbol, outer._numbers if outer else None
         )
         self._asserted: ChainMap[Rule, None] = outer._asserted.new_child() if outer else ChainMap()
 
     def _symbol(self, symbol: Symbol) -> SSAValue:
         if symbol.dimension is None:
             return symbol.value
-        return self._add(tensor.DimOp(symbol.value, self._numbers.value(symbol.dimension)))
+        return self._code.result(tensor.DimOp(symbol.value, self._numbers.value(symbol.dimension)))
 
     def run(self, block: Block) -> None:
         for op in list(block.ops):
-            self._add = Before(op)
+            self._code.cursor = op
             if not is_computed(op):
                 for region in () if is_fused(op) else op.regions:
                     for inner in region.blocks:
-                        _Separator(self._shapes, self).run(inner)
+                        _Separator(self._shapes, op, self).run(inner)
             for each in op.region.ops if is_fused(op) else [op]:
                 self._assert_rules(each)
             for number in _unread(op):
@@ -78,14 +79,15 @@ class _Separator:
             holds = self._numbers.compare(rule.predicate, rule.left, rule.right)
             for number in dict.fromkeys(rule.unless):
                 if number.constant is None:
-                    holds = self._add(arith.OrIOp(holds, self._numbers.compare("eq", number, 0)))
-            self._add.op(cf.AssertOp(holds, f"{op.name}: {rule.what}"))
+                    is_zero = self._numbers.compare("eq", number, 0)
+                    holds = self._code.binary(arith.OrIOp, holds, is_zero)
+            self._code.insert(cf.AssertOp(holds, f"{op.name}: {rule.what}"))
 
     def _replace_by_empty(self, op: Operation, number: int) -> None:
         operand = op.operands[number]
         if not isinstance(operand.owner, tensor.EmptyOp):
             dynamic = [*map(self._numbers.value, self._shapes.dynamic(operand))]
-            op.operands[number] = self._add(tensor.EmptyOp(dynamic, operand.type))
+            op.operands[number] = self._code.result(tensor.EmptyOp(dynamic, operand.type))
 
     def _read_splat(self, op: tensor.ExtractOp) -> None:
         """The host needs no buffer to know an element of a splat."""
@@ -95,21 +97,21 @@ class _Separator:
             assert isinstance(source.value, DenseIntOrFPElementsAttr)
             element = next(source.value.iter_attrs())
             assert isinstance(element, IntegerAttr | FloatAttr)
-            op.result.replace_all_uses_with(self._add(arith.ConstantOp(element)))
+            op.result.replace_all_uses_with(self._code.result(arith.ConstantOp(element)))
 
     def _size(self, op: tensor.DimOp | RankOp) -> SSAValue:
-        add, sizes = Before(op), self._shapes.of(op.source)
+        code, sizes = Builder(op), self._shapes.of(op.source)
         if isinstance(op, RankOp) or self._shapes.has_known_dimension(op):
             return self._numbers.value(self._shapes.scalar(op.result))
-        exists = add(arith.CmpiOp(op.index, self._numbers.value(len(sizes)), "ult"))
-        add.op(cf.AssertOp(exists, f"{op.name}: the tensor has no such dimension"))
+        exists = code.compare("ult", op.index, len(sizes))
+        code.insert(cf.AssertOp(exists, f"{op.name}: the tensor has no such dimension"))
         result = self._numbers.value(sizes[0] if sizes else 0)
         for dim, size in list(enumerate(sizes))[1:]:
-            chosen = add(arith.CmpiOp(op.index, self._numbers.value(dim), "eq"))
-            result = add(arith.SelectOp(chosen, self._numbers.value(size), result))
+            chosen = code.compare("eq", op.index, dim)
+            result = code.select(chosen, self._numbers.value(size), result)
         return result
 
 
-def separate_sizes(block: Block) -> None:
+def separate_sizes(function: FuncOp) -> None:
     """Asserts that dynamic sizes agree, and computes each from those of the arguments."""
-    _Separator(Shapes()).run(block)
+    _Separator(Shapes(), function).run(function.body.block)

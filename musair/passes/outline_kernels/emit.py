@@ -70,21 +70,20 @@ class KernelEmitter:
                 self._users[operand].add(node)
         for element, _ in self._stores:
             self._users[element].add(None)
-        self.writer = KernelWriter(self._order)
+        self.writer = KernelWriter(plan.first, self._order)
         self.blocks: Index = product(row.steps for row in self._rows)
 
     def emit(self) -> Block:
         writer = self.writer
-        writer.location = self._plan.first.location
         columns = [self._plan.variables[axis] for axis in self._plan.tiling.columns]
         whole = [column for column in columns if column.steps == 1]
-        block = writer.number(0) if self.blocks == 1 else writer.add(tile.BlockIdOp(Axis.X))
+        block = 0 if self.blocks == 1 else writer.result(tile.BlockIdOp(Axis.X))
         writer.count([*self._rows, *whole], block)
         spread = [store for store in self._stores if store[1].variables.intersection(columns)]
         self._store([store for store in self._stores if store not in spread])
         if spread:
-            writer.loop(columns, [], lambda _: self._store(spread))
-        writer.op(tile.ReturnOp())
+            writer.loop_over(columns, [], lambda _: self._store(spread))
+        writer.insert(tile.ReturnOp())
         return writer.body
 
     def _store(self, stores: Sequence[tuple[Node, Node]]) -> Sequence[SSAValue]:
@@ -93,9 +92,9 @@ class KernelEmitter:
             value = self._value(element, axes)
             view, at, dims = self._place(box)
             if axes:
-                self.writer.op(tile.StoreOp(value, view, at, dims=dims))
+                self.writer.insert(tile.StoreOp(value, view, at, dims=dims))
             else:
-                self.writer.op(memref.StoreOp.get(value, view, at))
+                self.writer.insert(memref.StoreOp.get(value, view, at))
         return ()
 
     def _place(self, box: Node) -> tuple[SSAValue, list[SSAValue], list[int] | None]:
@@ -123,7 +122,7 @@ class KernelEmitter:
         writer, operator, axes = self.writer, node.operator, self.writer.axes(node)
         match operator:
             case Constant():
-                return writer.constant(operator.value)
+                return writer.once(arith.ConstantOp, operator.value)
             case Argument():
                 return writer.parameter(operator.value)
             case Position():
@@ -133,8 +132,8 @@ class KernelEmitter:
             case Box():
                 view, at, dims = self._place(node)
                 if not axes:
-                    return writer.add(memref.LoadOp.get(view, at))
-                return writer.add(tile.LoadOp(view, at, shape_of(axes), dims=dims))
+                    return writer.result(memref.LoadOp.get(view, at))
+                return writer.result(tile.LoadOp(view, at, shape_of(axes), dims=dims))
             case Gather():
                 return self._gather(node, operator)
             case Patches():
@@ -149,39 +148,33 @@ class KernelEmitter:
                 return self._fold(node.operands[0])[operator.number]
         if axes:
             return self._map(node)
-        return self._elementwise(node, [*map(self._value, node.operands)], writer.scopes[-1].block)
+        return self._elementwise(node, [*map(self._value, node.operands)])
 
     def _counter(self, variable: Variable) -> SSAValue:
         writer, shape = self.writer, [variable.tile]
         if variable.tile == 1:
             return writer.start(variable)
-        iota = writer.add(tile.IotaOp(shape, 0))
+        iota = writer.result(tile.IotaOp(shape, 0))
         if variable.steps == 1:
             return iota
-        start = writer.add(tile.BroadcastOp(writer.start(variable), shape))
-        return writer.add(arith.AddiOp(start, iota))
+        start = writer.result(tile.BroadcastOp(writer.start(variable), shape))
+        return writer.result(arith.AddiOp(start, iota))
 
-    def _elementwise(self, node: Node, operands: Sequence[SSAValue], block: Block) -> SSAValue:
+    def _elementwise(self, node: Node, operands: Sequence[SSAValue]) -> SSAValue:
         writer, operator = self.writer, node.operator
-        outer, writer.location = writer.location, node.location
         if isinstance(operator, Scalar):
-            result: SSAValue = writer.op(_scalar_op(operator, operands), block).results[
-                operator.number
-            ]
-        elif isinstance(operator, Check):
-            writer.op(cf.AssertOp(operands[1], operator.message), block)
-            result = operands[0]
-        else:
-            assert isinstance(operator, Nested)
-            copy = operator.op.clone(dict(zip(operator.scalars, operands[1:], strict=True)))
-            for read in [op for op in copy.walk() if isinstance(op, tensor.ExtractOp)]:
-                view = writer.parameter(BufferView.whole(read.tensor, self._shapes.of(read.tensor)))
-                inherit_locations(load := memref.LoadOp.get(view, read.indices), read.location)
-                Rewriter.replace_op(read, load)
-            result = operands[0] if operator.number is None else copy.results[operator.number]
-            result = writer.guarded(operands[0], [copy], result, block)
-        writer.location = outer
-        return result
+            return writer.insert(_scalar_op(operator, operands)).results[operator.number]
+        if isinstance(operator, Check):
+            writer.insert(cf.AssertOp(operands[1], operator.message))
+            return operands[0]
+        assert isinstance(operator, Nested)
+        copy = operator.op.clone(dict(zip(operator.scalars, operands[1:], strict=True)))
+        for read in [op for op in copy.walk() if isinstance(op, tensor.ExtractOp)]:
+            view = writer.parameter(BufferView.whole(read.tensor, self._shapes.of(read.tensor)))
+            inherit_locations(load := memref.LoadOp.get(view, read.indices), read.location)
+            Rewriter.replace_op(read, load)
+        result = operands[0] if operator.number is None else copy.results[operator.number]
+        return writer.guarded(operands[0], copy, result)
 
     def _map(self, root: Node) -> SSAValue:
         """One `tile.map` for `root` and all it needs that has the same axes and loop."""
@@ -201,11 +194,14 @@ class KernelEmitter:
         local: dict[Node, SSAValue] = dict(zip(tiles, block.args, strict=True))
         local |= {node: self._value(node) for node in given if node not in tiles}
         for node in inside:
-            local[node] = self._elementwise(node, [local[each] for each in node.operands], block)
+            with writer.inside(block), writer.located(node.location):
+                local[node] = self._elementwise(node, [local[each] for each in node.operands])
         # What a later pass over the same tile needs too is kept. Another loop could not use it.
         shared = [n for n in inside[:-1] if not depth and not self._users[n] <= {*inside}]
         block.add_op(tile.YieldOp(*(local[node] for node in (root, *shared))))
-        result, *others = writer.op(tile.MapOp([*tiles.values()], shape_of(axes), block)).results
+        result, *others = writer.insert(
+            tile.MapOp([*tiles.values()], shape_of(axes), block)
+        ).results
         values.update({(node, axes): value for node, value in zip(shared, others, strict=True)})
         return result
 
@@ -216,11 +212,11 @@ class KernelEmitter:
         if axes:
             gather = tile.GatherOp(view, [index], shape_of(axes), mask=next(iter(mask), None))
             gather.attributes[IN_BOUNDS] = UnitAttr()
-            return writer.add(gather)
+            return writer.result(gather)
         load = memref.LoadOp.get(view, [index])
         if not mask:
-            return writer.add(load)
-        return writer.guarded(mask[0], [load], load.res, writer.scopes[-1].block)
+            return writer.result(load)
+        return writer.guarded(mask[0], load, load.res)
 
     def _reduce(self, node: Node, operator: Reduce) -> SSAValue:
         writer, (element,) = self.writer, node.operands
@@ -228,21 +224,24 @@ class KernelEmitter:
 
         def combiner() -> Block:
             block = Block(arg_types=[node.type] * 2)
-            block.add_op(tile.YieldOp(writer.add(_scalar_op(operator.combiner, block.args), block)))
+            combined = _scalar_op(operator.combiner, block.args)
+            block.add_ops([combined, tile.YieldOp(*combined.results)])
             return block
 
         def step(partial: Sequence[SSAValue]) -> Sequence[SSAValue]:
             both = [*partial, self._value(element, axes)]
             if not axes:
-                return [writer.add(_scalar_op(operator.combiner, both))]
-            return [writer.add(tile.MapOp(both, shape_of(axes), combiner()))]
+                return [writer.result(_scalar_op(operator.combiner, both))]
+            return [writer.result(tile.MapOp(both, shape_of(axes), combiner()))]
 
         if writer.needs_loop(operator.over):
-            (result,) = writer.loop(operator.over, [self._value(operator.identity, axes)], step)
+            (result,) = writer.loop_over(
+                operator.over, [self._value(operator.identity, axes)], step
+            )
         else:
             result = self._value(element, axes)
         for axis in reversed([axis for axis, v in enumerate(axes) if v in operator.over]):
-            result = writer.add(tile.ReduceOp([result], axis, combiner()))
+            result = writer.result(tile.ReduceOp([result], axis, combiner()))
         return result
 
     def _fold(self, node: Node) -> Sequence[SSAValue]:
@@ -257,7 +256,7 @@ class KernelEmitter:
 
         if node not in self._folds:
             firsts = [self._value(first, axes) for first in node.operands[:count]]
-            self._folds[node] = writer.loop(operator.over, firsts, step)
+            self._folds[node] = writer.loop_over(operator.over, firsts, step)
         return self._folds[node]
 
     def _zeros(self, node: Node, axes: Axes) -> SSAValue:
@@ -269,18 +268,18 @@ class KernelEmitter:
 
         def step(total: Sequence[SSAValue]) -> Sequence[SSAValue]:
             left, right = self._value(a, (m, k)), self._value(b, (k, n))
-            return [self.writer.add(tile.DotOp(left, right, total[0], tf32=tf32))]
+            return [self.writer.result(tile.DotOp(left, right, total[0], tf32=tf32))]
 
-        return self.writer.loop(operator.over, [self._zeros(node, (m, n))], step)[0]
+        return self.writer.loop_over(operator.over, [self._zeros(node, (m, n))], step)[0]
 
     def _patches(self, node: Node, operator: Patches) -> SSAValue:
         writer, image = self.writer, operator.image
         first, *tap = map(self._value, node.operands)
         pixel = writer.start(operator.pixels)
         if not node.operands[0].is_zero:
-            pixel = writer.add(arith.AddiOp(first, pixel))
+            pixel = writer.result(arith.AddiOp(first, pixel))
         extents = [each.output.extent for each in image.spatial]
-        return writer.add(
+        return writer.result(
             tile.Im2colOp(
                 writer.parameter(image.view),
                 [pixel, writer.start(operator.channels)],
@@ -301,6 +300,6 @@ class KernelEmitter:
             each.type.element_type == f32 for each in (image.view, operator.filters)
         )
         zeros = self._zeros(node, operator.axes)
-        return writer.add(
+        return writer.result(
             tile.ConvOp(*views, zeros, at, strides=image.strides, padding=image.padding, tf32=tf32)
         )

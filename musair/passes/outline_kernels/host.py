@@ -8,6 +8,7 @@ from collections.abc import Collection, Sequence
 from xdsl.dialects import tensor
 from xdsl.dialects.builtin import FunctionType, MemRefType
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+from xdsl.rewriter import InsertPoint
 
 from musair.dialects import musa
 from musair.passes.outline_kernels.memory import Buffer, Memory
@@ -15,6 +16,7 @@ from musair.passes.outline_kernels.plan import updated_in_place
 from musair.passes.outline_kernels.symbols import Symbols, host_type
 from musair.passes.outline_kernels.views import BufferView, device_type
 from musair.passes.outline_kernels.writer import Parameter
+from musair.rewrite.builder import Builder
 from musair.rewrite.dead_code import erase_dead_ops
 from musair.tensor_graph.arithmetic import HostArithmetic
 from musair.tensor_graph.index import Index, Symbol, linearize
@@ -28,7 +30,6 @@ from musair.tensor_graph.tensor_ops import (
 )
 from musair.upstream import arith, func, memref, scf
 from musair.upstream.linalg.structured import element_type, shape
-from musair.upstream.locations import inherit_locations
 
 
 def _carried_type(value: SSAValue) -> Attribute:
@@ -63,19 +64,14 @@ class _HostBlock:
         self._old = old
         types = [_carried_type(each) if outer else host_type(each.type) for each in old.args]
         self.block = Block(arg_types=types)
-        self._location = (old.parent_op() or function.op).location
+        self._code = Builder(old.parent_op() or function.op, InsertPoint.at_end(self.block))
         self._numbers: HostArithmetic = HostArithmetic(
-            self._add, function.symbol, outer._numbers if outer else None
+            self._code, function.symbol, outer._numbers if outer else None
         )
         self._memory: Memory = Memory(
-            self.block, self._add, self._numbers, outer._memory if outer else None
+            self.block, self._code, self._numbers, outer._memory if outer else None
         )
         self._bind(old.args, self.block.args, on_host=outer is None)
-
-    def _add(self, op: Operation) -> Operation:
-        inherit_locations(op, self._location)
-        self.block.add_op(op)
-        return op
 
     def _whole(self, value: SSAValue) -> BufferView:
         return BufferView.whole(value, self._function.shapes.of(value))
@@ -92,7 +88,7 @@ class _HostBlock:
             sizes = function.shapes.of(old)
             for dim in (dim for dim, size in enumerate(sizes) if size.constant is None):
                 size = memref.DimOp(new, self._numbers.value(dim))
-                function.sizes[old, dim] = self._add(size).results[0]
+                function.sizes[old, dim] = self._code.result(size)
             if on_host:
                 function.on_host[old] = new
             else:
@@ -106,20 +102,21 @@ class _HostBlock:
             last_use.update(dict.fromkeys(op.results, op))
         expiring: dict[Operation | None, list[SSAValue]] = defaultdict(list)
         for value, user in last_use.items():
-            expiring[user] += [value] if is_tensor(value) else []
+            if is_tensor(value):
+                expiring[user].append(value)
         self._expire(expiring[None])
         for op in ops:
-            self._location = op.location
+            self._code.cursor = op
             self._convert(op, expiring[op])
             self._expire(expiring[op])
-        self._location = end.location
+        self._code.cursor = end
         self._upload(end)
         if isinstance(end, func.ReturnOp):
             operands = [self._download(value) for value in end.operands]
         else:
             operands = self._hand_over(end, expiring[end])
         self._expire(expiring[end])
-        self._add(type(end).create(operands=operands, attributes=dict(end.attributes)))
+        self._code.insert(type(end).create(operands=operands, attributes=dict(end.attributes)))
         self._memory.close()
         return self.block
 
@@ -130,11 +127,11 @@ class _HostBlock:
     def _convert(self, op: Operation, expiring: Collection[SSAValue]) -> None:
         function = self._function
         if not any(is_tensor(v) for each in op.walk() for v in (*each.operands, *each.results)):
-            self._add(op.clone(function.scalars))
+            self._code.insert(op.clone(function.scalars))
         elif isinstance(op, arith.ConstantOp):
-            function.on_host[op.result] = self._add(
+            function.on_host[op.result] = self._code.result(
                 function.symbols.weight(function.op, op)
-            ).results[0]
+            )
         elif isinstance(op, tensor.DimOp):
             function.scalars[op.result] = self._numbers.value(function.shapes.scalar(op.result))
         elif isinstance(op, tensor.ExtractOp):
@@ -156,32 +153,32 @@ class _HostBlock:
                 whole = self._whole(value)
                 self._memory.move_in(value, self._memory.new(value.type, whole.sizes))
                 direction = musa.Direction.HOST_TO_DEVICE
-                self._add(musa.MemcpyOp(direction, self._memory.view(whole), source))
+                self._code.insert(musa.MemcpyOp(direction, self._memory.view(whole), source))
 
     def _download(self, value: SSAValue) -> SSAValue:
         if not is_tensor(value):
             return self._function.scalars[value]
         dynamic = [*map(self._numbers.value, self._function.shapes.dynamic(value))]
-        result = self._add(memref.AllocOp(dynamic, [], host_type(value.type))).results[0]
+        result = self._code.result(memref.AllocOp(dynamic, [], host_type(value.type)))
         source = self._memory.view(self._whole(value))
-        self._add(musa.MemcpyOp(musa.Direction.DEVICE_TO_HOST, result, source))
+        self._code.insert(musa.MemcpyOp(musa.Direction.DEVICE_TO_HOST, result, source))
         return result
 
     def _extract(self, op: tensor.ExtractOp) -> SSAValue:
         function, element = self._function, element_type(op.tensor.type)
         if (source := function.on_host.get(op.tensor)) is not None:
             indices = [function.scalars[index] for index in op.indices]
-            return self._add(memref.LoadOp.get(source, indices)).results[0]
+            return self._code.result(memref.LoadOp.get(source, indices))
         offset = linearize(
             [*map(function.shapes.scalar, op.indices)], function.shapes.of(op.tensor)
         )
         view = self._memory.view(BufferView(op.tensor, (), (), offset))
-        pointer = self._add(musa.PointerOfOp(view))
-        cell = self._add(memref.AllocOp([], [], MemRefType(element, [])))
+        pointer = self._code.insert(musa.PointerOfOp(view))
+        cell = self._code.insert(memref.AllocOp([], [], MemRefType(element, [])))
         size = self._numbers.value(musa.size_of(element))
-        self._add(musa.MemcpyOp(musa.Direction.DEVICE_TO_HOST, cell, pointer, bytes=size))
-        value = self._add(memref.LoadOp.get(cell, [])).results[0]
-        self._add(memref.DeallocOp.get(cell))
+        self._code.insert(musa.MemcpyOp(musa.Direction.DEVICE_TO_HOST, cell, pointer, bytes=size))
+        value = self._code.result(memref.LoadOp.get(cell, []))
+        self._code.insert(memref.DeallocOp.get(cell))
         return value
 
     def _launch(self, op: scf.ExecuteRegionOp, expiring: Collection[SSAValue]) -> None:
@@ -204,7 +201,7 @@ class _HostBlock:
         if blocks.bounds[0] < 1:
             needed = self._numbers.compare("sgt", blocks, 0)
             launch = scf.IfOp(needed, [], [launch, scf.YieldOp()])
-        self._add(launch)
+        self._code.insert(launch)
 
     def _argument(self, parameter: Parameter) -> SSAValue:
         if isinstance(parameter, BufferView):
@@ -225,7 +222,7 @@ class _HostBlock:
             buffer.owner = None
             operand = self._memory.view(self._whole(value), buffer)
             if operand.type != (carried := device_type(value.type, shape(value.type))):
-                operand = self._add(memref.CastOp.get(operand, carried)).results[0]
+                operand = self._code.result(memref.CastOp.get(operand, carried))
             operands.append(operand)
         return operands
 
@@ -242,7 +239,7 @@ class _HostBlock:
             attributes=dict(op.attributes),
             regions=regions,
         )
-        self._bind(op.results, self._add(new).results)
+        self._bind(op.results, self._code.insert(new).results)
 
 
 def convert_function(op: func.FuncOp, symbols: Symbols) -> None:

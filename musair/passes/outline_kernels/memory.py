@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from xdsl.dialects.builtin import MemRefType
@@ -11,6 +11,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 
 from musair.dialects import musa
 from musair.passes.outline_kernels.views import BufferView, device_type, static_shape
+from musair.rewrite.builder import Builder
 from musair.tensor_graph.arithmetic import HostArithmetic
 from musair.tensor_graph.index import Index, Indices, product
 from musair.tensor_graph.tensor_ops import stored_type
@@ -32,14 +33,10 @@ class Buffer:
 
 class Memory:
     def __init__(
-        self,
-        block: Block,
-        add: Callable[[Operation], Operation],
-        numbers: HostArithmetic,
-        outer: Memory | None,
+        self, block: Block, code: Builder, numbers: HostArithmetic, outer: Memory | None
     ) -> None:
         self._block = block
-        self._add = add
+        self._code = code
         self._numbers = numbers
         self.buffers: dict[SSAValue, Buffer] = outer.buffers if outer else {}
         # Each buffer with no tenant, and the op after which it has had none.
@@ -60,7 +57,7 @@ class Memory:
             return buffer
         dynamic = [self._numbers.value(size) for size in sizes if size.constant is None]
         malloc = musa.MallocOp(device_type(element, static_shape(sizes)), dynamic)
-        return Buffer(self._add(malloc).results[0], sizes, self)
+        return Buffer(self._code.result(malloc), sizes, self)
 
     def move_in(self, tensor: SSAValue, buffer: Buffer) -> None:
         self.buffers[tensor] = buffer
@@ -82,7 +79,7 @@ class Memory:
         cast = memref.ReinterpretCastOp.from_dynamic(
             buffer.memory, offset, sizes, strides, view.type
         )
-        return self._add(cast).results[0]
+        return self._code.result(cast)
 
     def claim(self, whole: BufferView, expiring: Collection[SSAValue]) -> Buffer:
         """A buffer with the tensor's elements that the caller may overwrite.
@@ -94,7 +91,7 @@ class Memory:
             return buffer
         copy = self.new(whole.tensor.type, whole.sizes)
         views = self.view(whole, copy), self.view(whole)
-        self._add(musa.MemcpyOp(musa.Direction.DEVICE_TO_DEVICE, *views))
+        self._code.insert(musa.MemcpyOp(musa.Direction.DEVICE_TO_DEVICE, *views))
         return copy
 
     def close(self) -> None:

@@ -38,7 +38,7 @@ from musair.tensor_graph.tensor_ops import (
     is_reduction,
     reads_from_memory,
 )
-from musair.upstream import scf
+from musair.upstream import arith, scf
 from musair.upstream.locations import error_at
 
 # A thread adds this many elements faster alone than with others.
@@ -212,7 +212,7 @@ class Planner:
             remark(first, f"'{first.name}' becomes {how}, on tiles of {sizes}{named}")
             return found
         has_product = isinstance(first, Structured) and any(
-            op.name in ("arith.mulf", "arith.muli") for op in first.body.ops
+            isinstance(op, arith.MulfOp | arith.MuliOp) for op in first.body.ops
         )
         if is_multiply_add(first) or (has_product and is_reduction(first)):
             remark(first, f"'{first.name}' is not a matrix product, since {found}")

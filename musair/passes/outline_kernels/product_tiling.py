@@ -82,7 +82,7 @@ class ProductTiler:
             if image and (plan := self._convolution(pair, left, image, own, rows)):
                 return plan
         # The output's fastest dimension goes along N.
-        left = int(rows.index(own[0][-1]) > rows.index(own[1][-1]))
+        left = 1 if rows.index(own[0][-1]) > rows.index(own[1][-1]) else 0
         a, b = pair[left], pair[1 - left]
         row_axes = [self._merge(own[left], a), self._merge(own[1 - left], b)]
         boxes = _boxes(a, b)
