@@ -5,12 +5,17 @@ from functools import reduce
 from math import prod
 from typing import Any
 
-from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, NoneAttr, VectorType
+from xdsl.dialects.builtin import (
+    DYNAMIC_INDEX,
+    MemRefType,
+    NoneAttr,
+    UnrankedMemRefType,
+    VectorType,
+)
 from xdsl.dialects.utils import get_dynamic_index_list
 from xdsl.dialects.vector import CombiningKindFlag
 from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
-from xdsl.utils.exceptions import VerifyException
 
 from musair.analysis.accesses import MemoryAccess, access_of
 from musair.analysis.ranges import Ranges
@@ -23,7 +28,7 @@ from musair.rewrite.builder import Builder, folded
 from musair.rewrite.memrefs import numbers_of, offset_and_strides, sizes_of, type_of
 from musair.rewrite.vectors import along, reduce_mask, splat
 from musair.upstream import arith, memref, vector
-from musair.upstream.locations import error_at
+from musair.upstream.locations import blaming
 
 MakeCheck = Callable[[SSAValue, FaultKind, str, Sequence[SSAValue]], Operation]
 """Makes the op that faults unless the condition holds. The message has a `{}` for each value."""
@@ -69,17 +74,18 @@ class MemrefChecks:
         checker = _Checker(self, function)
         for op in ops:
             checker.code.cursor = op
-            try:
+            with blaming(op, named=True):
                 _CHECKS[type(op)](checker, op)
-            except VerifyException as error:
-                raise error_at(op, f"'{op.name}': {error}") from None
         checker.code.sweep()
 
 
 def _is_checkable(op: Operation) -> bool:
     """Memrefs with no rank or no strides are left for the lowering to refuse."""
-    types = [type for type in (*op.operand_types, *op.result_types) if "memref" in type.name]
-    return all(isinstance(type, MemRefType) and is_strided(type) for type in types)
+    return all(
+        isinstance(type, MemRefType) and is_strided(type)
+        for type in (*op.operand_types, *op.result_types)
+        if isinstance(type, MemRefType | UnrankedMemRefType)
+    )
 
 
 class _Checker:

@@ -1,5 +1,7 @@
 """Source positions of ops."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import cast
 
 from xdsl.dialects.builtin import (
@@ -12,6 +14,7 @@ from xdsl.dialects.builtin import (
     UnknownLoc,
 )
 from xdsl.ir import Attribute, Operation
+from xdsl.utils.exceptions import VerifyException
 
 from musair.diagnostics import InputError, Position
 
@@ -56,6 +59,18 @@ def position_of(op: Operation) -> Position | None:
 def error_at(op: Operation, message: str) -> InputError:
     """An error, for the caller to raise, that refuses the input at `op`."""
     return InputError(message, position_of(op))
+
+
+@contextmanager
+def blaming(op: Operation, *, named: bool = False) -> Iterator[None]:
+    """Refuses the input at `op` if a requirement fails. With `named`, the message names the op.
+
+    Valid IR may ask for more than a lowering or an engine has, which they report as verifiers do.
+    """
+    try:
+        yield
+    except VerifyException as error:
+        raise error_at(op, f"'{op.name}': {error}" if named else str(error)) from None
 
 
 def inherit_locations(op: Operation, location: LocationAttr) -> None:

@@ -12,7 +12,9 @@ import pytest
 from interpreter import test_tce, test_tme
 
 import musair
+from musair.cpp.emit import emit as cpp_of
 from musair.driver.program import signature_of
+from musair.driver.source import load_module
 from musair.tools import translate
 
 from support.golden import instructions
@@ -262,6 +264,13 @@ def test_what_cannot_be_written_is_refused_at_its_line(flag, statement, message,
     assert headline.startswith(f"{source}:2:3: error: ")
     assert message in headline
     assert not output.exists()
+
+
+def test_a_kernel_that_lacks_its_barriers_is_refused():
+    module = load_module("\nsimt.kernel @k() attributes {musa.from_tiles} { simt.return }")
+    with pytest.raises(musair.InputError, match="run --place-barriers first") as caught:
+        cpp_of(module)
+    assert caught.value.position.line == 2
 
 
 @pytest.mark.parametrize(

@@ -103,3 +103,10 @@ tile.kernel @k(%m: memref<f32, 1>) {
   func.call @f(%m) : (memref<f32, 1>) -> ()
   tile.return
 }
+
+// -----
+
+// expected-error @+1 {{it still lacks its barriers; run --place-barriers first, or --lower-tile}}
+simt.kernel @unfinished() attributes {musa.from_tiles} {
+  simt.return
+}

@@ -12,11 +12,11 @@ from musair.cpp.emit.functions import Function, definition, prototype
 from musair.cpp.emit.globals import device_symbol, host_global
 from musair.cpp.emit.support import preamble
 from musair.cpp.emit.threads import fixed_buffers
-from musair.cpp.emit.unit import CUDA, MUSA, Language, Unit
-from musair.cpp.emit.writer import blaming
+from musair.cpp.emit.unit import CUDA, MUSA, Language, TranslationUnit
 from musair.dialects import musa
 from musair.upstream import func, memref
-from musair.upstream.locations import error_at
+from musair.upstream.locations import blaming, error_at
+from musair.verify.unfinished import refuse_unfinished_kernels
 
 __all__ = ["CUDA", "MUSA", "Language", "Outputs", "emit"]
 
@@ -32,7 +32,7 @@ def _refuse_other_levels(module: ModuleOp) -> None:
             raise error_at(op, f"'{op.name}' cannot be written as C++ outside a function")
 
 
-def _variables(unit: Unit, module: ModuleOp) -> list[str]:
+def _variables(unit: TranslationUnit, module: ModuleOp) -> list[str]:
     """A symbol follows those whose addresses it starts with."""
     order: TopologicalSorter[Operation] = TopologicalSorter()
     for op in module.ops:
@@ -55,7 +55,7 @@ def _variables(unit: Unit, module: ModuleOp) -> list[str]:
     return texts
 
 
-def _functions(unit: Unit, module: ModuleOp) -> list[str]:
+def _functions(unit: TranslationUnit, module: ModuleOp) -> list[str]:
     """In the order of the IR, with a prototype for each that is used before its definition."""
     functions = [op for op in module.ops if isinstance(op, Function)]
     # Buffers with given addresses are one array: the kernel's own, unless a callee has some too.
@@ -79,7 +79,7 @@ def _functions(unit: Unit, module: ModuleOp) -> list[str]:
     return texts
 
 
-def _refuse_missing_bodies(unit: Unit, module: ModuleOp) -> None:
+def _refuse_missing_bodies(unit: TranslationUnit, module: ModuleOp) -> None:
     """A file with a `main` is a whole program, so nothing else can define a function for it."""
     for op in module.walk():
         if isinstance(op, func.CallOp) and not unit.symbol(op.callee).regions[0].blocks:
@@ -99,8 +99,9 @@ def emit(
     language cannot express.
     """
     _refuse_other_levels(module)
+    refuse_unfinished_kernels(module)
     add_checks(module)
-    unit = Unit(module, language, C_MATH_NAMES)
+    unit = TranslationUnit(module, language, C_MATH_NAMES)
     members = [*_variables(unit, module), *_functions(unit, module)]
     main = []
     if entry is not None:

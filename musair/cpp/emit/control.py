@@ -13,7 +13,7 @@ from musair.cpp.emit.writer import Writer, rule
 from musair.dialects import simt
 from musair.dialects.hints import UNROLL
 from musair.dialects.traits import runs_on_device
-from musair.upstream import cf, func, memref, scf
+from musair.upstream import arith, cf, func, memref, scf
 from musair.upstream.dominance import walk_dominator_tree
 
 
@@ -115,7 +115,7 @@ def _for(w: Writer, op: scf.ForOp) -> None:
         more = f"{now.unsigned} < {limit.unsigned}"
     advance = f"{name} += {w[op.step]}"
     if bits_of(type) not in (32, 64):
-        advance = f"{name} = {apply('arith.addi', type, now, w.number(op.step))}"
+        advance = f"{name} = {apply(arith.AddiOp, type, now, w.number(op.step))}"
     if w.unit.ranges.may_wrap(op):
         operands = ", ".join(each.unsigned for each in (now, limit, w.number(op.step)))
         advance = f"{name} = musair::next_counter<{bits_of(type)}>({operands})"

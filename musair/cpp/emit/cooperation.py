@@ -1,8 +1,11 @@
 """Barriers, fences, votes, shuffles and atomics."""
 
+from collections.abc import Mapping
+
 from xdsl.dialects.builtin import IntegerType, f32, f64
 from xdsl.ir import Attribute, SSAValue
 
+from musair.analysis.combiners import Combiner, combiner
 from musair.cpp.emit.arithmetic import apply, bit_cast
 from musair.cpp.emit.memrefs import view_of
 from musair.cpp.emit.numbers import Number, bits_of, is_integer, is_narrow_float, number_type
@@ -12,43 +15,36 @@ from musair.dialects.common.base import require
 from musair.dialects.musa import AtomicKind
 from musair.dialects.traits import runs_on_device, runs_on_host
 from musair.hardware.targets import LANE_GROUP
-from musair.upstream import memref
+from musair.upstream import arith, memref
 
 _FENCES = {musa.Scope.BLOCK: "_block", musa.Scope.DEVICE: "", musa.Scope.SYSTEM: "_system"}
-_UNSIGNED = {16: "unsigned short", 32: "unsigned", 64: "unsigned long long"}
+_WORD = {32: "unsigned"}
+_WORDS = {**_WORD, 64: "unsigned long long"}
+_UNSIGNED = {16: "unsigned short", **_WORDS}
 _SIGNED = {32: "int", 64: "long long"}
 
-# Each atomic is known by the name that `memref.atomic_rmw` or `arith` has for it.
-_INTEGER_ATOMICS = {
-    AtomicKind.EXCH: "assign",
-    AtomicKind.MIN: "minsi",
-    AtomicKind.MAX: "maxsi",
-    AtomicKind.UMIN: "minui",
-    AtomicKind.UMAX: "maxui",
-    AtomicKind.INC: "inc",
-    AtomicKind.DEC: "dec",
-}
-_FLOAT_ATOMICS = {AtomicKind.EXCH: "assign", AtomicKind.MIN: "minnumf", AtomicKind.MAX: "maxnumf"}
-# The function, and the widths that the runtime has it for.
-_NATIVE = {
-    "addi": ("atomicAdd", (32, 64)),
-    "subi": ("atomicSub", (32,)),
-    "assign": ("atomicExch", (32, 64)),
-    "minsi": ("atomicMin", (32, 64)),
-    "maxsi": ("atomicMax", (32, 64)),
-    "minui": ("atomicMin", (32, 64)),
-    "maxui": ("atomicMax", (32, 64)),
-    "inc": ("atomicInc", (32,)),
-    "dec": ("atomicDec", (32,)),
-    "andi": ("atomicAnd", (32, 64)),
-    "ori": ("atomicOr", (32, 64)),
-    "xori": ("atomicXor", (32, 64)),
-    "addf": ("atomicAdd", (32,)),
-}
+# What an atomic does: an op of `arith`, or one of `_UPDATES`.
+_Update = Combiner | AtomicKind
 _UPDATES = {
-    "assign": "{1}",
-    "inc": "{0} >= {1} ? 0 : {0} + 1",
-    "dec": "{0} == 0 || {0} > {1} ? {1} : {0} - 1",
+    AtomicKind.EXCH: "{1}",
+    AtomicKind.INC: "{0} >= {1} ? 0 : {0} + 1",
+    AtomicKind.DEC: "{0} == 0 || {0} > {1} ? {1} : {0} - 1",
+}
+# The function, and the type that it takes at each width that the runtime has it for.
+_NATIVE: dict[_Update, tuple[str, Mapping[int, str]]] = {
+    arith.AddiOp: ("atomicAdd", _WORDS),
+    arith.SubiOp: ("atomicSub", _WORD),
+    AtomicKind.EXCH: ("atomicExch", _WORDS),
+    arith.MinSIOp: ("atomicMin", _SIGNED),
+    arith.MaxSIOp: ("atomicMax", _SIGNED),
+    arith.MinUIOp: ("atomicMin", _WORDS),
+    arith.MaxUIOp: ("atomicMax", _WORDS),
+    AtomicKind.INC: ("atomicInc", _WORD),
+    AtomicKind.DEC: ("atomicDec", _WORD),
+    arith.AndIOp: ("atomicAnd", _WORDS),
+    arith.OrIOp: ("atomicOr", _WORDS),
+    arith.XOrIOp: ("atomicXor", _WORDS),
+    arith.AddfOp: ("atomicAdd", _WORD),
 }
 
 
@@ -118,25 +114,25 @@ def _word(type: Attribute) -> str:
     return _UNSIGNED[bits_of(type)]
 
 
-def _updated(name: str, old: Number, operand: Number) -> str:
-    if name in _UPDATES:
-        return _UPDATES[name].format(old, operand)
-    return apply(f"arith.{name}", operand.type, old, operand)
+def _updated(kind: _Update, old: Number, operand: Number) -> str:
+    if isinstance(kind, AtomicKind):
+        return _UPDATES[kind].format(old, operand)
+    return apply(kind, operand.type, old, operand)
 
 
-def _atomic_call(w: Writer, name: str, address: str, operand: Number) -> str:
+def _atomic_call(w: Writer, kind: _Update, address: str, operand: Number) -> str:
     type, word = operand.type, _word(operand.type)
-    function, widths = _NATIVE.get(name, ("", ()))
-    if bits_of(type) in widths and (is_integer(type) or type == f32):
-        word = "float" if type == f32 else _SIGNED[bits_of(type)] if name.endswith("si") else word
+    function, words = _NATIVE.get(kind, ("", {}))
+    if bits_of(type) in words and (is_integer(type) or type == f32):
+        word = "float" if type == f32 else words[bits_of(type)]
         return f"{function}(({word} *){address}, ({word}){operand})"
     old, held = Number(w.names.fresh("old"), type), number_type(type)
-    update = f"[&]({held} {old}) {{ return {_updated(name, old, operand)}; }}"
+    update = f"[&]({held} {old}) {{ return {_updated(kind, old, operand)}; }}"
     return f"musair::update_atomically<{held}>(({word} *){address}, {update})"
 
 
-def _update(w: Writer, result: SSAValue, name: str, address: str, operand: Number) -> None:
-    call = _atomic_call(w, name, address, operand)
+def _update(w: Writer, result: SSAValue, kind: _Update, address: str, operand: Number) -> None:
+    call = _atomic_call(w, kind, address, operand)
     if result.uses:
         w.define(result, call)
     else:
@@ -145,27 +141,26 @@ def _update(w: Writer, result: SSAValue, name: str, address: str, operand: Numbe
 
 @rule(simt.AtomicOp)
 def _atomic(w: Writer, op: simt.AtomicOp) -> None:
-    kind = op.kind.data
-    names, suffix = (_INTEGER_ATOMICS, "i") if is_integer(op.value.type) else (_FLOAT_ATOMICS, "f")
-    _update(w, op.result, names.get(kind, kind + suffix), w[op.pointer], w.number(op.value))
+    kind = op.kind.data if op.kind.data in _UPDATES else combiner(op.kind.data, op.value.type)
+    _update(w, op.result, kind, w[op.pointer], w.number(op.value))
 
 
 @rule(memref.AtomicRMWOp)
 def _memref_atomic(w: Writer, op: memref.AtomicRMWOp) -> None:
     name = memref.atomic_kind(op)
-    name += "i" if name in ("mins", "maxs", "minu", "maxu") else ""
+    kind = AtomicKind.EXCH if name == "assign" else combiner(name, op.value.type)
     view, indices, operand = view_of(w, op.memref), w.terms(op.indices), w.number(op.value)
     if not runs_on_host(w.function):
-        _update(w, op.result, name, view.address(indices), operand)
+        _update(w, op.result, kind, view.address(indices), operand)
         return
     old = Number(w.declare(op.result), operand.type)
     if on_both := runs_on_device(w.function):
         w.line(f"#ifdef __{w.unit.language.name}_ARCH__")
-        w.line(f"{old} = {_atomic_call(w, name, view.address(indices), operand)};")
+        w.line(f"{old} = {_atomic_call(w, kind, view.address(indices), operand)};")
         w.line("#else")
     # The host has one thread.
     w.line(f"{old} = {view.element(indices)};")
-    w.line(f"{view.element(indices)} = {_updated(name, old, operand)};")
+    w.line(f"{view.element(indices)} = {_updated(kind, old, operand)};")
     if on_both:
         w.line("#endif")
 

@@ -9,7 +9,7 @@ from xdsl.ir import Attribute
 from musair.analysis.strided import stated_numbers
 from musair.cpp.emit.memrefs import CppView, members, view_in
 from musair.cpp.emit.numbers import bits_of, is_integer, is_narrow_float, number_type
-from musair.cpp.emit.unit import Unit, is_static
+from musair.cpp.emit.unit import TranslationUnit, is_static
 from musair.dialects import musa, simt
 from musair.dialects.common.base import require
 from musair.upstream import func
@@ -100,7 +100,7 @@ def _sign_checks(entry: func.FuncOp, names: Sequence[str], outputs: Outputs) -> 
             yield f"if ({doubt}) {call}({number}, {_elements(names[number], type)});"
 
 
-def main_function(unit: Unit, entry: func.FuncOp, outputs: Outputs) -> str:
+def main_function(unit: TranslationUnit, entry: func.FuncOp, outputs: Outputs) -> str:
     inputs, results = entry.function_type.inputs.data, entry.function_type.outputs.data
     arguments = [_argument(index, type) for index, type in enumerate(inputs)]
     call = f"program::{unit.identifiers[entry]}({', '.join(passed for _, passed in arguments)})"

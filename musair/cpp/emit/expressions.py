@@ -15,8 +15,11 @@ def grouped(expression: Term) -> str:
     """The expression, fit to be an operand."""
     text, depth = str(expression), 0
     for character in text:
-        depth += (character in "([{") - (character in ")]}")
-        if character == " " and not depth:
+        if character in "([{":
+            depth += 1
+        elif character in ")]}":
+            depth -= 1
+        elif character == " " and not depth:
             return f"({text})"
     return f"({text})" if text[0] in "-&*" or _CAST.match(text) else text
 

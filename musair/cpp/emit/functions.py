@@ -4,17 +4,12 @@ from xdsl.dialects.builtin import DictionaryAttr, StringAttr
 from xdsl.ir import Attribute
 
 # Importing these registers their rules.
-from musair.cpp.emit import (
-    cooperation,  # noqa: F401
-    host,  # noqa: F401
-    tce,  # noqa: F401
-    vectors,  # noqa: F401
-)
+from musair.cpp.emit import affine, comparisons, cooperation, host, tce, vectors  # noqa: F401
 from musair.cpp.emit.control import write_region
 from musair.cpp.emit.text import string_literal
 from musair.cpp.emit.threads import DYNAMIC_BYTES, fixed_buffers, needs_dynamic_size
 from musair.cpp.emit.tme import barrier_record
-from musair.cpp.emit.unit import Unit, declaration
+from musair.cpp.emit.unit import TranslationUnit, declaration
 from musair.cpp.emit.writer import Writer
 from musair.dialects import musa, simt
 from musair.dialects.hints import INLINE, RESTRICT
@@ -32,17 +27,19 @@ _INLINE_HINTS: dict[Attribute, str] = {
 def _qualifiers(function: Function) -> list[str]:
     if isinstance(function, simt.KernelOp):
         bound = function.max_threads
-        return ["__global__", *[f"__launch_bounds__({bound})"] * (bound is not None)]
+        return ["__global__"] if bound is None else ["__global__", f"__launch_bounds__({bound})"]
     is_private = function.sym_visibility == StringAttr("private") and not function.is_declaration
-    words = ["static"] * is_private
+    words = ["static"] if is_private else []
     if runs_on_device(function):
-        words += [*["__host__"] * runs_on_host(function), "__device__"]
+        words += ["__host__", "__device__"] if runs_on_host(function) else ["__device__"]
         if (hint := function.attributes.get(INLINE)) is not None:
             words.append(_INLINE_HINTS[hint])
     return words
 
 
-def _parameter(unit: Unit, function: Function, index: int, type: Attribute, name: str) -> str:
+def _parameter(
+    unit: TranslationUnit, function: Function, index: int, type: Attribute, name: str
+) -> str:
     spelled = unit.type(type)
     attributes = function.arg_attrs.data[index] if function.arg_attrs else DictionaryAttr({})
     if RESTRICT in attributes.data and spelled.endswith("*"):
@@ -52,7 +49,7 @@ def _parameter(unit: Unit, function: Function, index: int, type: Attribute, name
     return declaration(spelled, name).rstrip()
 
 
-def _signature(unit: Unit, function: Function, names: list[str]) -> str:
+def _signature(unit: TranslationUnit, function: Function, names: list[str]) -> str:
     types = function.function_type
     parameters = [
         _parameter(unit, function, index, type, name)
@@ -64,11 +61,11 @@ def _signature(unit: Unit, function: Function, names: list[str]) -> str:
     return " ".join([*_qualifiers(function), f"{head}({', '.join(parameters)})"])
 
 
-def prototype(unit: Unit, function: Function) -> str:
+def prototype(unit: TranslationUnit, function: Function) -> str:
     return f"{_signature(unit, function, [''] * len(function.function_type.inputs))};"
 
 
-def definition(unit: Unit, function: Function, *, owns_fixed_buffers: bool) -> str:
+def definition(unit: TranslationUnit, function: Function, *, owns_fixed_buffers: bool) -> str:
     w = Writer(unit, function)
     names = [w.name(argument, "argument") for argument in function.body.blocks[0].args]
     signature = _signature(unit, function, names)
@@ -77,6 +74,6 @@ def definition(unit: Unit, function: Function, *, owns_fixed_buffers: bool) -> s
     if isinstance(function, simt.KernelOp):
         first += barrier_record(unit, function)
     name = function.sym_name.data
-    renamed = [f"// @{string_literal(name)}"] * (name != unit.identifiers[function])
+    renamed = [] if name == unit.identifiers[function] else [f"// @{string_literal(name)}"]
     lines = [*renamed, f"{signature} {{", *(f"  {line}" for line in first), *w.lines, "}"]
     return "\n".join(lines)

@@ -12,7 +12,7 @@ from musair.analysis.strided import allocated_elements, laid_out
 from musair.cpp.emit.memrefs import stated_alignment
 from musair.cpp.emit.numbers import bits_of, is_narrow_float, literal
 from musair.cpp.emit.text import octal
-from musair.cpp.emit.unit import Unit, declaration
+from musair.cpp.emit.unit import TranslationUnit, declaration
 from musair.dialects import musa
 from musair.dialects.common.base import require
 from musair.upstream import memref
@@ -48,7 +48,7 @@ def _numbers(array: NDArray[Any], element: Attribute) -> list[str] | None:
     return None if any("musair::" in text for text in texts) else texts
 
 
-def _array(unit: Unit, element: Attribute, name: str, size: int) -> str:
+def _array(unit: TranslationUnit, element: Attribute, name: str, size: int) -> str:
     return declaration(unit.type(element), f"{name}[{max(size // musa.size_of(element), 1)}]")
 
 
@@ -58,7 +58,7 @@ def _repeated(values: NDArray[Any]) -> bytes | None:
     return values.flat[:1].tobytes() if is_long_splat else None
 
 
-def host_global(unit: Unit, op: memref.GlobalOp) -> str:
+def host_global(unit: TranslationUnit, op: memref.GlobalOp) -> str:
     name, element = unit.identifiers[op], op.type.element_type
     size = allocated_elements(op.type) * musa.size_of(element)
     require(size <= _LARGEST_GLOBAL, f"a global has at most {_LARGEST_GLOBAL} bytes, got {size}")
@@ -74,7 +74,8 @@ def host_global(unit: Unit, op: memref.GlobalOp) -> str:
         flag = unit.names.fresh(f"{name}_is_filled")
         return f'{variable}\nstatic const bool {flag} = musair::repeat({name}, "{octal(pattern)}");'
     array = laid_out(values, op.type)
-    head += "const " * (op.constant is not None)
+    if op.constant is not None:
+        head += "const "
     if size <= _LONGEST_LIST * musa.size_of(element) and (numbers := _numbers(array, element)):
         return f"{head}{_array(unit, element, name, size)} = {_braced(numbers)};"
     data = array.tobytes()
@@ -83,7 +84,7 @@ def host_global(unit: Unit, op: memref.GlobalOp) -> str:
     return f"// The bytes of a {op.type}.\n{head}char {name}[] ={lines};"
 
 
-def _with_addresses(unit: Unit, op: musa.SymbolOp, data: bytes) -> tuple[str, list[str]]:
+def _with_addresses(unit: TranslationUnit, op: musa.SymbolOp, data: bytes) -> tuple[str, list[str]]:
     """A struct of bytes and pointers, and its initial members."""
     fields: list[str] = []
     members: list[str] = []
@@ -105,11 +106,11 @@ def _with_addresses(unit: Unit, op: musa.SymbolOp, data: bytes) -> tuple[str, li
     return f"{name} {unit.identifiers[op]}", members
 
 
-def device_symbol(unit: Unit, op: musa.SymbolOp) -> str:
+def device_symbol(unit: TranslationUnit, op: musa.SymbolOp) -> str:
     name, element = unit.identifiers[op], op.type.element_type
-    alignment = max(
-        op.alignment, musa.alignment_of(element), _POINTER_BYTES * (op.addresses is not None)
-    )
+    alignment = max(op.alignment, musa.alignment_of(element))
+    if op.addresses is not None:
+        alignment = max(alignment, _POINTER_BYTES)
     head = f"alignas({alignment}) {_QUALIFIERS[op.space]} "
     is_zero = op.init is None
     if op.init is not None and (pattern := _repeated(values := constant_array(op.init))):

@@ -60,7 +60,8 @@ def number_type(type: Attribute) -> str:
 
 
 def _signed_literal(value: int, bits: int) -> str:
-    value = (value + (1 << bits - 1)) % (1 << bits) - (1 << bits - 1)
+    half = 1 << (bits - 1)
+    value = (value + half) % (2 * half) - half
     if value in (-(2**31), -(2**63)):
         return "INT32_MIN" if bits == 32 else f"({value + 1}ll - 1)"
     return f"{value}ll" if bits > 32 and abs(value) >= _SMALL else str(value)

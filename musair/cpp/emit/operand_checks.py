@@ -1,7 +1,8 @@
 """Assertions that divisors are not zero, and that positions lie inside their vectors."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
+from xdsl.dialects.affine import MinOp
 from xdsl.dialects.builtin import DYNAMIC_INDEX, AffineMapAttr, ModuleOp, VectorType
 from xdsl.dialects.utils import get_dynamic_index_list
 from xdsl.dialects.vector import CombiningKindFlag
@@ -15,7 +16,6 @@ from musair.rewrite.vectors import reduce_mask, splat
 from musair.upstream import affine, arith, cf, vector
 from musair.upstream.constants import constant_array
 
-_AFFINE = ("affine.apply", "affine.min", "affine.max")
 _BY_ZERO = "integer division by zero"
 
 _Checks = Iterator[tuple[SSAValue, str]]
@@ -58,18 +58,18 @@ def _position(code: Builder, op: Operation, ranges: Ranges) -> _Checks:
             yield code.compare("ult", place, extent), message
 
 
-_CHECKS = {
-    **{each.name: _division for each in arith.DIVISIONS},
-    **dict.fromkeys(_AFFINE, _affine_division),
-    **dict.fromkeys(("vector.extract", "vector.insert"), _position),
+_CHECKS: dict[type[Operation], Callable[[Builder, Operation, Ranges], _Checks]] = {
+    **dict.fromkeys(arith.DIVISIONS, _division),
+    **dict.fromkeys((affine.ApplyOp, MinOp, affine.MaxOp), _affine_division),
+    **dict.fromkeys((vector.ExtractOp, vector.InsertOp), _position),
 }
 
 
 def check_operands(module: ModuleOp, ranges: Ranges) -> None:
     # Within a block a condition is computed once, so it is also asserted once.
     asserted: set[SSAValue] = set()
-    for code, op in at_each([op for op in module.walk() if op.name in _CHECKS]):
-        for holds, message in _CHECKS[op.name](code, op, ranges):
+    for code, op in at_each([op for op in module.walk() if type(op) in _CHECKS]):
+        for holds, message in _CHECKS[type(op)](code, op, ranges):
             if holds not in asserted:
                 asserted.add(holds)
                 code.insert(cf.AssertOp(holds, message))

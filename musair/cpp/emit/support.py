@@ -47,6 +47,8 @@ def preamble(language: Language, code: str) -> tuple[str, list[str]]:
     includes = [
         f"#include <{name.format(language.api)}>" for name in (*_STANDARD_HEADERS, *headers)
     ]
-    parts = ["\n".join(includes), *[f"namespace musair {{\n\n{helpers}\n\n}}"] * bool(used)]
+    parts = ["\n".join(includes)]
+    if used:
+        parts.append(f"namespace musair {{\n\n{helpers}\n\n}}")
     namespaces = [name for name in ("wmma", "sqmma", "conv") if re.search(rf"\b{name}::", code)]
     return "\n\n".join(parts), namespaces

@@ -227,7 +227,9 @@ def _checked_format(text: str, numbers: Sequence[Number]) -> list[str]:
             take("*", False)
         is_long = letter in "diouxX" and size not in ("", "h", "hh")
         take(letter, is_long)
-        return f"%{options}{'ll' if is_long else size * (letter in 'diouxX')}{letter}"
+        if letter not in "diouxX":
+            size = ""
+        return f"%{options}{'ll' if is_long else size}{letter}"
 
     format = _CONVERSION.sub(convert, text.partition("\0")[0])
     return [string_literal(format), *arguments]

@@ -6,7 +6,7 @@ from typing import Any
 from xdsl.ir import Operation, SSAValue
 
 from musair.cpp.emit.expressions import Term, dot
-from musair.cpp.emit.unit import Unit
+from musair.cpp.emit.unit import TranslationUnit
 from musair.cpp.emit.writer import Writer, rule
 from musair.dialects import musa, tme
 from musair.dialects.common.base import Mixed, constant_int
@@ -32,7 +32,9 @@ _SWIZZLE_FIELDS = (("SG", 8), ("SS", 32), ("SL", 128))
 _TAP_WEIGHTS = (1, 1 << 8, 1 << 16)
 
 
-def _reachable(unit: Unit, function: Operation, seen: set[Operation]) -> Iterator[Operation]:
+def _reachable(
+    unit: TranslationUnit, function: Operation, seen: set[Operation]
+) -> Iterator[Operation]:
     seen.add(function)
     for op in function.walk():
         yield op
@@ -40,7 +42,7 @@ def _reachable(unit: Unit, function: Operation, seen: set[Operation]) -> Iterato
             yield from _reachable(unit, callee, seen)
 
 
-def barrier_record(unit: Unit, kernel: Operation) -> list[str]:
+def barrier_record(unit: TranslationUnit, kernel: Operation) -> list[str]:
     """Declares the highest barrier id that a kernel may use."""
     ops = [op for op in _reachable(unit, kernel, set()) if op.dialect_name() == "tme"]
     stated = [op.highest.value.data for op in ops if isinstance(op, tme.BarrierRecordOp)]

@@ -43,6 +43,7 @@ _MATRIX_ELEMENTS = {
     "s8": "signed char",
     "u8": "unsigned char",
 }
+_OF_ENGINES = (tce.FragmentType, tce.AccumulatorType, tce.DescriptorType, musa.types.EncodedType)
 _ROLES = {tce.Role.A: "matrix_a", tce.Role.B: "matrix_b", tce.Role.ACC: "accumulator"}
 
 
@@ -59,7 +60,7 @@ def pointer_to(type: str) -> str:
     return declaration(type, "*")
 
 
-class Unit:
+class TranslationUnit:
     """One C++ file. `definitions` collects the structs that its functions need."""
 
     def __init__(self, module: ModuleOp, language: Language, reserved: set[str]) -> None:
@@ -106,7 +107,7 @@ class Unit:
         return spelling.format(namespace) if spelling else number_type(element)
 
     def _spell(self, ir_type: Attribute) -> str:
-        if ir_type.name.startswith("tce.") or isinstance(ir_type, musa.types.EncodedType):
+        if isinstance(ir_type, _OF_ENGINES):
             self.require_engines(ir_type)
         match ir_type:
             case VectorType():

@@ -9,6 +9,7 @@ from xdsl.dialects.utils import get_dynamic_index_list
 from xdsl.ir import SSAValue
 from xdsl.utils.type import get_element_type_or_self
 
+from musair.analysis.combiners import combiner
 from musair.analysis.views import INTEGERS, row_major
 from musair.cpp.emit.arithmetic import apply, bit_cast
 from musair.cpp.emit.expressions import Term, dot, total, walk
@@ -47,10 +48,7 @@ def _replace_elements(
 
 
 def _combined(kind: vector.CombiningKindAttr, left: Number, right: Number) -> str:
-    name = kind.data.value
-    if name in ("add", "mul", "and", "or", "xor"):
-        name += "i" if is_integer(left.type) else "f"
-    return apply(f"arith.{name}", left.type, left, right)
+    return apply(combiner(kind.data, left.type), left.type, left, right)
 
 
 @rule(vector.BroadcastOp)
@@ -77,10 +75,10 @@ def _step(w: Writer, op: vector.StepOp) -> None:
 @rule(vector.CreateMaskOp)
 def _create_mask(w: Writer, op: vector.CreateMaskOp) -> None:
     shape = shape_of(op.mask_vector) or (1,)
-    inside = [
-        f"{walk(EACH, shape, [int(other == axis) for other in range(len(shape))])} < {w[size]}"
-        for axis, size in enumerate(op.operands)
-    ]
+    inside = []
+    for axis, size in enumerate(op.operands):
+        along = [1 if other == axis else 0 for other in range(len(shape))]
+        inside.append(f"{walk(EACH, shape, along)} < {w[size]}")
     w.compute(op.mask_vector, " && ".join(inside))
 
 
@@ -166,7 +164,7 @@ def _bitcast(w: Writer, op: vector.BitcastOp) -> None:
 @rule(vector.ReductionOp)
 def _reduction(w: Writer, op: vector.ReductionOp) -> None:
     first = w.number(op.vector, 0).text if op.acc is None else w[op.acc]
-    name, skipped = w.define(op.dest, first), int(op.acc is None)
+    name, skipped = w.define(op.dest, first), 1 if op.acc is None else 0
     following = w.number(op.vector, total((EACH, skipped)))
     if count := count_of(op.vector) - skipped:
         w.each(count, f"{name} = {_combined(op.kind, w.number(op.dest), following)}")
@@ -189,9 +187,9 @@ def _outer_product(w: Writer, op: vector.OuterProductOp) -> None:
         w.number(op.rhs, f"{EACH} % {shape[1]}"),
     )
     type = left.type
-    expression = apply("arith.muli" if is_integer(type) else "arith.mulf", type, left, right)
+    expression = apply(combiner("mul", type), type, left, right)
     if op.acc is not None and op.kind.data.value == "add" and not is_integer(type):
-        expression = apply("vector.fma", type, left, right, w.number(op.acc))
+        expression = apply(vector.FMAOp, type, left, right, w.number(op.acc))
     elif op.acc is not None:
         expression = _combined(op.kind, w.number(op.acc), Number(f"({expression})", type))
     w.compute(op.result, expression)

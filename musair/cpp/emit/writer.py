@@ -13,24 +13,24 @@ from xdsl.utils.exceptions import VerifyException
 from musair.cpp.emit.expressions import Term, grouped
 from musair.cpp.emit.numbers import Number
 from musair.cpp.emit.text import Names
-from musair.cpp.emit.unit import Unit, declaration
+from musair.cpp.emit.unit import TranslationUnit, declaration
 from musair.dialects.common.base import Mixed
 from musair.upstream import scf
-from musair.upstream.locations import error_at
+from musair.upstream.locations import blaming
 
 # The counter of a loop over a vector's elements. No name from the IR becomes this.
 EACH = "ei"
 _LONGEST_NESTED = 48
 
 _Rule = TypeVar("_Rule", bound=Callable[["Writer", Any], None])
-_RULES: dict[str, Callable[["Writer", Any], None]] = {}
+RULES: dict[type[Operation], Callable[["Writer", Any], None]] = {}
 
 
-def rule(*ops: type[Operation] | str) -> Callable[[_Rule], _Rule]:
-    """Registers the function that writes these ops, given as classes or by name."""
+def rule(*ops: type[Operation]) -> Callable[[_Rule], _Rule]:
+    """Registers the function that writes these ops."""
 
     def register(write: _Rule) -> _Rule:
-        _RULES.update({op if isinstance(op, str) else op.name: write for op in ops})
+        RULES.update(dict.fromkeys(ops, write))
         return write
 
     return register
@@ -57,7 +57,7 @@ def _is_passing_step(value: SSAValue) -> bool:
 class Writer:
     """`writer[value]` is a name or another expression with no effects, fit to be an operand."""
 
-    def __init__(self, unit: Unit, function: Operation) -> None:
+    def __init__(self, unit: TranslationUnit, function: Operation) -> None:
         self.unit = unit
         self.function = function
         self.names = Names(unit.names.taken)
@@ -90,6 +90,9 @@ class Writer:
         if isinstance(value.type, VectorType):
             return Number(f"{self[value]}.x[{index}]", value.type.element_type)
         return Number(self[value], value.type)
+
+    def operands(self, op: Operation) -> list[Number]:
+        return [self.number(operand) for operand in op.operands]
 
     def term(self, entry: Mixed) -> Term:
         """An integer as a signed number."""
@@ -235,17 +238,8 @@ class Writer:
             with blaming(op):
                 if op.dialect_name() in ("tme", "tce"):
                     self.unit.require_engines(f"'{op.name}'")
-                if op.name not in _RULES:
+                if type(op) not in RULES:
                     raise VerifyException(f"'{op.name}' cannot be written as C++")
                 # Compilers warn of a variable that nothing uses.
                 if not (op.results and op.has_trait(Pure)) or any(each.uses for each in op.results):
-                    _RULES[op.name](self, op)
-
-
-@contextmanager
-def blaming(op: Operation) -> Iterator[None]:
-    """Refuses the input at `op` if a requirement fails."""
-    try:
-        yield
-    except VerifyException as error:
-        raise error_at(op, str(error)) from None
+                    RULES[type(op)](self, op)

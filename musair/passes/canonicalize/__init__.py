@@ -31,7 +31,7 @@ _MOST_ROUNDS = 10
 
 @cache
 def _own_rule(op_type: type[Operation]) -> Callable[[Operation, PatternRewriter], None] | None:
-    dialect = op_type.name.partition(".")[0]
+    dialect = op_type.dialect_name()
     if dialect not in _OWN_RULES:
         return None
     rules = import_module(f"{__name__}.{dialect}").RULES
@@ -86,6 +86,7 @@ class Canonicalize(ModulePass):
             from musair.passes.canonicalize.cf import simplify_blocks
 
             # Inner regions first: an outer one may erase them.
-            if not sum(simplify_blocks(region) for region in reversed(graphs)):
+            changes = [simplify_blocks(region) for region in reversed(graphs)]
+            if not any(changes):
                 break
         gather_constants(op.body)

@@ -9,7 +9,9 @@ from xdsl.dialects.builtin import (
     Float80Type,
     Float128Type,
     FloatAttr,
+    IndexType,
     IntegerAttr,
+    IntegerType,
     VectorType,
 )
 from xdsl.ir import Block, Operation, OpResult, Region, SSAValue
@@ -46,9 +48,9 @@ def constant(value: Any, type: Any) -> ConstantOp | None:
     attr: IntegerAttr | FloatAttr
     if isinstance(element, AnyFloat):
         attr = FloatAttr(value, element)
-    elif element.name == "index":
+    elif isinstance(element, IndexType):
         attr = IntegerAttr((value + 2**63) % 2**64 - 2**63, element)
-    elif element.name == "integer_type" and element.bitwidth <= 64:
+    elif isinstance(element, IntegerType) and element.bitwidth <= 64:
         attr = IntegerAttr(int(value), element, truncate_bits=True)
     else:
         return None
@@ -81,7 +83,7 @@ def _gather(block: Block, found: dict[Hashable, Operation]) -> None:
             if first is not op:
                 Rewriter.replace_op(op, (), first.results)
         for region in op.regions:
-            if op.name.startswith("scf."):
+            if op.dialect_name() == "scf":
                 for inner in region.blocks:
                     _gather(inner, found)
             else:

@@ -36,9 +36,7 @@ def _fold_extract(op: vector.ExtractOp) -> Folded:
         return inner.source if inner.source.type == op.result.type else None
     if isinstance(inner, vector.InsertOp) and inner.static_position == op.static_position:
         return inner.source if inner.source.type == op.result.type else None
-    if isinstance(inner, vector.FromElementsOp) and len(position) == 1 == len(
-        inner.dest.type.shape
-    ):
+    if isinstance(inner, vector.FromElementsOp) and len(inner.dest.type.shape) == 1 and position:
         return inner.elements[position[0]]
     return _splat_of(op)
 

@@ -1,7 +1,5 @@
 """--lower-simt."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 
 from xdsl.context import Context
@@ -9,7 +7,6 @@ from xdsl.dialects.builtin import MemRefType, ModuleOp
 from xdsl.ir import Block, Operation, Region
 from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
-from xdsl.utils.exceptions import VerifyException
 
 from musair.analysis.ranges import Ranges
 from musair.analysis.stack_cells import refuse_lasting_cells
@@ -26,7 +23,8 @@ from musair.rewrite.parallel_loops import serialize_parallel_loops
 from musair.rewrite.scf_to_cf import lower_scf
 from musair.upstream import func
 from musair.upstream.dominance import walk_dominator_tree
-from musair.upstream.locations import error_at
+from musair.upstream.locations import blaming, error_at
+from musair.verify.unfinished import refuse_unfinished_kernels
 
 __all__ = ["LowerSimt"]
 
@@ -55,6 +53,7 @@ class LowerSimt(ModulePass):
     name = "lower-simt"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
+        refuse_unfinished_kernels(op)
         split_two_sided_functions(op)
         # What follows calls or launches must see them all as they were.
         for function in (member for member in op.ops if isinstance(member, _Function)):
@@ -66,7 +65,7 @@ class LowerSimt(ModulePass):
             if isinstance(member, ModuleOp):
                 self.apply(ctx, member)
             elif isinstance(member, _Function):
-                with _refusing(member):
+                with blaming(member, named=True):
                     _lower_function(member, checks)
             elif member.dialect_name() == "vf":
                 raise error_at(member, f"run --lower-vf before --lower-simt, for '{member.name}'")
@@ -77,15 +76,6 @@ class LowerSimt(ModulePass):
 def _passes_memrefs(op: Operation) -> bool:
     types = (*op.operand_types, *op.result_types)
     return isinstance(op, func.CallOp) and any(isinstance(type, MemRefType) for type in types)
-
-
-@contextmanager
-def _refusing(op: Operation) -> Iterator[None]:
-    """Valid IR may ask for more than the last level has, which lowerings report as verifiers do."""
-    try:
-        yield
-    except VerifyException as error:
-        raise error_at(op, f"'{op.name}': {error}") from None
 
 
 def _reachable_blocks(body: Region) -> list[Block]:
@@ -109,7 +99,7 @@ def _lower_function(function: _Function, checks: MemrefChecks) -> None:
     expansions = LOOP_EXPANSIONS if on_device else HOST_EXPANSIONS
     for op in [op for op in function.walk() if type(op) in expansions]:
         builder.cursor = op
-        with _refusing(op):
+        with blaming(op, named=True):
             replace_results(op, expansions[type(op)](builder, op))
     lower_scf(function.body, checks.ranges)
     blocks = _reachable_blocks(function.body)
@@ -121,7 +111,7 @@ def _lower_function(function: _Function, checks: MemrefChecks) -> None:
             memrefs.expand_arguments(block)
         for op in ops:
             builder.cursor = op
-            with _refusing(op):
+            with blaming(op, named=True):
                 if not (memrefs and memrefs.lower(op)):
                     _lower_op(builder, op)
     if memrefs:

@@ -1,6 +1,6 @@
 """Upstream ops that the last level lacks, written with ops that it has."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial, reduce
 from itertools import product
 from typing import Any
@@ -11,6 +11,7 @@ from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.ir.affine import AffineBinaryOpKind
 
 from musair.analysis.affine import AffineArithmetic
+from musair.analysis.combiners import combiner
 from musair.dialects import musa, simt
 from musair.dialects.common.base import Mixed, constant_int, require
 from musair.passes.lower_simt.threads import Lowering
@@ -20,12 +21,10 @@ from musair.rewrite.vectors import along, splat
 from musair.upstream import arith, memref, scf, vector
 from musair.upstream.affine import MaxOp
 
-_Combine = Callable[[SSAValue, SSAValue], Operation]
-
 
 def _modulo(builder: Builder, left: Mixed, right: Mixed) -> Mixed:
     """Unlike `remsi`, it is never negative."""
-    if (known := constant_int(right)) and known > 0 and known & (known - 1) == 0:
+    if (known := constant_int(right)) and known > 0 and (known & (known - 1)) == 0:
         return builder.binary(arith.AndIOp, left, known - 1)
     multiple = builder.mul(builder.binary(arith.FloorDivSIOp, left, right), right)
     return builder.binary(arith.SubiOp, left, multiple)
@@ -99,12 +98,6 @@ _HARDWARE_ATOMICS = {
     "ori": musa.AtomicKind.OR,
     "xori": musa.AtomicKind.XOR,
 }
-_SWAPPED_ATOMICS: dict[str, _Combine] = {
-    "maximumf": arith.MaximumfOp,
-    "minimumf": arith.MinimumfOp,
-    "mulf": arith.MulfOp,
-    "muli": arith.MuliOp,
-}
 
 
 def _atomic(builder: Builder, op: memref.AtomicRMWOp) -> Sequence[SSAValue]:
@@ -129,9 +122,8 @@ def _atomic(builder: Builder, op: memref.AtomicRMWOp) -> Sequence[SSAValue]:
 
     (expected,) = attempt.args
     old = cast(expected, type)
-    swap = simt.AtomicCasOp(
-        pointer, expected, cast(append(_SWAPPED_ATOMICS[kind](old, op.value)), bits)
-    )
+    new = append(combiner(kind, type).create(operands=[old, op.value], result_types=[type]))
+    swap = simt.AtomicCasOp(pointer, expected, cast(new, bits))
     found = append(verified(swap))
     attempt.add_op(scf.ConditionOp(append(arith.CmpiOp(found, expected, "ne")), found, old))
     retry.add_op(scf.YieldOp(retry.args[0]))

@@ -11,6 +11,7 @@ from musair.dialects import tce
 from musair.passes.lower_tce.ops import lower, types_of
 from musair.passes.lower_tce.types import convert_types
 from musair.rewrite.builder import at_each, replace_results
+from musair.verify.unfinished import refuse_unfinished_kernels
 
 __all__ = ["LowerTce"]
 
@@ -33,6 +34,7 @@ class LowerTce(ModulePass):
     name = "lower-tce"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
+        refuse_unfinished_kernels(op)
         types = {
             old: types_of(old)
             for old in op.walk()
