@@ -2,14 +2,11 @@
 
 import json
 import re
-import shutil
 import subprocess
-import sysconfig
 from pathlib import Path
 
 import numpy as np
 import pytest
-from interpreter import test_tce, test_tme
 
 import musair
 from musair.cpp.emit import emit as cpp_of
@@ -17,54 +14,16 @@ from musair.driver.program import signature_of
 from musair.driver.source import load_module
 from musair.tools import translate
 
+from support.emitted import MUSA_CC, built, built_by_nvcc, command, emit, execute, needs_nvcc
 from support.golden import instructions
 from support.linalg import MODELS
 from support.paths import EXAMPLES, ROOT
+from support.tce_cases import sqmma_options_case, wmma_case
+from support.tme_cases import swizzle_case
 
 pytestmark = [pytest.mark.both_engines, pytest.mark.cpp]
 
 DATA = ROOT / "tests" / "data" / "emit"
-MUSA_CC = Path(sysconfig.get_path("scripts")) / "musa-cc"
-needs_nvcc = pytest.mark.skipif(not shutil.which("nvcc"), reason="nvcc is not installed")
-
-
-def command(*words):
-    done = subprocess.run(list(map(str, words)), capture_output=True, text=True, timeout=600)
-    assert done.returncode == 0, done.stderr
-    return done
-
-
-def emit(folder, text, *flags):
-    source = folder / "program.mlir"
-    source.write_text(text)
-    output = folder / ("program.cu" if "--emit-cuda" in flags else "program.mu")
-    assert translate.main([*flags, str(source), "-o", str(output)]) == 0
-    return output
-
-
-def execute(program, inputs, results):
-    paths = [program.with_name(f"{index}.npy") for index in range(len(inputs) + results)]
-    for path, array in zip(paths, inputs, strict=False):
-        np.save(path, array)
-    done = command(program, *paths)
-    assert not done.stderr
-    return [np.load(path) for path in paths[len(inputs) :]], done.stdout
-
-
-def built_by_nvcc(folder, text):
-    """Only its host code can run. Undefined behaviour there ends it."""
-    source, program = emit(folder, text, "--emit-cuda", "--driver"), folder / "program"
-    checks = "-fsanitize=undefined,-fno-sanitize-recover=all"
-    command("nvcc", source, "-Xcompiler", checks, "-o", program)
-    return program
-
-
-def built(folder, text, *flags):
-    source = emit(folder, text, "--emit-musa", "--driver")
-    flags = *flags, "--offload-arch=mp_31", "-lmusart"
-    done = command(MUSA_CC, source, *flags, "-o", folder / "program")
-    assert not done.stderr
-    return folder / "program"
 
 
 NUMBERS = np.random.default_rng(0).integers(-999, 999, (4, 6), np.int32)
@@ -124,9 +83,9 @@ def some_wmmas(a, b):
 
 
 ENGINE_CASES = {
-    "run-time swizzles": lambda: test_tme.swizzle_case("tile", at_run_time=True),
-    "wmma": lambda: test_tce.wmma_case("s4", "bf16", some_wmmas("s4", "bf16")),
-    "sqmma": lambda: test_tce.sqmma_options_case("s8"),
+    "run-time swizzles": lambda: swizzle_case("tile", at_run_time=True),
+    "wmma": lambda: wmma_case("s4", "bf16", some_wmmas("s4", "bf16")),
+    "sqmma": lambda: sqmma_options_case("s8"),
 }
 
 

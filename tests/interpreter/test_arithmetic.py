@@ -4,11 +4,9 @@ MUSAIR_SWEEP=full, which takes minutes, has every integer width.
 """
 
 import re
-import shutil
 
 import numpy as np
 import pytest
-from cpp.test_emit import built, built_by_nvcc, execute
 
 import musair
 from musair.dialects.musa import AtomicKind
@@ -22,6 +20,7 @@ from support import kernels, op_cases
 from support.case_choice import COUNTS, IS_FULL, choice, families, known_cases
 from support.case_programs import Batch, Body, differences
 from support.edge_values import ROWS, seeded, spelled
+from support.emitted import built, built_by_nvcc, execute, needs_nvcc
 from support.exact_numbers import FLOATS
 
 pytestmark = pytest.mark.sweep
@@ -170,7 +169,7 @@ def test_emitted_host_code_is_not_contracted(tmp_path):
     run_built(batch, built(tmp_path, batch.host_program(), *flags))
 
 
-@pytest.mark.skipif(not shutil.which("nvcc"), reason="nvcc is not installed")
+@needs_nvcc
 def test_emitted_host_code_by_nvcc(tmp_path):
     batch = Batch(case for case in cases_for("C++ kernel") if "%cells" not in case.text)
     run_built(batch, built_by_nvcc(tmp_path, batch.host_program()))
