@@ -200,7 +200,8 @@ def read(batch: Batch, request: Request) -> Contents:
     gathered = undefined = None
     is_computed = False
     for access, positions in locate(batch, request):
-        batch.observer.access(access)
+        for observer in batch.observers:
+            observer.access(access)
         items, missing = access.runs.read(access.buffer.data), undefined_bits(access)
         is_computed |= missing is not None and access.buffer.is_computed(access.runs, missing)
         if positions is None:
@@ -232,7 +233,7 @@ def read_where(batch: Batch, request: Request, mask: Array, otherwise: Array) ->
 def refuse_undefined_store(batch: Batch, buffer: Allocation, value: Undefined) -> None:
     """Global memory may get copies of undefined bytes, but nothing that was computed from them."""
     if not isinstance(buffer, Sliced) and (value.is_computed or comes_from_absent_lane(value)):
-        raise batch.undefined_fault(value, f"in a store to '{buffer.name}'")
+        batch.report(batch.undefined_fault(value, f"in a store to '{buffer.name}'"))
 
 
 def write(
@@ -252,7 +253,8 @@ def write(
         if undefined is not None and value is not None:
             refuse_undefined_store(batch, buffer, value)
         access.written = items
-        batch.observer.access(access)
+        for observer in batch.observers:
+            observer.access(access)
         batch.note_write(runs, buffer, items)
         runs.write(buffer.data, items)
         if undefined is not None and not is_foreign(buffer.base):

@@ -51,7 +51,7 @@ class Batch(Context):
         self.first_block = first_block
         self.lanes = everyone = geometry.everyone
         self.buffers = grid.plan.instantiate(geometry, tracks_undefined=self.check)
-        self.observer = Observer()
+        self.observers: list[Observer] = []
         self.phases = Phases(weakref.proxy(self))
         self.alive_in_block = np.full(geometry.blocks, geometry.threads)
         self._alive_in_group: Array | None = None
@@ -101,7 +101,7 @@ class Batch(Context):
 
     def release(self) -> None:
         """Frees most of its memory before the next batch takes its own."""
-        del self.buffers, self.observer, self.phases
+        del self.buffers, self.observers, self.phases
 
     def actor_at(self, block: int, thread: int | None, position: Position | None) -> Actor:
         """`block` is counted through the whole grid."""

@@ -24,6 +24,7 @@ class Context:
 
     def __init__(self, runtime: Runtime) -> None:
         self.runtime = runtime
+        self.report = runtime.reporter.report
         self.check = runtime.options.check
         self.trace = runtime.options.trace
 
@@ -44,7 +45,7 @@ class Context:
         buffer: str | None = None,
         element: int | None = None,
     ) -> Fault:
-        """A fault of the current op, for the caller to raise."""
+        """A fault of the current op, for the caller to raise, or to `report` if it can go on."""
         actor, step = self.actor(position), self.step
         where = [Note(f"in {describe(actor)}", step.position)] if actor else []
         return Fault(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from weakref import WeakKeyDictionary, proxy
 
@@ -14,6 +14,7 @@ from musair.interpreter.buffers import BufferPlan
 from musair.interpreter.checker import KernelFacts, LaunchChecker
 from musair.interpreter.context import Context
 from musair.interpreter.lanes import Geometry
+from musair.interpreter.observer import Observer
 from musair.interpreter.routine import Routine
 from musair.interpreter.scheduler import Outcome, Scheduler
 from musair.interpreter.stalls import explain_stall
@@ -28,6 +29,9 @@ _BATCH_VECTOR_ELEMENTS = 1 << 19
 _BATCH_BUFFER_BYTES = 1 << 24
 _HEAP_RESERVE_BYTES = 31 << 20
 _PROGRESS_DELAY_SECONDS = 2
+
+# Makes the observer of a batch. It is given a weak proxy, which it may keep.
+Watch = Callable[[Batch], Observer]
 
 
 @contextmanager
@@ -56,15 +60,14 @@ def _progress_bar(launch: Launch) -> Iterator[Callable[[int], object]]:
 
 
 class _Run:
-    def __init__(self, launch: Launch, routine: Routine, facts: KernelFacts) -> None:
+    def __init__(self, launch: Launch, routine: Routine, watches: Sequence[Watch]) -> None:
         self._launch = launch
         self._routine = routine
         self._registers = list(routine.registers)
         self._grid = Grid(launch, BufferPlan(launch), compares_writes=routine.polls)
         types = launch.kernel.op.function_type.inputs.data
         self._arguments = [from_bytes(*each) for each in zip(launch.arguments, types, strict=True)]
-        checks = launch.runtime.options.check
-        self._checker = LaunchChecker(launch, facts) if checks else None
+        self._watches = watches
         lanes = min(BATCH_LANES, _BATCH_VECTOR_ELEMENTS // routine.widest_vector)
         by_memory = _BATCH_BUFFER_BYTES // max(self._grid.plan.bytes_per_block, 1)
         self._batch_blocks = max(1, min(lanes // launch.threads, by_memory))
@@ -80,10 +83,8 @@ class _Run:
             self._geometry = Geometry(blocks, launch.threads, launch.runtime.target.warp_size)
         batch = Batch(self._grid, self._geometry, self._started)
         self._started += blocks
-        scheduler = Scheduler(batch, self._routine, self._registers, self._arguments)
-        if self._checker:
-            batch.observer, scheduler.on_basic_block = self._checker.watch(proxy(batch))
-        return scheduler
+        batch.observers = [watch(proxy(batch)) for watch in self._watches]
+        return Scheduler(batch, self._routine, self._registers, self._arguments)
 
     def _give_turn(self, scheduler: Scheduler, advance: Callable[[int], object]) -> None:
         self.current = batch = scheduler.batch
@@ -91,7 +92,8 @@ class _Run:
         self._resident[scheduler] = self._grid.changes if outcome is Outcome.STUCK else None
         if outcome is Outcome.FINISHED:
             del self._resident[scheduler]
-            batch.observer.finish()
+            for observer in batch.observers:
+                observer.finish()
             advance(batch.geometry.blocks)
             batch.release()
 
@@ -115,7 +117,9 @@ class _Run:
 class Interpreter:
     """The engine that defines what is right. No verdict depends on the size of a batch."""
 
-    def __init__(self) -> None:
+    def __init__(self, watches: Sequence[Watch] = ()) -> None:
+        """Each batch gets an observer from each of `watches`, after the checker's."""
+        self._watches = watches
         # glibc hands freed memory back to the system, and the next batch pays for it in page
         # faults, unless it has once freed a block this large.
         np.empty(_HEAP_RESERVE_BYTES, np.uint8)
@@ -127,6 +131,8 @@ class Interpreter:
             self._prepared[kernel] = Routine(kernel.flat), KernelFacts(kernel.flat)
 
     def run(self, launch: Launch) -> None:
-        run = _Run(launch, *self._prepared[launch.kernel])
+        routine, facts = self._prepared[launch.kernel]
+        checkers = [LaunchChecker(launch, facts).watch] if launch.runtime.options.check else []
+        run = _Run(launch, routine, [*checkers, *self._watches])
         with noting_interrupts(lambda: run.current), _progress_bar(launch) as advance:
             run.run(advance)

@@ -11,7 +11,7 @@ from musair.interpreter.values import Value
 def run_host(host: Host, routine: Routine, arguments: Sequence[Value]) -> list[Value]:
     """Gives the results. Afterwards `host.step` is the return."""
     registers, code = list(routine.registers), routine.codes[0]
-    with noting_interrupts(lambda: host):
+    with host.runtime.reporter.guard(), noting_interrupts(lambda: host):
         while True:
             basic_block = code.basic_block
             for slot, value in zip(basic_block.parameters, arguments, strict=True):

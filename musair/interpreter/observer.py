@@ -1,4 +1,4 @@
-"""The one interface through which the checker sees accesses and synchronisation."""
+"""The one interface through which a tool, such as the checker, sees what a kernel does."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from enum import Enum
 
 from musair.dialects.musa import Scope
 from musair.dialects.ref import Queue
+from musair.flat.control_flow import BasicBlock
 from musair.hardware.swizzle import Swizzle
 from musair.interpreter.lanes import LaneSet
 from musair.runtime.arrays import Array, Runs
@@ -45,11 +46,14 @@ class Access:
 
 
 class Observer:
-    """Watches one batch, and by itself does nothing.
+    """Watches one batch, and by itself does nothing. The batch says which op is executing.
 
     For the ops that happen once per warp, `warps` holds one lane of each, and at most one warp of
     each block. `ids` holds the id of each one's async barrier.
     """
+
+    def enter_block(self, basic_block: BasicBlock, lanes: LaneSet) -> None:
+        """These lanes are about to execute all of a basic block."""
 
     def access(self, access: Access) -> None: ...
 

@@ -66,7 +66,8 @@ class Phases:
         state: Array = self._state[ids, warps.block]
         message = "async barrier {} is used before it is initialized"
         self._require(warps, state["expected"] > 0, message, ids)
-        self._batch.observer.phase_use(warps, ids)
+        for observer in self._batch.observers:
+            observer.phase_use(warps, ids)
         return state
 
     def _update(self, warps: LaneSet, ids: Array, state: Array) -> None:
@@ -81,7 +82,8 @@ class Phases:
             state["copied"][ended] = 0
             batch.phases_ended = True
             everyone = len(ended) == warps.size
-            batch.observer.phase_end(warps if everyone else warps.subset(ended), ids[ended])
+            for observer in batch.observers:
+                observer.phase_end(warps if everyone else warps.subset(ended), ids[ended])
         self._state[ids, warps.block] = state
         batch.grid.changes += 1
 
@@ -91,7 +93,8 @@ class Phases:
         self._require_phase(warps, phase)
         state = np.zeros(warps.size, BARRIER_STATE)
         state["expected"], state["arrivals"], state["number"] = count, count, phase
-        self._batch.observer.phase_init(warps, ids)
+        for observer in self._batch.observers:
+            observer.phase_init(warps, ids)
         self._state[ids, warps.block] = state
 
     def _require_phase(self, warps: LaneSet, phase: Array) -> None:
@@ -103,7 +106,8 @@ class Phases:
         self._require(warps, state["arrivals"] > 0, message, ids, state["expected"])
         bits: Array = state["number"] & 1
         state["arrivals"] -= 1
-        self._batch.observer.phase_arrive(warps, ids)
+        for observer in self._batch.observers:
+            observer.phase_arrive(warps, ids)
         self._update(warps, ids, state)
         return bits
 
@@ -114,7 +118,8 @@ class Phases:
     def expect(self, warps: LaneSet, ids: Array, count: Array) -> None:
         state = self._use_with(warps, ids, count)
         if len(opening := np.flatnonzero((state["bytes"] == 0) & (count > 0))):
-            self._batch.observer.phase_announce(warps.subset(opening), ids[opening])
+            for observer in self._batch.observers:
+                observer.phase_announce(warps.subset(opening), ids[opening])
         state["bytes"] += count
         self._update(warps, ids, state)
 
@@ -130,7 +135,8 @@ class Phases:
         state = self._state[ids, warps.block]
         state["bytes"] -= count
         state["copied"] += count
-        self._batch.observer.phase_copy(warps, ids)
+        for observer in self._batch.observers:
+            observer.phase_copy(warps, ids)
         self._update(warps, ids, state)
 
     def may_pass(self, warps: LaneSet, ids: Array, phase: Array) -> Array:
@@ -146,14 +152,16 @@ class Phases:
             blocks = number & 1 == phase[fresh]
             # Numbers are shifted by one, since the phase before the first can be waited for.
             self._awaited[beginning.warp] = number + blocks
-            self._batch.observer.phase_wait_begins(beginning, ids[fresh], blocks)
+            for observer in self._batch.observers:
+                observer.phase_wait_begins(beginning, ids[fresh], blocks)
         is_over: Array = self._state["number"][ids, warps.block] >= self._awaited[warps.warp]
         return is_over
 
     def end_wait(self, warps: LaneSet, ids: Array) -> None:
         self._awaited[warps.warp] = _NOT_WAITING
         self._credit[ids, warps.warp] = self._state["earlier"][ids, warps.block]
-        self._batch.observer.phase_wait_ends(warps, ids)
+        for observer in self._batch.observers:
+            observer.phase_wait_ends(warps, ids)
 
     def describe(self, block: int, barrier: int) -> str:
         expected, arrivals, count, number, _, _ = self._state[barrier, block].tolist()

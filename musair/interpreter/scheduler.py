@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from enum import Enum, auto
 
 import numpy as np
 
 from musair.flat.control_flow import Edge
 from musair.interpreter.batch import YIELDED, Batch
-from musair.interpreter.lanes import Cohort, Held, LaneSet, merge
+from musair.interpreter.lanes import Cohort, Held, merge
 from musair.interpreter.progress import Progress
 from musair.interpreter.routine import Code, Routine
 from musair.interpreter.semantics.warps import WarpSync, sync_across_ops
@@ -65,8 +65,6 @@ class Scheduler:
         self._held: Queue = defaultdict(list)
         self._iterations: Counter[int] = Counter()
         self._progress = Progress(routine.flat)
-        # Called with each segment that is run, and its lanes.
-        self.on_basic_block: Callable[[int, LaneSet], None] | None = None
         everyone = batch.geometry.everyone
         parameters = routine.flat.basic_blocks[0].parameters
         values = {s: Held(v, everyone) for s, v in zip(parameters, arguments, strict=True)}
@@ -141,8 +139,8 @@ class Scheduler:
             cohort = passing
         self._load(code, cohort)
         (lanes, values), registers = cohort, self._registers
-        if self.on_basic_block:
-            self.on_basic_block(index, lanes)
+        for observer in self.batch.observers:
+            observer.enter_block(code.basic_block, lanes)
         code.execute(self.batch, registers)
         for slot in code.exports:
             values[slot] = Held(registers[slot], lanes)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import time
-import warnings
 from collections.abc import Sequence
 from math import prod
 from typing import Any
@@ -21,6 +20,7 @@ from musair.runtime.launch import Engine, Extents, Image, Kernel, Launch
 from musair.runtime.memory import AddressSpace, Allocation, Source, is_foreign
 from musair.runtime.options import RunOptions
 from musair.runtime.ordering import Event, Stream
+from musair.runtime.reporter import Reporter
 from musair.runtime.streams import Streams
 from musair.runtime.transfers import ForeignMemory, Transfers
 from musair.upstream.constants import constant_array
@@ -52,10 +52,12 @@ class Runtime:
         *,
         device_count: int = 1,
         foreign: ForeignMemory | None = None,
+        reporter: Reporter | None = None,
     ) -> None:
         self.target = target
         self.engine = engine
         self.options = options
+        self.reporter = reporter or Reporter()
         self.device_count = device_count
         self.device = 0
         # Pairs (device, owner) for which kernels may reach another device's memory.
@@ -63,7 +65,7 @@ class Runtime:
         self.position: Position | None = None
         self.deadline = None if options.timeout is None else time.monotonic() + options.timeout
         self.memory = AddressSpace(tracks_undefined=options.check)
-        self.streams = Streams(device_count, check=options.check)
+        self.streams = Streams(device_count, self.reporter, check=options.check)
         self.transfers = Transfers(self.memory, self.streams, foreign)
         self.launches: list[dict[str, Any]] = []
         self.allocated_bytes = [0] * device_count
@@ -77,7 +79,7 @@ class Runtime:
     def warn_once(self, cause: object, warning: MusairWarning) -> None:
         if self.options.check and cause not in self._warned:
             self._warned.add(cause)
-            warnings.warn(warning, stacklevel=2)
+            self.reporter.warn(warning)
 
     def set_device(self, device: int) -> None:
         if not 0 <= device < self.device_count:
@@ -290,7 +292,8 @@ class Runtime:
         launch = Launch(kernel, grid, block, shared, arguments, self, work)
         self.engine.prepare(launch)
         start = time.process_time()
-        self.engine.run(launch)
+        with self.reporter.guard():
+            self.engine.run(launch)
         seconds = time.process_time() - start
         self._kernel_seconds += seconds
         if self.options.keeps_statistics:

@@ -17,6 +17,7 @@ from musair.runtime.arrays import Array, Runs, as_bytes
 from musair.runtime.footprints import Extent, Footprint, Site
 from musair.runtime.memory import Allocation, Source
 from musair.runtime.ordering import Ordering, Stream, Timeline, Work
+from musair.runtime.reporter import Reporter
 from musair.runtime.shadow import CONFLICTS, AccessKind
 
 _NO_THREADS = np.zeros(1, np.int64)
@@ -49,8 +50,9 @@ class _Touches:
 
 
 class Streams(Ordering):
-    def __init__(self, device_count: int, *, check: bool) -> None:
+    def __init__(self, device_count: int, reporter: Reporter, *, check: bool) -> None:
         super().__init__(device_count)
+        self._reporter = reporter
         self._check = check
         self._touches: defaultdict[Allocation, _Touches] = defaultdict(_Touches)
         self._touched_by: dict[Timeline, set[tuple[Allocation, AccessKind]]] = {}
@@ -157,7 +159,8 @@ class Streams(Ordering):
                     offset = int(runs.starts.flat[run]) + within
                     lane = np.unravel_index(run, runs.starts.shape)[0] if threads else 0
                     other = footprint.explain(int(marks[first]))
-                    raise _race(allocation, offset, runs.size, (site, int(numbers[lane])), other)
+                    current = site, int(numbers[lane])
+                    self._reporter.report(_race(allocation, offset, runs.size, current, other))
         if work.stream is not None:
             lowest, highest = touches.bounds.get(kind, (low, high))
             touches.bounds[kind] = min(lowest, low), max(highest, high)

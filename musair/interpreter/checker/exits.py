@@ -24,7 +24,7 @@ class Exits:
             for loop in facts.barrier_loops.values()
         }
 
-    def on_basic_block(self, index: int, lanes: LaneSet) -> None:
+    def enter_block(self, index: int, lanes: LaneSet) -> None:
         if index in self._laps and lanes.size < len(self._last_work):
             self._laps[index][lanes.index] += 1
         if index in self._facts.work:
@@ -52,15 +52,14 @@ class Exits:
         first = int(np.argmax(culprits))
         block = everyone.block[first]
         threads = name_threads(everyone.thread[culprits & (everyone.block == block)])
+        waiter = int(np.searchsorted(lanes.block, block))
         if went_round.any():
             work = self._facts.work[int(self._last_work[first])]
-            raise batch.fault(
-                FaultKind.BARRIER_DIVERGENCE,
-                f"{threads} of the block went round this barrier, which the others wait at",
-                int(np.searchsorted(lanes.block, block)),
-                [Note("they carried on here", work.position), *work.call_notes()],
-            )
-        actor = batch.actor(int(np.searchsorted(lanes.block, block)))
+            message = f"{threads} of the block went round this barrier, which the others wait at"
+            notes = [Note("they carried on here", work.position), *work.call_notes()]
+            batch.report(batch.fault(FaultKind.BARRIER_DIVERGENCE, message, waiter, notes))
+            return
+        actor = batch.actor(waiter)
         message = (
             f"{threads} of block {actor.block} of kernel '{actor.kernel}' returned before this "
             "block barrier; the manual leaves open what the hardware then does"

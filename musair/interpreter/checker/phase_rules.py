@@ -54,11 +54,11 @@ class PhaseRules:
         columns = self._clocks.columns
         return _State(self._batch.geometry.blocks, columns.groups, columns.count)
 
-    def _misuse(self, warps: LaneSet, row: int, message: str, note: str, time: int) -> Fault:
+    def _report_misuse(self, warps: LaneSet, row: int, message: str, note: str, time: int) -> None:
         other = self._order.timeline.step_at(time)
         self._batch.lanes = warps
         notes = [Note(note, other.position), *other.call_notes()]
-        return self._batch.fault(FaultKind.BARRIER_MISUSE, message, row, notes)
+        self._batch.report(self._batch.fault(FaultKind.BARRIER_MISUSE, message, row, notes))
 
     def _stamps(self, blocks: Array, actors: Array, times: Array | int) -> Array:
         who = (blocks + self._batch.first_block) << BLOCK_SHIFT | actors
@@ -73,7 +73,7 @@ class PhaseRules:
                 row, time = found
                 message = f"async barrier {ids[row]} is initialized while it may still be in use"
                 note = "this use must come first, as with a block barrier in between"
-                raise self._misuse(warps, row, message, note, time)
+                self._report_misuse(warps, row, message, note, time)
         state.initialized[ids, warps.block, warps.thread // LANE_GROUP] = self._order.tick()
         for table in vars(state).values():
             if isinstance(table, np.ndarray) and table is not state.initialized:
@@ -84,7 +84,7 @@ class PhaseRules:
             row, time = found
             message = f"async barrier {ids[row]} may be used before it is initialized"
             note = "it is initialized here; a block barrier must follow before other warps use it"
-            raise self._misuse(warps, row, message, note, time)
+            self._report_misuse(warps, row, message, note, time)
 
     def _unordered(self, warps: LaneSet, ids: Array, events: Array) -> tuple[int, int] | None:
         """The row of a warp that may run before one of `events`, and its time.
@@ -116,7 +116,7 @@ class PhaseRules:
                 f"surplus arrival on async barrier {ids[row]}: nothing keeps it from falling into "
                 "the phase before, which had all that it expects"
             )
-            raise self._misuse(warps, row, message, "this belongs to the phase before", time)
+            self._report_misuse(warps, row, message, "this belongs to the phase before", time)
         now = self._order.tick()
         state.arrivals[ids, warps.block, warps.thread // LANE_GROUP] = now
         at, follows = (ids, warps.block), self._clocks.of_warps(warps, now)
@@ -145,7 +145,9 @@ class PhaseRules:
                 "its wait for the phase before, which it would then miss"
             )
             note = f"warp {warp} waits here, and no arrival of the next phase has to come after it"
-            raise self._misuse(warps, row, message, note, int(state.waits_for_ended[at][row, warp]))
+            self._report_misuse(
+                warps, row, message, note, int(state.waits_for_ended[at][row, warp])
+            )
         if (is_late := state.announced[at] > state.arrivals_follow[at]).any():
             row, warp = (int(each[0]) for each in np.nonzero(is_late))
             message = (
@@ -153,7 +155,7 @@ class PhaseRules:
                 "bytes, and so without waiting for the copy"
             )
             note = "they are announced here, and no arrival of the phase has to come after it"
-            raise self._misuse(warps, row, message, note, int(state.announced[at][row, warp]))
+            self._report_misuse(warps, row, message, note, int(state.announced[at][row, warp]))
         state.announced[at] = state.arrivals_follow[at] = 0
         state.oldest_arrivals[at] = state.earlier_arrivals[at]
         for older, newer in (
@@ -175,7 +177,7 @@ class PhaseRules:
                 f"this wait on async barrier {ids[row]} may begin before the phase before its own "
                 "has ended, and would then pass too early; is the phase bit right?"
             )
-            raise self._misuse(warps, row, message, "this belongs to that earlier phase", time)
+            self._report_misuse(warps, row, message, "this belongs to that earlier phase", time)
         now, numbers = self._order.tick(), warps.thread // LANE_GROUP
         for waits, rows in ((state.waits_for_current, blocks), (state.waits_for_ended, ~blocks)):
             waits[ids[rows], warps.block[rows], numbers[rows]] = now
@@ -203,4 +205,6 @@ class PhaseRules:
                 f"flight; wait for it on async barrier {barrier}"
             )
             notes = load.call_notes()
-            raise Fault(FaultKind.ASYNC_HAZARD, message, load.position, notes, actors=[actor])
+            batch.report(
+                Fault(FaultKind.ASYNC_HAZARD, message, load.position, notes, actors=[actor])
+            )

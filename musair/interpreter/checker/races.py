@@ -7,7 +7,6 @@ from functools import cached_property
 
 import numpy as np
 
-from musair.diagnostics import Fault
 from musair.interpreter.batch import Batch
 from musair.interpreter.checker.history import AccessSet, History, Holders, Stamped
 from musair.interpreter.checker.order import Order
@@ -61,12 +60,14 @@ class RaceCheck:
         changes: Array = differs[..., 0] | differs[..., -1]
         return changes
 
-    def _fault(self, row: int, column: int, earlier: Party) -> Fault:
+    def _report(self, row: int, column: int, earlier: Party) -> None:
         access = self._access
         offset = access.buffer.offset_of(int(self._cells[row, column]) * self._history.cell)
         current = Party(access.kind, int(self._stamps[row]))
         timeline, size = self._order.timeline, access.runs.size
-        return race(self._batch, timeline, access.buffer, offset, size, current, earlier)
+        self._batch.report(
+            race(self._batch, timeline, access.buffer, offset, size, current, earlier)
+        )
 
     def _excuse_crowds(self, accesses: AccessSet, is_asked: Array) -> None:
         """Clears `is_asked` where a crowd of threads follows all of a cell's earlier accesses.
@@ -111,7 +112,7 @@ class RaceCheck:
         for rows, columns, stamps in self._holders(accesses, newest, is_asked):
             first = self._order.first_unordered(access.lanes, rows, access.agent, stamps)
             if first is not None:
-                raise self._fault(rows[first], columns[first], Party(kind, int(stamps[first])))
+                self._report(rows[first], columns[first], Party(kind, int(stamps[first])))
 
     def _check_write_against(self, key: tuple[object, bool], accesses: AccessSet) -> None:
         kind, is_asynchronous = key
@@ -141,7 +142,7 @@ class RaceCheck:
         if is_race.any():
             first = int(np.argmax(is_race))
             earlier = Party(AccessKind.WRITE, int(stamps[first]))
-            raise self._fault(rows[first + 1], columns[first + 1], earlier)
+            self._report(rows[first + 1], columns[first + 1], earlier)
 
     def run(self, *, is_needed_later: bool) -> None:
         history, kind = self._history, self._access.kind

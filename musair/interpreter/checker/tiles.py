@@ -49,7 +49,7 @@ class Accumulators:
             is_early = touches.reshape(len(offsets), -1).any(axis=1) & (times[lanes.group] > ended)
             if is_early.any():
                 lane = int(np.argmax(is_early))
-                raise self._hazard(access, lane, int(times[lanes.group[lane]]))
+                self._batch.report(self._hazard(access, lane, int(times[lanes.group[lane]])))
 
     def _hazard(self, access: Access, lane: int, time: int) -> Fault:
         multiply, name = self._order.timeline.step_at(time), access.buffer.name
@@ -95,7 +95,7 @@ class SwizzleTags:
             found = tags[self._granules(access)]
             if is_other.any() and (is_wrong := is_other[found]).any():
                 first = np.unravel_index(np.argmax(is_wrong), is_wrong.shape)
-                raise self._mismatch(access, int(first[0]), int(found[first]))
+                self._batch.report(self._mismatch(access, int(first[0]), int(found[first])))
 
     @staticmethod
     def _granules(access: Access) -> Array:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -12,6 +11,7 @@ from musair.diagnostics import Actor, InputError, Position
 from musair.dialects import musa, ref
 from musair.dialects.musa import Scope, Space
 from musair.dialects.ref import Queue
+from musair.flat.control_flow import BasicBlock
 from musair.hardware.targets import LANE_GROUP, SQUAD_THREADS
 from musair.interpreter.batch import Batch
 from musair.interpreter.buffers import Sliced
@@ -100,10 +100,8 @@ class LaunchChecker:
     def forget(self, allocation: Allocation) -> None:
         del self._watched[allocation]
 
-    def watch(self, batch: Batch) -> tuple[Observer, Callable[[int, LaneSet], None] | None]:
-        """The batch's observer, and what to call with each segment that is run."""
-        exits = Exits(batch, self.facts) if self.facts.has_barriers else None
-        return _BatchChecker(self, batch, exits), exits.on_basic_block if exits else None
+    def watch(self, batch: Batch) -> Observer:
+        return _BatchChecker(self, batch)
 
 
 def _some(access: Access, positions: Array, kind: AccessKind) -> Access:
@@ -112,10 +110,10 @@ def _some(access: Access, positions: Array, kind: AccessKind) -> Access:
 
 
 class _BatchChecker(Observer):
-    def __init__(self, checker: LaunchChecker, batch: Batch, exits: Exits | None) -> None:
+    def __init__(self, checker: LaunchChecker, batch: Batch) -> None:
         self._checker = checker
         self._batch = batch
-        self._exits = exits
+        self._exits = Exits(batch, checker.facts) if checker.facts.has_barriers else None
         has_fences = checker.facts.has_fences
         self._order = Order(batch, checker.timeline, checker.columns, has_fences=has_fences)
         self._phases = PhaseRules(batch, self._order)
@@ -148,6 +146,10 @@ class _BatchChecker(Observer):
             history = History(len(buffer.data), blocks_are_unordered=False)
             self._regions[buffer.region] = _Watched(history, set(AccessKind))
         return self._regions[buffer.region]
+
+    def enter_block(self, basic_block: BasicBlock, lanes: LaneSet) -> None:
+        if self._exits:
+            self._exits.enter_block(basic_block.index, lanes)
 
     def access(self, access: Access) -> None:
         batch, buffer, lanes = self._batch, access.buffer, access.lanes

@@ -139,7 +139,8 @@ def _atomic(step: Step) -> Run:
             old = _apply(
                 batch, access, operation, [o[where] for o in operands], gives_old=gives_old
             )
-            batch.observer.access(access)
+            for observer in batch.observers:
+                observer.access(access)
             if old is not None:
                 result[where] = old
         if undefined is None:
@@ -152,4 +153,9 @@ def _atomic(step: Step) -> Run:
 @semantics("ref.fence")
 def _fence(step: Step) -> Run:
     scope = op_of(step, ref.FenceOp).scope.data
-    return lambda batch: batch.observer.fence(batch.lanes, scope)
+
+    def run(batch: Batch) -> None:
+        for observer in batch.observers:
+            observer.fence(batch.lanes, scope)
+
+    return run

@@ -46,7 +46,8 @@ class _BlockBarrier(Gate):
 
     def __call__(self, batch: Batch, /, *operands: Value) -> Value:
         lanes = batch.lanes
-        batch.observer.block_barrier(lanes)
+        for observer in batch.observers:
+            observer.block_barrier(lanes)
         batch.settle_buffers()
         if not self.step.results:
             return None
@@ -161,11 +162,21 @@ class _PhaseWait(Gate):
 @semantics("ref.commit")
 def _commit(step: Step) -> Run:
     queue = op_of(step, ref.CommitOp).queue.data
-    return lambda batch: batch.observer.commit(batch.lanes.leaders, queue)
+
+    def run(batch: Batch) -> None:
+        for observer in batch.observers:
+            observer.commit(batch.lanes.leaders, queue)
+
+    return run
 
 
 @semantics("ref.drain")
 def _drain(step: Step) -> Run:
     op = op_of(step, ref.DrainOp)
     queue, pending = op.queue.data, None if op.pending is None else op.pending.value.data
-    return lambda batch: batch.observer.drain(batch.lanes.leaders, queue, pending)
+
+    def run(batch: Batch) -> None:
+        for observer in batch.observers:
+            observer.drain(batch.lanes.leaders, queue, pending)
+
+    return run

@@ -89,7 +89,8 @@ def _free(context: Host | Batch, memory: Value) -> None:
             and buffer.base == address
             and len(buffer.data)
         ):
-            context.observer.free(context.lanes.subset(np.array([lane])), buffer)
+            for observer in context.observers:
+                observer.free(context.lanes.subset(np.array([lane])), buffer)
     _per_thread(context, memory, lambda address: context.runtime.free(address, waits=False))
 
 

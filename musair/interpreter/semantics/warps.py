@@ -98,7 +98,8 @@ class WarpSync(_Masked):
         if batch.synced_elsewhere[lanes.index[0]]:
             batch.synced_elsewhere[lanes.index] = False
         else:
-            batch.observer.warp_sync(lanes, bits_of(operands[0]))
+            for observer in batch.observers:
+                observer.warp_sync(lanes, bits_of(operands[0]))
 
 
 def sync_across_ops(batch: Batch, waiting: Sequence[tuple[LaneSet, Value]]) -> bool:
@@ -109,7 +110,8 @@ def sync_across_ops(batch: Batch, waiting: Sequence[tuple[LaneSet, Value]]) -> b
     met, _ = lanes.split(is_complete)
     if met:
         batch.synced_elsewhere[met.index] = True
-        batch.observer.warp_sync(met, pick(masks, met.positions_in(lanes)))
+        for observer in batch.observers:
+            observer.warp_sync(met, pick(masks, met.positions_in(lanes)))
     return met is not None
 
 

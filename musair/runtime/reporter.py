@@ -1,0 +1,49 @@
+"""The one place that hears of every fault and warning of a running program."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from weakref import WeakSet
+
+from musair.diagnostics import Fault, MusairWarning
+
+
+class Reporter:
+    """Ends the run at its first fault. Another policy overrides `tolerates` and `warn`.
+
+    A finding after which the run could go on, such as a race, is given to `report`. Any other
+    fault is simply raised, and is heard of as it leaves `guard`. So one that is caught on the way,
+    as when a runtime call gives C++ an error code, does not count.
+    """
+
+    def __init__(self) -> None:
+        # Weakly, as a fault's traceback holds all of the run's memory.
+        self._heard: WeakSet[Fault] = WeakSet()
+
+    def tolerates(self, fault: Fault, *, is_fatal: bool) -> bool:
+        """Is asked once about each fault. After a fatal one the run ends, whatever the answer."""
+        return False
+
+    def warn(self, warning: MusairWarning) -> None:
+        warnings.warn(warning, stacklevel=3)
+
+    def report(self, fault: Fault) -> None:
+        """Returns only if the run is to go on."""
+        if not self.tolerates(fault, is_fatal=False):
+            self._heard.add(fault)
+            try:
+                raise fault
+            finally:
+                # The traceback holds this frame, which must not hold the fault in turn.
+                del fault
+
+    @contextmanager
+    def guard(self) -> Iterator[None]:
+        """Stands around whatever runs the program. Guards may be nested."""
+        try:
+            yield
+        except Fault as fault:
+            if fault not in self._heard:
+                self._heard.add(fault)
+                self.tolerates(fault, is_fatal=True)
+            raise
