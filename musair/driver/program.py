@@ -24,9 +24,10 @@ from musair.interpreter.host import Host
 from musair.interpreter.host_runner import run_host
 from musair.interpreter.memref import MemRef
 from musair.interpreter.routine import Routine
-from musair.interpreter.values import Value, format_of
+from musair.interpreter.values import Value
 from musair.runtime.arrays import Array, as_bytes
 from musair.runtime.device import Runtime
+from musair.runtime.formats import format_of
 from musair.runtime.launch import Image
 from musair.runtime.memory import DEFINED, Source
 from musair.runtime.options import RunOptions

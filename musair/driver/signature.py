@@ -28,8 +28,8 @@ from musair.dialects.traits import runs_on_host
 from musair.driver.foreign_arrays import as_array
 from musair.interpreter.semantics.memrefs import fits_shape
 from musair.interpreter.semantics.rounding import round_as
-from musair.interpreter.values import format_of
 from musair.runtime.arrays import Array
+from musair.runtime.formats import format_of
 from musair.upstream.constants import numpy_dtype
 from musair.upstream.locations import error_at, position_of
 from musair.verify.last_level import MAX_RANK

@@ -11,12 +11,12 @@ import numpy as np
 from musair.diagnostics import Fault, FaultKind
 from musair.dialects.musa import Space
 from musair.hardware.swizzle import Swizzle
-from musair.interpreter.buffers import Sliced
 from musair.interpreter.context import comes_from_absent_lane
 from musair.interpreter.lanes import LaneSet
 from musair.interpreter.observer import Access, Agent
 from musair.interpreter.values import Undefined
 from musair.runtime.arrays import Array, Runs, as_bytes, common_bits, item_type
+from musair.runtime.buffers import Sliced
 from musair.runtime.memory import DEFINED, WINDOW_SHIFT, Allocation, Source, is_foreign
 from musair.runtime.shadow import AccessKind
 
@@ -161,6 +161,17 @@ def _bad_access(
     return batch.fault(kind, message, int(first[0]), notes, buffer=buffer.name, element=element)
 
 
+def _slice_starts(buffer: Sliced, lanes: LaneSet) -> Array:
+    key = buffer.space is Space.LOCAL, buffer.pitch, buffer.start
+    if key not in lanes.tables:
+        owners = lanes.index if buffer.space is Space.LOCAL else lanes.block
+        if owners[0] == owners[-1]:
+            owners = owners[:1]
+        lanes.tables[key] = owners * buffer.pitch + buffer.start
+    starts: Array = lanes.tables[key]
+    return starts
+
+
 def _runs(batch: Batch, request: Request, buffer: Allocation) -> Runs:
     offsets = request.addresses - buffer.base
     last = buffer.size - request.size
@@ -174,7 +185,7 @@ def _runs(batch: Batch, request: Request, buffer: Allocation) -> Runs:
         raise _bad_access(batch, request, buffer, is_misaligned, FaultKind.MISALIGNED)
     if not isinstance(buffer, Sliced):
         return Runs(offsets, request.size, bits | buffer.base)
-    starts = buffer.slice_starts(request.lanes)
+    starts = _slice_starts(buffer, request.lanes)
     starts = starts if offsets.ndim == 1 else starts[:, None]
     return Runs(offsets + starts, request.size, bits | buffer.base - buffer.start | buffer.pitch)
 

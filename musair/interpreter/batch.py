@@ -9,12 +9,12 @@ import numpy as np
 
 from musair.diagnostics import Actor, Position
 from musair.flat.control_flow import Step
-from musair.interpreter.buffers import BufferPlan
 from musair.interpreter.context import Context
 from musair.interpreter.lanes import Geometry, LaneSet
 from musair.interpreter.observer import Observer
 from musair.interpreter.phases import Phases
 from musair.runtime.arrays import Array, Runs, as_bytes
+from musair.runtime.buffers import BufferPlan
 from musair.runtime.launch import Launch, unravel
 from musair.runtime.memory import Allocation
 
@@ -50,7 +50,7 @@ class Batch(Context):
         self.geometry = geometry
         self.first_block = first_block
         self.lanes = everyone = geometry.everyone
-        self.buffers = grid.plan.instantiate(geometry, tracks_undefined=self.check)
+        self.buffers = grid.plan.instantiate(geometry.blocks, tracks_undefined=self.check)
         self.observers: list[Observer] = []
         self.phases = Phases(weakref.proxy(self))
         self.alive_in_block = np.full(geometry.blocks, geometry.threads)

@@ -10,7 +10,6 @@ import numpy as np
 
 from musair.diagnostics import render
 from musair.interpreter.batch import Batch, Grid
-from musair.interpreter.buffers import BufferPlan
 from musair.interpreter.checker import KernelFacts, LaunchChecker
 from musair.interpreter.context import Context
 from musair.interpreter.lanes import Geometry
@@ -19,10 +18,9 @@ from musair.interpreter.routine import Routine
 from musair.interpreter.scheduler import Outcome, Scheduler
 from musair.interpreter.stalls import explain_stall
 from musair.interpreter.values import from_bytes
+from musair.runtime.buffers import BufferPlan
 from musair.runtime.launch import Kernel, Launch
 
-# How many blocks can have started and not finished, and so can wait for one another.
-RESIDENT_BLOCKS = 1024
 # Enough lanes to hide the cost of a NumPy call, and few enough for values to stay in the cache.
 BATCH_LANES = 1 << 15
 _BATCH_VECTOR_ELEMENTS = 1 << 19
@@ -99,18 +97,19 @@ class _Run:
 
     def run(self, advance: Callable[[int], object]) -> None:
         launch, resident = self._launch, self._resident
+        most = launch.runtime.resident_blocks
         while resident or self._started < launch.blocks:
             turns = [each for each, stuck_at in resident.items() if stuck_at != self._grid.changes]
             for scheduler in turns:
                 self._give_turn(scheduler, advance)
             unstarted = launch.blocks - self._started
-            room = RESIDENT_BLOCKS - sum(np.count_nonzero(s.batch.alive_in_block) for s in resident)
+            room = most - sum(np.count_nonzero(s.batch.alive_in_block) for s in resident)
             # A batch with no warp that polls cannot be helped by any other.
             is_hopeless = any(at is not None and not s.yielded for s, at in resident.items())
             if not is_hopeless and (blocks := int(min(self._batch_blocks, unstarted, room))):
                 self._give_turn(self._start(blocks), advance)
             elif is_hopeless or not turns:
-                raise explain_stall(list(resident), unstarted, RESIDENT_BLOCKS)
+                raise explain_stall(list(resident), unstarted, most)
         launch.counters.update(self._grid.counters)
 
 

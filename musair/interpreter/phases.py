@@ -15,15 +15,12 @@ from musair.diagnostics import FaultKind
 from musair.hardware.targets import ASYNC_BARRIER_IDS
 from musair.interpreter.lanes import LaneSet
 from musair.runtime.arrays import Array
+from musair.runtime.barriers import BARRIER_STATE
 
 if TYPE_CHECKING:
     from musair.interpreter.batch import Batch
 
 _NOT_WAITING = -1
-# `expected` is 0 before initialisation. `number` counts phases, and its low bit is the phase bit.
-BARRIER_STATE = np.dtype(
-    [(name, np.int64) for name in ("expected", "arrivals", "bytes", "number", "copied", "earlier")]
-)
 
 
 class Phases:

@@ -14,8 +14,9 @@ from musair.flat.control_flow import BasicBlock, Step
 from musair.flat.functions import FlatFunction
 from musair.flat.polling import polling_latches
 from musair.interpreter.context import Context
-from musair.interpreter.semantics import Gate, constant_value, translate
+from musair.interpreter.semantics import Gate, translate
 from musair.interpreter.values import Value
+from musair.runtime.formats import constant_value
 from musair.upstream.constants import constant_array
 
 

@@ -9,81 +9,21 @@ others pay nothing for them.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from xdsl.dialects.builtin import IntegerType, VectorType, tf32
 from xdsl.ir import Attribute
 
-from musair.dialects.musa import PointerType, size_of
-from musair.dialects.musa.data_layout import is_aggregate, is_pod
 from musair.flat.control_flow import Step
-from musair.runtime.arrays import Array, as_bytes, item_type
-from musair.upstream.constants import numpy_dtype
+from musair.runtime.arrays import Array, as_bytes, bits_of, item_type
+from musair.runtime.formats import Format, format_of
 
 # An array or an `Undefined`; in host code also a memref, a stream or an event.
 Value = Any
-# A tf32 is held as an f32, whose last bits are then zero.
-TF32_PADDING = 13
-
-
-class Format(NamedTuple):
-    """How values of one type are held. `bits` is the width of an element."""
-
-    dtype: np.dtype[Any]
-    shape: tuple[int, ...]
-    bits: int
-    size: int
-    is_tf32: bool = False
-
-    def wrap(self, values: Array) -> Array:
-        """Brings integers of any dtype into the range and dtype of the type."""
-        if self.bits == 1:
-            return values if values.dtype == bool else (values & 1).astype(bool)
-        values = values.astype(self.dtype, copy=False)
-        spare = 8 * self.dtype.itemsize - self.bits
-        return values << spare >> spare if spare else values
-
-    @property
-    def code_bits(self) -> int:
-        """The width that a bitcast sees."""
-        return self.bits - TF32_PADDING if self.is_tf32 else self.bits
-
-    def encode(self, values: Array) -> Array:
-        """The bits of each element, without padding, as a uint64."""
-        codes = bits_of(values).astype(np.uint64)
-        return codes >> TF32_PADDING if self.is_tf32 else codes & ((1 << self.bits) - 1)
-
-    def decode(self, codes: Array) -> Array:
-        if self.dtype.kind in "bi":
-            return self.wrap(codes)
-        held = codes << TF32_PADDING if self.is_tf32 else codes
-        return held.astype(item_type(self.dtype.itemsize)).view(self.dtype)
-
-    def zeros(self) -> Array:
-        return np.zeros((*self.shape, 1), self.dtype)
-
-
-@cache
-def format_of(type: Attribute) -> Format:
-    if is_aggregate(type):
-        return Format(np.dtype(np.uint8), (size_of(type),), 8, size_of(type))
-    if isinstance(type, VectorType):
-        return format_of(type.element_type)._replace(shape=type.get_shape(), size=size_of(type))
-    if isinstance(type, IntegerType) and is_pod(type):
-        dtype = np.dtype(bool if type.bitwidth == 1 else f"i{size_of(type)}")
-        return Format(dtype, (), type.bitwidth, dtype.itemsize)
-    dtype = np.dtype(np.int64) if isinstance(type, PointerType) else numpy_dtype(type)
-    return Format(dtype, (), 8 * dtype.itemsize, dtype.itemsize, is_tf32=type == tf32)
 
 
 def uniform(number: int, dtype: Any = np.int64) -> Array:
     return np.array([number], dtype)
-
-
-def bits_of(values: Array) -> Array:
-    return values.view(item_type(values.itemsize))
 
 
 def all_bits(dtype: np.dtype[Any]) -> Any:

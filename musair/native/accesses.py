@@ -9,7 +9,7 @@ from typing import Any
 from musair.dialects import ref
 from musair.dialects.musa import Scope as FenceScope
 from musair.flat.control_flow import Step
-from musair.interpreter.semantics.table import Fields
+from musair.flat.operands import Fields
 from musair.native import atomics
 from musair.native.elements import load_elements, store_elements
 from musair.native.layout import WORD, pointer_place

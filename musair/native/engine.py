@@ -12,7 +12,6 @@ from weakref import WeakKeyDictionary
 
 from musair.diagnostics import Timeout, render
 from musair.flat.control_flow import Step
-from musair.interpreter import engine as interpreter
 from musair.native.allocations import Allocations, block_table
 from musair.native.handover import Handover
 from musair.native.layout import NO_STEP, FrameField, LaunchField, Status
@@ -51,7 +50,7 @@ class _Run:
         self._record = Record(program.layout.launch_bytes)
         self._words = self._record.words
         self._block_table = block_table(program.layout, launch.dynamic_shared_bytes)
-        self._resident = interpreter.RESIDENT_BLOCKS
+        self._resident = launch.runtime.resident_blocks
         self._frames: list[Frame] = []
         self._futures: list[Future[None]] = []
         # Not left to the futures: a traceback leads back to its future, and the cycle would hold

@@ -15,18 +15,19 @@ from musair.diagnostics import Fault, InternalError
 from musair.dialects.musa import size_of
 from musair.flat.control_flow import Step
 from musair.interpreter.batch import Batch, Grid
-from musair.interpreter.buffers import BufferPlan
 from musair.interpreter.lanes import Cohort, Geometry, Held, LaneSet
-from musair.interpreter.phases import BARRIER_STATE
 from musair.interpreter.routine import Routine
 from musair.interpreter.scheduler import Scheduler
 from musair.interpreter.semantics import Gate, translate
 from musair.interpreter.stalls import explain_stall
-from musair.interpreter.values import Value, format_of, from_items, spread, to_items
+from musair.interpreter.values import Value, from_items, spread, to_items
 from musair.native.layout import FrameField, Report
 from musair.native.planning.stages import EXITED, HANDED_OVER, HELD, Stop
 from musair.native.program import Frame, Program, threads_in
 from musair.runtime.arrays import Array, as_bytes, item_type
+from musair.runtime.barriers import BARRIER_STATE
+from musair.runtime.buffers import BufferPlan
+from musair.runtime.formats import format_of
 from musair.runtime.launch import Launch
 from musair.runtime.memory import WINDOW_SHIFT
 

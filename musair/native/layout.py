@@ -11,10 +11,10 @@ from musair.dialects.musa import Space, size_of
 from musair.dialects.musa.data_layout import round_up
 from musair.flat.control_flow import Step
 from musair.hardware.targets import ASYNC_BARRIER_IDS
-from musair.interpreter.buffers import DYNAMIC, BufferPlan, Sliced
-from musair.interpreter.phases import BARRIER_STATE
 from musair.native.planning.stages import Plan, Region
 from musair.native.representation import shape_of
+from musair.runtime.barriers import BARRIER_STATE
+from musair.runtime.buffers import DYNAMIC, BufferPlan, Sliced
 from musair.runtime.launch import Launch
 
 WORD = 8

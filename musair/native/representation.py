@@ -17,10 +17,9 @@ from musair.diagnostics import InputError
 from musair.dialects.musa import PointerType, size_of
 from musair.dialects.musa.data_layout import is_aggregate
 from musair.flat.control_flow import Step
-from musair.interpreter.semantics import constant_value
-from musair.interpreter.values import TF32_PADDING, bits_of, format_of
 from musair.native.llvm import F32, F64, I8, I32, I64, Function, Type, Value, integer
-from musair.runtime.arrays import Array
+from musair.runtime.arrays import Array, bits_of
+from musair.runtime.formats import TF32_PADDING, constant_value, format_of
 
 
 def element_of(type: Attribute) -> Attribute:

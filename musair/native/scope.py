@@ -11,7 +11,6 @@ from musair.dialects import musa, ref
 from musair.dialects.common.thread_ops import IdBase
 from musair.dialects.musa import Axis, size_of
 from musair.flat.control_flow import Step
-from musair.interpreter.buffers import DYNAMIC
 from musair.native.layout import WORD, FrameField, LaunchField, Layout, Report, Status
 from musair.native.llvm import I1, I64, POINTER, Function, Module, Type, Value, integer
 from musair.native.ops import compute
@@ -24,6 +23,7 @@ from musair.native.representation import (
     result_type,
     store,
 )
+from musair.runtime.buffers import DYNAMIC
 
 
 class View(NamedTuple):

@@ -7,7 +7,6 @@ from typing import NamedTuple
 from musair.dialects import ref
 from musair.dialects.musa import Space, space_of
 from musair.flat.control_flow import Step
-from musair.interpreter.buffers import DYNAMIC, Sliced
 from musair.native.layout import (
     BUFFER_BYTES,
     WORD,
@@ -18,6 +17,7 @@ from musair.native.layout import (
 )
 from musair.native.llvm import I64, POINTER, Function, Value
 from musair.native.scope import Scope, View
+from musair.runtime.buffers import DYNAMIC, Sliced
 from musair.runtime.memory import SPACE_CODES, SPACE_SHIFT, WINDOW_SHIFT
 
 _BLOCK_SPACES = (Space.SHARED, Space.LOCAL, Space.UBUF)

@@ -25,6 +25,10 @@ def common_bits(values: Array) -> int:
     return int(np.bitwise_or.reduce(values, axis=None))
 
 
+def bits_of(values: Array) -> Array:
+    return values.view(item_type(values.itemsize))
+
+
 def as_bytes(items: Array) -> Array:
     """Adds a last axis that runs over the bytes of each item."""
     return np.ascontiguousarray(items).view(np.uint8).reshape(*items.shape, items.itemsize)

@@ -44,6 +44,9 @@ class Runtime:
     A `stream` of None is the current device's default stream.
     """
 
+    # How many blocks can have started and not finished, and so can wait for one another.
+    resident_blocks = 1024
+
     def __init__(
         self,
         target: Target,

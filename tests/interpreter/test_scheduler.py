@@ -5,6 +5,7 @@ import pytest
 
 import musair
 from musair.interpreter import engine
+from musair.runtime.device import Runtime
 
 from support.kernels import run, zeros
 
@@ -16,7 +17,7 @@ GLOBAL = "!musa.ptr<global>"
 @pytest.fixture(params=[1, 96, 1 << 15], autouse=True)
 def batch_lanes(request, monkeypatch):
     monkeypatch.setattr(engine, "BATCH_LANES", request.param)
-    monkeypatch.setattr(engine, "RESIDENT_BLOCKS", 5)
+    monkeypatch.setattr(Runtime, "resident_blocks", 5)
 
 
 def counting_spin(load, wanted):

@@ -24,7 +24,7 @@ def store_at(offset):
 
 
 FREE = f"musa.free %out : {GLOBAL}"
-MANY = """%bytes = musa.device_property "shared_bytes"
+MANY = """%bytes = musa.device_property "l2_bytes"
     %many = arith.index_cast %bytes : i64 to index"""
 START = "tme.barrier_init %c1 warps %c1\nsimt.barrier"
 ACC, A, B = "!tce.acc<sqmma, 64x64x32, f32>", "!tce.desc<sqmma, a, f16>", "!tce.desc<sqmma, b, f16>"

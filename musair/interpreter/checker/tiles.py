@@ -8,10 +8,10 @@ from musair.diagnostics import Actor, Fault, FaultKind, Note
 from musair.flat.control_flow import Step
 from musair.hardware.swizzle import Swizzle
 from musair.interpreter.batch import Batch
-from musair.interpreter.buffers import Sliced
 from musair.interpreter.checker.order import Order
 from musair.interpreter.observer import Access, Agent
 from musair.runtime.arrays import Array
+from musair.runtime.buffers import Sliced
 from musair.runtime.memory import Allocation
 
 _GRANULE_SHIFT = 4

@@ -14,7 +14,6 @@ from musair.dialects.ref import Queue
 from musair.flat.control_flow import BasicBlock
 from musair.hardware.targets import LANE_GROUP, SQUAD_THREADS
 from musair.interpreter.batch import Batch
-from musair.interpreter.buffers import Sliced
 from musair.interpreter.checker.clocks import WARPS_PER_SQUAD, Columns
 from musair.interpreter.checker.exits import Exits
 from musair.interpreter.checker.facts import KernelFacts, Root
@@ -37,6 +36,7 @@ from musair.interpreter.lanes import LaneSet
 from musair.interpreter.observer import Access, Agent, Observer
 from musair.interpreter.values import spread
 from musair.runtime.arrays import Array, Runs, item_type
+from musair.runtime.buffers import Sliced
 from musair.runtime.launch import Extents, Launch, unravel
 from musair.runtime.memory import Allocation
 from musair.runtime.shadow import CONFLICTS, AccessKind

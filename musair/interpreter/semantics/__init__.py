@@ -16,7 +16,6 @@ from musair.interpreter.semantics import (  # noqa: F401  Importing them fills t
     views,
     warps,
 )
-from musair.interpreter.semantics.elementwise import constant_value
 from musair.interpreter.semantics.table import Gate, translate
 
-__all__ = ["Gate", "constant_value", "translate"]
+__all__ = ["Gate", "translate"]

@@ -5,19 +5,14 @@ import numpy as np
 from musair.dialects import musa
 from musair.dialects.musa.data_layout import member_at
 from musair.flat.control_flow import Step
+from musair.flat.operands import integers_in, op_of
 from musair.interpreter.context import Context
 from musair.interpreter.semantics.elementwise import elementwise
-from musair.interpreter.semantics.table import (
-    Run,
-    direct,
-    integers_in,
-    op_of,
-    result_format,
-    semantics,
-)
+from musair.interpreter.semantics.table import Run, direct, semantics
 from musair.interpreter.semantics.vectors import replaced
 from musair.interpreter.values import Undefined, Value, all_bits, from_items, rearrange, to_items
 from musair.runtime.arrays import Array, as_bytes
+from musair.runtime.formats import result_format
 from musair.runtime.memory import SPACE_CODES, SPACE_SHIFT
 
 

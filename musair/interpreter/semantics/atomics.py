@@ -8,9 +8,9 @@ from musair.diagnostics import FaultKind
 from musair.dialects import ref
 from musair.dialects.musa import AtomicKind, Space, space_of
 from musair.flat.control_flow import Step
+from musair.flat.operands import op_of
 from musair.interpreter.access import Request, locate, undefined_bits
 from musair.interpreter.batch import Batch
-from musair.interpreter.buffers import Sliced
 from musair.interpreter.observer import Access
 from musair.interpreter.semantics.collisions import (
     Chain,
@@ -23,9 +23,11 @@ from musair.interpreter.semantics.collisions import (
     swap_chain,
 )
 from musair.interpreter.semantics.floats import exact_function
-from musair.interpreter.semantics.table import Run, op_of, result_format, semantics
-from musair.interpreter.values import Format, Value, all_bits, bits_of, spread, with_mask
-from musair.runtime.arrays import Array, item_type
+from musair.interpreter.semantics.table import Run, semantics
+from musair.interpreter.values import Value, all_bits, spread, with_mask
+from musair.runtime.arrays import Array, bits_of, item_type
+from musair.runtime.buffers import Sliced
+from musair.runtime.formats import Format, result_format
 from musair.runtime.memory import DEFINED
 from musair.runtime.shadow import AccessKind
 

@@ -7,17 +7,10 @@ import numpy as np
 from musair.diagnostics import FaultKind
 from musair.dialects import ref
 from musair.flat.control_flow import Step
+from musair.flat.operands import Fields, op_of
 from musair.interpreter.batch import WAITING, Batch
 from musair.interpreter.lanes import LaneSet, Partition
-from musair.interpreter.semantics.table import (
-    EVERYONE,
-    Fields,
-    Gate,
-    Run,
-    direct,
-    op_of,
-    semantics,
-)
+from musair.interpreter.semantics.table import EVERYONE, Gate, Run, direct, semantics
 from musair.interpreter.values import Undefined, Value, pick, plain, spoiled, spread, uniform
 from musair.runtime.arrays import Array
 

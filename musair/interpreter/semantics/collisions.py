@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from musair.interpreter.lanes import Partition
-from musair.interpreter.values import bits_of
-from musair.runtime.arrays import Array
+from musair.runtime.arrays import Array, bits_of
 
 # Takes what memory holds and the lanes' operands, and gives what it holds afterwards.
 Update = Callable[..., Any]

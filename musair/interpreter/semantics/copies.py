@@ -15,6 +15,7 @@ from musair.diagnostics import Fault, FaultKind
 from musair.dialects.musa import Space
 from musair.dialects.ref.copies import IM2COL_LISTS
 from musair.flat.control_flow import Step
+from musair.flat.operands import Fields
 from musair.hardware.descriptors import MIN_BOX_BYTES
 from musair.hardware.swizzle import NO_SWIZZLE, TILE_ALIGNMENT, Swizzle
 from musair.interpreter import access
@@ -24,14 +25,12 @@ from musair.interpreter.lanes import LaneSet
 from musair.interpreter.observer import Agent
 from musair.interpreter.semantics.blocks import of_warps
 from musair.interpreter.semantics.descriptors import decode_im2col, decode_tensor
-from musair.interpreter.semantics.table import Fields, Run, agreeing, semantics
+from musair.interpreter.semantics.table import Run, agreeing, semantics
 from musair.interpreter.values import Undefined, Value
 from musair.runtime.arrays import Array, as_bytes, common_bits, item_type, lowest_bit
+from musair.runtime.buffers import LARGEST_CHUNK
 from musair.runtime.memory import SHARED_ADDRESS_MASK
 from musair.runtime.shadow import AccessKind
-
-# A swizzle keeps the bytes of its smallest granule together.
-LARGEST_CHUNK = 16
 
 # An array, or a list of them, for each operand: one entry for each warp that issues the copy.
 _Operands = dict[str, Any]

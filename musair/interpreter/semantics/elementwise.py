@@ -5,13 +5,13 @@ from functools import reduce
 from typing import Any
 
 import numpy as np
-from xdsl.dialects.builtin import IntegerAttr
 from xdsl.dialects.cf import AssertOp
 
 from musair.diagnostics import FaultKind
 from musair.flat.control_flow import Step
+from musair.flat.operands import op_of
 from musair.interpreter.context import Context
-from musair.interpreter.semantics.table import Run, direct, op_of, result_format, semantics
+from musair.interpreter.semantics.table import Run, direct, semantics
 from musair.interpreter.values import (
     Undefined,
     Value,
@@ -25,7 +25,6 @@ from musair.interpreter.values import (
     undefined_among,
 )
 from musair.runtime.arrays import Array
-from musair.upstream.constants import constant_array
 
 Function = Callable[..., Any]
 # Takes the function, its result and its operands, of which some are undefined.
@@ -55,14 +54,6 @@ def elementwise(function: Function, rule: Rule = whole_elements) -> Run:
         return function(*operands)
 
     return run
-
-
-def constant_value(step: Step) -> Array:
-    attribute, format = step.op.properties["value"], result_format(step)
-    if isinstance(attribute, IntegerAttr):
-        return format.wrap(np.array([attribute.value.data % 2**64], np.uint64))
-    values = constant_array(attribute).reshape(*format.shape, 1)
-    return values.view(format.dtype) if values.dtype.kind == "u" else values
 
 
 @direct("arith.select")

@@ -7,23 +7,28 @@ from typing import Any
 import numpy as np
 
 from musair.flat.control_flow import Step
+from musair.flat.operands import op_of
 from musair.interpreter.semantics.elementwise import Function, elementwise
 from musair.interpreter.semantics.integers import signed_view, unsigned_view
 from musair.interpreter.semantics.rounding import (
     fused_multiply_add,
     integer_to_float,
-    limits_of,
     round_as,
     round_half_away,
     round_in_mode,
 )
-from musair.interpreter.semantics.table import Run, op_of, operand_format, result_format, semantics
-from musair.interpreter.values import Format, bits_of, rearrange
-from musair.runtime.arrays import Array
+from musair.interpreter.semantics.table import Run, semantics
+from musair.interpreter.values import rearrange
+from musair.runtime.arrays import Array, bits_of
+from musair.runtime.formats import (
+    EXACT_INTEGERS,
+    EXACT_MULTIPLES,
+    Format,
+    limits_of,
+    operand_format,
+    result_format,
+)
 from musair.upstream import arith
-
-# An f64 holds every integer up to this, and beyond it every 64-bit multiple of the other.
-EXACT_INTEGERS, EXACT_MULTIPLES = 1 << 53, 1 << 11
 
 
 def _extreme(choose: Function, combine_zeros: Function) -> Function:

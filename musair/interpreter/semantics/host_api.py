@@ -11,12 +11,13 @@ from musair.dialects import musa
 from musair.dialects.musa import Direction, size_of
 from musair.dialects.musa.data_layout import is_aggregate
 from musair.flat.control_flow import Step
+from musair.flat.operands import Fields, op_of
 from musair.hardware import descriptors
 from musair.interpreter.batch import Batch
 from musair.interpreter.host import Host
 from musair.interpreter.memref import MemRef
 from musair.interpreter.semantics.memrefs import allocate, name_of
-from musair.interpreter.semantics.table import Fields, Run, direct, op_of, semantics
+from musair.interpreter.semantics.table import Run, direct, semantics
 from musair.interpreter.values import Value, from_bytes, plain, spread, to_items, uniform
 from musair.runtime.device import ApiError
 from musair.runtime.launch import Extents

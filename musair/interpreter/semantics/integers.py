@@ -7,6 +7,7 @@ import numpy as np
 
 from musair.diagnostics import FaultKind
 from musair.flat.control_flow import Step
+from musair.flat.operands import op_of
 from musair.interpreter.context import Context
 from musair.interpreter.semantics.elementwise import (
     Function,
@@ -15,19 +16,18 @@ from musair.interpreter.semantics.elementwise import (
     elementwise,
     whole_elements,
 )
-from musair.interpreter.semantics.table import Run, op_of, operand_format, result_format, semantics
+from musair.interpreter.semantics.table import Run, semantics
 from musair.interpreter.values import (
-    Format,
     Undefined,
     Value,
     all_bits,
-    bits_of,
     derived,
     first_lane,
     mask_of,
     plain,
 )
-from musair.runtime.arrays import Array
+from musair.runtime.arrays import Array, bits_of
+from musair.runtime.formats import Format, operand_format, result_format
 from musair.upstream import arith
 
 View = Callable[[Array], Array]

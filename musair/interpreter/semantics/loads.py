@@ -9,23 +9,15 @@ from musair.dialects import ref
 from musair.dialects.musa import Space, space_of
 from musair.dialects.musa.data_layout import is_aggregate
 from musair.flat.control_flow import Step
+from musair.flat.operands import Fields, op_of
 from musair.interpreter import access
 from musair.interpreter.access import Contents, Request
 from musair.interpreter.batch import Batch
 from musair.interpreter.semantics.aggregates import undefined_value
-from musair.interpreter.semantics.table import (
-    Fields,
-    Run,
-    op_of,
-    operand_format,
-    result_format,
-    semantics,
-)
+from musair.interpreter.semantics.table import Run, semantics
 from musair.interpreter.values import (
-    Format,
     Undefined,
     Value,
-    bits_of,
     choose,
     from_items,
     rearrange,
@@ -33,7 +25,8 @@ from musair.interpreter.values import (
     to_items,
     with_mask,
 )
-from musair.runtime.arrays import Array
+from musair.runtime.arrays import Array, bits_of
+from musair.runtime.formats import Format, operand_format, result_format
 from musair.runtime.shadow import AccessKind
 
 _AS_ADDRESS = "as an address"

@@ -11,6 +11,7 @@ from musair.dialects import ref
 from musair.dialects.common.matrix_rules import element_of
 from musair.dialects.musa import Major, Space
 from musair.flat.control_flow import Step
+from musair.flat.operands import Fields, op_of
 from musair.hardware import descriptors
 from musair.hardware.layouts import Layout
 from musair.hardware.mma import Element, accumulates_floats
@@ -28,7 +29,6 @@ from musair.interpreter.batch import Batch
 from musair.interpreter.lanes import LaneSet
 from musair.interpreter.observer import Agent
 from musair.interpreter.semantics.blocks import Meeting
-from musair.interpreter.semantics.copies import LARGEST_CHUNK
 from musair.interpreter.semantics.products import (
     Operand,
     accumulate,
@@ -36,12 +36,11 @@ from musair.interpreter.semantics.products import (
     elements_of,
     undefined_shares,
 )
-from musair.interpreter.semantics.table import Fields, agreeing, op_of, semantics
+from musair.interpreter.semantics.table import agreeing, semantics
 from musair.interpreter.values import (
     Undefined,
     Value,
     all_bits,
-    bits_of,
     first_lane,
     mask_of,
     pick,
@@ -50,7 +49,8 @@ from musair.interpreter.values import (
     spread,
     undefined_among,
 )
-from musair.runtime.arrays import Array, as_bytes, common_bits, item_type, lowest_bit
+from musair.runtime.arrays import Array, as_bytes, bits_of, common_bits, item_type, lowest_bit
+from musair.runtime.buffers import LARGEST_CHUNK
 from musair.runtime.shadow import AccessKind
 
 _ACCUMULATOR_BYTES = 4

@@ -16,23 +16,23 @@ from musair.diagnostics import FaultKind
 from musair.dialects.common.base import require
 from musair.dialects.musa import Space, size_of, space_of
 from musair.flat.control_flow import Step
+from musair.flat.operands import Fields
 from musair.interpreter.access import inverted
 from musair.interpreter.host import Host
 from musair.interpreter.memref import MemRef
-from musair.interpreter.semantics.table import Fields, Run, direct, result_format, semantics
+from musair.interpreter.semantics.table import Run, direct, semantics
 from musair.interpreter.values import (
     Undefined,
     Value,
-    bits_of,
     choose,
-    format_of,
     from_items,
     mask_of,
     plain,
     to_items,
     with_mask,
 )
-from musair.runtime.arrays import Array, as_bytes, item_type
+from musair.runtime.arrays import Array, as_bytes, bits_of, item_type
+from musair.runtime.formats import format_of, result_format
 from musair.runtime.memory import Allocation, Source
 from musair.runtime.shadow import AccessKind
 from musair.upstream.constants import constant_array

@@ -12,10 +12,9 @@ from musair.dialects.common.matrix_rules import element_type
 from musair.hardware.layouts import Layout
 from musair.hardware.mma import Element
 from musair.runtime.arrays import Array, item_type
+from musair.runtime.formats import TF32_BITS
 from musair.upstream.constants import numpy_dtype
 
-# The bits of an f32 that a tf32 keeps.
-TF32_BITS = 0xFFFFE000
 # The f64 temporaries of this many accumulator elements stay in the cache.
 _ELEMENTS_AT_ONCE = 1 << 15
 

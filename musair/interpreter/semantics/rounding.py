@@ -1,13 +1,12 @@
 """Correctly rounded conversions and fused multiply-add, which NumPy does not have."""
 
 from fractions import Fraction
-from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from musair.interpreter.values import TF32_PADDING, Format, bits_of
-from musair.runtime.arrays import Array
+from musair.runtime.arrays import Array, bits_of
+from musair.runtime.formats import Format, limits_of
 
 # How many bits an f64 has beyond an f32, and what they are, at the top of an int32, at a tie.
 _BEYOND_F32, _HALFWAY = 29, -(2**31)
@@ -17,30 +16,6 @@ _LOW_HALF = (1 << 12) - 1
 _MODERATE_MAGNITUDES = 2.0**-60, 2.0**60
 # Outside this range, the error terms of a product may overflow or vanish.
 _SAFE_MAGNITUDES = 2.0**-900, 2.0**900
-
-
-class Limits(NamedTuple):
-    """Of a float type. The smallest exponent is that of a normal number."""
-
-    fraction_bits: int
-    smallest_exponent: int
-    largest: float
-
-
-@cache
-def limits_of(format: Format) -> Limits:
-    finfo: Any = np.finfo
-    if format.dtype.type.__module__ != "numpy":
-        # Loading it takes longer than most programs run.
-        import ml_dtypes
-
-        finfo = ml_dtypes.finfo
-    info = finfo(format.dtype)
-    if not format.is_tf32:
-        return Limits(int(info.nmant), int(info.minexp), float(info.max))
-    fraction_bits = int(info.nmant) - TF32_PADDING
-    largest = (2 - 2.0**-fraction_bits) * 2.0 ** (info.maxexp - 1)
-    return Limits(fraction_bits, int(info.minexp), largest)
 
 
 def round_half_away(values: Array) -> Any:

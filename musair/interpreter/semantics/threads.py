@@ -10,13 +10,15 @@ from musair.dialects import ref
 from musair.dialects.common.thread_ops import IdBase
 from musair.dialects.musa import Axis, Space
 from musair.flat.control_flow import Step
+from musair.flat.operands import Fields, op_of
 from musair.interpreter.access import read_string
 from musair.interpreter.batch import Batch
-from musair.interpreter.buffers import DYNAMIC
 from musair.interpreter.semantics.aggregates import undefined_value
-from musair.interpreter.semantics.table import Fields, Run, direct, op_of, result_format, semantics
+from musair.interpreter.semantics.table import Run, direct, semantics
 from musair.interpreter.values import Value, first_lane, plain, spread, uniform
 from musair.runtime.arrays import Array
+from musair.runtime.buffers import DYNAMIC
+from musair.runtime.formats import result_format
 from musair.runtime.launch import Extents
 from musair.runtime.memory import WINDOW_SHIFT
 from musair.runtime.printf import Argument, FormatError, format_text

@@ -10,20 +10,14 @@ from xdsl.dialects.builtin import DYNAMIC_INDEX
 
 from musair.diagnostics import FaultKind
 from musair.flat.control_flow import Step
+from musair.flat.operands import integers_in, kind_of
 from musair.interpreter.context import Context
 from musair.interpreter.semantics.elementwise import Function, elementwise
 from musair.interpreter.semantics.floats import exact_function
 from musair.interpreter.semantics.integers import integer_function
 from musair.interpreter.semantics.rounding import fused_multiply_add
-from musair.interpreter.semantics.table import (
-    Run,
-    integers_in,
-    operand_format,
-    result_format,
-    semantics,
-)
+from musair.interpreter.semantics.table import Run, semantics
 from musair.interpreter.values import (
-    Format,
     Value,
     first_lane,
     from_items,
@@ -36,6 +30,7 @@ from musair.interpreter.values import (
     undefined_among,
 )
 from musair.runtime.arrays import Array
+from musair.runtime.formats import Format, operand_format, result_format
 
 
 def _moving(function: Callable[..., Array]) -> Run:
@@ -180,10 +175,6 @@ def _insert(step: Step) -> Run:
         return rearrange(insert, source, destination)
 
     return run
-
-
-def kind_of(step: Step) -> str:
-    return str(getattr(step.op.properties["kind"], "data", ""))
 
 
 def _combiner(step: Step, kind: str | None = None) -> Function:

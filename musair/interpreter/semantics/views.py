@@ -11,10 +11,11 @@ from musair.analysis.strided import groups_of, is_strided, kept_axes
 from musair.diagnostics import FaultKind
 from musair.dialects.musa import size_of
 from musair.flat.control_flow import Step
+from musair.flat.operands import Fields, op_of
 from musair.interpreter.host import Host
 from musair.interpreter.memref import MemRef, row_major_strides
 from musair.interpreter.semantics.memrefs import check_shape, fits_shape, memref_type, sizes_of
-from musair.interpreter.semantics.table import Fields, Run, direct, op_of, semantics
+from musair.interpreter.semantics.table import Run, direct, semantics
 from musair.interpreter.values import Value, uniform
 from musair.upstream import memref as ops
 

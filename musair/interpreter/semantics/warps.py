@@ -13,14 +13,13 @@ from musair.interpreter.values import (
     Undefined,
     Value,
     all_bits,
-    bits_of,
     mask_of,
     pick,
     plain,
     rearrange,
     spread,
 )
-from musair.runtime.arrays import Array
+from musair.runtime.arrays import Array, bits_of
 
 _ALL_LANES = 2**LANE_GROUP - 1
 

@@ -9,9 +9,7 @@ from xdsl.dialects.builtin import tf32
 from xdsl.ir import Attribute
 
 from musair.flat.control_flow import Step
-from musair.interpreter.semantics.floats import EXACT_INTEGERS, EXACT_MULTIPLES
-from musair.interpreter.semantics.rounding import limits_of
-from musair.interpreter.semantics.table import op_of, operand_format
+from musair.flat.operands import op_of
 from musair.native.llvm import F64, I32, I64, Function, Type, Value
 from musair.native.ops.narrow_floats import (
     is_narrow,
@@ -23,6 +21,7 @@ from musair.native.ops.narrow_floats import (
 )
 from musair.native.ops.table import writes
 from musair.native.representation import element_of, from_code, result_type, to_code
+from musair.runtime.formats import EXACT_INTEGERS, EXACT_MULTIPLES, limits_of, operand_format
 from musair.upstream import arith
 
 _SAME_NAME = (

@@ -5,7 +5,7 @@ from operator import add, and_, mul, or_, sub, xor
 
 from musair.dialects import musa
 from musair.flat.control_flow import Step
-from musair.interpreter.semantics.table import op_of
+from musair.flat.operands import op_of
 from musair.native.llvm import I1, I64, Function, Value, integer
 from musair.native.ops.table import PRECONDITIONS, writes
 from musair.native.representation import result_type

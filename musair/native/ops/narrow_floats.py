@@ -10,11 +10,11 @@ import numpy as np
 from xdsl.dialects.builtin import tf32
 from xdsl.ir import Attribute
 
-from musair.interpreter.semantics.rounding import limits_of
-from musair.interpreter.values import bits_of, format_of
 from musair.native.jit import converts_f16
 from musair.native.llvm import F16, F32, F64, I16, I32, Type, Value
 from musair.native.representation import element_of, register_type
+from musair.runtime.arrays import bits_of
+from musair.runtime.formats import format_of, limits_of
 from musair.upstream.constants import numpy_dtype
 
 _FRACTION_BITS, _BIAS = 23, 127

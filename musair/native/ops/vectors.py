@@ -10,8 +10,7 @@ from xdsl.ir import Attribute
 
 from musair.dialects.musa.data_layout import member_at
 from musair.flat.control_flow import Step
-from musair.interpreter.semantics.table import integers_in
-from musair.interpreter.semantics.vectors import kind_of
+from musair.flat.operands import integers_in, kind_of
 from musair.native.llvm import I8, I64, Type, Value
 from musair.native.ops.floats import exactly, fused_multiply_add
 from musair.native.ops.integers import FUNCTIONS

@@ -10,7 +10,6 @@ from musair.dialects.musa import Space
 from musair.dialects.ref.copies import IM2COL_LISTS
 from musair.hardware.descriptors import MIN_BOX_BYTES
 from musair.hardware.swizzle import SWIZZLES, TILE_ALIGNMENT
-from musair.interpreter.semantics.copies import LARGEST_CHUNK
 from musair.native.layout import LaunchField, space_bit
 from musair.native.llvm import I8, Value, integer
 from musair.native.ops.integers import floor_quotient
@@ -19,6 +18,7 @@ from musair.native.stops.descriptors import Numbers, decode_im2col, decode_tenso
 from musair.native.stops.phases import Barrier
 from musair.native.stops.site import Site, stop
 from musair.native.views import Use, look_up, view_of
+from musair.runtime.buffers import LARGEST_CHUNK
 from musair.runtime.memory import SHARED_ADDRESS_MASK
 
 

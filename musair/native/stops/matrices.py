@@ -7,12 +7,11 @@ from functools import reduce
 from musair.dialects import ref
 from musair.dialects.common.matrix_rules import element_of
 from musair.dialects.musa import Major, Space
+from musair.flat.operands import op_of
 from musair.hardware import descriptors
 from musair.hardware.mma import Element
 from musair.hardware.swizzle import GRANULARITIES, LEADING_STRIDES, Swizzle, operand_swizzle
 from musair.hardware.targets import SQUAD_THREADS
-from musair.interpreter.semantics.copies import LARGEST_CHUNK
-from musair.interpreter.semantics.table import op_of
 from musair.native.layout import LaunchField
 from musair.native.llvm import I8, Value, integer
 from musair.native.ops.integers import floor_quotient
@@ -21,6 +20,7 @@ from musair.native.stops.copies import Buffer, is_among
 from musair.native.stops.descriptors import unpack
 from musair.native.stops.products import SUM_BYTES, Product, spread_bits
 from musair.native.stops.site import Site, stop
+from musair.runtime.buffers import LARGEST_CHUNK
 
 _Params = dict[str, list[Value]]
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from musair.dialects import ref
+from musair.flat.operands import op_of
 from musair.hardware.targets import LANE_GROUP
-from musair.interpreter.semantics.table import op_of
 from musair.native.llvm import I32, I64, POINTER, Function, Value
 from musair.native.planning.stages import EXITED
 from musair.native.scope import Scope

@@ -1,11 +1,11 @@
 """Async barriers. Their state is laid out as the interpreter's, which reports their misuse."""
 
 from musair.hardware.targets import ASYNC_BARRIER_IDS
-from musair.interpreter.phases import BARRIER_STATE
 from musair.native.layout import WORD
 from musair.native.llvm import I32, I64, Value
 from musair.native.planning.stages import HELD
 from musair.native.stops.site import Site, stop
+from musair.runtime.barriers import BARRIER_STATE
 
 _FIELDS = BARRIER_STATE.names or ()
 

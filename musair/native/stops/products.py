@@ -13,11 +13,11 @@ from functools import cached_property, partial
 from musair.dialects.common.matrix_rules import element_type
 from musair.hardware.layouts import Layout
 from musair.hardware.mma import Element, accumulates_floats
-from musair.interpreter.semantics.products import TF32_BITS
 from musair.native.elements import load_elements, store_elements
 from musair.native.llvm import F32, I8, I32, POINTER, VOID, Function, Type, Value
 from musair.native.ops.narrow_floats import widen
 from musair.native.scope import Scope
+from musair.runtime.formats import TF32_BITS
 
 SUM_BYTES = 4
 # This many sums stay in registers while the products are added to them.

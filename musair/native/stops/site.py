@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from musair.interpreter.semantics.table import Fields
+from musair.flat.operands import Fields
 from musair.native.layout import Status
 from musair.native.llvm import I64, Value
 from musair.native.planning.stages import HANDED_OVER, HELD, Stop

@@ -1,4 +1,4 @@
-"""The shared, unified and local memory of a batch."""
+"""The shared, unified and local memory of a launch's blocks, as both engines lay it out."""
 
 from __future__ import annotations
 
@@ -11,13 +11,14 @@ from musair.analysis.shared_layout import SharedBuffer
 from musair.dialects import ref
 from musair.dialects.musa import Space, size_of
 from musair.dialects.musa.data_layout import round_up
-from musair.interpreter.lanes import Geometry, LaneSet
 from musair.runtime.arrays import Array
 from musair.runtime.launch import Launch
 from musair.runtime.memory import DEFINED, WINDOW_SHIFT, Allocation, window_base
 from musair.upstream.locations import position_of
 
 DYNAMIC = "dynamic"
+# A swizzle keeps the bytes of its smallest granule together.
+LARGEST_CHUNK = 16
 # Slices start at multiples of this, so that an index is aligned as its address is.
 _SLICE_ALIGNMENT = 16
 _NO_BYTES = np.zeros(0, np.uint8)
@@ -38,16 +39,6 @@ class Sliced(Allocation):
 
     def offset_of(self, index: int) -> int:
         return index % self.pitch - self.start
-
-    def slice_starts(self, lanes: LaneSet) -> Array:
-        key = self.space is Space.LOCAL, self.pitch, self.start
-        if key not in lanes.tables:
-            owners = lanes.index if self.space is Space.LOCAL else lanes.block
-            if owners[0] == owners[-1]:
-                owners = owners[:1]
-            lanes.tables[key] = owners * self.pitch + self.start
-        starts: Array = lanes.tables[key]
-        return starts
 
 
 def _overlapping(placed: list[tuple[int, Sliced]]) -> Iterator[list[tuple[int, Sliced]]]:
@@ -100,12 +91,12 @@ class BufferPlan:
             buffer.pitch, buffer.start, buffer.region = pitch, address - origin, first.region
         self.bytes_per_block += pitch * (self._threads if first.space is Space.LOCAL else 1)
 
-    def instantiate(self, geometry: Geometry, *, tracks_undefined: bool) -> dict[int, Sliced]:
-        """Fresh buffers for one batch, by the window of their addresses."""
+    def instantiate(self, blocks: int, *, tracks_undefined: bool) -> dict[int, Sliced]:
+        """Fresh buffers for some blocks, by the window of their addresses."""
         regions: dict[int, Array] = {}
         buffers = {}
         for planned in self.buffers.values():
-            slices = geometry.everyone.size if planned.space is Space.LOCAL else geometry.blocks
+            slices = blocks * self._threads if planned.space is Space.LOCAL else blocks
             if planned.region not in regions:
                 regions[planned.region] = np.zeros(slices * planned.pitch, np.uint8)
             buffer = replace(planned, data=regions[planned.region])
