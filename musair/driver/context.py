@@ -9,8 +9,8 @@ from xdsl.ir import Attribute, Operation, TypeAttribute
 
 from musair.driver.plugins import plugin_dialect
 from musair.driver.universe import OUR_DIALECTS, load_dialect
-
-_MENDED = ("affine", "arith", "cf", "func", "linalg", "math", "memref", "scf", "tensor", "vector")
+from musair.upstream import DIALECTS
+from musair.upstream.patches import core  # noqa: F401
 
 
 class _Context(Context):
@@ -39,7 +39,7 @@ class _Context(Context):
 def make_context(allow_unregistered: bool = False) -> Context:
     """A context with our dialects, xDSL's and those of plugins, each imported on first use."""
     ctx = _Context(allow_unregistered)
-    mended = {name: partial(load_dialect, f"musair.upstream.{name}") for name in _MENDED}
-    for name, factory in (get_all_dialects() | mended | OUR_DIALECTS).items():
+    patched = {name: partial(load_dialect, f"musair.upstream.{name}") for name in DIALECTS}
+    for name, factory in (get_all_dialects() | patched | OUR_DIALECTS).items():
         ctx.register_dialect(name, factory)
     return ctx

@@ -1,6 +1,7 @@
 """Our dialects, as stock xdsl-opt finds them through the entry point `xdsl.universe`.
 
-Every run of xdsl-opt imports this module, so it mends nothing but the reading of numbers.
+Every run of xdsl-opt imports this module, so it patches nothing but the reading of numbers. The
+other patches come, all at once, with the first use of one of our dialects.
 """
 
 from collections.abc import Callable
@@ -8,6 +9,8 @@ from functools import partial
 from importlib import import_module
 
 from xdsl.ir import Dialect
+
+from musair.upstream import patch_all_dialects
 
 
 def load_dialect(module: str) -> Dialect:
@@ -21,12 +24,20 @@ OUR_DIALECTS: dict[str, Callable[[], Dialect]] = {
 }
 
 
+def _with_all_patches(load: Callable[[], Dialect]) -> Dialect:
+    # No pass of xdsl-opt is ours.
+    patch_all_dialects()
+    return load()
+
+
 def __getattr__(name: str) -> object:
     if name != "UNIVERSE":
         raise AttributeError(name)
     # Made on demand: xDSL's tables of passes and targets are of no use to musair's own commands.
     from xdsl.universe import Universe
 
-    import musair._literals  # noqa: F401
+    import musair.upstream.patches.literals  # noqa: F401
 
-    return Universe(all_dialects=OUR_DIALECTS)
+    return Universe(
+        all_dialects={name: partial(_with_all_patches, load) for name, load in OUR_DIALECTS.items()}
+    )

@@ -1,15 +1,19 @@
-"""Everything that mends or completes xDSL.
+"""Everything that patches or completes xDSL.
 
-Importing this package mends xDSL's core and builtin attributes. Importing the module named after a
-dialect mends that dialect's op classes in place, so that patterns written for xDSL's classes match.
+The module named after a dialect has all of that dialect's op classes. Importing it patches xDSL's
+core, and xDSL's op classes in place, so that patterns written for those classes match.
 """
 
-from musair import _literals  # noqa: F401
-from musair.upstream.patches import (
-    affine_maps,  # noqa: F401
-    builtin,  # noqa: F401
-    core,  # noqa: F401
-    custom_forms,  # noqa: F401
-    dense,  # noqa: F401
-    formats,  # noqa: F401
-)
+from importlib import import_module
+
+DIALECTS = ("affine", "arith", "cf", "func", "linalg", "math", "memref", "scf", "tensor", "vector")
+
+
+def patch_all_dialects() -> None:
+    """Call this before code that is not ours builds ops.
+
+    Such code may import xDSL's dialects directly. Those are otherwise patched only once the input
+    names them, so that what it builds would depend on the input.
+    """
+    for name in DIALECTS:
+        import_module(f"{__name__}.{name}")

@@ -18,14 +18,18 @@ from xdsl.printer import Printer
 from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
 
-__all__ = ["DIALECT", "ApplyOp", "MaxOp"]
+from musair.upstream.patches.ops import patch_op
+from musair.upstream.patches.patch import patch
+
+__all__ = ["DIALECT", "ApplyOp", "MaxOp", "MinOp"]
 
 
 @irdl_op_definition
 class MaxOp(IRDLOperation):
     """The largest result of an affine map.
 
-    %size = affine.max affine_map<(d0)[s0] -> (s0 - d0, 0)>(%i)[%n]
+    Example:
+        %size = affine.max affine_map<(d0)[s0] -> (s0 - d0, 0)>(%i)[%n]
     """
 
     name = "affine.max"
@@ -72,8 +76,11 @@ class MaxOp(IRDLOperation):
 
 
 for _op in (ApplyOp, MinOp):
-    for _method in ("parse", "print"):
-        setattr(_op, _method, vars(MaxOp)[_method])
-MinOp.traits.add_trait(Pure())
+    patch(
+        _op,
+        "It must have MLIR's syntax, with attributes.",
+        {name: vars(MaxOp)[name] for name in ("parse", "print")},
+    )
+patch_op(MinOp, "xDSL does not know that it is pure.", add_traits=(Pure(),))
 
 DIALECT = Dialect("affine", [ApplyOp, MaxOp, MinOp])

@@ -37,6 +37,7 @@ from xdsl.printer import Printer
 from xdsl.traits import Commutative, ConditionallySpeculatable, NoMemoryEffect, Pure
 from xdsl.utils.type import get_element_type_or_self
 
+from musair.upstream.checks import require
 from musair.upstream.elementwise import (
     FASTMATH,
     NO_FASTMATH,
@@ -46,7 +47,8 @@ from musair.upstream.elementwise import (
     print_plain,
     with_element,
 )
-from musair.upstream.patches.patch import extended, mend, optional, replaces, require
+from musair.upstream.patches.ops import extended, optional, patch_op
+from musair.upstream.patches.patch import replaces
 
 ROUNDING_MODES = ("to_nearest_even", "downward", "upward", "toward_zero", "to_nearest_away")
 
@@ -116,21 +118,23 @@ class _SpeculatableBySafeDivisor(ConditionallySpeculatable):
         return constant_integer(op.operands[1]) not in (None, 0, -1)
 
 
-def _mend_integer_ops() -> None:
+def _patch_integer_ops() -> None:
     for division in DIVISIONS:
-        mend(
+        patch_op(
             division,
+            "A division may run early only if its divisor is a safe constant.",
             drop_traits=(NoMemoryEffect, ConditionallySpeculatable),
             add_traits=(NoMemoryEffect(), _SpeculatableBySafeDivisor()),
         )
     for exact in (_xdsl.DivSIOp, _xdsl.DivUIOp, _xdsl.ShRSIOp, _xdsl.ShRUIOp):
-        mend(
+        patch_op(
             exact,
+            "xDSL lacks `exact`.",
             properties={"isExact": optional(UnitAttr)},
             syntax="$lhs `,` $rhs (`exact` $isExact^)? attr-dict `:` type($result)",
         )
     for extremum in (_xdsl.MinSIOp, _xdsl.MinUIOp, _xdsl.MaxSIOp, _xdsl.MaxUIOp):
-        mend(extremum, add_traits=(Commutative(),))
+        patch_op(extremum, "xDSL does not know that it commutes.", add_traits=(Commutative(),))
 
 
 def _width(type: Any) -> int:
@@ -163,7 +167,7 @@ def _verify_cast(kind: str, op: Operation) -> None:
     require(False, f"cannot cast {source} to {result}: {rule}")
 
 
-def _mend_casts() -> None:
+def _patch_casts() -> None:
     for cast, source, result, kind in (
         (_xdsl.ExtSIOp, _INTEGERS, _INTEGERS, "widen"),
         (_xdsl.ExtUIOp, _INTEGERS, _INTEGERS, "widen"),
@@ -176,23 +180,35 @@ def _mend_casts() -> None:
         (_xdsl.FPToUIOp, _FLOATS, _INTEGERS, "convert"),
         (_xdsl.IndexCastOp, _INTEGERS, _INTEGERS, "index"),
     ):
-        mend(
+        patch_op(
             cast,
+            "It must take vectors and tensors, check widths and shapes as MLIR does, and be pure.",
             types={"input": source, "result": result},
             verify=partial(_verify_cast, kind),
             add_traits=(Pure(),),
         )
-    mend(_xdsl.BitcastOp, verify=partial(_verify_cast, "bits"))
+    patch_op(
+        _xdsl.BitcastOp,
+        "It must refuse `index`, memrefs and a change of shape.",
+        verify=partial(_verify_cast, "bits"),
+    )
     overflow = PropertyDef(base(_xdsl.IntegerOverflowAttr), _xdsl.IntegerOverflowAttr("none"))
-    mend(
+    patch_op(
         _xdsl.TruncIOp,
+        "xDSL lacks `overflow<...>`.",
         properties={"overflowFlags": overflow},
         syntax=f"$input (`overflow` `` $overflowFlags^)? {_CAST_TYPES}",
     )
     fastmath = optional(_xdsl.FastMathFlagsAttr)
-    mend(_xdsl.ExtFOp, properties={"fastmath": fastmath}, syntax=f"$input {FASTMATH} {_CAST_TYPES}")
-    mend(
+    patch_op(
+        _xdsl.ExtFOp,
+        "xDSL lacks `fastmath<...>`.",
+        properties={"fastmath": fastmath},
+        syntax=f"$input {FASTMATH} {_CAST_TYPES}",
+    )
+    patch_op(
         _xdsl.TruncFOp,
+        "xDSL lacks `fastmath<...>` and the rounding mode.",
         properties={"fastmath": fastmath, "roundingmode": optional(IntegerAttr[I32])},
         verify=_verify_truncf,
     )
@@ -239,17 +255,27 @@ def _verify_select(op: _xdsl.SelectOp) -> None:
         _verify_mask(op.cond.type, op.result.type, "the condition, if not i1,")
 
 
-_mend_integer_ops()
-_mend_casts()
+_patch_integer_ops()
+_patch_casts()
 keep_fastmath_as_property(_xdsl.NegfOp)
-mend(_xdsl.SelectOp, types={"cond": _xdsl.boolLike}, verify=_verify_select)
+patch_op(
+    _xdsl.SelectOp,
+    "xDSL refuses a vector or tensor as the condition.",
+    types={"cond": _xdsl.boolLike},
+    verify=_verify_select,
+)
 for _comparison in (_xdsl.CmpiOp, _xdsl.CmpfOp):
-    mend(_comparison, types={"result": _xdsl.boolLike}, verify=_verify_comparison)
+    patch_op(
+        _comparison,
+        "xDSL's result is one `i1`, whatever the operands.",
+        types={"result": _xdsl.boolLike},
+        verify=_verify_comparison,
+    )
 
 
 @replaces(_xdsl.AddUIExtendedOp, "infer_overflow_type", staticmethod)
 def _carry_type(type: Attribute) -> Attribute:
-    # The original refuses `index`.
+    """xDSL refuses `index`."""
     return with_element(type, i1)
 
 
@@ -262,6 +288,7 @@ def _construct_comparison(
     arg: int | str,
     fastmath: _xdsl.FastMathFlagsAttr = NO_FASTMATH,
 ) -> None:
+    """xDSL's result is one `i1`, whatever the operands."""
     if isinstance(arg, str):
         names = _PREDICATES[type(op)]
         if arg not in names:
@@ -281,6 +308,7 @@ def _construct_comparison(
 @replaces(_xdsl.CmpiOp, "parse", classmethod)
 @replaces(_xdsl.CmpfOp, "parse", classmethod)
 def _parse_comparison(op_type: Any, parser: Parser) -> Any:
+    """A comparison may be of vectors or tensors, and may have attributes."""
     name = parser.expect(parser.parse_optional_identifier_or_str_literal, "expected a predicate")
     parser.parse_punctuation(",")
     operands = parse_operands(parser, 2)
@@ -296,12 +324,14 @@ def _parse_comparison(op_type: Any, parser: Parser) -> Any:
 @replaces(_xdsl.CmpiOp, "print")
 @replaces(_xdsl.CmpfOp, "print")
 def _print_comparison(op: _xdsl.CmpiOp | _xdsl.CmpfOp, printer: Printer) -> None:
+    """A comparison may be of vectors or tensors, and may have attributes."""
     printer.print_string(f" {predicate(op)},")
     print_plain(printer, op, [op.lhs.type])
 
 
 @replaces(_xdsl.SelectOp, "parse", classmethod)
 def _parse_select(op_type: type[Operation], parser: Parser) -> Operation:
+    """A condition that is not `i1` has its type written out."""
     operands = parse_operands(parser, 3)
     attributes = parser.parse_optional_attr_dict()
     parser.parse_punctuation(":")
@@ -315,11 +345,14 @@ def _parse_select(op_type: type[Operation], parser: Parser) -> Operation:
 
 @replaces(_xdsl.SelectOp, "print")
 def _print_select(op: _xdsl.SelectOp, printer: Printer) -> None:
-    print_plain(printer, op, [op.cond.type] * (op.cond.type != i1) + [op.result.type])
+    """A condition that is not `i1` has its type written out."""
+    condition = [] if op.cond.type == i1 else [op.cond.type]
+    print_plain(printer, op, [*condition, op.result.type])
 
 
 @replaces(_xdsl.TruncFOp, "parse", classmethod)
 def _parse_truncf(op_type: type[_xdsl.TruncFOp], parser: Parser) -> Operation:
+    """xDSL lacks `fastmath<...>` and the rounding mode."""
     operand = parser.parse_unresolved_operand()
     mode = next((m for m in ROUNDING_MODES if parser.parse_optional_keyword(m)), None)
     flags = parse_fastmath(parser)
@@ -340,6 +373,7 @@ def _parse_truncf(op_type: type[_xdsl.TruncFOp], parser: Parser) -> Operation:
 
 @replaces(_xdsl.TruncFOp, "print")
 def _print_truncf(op: _xdsl.TruncFOp, printer: Printer) -> None:
+    """xDSL lacks `fastmath<...>` and the rounding mode."""
     mode = f" {rounding_mode(op)}" if "roundingmode" in op.properties else ""
     print_plain(printer, op, [op.input.type], after_operands=mode)
     printer.print_string(" to ")

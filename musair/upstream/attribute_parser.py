@@ -38,7 +38,7 @@ from xdsl.utils.mlir_lexer import MLIRTokenKind
 
 from musair.upstream.lexer import TokenParser
 from musair.upstream.locations import RangeStart
-from musair.upstream.patches.dense import fills_its_bytes, part_type
+from musair.upstream.patches.core.dense import fills_its_bytes, part_type
 from musair.upstream.resources import Resource
 from musair.upstream.types import INT64, problem_with, without_defaults
 

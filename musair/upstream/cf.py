@@ -8,7 +8,8 @@ from xdsl.dialects.cf import *  # noqa: F403
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.traits import Pure
 
-from musair.upstream.patches.patch import mend, optional, require, require_types
+from musair.upstream.checks import require, require_types
+from musair.upstream.patches.ops import optional, patch_op
 
 
 def edges(op: Operation) -> list[tuple[Block, Sequence[SSAValue]]]:
@@ -50,16 +51,23 @@ def _verify_weights(op: _xdsl.ConditionalBranchOp) -> None:
     _verify_arguments(op)
 
 
-mend(_xdsl.BranchOp, verify=_verify_arguments)
-mend(
+patch_op(
+    _xdsl.BranchOp, "xDSL does not check the arguments against the block.", verify=_verify_arguments
+)
+patch_op(
     _xdsl.ConditionalBranchOp,
+    "xDSL lacks `weights`, and does not check the arguments against the blocks.",
     properties={"branch_weights": optional(DenseArrayBase.constr(i32))},
     syntax="$cond (`weights` `(` $branch_weights^ `)`)? `,` "
     "$then_block (`(` $then_arguments^ `:` type($then_arguments) `)`)? `,` "
     "$else_block (`(` $else_arguments^ `:` type($else_arguments) `)`)? attr-dict",
     verify=_verify_weights,
 )
-# Like the other branches, it may close a loop that never ends.
-mend(_xdsl.SwitchOp, verify=_verify_cases, drop_traits=(Pure,))
+patch_op(
+    _xdsl.SwitchOp,
+    "xDSL accepts repeated cases and wrong arguments, and calls it pure though it may loop.",
+    verify=_verify_cases,
+    drop_traits=(Pure,),
+)
 
 DIALECT = _xdsl.Cf

@@ -24,6 +24,7 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute
 
 from musair.diagnostics import InputError
+from musair.upstream.patches import core  # noqa: F401
 from musair.upstream.resources import Resource
 
 if TYPE_CHECKING:

@@ -55,10 +55,10 @@ def print_plain(
 
 
 def keep_fastmath_as_property(op_type: type[Operation]) -> None:
-    """Some constructors file their flags among the attributes, where nothing looks."""
     construct: Callable[..., None] = op_type.__init__
 
     @replaces(op_type, "__init__")
     def _construct(op: Operation, *operands: SSAValue, **options: Any) -> None:
+        """xDSL's constructor files the flags among the attributes, where nothing looks."""
         construct(op, *operands, **options)
         op.properties["fastmath"] = op.attributes.pop("fastmath", NO_FASTMATH)

@@ -14,7 +14,9 @@ from xdsl.printer import Printer
 from xdsl.traits import SymbolTable
 from xdsl.utils.exceptions import VerifyException
 
-from musair.upstream.patches.patch import mend, optional, replaces, require
+from musair.upstream.checks import require
+from musair.upstream.patches.ops import optional, patch_op
+from musair.upstream.patches.patch import replaces
 
 _verify_signature = _xdsl.FuncOp.verify_
 
@@ -34,10 +36,16 @@ def _verify_function(op: _xdsl.FuncOp) -> None:
     )
 
 
-mend(_xdsl.FuncOp, properties={"no_inline": optional(UnitAttr)}, verify=_verify_function)
-_xdsl.CallOp.get_irdl_definition().options.append(ParsePropInAttrDict())
-mend(
+patch_op(
+    _xdsl.FuncOp,
+    "xDSL lacks `no_inline`, and checks neither the visibility nor the count of dictionaries.",
+    properties={"no_inline": optional(UnitAttr)},
+    verify=_verify_function,
+)
+patch_op(
     _xdsl.CallOp,
+    "xDSL lacks `arg_attrs`, `res_attrs` and `no_inline`.",
+    options=[ParsePropInAttrDict()],
     properties={
         "arg_attrs": optional(ArrayAttr[DictionaryAttr]),
         "res_attrs": optional(ArrayAttr[DictionaryAttr]),
@@ -71,6 +79,7 @@ def _dictionaries(entries: Sequence[_Entry]) -> ArrayAttr[DictionaryAttr] | None
 
 @replaces(_xdsl.FuncOp, "parse", classmethod)
 def _parse_function(op_type: type[_xdsl.FuncOp], parser: Parser) -> Operation:
+    """xDSL drops the attributes of a declaration's arguments, and lacks `no_inline`."""
     visibility, name = parser.parse_optional_visibility_keyword(), parser.parse_symbol_name()
     paren, start = parser.Delimiter.PAREN, parser.pos
     inputs = parser.parse_comma_separated_list(paren, lambda: _parse_argument(parser))
@@ -114,6 +123,7 @@ def _print_types(
 
 @replaces(_xdsl.FuncOp, "print")
 def _print_function(op: _xdsl.FuncOp, printer: Printer) -> None:
+    """xDSL drops the attributes of a declaration's arguments, and lacks `no_inline`."""
     printer.print_string(f" {op.sym_visibility.data} " if op.sym_visibility else " ")
     printer.print_symbol_name(op.sym_name)
     if op.is_declaration:
@@ -141,7 +151,7 @@ _verify_call = _xdsl.CallOpSymbolUserOpInterface.verify
 
 @replaces(_xdsl.CallOpSymbolUserOpInterface, "verify")
 def _verify_callee(trait: _xdsl.CallOpSymbolUserOpInterface, op: _xdsl.CallOp) -> None:
-    # The original does not say what it found.
+    """xDSL does not say what it found in place of a function."""
     callee = SymbolTable.lookup_symbol(op, op.callee)
     if callee and not isinstance(callee, _xdsl.FuncOp) and "function_type" in callee.properties:
         raise VerifyException(

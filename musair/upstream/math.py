@@ -21,6 +21,7 @@ from xdsl.printer import Printer
 from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
 
+from musair.upstream.checks import require_types
 from musair.upstream.elementwise import (
     FASTMATH,
     NO_FASTMATH,
@@ -29,7 +30,7 @@ from musair.upstream.elementwise import (
     print_plain,
     with_element,
 )
-from musair.upstream.patches.patch import extended, mend, require_types
+from musair.upstream.patches.ops import extended, patch_op
 
 
 @irdl_op_definition
@@ -165,7 +166,9 @@ def _verify_fpowi(op: _xdsl.FPowIOp) -> None:
         raise VerifyException(f"{op.lhs.type} and {op.rhs.type} must have one shape")
 
 
-mend(_xdsl.FPowIOp, verify=_verify_fpowi)
+patch_op(
+    _xdsl.FPowIOp, "xDSL does not check that the operands have one shape.", verify=_verify_fpowi
+)
 keep_fastmath_as_property(_xdsl.FPowIOp)
 keep_fastmath_as_property(_xdsl.FmaOp)
 

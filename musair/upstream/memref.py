@@ -29,11 +29,12 @@ from xdsl.irdl import ParsePropInAttrDict
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import SymbolTable
-from xdsl.utils.bitwise_casts import is_power_of_two
 from xdsl.utils.exceptions import VerifyException
 
 from musair.upstream.attribute_parser import parse_resource
-from musair.upstream.patches.patch import mend, optional, replaces, require, require_types
+from musair.upstream.checks import require, require_types, verify_alignment, verify_indices
+from musair.upstream.patches.ops import optional, patch_op
+from musair.upstream.patches.patch import replaces
 from musair.upstream.types import verify_offset
 
 # In the order of MLIR's enumeration, which is what the `kind` property holds.
@@ -46,17 +47,6 @@ _ANY_RANK = MemRefType | UnrankedMemRefType
 
 def _type_of(value: SSAValue) -> MemRefType[Attribute]:
     return cast(MemRefType[Attribute], value.type)
-
-
-def verify_indices(memref: SSAValue, indices: Sequence[SSAValue]) -> None:
-    if (rank := len(_type_of(memref).shape)) != len(indices):
-        raise VerifyException(f"{memref.type} takes {rank} indices, got {len(indices)}")
-
-
-def verify_alignment(op: Operation) -> None:
-    if isinstance(alignment := op.properties.get("alignment"), IntegerAttr):
-        count = alignment.value.data
-        require(is_power_of_two(count), f"'alignment' must be a power of two, got {count}")
 
 
 def _verify_access(op: _xdsl.LoadOp | _xdsl.StoreOp) -> None:
@@ -253,47 +243,85 @@ def _verify_get_global(op: _xdsl.GetGlobalOp) -> None:
 
 
 for _access in (_xdsl.LoadOp, _xdsl.StoreOp):
-    mend(
+    patch_op(
         _access,
+        "xDSL lacks `alignment`.",
         properties={"alignment": optional(IntegerAttr[I64])},
         verify=_verify_access,
     )
-mend(
-    _xdsl.CastOp, syntax="$source attr-dict `:` type($source) `to` type($dest)", verify=_verify_cast
+patch_op(
+    _xdsl.CastOp,
+    "xDSL has only the generic form, and no check.",
+    syntax="$source attr-dict `:` type($source) `to` type($dest)",
+    verify=_verify_cast,
 )
-mend(
+patch_op(
     _xdsl.MemorySpaceCastOp,
+    "xDSL has only the generic form, and lets the layout change.",
     syntax="$source attr-dict `:` type($source) `to` type($dest)",
     verify=_verify_space_cast,
 )
-mend(_xdsl.ExtractStridedMetaDataOp, verify=_verify_metadata)
-mend(_xdsl.AssumeAlignmentOp, verify=verify_alignment)
-mend(
+patch_op(
+    _xdsl.ExtractStridedMetaDataOp,
+    "xDSL does not check the types of the results.",
+    verify=_verify_metadata,
+)
+patch_op(
+    _xdsl.AssumeAlignmentOp,
+    "xDSL accepts an alignment that is no power of two.",
+    verify=verify_alignment,
+)
+patch_op(
     _xdsl.CopyOp,
+    "xDSL has only the generic form, and needs two ranked memrefs of the very same shape.",
     types={"source": _ANY_RANK, "destination": _ANY_RANK},
     syntax="$source `,` $destination attr-dict `:` type($source) `to` type($destination)",
     verify=_verify_copy,
 )
-# The original's printer drops each attribute whose name is a part of "operandSegmentSizes".
-_xdsl.AllocOp.get_irdl_definition().options.append(ParsePropInAttrDict())
-mend(
+patch_op(
     _xdsl.AllocOp,
+    "xDSL drops each attribute whose name is a part of `operandSegmentSizes`.",
+    options=[ParsePropInAttrDict()],
     syntax="`(` $dynamic_sizes `)` (`` `[` $symbol_operands^ `]`)? attr-dict `:` type($memref)",
 )
-mend(_xdsl.DimOp, syntax="attr-dict $source `,` $index `:` type($source)")
-mend(_xdsl.RankOp, types={"source": _ANY_RANK}, syntax="$source attr-dict `:` type($source)")
-mend(
+patch_op(
+    _xdsl.DimOp,
+    "MLIR writes the attributes first.",
+    syntax="attr-dict $source `,` $index `:` type($source)",
+)
+patch_op(
+    _xdsl.RankOp,
+    "xDSL has only the generic form, and refuses an unranked memref.",
+    types={"source": _ANY_RANK},
+    syntax="$source attr-dict `:` type($source)",
+)
+patch_op(
     _xdsl.ExtractAlignedPointerAsIndexOp,
+    "xDSL has only the generic form.",
     syntax="$source `:` type($source) `->` type($aligned_pointer) attr-dict",
 )
-mend(_xdsl.SubviewOp, verify=_verify_subview)
-mend(_xdsl.ReinterpretCastOp, types={"source": _ANY_RANK}, verify=_verify_reinterpret_cast)
-mend(_xdsl.CollapseShapeOp, verify=_verify_reshape)
-mend(_xdsl.ExpandShapeOp, verify=_verify_reshape)
-mend(_xdsl.AtomicRMWOp, verify=_verify_atomic)
-mend(_xdsl.GetGlobalOp, verify=_verify_get_global)
-mend(
+patch_op(
+    _xdsl.SubviewOp,
+    "xDSL accepts any result type, and a slice outside the source.",
+    verify=_verify_subview,
+)
+patch_op(
+    _xdsl.ReinterpretCastOp,
+    "xDSL refuses a change of rank, and does not check the layout of the result.",
+    types={"source": _ANY_RANK},
+    verify=_verify_reinterpret_cast,
+)
+patch_op(
+    _xdsl.CollapseShapeOp, "xDSL checks neither the groups nor the layouts.", verify=_verify_reshape
+)
+patch_op(
+    _xdsl.ExpandShapeOp, "xDSL checks neither the groups nor the layouts.", verify=_verify_reshape
+)
+patch_op(_xdsl.AtomicRMWOp, "xDSL checks neither the kind nor the indices.", verify=_verify_atomic)
+patch_op(_xdsl.GetGlobalOp, "xDSL does not look the global up.", verify=_verify_get_global)
+patch_op(
     _xdsl.GlobalOp,
+    "xDSL needs a visibility and an initial value, which it does not check.",
     properties={
         "sym_visibility": optional(StringAttr),
         "initial_value": optional(UnitAttr | DenseIntOrFPElementsAttr | DenseResourceAttr),
@@ -304,6 +332,7 @@ mend(
 
 @replaces(_xdsl.AtomicRMWOp, "parse", classmethod)
 def _parse_atomic(op_type: type[Operation], parser: Parser) -> Operation:
+    """xDSL has only the generic form."""
     start = parser.pos
     kind = parser.parse_optional_identifier_or_str_literal()
     if kind not in ATOMIC_KINDS:
@@ -330,6 +359,7 @@ def _parse_atomic(op_type: type[Operation], parser: Parser) -> Operation:
 
 @replaces(_xdsl.AtomicRMWOp, "print")
 def _print_atomic(op: _xdsl.AtomicRMWOp, printer: Printer) -> None:
+    """xDSL has only the generic form."""
     printer.print_string(f" {atomic_kind(op)} ")
     printer.print_list([op.value, op.memref], printer.print_ssa_value)
     with printer.in_square_brackets():
@@ -350,6 +380,7 @@ def _parse_initial_value(parser: Parser, type: TensorType[Any]) -> Attribute:
 
 @replaces(_xdsl.GlobalOp, "parse", classmethod)
 def _parse_global(op_type: type[_xdsl.GlobalOp], parser: Parser) -> Operation:
+    """xDSL has only the generic form."""
     visibility = parser.parse_optional_str_literal()
     constant = parser.parse_optional_keyword("constant")
     name = parser.parse_symbol_name()
@@ -373,6 +404,7 @@ def _parse_global(op_type: type[_xdsl.GlobalOp], parser: Parser) -> Operation:
 
 @replaces(_xdsl.GlobalOp, "print")
 def _print_global(op: _xdsl.GlobalOp, printer: Printer) -> None:
+    """xDSL has only the generic form."""
     if visibility := op.properties.get("sym_visibility"):
         printer.print_string(" ")
         printer.print_attribute(visibility)

@@ -5,6 +5,7 @@ from io import StringIO
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.printer import Printer
 
+from musair.upstream.patches import core  # noqa: F401
 from musair.upstream.resources import Resource
 
 __all__ = ["print_module"]

@@ -11,15 +11,9 @@ from xdsl.parser import Parser, UnresolvedOperand
 from xdsl.printer import Printer
 from xdsl.traits import IsTerminator, OpTrait, RecursiveMemoryEffect
 
-from musair.upstream.patches.custom_forms import custom_form_only_if
-from musair.upstream.patches.patch import (
-    check_also,
-    mend,
-    optional,
-    replaces,
-    require,
-    require_types,
-)
+from musair.upstream.checks import require, require_types
+from musair.upstream.patches.ops import check_also, custom_form_only_if, optional, patch_op
+from musair.upstream.patches.patch import replaces
 
 _UNSIGNED = "unsignedCmp"
 _NO_INLINE = "no_inline"
@@ -59,18 +53,33 @@ def _verify_while(op: _xdsl.WhileOp) -> None:
     _require_yields(op.after_region, op.operand_types)
 
 
-mend(_xdsl.IfOp, add_traits=(_YieldsResults(),))
-mend(_xdsl.IndexSwitchOp, add_traits=(_YieldsResults(),))
-mend(
+for _branching in (_xdsl.IfOp, _xdsl.IndexSwitchOp):
+    patch_op(
+        _branching,
+        "Each region must take no arguments, and yield the types of the results.",
+        add_traits=(_YieldsResults(),),
+    )
+patch_op(
     _xdsl.ExecuteRegionOp,
+    "xDSL lacks `no_inline`, knows no effects, and does not check what is yielded.",
     properties={_NO_INLINE: optional(UnitAttr)},
     add_traits=(_YieldsResults(), RecursiveMemoryEffect()),
 )
-mend(_xdsl.ForOp, properties={_UNSIGNED: optional(UnitAttr)}, add_traits=(_YieldsResults(),))
-mend(_xdsl.WhileOp, verify=_verify_while)
-# Its dictionary would be read as one more region.
-custom_form_only_if(_xdsl.ReduceOp, lambda op: not op.attributes)
-check_also(_xdsl.ParallelOp, lambda op: require(op.step, "needs at least one loop"))
+patch_op(
+    _xdsl.ForOp,
+    "xDSL lacks `unsigned`, and does not check the types of the results.",
+    properties={_UNSIGNED: optional(UnitAttr)},
+    add_traits=(_YieldsResults(),),
+)
+patch_op(_xdsl.WhileOp, "xDSL checks neither terminator.", verify=_verify_while)
+custom_form_only_if(
+    _xdsl.ReduceOp, "Its dictionary would be read as one more region.", lambda op: not op.attributes
+)
+check_also(
+    _xdsl.ParallelOp,
+    "xDSL accepts it with no loop.",
+    lambda op: require(op.step, "needs at least one loop"),
+)
 
 
 def _parse_result_types(parser: Parser) -> Sequence[Attribute]:
@@ -112,6 +121,7 @@ def _print_assignments(
 
 @replaces(_xdsl.IfOp, "parse", classmethod)
 def _parse_if(op_type: type[_xdsl.IfOp], parser: Parser) -> Operation:
+    """xDSL needs parentheses around a single result type."""
     condition = parser.parse_operand(i1)
     types = _parse_result_types(parser)
     then, otherwise = _end_with(parser.parse_region(), _xdsl.YieldOp), Region()
@@ -122,6 +132,7 @@ def _parse_if(op_type: type[_xdsl.IfOp], parser: Parser) -> Operation:
 
 @replaces(_xdsl.ForOp, "parse", classmethod)
 def _parse_for(op_type: type[_xdsl.ForOp], parser: Parser) -> Operation:
+    """xDSL lacks `unsigned`, and needs parentheses around a single result type."""
     unsigned = parser.parse_optional_keyword("unsigned")
     counter, lower = parse_assignment(parser)
     parser.parse_keyword("to")
@@ -150,6 +161,7 @@ _print_signed_for = _xdsl.ForOp.print
 
 @replaces(_xdsl.ForOp, "print")
 def _print_for(op: _xdsl.ForOp, printer: Printer) -> None:
+    """xDSL lacks `unsigned`."""
     if is_unsigned(op):
         printer.print_string(" unsigned")
     _print_signed_for(op, printer)
@@ -157,6 +169,7 @@ def _print_for(op: _xdsl.ForOp, printer: Printer) -> None:
 
 @replaces(_xdsl.WhileOp, "parse", classmethod)
 def _parse_while(op_type: type[_xdsl.WhileOp], parser: Parser) -> Operation:
+    """It must read MLIR's syntax, in which the list of carried values is optional."""
     carried = _parse_assignments(parser)
     parser.parse_punctuation(":")
     start = parser.pos
@@ -174,7 +187,7 @@ def _parse_while(op_type: type[_xdsl.WhileOp], parser: Parser) -> Operation:
 
 @replaces(_xdsl.WhileOp, "print")
 def _print_while(op: _xdsl.WhileOp, printer: Printer) -> None:
-    # The original puts the location in the middle, where it does not parse.
+    """xDSL puts the location in the middle, where it does not parse."""
     printer.print_string(" ")
     _print_assignments(printer, op.before_region.block.args, op.arguments)
     printer.print_string(" : ")
@@ -188,6 +201,7 @@ def _print_while(op: _xdsl.WhileOp, printer: Printer) -> None:
 
 @replaces(_xdsl.ExecuteRegionOp, "parse", classmethod)
 def _parse_execute_region(op_type: type[_xdsl.ExecuteRegionOp], parser: Parser) -> Operation:
+    """xDSL lacks `no_inline`."""
     types, stays = _parse_result_types(parser), parser.parse_optional_keyword(_NO_INLINE)
     op = op_type(types, _end_with(parser.parse_region(), _xdsl.YieldOp))
     if stays:
@@ -198,7 +212,7 @@ def _parse_execute_region(op_type: type[_xdsl.ExecuteRegionOp], parser: Parser) 
 
 @replaces(_xdsl.ExecuteRegionOp, "print")
 def _print_execute_region(op: _xdsl.ExecuteRegionOp, printer: Printer) -> None:
-    # The original leaves out every terminator, branches too, when there are no results.
+    """xDSL leaves out every terminator, branches too, when there are no results."""
     _print_result_types(printer, op)
     printer.print_string(f" {_NO_INLINE} " if _NO_INLINE in op.properties else " ")
     printer.print_region(op.region)
@@ -210,6 +224,7 @@ _parse_explicit_switch = _xdsl.IndexSwitchOp.parse
 
 @replaces(_xdsl.IndexSwitchOp, "parse", classmethod)
 def _parse_index_switch(op_type: type[Operation], parser: Parser) -> Operation:
+    """xDSL does not add the `scf.yield` that a region may leave out."""
     op = _parse_explicit_switch(parser)
     for region in op.regions:
         _end_with(region, _xdsl.YieldOp)
@@ -218,6 +233,7 @@ def _parse_index_switch(op_type: type[Operation], parser: Parser) -> Operation:
 
 @replaces(_xdsl.ParallelOp, "parse", classmethod)
 def _parse_parallel(op_type: type[_xdsl.ParallelOp], parser: Parser) -> Operation:
+    """xDSL has only the generic form."""
     paren, index = parser.Delimiter.PAREN, IndexType()
     counters = parser.parse_comma_separated_list(
         paren, lambda: parser.parse_argument(expect_type=False).resolve(index)
@@ -237,6 +253,7 @@ def _parse_parallel(op_type: type[_xdsl.ParallelOp], parser: Parser) -> Operatio
 
 @replaces(_xdsl.ParallelOp, "print")
 def _print_parallel(op: _xdsl.ParallelOp, printer: Printer) -> None:
+    """xDSL has only the generic form."""
     lists = {"": op.body.block.args, " =": op.lowerBound, " to": op.upperBound, " step": op.step}
     for word, values in (lists | {" init": op.initVals} if op.initVals else lists).items():
         printer.print_string(f"{word} ")

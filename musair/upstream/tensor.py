@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from math import prod
 from typing import ClassVar
 
-from xdsl.dialects import tensor
+from xdsl.dialects import tensor as _xdsl
 from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
     DenseArrayBase,
@@ -16,7 +16,8 @@ from xdsl.dialects.builtin import (
     UnrankedTensorType,
     i64,
 )
-from xdsl.ir import Attribute, Dialect, Region, SSAValue
+from xdsl.dialects.tensor import *  # noqa: F403
+from xdsl.ir import Attribute, Region, SSAValue
 from xdsl.irdl import (
     IRDLOperation,
     VarConstraint,
@@ -42,18 +43,9 @@ from xdsl.printer import Printer
 from xdsl.traits import HasParent, NoMemoryEffect, Pure, RecursiveMemoryEffect
 from xdsl.utils.exceptions import VerifyException
 
-from musair.upstream.patches.custom_forms import also_read_leading_attributes
-from musair.upstream.patches.patch import check_also, mend, require
+from musair.upstream.checks import require
+from musair.upstream.patches.ops import also_read_leading_attributes, check_also, extended, patch_op
 from musair.upstream.types import verify_offset
-
-__all__ = [
-    "DIALECT",
-    "BitcastOp",
-    "GatherOp",
-    "GenerateOp",
-    "RankOp",
-    "ScatterOp",
-]
 
 
 @irdl_custom_directive
@@ -115,7 +107,7 @@ def _expect_element_body(body: Region, result: SSAValue) -> None:
     block, element = body.block, _ranked(result).element_type
     if list(block.arg_types) != [IndexType()] * len(_shape(result)):
         raise VerifyException(f"the body must take {len(_shape(result))} indices")
-    if not isinstance(block.last_op, tensor.YieldOp) or block.last_op.operand_types != (element,):
+    if not isinstance(block.last_op, _xdsl.YieldOp) or block.last_op.operand_types != (element,):
         raise VerifyException(f"the body must end in a tensor.yield of one {element}")
 
 
@@ -145,7 +137,8 @@ def kept_dimensions(sizes: Sequence[int], reduced: Sequence[int]) -> list[int]:
 class BitcastOp(IRDLOperation):
     """Reads the bits of each element as another type of the same width.
 
-    %signless = tensor.bitcast %x : tensor<4xui8> to tensor<4xi8>
+    Example:
+        %signless = tensor.bitcast %x : tensor<4xui8> to tensor<4xi8>
     """
 
     name = "tensor.bitcast"
@@ -169,7 +162,8 @@ class BitcastOp(IRDLOperation):
 class RankOp(IRDLOperation):
     """The number of dimensions.
 
-    %rank = tensor.rank %x : tensor<4x?xf32>
+    Example:
+        %rank = tensor.rank %x : tensor<4x?xf32>
     """
 
     name = "tensor.rank"
@@ -183,10 +177,11 @@ class RankOp(IRDLOperation):
 class GenerateOp(IRDLOperation):
     """Computes each element from its position.
 
-    %iota = tensor.generate %n {
-    ^bb0(%i: index):
-      tensor.yield %i : index
-    } : tensor<?xindex>
+    Example:
+        %iota = tensor.generate %n {
+        ^bb0(%i: index):
+          tensor.yield %i : index
+        } : tensor<?xindex>
     """
 
     name = "tensor.generate"
@@ -225,8 +220,9 @@ def _verify_indexed(
 class GatherOp(IRDLOperation):
     """Collects the slices of `source` at the given positions along `gather_dims`.
 
-    %rows = tensor.gather %x[%at] gather_dims([0])
-            : (tensor<8x4xf32>, tensor<3x1xindex>) -> tensor<3x4xf32>
+    Example:
+        %rows = tensor.gather %x[%at] gather_dims([0])
+                : (tensor<8x4xf32>, tensor<3x1xindex>) -> tensor<3x4xf32>
     """
 
     name = "tensor.gather"
@@ -250,8 +246,9 @@ class GatherOp(IRDLOperation):
 class ScatterOp(IRDLOperation):
     """A copy of `dest` with the slices at the given positions replaced.
 
-    %y = tensor.scatter %rows into %x[%at] scatter_dims([0]) unique
-         : (tensor<3x4xf32>, tensor<8x4xf32>, tensor<3x1xindex>) -> tensor<8x4xf32>
+    Example:
+        %y = tensor.scatter %rows into %x[%at] scatter_dims([0]) unique
+             : (tensor<3x4xf32>, tensor<8x4xf32>, tensor<3x1xindex>) -> tensor<8x4xf32>
     """
 
     name = "tensor.scatter"
@@ -275,7 +272,7 @@ class ScatterOp(IRDLOperation):
 
 
 def _verify_slice(
-    op: tensor.ExtractSliceOp | tensor.InsertSliceOp, whole: SSAValue, part: SSAValue
+    op: _xdsl.ExtractSliceOp | _xdsl.InsertSliceOp, whole: SSAValue, part: SSAValue
 ) -> None:
     _expect_same_elements(whole, part)
     lists = [each.get_values() for each in (op.static_offsets, op.static_sizes, op.static_strides)]
@@ -294,7 +291,7 @@ def _verify_slice(
 
 
 def _verify_groups(
-    op: tensor.CollapseShapeOp | tensor.ExpandShapeOp, wide: SSAValue, narrow: SSAValue
+    op: _xdsl.CollapseShapeOp | _xdsl.ExpandShapeOp, wide: SSAValue, narrow: SSAValue
 ) -> None:
     _expect_same_elements(wide, narrow)
     shape = _shape(wide)
@@ -308,7 +305,7 @@ def _verify_groups(
     _expect_shape("the collapsed tensor", _shape(narrow), merged)
 
 
-def _verify_expand(op: tensor.ExpandShapeOp) -> None:
+def _verify_expand(op: _xdsl.ExpandShapeOp) -> None:
     _verify_groups(op, op.result, op.src)
     sizes = op.static_output_shape.get_values()
     _expect_sizes(sizes)
@@ -317,7 +314,7 @@ def _verify_expand(op: tensor.ExpandShapeOp) -> None:
         raise VerifyException(f"needs {count} sizes, found {len(op.dynamic_output_shape)}")
 
 
-def _verify_reshape(op: tensor.ReshapeOp) -> None:
+def _verify_reshape(op: _xdsl.ReshapeOp) -> None:
     _expect_same_elements(op.source, op.result)
     old, new = _shape(op.source), _shape(op.result)
     _expect_shape("the shape operand", _shape(op.shape), [len(new)])
@@ -325,7 +322,7 @@ def _verify_reshape(op: tensor.ReshapeOp) -> None:
         raise VerifyException(f"cannot reshape {prod(old)} elements into {prod(new)}")
 
 
-def _verify_pad(op: tensor.PadOp) -> None:
+def _verify_pad(op: _xdsl.PadOp) -> None:
     _expect_same_elements(op.source, op.result)
     parts = (op.static_low.get_values(), _shape(op.source), op.static_high.get_values())
     if len({*map(len, parts)}) != 1:
@@ -345,45 +342,78 @@ def _expect_count(what: str, found: Sequence[SSAValue], count: int) -> None:
         raise VerifyException(f"needs {count} {what}, found {len(found)}")
 
 
-def _verify_elements(op: tensor.FromElementsOp) -> None:
+def _verify_elements(op: _xdsl.FromElementsOp) -> None:
     _verify_dynamic_sizes((), op.result)
     _expect_count("elements", op.elements, prod(_shape(op.result)))
 
 
-def _verify_concat(op: tensor.ConcatOp) -> None:
+def _verify_concat(op: _xdsl.ConcatOp) -> None:
     require((dim := op.dim.value.data) >= 0, f"the dimension cannot be negative, found {dim}")
 
 
-check_also(tensor.CastOp, lambda op: _expect_same_elements(op.source, op.dest))
-check_also(tensor.CollapseShapeOp, lambda op: _verify_groups(op, op.src, op.result))
-check_also(tensor.ConcatOp, _verify_concat)
-mend(
-    tensor.EmptyOp,
+check_also(
+    _xdsl.CastOp,
+    "xDSL lets the element type change.",
+    lambda op: _expect_same_elements(op.source, op.dest),
+)
+check_also(
+    _xdsl.CollapseShapeOp,
+    "xDSL checks neither the groups nor the shapes.",
+    lambda op: _verify_groups(op, op.src, op.result),
+)
+check_also(_xdsl.ConcatOp, "xDSL accepts a negative dimension.", _verify_concat)
+patch_op(
+    _xdsl.EmptyOp,
+    "It must have MLIR's syntax, and one operand for each dynamic size.",
     syntax="`(` $dynamic_sizes `)` attr-dict `:` type($tensor)",
     verify=lambda op: _verify_dynamic_sizes(op.dynamic_sizes, op.tensor),
 )
-mend(tensor.ExpandShapeOp, verify=_verify_expand)
-check_also(
-    tensor.ExtractOp, lambda op: _expect_count("indices", op.indices, len(_shape(op.tensor)))
+patch_op(
+    _xdsl.ExpandShapeOp,
+    "It must take the groups and dynamic sizes that MLIR does, and no others.",
+    verify=_verify_expand,
 )
-check_also(tensor.ExtractSliceOp, lambda op: _verify_slice(op, op.source, op.result))
-check_also(tensor.FromElementsOp, _verify_elements)
-check_also(tensor.InsertOp, lambda op: _expect_count("indices", op.indices, len(_shape(op.dest))))
-check_also(tensor.InsertSliceOp, lambda op: _verify_slice(op, op.dest, op.source))
-mend(tensor.PadOp, verify=_verify_pad, drop_traits=(Pure,), add_traits=(RecursiveMemoryEffect(),))
-mend(
-    tensor.ReshapeOp,
+check_also(
+    _xdsl.ExtractOp,
+    "xDSL does not count the indices.",
+    lambda op: _expect_count("indices", op.indices, len(_shape(op.tensor))),
+)
+check_also(
+    _xdsl.ExtractSliceOp,
+    "xDSL checks neither the shape of the slice nor its bounds.",
+    lambda op: _verify_slice(op, op.source, op.result),
+)
+check_also(_xdsl.FromElementsOp, "xDSL does not count the elements.", _verify_elements)
+check_also(
+    _xdsl.InsertOp,
+    "xDSL does not count the indices.",
+    lambda op: _expect_count("indices", op.indices, len(_shape(op.dest))),
+)
+check_also(
+    _xdsl.InsertSliceOp,
+    "xDSL checks neither the shape of the slice nor its bounds.",
+    lambda op: _verify_slice(op, op.dest, op.source),
+)
+patch_op(
+    _xdsl.PadOp,
+    "Its body may have effects, and xDSL does not check the shape of the result.",
+    verify=_verify_pad,
+    drop_traits=(Pure,),
+    add_traits=(RecursiveMemoryEffect(),),
+)
+patch_op(
+    _xdsl.ReshapeOp,
+    "It must have MLIR's syntax, and take dynamic sizes.",
     syntax="$source `(` $shape `)` attr-dict `:` functional-type(operands, results)",
     verify=_verify_reshape,
 )
-also_read_leading_attributes(tensor.ReshapeOp)
-mend(
-    tensor.YieldOp,
+also_read_leading_attributes(_xdsl.ReshapeOp)
+patch_op(
+    _xdsl.YieldOp,
+    "It must have MLIR's syntax, no effects, and `tensor.pad` or `tensor.generate` around it.",
     syntax="$arguments attr-dict `:` type($arguments)",
-    add_traits=(NoMemoryEffect(), HasParent(tensor.PadOp, GenerateOp)),
+    add_traits=(NoMemoryEffect(), HasParent(_xdsl.PadOp, GenerateOp)),
 )
-also_read_leading_attributes(tensor.YieldOp)
+also_read_leading_attributes(_xdsl.YieldOp)
 
-DIALECT = Dialect(
-    "tensor", [*tensor.Tensor.operations, BitcastOp, GatherOp, GenerateOp, RankOp, ScatterOp]
-)
+DIALECT = extended(_xdsl.Tensor, BitcastOp, GatherOp, GenerateOp, RankOp, ScatterOp)

@@ -12,17 +12,11 @@ from xdsl.traits import MemoryReadEffect, MemoryWriteEffect, OpTrait, Pure
 from xdsl.utils.exceptions import VerifyException
 from xdsl.utils.type import get_element_type_or_self
 
+from musair.upstream.checks import require_types, verify_alignment, verify_indices
 from musair.upstream.effects import ReadsMemrefs, WritesMemrefs
 from musair.upstream.elementwise import with_element
-from musair.upstream.memref import verify_alignment, verify_indices
-from musair.upstream.patches.patch import (
-    check_also,
-    extended,
-    mend,
-    optional,
-    replaces,
-    require_types,
-)
+from musair.upstream.patches.ops import check_also, extended, optional, patch_op
+from musair.upstream.patches.patch import replaces
 from musair.upstream.vector_ops import ExtractStridedSliceOp as ExtractStridedSliceOp
 from musair.upstream.vector_ops import FromElementsOp as FromElementsOp
 from musair.upstream.vector_ops import InsertStridedSliceOp as InsertStridedSliceOp
@@ -117,33 +111,63 @@ class _MaskFitsValues(OpTrait):
         require_types("the result", op.result_types, [values.type] * len(op.results))
 
 
-mend(_xdsl.BroadcastOp, verify=_verify_broadcast)
-mend(_xdsl.ExtractOp, verify=lambda op: _verify_position(op, op.vector, op.result))
-mend(_xdsl.InsertOp, verify=lambda op: _verify_position(op, op.dest, op.source))
-mend(_xdsl.ReductionOp, verify=_verify_reduction, add_traits=(Pure(),))
-mend(_xdsl.BitcastOp, add_traits=(Pure(), _ScalesLastDimension()))
-mend(_xdsl.ShuffleOp, add_traits=(Pure(), _KeepsTrailingDimensions()))
-mend(_xdsl.CreateMaskOp, verify=_verify_mask_sizes, add_traits=(Pure(),))
-mend(_xdsl.TransferReadOp, add_traits=(ReadsMemrefs(),))
-mend(_xdsl.TransferWriteOp, add_traits=(WritesMemrefs(),))
-for _access, _traits in (
-    (_xdsl.LoadOp, (MemoryReadEffect(),)),
-    (_xdsl.StoreOp, (MemoryWriteEffect(),)),
-    (_xdsl.MaskedLoadOp, (MemoryReadEffect(), _MaskFitsValues())),
-    (_xdsl.MaskedStoreOp, (MemoryWriteEffect(), _MaskFitsValues())),
+patch_op(_xdsl.BroadcastOp, "xDSL does not check the shapes.", verify=_verify_broadcast)
+patch_op(
+    _xdsl.ExtractOp,
+    "xDSL checks only ranks, not sizes or positions.",
+    verify=lambda op: _verify_position(op, op.vector, op.result),
+)
+patch_op(
+    _xdsl.InsertOp,
+    "xDSL checks only ranks, not sizes or positions.",
+    verify=lambda op: _verify_position(op, op.dest, op.source),
+)
+patch_op(
+    _xdsl.ReductionOp,
+    "It is pure, and xDSL checks neither the rank nor the kind.",
+    verify=_verify_reduction,
+    add_traits=(Pure(),),
+)
+patch_op(
+    _xdsl.BitcastOp,
+    "It is pure, and may change only the last size.",
+    add_traits=(Pure(), _ScalesLastDimension()),
+)
+patch_op(
+    _xdsl.ShuffleOp,
+    "It is pure, and may change only the first size.",
+    add_traits=(Pure(), _KeepsTrailingDimensions()),
+)
+patch_op(
+    _xdsl.CreateMaskOp,
+    "It is pure, and a mask of rank 0 takes one size.",
+    verify=_verify_mask_sizes,
+    add_traits=(Pure(),),
+)
+patch_op(_xdsl.TransferReadOp, "xDSL knows no effects.", add_traits=(ReadsMemrefs(),))
+patch_op(_xdsl.TransferWriteOp, "xDSL knows no effects.", add_traits=(WritesMemrefs(),))
+check_also(_xdsl.TransferWriteOp, "xDSL does not check the result.", _verify_written)
+for _access, _vectors, _traits, _verify in (
+    (_xdsl.LoadOp, ["result"], [MemoryReadEffect()], _verify_access),
+    (_xdsl.StoreOp, [], [MemoryWriteEffect()], _verify_access),
+    (_xdsl.MaskedLoadOp, ["mask", "result"], [MemoryReadEffect(), _MaskFitsValues()], None),
+    (
+        _xdsl.MaskedStoreOp,
+        ["mask", "value_to_store"],
+        [MemoryWriteEffect(), _MaskFitsValues()],
+        None,
+    ),
 ):
-    _access.get_irdl_definition().options.append(ParsePropInAttrDict())
-    mend(
+    patch_op(
         _access,
-        types=dict.fromkeys(("mask", "result", "value_to_store"), VectorType),
+        "xDSL knows no effects, lacks `alignment`, and does not take the shapes that MLIR does.",
+        types=dict.fromkeys(_vectors, VectorType),
         properties={"alignment": optional(IntegerAttr[I64])},
+        options=[ParsePropInAttrDict()],
+        verify=_verify,
         add_traits=_traits,
     )
-mend(_xdsl.LoadOp, verify=_verify_access)
-mend(_xdsl.StoreOp, verify=_verify_access)
-for _access in (_xdsl.LoadOp, _xdsl.StoreOp, _xdsl.MaskedLoadOp, _xdsl.MaskedStoreOp):
-    check_also(_access, verify_alignment)
-check_also(_xdsl.TransferWriteOp, _verify_written)
+    check_also(_access, "`alignment` must be a power of two.", verify_alignment)
 
 
 @replaces(_xdsl.ReductionOp, "__init__")
@@ -154,7 +178,7 @@ def _construct_reduction(
     acc: SSAValue | Operation | None = None,
     fastmath: Any = None,
 ) -> None:
-    # The original gives the result the type of the vector.
+    """xDSL gives the result the type of the vector."""
     IRDLOperation.__init__(
         op,
         operands=[vector, acc],

@@ -34,8 +34,8 @@ from xdsl.printer import Printer
 from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
 
+from musair.upstream.checks import require, require_types
 from musair.upstream.elementwise import print_plain
-from musair.upstream.patches.patch import require, require_types
 
 _Integers = ArrayAttr[IntegerAttr[I64]]
 # A size, and whether it is scalable.

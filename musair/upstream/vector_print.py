@@ -10,8 +10,8 @@ from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 from xdsl.utils.str_enum import StrEnum
 
-from musair.upstream.patches.custom_forms import custom_form_only_if
-from musair.upstream.patches.patch import mend, optional, require
+from musair.upstream.checks import require
+from musair.upstream.patches.ops import custom_form_only_if, optional, patch_op
 
 
 class Punctuation(StrEnum):
@@ -49,9 +49,10 @@ def _verify(op: PrintOp) -> None:
         require(alone, "a string is printed alone, with no value or punctuation")
 
 
-PrintOp.get_irdl_definition().operands[:] = [("source", OptOperandDef(AnyAttr()))]
-mend(
+patch_op(
     PrintOp,
+    "xDSL has only the generic form, and lacks strings and punctuation.",
+    operands={"source": OptOperandDef(AnyAttr())},
     properties={
         "punctuation": PropertyDef(base(PunctuationAttr), _NEWLINE),
         "stringLiteral": optional(StringAttr),
@@ -60,5 +61,8 @@ mend(
     "(`punctuation` $punctuation^)? attr-dict",
     verify=_verify,
 )
-# With nothing after its name, it would take the result of the next op for its operand.
-custom_form_only_if(PrintOp, lambda op: bool(op.operands) or op.properties != _DEFAULTS)
+custom_form_only_if(
+    PrintOp,
+    "With nothing after its name, it would take the result of the next op for its operand.",
+    lambda op: bool(op.operands) or op.properties != _DEFAULTS,
+)

@@ -1,74 +1,21 @@
 """xDSL's verifier, completed, with errors that point at the op."""
 
-from collections.abc import Hashable
-from contextvars import ContextVar
-
 from xdsl.ir import Attribute, Operation
-from xdsl.irdl import OpDef
-from xdsl.traits import IsolatedFromAbove, IsTerminator, NoTerminator
+from xdsl.traits import IsTerminator, NoTerminator
 from xdsl.utils.exceptions import VerifyException
 
 from musair.diagnostics import MusairError
+from musair.upstream.checks import require
 from musair.upstream.dominance import verify_dominance
 from musair.upstream.locations import error_at
-from musair.upstream.patches.patch import replaces, require
-
-
-class _Signatures:
-    """The types and properties that have met each op's constraints. A program has few of them."""
-
-    def __init__(self) -> None:
-        # Attributes hash slowly, so each is hashed once. The IR keeps their ids valid.
-        self._by_id: dict[int, int] = {}
-        self._by_value: dict[Attribute, int] = {}
-        self.verified: set[Hashable] = set()
-
-    def _number(self, attr: Attribute) -> int:
-        number = self._by_id[id(attr)] = self._by_value.setdefault(attr, len(self._by_value) + 1)
-        return number
-
-    def of(self, op: Operation) -> Hashable:
-        attrs = [value._type for value in (*op._operands, *op.results)]
-        attrs += op.properties.values()
-        known = self._by_id.get
-        numbers = [known(id(attr)) or self._number(attr) for attr in attrs]
-        return type(op), len(op.results), *op.properties, *numbers
-
-
-_signatures: ContextVar[_Signatures | None] = ContextVar("signatures", default=None)
-_verify_definition = OpDef.verify
-
-
-@replaces(OpDef, "verify")
-def _verify_each_signature_once(definition: OpDef, op: Operation) -> None:
-    signatures = _signatures.get()
-    if signatures is None or op.regions or op.successors or op.attributes:
-        _verify_definition(definition, op)
-    elif (signature := signatures.of(op)) in signatures.verified:
-        for trait in definition.traits.traits:
-            trait.verify(op)
-    else:
-        _verify_definition(definition, op)
-        signatures.verified.add(signature)
-
-
-_verify_isolation = IsolatedFromAbove.verify
-
-
-@replaces(IsolatedFromAbove, "verify")
-def _verify_isolation_once(trait: IsolatedFromAbove, op: Operation) -> None:
-    if _signatures.get() is None:  # Otherwise `verify_dominance` has done it.
-        _verify_isolation(trait, op)
+from musair.upstream.patches.core.speed import verifying_once
 
 
 def verify_ops(op: Operation) -> None:
     """Verifies `op` and all that is inside it. Raises `InputError`."""
     verify_dominance(op)
-    token = _signatures.set(_Signatures())
-    try:
+    with verifying_once():
         _verify(op)
-    finally:
-        _signatures.reset(token)
 
 
 def _verify_place(op: Operation) -> None:

@@ -48,8 +48,9 @@ def _refuse_memrefs(op: IRDLOperation) -> None:
 class SoftmaxOp(IRDLOperation):
     """The softmax along one dimension.
 
-    %p = linalg.softmax dimension(1) ins(%x : tensor<2x8xf32>)
-                        outs(%empty : tensor<2x8xf32>) -> tensor<2x8xf32>
+    Example:
+        %p = linalg.softmax dimension(1) ins(%x : tensor<2x8xf32>)
+                            outs(%empty : tensor<2x8xf32>) -> tensor<2x8xf32>
     """
 
     name = "linalg.softmax"
@@ -131,8 +132,9 @@ _DEST = VarConstraint("DEST", _SHAPED)
 class PackOp(_Relayout):
     """Cuts dimensions into tiles, which become the innermost dimensions.
 
-    %p = linalg.pack %x inner_dims_pos = [1] inner_tiles = [4] into %empty
-         : tensor<2x8xf32> -> tensor<2x2x4xf32>
+    Example:
+        %p = linalg.pack %x inner_dims_pos = [1] inner_tiles = [4] into %empty
+             : tensor<2x8xf32> -> tensor<2x2x4xf32>
     """
 
     name = "linalg.pack"
@@ -159,8 +161,9 @@ class PackOp(_Relayout):
 class UnpackOp(_Relayout):
     """Undoes `linalg.pack`.
 
-    %x = linalg.unpack %p inner_dims_pos = [1] inner_tiles = [4] into %empty
-         : tensor<2x2x4xf32> -> tensor<2x8xf32>
+    Example:
+        %x = linalg.unpack %p inner_dims_pos = [1] inner_tiles = [4] into %empty
+             : tensor<2x2x4xf32> -> tensor<2x8xf32>
     """
 
     name = "linalg.unpack"

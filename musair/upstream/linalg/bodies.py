@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 
-from xdsl.dialects import arith, math
 from xdsl.dialects.builtin import (
     AnyFloat,
     FloatAttr,
@@ -17,6 +16,8 @@ from xdsl.dialects.builtin import (
 from xdsl.dialects.linalg.ops import IndexOp, YieldOp
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.utils.exceptions import VerifyException
+
+from musair.upstream import arith, math
 
 _Op = type[Operation]
 

@@ -1,6 +1,6 @@
 """Turns each row of the table of named ops into an op class."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Self
 
@@ -18,7 +18,8 @@ from xdsl.utils.exceptions import VerifyException
 from musair.upstream.linalg import structured, table
 from musair.upstream.linalg.attributes import ElementwiseKindAttr, TypeFn, TypeFnAttr
 from musair.upstream.linalg.bodies import BodyBuilder
-from musair.upstream.patches.custom_forms import custom_form_only_if
+from musair.upstream.patches.ops import custom_form_only_if
+from musair.upstream.patches.patch import patch
 
 _NOT_IN_DICTIONARY = ("kind", "indexing_maps", "operandSegmentSizes")
 # MLIR's generic form carries this cache, which is no part of the op's meaning.
@@ -54,11 +55,18 @@ def _body(
     return body.finish(definition.body(body))
 
 
+def _write_out_maps(op: NamedOperation) -> None:
+    """MLIR's generic form requires the maps of the ops that may have their own."""
+    if "indexing_maps" in op.get_irdl_definition().properties:
+        op.properties["indexing_maps"] = op.get_indexing_maps()
+
+
 class _Named(NamedOperation):
     """A structured op whose maps and body follow from its name.
 
-    %c = linalg.matmul ins(%a, %b : tensor<4x8xf16>, tensor<8x2xf16>)
-                       outs(%zero : tensor<4x2xf32>) -> tensor<4x2xf32>
+    Example:
+        %c = linalg.matmul ins(%a, %b : tensor<4x8xf16>, tensor<8x2xf16>)
+                           outs(%zero : tensor<4x2xf32>) -> tensor<4x2xf32>
     """
 
     name = "linalg.named"
@@ -130,9 +138,7 @@ class _Named(NamedOperation):
             attributes=attributes,
             regions=[_body(cls.name, properties, inputs, outputs)],
         )
-        # MLIR's generic form requires the maps of the ops that may have their own.
-        if "indexing_maps" in declared:
-            op.properties["indexing_maps"] = op.get_indexing_maps()
+        _write_out_maps(op)
         return op
 
     def print(self, printer: Printer) -> None:
@@ -159,20 +165,42 @@ _OP_DEF = OpDef.from_pyrdl(_Named)
 _IN_XDSL = {op.name: op for op in Linalg.operations}
 
 
+def _construct(
+    op: NamedOperation,
+    inputs: Sequence[SSAValue],
+    outputs: Sequence[SSAValue],
+    properties: Mapping[str, Attribute] | None = None,
+) -> None:
+    given = dict(properties or {})
+    body = _body(op.name, given, inputs, outputs)
+    results = [structured.tensor_types(outputs)]
+    NamedOperation.__init__(op, inputs, outputs, results, given, hidden_region=body)
+    _write_out_maps(op)
+
+
+def _property(name: str) -> property:
+    return property(lambda op: op.properties.get(name))
+
+
 def _op_class(short_name: str, definition: table.Definition) -> type[IRDLOperation]:
     name = f"linalg.{short_name}"
     target = _IN_XDSL.get(name) or type(
         f"{short_name.title().replace('_', '')}Op",
         (NamedOperation,),
-        {"name": name, "__doc__": f"A named structured op: `{definition.signature}`."},
+        {"name": name, "__module__": __package__, "__init__": _construct},
     )
     assert issubclass(target, IRDLOperation)
     kept = (*definition.properties, "operandSegmentSizes")
     properties = {key: value for key, value in _OP_DEF.properties.items() if key in kept}
-    structured.define(target, _Named, replace(_OP_DEF, properties=properties, accessor_names={}))
-    for accessor in _OP_DEF.accessor_names:
-        setattr(target, accessor, property(lambda op, key=accessor: op.properties.get(key)))  # type: ignore[misc]
-    custom_form_only_if(target, _Named.has_implied_body)
+    own = replace(_OP_DEF, properties=properties, accessor_names={})
+    structured.define(
+        target, "It must have MLIR's maps, body and syntax, and effects.", _Named, own
+    )
+    accessors = {key: _property(key) for key in _OP_DEF.accessor_names}
+    patch(target, "A property that it lacks must read as None.", accessors, new=accessors)
+    custom_form_only_if(
+        target, "Custom syntax has no room for another body.", _Named.has_implied_body
+    )
     return target
 
 

@@ -25,18 +25,16 @@ from xdsl.irdl import (
     irdl_op_definition,
     operand_def,
     prop_def,
-    traits_def,
     var_operand_def,
 )
-from xdsl.irdl.operations import get_accessors_from_op_def
 from xdsl.parser import Parser
 from xdsl.printer import Printer
-from xdsl.traits import NoMemoryEffect
+from xdsl.traits import HasParent, NoMemoryEffect
 from xdsl.utils.exceptions import VerifyException
 
 from musair.upstream.linalg import structured
-from musair.upstream.patches.custom_forms import also_read_leading_attributes, custom_form_only_if
-from musair.upstream.patches.patch import mend
+from musair.upstream.patches.ops import also_read_leading_attributes, custom_form_only_if, patch_op
+from musair.upstream.patches.patch import patch
 
 _Payload = tuple[type[Operation], dict[str, Attribute]]
 
@@ -159,8 +157,9 @@ class _Generic(LinalgStructuredOperation):
 class MapOp(LinalgStructuredOperation):
     """Applies a scalar body to the elements of tensors of one shape.
 
-    %sum = linalg.map { arith.addf } ins(%a, %b : tensor<4xf32>, tensor<4xf32>)
-                                     outs(%empty : tensor<4xf32>)
+    Example:
+        %sum = linalg.map { arith.addf } ins(%a, %b : tensor<4xf32>, tensor<4xf32>)
+                                         outs(%empty : tensor<4xf32>)
     """
 
     name = "linalg.map"
@@ -199,6 +198,10 @@ class MapOp(LinalgStructuredOperation):
         structured.print_operands(printer, self)
         printer.print_op_attributes(self.attributes)
         _print_body(printer, self.body)
+
+
+# IRDL has one operand for the output of a map; structured ops give a sequence.
+MapOp.outputs = property(lambda op: op.operands[-1:])  # type: ignore[assignment]
 
 
 class _Reduce(LinalgStructuredOperation):
@@ -307,11 +310,25 @@ def _verify_yield(op: YieldOp) -> None:
         raise VerifyException("linalg.yield must stand directly in a structured linalg op")
 
 
-def _mend() -> None:
-    structured.define(GenericOp, _Generic, GenericOp.get_irdl_definition())
+def _patch() -> None:
+    structured.define(
+        GenericOp,
+        "xDSL has no verifier and knows no effects.",
+        _Generic,
+        GenericOp.get_irdl_definition(),
+    )
     for unstructured in (BroadcastOp, ReduceOp):
-        unstructured.__bases__ = (LinalgStructuredOperation,)
-    structured.define(ReduceOp, _Reduce, OpDef.from_pyrdl(_Reduce))
+        patch(
+            unstructured,
+            "In xDSL it is no structured op.",
+            {"__bases__": (LinalgStructuredOperation,)},
+        )
+    structured.define(
+        ReduceOp,
+        "xDSL takes one input, and lacks the short form of the body.",
+        _Reduce,
+        OpDef.from_pyrdl(_Reduce),
+    )
     both = OpDef.from_pyrdl(_Rearrange)
     for target, name in ((BroadcastOp, "dimensions"), (TransposeOp, "permutation")):
         own = replace(
@@ -319,15 +336,27 @@ def _mend() -> None:
             properties={name: both.properties[name]},
             accessor_names={name: both.accessor_names[name]},
         )
-        structured.define(target, _Rearrange, own)
-        custom_form_only_if(target, _Rearrange.has_implied_body)
-    # IRDL has one operand for the output of a map; structured ops give a sequence.
-    MapOp.outputs = property(lambda op: op.operands[-1:])  # type: ignore[assignment]
-    index = replace(IndexOp.get_irdl_definition(), traits=traits_def(NoMemoryEffect()))
-    for name, member in get_accessors_from_op_def(index, _verify_index).items():
-        setattr(IndexOp, name, member)
-    mend(
+        structured.define(
+            target,
+            "It must have the maps, body, effects and checks of a structured op.",
+            _Rearrange,
+            own,
+        )
+        custom_form_only_if(
+            target,
+            "Custom syntax has no room for a body that does more than copy.",
+            _Rearrange.has_implied_body,
+        )
+    patch_op(
+        IndexOp,
+        "It has no effects, and may stand at any depth in any structured op.",
+        verify=_verify_index,
+        drop_traits=(HasParent,),
+        add_traits=(NoMemoryEffect(),),
+    )
+    patch_op(
         YieldOp,
+        "It must have MLIR's syntax, no effects, and a structured op around it.",
         syntax="$arguments attr-dict (`:` type($arguments)^)?",
         verify=_verify_yield,
         add_traits=(NoMemoryEffect(),),
@@ -335,4 +364,4 @@ def _mend() -> None:
     also_read_leading_attributes(YieldOp)
 
 
-_mend()
+_patch()

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from types import FunctionType
 
 from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, TensorType
 from xdsl.dialects.linalg.abstract_ops import LinalgStructuredOperation
@@ -11,29 +10,22 @@ from xdsl.dialects.linalg.ops import YieldOp
 from xdsl.ir import Attribute, SSAValue
 from xdsl.ir.affine import AffineDimExpr, AffineMap
 from xdsl.irdl import IRDLOperation, OpDef, traits_def
-from xdsl.irdl.operations import get_accessors_from_op_def
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import RecursiveMemoryEffect
 from xdsl.utils.exceptions import VerifyException
 
 from musair.upstream.effects import ReadsMemrefs, WritesMemrefs
+from musair.upstream.patches.ops import redefine
 
 TRAITS = traits_def(RecursiveMemoryEffect(), ReadsMemrefs(), WritesMemrefs())
 
 
-def define(target: type[IRDLOperation], template: type[IRDLOperation], op_def: OpDef) -> None:
-    """Gives `target` the methods of `template`, and `op_def` under its own name.
-
-    This mends xDSL's own classes in place, so that patterns written against them still match.
-    """
-    for name, member in vars(template).items():
-        if isinstance(member, FunctionType | classmethod) and not name.startswith("__"):
-            setattr(target, name, member)
-    op_def = replace(op_def, name=target.name, traits=TRAITS)
-    for name, member in get_accessors_from_op_def(op_def, template.verify_).items():
-        setattr(target, name, member)
-    target.__abstractmethods__ = frozenset()
+def define(
+    target: type[IRDLOperation], reason: str, template: type[IRDLOperation], op_def: OpDef
+) -> None:
+    """Gives `target` the methods of `template`, and `op_def` with its own name and our effects."""
+    redefine(target, reason, template, replace(op_def, name=target.name, traits=TRAITS))
 
 
 def element_type(of: Attribute) -> Attribute:

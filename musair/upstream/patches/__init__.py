@@ -1,1 +1,4 @@
-"""All that changes xDSL's core classes."""
+"""The means to change xDSL, and all that changes its core.
+
+Importing `literals` or `core` applies those patches. docs/reference/patches.md lists them all.
+"""

@@ -25,6 +25,8 @@ from xdsl.dialects.builtin import (
     Signedness,
 )
 
+from musair.upstream.patches.patch import patch, replaces
+
 _DOUBLE_FRACTION_BITS = 52
 _FRACTION_BITS = {"f16": 10, "bf16": 7, "f32": 23, "f80": 63, "f128": 112}
 _WIDE_BIAS = 16383
@@ -74,7 +76,7 @@ def _chunks(type: Any, buffer: Any) -> Iterator[memoryview]:
     return (data[start : start + size] for start in range(0, len(data), size))
 
 
-def _install(kind: Any, pack: Any, iter_unpack: Any) -> None:
+def _install(kind: type, reason: str, pack: Any, iter_unpack: Any) -> None:
     def unpack(type: Any, buffer: Any, num: int) -> tuple[Any, ...]:
         if len(values := tuple(iter_unpack(type, buffer))) != num:
             raise ValueError(f"the buffer holds {len(values)} of {type}, not {num}")
@@ -83,7 +85,8 @@ def _install(kind: Any, pack: Any, iter_unpack: Any) -> None:
     def pack_into(type: Any, buffer: Any, offset: int, value: Any) -> None:
         memoryview(buffer)[offset : offset + type.compile_time_size] = pack(type, (value,))
 
-    kind.pack, kind.iter_unpack, kind.unpack, kind.pack_into = pack, iter_unpack, unpack, pack_into
+    members = {"pack": pack, "iter_unpack": iter_unpack, "unpack": unpack, "pack_into": pack_into}
+    patch(kind, reason, members)
 
 
 def _keep_nans(kind: Any) -> None:
@@ -110,7 +113,7 @@ def _keep_nans(kind: Any) -> None:
                 value = _nan_from_bits(type, int.from_bytes(chunk, "little"))
             yield value
 
-    _install(kind, pack, iter_unpack)
+    _install(kind, "xDSL does not keep every bit of a NaN.", pack, iter_unpack)
 
 
 def _wide_bits(type: Any, value: float) -> int:
@@ -172,22 +175,21 @@ def _unpack_integers(type: IntegerType, buffer: Any) -> Iterator[int]:
     return (int.from_bytes(chunk, "little", signed=signed) for chunk in _chunks(type, buffer))
 
 
+@replaces(DenseIntOrFPElementsAttr, "is_splat")
 def _is_splat(attr: DenseIntOrFPElementsAttr) -> bool:
-    # By bytes: comparing values takes -0.0 for 0.0, and no NaN for another.
+    """xDSL compares values, which takes -0.0 for 0.0, and no NaN for another."""
     data = attr.data.data
     return data.startswith(memoryview(data)[attr.get_element_type().compile_time_size :])
 
 
-def _mend() -> None:
-    for narrow in (Float16Type, BFloat16Type, Float32Type, ReducedPrecisionFloatType):
-        _keep_nans(narrow)
-    _install(IntegerType, _pack_integers, _unpack_integers)
-    for wide in (Float80Type, Float128Type):
-        _install(wide, _pack_wide, _unpack_wide)
-    sized: tuple[Any, ...] = (IntegerType, Float80Type, Float128Type)
-    for kind in sized:
-        kind.compile_time_size = kind.size
-    DenseIntOrFPElementsAttr.is_splat = _is_splat  # type: ignore[method-assign,assignment]
-
-
-_mend()
+for _narrow in (Float16Type, BFloat16Type, Float32Type, ReducedPrecisionFloatType):
+    _keep_nans(_narrow)
+_install(
+    IntegerType, "xDSL packs only integers of 1, 2, 4 or 8 bytes.", _pack_integers, _unpack_integers
+)
+for _wide in (Float80Type, Float128Type):
+    _install(_wide, "xDSL cannot pack a value of this type.", _pack_wide, _unpack_wide)
+for _sized in (IntegerType, Float80Type, Float128Type):
+    patch(
+        _sized, "An element must take as many bytes as in MLIR.", {"compile_time_size": _sized.size}
+    )

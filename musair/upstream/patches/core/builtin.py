@@ -1,4 +1,4 @@
-"""Mends to the printing of xDSL's builtin attributes."""
+"""Patches to the printing of xDSL's builtin attributes."""
 
 import math
 
@@ -13,6 +13,7 @@ _print_float = Printer.print_float
 
 @replaces(Printer, "print_float")
 def _print_float_as_mlir(printer: Printer, value: float, type: AnyFloat) -> None:
+    """xDSL prints the bits of an infinity or NaN in lower case, and MLIR in upper case."""
     if math.isfinite(value):
         _print_float(printer, value, type)
     else:
@@ -21,7 +22,7 @@ def _print_float_as_mlir(printer: Printer, value: float, type: AnyFloat) -> None
 
 @replaces(MemRefType, "print_builtin")
 def _print_memref(type: MemRefType, printer: Printer) -> None:
-    # The original prints memory space 3 as `3 : i64`.
+    """xDSL prints memory space 3 as `3 : i64`."""
     printer.print_string("memref<")
     if type.shape.data:
         printer.print_dimension_list(type.get_shape())
@@ -38,6 +39,7 @@ def _print_memref(type: MemRefType, printer: Printer) -> None:
 
 @replaces(FileLineColLoc, "print_builtin")
 def _print_position(location: FileLineColLoc, printer: Printer) -> None:
+    """xDSL has no ranges of positions."""
     line, column = location.line.data, location.column.data
     with printer.in_location():
         printer.print_attribute(location.filename)

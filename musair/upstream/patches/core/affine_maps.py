@@ -1,4 +1,4 @@
-"""Mends affine maps.
+"""Patches affine maps.
 
 They may multiply and divide by symbols, as the sizes of dynamic reshapes do. As the layout of a
 memref, a linear one gives its strides and offset.
@@ -31,6 +31,7 @@ _create_pure_affine = AffineParser._create_binop_expr
 
 @replaces(AffineParser, "_create_binop_expr")
 def _create(parser: AffineParser, lhs: AffineExpr, rhs: AffineExpr, token: MLIRToken) -> AffineExpr:
+    """xDSL cannot multiply or divide by a symbol, and takes a divisor that is not positive."""
     kind = _KINDS.get(token.text)
     if kind is AffineBinaryOpKind.Mul:
         if isinstance(lhs, AffineConstantExpr) or rhs.used_dims():
@@ -49,6 +50,7 @@ _parse_space = AffineParser._parse_affine_space
 
 @replaces(AffineParser, "_parse_affine_space")
 def _parse_distinct_names(parser: AffineParser) -> tuple[list[str], list[str]]:
+    """xDSL lets two dimensions or symbols have one name."""
     start = parser.pos
     dims, symbols = _parse_space(parser)
     if len({*dims, *symbols}) != len(dims) + len(symbols):
@@ -91,11 +93,13 @@ def _strides_then_offset(layout: AffineMapAttr) -> list[int | None] | None:
 
 @replaces(AffineMapAttr, "get_strides")
 def _get_strides(layout: AffineMapAttr) -> Sequence[int | None] | None:
+    """xDSL finds no strides in a layout that is an affine map."""
     totals = _strides_then_offset(layout)
     return None if totals is None else tuple(totals[:-1])
 
 
 @replaces(AffineMapAttr, "get_offset")
 def _get_offset(layout: AffineMapAttr) -> int | None:
+    """xDSL finds no offset in a layout that is an affine map."""
     totals = _strides_then_offset(layout)
     return None if totals is None else totals[-1]

@@ -20,6 +20,8 @@ from xdsl.parser import AttrParser
 from xdsl.utils.lexer import Span
 from xdsl.utils.mlir_lexer import MLIRTokenKind
 
+from musair.upstream.patches.patch import replaces
+
 _Element = AttrParser._TensorLiteralElement
 _convert = _Element.to_type
 
@@ -32,7 +34,9 @@ def _parse_scalar(parser: AttrParser) -> _Element:
     return _Element(value < 0, value, span)
 
 
+@replaces(AttrParser, "_parse_tensor_literal_element")
 def _parse_element(parser: AttrParser) -> _Element:
+    """Each part of a complex number must keep its text, which may be hexadecimal."""
     start = parser.pos
     if not parser.parse_optional_punctuation("("):
         return _parse_scalar(parser)
@@ -56,7 +60,9 @@ def _float_from_bits(element: _Element, parser: AttrParser, type: AnyFloat) -> f
         parser.raise_error(str(error), element.span)
 
 
+@replaces(_Element, "to_type")
 def _value(element: _Element, parser: AttrParser, type: Any) -> Any:
+    """xDSL takes a hexadecimal float in a dense attribute for an integer."""
     parts: Any = element.value
     is_complex = isinstance(type, ComplexType)
     is_float = isinstance(type, AnyFloat)
@@ -72,7 +78,9 @@ def _value(element: _Element, parser: AttrParser, type: Any) -> Any:
     return value
 
 
+@replaces(AttrParser, "_parse_builtin_densearray_attr")
 def _parse_array(parser: AttrParser) -> DenseArrayBase[Any]:
+    """xDSL refuses a hexadecimal float in an array."""
     with parser.in_angle_brackets():
         start = parser.pos
         type: Any = parser.parse_type()
@@ -88,7 +96,9 @@ def _parse_array(parser: AttrParser) -> DenseArrayBase[Any]:
     return DenseArrayBase.from_list(type, values)
 
 
+@replaces(AttrParser, "parse_optional_builtin_int_or_float_attr")
 def _parse_number(parser: AttrParser) -> IntegerAttr[Any] | FloatAttr[Any] | None:
+    """A lone number must be read and checked as an element of a dense attribute is."""
     numeric = (MLIRTokenKind.INTEGER_LIT, MLIRTokenKind.FLOAT_LIT, MLIRTokenKind.MINUS)
     if parser._current_token.kind not in numeric:
         return parser.try_parse_builtin_boolean_attr()
@@ -104,15 +114,7 @@ def _parse_number(parser: AttrParser) -> IntegerAttr[Any] | FloatAttr[Any] | Non
     return IntegerAttr(value, type)
 
 
+@replaces(FloatAttr, "parse_with_type", staticmethod)
 def _parse_float_of_type(parser: AttrParser, type: AnyFloat) -> FloatAttr[Any]:
+    """xDSL does not read a hexadecimal float as its bits where the type is known."""
     return FloatAttr(_value(_parse_scalar(parser), parser, type), type)
-
-
-for _owner, _name, _function in (
-    (_Element, "to_type", _value),
-    (AttrParser, "_parse_tensor_literal_element", _parse_element),
-    (AttrParser, "_parse_builtin_densearray_attr", _parse_array),
-    (AttrParser, "parse_optional_builtin_int_or_float_attr", _parse_number),
-    (FloatAttr, "parse_with_type", staticmethod(_parse_float_of_type)),
-):
-    setattr(_owner, _name, _function)

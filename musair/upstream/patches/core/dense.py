@@ -1,4 +1,4 @@
-"""Mends xDSL's dense attribute. A splat stores one element, however large its type is."""
+"""Patches xDSL's dense attribute. A splat stores one element, however large its type is."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -44,16 +44,18 @@ _verify_parameters: Callable[[_Dense], None] = DenseIntOrFPElementsAttr.__post_i
 
 @replaces(DenseIntOrFPElementsAttr, "__post_init__")
 def _keep_one_element_of_a_splat(attr: _Dense) -> None:
+    """xDSL writes out each element of a splat, which can take more memory than there is."""
     # Every constructor ends here, so that equal constants hold equal bytes.
     _verify_parameters(attr)
     count, stored = math.prod(attr.get_shape()), _stored_count(attr)
     if (stored == count > 1 and attr.is_splat()) or (stored, count) == (1, 0):
         size = attr.type.element_type.compile_time_size if count else 0
-        object.__setattr__(attr, "data", BytesAttr(attr.data.data[:size]))
+        vars(attr)["data"] = BytesAttr(attr.data.data[:size])
 
 
 @replaces(DenseIntOrFPElementsAttr, "from_list", staticmethod)
 def _from_list(type: Any, data: Sequence[Any]) -> _Dense:
+    """xDSL writes out each element of a splat."""
     element = type.element_type
     if isinstance(element, IntegerType):
         data = [element.get_normalized_value(value) for value in data]
@@ -62,18 +64,21 @@ def _from_list(type: Any, data: Sequence[Any]) -> _Dense:
 
 @replaces(DenseIntOrFPElementsAttr, "__len__")
 def _length(attr: _Dense) -> int:
+    """A splat stores one element."""
     stored = _stored_count(attr)
     return math.prod(attr.get_shape()) if stored == 1 else stored
 
 
 @replaces(DenseIntOrFPElementsAttr, "iter_values")
 def _iter_values(attr: _Dense) -> Iterator[Any]:
+    """A splat stores one element."""
     values: Iterator[Any] = attr.type.element_type.iter_unpack(attr.data.data)
     return repeat(next(values), len(attr)) if _stored_count(attr) == 1 else values
 
 
 @replaces(DenseIntOrFPElementsAttr, "get_values")
 def _get_values(attr: _Dense) -> tuple[Any, ...]:
+    """A splat stores one element, and may have too many to list."""
     if len(attr) * attr.type.element_type.compile_time_size > MAX_CONSTANT_BYTES:
         raise InputError(f"cannot list the elements of {attr}: over {MAX_CONSTANT_BYTES} bytes")
     return tuple(attr.iter_values())
@@ -87,16 +92,19 @@ def _as_attributes(attr: _Dense, values: Any) -> Iterator[Any]:
 
 @replaces(DenseIntOrFPElementsAttr, "iter_attrs")
 def _iter_attrs(attr: _Dense) -> Iterator[Any]:
+    """A splat stores one element."""
     return _as_attributes(attr, attr.iter_values())
 
 
 @replaces(DenseIntOrFPElementsAttr, "get_attrs")
 def _get_attrs(attr: _Dense) -> Sequence[Any]:
+    """A splat stores one element."""
     return tuple(_as_attributes(attr, attr.get_values()))
 
 
 @replaces(DenseIntOrFPElementsAttr, "print_without_type")
 def _print_dense(attr: _Dense, printer: Printer) -> None:
+    """A splat stores one element, and hexadecimal data must be what MLIR would read."""
     data = attr.data.data
     printer.print_string("dense<")
     if not data:

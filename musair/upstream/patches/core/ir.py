@@ -1,0 +1,63 @@
+"""Patches to xDSL's names, errors and rewriter."""
+
+import re
+import sys
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from xdsl.ir import Block, Operation
+from xdsl.ir.core import IRWithName
+from xdsl.pattern_rewriter import PatternRewriter
+from xdsl.rewriter import Rewriter
+
+from musair.upstream.locations import blame, blamed, inherit_locations, position_of
+from musair.upstream.patches.patch import replaces
+
+# xDSL spends up to a dozen Python frames on each level of nesting that the parser allows.
+sys.setrecursionlimit(max(sys.getrecursionlimit(), 10_000))
+
+_NAME = re.compile(r"([A-Za-z_$.-][\w$.-]*?)(?:_\d+)*", re.ASCII)
+_BLOCK_NUMBER = re.compile(r"bb\d+")
+
+
+@replaces(IRWithName, "extract_valid_name", classmethod)
+def _name_hint(owner: type, name: str | None) -> str | None:
+    """xDSL raises on the name `^1`, and prints both `%a_1_1` and a second `%a` as `%a_1`."""
+    # Drops a hint that would not parse back, and the numbers by which the printer parts names.
+    match = _NAME.fullmatch(name or "")
+    if match is None or (owner is Block and _BLOCK_NUMBER.fullmatch(match[1])):
+        return None
+    return match[1]
+
+
+@replaces(Operation, "emit_error")
+def _emit_error(op: Operation, message: str, underlying_error: Exception) -> NoReturn:
+    """xDSL appends the whole module in generic form, and gives no position."""
+    if blamed(underlying_error) is None:
+        blame(op, underlying_error)
+        underlying_error.add_note(f"at '{op.name}' ({position_of(op) or 'no location'})")
+    raise underlying_error
+
+
+_handle_insertion = PatternRewriter.handle_operation_insertion
+
+
+@replaces(PatternRewriter, "handle_operation_insertion")
+def _locate_inserted(rewriter: PatternRewriter, op: Operation) -> None:
+    """xDSL gives no location to the ops that a pattern inserts."""
+    if (matched := rewriter._current_operation) is not None:
+        inherit_locations(op, matched.location)
+    _handle_insertion(rewriter, op)
+
+
+_replace_op = Rewriter.replace_op
+
+
+@replaces(Rewriter, "replace_op", staticmethod)
+def _locate_replacement(
+    op: Operation, new_ops: Operation | Sequence[Operation], *rest: Any, **options: Any
+) -> None:
+    """xDSL does not pass an op's location on to those that replace it."""
+    for new in [new_ops] if isinstance(new_ops, Operation) else new_ops:
+        inherit_locations(new, op.location)
+    _replace_op(op, new_ops, *rest, **options)
