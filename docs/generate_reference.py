@@ -3,6 +3,7 @@
 import inspect
 import re
 import textwrap
+from collections import defaultdict
 from importlib import import_module
 from pathlib import Path
 
@@ -20,10 +21,11 @@ from musair.driver.context import make_context
 from musair.driver.pass_options import describe_options
 from musair.driver.universe import OUR_DIALECTS
 from musair.passes.table import PASSES, pass_type
+from musair.upstream import DIALECTS, linalg, patch_all_dialects
+from musair.upstream.patches.patch import PATCHES
 
 FOLDER = Path(__file__).parent / "reference"
 NOTICE = "<!-- Written by `make docs` from docstrings. Edit those. -->"
-COMPLETED = ("arith", "math", "vector", "affine", "tensor", "linalg")
 TRAIT_WORDS = {
     traits.HostOnly: "host only",
     traits.DeviceOnly: "device only",
@@ -87,11 +89,75 @@ def upstream_page():
         "# Upstream ops that xDSL lacks",
         "They are spelled as in MLIR 22. The classes are in `musair.upstream.<dialect>`.",
     ]
-    for name in COMPLETED:
+    for name in DIALECTS:
         for op in sorted(make_context().get_dialect(name).operations, key=lambda op: op.name):
-            if op.__module__.startswith("musair"):
+            if op.__module__.startswith("musair") and op not in linalg.NAMED_OPS:
                 parts += op_section(op)
-    return parts
+    added = [op for op in linalg.NAMED_OPS if op.__module__.startswith("musair")]
+    return [
+        *parts,
+        "## Named `linalg` ops",
+        "Each is built as `BatchMatmulOp(inputs, outputs, properties=...)` is, with its body.",
+        table(("Op", "Class"), sorted((f"`{op.name}`", f"`{op.__name__}`") for op in added)),
+    ]
+
+
+def table(header, rows):
+    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
+
+
+def listed(names):
+    return ", ".join(f"`{name}`" for name in sorted(names))
+
+
+def patch_table(patches):
+    """One row for each reason."""
+    owners, members = defaultdict(set), defaultdict(set)
+    for patch in patches:
+        owners[patch.reason].add(patch.owner.__qualname__)
+        # A new definition brings a new accessor for each operand, result and property.
+        is_definition = "get_irdl_definition" in patch.names
+        members[patch.reason] |= {"get_irdl_definition"} if is_definition else {*patch.names}
+    rows = [(listed(owners[why]), listed(members[why]) or "generic form", why) for why in owners]
+    return table(("Classes", "What changes", "Why"), sorted(rows))
+
+
+def overridden_private_names():
+    rows = []
+    for name in ("lexer", "attribute_parser", "parser"):
+        module = import_module(f"musair.upstream.{name}")
+        for _, ours in inspect.getmembers(module, inspect.isclass):
+            theirs = [base for base in ours.__mro__ if base.__module__.startswith("xdsl.")]
+            private = [key for key in vars(ours) if re.match(r"_(?!_|abc_)", key)]
+            found = [key for key in private if any(key in vars(base) for base in theirs)]
+            if found and ours.__module__ == module.__name__:
+                rows.append((f"`{name}.{ours.__name__}`", listed(found)))
+    return table(("Our subclass", "Overrides"), rows)
+
+
+def patches_page():
+    patch_all_dialects()
+    by_module = defaultdict(list)
+    for patch in PATCHES:
+        if not patch.for_speed:
+            by_module[patch.owner.__module__].append(patch)
+    parts = [
+        "# Patches to xDSL",
+        "`musair/upstream/` changes these classes of xDSL in place, so that patterns written for\n"
+        "them still match. At an upgrade of xDSL, work through this page: where a reason no\n"
+        "longer holds, search for its text, delete the patch, and run the tests.",
+    ]
+    for module in sorted(by_module):
+        parts += [f"## `{module}`", patch_table(by_module[module])]
+    return [
+        *parts,
+        "## For speed",
+        "These change no result. Measure before deleting one.",
+        patch_table(patch for patch in PATCHES if patch.for_speed),
+        "## Private names that our parser overrides",
+        "These are no patches, but one that xDSL renames would silently have no effect.",
+        overridden_private_names(),
+    ]
 
 
 def passes_page():
@@ -105,7 +171,7 @@ def passes_page():
 def pages():
     """The text of each page, by file name."""
     parts = {name: dialect_page(name) for name in OUR_DIALECTS}
-    parts |= {"upstream": upstream_page(), "passes": passes_page()}
+    parts |= {"upstream": upstream_page(), "passes": passes_page(), "patches": patches_page()}
     index = "\n".join(f"- [{page[0].removeprefix('# ')}]({n}.md)" for n, page in parts.items())
     parts["README"] = ["# Reference", index]
     return {

@@ -33,7 +33,10 @@ def transform(
     # Imported here, so that lit starts quickly.
     from musair.driver.passes import run_passes
     from musair.driver.source import load_module
+    from musair.upstream import patch_all_dialects
 
+    # The caller may go on to build ops in the result.
+    patch_all_dialects()
     module = load_module(source, target=target)
     run_passes(module, passes)
     return module

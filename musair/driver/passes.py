@@ -15,6 +15,8 @@ from musair.driver.nesting import Nested
 from musair.driver.pass_hooks import Hook, PassRun
 from musair.passes.pipeline import contents_of, make_stage, stages_to
 from musair.passes.sequence import PassSequence
+from musair.support.recursion import deep_recursion
+from musair.upstream import patch_all_dialects
 from musair.upstream.dominance import erase_unreachable
 from musair.upstream.locations import blamed, inherit_locations
 from musair.upstream.verifier import verify_ops
@@ -44,6 +46,7 @@ class PassManager:
     after: Insertions | None = None
     hooks: Sequence[Hook] = ()
 
+    @deep_recursion()
     def run(
         self, module: ModuleOp, pipeline: Sequence[ModulePass | str], ctx: Context | None = None
     ) -> None:
@@ -168,6 +171,7 @@ class _PipelineRun:
         if _is_ours(module_pass):
             erase_unreachable(module)
         else:
+            patch_all_dialects()
             self._verifier.forget()
         try:
             module_pass.apply(self._ctx, module)

@@ -13,6 +13,7 @@ from xdsl.passes import ModulePass
 
 from musair.diagnostics import InputError, MusairError, Note, Position, UsageError
 from musair.passes.table import PASSES, pass_type
+from musair.upstream import patch_all_dialects
 
 PASS_GROUP = "musair.passes"
 DIALECT_GROUP = "musair.dialects"
@@ -27,6 +28,7 @@ def installed(group: str) -> dict[str, Callable[[], Any]]:
     from importlib.metadata import entry_points
 
     def load(entry: Any) -> Any:
+        patch_all_dialects()
         try:
             return entry.load()
         except Exception as error:
@@ -53,6 +55,7 @@ def _import_file(path: Path) -> ModuleType:
     # Dataclasses look their module up by name, and a script may import its neighbours.
     module = sys.modules[spec.name] = module_from_spec(spec)
     sys.path.append(str(path.resolve().parent))
+    patch_all_dialects()
     try:
         spec.loader.exec_module(module)
     except MusairError:

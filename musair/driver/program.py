@@ -32,6 +32,7 @@ from musair.runtime.launch import Image
 from musair.runtime.memory import DEFINED, Source
 from musair.runtime.options import RunOptions
 from musair.runtime.shadow import AccessKind
+from musair.support.recursion import deep_recursion
 from musair.verify.last_level import check_last_level
 
 
@@ -132,6 +133,7 @@ def signature_of(program: Program) -> Signature:
     return program._signature
 
 
+@deep_recursion()
 def run_program(program: Program, arguments: Sequence[object], **options: Any) -> Outcome:
     """Leaves `arguments` as they are. `options` are further fields of `RunOptions`."""
     signature, image, flat = program._signature, program._image, program._routine.flat
@@ -156,6 +158,7 @@ def run_program(program: Program, arguments: Sequence[object], **options: Any) -
     return Outcome(results, left, changed, freed)
 
 
+@deep_recursion()
 def compile(
     source: str | Path | ModuleOp,
     *,

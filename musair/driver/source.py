@@ -13,6 +13,8 @@ from musair.dialects.traits import TARGET_ATTRIBUTE
 from musair.driver.context import make_context
 from musair.driver.passes import verify
 from musair.hardware.targets import TARGETS
+from musair.support.recursion import deep_recursion
+from musair.upstream import patch_all_dialects
 from musair.upstream.locations import error_at
 from musair.upstream.parser import parse_module
 
@@ -99,9 +101,12 @@ def load_text(
     return module
 
 
+@deep_recursion()
 def load_module(source: str | Path | ModuleOp, *, target: str | None = None) -> ModuleOp:
     """Verified IR from text, from a file or from a module, which is cloned."""
     if isinstance(source, ModuleOp):
+        # Its ops may have been built before their dialect was patched.
+        patch_all_dialects()
         module = source.clone()
         set_target(module, target)
         verify(module)

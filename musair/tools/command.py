@@ -10,6 +10,7 @@ from contextlib import suppress
 from typing import Any, NoReturn, TextIO
 
 from musair.diagnostics import InputError, InternalError, MusairError, MusairWarning, UsageError
+from musair.support.recursion import deep_recursion
 
 _INTERRUPTED = 130
 _BROKEN_PIPE = 141  # What a shell reports for a program that SIGPIPE ended.
@@ -81,6 +82,7 @@ def _give_up(stream: TextIO) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
+@deep_recursion()
 def run_command(main: Callable[[], int | None]) -> int:
     """Runs `main`, prints what goes wrong, and returns the exit status."""
     sys.stdout, sys.stderr = _buffered(sys.stdout, 1), _buffered(sys.stderr, 2)

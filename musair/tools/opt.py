@@ -1,6 +1,5 @@
 """musa-opt: runs passes on IR."""
 
-import gc
 import sys
 from collections.abc import Sequence
 
@@ -25,9 +24,7 @@ def main(words: Sequence[str] | None = None) -> int:
     if words is not None:
         return run_command(lambda: _run(words))
     hasten_imports()
-    status = run_command(lambda: _run(sys.argv[1:]))
-    gc.freeze()  # Spares the collection at exit.
-    return status
+    return run_command(lambda: _run(sys.argv[1:]))
 
 
 if __name__ == "__main__":

@@ -5,12 +5,14 @@ from xdsl.traits import IsTerminator, NoTerminator
 from xdsl.utils.exceptions import VerifyException
 
 from musair.diagnostics import MusairError
+from musair.support.recursion import deep_recursion
 from musair.upstream.checks import require
 from musair.upstream.dominance import verify_dominance
 from musair.upstream.locations import error_at
 from musair.upstream.patches.core.speed import verifying_once
 
 
+@deep_recursion()
 def verify_ops(op: Operation) -> None:
     """Verifies `op` and all that is inside it. Raises `InputError`."""
     verify_dominance(op)

@@ -1,4 +1,4 @@
-"""Every op of every dialect that we define or mend keeps its attributes in both forms."""
+"""Every op of every dialect that we define or patch keeps its attributes in both forms."""
 
 import re
 from functools import cache

@@ -1,4 +1,4 @@
-"""The mended and added classes, as a pass uses them."""
+"""The patched and added classes, as a pass uses them."""
 
 import pytest
 from xdsl.dialects import arith as stock_arith

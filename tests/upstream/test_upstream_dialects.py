@@ -1,4 +1,4 @@
-"""The mended dialects read and print what mlir-opt does."""
+"""The patched dialects read and print what mlir-opt does."""
 
 import re
 import subprocess

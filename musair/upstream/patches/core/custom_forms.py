@@ -7,6 +7,7 @@ from xdsl.ir import Block, Operation
 from xdsl.irdl import IRDLOperation
 from xdsl.printer import Printer
 
+from musair.support.recursion import deep_recursion
 from musair.upstream.patches.patch import replaces
 
 # The hand-written printers of xDSL's other dialects may leave attributes out.
@@ -56,6 +57,10 @@ def _print_op_in_a_form_that_fits(printer: Printer, op: Operation) -> None:
     state["_fell_back"] = not (asked_for_generic or _fits_custom_form(op))
     printer.print_generic_format = asked_for_generic or state["_fell_back"]
     try:
-        _print_op(printer, op)
+        if op.regions:  # So that `str(module)` works on all that parses.
+            with deep_recursion():
+                _print_op(printer, op)
+        else:
+            _print_op(printer, op)
     finally:
         printer.print_generic_format, state["_fell_back"] = outer

@@ -1,7 +1,6 @@
 """Patches to xDSL's names, errors and rewriter."""
 
 import re
-import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
@@ -12,9 +11,6 @@ from xdsl.rewriter import Rewriter
 
 from musair.upstream.locations import blame, blamed, inherit_locations, position_of
 from musair.upstream.patches.patch import replaces
-
-# xDSL spends up to a dozen Python frames on each level of nesting that the parser allows.
-sys.setrecursionlimit(max(sys.getrecursionlimit(), 10_000))
 
 _NAME = re.compile(r"([A-Za-z_$.-][\w$.-]*?)(?:_\d+)*", re.ASCII)
 _BLOCK_NUMBER = re.compile(r"bb\d+")
