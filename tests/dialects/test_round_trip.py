@@ -9,9 +9,10 @@ from xdsl.irdl import IRDLOperation
 from xdsl.rewriter import Rewriter
 
 from musair.diagnostics import InputError
-from musair.driver.context import _MENDED, make_context
+from musair.driver.context import make_context
 from musair.driver.source import load_module
 from musair.driver.universe import OUR_DIALECTS
+from musair.upstream import DIALECTS
 from musair.upstream.linalg import table
 from musair.upstream.parser import parse_module
 from musair.upstream.printer import print_module
@@ -97,7 +98,7 @@ def decorated(name, *, hidden_bodies):
 def test_every_op_and_property_has_a_sample():
     ctx = make_context()
     wanted, found = set(), set()
-    for dialect in ("builtin", *_MENDED, *OUR_DIALECTS):
+    for dialect in ("builtin", *DIALECTS, *OUR_DIALECTS):
         ctx.load_registered_dialect(dialect)
         for op in ctx.get_dialect(dialect).operations:
             if issubclass(op, IRDLOperation):

@@ -121,3 +121,8 @@ def test_xdsl_opt_keeps_stock_ops_for_a_file_that_uses_none_of_ours():
     # With the patches, it would print this memory space as `3`.
     text = "func.func private @f(memref<f32, 3>)"
     assert "memref<f32, 3 : i64>" in output_of(SCRIPTS / "xdsl-opt", input=text)
+
+
+def test_xdsl_opt_keeps_the_ops_that_it_read_before_the_patches():
+    text = "func.func @f(%x: i32) { %y = arith.trunci %x : i32 to i8\n return }\n" + KERNEL
+    assert "arith.trunci %x : i32 to i8" in output_of(SCRIPTS / "xdsl-opt", input=text)

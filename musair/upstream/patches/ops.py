@@ -58,6 +58,19 @@ def patch_op(
     if verify is None:
         del members["verify_"]
     patch(op, reason, members, new=[*(operands or ()), *(properties or ())])
+    if any(new.default_value is not None for new in (properties or {}).values()):
+        _add_missing_defaults(op)
+
+
+def _add_missing_defaults(op: type[IRDLOperation]) -> None:
+    verify = op.verify_
+
+    def verify_(instance: IRDLOperation) -> None:
+        instance.__post_init__()  # type: ignore[no-untyped-call]
+        verify(instance)
+
+    reason = "An op that was built before the patches must get the defaults of added properties."
+    patch(op, reason, {"verify_": verify_})
 
 
 def _constrain(definition: OpDef, name: str, constraint: Any) -> None:
