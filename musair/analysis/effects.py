@@ -21,6 +21,7 @@ from xdsl.ir.affine import (
 from xdsl.traits import MemoryEffect, MemoryEffectKind, RecursiveMemoryEffect, is_speculatable
 
 from musair.dialects.traits import Convergent
+from musair.dialects.upstream_traits import says_nothing
 
 __all__ = ["effects", "is_convergent", "may_run_early", "may_write"]
 
@@ -92,7 +93,8 @@ def _divides_by_variable(op: Operation) -> bool:
 
 
 # Ops that are pure to MLIR, since it leaves their failure undefined, but that can fault here.
-_FAULTS_IF: dict[str, Callable[[Operation], bool]] = {
+# They are named for the reason that `upstream_traits` gives.
+FAULTS_IF: dict[str, Callable[[Operation], bool]] = {
     **dict.fromkeys(("tensor.extract", "tensor.extract_slice"), _takes_indices),
     **dict.fromkeys(("tensor.insert", "tensor.insert_slice"), _takes_indices),
     **dict.fromkeys(("tensor.expand_shape", "linalg.pack", "linalg.unpack"), _takes_indices),
@@ -114,12 +116,19 @@ def may_run_early(op: Operation) -> bool:
     """Whether `op` may run where the program would not have run it: it has no effect or fault."""
     if op.regions or effects(op) != frozenset() or not is_speculatable(op):
         return False
-    if (faults := _FAULTS_IF.get(op.name)) and faults(op):
+    if (faults := FAULTS_IF.get(op.name)) and faults(op):
         return False
     # Dynamic sizes may disagree.
     return not any(map(_has_dynamic_size, (*op.operand_types, *op.result_types)))
 
 
+def _may_converge(op: Operation) -> bool:
+    return says_nothing(op) or op.has_trait(Convergent) or "callee" in op.properties
+
+
 def is_convergent(op: Operation) -> bool:
-    """Whether it may matter which threads execute `op` together. Any call counts."""
-    return any(each.has_trait(Convergent) or "callee" in each.properties for each in op.walk())
+    """Whether it may matter which threads execute `op` together.
+
+    Any call counts, and so does an op that has no traits at all.
+    """
+    return any(map(_may_converge, op.walk()))

@@ -11,10 +11,10 @@ from xdsl.ir import Attribute, Block, BlockArgument, Operation, SSAValue
 from musair.analysis.symbols import name_of
 from musair.dialects import musa
 from musair.dialects.common.base import Mixed, constant_int
-from musair.dialects.common.thread_ops import IdBase
+from musair.dialects.common.thread_ops import BlockDimBase, BlockIdBase, IdBase, ThreadIdBase
 from musair.dialects.traits import enclosing_function
 from musair.hardware.targets import MAX_GRID_EXTENT, TARGETS
-from musair.upstream import arith, memref, scf
+from musair.upstream import arith, func, memref, scf
 
 # No run gets through this many iterations of one loop.
 _MOST_TRIPS = 2**44
@@ -34,13 +34,6 @@ _UNBOUNDED = Range(-(2**64), 2**64)
 _LARGEST_EXTENT = {
     "block": max(target.max_threads for target in TARGETS.values()),
     "grid": MAX_GRID_EXTENT,
-}
-# The list of a launch that bounds each op, and whether the op counts within that extent.
-_IDS = {
-    "thread_id": ("block", True),
-    "block_dim": ("block", False),
-    "block_id": ("grid", True),
-    "grid_dim": ("grid", False),
 }
 
 
@@ -82,23 +75,23 @@ def _powers(shift: Range) -> Range:
 
 
 # Each gives the exact result, before it wraps, or None if nothing is known.
-_RULES: dict[str, Callable[..., Range | None]] = {
-    "arith.addi": lambda a, b: Range(a.low + b.low, a.high + b.high),
-    "arith.subi": lambda a, b: Range(a.low - b.high, a.high - b.low),
-    "arith.muli": _product,
-    "arith.shli": lambda a, b: _product(a, _powers(b)),
-    "arith.shrui": lambda a, b: _quotient(a, _powers(b)),
-    **dict.fromkeys(("arith.divui", "arith.divsi", "arith.floordivsi"), _quotient),
-    "arith.remui": _remainder,
-    "arith.remsi": lambda a, b: _remainder(a, b) if a.low >= 0 else None,
-    "arith.andi": _masked,
-    "arith.minui": _masked,
-    "arith.minsi": lambda a, b: Range(min(a.low, b.low), min(a.high, b.high)),
-    "arith.maxsi": lambda a, b: Range(max(a.low, b.low), max(a.high, b.high)),
-    "arith.select": lambda condition, a, b: _hull((a, b)),
-    **dict.fromkeys(("arith.index_cast", "arith.extsi", "arith.trunci"), lambda a: a),
+_RULES: dict[type[Operation], Callable[..., Range | None]] = {
+    arith.AddiOp: lambda a, b: Range(a.low + b.low, a.high + b.high),
+    arith.SubiOp: lambda a, b: Range(a.low - b.high, a.high - b.low),
+    arith.MuliOp: _product,
+    arith.ShLIOp: lambda a, b: _product(a, _powers(b)),
+    arith.ShRUIOp: lambda a, b: _quotient(a, _powers(b)),
+    **dict.fromkeys((arith.DivUIOp, arith.DivSIOp, arith.FloorDivSIOp), _quotient),
+    arith.RemUIOp: _remainder,
+    arith.RemSIOp: lambda a, b: _remainder(a, b) if a.low >= 0 else None,
+    arith.AndIOp: _masked,
+    arith.MinUIOp: _masked,
+    arith.MinSIOp: lambda a, b: Range(min(a.low, b.low), min(a.high, b.high)),
+    arith.MaxSIOp: lambda a, b: Range(max(a.low, b.low), max(a.high, b.high)),
+    arith.SelectOp: lambda condition, a, b: _hull((a, b)),
+    **dict.fromkeys((arith.IndexCastOp, arith.ExtSIOp, arith.TruncIOp), lambda a: a),
 }
-_ZERO_EXTENSIONS = ("arith.index_castui", "arith.extui")
+_ZERO_EXTENSIONS = (arith.IndexCastUIOp, arith.ExtUIOp)
 
 
 def _counted_by(value: Mixed) -> scf.ForOp | None:
@@ -128,7 +121,7 @@ def _launches_in(module: Operation) -> dict[Operation, list[musa.LaunchOp]]:
     """The launches of each kernel that has any, and a body."""
     members = list(module.regions[0].ops)
     by_name: dict[str | None, list[musa.LaunchOp]] = defaultdict(list)
-    for function in (each for each in members if each.name == "func.func"):
+    for function in (each for each in members if isinstance(each, func.FuncOp)):
         for op in function.walk():
             if isinstance(op, musa.LaunchOp):
                 by_name[op.kernel.root_reference.data].append(op)
@@ -200,14 +193,15 @@ class Ranges:
             return self._id(op)
         if isinstance(op, memref.DimOp):
             return _SIZES
-        if op.name in _ZERO_EXTENSIONS:
+        if isinstance(op, _ZERO_EXTENSIONS):
             source = self.of(op.operands[0], depth)
             return source if source.low >= 0 else Range(0, 2 ** _bits(op.operands[0].type) - 1)
-        rule = _RULES.get(op.name)
+        rule = _RULES.get(type(op))
         return rule(*(self.of(operand, depth) for operand in op.operands)) if rule else None
 
     def _id(self, op: IdBase) -> Range:
-        name, is_counter = _IDS[op.name.partition(".")[2]]
+        name = "block" if isinstance(op, ThreadIdBase | BlockDimBase) else "grid"
+        is_counter = isinstance(op, ThreadIdBase | BlockIdBase)
         key = enclosing_function(op), name, list(musa.Axis).index(op.axis.data)
         low, high = self._extents.get(key, _SIZES)
         # A launch with any other extent is refused.

@@ -15,6 +15,7 @@ from musair.analysis.dataflow import forwarded
 from musair.analysis.pointers import TO_INTEGER
 from musair.dialects import musa
 from musair.dialects.traits import enclosing_function
+from musair.dialects.upstream_traits import says_nothing
 from musair.support.graphs import reachable
 from musair.upstream import func, memref, scf
 from musair.upstream.locations import error_at
@@ -31,6 +32,8 @@ def _receivers(value: SSAValue, op: Operation) -> list[SSAValue] | None:
     """The values to which `op` may hand an address. None if it goes where it cannot be followed."""
     if access := access_of(op):
         return None if access.written is value else []
+    if says_nothing(op):
+        return None
     if isinstance(op, TO_INTEGER):
         return None if _makes_pointers(op) else []
     if passed := [receiver for given, receiver in forwarded(op) if given is value]:

@@ -1,19 +1,28 @@
 """The names that a module defines, and which of its functions call which."""
 
 from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar, cast
 
 from xdsl.dialects.builtin import ModuleOp, StringAttr, SymbolRefAttr
 from xdsl.ir import Operation
 
+from musair.dialects.traits import Calls
+from musair.dialects.upstream_traits import trait_of
 from musair.support import graphs
 from musair.upstream.locations import error_at
 
-_CALLS = ("func.call", "vf.call", "vf.load_struct")
+_Op = TypeVar("_Op", bound=Operation)
 
 
 def name_of(op: Operation) -> str | None:
     name = op.get_attr_or_prop("sym_name")
     return name.data if isinstance(name, StringAttr) else None
+
+
+def symbols_of(module: Operation) -> dict[str, Operation]:
+    """What a module defines, by name. Modules inside it are left out."""
+    members = (op for op in module.regions[0].ops if not isinstance(op, ModuleOp))
+    return {name: op for op in members if (name := name_of(op)) is not None}
 
 
 def symbols_in(op: Operation) -> set[str]:
@@ -66,25 +75,21 @@ class ModuleIndex:
     def __init__(self, module: ModuleOp) -> None:
         self.module = module
         members = [op for op in module.ops if not isinstance(op, ModuleOp)]
-        self.symbols: dict[str, Operation] = {
-            name: op for op in members if (name := name_of(op)) is not None
-        }
+        self.symbols = symbols_of(module)
         self.ops = {member: _collect(member, []) for member in members}
-        self._by_name: dict[str, list[tuple[Operation, Operation]]] = {}
+        # Each op comes after the function that holds it.
+        self.by_type: dict[type[Operation], list[tuple[Operation, Operation]]] = {}
         for member, ops in self.ops.items():
             for op in ops:
-                self._by_name.setdefault(op.name, []).append((member, op))
+                self.by_type.setdefault(type(op), []).append((member, op))
         self._calls: dict[Operation, list[Operation]] = {member: [] for member in members}
-        for member, call in self.named(*_CALLS):
-            self._calls[member].append(call)
+        for pairs in self.by_type.values():
+            for member, call in pairs if trait_of(pairs[0][1], Calls) else ():
+                self._calls[member].append(call)
 
-    @property
-    def op_names(self) -> Iterable[str]:
-        return self._by_name.keys()
-
-    def named(self, *names: str) -> Iterator[tuple[Operation, Operation]]:
-        """The ops with these names, each after the function that holds it."""
-        return (pair for name in names for pair in self._by_name.get(name, ()))
+    def find(self, op_type: type[_Op]) -> list[tuple[Operation, _Op]]:
+        """The ops of exactly this class, each after the function that holds it."""
+        return cast("list[tuple[Operation, _Op]]", self.by_type.get(op_type, []))
 
     def resolve(self, user: Operation, symbol: SymbolRefAttr | str) -> Operation:
         """Raises `InputError` at `user` if there is no such symbol."""
@@ -101,7 +106,7 @@ class ModuleIndex:
 
     def callee(self, op: Operation) -> Operation | None:
         """What `op` calls, if it is a call."""
-        symbol = op.properties.get("callee") if op.name in _CALLS else None
+        symbol = op.properties.get("callee") if trait_of(op, Calls) else None
         return self.resolve(op, symbol) if isinstance(symbol, SymbolRefAttr) else None
 
     def calls(self, function: Operation) -> Iterator[tuple[Operation, Operation]]:

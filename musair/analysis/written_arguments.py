@@ -3,24 +3,39 @@
 from collections.abc import Iterator, Mapping
 from typing import cast
 
-from xdsl.dialects.builtin import MemRefType
+from xdsl.dialects.builtin import (
+    AnyFloat,
+    IndexType,
+    IntegerType,
+    MemRefType,
+    TensorType,
+    VectorType,
+)
 from xdsl.dialects.func import CallOp, FuncOp, ReturnOp
-from xdsl.ir import Block, Operation, SSAValue, Use
+from xdsl.ir import Operation, SSAValue, Use
 from xdsl.traits import IsTerminator, MemoryEffectKind
 
 from musair.analysis.effects import effects
-from musair.analysis.symbols import name_of
+from musair.analysis.pointers import TO_INTEGER
+from musair.analysis.symbols import symbols_of
+from musair.dialects import musa
+from musair.upstream import memref
 from musair.upstream.dominance import postorder
 
-Symbols = Mapping[str | None, Operation]
+Symbols = Mapping[str, Operation]
 
 # For ops that write something else: the field whose operands they only read.
-_READ_FIELDS = {"memref.copy": "source", "musa.memcpy": "source", "musa.memcpy_to_symbol": "memory"}
+_READ_FIELDS: dict[type[Operation], str] = {
+    memref.CopyOp: "source",
+    musa.MemcpyOp: "source",
+    musa.MemcpyToSymbolOp: "memory",
+}
+_PLAIN_DATA = IntegerType | IndexType | VectorType | TensorType | AnyFloat
 
 
 def _only_reads(use: Use) -> bool:
     op = use.operation
-    if field := _READ_FIELDS.get(op.name):
+    if field := _READ_FIELDS.get(type(op)):
         value = getattr(op, field)
         return value is op.operands[use.index] and list(op.operands).count(value) == 1
     if op.dialect_name() == "linalg" and hasattr(op, "inputs"):
@@ -30,7 +45,7 @@ def _only_reads(use: Use) -> bool:
 
 
 def _may_alias(value: SSAValue) -> bool:
-    return isinstance(value.type, MemRefType) or value.type.name.startswith("musa.")
+    return not isinstance(value.type, _PLAIN_DATA)
 
 
 def _passed_on(use: Use, symbols: Symbols) -> list[SSAValue] | None:
@@ -45,7 +60,9 @@ def _passed_on(use: Use, symbols: Symbols) -> list[SSAValue] | None:
         return None
     owner = cast(Operation, op.parent_op()) if op.has_trait(IsTerminator) else op
     blocks = op.successors or [
-        region.blocks[0] for region in owner.regions if region.blocks and owner.name != "func.func"
+        region.blocks[0]
+        for region in owner.regions
+        if region.blocks and not isinstance(owner, FuncOp)
     ]
     return [*owner.results, *(argument for block in blocks for argument in block.args)]
 
@@ -65,16 +82,16 @@ def _final_uses(argument: SSAValue, symbols: Symbols) -> Iterator[Use]:
 
 def _may_be_written(argument: SSAValue, symbols: Symbols) -> bool:
     uses = _final_uses(argument, symbols)
-    return any(not _only_reads(use) or use.operation.name == "musa.ptr_to_int" for use in uses)
+    return any(not _only_reads(use) or isinstance(use.operation, TO_INTEGER) for use in uses)
 
 
 def _symbols_around(function: FuncOp) -> Symbols:
-    return {name_of(op): op for op in cast(Block, function.parent).ops}
+    return symbols_of(cast(Operation, function.parent_op()))
 
 
 def may_be_freed(function: FuncOp, number: int) -> bool:
     uses = _final_uses(function.args[number], _symbols_around(function))
-    return any(use.operation.name == "memref.dealloc" for use in uses)
+    return any(isinstance(use.operation, memref.DeallocOp) for use in uses)
 
 
 def _is_always_freed(argument: SSAValue, symbols: Symbols) -> bool:
@@ -82,7 +99,7 @@ def _is_always_freed(argument: SSAValue, symbols: Symbols) -> bool:
     parameters = [argument]
     for parameter in parameters:
         for use in (use for use in parameter.uses if use.operation.parent is parameter.owner):
-            if use.operation.name == "memref.dealloc":
+            if isinstance(use.operation, memref.DeallocOp):
                 return True
             passed = _passed_on(use, symbols) if isinstance(use.operation, CallOp) else None
             if passed and passed[0] not in parameters:
@@ -92,7 +109,7 @@ def _is_always_freed(argument: SSAValue, symbols: Symbols) -> bool:
 
 def _returned(op: ReturnOp) -> Iterator[SSAValue]:
     for value in op.operands:
-        while isinstance(value.owner, Operation) and value.owner.name == "memref.cast":
+        while isinstance(value.owner, memref.CastOp):
             value = value.owner.operands[0]
         yield value
 

@@ -16,6 +16,7 @@ from musair.hardware.targets import Feature
 __all__ = [
     "AccessesMemory",
     "Blocking",
+    "Calls",
     "Convergent",
     "DeviceOnly",
     "HostOnly",
@@ -74,6 +75,10 @@ class Launchable(OpTrait):
 
     # Whether its launches say how many threads a block has.
     takes_block: bool
+
+
+class Calls(OpTrait):
+    """The op runs the function that its property `callee` names."""
 
 
 class Varies(IntEnum):

@@ -3,13 +3,14 @@
 The ops are named, since importing every dialect for its classes would slow each command's start.
 """
 
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from xdsl.ir import Operation
 from xdsl.traits import MemoryEffectKind, OpTrait, get_effects
 
 from musair.dialects.traits import (
     AccessesMemory,
+    Calls,
     NoArithmetic,
     Rematerializable,
     Varies,
@@ -43,6 +44,7 @@ OF_OPS: dict[str, tuple[OpTrait, ...]] = {
     "arith.extf": (NoArithmetic(),),
     "arith.select": (NoArithmetic(),),
     "arith.truncf": (NoArithmetic(),),
+    "func.call": (Calls(),),
     "memref.assume_alignment": (ViewLike(same_address=True),),
     "memref.atomic_rmw": (AccessesMemory("memref", written="value"),),
     "memref.cast": (ViewLike(same_address=True),),
@@ -63,6 +65,11 @@ OF_OPS: dict[str, tuple[OpTrait, ...]] = {
 _known: dict[tuple[type[Operation], type[OpTrait]], OpTrait | None] = {}
 
 
+def says_nothing(op: Operation) -> bool:
+    """Whether nothing at all is known of the op, which may then do anything."""
+    return not op.traits.traits and op.dialect_name() not in OF_DIALECTS
+
+
 def trait_of(op: Operation, kind: type[_Trait]) -> _Trait | None:
     """The op's trait of this kind, whether the op is ours, a plugin's or upstream's."""
     if (key := (type(op), kind)) not in _known:
@@ -73,5 +80,4 @@ def trait_of(op: Operation, kind: type[_Trait]) -> _Trait | None:
                 op, f"'{op.name}' has {len(matches)} {kind.__name__} traits; give it one"
             )
         _known[key] = matches[0] if matches else None
-    found = _known[key]
-    return found if isinstance(found, kind) else None
+    return cast("_Trait | None", _known[key])

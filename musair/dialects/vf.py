@@ -50,6 +50,7 @@ from musair.dialects.common.kernel import KernelBase
 from musair.dialects.musa.data_layout import is_aggregate, is_pod
 from musair.dialects.musa.types import PointerType, Space, StructType, space_of
 from musair.dialects.traits import (
+    Calls,
     Convergent,
     DeviceOnly,
     Launchable,
@@ -168,7 +169,7 @@ class CallOp(Op):
     static_threads = prop_def(DenseArrayBase[I64])
     arguments = var_operand_def()
     irdl_options = SEGMENTS
-    traits = traits_def(Convergent())
+    traits = traits_def(Convergent(), Calls())
     custom_directives: ClassVar = (DynamicIndexList, _Callee)
     assembly_format = (
         f"custom<_Callee>($callee) `threads` {mixed_format('threads')} "
@@ -208,7 +209,7 @@ class LoadStructOp(Op):
     callee = prop_def(SymbolRefAttr)
     result = result_def(StructType)
     # The copy function is the user's code, and may do anything.
-    traits = traits_def(DeviceOnly(), VariesBy(Varies.BY_THREAD))
+    traits = traits_def(DeviceOnly(), VariesBy(Varies.BY_THREAD), Calls())
     assembly_format = "$pointer `using` $callee attr-dict `:` type($pointer) `->` type($result)"
 
     def __init__(self, pointer: Value, callee: str, type: StructType) -> None:

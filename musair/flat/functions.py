@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl.dialects.func import CallOp
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 from xdsl.traits import IsTerminator
@@ -65,11 +64,6 @@ class FlatFunction:
     def origin_of(self, pointer: int) -> int:
         """The pointer that this one was computed from, and whose allocation it belongs to."""
         return _follow(self._moved_from, pointer)
-
-
-def symbols_of(module: ModuleOp) -> dict[str, Operation]:
-    named = ((op.properties.get("sym_name"), op) for op in module.ops)
-    return {name.data: op for name, op in named if isinstance(name, StringAttr)}
 
 
 def _edge_arguments(branch: Operation) -> list[Sequence[SSAValue]]:

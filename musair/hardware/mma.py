@@ -62,6 +62,7 @@ def _table(*rows: tuple[_Pairs, list[tuple[int, int, int]]]) -> _Table:
 
 
 _K16 = [(16, 8, 16), (8, 16, 16), (16, 16, 16), (16, 16, 32)]
+# A row for each target that has `Feature.WMMA`.
 _WMMA: dict[str, _Table] = {
     "mp_22": _table(
         (_SAME_HALF, [(32, 32, 16), (16, 16, 16), (8, 32, 16)]),
@@ -95,7 +96,7 @@ _SQMMA = _table(
 
 def wmma_shapes(target: Target, a: str, b: str) -> tuple[Shape, ...]:
     """The WMMA shapes that `target` has for these operand types."""
-    return _WMMA.get(target.name, {}).get((a, b), ())
+    return _WMMA[target.name].get((a, b), ()) if target.has(Feature.WMMA) else ()
 
 
 def sqmma_shapes(target: Target, a: str, b: str) -> tuple[Shape, ...]:

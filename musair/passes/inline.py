@@ -9,6 +9,7 @@ from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
 from musair.analysis.symbols import ModuleIndex
+from musair.dialects import tile
 from musair.dialects.hints import INLINE, Inline
 from musair.rewrite.cloning import MAX_OPS, shared_buffers_in
 from musair.rewrite.dead_code import erase_unreachable_code
@@ -101,7 +102,7 @@ class InlineCalls(ModulePass):
             return f"it has {summary.size} ops, and max_ops is {self.max_ops}"
         if uses > 1 and summary.has_shared:
             return "its callers share its shared memory"
-        if caller.name == "tile.kernel" and summary.has_branches:
+        if isinstance(caller, tile.KernelOp) and summary.has_branches:
             return "it has several blocks, and a tile.kernel has one"
         if summaries[caller].size + summary.size > MAX_OPS:
             return f"the caller would have over {MAX_OPS} ops"

@@ -8,10 +8,11 @@ from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
 from musair.analysis.effects import children, may_run_early
+from musair.upstream import scf
 
 __all__ = ["Licm"]
 
-_LOOPS = {"scf.for", "scf.while", "scf.parallel"}
+_LOOPS = {scf.ForOp, scf.WhileOp, scf.ParallelOp}
 
 
 def _is_invariant(op: Operation, loop: Operation) -> bool:
@@ -35,7 +36,7 @@ class Licm(ModulePass):
     name = "licm"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        for loop in [inner for inner in op.walk(region_first=True) if inner.name in _LOOPS]:
+        for loop in [inner for inner in op.walk(region_first=True) if type(inner) in _LOOPS]:
             for inner in children(loop):
                 assert loop.parent is not None and inner.parent is not None
                 if inner.results and _is_invariant(inner, loop) and may_run_early(inner):

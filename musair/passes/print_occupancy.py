@@ -62,8 +62,7 @@ def _sizes(launch: musa.LaunchOp) -> _Sizes:
 
 def _report(index: ModuleIndex) -> Iterator[str]:
     launches: dict[str, dict[_Sizes, None]] = {}
-    for _, launch in index.named("musa.launch"):
-        assert isinstance(launch, musa.LaunchOp)
+    for _, launch in index.find(musa.LaunchOp):
         launches.setdefault(launch.kernel.root_reference.data, {})[_sizes(launch)] = None
     memory, target = KernelMemory(index), musa.target_of(index.module)
     for name, kernel in index.symbols.items():

@@ -33,7 +33,7 @@ def _merge_in_block(block: Block, known: _Known) -> None:
     for op in block.ops:
         for region in op.regions:
             # Other regions may be isolated, or be cut out and run elsewhere.
-            _merge_in_region(region, known if op.name.startswith("scf.") else {})
+            _merge_in_region(region, known if op.dialect_name() == "scf" else {})
         kinds = effects(op)
         if kinds is None or not kinds <= READS:
             reads.clear()

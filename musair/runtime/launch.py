@@ -12,9 +12,10 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
 from musair.analysis.shared_layout import SharedLayout, lay_out_shared
+from musair.analysis.symbols import symbols_of
 from musair.dialects import ref
 from musair.dialects.musa import Space
-from musair.flat.functions import FlatFunction, flatten, symbols_of
+from musair.flat.functions import FlatFunction, flatten
 from musair.runtime.ordering import Work
 
 if TYPE_CHECKING:

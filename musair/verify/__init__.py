@@ -26,7 +26,7 @@ _RULES: dict[str, frozenset[str] | None] = {
 def check_module(module: ModuleOp) -> None:
     """Takes IR whose ops are verified. It runs after parsing and after every pass."""
     index = ModuleIndex(module)
-    present = {name.partition(".")[0] for name in index.op_names}
+    present = {op_type.dialect_name() for op_type in index.by_type}
     for rule, dialects in _RULES.items():
         if dialects is None or dialects & present:
             try:

@@ -1,5 +1,7 @@
 """Which side may call which."""
 
+from xdsl.dialects.func import CallOp
+
 from musair.analysis.symbols import ModuleIndex, name_of
 from musair.dialects.traits import DEVICE_ATTRIBUTE, HOST_ATTRIBUTE, runs_on_device, runs_on_host
 from musair.upstream.locations import error_at
@@ -8,7 +10,7 @@ _FOR_BOTH = f"'attributes {{{HOST_ATTRIBUTE}, {DEVICE_ATTRIBUTE}}}' makes it a f
 
 
 def check(index: ModuleIndex) -> None:
-    for caller, call in index.named("func.call"):
+    for caller, call in index.find(CallOp):
         callee = index.callee(call)
         assert callee is not None
         name = name_of(callee)

@@ -66,8 +66,7 @@ def check(index: ModuleIndex) -> None:
         target = target_of(index.module)
         device_count_of(index.module)
         ubuf_bytes_of(index.module)
-    for name in index.op_names:
-        _, first = next(index.named(name))
+    for _, first in (pairs[0] for pairs in index.by_type.values()):
         for trait in first.get_traits_of_type(Needs):
             if not target.has(trait.feature):
                 raise _refusal(first, f"needs {trait.feature}", trait.feature, target)

@@ -68,7 +68,8 @@ def _check_launch(
 ) -> None:
     extents = [certain(extent, launch, function) for extent in launch.mixed("block")]
     threads = prod(max(extent or 1, 1) for extent in extents)
-    what = f"the block has {'at least ' * (None in extents)}{threads} threads"
+    count = f"at least {threads}" if None in extents else threads
+    what = f"the block has {count} threads"
     _within(launch, threads, what, lambda target: target.max_threads)
     if threads > (kernel.max_threads or threads):
         raise InputError(
@@ -84,8 +85,7 @@ def _check_launch(
 
 def _check_constants(index: ModuleIndex) -> None:
     total = 0
-    for _, op in index.named("musa.symbol"):
-        assert isinstance(op, musa.SymbolOp)
+    for _, op in index.find(musa.SymbolOp):
         if op.space is musa.Space.CONSTANT and op.readonly is None:
             total = round_up(total, op.alignment) + op.size
             what = f"with '@{op.sym_name.data}' the module needs {total} bytes of constant memory"
@@ -97,8 +97,7 @@ def check(index: ModuleIndex) -> None:
     layouts = {op: memory.layout(op) for op in index.ops if isinstance(op, KernelBase)}
     for kernel, shared in layouts.items():
         _check_kernel(kernel, shared, memory.layout(kernel, musa.Space.UBUF))
-    for function, launch in index.named("musa.launch"):
-        assert isinstance(launch, musa.LaunchOp)
+    for function, launch in index.find(musa.LaunchOp):
         started = index.resolve(launch, launch.kernel)
         assert isinstance(started, KernelBase)
         _check_launch(launch, function, started, layouts[started])

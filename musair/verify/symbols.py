@@ -1,6 +1,8 @@
 """Launches and the ops on variables name a symbol of the right kind, with the right types."""
 
 from collections.abc import Sequence
+from itertools import chain
+from typing import Any
 
 from xdsl.dialects.builtin import MemRefType
 from xdsl.ir import Attribute, Operation
@@ -13,11 +15,11 @@ from musair.dialects.musa.memory import static_bytes
 from musair.dialects.traits import Launchable, runs_on_host
 from musair.upstream.locations import error_at, position_of
 
-_VARIABLE_USERS = (
-    "musa.symbol_address",
-    "musa.symbol_size",
-    "musa.memcpy_to_symbol",
-    "musa.memcpy_from_symbol",
+_VARIABLE_USERS: tuple[type[Any], ...] = (
+    musa.SymbolAddressOp,
+    musa.SymbolSizeOp,
+    musa.MemcpyToSymbolOp,
+    musa.MemcpyFromSymbolOp,
 )
 
 
@@ -73,16 +75,15 @@ def _check_copy(op: musa.MemcpyToSymbolOp | musa.MemcpyFromSymbolOp, symbol: mus
 
 
 def check(index: ModuleIndex) -> None:
-    for _, op in index.named("musa.launch", "musa.symbol"):
-        if isinstance(op, musa.LaunchOp):
-            _check_launch(index, op)
-        elif isinstance(op, musa.SymbolOp):
-            for _, name, _ in op.relocations():
-                if (pointee := _variable(index, op, name)).space is musa.Space.SHARED:
-                    message = f"'@{name}' is in shared memory, so it has no fixed address"
-                    raise mismatch(op, pointee, message)
-    for function, op in index.named(*_VARIABLE_USERS):
-        name = op.symbol.root_reference.data  # type: ignore[attr-defined]
+    for _, launch in index.find(musa.LaunchOp):
+        _check_launch(index, launch)
+    for _, holder in index.find(musa.SymbolOp):
+        for _, name, _ in holder.relocations():
+            if (pointee := _variable(index, holder, name)).space is musa.Space.SHARED:
+                message = f"'@{name}' is in shared memory, so it has no fixed address"
+                raise mismatch(holder, pointee, message)
+    for function, op in chain.from_iterable(map(index.find, _VARIABLE_USERS)):
+        name = op.symbol.root_reference.data
         symbol = _variable(index, op, name)
         if symbol.space is musa.Space.SHARED and runs_on_host(function):
             raise error_at(op, f"'@{name}' is in shared memory, which the host cannot reach")

@@ -11,7 +11,7 @@ from musair.analysis.effects import may_write
 from musair.analysis.pointers import Origin, origin_of, stack_variable
 from musair.analysis.symbols import ModuleIndex
 from musair.diagnostics import InputError, Note
-from musair.dialects import musa, vf
+from musair.dialects import musa, simt, vf
 from musair.dialects.musa.data_layout import is_aggregate
 from musair.dialects.traits import MAX_THREADS_ATTRIBUTE, Convergent, runs_on_device
 from musair.dialects.vf import COMMON_SPACES
@@ -19,8 +19,6 @@ from musair.upstream import func
 from musair.upstream.locations import error_at, position_of
 from musair.verify.limits import certain
 from musair.verify.symbols import check_arguments, mismatch
-
-_THREAD_IDS = ("simt.thread_id", "simt.block_dim")
 
 
 def _check_not_on_stack(call: vf.CallOp) -> None:
@@ -46,14 +44,14 @@ def _escaped_addresses(call: vf.CallOp) -> Iterator[tuple[Origin, Operation]]:
             if may_write(op):
                 return
         elif access.written is not None:
-            slot, size = origin_of(access.reference, access.indices), musa.size_of(access.type)
-            if slot.offset is None:
+            cell, size = origin_of(access.reference, access.indices), musa.size_of(access.type)
+            if cell.offset is None:
                 return
-            later = overwritten.setdefault(slot.root, [])
-            intact = all(at is not None and not -n < at - slot.offset < size for at, n in later)
+            later = overwritten.setdefault(cell.root, [])
+            intact = all(at is not None and not -n < at - cell.offset < size for at, n in later)
             if intact and stack_variable(access.written):
-                yield slot, op
-            later.append((slot.offset, size))
+                yield cell, op
+            later.append((cell.offset, size))
 
 
 def _followed_pointers(index: ModuleIndex, callee: vf.FuncOp) -> dict[Origin, Operation]:
@@ -64,9 +62,9 @@ def _followed_pointers(index: ModuleIndex, callee: vf.FuncOp) -> dict[Origin, Op
             continue
         pointer = origin_of(use.reference).root
         if isinstance(pointer, OpResult) and (load := access_of(pointer.op)):
-            slot = origin_of(load.reference, load.indices)
-            if isinstance(slot.root, BlockArgument) and slot.root.block is callee.body.first_block:
-                found.setdefault(slot, op)
+            cell = origin_of(load.reference, load.indices)
+            if isinstance(cell.root, BlockArgument) and cell.root.block is callee.body.first_block:
+                found.setdefault(cell, op)
     return found
 
 
@@ -92,8 +90,7 @@ def _check_no_escape(call: vf.CallOp, followed: dict[Origin, Operation]) -> None
 
 def _check_calls(index: ModuleIndex) -> None:
     followed: dict[Operation, dict[Origin, Operation]] = {}
-    for kernel, call in index.named("vf.call"):
-        assert isinstance(call, vf.CallOp)
+    for kernel, call in index.find(vf.CallOp):
         callee = index.resolve(call, call.callee)
         if not isinstance(callee, vf.FuncOp):
             raise mismatch(call, callee, f"{call.callee} must be a vf.func, got a {callee.name}")
@@ -149,7 +146,7 @@ def _check_struct_access(op: Operation) -> None:
 
 
 def _check_scalar_code(op: Operation) -> None:
-    if op.name in _THREAD_IDS or (
+    if isinstance(op, simt.ThreadIdOp | simt.BlockDimOp) or (
         op.has_trait(Convergent, value_if_unregistered=False) and not isinstance(op, vf.CallOp)
     ):
         raise error_at(op, f"the scalar core has no threads, so '{op.name}' belongs in a vf.func")
@@ -157,13 +154,12 @@ def _check_scalar_code(op: Operation) -> None:
 
 def check(index: ModuleIndex) -> None:
     _check_calls(index)
-    for _, op in index.named("vf.load_struct"):
-        assert isinstance(op, vf.LoadStructOp)
-        _check_copy_function(index, op)
-    kernels = [op for _, op in index.named("vf.kernel")]
+    for _, load in index.find(vf.LoadStructOp):
+        _check_copy_function(index, load)
+    kernels = [op for _, op in index.find(vf.KernelOp)]
     for function in index.reachable(kernels, lambda call: not isinstance(call, vf.CallOp)):
         for op in index.ops[function]:
             _check_scalar_code(op)
-    for function in index.reachable([*kernels, *(op for _, op in index.named("vf.func"))]):
+    for function in index.reachable([*kernels, *(op for _, op in index.find(vf.FuncOp))]):
         for op in index.ops[function]:
             _check_struct_access(op)

@@ -1,14 +1,15 @@
 """WMMA shapes. The ops' verifiers accept those of any target."""
 
-from itertools import product
+from itertools import chain, product
 
 from xdsl.ir import Operation
 
 from musair.analysis.symbols import ModuleIndex
 from musair.dialects import musa, tce
 from musair.dialects.common.matrix_rules import element_of
+from musair.dialects.traits import Needs
 from musair.hardware.mma import ELEMENTS, Shape, wmma_shapes
-from musair.hardware.targets import Target
+from musair.hardware.targets import Feature, Target
 from musair.upstream.locations import error_at
 from musair.verify.refusal import way_out
 
@@ -36,8 +37,10 @@ def _check_together(op: Operation, fragments: list[tce.FragmentType], target: Ta
 def check(index: ModuleIndex) -> None:
     target = musa.target_of(index.module)
     seen = set()
-    for _, op in index.named(*(name for name in index.op_names if name.startswith("tce.wmma."))):
+    wmma = (op_type for op_type in index.by_type if op_type.get_trait(Needs(Feature.WMMA)))
+    for _, op in chain.from_iterable(map(index.find, wmma)):
         types = (*op.operand_types, *op.result_types)
         if types not in seen:
             seen.add(types)
-            _check_together(op, [t for t in types if isinstance(t, tce.FragmentType)], target)
+            if fragments := [type for type in types if isinstance(type, tce.FragmentType)]:
+                _check_together(op, fragments, target)

@@ -3,13 +3,18 @@
 import pytest
 
 from musair.analysis.accesses import access_of
+from musair.analysis.dataflow import forwarded
+from musair.analysis.effects import FAULTS_IF, is_convergent
 from musair.analysis.pointers import origin_of
+from musair.analysis.stack_cells import outlives_iteration
 from musair.analysis.uniformity import Uniformity, Varies
+from musair.analysis.written_arguments import written_arguments
 from musair.diagnostics import InputError
 from musair.dialects import musa, ref, simt, upstream_traits, vf
 from musair.dialects.traits import HostOnly, TouchKind, VariesBy
 from musair.driver.context import make_context
 from musair.driver.plugins import Registry
+from musair.passes.lower_vf import LowerVf
 from musair.passes.place_barriers import PlaceBarriers
 from musair.rewrite.buffers import touches, touches_of
 from musair.testing import transform
@@ -135,6 +140,54 @@ def test_views(name, is_known):
     assert (touches_of(op.first.owner) is not None) == is_known
 
 
+@pytest.mark.parametrize(("name", "is_unknown"), [("mystery", True), ("peek", False)])
+def test_an_op_without_traits_may_meet_other_threads_and_keep_an_address(name, is_unknown):
+    loop = last_op(f"""scf.for %j = %zero to %i step %i {{
+        %cell = memref.alloca() : memref<i32>
+        "own.{name}"(%cell) : (memref<i32>) -> ()
+    }}""")
+    assert is_convergent(loop) == is_unknown
+    assert outlives_iteration(loop.body.block.first_op) == is_unknown
+
+
+def test_an_unknown_branch_may_pass_any_operand_to_any_argument():
+    function = kernel("""
+        "own.branch"(%n, %t)[^next] : (i32, i32) -> ()
+        ^next(%either: i32):""")
+    first, second = function.body.blocks
+    branch = first.last_op
+    assert list(forwarded(branch)) == [(each, second.args[0]) for each in branch.operands]
+
+
+def test_calls():
+    with pytest.raises(InputError, match=r"recursion is not supported \(@f -> @f\)"):
+        transform('func.func @f() { "own.call"() <{callee = @f}> : () -> () \n func.return }')
+
+
+@pytest.mark.parametrize(
+    ("line", "written"),
+    [
+        ('"own.mystery"(%m) : (memref<4xi32>) -> ()', [0]),
+        ('"own.peek"(%m) : (memref<4xi32>) -> ()', []),
+        ("%a = memref.extract_aligned_pointer_as_index %m : memref<4xi32> -> index", [0]),
+        ('%h = "own.pure"(%m) : (memref<4xi32>) -> none \n "own.mystery"(%h) : (none) -> ()', [0]),
+    ],
+)
+def test_written_arguments(line, written):
+    module = transform(f"func.func @main(%m: memref<4xi32>) {{ {line} \n func.return }}")
+    assert written_arguments(module.ops.first) == written
+
+
+@pytest.mark.parametrize(("name", "checks"), [("peek", 1), ("view", 0)])
+def test_a_pointer_that_an_op_may_have_loaded_is_checked_in_a_vf_function(name, checks):
+    text = f"""vf.func @f(%p: !musa.ptr<global>) {{
+        %q = "own.{name}"(%p) : (!musa.ptr<global>) -> !musa.ptr
+        %v = simt.load %q : !musa.ptr -> i32
+        vf.return
+    }}"""
+    assert sum(isinstance(op, ref.CheckOp) for op in transform(text, LowerVf()).walk()) == checks
+
+
 def test_each_op_of_ours_that_threads_get_results_from_says_how_they_vary():
     ops = [op for each in (simt, ref, musa, vf) for op in each.DIALECT.operations]
     silent = [
@@ -149,4 +202,5 @@ def test_each_op_of_ours_that_threads_get_results_from_says_how_they_vary():
 
 def test_upstream_traits_name_real_ops():
     context = make_context()
-    assert [name for name in upstream_traits.OF_OPS if not context.get_optional_op(name)] == []
+    names = (*upstream_traits.OF_OPS, *FAULTS_IF)
+    assert [name for name in names if not context.get_optional_op(name)] == []

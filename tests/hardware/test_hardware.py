@@ -1,6 +1,7 @@
 """The formulas and tables of musair.hardware against the golden tables."""
 
 import struct
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -8,7 +9,7 @@ import pytest
 
 from musair.hardware import descriptors, layouts, mma, swizzle
 from musair.hardware.swizzle import Swizzle
-from musair.hardware.targets import TARGETS
+from musair.hardware.targets import TARGETS, Feature
 
 from support.golden import instructions, table
 
@@ -90,6 +91,22 @@ def test_the_instructions_are_exactly_those_of_the_table(unit, shapes, target):
         assert mma.accumulates_floats(a, b) == (row["acc"] == "f32")
         if unit == "wmma":
             assert mma.wmma_threads(mma.Shape(*shape)) == row["threads"]
+
+
+@pytest.mark.parametrize("target", TARGETS.values(), ids=TARGETS)
+def test_a_target_has_shapes_exactly_for_the_units_and_types_that_it_has(target):
+    for feature, shapes in ((Feature.WMMA, mma.wmma_shapes), (Feature.SQMMA, mma.sqmma_shapes)):
+        pairs = [pair for pair in product(mma.ELEMENTS, repeat=2) if shapes(target, *pair)]
+        assert bool(pairs) == target.has(feature), f"see the {feature} table in mma.py"
+        elements = {element for pair in pairs for element in pair}
+        assert target.has(Feature.BF16) or "bf16" not in elements
+        assert target.has(Feature.FP8) or elements.isdisjoint({"e4m3", "e5m2"})
+    assert (target.name in mma._WMMA) == target.has(Feature.WMMA)
+
+
+def test_a_missing_row_of_wmma_shapes_does_not_pass_for_an_empty_one():
+    with pytest.raises(KeyError, match="mp_99"):
+        mma.wmma_shapes(replace(TARGETS["mp_31"], name="mp_99"), "f16", "f16")
 
 
 @pytest.mark.parametrize("target", ["mp_22", "mp_31"])

@@ -8,7 +8,7 @@ from xdsl.ir import Attribute, Operation
 
 from musair.analysis.ranges import Ranges
 from musair.analysis.strided import stated_numbers
-from musair.analysis.symbols import name_of
+from musair.analysis.symbols import symbols_of
 from musair.cpp.emit.numbers import number_type
 from musair.cpp.emit.text import Names
 from musair.dialects import musa, tce
@@ -67,9 +67,7 @@ class TranslationUnit:
         self.language = language
         self.ranges = Ranges(module)
         self.names = Names(reserved)
-        self.symbols: dict[str, Operation] = {
-            name: op for op in module.ops if (name := name_of(op)) is not None
-        }
+        self.symbols = symbols_of(module)
         self.identifiers = {op: self.names.fresh(name) for name, op in self.symbols.items()}
         self.definitions: list[str] = []
         self._types: dict[Attribute, str] = {}

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from xdsl.dialects.builtin import ModuleOp, StringAttr
 
-from musair.cpp.importer.emitter import Unit, location
+from musair.cpp.importer.emitter import ImportContext, location
 from musair.cpp.importer.functions import translate
 from musair.cpp.importer.llvm.module import Module
 from musair.cpp.importer.names import symbol_names
@@ -74,14 +74,14 @@ class Importer:
     def run(self, symbols: Sequence[str]) -> ModuleOp:
         """A module with `symbols` and all that they need. It has not been verified."""
         functions, variables = self.prepare(symbols)
-        unit = Unit(self.module, self.names, self._shared_symbols(functions))
-        translated = [translate(unit, function, functions) for function in functions.values()]
+        context = ImportContext(self.module, self.names, self._shared_symbols(functions))
+        translated = [translate(context, function, functions) for function in functions.values()]
         uses = (op for each in translated for op in each.walk() if isinstance(op, SymbolAddressOp))
         named = {op.symbol.root_reference.data for op in uses}
         declared: list[SymbolOp] = []
         for symbol, position in variables.items():
             variable = self.module.variables[symbol]
-            if space_of_variable(variable) is Space.SHARED and symbol not in unit.shared_symbols:
+            if space_of_variable(variable) is Space.SHARED and symbol not in context.shared_symbols:
                 continue
             if not variable.is_defined:
                 raise undefined("variable", symbol, position)

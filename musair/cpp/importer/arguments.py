@@ -14,24 +14,24 @@ from musair.cpp.importer.ssa import Function, Value
 
 def _starts_threads(call: Value, module: Module) -> bool:
     target = call.args[0]
-    callee = module.function(target.info) if target.op == "address" else None
+    callee = module.function(target.text) if target.op == "address" else None
     return callee is not None and (callee.is_kernel or "vf" in callee.annotations)
 
 
 def pass_objects_in_place(function: Function, module: Module) -> None:
     """For a function whose locals have not been promoted yet."""
-    calls = [value for value in function.values() if value.op == "call" and value.info.structs]
+    calls = [value for value in function.values() if value.op == "call" and value.call.structs]
     if not calls:
         return
     private, unused = private_slots(function), set()
     for call in calls:
-        loads = [call.args[place] for place in call.info.structs]
+        loads = [call.args[place] for place in call.call.structs]
         objects = [load.args[0] for load in loads]
         are_own = all(each.op in ("slot", "param") for each in objects)
         if are_own and not private.issuperset(objects) and not _starts_threads(call, module):
-            for place, pointer in zip(call.info.structs, objects, strict=True):
+            for place, pointer in zip(call.call.structs, objects, strict=True):
                 call.args[place] = pointer
-            call.info = call.info._replace(in_place=True)
+            call.info = call.call._replace(in_place=True)
             unused.update(loads)
     for block in function.blocks:
         block.body = [value for value in block.body if value not in unused]

@@ -9,16 +9,16 @@ from typing import Any, cast
 from xdsl.dialects.builtin import IndexType, IntegerAttr, MemRefType, VectorType, i8, i32
 from xdsl.ir import Attribute, Operation, SSAValue
 
-from musair.cpp.importer.emitter import Emitter, give_name
+from musair.cpp.importer.emitter import OpEmitter, give_name
 from musair.cpp.importer.llvm import types
 from musair.cpp.importer.llvm.types import I64, Array, Struct, Type, Vector
-from musair.cpp.importer.ssa import Value, constant
+from musair.cpp.importer.ssa import Value, constant, unsupported
 from musair.cpp.importer.types import buffer_type, ir_type, is_regular, path_to, solid_members
 from musair.dialects import musa, simt
 from musair.dialects.musa import Space
 from musair.upstream import arith, math, vector
 
-Builder = Callable[[Emitter, Value], Operation | SSAValue]
+OpBuilder = Callable[[OpEmitter, Value], Operation | SSAValue]
 
 # A store to any other space is left for the checker to report, so it goes through a generic one.
 WRITABLE = (Space.GENERIC, Space.GLOBAL, Space.SHARED, Space.LOCAL, Space.UBUF)
@@ -29,24 +29,26 @@ def _elementwise_ops() -> dict[str, Any]:
     return {op.name: op for dialect in (arith, math) for op in dialect.DIALECT.operations}
 
 
-def elementwise(emit: Emitter, value: Value) -> Operation:
-    op_type, operands = _elementwise_ops()[value.op], [emit(arg) for arg in value.args]
-    if value.op.startswith("arith.cmp"):
+def elementwise(emit: OpEmitter, value: Value) -> Operation:
+    if (op_type := _elementwise_ops().get(value.op)) is None:
+        raise unsupported(f"the operation '{value.op}'", value.position)
+    operands = [emit(arg) for arg in value.args]
+    if op_type in (arith.CmpiOp, arith.CmpfOp):
         return cast(Operation, op_type(*operands, value.info))
     op = cast(Operation, op_type.build(operands=operands, result_types=[ir_type(value.type)]))
-    if value.op == "arith.truncf" and value.info:
-        op.properties["roundingmode"] = IntegerAttr(arith.ROUNDING_MODES.index(value.info), i32)
+    if op_type is arith.TruncFOp and value.info:
+        op.properties["roundingmode"] = IntegerAttr(arith.ROUNDING_MODES.index(value.text), i32)
     return op
 
 
-def _select(emit: Emitter, value: Value) -> Operation:
+def _select(emit: OpEmitter, value: Value) -> Operation:
     condition, chosen, other = value.args
     if emit(chosen).type == emit(other).type:
         return arith.SelectOp(emit(condition), emit(chosen), emit(other))
     return arith.SelectOp(emit(condition), emit.plain(chosen), emit.plain(other))
 
 
-def _bitcast(emit: Emitter, value: Value) -> Operation:
+def _bitcast(emit: OpEmitter, value: Value) -> Operation:
     """A scalar is cast to a vector as a vector of one element."""
     source, type = emit(value.args[0]), ir_type(value.type)
     lengths = [
@@ -62,54 +64,54 @@ def _bitcast(emit: Emitter, value: Value) -> Operation:
     return vector.ExtractOp(emit.result(single), [0], type)
 
 
-def _position(emit: Emitter, index: Value) -> list[int | SSAValue]:
+def _position(emit: OpEmitter, index: Value) -> list[int | SSAValue]:
     if index.op == "const":
-        return [index.info]
+        return [index.number]
     return [emit.result(arith.IndexCastOp(emit(index), IndexType()))]
 
 
-def _extract(emit: Emitter, value: Value) -> Operation:
+def _extract(emit: OpEmitter, value: Value) -> Operation:
     source, index = value.args
     return vector.ExtractOp(emit(source), _position(emit, index), ir_type(value.type))
 
 
-def _insert(emit: Emitter, value: Value) -> Operation:
+def _insert(emit: OpEmitter, value: Value) -> Operation:
     element, destination, index = value.args
     return vector.InsertOp(emit(element), emit(destination), _position(emit, index))
 
 
-def local_buffer(emit: Emitter, type: MemRefType, alignment: int, name: str = "") -> SSAValue:
+def local_buffer(emit: OpEmitter, type: MemRefType, alignment: int, name: str = "") -> SSAValue:
     make = simt.LocalOp if musa.space_of(type) is Space.LOCAL else simt.SharedOp
     buffer = emit.result(make(type, label=name or None, align=alignment), at_start=True)
     give_name(buffer, name and f"{name}.buffer")
     return emit.result(musa.PointerOfOp(buffer), at_start=True)
 
 
-def _slot(emit: Emitter, value: Value) -> SSAValue:
+def _slot(emit: OpEmitter, value: Value) -> SSAValue:
     space = Space.UBUF if value in emit.in_unified_buffer else Space.LOCAL
     # As for shared arrays, programs count on more alignment than they ask for.
-    size = value.info.type.size
-    alignment = max(value.info.alignment, min(16, size & -size))
-    return local_buffer(emit, buffer_type(value.info.type, space), alignment, value.name)
+    size = value.storage.type.size
+    alignment = max(value.storage.alignment, min(16, size & -size))
+    return local_buffer(emit, buffer_type(value.storage.type, space), alignment, value.name)
 
 
-def _scratch(emit: Emitter, type: Type) -> Callable[[int], SSAValue]:
+def _scratch(emit: OpEmitter, type: Type) -> Callable[[int], SSAValue]:
     """Memory in which a packed struct is taken apart or put together."""
     bytes = MemRefType(i8, [max(type.size, 1)], memory_space=Space.LOCAL.memref_space)
     start = local_buffer(emit, bytes, 16)
     return lambda offset: emit.result(musa.PtrAddOp(start, emit(constant(I64, offset))))
 
 
-def _field(emit: Emitter, value: Value) -> Operation:
+def _field(emit: OpEmitter, value: Value) -> Operation:
     (whole,) = value.args
     if is_regular(whole.type):
-        return musa.ExtractOp(emit(whole), path_to(whole.type, value.info, value.type))
+        return musa.ExtractOp(emit(whole), path_to(whole.type, value.number, value.type))
     at = _scratch(emit, whole.type)
     emit.add(simt.StoreOp(emit(whole), at(0), align=1))
-    return simt.LoadOp(at(value.info), ir_type(value.type), align=1)
+    return simt.LoadOp(at(value.number), ir_type(value.type), align=1)
 
 
-def _nested(emit: Emitter, type: Type, leaves: Iterator[SSAValue]) -> SSAValue:
+def _nested(emit: OpEmitter, type: Type, leaves: Iterator[SSAValue]) -> SSAValue:
     if types.is_leaf(type):
         return next(leaves)
     assert isinstance(type, Array | Struct)
@@ -117,7 +119,7 @@ def _nested(emit: Emitter, type: Type, leaves: Iterator[SSAValue]) -> SSAValue:
     return emit.result(musa.PackOp(members, ir_type(type)))
 
 
-def _pack(emit: Emitter, value: Value) -> Operation | SSAValue:
+def _pack(emit: OpEmitter, value: Value) -> Operation | SSAValue:
     parts = [emit.plain(arg) for arg in value.args]
     type: Attribute = ir_type(value.type)
     if isinstance(type, VectorType):
@@ -133,29 +135,29 @@ def _pack(emit: Emitter, value: Value) -> Operation | SSAValue:
 
 
 def _access_options(value: Value, type: Attribute, pointer: SSAValue) -> dict[str, Any]:
-    alignment, volatile = value.info
+    alignment, volatile = value.access
     # `__ubuf__` is spelled with `volatile`, so that overloads can tell it from `__gm__`.
     volatile = volatile and musa.space_of(pointer.type) not in (Space.UBUF, Space.LOCAL)
     is_natural = alignment == musa.alignment_of(type)
     return {"align": None if is_natural else alignment, "volatile": volatile}
 
 
-def _load(emit: Emitter, value: Value) -> Operation:
+def _load(emit: OpEmitter, value: Value) -> Operation:
     pointer, type = emit(value.args[0]), ir_type(value.type)
     return simt.LoadOp(pointer, type, **_access_options(value, type, pointer))
 
 
-def _store(emit: Emitter, value: Value) -> Operation:
+def _store(emit: OpEmitter, value: Value) -> Operation:
     stored, pointer = emit.plain(value.args[0]), emit.pointer(value.args[1], *WRITABLE)
     return simt.StoreOp(stored, pointer, **_access_options(value, stored.type, pointer))
 
 
-def _malloc(emit: Emitter, value: Value) -> Operation:
+def _malloc(emit: OpEmitter, value: Value) -> Operation:
     size = emit.result(arith.IndexCastOp(emit(value.args[0]), IndexType()))
     return musa.MallocOp(musa.GLOBAL_PTR, [size])
 
 
-BUILDERS: dict[str, Builder] = {
+BUILDERS: dict[str, OpBuilder] = {
     "arith.select": _select,
     "arith.bitcast": _bitcast,
     "vector.extract": _extract,
@@ -163,7 +165,7 @@ BUILDERS: dict[str, Builder] = {
     "add": lambda emit, value: musa.PtrAddOp(*map(emit, value.args)),
     "musa.ptr_to_int": lambda emit, value: musa.PtrToIntOp(emit(value.args[0])),
     "musa.int_to_ptr": lambda emit, value: musa.IntToPtrOp(emit(value.args[0])),
-    "musa.ptr_is": lambda emit, value: musa.PtrIsOp(emit(value.args[0]), Space(value.info)),
+    "musa.ptr_is": lambda emit, value: musa.PtrIsOp(emit(value.args[0]), Space(value.text)),
     "musa.malloc": _malloc,
     "musa.free": lambda emit, value: musa.FreeOp(emit.plain(value.args[0])),
     "slot": _slot,

@@ -6,15 +6,13 @@ from collections.abc import Callable
 from functools import partial
 
 from musair.cpp.importer.llvm.types import I1, I64, PTR, Scalar, Struct, Type
-from musair.cpp.importer.ssa import Value, constant
+from musair.cpp.importer.ssa import Info, Value, constant
 
 
 class Bits:
     """Builds values of one type. `make` takes an op, a type, operands and the `info`."""
 
-    def __init__(
-        self, make: Callable[[str, Type, list[Value], object], Value], type: Scalar
-    ) -> None:
+    def __init__(self, make: Callable[[str, Type, list[Value], Info], Value], type: Scalar) -> None:
         self._make, self._type = make, type
 
     def _values(self, *operands: Value | int) -> list[Value]:

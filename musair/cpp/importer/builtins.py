@@ -10,7 +10,17 @@ from musair.cpp.importer.llvm import types
 from musair.cpp.importer.llvm.integers import is_wide
 from musair.cpp.importer.llvm.module import Module
 from musair.cpp.importer.llvm.types import FLOATS, I1, I64, VOID, Scalar, Struct, Type
-from musair.cpp.importer.ssa import Access, Function, Value, constant, moved, origin, unsupported
+from musair.cpp.importer.ssa import (
+    AccessOptions,
+    CopyEnds,
+    Function,
+    Info,
+    Value,
+    constant,
+    moved,
+    origin,
+    unsupported,
+)
 
 # `template <class R, class... A> R __musair_op(const char* name, A...)`, as it is mangled.
 _HEADER_OP = "_Z11__musair_opI"
@@ -78,14 +88,14 @@ class _Rewriter:
     def _rewriter_of(self, value: Value) -> Callable[..., Value | None] | None:
         if value.op != "call" or value.args[0].op != "address":
             return None
-        name = value.args[0].info
+        name = value.args[0].text
         if name.startswith("llvm."):
             return self._intrinsic
         if name.startswith(_HEADER_OP):
             return self._header_op
         return self._printf if name == "vprintf" and not self._module.function(name) else None
 
-    def _make(self, op: str, type: Type, args: list[Value], info: object = None) -> Value:
+    def _make(self, op: str, type: Type, args: list[Value], info: Info = None) -> Value:
         self._body.append(Value(op, type, args, info, self._call.position))
         return self._body[-1]
 
@@ -97,10 +107,10 @@ class _Rewriter:
 
     def _printf(self, format: Value, buffer: Value) -> Value:
         arguments = []
-        if buffer.op == "slot" and isinstance(layout := buffer.info.type, Struct):
+        if buffer.op == "slot" and isinstance(layout := buffer.storage.type, Struct):
             for offset, type in types.members(layout):
                 self._body.append(pointer := moved(buffer, offset))
-                arguments.append(self._make("load", type, [pointer], Access(1)))
+                arguments.append(self._make("load", type, [pointer], AccessOptions(1)))
         return self._make("simt.printf", self._call.type, [format, *arguments])
 
     def _header_op(self, spelling: Value, *args: Value) -> Value:
@@ -116,7 +126,7 @@ class _Rewriter:
         return self._make("arith.bitcast", bits, [value]) if result == bits else value
 
     def _intrinsic(self, *args: Value) -> Value | None:
-        full_name, type = self._call.args[0].info, self._call.type
+        full_name, type = self._call.args[0].text, self._call.type
         name = _OVERLOADS.sub("", full_name).removeprefix("llvm.")
         if any(is_wide(value.type) for value in (self._call, *args)):
             raise unsupported(f"the builtin '{full_name}'", self._call.position)
@@ -124,16 +134,16 @@ class _Rewriter:
             op, count = _INTRINSICS[name]
             return self._make(op, type, list(args[:count]))
         if name in ("memcpy", "memmove", "memset", "memcpy.inline", "memset.inline"):
-            accesses = tuple(
-                Access(each, bool(args[3].info)) for each in self._call.info.alignments[:2]
-            )
+            is_volatile, alignments = bool(args[3].number), self._call.call.alignments
+            ends = CopyEnds(*(AccessOptions(each, is_volatile) for each in alignments[:2]))
             length = args[2] if args[2].type == I64 else self._make("arith.extui", I64, [args[2]])
-            op, info = ("fill", accesses[0]) if name.startswith("memset") else ("copy", accesses)
-            return self._make(op, VOID, [*args[:2], length], info)
+            if name.startswith("memset"):
+                return self._make("fill", VOID, [*args[:2], length], ends.destination)
+            return self._make("copy", VOID, [*args[:2], length], ends)
         if name in ("trap", "debugtrap", "ubsantrap"):
             return self._fail("the kernel executed a trap")
-        if name == "is.fpclass" and args[1].info in _CLASSES:
-            return self._make(_CLASSES[args[1].info], type, [args[0]])
+        if name == "is.fpclass" and args[1].number in _CLASSES:
+            return self._make(_CLASSES[args[1].number], type, [args[0]])
         if name == "is.constant":
             return constant(I1, 0)
         if name in BIT_INTRINSICS and isinstance(args[0].type, Scalar):
@@ -166,7 +176,7 @@ def pass_descriptors_by_value(function: Function) -> None:
         for value in block.body:
             index = _DESCRIPTOR_OPERANDS.get(value.op)
             if index is not None and origin(pointer := value.args[index]).op == "slot":
-                access = Access(types.DESCRIPTOR.alignment)
+                access = AccessOptions(types.DESCRIPTOR.alignment)
                 body.append(Value("load", types.DESCRIPTOR, [pointer], access, value.position))
                 value.args[index] = body[-1]
             body.append(value)

@@ -8,7 +8,16 @@ from math import gcd
 
 from musair.cpp.importer.llvm import types
 from musair.cpp.importer.llvm.types import I32, VOID, Scalar, Struct, Type, Vector
-from musair.cpp.importer.ssa import Access, Call, Value, address, base_and_offset, constant, moved
+from musair.cpp.importer.ssa import (
+    AccessOptions,
+    Call,
+    Info,
+    Value,
+    address,
+    base_and_offset,
+    constant,
+    moved,
+)
 
 # A larger variable is not worth a value per member, nor a larger copy one access.
 _MOST_LEAVES = 64
@@ -33,13 +42,12 @@ class _Pieces:
         self.values: list[Value] = []
         self._access = access
 
-    def make(self, op: str, type: Type, args: Sequence[Value], info: object = None) -> Value:
+    def make(self, op: str, type: Type, args: Sequence[Value], info: Info = None) -> Value:
         self.values.append(Value(op, type, args, info, self._access.position))
         return self.values[-1]
 
-    def _place(self, index: int, offset: int) -> tuple[Value, Access]:
-        info = self._access.info
-        whole: Access = info[index] if self._access.op == "copy" else info
+    def _place(self, index: int, offset: int) -> tuple[Value, AccessOptions]:
+        whole = self._access.ends[index] if self._access.op == "copy" else self._access.access
         self.values.append(moved(self._access.args[index], offset, self._access.position))
         return self.values[-1], whole._replace(alignment=gcd(whole.alignment, offset))
 
@@ -53,7 +61,7 @@ class _Pieces:
 
     def filler(self, type: Type) -> Value:
         """A value of `type` whose every byte is that of the `memset`."""
-        byte = self._access.args[1].info % 256
+        byte = self._access.args[1].number % 256
         if isinstance(type, Vector) and byte:
             return self.make("pack", type, [self.filler(type.element)] * type.length)
         return constant(type, int.from_bytes(bytes([byte]) * type.size))
@@ -99,7 +107,7 @@ def _split_vector(
 ) -> list[Value] | None:
     """Undoes the joining of a short copy whose pointer has since turned out to be a local's."""
     size = type.element.size
-    leaves = _leaves_within(place[0].info.type, place[1], type.length * size) or ()
+    leaves = _leaves_within(place[0].storage.type, place[1], type.length * size) or ()
     if (
         type.length not in _VECTOR_LENGTHS
         or [leaf.size for _, leaf in leaves] != [size] * type.length
@@ -124,11 +132,11 @@ def split_access(value: Value, slots: set[Value]) -> list[Value] | None:
     if value.op in ("copy", "fill"):
         slot, start = places[0]
         # Programs compare and hash the bytes of a struct that they have cleared or copied.
-        leaves = _leaves_within(types.with_padding(slot.info.type), start, value.args[2].info)
+        leaves = _leaves_within(types.with_padding(slot.storage.type), start, value.args[2].number)
         if leaves is None:
             return None
         has_descriptor = any(isinstance(leaf, Struct) for _, leaf in leaves)
-        if value.op == "fill" and value.args[1].info and has_descriptor:
+        if value.op == "fill" and value.args[1].number and has_descriptor:
             return None
         if value.op == "copy":
             _split_copy(value, leaves, slots, pieces)
@@ -153,10 +161,10 @@ def split_access(value: Value, slots: set[Value]) -> list[Value] | None:
 def expand_copy(value: Value) -> list[Value]:
     """One wide access for a short copy or fill, and a call of the headers' loop for any other."""
     pieces = _Pieces(value)
-    if not pointers_of(value) or (length := value.args[2].info) > _LONGEST_ACCESS:
+    if not pointers_of(value) or (length := value.args[2].number) > _LONGEST_ACCESS:
         pieces.make("call", VOID, [address(f"__musair_{value.op}"), *value.args], Call())
     elif length:
-        accesses = value.info if value.op == "copy" else [value.info]
+        accesses = value.ends if value.op == "copy" else [value.access]
         word = types.integer(8 * gcd(length, I32.size, *(each.alignment for each in accesses)))
         type = word if length == word.size else Vector(length // word.size, word)
         pieces.store(0, 0, pieces.load(1, 0, type) if value.op == "copy" else pieces.filler(type))

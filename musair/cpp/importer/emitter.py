@@ -29,7 +29,7 @@ _Op = TypeVar("_Op", bound=Operation)
 
 
 @dataclass(frozen=True)
-class Unit:
+class ImportContext:
     """What all functions of an import share.
 
     `shared_symbols` are the shared variables that a device function uses, and that so cannot
@@ -55,11 +55,11 @@ def give_name(value: SSAValue, name: str) -> None:
         value.name_hint = name
 
 
-class Emitter:
+class OpEmitter:
     """Constants and addresses go to the start of the function, where every block sees them."""
 
-    def __init__(self, unit: Unit, entry: ir.Block) -> None:
-        self.unit = unit
+    def __init__(self, context: ImportContext, entry: ir.Block) -> None:
+        self.context = context
         self.block = entry
         self.position: Position | None = None
         self.values: dict[Value, SSAValue] = {}
@@ -94,7 +94,8 @@ class Emitter:
         found = musa.space_of(pointer.type)
         if found in (space, *others):
             return pointer
-        for step in dict.fromkeys([Space.GENERIC, space][found is Space.GENERIC :]):
+        # One side of each cast must be generic.
+        for step in [space] if Space.GENERIC in (found, space) else [Space.GENERIC, space]:
             if (pointer, step) not in self._casts:
                 self._casts[pointer, step] = self._cast_at_definition(pointer, step)
             pointer = self._casts[pointer, step]
@@ -129,7 +130,7 @@ class Emitter:
         return value.signed
 
     def text(self, value: Value) -> str | None:
-        data = self.unit.module.string_at(value)
+        data = self.context.module.string_at(value)
         try:
             return None if data is None else data.decode()
         except UnicodeDecodeError:
@@ -144,16 +145,16 @@ class Emitter:
         type: Any = ir_type(value.type)
         op: Operation
         if value.type == PTR:
-            op = musa.IntToPtrOp(self(constant(I64, value.info)))
+            op = musa.IntToPtrOp(self(constant(I64, value.number)))
         elif not isinstance(value.type, Scalar):
             op = self._zeros(type)
         elif not value.type.is_float:
             op = arith.ConstantOp(IntegerAttr(value.signed, type))
         elif math.isnan(
-            number := type.unpack(value.info.to_bytes(value.type.size, "little"), 1)[0]
+            number := type.unpack(value.number.to_bytes(value.type.size, "little"), 1)[0]
         ):
             # A float attribute would lose the payload.
-            op = arith.BitcastOp(self(constant(types.integer(value.type.bits), value.info)), type)
+            op = arith.BitcastOp(self(constant(types.integer(value.type.bits), value.number)), type)
         else:
             op = arith.ConstantOp(FloatAttr(number, type))
         return self.result(op, at_start=True)
@@ -172,12 +173,12 @@ class Emitter:
         return musa.PackOp([self.result(self._zeros(m), at_start=True) for m in members], type)
 
     def _address(self, value: Value) -> SSAValue:
-        module = self.unit.module
-        if (variable := module.variables.get(value.info)) is None:
-            return self(constant(PTR, symbols.function_number(module, value.info)))
-        space, name = symbols.space_of_variable(variable), self.unit.names[value.info]
+        module = self.context.module
+        if (variable := module.variables.get(value.text)) is None:
+            return self(constant(PTR, symbols.function_number(module, value.text)))
+        space, name = symbols.space_of_variable(variable), self.context.names[value.text]
         op: Operation
-        if space is not Space.SHARED or value.info in self.unit.shared_symbols:
+        if space is not Space.SHARED or value.text in self.context.shared_symbols:
             op = musa.SymbolAddressOp(name, PointerType(space))
         elif variable.is_defined:
             alignment, name = symbols.shared_alignment(variable), name.partition(".")[0]

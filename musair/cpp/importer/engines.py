@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 from xdsl.dialects.builtin import f32, i32
 from xdsl.ir import Attribute, Operation, SSAValue
 
-from musair.cpp.importer.basics import Builder
-from musair.cpp.importer.emitter import Emitter
+from musair.cpp.importer.basics import OpBuilder
+from musair.cpp.importer.emitter import OpEmitter
 from musair.cpp.importer.llvm.types import I1, I32
 from musair.cpp.importer.ssa import Value, constant
 from musair.cpp.importer.types import ir_type
@@ -25,7 +25,7 @@ _MAJORS = (Major.ROW, Major.COL)
 
 
 class _Operands:
-    def __init__(self, emit: Emitter, value: Value) -> None:
+    def __init__(self, emit: OpEmitter, value: Value) -> None:
         self._emit, self._rest = emit, list(value.args)
 
     def raw(self) -> Value:
@@ -64,7 +64,7 @@ class _Operands:
     def prefetch(self) -> int | None:
         """Only a hint, so one that is no constant is dropped."""
         value = self.raw()
-        return value.info if value.op == "const" and value.info in PREFETCH_BYTES else None
+        return value.number if value.op == "const" and value.number in PREFETCH_BYTES else None
 
     def encoded(self, type: Attribute) -> SSAValue:
         return self._emit.result(simt.LoadOp(self.value(), type))
@@ -103,18 +103,18 @@ class _Operands:
         return _accumulator_at(self._emit, self.raw(), type)
 
 
-def _accumulator_at(emit: Emitter, pointer: Value, type: tce.AccumulatorType) -> SSAValue:
+def _accumulator_at(emit: OpEmitter, pointer: Value, type: tce.AccumulatorType) -> SSAValue:
     return emit.result(tce.AccumulatorAtOp(emit.pointer(pointer, Space.LOCAL), type))
 
 
 _Build = Callable[[_Operands], Operation]
 
 
-def _with_operands(build: _Build) -> Builder:
+def _with_operands(build: _Build) -> OpBuilder:
     return lambda emit, value: build(_Operands(emit, value))
 
 
-def _with_values(op_type: Callable[..., Operation]) -> Builder:
+def _with_values(op_type: Callable[..., Operation]) -> OpBuilder:
     return lambda emit, value: op_type(*map(emit, value.args))
 
 
@@ -167,26 +167,26 @@ def _store_bulk(take: _Operands) -> Operation:
     return tme.StoreBulkOp(*ends, take.value(), swizzle=take.swizzle())
 
 
-def _elements_of(emit: Emitter, value: Value, fragment: Operation) -> SSAValue:
+def _elements_of(emit: OpEmitter, value: Value, fragment: Operation) -> SSAValue:
     elements = emit.result(tce.WmmaToVectorOp(emit.result(fragment)))
     if elements.type == ir_type(value.type):
         return elements
     return emit.result(arith.BitcastOp(elements, ir_type(value.type)))
 
 
-def _wmma_load(emit: Emitter, value: Value) -> SSAValue:
+def _wmma_load(emit: OpEmitter, value: Value) -> SSAValue:
     take = _Operands(emit, value)
     type, pointer, ldm, major = take.fragment_type(), take.matrix(), take.value(), take.major()
     order = major if type.role.data is tce.Role.ACC else None
     return _elements_of(emit, value, tce.WmmaLoadOp(pointer, ldm, type, order))
 
 
-def _wmma_multiply(emit: Emitter, value: Value) -> SSAValue:
+def _wmma_multiply(emit: OpEmitter, value: Value) -> SSAValue:
     take = _Operands(emit, value)
     return _elements_of(emit, value, tce.WmmaMmaOp(*(take.fragment() for _ in range(3))))
 
 
-def _squad_multiply(emit: Emitter, value: Value) -> Operation:
+def _squad_multiply(emit: OpEmitter, value: Value) -> Operation:
     take = _Operands(emit, value)
     type, destination, start_from = take.accumulator_type(), take.raw(), take.raw()
     unit, result = type.unit.data, _accumulator_at(emit, destination, type)
@@ -243,7 +243,7 @@ _FROM_VALUES = (
     *(tme.BarrierArriveOp, tme.BarrierWaitOp, tme.BarrierAddTransOp, tme.BarrierDecTransOp),
     *(tme.StoreCommitOp, tme.StoreWaitOp, tme.FlushL2Op, tce.CommitOp, tce.WaitOp),
 )
-BUILDERS: dict[str, Builder] = {
+BUILDERS: dict[str, OpBuilder] = {
     **{name: _with_operands(build) for name, build in _FROM_OPERANDS.items()},
     **{op_type.name: _with_values(op_type) for op_type in _FROM_VALUES},
     "tce.wmma.load": _wmma_load,

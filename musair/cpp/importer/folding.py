@@ -53,11 +53,11 @@ def _binary(value: Value) -> Value | None:
     function, identity = _SIGNED.get(value.op) or _UNSIGNED[value.op]
     if identity is not None and right is constant(value.type, identity):
         return left
-    if left.op != "const" or (value.op in DIVISIONS and right.info == 0):
+    if left.op != "const" or (value.op in DIVISIONS and right.number == 0):
         return None
     if value.op.startswith("arith.sh") and not 0 <= right.signed < value.type.bits:
         return None
-    numbers = (left.signed, right.signed) if value.op in _SIGNED else (left.info, right.info)
+    numbers = (left.signed, right.signed) if value.op in _SIGNED else (left.number, right.number)
     return constant(value.type, function(*numbers))
 
 
@@ -66,9 +66,11 @@ def _comparison(value: Value) -> Value | None:
     if value.type != I1:
         return None
     if left.op == right.op == "const":
-        numbers = (left.signed, right.signed) if value.info[0] == "s" else (left.info, right.info)
-        return constant(I1, getattr(operator, value.info[-2:])(*numbers))
-    is_truth = value.info == "ne" and right.op == "const" and right.info == 0
+        numbers = (
+            (left.signed, right.signed) if value.text[0] == "s" else (left.number, right.number)
+        )
+        return constant(I1, getattr(operator, value.text[-2:])(*numbers))
+    is_truth = value.text == "ne" and right.op == "const" and right.number == 0
     if is_truth and left.op in _EXTENSIONS:
         (narrow,) = left.args
         value.args = [narrow, constant(narrow.type, 0)]
@@ -79,7 +81,7 @@ def _comparison(value: Value) -> Value | None:
 def _cast(value: Value) -> Value | None:
     (source,) = value.args
     if source.op == "const" and isinstance(source.type, Scalar) and isinstance(value.type, Scalar):
-        return constant(value.type, source.signed if value.op == "arith.extsi" else source.info)
+        return constant(value.type, source.signed if value.op == "arith.extsi" else source.number)
     undone = {
         "arith.trunci": _EXTENSIONS,
         "arith.bitcast": ("arith.bitcast",),
@@ -95,7 +97,7 @@ def _cast(value: Value) -> Value | None:
 
 def _select(value: Value) -> Value | None:
     condition, chosen, other = value.args
-    return (chosen if condition.info else other) if condition.op == "const" else None
+    return (chosen if condition.number else other) if condition.op == "const" else None
 
 
 def _add(value: Value) -> Value | None:
@@ -108,7 +110,7 @@ def _add(value: Value) -> Value | None:
 
 def _field(value: Value) -> Value | None:
     while value.args[0].op == "field" and not types.is_leaf(value.args[0].type):
-        value.info += value.args[0].info
+        value.info = value.number + value.args[0].number
         value.args = list(value.args[0].args)
     (whole,) = value.args
     if whole.op == "const":
@@ -117,14 +119,14 @@ def _field(value: Value) -> Value | None:
         return Value("undef", value.type, position=whole.position)
     if whole.op == "pack":
         parts = dict(zip(types.leaves(whole.type), whole.args, strict=True))
-        return parts.get((value.info, value.type))
+        return parts.get((value.number, value.type))
     return None
 
 
 def _element(value: Value) -> Value | None:
     vector, index = value.args
-    if vector.op == "pack" and index.op == "const" and index.info < len(vector.args):
-        return vector.args[int(index.info)]
+    if vector.op == "pack" and index.op == "const" and index.number < len(vector.args):
+        return vector.args[index.number]
     return None
 
 
@@ -137,14 +139,14 @@ def _pack(value: Value) -> Value | None:
         return None
     if isinstance(whole.type, Vector):
         places = [
-            part.args[1].info
+            part.args[1].number
             if part.op == "vector.extract" and part.args[1].op == "const"
             else None
             for part in value.args
         ]
         wanted = list(range(len(places)))
     else:
-        places = [part.info if part.op == "field" else None for part in value.args]
+        places = [part.number if part.op == "field" else None for part in value.args]
         wanted = [offset for offset, _ in types.leaves(whole.type)]
     return whole if places == wanted and all(p.args[0] is whole for p in value.args) else None
 
@@ -152,7 +154,7 @@ def _pack(value: Value) -> Value | None:
 def _literal(value: Value, module: Module) -> Value | None:
     """A number from the table that clang makes of a local's initializer."""
     base, start = base_and_offset(value.args[0])
-    variable = module.variables.get(base.info) if base.op == "address" else None
+    variable = module.variables.get(base.text) if base.op == "address" else None
     if not (variable and variable.space == 0 and variable.is_constant and variable.is_defined):
         return None
     end, data = start + value.type.size, variable.data

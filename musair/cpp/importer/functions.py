@@ -21,25 +21,27 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.utils.exceptions import VerifyException
 
 from musair.cpp.importer import basics, flow, threads
-from musair.cpp.importer.emitter import Emitter, Unit, give_name, location
+from musair.cpp.importer.emitter import ImportContext, OpEmitter, give_name, location
 from musair.cpp.importer.llvm.module import Definition
 from musair.cpp.importer.llvm.types import PTR, VOID
 from musair.cpp.importer.names import source_name
-from musair.cpp.importer.ssa import Block, Edge, Function, Value, unsupported
+from musair.cpp.importer.ssa import Block, Cases, Edge, Function, Value, unsupported
 from musair.cpp.importer.symbols import space_of_variable
 from musair.cpp.importer.types import ir_type
 from musair.cpp.importer.vf_rules import check_argument, unified_buffers
 from musair.diagnostics import InputError
 from musair.dialects import simt, vf
 from musair.dialects.common.kernel import KernelBase
+from musair.dialects.hints import RESTRICT
 from musair.dialects.musa import PointerType, Space, space_of
+from musair.dialects.traits import DEVICE_ATTRIBUTE, MAX_THREADS_ATTRIBUTE
 from musair.upstream import arith, cf, func
 
 _BUILDERS = basics.BUILDERS | threads.BUILDERS
 _MARKED_SPACES = {"gm": Space.GLOBAL, "ubuf": Space.UBUF}
 
 
-def _builder(op: str) -> basics.Builder:
+def _builder(op: str) -> basics.OpBuilder:
     if op in _BUILDERS:
         return _BUILDERS[op]
     if op.startswith(("tme.", "tce.")):
@@ -74,11 +76,13 @@ def parameter_types(function: Function, definition: Definition) -> list[Attribut
 
 
 class _Translator:
-    def __init__(self, unit: Unit, function: Function, callees: Mapping[str, Function]) -> None:
-        self._unit, self._function, self._callees = unit, function, callees
-        self._definition = unit.module.functions[function.symbol]
+    def __init__(
+        self, context: ImportContext, function: Function, callees: Mapping[str, Function]
+    ) -> None:
+        self._context, self._function, self._callees = context, function, callees
+        self._definition = context.module.functions[function.symbol]
         self._blocks = {block: ir.Block() for block in function.blocks}
-        self._emit = Emitter(unit, self._blocks[function.blocks[0]])
+        self._emit = OpEmitter(context, self._blocks[function.blocks[0]])
         self._emit.position = function.position
         self._emit.in_unified_buffer.update(unified_buffers(function))
         self._threads: list[Value] = []
@@ -108,8 +112,8 @@ class _Translator:
     def _space_of(self, pointer: Value, spaces: Mapping[Value, Space | None]) -> Space | None:
         while pointer.op == "add":
             pointer = pointer.args[0]
-        if pointer.op == "address" and pointer.info in self._unit.module.variables:
-            return space_of_variable(self._unit.module.variables[pointer.info])
+        if pointer.op == "address" and pointer.text in self._context.module.variables:
+            return space_of_variable(self._context.module.variables[pointer.text])
         if pointer.op == "slot":
             return Space.UBUF if pointer in self._emit.in_unified_buffer else Space.LOCAL
         return spaces.get(pointer, Space.GENERIC)
@@ -163,12 +167,12 @@ class _Translator:
     def _call(self, value: Value) -> Operation:
         target, *arguments = value.args
         results = [] if value.type == VOID else [ir_type(value.type)]
-        if (definition := self._unit.module.function(target.info)) is None:
-            return func.CallOp(target.info, [self._emit.plain(arg) for arg in arguments], results)
+        if (definition := self._context.module.function(target.text)) is None:
+            return func.CallOp(target.text, [self._emit.plain(arg) for arg in arguments], results)
         if definition.is_kernel:
             raise unsupported("launching a kernel", value.position)
         types = parameter_types(self._callees[definition.symbol], definition)
-        name = self._unit.names[definition.symbol]
+        name = self._context.names[definition.symbol]
         if _kind_of(definition) is vf.FuncOp or self._threads:
             return self._start_threads(definition, arguments, types)
         operands = [self._emit.as_type(*each) for each in zip(arguments, types, strict=True)]
@@ -177,7 +181,7 @@ class _Translator:
     def _start_threads(
         self, callee: Definition, arguments: list[Value], types: list[Attribute]
     ) -> Operation:
-        emit, name = self._emit, self._unit.names[callee.symbol]
+        emit, name = self._emit, self._context.names[callee.symbol]
         if _kind_of(callee) is not vf.FuncOp:
             raise InputError(f"asc_vf_call needs a __simt_vf__ function, and '{name}' is none")
         if not self._threads:
@@ -187,7 +191,7 @@ class _Translator:
             if isinstance(type, PointerType):
                 check_argument(name, index, space_of(emit(argument).type), type.data)
         extents = [
-            each.info
+            each.number
             if each.op == "const"
             else emit.result(arith.IndexCastUIOp(emit(each), IndexType()))
             for each in self._threads
@@ -211,17 +215,17 @@ class _Translator:
             return cf.ConditionalBranchOp(emit(exit.args[0]), *jumps[0], *jumps[1])
         if len(jumps) == 1:
             return cf.BranchOp(jumps[0][0], *jumps[0][1])
-        flag = emit(exit.args[0])
-        type: Any = VectorType(flag.type, [len(exit.info)])
-        cases = DenseIntOrFPElementsAttr.from_list(type, [case.signed for case in exit.info])
+        flag, numbers = emit(exit.args[0]), [case.signed for case in exit.info_as(Cases).values]
+        type: Any = VectorType(flag.type, [len(numbers)])
+        cases = DenseIntOrFPElementsAttr.from_list(type, numbers)
         targets, operands = zip(*jumps[1:], strict=True)
         return cf.SwitchOp(flag, *jumps[0], cases, targets, operands)
 
     def _wrap(self, body: ir.Region) -> Operation:
         function, definition = self._function, self._definition
-        name, inputs = self._unit.names[function.symbol], body.blocks[0].arg_types
+        name, inputs = self._context.names[function.symbol], body.blocks[0].arg_types
         hints = [
-            DictionaryAttr({"musa.restrict": UnitAttr()} if "restrict" in function.marks[p] else {})
+            DictionaryAttr({RESTRICT: UnitAttr()} if "restrict" in function.marks[p] else {})
             for p in function.params
         ]
         arg_attrs = ArrayAttr(hints) if any(hint.data for hint in hints) else None
@@ -231,14 +235,16 @@ class _Translator:
             if (plain := definition.source_name or source_name(function.symbol)) != name:
                 op.attributes["musa.name"] = StringAttr(plain)
             if definition.max_threads:
-                op.attributes["musa.max_threads"] = IntegerAttr(definition.max_threads, i64)
+                op.attributes[MAX_THREADS_ATTRIBUTE] = IntegerAttr(definition.max_threads, i64)
         else:
             results = [] if function.result == VOID else [ir_type(function.result)]
             op = func.FuncOp(name, (inputs, results), body, "private", arg_attrs=arg_attrs)
-            op.attributes["musa.device"] = UnitAttr()
+            op.attributes[DEVICE_ATTRIBUTE] = UnitAttr()
         op.location = location(function.position)
         return op
 
 
-def translate(unit: Unit, function: Function, callees: Mapping[str, Function]) -> Operation:
-    return _Translator(unit, function, callees).run()
+def translate(
+    context: ImportContext, function: Function, callees: Mapping[str, Function]
+) -> Operation:
+    return _Translator(context, function, callees).run()

@@ -20,6 +20,7 @@ from musair.cpp.importer.ssa import (
     Block,
     Edge,
     Function,
+    Info,
     Value,
     address,
     constant,
@@ -71,7 +72,7 @@ def _dispatch(function: Function, block: Block, index: int, candidates: list[str
     call = block.body[index]
     rest = flow.split_after(function, block, index)
 
-    def make(op: str, type: Type, args: list[Value], info: object = None) -> Value:
+    def make(op: str, type: Type, args: list[Value], info: Info = None) -> Value:
         return Value(op, type, args, info, call.position)
 
     def results(value: Value) -> list[Value]:
@@ -167,7 +168,7 @@ class Preparer:
             target = call.args[0].current()
             if target.op != "address":
                 _dispatch(function, block, index, self._candidates(call))
-            elif (callee := self._callee(call, target.info)) and self._inlines(call, callee):
+            elif (callee := self._callee(call, target.text)) and self._inlines(call, callee):
                 _inline(function, block, index, callee)
             else:
                 continue
@@ -185,7 +186,7 @@ class Preparer:
             names = [self._module.functions[each].source_name for each in (*cycle, cycle[0])]
             raise unsupported(f"recursion ({' calls '.join(names)})", call.position, "use a loop")
         try:
-            callee = self.function(definition, in_place=call.info.in_place)
+            callee = self.function(definition, in_place=call.call.in_place)
         except InputError as error:
             if error.position is None:
                 error.position = call.position
@@ -206,7 +207,7 @@ class Preparer:
         """A library function has no line to report, and a local that is passed stays in memory."""
         if "vf" in self._module.functions[callee.symbol].annotations:
             return False
-        if call.info.in_place or self._barred(self._module.functions[callee.symbol]):
+        if call.call.in_place or self._barred(self._module.functions[callee.symbol]):
             return True
         passes_local = any(arg.type == PTR and origin(arg).op == "slot" for arg in call.args[1:])
         starts_threads = any(value.op == "vf.threads" for value in callee.values())
@@ -252,7 +253,7 @@ class Preparer:
         found = []
         for definition in self._address_taken:
             if self._reached(definition).isdisjoint(self._running):
-                function = read_function(definition, in_place=call.info.in_place)
+                function = read_function(definition, in_place=call.call.in_place)
                 types = [function.result, *(param.type for param in function.params)]
                 if types == [value.type for value in (call, *call.args[1:])]:
                     found.append(definition.symbol)

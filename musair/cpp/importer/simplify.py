@@ -5,27 +5,35 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Hashable
 
+from xdsl.traits import NoMemoryEffect
+
 from musair.cpp.importer import flow
 from musair.cpp.importer.folding import DIVISIONS, fold
 from musair.cpp.importer.llvm.module import Module
-from musair.cpp.importer.ssa import Block, Function, Value
+from musair.cpp.importer.ssa import Block, Cases, Function, Value
+from musair.dialects import musa, simt
+from musair.dialects.traits import Convergent
 from musair.support.graphs import Dominators
+from musair.upstream import arith, math, vector
 
-_PURE_PREFIXES = ("arith.", "math.", "vector.", "musa.ptr_", "musa.int_to_ptr")
+# The importer's own computations, and the ops that say that they have no effect.
 _PURE = {"add", "field", "pack"} | {
-    f"simt.{name}" for name in ("thread_id", "block_id", "block_dim", "grid_dim")
+    op.name
+    for dialect in (arith, math, vector, musa, simt)
+    for op in dialect.DIALECT.operations
+    if op.has_trait(NoMemoryEffect) and not op.has_trait(Convergent)
 }
 
 
 def _is_computation(value: Value) -> bool:
-    return value.op in _PURE or value.op.startswith(_PURE_PREFIXES)
+    return value.op in _PURE
 
 
 def _is_harmless(value: Value) -> bool:
     """Whether running it, or not, can never change a verdict."""
     if value.op in DIVISIONS:
         divisor = value.args[1]
-        return divisor.op == "const" and divisor.info != 0 and divisor.signed != -1
+        return divisor.op == "const" and divisor.number != 0 and divisor.signed != -1
     if value.op in ("vector.extract", "vector.insert"):
         return value.args[-1].op == "const"
     return _is_computation(value)
@@ -36,9 +44,10 @@ def _fold_exit(block: Block) -> bool:
     if exit.op not in ("cond_br", "switch") or (flag := exit.args[0]).op != "const":
         return False
     if exit.op == "cond_br":
-        taken = 1 - flag.info
+        taken = 0 if flag.number else 1
     else:
-        taken = exit.info.index(flag) + 1 if flag in exit.info else 0
+        cases = exit.info_as(Cases).values
+        taken = cases.index(flag) + 1 if flag in cases else 0
     block.exit, block.edges = Value("br", position=exit.position), [block.edges[taken]]
     return True
 

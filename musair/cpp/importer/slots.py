@@ -63,8 +63,8 @@ def _parts(function: Function, slots: set[Value]) -> dict[Value, _Part]:
             kept.add(slot)
             continue
         # A stray access stays in memory, where the checker reports it.
-        fits = 0 <= offset <= slot.info.type.size - type.size
-        aligned = offset % access.info.alignment == 0
+        fits = 0 <= offset <= slot.storage.type.size - type.size
+        aligned = offset % access.access.alignment == 0
         if not (fits and aligned and _convertible(layouts[slot].setdefault(offset, type), type)):
             kept.add(slot)
     for slot, layout in layouts.items():

@@ -2,18 +2,19 @@
 
 A value's `op` is the name of the op that it will become, such as "arith.addi", or one of these:
 
-    const      `info` is the bits, as an unsigned integer; a vector or aggregate is all zeros
+    const      `number` is the bits, as an unsigned integer; a vector or aggregate is all zeros
     undef      nothing defined it
-    address    of the variable or function named by `info`
+    address    of the variable or function named by `text`
     param      of a block
-    slot       a local variable; `info` is a `Storage`
+    slot       a local variable, as `storage` says
     add        a pointer moved by a number of bytes
-    load, store, copy, fill      `info` is an `Access`
-    field      the part of an aggregate at the byte offset `info`
+    load, store, fill      as `access` says
+    copy       as `ends` says
+    field      the part of an aggregate at the byte offset `number`
     pack       an aggregate made of its leaves, or a vector made of its elements
-    call       the callee, then the arguments; `info` is a `Call`
+    call       the callee, then the arguments, as `call` says
 
-The first three belong to no block.
+The first three belong to no block. `number`, `text` and the others read the one field `info`.
 """
 
 from __future__ import annotations
@@ -21,15 +22,20 @@ from __future__ import annotations
 from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
 from musair.cpp.importer.llvm.types import I64, PTR, VOID, Scalar, Type
 from musair.diagnostics import InputError, Position
 
 
-class Access(NamedTuple):
+class AccessOptions(NamedTuple):
     alignment: int
     volatile: bool = False
+
+
+class CopyEnds(NamedTuple):
+    destination: AccessOptions
+    source: AccessOptions
 
 
 class Call(NamedTuple):
@@ -43,9 +49,20 @@ class Call(NamedTuple):
     in_place: bool = False
 
 
+class Cases(NamedTuple):
+    """The constant for each edge of a switch but the first."""
+
+    values: tuple[Value, ...]
+
+
 class Storage(NamedTuple):
     type: Type
     alignment: int
+
+
+# What a value has besides its operands.
+Info = int | str | bytes | AccessOptions | CopyEnds | Call | Storage | Cases | None
+_Info = TypeVar("_Info")
 
 
 class Value:
@@ -56,7 +73,7 @@ class Value:
         op: str,
         type: Type = VOID,
         args: Iterable[Value] = (),
-        info: Any = None,
+        info: Info = None,
         position: Position | None = None,
         name: str = "",
     ) -> None:
@@ -74,12 +91,40 @@ class Value:
     def refresh(self) -> None:
         self.args = [arg if arg.replacement is None else arg.current() for arg in self.args]
 
+    def info_as(self, kind: type[_Info]) -> _Info:
+        assert isinstance(self.info, kind), f"'{self.op}' has no {kind.__name__}"
+        return self.info
+
+    @property
+    def number(self) -> int:
+        return self.info_as(int)
+
+    @property
+    def text(self) -> str:
+        return self.info_as(str)
+
+    @property
+    def access(self) -> AccessOptions:
+        return self.info_as(AccessOptions)
+
+    @property
+    def ends(self) -> CopyEnds:
+        return self.info_as(CopyEnds)
+
+    @property
+    def call(self) -> Call:
+        return self.info_as(Call)
+
+    @property
+    def storage(self) -> Storage:
+        return self.info_as(Storage)
+
     @property
     def signed(self) -> int:
         """The value of a constant, as a signed integer."""
         assert isinstance(self.type, Scalar)
         sign = 1 << (self.type.bits - 1)
-        return int((self.info ^ sign) - sign)
+        return (self.number ^ sign) - sign
 
 
 @cache
@@ -167,5 +212,5 @@ class Function:
             uses += ((arg, block.exit) for edge in block.edges for arg in edge.args)
             for arg, user in uses:
                 is_callee = user.op == "call" and arg is user.args[0]
-                if arg.op == "address" and (is_callee or arg.info in variables):
-                    yield arg.info, user.position
+                if arg.op == "address" and (is_callee or arg.text in variables):
+                    yield arg.text, user.position

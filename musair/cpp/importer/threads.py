@@ -6,8 +6,8 @@ from collections.abc import Callable
 
 from xdsl.ir import Operation, SSAValue
 
-from musair.cpp.importer.basics import Builder
-from musair.cpp.importer.emitter import Emitter
+from musair.cpp.importer.basics import OpBuilder
+from musair.cpp.importer.emitter import OpEmitter
 from musair.cpp.importer.llvm.types import I1, I32
 from musair.cpp.importer.ssa import Value, constant, unsupported
 from musair.dialects import simt
@@ -18,34 +18,34 @@ from musair.runtime.printf import reads_widths
 from musair.upstream import cf
 
 
-def _id(op_type: Callable[[Axis], Operation]) -> Builder:
-    return lambda emit, value: op_type(Axis(value.info))
+def _id(op_type: Callable[[Axis], Operation]) -> OpBuilder:
+    return lambda emit, value: op_type(Axis(value.text))
 
 
-def _shuffle(emit: Emitter, value: Value) -> Operation:
+def _shuffle(emit: OpEmitter, value: Value) -> Operation:
     *operands, width = value.args
     mask, shuffled, lane = map(emit, operands)
     given = None if width is constant(I32, LANE_GROUP) else emit(width)
-    return simt.ShuffleOp(simt.ShuffleMode(value.info), mask, shuffled, lane, given)
+    return simt.ShuffleOp(simt.ShuffleMode(value.text), mask, shuffled, lane, given)
 
 
-def _atomic_pointer(emit: Emitter, value: Value) -> SSAValue:
+def _atomic_pointer(emit: OpEmitter, value: Value) -> SSAValue:
     if value.args[1].type.size == 1:
         raise unsupported("an atomic on one byte", value.position)
     return emit.pointer(value.args[0], Space.GENERIC, Space.GLOBAL, Space.SHARED, Space.UBUF)
 
 
-def _atomic(emit: Emitter, value: Value) -> Operation:
-    if value.info not in list(AtomicKind):
-        raise unsupported(f"the atomic operation '{value.info}'", value.position)
-    return simt.AtomicOp(AtomicKind(value.info), _atomic_pointer(emit, value), emit(value.args[1]))
+def _atomic(emit: OpEmitter, value: Value) -> Operation:
+    if value.text not in list(AtomicKind):
+        raise unsupported(f"the atomic operation '{value.text}'", value.position)
+    return simt.AtomicOp(AtomicKind(value.text), _atomic_pointer(emit, value), emit(value.args[1]))
 
 
-def _compare_and_swap(emit: Emitter, value: Value) -> Operation:
+def _compare_and_swap(emit: OpEmitter, value: Value) -> Operation:
     return simt.AtomicCasOp(_atomic_pointer(emit, value), *map(emit, value.args[1:]))
 
 
-def _printf(emit: Emitter, value: Value) -> Operation:
+def _printf(emit: OpEmitter, value: Value) -> Operation:
     format, *arguments = value.args
     text, operands = emit.text(format), [emit(arg) for arg in arguments]
     # With a literal, the op converts each argument to the format's width, which C does not.
@@ -54,26 +54,27 @@ def _printf(emit: Emitter, value: Value) -> Operation:
     return simt.PrintfOp(text, operands)
 
 
-def _assertion(emit: Emitter, value: Value) -> Operation:
+def _assertion(emit: OpEmitter, value: Value) -> Operation:
     text = emit.text(value.args[0])
     return cf.AssertOp(emit(constant(I1, 0)), text or "an assertion")
 
 
-def _prefetch(emit: Emitter, value: Value) -> Operation:
+def _prefetch(emit: OpEmitter, value: Value) -> Operation:
     pointer, size = value.args
-    return simt.PrefetchOp(emit(pointer), size.info if size.info in PREFETCH_BYTES else None)
+    is_known = size.op == "const" and size.number in PREFETCH_BYTES
+    return simt.PrefetchOp(emit(pointer), size.number if is_known else None)
 
 
-BUILDERS: dict[str, Builder] = {
+BUILDERS: dict[str, OpBuilder] = {
     **{op.name: _id(op) for op in (simt.ThreadIdOp, simt.BlockIdOp)},
     **{op.name: _id(op) for op in (simt.BlockDimOp, simt.GridDimOp)},
     "simt.barrier": lambda emit, value: simt.BarrierOp(),
     "simt.barrier_vote": lambda emit, value: simt.BarrierVoteOp(
-        simt.Tally(value.info), emit(value.args[0])
+        simt.Tally(value.text), emit(value.args[0])
     ),
     "simt.warp_sync": lambda emit, value: simt.WarpSyncOp(emit(value.args[0])),
-    "simt.fence": lambda emit, value: simt.FenceOp(Scope(value.info)),
-    "simt.vote": lambda emit, value: simt.VoteOp(simt.Vote(value.info), *map(emit, value.args)),
+    "simt.fence": lambda emit, value: simt.FenceOp(Scope(value.text)),
+    "simt.vote": lambda emit, value: simt.VoteOp(simt.Vote(value.text), *map(emit, value.args)),
     "simt.activemask": lambda emit, value: simt.ActiveMaskOp(),
     "simt.shuffle": _shuffle,
     "simt.atomic": _atomic,
@@ -81,5 +82,5 @@ BUILDERS: dict[str, Builder] = {
     "simt.printf": _printf,
     "simt.prefetch": _prefetch,
     "assert": _assertion,
-    "cf.assert": lambda emit, value: cf.AssertOp(emit(value.args[0]), value.info),
+    "cf.assert": lambda emit, value: cf.AssertOp(emit(value.args[0]), value.text),
 }

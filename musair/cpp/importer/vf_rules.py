@@ -28,7 +28,7 @@ def _qualifier_of_pointer(function: Function, pointer: Value) -> str | None:
 
 def unified_buffers(function: Function) -> Iterator[Value]:
     for value, marks in function.marks.items():
-        if "ubuf" in marks and value.op == "slot" and value.info.type != PTR:
+        if "ubuf" in marks and value.op == "slot" and value.storage.type != PTR:
             yield value
 
 

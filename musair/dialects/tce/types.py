@@ -88,7 +88,7 @@ def _parse_shape(parser: AttrParser) -> DenseArrayBase:
 
 @irdl_attr_definition
 class FragmentType(ParametrizedAttribute, TypeAttribute):
-    """A thread's share of a WMMA matrix, as a plain value.
+    """A thread's part of a WMMA matrix, as a plain value.
 
     `!tce.fragment<a, 16x16x16, f16, row>`, or `!tce.fragment<acc, 16x16x16, f32>`.
     """

@@ -46,8 +46,8 @@ class LowerVf(ModulePass):
 
 def _lower_module(index: ModuleIndex) -> None:
     check_sizes(index)
-    for _, load in index.named("vf.load_struct"):
-        assert isinstance(load, vf.LoadStructOp) and load.parent is not None
+    for _, load in index.find(vf.LoadStructOp):
+        assert load.parent is not None
         call = func.CallOp(load.callee, load.operands, load.result_types)
         call.location, call.attributes = load.location, load.attributes
         load.parent.insert_op_before(call, load)
@@ -58,11 +58,9 @@ def _lower_module(index: ModuleIndex) -> None:
         for name, kernel in index.symbols.items()
         if isinstance(kernel, vf.KernelOp)
     }
-    for _, launch in index.named("musa.launch"):
-        assert isinstance(launch, musa.LaunchOp)
+    for _, launch in index.find(musa.LaunchOp):
         if count := threads.get(launch.kernel.root_reference.data):
             launch.static_block = DenseArrayBase.from_list(i64, [count])
     copied: set[object] = set()
-    for _, function in index.named("vf.func"):
-        assert isinstance(function, vf.FuncOp)
+    for _, function in index.find(vf.FuncOp):
         lower_function(function, index, copied, is_final=function.sym_name.data in final)

@@ -26,8 +26,9 @@ _AXES = list(musa.Axis)
 
 def check_sizes(index: ModuleIndex) -> None:
     """Refuses a VF function that inlining would make too large."""
-    sizes = inlined_sizes(index, {call for _, call in index.named("func.call", "vf.load_struct")})
-    for _, function in index.named("vf.func"):
+    calls = (*index.find(func.CallOp), *index.find(vf.LoadStructOp))
+    sizes = inlined_sizes(index, {call for _, call in calls})
+    for _, function in index.find(vf.FuncOp):
         if sizes[function] > MAX_OPS:
             raise error_at(function, f"with its calls inlined, this has over {MAX_OPS} ops")
 

@@ -56,7 +56,7 @@ def final_functions(index: ModuleIndex) -> set[str]:
     Their threads are a whole block that nobody waits for, so one that returns has exited.
     """
     final: dict[str, bool] = {}
-    for _, kernel in index.named("vf.kernel"):
+    for _, kernel in index.find(vf.KernelOp):
         calls = _calls_in(kernel, index)
         threads = _block_size(calls)
         for call in calls:

@@ -1,9 +1,11 @@
 """Ops as a plugin's author would write them: some state their facts, and some say nothing."""
 
+from xdsl.dialects.builtin import SymbolRefAttr
 from xdsl.ir import Dialect
 from xdsl.irdl import (
     IRDLOperation,
     irdl_op_definition,
+    prop_def,
     traits_def,
     var_operand_def,
     var_result_def,
@@ -13,6 +15,7 @@ from xdsl.traits import IsTerminator, MemoryReadEffect, Pure
 
 from musair.dialects.traits import (
     AccessesMemory,
+    Calls,
     Convergent,
     DeviceOnly,
     Touches,
@@ -38,6 +41,13 @@ def _op(name, *traits):
     return irdl_op_definition(type(name, (_AnyOp,), members))
 
 
+@irdl_op_definition
+class CallOp(IRDLOperation):
+    name = "own.call"
+    callee = prop_def(SymbolRefAttr)
+    traits = traits_def(Calls())
+
+
 OWN = Dialect(
     "own",
     [
@@ -53,5 +63,6 @@ OWN = Dialect(
         _op("copy_in", Touches(TouchKind.COPY_IN)),
         _op("view", Pure(), ViewLike(same_address=True)),
         _op("branch", IsTerminator()),
+        CallOp,
     ],
 )

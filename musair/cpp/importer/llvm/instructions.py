@@ -10,11 +10,13 @@ from musair.cpp.importer.llvm.module import Definition
 from musair.cpp.importer.llvm.syntax import BINARY_OPS, CASTS, NAME, Cursor, name_of
 from musair.cpp.importer.llvm.types import I1, I8, PTR, VOID, Scalar, Struct, Type, Vector
 from musair.cpp.importer.ssa import (
-    Access,
+    AccessOptions,
     Block,
     Call,
+    Cases,
     Edge,
     Function,
+    Info,
     Storage,
     Value,
     constant,
@@ -107,7 +109,7 @@ class _BodyReader(Cursor):
                     "slot", PTR, [], Storage(by_value, alignment)
                 )
                 slot.name = param.name
-                self.make("store", VOID, [param, slot], Access(alignment))
+                self.make("store", VOID, [param, slot], AccessOptions(alignment))
 
     def _label(self, token: str) -> Block:
         if token not in self._blocks:
@@ -136,7 +138,10 @@ class _BodyReader(Cursor):
         found: dict[tuple[int, Type], Value] = {}
         for start, part in parts:
             if part.op == "bytes":
-                found |= {(start + at, I8): constant(I8, byte) for at, byte in enumerate(part.info)}
+                found |= {
+                    (start + at, I8): constant(I8, byte)
+                    for at, byte in enumerate(part.info_as(bytes))
+                }
             elif types.is_leaf(part.type):
                 found[start, part.type] = part
             else:
@@ -187,14 +192,16 @@ class _BodyReader(Cursor):
             found.add(self.take())
         return found
 
-    def _access(self, type: Type, flags: dict[str, Type | None], *, writes: bool) -> Access:
+    def _access(self, type: Type, flags: dict[str, Type | None], *, writes: bool) -> AccessOptions:
         """An ordered atomic write publishes what came before it, as a fence does."""
         if self._orderings() & RELEASING and writes:
             self._fence()
         if isinstance(type, Vector) and type.element.bits != 8 * type.element.size:
             what = f"a vector of {type.element.bits}-bit numbers in memory"
             raise unsupported(what, self.position)
-        return Access(self._alignment(type), volatile="volatile" in flags or "atomic" in flags)
+        return AccessOptions(
+            self._alignment(type), volatile="volatile" in flags or "atomic" in flags
+        )
 
     def _fence(self) -> Value:
         return self.make("simt.fence", VOID, [], "system")
@@ -209,7 +216,7 @@ class _BodyReader(Cursor):
             count = self.operand()
             if count.op != "const":
                 raise unsupported("an array whose length is not a constant", self.position)
-            type = types.Array(count.info, type)
+            type = types.Array(count.number, type)
         return self.make("slot", PTR, [], Storage(type, self._alignment(type)))
 
     def _read_load(self) -> Value:
@@ -228,7 +235,7 @@ class _BodyReader(Cursor):
             self.make("store", VOID, [value, pointer], access)
         return Value("undef")
 
-    def _divisible(self, access: Access, flags: dict[str, Type | None]) -> Access:
+    def _divisible(self, access: AccessOptions, flags: dict[str, Type | None]) -> AccessOptions:
         if "atomic" in flags:
             raise unsupported("an atomic on more than 8 bytes", self.position)
         return access
@@ -246,7 +253,7 @@ class _BodyReader(Cursor):
         old = self._atomic("simt.atomic_cas", pointer, [expected, value])
         return self.make("pack", Struct((old.type, I1)), [old, self.compare("eq", old, expected)])
 
-    def _atomic(self, op: str, pointer: Value, values: list[Value], kind: object = None) -> Value:
+    def _atomic(self, op: str, pointer: Value, values: list[Value], kind: Info = None) -> Value:
         type = values[0].type
         if not isinstance(type, Scalar):
             raise unsupported("an atomic on a vector or on more than 8 bytes", self.position)
@@ -297,7 +304,7 @@ class _BodyReader(Cursor):
             if pick.op == "undef":
                 parts.append(Value("undef", type.element))
             else:
-                source, index = divmod(pick.info, type.length)
+                source, index = divmod(pick.number, type.length)
                 args = [sources[source], constant(types.I32, index)]
                 parts.append(self.make("vector.extract", type.element, args))
         return self.make("pack", Vector(len(parts), type.element), parts)
@@ -324,7 +331,7 @@ class _BodyReader(Cursor):
         type, attributes = self.type(), self.attributes()
         value, alignment = self.value(type), (attributes.get("align") or I8).alignment
         if by_value := attributes.get("byval"):
-            value = self.make("load", by_value, [value], Access(alignment))
+            value = self.make("load", by_value, [value], AccessOptions(alignment))
         return value, alignment, by_value is not None
 
     def _read_call(self) -> Value:
@@ -337,7 +344,7 @@ class _BodyReader(Cursor):
                 raise unsupported("inline assembly", self.position, "use an intrinsic function")
             return self._nothing()  # It only holds the optimizer back.
         callee = self.value(PTR)
-        if callee.op == "address" and callee.info.startswith(_NOTES):
+        if callee.op == "address" and callee.text.startswith(_NOTES):
             return self._nothing()
         self.expect("(")
         arguments = list(self.until(")", self._argument))
@@ -355,7 +362,7 @@ class _BodyReader(Cursor):
         self.expect("label")
         return Edge(self._label(self.take()))
 
-    def _end(self, op: str, args: list[Value], edges: list[Edge], info: object = None) -> Value:
+    def _end(self, op: str, args: list[Value], edges: list[Edge], info: Info = None) -> Value:
         self._block.exit, self._block.edges = Value(op, VOID, args, info, self.position), edges
         return self._block.exit
 
@@ -371,7 +378,7 @@ class _BodyReader(Cursor):
         self.expect("[")
         cases = list(self.until("]", lambda: (self.operand(), self._edge())))
         edges = [default, *(edge for _, edge in cases)]
-        return self._end("switch", [flag], edges, [case for case, _ in cases])
+        return self._end("switch", [flag], edges, Cases(tuple(case for case, _ in cases)))
 
     def _read_ret(self) -> Value:
         type = self.type()

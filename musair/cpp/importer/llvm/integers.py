@@ -12,7 +12,7 @@ from math import gcd
 
 from musair.cpp.importer.llvm import types
 from musair.cpp.importer.llvm.types import I1, I64, PTR, VOID, Scalar, Struct, Type
-from musair.cpp.importer.ssa import Access, Value, constant
+from musair.cpp.importer.ssa import AccessOptions, Info, Value, constant
 
 _BITWISE = ("arith.andi", "arith.ori", "arith.xori")
 _SHIFTS = ("arith.shli", "arith.shrui", "arith.shrsi")
@@ -40,7 +40,7 @@ def _store_size(type: Type) -> int:
 class Integers:
     """`make` takes an op, a type, operands and the `info`, and adds the value to the code."""
 
-    def __init__(self, make: Callable[[str, Type, list[Value], object], Value]) -> None:
+    def __init__(self, make: Callable[[str, Type, list[Value], Info], Value]) -> None:
         self._make = make
 
     def _op(self, op: str, word: Value, other: Value | int) -> Value:
@@ -81,8 +81,8 @@ class Integers:
             pairs = zip(self._words(left), self._words(right), strict=True)
             return self._joined([self._op(op, *pair) for pair in pairs], left.type)
         amount = right.args[0] if right.op == "pack" else right
-        if op in _SHIFTS and amount.op == "const" and amount.info < _bits(left.type):
-            return self._shifted(op, left, amount.info)
+        if op in _SHIFTS and amount.op == "const" and amount.number < _bits(left.type):
+            return self._shifted(op, left, amount.number)
         return None
 
     def compared(self, predicate: str, left: Value, right: Value) -> Value | None:
@@ -104,11 +104,13 @@ class Integers:
             window = [self._op("arith.ori", *pair) for pair in zip(lows, highs, strict=True)]
         return self._joined(window, value.type)
 
-    def _place(self, pointer: Value, offset: int, access: Access) -> tuple[Value, Access]:
+    def _place(
+        self, pointer: Value, offset: int, access: AccessOptions
+    ) -> tuple[Value, AccessOptions]:
         moved = self._make("add", PTR, [pointer, constant(I64, offset)], None)
         return moved, access._replace(alignment=gcd(access.alignment, offset))
 
-    def load(self, type: Type, pointer: Value, access: Access) -> Value:
+    def load(self, type: Type, pointer: Value, access: AccessOptions) -> Value:
         words = [_ZERO] * ((_store_size(type) + 7) // 8)
         for offset, piece in types.words_between(0, _store_size(type)):
             place, options = self._place(pointer, offset, access)
@@ -119,7 +121,7 @@ class Integers:
             )
         return self._joined(words, type)
 
-    def store(self, value: Value, pointer: Value, access: Access) -> None:
+    def store(self, value: Value, pointer: Value, access: AccessOptions) -> None:
         words = self._words(value)
         for offset, piece in types.words_between(0, _store_size(value.type)):
             index, byte = divmod(offset, 8)

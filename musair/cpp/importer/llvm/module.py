@@ -99,21 +99,22 @@ class Data:
             for index, part in enumerate(value.args):
                 self.write(part, offset + member_of(value.type, index)[0])
         elif value.op == "bytes":
-            self.bytes[offset : offset + len(value.info)] = value.info
+            data = value.info_as(bytes)
+            self.bytes[offset : offset + len(data)] = data
         elif value.op == "const":
-            if value.info:
+            if value.number:
                 size = value.type.size
-                self.bytes[offset : offset + size] = value.info.to_bytes(size, "little")
+                self.bytes[offset : offset + size] = value.number.to_bytes(size, "little")
         elif value.op in ("musa.ptr_to_int", "musa.int_to_ptr"):
             self.write(value.args[0], offset)
         elif value.op != "undef":
             base, addend = base_and_offset(value)
             if base.op == "musa.int_to_ptr" and base.args[0].op == "const":
-                self.write(constant(I64, base.args[0].info + addend), offset)
+                self.write(constant(I64, base.args[0].number + addend), offset)
             elif base.op == "const":
-                self.write(constant(I64, base.info + addend), offset)
+                self.write(constant(I64, base.number + addend), offset)
             elif base.op == "address":
-                self.addresses.append((offset, base.info, addend))
+                self.addresses.append((offset, base.text, addend))
             else:
                 raise unsupported("arithmetic on addresses in an initializer", None)
 
@@ -182,7 +183,7 @@ class Module:
     def string_at(self, pointer: Value) -> bytes | None:
         """The literal that `pointer` is known to point to."""
         base, offset = base_and_offset(pointer)
-        variable = self.variables.get(base.info) if base.op == "address" else None
+        variable = self.variables.get(base.text) if base.op == "address" else None
         if variable is None or not (variable.is_constant and variable.is_defined):
             return None
         text, end, _ = variable.data.bytes[offset:].partition(b"\0")
@@ -253,11 +254,11 @@ class Module:
                 raise unsupported(what, function.position if function else None)
 
     def _annotate(self, subject: Value, note: Value, *rest: Value) -> None:
-        if function := self.functions.get(subject.info):
+        if subject.op == "address" and (function := self.functions.get(subject.text)):
             function.annotations.add(text := (self.string_at(note) or b"").decode())
             if text == "launch_bounds":
-                bounds = self.variables[rest[-1].info].initializer
-                function.max_threads = bounds.args[0].info if bounds.args else None
+                bounds = self.variables[rest[-1].text].initializer
+                function.max_threads = bounds.args[0].number if bounds.args else None
 
 
 def _is_firm(linkage: set[str]) -> bool:

@@ -22,7 +22,7 @@ from musair.cpp.importer.llvm.types import (
     Type,
     Vector,
 )
-from musair.cpp.importer.ssa import Value, address, constant, moved, unsupported
+from musair.cpp.importer.ssa import Info, Value, address, constant, moved, unsupported
 from musair.diagnostics import InputError, Position
 
 _T = TypeVar("_T")
@@ -328,7 +328,7 @@ class Cursor:
             self.expect(")")
         return value
 
-    def make(self, op: str, type: Type, args: list[Value], info: object = None) -> Value:
+    def make(self, op: str, type: Type, args: list[Value], info: Info = None) -> Value:
         return self.emit(Value(op, type, args, info, self.position))
 
     def _too_wide(self, *operands: Type) -> InputError:
