@@ -56,7 +56,7 @@ def states():
         (np, "settings"): (np.geterr(), np.get_printoptions()),
     }
     for op in CLASSES:
-        if "get_irdl_definition" in vars(op) and op is not IRDLOperation:
+        if "get_irdl_definition" in vars(op) and IRDLOperation in op.__mro__[1:]:
             it = op.get_irdl_definition()
             parts = [*it.operands, *it.results, *it.properties.items(), *it.options]
             found[op, "get_irdl_definition"] = parts, it.assembly_format, set(it.traits)
