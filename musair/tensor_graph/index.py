@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import count
 from math import inf, prod
 from typing import Any
@@ -107,7 +107,7 @@ class Index:
     def of(value: Index | Atom | int) -> Index:
         if isinstance(value, Index):
             return value
-        return Index([((), value) if isinstance(value, int) else ((value,), 1)])
+        return _number(value) if isinstance(value, int) else Index([((value,), 1)])
 
     def __eq__(self, other: object) -> bool:
         if isinstance(other, int):
@@ -118,15 +118,26 @@ class Index:
         return hash(self.key)
 
     def __add__(self, other: Index | int) -> Index:
-        return Index(self.terms + Index.of(other).terms)
+        other = Index.of(other)
+        if not self.terms or not other.terms:
+            return self if self.terms else other
+        return Index(self.terms + other.terms)
 
     def __sub__(self, other: Index | int) -> Index:
         return self + Index.of(other) * -1
 
     def __mul__(self, other: Index | int) -> Index:
+        other = Index.of(other)
+        match self.terms, other.terms:
+            case (((), left),), (((), right),):
+                return _number(left * right)
+            case (((), 1),), _:
+                return other
+            case _, (((), 1),):
+                return self
         return Index(
             (tuple(sorted(mine + theirs, key=lambda atom: atom.key)), factor * scale)
-            for theirs, scale in Index.of(other).terms
+            for theirs, scale in other.terms
             for mine, factor in self.terms
         )
 
@@ -162,7 +173,7 @@ class Index:
             whole.append((tuple(left), factor // scale))
         return Index(whole), Index(rest)
 
-    @property
+    @cached_property
     def constant(self) -> int | None:
         """The value if it is known, wrapped as 64-bit arithmetic would."""
         if not self.terms:
@@ -258,6 +269,12 @@ class Index:
 
 
 Indices = tuple[Index, ...]
+
+
+@lru_cache(maxsize=4096)
+def _number(value: int) -> Index:
+    """Most indices that are made are static sizes, and the same few."""
+    return Index([((), value)])
 
 
 def counter(extent: Index, tile: int = 1) -> Index:

@@ -58,11 +58,13 @@ class KernelEmitter:
 
     def __init__(self, shapes: Shapes, plan: KernelPlan, allow_tf32: bool) -> None:
         self._shapes = shapes
-        self._plan = plan
+        self.plan = plan
         self._allow_tf32 = allow_tf32
         self._order = tuple(plan.variables[axis] for axis in plan.tiling.order)
         self._rows = [plan.variables[axis] for axis in plan.tiling.rows]
-        self._stores = [*map(Legalizer(shapes, plan).store, plan.stores)]
+        legalizer = Legalizer(shapes, plan)
+        self._stores = [*map(legalizer.store, plan.stores)]
+        self.fault_sites = legalizer.fault_sites
         self._folds: dict[Node, Sequence[SSAValue]] = {}
         self._users: dict[Node, set[Node | None]] = defaultdict(set)
         for node in reachable(node for store in self._stores for node in store):
@@ -73,9 +75,9 @@ class KernelEmitter:
         self.writer = KernelWriter(plan.first, self._order)
         self.blocks: Index = product(row.steps for row in self._rows)
 
-    def emit(self) -> Block:
+    def emit(self) -> None:
         writer = self.writer
-        columns = [self._plan.variables[axis] for axis in self._plan.tiling.columns]
+        columns = [self.plan.variables[axis] for axis in self.plan.tiling.columns]
         whole = [column for column in columns if column.steps == 1]
         block = 0 if self.blocks == 1 else writer.result(tile.BlockIdOp(Axis.X))
         writer.count([*self._rows, *whole], block)
@@ -84,7 +86,6 @@ class KernelEmitter:
         if spread:
             writer.loop_over(columns, [], lambda _: self._store(spread))
         writer.insert(tile.ReturnOp())
-        return writer.body
 
     def _store(self, stores: Sequence[tuple[Node, Node]]) -> Sequence[SSAValue]:
         for element, box in stores:

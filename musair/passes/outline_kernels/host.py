@@ -183,19 +183,19 @@ class _HostBlock:
 
     def _launch(self, op: scf.ExecuteRegionOp, expiring: Collection[SSAValue]) -> None:
         function, memory = self._function, self._memory
-        written = function.symbols.kernel(function.op, function.shapes, op)
-        parameters = written[1].writer.parameters if written else {}
+        written = function.symbols.write(function.shapes, op)
+        parameters = written.writer.parameters if written else {}
+        viewed = [each.tensor for each in parameters if isinstance(each, BufferView)]
         if update := updated_in_place(function.shapes, op):
-            read = {each.tensor for each in parameters if isinstance(each, BufferView)}
-            memory.move_in(
-                op.results[0], memory.claim(self._whole(update.dest), {*expiring} - read)
-            )
+            claimed = memory.claim(self._whole(update.dest), {*expiring} - {*viewed})
+            memory.move_in(op.results[0], claimed)
         else:
             for result in op.results:
                 memory.move_in(result, memory.new(result.type, function.shapes.of(result)))
         if written is None:
             return
-        name, blocks = written[0], written[1].blocks
+        buffers = [memory.buffers[each].memory for each in viewed]
+        name, blocks = function.symbols.kernel(function.op, written, buffers), written.blocks
         arguments = [*map(self._argument, parameters)]
         launch: Operation = musa.LaunchOp(name, [self._numbers.mixed(blocks)], [], arguments)
         if blocks.bounds[0] < 1:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import reduce
 
-from xdsl.dialects.builtin import AnyFloat, f32, i32
+from xdsl.dialects.builtin import AnyFloat, LocationAttr, f32, i32
 
 from musair.dialects.musa import size_of
 from musair.hardware.descriptors import SAFE_GLOBAL_ALIGNMENT
@@ -100,6 +100,8 @@ class Legalizer:
         self._plan = plan
         self._graph = plan.graph
         self._known: dict[Node, Node] = {}
+        self.fault_sites: list[LocationAttr] = []
+        """Where each op comes from that the program's data can make fault or loop for ever."""
 
     def store(self, store: Store) -> tuple[Node, Node]:
         """The element, and the box that it goes to."""
@@ -119,6 +121,9 @@ class Legalizer:
         if isinstance(operator, Reduce) and self._plan.product:
             return self._product(node, operator)
         operands = [*map(self._node, node.operands)]
+        may_divide_badly = node.is_a(*arith.DIVISIONS) and may_fault_as_divisor(operands[1])
+        if may_divide_badly or isinstance(operator, Check | Nested):
+            self.fault_sites.append(node.location)
         match operator:
             case Position():
                 return self._number(operator.index)
@@ -136,7 +141,7 @@ class Legalizer:
                 operands = [
                     self._select(self._edges(operator.over), operands[0], operator.identity)
                 ]
-            case _ if node.is_a(*arith.DIVISIONS) and may_fault_as_divisor(operands[1]):
+            case _ if may_divide_badly:
                 operands[1] = self._one_past_edges(node, operands[1])
         return graph.node(operator, node.type, *operands)
 

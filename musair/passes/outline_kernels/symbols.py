@@ -1,7 +1,7 @@
 """The kernels and weights that the conversion adds to the module."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from itertools import count
 
 from xdsl.dialects.builtin import (
@@ -11,14 +11,16 @@ from xdsl.dialects.builtin import (
     TensorType,
     UnitAttr,
 )
-from xdsl.ir import Attribute, Operation, Region
+from xdsl.ir import Attribute, Dialect, Operation, Region, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from musair.dialects import musa, tile
 from musair.passes.outline_kernels.emit import KernelEmitter
 from musair.passes.outline_kernels.options import TilingOptions
 from musair.passes.outline_kernels.plan import Planner
+from musair.passes.outline_kernels.twins import twin_key
 from musair.rewrite.dead_code import erase_dead_ops
+from musair.rewrite.remarks import remark
 from musair.tensor_graph.shapes import Shapes
 from musair.tensor_graph.tensor_ops import is_unused
 from musair.upstream import arith, func, memref, scf
@@ -38,6 +40,7 @@ class Symbols:
         self._numbers: defaultdict[str, Iterator[int]] = defaultdict(count)
         # By identity, since comparing or hashing a weight would read all of it.
         self._weights: dict[int, memref.GlobalOp] = {}
+        self._kernels: dict[tuple[func.FuncOp, Hashable], str] = {}
 
     def _name(self, function: func.FuncOp, kind: str) -> StringAttr:
         stem = f"{function.sym_name.data}_{kind}"
@@ -62,17 +65,28 @@ class Symbols:
             Rewriter.insert_op(weight, InsertPoint.before(function))
         return memref.GetGlobalOp(self._weights[key].sym_name.data, self._weights[key].type)
 
-    def kernel(
-        self, function: func.FuncOp, shapes: Shapes, fused: scf.ExecuteRegionOp
-    ) -> tuple[str, KernelEmitter] | None:
-        """Writes the kernel of a fused region, unless its results are empty."""
+    def write(self, shapes: Shapes, fused: scf.ExecuteRegionOp) -> KernelEmitter | None:
+        """Writes the body of a fused region's kernel, unless its results are empty."""
         if (plan := Planner(shapes, fused, self._target, self._options).plan()) is None:
             return None
         emitter = KernelEmitter(shapes, plan, self._options.allow_tf32)
-        body = emitter.emit()
-        name = self._name(function, plan.first.name.split(".")[1]).data
-        kernel = tile.KernelOp(name, body.arg_types, Region(body))
-        kernel.location = plan.first.location
+        emitter.emit()
+        return emitter
+
+    def kernel(
+        self, function: func.FuncOp, emitter: KernelEmitter, buffers: Sequence[SSAValue]
+    ) -> str:
+        """The name of a kernel with that body, to launch on views of these buffers."""
+        first, body = emitter.plan.first, emitter.writer.body
+        # It gets its name once it is known to have no twin.
+        kernel = tile.KernelOp("", body.arg_types, Region(body))
         erase_dead_ops(kernel, is_unused)
+        key = function, twin_key(kernel, emitter, buffers)
+        if twin := self._kernels.get(key):
+            remark(first, f"'{first.name}' shares the kernel @{twin} with an earlier op")
+            return twin
+        kernel.sym_name = self._name(function, Dialect.split_name(first.name)[1])
+        kernel.location = first.location
         Rewriter.insert_op(kernel, InsertPoint.before(function))
-        return name, emitter
+        self._kernels[key] = kernel.sym_name.data
+        return kernel.sym_name.data

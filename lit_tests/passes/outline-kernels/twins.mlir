@@ -1,0 +1,65 @@
+// RUN: musa-opt %s --convert-linalg-to-tile=fuse=false | FileCheck %s
+// RUN: musa-opt %s --convert-linalg-to-tile=fuse=false --remarks 2>&1 >/dev/null | FileCheck %s --check-prefix=REMARK --implicit-check-not=shares
+// RUN: musa-opt %s --convert-linalg-to-tile=fuse=false --mlir-print-debuginfo | FileCheck %s --check-prefix=PLACE
+
+!v = tensor<64xf32>
+
+// CHECK:       tile.kernel @same_exp_0(
+// CHECK-NOT:   tile.kernel
+// CHECK-LABEL: func.func @same(
+// CHECK:         musa.launch @same_exp_0
+// CHECK-NEXT:    musa.launch @same_exp_0
+func.func @same(%x: !v) -> !v {
+  // PLACE: musa.launch @same_exp_0 {{.*}}twins.mlir":[[@LINE+1]]:
+  %e = math.exp %x : !v
+  // REMARK: twins.mlir:[[@LINE+2]]:{{.*}} 'math.exp' shares the kernel @same_exp_0 with an earlier op
+  // PLACE-NEXT: musa.launch @same_exp_0 {{.*}}twins.mlir":[[@LINE+1]]:
+  %y = math.exp %e : !v
+  return %y : !v
+}
+
+// CHECK-LABEL: func.func @signed_zeros(
+// CHECK:         musa.launch @signed_zeros_addf_0
+// CHECK-NEXT:    musa.launch @signed_zeros_addf_1
+func.func @signed_zeros(%x: !v) -> !v {
+  %plus = arith.constant dense<0.0> : !v
+  %minus = arith.constant dense<-0.0> : !v
+  %a = arith.addf %x, %plus : !v
+  %y = arith.addf %a, %minus : !v
+  return %y : !v
+}
+
+// CHECK-LABEL: func.func @operand_order(
+// CHECK:         musa.launch @operand_order_subf_0
+// CHECK-NEXT:    musa.launch @operand_order_subf_1
+func.func @operand_order(%x: !v) -> !v {
+  %one = arith.constant dense<1.0> : !v
+  %a = arith.subf %x, %one : !v
+  %y = arith.subf %one, %a : !v
+  return %y : !v
+}
+
+// Each division by zero is reported at its own line.
+// CHECK-LABEL: func.func @may_fault(
+// CHECK:         musa.launch @may_fault_divsi_0
+// CHECK:         musa.launch @may_fault_divsi_1
+func.func @may_fault(%x: tensor<64xi32>, %d: tensor<64xi32>) -> tensor<64xi32> {
+  %q = arith.divsi %x, %d : tensor<64xi32>
+  %y = arith.divsi %q, %d : tensor<64xi32>
+  return %y : tensor<64xi32>
+}
+
+// What a loop carries is not known to be aligned, which must not narrow the other launch's loads.
+// CHECK-LABEL: func.func @alignment(
+// CHECK:         musa.launch @alignment_exp_0
+// CHECK:         scf.for
+// CHECK:           musa.launch @alignment_exp_1
+func.func @alignment(%x: !v, %n: index) -> !v {
+  %c1 = arith.constant 1 : index
+  %e = math.exp %x : !v
+  %y = scf.for %i = %c1 to %n step %c1 iter_args(%carried = %e) -> !v {
+    %next = math.exp %carried : !v
+    scf.yield %next : !v
+  }
+  return %y : !v
+}
