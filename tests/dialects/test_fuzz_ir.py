@@ -13,6 +13,7 @@ from musair.diagnostics import InputError
 from musair.driver.passes import lower, run_passes
 from musair.driver.source import load_module
 from musair.passes.table import pass_type
+from musair.tensor_graph.tensor_ops import FUSED
 from musair.upstream.printer import print_module
 
 from support.paths import ROOT
@@ -20,7 +21,9 @@ from support.paths import ROOT
 ROUNDS = int(os.environ.get("MUSAIR_FUZZ_ROUNDS", "25"))
 SEEDS = [
     *(f"tests/data/upstream/{name}.mlir" for name in ("control_flow", "memref", "vector")),
-    "examples/tme_copy.mlir",
+    *(f"examples/{name}.mlir" for name in ("tme_copy", "tile_gemm", "wmma_gemm")),
+    *(f"tests/data/fuzz/{name}.mlir" for name in ("linalg", "fused")),
+    *(f"lit_tests/frozen/{name}.mlir" for name in ("tile", "tce")),
     *os.environ.get("MUSAIR_FUZZ_FILES", "").split(),
 ]
 TOKEN = re.compile(r'"[^"\n]*"|[%^@#!]?[A-Za-z_][\w.]*|%\d+|\d+|->|\S')
@@ -59,6 +62,9 @@ def exercise(text):
     except InputError as error:
         raise AssertionError(f"valid IR does not parse back: {error}") from None
     run_passes(module.clone(), [pass_type(name)() for name in ("licm", "cse", "canonicalize")])
+    if FUSED in text:
+        # Alone, this pass meets regions that fusion has not looked at.
+        run_passes(module.clone(), [pass_type("outline-kernels")()])
     lower(module)
 
 
