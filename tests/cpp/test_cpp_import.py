@@ -54,6 +54,12 @@ def test_locals_become_values_and_keep_their_names(imported):
     assert str(accesses[0].result.type) == "vector<4xf32>"
 
 
+def test_an_op_that_the_importer_lacks_is_refused_at_its_line(imported):
+    with pytest.raises(InputError, match=r"the operation 'math\.new' is not supported") as caught:
+        imported('\n__global__ void k(float* x) { *x = __musair_op<float>("math.new", *x); }')
+    assert caught.value.position.line == 2
+
+
 def test_no_access_or_division_is_dropped(imported):
     module = imported("""
         __global__ void k(int* p, int n) {

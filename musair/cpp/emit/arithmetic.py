@@ -10,6 +10,7 @@ from xdsl.dialects.utils import FastMathFlag
 from xdsl.ir import Attribute, Operation
 from xdsl.utils.type import get_element_type_or_self
 
+from musair.analysis.scalar_ops import FUNCTIONS
 from musair.cpp.emit.numbers import (
     Number,
     bits_of,
@@ -26,24 +27,7 @@ from musair.upstream.constants import constant_array, numpy_dtype
 _Forms = dict[type[Operation], str]
 
 # Those with `f` after them take floats.
-_C_FUNCTIONS = {
-    **{
-        f"math.{name}": name
-        for name in """acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc
-        exp exp2 expm1 floor fma log log10 log1p log2 round sin sinh sqrt tan tanh trunc""".split()  # noqa: SIM905
-    },
-    "math.absf": "fabs",
-    "math.powf": "pow",
-    "math.roundeven": "rint",
-    "arith.remf": "fmod",
-    "vector.fma": "fma",
-}
-_C_OPS = [
-    op
-    for dialect in (arith.DIALECT, math.DIALECT, vector.DIALECT)
-    for op in dialect.operations
-    if op.name in _C_FUNCTIONS
-]
+_C_FUNCTIONS = {op: names.c for op, names in FUNCTIONS.items() if names.c} | {vector.FMAOp: "fma"}
 C_MATH_NAMES = {name + suffix for name in _C_FUNCTIONS.values() for suffix in ("", "f")}
 
 # {0}, {1} and {2} are the operands. These results need no wrapping or rounding.
@@ -199,8 +183,8 @@ def apply(kind: type[Operation], type: Attribute, *operands: Number) -> str:
         other = f"uint64_t({right})" if (right.known or 0) < 0 else right.text
         return f"int64_t({left.unsigned} {_INDEX_OPERATORS[kind]} {other})"
     suffix, bits = "" if type == f64 else "f", bits_of(type)
-    if kind.name in _C_FUNCTIONS:
-        text = f"{_C_FUNCTIONS[kind.name]}{suffix}({', '.join(each.real for each in operands)})"
+    if kind in _C_FUNCTIONS:
+        text = f"{_C_FUNCTIONS[kind]}{suffix}({', '.join(each.real for each in operands)})"
     else:
         word = "int64_t" if bits > 32 else "int32_t"
         text = _form(kind, bits, operands[-1]).format(*operands, f=suffix, bits=bits, word=word)
@@ -225,7 +209,7 @@ def _plainly(w: Writer, op: Operation, operands: list[Number]) -> str | None:
     return None
 
 
-@rule(*_C_OPS, *_EXACT, *_CONVERTED)
+@rule(*_C_FUNCTIONS, *_EXACT, *_CONVERTED)
 def _elementwise(w: Writer, op: Operation) -> None:
     element, operands = _scalar_result(op), w.operands(op)
     has_own_type = element in (f32, f64) and all(each.type == element for each in operands)

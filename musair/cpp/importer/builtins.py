@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from typing import Any
 
+from musair.analysis.scalar_ops import FUNCTIONS
 from musair.cpp.importer.bits import BIT_INTRINSICS, Bits
 from musair.cpp.importer.llvm import types
 from musair.cpp.importer.llvm.integers import is_wide
@@ -21,26 +23,15 @@ from musair.cpp.importer.ssa import (
     origin,
     unsupported,
 )
+from musair.upstream import math
 
 # `template <class R, class... A> R __musair_op(const char* name, A...)`, as it is mangled.
 _HEADER_OP = "_Z11__musair_opI"
-_SAME_NAME = (
-    "acos asin atan atan2 ceil copysign cos cosh ctpop exp exp2 floor fma log log10 log2 round "
-    "roundeven sin sinh sqrt tan tanh trunc"
-)
-# The op for each intrinsic, and how many of the operands it takes.
-_INTRINSICS: dict[str, tuple[str, int | None]] = {
-    **{name: (f"math.{name}", None) for name in _SAME_NAME.split()},
-    "fabs": ("math.absf", 1),
-    "abs": ("math.absi", 1),
-    "ctlz": ("math.ctlz", 1),
-    "cttz": ("math.cttz", 1),
-    "pow": ("math.powf", 2),
-    "fmuladd": ("math.fma", 3),
-    "rint": ("math.roundeven", 1),
-    "nearbyint": ("math.roundeven", 1),
-    **{name: (f"arith.{name}f", 2) for name in ("minnum", "maxnum", "minimum", "maximum")},
-    **{sign + name: (f"arith.{name}{sign}i", 2) for sign in "su" for name in ("min", "max")},
+_INTRINSICS: dict[str, Any] = {
+    **{names.llvm: op_class for op_class, names in FUNCTIONS.items() if names.llvm},
+    "fmuladd": math.FmaOp,
+    "rint": math.RoundEvenOp,
+    "nearbyint": math.RoundEvenOp,
 }
 _IDENTITIES = (
     *("expect", "expect.with.probability", "annotation", "ptr.annotation", "arithmetic.fence"),
@@ -130,9 +121,10 @@ class _Rewriter:
         name = _OVERLOADS.sub("", full_name).removeprefix("llvm.")
         if any(is_wide(value.type) for value in (self._call, *args)):
             raise unsupported(f"the builtin '{full_name}'", self._call.position)
-        if name in _INTRINSICS:
-            op, count = _INTRINSICS[name]
-            return self._make(op, type, list(args[:count]))
+        if op_class := _INTRINSICS.get(name):
+            # A further operand is a flag that lets the result be poison.
+            count = len(op_class.get_irdl_definition().operands)
+            return self._make(op_class.name, type, list(args[:count]))
         if name in ("memcpy", "memmove", "memset", "memcpy.inline", "memset.inline"):
             is_volatile, alignments = bool(args[3].number), self._call.call.alignments
             ends = CopyEnds(*(AccessOptions(each, is_volatile) for each in alignments[:2]))

@@ -2,74 +2,43 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Callable
 
+from xdsl.traits import Commutative
+
+from musair.analysis.integer_ops import INTEGER_OPS, LEFT, fold_binary, fold_comparison
 from musair.cpp.importer.llvm import types
 from musair.cpp.importer.llvm.module import Module
 from musair.cpp.importer.llvm.types import I1, I64, PTR, Scalar, Vector
 from musair.cpp.importer.ssa import Value, base_and_offset, constant
 
-_Binary = Callable[[int, int], int]
-
-
-def _quotient(a: int, b: int) -> int:
-    return abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1)
-
-
-# Each maps to its function, and to the right operand that leaves the left one unchanged.
-_SIGNED: dict[str, tuple[_Binary, int | None]] = {
-    "arith.addi": (operator.add, 0),
-    "arith.subi": (operator.sub, 0),
-    "arith.muli": (operator.mul, 1),
-    "arith.andi": (operator.and_, -1),
-    "arith.ori": (operator.or_, 0),
-    "arith.xori": (operator.xor, 0),
-    "arith.shli": (operator.lshift, 0),
-    "arith.shrsi": (operator.rshift, 0),
-    "arith.divsi": (_quotient, 1),
-    "arith.remsi": (lambda a, b: a - b * _quotient(a, b), None),
-    "arith.minsi": (min, None),
-    "arith.maxsi": (max, None),
-}
-_UNSIGNED: dict[str, tuple[_Binary, int | None]] = {
-    "arith.shrui": (operator.rshift, 0),
-    "arith.divui": (operator.floordiv, 1),
-    "arith.remui": (operator.mod, None),
-    "arith.minui": (min, None),
-    "arith.maxui": (max, None),
-}
-_COMMUTATIVE = {f"arith.{name}i" for name in ("add", "mul", "and", "or", "xor")}
-DIVISIONS = {f"arith.{name}" for name in ("divsi", "divui", "remsi", "remui")}
+_BINARY = {op_class.name: op_class for op_class in INTEGER_OPS}
 _EXTENSIONS = ("arith.extui", "arith.extsi")
 
 
 def _binary(value: Value) -> Value | None:
-    if value.op in _COMMUTATIVE and value.args[0].op == "const":
+    op_class = _BINARY[value.op]
+    if value.args[0].op == "const" and op_class.has_trait(Commutative):
         value.args.reverse()
     left, right = value.args
     if right.op != "const" or not isinstance(value.type, Scalar):
         return None
-    function, identity = _SIGNED.get(value.op) or _UNSIGNED[value.op]
-    if identity is not None and right is constant(value.type, identity):
-        return left
-    if left.op != "const" or (value.op in DIVISIONS and right.number == 0):
-        return None
-    if value.op.startswith("arith.sh") and not 0 <= right.signed < value.type.bits:
-        return None
-    numbers = (left.signed, right.signed) if value.op in _SIGNED else (left.number, right.number)
-    return constant(value.type, function(*numbers))
+    if left.op == "const":
+        number = fold_binary(op_class, value.type.bits, left.number, right.number)
+        return None if number is None else constant(value.type, number)
+    # A constant result, as of `x * 0`, would hide from the checker that `x` is undefined.
+    row = INTEGER_OPS[op_class]
+    return (
+        left if row.by_right.get(right.signed if row.is_signed else right.number) is LEFT else None
+    )
 
 
 def _comparison(value: Value) -> Value | None:
     left, right = value.args
     if value.type != I1:
         return None
-    if left.op == right.op == "const":
-        numbers = (
-            (left.signed, right.signed) if value.text[0] == "s" else (left.number, right.number)
-        )
-        return constant(I1, getattr(operator, value.text[-2:])(*numbers))
+    if left.op == right.op == "const" and isinstance(left.type, Scalar):
+        return constant(I1, fold_comparison(value.text, left.type.bits, left.number, right.number))
     is_truth = value.text == "ne" and right.op == "const" and right.number == 0
     if is_truth and left.op in _EXTENSIONS:
         (narrow,) = left.args
@@ -166,7 +135,7 @@ def _literal(value: Value, module: Module) -> Value | None:
 
 
 _FOLDERS: dict[str, Callable[[Value], Value | None]] = {
-    **dict.fromkeys((*_SIGNED, *_UNSIGNED), _binary),
+    **dict.fromkeys(_BINARY, _binary),
     **dict.fromkeys((*_EXTENSIONS, "arith.trunci", "arith.bitcast"), _cast),
     **dict.fromkeys(("musa.int_to_ptr", "musa.ptr_to_int"), _cast),
     "arith.cmpi": _comparison,

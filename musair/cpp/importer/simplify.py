@@ -7,8 +7,9 @@ from collections.abc import Hashable
 
 from xdsl.traits import NoMemoryEffect
 
+from musair.analysis.integer_ops import DIVISIONS
 from musair.cpp.importer import flow
-from musair.cpp.importer.folding import DIVISIONS, fold
+from musair.cpp.importer.folding import fold
 from musair.cpp.importer.llvm.module import Module
 from musair.cpp.importer.ssa import Block, Cases, Function, Value
 from musair.dialects import musa, simt
@@ -16,6 +17,7 @@ from musair.dialects.traits import Convergent
 from musair.support.graphs import Dominators
 from musair.upstream import arith, math, vector
 
+_DIVISIONS = {op_class.name for op_class in DIVISIONS}
 # The importer's own computations, and the ops that say that they have no effect.
 _PURE = {"add", "field", "pack"} | {
     op.name
@@ -31,7 +33,7 @@ def _is_computation(value: Value) -> bool:
 
 def _is_harmless(value: Value) -> bool:
     """Whether running it, or not, can never change a verdict."""
-    if value.op in DIVISIONS:
+    if value.op in _DIVISIONS:
         divisor = value.args[1]
         return divisor.op == "const" and divisor.number != 0 and divisor.signed != -1
     if value.op in ("vector.extract", "vector.insert"):

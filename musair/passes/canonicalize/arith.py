@@ -3,13 +3,22 @@
 import math
 import operator
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 from xdsl.dialects.builtin import IndexType, bf16, f16, f32, f64
 from xdsl.ir import Operation, SSAValue
 from xdsl.traits import Commutative
 from xdsl.utils.type import get_element_type_or_self
 
+from musair.analysis.integer_ops import (
+    INTEGER_OPS,
+    LEFT,
+    RELATIONS,
+    IntegerOp,
+    fold_binary,
+    fold_comparison,
+    read_bits,
+)
 from musair.passes.canonicalize.constants import Folded, Rule, constant, folding, number
 from musair.upstream import arith
 
@@ -20,75 +29,14 @@ def _width(value: SSAValue) -> int:
 
 
 def _read(value: SSAValue, signed: bool) -> int | None:
-    if (found := number(value)) is None:
-        return None
-    modulus: int = 1 << _width(value)
-    bits: int = found % modulus
-    return bits - modulus if signed and 2 * bits >= modulus else bits
-
-
-def _truncated(a: int, b: int) -> int:
-    return abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1)
-
-
-def _ceiling(a: int, b: int) -> int:
-    return -(-a // b)
-
-
-_LEFT = object()
-
-
-class _Integer(NamedTuple):
-    compute: Callable[[int, int], int]
-    signed: bool
-    by_right: dict[int, object]
-    """The result, a number or `_LEFT`, when the right operand is this constant."""
-    of_equals: object = None
-    """The result when both operands are one value."""
-
-
-_DIVISIONS = {
-    arith.DivSIOp: _Integer(_truncated, True, {1: _LEFT}),
-    arith.DivUIOp: _Integer(operator.floordiv, False, {1: _LEFT}),
-    arith.FloorDivSIOp: _Integer(operator.floordiv, True, {1: _LEFT}),
-    arith.CeilDivSIOp: _Integer(_ceiling, True, {1: _LEFT}),
-    arith.CeilDivUIOp: _Integer(_ceiling, False, {1: _LEFT}),
-    arith.RemSIOp: _Integer(lambda a, b: a - b * _truncated(a, b), True, {1: 0}),
-    arith.RemUIOp: _Integer(operator.mod, False, {1: 0}),
-}
-_SHIFTS = {
-    arith.ShLIOp: _Integer(operator.lshift, False, {0: _LEFT}),
-    arith.ShRUIOp: _Integer(operator.rshift, False, {0: _LEFT}),
-    arith.ShRSIOp: _Integer(operator.rshift, True, {0: _LEFT}),
-}
-_INTEGERS: dict[type[Operation], _Integer] = {
-    arith.AddiOp: _Integer(operator.add, False, {0: _LEFT}),
-    arith.SubiOp: _Integer(operator.sub, False, {0: _LEFT}, 0),
-    arith.MuliOp: _Integer(operator.mul, False, {0: 0, 1: _LEFT}),
-    arith.AndIOp: _Integer(operator.and_, True, {0: 0, -1: _LEFT}, _LEFT),
-    arith.OrIOp: _Integer(operator.or_, True, {0: _LEFT, -1: -1}, _LEFT),
-    arith.XOrIOp: _Integer(operator.xor, True, {0: _LEFT}, 0),
-    arith.MinSIOp: _Integer(min, True, {}, _LEFT),
-    arith.MaxSIOp: _Integer(max, True, {}, _LEFT),
-    arith.MinUIOp: _Integer(min, False, {0: 0}, _LEFT),
-    arith.MaxUIOp: _Integer(max, False, {0: _LEFT}, _LEFT),
-    **_DIVISIONS,  # type: ignore[dict-item]
-    **_SHIFTS,  # type: ignore[dict-item]
-}
-
-
-def _is_defined(op: Any, left: int, right: int) -> bool:
-    if type(op) in _SHIFTS:
-        return 0 <= right < _width(op.lhs)
-    return type(op) not in _DIVISIONS or (
-        right != 0 and (left, right) != (-(1 << _width(op.lhs) - 1), -1)
-    )
+    found = number(value)
+    return None if found is None else read_bits(found, _width(value), is_signed=signed)
 
 
 def _fold_integer(op: Any) -> Folded:
-    rule = _INTEGERS[type(op)]
+    rule = INTEGER_OPS[type(op)]
     lhs, rhs = op._operands
-    left, right = _read(lhs, rule.signed), _read(rhs, rule.signed)
+    left, right = _read(lhs, rule.is_signed), _read(rhs, rule.is_signed)
     result: Any = None
     if right is None:
         if left is not None and op.has_trait(Commutative):
@@ -96,18 +44,18 @@ def _fold_integer(op: Any) -> Folded:
             return op  # type: ignore[no-any-return]
         result = rule.of_equals if lhs is rhs else None
     elif left is not None:
-        return rule.compute(left, right) if _is_defined(op, left, right) else None
+        return fold_binary(type(op), _width(lhs), left, right)
     elif (result := rule.by_right.get(right)) is None:
         return _reassociate(op, rule, right)
-    return lhs if result is _LEFT else result  # type: ignore[no-any-return]
+    return lhs if result is LEFT else result  # type: ignore[no-any-return]
 
 
-def _reassociate(op: Any, rule: _Integer, right: int) -> Folded:
+def _reassociate(op: Any, rule: IntegerOp, right: int) -> Folded:
     """`(x op a) op b` is `x op (a op b)`. The new op promises nothing about overflow."""
     inner = op.lhs.owner
     if type(inner) is not type(op) or not op.has_trait(Commutative):
         return None
-    middle = _read(inner.rhs, rule.signed)
+    middle = _read(inner.rhs, rule.is_signed)
     if middle is None or not (both := constant(rule.compute(middle, right), op.result.type)):
         return None
     both.location = op.location
@@ -117,16 +65,11 @@ def _reassociate(op: Any, rule: _Integer, right: int) -> Folded:
     return merged
 
 
-_ORDERS = {name: getattr(operator, name) for name in ("eq", "ne", "lt", "le", "gt", "ge")}
-
-
 def _fold_cmpi(op: arith.CmpiOp) -> Folded:
-    name = arith.predicate(op)
-    holds = _ORDERS[name[-2:]]
-    if op.lhs is op.rhs:
-        return int(holds(0, 0))
-    left, right = _read(op.lhs, name[0] == "s"), _read(op.rhs, name[0] == "s")
-    return None if left is None or right is None else int(holds(left, right))
+    left, right = (0, 0) if op.lhs is op.rhs else (number(op.lhs), number(op.rhs))
+    if left is None or right is None:
+        return None
+    return fold_comparison(arith.predicate(op), _width(op.lhs), left, right)
 
 
 def _fold_cmpf(op: arith.CmpfOp) -> Folded:
@@ -137,7 +80,7 @@ def _fold_cmpf(op: arith.CmpfOp) -> Folded:
         return None
     if math.isnan(left) or math.isnan(right):
         return int(name[0] == "u")
-    return int(name == "ord" if name in ("ord", "uno") else _ORDERS[name[1:]](left, right))
+    return int(name == "ord" if name in ("ord", "uno") else RELATIONS[name[1:]](left, right))
 
 
 def _fold_select(op: arith.SelectOp) -> Folded:
@@ -232,7 +175,7 @@ def _fold_bitcast(op: arith.BitcastOp) -> Folded:
 
 
 _FOLDERS: dict[Any, Callable[[Any], Folded]] = {
-    **dict.fromkeys(_INTEGERS, _fold_integer),
+    **dict.fromkeys(INTEGER_OPS, _fold_integer),
     **dict.fromkeys(_FLOATS, _fold_float),
     **dict.fromkeys(_RESIZES, _fold_resize),
     **dict.fromkeys(_TO_FLOAT, _fold_to_float),
