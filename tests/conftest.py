@@ -4,16 +4,14 @@ The interpreter runs each program first. What only its checker finds stands; oth
 gets the results, the printed text or the fault of the native engine.
 """
 
-import copy
 import signal
 import warnings
-from dataclasses import replace
 
 import pytest
 
 from musair.diagnostics import Fault, MusairWarning
 from musair.driver import program as driver
-from musair.driver.engines import ENGINES, make_engine
+from musair.runtime.options import ENGINES
 
 run_program = driver.run_program
 
@@ -35,29 +33,20 @@ def _fault_of(program, arguments, options):
         return fault
 
 
-def _variant(program, *, engine=None, check):
-    variant = copy.copy(program)
-    variant._engine = engine or program._engine
-    variant._options = replace(program._options, check=check)
-    return variant
-
-
 @pytest.fixture(autouse=True)
 def chosen_engine(request, monkeypatch):
     name = request.config.getoption("--engine")
     if name == "interpreter":
         return
-    engine = make_engine(name)
 
     def run_on_both(program, arguments, **options):
         if fault := _fault_of(program, arguments, options):
-            unchecked = _fault_of(_variant(program, check=False), arguments, options)
+            unchecked = _fault_of(program, arguments, options | {"check": False})
             if unchecked is None or unchecked.message != fault.message:
                 raise fault
-        variant = _variant(program, engine=engine, check=program._options.check)
         with warnings.catch_warnings():
             # The first run has given them.
             warnings.simplefilter("ignore", MusairWarning)
-            return run_program(variant, arguments, **options)
+            return run_program(program, arguments, **(options | {"engine": name}))
 
     monkeypatch.setattr(driver, "run_program", run_on_both)

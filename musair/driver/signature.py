@@ -19,12 +19,13 @@ from xdsl.dialects.builtin import (
     TensorType,
 )
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import Attribute
+from xdsl.ir import Attribute, Operation
 
 from musair.analysis.written_arguments import unreturned_arguments, written_arguments
 from musair.diagnostics import InputError, Position, UsageError
-from musair.dialects.musa import Space, space_of
+from musair.dialects.musa import PointerType, Space, space_of
 from musair.dialects.traits import runs_on_host
+from musair.driver.buffers import Buffer
 from musair.driver.foreign_arrays import as_array
 from musair.interpreter.semantics.memrefs import fits_shape
 from musair.interpreter.semantics.rounding import round_as
@@ -85,7 +86,7 @@ def _is_signed(element: Attribute) -> bool:
     return isinstance(element, IntegerType) and element.signedness.data is Signedness.SIGNED
 
 
-def describe_array(array: Array) -> str:
+def describe_array(array: Array | Buffer) -> str:
     return f"{array.dtype.name} of shape {array.shape}"
 
 
@@ -94,6 +95,7 @@ class Port:
     """One argument or result. A scalar is an array of rank 0.
 
     `is_signless` says that it holds integers, and that nothing tells whether they have a sign.
+    `is_buffer` says that it is device memory, which is passed as a `Buffer`.
     """
 
     label: str
@@ -102,9 +104,12 @@ class Port:
     shape: tuple[int, ...]
     position: Position | None
     is_signless: bool
+    is_buffer: bool = False
 
     @staticmethod
-    def of(entry: FuncOp, label: str, type: Attribute) -> Port:
+    def of(entry: Operation, label: str, type: Attribute, *, takes_buffer: bool = False) -> Port:
+        if takes_buffer and isinstance(type, PointerType):
+            return Port(label, type, np.dtype(np.uint8), (), position_of(entry), False, True)
         element, shape = type, tuple[int, ...]()
         if isinstance(type, TensorType | MemRefType):
             element, shape = type.element_type, type.get_shape()
@@ -113,14 +118,15 @@ class Port:
                 entry,
                 f"{label} of the entry has rank {len(shape)}; the limit is {MAX_RANK}",
             )
+        is_buffer = takes_buffer and isinstance(type, MemRefType) and space_of(type) is Space.GLOBAL
         is_plain = not isinstance(type, MemRefType) or (
-            space_of(type) is Space.HOST and isinstance(type.layout, NoneAttr)
+            (is_buffer or space_of(type) is Space.HOST) and isinstance(type.layout, NoneAttr)
         )
         try:
             if is_plain:
                 dtype = numpy_dtype(element)
                 is_signless = dtype.kind == "i" and not _is_signed(element)
-                return Port(label, type, dtype, shape, position_of(entry), is_signless)
+                return Port(label, type, dtype, shape, position_of(entry), is_signless, is_buffer)
         except InputError:
             pass
         raise error_at(
@@ -151,6 +157,8 @@ class Port:
 
     def view(self, given: object) -> Array:
         try:
+            if isinstance(given, Buffer):
+                raise TypeError("it is a buffer on the device; download it")
             return as_array(given)
         except (BufferError, RuntimeError, TypeError, ValueError) as error:
             message = f"{self.label} cannot be read as an array: {error}"
@@ -170,6 +178,17 @@ class Port:
             message = f"{self.label} is {self.type} and needs {wanted}, got {found}"
             raise InputError(message, self.position)
         return converted
+
+    def accept_buffer(self, given: object) -> Buffer:
+        if not isinstance(given, Buffer):
+            message = f"{self.label} is {self.type} and needs a buffer, got {type(given).__name__}"
+            raise InputError(f"{message}; upload or borrow it", self.position)
+        dtypes = (self.dtype, unsigned_dtype(self.dtype) if self.is_signless else self.dtype)
+        fits = given.dtype in dtypes and fits_shape(given.shape, self.shape)
+        if isinstance(self.type, MemRefType) and not fits:
+            message = f"{self.label} is {self.type}, got a buffer of {describe_array(given)}"
+            raise InputError(message, self.position)
+        return given
 
     def random(self, generator: np.random.Generator, shape: Sequence[int]) -> Array:
         if (size := prod(extent or 1 for extent in shape)) > _MOST_SEEDED_ELEMENTS:
@@ -198,12 +217,15 @@ class Signature:
     position: Position | None
 
     @staticmethod
-    def of(entry: FuncOp) -> Signature:
-        def ports(role: str, types: Sequence[Attribute]) -> list[Port]:
-            return [Port.of(entry, f"{role} {n}", type) for n, type in enumerate(types)]
+    def of(entry: FuncOp, *, takes_buffers: bool = False) -> Signature:
+        def port(role: str, number: int, type: Attribute) -> Port:
+            # A pointer that is returned has no shape, so it makes no buffer.
+            takes_buffer = takes_buffers and (role == "argument" or isinstance(type, MemRefType))
+            return Port.of(entry, f"{role} {number}", type, takes_buffer=takes_buffer)
 
         type = entry.function_type
-        arguments, results = ports("argument", type.inputs.data), ports("result", type.outputs.data)
+        arguments = [port("argument", *each) for each in enumerate(type.inputs)]
+        results = [port("result", *each) for each in enumerate(type.outputs)]
         numbers = unreturned_arguments(entry), written_arguments(entry)
         return Signature(entry.sym_name.data, arguments, results, *numbers, position_of(entry))
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,17 +11,15 @@ from xdsl.dialects.builtin import ModuleOp
 from musair.cpp import bundle
 from musair.cpp.importer import Importer
 from musair.diagnostics import InputError, remember_source
-from musair.driver.passes import verify
+from musair.driver.executable import Executable
+from musair.driver.passes import PassManager, verify
 from musair.driver.source import decode
 from musair.musart.channel import Channel
 from musair.runtime.launch import Image, Kernel
-from musair.verify.last_level import check_last_level
-
-Lowering = Callable[[ModuleOp], None]
 
 
 @dataclass(eq=False)
-class Program:
+class DeviceProgram:
     """One source file's device code, or that of all the files that were built to be linked.
 
     `others` has the same code for each further target, which a kernel must fit as well.
@@ -29,7 +27,7 @@ class Program:
 
     importer: Importer
     others: list[Importer]
-    lower: Lowering
+    passes: PassManager
     _kernels: dict[str, Kernel] = field(default_factory=dict)
     _variables: Image | None = None
 
@@ -40,8 +38,6 @@ class Program:
                     verify(other.run([symbol]))
             module = self.importer.run([symbol])
             verify(module)
-            self.lower(module)
-            check_last_level(module)
             self._kernels[symbol] = ProgramImage(module, self).kernel(self.importer.names[symbol])
         return self._kernels[symbol]
 
@@ -52,19 +48,19 @@ class Program:
         return self._variables
 
 
-class ProgramImage(Image):
-    def __init__(self, module: ModuleOp, program: Program) -> None:
-        super().__init__(module)
+class ProgramImage(Executable):
+    def __init__(self, module: ModuleOp, program: DeviceProgram) -> None:
+        super().__init__(module, program.passes)
         self.program = program
 
 
 class DeviceCode:
     """Knows kernels and variables by the address of their stand-ins on the host."""
 
-    def __init__(self, channel: Channel, lower: Lowering) -> None:
-        self._channel, self._lower = channel, lower
+    def __init__(self, channel: Channel, passes: PassManager) -> None:
+        self._channel, self._passes = channel, passes
         self._unread: list[int] = []
-        self._units: dict[int, tuple[Program, int]] = {}
+        self._units: dict[int, tuple[DeviceProgram, int]] = {}
         self._names: dict[int, tuple[int, str]] = {}
         self.targets: set[str] = set()
 
@@ -99,7 +95,7 @@ class DeviceCode:
                 for target in first.other_texts
                 if all(target in bundles[handle].other_texts for handle in group)
             ]
-            program = Program(importer, others, self._lower)
+            program = DeviceProgram(importer, others, self._passes)
             self._units |= {handle: (program, unit) for unit, handle in enumerate(group)}
             for name in importer.module.files:
                 self._remember(name, Path(first.directory, name))
@@ -117,14 +113,14 @@ class DeviceCode:
         if path.is_file():
             remember_source(name, decode(path.read_bytes(), name))
 
-    def find(self, stand_in: int) -> tuple[Program, str] | None:
+    def find(self, stand_in: int) -> tuple[DeviceProgram, str] | None:
         handle, symbol = self._names.get(stand_in, (0, ""))
         if handle not in self._units:
             return None
         program, unit = self._units[handle]
         return program, program.importer.module.symbol(unit, symbol)
 
-    def managed_variables(self) -> Iterator[tuple[int, Program, str]]:
+    def managed_variables(self) -> Iterator[tuple[int, DeviceProgram, str]]:
         for stand_in in self._names:
             if found := self.find(stand_in):
                 variable = found[0].importer.module.variables.get(found[1])

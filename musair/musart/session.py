@@ -12,12 +12,13 @@ from typing import TypeVar
 from musair.cpp.toolchain import INCLUDE
 from musair.diagnostics import Fault, FaultKind
 from musair.dialects.musa import SymbolOp
-from musair.driver.engines import make_engine
-from musair.hardware.targets import DEFAULT_TARGET, TARGETS
+from musair.driver.device import Device
+from musair.driver.passes import PassManager
+from musair.hardware.targets import TARGETS
 from musair.musart.channel import Call, Channel
-from musair.musart.device_code import DeviceCode, Lowering, ProgramImage
+from musair.musart.device_code import DeviceCode, ProgramImage
 from musair.musart.host_memory import Arena, Mirrors
-from musair.runtime.device import ApiError, Runtime
+from musair.runtime.device import ApiError
 from musair.runtime.launch import Image
 from musair.runtime.memory import Allocation, Source
 from musair.runtime.options import RunOptions
@@ -56,7 +57,7 @@ class Graph:
     work: list[Work] = field(default_factory=list)
 
 
-class _ProgramRuntime(Runtime):
+class _ProgramDevice(Device):
     """Each kernel has an image of its own, yet a program's variables exist once."""
 
     def symbol(self, image: Image, name: str) -> Allocation:
@@ -78,9 +79,9 @@ class _ProgramRuntime(Runtime):
 
 
 class Session:
-    def __init__(self, channel: Channel, engine: str, options: RunOptions, lower: Lowering) -> None:
+    def __init__(self, channel: Channel, options: RunOptions, passes: PassManager) -> None:
         self.channel = channel
-        self.code = DeviceCode(channel, lower)
+        self.code = DeviceCode(channel, passes)
         self.mirrors = Mirrors(channel)
         self.call = Call("", "", None, 0, ())
         self.last_errors: dict[int, int] = {}
@@ -90,9 +91,7 @@ class Session:
         self.settings: dict[object, int] = {}
         self.registered: dict[int, tuple[int, Allocation | None]] = {}
         self.captures: dict[Stream | Event, Graph] = {}
-        self.runtime = _ProgramRuntime(
-            DEFAULT_TARGET, make_engine(engine), options, foreign=channel
-        )
+        self.runtime = _ProgramDevice(options=options, foreign=channel)
         self.arena = Arena(channel, self.runtime.memory)
         self._objects: dict[int, object] = {}
         self._handles = count(0x1000, 0x10)

@@ -6,13 +6,13 @@ name, so it is part of the protocol, and stays as it is.
 """
 
 import io
-import json
 import os
 import re
 import shlex
 import signal
 import sys
 from contextlib import redirect_stderr, redirect_stdout
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -55,12 +55,11 @@ def _write_statistics(channel: "Channel", path: Path, text: str) -> None:
 
 
 def _run(channel: "Channel") -> None:
-    from musair.driver.passes import PassManager
+    from musair.driver.program import statistics_text
     from musair.musart.server import serve
     from musair.musart.session import Session
-    from musair.runtime.options import RunOptions
-    from musair.tools.pass_flags import add_plugin_flags, insertions, load_plugins
-    from musair.tools.run_flags import OPTIONS_VARIABLE, add_run_flags
+    from musair.tools.pass_flags import add_plugin_flags, pass_manager
+    from musair.tools.run_flags import OPTIONS_VARIABLE, add_run_flags, run_options
 
     parser = CommandParser("musa-run", add_help=False)
     add_run_flags(parser)
@@ -69,22 +68,11 @@ def _run(channel: "Channel") -> None:
         flags = parser.parse(shlex.split(os.environ.get(OPTIONS_VARIABLE, "")))
     except (UsageError, ValueError) as error:
         raise UsageError(f"in {OPTIONS_VARIABLE}: {error.args[0]}") from None
-    registry = load_plugins(flags.load_pass_plugin)
-    before, after = (
-        insertions(each, registry) for each in (flags.insert_before, flags.insert_after)
-    )
-    options = RunOptions(
-        check=not flags.no_check,
-        timeout=flags.timeout,
-        shows_progress=sys.stderr.isatty(),
-        output=channel.print,
-        keeps_statistics=flags.stats is not None,
-    )
-    session = Session(channel, flags.engine, options, PassManager(False, before, after).lower)
-    serve(session, flags.timeout)
-    if flags.stats:
-        text = json.dumps({"launches": session.runtime.launches}, indent=2) + "\n"
-        _write_statistics(channel, flags.stats, text)
+    options = replace(run_options(flags), output=channel.print)
+    session = Session(channel, options, pass_manager(flags))
+    serve(session, options.timeout)
+    if options.stats:
+        _write_statistics(channel, options.stats, statistics_text(session.runtime.launches))
 
 
 def _run_with_programs_streams() -> None:

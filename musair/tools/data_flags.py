@@ -3,23 +3,30 @@
 from __future__ import annotations
 
 import argparse
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from musair.diagnostics import UsageError
+from musair.runtime.options import not_negative
 
 if TYPE_CHECKING:
     from musair.driver.signature import Signature
     from musair.runtime.arrays import Array
 
+DATA_FLAGS = ("entry", "input", "seed", "extent", "expect", "rtol", "atol")
 
-def not_negative(text: str) -> float:
-    try:
-        if (number := float(text)) >= 0:
-            return number
-    except ValueError:
-        pass
-    raise argparse.ArgumentTypeError(f"needs a number that is not negative, got '{text}'")
+
+def flag_type(convert: Callable[[str], object]) -> Callable[[str], object]:
+    """argparse would drop the message of a `ValueError`."""
+
+    def parse(text: str) -> object:
+        try:
+            return convert(text)
+        except ValueError as error:
+            raise argparse.ArgumentTypeError(str(error)) from None
+
+    return parse
 
 
 def _whole(text: str) -> int:
@@ -46,10 +53,9 @@ def add_data_flags(parser: argparse._ActionsContainer) -> None:
         help="the dynamic extents of random arguments: one number for all, or one for each",
     )
     add_files_flag(parser, "--expect", "E.npy", "what a result must be; give one for each")
-    add("--rtol", type=not_negative, metavar="X", help="relative tolerance (default: by type)")
-    add(
-        "--atol", type=not_negative, metavar="X", help="absolute tolerance (default: by the values)"
-    )
+    number = flag_type(not_negative)
+    add("--rtol", type=number, metavar="X", help="relative tolerance (default: by type)")
+    add("--atol", type=number, metavar="X", help="absolute tolerance (default: by the values)")
 
 
 def add_sign_flags(parser: argparse._ActionsContainer) -> None:

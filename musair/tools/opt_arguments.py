@@ -13,9 +13,11 @@ from musair.driver.passes import Insertions
 from musair.driver.plugins import Registry
 from musair.hardware.targets import TARGETS
 from musair.passes.sequence import PassSequence
+from musair.runtime.options import OPTIONS
 from musair.tools.command import CommandParser
-from musair.tools.data_flags import add_data_flags, not_negative
+from musair.tools.data_flags import DATA_FLAGS, add_data_flags
 from musair.tools.pass_flags import add_plugin_flags, insertions, load_plugins, passes_in
+from musair.tools.run_flags import add_run_flags
 from musair.verify.levels import LEVELS
 
 DEFAULT_SPLIT_MARKER = "// -----"
@@ -25,7 +27,6 @@ _SWITCHES = {
     "--verify-diagnostics": "match diagnostics against '// expected-error {{text}}' comments",
     "--allow-unregistered-dialect": "keep unknown ops, types and attributes",
     "--allow-tf32": "let --lower-to multiply f32 matrices in TF32",
-    "--remarks": "print what passes chose to do, and why, to stderr",
     "--mlir-print-op-generic": "print ops in generic form",
     "--mlir-print-debuginfo": "print source locations",
     "--mlir-print-ir-before-all": "print the IR to stderr before each pass",
@@ -103,7 +104,7 @@ def _make_parser() -> CommandParser:
     checks.add_argument(
         "--check-each", action="store_true", help="run it before and after each pass"
     )
-    checks.add_argument("--timeout", type=not_negative, metavar="SECONDS", help="limit on each run")
+    add_run_flags(checks, for_trials=True)
     add_data_flags(checks)
     add(*_ALWAYS_ON, action="store_true", help=argparse.SUPPRESS)
     return parser
@@ -165,9 +166,11 @@ def parse_options(words: Sequence[str]) -> OptCommand | str:
         parser.error(f"expected one input file, got '{flags.file}' and '{extra[0]}'")
     for name in flags.mlir_print_ir_before + flags.mlir_print_ir_after:
         registry.find(name)
-    for name in ("entry", "input", "seed", "extent", "expect", "rtol", "atol", "timeout"):
-        if getattr(flags, name) not in (None, []) and not flags.check_each:
-            raise UsageError(f"--{name} is for --check-each, which is not given")
+    for_checks = {name: f"--{name}" for name in DATA_FLAGS}
+    for_checks |= {name: option.flag for name, option in OPTIONS.items()}
+    for name, flag in for_checks.items():
+        if getattr(flags, name, None) not in (None, []) and not flags.check_each:
+            raise UsageError(f"{flag} is for --check-each, which is not given")
     before = insertions(flags.insert_before, registry)
     after = insertions(flags.insert_after, registry)
     if (before or after) and not any(isinstance(step, str | PassSequence) for step in steps):

@@ -15,6 +15,7 @@ from musair.driver.source import load_text, read_source
 from musair.tools.command import report
 from musair.tools.data_flags import require_one_source
 from musair.tools.opt_arguments import DEFAULT_SPLIT_MARKER, OptCommand
+from musair.tools.run_flags import run_options
 from musair.upstream.printer import print_module
 
 
@@ -127,7 +128,7 @@ class OptSession:
             seed=flags.seed or 0,
             extent=flags.extent,
             tolerance=Tolerance(flags.rtol, flags.atol),
-            timeout=flags.timeout,
+            options=run_options(flags),
             allow_tf32=flags.allow_tf32,
             allow_unregistered_dialect=flags.allow_unregistered_dialect,
             plugins=flags.load_pass_plugin,

@@ -1,14 +1,17 @@
 """The flags that load plugins and add their passes to the standard pipeline."""
 
 import argparse
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from xdsl.passes import ModulePass
 
 from musair.driver.nesting import Nested
+from musair.driver.pass_hooks import Remarks
 from musair.driver.pass_options import make_pass, split_pipeline
+from musair.driver.passes import PassManager
 from musair.driver.plugins import Registry
+from musair.tools.command import report
 
 
 def add_plugin_flags(parser: argparse._ActionsContainer) -> None:
@@ -20,6 +23,9 @@ def add_plugin_flags(parser: argparse._ActionsContainer) -> None:
         metavar="FILE.py",
         help="make the passes and dialects of a Python file available",
     )
+    parser.add_argument(
+        "--remarks", action="store_true", help="print what passes chose to do, and why, to stderr"
+    )
     for side in ("before", "after"):
         parser.add_argument(
             f"--insert-{side}",
@@ -29,6 +35,15 @@ def add_plugin_flags(parser: argparse._ActionsContainer) -> None:
             metavar=("STANDARD_PASS", "PASS"),
             help=f"add 'PASS{{key=value}}' {side} a standard pass, or {side} one of its steps",
         )
+
+
+def plugin_words(flags: argparse.Namespace) -> Iterator[str]:
+    """Spells out again what `add_plugin_flags` has read."""
+    yield from (f"--load-pass-plugin={file}" for file in flags.load_pass_plugin)
+    if flags.remarks:
+        yield "--remarks"
+    for side, pairs in (("before", flags.insert_before), ("after", flags.insert_after)):
+        yield from (word for pair in pairs for word in (f"--insert-{side}", *pair))
 
 
 def load_plugins(files: Iterable[Path]) -> Registry:
@@ -52,3 +67,12 @@ def insertions(pairs: Iterable[Sequence[str]], registry: Registry) -> dict[str, 
     for anchor, pipeline in pairs:
         inserted.setdefault(anchor, []).extend(passes_in(pipeline, registry))
     return inserted
+
+
+def pass_manager(flags: argparse.Namespace, *, allow_tf32: bool = False) -> PassManager:
+    """For a command that lowers a program in order to run it."""
+    registry = load_plugins(flags.load_pass_plugin)
+    before, after = (
+        insertions(each, registry) for each in (flags.insert_before, flags.insert_after)
+    )
+    return PassManager(allow_tf32, before, after, [Remarks(report)] if flags.remarks else [])

@@ -1,9 +1,7 @@
 """musa-run: lowers a program, runs it and checks it."""
 
 import argparse
-import json
 import os
-import sys
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,20 +12,18 @@ from musair.driver.outputs import require_apart, write_output, write_outputs
 from musair.hardware.targets import TARGETS
 from musair.tools.command import CommandParser, run_command
 from musair.tools.data_flags import (
+    DATA_FLAGS,
     add_data_flags,
     add_files_flag,
     add_sign_flags,
     arguments_from,
     expectations_from,
 )
-from musair.tools.pass_flags import add_plugin_flags, insertions, load_plugins
-from musair.tools.run_flags import OPTIONS_VARIABLE, add_run_flags, as_options
+from musair.tools.pass_flags import add_plugin_flags, pass_manager
+from musair.tools.run_flags import OPTIONS_VARIABLE, add_run_flags, as_variable, run_options
 from musair.tools.start_up import hasten_imports
 
-_FLAGS_FOR_IR = (
-    *("entry", "input", "seed", "extent", "output", "expect"),
-    *("rtol", "atol", "signed", "unsigned"),
-)
+_FLAGS_FOR_IR = (*DATA_FLAGS, "output", "signed", "unsigned")
 
 
 def _parser() -> CommandParser:
@@ -50,7 +46,7 @@ def _run_cpp(flags: argparse.Namespace) -> None:
     for name in _FLAGS_FOR_IR:
         if getattr(flags, name) not in (None, []):
             raise UsageError(f"--{name} is for IR; a C++ program has a main of its own")
-    options = f"{os.environ.get(OPTIONS_VARIABLE, '')} {as_options(flags)}"
+    options = f"{os.environ.get(OPTIONS_VARIABLE, '')} {as_variable(flags)}"
     become_program(flags.file, flags.target, os.environ | {OPTIONS_VARIABLE: options})
 
 
@@ -63,34 +59,22 @@ def _run(flags: argparse.Namespace) -> None:
 def _run_ir(flags: argparse.Namespace) -> None:
     from musair.driver.arrays import format_result, npy_bytes
     from musair.driver.compare import Comparison, Tolerance, require_numbers, with_sign_of
-    from musair.driver.program import compile, run_program, signature_of
+    from musair.driver.executable import Executable
+    from musair.driver.program import Program, run_program, statistics_text
+    from musair.driver.signature import Signature, find_entry
+    from musair.driver.source import load_module
     from musair.runtime.arrays import Array
 
-    registry = load_plugins(flags.load_pass_plugin)
-    program = compile(
-        flags.file,
-        target=flags.target,
-        entry=flags.entry,
-        engine=flags.engine,
-        check=not flags.no_check,
-        allow_tf32=flags.allow_tf32,
-        before=insertions(flags.insert_before, registry),
-        after=insertions(flags.insert_after, registry),
-        signed=flags.signed,
-        unsigned=flags.unsigned,
-    )
-    signature = signature_of(program)
+    passes = pass_manager(flags, allow_tf32=flags.allow_tf32)
+    module = load_module(flags.file, target=flags.target)
+    signature = Signature.of(find_entry(module, flags.entry))
+    signature = signature.with_signs(signed=flags.signed, unsigned=flags.unsigned)
+    program = Program(Executable(module, passes), signature, run_options(flags))
     arguments, expected = arguments_from(flags, signature), expectations_from(flags, signature)
     if flags.output:
         signature.require_output_count(len(flags.output), "--output files")
-    outcome = run_program(
-        program,
-        arguments,
-        timeout=flags.timeout,
-        shows_progress=sys.stderr.isatty(),
-        keeps_statistics=flags.stats is not None,
-    )
-    stats = [(flags.stats, json.dumps(program.stats, indent=2) + "\n")] if flags.stats else []
+    outcome = run_program(program, arguments)
+    stats = [(flags.stats, statistics_text(program.stats["launches"]))] if flags.stats else []
     # A pass may have added a write, which is shown like any other.
     added = [n for n in outcome.changed if n in signature.unreturned and n not in signature.written]
     freed = [n for n in signature.written if n in outcome.freed]
@@ -107,7 +91,7 @@ def _run_ir(flags: argparse.Namespace) -> None:
 
         def run_again(moved: Sequence[Array]) -> list[Array]:
             with warnings.catch_warnings(record=True):
-                again = run_program(program, moved, timeout=flags.timeout, output=lambda _: None)
+                again = run_program(program, moved, shows_progress=False, output=lambda _: None)
             return again.outputs(signature)
 
         comparison = Comparison(run_again, arguments, outputs, Tolerance(flags.rtol, flags.atol))

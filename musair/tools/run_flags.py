@@ -2,29 +2,38 @@
 
 import argparse
 import shlex
-from pathlib import Path
+import sys
+from dataclasses import replace
 
-from musair.driver.engines import ENGINES
-from musair.tools.data_flags import not_negative
+from musair.runtime.options import OPTIONS, RunOptions
+from musair.tools.data_flags import flag_type
+from musair.tools.pass_flags import plugin_words
 
 OPTIONS_VARIABLE = "MUSAIR_OPTIONS"
 
 
-def add_run_flags(parser: argparse._ActionsContainer) -> None:
-    add = parser.add_argument
-    add("--engine", choices=ENGINES, default="interpreter")
-    add("--no-check", action="store_true", help="do not look for races or uninitialized values")
-    add("--stats", type=Path, metavar="S.json", help="write figures about each launch")
-    add("--timeout", type=not_negative, metavar="SECONDS", help="give up after running this long")
+def add_run_flags(parser: argparse._ActionsContainer, *, for_trials: bool = False) -> None:
+    """A flag that is not given is None."""
+    for name, option in OPTIONS.items():
+        if for_trials and not option.for_trials:
+            continue
+        if option.convert:
+            action = parser.add_argument(
+                option.flag, dest=name, type=flag_type(option.convert), metavar=option.metavar
+            )
+        else:
+            action = parser.add_argument(
+                option.flag, dest=name, action="store_const", const=not option.default
+            )
+        action.help = option.help
 
 
-def as_options(flags: argparse.Namespace) -> str:
+def run_options(flags: argparse.Namespace) -> RunOptions:
+    given = {name: each for name in OPTIONS if (each := getattr(flags, name, None)) is not None}
+    options = RunOptions(**given, shows_progress=sys.stderr.isatty())
+    return replace(options, keeps_statistics=options.stats is not None)
+
+
+def as_variable(flags: argparse.Namespace) -> str:
     """The run and plugin flags that were given, as a value for `OPTIONS_VARIABLE`."""
-    words = [f"--engine={flags.engine}"] * (flags.engine != "interpreter")
-    words += ["--no-check"] * flags.no_check
-    values = {"stats": flags.stats, "timeout": flags.timeout}
-    words += (f"--{name}={value}" for name, value in values.items() if value is not None)
-    words += (f"--load-pass-plugin={file}" for file in flags.load_pass_plugin)
-    for flag, pairs in (("before", flags.insert_before), ("after", flags.insert_after)):
-        words += (word for pair in pairs for word in (f"--insert-{flag}", *pair))
-    return shlex.join(words)
+    return shlex.join([*run_options(flags).as_flags(), *plugin_words(flags)])

@@ -14,7 +14,6 @@ from musair.driver.check_each.changes import Snapshot, require_launched, unreach
 from musair.driver.check_each.coverage import Coverage
 from musair.driver.check_each.reproducer import write_reproducer
 from musair.driver.check_each.trials import Settings, Trial, find_trials
-from musair.driver.check_each.version import Version
 from musair.driver.pass_hooks import Hook, PassRun, Timing
 from musair.passes.pipeline import is_lowering
 from musair.upstream.printer import print_module
@@ -72,7 +71,7 @@ class EachPassCheck(Hook):
         entries = {trial.signature.name for trial in self._trials}
         changed = self._snapshot.changed_ops(module)
         try:
-            version = Version(module, allow_tf32=self._settings.allow_tf32)
+            version = self._settings.version_of(module)
             for trial in self._trials:
                 running = True
                 found = version.run(trial.signature, trial.arguments, trial.timeout)
@@ -97,7 +96,7 @@ class EachPassCheck(Hook):
         self._written = version.written
 
     def _coverage_of(self, module: ModuleOp) -> Coverage:
-        version = Version(module, allow_tf32=self._settings.allow_tf32)
+        version = self._settings.version_of(module)
         for trial in self._trials:
             version.run(trial.signature, trial.arguments, trial.timeout)
         return version.coverage()

@@ -29,8 +29,9 @@ def _for_a_terminal(path: Path) -> str:
 
 
 def _flags(settings: Settings) -> Iterator[str]:
-    numbers = settings.tolerance._asdict() | {"timeout": settings.timeout}
+    numbers = settings.tolerance._asdict()
     yield from (f"--{name}={value}" for name, value in numbers.items() if value is not None)
+    yield from settings.options.as_flags()
     if settings.allow_tf32:
         yield "--allow-tf32"
     if settings.allow_unregistered_dialect:

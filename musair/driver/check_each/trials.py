@@ -1,7 +1,7 @@
 """Chooses the functions to run and their arguments, and records what the input gives on them."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -20,6 +20,7 @@ from musair.driver.check_each.version import Behaviour, Version, compared_ports,
 from musair.driver.compare import Comparison, Tolerance, is_float, require_numbers
 from musair.driver.signature import Signature, find_entry, public_functions
 from musair.runtime.arrays import Array
+from musair.runtime.options import RunOptions
 
 # A made-up count can make a loop all but endless, and so can a wrong pass. Without --timeout,
 # a run gets this many seconds, or this many times those of the run that it is held against.
@@ -44,10 +45,13 @@ class Settings:
     seed: int = 0
     extent: Sequence[Sequence[int]] = ()
     tolerance: Tolerance = Tolerance()
-    timeout: float | None = None
+    options: RunOptions = field(default_factory=RunOptions)
     allow_tf32: bool = False
     allow_unregistered_dialect: bool = False
     plugins: Sequence[Path] = ()
+
+    def version_of(self, module: ModuleOp) -> Version:
+        return Version(module, self.options, allow_tf32=self.allow_tf32)
 
 
 @dataclass
@@ -74,8 +78,8 @@ class Trial:
 
     @property
     def timeout(self) -> float:
-        if self.settings.timeout is not None:
-            return self.settings.timeout
+        if self.settings.options.timeout is not None:
+            return self.settings.options.timeout
         return max(_SECONDS_AFTER_A_PASS, round(_TIMES_AFTER_A_PASS * self.baseline.seconds))
 
     @cached_property
@@ -139,7 +143,7 @@ class _Search:
         return share * max(_SECONDS_FOR_A_GUESS, seconds)
 
     def _run(self, arguments: Sequence[Array], description: str | None) -> Trial:
-        timeout = self._settings.timeout
+        timeout = self._settings.options.timeout
         if timeout is None and description:
             timeout = self._seconds_for_a_guess()
         baseline = self._first.run(self._signature, arguments, timeout)
@@ -274,7 +278,7 @@ def find_trials(module: ModuleOp, settings: Settings) -> list[Trial]:
     """Raises the reason if some function has none, unless another function calls it."""
     entries, index = _entries(module, settings), ModuleIndex(module)
     called = {callee for function in index.ops for _, callee in index.calls(function)}
-    first = Version(module.clone(), allow_tf32=settings.allow_tf32)
+    first = settings.version_of(module.clone())
     hints, counts = Hints(index), set(map(_count_dynamic_extents, entries))
     trials: list[Trial] = []
     failure: MusairError | None = None

@@ -1,7 +1,6 @@
 """One version of the module, lowered once and run on many inputs."""
 
 import copy
-import sys
 import time
 import warnings
 from collections.abc import Iterator, Sequence
@@ -12,13 +11,14 @@ from xdsl.dialects.builtin import MemRefType, ModuleOp
 from xdsl.ir import Operation
 
 from musair.driver.check_each.coverage import Coverage
-from musair.driver.passes import lower
+from musair.driver.executable import Executable
+from musair.driver.passes import PassManager
 from musair.driver.program import Program, run_program
 from musair.driver.signature import Port, Signature, find_entry
 from musair.rewrite.remarks import listening
 from musair.runtime.arrays import Array
+from musair.runtime.options import RunOptions
 from musair.runtime.trace import Printout, Trace
-from musair.verify.last_level import check_last_level
 
 
 def compared_ports(signature: Signature) -> list[Port]:
@@ -49,8 +49,8 @@ def _quietly() -> Iterator[list[warnings.WarningMessage]]:
 
 
 class Version:
-    def __init__(self, module: ModuleOp, *, allow_tf32: bool) -> None:
-        self._module = module
+    def __init__(self, module: ModuleOp, options: RunOptions, *, allow_tf32: bool) -> None:
+        self._module, self._options = module, options
         self._lowered = module.clone()
         # Lowering hands locations on, so one that only a single op has tells where code came from.
         self._sources: dict[int, tuple[Operation, object]] = {}
@@ -58,8 +58,7 @@ class Version:
             clone.location = copy.copy(op.location)
             self._sources[id(clone.location)] = op, clone.location
         with _quietly():
-            lower(self._lowered, "ref", allow_tf32=allow_tf32)
-        check_last_level(self._lowered)
+            self._code = Executable(self._lowered, PassManager(allow_tf32))
         self._programs: dict[str, Program] = {}
         # For each function that has run, the arguments that it may write in this version.
         self.written: dict[str, list[int]] = {}
@@ -70,7 +69,7 @@ class Version:
             signature = Signature.of(find_entry(self._module, wanted.name))
             count = len(signature.results)
             wanted.require_count(wanted.results, count, "result", "after the pass")
-            program = Program(self._lowered, signature, "interpreter", check=True)
+            program = Program(self._code, signature, self._options)
             self._programs[wanted.name], self.written[wanted.name] = program, signature.written
         return self._programs[wanted.name]
 
@@ -87,7 +86,6 @@ class Version:
                 # Standard output is for the IR.
                 output=lambda _: None,
                 trace=trace,
-                shows_progress=sys.stderr.isatty(),
             )
         self._trace.basic_blocks |= trace.basic_blocks
         outputs = [*outcome.results, *(outcome.arguments[n] for n in memref_arguments(signature))]

@@ -1,0 +1,36 @@
+"""A module that is ready to run."""
+
+from xdsl.dialects.builtin import ModuleOp
+
+from musair.diagnostics import UsageError
+from musair.dialects import ref
+from musair.driver.passes import PassManager
+from musair.flat.functions import flatten
+from musair.interpreter.routine import Routine
+from musair.runtime.launch import Image, Kernel
+from musair.verify.last_level import check_last_level
+
+
+class Executable(Image):
+    """It holds no state of a run, so devices can share it."""
+
+    def __init__(self, module: ModuleOp, passes: PassManager) -> None:
+        """Takes over a verified module at any level, and lowers it."""
+        passes.lower(module)
+        check_last_level(module)
+        super().__init__(module)
+        self._routines: dict[str, Routine] = {}
+
+    def kernel(self, name: str) -> Kernel:
+        if not isinstance(self.symbols.get(name), ref.KernelOp):
+            kernels = [key for key, op in self.symbols.items() if isinstance(op, ref.KernelOp)]
+            raise UsageError(
+                f"there is no kernel '@{name}'; there is {', '.join(kernels) or 'none'}"
+            )
+        return super().kernel(name)
+
+    def routine(self, name: str) -> Routine:
+        """The code of a host function."""
+        if name not in self._routines:
+            self._routines[name] = Routine(flatten(self.symbols[name], self.symbols))
+        return self._routines[name]

@@ -1,0 +1,80 @@
+"""Each run option is a flag, a word of MUSAIR_OPTIONS and a keyword of `compile`."""
+
+import inspect
+import json
+import shlex
+
+import numpy as np
+import pytest
+
+import musair
+from musair.diagnostics import Timeout, UsageError
+from musair.runtime.options import OPTIONS, RunOptions
+from musair.tools import opt, run
+from musair.tools.command import CommandParser
+from musair.tools.pass_flags import add_plugin_flags
+from musair.tools.run_flags import add_run_flags, as_variable, run_options
+
+from support.paths import DATA, EXAMPLES
+
+VECTOR_ADD, X = EXAMPLES / "vector_add.mlir", np.ones(4, np.float32)
+WORDS = ["--engine=native", "--no-check", "--stats=a b.json", "--timeout=2.5"]
+KEYWORDS = {"engine": "native", "check": False, "stats": "a b.json", "timeout": 2.5}
+
+
+def parse(words):
+    parser = CommandParser("test")
+    add_run_flags(parser)
+    add_plugin_flags(parser)
+    return parser.parse(words)
+
+
+def test_flags_and_keywords_give_the_same_options():
+    assert list(KEYWORDS) == list(OPTIONS)
+    assert run_options(parse(WORDS)) == RunOptions.from_keywords(KEYWORDS)
+    assert KEYWORDS.keys() <= inspect.signature(musair.compile).parameters.keys()
+
+
+def test_the_flags_reach_a_built_program():
+    words = [*WORDS, "--load-pass-plugin=p.py", "--remarks", "--insert-after", "a", "b{c=1 d}"]
+    assert shlex.split(as_variable(parse(words))) == words
+    assert as_variable(parse([])) == ""
+
+
+def test_compile_takes_a_time_limit_and_a_file_for_statistics(tmp_path):
+    musair.compile(VECTOR_ADD, stats=tmp_path / "s.json")(X, X)
+    assert len(json.loads((tmp_path / "s.json").read_text())["launches"]) == 1
+    with pytest.raises(Timeout):
+        musair.compile(VECTOR_ADD, timeout=0)(X, X)
+
+
+@pytest.mark.parametrize(
+    ("keywords", "message"),
+    [
+        ({"chek": False}, "there is no option 'chek'"),
+        ({"trace": None}, "there is no option 'trace'"),
+        ({"engine": "gpu"}, "there is no engine 'gpu'; there are interpreter, native"),
+        ({"timeout": -1}, "option 'timeout': needs a number that is not negative"),
+        ({"stats": 1}, "option 'stats'"),
+    ],
+)
+def test_a_bad_keyword_is_refused(keywords, message):
+    with pytest.raises(UsageError, match=message):
+        musair.compile(VECTOR_ADD, **keywords)
+
+
+@pytest.mark.parametrize(
+    ("flag", "message"),
+    [("--timeout=1", "is for --check-each"), ("--no-check", "unknown flag '--no-check'")],
+)
+def test_musa_opt_takes_only_the_options_of_trials(capsys, flag, message):
+    assert opt.main([str(VECTOR_ADD), flag]) == 2
+    assert message in capsys.readouterr().err
+
+
+def test_musa_run_gives_remarks(capsys):
+    model = str(DATA / "models/batch_matmul_f16/model.mlir")
+    assert run.main([model, "--seed=1"]) == 0
+    assert capsys.readouterr().err == ""
+    assert run.main([model, "--seed=1", "--remarks"]) == 0
+    assert ": remark: " in capsys.readouterr().err
