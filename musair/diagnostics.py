@@ -9,6 +9,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import ClassVar
 
+from musair.support.text import decode
+
 __all__ = [
     "Actor",
     "Fault",
@@ -64,7 +66,7 @@ def source_line(position: Position) -> str | None:
     if text is None:
         try:
             path = Path(position.file)
-            text = path.read_text("utf-8", "replace") if path.is_file() else ""
+            text = decode(path.read_bytes()) if path.is_file() else ""
         except (OSError, ValueError):
             return None
     lines = _lines(text)

@@ -16,11 +16,11 @@ from pathlib import Path
 from types import TracebackType
 from typing import Self
 
-from musair.cpp.cache import cached, digest, forget
 from musair.cpp.repairs import Repairs
 from musair.cpp.toolchain import INCLUDE, Toolchain
 from musair.diagnostics import InputError
 from musair.hardware.targets import Target
+from musair.support.cache import cached, digest, forget
 
 # clang compiles MUSA C++ as CUDA for this architecture. No code for it is ever generated.
 _STAND_IN = "sm_75"
@@ -104,14 +104,14 @@ class Compiler:
         self._repairs = Repairs()
         self._precompiles = True
 
-    def mend(self, messages: str, scratch: Path) -> bool:
+    def repair(self, messages: str, scratch: Path) -> bool:
         """Says whether clang's `messages` led to a change, so that another try may do better."""
         if self._precompiles and (stale := _STALE_PRELUDE.search(messages)):
             if Path(stale[1]).parent == self.toolchain.home:
                 forget(Path(stale[1]))
             self._precompiles = False
             return True
-        return self._repairs.mend(messages, scratch)
+        return self._repairs.repair(messages, scratch)
 
     def _start(self, command: Sequence[str | Path], failure: str) -> Job:
         return Job(command, failure, verbose=self._flags.verbose)

@@ -1,4 +1,4 @@
-"""Gives clang mended copies of sources that are valid MUSA C++, but that it refuses."""
+"""Gives clang repaired copies of sources that are valid MUSA C++, but that it refuses."""
 
 from __future__ import annotations
 
@@ -6,8 +6,9 @@ import re
 from pathlib import Path
 
 from musair.diagnostics import remember_source
+from musair.support.text import decode
 
-_WIDE_ENCODING = re.compile(r"(UTF-16|UTF-32) \(..\) byte order mark detected in '(.+)', but")
+_WIDE_ENCODING = re.compile(r"UTF-(?:16|32) \(..\) byte order mark detected in '(.+)', but")
 # MUSA ignores an unroll count that is out of range.
 _BAD_COUNT = re.compile(
     r"^(.+):(\d+):\d+: error: (?:invalid value .* must be positive|value .* is too large)",
@@ -26,12 +27,12 @@ class Repairs:
         pairs = (f"{file};{copy}" for file, copy in self._copies.items())
         return [word for pair in pairs for word in ("-Xclang", "-remap-file", "-Xclang", pair)]
 
-    def mend(self, messages: str, scratch: Path) -> bool:
+    def repair(self, messages: str, scratch: Path) -> bool:
         """Says whether clang's `messages` led to a change, so that another try may do better."""
         changed = False
-        for encoding, file in _WIDE_ENCODING.findall(messages):
+        for file in _WIDE_ENCODING.findall(messages):
             if file not in self._copies and Path(file).is_file():
-                text = Path(file).read_bytes().decode(encoding, "replace")
+                text = decode(Path(file).read_bytes())
                 remember_source(file, text)
                 changed = self._replace(file, text.encode(), scratch)
         for file, number in _BAD_COUNT.findall(messages):

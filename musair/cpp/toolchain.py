@@ -17,8 +17,8 @@ from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
 
-from musair.cpp.cache import cache_root, cached, digest, forget
 from musair.diagnostics import InputError
+from musair.support.cache import cache_root, cached, digest, forget
 
 INCLUDE = Path(__file__).with_name("include")
 OLDEST_CLANG = 14

@@ -3,6 +3,8 @@
 import io
 from collections.abc import Iterator
 from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
 
 import numpy as np
 
@@ -16,21 +18,15 @@ _MOST_PRINTED = 10_000
 def load_array(path: Path) -> Array:
     try:
         with path.open("rb") as stream:
-            source = stream if stream.seekable() else io.BytesIO(stream.read())
-            if source.read(6) != b"\x93NUMPY":
-                raise InputError(f"{path} is not a .npy file; write one with numpy.save")
-            source.seek(0)
+            # NumPy would seek in a real file, which a pipe cannot do.
+            source: Any = SimpleNamespace(read=stream.read)
             array: Array = np.lib.format.read_array(source, allow_pickle=False)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror or error}") from None
-    except (InputError, MemoryError):
+    except MemoryError:
         raise
     except Exception as error:  # A damaged header can raise nearly anything.
-        is_pickled = "allow_pickle" in str(error)
-        problem = (
-            "holds pickled objects, which are refused" if is_pickled else f"is damaged: {error}"
-        )
-        raise InputError(f"{path} {problem}") from None
+        raise InputError(f"{path} is not a .npy file of numbers: {error}") from None
     return array
 
 

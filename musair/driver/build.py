@@ -77,7 +77,7 @@ def _scratch_folder() -> Iterator[Path]:
 def _with_repairs(compiler: Compiler, start: Callable[[], Job], scratch: Path) -> None:
     while True:
         with start() as job:
-            if not compiler.mend(job.messages(), scratch):
+            if not compiler.repair(job.messages(), scratch):
                 return job.finish()
 
 

@@ -40,6 +40,7 @@ from musair.runtime.memory import Allocation, Source
 from musair.runtime.options import RunOptions
 from musair.runtime.ordering import Stream
 from musair.runtime.transfers import ForeignMemory
+from musair.support.recursion import deep_recursion
 
 
 def make_engine(name: str) -> Engine:
@@ -172,6 +173,7 @@ class Device(Runtime):
         finally:
             self.position = None
 
+    @deep_recursion()
     def launch_kernel(
         self,
         kernel: Kernel,
@@ -191,6 +193,7 @@ class Device(Runtime):
         with self._running(kernel.image.module):
             self.launch(kernel, *sizes, packed, shared=shared, stream=stream)
 
+    @deep_recursion()
     def call(
         self, code: Executable, function: str | Signature | None, arguments: Sequence[object]
     ) -> Outcome:

@@ -8,12 +8,14 @@ from musair.driver.passes import PassManager
 from musair.flat.functions import flatten
 from musair.interpreter.routine import Routine
 from musair.runtime.launch import Image, Kernel
+from musair.support.recursion import deep_recursion
 from musair.verify.last_level import check_last_level
 
 
 class Executable(Image):
     """It holds no state of a run, so devices can share it."""
 
+    @deep_recursion()
     def __init__(self, module: ModuleOp, passes: PassManager) -> None:
         """Takes over a verified module at any level, and lowers it."""
         passes.lower(module)

@@ -23,6 +23,7 @@ from musair.driver.source import load_module
 from musair.driver.write_back import write_back
 from musair.runtime.arrays import Array
 from musair.runtime.options import OPTIONS, RunOptions
+from musair.support.recursion import deep_recursion
 
 
 class Program:
@@ -72,6 +73,7 @@ def run_program(program: Program, arguments: Sequence[object], **changes: Any) -
     return device.call(program._code, program._signature, arguments)
 
 
+@deep_recursion()
 def compile(
     source: str | Path | ModuleOp,
     *,

@@ -1,6 +1,5 @@
 """From a file, text or module to verified IR."""
 
-import codecs
 import re
 import sys
 from pathlib import Path
@@ -14,41 +13,21 @@ from musair.driver.context import make_context
 from musair.driver.passes import verify
 from musair.hardware.targets import TARGETS
 from musair.support.recursion import deep_recursion
+from musair.support.text import decode, normalize
 from musair.upstream import patch_all_dialects
 from musair.upstream.locations import error_at
 from musair.upstream.parser import parse_module
 
 _BYTECODE_MAGIC = b"ML\xefR"
-# UTF-32's little-endian mark starts with UTF-16's, so it comes first.
-_ENCODING_BY_MARK = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
+_STRAY = re.compile("[\udc80-\udcff]")
 
 
-def decode(data: bytes, name: str) -> str:
-    """Reads UTF-8, UTF-16, UTF-32 or GBK. Bytes that fit none do no harm inside a comment."""
+def _decode(data: bytes, name: str) -> str:
     if data.startswith(_BYTECODE_MAGIC):
         raise InputError(f"{name} is MLIR bytecode; turn it into text with mlir-opt")
-    encodings = [e for mark, e in _ENCODING_BY_MARK.items() if data.startswith(mark)]
-    if not encodings and data[:2].count(0) == 1:
-        encodings = ["utf-16-le" if data[0] else "utf-16-be"]
-    for encoding in encodings or ["utf-8", "gb18030"]:
-        try:
-            return data.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-    if encodings:
-        return data.decode(encodings[0], "replace")
-    # MLIR's own escape, so that a string keeps its bytes.
-    text = data.decode("utf-8", "surrogateescape")
-    return re.sub("[\udc80-\udcff]", lambda stray: f"\\{ord(stray[0]) & 0xFF:02X}", text)
-
-
-def _normalize(text: str) -> str:
-    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    # A stray byte becomes MLIR's own escape, so that a string keeps its bytes.
+    text = decode(data, "surrogateescape")
+    return text if text.isascii() else _STRAY.sub(lambda s: f"\\{ord(s[0]) & 0xFF:02X}", text)
 
 
 def read_source(path: str | Path) -> tuple[str, str]:
@@ -60,7 +39,7 @@ def read_source(path: str | Path) -> tuple[str, str]:
         data = sys.stdin.buffer.read() if from_stdin else Path(path).read_bytes()
     except OSError as error:
         raise InputError(f"cannot read {name}: {error.strerror}") from None
-    text = _normalize(decode(data, name))
+    text = _decode(data, name)
     remember_source(name, text)
     return text, name
 
@@ -119,5 +98,5 @@ def load_module(source: str | Path | ModuleOp, *, target: str | None = None) -> 
         raise UsageError(f"a string is read as IR text; pass Path({source!r}) to read that file")
     else:
         name = Unsaved("<string>")
-        text = name.text = _normalize(source)
+        text = name.text = normalize(source)
     return load_text(make_context(), text, name, target)

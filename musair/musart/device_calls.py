@@ -2,59 +2,18 @@
 
 from __future__ import annotations
 
-from functools import cache
-
-from musair.hardware.properties import DEVICE_PROPERTIES
-from musair.hardware.targets import Target
+from musair.hardware.properties import DEVICE_PROPERTIES, c_properties
 from musair.musart.session import Session, handles
 
-# The hardware's name for each field of musaDeviceProp that it has.
-_HARDWARE_NAMES = {
-    "major": "major",
-    "minor": "minor",
-    "warpSize": "warp_size",
-    "multiProcessorCount": "multiprocessors",
-    "maxThreadsPerBlock": "max_threads_per_block",
-    "maxThreadsPerMultiProcessor": "threads_per_mp",
-    "maxThreadsDim": "max_block_extent",
-    "maxGridSize": "max_grid_extent",
-    "regsPerBlock": "registers_per_block",
-    "regsPerMultiprocessor": "registers_per_mp",
-    "sharedMemPerBlock": "shared_bytes_per_block",
-    "sharedMemPerBlockOptin": "shared_bytes_per_block",
-    "sharedMemPerMultiprocessor": "shared_bytes_per_mp",
-    "totalConstMem": "constant_bytes",
-    "totalGlobalMem": "global_bytes",
-    "l2CacheSize": "l2_bytes",
-}
-# None of these is published. Programs divide by them, so none is 0.
-_ASSUMED = {
-    "maxBlocksPerMultiProcessor": 32,
-    "clockRate": 1_500_000,
-    "memoryClockRate": 1_750_000,
-    "memoryBusWidth": 256,
-    "memPitch": 2**31 - 1,
-    "textureAlignment": 256,
-    "texturePitchAlignment": 32,
-    "surfaceAlignment": 256,
-    "singleToDoublePrecisionPerfRatio": 64,
-    "asyncEngineCount": 2,
-}
 # What this runtime can do. Any other field is a feature that it lacks, and is 0.
 _ABILITIES = (
     "deviceOverlap concurrentKernels canMapHostMemory hostRegisterSupported unifiedAddressing "
     "managedMemory concurrentManagedAccess cooperativeLaunch globalL1CacheSupported "
     "localL1CacheSupported memoryPoolsSupported"
 )
-_LISTS = ("maxThreadsDim", "maxGridSize")
+_LISTS = {each.c_name for each in DEVICE_PROPERTIES.values() if each.is_list}
 # By musaLimit: the stack, the printf buffer and the heap. Nothing enforces them.
 _LIMITS = {0: 1024, 1: 1 << 20, 2: 8 << 20}
-
-
-@cache
-def device_properties(target: Target) -> dict[str, int]:
-    known = {field: DEVICE_PROPERTIES[key](target) for field, key in _HARDWARE_NAMES.items()}
-    return known | _ASSUMED | dict.fromkeys(_ABILITIES.split(), 1)
 
 
 def _require_device(session: Session, device: int) -> None:
@@ -68,7 +27,7 @@ def _property(session: Session, result: int, size: int, device: int) -> None:
     field, target = session.call.text, session.runtime.target
     if field == "name":
         session.put(result, f"{size}s", target.product.encode())
-    elif value := device_properties(target).get(field):
+    elif value := (dict.fromkeys(_ABILITIES.split(), 1) | c_properties(target)).get(field):
         count = size // 4 if field in _LISTS else 1
         session.put(result, f"{count}{'i' if size // count == 4 else 'q'}", *[value] * count)
     else:

@@ -13,9 +13,9 @@ from musair.cpp.importer import Importer
 from musair.diagnostics import InputError, remember_source
 from musair.driver.executable import Executable
 from musair.driver.passes import PassManager, verify
-from musair.driver.source import decode
 from musair.musart.channel import Channel
 from musair.runtime.launch import Image, Kernel
+from musair.support.text import decode
 
 
 @dataclass(eq=False)
@@ -111,7 +111,7 @@ class DeviceCode:
     def _remember(name: str, path: Path) -> None:
         """The program may run in another folder than it was built in."""
         if path.is_file():
-            remember_source(name, decode(path.read_bytes(), name))
+            remember_source(name, decode(path.read_bytes()))
 
     def find(self, stand_in: int) -> tuple[DeviceProgram, str] | None:
         handle, symbol = self._names.get(stand_in, (0, ""))

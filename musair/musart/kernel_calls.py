@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from musair.dialects.musa import Space, size_of
-from musair.musart.device_calls import device_properties
+from musair.hardware.properties import c_properties
 from musair.musart.session import Session, handles
 from musair.runtime.launch import Kernel
 from musair.runtime.ordering import Stream
@@ -70,7 +70,7 @@ def _configure(session: Session, stand_in: int, config: int) -> None:
 
 def _resident_blocks(session: Session, kernel: Kernel, threads: int, dynamic: int) -> int:
     """By the properties that the program is told, assumed ones included."""
-    told, warp = device_properties(session.runtime.target), session.runtime.target.warp_size
+    told, warp = c_properties(session.runtime.target), session.runtime.target.warp_size
     if not 0 < threads <= _limits(session, kernel)[0]:
         return 0
     return min(

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ctypes
-import hashlib
 import os
 import re
 import signal
@@ -13,17 +12,16 @@ import time
 from contextlib import suppress
 from functools import cache
 from itertools import count
-from pathlib import Path
 from typing import Any
 
 import llvmlite
 from llvmlite import binding
 
-from musair.diagnostics import InternalError
+from musair.diagnostics import InputError, InternalError
 from musair.native import compiler
 from musair.native.llvm import Module
+from musair.support.cache import cache_root, digest, is_sound, store
 
-_CHECKSUM_BYTES = hashlib.sha256().digest_size
 # LLVM takes about a second for this many characters, and another process a tenth of that to start.
 _LONG_TEXT = 1 << 19
 # In seconds. `poll` takes no more.
@@ -63,34 +61,15 @@ def _compile(text: str, deadline: float | None) -> bytes:
     return done.stdout
 
 
-def _cache_folder() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "musair" / "native"
-
-
-def _checksum(key: str, machine_code: bytes) -> bytes:
-    return hashlib.sha256(key.encode() + machine_code).digest()
-
-
-def _save(entry: Path, contents: bytes) -> None:
-    """An entry that is cut short fails its checksum, so it needs no draft, which could be left."""
-    entry.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    entry.unlink(missing_ok=True)
-    with entry.open("xb") as file:
-        file.write(contents)
-
-
 def _machine_code(text: str, deadline: float | None) -> bytes:
-    identity = llvmlite.__version__, compiler.processor(), compiler.OPTIMIZATION_LEVEL, text
-    key = hashlib.sha256(repr(identity).encode()).hexdigest()
-    # `Path.home` raises RuntimeError for a user with no home. Runs work without the cache.
-    with suppress(OSError, RuntimeError):
-        entry = _cache_folder() / key
-        contents = entry.read_bytes() if entry.is_file() else b""
-        if contents[:_CHECKSUM_BYTES] == _checksum(key, contents[_CHECKSUM_BYTES:]):
-            return contents[_CHECKSUM_BYTES:]
+    key = digest(llvmlite.__version__, compiler.processor(), compiler.OPTIMIZATION_LEVEL, text)
+    # Runs work without the cache.
+    with suppress(OSError, InputError):
+        if is_sound(entry := cache_root() / "native" / f"{key}.o"):
+            return entry.read_bytes()
     machine_code = _compile(text, deadline)
-    with suppress(OSError, RuntimeError):
-        _save(_cache_folder() / key, _checksum(key, machine_code) + machine_code)
+    with suppress(OSError, InputError):
+        store(cache_root() / "native" / f"{key}.o", lambda path: path.write_bytes(machine_code))
     return machine_code
 
 

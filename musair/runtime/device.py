@@ -97,7 +97,7 @@ class Runtime:
         return is_per_device and self.device != allocation.device and owners not in self.peers
 
     def device_property(self, key: str) -> int:
-        return DEVICE_PROPERTIES[key](self.target)
+        return DEVICE_PROPERTIES[key].of(self.target)
 
     def malloc(
         self, size: int, name: str, *, source: Source = Source.MALLOC, element_bytes: int = 1

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from musair.cpp.cache import cached
 from musair.cpp.toolchain import Toolchain
+from musair.support.cache import cached
 from musair.tools import cc
 
 from support.cpp import build, run
@@ -145,3 +145,10 @@ __global__ void k(double* x, half* h) { *x = jn(2, *x) + tgamma(*x), *h = hsqrt(
 """)
     build("-c", "k.mu", standard, "-Wall", "-Wextra", "-Wconversion", "-Wshadow", "-Werror")
     assert not capsys.readouterr().err
+
+
+def test_a_cache_that_cannot_be_written_is_refused(monkeypatch, tmp_path, capsys):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "file"))
+    assert cc.main(["--print-musa-path"]) == 1
+    assert "cannot write to " in capsys.readouterr().err

@@ -107,9 +107,9 @@ def test_a_seed_gives_the_same_arguments_each_time(musa_run):
         ),
         (Y.reshape(2, -1), "got float32 of shape (2, 150)"),
         (np.array(["text"]), "argument 1 is memref<?xf32>"),
-        (np.array([{}]), "y.npy holds pickled objects"),
-        (b"", "y.npy is not a .npy file"),
-        (b"\x93NUMPY\x01\x00\x10\x00{'descr': (     ", "y.npy is damaged"),
+        (np.array([{}]), "y.npy is not a .npy file of numbers: Object arrays cannot be loaded"),
+        (b"", "y.npy is not a .npy file of numbers: EOF: reading magic string"),
+        (b"\x93NUMPY\x01\x00\x10\x00{'descr': (     ", "y.npy is not a .npy file of numbers: "),
         (None, "cannot read y.npy"),
     ],
 )

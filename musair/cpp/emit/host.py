@@ -22,6 +22,7 @@ from musair.dialects import musa
 from musair.dialects.common.base import Mixed, require
 from musair.dialects.traits import runs_on_device, runs_on_host
 from musair.hardware.descriptors import CONV_LISTS
+from musair.hardware.properties import DEVICE_PROPERTIES
 
 # The function and its arguments: {0} is the op's first operand, and {result} its result's address.
 _CALLS: dict[type[Operation], str] = {
@@ -36,23 +37,6 @@ _CALLS: dict[type[Operation], str] = {
     musa.SetDeviceOp: "SetDevice({0})",
     musa.GetDeviceOp: "GetDevice((int *){result})",
     musa.DeviceCountOp: "GetDeviceCount((int *){result})",
-}
-_PROPERTIES = {
-    "major": "major",
-    "minor": "minor",
-    "warp_size": "warpSize",
-    "max_threads_per_block": "maxThreadsPerBlock",
-    "max_block_extent": "maxThreadsDim[0]",
-    "max_grid_extent": "maxGridSize[0]",
-    "shared_bytes_per_block": "sharedMemPerBlock",
-    "shared_bytes_per_mp": "sharedMemPerMultiprocessor",
-    "constant_bytes": "totalConstMem",
-    "multiprocessors": "multiProcessorCount",
-    "threads_per_mp": "maxThreadsPerMultiProcessor",
-    "registers_per_mp": "regsPerMultiprocessor",
-    "registers_per_block": "regsPerBlock",
-    "global_bytes": "totalGlobalMem",
-    "l2_bytes": "l2CacheSize",
 }
 _TENSOR_TYPES = {
     **{f"{u}i{bits}": f"{u.upper()}INT{bits}" for u in ("", "u") for bits in (8, 16, 32, 64)},
@@ -91,7 +75,8 @@ def _create_stream(w: Writer, op: musa.StreamCreateOp) -> None:
 
 @rule(musa.DevicePropertyOp)
 def _property(w: Writer, op: musa.DevicePropertyOp) -> None:
-    w.define(op.result, f"musair::device_properties().{_PROPERTIES[op.key.data]}")
+    field, _, is_list = DEVICE_PROPERTIES[op.key.data]
+    w.define(op.result, f"musair::device_properties().{field}{'[0]' if is_list else ''}")
 
 
 def _uses_c_heap(w: Writer) -> bool:

@@ -1,6 +1,5 @@
 """Decides which checks a test gets, and tries them before they are saved."""
 
-import codecs
 import re
 import warnings
 from collections.abc import Iterator, Sequence
@@ -19,7 +18,7 @@ from musair.tools.update_checks.layout import Layout, check_line
 from musair.tools.update_checks.lit_runs import Call, Failure, Stage, staged
 from musair.tools.update_checks.patterns import START, Check, Group, checks_for
 
-_BYTE_ORDER_MARK = codecs.BOM_UTF8.decode("latin-1")
+_BYTE_ORDER_MARK = "\ufeff".encode().decode("latin-1")
 _SEPARATE_CHECK = re.compile(rf"// ({run_lines.SEPARATE_PREFIX})[-: ]")
 _PREFIX_FLAG = re.compile(r"""check-prefix(?:es)?[= ]+["']?([\w,-]+)""")
 

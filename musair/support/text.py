@@ -1,0 +1,23 @@
+"""Source text, from bytes in any of the encodings that editors write."""
+
+import json
+from contextlib import suppress
+
+
+def normalize(text: str) -> str:
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def decode(data: bytes, errors: str = "replace") -> str:
+    """Reads UTF-8, UTF-16, UTF-32 or GBK. Text that fits none is UTF-8 with stray bytes.
+
+    `errors` says what becomes of those, as in `bytes.decode`.
+    """
+    # Source code, like JSON, starts with a byte order mark or with ASCII, so this is exact.
+    # A detector that goes by statistics takes some UTF-8 with one stray byte for UTF-16.
+    encoding = json.detect_encoding(data)
+    if encoding == "utf-8":
+        for narrow in ("utf-8", "gb18030"):
+            with suppress(UnicodeDecodeError):
+                return normalize(data.decode(narrow))
+    return normalize(data.decode(encoding, errors if encoding.startswith("utf-8") else "replace"))
