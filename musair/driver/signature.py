@@ -18,7 +18,6 @@ from xdsl.dialects.builtin import (
     Signedness,
     TensorType,
 )
-from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Operation
 
 from musair.analysis.written_arguments import unreturned_arguments, written_arguments
@@ -32,6 +31,7 @@ from musair.interpreter.semantics.rounding import round_as
 from musair.runtime.arrays import Array
 from musair.runtime.formats import format_of
 from musair.upstream.constants import numpy_dtype
+from musair.upstream.func import FuncOp
 from musair.upstream.locations import error_at, position_of
 from musair.verify.last_level import MAX_RANK
 

@@ -21,7 +21,7 @@ _LONGEST_MESSAGE = 1 << 16
 _STAGING_BYTES = 1 << 22
 
 
-class Request(IntEnum):
+class HostRequest(IntEnum):
     RETURN = 0
     READ = 1
     WRITE = 2
@@ -74,7 +74,7 @@ class Channel:
         except ConnectionError:
             _leave()
 
-    def _send(self, request: Request, *words: int) -> None:
+    def _send(self, request: HostRequest, *words: int) -> None:
         try:
             self._socket.send(struct.pack("5q", request, *words, *[0] * (4 - len(words))))
         except ConnectionError:
@@ -92,7 +92,7 @@ class Channel:
         self.position = Position(text, line, column) if line else None
         return Call(name.decode(), text, self.position, thread, tuple(words))
 
-    def request(self, request: Request, *words: int) -> int:
+    def request(self, request: HostRequest, *words: int) -> int:
         self._send(request, *words)
         return int.from_bytes(self._receive(), "little", signed=True)
 
@@ -104,15 +104,15 @@ class Channel:
     def give_result(self, result: int, *, awaits_exit: bool) -> None:
         """`awaits_exit` says that something would be lost if the program's exit went unseen."""
         self.is_waiting = False
-        self._send(Request.RETURN, result, awaits_exit)
+        self._send(HostRequest.RETURN, result, awaits_exit)
 
     def take_unprinted(self) -> bytes:
         unprinted, self._unprinted = self._unprinted, []
         return b"".join(text for text, _ in unprinted)
 
-    def _move(self, request: Request, address: int, size: int) -> None:
+    def _move(self, request: HostRequest, address: int, size: int) -> None:
         if (moved := self.request(request, address, size)) < size:
-            verb = "read" if request is Request.READ else "written"
+            verb = "read" if request is HostRequest.READ else "written"
             message = f"host memory at {address + moved:#x} cannot be {verb}"
             raise Fault(FaultKind.INVALID_ACCESS, message, self.position)
 
@@ -120,14 +120,14 @@ class Channel:
         data = np.empty(count, np.uint8)
         for start in range(0, count, self._staging_bytes):
             piece = data[start : start + self._staging_bytes]
-            self._move(Request.READ, address + start, len(piece))
+            self._move(HostRequest.READ, address + start, len(piece))
             os.preadv(_STAGING, [piece.data], 0)
         return data
 
     def write(self, address: int, data: Array | bytes) -> None:
         for start in range(0, len(data), self._staging_bytes):
             piece = memoryview(data)[start : start + self._staging_bytes]  # type: ignore[arg-type, unused-ignore]
-            self._move(Request.WRITE, address + start, os.pwrite(_STAGING, piece, 0))
+            self._move(HostRequest.WRITE, address + start, os.pwrite(_STAGING, piece, 0))
 
     def get(self, address: int, format: str) -> tuple[int, ...]:
         return struct.unpack(format, self.read(address, struct.calcsize(format)).tobytes())
@@ -142,6 +142,6 @@ class Channel:
             return 0
         for start in range(0, len(text), self._staging_bytes):
             size = os.pwrite(_STAGING, text[start : start + self._staging_bytes], 0)
-            if error := self.request(Request.PRINT, descriptor, size):
+            if error := self.request(HostRequest.PRINT, descriptor, size):
                 return error
         return 0

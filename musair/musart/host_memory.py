@@ -12,7 +12,7 @@ from contextlib import contextmanager
 import numpy as np
 
 from musair.dialects.musa.data_layout import round_up
-from musair.musart.channel import ARENA, Channel, Request
+from musair.musart.channel import ARENA, Channel, HostRequest
 from musair.runtime.arrays import Array
 from musair.runtime.memory import AddressSpace, Allocation, Source
 
@@ -68,7 +68,7 @@ class Arena:
         is_large = needed > self._chunk_bytes // 16
         if chunk is None or is_large or needed > self._room:
             chunk = self._add_chunk(needed if is_large else self._chunk_bytes)
-        address = self._channel.request(Request.MAP, self._file_bytes - self._room, needed)
+        address = self._channel.request(HostRequest.MAP, self._file_bytes - self._room, needed)
         start = len(chunk) - self._room
         self._room -= needed
         if not self._room:
@@ -82,7 +82,7 @@ class Arena:
 
     def release(self, allocation: Allocation) -> None:
         (chunk, start), size = self._places.pop(allocation), _pages(allocation.size)
-        self._channel.request(Request.SEAL, allocation.base, size)
+        self._channel.request(HostRequest.SEAL, allocation.base, size)
         chunk.madvise(mmap.MADV_REMOVE, start, size)
         self._freed.append(allocation)
         self._freed_bytes += size
@@ -92,7 +92,7 @@ class Arena:
             self._freed_bytes -= _pages(oldest.size)
             self._memory.disown(oldest)
             if most:
-                self._channel.request(Request.UNMAP, oldest.base, _pages(oldest.size))
+                self._channel.request(HostRequest.UNMAP, oldest.base, _pages(oldest.size))
 
 
 class Mirrors:

@@ -20,6 +20,7 @@ _PITCH_MULTIPLE = 256
 _DESTINATION = re.compile(r"[^&;]*&\s*\(?([A-Za-z_][\w.\[\]]*(?:->[\w.\[\]]+)*)")
 # The values of musaMemoryType.
 _UNREGISTERED, _HOST, _DEVICE, _MANAGED = range(4)
+_NO_DEVICE = -2
 
 
 def _name(session: Session) -> str:
@@ -133,10 +134,8 @@ def _attributes(session: Session, result: int, address: int) -> None:
         kind = _UNREGISTERED if _registration(session, address) is None else _HOST
     else:
         kind = {Source.PINNED: _HOST, Source.MANAGED: _MANAGED}.get(allocation.source, _DEVICE)
-    on_device, on_host = kind != _UNREGISTERED, kind != _DEVICE
-    session.put(
-        result, "iiqq", kind, 0 if on_device else -2, address * on_device, address * on_host
-    )
+    device, on_device = (_NO_DEVICE, 0) if kind == _UNREGISTERED else (0, address)
+    session.put(result, "iiqq", kind, device, on_device, 0 if kind == _DEVICE else address)
 
 
 @handles("musaMemPrefetchAsync", "musaMemAdvise")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 
-from musair.musart.channel import Request
+from musair.musart.channel import HostRequest
 from musair.musart.session import Graph, Session, handles
 from musair.runtime.ordering import Event, Stream
 
@@ -60,7 +60,7 @@ def _synchronize_device(session: Session) -> None:
 
 def _call_back(session: Session, stream: int, *words: int) -> None:
     def call(queue: Stream | None) -> None:
-        session.channel.request(Request.CALL, *words)
+        session.channel.request(HostRequest.CALL, *words)
 
     session.issue(stream, call)
 

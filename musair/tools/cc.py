@@ -189,7 +189,7 @@ def _parse(words: Sequence[str]) -> Build:
 
 def _run(words: Sequence[str]) -> None:
     if {"--help", "-help", "-h", "--help-hidden"} & set(words):
-        print(_HELP + _HIDDEN_HELP * ("--help-hidden" in words), end="")
+        print(_HELP + _HIDDEN_HELP if "--help-hidden" in words else _HELP, end="")
     elif "--version" in words or list(words) == ["-v"]:
         from importlib.metadata import version
 

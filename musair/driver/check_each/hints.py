@@ -9,16 +9,19 @@ from xdsl.dialects.builtin import (
     IntegerAttr,
     ModuleOp,
 )
-from xdsl.dialects.func import CallOp
 from xdsl.ir import SSAValue, Use
 
 from musair.analysis.symbols import ModuleIndex
 from musair.dialects import musa
 from musair.dialects.common.kernel import KernelBase
+from musair.upstream.arith import ConstantOp
+from musair.upstream.func import CallOp
+from musair.upstream.scf import WhileOp
 
 _LARGEST_CONSTANT, _MOST_CONSTANTS = 2**12, 16
 # The wide ranges pass smaller bounds. Larger ones are mask values, or stand for infinity.
 _LEAST_BOUND, _LARGEST_BOUND = 50, 65504
+# By name, since linalg is slow to import.
 _COMPARISONS = (
     *("arith.cmpf", "math.clampf", "linalg.max", "linalg.min"),
     *("arith.maximumf", "arith.minimumf", "arith.maxnumf", "arith.minnumf"),
@@ -28,7 +31,7 @@ _COMPARISONS = (
 def _constants(module: ModuleOp) -> Iterator[tuple[SSAValue, object]]:
     """With the first element of those that are arrays."""
     for op in module.walk():
-        value = op.properties.get("value") if op.name == "arith.constant" else None
+        value = op.value if isinstance(op, ConstantOp) else None
         if isinstance(value, IntegerAttr | FloatAttr):
             yield op.results[0], value.value.data
         elif isinstance(value, DenseIntOrFPElementsAttr) and len(value):
@@ -66,7 +69,7 @@ class Hints:
         self.near_constants = _near_constants(module)
         self.past_bounds = _past_bounds(module)
         self.has_kernels = any(isinstance(op, KernelBase) for op in module.ops)
-        self.may_be_endless = any(op.name == "scf.while" or op.successors for op in module.walk())
+        self.may_be_endless = any(isinstance(op, WhileOp) or op.successors for op in module.walk())
 
     def _passed_to(self, use: Use) -> SSAValue | None:
         """The parameter that gets the value, if the use is an argument of a call or a launch."""

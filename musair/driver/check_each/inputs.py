@@ -7,11 +7,11 @@ from math import prod
 
 import numpy as np
 from xdsl.dialects.builtin import DYNAMIC_INDEX
-from xdsl.dialects.func import FuncOp
 
 from musair.driver.check_each.hints import Hints
 from musair.driver.signature import SEEDED_EXTENT, Port, Signature
 from musair.runtime.arrays import Array
+from musair.upstream.func import FuncOp
 
 # Empty; one; odd and past a warp; whole tiles; past the widest tile; past a block; past a grid.
 # Each has the most elements that it may give an argument, which keeps the runs short.

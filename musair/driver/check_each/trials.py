@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 from xdsl.dialects.builtin import DYNAMIC_INDEX, ModuleOp, ShapedType
-from xdsl.dialects.func import FuncOp
 
 from musair.analysis.symbols import ModuleIndex
 from musair.diagnostics import Fault, InputError, Mismatch, MusairError, Note, Timeout
@@ -21,6 +20,7 @@ from musair.driver.compare import Comparison, Tolerance, is_float, require_numbe
 from musair.driver.signature import Signature, find_entry, public_functions
 from musair.runtime.arrays import Array
 from musair.runtime.options import RunOptions
+from musair.upstream.func import FuncOp
 
 # A made-up count can make a loop all but endless, and so can a wrong pass. Without --timeout,
 # a run gets this many seconds, or this many times those of the run that it is held against.

@@ -19,6 +19,7 @@ from musair.rewrite.remarks import listening
 from musair.runtime.arrays import Array
 from musair.runtime.options import RunOptions
 from musair.runtime.trace import Printout, Trace
+from musair.upstream import arith, cf, func
 
 
 def compared_ports(signature: Signature) -> list[Port]:
@@ -102,6 +103,6 @@ class Version:
             step for each in self._trace.basic_blocks for step in (*each.steps, each.end) if step
         )
         # These leave no step behind.
-        free = ("arith.constant", "cf.br", "func.call", "func.return")
-        with_code = (op for op in self._lowered.walk() if not op.regions and op.name not in free)
+        free = arith.ConstantOp, cf.BranchOp, func.CallOp, func.ReturnOp
+        with_code = (op for op in self._lowered.walk() if not op.regions and type(op) not in free)
         return Coverage(self._sources_of(with_code), self._sources_of(step.op for step in steps))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from musair.diagnostics import InputError, Position
 from musair.tools.filecheck import regex
-from musair.tools.filecheck.options import VARIABLE, Options, Unsupported
+from musair.tools.filecheck.options import VARIABLE, CheckOptions, Unsupported
 
 FOLLOWERS = ("NEXT", "SAME", "EMPTY")
 
@@ -176,7 +176,7 @@ def _read_pattern(directive: Directive, switches: set[str]) -> Pattern:
     return pattern
 
 
-def read_patterns(text: str, name: str, options: Options) -> list[Pattern]:
+def read_patterns(text: str, name: str, options: CheckOptions) -> list[Pattern]:
     patterns, has_previous = [], False
     for directive in find_directives(text, name, options.prefixes, options.comment_prefixes):
         try:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from musair.diagnostics import InputError, Note, Position, Unsaved
 from musair.tools.filecheck import regex
 from musair.tools.filecheck.directives import FOLLOWERS, Pattern, Use, read_patterns
-from musair.tools.filecheck.options import Options, Unsupported, defined_variables, validate
+from musair.tools.filecheck.options import CheckOptions, Unsupported, defined_variables, validate
 from musair.tools.filecheck.search import search
 
 _LINE_BREAK = re.compile(rb"\r\n|\n\r|[\r\n]")
@@ -22,7 +22,7 @@ class _Span(NamedTuple):
 @dataclass
 class _Matcher:
     text: bytes
-    options: Options
+    options: CheckOptions
     variables: dict[str, str]
 
     def error(self, pattern: Pattern, message: str, note: str, offset: int) -> InputError:
@@ -129,12 +129,12 @@ class _Matcher:
         self.section(patterns[first:], start, len(self.text))
 
 
-def _canonical(text: bytes, options: Options) -> bytes:
+def _canonical(text: bytes, options: CheckOptions) -> bytes:
     text = text.replace(b"\r\n", b"\n")
     return text if "strict-whitespace" in options.switches else re.sub(rb"[ \t]+", b" ", text)
 
 
-def check(checks: bytes, name: str, text: bytes, options: Options) -> None:
+def check(checks: bytes, name: str, text: bytes, options: CheckOptions) -> None:
     """Raises `InputError` unless `text` meets the `checks` of the file `name`."""
     validate(options)
     variables = defined_variables(options)

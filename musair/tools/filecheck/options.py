@@ -48,7 +48,7 @@ class Unsupported(InputError):
 
 
 @dataclass
-class Options:
+class CheckOptions:
     files: list[str] = field(default_factory=list)
     input_file: str = "-"
     prefixes: list[str] = field(default_factory=lambda: ["CHECK"])
@@ -58,9 +58,9 @@ class Options:
     unsupported: list[str] = field(default_factory=list)
 
 
-def parse_options(words: Iterable[str]) -> Options:
+def parse_options(words: Iterable[str]) -> CheckOptions:
     """Sorts the words, and judges none of them."""
-    options, values, rest = Options(), defaultdict[str, list[str]](list), iter(words)
+    options, values, rest = CheckOptions(), defaultdict[str, list[str]](list), iter(words)
     for word in rest:
         flag, has_value, value = re.sub("^--?", "", word).partition("=")
         if word == "-" or not word.startswith("-"):
@@ -88,7 +88,7 @@ def parse_options(words: Iterable[str]) -> Options:
     return options
 
 
-def validate(options: Options) -> None:
+def validate(options: CheckOptions) -> None:
     if options.unsupported:
         raise Unsupported(f"the flag {options.unsupported[0]}")
     prefixes = options.prefixes + options.comment_prefixes
@@ -99,7 +99,7 @@ def validate(options: Options) -> None:
             raise InputError(f"the prefix '{prefix}' is given twice")
 
 
-def defined_variables(options: Options) -> dict[str, str]:
+def defined_variables(options: CheckOptions) -> dict[str, str]:
     """What `-D` defines, with one character for each byte."""
     variables: dict[str, str] = {}
     for definition in options.definitions:

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 from musair.diagnostics import InputError, Note
 from musair.signals import unwinding_on_signals
 from musair.testing import configure_lit
-from musair.tools.filecheck.options import Options, parse_options
+from musair.tools.filecheck.options import CheckOptions, parse_options
 from musair.tools.update_checks.run_lines import FILECHECK, TAG
 
 _CONFIG = f"import {__name__}\n{__name__}.configure(config, lit_config)\n"
@@ -27,7 +27,7 @@ class Call(NamedTuple):
     """One run of FileCheck. `number` is None if no RUN line spells it out."""
 
     number: int | None
-    options: Options
+    options: CheckOptions
     output: str
 
 

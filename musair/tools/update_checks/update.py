@@ -12,7 +12,7 @@ from musair.diagnostics import InputError, MusairWarning, Note, Position
 from musair.driver.outputs import write_output
 from musair.tools.filecheck.directives import Directive, find_directives
 from musair.tools.filecheck.matching import check
-from musair.tools.filecheck.options import Options, Unsupported
+from musair.tools.filecheck.options import CheckOptions, Unsupported
 from musair.tools.update_checks import authorship, run_lines
 from musair.tools.update_checks.layout import Layout, check_line
 from musair.tools.update_checks.lit_runs import Call, Failure, Stage, staged
@@ -23,7 +23,7 @@ _SEPARATE_CHECK = re.compile(rf"// ({run_lines.SEPARATE_PREFIX})[-: ]")
 _PREFIX_FLAG = re.compile(r"""check-prefix(?:es)?[= ]+["']?([\w,-]+)""")
 
 
-def _check(text: str, name: str, output: str, options: Options) -> None:
+def _check(text: str, name: str, output: str, options: CheckOptions) -> None:
     check(text.encode("latin-1"), name, output.encode("latin-1"), options)
 
 
@@ -100,7 +100,7 @@ class _Update:
             with suppress(Unsupported):
                 _check(text, self.name, call.output, replace(call.options, switches=switches))
         except InputError as error:
-            advice = "this check was written by hand; mend the output, or change the check"
+            advice = "this check was written by hand; fix the output, or change the check"
             error.notes.append(Note(advice))
             raise
 
@@ -208,7 +208,9 @@ class _Update:
 
     def require_tight(self, text: str) -> None:
         for prefix, call in self.outputs.items():
-            options = Options(prefixes=[prefix], comment_prefixes=call.options.comment_prefixes)
+            options = CheckOptions(
+                prefixes=[prefix], comment_prefixes=call.options.comment_prefixes
+            )
             middle = call.output.rfind("\n", 0, len(call.output) // 2) + 1
             for at in (0, middle, len(call.output)):
                 try:
