@@ -163,5 +163,6 @@ def dialect_of(name: str, members: Iterable[object]) -> Dialect:
     return Dialect(
         name,
         [each for each in classes if issubclass(each, Operation)],
-        [each for each in classes if issubclass(each, Attribute)],
+        # To find that a class is no `Attribute`, Python would ask each subclass of that.
+        [each for each in classes if Attribute in each.__mro__],
     )

@@ -33,7 +33,7 @@ from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
 
 from musair.upstream.linalg.structured import element_type, shape
-from musair.upstream.tensor import IntegerList
+from musair.upstream.tensor_ops import IntegerList
 
 # Memrefs are read so that they can be refused by name.
 _SHAPED = base(TensorType) | base(MemRefType)

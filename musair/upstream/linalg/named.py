@@ -21,6 +21,7 @@ from musair.upstream.linalg.bodies import BodyBuilder
 from musair.upstream.patches.ops import custom_form_only_if
 from musair.upstream.patches.patch import patch
 
+_BY_OP_NAME = {f"linalg.{name}": definition for name, definition in table.DEFINITIONS.items()}
 _NOT_IN_DICTIONARY = ("kind", "indexing_maps", "operandSegmentSizes")
 # MLIR's generic form carries this cache, which is no part of the op's meaning.
 _MEMO = "linalg.memoized_indexing_maps"
@@ -28,7 +29,7 @@ _MEMO = "linalg.memoized_indexing_maps"
 
 def _definition(name: str, properties: dict[str, Attribute]) -> table.Definition:
     if name != "linalg.elementwise":
-        return table.DEFINITIONS[name.removeprefix("linalg.")]
+        return _BY_OP_NAME[name]
     if not isinstance(kind := properties.get("kind"), ElementwiseKindAttr):
         raise VerifyException("needs a kind, such as kind=#linalg.elementwise_kind<add>")
     return table.elementwise(kind.data.value)

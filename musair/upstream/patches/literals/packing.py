@@ -8,7 +8,6 @@ MLIR, and negative integers fill them with their sign.
 import math
 import struct
 from collections.abc import Iterator, Sequence
-from fractions import Fraction
 from typing import Any
 
 from xdsl.dialects.builtin import (
@@ -143,7 +142,7 @@ def _wide_value(type: Any, bits: int) -> float:
     else:
         # Toward zero, since rounding up could overflow. An inexact value is refused below.
         top = _resize((1 << count) | fraction, count, _DOUBLE_FRACTION_BITS)
-        value = sign * float(top * Fraction(2) ** (exponent - _WIDE_BIAS - _DOUBLE_FRACTION_BITS))
+        value = sign * math.ldexp(top, exponent - _WIDE_BIAS - _DOUBLE_FRACTION_BITS)
     if _wide_bits(type, value) != bits:
         raise ValueError(f"a constant of {type} must be a value that f64 can hold")
     return value
