@@ -1,4 +1,4 @@
-"""Functions of the last level as graphs of segments, in the order that engines run them."""
+"""Functions of the last level as graphs of basic blocks, in the order that engines run them."""
 
 from __future__ import annotations
 
@@ -16,16 +16,26 @@ CallPath = tuple[()] | tuple[Operation, "CallPath"]
 
 
 @dataclass(eq=False)
-class Step:
-    """One op on one call path. Its operands and results are numbered slots.
+class Instruction:
+    """One op on one call path. Its operands and results are numbered registers.
 
-    The operands of a `ref` op are followed by the origin of each pointer among them.
+    For each pointer among a `ref` op's operands, `origins` has the one that it was computed from.
     """
 
     op: Operation
     operands: list[int]
     results: list[int]
     calls: CallPath
+    origins: list[int] = field(default_factory=list)
+
+    @property
+    def inputs(self) -> list[int]:
+        """All that it reads, in the order in which an engine is given them."""
+        return self.operands + self.origins
+
+    @property
+    def op_class(self) -> type[Operation]:
+        return type(self.op)
 
     @property
     def position(self) -> Position | None:
@@ -54,12 +64,12 @@ class BasicBlock:
     """
 
     parameters: list[int] = field(default_factory=list)
-    steps: list[Step] = field(default_factory=list)
-    end: Step | None = None
+    instructions: list[Instruction] = field(default_factory=list)
+    end: Instruction | None = None
     edges: list[Edge] = field(default_factory=list)
     is_blocking: bool = False
     index: int = 0
-    # For a loop's latch: its segments, which are contiguous and end with this one.
+    # For a loop's latch: its basic blocks, which are contiguous and end with this one.
     loop: range | None = None
     live_in: frozenset[int] = frozenset()
 
@@ -80,14 +90,14 @@ def incoming_edges(
     return incoming
 
 
-def _single_latch(members: list[BasicBlock], copy_slot: Callable[[int], int]) -> BasicBlock:
+def _single_latch(members: list[BasicBlock], copy_register: Callable[[int], int]) -> BasicBlock:
     """With two back edges, half a warp would start the next iteration before the other half."""
     header = members[0]
     back = [(source, edge) for source in members for edge in source.edges if edge.target is header]
     source = back[0][0]
     if len(back) == 1 and len(source.edges) == 1 and not source.is_blocking:
         return source
-    parameters = [copy_slot(slot) for slot in header.parameters]
+    parameters = [copy_register(register) for register in header.parameters]
     latch = BasicBlock(parameters, edges=[Edge(header, list(parameters))])
     for _, edge in back:
         edge.target = latch
@@ -95,8 +105,8 @@ def _single_latch(members: list[BasicBlock], copy_slot: Callable[[int], int]) ->
     return latch
 
 
-def schedule(entry: BasicBlock, copy_slot: Callable[[int], int]) -> list[BasicBlock]:
-    """Orders segments so that always running the earliest one makes lanes reconverge.
+def schedule(entry: BasicBlock, copy_register: Callable[[int], int]) -> list[BasicBlock]:
+    """Orders basic blocks so that always running the earliest one makes lanes reconverge.
 
     That is reverse postorder with each loop contiguous and its one latch last. A cycle with
     several entries counts as a loop too. Nothing may branch to `entry`.
@@ -112,7 +122,7 @@ def schedule(entry: BasicBlock, copy_slot: Callable[[int], int]) -> list[BasicBl
             if len(members) == 1 and members[0] not in members[0].successors():
                 order.extend(members)
                 continue
-            latch, first = _single_latch(members, copy_slot), len(order)
+            latch, first = _single_latch(members, copy_register), len(order)
             place(members[0], set(members[1:]))
             latch.loop = range(first, len(order))
 
@@ -122,20 +132,20 @@ def schedule(entry: BasicBlock, copy_slot: Callable[[int], int]) -> list[BasicBl
     return order
 
 
-def find_live_slots(basic_blocks: list[BasicBlock], ignored: Collection[int]) -> None:
-    """Sets each segment's `live_in`, which leaves out its parameters."""
+def find_live_registers(basic_blocks: list[BasicBlock], ignored: Collection[int]) -> None:
+    """Sets each basic block's `live_in`, which leaves out its parameters."""
     incoming = incoming_edges(basic_blocks)
     defined: dict[BasicBlock, set[int]] = {}
     for basic_block in basic_blocks:
-        steps = [*basic_block.steps, *([basic_block.end] if basic_block.end else [])]
+        instructions = [*basic_block.instructions, *([basic_block.end] if basic_block.end else [])]
         defined[basic_block] = {
             *basic_block.parameters,
-            *(slot for s in steps for slot in s.results),
+            *(register for s in instructions for register in s.results),
         }
-        used = {slot for step in steps for slot in step.operands}
-        used.update(slot for edge in basic_block.edges for slot in edge.arguments)
+        used = {register for instruction in instructions for register in instruction.inputs}
+        used.update(register for edge in basic_block.edges for register in edge.arguments)
         basic_block.live_in = frozenset(
-            slot for slot in used - defined[basic_block] if slot not in ignored
+            register for register in used - defined[basic_block] if register not in ignored
         )
     pending = list(basic_blocks)
     while pending:

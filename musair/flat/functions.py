@@ -6,60 +6,76 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from xdsl.dialects.func import CallOp
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 from xdsl.traits import IsTerminator
 
 from musair.analysis.effects import children
 from musair.dialects.musa import PointerType
-from musair.dialects.traits import Blocking
+from musair.dialects.traits import Blocking, ViewLike
 from musair.flat.control_flow import (
     BasicBlock,
     CallPath,
     Edge,
-    Step,
-    find_live_slots,
+    Instruction,
+    find_live_registers,
     incoming_edges,
     schedule,
 )
 from musair.support.graphs import reverse_postorder
+from musair.upstream import arith, cf
+from musair.upstream.func import CallOp
 from musair.upstream.locations import error_at
 
 # Inlining can grow exponentially.
 MAX_INLINED_OPS = 2_000_000
 
-_POINTER_MOVES = ("musa.ptr_add", "musa.ptr_cast")
+
+def moves_pointer(op: Operation) -> bool:
+    """Whether its result is a pointer into the allocation that its first operand points into."""
+    return op.has_trait(ViewLike) and all(
+        isinstance(value.type, PointerType) for value in (op.operands[0], op.results[0])
+    )
 
 
-def _follow(links: dict[int, int], slot: int) -> int:
+def _follow(links: dict[int, int], register: int) -> int:
     """The end of a chain of links, which it shortens so that no chain is walked twice."""
     chain = []
-    while slot in links:
-        chain.append(slot)
-        slot = links[slot]
+    while register in links:
+        chain.append(register)
+        register = links[register]
     for each in chain:
-        links[each] = slot
-    return slot
+        links[each] = register
+    return register
 
 
 @dataclass
 class FlatFunction:
-    """`segments[0]` is the entry. `arith.constant`s are kept apart, and are live everywhere."""
+    """`basic_blocks[0]` is the entry. `arith.constant`s are kept apart, and are live everywhere."""
 
     function: Operation
     basic_blocks: list[BasicBlock]
-    constants: list[Step]
+    constants: list[Instruction]
     types: list[Attribute]
-    definitions: dict[int, Step] = field(init=False)
+    definitions: dict[int, Instruction] = field(init=False)
 
     def __post_init__(self) -> None:
-        steps = (*self.constants, *self.steps())
-        self.definitions = {slot: step for step in steps for slot in step.results}
-        moves = (step for step in steps if step.op.name in _POINTER_MOVES)
-        self._moved_from = {step.results[0]: step.operands[0] for step in moves}
+        instructions = (*self.constants, *self.instructions())
+        self.definitions = {
+            register: instruction
+            for instruction in instructions
+            for register in instruction.results
+        }
+        moves = (instruction for instruction in instructions if moves_pointer(instruction.op))
+        self._moved_from = {
+            instruction.results[0]: instruction.operands[0] for instruction in moves
+        }
 
-    def steps(self) -> Iterator[Step]:
-        return (step for basic_block in self.basic_blocks for step in basic_block.steps)
+    def instructions(self) -> Iterator[Instruction]:
+        return (
+            instruction
+            for basic_block in self.basic_blocks
+            for instruction in basic_block.instructions
+        )
 
     def origin_of(self, pointer: int) -> int:
         """The pointer that this one was computed from, and whose allocation it belongs to."""
@@ -68,7 +84,7 @@ class FlatFunction:
 
 def _edge_arguments(branch: Operation) -> list[Sequence[SSAValue]]:
     """The operands of a `cf` branch are its selector, if any, then each successor's arguments."""
-    start = 0 if branch.name == "cf.br" else 1
+    start = 0 if isinstance(branch, cf.BranchOp) else 1
     lists: list[Sequence[SSAValue]] = []
     for successor in branch.successors:
         lists.append(branch.operands[start : start + len(successor.args)])
@@ -116,20 +132,20 @@ class _Inliner:
     def __init__(self, symbols: Mapping[str, Operation]) -> None:
         self.symbols = symbols
         self.types: list[Attribute] = []
-        self.constants: list[Step] = []
-        # Each call that is still to be inlined: the segments before and after it.
-        self._pending: list[tuple[CallOp, Step, BasicBlock, BasicBlock]] = []
+        self.constants: list[Instruction] = []
+        # Each call that is still to be inlined: the basic blocks before and after it.
+        self._pending: list[tuple[CallOp, Instruction, BasicBlock, BasicBlock]] = []
 
-    def new_slot(self, type: Attribute) -> int:
+    def new_register(self, type: Attribute) -> int:
         self.types.append(type)
         return len(self.types) - 1
 
     def inline(self, function: Operation) -> BasicBlock:
         entry = self._copy(function, (), None)
         while self._pending:
-            call, step, before, after = self._pending.pop()
-            body = self._copy(_callee(call, self.symbols), (call, step.calls), after)
-            before.edges = [Edge(body, step.operands)]
+            call, instruction, before, after = self._pending.pop()
+            body = self._copy(_callee(call, self.symbols), (call, instruction.calls), after)
+            before.edges = [Edge(body, instruction.operands)]
         return entry
 
     def _copy(
@@ -137,39 +153,43 @@ class _Inliner:
     ) -> BasicBlock:
         numbers: dict[SSAValue, int] = {}
 
-        def slots(values: Sequence[SSAValue]) -> list[int]:
+        def registers(values: Sequence[SSAValue]) -> list[int]:
             for value in values:
                 if value not in numbers:
-                    numbers[value] = self.new_slot(value.type)
+                    numbers[value] = self.new_register(value.type)
             return [numbers[value] for value in values]
 
         starts: dict[Block, BasicBlock] = {
-            block: BasicBlock(slots(block.args)) for block in function.regions[0].blocks
+            block: BasicBlock(registers(block.args)) for block in function.regions[0].blocks
         }
         for block, basic_block in starts.items():
             for op in block.ops:
-                step = Step(op, slots(op.operands), slots(op.results), calls)
-                if op.name == "arith.constant":
-                    self.constants.append(step)
+                instruction = Instruction(op, registers(op.operands), registers(op.results), calls)
+                if isinstance(op, arith.ConstantOp):
+                    self.constants.append(instruction)
                 elif isinstance(op, CallOp):
-                    after = BasicBlock(step.results)
-                    self._pending.append((op, step, basic_block, after))
+                    after = BasicBlock(instruction.results)
+                    self._pending.append((op, instruction, basic_block, after))
                     basic_block = after
                 elif op.has_trait(Blocking):
                     after = BasicBlock()
-                    blocking = BasicBlock(steps=[step], edges=[Edge(after, [])], is_blocking=True)
+                    blocking = BasicBlock(
+                        instructions=[instruction], edges=[Edge(after, [])], is_blocking=True
+                    )
                     basic_block.edges, basic_block = [Edge(blocking, [])], after
                 elif op.successors:
                     targets = zip(op.successors, _edge_arguments(op), strict=True)
-                    basic_block.edges = [Edge(starts[to], slots(values)) for to, values in targets]
+                    basic_block.edges = [
+                        Edge(starts[to], registers(values)) for to, values in targets
+                    ]
                     if len(basic_block.edges) > 1:
-                        basic_block.end = Step(op, step.operands[:1], [], calls)
+                        basic_block.end = Instruction(op, instruction.operands[:1], [], calls)
                 elif not op.has_trait(IsTerminator):
-                    basic_block.steps.append(step)
+                    basic_block.instructions.append(instruction)
                 elif continuation is None:
-                    basic_block.end = step
+                    basic_block.end = instruction
                 else:
-                    basic_block.edges = [Edge(continuation, step.operands)]
+                    basic_block.edges = [Edge(continuation, instruction.operands)]
         return next(iter(starts.values()))
 
 
@@ -188,13 +208,16 @@ def _remove_trivial_parameters(basic_blocks: list[BasicBlock]) -> None:
                 sources = {resolve(edge.arguments[place]) for edge in edges} - {parameter}
                 if len(sources) == 1:
                     aliases[parameter], changed = sources.pop(), True
-                    for slots in (basic_block.parameters, *(edge.arguments for edge in edges)):
-                        del slots[place]
+                    for registers in (basic_block.parameters, *(edge.arguments for edge in edges)):
+                        del registers[place]
     for basic_block in basic_blocks:
-        for step in (*basic_block.steps, *([basic_block.end] if basic_block.end else [])):
-            step.operands = [resolve(slot) for slot in step.operands]
+        for instruction in (
+            *basic_block.instructions,
+            *([basic_block.end] if basic_block.end else []),
+        ):
+            instruction.operands = [resolve(register) for register in instruction.operands]
         for edge in basic_block.edges:
-            edge.arguments = [resolve(slot) for slot in edge.arguments]
+            edge.arguments = [resolve(register) for register in edge.arguments]
 
 
 def _join_chains(basic_blocks: list[BasicBlock]) -> None:
@@ -209,7 +232,7 @@ def _join_chains(basic_blocks: list[BasicBlock]) -> None:
             following = basic_block.edges[0].target
             if following.is_blocking or len(incoming[following]) != 1:
                 break
-            basic_block.steps += following.steps
+            basic_block.instructions += following.instructions
             basic_block.end, basic_block.edges = following.end, following.edges
             absorbed.add(following)
 
@@ -220,16 +243,16 @@ def flatten(function: Operation, symbols: Mapping[str, Operation]) -> FlatFuncti
     inliner = _Inliner(symbols)
     body = inliner.inline(function)
     # A fresh entry, since `cf` may branch to the function's first block.
-    parameters = [inliner.new_slot(inliner.types[slot]) for slot in body.parameters]
+    parameters = [inliner.new_register(inliner.types[register]) for register in body.parameters]
     entry = BasicBlock(parameters, edges=[Edge(body, list(parameters))])
     reachable = reverse_postorder(entry, BasicBlock.successors)
     _remove_trivial_parameters(reachable)
     _join_chains(reachable)
-    basic_blocks = schedule(entry, lambda slot: inliner.new_slot(inliner.types[slot]))
+    basic_blocks = schedule(entry, lambda register: inliner.new_register(inliner.types[register]))
     flat = FlatFunction(function, basic_blocks, inliner.constants, inliner.types)
-    for step in flat.steps():
-        if step.op.dialect_name() == "ref":
-            pointers = [s for s in step.operands if isinstance(flat.types[s], PointerType)]
-            step.operands += map(flat.origin_of, pointers)
-    find_live_slots(basic_blocks, {step.results[0] for step in inliner.constants})
+    for instruction in flat.instructions():
+        if instruction.op.dialect_name() == "ref":
+            pointers = [s for s in instruction.operands if isinstance(flat.types[s], PointerType)]
+            instruction.origins = [flat.origin_of(pointer) for pointer in pointers]
+    find_live_registers(basic_blocks, {instruction.results[0] for instruction in inliner.constants})
     return flat

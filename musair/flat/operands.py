@@ -1,6 +1,7 @@
 """Reads the operands and properties of an instruction."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import numpy as np
@@ -9,41 +10,80 @@ from xdsl.dialects.builtin import DYNAMIC_INDEX
 from xdsl.ir import Operation, SSAValue
 from xdsl.irdl import IRDLOperation, OptionalDef, VariadicDef
 
-from musair.dialects.musa import PointerType
-from musair.flat.control_flow import Step
+from musair.diagnostics import InputError
+from musair.dialects.common.thread_ops import IdBase
+from musair.dialects.musa import Axis, PointerType
+from musair.flat.control_flow import Instruction
+from musair.upstream import arith
 
 _OpT = TypeVar("_OpT", bound=Operation)
 
+# The scalar op that each of a vector op's combining kinds stands for.
+INTEGER_COMBINERS: dict[str, type[Operation]] = {
+    "add": arith.AddiOp,
+    "mul": arith.MuliOp,
+    "and": arith.AndIOp,
+    "or": arith.OrIOp,
+    "xor": arith.XOrIOp,
+    "minsi": arith.MinSIOp,
+    "maxsi": arith.MaxSIOp,
+    "minui": arith.MinUIOp,
+    "maxui": arith.MaxUIOp,
+}
+FLOAT_COMBINERS: dict[str, type[Operation]] = {
+    "add": arith.AddfOp,
+    "mul": arith.MulfOp,
+    "minnumf": arith.MinnumfOp,
+    "maxnumf": arith.MaxnumfOp,
+    "minimumf": arith.MinimumfOp,
+    "maximumf": arith.MaximumfOp,
+}
 
-def op_of(step: Step, kind: type[_OpT]) -> _OpT:
-    assert isinstance(step.op, kind)
-    return step.op
+
+def op_of(instruction: Instruction, kind: type[_OpT]) -> _OpT:
+    assert isinstance(instruction.op, kind)
+    return instruction.op
 
 
-def integers_in(step: Step, name: str) -> list[int]:
+def integers_in(instruction: Instruction, name: str) -> list[int]:
     """A property that is a dense array, or an array of integer attributes."""
-    attribute: Any = step.op.properties[name]
+    attribute: Any = instruction.op.properties[name]
     if hasattr(attribute, "get_values"):
         return list(attribute.get_values())
     return [entry.value.data for entry in attribute.data]
 
 
-def kind_of(step: Step) -> str:
-    return str(getattr(step.op.properties["kind"], "data", ""))
+def axis_of(instruction: Instruction) -> int:
+    return list(Axis).index(op_of(instruction, IdBase).axis.data)
+
+
+def combining_kind(instruction: Instruction) -> str:
+    return str(getattr(instruction.op.properties["kind"], "data", ""))
+
+
+@contextmanager
+def refusing_at(instruction: Instruction) -> Iterator[None]:
+    """Gives a position to the refusal of a type."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(
+            error.message, error.position or instruction.position, error.notes
+        ) from None
 
 
 class Fields:
-    """Finds an op's operands by name.
+    """Finds an op's operands by name, among its `inputs` or their values.
 
     An absent one is None, and a variadic one a list, which includes the integers of a mixed list.
     The origin of a `ref` op's pointer `p` is `p_origin`.
     """
 
-    def __init__(self, step: Step) -> None:
-        op = op_of(step, IRDLOperation)
+    def __init__(self, instruction: Instruction) -> None:
+        op = op_of(instruction, IRDLOperation)
         self._places: dict[str, int | None] = {}
         self._lists: dict[str, list[int | NDArray[np.int64]]] = {}
-        position, origin = 0, len(op.operands)
+        position, origin = 0, len(instruction.operands)
         for name, definition in op.get_irdl_definition().operands:
             found: SSAValue | Sequence[SSAValue] | None = getattr(op, name)
             values = [found] if isinstance(found, SSAValue) else list(found or ())
@@ -51,7 +91,7 @@ class Fields:
             if isinstance(definition, OptionalDef) or not isinstance(definition, VariadicDef):
                 self._places[name] = next(places, None)
             elif f"static_{name}" in op.properties:
-                static = integers_in(step, f"static_{name}")
+                static = integers_in(instruction, f"static_{name}")
                 self._lists[name] = [
                     next(places) if entry == DYNAMIC_INDEX else np.array([entry])
                     for entry in static
@@ -60,7 +100,7 @@ class Fields:
                 self._lists[name] = list(places)
             position += len(values)
             for value in values:
-                if isinstance(value.type, PointerType) and origin < len(step.operands):
+                if isinstance(value.type, PointerType) and instruction.origins:
                     self._places[f"{name}_origin"], origin = origin, origin + 1
 
     def __call__(self, operands: Sequence[Any]) -> dict[str, Any]:

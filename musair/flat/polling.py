@@ -3,13 +3,15 @@
 from collections.abc import Iterable
 
 from musair.dialects import ref
-from musair.flat.control_flow import BasicBlock, Step
+from musair.flat.control_flow import BasicBlock, Instruction
 from musair.flat.functions import FlatFunction
 
 
 def value_sources(flat: FlatFunction) -> dict[int, list[int]]:
-    """For each slot, those that its value is made from."""
-    sources = {slot: list(step.operands) for slot, step in flat.definitions.items()}
+    """For each register, those that its value is made from."""
+    sources = {
+        register: list(instruction.operands) for register, instruction in flat.definitions.items()
+    }
     for basic_block in flat.basic_blocks:
         for edge in basic_block.edges:
             for parameter, argument in zip(edge.target.parameters, edge.arguments, strict=True):
@@ -18,23 +20,23 @@ def value_sources(flat: FlatFunction) -> dict[int, list[int]]:
 
 
 def backward_slice(
-    flat: FlatFunction, slots: Iterable[int], *, through_memory_ops: bool = True
+    flat: FlatFunction, registers: Iterable[int], *, through_memory_ops: bool = True
 ) -> set[int]:
-    """`slots`, and all that their values depend on."""
+    """`registers`, and all that their values depend on."""
     sources = value_sources(flat)
-    found = set(slots)
+    found = set(registers)
     pending = list(found)
     while pending:
-        step = flat.definitions.get(slot := pending.pop())
-        if through_memory_ops or step is None or step.op.dialect_name() != "ref":
-            added = set(sources.get(slot, ())) - found
+        instruction = flat.definitions.get(register := pending.pop())
+        if through_memory_ops or instruction is None or instruction.op.dialect_name() != "ref":
+            added = set(sources.get(register, ())) - found
             found |= added
             pending += added
     return found
 
 
-def _samples_memory(step: Step) -> bool:
-    op = step.op
+def _samples_memory(instruction: Instruction) -> bool:
+    op = instruction.op
     if isinstance(op, ref.LoadOp):
         return op.volatile is not None
     return isinstance(op, ref.AtomicOp | ref.AtomicCasOp) and op.result.first_use is not None
@@ -45,7 +47,9 @@ def polling_latches(flat: FlatFunction) -> set[BasicBlock]:
 
     The read may reach the exit condition through memory, so any use counts.
     """
-    samples = [any(map(_samples_memory, basic_block.steps)) for basic_block in flat.basic_blocks]
+    samples = [
+        any(map(_samples_memory, basic_block.instructions)) for basic_block in flat.basic_blocks
+    ]
     return {s for s in flat.basic_blocks if s.loop and any(samples[s.loop.start : s.loop.stop])}
 
 
@@ -54,12 +58,12 @@ def looping_basic_blocks(flat: FlatFunction) -> list[BasicBlock]:
     return [flat.basic_blocks[index] for index in sorted(indices)]
 
 
-def steering_slots(flat: FlatFunction) -> set[int]:
-    """The slots that can affect what any loop does. A count of tries that is used later is not."""
+def steering_registers(flat: FlatFunction) -> set[int]:
+    """Those that can affect what any loop does. A count of tries that is used later is not."""
     seeds: list[int] = []
     for basic_block in looping_basic_blocks(flat):
         seeds += basic_block.end.operands if basic_block.end else ()
-        for step in basic_block.steps:
-            if step.op.dialect_name() == "ref" or not step.results:
-                seeds += step.operands
+        for instruction in basic_block.instructions:
+            if instruction.op.dialect_name() == "ref" or not instruction.results:
+                seeds += instruction.operands
     return backward_slice(flat, seeds)

@@ -13,7 +13,7 @@ from musair.dialects.musa import Space
 from musair.hardware.swizzle import Swizzle
 from musair.interpreter.context import comes_from_absent_lane
 from musair.interpreter.lanes import LaneSet
-from musair.interpreter.observer import Access, Agent
+from musair.interpreter.observer import Agent, BufferAccess
 from musair.interpreter.values import Undefined
 from musair.runtime.arrays import Array, Runs, as_bytes, common_bits, item_type
 from musair.runtime.buffers import Sliced
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(slots=True)
-class Request:
+class AccessRequest:
     """Accesses of `size` bytes each. `origin` is the pointer that the addresses were made from.
 
     The first axis of `addresses` goes over `lanes`, or has length 1 if they all agree.
@@ -42,7 +42,7 @@ class Request:
     barriers: Array | None = None
     swizzle: Swizzle | None = None
 
-    def select(self, positions: Array, addresses: Array | None = None) -> Request:
+    def select(self, positions: Array, addresses: Array | None = None) -> AccessRequest:
         """The accesses of the lanes at `positions`."""
         return replace(
             self,
@@ -51,7 +51,7 @@ class Request:
             origin=_rows(self.origin, positions),
         )
 
-    def masked(self, mask: Array) -> Request:
+    def masked(self, mask: Array) -> AccessRequest:
         """The accesses where `mask`, of shape (lanes, accesses), is true, as one list."""
         positions = np.repeat(np.arange(len(mask)), np.count_nonzero(mask, axis=1))
         return self.select(positions, np.broadcast_to(self.addresses, mask.shape)[mask])
@@ -75,19 +75,19 @@ def inverted(items: Array) -> Array:
 
 
 def _fault(
-    batch: Batch, request: Request, kind: FaultKind, problem: str, buffer: Allocation | None
+    batch: Batch, request: AccessRequest, kind: FaultKind, problem: str, buffer: Allocation | None
 ) -> Fault:
     batch.lanes = request.lanes
     notes, name = (buffer.notes(), buffer.name) if buffer else ([], None)
     return batch.fault(kind, f"{_verb(request)} {problem}", 0, notes, buffer=name)
 
 
-def _verb(request: Request) -> str:
+def _verb(request: AccessRequest) -> str:
     by = "" if request.agent is Agent.THREAD else f" by a {request.agent.value}"
     return request.kind.value + by
 
 
-def _refusal(batch: Batch, request: Request, buffer: Allocation) -> str | None:
+def _refusal(batch: Batch, request: AccessRequest, buffer: Allocation) -> str | None:
     space, device = buffer.space, batch.runtime.device
     if buffer.source is Source.HOST:
         return "device code cannot reach it; copy it to the device first"
@@ -100,7 +100,7 @@ def _refusal(batch: Batch, request: Request, buffer: Allocation) -> str | None:
     return None
 
 
-def find_buffer(batch: Batch, request: Request) -> Allocation:
+def find_buffer(batch: Batch, request: AccessRequest) -> Allocation:
     """The buffer of the request's first lane."""
     origin = int(request.origin[0])
     buffer = batch.buffers.get(origin >> WINDOW_SHIFT) or batch.runtime.memory.find(origin)
@@ -125,10 +125,10 @@ def _last_address(buffer: Allocation) -> int:
     """The highest origin that belongs to `buffer`."""
     if is_foreign(buffer.base):
         return buffer.base + buffer.size - 1
-    return buffer.base | (1 << WINDOW_SHIFT) - 1
+    return buffer.base | ((1 << WINDOW_SHIFT) - 1)
 
 
-def _by_buffer(batch: Batch, request: Request) -> Iterator[tuple[Request, Allocation]]:
+def _by_buffer(batch: Batch, request: AccessRequest) -> Iterator[tuple[AccessRequest, Allocation]]:
     origin = request.origin
     if len(origin) == 1 or (
         (lowest := int(origin.min())) >> WINDOW_SHIFT == int(origin.max()) >> WINDOW_SHIFT
@@ -146,7 +146,7 @@ def _by_buffer(batch: Batch, request: Request) -> Iterator[tuple[Request, Alloca
 
 
 def _bad_access(
-    batch: Batch, request: Request, buffer: Allocation, is_bad: Array, kind: FaultKind
+    batch: Batch, request: AccessRequest, buffer: Allocation, is_bad: Array, kind: FaultKind
 ) -> Fault:
     first = np.unravel_index(np.argmax(is_bad), is_bad.shape)
     offset = int(request.addresses[first]) - buffer.base
@@ -172,7 +172,7 @@ def _slice_starts(buffer: Sliced, lanes: LaneSet) -> Array:
     return starts
 
 
-def _runs(batch: Batch, request: Request, buffer: Allocation) -> Runs:
+def _runs(batch: Batch, request: AccessRequest, buffer: Allocation) -> Runs:
     offsets = request.addresses - buffer.base
     last = buffer.size - request.size
     # Seen as unsigned, a negative offset is too large as well.
@@ -187,27 +187,27 @@ def _runs(batch: Batch, request: Request, buffer: Allocation) -> Runs:
         return Runs(offsets, request.size, bits | buffer.base)
     starts = _slice_starts(buffer, request.lanes)
     starts = starts if offsets.ndim == 1 else starts[:, None]
-    return Runs(offsets + starts, request.size, bits | buffer.base - buffer.start | buffer.pitch)
+    return Runs(offsets + starts, request.size, bits | (buffer.base - buffer.start) | buffer.pitch)
 
 
-def locate(batch: Batch, request: Request) -> Iterator[tuple[Access, Array | None]]:
+def locate(batch: Batch, request: AccessRequest) -> Iterator[tuple[BufferAccess, Array | None]]:
     """The checked accesses to each buffer, with their lanes' positions unless they are all."""
     for part, buffer in _by_buffer(batch, request):
         runs = _runs(batch, part, buffer)
-        access = Access(
+        access = BufferAccess(
             part.kind, part.agent, buffer, part.lanes, runs, None, part.barriers, part.swizzle
         )
         yield access, None if part is request else part.lanes.positions
 
 
-def undefined_bits(access: Access) -> Array | None:
+def undefined_bits(access: BufferAccess) -> Array | None:
     if access.buffer.defined is None:
         return None
     defined = access.runs.read(access.buffer.defined)
     return None if as_bytes(defined.T).min() == DEFINED else inverted(defined)
 
 
-def read(batch: Batch, request: Request) -> Contents:
+def read(batch: Batch, request: AccessRequest) -> Contents:
     gathered = undefined = None
     is_computed = False
     for access, positions in locate(batch, request):
@@ -227,7 +227,7 @@ def read(batch: Batch, request: Request) -> Contents:
     return Contents(gathered, undefined, is_computed)
 
 
-def read_where(batch: Batch, request: Request, mask: Array, otherwise: Array) -> Contents:
+def read_where(batch: Batch, request: AccessRequest, mask: Array, otherwise: Array) -> Contents:
     """Reads where `mask`, of shape (lanes, accesses), is true. `otherwise` has the other items."""
     items = np.array(np.broadcast_to(otherwise, mask.shape), order="C")
     if not mask.any():
@@ -248,7 +248,7 @@ def refuse_undefined_store(batch: Batch, buffer: Allocation, value: Undefined) -
 
 
 def write(
-    batch: Batch, request: Request, contents: Contents, value: Undefined | None = None
+    batch: Batch, request: AccessRequest, contents: Contents, value: Undefined | None = None
 ) -> None:
     """The items broadcast against the addresses. `value` is where undefined bits came from."""
     if len(contents.items) > len(request.addresses):
@@ -276,7 +276,11 @@ def write(
 
 
 def write_where(
-    batch: Batch, request: Request, mask: Array, contents: Contents, value: Undefined | None = None
+    batch: Batch,
+    request: AccessRequest,
+    mask: Array,
+    contents: Contents,
+    value: Undefined | None = None,
 ) -> None:
     if mask.any():
         items, undefined, is_computed = contents
@@ -291,7 +295,7 @@ def read_string(batch: Batch, position: int, address: int, longest: int | None =
         return b""
     lanes, pointer = batch.lanes.subset(np.array([position])), np.array([address], np.uint64)
     start = pointer.view(np.int64)
-    request = Request(AccessKind.READ, lanes, start, start, 1, 1, Space.GENERIC)
+    request = AccessRequest(AccessKind.READ, lanes, start, start, 1, 1, Space.GENERIC)
     access, _ = next(locate(batch, request))
     first, left = int(access.runs.starts[0]), access.buffer.base + access.buffer.size - address
     # With no terminator, the read is one byte too long and faults.

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from musair.diagnostics import Actor, Position
-from musair.flat.control_flow import Step
+from musair.flat.control_flow import Instruction
 from musair.interpreter.context import Context
 from musair.interpreter.lanes import Geometry, LaneSet
 from musair.interpreter.observer import Observer
@@ -37,14 +37,14 @@ class Grid:
 
 
 class Batch(Context):
-    """`lanes` are those that are executing `step`.
+    """`lanes` are those that are executing `instruction`.
 
     What a batch owns refers back to it weakly, so its memory never waits for the cycle collector.
     """
 
     def __init__(self, grid: Grid, geometry: Geometry, first_block: int) -> None:
         super().__init__(grid.launch.runtime)
-        self.step = Step(grid.launch.kernel.op, [], [], ())
+        self.instruction = Instruction(grid.launch.kernel.op, [], [], ())
         self.grid = grid
         self.launch = grid.launch
         self.geometry = geometry
@@ -111,7 +111,7 @@ class Batch(Context):
 
     def actor(self, position: int) -> Actor:
         block, thread = divmod(int(self.lanes.index[position]), self.geometry.threads)
-        return self.actor_at(self.first_block + block, thread, self.step.position)
+        return self.actor_at(self.first_block + block, thread, self.instruction.position)
 
     def running(self) -> str:
         return f"kernel '{self.launch.kernel.name}'"

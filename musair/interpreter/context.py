@@ -6,7 +6,8 @@ import time
 from collections.abc import Iterable
 
 from musair.diagnostics import Actor, Fault, FaultKind, Note, Timeout
-from musair.flat.control_flow import Step
+from musair.dialects import musa, ref
+from musair.flat.control_flow import Instruction
 from musair.interpreter.values import Undefined, Value, first_lane
 from musair.runtime.arrays import Array
 from musair.runtime.device import Runtime
@@ -14,13 +15,13 @@ from musair.runtime.streams import describe
 
 
 def comes_from_absent_lane(value: Undefined) -> bool:
-    return value.origin.op.name == "ref.exchange"
+    return value.origin.op_class is ref.ExchangeOp
 
 
 class Context:
-    """`step` is the op being executed."""
+    """`instruction` is the op being executed."""
 
-    step: Step
+    instruction: Instruction
 
     def __init__(self, runtime: Runtime) -> None:
         self.runtime = runtime
@@ -46,13 +47,13 @@ class Context:
         element: int | None = None,
     ) -> Fault:
         """A fault of the current op, for the caller to raise, or to `report` if it can go on."""
-        actor, step = self.actor(position), self.step
-        where = [Note(f"in {describe(actor)}", step.position)] if actor else []
+        actor, instruction = self.actor(position), self.instruction
+        where = [Note(f"in {describe(actor)}", instruction.position)] if actor else []
         return Fault(
             kind,
             message,
-            step.position,
-            [*where, *step.call_notes(), *notes],
+            instruction.position,
+            [*where, *instruction.call_notes(), *notes],
             actors=[actor] if actor else [],
             buffer=buffer,
             element=element,
@@ -63,7 +64,7 @@ class Context:
         kind, what, note = FaultKind.UNINITIALIZED, "an uninitialized value", "it was read here"
         if comes_from_absent_lane(value):
             kind, what = FaultKind.WARP_MISUSE, "a value from a lane that took no part in a shuffle"
-        elif origin.op.name in ("ref.undef", "musa.pack"):
+        elif origin.op_class in (ref.UndefOp, musa.PackOp):
             note = "it was declared here"
         notes = [Note(note, origin.position), *origin.call_notes()]
         return self.fault(kind, f"{what} is used {use}", first_lane(value.mask), notes)
@@ -80,4 +81,4 @@ class Context:
         if deadline is not None and time.monotonic() > deadline:
             seconds = self.runtime.options.timeout
             message = f"timed out after {seconds:g} s in {self.running()}"
-            raise Timeout(message, self.step.position, self.step.call_notes())
+            raise Timeout(message, self.instruction.position, self.instruction.call_notes())

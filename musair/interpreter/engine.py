@@ -41,7 +41,7 @@ def noting_interrupts(current: Callable[[], Context | None]) -> Iterator[None]:
     except KeyboardInterrupt as interrupt:
         if context := current():
             message = f"{context.running()} was running here"
-            interrupt.add_note(render("note", message, context.step.position))
+            interrupt.add_note(render("note", message, context.instruction.position))
         raise
 
 

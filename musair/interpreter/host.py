@@ -2,7 +2,7 @@
 
 from xdsl.ir import Operation
 
-from musair.flat.control_flow import Step
+from musair.flat.control_flow import Instruction
 from musair.interpreter.context import Context
 from musair.interpreter.values import Value
 from musair.runtime.device import Runtime
@@ -13,17 +13,17 @@ from musair.runtime.memory import Allocation
 class Host(Context):
     def __init__(self, runtime: Runtime, image: Image, function: Operation) -> None:
         super().__init__(runtime)
-        self.step = Step(function, [], [], ())
+        self.instruction = Instruction(function, [], [], ())
         self.image = image
         self.globals: dict[str, Allocation] = {}
         # The address that each `memref.alloca` gave last, if its next run ends that memory's use.
-        self.cells: dict[Step, int] = {}
+        self.cells: dict[Instruction, int] = {}
         # The addresses of variables, which are not for the program to free.
         self.variables: set[int] = set()
 
     def call_runtime(self) -> Runtime:
         """The runtime, told which line is calling it."""
-        self.runtime.position = self.step.position
+        self.runtime.position = self.instruction.position
         return self.runtime
 
     def integer(self, value: Value) -> int:

@@ -1,4 +1,4 @@
-"""Sets of lanes, and the values that a set carries from segment to segment.
+"""Sets of lanes, and the values that a set carries from basic block to basic block.
 
 A lane is one thread of a batch of blocks, numbered block by block. Ops see only the lanes that
 execute them, so an inactive lane cannot fault, and a value that those lanes agree on stays one
@@ -175,7 +175,7 @@ class Held:
 
 
 class Cohort(NamedTuple):
-    """Lanes that are at the same place, with their live values by slot."""
+    """Lanes that are at the same place, with their live values by register."""
 
     lanes: LaneSet
     values: dict[int, Held]
@@ -223,13 +223,13 @@ def interleave(values: Sequence[Value], places: Iterable[Array], lanes: int) -> 
 
 
 def merge(cohorts: Sequence[Cohort]) -> Cohort:
-    """Joins cohorts that have reached the same segment."""
+    """Joins cohorts that have reached the same basic block."""
     if len(cohorts) == 1:
         return cohorts[0]
     lanes, places = unite([cohort.lanes for cohort in cohorts])
     values = dict(cohorts[0].values)
-    for slot, held in values.items():
-        if any(cohort.values[slot] is not held for cohort in cohorts):
-            parts = [cohort.values[slot].on(cohort.lanes) for cohort in cohorts]
-            values[slot] = Held(interleave(parts, places, lanes.size), lanes)
+    for register, held in values.items():
+        if any(cohort.values[register] is not held for cohort in cohorts):
+            parts = [cohort.values[register].on(cohort.lanes) for cohort in cohorts]
+            values[register] = Held(interleave(parts, places, lanes.size), lanes)
     return Cohort(lanes, values)

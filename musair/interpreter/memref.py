@@ -8,16 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from musair.analysis import views
 from musair.analysis.strided import reach
+from musair.analysis.views import INTEGERS
 from musair.diagnostics import FaultKind
 from musair.interpreter.host import Host
 from musair.runtime.arrays import Array, Runs, item_type
 from musair.runtime.memory import DEFINED, Allocation
 from musair.runtime.shadow import AccessKind
-
-
-def row_major_strides(sizes: Sequence[int]) -> tuple[int, ...]:
-    return tuple(prod(sizes[axis + 1 :]) for axis in range(len(sizes)))
 
 
 class MemRef(NamedTuple):
@@ -31,17 +29,17 @@ class MemRef(NamedTuple):
 
     @staticmethod
     def dense(base: int, element_bytes: int, sizes: Sequence[int]) -> MemRef:
-        return MemRef(base, element_bytes, tuple(sizes), row_major_strides(sizes))
+        return MemRef(base, element_bytes, tuple(sizes), views.row_major(sizes, INTEGERS))
 
     @property
     def bytes(self) -> int:
         return prod(self.sizes) * self.element_bytes
 
     def position(self, indices: Sequence[int]) -> int:
-        """How many elements from the base the indices lead. Missing ones count as 0."""
-        return self.offset + sum(
-            i * stride for i, stride in zip(indices, self.strides, strict=False)
-        )
+        return views.position(self, indices, INTEGERS)
+
+    def with_layout(self, layout: views.Strided[int]) -> MemRef:
+        return self._replace(offset=layout.offset, sizes=layout.sizes, strides=layout.strides)
 
     def address(self, indices: Sequence[int] = ()) -> int:
         return self.base + self.position(indices) * self.element_bytes
@@ -55,7 +53,7 @@ class MemRef(NamedTuple):
             raise host.fault(FaultKind.OUT_OF_BOUNDS, message)
         return MemRef(self.base, self.element_bytes, (), (), self.position(indices))
 
-    def locate(self, host: Host, kind: AccessKind) -> View:
+    def locate(self, host: Host, kind: AccessKind) -> HostView:
         """Checks an access by the host to all elements, of which there must be some."""
         runtime, size = host.call_runtime(), self.element_bytes
         low, high = reach(self.sizes, self.strides)
@@ -72,7 +70,7 @@ class MemRef(NamedTuple):
             writes=kind.writes,
         )
         assert allocation is not None
-        view = View(allocation, start - low * size, self)
+        view = HostView(allocation, start - low * size, self)
         if runtime.streams.watches(allocation):
             places = np.tensordot(self.strides, np.indices(self.sizes), 1) if self.sizes else 0
             runs = Runs(np.ravel(view.start + places * size), size)
@@ -81,7 +79,7 @@ class MemRef(NamedTuple):
         return view
 
 
-class View(NamedTuple):
+class HostView(NamedTuple):
     allocation: Allocation
     start: int
     memref: MemRef

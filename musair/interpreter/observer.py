@@ -25,7 +25,7 @@ class Agent(Enum):
 
 
 @dataclass(slots=True)
-class Access:
+class BufferAccess:
     """Accesses to one buffer, told before memory changes.
 
     The first axis of the runs goes over `lanes`, or has length 1 if they all make the same access.
@@ -55,7 +55,7 @@ class Observer:
     def enter_block(self, basic_block: BasicBlock, lanes: LaneSet) -> None:
         """These lanes are about to execute all of a basic block."""
 
-    def access(self, access: Access) -> None: ...
+    def access(self, access: BufferAccess) -> None: ...
 
     def free(self, lane: LaneSet, buffer: Allocation) -> None:
         """One thread is about to free a buffer."""

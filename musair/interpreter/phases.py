@@ -148,7 +148,7 @@ class Phases:
             number = self.use(beginning, ids[fresh])["number"]
             blocks = number & 1 == phase[fresh]
             # Numbers are shifted by one, since the phase before the first can be waited for.
-            self._awaited[beginning.warp] = number + blocks
+            self._awaited[beginning.warp] = np.where(blocks, number + 1, number)
             for observer in self._batch.observers:
                 observer.phase_wait_begins(beginning, ids[fresh], blocks)
         is_over: Array = self._state["number"][ids, warps.block] >= self._awaited[warps.warp]

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from musair.flat.functions import FlatFunction
-from musair.flat.polling import steering_slots
+from musair.flat.polling import steering_registers
 from musair.interpreter.lanes import Cohort
 from musair.interpreter.values import plain, spread
 
@@ -27,7 +27,7 @@ class Progress:
 
     @cached_property
     def _steering(self) -> set[int]:
-        return steering_slots(self._flat)
+        return steering_registers(self._flat)
 
     def begin_round(self, changes: int) -> bool:
         """Says whether memory or a barrier has changed since the last round."""
@@ -49,7 +49,7 @@ class Progress:
         """
         if len(waiting) == len(self._snapshot) and all(map(self._same, waiting, self._snapshot)):
             return True
-        if self._quiet_rounds & self._quiet_rounds - 1 == 0:
+        if self._quiet_rounds & (self._quiet_rounds - 1) == 0:
             self._snapshot = [(at, Cohort(lanes, dict(values))) for at, (lanes, values) in waiting]
         return False
 
@@ -59,7 +59,7 @@ class Progress:
             return False
         return all(
             spread(plain(held.on(lanes)), lanes.size).tobytes()
-            == spread(plain(old_values[slot].on(old_lanes)), lanes.size).tobytes()
-            for slot, held in values.items()
-            if slot in self._steering and held is not old_values[slot]
+            == spread(plain(old_values[register].on(old_lanes)), lanes.size).tobytes()
+            for register, held in values.items()
+            if register in self._steering and held is not old_values[register]
         )

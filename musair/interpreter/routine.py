@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from math import prod
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from xdsl.dialects.builtin import VectorType
 
-from musair.diagnostics import InputError
-from musair.flat.control_flow import BasicBlock, Step
+from musair.flat.control_flow import BasicBlock, Instruction
 from musair.flat.functions import FlatFunction
+from musair.flat.operands import refusing_at
 from musair.flat.polling import polling_latches
 from musair.interpreter.context import Context
 from musair.interpreter.semantics import Gate, translate
@@ -20,19 +20,20 @@ from musair.runtime.formats import constant_value
 from musair.upstream.constants import constant_array
 
 
-class Instruction(NamedTuple):
-    step: Step
+class Closure(NamedTuple):
+    instruction: Instruction
     run: Callable[..., Value]
-    # The slots that nothing needs afterwards. Freeing them keeps the working set in the cache.
+    inputs: list[int]
+    # The registers that nothing needs afterwards. Freeing them keeps the working set in the cache.
     dead: list[int]
 
 
 @dataclass
 class Code:
-    """One segment. `reads` are the slots that it uses, and `exports` those that it hands on."""
+    """One basic block. It uses the registers in `reads`, and hands on those in `exports`."""
 
     basic_block: BasicBlock
-    instructions: list[Instruction] = field(default_factory=list)
+    closures: list[Closure] = field(default_factory=list)
     reads: list[int] = field(default_factory=list)
     exports: list[int] = field(default_factory=list)
     gate: Gate | None = None
@@ -42,42 +43,44 @@ class Code:
     def execute(self, context: Context, registers: list[Value]) -> None:
         if context.trace:
             context.trace.basic_blocks.add(self.basic_block)
-        for step, run, dead in self.instructions:
-            context.step = step
-            result = run(context, *[registers[slot] for slot in step.operands])
-            if len(step.results) == 1:
-                registers[step.results[0]] = result
-            elif step.results:
-                for slot, value in zip(step.results, result, strict=True):
-                    registers[slot] = value
-            for slot in dead:
-                registers[slot] = None
-
-
-def _located(function: Callable[[Step], Any], step: Step) -> Any:
-    try:
-        return function(step)
-    except InputError as error:
-        raise InputError(error.message, error.position or step.position, error.notes) from None
+        for instruction, run, inputs, dead in self.closures:
+            context.instruction = instruction
+            result = run(context, *[registers[register] for register in inputs])
+            if len(instruction.results) == 1:
+                registers[instruction.results[0]] = result
+            elif instruction.results:
+                for register, value in zip(instruction.results, result, strict=True):
+                    registers[register] = value
+            for register in dead:
+                registers[register] = None
 
 
 def _translate(basic_block: BasicBlock, constants: set[int]) -> Code:
     code = Code(basic_block)
-    defined = {slot for step in basic_block.steps for slot in step.results}
+    defined = {
+        register for instruction in basic_block.instructions for register in instruction.results
+    }
     ending = basic_block.end.operands if basic_block.end else []
     handed_on = {s for edge in basic_block.edges for s in (*edge.arguments, *edge.target.live_in)}
-    code.exports = [slot for slot in handed_on if slot in defined or slot in constants]
-    used = {slot for step in basic_block.steps for slot in step.operands}.union(ending)
-    code.reads = [slot for slot in used - defined if slot not in constants]
+    code.exports = [
+        register for register in handed_on if register in defined or register in constants
+    ]
+    used = {
+        register for instruction in basic_block.instructions for register in instruction.inputs
+    }.union(ending)
+    code.reads = [register for register in used - defined if register not in constants]
     needed = handed_on.union(ending)
-    for step in reversed(basic_block.steps):
-        touched = {*step.operands, *step.results}
-        dead = [slot for slot in touched - needed if slot not in constants]
-        code.instructions.append(Instruction(step, _located(translate, step), dead))
+    for instruction in reversed(basic_block.instructions):
+        touched = {*instruction.inputs, *instruction.results}
+        dead = [register for register in touched - needed if register not in constants]
+        with refusing_at(instruction):
+            code.closures.append(
+                Closure(instruction, translate(instruction), instruction.inputs, dead)
+            )
         needed |= touched
-    code.instructions.reverse()
+    code.closures.reverse()
     if basic_block.is_blocking:
-        gate = code.instructions[0].run
+        gate = code.closures[0].run
         assert isinstance(gate, Gate)
         code.gate = gate
     if basic_block.end and (cases := basic_block.end.op.properties.get("case_values")) is not None:
@@ -89,9 +92,10 @@ class Routine:
     def __init__(self, flat: FlatFunction) -> None:
         self.flat = flat
         self.registers: list[Value] = [None] * len(flat.types)
-        for step in flat.constants:
-            self.registers[step.results[0]] = _located(constant_value, step)
-        constants = {step.results[0] for step in flat.constants}
+        for instruction in flat.constants:
+            with refusing_at(instruction):
+                self.registers[instruction.results[0]] = constant_value(instruction)
+        constants = {instruction.results[0] for instruction in flat.constants}
         self.codes = [_translate(basic_block, constants) for basic_block in flat.basic_blocks]
         for latch in polling_latches(flat):
             self.codes[latch.index].polls = True

@@ -1,4 +1,4 @@
-"""Runs one batch: always the earliest segment that has runnable lanes, for all of them."""
+"""Runs one batch: always the earliest basic block that has runnable lanes, for all of them."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ from musair.interpreter.progress import Progress
 from musair.interpreter.routine import Code, Routine
 from musair.interpreter.semantics.warps import WarpSync, sync_across_ops
 from musair.interpreter.values import Value
+from musair.upstream import cf
 
 # A loop that polls nothing still yields this often, in case it spins on a plain read.
 _ITERATIONS_PER_TURN = 4096
@@ -46,7 +47,7 @@ def _entries(queue: Queue) -> Iterator[tuple[int, Cohort]]:
 
 
 class Scheduler:
-    """Each lane that has not exited is in one cohort of one queue, keyed by its segment."""
+    """Each lane that has not exited is in one cohort of one queue, keyed by its basic block."""
 
     def __init__(
         self, batch: Batch, routine: Routine, registers: list[Value], arguments: Sequence[Value]
@@ -115,14 +116,14 @@ class Scheduler:
         """Makes a blocking op and `cohort` current, and gives the op's operands."""
         code = self.routine.codes[index]
         self._load(code, cohort)
-        self.batch.step = step = code.basic_block.steps[0]
-        return [self._registers[slot] for slot in step.operands]
+        self.batch.instruction = instruction = code.basic_block.instructions[0]
+        return [self._registers[register] for register in instruction.inputs]
 
     def _load(self, code: Code, cohort: Cohort) -> None:
         lanes, values = cohort
         self.batch.lanes, registers = lanes, self._registers
-        for slot in code.reads:
-            registers[slot] = values[slot].on(lanes)
+        for register in code.reads:
+            registers[register] = values[register].on(lanes)
 
     def _advance(self, code: Code, cohorts: list[Cohort]) -> None:
         index = code.basic_block.index
@@ -142,8 +143,8 @@ class Scheduler:
         for observer in self.batch.observers:
             observer.enter_block(code.basic_block, lanes)
         code.execute(self.batch, registers)
-        for slot in code.exports:
-            values[slot] = Held(registers[slot], lanes)
+        for register in code.exports:
+            values[register] = Held(registers[register], lanes)
         self._leave(code, cohort)
 
     def _leave(self, code: Code, cohort: Cohort) -> None:
@@ -151,13 +152,13 @@ class Scheduler:
         if basic_block.end is None:
             self._follow(basic_block.edges[0], cohort, yields=self._yields(code))
             return
-        batch.step = basic_block.end
+        batch.instruction = basic_block.end
         if not basic_block.edges:
             if self._ready or self.routine.blocks or batch.is_holding:
                 batch.exit(cohort.lanes)
             return
         selector = batch.defined(self._registers[basic_block.end.operands[0]], "in a branch")
-        if basic_block.end.op.name == "cf.cond_br":
+        if basic_block.end.op_class is cf.ConditionalBranchOp:
             for edge, lanes in zip(basic_block.edges, cohort.lanes.split(selector), strict=True):
                 if lanes:
                     self._follow(edge, Cohort(lanes, cohort.values))
@@ -178,7 +179,7 @@ class Scheduler:
 
     def _follow(self, edge: Edge, cohort: Cohort, *, yields: bool = False) -> None:
         target, values = edge.target, cohort.values
-        carried = {slot: values[slot] for slot in target.live_in}
+        carried = {register: values[register] for register in target.live_in}
         for parameter, argument in zip(target.parameters, edge.arguments, strict=True):
             carried[parameter] = values[argument]
         if yields:

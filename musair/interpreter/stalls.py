@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from musair.diagnostics import Fault, FaultKind, Note
-from musair.flat.control_flow import Step
+from musair.flat.control_flow import Instruction
 from musair.interpreter.lanes import Cohort, LaneSet, run_starts
 from musair.interpreter.scheduler import Scheduler
 
@@ -21,7 +21,7 @@ _SUMMARIES = {
 
 class _Wait(NamedTuple):
     kind: FaultKind
-    step: Step
+    instruction: Instruction
     lanes: LaneSet
     text: str
 
@@ -35,7 +35,7 @@ def name_threads(threads: np.ndarray) -> str:
         for a, b in zip(starts, ends, strict=True)
     ]
     listed = ", ".join(ranges[:_MAX_RANGES]) + (", ..." if len(ranges) > _MAX_RANGES else "")
-    return f"thread{'s' * (len(threads) > 1)} {listed}"
+    return f"threads {listed}" if len(threads) > 1 else f"thread {listed}"
 
 
 def _in_block(cohort: Cohort, block: int) -> Cohort | None:
@@ -49,21 +49,24 @@ def _waits_in(scheduler: Scheduler, block: int) -> list[_Wait]:
         code = scheduler.routine.codes[index]
         if code.gate and (part := _in_block(cohort, block)):
             text = code.gate.describe(scheduler.batch, *scheduler.operands_at(index, part))
-            waits.append(_Wait(code.gate.fault_kind, code.basic_block.steps[0], part.lanes, text))
+            waits.append(
+                _Wait(code.gate.fault_kind, code.basic_block.instructions[0], part.lanes, text)
+            )
     for index, cohorts in sorted(scheduler.yielded.items()):
         loop = next(
             s.loop for s in scheduler.routine.flat.basic_blocks if s.loop and s.loop[0] == index
         )
         basic_blocks = scheduler.routine.flat.basic_blocks[loop.start : loop.stop]
         branch = next((s.end for s in basic_blocks if s.end), None)
-        step = branch or next(
-            (step for s in basic_blocks for step in s.steps), scheduler.batch.step
+        instruction = branch or next(
+            (instruction for s in basic_blocks for instruction in s.instructions),
+            scheduler.batch.instruction,
         )
         for part in filter(None, (_in_block(cohort, block) for cohort in cohorts)):
             text = "in a loop whose iterations change nothing"
             if part.lanes.size < _alive_in_warps(scheduler, part.lanes):
                 text += "; the lanes of a warp share a program counter, so the rest cannot go on"
-            waits.append(_Wait(FaultKind.DEADLOCK, step, part.lanes, text))
+            waits.append(_Wait(FaultKind.DEADLOCK, instruction, part.lanes, text))
     return waits
 
 
@@ -90,16 +93,16 @@ def explain_stall(schedulers: list[Scheduler], unstarted: int, resident: int) ->
     for wait in waits:
         verb = "wait" if wait.lanes.size > 1 else "waits"
         notes.append(
-            Note(f"{name_threads(wait.lanes.thread)} {verb} {wait.text}", wait.step.position)
+            Note(f"{name_threads(wait.lanes.thread)} {verb} {wait.text}", wait.instruction.position)
         )
-        notes += wait.step.call_notes()
+        notes += wait.instruction.call_notes()
     batch = scheduler.batch
     if exited := batch.geometry.threads - int(batch.alive_in_block[block]):
-        notes.append(Note(f"{exited} threads of the block have exited", cause.step.position))
+        notes.append(Note(f"{exited} threads of the block have exited", cause.instruction.position))
     if is_polling and unstarted:
         message = f"{unstarted} blocks have not started, as only {resident} are resident at once"
-        notes.append(Note(message, cause.step.position))
-    batch.step, batch.lanes = cause.step, cause.lanes
+        notes.append(Note(message, cause.instruction.position))
+    batch.instruction, batch.lanes = cause.instruction, cause.lanes
     actor = batch.actor(0)
     message = f"{_SUMMARIES[cause.kind]}, in block {actor.block} of kernel '{actor.kernel}'"
-    return Fault(cause.kind, message, cause.step.position, notes, actors=[actor])
+    return Fault(cause.kind, message, cause.instruction.position, notes, actors=[actor])

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from xdsl.ir import Attribute
 
-from musair.flat.control_flow import Step
+from musair.flat.control_flow import Instruction
 from musair.runtime.arrays import Array, as_bytes, bits_of, item_type
 from musair.runtime.formats import Format, format_of
 
@@ -30,6 +30,12 @@ def all_bits(dtype: np.dtype[Any]) -> Any:
     return item_type(dtype.itemsize).type(1 if dtype.kind == "b" else 256**dtype.itemsize - 1)
 
 
+def whole_mask(elements: Array, dtype: np.dtype[Any]) -> Array:
+    """All bits of each of the `elements` that is true."""
+    mask: Array = elements.astype(item_type(dtype.itemsize)) * all_bits(dtype)
+    return mask
+
+
 class Undefined:
     """A value some of whose bits, those set in `mask`, were never given a value.
 
@@ -39,7 +45,7 @@ class Undefined:
 
     __slots__ = ("is_computed", "mask", "origin", "value")
 
-    def __init__(self, value: Array, mask: Array, origin: Step, is_computed: bool) -> None:
+    def __init__(self, value: Array, mask: Array, origin: Instruction, is_computed: bool) -> None:
         if value.shape != mask.shape:
             value, mask = np.broadcast_arrays(value, mask)
         self.value = value
@@ -53,7 +59,9 @@ def first_lane(is_bad: Array) -> int:
     return int(np.argmax(is_bad.reshape(-1, is_bad.shape[-1]).any(axis=0)))
 
 
-def with_mask(value: Array, mask: Array, origin: Step, *, is_computed: bool = False) -> Value:
+def with_mask(
+    value: Array, mask: Array, origin: Instruction, *, is_computed: bool = False
+) -> Value:
     return Undefined(value, mask, origin, is_computed) if mask.any() else value
 
 
@@ -81,7 +89,7 @@ def derived(result: Array, mask: Array, operands: Sequence[Value], *, computes: 
 
 def spoiled(result: Array, elements: Array, operands: Sequence[Value]) -> Value:
     """`result`, wholly undefined in the `elements` that are true."""
-    return derived(result, elements * all_bits(result.dtype), operands, computes=True)
+    return derived(result, whole_mask(elements, result.dtype), operands, computes=True)
 
 
 def rearrange(function: Callable[..., Array], *operands: Value) -> Value:

@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from enum import Enum, auto
 from functools import partial
 from typing import Any
 
-from musair.dialects import ref
-from musair.dialects.musa import Scope as FenceScope
-from musair.flat.control_flow import Step
+from xdsl.ir import Operation
+
+from musair.dialects import musa, ref
+from musair.flat.control_flow import Instruction
 from musair.flat.operands import Fields
 from musair.native import atomics
 from musair.native.elements import load_elements, store_elements
 from musair.native.layout import WORD, pointer_place
 from musair.native.llvm import I1, I8, I64, Type, Value, Variable, integer
 from musair.native.representation import byte_size, constant_numbers, load, store
-from musair.native.scope import Scope, Thread
-from musair.native.views import Use, look_up_any, view_of
+from musair.native.scope import FunctionScope, Thread
+from musair.native.views import BufferUse, look_up_any, view_of
+from musair.upstream import arith
 
 # Constant offsets beyond this could overflow when they are subtracted.
 _LARGEST_OFFSET = 1 << 40
@@ -29,17 +32,19 @@ class Action(Enum):
     FIND = auto()
 
 
-def _write_each(scope: Scope, use: Use, size: int, action: Action, across_threads: bool) -> None:
+def _write_each(
+    scope: FunctionScope, use: BufferUse, size: int, action: Action, across_threads: bool
+) -> None:
     code = scope.code
-    step, first, count, addresses, origins, mask, data = scope.parameters
+    instruction, first, count, addresses, origins, mask, data = scope.parameters
     common = None if across_threads else look_up_any(scope, origins.load(I64), use)
     with code.loop(count) as index, code.when(mask.at(index).load(I8).differs(0)):
-        thread = first + index * across_threads
+        thread = first + index if across_threads else first
         address = addresses.at(index * WORD).load(I64)
-        origin = origins.at(index * (WORD * across_threads)).load(I64)
+        origin = origins.at(index * WORD if across_threads else 0).load(I64)
         view = common or look_up_any(scope, origin, use)
         with scope.unless(view.holds(address, size, use.alignment)):
-            scope.fail_access(step, thread, address, origin)
+            scope.fail_access(instruction, thread, address, origin)
         place, item = view.place(address, thread), data.at(index * size)
         if action is Action.FIND:
             addresses.at(index * WORD).store(place)
@@ -50,7 +55,7 @@ def _write_each(scope: Scope, use: Use, size: int, action: Action, across_thread
 
 def access_each(
     thread: Thread,
-    step: Step,
+    instruction: Instruction,
     action: Action,
     addresses: Value,
     origins: Value,
@@ -70,8 +75,8 @@ def access_each(
         arrays.append(scope.once(("array", role, size), partial(code.stack, size)))
         store(arrays[-1], value)
     size = byte_size(data.type.times(0))
-    variant = Use.of(step, size), size, action, bool(origins.type.length)
-    number = scope.layout.step_numbers[step]
+    variant = BufferUse.of(instruction, size), size, action, bool(origins.type.length)
+    number = scope.layout.instruction_numbers[instruction]
     key = "access_each", *variant
     scope.call(
         key, lambda inner: _write_each(inner, *variant), number, thread.number, count, *arrays
@@ -79,82 +84,96 @@ def access_each(
     return arrays[0].load(addresses.type) if action is Action.FIND else load(arrays[3], data.type)
 
 
-def _find(thread: Thread, step: Step, type: Type) -> Value:
+def _find(thread: Thread, instruction: Instruction, type: Type) -> Value:
     scope, size = thread.scope, byte_size(type)
-    address, origin = thread[step.operands[pointer_place(step)]], thread[step.operands[-1]]
-    use = Use.of(step, size)
-    view = view_of(scope, step.operands[-1], origin, use)
+    address, origin = (
+        thread[instruction.operands[pointer_place(instruction)]],
+        thread[instruction.origins[-1]],
+    )
+    use = BufferUse.of(instruction, size)
+    view = view_of(scope, instruction.origins[-1], origin, use)
     with scope.unless(view.holds(address, size, use.alignment)):
-        scope.fail_access(step, thread.number, address, origin)
+        scope.fail_access(instruction, thread.number, address, origin)
     return view.place(address, thread.number)
 
 
-def order_volatile(thread: Thread, step: Step) -> bool:
+def order_volatile(thread: Thread, instruction: Instruction) -> bool:
     """A volatile load acquires after it, and a volatile store releases before it."""
-    if is_volatile := "volatile" in step.op.properties:
+    if is_volatile := "volatile" in instruction.op.properties:
         thread.code.emit("fence acq_rel")
     return is_volatile
 
 
-def _load(thread: Thread, step: Step) -> Value:
-    type = thread.scope.type_of(step.results[0])
-    value = load(_find(thread, step, type), type, volatile="volatile" in step.op.properties)
-    order_volatile(thread, step)
+def _load(thread: Thread, instruction: Instruction) -> Value:
+    type = thread.scope.type_of(instruction.results[0])
+    value = load(
+        _find(thread, instruction, type), type, volatile="volatile" in instruction.op.properties
+    )
+    order_volatile(thread, instruction)
     return value
 
 
-def _store(thread: Thread, step: Step) -> None:
-    value = thread[step.operands[0]]
-    store(_find(thread, step, value.type), value, volatile=order_volatile(thread, step))
+def _store(thread: Thread, instruction: Instruction) -> None:
+    value = thread[instruction.operands[0]]
+    store(
+        _find(thread, instruction, value.type), value, volatile=order_volatile(thread, instruction)
+    )
 
 
-def _atomic(thread: Thread, step: Step) -> Value:
-    operands = [thread[slot] for slot in step.operands[1:-1]]
-    return atomics.update(thread.scope, step, _find(thread, step, operands[0].type), operands)
+def _atomic(thread: Thread, instruction: Instruction) -> Value:
+    operands = [thread[register] for register in instruction.operands[1:]]
+    return atomics.update(
+        thread.scope, instruction, _find(thread, instruction, operands[0].type), operands
+    )
 
 
-def _fence(thread: Thread, step: Step) -> None:
+def _fence(thread: Thread, instruction: Instruction) -> None:
     # One worker runs all of a block.
-    if isinstance(step.op, ref.FenceOp) and step.op.scope.data is not FenceScope.BLOCK:
+    if (
+        isinstance(instruction.op, ref.FenceOp)
+        and instruction.op.scope.data is not musa.Scope.BLOCK
+    ):
         thread.code.emit("fence seq_cst")
 
 
-def _constant_offsets(thread: Thread, slot: int) -> list[int] | None:
-    step = thread.scope.plan.flat.definitions.get(slot)
-    if step is None or step.op.name != "arith.constant":
+def _constant_offsets(thread: Thread, register: int) -> list[int] | None:
+    instruction = thread.scope.plan.flat.definitions.get(register)
+    if instruction is None or instruction.op_class is not arith.ConstantOp:
         return None
-    offsets: list[int] = constant_numbers(step).tolist()
+    offsets: list[int] = constant_numbers(instruction).tolist()
     return offsets if max(map(abs, offsets)) < _LARGEST_OFFSET else None
 
 
-def _gather_or_scatter(thread: Thread, step: Step) -> Value | None:
+def _gather_or_scatter(thread: Thread, instruction: Instruction) -> Value | None:
     """With constant offsets, one check of their span nearly always covers all elements."""
     scope, code = thread.scope, thread.code
-    slots: dict[str, Any] = Fields(step)(step.operands)
-    named = {name: thread[slot] for name, slot in slots.items() if slot is not None}
+    registers: dict[str, Any] = Fields(instruction)(instruction.inputs)
+    named = {name: thread[register] for name, register in registers.items() if register is not None}
     pointer, origin, mask = named["pointer"], named["pointer_origin"], named.get("mask")
     data = (
-        named.get("value") or named.get("otherwise") or code.zeros(scope.type_of(step.results[0]))
+        named.get("value")
+        or named.get("otherwise")
+        or code.zeros(scope.type_of(instruction.results[0]))
     )
     size, result = byte_size(data.type.times(0)), Variable(code, data.type)
 
     def one_by_one() -> None:
         addresses = pointer + named["offsets"].resize(I64, signed=True) * size
-        action = Action.LOAD if step.results else Action.STORE
-        result.set(access_each(thread, step, action, addresses, origin, data, mask))
+        action = Action.LOAD if instruction.results else Action.STORE
+        result.set(access_each(thread, instruction, action, addresses, origin, data, mask))
 
-    if (offsets := _constant_offsets(thread, slots["offsets"])) is None:
+    if (offsets := _constant_offsets(thread, registers["offsets"])) is None:
         one_by_one()
         return result.get()
-    view = view_of(scope, slots["pointer_origin"], origin, Use.of(step, size))
+    view = view_of(scope, registers["pointer_origin"], origin, BufferUse.of(instruction, size))
     span = (max(offsets) - min(offsets) + 1) * size
     is_simple = view.holds(pointer + min(offsets) * size, span, size)
-    if mask and not step.results:
+    if mask and not instruction.results:
         is_simple &= mask.all()
 
     def in_runs() -> None:
         start = view.place(pointer, thread.number)
-        if step.results:
+        if instruction.results:
             vector = load_elements(start, offsets, data.type)
             result.set((mask or code.constant(I1, 1)).select(vector, data))
         else:
@@ -164,12 +183,12 @@ def _gather_or_scatter(thread: Thread, step: Step) -> Value | None:
     return result.get()
 
 
-ACCESSES = {
-    "ref.load": _load,
-    "ref.store": _store,
-    "ref.atomic": _atomic,
-    "ref.atomic_cas": _atomic,
-    "ref.fence": _fence,
-    "ref.gather": _gather_or_scatter,
-    "ref.scatter": _gather_or_scatter,
+ACCESSES: dict[type[Operation], Callable[[Thread, Instruction], Value | None]] = {
+    ref.LoadOp: _load,
+    ref.StoreOp: _store,
+    ref.AtomicOp: _atomic,
+    ref.AtomicCasOp: _atomic,
+    ref.FenceOp: _fence,
+    ref.GatherOp: _gather_or_scatter,
+    ref.ScatterOp: _gather_or_scatter,
 }

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from musair.dialects.musa import Space
-from musair.native.layout import BufferField, Layout, space_bit
+from musair.native.layout import BufferField, FrameLayout, space_bit
 from musair.runtime.arrays import Array
 from musair.runtime.device import Runtime
 from musair.runtime.memory import Allocation, Source, number_of
@@ -35,7 +35,7 @@ def _record(runtime: Runtime, allocation: Allocation) -> tuple[int, ...]:
     )
 
 
-def block_table(layout: Layout, dynamic_bytes: int) -> Array:
+def block_table(layout: FrameLayout, dynamic_bytes: int) -> Array:
     """For the buffers in a frame."""
     records = []
     for buffer in layout.buffers.values():

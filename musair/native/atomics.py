@@ -3,14 +3,17 @@
 from collections.abc import Callable, Sequence
 from operator import add, and_, or_, sub, xor
 
+from xdsl.ir import Operation
+
 from musair.dialects import ref
 from musair.dialects.musa import AtomicKind, Space, space_of
-from musair.flat.control_flow import Step
+from musair.flat.control_flow import Instruction
 from musair.native.layout import LaunchField
 from musair.native.llvm import I1, POINTER, Function, Value
 from musair.native.ops.floats import exactly
 from musair.native.representation import is_integer
-from musair.native.scope import Scope
+from musair.native.scope import FunctionScope
+from musair.upstream import arith
 
 # Each kind's function of the old value and the operand, and LLVM's name for it.
 _INTEGER_UPDATES: dict[AtomicKind, tuple[Callable[[Value, Value], Value], str]] = {
@@ -27,27 +30,27 @@ _INTEGER_UPDATES: dict[AtomicKind, tuple[Callable[[Value, Value], Value], str]] 
     AtomicKind.INC: (lambda old, limit: old.below(limit).select(old + 1, 0), "uinc_wrap"),
     AtomicKind.DEC: (lambda old, limit: (old - 1).below(limit).select(old - 1, limit), "udec_wrap"),
 }
-_FLOAT_UPDATES = {
-    AtomicKind.ADD: "arith.addf",
-    AtomicKind.SUB: "arith.subf",
-    AtomicKind.MIN: "arith.minnumf",
-    AtomicKind.MAX: "arith.maxnumf",
+_FLOAT_UPDATES: dict[AtomicKind, type[Operation]] = {
+    AtomicKind.ADD: arith.AddfOp,
+    AtomicKind.SUB: arith.SubfOp,
+    AtomicKind.MIN: arith.MinnumfOp,
+    AtomicKind.MAX: arith.MaxnumfOp,
 }
 
 
-def is_private_to_block(step: Step) -> bool:
-    return space_of(step.op.operands[0].type) in (Space.SHARED, Space.UBUF)
+def is_private_to_block(instruction: Instruction) -> bool:
+    return space_of(instruction.op.operands[0].type) in (Space.SHARED, Space.UBUF)
 
 
-def _float_update(op: ref.AtomicOp) -> str | None:
+def _float_update(op: ref.AtomicOp) -> type[Operation] | None:
     return None if is_integer(op.value.type) else _FLOAT_UPDATES.get(op.kind.data)
 
 
-def _updated(step: Step, old: Value, operands: Sequence[Value]) -> Value:
-    if not isinstance(op := step.op, ref.AtomicOp):
+def _updated(instruction: Instruction, old: Value, operands: Sequence[Value]) -> Value:
+    if not isinstance(op := instruction.op, ref.AtomicOp):
         return old.equals(operands[0]).select(operands[1], old)
-    if name := _float_update(op):
-        return exactly(name, op.value.type, old, operands[0])
+    if op_class := _float_update(op):
+        return exactly(op_class, op.value.type, old, operands[0])
     return _INTEGER_UPDATES[op.kind.data][0](old, operands[0])
 
 
@@ -57,9 +60,9 @@ def _swap(place: Value, expected: Value, new: Value) -> Value:
     return code.compute(new.type, f"extractvalue {{{new.type}, i1}} {pair}, 0")
 
 
-def _locked(step: Step, place: Value, operands: Sequence[Value]) -> Value:
+def _locked(instruction: Instruction, place: Value, operands: Sequence[Value]) -> Value:
     code, type = place.code, operands[0].type
-    if not isinstance(op := step.op, ref.AtomicOp):
+    if not isinstance(op := instruction.op, ref.AtomicOp):
         return _swap(place, *operands)
     if not _float_update(op):
         name = _INTEGER_UPDATES[op.kind.data][1]
@@ -67,13 +70,15 @@ def _locked(step: Step, place: Value, operands: Sequence[Value]) -> Value:
     seen, again, done = code.variable(place.load(type).bits()), code.label(), code.label()
     code.place(again)
     old = (expected := seen.get()).bitcast(type)
-    seen.set(found := _swap(place, expected, _updated(step, old, operands).bits()))
+    seen.set(found := _swap(place, expected, _updated(instruction, old, operands).bits()))
     code.branch(found.equals(expected), done, again)
     code.place(done)
     return old
 
 
-def update(scope: Scope, step: Step, place: Value, operands: Sequence[Value]) -> Value:
+def update(
+    scope: FunctionScope, instruction: Instruction, place: Value, operands: Sequence[Value]
+) -> Value:
     """Gives the old value."""
     type = operands[0].type
 
@@ -81,14 +86,14 @@ def update(scope: Scope, step: Step, place: Value, operands: Sequence[Value]) ->
         is_alone, at, *values = code.parameters
         with code.when(is_alone):
             old = at.load(type)
-            at.store(_updated(step, old, values))
+            at.store(_updated(instruction, old, values))
             code.give(old)
-        code.give(_locked(step, at, values))
+        code.give(_locked(instruction, at, values))
 
     is_alone = scope.flag(True)
-    if not is_private_to_block(step):
+    if not is_private_to_block(instruction):
         is_alone = scope.once("alone", lambda: scope.read(LaunchField.IS_ALONE).differs(0))
-    key = "atomic", step.op.properties.get("kind"), step.op.results[0].type
+    key = "atomic", instruction.op.properties.get("kind"), instruction.op.results[0].type
     parameters = [I1, POINTER, *(operand.type for operand in operands)]
     function = scope.code.module.function(key, type, parameters, write, "alwaysinline")
     return scope.code.call(function, is_alone, place, *operands)

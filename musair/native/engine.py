@@ -11,11 +11,12 @@ from subprocess import TimeoutExpired
 from weakref import WeakKeyDictionary
 
 from musair.diagnostics import Timeout, render
-from musair.flat.control_flow import Step
+from musair.dialects import ref
+from musair.flat.control_flow import Instruction
 from musair.native.allocations import Allocations, block_table
 from musair.native.handover import Handover
-from musair.native.layout import NO_STEP, FrameField, LaunchField, Status
-from musair.native.program import Frame, Program, Record
+from musair.native.layout import NO_INSTRUCTION, FrameField, LaunchField, Status
+from musair.native.program import CompiledKernel, Frame, Record
 from musair.runtime.arrays import Array
 from musair.runtime.device import Runtime
 from musair.runtime.launch import Extents, Kernel, Launch
@@ -42,7 +43,7 @@ class _Run:
     """In each round, every frame runs until no blocks are left or its own must wait."""
 
     def __init__(
-        self, launch: Launch, program: Program, tables: Allocations, pool: ThreadPoolExecutor
+        self, launch: Launch, program: CompiledKernel, tables: Allocations, pool: ThreadPoolExecutor
     ) -> None:
         self._launch, self._program, self._tables, self._pool = launch, program, tables, pool
         # One worker keeps prints in order, and frees nothing under another's feet.
@@ -99,7 +100,7 @@ class _Run:
                 self._handover.raise_fault(frame)
             if frame.status is not Status.HANDED_OVER:
                 return frame.status
-            if self._handover.run_stop(frame).op.name != "ref.print":
+            if self._handover.run_collective(frame).op_class is not ref.PrintOp:
                 self._tables.update(self._launch.runtime)
                 self._point_to_tables()
 
@@ -124,14 +125,14 @@ class _Run:
         shares = (frames[worker::workers] for worker in range(min(workers, len(frames))))
         self._futures += [self._pool.submit(self._work, share) for share in shares]
 
-    def _halt(self) -> Step:
+    def _halt(self) -> Instruction:
         """Stops the workers, and gives an op that one of them was at."""
         self._words[LaunchField.MUST_STOP] = 1
         wait(self._futures)
-        numbers = (f.words[FrameField.STEP] for f in self._frames if f.is_running)
-        if (number := max(numbers, default=NO_STEP)) != NO_STEP:
-            return self._program.layout.steps[number]
-        return Step(self._launch.kernel.op, [], [], ())
+        numbers = (f.words[FrameField.INSTRUCTION] for f in self._frames if f.is_running)
+        if (number := max(numbers, default=NO_INSTRUCTION)) != NO_INSTRUCTION:
+            return self._program.layout.instructions[number]
+        return Instruction(self._launch.kernel.op, [], [], ())
 
     def _finishes_within(self, seconds: float) -> bool:
         runtime = self._launch.runtime
@@ -139,9 +140,9 @@ class _Run:
         if self._failures:
             raise self._failures[0]
         if runtime.deadline is not None and time.monotonic() > runtime.deadline:
-            step, name = self._halt(), self._launch.kernel.name
+            instruction, name = self._halt(), self._launch.kernel.name
             message = f"timed out after {runtime.options.timeout:g} s in kernel '{name}'"
-            raise Timeout(message, step.position, step.call_notes())
+            raise Timeout(message, instruction.position, instruction.call_notes())
         return not running
 
     def _finish_round(self) -> None:
@@ -208,10 +209,10 @@ class _Run:
             self._failures.clear()
 
 
-def _compiled(launch: Launch) -> Program:
+def _compiled(launch: Launch) -> CompiledKernel:
     kernel, position = f"kernel '{launch.kernel.name}'", position_of(launch.kernel.op)
     try:
-        return Program(launch)
+        return CompiledKernel(launch)
     except TimeoutExpired:
         message = f"timed out after {launch.runtime.options.timeout:g} s while compiling {kernel}"
         raise Timeout(message, position) from None
@@ -224,7 +225,9 @@ class Native:
     """The fast engine. It reports what would harm the process, and deadlock, but no races."""
 
     def __init__(self) -> None:
-        self._programs: WeakKeyDictionary[Kernel, dict[Extents, Program]] = WeakKeyDictionary()
+        self._programs: WeakKeyDictionary[Kernel, dict[Extents, CompiledKernel]] = (
+            WeakKeyDictionary()
+        )
         self._tables: WeakKeyDictionary[Runtime, Allocations] = WeakKeyDictionary()
         self._pool = ThreadPoolExecutor(_core_count(), "musair")
         self._process = os.getpid()

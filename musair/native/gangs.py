@@ -10,20 +10,22 @@ from contextlib import contextmanager
 from functools import reduce
 
 from musair.dialects import ref
-from musair.flat.control_flow import Step
+from musair.flat.control_flow import Instruction
 from musair.native import atomics
 from musair.native.accesses import Action, access_each, order_volatile
 from musair.native.layout import MEMORY_OPS, pointer_place
 from musair.native.llvm import I1, I8, I64, POINTER, Type, Value, Variable
 from musair.native.ops import PRECONDITIONS, compute
-from musair.native.ops.integers import DIVISIONS
+from musair.native.ops.integers import DIVISIONS, ZERO_EXTENSIONS
 from musair.native.planning.strides import GANG, QUOTIENTS, REMAINDERS, UNIFORM
 from musair.native.representation import byte_size, load, store
 from musair.native.runners import Runner
-from musair.native.scope import Scope, View
-from musair.native.views import Use, view_of
+from musair.native.scope import BufferView, FunctionScope
+from musair.native.views import BufferUse, view_of
+from musair.upstream import arith
 
 _LAST = GANG - 1
+_UNSIGNED = (*ZERO_EXTENSIONS, arith.DivUIOp, arith.RemUIOp, arith.ShRUIOp, arith.AndIOp)
 
 
 def _ramp(first: Value, stride: int) -> Value:
@@ -71,18 +73,18 @@ class Lanes:
 class Gang(Runner):
     """It is also its own first thread, which computes what all lanes agree on."""
 
-    def __init__(self, scope: Scope, number: Value) -> None:
+    def __init__(self, scope: FunctionScope, number: Value) -> None:
         super().__init__(scope, number)
         self._strides = scope.plan.strides
         self._lanes: dict[int, Lanes] = {}
 
-    def _part(self, slot: int, name: str, type: Type) -> Variable:
-        if (slot, name) not in self._variables:
-            self._variables[slot, name] = Variable(self.code, type)
-        return self._variables[slot, name]
+    def _part(self, register: int, name: str, type: Type) -> Variable:
+        if (register, name) not in self._variables:
+            self._variables[register, name] = Variable(self.code, type)
+        return self._variables[register, name]
 
-    def _vector_variable(self, slot: int) -> Variable:
-        return self._part(slot, "vector", self.scope.type_of(slot).times(GANG))
+    def _vector_variable(self, register: int) -> Variable:
+        return self._part(register, "vector", self.scope.type_of(register).times(GANG))
 
     @contextmanager
     def path(self) -> Iterator[None]:
@@ -91,47 +93,51 @@ class Gang(Runner):
             yield
         self._lanes = before
 
-    def lanes(self, slot: int) -> Lanes:
-        if slot not in self._lanes:
-            self._lanes[slot] = self._find_lanes(slot)
-        return self._lanes[slot]
+    def lanes(self, register: int) -> Lanes:
+        if register not in self._lanes:
+            self._lanes[register] = self._find_lanes(register)
+        return self._lanes[register]
 
-    def _find_lanes(self, slot: int) -> Lanes:
-        plan, (stride, is_exact) = self.scope.plan, self._strides[slot]
+    def _find_lanes(self, register: int) -> Lanes:
+        plan, (stride, is_exact) = self.scope.plan, self._strides[register]
         if stride is not None and is_exact:
-            return Lanes.exact(self[slot], stride)
-        if slot in plan.values.recomputed:
-            step = plan.flat.definitions[slot]
-            if step.operands:
-                return self._compute(step)[0]
-            return Lanes.of(self.scope.thread_id(step, _ramp(self.number, 1)))
-        vector = self._vector_variable(slot).get()
+            return Lanes.exact(self[register], stride)
+        if register in plan.values.recomputed:
+            instruction = plan.flat.definitions[register]
+            if instruction.operands:
+                return self._compute(instruction)[0]
+            return Lanes.of(self.scope.thread_id(instruction, _ramp(self.number, 1)))
+        vector = self._vector_variable(register).get()
         if stride is None:
             return Lanes.of(vector)
-        return Lanes(lambda: vector, self[slot], stride, self._part(slot, "holds", I1).get())
+        return Lanes(
+            lambda: vector, self[register], stride, self._part(register, "holds", I1).get()
+        )
 
-    def _keep(self, slot: int, lanes: Lanes) -> None:
-        stride, is_exact = self._strides[slot]
+    def _keep(self, register: int, lanes: Lanes) -> None:
+        stride, is_exact = self._strides[register]
         if stride is not None:
-            self._variable(slot).set(lanes.first)
+            self._variable(register).set(lanes.first)
         if not is_exact:
-            self._vector_variable(slot).set(lanes.vector())
-            self._part(slot, "holds", I1).set(lanes.holds)
+            self._vector_variable(register).set(lanes.vector())
+            self._part(register, "holds", I1).set(lanes.holds)
 
-    def restore(self, slots: Sequence[int]) -> Value:
+    def restore(self, registers: Sequence[int]) -> Value:
         fits = self.scope.flag(True)
-        for slot in slots:
-            place, type = self.scope.place_of(slot, self.number), self.scope.type_of(slot)
+        for register in registers:
+            place, type = self.scope.place_of(register, self.number), self.scope.type_of(register)
             vector, first = load(place, type.times(GANG)), load(place, type)
-            (stride, is_exact), holds = self._strides[slot], None
+            (stride, is_exact), holds = self._strides[register], None
             if stride is not None:
                 holds = vector.bits().equals(_ramp(first.bits(), stride)).all()
                 fits = fits & holds if is_exact else fits
-            self._keep(slot, Lanes(Lanes.of(vector).vector, first, stride, holds))
+            self._keep(register, Lanes(Lanes.of(vector).vector, first, stride, holds))
         return fits
 
     def assign(self, targets: Sequence[int], sources: Sequence[int]) -> None:
-        for target, lanes in zip(targets, [self.lanes(slot) for slot in sources], strict=True):
+        for target, lanes in zip(
+            targets, [self.lanes(register) for register in sources], strict=True
+        ):
             self._keep(target, lanes)
 
     def spill(self, target: int, source: int) -> None:
@@ -140,54 +146,62 @@ class Gang(Runner):
     def enter_row(self, row: int) -> None:
         self.scope.row(row).at(self.number >> 3).store(self.code.constant(I8, -1))
 
-    def agrees_on(self, slot: int) -> Value:
-        """From here on, the slot's value is that of the first lane."""
-        vector = self.lanes(slot).vector()
+    def agrees_on(self, register: int) -> Value:
+        """From here on, the register's value is that of the first lane."""
+        vector = self.lanes(register).vector()
         if vector.type.bits > 1:
-            self.values[slot] = vector.element(0)
-            return vector.equals(self.values[slot]).all()
-        self.values[slot] = vector.any()
+            self.values[register] = vector.element(0)
+            return vector.equals(self.values[register]).all()
+        self.values[register] = vector.any()
         return (vector.packed() + 1).below(2)
 
-    def execute(self, step: Step) -> None:
-        is_uniform = all(self._strides[s] == UNIFORM for s in (*step.operands, *step.results))
-        is_store = isinstance(step.op, ref.StoreOp)
-        if is_uniform and not (is_store and self.scope.plan.values.may_be_local(step.operands[1])):
-            super().execute(step)
+    def execute(self, instruction: Instruction) -> None:
+        is_uniform = all(
+            self._strides[s] == UNIFORM for s in (*instruction.inputs, *instruction.results)
+        )
+        is_store = isinstance(instruction.op, ref.StoreOp)
+        if is_uniform and not (
+            is_store and self.scope.plan.values.may_be_local(instruction.operands[1])
+        ):
+            super().execute(instruction)
             return
-        if isinstance(step.op, MEMORY_OPS):
-            results = [Lanes.of(vector) for vector in self._access(step)]
+        if isinstance(instruction.op, MEMORY_OPS):
+            results = [Lanes.of(vector) for vector in self._access(instruction)]
         else:
-            self._check(step)
-            results = self._compute(step) if step.results else []
-        for slot, lanes in zip(step.results, results, strict=True):
-            self._lanes[slot], self.values[slot] = lanes, lanes.first
+            self._check(instruction)
+            results = self._compute(instruction) if instruction.results else []
+        for register, lanes in zip(instruction.results, results, strict=True):
+            self._lanes[register], self.values[register] = lanes, lanes.first
 
-    def _check(self, step: Step) -> None:
-        if precondition := PRECONDITIONS.get(step.op.name):
-            operands = [self.lanes(slot).vector() for slot in step.operands]
-            holds = precondition(step, *operands)
+    def _check(self, instruction: Instruction) -> None:
+        if precondition := PRECONDITIONS.get(instruction.op_class):
+            operands = [self.lanes(register).vector() for register in instruction.operands]
+            holds = precondition(instruction, *operands)
             assert holds is not None
             with self.scope.unless(holds.all()):
                 lane = (~holds).packed().lowest_bit()
-                self.scope.fail(step, self.number + lane, lambda at: operands[at].element(lane))
+                self.scope.fail(
+                    instruction, self.number + lane, lambda at: operands[at].element(lane)
+                )
 
-    def _compute(self, step: Step) -> list[Lanes]:
-        operands = [self.lanes(slot) for slot in step.operands]
+    def _compute(self, instruction: Instruction) -> list[Lanes]:
+        operands = [self.lanes(register) for register in instruction.operands]
 
         def vectors() -> Sequence[Value]:
-            return compute(step, [operand.vector() for operand in operands])
+            return compute(instruction, [operand.vector() for operand in operands])
 
-        stride, is_exact = self._strides[step.results[0]]
+        stride, is_exact = self._strides[instruction.results[0]]
         if stride is None:
             return [Lanes.of(vector) for vector in vectors()]
-        (first,) = compute(step, [operand.first for operand in operands])
+        (first,) = compute(instruction, [operand.first for operand in operands])
         if is_exact:
             return [Lanes.exact(first, stride)]
         conditions = [operand.holds for operand in operands]
-        conditions += self._stride_conditions(step, operands, first + _LAST * stride)
+        conditions += self._stride_conditions(instruction, operands, first + _LAST * stride)
         holds = reduce(Value.__and__, conditions)
-        if step.op.name not in DIVISIONS or self.scope.plan.values.number(step.operands[1]):
+        if instruction.op_class not in DIVISIONS or self.scope.plan.values.number(
+            instruction.operands[1]
+        ):
             return [Lanes(lambda: vectors()[0], first, stride, holds)]
         # CPUs divide lane by lane, so that is left for the gangs that need it.
         found = self.code.variable(_ramp(first, stride))
@@ -195,36 +209,44 @@ class Gang(Runner):
             found.set(vectors()[0])
         return [Lanes(Lanes.of(found.get()).vector, first, stride, holds)]
 
-    def _stride_conditions(self, step: Step, operands: list[Lanes], last: Value) -> list[Value]:
+    def _stride_conditions(
+        self, instruction: Instruction, operands: list[Lanes], last: Value
+    ) -> list[Value]:
         """What else must be true for the result's lanes to end with `last`."""
-        name, widened = step.op.name, self._strides.widened_operand(step)
-        divides = name in (*QUOTIENTS, *REMAINDERS)
+        op_class, widened = instruction.op_class, self._strides.widened_operand(instruction)
+        divides = op_class in (*QUOTIENTS, *REMAINDERS)
         source = operands[0] if divides else operands[-1]
         if not source.stride or not (divides or widened is not None):
             return []
-        is_signed = not name.endswith(("ui", "andi"))
-        predicate = "us"[is_signed] + ("lt" if source.stride > 0 else "gt")
+        upward, downward = ("ult", "ugt") if op_class in _UNSIGNED else ("slt", "sgt")
+        predicate = upward if source.stride > 0 else downward
         conditions = [source.first.compare(predicate, source.last)]
         if divides:
-            conditions.append(compute(step, [each.last for each in operands])[0].equals(last))
+            conditions.append(
+                compute(instruction, [each.last for each in operands])[0].equals(last)
+            )
         return conditions
 
-    def _access(self, step: Step) -> list[Value]:
-        scope, code, op = self.scope, self.code, step.op
+    def _access(self, instruction: Instruction) -> list[Value]:
+        scope, code = self.scope, self.code
         pointer, origin = (
-            self.lanes(step.operands[pointer_place(step)]),
-            self.lanes(step.operands[-1]),
+            self.lanes(instruction.operands[pointer_place(instruction)]),
+            self.lanes(instruction.origins[-1]),
         )
-        type = scope.type_of(step.results[0] if step.results else step.operands[0])
-        use, vector_type = Use.of(step, byte_size(type)), type.times(GANG)
-        view = view_of(scope, step.operands[-1], origin.first, use)
+        type = scope.type_of(
+            instruction.results[0] if instruction.results else instruction.operands[0]
+        )
+        use, vector_type = BufferUse.of(instruction, byte_size(type)), type.times(GANG)
+        view = view_of(scope, instruction.origins[-1], origin.first, use)
         is_simple, offsets = self._locate(view, pointer, byte_size(type), use.alignment)
         is_dense = offsets.stride == byte_size(type)
-        is_volatile = order_volatile(self, step)
-        action = {ref.LoadOp: Action.LOAD, ref.StoreOp: Action.STORE}.get(op.__class__, Action.FIND)
+        is_volatile = order_volatile(self, instruction)
+        action = {ref.LoadOp: Action.LOAD, ref.StoreOp: Action.STORE}.get(
+            instruction.op_class, Action.FIND
+        )
         data = code.zeros(vector_type)
         if action is Action.STORE:
-            data = self.lanes(step.operands[0]).vector()
+            data = self.lanes(instruction.operands[0]).vector()
         result = Variable(code, I64.times(GANG) if action is Action.FIND else vector_type)
 
         def place(lane: int) -> Value:
@@ -250,15 +272,19 @@ class Gang(Runner):
                 result.set(found)
 
         def one_by_one() -> None:
-            result.set(access_each(self, step, action, pointer.vector(), origin.vector(), data))
+            result.set(
+                access_each(self, instruction, action, pointer.vector(), origin.vector(), data)
+            )
 
         code.either(is_simple, at_once, one_by_one, likely=True)
-        order_volatile(self, step)
+        order_volatile(self, instruction)
         if action is Action.FIND:
-            return [self._update(step, result.get(), data)]
-        return [result.get()] if step.results else []
+            return [self._update(instruction, result.get(), data)]
+        return [result.get()] if instruction.results else []
 
-    def _locate(self, view: View, pointer: Lanes, size: int, alignment: int) -> tuple[Value, Lanes]:
+    def _locate(
+        self, view: BufferView, pointer: Lanes, size: int, alignment: int
+    ) -> tuple[Value, Lanes]:
         """Says if all lanes may access the first lane's buffer, and gives their offsets in it."""
         stride, step, scale = pointer.stride, view.thread_step, view.scale
         if (
@@ -276,10 +302,12 @@ class Gang(Runner):
             view.offset(pointer.first, self.number), stride * scale + step
         )
 
-    def _update(self, step: Step, places: Value, olds: Value) -> Value:
-        operands = [self.lanes(slot).vector() for slot in step.operands[1:-1]]
+    def _update(self, instruction: Instruction, places: Value, olds: Value) -> Value:
+        operands = [self.lanes(register).vector() for register in instruction.operands[1:]]
         for lane in range(GANG):
             place = places.element(lane).convert("inttoptr", POINTER)
-            old = atomics.update(self.scope, step, place, [each.element(lane) for each in operands])
+            old = atomics.update(
+                self.scope, instruction, place, [each.element(lane) for each in operands]
+            )
             olds = olds.replace(lane, old)
         return olds

@@ -9,9 +9,9 @@ from xdsl.ir import Attribute
 from musair.dialects import musa, ref
 from musair.dialects.musa import Space, size_of
 from musair.dialects.musa.data_layout import round_up
-from musair.flat.control_flow import Step
+from musair.flat.control_flow import Instruction
 from musair.hardware.targets import ASYNC_BARRIER_IDS
-from musair.native.planning.stages import Plan, Region
+from musair.native.planning.stages import Region, StagePlan
 from musair.native.representation import shape_of
 from musair.runtime.barriers import BARRIER_STATE
 from musair.runtime.buffers import DYNAMIC, BufferPlan, Sliced
@@ -19,7 +19,7 @@ from musair.runtime.launch import Launch
 
 WORD = 8
 CACHE_LINE = 64
-NO_STEP = -1
+NO_INSTRUCTION = -1
 
 
 class Status(IntEnum):
@@ -31,9 +31,9 @@ class Status(IntEnum):
     # No thread of the block can ever go on.
     STUCK = auto()
     STOPPED = auto()
-    # One thread cannot do `FrameField.STEP`, and has left its operands in the report.
+    # One thread cannot do `FrameField.INSTRUCTION`, and has left its operands in the report.
     FAULT = auto()
-    # The stop with the op `FrameField.STEP` is left to the interpreter.
+    # The collective with the op `FrameField.INSTRUCTION` is left to the interpreter.
     HANDED_OVER = auto()
 
 
@@ -87,7 +87,7 @@ class FrameField(IntEnum):
     # The blocks that this frame has claimed and not started.
     NEXT_BLOCK = auto()
     END_BLOCK = auto()
-    STEP = auto()
+    INSTRUCTION = auto()
     THREAD = auto()
     END = auto()
 
@@ -101,37 +101,43 @@ def space_bit(space: Space) -> int:
     return 1 << list(Space).index(Space.GLOBAL if space is Space.HOST else space)
 
 
-def pointer_place(step: Step) -> int:
-    """Which operand of a memory op is its pointer. The last is that pointer's origin."""
-    return int(isinstance(step.op, ref.StoreOp | ref.ScatterOp))
+def pointer_place(instruction: Instruction) -> int:
+    """Which operand of a memory op is its pointer. That pointer's origin is the last."""
+    return 1 if isinstance(instruction.op, ref.StoreOp | ref.ScatterOp) else 0
 
 
 class Report:
     """Where one thread's operands lie when the interpreter is to see them. Vectors are left out."""
 
-    def __init__(self, step: Step, types: list[Attribute]) -> None:
-        places = [n for n, slot in enumerate(step.operands) if not shape_of(types[slot])]
-        if isinstance(step.op, MEMORY_OPS):
-            places = [pointer_place(step), len(step.operands) - 1]
+    def __init__(self, instruction: Instruction, types: list[Attribute]) -> None:
+        places = [
+            n for n, register in enumerate(instruction.inputs) if not shape_of(types[register])
+        ]
+        if isinstance(instruction.op, MEMORY_OPS):
+            places = [pointer_place(instruction), len(instruction.inputs) - 1]
         self.offsets: dict[int, int] = {}
         self.size = 0
         for place in places:
             self.offsets[place] = self.size
-            self.size += round_up(size_of(types[step.operands[place]]), WORD)
+            self.size += round_up(size_of(types[instruction.inputs[place]]), WORD)
 
 
-class Layout:
+class FrameLayout:
     """The offsets in the launch record and in a frame, for one kernel and one shape of block."""
 
-    def __init__(self, launch: Launch, plan: Plan) -> None:
+    def __init__(self, launch: Launch, plan: StagePlan) -> None:
         self.plan = plan
         self.image = launch.kernel.image
         self.warp_size = launch.runtime.target.warp_size
         self.warps = -(-plan.threads // self.warp_size)
         self.buffers = BufferPlan(launch).buffers
         self.dynamic = self.buffers.get(DYNAMIC)
-        self.steps = [s for at in plan.basic_blocks for s in (*at.steps, *filter(None, [at.end]))]
-        self.step_numbers = {step: number for number, step in enumerate(self.steps)}
+        self.instructions = [
+            s for at in plan.basic_blocks for s in (*at.instructions, *filter(None, [at.end]))
+        ]
+        self.instruction_numbers = {
+            instruction: number for number, instruction in enumerate(self.instructions)
+        }
         self._end = LaunchField.END * WORD
         self._lay_out_launch()
         self.launch_bytes, self._end = self._end, FrameField.END * WORD
@@ -144,7 +150,11 @@ class Layout:
 
     def _lay_out_launch(self) -> None:
         flat = self.plan.flat
-        ops = (step.op for step in flat.steps() if isinstance(step.op, musa.SymbolAddressOp))
+        ops = (
+            instruction.op
+            for instruction in flat.instructions()
+            if isinstance(instruction.op, musa.SymbolAddressOp)
+        )
         names = dict.fromkeys(op.symbol.root_reference.data for op in ops)
         self.symbols = {
             name: self._take(WORD, WORD)
@@ -152,26 +162,34 @@ class Layout:
             if self.image.symbols[name] not in self.buffers
         }
         self.arguments = {
-            slot: self._take(size_of(flat.types[slot]), WORD) for slot in self.plan.values.arguments
+            register: self._take(size_of(flat.types[register]), WORD)
+            for register in self.plan.values.arguments
         }
 
     def _lay_out_frame(self) -> None:
         plan, types = self.plan, self.plan.flat.types
-        reports = [Report(step, types).size for step in self.steps]
-        self.report_bytes = max((Report(stop.step, types).size for stop in plan.stops), default=0)
+        reports = [Report(instruction, types).size for instruction in self.instructions]
+        self.report_bytes = max(
+            (Report(collective.instruction, types).size for collective in plan.collectives),
+            default=0,
+        )
         self.reports = self._take(max([*reports, plan.threads * self.report_bytes]))
-        multiplies = [step.op for step in self.steps if isinstance(step.op, _MULTIPLIES)]
+        multiplies = [
+            instruction.op
+            for instruction in self.instructions
+            if isinstance(instruction.op, _MULTIPLIES)
+        ]
         self.matrices = self._take(max(map(_matrix_bytes, multiplies), default=0))
         # The gap keeps the same thread's values out of the same set of the cache.
-        self.slots = {
-            slot: self._take(plan.threads * size_of(types[slot]) + CACHE_LINE)
-            for slot in plan.stored
+        self.registers = {
+            register: self._take(plan.threads * size_of(types[register]) + CACHE_LINE)
+            for register in plan.stored
         }
         # From here on, all is zero when a block starts.
         self.row_bytes = max(16, 1 << (self.warps * self.warp_size // 8 - 1).bit_length())
         self.rows = self._take(plan.row_count * self.row_bytes)
         # Every op that acts on an async barrier names it by this operand.
-        has_barriers = any(hasattr(step.op, "barrier") for step in self.steps)
+        has_barriers = any(hasattr(instruction.op, "barrier") for instruction in self.instructions)
         self.barrier_count = barriers = ASYNC_BARRIER_IDS.stop if has_barriers else 0
         self.barriers = self._take(barriers * BARRIER_STATE.itemsize)
         self.credits = self._take(barriers * self.warps * WORD)
@@ -188,12 +206,12 @@ class Layout:
         threads, regions = self.plan.threads, {}
         arrays = self.plan.values.plain_arrays()
         in_gangs = {
-            self.plan.values.allocation(step.operands[-1])
+            self.plan.values.allocation(instruction.origins[-1])
             for stage in self.plan.stages
             if isinstance(stage, Region) and stage.gang_entries
             for basic_block in stage.basic_blocks
-            for step in basic_block.steps
-            if isinstance(step.op, MEMORY_OPS)
+            for instruction in basic_block.instructions
+            if isinstance(instruction.op, MEMORY_OPS)
         }
         for key, buffer in self.buffers.items():
             if key is DYNAMIC:
@@ -202,7 +220,7 @@ class Layout:
                 if buffer.region not in regions:
                     regions[buffer.region] = self._take(buffer.pitch)
                 self.places[buffer] = regions[buffer.region] + buffer.start, 0, 1
-            elif isinstance(key, Step) and key in arrays and key in in_gangs:
+            elif isinstance(key, Instruction) and key in arrays and key in in_gangs:
                 # The threads' copies of an element lie side by side, so a gang loads one vector.
                 scale = threads + CACHE_LINE // arrays[key]
                 self.places[buffer] = self._take(buffer.pitch * scale), arrays[key], scale

@@ -43,7 +43,8 @@ class Type(NamedTuple):
     @property
     def suffix(self) -> str:
         """As in the names of intrinsics."""
-        return f"v{self.length}" * bool(self.length) + f"{'if'[self.is_float]}{self.bits}"
+        scalar = f"f{self.bits}" if self.is_float else self.element
+        return f"v{self.length}{scalar}" if self.length else scalar
 
     def times(self, length: int) -> Type:
         return Type(self.element, length)
@@ -60,7 +61,7 @@ F16, F32, F64, POINTER, VOID = map(Type, ("half", "float", "double", "ptr", "voi
 def _literal(type: Type, number: float) -> str:
     if type.is_float:
         return "0x" + struct.pack(">d", number).hex()
-    half = 1 << type.bits - 1
+    half = 1 << (type.bits - 1)
     return str((int(number) + half) % (2 * half) - half)
 
 
@@ -194,11 +195,13 @@ class Value:
         return self.code.compute(POINTER, f"getelementptr i8, {self}, {self.code.word(offset)}")
 
     def load(self, type: Type, *, volatile: bool = False) -> Value:
-        return self.code.compute(type, f"load {'volatile ' * volatile}{type}, {self}, align 1")
+        name = "load volatile" if volatile else "load"
+        return self.code.compute(type, f"{name} {type}, {self}, align 1")
 
     def store(self, value: Value | int, *, volatile: bool = False) -> None:
         """A Python integer takes 8 bytes."""
-        self.code.emit(f"store {'volatile ' * volatile}{self.code.word(value)}, {self}, align 1")
+        name = "store volatile" if volatile else "store"
+        self.code.emit(f"{name} {self.code.word(value)}, {self}, align 1")
 
 
 class Variable:
@@ -236,10 +239,11 @@ class Function:
         self._is_open = True
 
     def text(self) -> str:
-        linkage = "internal " * (self.name not in self.module.exports)
+        linkage = "" if self.name in self.module.exports else "internal "
         parameters = ", ".join(map(str, self.parameters))
         head = f"define {linkage}{self.result} @{self.name}({parameters}) {self._attributes} {{"
-        return "\n".join([head, *self._prologue, *self._body, "unreachable" * self._is_open, "}"])
+        last = "unreachable" if self._is_open else ""
+        return "\n".join([head, *self._prologue, *self._body, last, "}"])
 
     def emit(self, line: str) -> None:
         if not self._is_open and self._lines is self._body:
@@ -358,7 +362,7 @@ class Function:
         self.place(top)
         with self.when(condition()):
             yield
-            self._end(f"br label %{top}{_ROLLED * (not is_hot)}")
+            self._end(f"br label %{top}" if is_hot else f"br label %{top}{_ROLLED}")
 
     @contextmanager
     def loop(self, stop: Value | int, step: int = 1, *, is_hot: bool = False) -> Iterator[Value]:
@@ -374,7 +378,7 @@ class Function:
         left = self.variable(mask)
         with self.repeat(lambda: left.get().differs(0)):
             bits = left.get()
-            left.set(bits & bits - 1)
+            left.set(bits & (bits - 1))
             yield bits.lowest_bit()
 
 

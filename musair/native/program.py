@@ -8,26 +8,29 @@ import numpy as np
 
 from musair.dialects import ref
 from musair.dialects.musa import size_of
-from musair.flat.polling import steering_slots
+from musair.flat.polling import steering_registers
 from musair.native.atomics import is_private_to_block
 from musair.native.jit import Compiled
-from musair.native.layout import CACHE_LINE, WORD, FrameField, Layout, Status
-from musair.native.planning.stages import HANDED_OVER, Plan
+from musair.native.layout import CACHE_LINE, WORD, FrameField, FrameLayout, Status
+from musair.native.planning.stages import HANDED_OVER, StagePlan
 from musair.native.scheduler import write_kernel, write_reporter
 from musair.runtime.arrays import Array
 from musair.runtime.launch import Launch
 
 
-class Program:
+class CompiledKernel:
     def __init__(self, launch: Launch) -> None:
-        self.plan = plan = Plan(launch.kernel.flat, launch.block)
-        self.layout = Layout(launch, plan)
+        self.plan = plan = StagePlan(launch.kernel.flat, launch.block)
+        self.layout = FrameLayout(launch, plan)
         self.run = Compiled(write_kernel(self.layout), launch.runtime.deadline)
-        self.hands_over = any(stop.step.op.name in HANDED_OVER for stop in plan.stops)
+        self.hands_over = any(
+            collective.instruction.op_class in HANDED_OVER for collective in plan.collectives
+        )
         self.polls = any(loop.polls for loop in plan.loops.values())
         self.has_global_atomics = any(
-            isinstance(step.op, ref.AtomicOp | ref.AtomicCasOp) and not is_private_to_block(step)
-            for step in self.layout.steps
+            isinstance(instruction.op, ref.AtomicOp | ref.AtomicCasOp)
+            and not is_private_to_block(instruction)
+            for instruction in self.layout.instructions
         )
 
     @cached_property
@@ -38,10 +41,12 @@ class Program:
     def steering(self) -> list[slice]:
         """The parts of a frame that can affect what a loop does."""
         plan, layout = self.plan, self.layout
-        slots = sorted(steering_slots(plan.flat) & layout.slots.keys())
-        sizes = ((layout.slots[s], plan.threads * size_of(plan.flat.types[s])) for s in slots)
+        registers = sorted(steering_registers(plan.flat) & layout.registers.keys())
+        sizes = (
+            (layout.registers[s], plan.threads * size_of(plan.flat.types[s])) for s in registers
+        )
         return [
-            slice(0, FrameField.STEP * WORD),
+            slice(0, FrameField.INSTRUCTION * WORD),
             slice(layout.rows, None),
             *(slice(start, start + size) for start, size in sizes),
         ]
@@ -62,7 +67,7 @@ class Record:
 class Frame(Record):
     """Runs one block after another."""
 
-    def __init__(self, program: Program, dynamic_bytes: int) -> None:
+    def __init__(self, program: CompiledKernel, dynamic_bytes: int) -> None:
         super().__init__(program.layout.frame_bytes + dynamic_bytes)
         self._program = program
         self.status = Status.PAUSED

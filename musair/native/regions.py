@@ -5,24 +5,30 @@ from collections.abc import Callable
 from musair.flat.control_flow import BasicBlock, Edge
 from musair.hardware.targets import LANE_GROUP
 from musair.native.gangs import Gang
-from musair.native.layout import NO_STEP, FrameField, LaunchField, Status
+from musair.native.layout import NO_INSTRUCTION, FrameField, LaunchField, Status
 from musair.native.llvm import I8, I32, Value
 from musair.native.planning.loops import Loop
 from musair.native.planning.stages import EXITED, HELD, Region
 from musair.native.planning.strides import GANG
 from musair.native.runners import Runner
-from musair.native.scope import Scope
+from musair.native.scope import FunctionScope
+from musair.upstream import cf
 from musair.upstream.constants import constant_array
 
 
-def note_loop(scope: Scope, loop: Loop) -> None:
+def note_loop(scope: FunctionScope, loop: Loop) -> None:
     """So that a timeout can say where the block was."""
-    steps = (s for at in loop.basic_blocks for s in (*filter(None, [at.end]), *at.steps))
-    number = next((scope.layout.step_numbers[step] for step in steps), NO_STEP)
-    scope.field(FrameField.STEP).store(number)
+    instructions = (
+        s for at in loop.basic_blocks for s in (*filter(None, [at.end]), *at.instructions)
+    )
+    number = next(
+        (scope.layout.instruction_numbers[instruction] for instruction in instructions),
+        NO_INSTRUCTION,
+    )
+    scope.field(FrameField.INSTRUCTION).store(number)
 
 
-def leave_if_stopped(scope: Scope, loop: Loop) -> None:
+def leave_if_stopped(scope: FunctionScope, loop: Loop) -> None:
     with scope.code.when(scope.is_asked(LaunchField.MUST_STOP), likely=False):
         note_loop(scope, loop)
         scope.code.give(Status.STOPPED)
@@ -59,10 +65,15 @@ class _Walk:
 
     def _write_basic_block(self, basic_block: BasicBlock) -> None:
         runner = self._runner
-        for step in basic_block.steps:
-            runner.execute(step)
-        later = {slot for edge in basic_block.edges for slot in edge.target.live_in}
-        kept = [slot for step in basic_block.steps for slot in step.results if slot in later]
+        for instruction in basic_block.instructions:
+            runner.execute(instruction)
+        later = {register for edge in basic_block.edges for register in edge.target.live_in}
+        kept = [
+            register
+            for instruction in basic_block.instructions
+            for register in instruction.results
+            if register in later
+        ]
         runner.assign(kept, kept)
         if not basic_block.edges:
             runner.enter_row(EXITED)
@@ -79,7 +90,7 @@ class _Walk:
             with self._scope.unless(runner.agrees_on(end.operands[0])):
                 self._leave(Edge(basic_block, []), self._plan.rows[basic_block])
         labels, selector = [code.label() for _ in basic_block.edges], runner[end.operands[0]]
-        if end.op.name == "cf.cond_br":
+        if end.op_class is cf.ConditionalBranchOp:
             code.branch(selector, *labels)
         else:
             cases = constant_array(end.op.properties["case_values"]).ravel().tolist()
@@ -115,12 +126,12 @@ class _Walk:
         self._code.jump(self._done)
 
 
-def _unheld(scope: Scope, place: Value, start: Value, count: int) -> Value:
+def _unheld(scope: FunctionScope, place: Value, start: Value, count: int) -> Value:
     lanes = place.load(I8 if count == GANG else I32)
     return lanes & ~scope.lanes(HELD, start, count) if scope.plan.holds_warps else lanes
 
 
-def write_gangs(scope: Scope, region: Region) -> None:
+def write_gangs(scope: FunctionScope, region: Region) -> None:
     code, entries = scope.code, region.gang_entries
     with code.loop(len(entries)) as choice, code.loop(scope.plan.threads // GANG) as gang:
         place, first = scope.row(choice + scope.plan.rows[entries[0]]).at(gang), gang * GANG
@@ -129,7 +140,7 @@ def write_gangs(scope: Scope, region: Region) -> None:
             walk.write(entries, choice, lambda: place.store(code.constant(I8, 0)))
 
 
-def write_threads(scope: Scope, region: Region) -> None:
+def write_threads(scope: FunctionScope, region: Region) -> None:
     code, entries = scope.code, region.entries
     with code.loop(len(entries)) as choice, code.loop(scope.plan.threads, LANE_GROUP) as start:
         place = scope.row(choice + scope.plan.rows[entries[0]]).at(start >> 3)

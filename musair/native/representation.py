@@ -4,8 +4,6 @@ A vector is flattened and an aggregate is a vector of its bytes. A pointer is it
 address. A float of 8 or 16 bits is an integer that holds its bits, and a tf32 is an f32.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cache
 from math import prod
 
@@ -13,10 +11,10 @@ import numpy as np
 from xdsl.dialects.builtin import IndexType, IntegerType, VectorType
 from xdsl.ir import Attribute
 
-from musair.diagnostics import InputError
 from musair.dialects.musa import PointerType, size_of
 from musair.dialects.musa.data_layout import is_aggregate
-from musair.flat.control_flow import Step
+from musair.flat.control_flow import Instruction
+from musair.flat.operands import refusing_at
 from musair.native.llvm import F32, F64, I8, I32, I64, Function, Type, Value, integer
 from musair.runtime.arrays import Array, bits_of
 from musair.runtime.formats import TF32_PADDING, constant_value, format_of
@@ -65,8 +63,8 @@ def from_code(code: Value, type: Attribute) -> Value:
     return held.convert("bitcast", register_type(type))
 
 
-def result_type(step: Step) -> Type:
-    return register_type(step.op.results[0].type)
+def result_type(instruction: Instruction) -> Type:
+    return register_type(instruction.op.results[0].type)
 
 
 def memory_type(type: Type) -> Type:
@@ -92,24 +90,15 @@ def store(pointer: Value, value: Value, *, volatile: bool = False) -> None:
     pointer.store(to_memory(value), volatile=volatile)
 
 
-@contextmanager
-def refusing_at(step: Step) -> Iterator[None]:
-    """Gives a position to the refusal of a type."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(error.message, error.position or step.position, error.notes) from None
-
-
-def constant_numbers(step: Step) -> Array:
+def constant_numbers(instruction: Instruction) -> Array:
     """The elements of an `arith.constant`: integers as signed, and floats as their bits."""
-    with refusing_at(step):
-        values = constant_value(step).ravel()
+    with refusing_at(instruction):
+        values = constant_value(instruction).ravel()
     return values if values.dtype.kind == "i" else bits_of(np.ascontiguousarray(values))
 
 
-def constant(code: Function, step: Step) -> Value:
-    type, numbers = result_type(step), constant_numbers(step).tolist()
+def constant(code: Function, instruction: Instruction) -> Value:
+    type, numbers = result_type(instruction), constant_numbers(instruction).tolist()
     bits = integer(type.bits)
     if len(set(numbers)) == 1:
         return code.constant(bits.times(type.length), numbers[0]).bitcast(type)

@@ -5,27 +5,27 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from musair.flat.control_flow import Step
+from musair.flat.control_flow import Instruction
 from musair.native.accesses import ACCESSES
 from musair.native.llvm import I8, Value, Variable
 from musair.native.ops import PRECONDITIONS, compute
-from musair.native.scope import Scope, Thread
+from musair.native.scope import FunctionScope, Thread
 
 
 class Runner(Thread):
-    """Within a segment, values are in `values`; between segments, they are in variables."""
+    """Within a basic block, values are in `values`; between basic blocks, they are in variables."""
 
-    def __init__(self, scope: Scope, number: Value) -> None:
+    def __init__(self, scope: FunctionScope, number: Value) -> None:
         super().__init__(scope, number)
         self._variables: dict[object, Variable] = {}
 
-    def _variable(self, slot: int) -> Variable:
-        if slot not in self._variables:
-            self._variables[slot] = Variable(self.code, self.scope.type_of(slot))
-        return self._variables[slot]
+    def _variable(self, register: int) -> Variable:
+        if register not in self._variables:
+            self._variables[register] = Variable(self.code, self.scope.type_of(register))
+        return self._variables[register]
 
-    def _recall(self, slot: int) -> Value:
-        return self._variable(slot).get()
+    def _recall(self, register: int) -> Value:
+        return self._variable(register).get()
 
     @contextmanager
     def path(self) -> Iterator[None]:
@@ -34,14 +34,14 @@ class Runner(Thread):
         yield
         self.values = before
 
-    def restore(self, slots: Sequence[int]) -> Value:
+    def restore(self, registers: Sequence[int]) -> Value:
         """Takes values from the frame, and says if this runner can go on with them."""
-        for slot in slots:
-            self._variable(slot).set(super()._recall(slot))
+        for register in registers:
+            self._variable(register).set(super()._recall(register))
         return self.scope.flag(True)
 
     def assign(self, targets: Sequence[int], sources: Sequence[int]) -> None:
-        for target, value in zip(targets, [self[slot] for slot in sources], strict=True):
+        for target, value in zip(targets, [self[register] for register in sources], strict=True):
             self._variable(target).set(value)
 
     def spill(self, target: int, source: int) -> None:
@@ -51,16 +51,18 @@ class Runner(Thread):
         bit = self.code.constant(I8, 1) << (self.number & 7).resize(I8)
         self.scope.add_lanes(row, self.number, bit)
 
-    def execute(self, step: Step) -> None:
-        if step.op.name in ACCESSES:
-            result = ACCESSES[step.op.name](self, step)
-            if step.results and result:
-                self.values[step.results[0]] = result
+    def execute(self, instruction: Instruction) -> None:
+        if instruction.op_class in ACCESSES:
+            result = ACCESSES[instruction.op_class](self, instruction)
+            if instruction.results and result:
+                self.values[instruction.results[0]] = result
             return
-        operands = [self[slot] for slot in step.operands]
-        precondition = PRECONDITIONS.get(step.op.name)
-        if holds := precondition and precondition(step, *operands):
+        operands = [self[register] for register in instruction.operands]
+        precondition = PRECONDITIONS.get(instruction.op_class)
+        if holds := precondition and precondition(instruction, *operands):
             with self.scope.unless(holds.all()):
-                self.scope.fail(step, self.number, operands.__getitem__)
-        if step.results or not precondition:
-            self.values.update(zip(step.results, compute(step, operands), strict=True))
+                self.scope.fail(instruction, self.number, operands.__getitem__)
+        if instruction.results or not precondition:
+            self.values.update(
+                zip(instruction.results, compute(instruction, operands), strict=True)
+            )

@@ -3,17 +3,25 @@
 from functools import partial, reduce
 from operator import or_
 
+from musair.dialects import ref
 from musair.flat.control_flow import BasicBlock
 from musair.hardware.targets import LANE_GROUP
-from musair.native.layout import NO_STEP, FrameField, LaunchField, Layout, Report, Status
+from musair.native.collectives import COLLECTIVES, CollectiveSite
+from musair.native.collectives.meetings import sync_across_ops
+from musair.native.layout import (
+    NO_INSTRUCTION,
+    FrameField,
+    FrameLayout,
+    LaunchField,
+    Report,
+    Status,
+)
 from musair.native.llvm import I8, I64, Module, Value
 from musair.native.planning.loops import Loop
-from musair.native.planning.stages import EXITED, HELD, Region, Stop
+from musair.native.planning.stages import EXITED, HELD, Collective, Region
 from musair.native.regions import leave_if_stopped, note_loop, write_gangs, write_threads
 from musair.native.representation import store
-from musair.native.scope import Scope, Thread
-from musair.native.stops import STOPS, Site
-from musair.native.stops.meetings import sync_across_ops
+from musair.native.scope import FunctionScope, Thread
 
 # A block pauses when its warps have yielded this often to one another.
 _ROUNDS_PER_TURN = 32
@@ -22,7 +30,7 @@ _ROUNDS_PER_TURN = 32
 class _Sweep:
     """Stages run in the interpreter's order, so threads reconverge just as they do there."""
 
-    def __init__(self, scope: Scope) -> None:
+    def __init__(self, scope: FunctionScope) -> None:
         self._scope, self._code, self._plan = scope, scope.code, scope.plan
         self._has_moved = self._code.variable(scope.flag(False))
         self._rounds = self._code.variable(_ROUNDS_PER_TURN)
@@ -35,15 +43,19 @@ class _Sweep:
         code.place(again)
         self._has_moved.set(False)
         for stage in self._plan.stages:
-            if isinstance(stage, Stop):
-                self._write_stop(stage)
+            if isinstance(stage, Collective):
+                self._write_collective(stage)
             else:
                 self._write_region(stage)
         with code.when(scope.mask(EXITED).equals(-1).all(), likely=True):
             code.give(Status.DONE)
         with code.when(self._has_moved.get()):
             code.jump(again)
-        syncs = [Site(scope, s) for s in self._plan.stops if s.step.op.name == "ref.warp_sync"]
+        syncs = [
+            CollectiveSite(scope, s)
+            for s in self._plan.collectives
+            if s.instruction.op_class is ref.WarpSyncOp
+        ]
         if len(syncs) > 1:
             with code.when(sync_across_ops(scope, syncs)):
                 code.jump(again)
@@ -62,14 +74,24 @@ class _Sweep:
         self._labels[basic_block] = self._code.label()
         self._code.place(self._labels[basic_block])
 
-    def _write_stop(self, stop: Stop) -> None:
-        scope, row, name = self._scope, self._plan.rows[stop.basic_block], stop.step.op.name
-        self._begin(stop.basic_block)
+    def _write_collective(self, collective: Collective) -> None:
+        scope, row, op_class = (
+            self._scope,
+            self._plan.rows[collective.basic_block],
+            collective.instruction.op_class,
+        )
+        self._begin(collective.basic_block)
         before = scope.mask(row)
-        here = before if stop.basic_block.is_blocking else self._runnable(stop.basic_block)
+        here = (
+            before if collective.basic_block.is_blocking else self._runnable(collective.basic_block)
+        )
         with self._code.when(here.differs(0).any()):
-            inlining = "alwaysinline" if name == "ref.barrier" else "noinline"
-            scope.call(("stop", row), lambda s: STOPS[name](Site(s, stop)), attributes=inlining)
+            inlining = "alwaysinline" if op_class is ref.BarrierOp else "noinline"
+            scope.call(
+                ("collective", row),
+                lambda s: COLLECTIVES[op_class](CollectiveSite(s, collective)),
+                attributes=inlining,
+            )
             self._has_moved.set(self._has_moved.get() | scope.mask(row).differs(before).any())
 
     def _write_region(self, region: Region) -> None:
@@ -112,7 +134,9 @@ class _Sweep:
             lanes = scope.lanes(self._plan.yield_rows[loop], start, size)
             with self._code.when(lanes.differs(0)):
                 note_loop(scope, loop)
-                scope.row(HELD).at(start >> 3).store(self._code.constant(lanes.type, -held))
+                scope.row(HELD).at(start >> 3).store(
+                    self._code.constant(lanes.type, -1 if held else 0)
+                )
 
     def _next_round(self, again: str) -> None:
         scope, code, rounds = self._scope, self._code, self._rounds
@@ -131,7 +155,7 @@ class _Sweep:
             code.jump(again)
 
 
-def _start_block(scope: Scope, block: Value) -> None:
+def _start_block(scope: FunctionScope, block: Value) -> None:
     code, layout, plan = scope.code, scope.layout, scope.plan
     scope.field(FrameField.BLOCK).store(block)
     for axis in range(2):
@@ -144,11 +168,11 @@ def _start_block(scope: Scope, block: Value) -> None:
     existing = ((1 << plan.threads) - 1).to_bytes(layout.row_bytes, "little")
     scope.row(plan.rows[plan.basic_blocks[0]]).store(everyone := code.vector(I8, existing))
     scope.row(EXITED).store(~everyone)
-    scope.field(FrameField.STEP).store(NO_STEP)
+    scope.field(FrameField.INSTRUCTION).store(NO_INSTRUCTION)
     scope.field(FrameField.IS_RUNNING).store(1)
 
 
-def _claim_blocks(scope: Scope) -> None:
+def _claim_blocks(scope: FunctionScope) -> None:
     count, counter = scope.read(LaunchField.BLOCKS_PER_CLAIM), scope.field(LaunchField.NEXT_BLOCK)
     first = scope.code.compute(I64, f"atomicrmw add {counter}, {count} monotonic")
     end = (first + count).intrinsic("smin", scope.read(LaunchField.BLOCKS))
@@ -158,7 +182,7 @@ def _claim_blocks(scope: Scope) -> None:
     scope.field(FrameField.END_BLOCK).store(end)
 
 
-def _write_entry(scope: Scope) -> None:
+def _write_entry(scope: FunctionScope) -> None:
     code = scope.code
     with code.repeat(lambda: ~scope.is_asked(LaunchField.MUST_STOP)):
         with code.when(scope.read(FrameField.IS_RUNNING).equals(0)):
@@ -174,28 +198,28 @@ def _write_entry(scope: Scope) -> None:
     code.give(Status.STOPPED)
 
 
-def write_kernel(layout: Layout) -> Module:
+def write_kernel(layout: FrameLayout) -> Module:
     module = Module("run")
-    Scope.define(layout, module, ("run",), _write_entry)
+    FunctionScope.define(layout, module, ("run",), _write_entry)
     return module
 
 
-def _write_reports(scope: Scope) -> None:
+def _write_reports(scope: FunctionScope) -> None:
     layout = scope.layout
-    for stop in scope.plan.stops:
-        offsets = Report(stop.step, scope.plan.flat.types).offsets
+    for collective in scope.plan.collectives:
+        offsets = Report(collective.instruction, scope.plan.flat.types).offsets
         with (
-            Site(scope, stop).each_run(LANE_GROUP) as (start, lanes),
+            CollectiveSite(scope, collective).each_run(LANE_GROUP) as (start, lanes),
             scope.code.each_bit(lanes) as lane,
         ):
             thread = Thread(scope, start + lane)
             report = scope.frame.at(thread.number * layout.report_bytes + layout.reports)
             for place, offset in offsets.items():
-                store(report.at(offset), thread[stop.step.operands[place]])
+                store(report.at(offset), thread[collective.instruction.inputs[place]])
 
 
-def write_reporter(layout: Layout) -> Module:
-    """A function that writes the report of each thread that is at a stop. Few runs need it."""
+def write_reporter(layout: FrameLayout) -> Module:
+    """A function that writes the report of each thread at a collective. Few runs need it."""
     module = Module("report")
-    Scope.define(layout, module, ("report",), _write_reports)
+    FunctionScope.define(layout, module, ("report",), _write_reports)
     return module

@@ -7,11 +7,14 @@ from contextlib import contextmanager
 from math import prod
 from typing import NamedTuple
 
+from xdsl.ir import Operation
+
 from musair.dialects import musa, ref
 from musair.dialects.common.thread_ops import IdBase
-from musair.dialects.musa import Axis, size_of
-from musair.flat.control_flow import Step
-from musair.native.layout import WORD, FrameField, LaunchField, Layout, Report, Status
+from musair.dialects.musa import size_of
+from musair.flat.control_flow import Instruction
+from musair.flat.operands import axis_of, op_of
+from musair.native.layout import WORD, FrameField, FrameLayout, LaunchField, Report, Status
 from musair.native.llvm import I1, I64, POINTER, Function, Module, Type, Value, integer
 from musair.native.ops import compute
 from musair.native.ops.vectors import member_offset
@@ -24,9 +27,10 @@ from musair.native.representation import (
     store,
 )
 from musair.runtime.buffers import DYNAMIC
+from musair.upstream import arith, vector
 
 
-class View(NamedTuple):
+class BufferView(NamedTuple):
     """A buffer as one use sees it. Its `size` is 0 if that use is not allowed."""
 
     base: Value
@@ -38,7 +42,7 @@ class View(NamedTuple):
     def holds(self, address: Value, size: Value | int, alignment: int = 1) -> Value:
         room = (self.size + 1).intrinsic("usub.sat", size)
         is_inside = (address - self.base).below(room)
-        return is_inside & (address & alignment - 1).equals(0) if alignment > 1 else is_inside
+        return is_inside & (address & (alignment - 1)).equals(0) if alignment > 1 else is_inside
 
     def offset(self, address: Value, thread: Value) -> Value:
         """From `host`."""
@@ -50,29 +54,29 @@ class View(NamedTuple):
         return self.host.at(self.offset(address, thread))
 
 
-class Scope:
+class FunctionScope:
     """A function whose first parameters are the launch record and a frame. It gives a `Status`."""
 
-    def __init__(self, layout: Layout, code: Function) -> None:
+    def __init__(self, layout: FrameLayout, code: Function) -> None:
         self.layout = layout
         self.plan = layout.plan
         self.code = code
         self.launch, self.frame, *self.parameters = code.parameters
         # What has been computed in the prologue.
         self._hoisted: dict[object, Value] = {}
-        self.views: dict[object, View] = {}
+        self.views: dict[object, BufferView] = {}
 
     @staticmethod
     def define(
-        layout: Layout,
+        layout: FrameLayout,
         module: Module,
         key: tuple[object, ...],
-        write: Callable[[Scope], object],
+        write: Callable[[FunctionScope], object],
         parameters: Sequence[Type] = (),
         attributes: str = "noinline",
     ) -> Function:
         def write_all(code: Function) -> None:
-            write(Scope(layout, code))
+            write(FunctionScope(layout, code))
             code.give(Status.DONE)
 
         return module.function(key, I64, [POINTER, POINTER, *parameters], write_all, attributes)
@@ -80,14 +84,16 @@ class Scope:
     def call(
         self,
         key: tuple[object, ...],
-        write: Callable[[Scope], object],
+        write: Callable[[FunctionScope], object],
         *arguments: Value | int,
         attributes: str = "noinline",
     ) -> None:
         """Calls the function for `key`, and passes on any status but `DONE`."""
         values = [self.code.word(argument) for argument in arguments]
         types = [value.type for value in values]
-        function = Scope.define(self.layout, self.code.module, key, write, types, attributes)
+        function = FunctionScope.define(
+            self.layout, self.code.module, key, write, types, attributes
+        )
         status = self.code.call(function, self.launch, self.frame, *values)
         with self.code.when(status.differs(Status.DONE), likely=False):
             self.code.give(status)
@@ -107,12 +113,14 @@ class Scope:
                 self._hoisted[key] = make()
         return self._hoisted[key]
 
-    def type_of(self, slot: int) -> Type:
-        return register_type(self.plan.flat.types[slot])
+    def type_of(self, register: int) -> Type:
+        return register_type(self.plan.flat.types[register])
 
-    def place_of(self, slot: int, thread: Value) -> Value:
+    def place_of(self, register: int, thread: Value) -> Value:
         """Where a thread keeps a value while it waits."""
-        return self.frame.at(thread * size_of(self.plan.flat.types[slot]) + self.layout.slots[slot])
+        return self.frame.at(
+            thread * size_of(self.plan.flat.types[register]) + self.layout.registers[register]
+        )
 
     def row(self, row: Value | int) -> Value:
         return self.frame.at(row * self.layout.row_bytes + self.layout.rows)
@@ -135,9 +143,13 @@ class Scope:
         self.row(source).store(self.mask(source) & ~mask)
         self.row(target).store(self.mask(target) | mask)
 
-    def leave(self, status: Status, step: Step | Value) -> None:
-        number = self.layout.step_numbers[step] if isinstance(step, Step) else step
-        self.field(FrameField.STEP).store(number)
+    def leave(self, status: Status, instruction: Instruction | Value) -> None:
+        number = (
+            self.layout.instruction_numbers[instruction]
+            if isinstance(instruction, Instruction)
+            else instruction
+        )
+        self.field(FrameField.INSTRUCTION).store(number)
         self.code.give(status)
 
     @contextmanager
@@ -145,107 +157,133 @@ class Scope:
         with self.code.when(~holds, likely=False):
             yield
 
-    def fail(self, step: Step, thread: Value, operand: Callable[[int], Value]) -> None:
+    def fail(
+        self, instruction: Instruction, thread: Value, operand: Callable[[int], Value]
+    ) -> None:
         """`operand` gives the thread's operand at a place."""
-        for place, offset in Report(step, self.plan.flat.types).offsets.items():
+        for place, offset in Report(instruction, self.plan.flat.types).offsets.items():
             store(self.frame.at(self.layout.reports + offset), operand(place))
         self.field(FrameField.THREAD).store(thread)
-        self.leave(Status.FAULT, step)
+        self.leave(Status.FAULT, instruction)
 
-    def fail_access(self, step: Step | Value, thread: Value, address: Value, origin: Value) -> None:
+    def fail_access(
+        self, instruction: Instruction | Value, thread: Value, address: Value, origin: Value
+    ) -> None:
         self.frame.at(self.layout.reports).store(address)
         self.frame.at(self.layout.reports + WORD).store(origin)
         self.field(FrameField.THREAD).store(thread)
-        self.leave(Status.FAULT, step)
+        self.leave(Status.FAULT, instruction)
 
-    def invariant(self, slot: int) -> Value:
+    def invariant(self, register: int) -> Value:
         """A value that all threads of the block have. Vectors would only crowd the registers."""
-        if is_scalar(self.plan.flat.types[slot]):
-            return self.once(slot, lambda: self._make_invariant(slot))
-        return self._make_invariant(slot)
+        if is_scalar(self.plan.flat.types[register]):
+            return self.once(register, lambda: self._make_invariant(register))
+        return self._make_invariant(register)
 
-    def _argument_offset(self, slot: int) -> int | None:
+    def _argument_offset(self, register: int) -> int | None:
         """Where an argument, or a member of one, lies in the launch record."""
-        step = self.plan.flat.definitions.get(slot)
-        if step is None or step.op.name != "musa.extract":
-            return self.layout.arguments.get(slot)
-        start = self._argument_offset(step.operands[0])
-        return None if start is None else start + member_offset(step, step.op.operands[0].type)
+        instruction = self.plan.flat.definitions.get(register)
+        if instruction is None or instruction.op_class is not musa.ExtractOp:
+            return self.layout.arguments.get(register)
+        start = self._argument_offset(instruction.operands[0])
+        return (
+            None
+            if start is None
+            else start + member_offset(instruction, instruction.op.operands[0].type)
+        )
 
-    def _make_invariant(self, slot: int) -> Value:
-        code, layout = self.code, self.layout
-        if (offset := self._argument_offset(slot)) is not None:
-            return load(self.launch.at(offset), self.type_of(slot))
-        step = self.plan.flat.definitions[slot]
-        match op := step.op:
-            case ref.AllocOp():
-                return code.word((layout.buffers.get(step) or layout.buffers[op]).base)
-            case ref.DynamicSharedOp() if slot == step.results[0]:
-                return code.word(layout.buffers[DYNAMIC].base)
-            case ref.DynamicSharedOp():
-                return self.read(LaunchField.DYNAMIC_BYTES)
-            case musa.SymbolAddressOp():
-                if (name := op.symbol.root_reference.data) in layout.symbols:
-                    return self.launch.at(layout.symbols[name]).load(I64)
-                return code.word(layout.buffers[layout.image.symbols[name]].base)
-            case ref.UndefOp():
-                return code.zeros(result_type(step))
-            case IdBase():
-                return self._block_property(op).resize(result_type(step))
-        if op.name == "arith.constant":
-            return constant(code, step)
-        if op.name == "vector.step":
-            return code.vector(I64, range(result_type(step).length))
-        return compute(step, [self.invariant(operand) for operand in step.operands])[0]
+    def _make_invariant(self, register: int) -> Value:
+        if (offset := self._argument_offset(register)) is not None:
+            return load(self.launch.at(offset), self.type_of(register))
+        instruction = self.plan.flat.definitions[register]
+        if instruction.op_class not in GIVEN:
+            return compute(
+                instruction, [self.invariant(operand) for operand in instruction.operands]
+            )[0]
+        value = GIVEN[instruction.op_class](self, instruction)[instruction.results.index(register)]
+        return value.resize(self.type_of(register)) if isinstance(instruction.op, IdBase) else value
 
-    def _block_property(self, op: IdBase) -> Value:
-        axis = list(Axis).index(op.axis.data)
-        if isinstance(op, ref.BlockDimOp):
-            return self.code.word(self.plan.block[axis])
-        if isinstance(op, ref.GridDimOp):
-            return self.read(LaunchField(LaunchField.GRID_X + axis))
-        return self.read(FrameField(FrameField.BLOCK_X + axis))
-
-    def thread_id(self, step: Step, thread: Value) -> Value:
-        if isinstance(step.op, IdBase):
-            axis, block = list(Axis).index(step.op.axis.data), self.plan.block
+    def thread_id(self, instruction: Instruction, thread: Value) -> Value:
+        if isinstance(instruction.op, IdBase):
+            axis, block = axis_of(instruction), self.plan.block
             thread = thread // prod(block[:axis])
             thread = thread % block[axis] if prod(block[axis + 1 :]) > 1 else thread
             # This changes nothing, but tells LLVM that sums with the id do not overflow.
-            thread = thread & (1 << (block[axis] - 1).bit_length()) - 1
-        return thread.resize(result_type(step))
+            thread = thread & ((1 << (block[axis] - 1).bit_length()) - 1)
+        return thread.resize(result_type(instruction))
 
     def flag(self, value: bool) -> Value:
         return self.code.constant(I1, value)
 
 
+def _allocation(scope: FunctionScope, instruction: Instruction) -> list[Value]:
+    buffers = scope.layout.buffers
+    return [scope.code.word((buffers.get(instruction) or buffers[instruction.op]).base)]
+
+
+def _dynamic_shared(scope: FunctionScope, instruction: Instruction) -> list[Value]:
+    return [
+        scope.code.word(scope.layout.buffers[DYNAMIC].base),
+        scope.read(LaunchField.DYNAMIC_BYTES),
+    ]
+
+
+def _symbol_address(scope: FunctionScope, instruction: Instruction) -> list[Value]:
+    layout, name = scope.layout, op_of(instruction, musa.SymbolAddressOp).symbol.root_reference.data
+    if name in layout.symbols:
+        return [scope.launch.at(layout.symbols[name]).load(I64)]
+    return [scope.code.word(layout.buffers[layout.image.symbols[name]].base)]
+
+
+# The results of the ops that have no operands, and are the same in all threads of a block.
+GIVEN: dict[type[Operation], Callable[[FunctionScope, Instruction], list[Value]]] = {
+    arith.ConstantOp: lambda scope, instruction: [constant(scope.code, instruction)],
+    vector.StepOp: lambda scope, instruction: [
+        scope.code.vector(I64, range(result_type(instruction).length))
+    ],
+    ref.UndefOp: lambda scope, instruction: [scope.code.zeros(result_type(instruction))],
+    ref.BlockIdOp: lambda scope, instruction: [
+        scope.read(FrameField(FrameField.BLOCK_X + axis_of(instruction)))
+    ],
+    ref.GridDimOp: lambda scope, instruction: [
+        scope.read(LaunchField(LaunchField.GRID_X + axis_of(instruction)))
+    ],
+    ref.BlockDimOp: lambda scope, instruction: [
+        scope.code.word(scope.plan.block[axis_of(instruction)])
+    ],
+    ref.AllocOp: _allocation,
+    ref.DynamicSharedOp: _dynamic_shared,
+    musa.SymbolAddressOp: _symbol_address,
+}
+
+
 class Thread:
     """The values of one thread that waits. They are fetched or computed when first asked for."""
 
-    def __init__(self, scope: Scope, number: Value) -> None:
+    def __init__(self, scope: FunctionScope, number: Value) -> None:
         self.scope = scope
         self.code = scope.code
         self.number = number
         self.values: dict[int, Value] = {}
 
-    def __getitem__(self, slot: int) -> Value:
-        if slot not in self.values:
-            self.values[slot] = self._find(slot)
-        return self.values[slot]
+    def __getitem__(self, register: int) -> Value:
+        if register not in self.values:
+            self.values[register] = self._find(register)
+        return self.values[register]
 
-    def _find(self, slot: int) -> Value:
+    def _find(self, register: int) -> Value:
         plan = self.scope.plan
-        if slot in plan.values.invariant:
-            return self.scope.invariant(slot)
-        if slot not in plan.values.recomputed:
-            return self._recall(slot)
-        step = plan.flat.definitions[slot]
-        if not step.operands:
-            return self.scope.thread_id(step, self.number)
-        return compute(step, [self[operand] for operand in step.operands])[0]
+        if register in plan.values.invariant:
+            return self.scope.invariant(register)
+        if register not in plan.values.recomputed:
+            return self._recall(register)
+        instruction = plan.flat.definitions[register]
+        if not instruction.operands:
+            return self.scope.thread_id(instruction, self.number)
+        return compute(instruction, [self[operand] for operand in instruction.operands])[0]
 
-    def _recall(self, slot: int) -> Value:
-        return load(self.scope.place_of(slot, self.number), self.scope.type_of(slot))
+    def _recall(self, register: int) -> Value:
+        return load(self.scope.place_of(register, self.number), self.scope.type_of(register))
 
-    def put(self, slot: int, value: Value) -> None:
-        store(self.scope.place_of(slot, self.number), value)
+    def put(self, register: int, value: Value) -> None:
+        store(self.scope.place_of(register, self.number), value)

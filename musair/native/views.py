@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from musair.dialects import ref
 from musair.dialects.musa import Space, space_of
-from musair.flat.control_flow import Step
+from musair.flat.control_flow import Instruction
 from musair.native.layout import (
     BUFFER_BYTES,
     WORD,
@@ -16,14 +16,14 @@ from musair.native.layout import (
     space_bit,
 )
 from musair.native.llvm import I64, POINTER, Function, Value
-from musair.native.scope import Scope, View
+from musair.native.scope import BufferView, FunctionScope
 from musair.runtime.buffers import DYNAMIC, Sliced
 from musair.runtime.memory import SPACE_CODES, SPACE_SHIFT, WINDOW_SHIFT
 
 _BLOCK_SPACES = (Space.SHARED, Space.LOCAL, Space.UBUF)
 
 
-class Use(NamedTuple):
+class BufferUse(NamedTuple):
     """`spaces` has the `space_bit` of each space that may be reached."""
 
     spaces: int
@@ -31,15 +31,15 @@ class Use(NamedTuple):
     alignment: int = 1
 
     @staticmethod
-    def of(step: Step, size: int) -> Use:
+    def of(instruction: Instruction, size: int) -> BufferUse:
         """For a memory op whose elements have `size` bytes."""
-        op = step.op
-        space = space_of(op.operands[pointer_place(step)].type)
+        op = instruction.op
+        space = space_of(op.operands[pointer_place(instruction)].type)
         spaces = -1 if space is Space.GENERIC else space_bit(space)
         if isinstance(op, ref.AtomicOp | ref.AtomicCasOp):
             spaces &= ~space_bit(Space.LOCAL)
         alignment = op.alignment if isinstance(op, ref.LoadOp | ref.StoreOp) else size
-        return Use(spaces, not isinstance(op, ref.LoadOp | ref.GatherOp), alignment)
+        return BufferUse(spaces, not isinstance(op, ref.LoadOp | ref.GatherOp), alignment)
 
 
 def _write_look_up(code: Function) -> None:
@@ -54,7 +54,7 @@ def _write_look_up(code: Function) -> None:
         records, count = table(LaunchField.ADOPTED)
         low, high = code.variable(0), code.variable(count)
         with code.repeat(lambda: low.get() + 1 < high.get()):
-            middle = low.get() + high.get() >> 1
+            middle = (low.get() + high.get()) >> 1
             is_before = origin < records.at(middle * BUFFER_BYTES).load(I64)
             low.set(is_before.select(low.get(), middle))
             high.set(is_before.select(middle, high.get()))
@@ -63,11 +63,11 @@ def _write_look_up(code: Function) -> None:
     is_of_block = (block_codes >> space & 1).differs(0)
     own, others = table(LaunchField.BLOCK_BUFFERS), table(LaunchField.WINDOWS)
     records, count = (is_of_block.select(*both) for both in zip(own, others, strict=True))
-    number = origin >> WINDOW_SHIFT & (1 << SPACE_SHIFT - WINDOW_SHIFT) - 1
+    number = origin >> WINDOW_SHIFT & ((1 << (SPACE_SHIFT - WINDOW_SHIFT)) - 1)
     code.give(records.at(number.intrinsic("umin", count) * BUFFER_BYTES))
 
 
-def look_up(scope: Scope, origin: Value, use: Use) -> View:
+def look_up(scope: FunctionScope, origin: Value, use: BufferUse) -> BufferView:
     code = scope.code
     function = code.module.function(
         ("look_up",), POINTER, [POINTER, I64], _write_look_up, "noinline willreturn memory(read)"
@@ -83,10 +83,10 @@ def look_up(scope: Scope, origin: Value, use: Use) -> View:
         scope.frame.convert("ptrtoint", I64) & read(BufferField.IN_FRAME)
     )
     step = read(BufferField.THREAD_STEP) if use.spaces & space_bit(Space.LOCAL) else 0
-    return View(read(BufferField.BASE), size, start.convert("inttoptr", POINTER), step)
+    return BufferView(read(BufferField.BASE), size, start.convert("inttoptr", POINTER), step)
 
 
-def look_up_any(scope: Scope, origin: Value, use: Use) -> View:
+def look_up_any(scope: FunctionScope, origin: Value, use: BufferUse) -> BufferView:
     """Also right for the local arrays whose threads' elements lie side by side."""
     view = look_up(scope, origin, use)
     scale: Value | int = 1
@@ -96,24 +96,24 @@ def look_up_any(scope: Scope, origin: Value, use: Use) -> View:
     return view._replace(scale=scale)
 
 
-def _declared_buffer(scope: Scope, origin: int) -> Sliced | None:
-    step, buffers = scope.plan.flat.definitions.get(origin), scope.layout.buffers
-    if step is None:
+def _declared_buffer(scope: FunctionScope, origin: int) -> Sliced | None:
+    instruction, buffers = scope.plan.flat.definitions.get(origin), scope.layout.buffers
+    if instruction is None:
         return None
-    if isinstance(step.op, ref.DynamicSharedOp):
+    if isinstance(instruction.op, ref.DynamicSharedOp):
         return buffers[DYNAMIC]
-    return buffers.get(step) or buffers.get(step.op)
+    return buffers.get(instruction) or buffers.get(instruction.op)
 
 
-def view_of(scope: Scope, origin: int, value: Value, use: Use) -> View:
-    """`origin` is a slot, and `value` what it holds."""
+def view_of(scope: FunctionScope, origin: int, value: Value, use: BufferUse) -> BufferView:
+    """`origin` is a register, and `value` what it holds."""
     code, values = scope.code, scope.plan.values
     if buffer := _declared_buffer(scope, origin):
         start, thread_step, scale = scope.layout.places[buffer]
         size = code.word(buffer.size if use.spaces & space_bit(buffer.space) else 0)
         if buffer is scope.layout.dynamic and use.spaces & space_bit(buffer.space):
             size = scope.once(DYNAMIC, lambda: scope.read(LaunchField.DYNAMIC_BYTES))
-        return View(code.word(buffer.base), size, scope.frame.at(start), thread_step, scale)
+        return BufferView(code.word(buffer.base), size, scope.frame.at(start), thread_step, scale)
     has_local = any(buffer.space is Space.LOCAL for buffer in scope.layout.places)
     if not has_local or not values.may_be_local(origin):
         use = use._replace(spaces=use.spaces & ~space_bit(Space.LOCAL))

@@ -52,14 +52,14 @@ class Runs:
     def items(self) -> Array:
         """The starts in units of the size, which must be the alignment."""
         if self._items is None:
-            self._items = self.starts >> self.size.bit_length() - 1
+            self._items = self.starts >> (self.size.bit_length() - 1)
         return self._items
 
     def cells(self, cell: int) -> Array:
         """The aligned cells that the runs cover, along a new last axis."""
         if cell == self.size:
             return self.items()[..., None]
-        cells: Array = (self.starts >> cell.bit_length() - 1)[..., None] + np.arange(
+        cells: Array = (self.starts >> (cell.bit_length() - 1))[..., None] + np.arange(
             self.size // cell
         )
         return cells

@@ -61,19 +61,21 @@ class BufferPlan:
         self.buffers: dict[object, Sliced] = {}
         self.bytes_per_block = 0
         self._threads = launch.threads
-        steps = list(launch.kernel.flat.steps())
+        instructions = list(launch.kernel.flat.instructions())
         for space, layout in launch.kernel.layouts.items():
             placed = [(at, self._add(b.op, b, space, at)) for b, at in layout.addresses.items()]
-            dynamic = next((s.op for s in steps if isinstance(s.op, ref.DynamicSharedOp)), None)
+            dynamic = next(
+                (s.op for s in instructions if isinstance(s.op, ref.DynamicSharedOp)), None
+            )
             if dynamic is not None and space is Space.SHARED:
                 rest = SharedBuffer(dynamic, dynamic.label.data, launch.dynamic_shared_bytes, 1, 1)
                 self._share([(0, self._add(DYNAMIC, rest, space, layout.dynamic_address))])
             for run in _overlapping(placed):
                 self._share(run)
-        for step in steps:
-            if isinstance(op := step.op, ref.AllocOp) and op.result.type.data is Space.LOCAL:
+        for instruction in instructions:
+            if isinstance(op := instruction.op, ref.AllocOp) and op.result.type.data is Space.LOCAL:
                 local = SharedBuffer(op, op.label.data, op.size, size_of(op.element), 1)
-                self._share([(0, self._add(step, local, Space.LOCAL, 0))])
+                self._share([(0, self._add(instruction, local, Space.LOCAL, 0))])
 
     def _add(self, key: object, declared: SharedBuffer, space: Space, address: int) -> Sliced:
         base = window_base(space, len(self.buffers)) + address

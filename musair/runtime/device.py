@@ -104,7 +104,8 @@ class Runtime:
     ) -> Allocation:
         """Allocates undefined bytes: on the device, or for `PINNED` and `HOST`, on the host."""
         on_device = source is Source.MALLOC
-        room = self.device_property("global_bytes") - on_device * self.allocated_bytes[self.device]
+        used = self.allocated_bytes[self.device] if on_device else 0
+        room = self.device_property("global_bytes") - used
         try:
             if not 0 <= size <= room:
                 raise MemoryError
@@ -117,7 +118,8 @@ class Runtime:
             ) from None
         allocation.element_bytes, allocation.position = element_bytes, self.position
         allocation.device = self.device
-        self.allocated_bytes[self.device] += size * on_device
+        if on_device:
+            self.allocated_bytes[self.device] += size
         return allocation
 
     def free(

@@ -11,7 +11,7 @@ from xdsl.ir import Attribute
 
 from musair.dialects.musa import PointerType, size_of
 from musair.dialects.musa.data_layout import is_aggregate, is_pod
-from musair.flat.control_flow import Step
+from musair.flat.control_flow import Instruction
 from musair.runtime.arrays import Array, bits_of, item_type
 from musair.upstream.constants import constant_array, numpy_dtype
 
@@ -73,16 +73,16 @@ def format_of(type: Attribute) -> Format:
     return Format(dtype, (), 8 * dtype.itemsize, dtype.itemsize, is_tf32=type == tf32)
 
 
-def result_format(step: Step) -> Format:
-    return format_of(step.op.results[0].type)
+def result_format(instruction: Instruction) -> Format:
+    return format_of(instruction.op.results[0].type)
 
 
-def operand_format(step: Step, index: int = 0) -> Format:
-    return format_of(step.op.operands[index].type)
+def operand_format(instruction: Instruction, index: int = 0) -> Format:
+    return format_of(instruction.op.operands[index].type)
 
 
-def constant_value(step: Step) -> Array:
-    attribute, format = step.op.properties["value"], result_format(step)
+def constant_value(instruction: Instruction) -> Array:
+    attribute, format = instruction.op.properties["value"], result_format(instruction)
     if isinstance(attribute, IntegerAttr):
         return format.wrap(np.array([attribute.value.data % 2**64], np.uint64))
     values = constant_array(attribute).reshape(*format.shape, 1)

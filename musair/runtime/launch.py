@@ -57,7 +57,7 @@ class Kernel:
     @cached_property
     def layouts(self) -> dict[Space, SharedLayout]:
         """For the two spaces that each block has for itself."""
-        ops = [step.op for step in self.flat.steps()]
+        ops = [instruction.op for instruction in self.flat.instructions()]
         return {s: lay_out_shared(ops, self.image.symbols, s) for s in (Space.SHARED, Space.UBUF)}
 
 

@@ -34,13 +34,13 @@ SPACE_CODES = {
 SHARED_ADDRESS_MASK = (1 << 24) - 1
 DEFINED = 0xFF
 
-_MAX_ALLOCATIONS = 1 << SPACE_SHIFT - WINDOW_SHIFT
+_MAX_ALLOCATIONS = 1 << (SPACE_SHIFT - WINDOW_SHIFT)
 _SCAN_BYTES = 1 << 16
 _NO_BYTES = np.zeros(0, np.uint8)
 
 
 def window_base(space: Space, number: int) -> int:
-    return SPACE_CODES[space] << SPACE_SHIFT | number << WINDOW_SHIFT | 1 << WINDOW_SHIFT - 1
+    return SPACE_CODES[space] << SPACE_SHIFT | number << WINDOW_SHIFT | 1 << (WINDOW_SHIFT - 1)
 
 
 def is_foreign(address: int) -> bool:

@@ -7,7 +7,7 @@ import pytest
 
 import musair
 from musair.interpreter import engine
-from musair.interpreter.checker import handoffs
+from musair.interpreter.checker import release_acquire
 from musair.interpreter.checker.overflow import Overflow
 
 from support.kernels import source, zeros
@@ -722,8 +722,10 @@ def test_ragged_trip_counts_around_a_barrier_only_warn():
 
 def test_the_blocks_at_a_grid_barrier_share_one_search(monkeypatch):
     learned = []
-    learn = handoffs._Search._learn
-    monkeypatch.setattr(handoffs._Search, "_learn", lambda *both: learned.append(learn(*both)))
+    learn = release_acquire._Search._learn
+    monkeypatch.setattr(
+        release_acquire._Search, "_learn", lambda *both: learned.append(learn(*both))
+    )
     body = f"""
   memref.store %tid, %out[%t] : $out
   simt.fence device

@@ -29,7 +29,7 @@ class Tally(Observer):
         self.counts, self.batch = counts, batch
 
     def enter_block(self, basic_block, lanes):
-        stores = sum(isinstance(step.op, ref.StoreOp) for step in basic_block.steps)
+        stores = sum(isinstance(each.op, ref.StoreOp) for each in basic_block.instructions)
         self.counts["stores entered"] += stores * lanes.size
 
     def access(self, access):

@@ -12,11 +12,12 @@ from musair.driver.passes import lower
 from musair.driver.source import load_module
 from musair.interpreter.semantics.table import FACTORIES
 from musair.native.accesses import ACCESSES
+from musair.native.collectives import COLLECTIVES
 from musair.native.ops import narrow_floats
 from musair.native.ops.table import PRECONDITIONS, WRITERS
 from musair.native.planning.stages import WITHOUT_EFFECT
-from musair.native.planning.values import GIVEN, THREAD_IDS
-from musair.native.stops import STOPS
+from musair.native.planning.values import THREAD_IDS
+from musair.native.scope import GIVEN
 
 from support.kernels import source, zeros
 from support.random_kernels import random_program
@@ -48,9 +49,19 @@ def test_random_programs(seed):
 def test_every_op_that_the_interpreter_has_for_kernels_is_translated():
     # Only host code has these at the last level: in a kernel they are lowered to pointers.
     on_host = {"vector.load", "vector.store", "vector.maskedload", "vector.maskedstore"}
-    for_kernels = {n for n in FACTORIES if n.split(".")[0] in ("ref", "arith", "math", "vector")}
-    known = {*WRITERS, *PRECONDITIONS, *ACCESSES, *STOPS, *GIVEN, *THREAD_IDS, *WITHOUT_EFFECT}
-    assert for_kernels - on_host - known == set()
+    for_kernels = {
+        op for op in FACTORIES if op.dialect_name() in ("ref", "arith", "math", "vector")
+    }
+    known = {
+        *WRITERS,
+        *PRECONDITIONS,
+        *ACCESSES,
+        *COLLECTIVES,
+        *GIVEN,
+        *THREAD_IDS,
+        *WITHOUT_EFFECT,
+    }
+    assert {op.name for op in for_kernels - known} == on_host
 
 
 def run_native(body, arrays):

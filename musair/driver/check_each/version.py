@@ -100,7 +100,10 @@ class Version:
     def coverage(self) -> Coverage:
         """Of the runs so far. The module must not have changed since."""
         steps = (
-            step for each in self._trace.basic_blocks for step in (*each.steps, each.end) if step
+            step
+            for each in self._trace.basic_blocks
+            for step in (*each.instructions, each.end)
+            if step
         )
         # These leave no step behind.
         free = arith.ConstantOp, cf.BranchOp, func.CallOp, func.ReturnOp

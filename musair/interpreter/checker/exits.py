@@ -41,8 +41,8 @@ class Exits:
         is_gone = np.isin(everyone.block, blocks) & ~self._is_judged
         is_gone[lanes.index] = False
         self._is_judged |= is_gone
-        went_round = is_gone & np.isin(self._last_work, list(self._facts.beyond(batch.step)))
-        if loop := self._facts.barrier_loops.get(batch.step):
+        went_round = is_gone & np.isin(self._last_work, list(self._facts.beyond(batch.instruction)))
+        if loop := self._facts.barrier_loops.get(batch.instruction):
             # Whoever has finished the lap that the others are in has skipped their barrier.
             laps, waiting = self._laps[loop[-1]], np.zeros(batch.geometry.blocks, np.int32)
             np.maximum.at(waiting, lanes.block, laps[lanes.index])
@@ -64,5 +64,5 @@ class Exits:
             f"{threads} of block {actor.block} of kernel '{actor.kernel}' returned before this "
             "block barrier; the manual leaves open what the hardware then does"
         )
-        warning = MusairWarning(message, batch.step.position, batch.step.call_notes())
+        warning = MusairWarning(message, batch.instruction.position, batch.instruction.call_notes())
         batch.runtime.warn_once(batch.launch.kernel, warning)

@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from musair.diagnostics import InputError
-from musair.flat.control_flow import Step
+from musair.flat.control_flow import Instruction
 from musair.hardware.targets import LANE_GROUP
 from musair.interpreter.batch import Batch
 from musair.interpreter.checker.clocks import WARPS_PER_SQUAD, Clocks, Columns
-from musair.interpreter.checker.handoffs import Handoffs
+from musair.interpreter.checker.release_acquire import ReleaseAcquire
 from musair.interpreter.checker.stamps import (
     ACTOR_MASK,
     BLOCK_SHIFT,
@@ -29,21 +29,21 @@ class Timeline:
     """The op behind each event of a launch. Time 0 is before the launch."""
 
     def __init__(self) -> None:
-        self._steps: list[Step] = []
+        self._instructions: list[Instruction] = []
 
     @property
     def now(self) -> int:
-        return len(self._steps)
+        return len(self._instructions)
 
-    def tick(self, step: Step) -> int:
-        self._steps.append(step)
-        if len(self._steps) > MAX_TIME:
+    def tick(self, instruction: Instruction) -> int:
+        self._instructions.append(instruction)
+        if len(self._instructions) > MAX_TIME:
             message = f"a launch of over {MAX_TIME} steps cannot be checked; use --no-check"
-            raise InputError(message, step.position)
-        return len(self._steps)
+            raise InputError(message, instruction.position)
+        return len(self._instructions)
 
-    def step_at(self, time: int) -> Step:
-        return self._steps[time - 1]
+    def instruction_at(self, time: int) -> Instruction:
+        return self._instructions[time - 1]
 
 
 class Crowds(NamedTuple):
@@ -60,12 +60,14 @@ class Order:
         self._batch = batch
         self.timeline = timeline
         self.clocks = Clocks(batch.geometry, columns)
-        self.handoffs: Handoffs | None = None
+        self.release_acquire: ReleaseAcquire | None = None
         if has_fences:
-            self.handoffs = Handoffs(self.clocks, batch.geometry.everyone, batch.first_block)
+            self.release_acquire = ReleaseAcquire(
+                self.clocks, batch.geometry.everyone, batch.first_block
+            )
 
     def tick(self) -> int:
-        return self.timeline.tick(self._batch.step)
+        return self.timeline.tick(self._batch.instruction)
 
     def block_barrier(self, lanes: LaneSet, *, is_whole: bool) -> None:
         """Threads that have exited count as having reached a barrier of the whole block."""
@@ -74,10 +76,12 @@ class Order:
             self.clocks.block_barrier(blocks.keys, now)
         else:
             self.clocks.partial_barrier(lanes, now)
-        if self.handoffs:
+        if self.release_acquire:
             sizes = np.full(len(blocks.keys), threads) if is_whole else blocks.sizes
             starts = (blocks.keys * threads).tolist()
-            self.handoffs.share(slice(at, at + n) for at, n in zip(starts, sizes, strict=True))
+            self.release_acquire.meet(
+                slice(at, at + n) for at, n in zip(starts, sizes, strict=True)
+            )
 
     def warp_sync(self, lanes: LaneSet, masks: Array) -> None:
         threads = self._batch.geometry.threads
@@ -86,17 +90,21 @@ class Order:
             in_group = np.minimum(threads - lanes.thread // LANE_GROUP * LANE_GROUP, LANE_GROUP)
             existing = (1 << in_group) - 1
         self.clocks.warp_sync(lanes, masks, existing, self.tick())
-        if self.handoffs and (self.handoffs.has_fenced or self.handoffs.has_acquired):
+        if self.release_acquire and (
+            self.release_acquire.has_fenced or self.release_acquire.has_acquired
+        ):
             keys = lanes.group << LANE_GROUP | masks
             order = np.argsort(keys, kind="stable")
-            self.handoffs.share(np.split(lanes.index[order], run_starts(keys[order])[1:]))
+            self.release_acquire.meet(np.split(lanes.index[order], run_starts(keys[order])[1:]))
 
     def crowds(self, lanes: LaneSet) -> Iterator[Crowds]:
         """Ways to sort threads by what they have in common, the cheapest to ask first."""
-        clocks, handoffs = self.clocks, self.handoffs
-        if handoffs and handoffs.has_acquired:
-            releases, numbers = handoffs.newest_releases(lanes.index)
-            yield Crowds(numbers, lambda rows, s: handoffs.covers(releases, numbers[rows], s))
+        clocks, release_acquire = self.clocks, self.release_acquire
+        if release_acquire and release_acquire.has_acquired:
+            releases, numbers = release_acquire.newest_releases(lanes.index)
+            yield Crowds(
+                numbers, lambda rows, s: release_acquire.covers(releases, numbers[rows], s)
+            )
 
         def group_knows(rows: Array, stamps: Array) -> Array:
             times = clocks.columns.time_of(clocks.known, lanes.group[rows], stamps & ACTOR_MASK)
@@ -123,9 +131,11 @@ class Order:
                     is_near &= clocks.near[index, actors % LANE_GROUP] >= times
                 is_known |= is_near
             unknown = np.flatnonzero(~(is_known & is_own_block))
-            if len(unknown) and self.handoffs:
+            if len(unknown) and self.release_acquire:
                 askers, as_warps = index[unknown] + warp * LANE_GROUP, agent is not Agent.THREAD
-                unknown = unknown[~self.handoffs.knows(askers, stamps[unknown], as_warps=as_warps)]
+                unknown = unknown[
+                    ~self.release_acquire.knows(askers, stamps[unknown], as_warps=as_warps)
+                ]
             if len(unknown):
                 return int(unknown[0])
         return None

@@ -9,8 +9,8 @@ import numpy as np
 from musair.diagnostics import Fault, FaultKind, Note
 from musair.hardware.targets import ASYNC_BARRIER_IDS, LANE_GROUP
 from musair.interpreter.batch import Batch
-from musair.interpreter.checker.handoffs import Passed
 from musair.interpreter.checker.order import Order
+from musair.interpreter.checker.release_acquire import Passed
 from musair.interpreter.checker.stamps import BLOCK_SHIFT, TIME_SHIFT, FirstActor
 from musair.interpreter.lanes import LaneSet
 from musair.interpreter.observer import Agent
@@ -38,8 +38,8 @@ class _State:
         # When the latest copy began.
         self.copied = np.zeros(shape, np.int32)
         # What fences and atomics have added to the two clocks, by (id, block).
-        self.current_handoffs: dict[tuple[int, int], Passed] = {}
-        self.ended_handoffs: dict[tuple[int, int], Passed | None] = {}
+        self.current_releases: dict[tuple[int, int], Passed] = {}
+        self.ended_releases: dict[tuple[int, int], Passed | None] = {}
 
 
 class PhaseRules:
@@ -55,7 +55,7 @@ class PhaseRules:
         return _State(self._batch.geometry.blocks, columns.groups, columns.count)
 
     def _report_misuse(self, warps: LaneSet, row: int, message: str, note: str, time: int) -> None:
-        other = self._order.timeline.step_at(time)
+        other = self._order.timeline.instruction_at(time)
         self._batch.lanes = warps
         notes = [Note(note, other.position), *other.call_notes()]
         self._batch.report(self._batch.fault(FaultKind.BARRIER_MISUSE, message, row, notes))
@@ -103,10 +103,12 @@ class PhaseRules:
     def _release(self, warps: LaneSet, ids: Array, now: int) -> None:
         state, at = self._state, (ids, warps.block)
         state.current[at] = np.maximum(state.current[at], self._clocks.of_warps(warps, now))
-        if (handoffs := self._order.handoffs) and (handoffs.has_acquired or handoffs.has_fenced):
+        if (release_acquire := self._order.release_acquire) and (
+            release_acquire.has_acquired or release_acquire.has_fenced
+        ):
             for lane, *key in zip(warps.index, ids.tolist(), warps.block.tolist(), strict=True):
-                earlier = state.current_handoffs.get(tuple(key))
-                state.current_handoffs[tuple(key)] = handoffs.passed_on(int(lane), earlier)
+                earlier = state.current_releases.get(tuple(key))
+                state.current_releases[tuple(key)] = release_acquire.passed_on(int(lane), earlier)
 
     def arrive(self, warps: LaneSet, ids: Array) -> None:
         state = self._state
@@ -164,9 +166,9 @@ class PhaseRules:
             (state.waits_for_ended, state.waits_for_current),
         ):
             older[at], newer[at] = newer[at], 0
-        if state.current_handoffs or state.ended_handoffs:
+        if state.current_releases or state.ended_releases:
             for key in zip(ids.tolist(), warps.block.tolist(), strict=True):
-                state.ended_handoffs[key] = state.current_handoffs.pop(key, None)
+                state.ended_releases[key] = state.current_releases.pop(key, None)
 
     def begin_wait(self, warps: LaneSet, ids: Array, blocks: Array) -> None:
         state, at = self._state, (ids, warps.block)
@@ -185,10 +187,10 @@ class PhaseRules:
     def end_wait(self, warps: LaneSet, ids: Array) -> None:
         state = self._state
         self._clocks.acquire(warps, state.ended[ids, warps.block])
-        if self._order.handoffs and state.ended_handoffs:
+        if self._order.release_acquire and state.ended_releases:
             for lane, *key in zip(warps.index, ids.tolist(), warps.block.tolist(), strict=True):
-                if passed := state.ended_handoffs.get(tuple(key)):
-                    self._order.handoffs.teach_warp(int(lane), passed)
+                if passed := state.ended_releases.get(tuple(key)):
+                    self._order.release_acquire.teach_warp(int(lane), passed)
 
     def finish(self) -> None:
         """A load that nobody has waited for may land in the shared memory of the next block."""
@@ -198,7 +200,7 @@ class PhaseRules:
         known = self._clocks.known.reshape(batch.geometry.blocks, columns.groups, columns.count)
         landed = known[:, :, columns.loads : columns.store_reads].max(axis=1).T
         for barrier, block in np.argwhere(copied > landed)[:1]:
-            load = self._order.timeline.step_at(int(copied[barrier, block]))
+            load = self._order.timeline.instruction_at(int(copied[barrier, block]))
             actor = batch.actor_at(batch.first_block + int(block), None, load.position)
             message = (
                 f"block {actor.block} of kernel '{actor.kernel}' may end while this TME load is in "

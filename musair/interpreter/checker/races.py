@@ -12,7 +12,7 @@ from musair.interpreter.checker.history import AccessSet, History, Holders, Stam
 from musair.interpreter.checker.order import Order
 from musair.interpreter.checker.reports import Party, race
 from musair.interpreter.checker.stamps import WHO_MASK
-from musair.interpreter.observer import Access, Agent
+from musair.interpreter.observer import Agent, BufferAccess
 from musair.runtime.arrays import Array, as_bytes, item_type
 from musair.runtime.shadow import CONFLICTS, AccessKind
 
@@ -24,7 +24,7 @@ _LEAST_CROWD = 8
 
 class RaceCheck:
     def __init__(
-        self, batch: Batch, order: Order, history: History, access: Access, stamped: Stamped
+        self, batch: Batch, order: Order, history: History, access: BufferAccess, stamped: Stamped
     ) -> None:
         self._batch = batch
         self._order = order

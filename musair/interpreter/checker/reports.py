@@ -57,11 +57,11 @@ def race(
     """`parties` are the current access and the earlier one."""
     actors: list[Actor] = []
     names = []
-    steps = [timeline.step_at(party.stamp >> TIME_SHIFT) for party in parties]
-    for (_, stamp), step in zip(parties, steps, strict=True):
+    instructions = [timeline.instruction_at(party.stamp >> TIME_SHIFT) for party in parties]
+    for (_, stamp), instruction in zip(parties, instructions, strict=True):
         first, number = kind_of(stamp), (stamp & ACTOR_MASK) - kind_of(stamp)
         thread = None if first in _ASYNCHRONOUS else number
-        actors.append(batch.actor_at(block_of(stamp), thread, step.position))
+        actors.append(batch.actor_at(block_of(stamp), thread, instruction.position))
         agent = f"{_ASYNCHRONOUS[first][0].format(number)} in " if thread is None else ""
         names.append(agent + describe(actors[-1]))
     (kind, stamp), (earlier_kind, earlier_stamp) = parties
@@ -71,13 +71,13 @@ def race(
     return Fault(
         FaultKind.ASYNC_HAZARD if is_hazard else FaultKind.RACE,
         f"{kind.value} of {place} in {buffer.space} memory is not ordered with {other}",
-        steps[0].position,
+        instructions[0].position,
         [
-            Note(f"this {kind.value} is by {names[0]}", steps[0].position),
-            *steps[0].call_notes(),
-            Note(f"the {earlier_kind.value} is by {names[1]}", steps[1].position),
-            *steps[1].call_notes(),
-            Note(_missing_order(stamp, earlier_stamp), steps[0].position),
+            Note(f"this {kind.value} is by {names[0]}", instructions[0].position),
+            *instructions[0].call_notes(),
+            Note(f"the {earlier_kind.value} is by {names[1]}", instructions[1].position),
+            *instructions[1].call_notes(),
+            Note(_missing_order(stamp, earlier_stamp), instructions[0].position),
         ],
         actors=actors,
         buffer=buffer.name,

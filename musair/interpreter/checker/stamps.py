@@ -10,8 +10,8 @@ TIME_SHIFT = 35
 ACTOR_MASK = (1 << BLOCK_SHIFT) - 1
 # The block and the actor.
 WHO_MASK = (1 << TIME_SHIFT) - 1
-MAX_BLOCKS = 1 << TIME_SHIFT - BLOCK_SHIFT
-MAX_TIME = (1 << 63 - TIME_SHIFT) - 1
+MAX_BLOCKS = 1 << (TIME_SHIFT - BLOCK_SHIFT)
+MAX_TIME = (1 << (63 - TIME_SHIFT)) - 1
 
 
 class FirstActor(IntEnum):

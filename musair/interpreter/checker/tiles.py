@@ -5,11 +5,11 @@ from __future__ import annotations
 import numpy as np
 
 from musair.diagnostics import Actor, Fault, FaultKind, Note
-from musair.flat.control_flow import Step
+from musair.flat.control_flow import Instruction
 from musair.hardware.swizzle import Swizzle
 from musair.interpreter.batch import Batch
 from musair.interpreter.checker.order import Order
-from musair.interpreter.observer import Access, Agent
+from musair.interpreter.observer import Agent, BufferAccess
 from musair.runtime.arrays import Array
 from musair.runtime.buffers import Sliced
 from musair.runtime.memory import Allocation
@@ -26,7 +26,7 @@ class Accumulators:
         # For each buffer and (offset, size, writes), the time of each warp's latest multiply.
         self._owned: dict[Allocation, dict[tuple[int, int, bool], Array]] = {}
 
-    def access(self, access: Access) -> None:
+    def access(self, access: BufferAccess) -> None:
         buffer, lanes, clocks = access.buffer, access.lanes, self._order.clocks
         if access.agent is Agent.THREAD and buffer not in self._owned:
             return
@@ -51,8 +51,8 @@ class Accumulators:
                 lane = int(np.argmax(is_early))
                 self._batch.report(self._hazard(access, lane, int(times[lanes.group[lane]])))
 
-    def _hazard(self, access: Access, lane: int, time: int) -> Fault:
-        multiply, name = self._order.timeline.step_at(time), access.buffer.name
+    def _hazard(self, access: BufferAccess, lane: int, time: int) -> Fault:
+        multiply, name = self._order.timeline.instruction_at(time), access.buffer.name
         self._batch.lanes = access.lanes
         fault = self._batch.fault(
             FaultKind.ASYNC_HAZARD,
@@ -76,13 +76,13 @@ class SwizzleTags:
         self._batch = batch
         self._tags: dict[int, Array] = {}
         # By tag. Tag 0 is for bytes that threads wrote, in a layout that only they know.
-        self._loads: list[tuple[Swizzle | None, Step]] = [(None, batch.step)]
+        self._loads: list[tuple[Swizzle | None, Instruction]] = [(None, batch.instruction)]
 
-    def access(self, access: Access, buffer: Sliced) -> None:
+    def access(self, access: BufferAccess, buffer: Sliced) -> None:
         if access.agent is Agent.LOAD:
             if buffer.region not in self._tags:
                 self._tags[buffer.region] = np.zeros(len(buffer.data) >> _GRANULE_SHIFT, np.int16)
-            load = access.swizzle, self._batch.step
+            load = access.swizzle, self._batch.instruction
             if load not in self._loads:
                 self._loads.append(load)
             self._tags[buffer.region][self._granules(access)] = self._loads.index(load)
@@ -98,11 +98,11 @@ class SwizzleTags:
                 self._batch.report(self._mismatch(access, int(first[0]), int(found[first])))
 
     @staticmethod
-    def _granules(access: Access) -> Array:
+    def _granules(access: BufferAccess) -> Array:
         runs, granule = access.runs, 1 << _GRANULE_SHIFT
         return runs.cells(granule) if runs.alignment >= granule else runs.starts >> _GRANULE_SHIFT
 
-    def _mismatch(self, access: Access, row: int, tag: int) -> Fault:
+    def _mismatch(self, access: BufferAccess, row: int, tag: int) -> Fault:
         written, load = self._loads[tag]
         name = access.buffer.name
         self._batch.lanes = access.lanes

@@ -17,11 +17,11 @@ from musair.interpreter.batch import Batch
 from musair.interpreter.checker.clocks import WARPS_PER_SQUAD, Columns
 from musair.interpreter.checker.exits import Exits
 from musair.interpreter.checker.facts import KernelFacts, Root
-from musair.interpreter.checker.handoffs import Released
 from musair.interpreter.checker.history import History, Stamped
 from musair.interpreter.checker.order import Order, Timeline
 from musair.interpreter.checker.phase_rules import PhaseRules
 from musair.interpreter.checker.races import RaceCheck
+from musair.interpreter.checker.release_acquire import Released
 from musair.interpreter.checker.stamps import (
     ACTOR_MASK,
     BLOCK_SHIFT,
@@ -33,7 +33,7 @@ from musair.interpreter.checker.stamps import (
 )
 from musair.interpreter.checker.tiles import Accumulators, SwizzleTags
 from musair.interpreter.lanes import LaneSet
-from musair.interpreter.observer import Access, Agent, Observer
+from musair.interpreter.observer import Agent, BufferAccess, Observer
 from musair.interpreter.values import spread
 from musair.runtime.arrays import Array, Runs, item_type
 from musair.runtime.buffers import Sliced
@@ -104,7 +104,7 @@ class LaunchChecker:
         return _BatchChecker(self, batch)
 
 
-def _some(access: Access, positions: Array, kind: AccessKind) -> Access:
+def _some(access: BufferAccess, positions: Array, kind: AccessKind) -> BufferAccess:
     runs = Runs(access.runs.starts[positions], access.runs.size, access.runs.alignment)
     return replace(access, kind=kind, lanes=access.lanes.subset(positions), runs=runs)
 
@@ -122,12 +122,12 @@ class _BatchChecker(Observer):
         self._regions: dict[int, _Watched] = {}
         self._last_barrier = np.zeros(batch.geometry.blocks, np.int64)
 
-    def _actors(self, access: Access) -> Array:
+    def _actors(self, access: BufferAccess) -> Array:
         """Each lane's block within the batch, and the actor that makes its access."""
         lanes, key = access.lanes, ("actors", access.agent, access.kind.writes)
         if access.barriers is not None:
             ids: Array = access.barriers[lanes.block]
-            return np.asarray(lanes.block << BLOCK_SHIFT | FirstActor.LOAD + ids)
+            return np.asarray(lanes.block << BLOCK_SHIFT | (FirstActor.LOAD + ids))
         if key not in lanes.tables:
             first, threads = FirstActor.THREAD, 1
             if access.agent is Agent.MULTIPLY:
@@ -135,7 +135,7 @@ class _BatchChecker(Observer):
             elif access.agent is Agent.STORE:
                 first = FirstActor.STORE_WRITE if access.kind.writes else FirstActor.STORE_READ
                 threads = LANE_GROUP
-            lanes.tables[key] = lanes.block << BLOCK_SHIFT | first + lanes.thread // threads
+            lanes.tables[key] = lanes.block << BLOCK_SHIFT | (first + lanes.thread // threads)
         actors: Array = lanes.tables[key]
         return actors
 
@@ -151,7 +151,7 @@ class _BatchChecker(Observer):
         if self._exits:
             self._exits.enter_block(basic_block.index, lanes)
 
-    def access(self, access: Access) -> None:
+    def access(self, access: BufferAccess) -> None:
         batch, buffer, lanes = self._batch, access.buffer, access.lanes
         if access.agent is Agent.MULTIPLY or buffer.space is not Space.LOCAL:
             now = self._order.tick()
@@ -164,9 +164,9 @@ class _BatchChecker(Observer):
         if buffer.space is Space.LOCAL:
             self._accumulators.access(access)
             return
-        is_seed = access.kind is AccessKind.READ and batch.step in self._checker.facts.seeds
+        is_seed = access.kind is AccessKind.READ and batch.instruction in self._checker.facts.seeds
         watched = self._watched(buffer)
-        self._hand_off(access, watched.released, now)
+        self._release_or_acquire(access, watched.released, now)
         for part in self._parts(
             replace(access, kind=AccessKind.ATOMIC_READ) if is_seed else access
         ):
@@ -176,7 +176,7 @@ class _BatchChecker(Observer):
                     part.kind,
                     buffer,
                     part.runs,
-                    batch.step.position,
+                    batch.instruction.position,
                     part.written,
                     Threads(
                         self._actors(part) + (batch.first_block << BLOCK_SHIFT),
@@ -196,27 +196,29 @@ class _BatchChecker(Observer):
         if self._checker.has_seen(buffer):
             runs, written = Runs(np.zeros(1, np.int64), buffer.size), ~buffer.data
             written = written.view(item_type(buffer.size))
-            self.access(Access(AccessKind.WRITE, Agent.THREAD, buffer, lane, runs, written))
+            self.access(BufferAccess(AccessKind.WRITE, Agent.THREAD, buffer, lane, runs, written))
             self._checker.forget(buffer)
 
     @staticmethod
-    def _parts(access: Access) -> list[Access]:
+    def _parts(access: BufferAccess) -> list[BufferAccess]:
         """A compare-and-swap that fails has only read."""
         if access.updated is None or access.updated.all():
             return [access]
         sides = (access.updated, AccessKind.ATOMIC_WRITE), (~access.updated, AccessKind.ATOMIC_READ)
         return [_some(access, np.flatnonzero(side), kind) for side, kind in sides if side.any()]
 
-    def _hand_off(self, access: Access, released: dict[int, Released], now: int) -> None:
-        handoffs, kind, lanes = self._order.handoffs, access.kind, access.lanes
-        if handoffs is None or kind is AccessKind.READ:
+    def _release_or_acquire(
+        self, access: BufferAccess, released: dict[int, Released], now: int
+    ) -> None:
+        release_acquire, kind, lanes = self._order.release_acquire, access.kind, access.lanes
+        if release_acquire is None or kind is AccessKind.READ:
             return
         if kind is AccessKind.WRITE:
             for address in released.keys() & set(access.runs.starts.flat) if released else ():
                 del released[address]
-        elif released or (handoffs.has_fenced and kind.writes):
+        elif released or (release_acquire.has_fenced and kind.writes):
             writes = np.array([kind.writes]) if access.updated is None else access.updated
-            handoffs.atomics(
+            release_acquire.atomics(
                 lanes,
                 spread(access.runs.starts, lanes.size),
                 released,
@@ -226,7 +228,7 @@ class _BatchChecker(Observer):
             )
 
     def block_barrier(self, lanes: LaneSet) -> None:
-        op = self._batch.step.op
+        op = self._batch.instruction.op
         is_whole = isinstance(op, ref.BarrierOp) and op.threads is None
         self._order.block_barrier(lanes, is_whole=is_whole)
         if not is_whole:
@@ -244,8 +246,8 @@ class _BatchChecker(Observer):
         self._order.warp_sync(lanes, masks)
 
     def fence(self, lanes: LaneSet, scope: Scope) -> None:
-        assert self._order.handoffs is not None
-        self._order.handoffs.fence(lanes, scope, self._order.tick())
+        assert self._order.release_acquire is not None
+        self._order.release_acquire.fence(lanes, scope, self._order.tick())
 
     def phase_init(self, warps: LaneSet, ids: Array) -> None:
         self._phases.initialize(warps, ids)

@@ -4,7 +4,7 @@ import numpy as np
 
 from musair.dialects import musa
 from musair.dialects.musa.data_layout import member_at
-from musair.flat.control_flow import Step
+from musair.flat.control_flow import Instruction
 from musair.flat.operands import integers_in, op_of
 from musair.interpreter.context import Context
 from musair.interpreter.semantics.elementwise import elementwise
@@ -16,24 +16,24 @@ from musair.runtime.formats import result_format
 from musair.runtime.memory import SPACE_CODES, SPACE_SHIFT
 
 
-@direct("musa.ptr_cast", "musa.ptr_to_int", "musa.int_to_ptr")
+@direct(musa.PtrCastOp, musa.PtrToIntOp, musa.IntToPtrOp)
 def _same_bits(context: Context, value: Value) -> Value:
     return value
 
 
-direct("musa.ptr_add")(elementwise(np.add))
+direct(musa.PtrAddOp)(elementwise(np.add))
 
 
-@semantics("musa.ptr_is")
-def _pointer_is(step: Step) -> Run:
-    code = SPACE_CODES[op_of(step, musa.PtrIsOp).space.data]
+@semantics(musa.PtrIsOp)
+def _pointer_is(instruction: Instruction) -> Run:
+    code = SPACE_CODES[op_of(instruction, musa.PtrIsOp).space.data]
     return elementwise(lambda pointer: pointer >> SPACE_SHIFT == code)
 
 
 def undefined_value(context: Context, zeros: Array) -> Value:
     if not context.check:
         return zeros
-    return Undefined(zeros, np.full(1, all_bits(zeros.dtype)), context.step, False)
+    return Undefined(zeros, np.full(1, all_bits(zeros.dtype)), context.instruction, False)
 
 
 def _inserted(aggregate: Value, offset: int, member: Value) -> Value:
@@ -44,10 +44,10 @@ def _inserted(aggregate: Value, offset: int, member: Value) -> Value:
     return rearrange(insert, aggregate, member)
 
 
-@semantics("musa.pack")
-def _pack(step: Step) -> Run:
-    aggregate, zeros = step.op.results[0].type, result_format(step).zeros()
-    offsets = [member_at(aggregate, [index])[1] for index in range(len(step.op.operands))]
+@semantics(musa.PackOp)
+def _pack(instruction: Instruction) -> Run:
+    aggregate, zeros = instruction.op.results[0].type, result_format(instruction).zeros()
+    offsets = [member_at(aggregate, [index])[1] for index in range(len(instruction.op.operands))]
 
     def run(context: Context, *members: Value) -> Value:
         result = undefined_value(context, zeros)
@@ -58,10 +58,10 @@ def _pack(step: Step) -> Run:
     return run
 
 
-@semantics("musa.extract")
-def _extract(step: Step) -> Run:
-    _, offset = member_at(step.op.operands[0].type, integers_in(step, "position"))
-    format = result_format(step)
+@semantics(musa.ExtractOp)
+def _extract(instruction: Instruction) -> Run:
+    _, offset = member_at(instruction.op.operands[0].type, integers_in(instruction, "position"))
+    format = result_format(instruction)
 
     def extract(data: Array) -> Array:
         return from_items(to_items(data[offset : offset + format.size]), format)
@@ -69,7 +69,7 @@ def _extract(step: Step) -> Run:
     return lambda context, aggregate: rearrange(extract, aggregate)
 
 
-@semantics("musa.insert")
-def _insert(step: Step) -> Run:
-    _, offset = member_at(step.op.results[0].type, integers_in(step, "position"))
+@semantics(musa.InsertOp)
+def _insert(instruction: Instruction) -> Run:
+    _, offset = member_at(instruction.op.results[0].type, integers_in(instruction, "position"))
     return lambda context, member, aggregate: _inserted(aggregate, offset, member)

@@ -7,11 +7,11 @@ import numpy as np
 from musair.diagnostics import FaultKind
 from musair.dialects import ref
 from musair.dialects.musa import AtomicKind, Space, space_of
-from musair.flat.control_flow import Step
+from musair.flat.control_flow import Instruction
 from musair.flat.operands import op_of
-from musair.interpreter.access import Request, locate, undefined_bits
+from musair.interpreter.access import AccessRequest, locate, undefined_bits
 from musair.interpreter.batch import Batch
-from musair.interpreter.observer import Access
+from musair.interpreter.observer import BufferAccess
 from musair.interpreter.semantics.collisions import (
     Chain,
     Update,
@@ -24,12 +24,13 @@ from musair.interpreter.semantics.collisions import (
 )
 from musair.interpreter.semantics.floats import exact_function
 from musair.interpreter.semantics.table import Run, semantics
-from musair.interpreter.values import Value, all_bits, spread, with_mask
+from musair.interpreter.values import Value, spread, whole_mask, with_mask
 from musair.runtime.arrays import Array, bits_of, item_type
 from musair.runtime.buffers import Sliced
 from musair.runtime.formats import Format, result_format
 from musair.runtime.memory import DEFINED
 from musair.runtime.shadow import AccessKind
+from musair.upstream import arith
 
 
 class _Operation(NamedTuple):
@@ -65,12 +66,13 @@ _SWAP = _Operation(lambda old, expected, new: np.where(old == expected, new, old
 
 def _operation(kind: AtomicKind, format: Format) -> _Operation:
     if kind in (AtomicKind.MIN, AtomicKind.MAX) and format.dtype.kind not in "iu":
-        update = exact_function(f"arith.{kind}numf", format)
-        return _Operation(update, extreme_chain(is_maximum=kind is AtomicKind.MAX))
+        is_maximum = kind is AtomicKind.MAX
+        update = exact_function(arith.MaxnumfOp if is_maximum else arith.MinnumfOp, format)
+        return _Operation(update, extreme_chain(is_maximum=is_maximum))
     return _OPERATIONS[kind]
 
 
-def _undefined_cells(batch: Batch, access: Access, operation: _Operation) -> Array | None:
+def _undefined_cells(batch: Batch, access: BufferAccess, operation: _Operation) -> Array | None:
     """Which lanes find an undefined old value, where that is no fault by itself."""
     buffer, undefined = access.buffer, undefined_bits(access)
     if undefined is None:
@@ -93,7 +95,12 @@ def _undefined_cells(batch: Batch, access: Access, operation: _Operation) -> Arr
 
 
 def _apply(
-    batch: Batch, access: Access, operation: _Operation, operands: list[Array], *, gives_old: bool
+    batch: Batch,
+    access: BufferAccess,
+    operation: _Operation,
+    operands: list[Array],
+    *,
+    gives_old: bool,
 ) -> Array | None:
     data, cells = access.buffer.data, access.runs.items()
     memory = np.ndarray((len(data) // access.runs.size,), operands[0].dtype, data)
@@ -104,7 +111,8 @@ def _apply(
         old = apply_in_order(memory, cells, operands, operation.update, chain)
     else:
         operation.update.at(memory, cells, np.ascontiguousarray(operands[0]))
-    batch.grid.changes += before is None or bool((bits_of(memory)[cells] != before).any())
+    if before is None or (bits_of(memory)[cells] != before).any():
+        batch.grid.changes += 1
     access.updated = np.ones(1, bool)
     if operation is _SWAP:
         access.updated = np.asarray(old == operands[0])
@@ -114,9 +122,9 @@ def _apply(
     return old
 
 
-@semantics("ref.atomic", "ref.atomic_cas")
-def _atomic(step: Step) -> Run:
-    op, format = step.op, result_format(step)
+@semantics(ref.AtomicOp, ref.AtomicCasOp)
+def _atomic(instruction: Instruction) -> Run:
+    op, format = instruction.op, result_format(instruction)
     operation = _operation(op.kind.data, format) if isinstance(op, ref.AtomicOp) else _SWAP
     dtype: np.dtype[Any] = item_type(format.size) if operation.is_unsigned else format.dtype
     space, size = space_of(op.operands[0].type), format.size
@@ -128,7 +136,9 @@ def _atomic(step: Step) -> Run:
         operands = [
             spread(batch.defined(v, "in an atomic"), lanes.size).view(dtype) for v in values
         ]
-        request = Request(AccessKind.ATOMIC_WRITE, lanes, addresses, origin, size, size, space)
+        request = AccessRequest(
+            AccessKind.ATOMIC_WRITE, lanes, addresses, origin, size, size, space
+        )
         result, undefined = np.empty(lanes.size, dtype), None
         for access, positions in locate(batch, request):
             where = slice(None) if positions is None else positions
@@ -147,14 +157,14 @@ def _atomic(step: Step) -> Run:
                 result[where] = old
         if undefined is None:
             return result.view(format.dtype)
-        return with_mask(result.view(format.dtype), undefined * all_bits(dtype), step)
+        return with_mask(result.view(format.dtype), whole_mask(undefined, dtype), instruction)
 
     return run
 
 
-@semantics("ref.fence")
-def _fence(step: Step) -> Run:
-    scope = op_of(step, ref.FenceOp).scope.data
+@semantics(ref.FenceOp)
+def _fence(instruction: Instruction) -> Run:
+    scope = op_of(instruction, ref.FenceOp).scope.data
 
     def run(batch: Batch) -> None:
         for observer in batch.observers:

@@ -6,7 +6,7 @@ import numpy as np
 
 from musair.diagnostics import FaultKind
 from musair.dialects import ref
-from musair.flat.control_flow import Step
+from musair.flat.control_flow import Instruction
 from musair.flat.operands import Fields, op_of
 from musair.interpreter.batch import WAITING, Batch
 from musair.interpreter.lanes import LaneSet, Partition
@@ -15,13 +15,13 @@ from musair.interpreter.values import Undefined, Value, pick, plain, spoiled, sp
 from musair.runtime.arrays import Array
 
 
-@semantics("ref.barrier")
+@semantics(ref.BarrierOp)
 class _BlockBarrier(Gate):
     fault_kind = FaultKind.BARRIER_DIVERGENCE
 
-    def __init__(self, step: Step) -> None:
-        super().__init__(step)
-        self._fields = Fields(step)
+    def __init__(self, instruction: Instruction) -> None:
+        super().__init__(instruction)
+        self._fields = Fields(instruction)
 
     def admit(self, batch: Batch, /, *operands: Value) -> Array:
         if batch.lanes is batch.geometry.everyone:
@@ -42,7 +42,7 @@ class _BlockBarrier(Gate):
         for observer in batch.observers:
             observer.block_barrier(lanes)
         batch.settle_buffers()
-        if not self.step.results:
+        if not self.instruction.results:
             return None
         predicate, blocks = self._fields(operands)["predicate"], lanes.by_block
 
@@ -78,11 +78,11 @@ class Meeting(Gate):
         return f"at an op that needs all of an aligned run of {self.threads}, but has {arrived}"
 
 
-@semantics("ref.meet")
+@semantics(ref.MeetOp)
 class _Meet(Meeting):
-    def __init__(self, step: Step) -> None:
-        super().__init__(step)
-        self.threads = op_of(step, ref.MeetOp).threads.value.data
+    def __init__(self, instruction: Instruction) -> None:
+        super().__init__(instruction)
+        self.threads = op_of(instruction, ref.MeetOp).threads.value.data
 
 
 def of_warps(batch: Batch, warps: LaneSet, value: Value) -> Array:
@@ -98,13 +98,13 @@ def _turns(batch: Batch, *operands: Value) -> Iterator[tuple[LaneSet, list[Array
         yield warps, [of_warps(batch, warps, operand) for operand in operands]
 
 
-@direct("ref.phase_init")
+@direct(ref.PhaseInitOp)
 def _initialize(batch: Batch, barrier: Value, count: Value, *phase: Value) -> None:
     for warps, values in _turns(batch, barrier, count, *(phase or [uniform(0)])):
         batch.phases.initialize(warps, *values)
 
 
-@direct("ref.phase_arrive")
+@direct(ref.PhaseArriveOp)
 def _arrive(batch: Batch, barrier: Value) -> Value:
     bits = np.zeros(len(batch.holds), np.int32)
     for warps, (ids,) in _turns(batch, barrier):
@@ -114,19 +114,19 @@ def _arrive(batch: Batch, barrier: Value) -> Value:
     return seen[:1] if (seen == seen[0]).all() else by_warp.to_lanes(seen)
 
 
-@direct("ref.phase_expect")
+@direct(ref.PhaseExpectOp)
 def _expect(batch: Batch, barrier: Value, count: Value) -> None:
     for warps, values in _turns(batch, barrier, count):
         batch.phases.expect(warps, *values)
 
 
-@direct("ref.phase_retire")
+@direct(ref.PhaseRetireOp)
 def _give_back(batch: Batch, barrier: Value, count: Value) -> None:
     for warps, values in _turns(batch, barrier, count):
         batch.phases.give_back(warps, *values)
 
 
-@semantics("ref.phase_wait")
+@semantics(ref.PhaseWaitOp)
 class _PhaseWait(Gate):
     fault_kind = FaultKind.DEADLOCK
     waits_for_phase = True
@@ -152,9 +152,9 @@ class _PhaseWait(Gate):
         batch.settle_buffers()
 
 
-@semantics("ref.commit")
-def _commit(step: Step) -> Run:
-    queue = op_of(step, ref.CommitOp).queue.data
+@semantics(ref.CommitOp)
+def _commit(instruction: Instruction) -> Run:
+    queue = op_of(instruction, ref.CommitOp).queue.data
 
     def run(batch: Batch) -> None:
         for observer in batch.observers:
@@ -163,9 +163,9 @@ def _commit(step: Step) -> Run:
     return run
 
 
-@semantics("ref.drain")
-def _drain(step: Step) -> Run:
-    op = op_of(step, ref.DrainOp)
+@semantics(ref.DrainOp)
+def _drain(instruction: Instruction) -> Run:
+    op = op_of(instruction, ref.DrainOp)
     queue, pending = op.queue.data, None if op.pending is None else op.pending.value.data
 
     def run(batch: Batch) -> None:

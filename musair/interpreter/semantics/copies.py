@@ -12,14 +12,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from musair.diagnostics import Fault, FaultKind
+from musair.dialects import ref
 from musair.dialects.musa import Space
 from musair.dialects.ref.copies import IM2COL_LISTS
-from musair.flat.control_flow import Step
+from musair.flat.control_flow import Instruction
 from musair.flat.operands import Fields
 from musair.hardware.descriptors import MIN_BOX_BYTES
 from musair.hardware.swizzle import NO_SWIZZLE, TILE_ALIGNMENT, Swizzle
 from musair.interpreter import access
-from musair.interpreter.access import Contents, Request
+from musair.interpreter.access import AccessRequest, Contents
 from musair.interpreter.batch import Batch
 from musair.interpreter.lanes import LaneSet
 from musair.interpreter.observer import Agent
@@ -124,7 +125,9 @@ class _Copy:
             )
             raise self._fault(FaultKind.MISALIGNED, message, first)
 
-    def _requests(self, rows: _Rows, agent: Agent) -> tuple[Request, Request, Array | None]:
+    def _requests(
+        self, rows: _Rows, agent: Agent
+    ) -> tuple[AccessRequest, AccessRequest, Array | None]:
         """The shared side, the global side, and which chunks the tensor has, unless all."""
         named, element = self.named, self.element
         row_bytes, start, end = (
@@ -159,7 +162,9 @@ class _Copy:
             (in_tensor.reshape(shape[0], -1), named["base_origin"], Space.GLOBAL, None),
         )
         shared, tensor = (
-            Request(kind, self.warps, addresses, origin, chunk, 1, space, agent, barriers, swizzle)
+            AccessRequest(
+                kind, self.warps, addresses, origin, chunk, 1, space, agent, barriers, swizzle
+            )
             for kind, (addresses, origin, space, swizzle) in zip(kinds, sides, strict=True)
         )
         return shared, tensor, exists
@@ -198,12 +203,12 @@ class _Copy:
         lanes = np.zeros(self.batch.lanes.size, np.uint8)
         leaders = self.warps.positions_in(self.batch.lanes)
         lanes[leaders] = as_bytes(contents.undefined).any(axis=(1, 2))
-        return Undefined(lanes, lanes, self.batch.step, contents.is_computed)
+        return Undefined(lanes, lanes, self.batch.instruction, contents.is_computed)
 
 
-@semantics("ref.box_copy", "ref.im2col_copy", "ref.tensor_copy", "ref.tensor_im2col")
-def _copy(step: Step) -> Run:
-    fields = Fields(step)
+@semantics(ref.BoxCopyOp, ref.Im2colCopyOp, ref.TensorCopyOp, ref.TensorIm2colOp)
+def _copy(instruction: Instruction) -> Run:
+    fields = Fields(instruction)
 
     def run(batch: Batch, *operands: Value) -> None:
         given = fields(operands)

@@ -5,10 +5,9 @@ from functools import reduce
 from typing import Any
 
 import numpy as np
-from xdsl.dialects.cf import AssertOp
 
 from musair.diagnostics import FaultKind
-from musair.flat.control_flow import Step
+from musair.flat.control_flow import Instruction
 from musair.flat.operands import op_of
 from musair.interpreter.context import Context
 from musair.interpreter.semantics.table import Run, direct, semantics
@@ -23,8 +22,10 @@ from musair.interpreter.values import (
     plain,
     spoiled,
     undefined_among,
+    whole_mask,
 )
 from musair.runtime.arrays import Array
+from musair.upstream import arith, cf
 
 Function = Callable[..., Any]
 # Takes the function, its result and its operands, of which some are undefined.
@@ -56,7 +57,7 @@ def elementwise(function: Function, rule: Rule = whole_elements) -> Run:
     return run
 
 
-@direct("arith.select")
+@direct(arith.SelectOp)
 def _select(context: Context, condition: Value, yes: Value, no: Value) -> Value:
     chosen = plain(condition)
     # Passing one side on whole also serves for the host's memrefs and streams.
@@ -65,13 +66,13 @@ def _select(context: Context, condition: Value, yes: Value, no: Value) -> Value:
         return result
     if not isinstance(plain(result), np.ndarray):
         raise context.undefined_fault(condition, "in a select")
-    mask = mask_of(result) | (condition.mask != 0) * all_bits(plain(result).dtype)
+    mask = mask_of(result) | whole_mask(condition.mask != 0, plain(result).dtype)
     return derived(plain(result), mask, [condition], computes=True)
 
 
-@semantics("cf.assert")
-def _assert(step: Step) -> Run:
-    text = op_of(step, AssertOp).msg.data
+@semantics(cf.AssertOp)
+def _assert(instruction: Instruction) -> Run:
+    text = op_of(instruction, cf.AssertOp).msg.data
 
     def run(context: Context, condition: Value) -> None:
         holds = context.defined(condition, "in an assertion")

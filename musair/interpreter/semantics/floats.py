@@ -1,12 +1,13 @@
 """Floating-point arithmetic. Every op rounds to its type."""
 
-import math
 from functools import partial
+from math import erf, erfc
 from typing import Any
 
 import numpy as np
+from xdsl.ir import Operation
 
-from musair.flat.control_flow import Step
+from musair.flat.control_flow import Instruction
 from musair.flat.operands import op_of
 from musair.interpreter.semantics.elementwise import Function, elementwise
 from musair.interpreter.semantics.integers import signed_view, unsigned_view
@@ -28,7 +29,7 @@ from musair.runtime.formats import (
     operand_format,
     result_format,
 )
-from musair.upstream import arith
+from musair.upstream import arith, math, vector
 
 
 def _extreme(choose: Function, combine_zeros: Function) -> Function:
@@ -70,43 +71,60 @@ def _from_python(function: Function) -> Function:
 
 
 # These give the correctly rounded result in every type.
-_EXACT: dict[str, Function] = {
-    "arith.addf": np.add,
-    "arith.subf": np.subtract,
-    "arith.mulf": np.multiply,
-    "arith.divf": np.divide,
-    "arith.remf": np.fmod,
-    "arith.maximumf": _maximum,
-    "arith.minimumf": _minimum,
-    "arith.maxnumf": _ignoring_nan(_maximum),
-    "arith.minnumf": _ignoring_nan(_minimum),
-    "math.sqrt": np.sqrt,
-    "math.floor": np.floor,
-    "math.ceil": np.ceil,
-    "math.trunc": np.trunc,
-    "math.roundeven": np.rint,
-    "math.clampf": lambda values, low, high: _maximum(_minimum(values, high), low),
+_EXACT: dict[type[Operation], Function] = {
+    arith.AddfOp: np.add,
+    arith.SubfOp: np.subtract,
+    arith.MulfOp: np.multiply,
+    arith.DivfOp: np.divide,
+    arith.RemfOp: np.fmod,
+    arith.MaximumfOp: _maximum,
+    arith.MinimumfOp: _minimum,
+    arith.MaxnumfOp: _ignoring_nan(_maximum),
+    arith.MinnumfOp: _ignoring_nan(_minimum),
+    math.SqrtOp: np.sqrt,
+    math.FloorOp: np.floor,
+    math.CeilOp: np.ceil,
+    math.TruncOp: np.trunc,
+    math.RoundEvenOp: np.rint,
+    math.ClampFOp: lambda values, low, high: _maximum(_minimum(values, high), low),
 }
 # These round nothing, and leave the other bits of a NaN as they are.
-_ON_BITS: dict[str, Function] = {
-    "arith.negf": np.negative,
-    "math.absf": np.abs,
-    "math.copysign": np.copysign,
-    "math.isnan": np.isnan,
-    "math.isinf": np.isinf,
-    "math.isfinite": np.isfinite,
+_ON_BITS: dict[type[Operation], Function] = {
+    arith.NegfOp: np.negative,
+    math.AbsFOp: np.abs,
+    math.CopySignOp: np.copysign,
+    math.IsNaNOp: np.isnan,
+    math.IsInfOp: np.isinf,
+    math.IsFiniteOp: np.isfinite,
 }
-_SAME_NAME = "sin cos tan sinh cosh tanh exp exp2 expm1 log log2 log10 log1p cbrt"
-_INVERSES = "sin cos tan sinh cosh tanh tan2"
 # These are computed in f64 and rounded, so they hardly depend on the machine's math library.
-_IN_DOUBLE: dict[str, Function] = {
-    **{f"math.{name}": getattr(np, name) for name in _SAME_NAME.split()},
-    **{f"math.a{name}": getattr(np, f"arc{name}") for name in _INVERSES.split()},
-    "math.powf": _power,
-    "math.rsqrt": lambda values: 1 / np.sqrt(values),
-    "math.round": round_half_away,
-    "math.erf": _from_python(math.erf),
-    "math.erfc": _from_python(math.erfc),
+_IN_DOUBLE: dict[type[Operation], Function] = {
+    math.SinOp: np.sin,
+    math.CosOp: np.cos,
+    math.TanOp: np.tan,
+    math.SinhOp: np.sinh,
+    math.CoshOp: np.cosh,
+    math.TanhOp: np.tanh,
+    math.ExpOp: np.exp,
+    math.Exp2Op: np.exp2,
+    math.ExpM1Op: np.expm1,
+    math.LogOp: np.log,
+    math.Log2Op: np.log2,
+    math.Log10Op: np.log10,
+    math.Log1pOp: np.log1p,
+    math.CbrtOp: np.cbrt,
+    math.AsinOp: np.arcsin,
+    math.AcosOp: np.arccos,
+    math.AtanOp: np.arctan,
+    math.AsinhOp: np.arcsinh,
+    math.AcoshOp: np.arccosh,
+    math.AtanhOp: np.arctanh,
+    math.Atan2Op: np.arctan2,
+    math.PowFOp: _power,
+    math.RsqrtOp: lambda values: 1 / np.sqrt(values),
+    math.RoundOp: round_half_away,
+    math.ErfOp: _from_python(erf),
+    math.ErfcOp: _from_python(erfc),
 }
 _ORDERED: dict[str, Function] = {
     "false": lambda a, b: (a < b) & False,
@@ -135,39 +153,39 @@ def _in_double(function: Function, format: Format) -> Function:
     return lambda *operands: round_as(function(*(o.astype(np.float64) for o in operands)), format)
 
 
-def exact_function(name: str, format: Format) -> Function:
-    return _in_double(_EXACT[name], format) if format.is_tf32 else _EXACT[name]
+def exact_function(op_class: type[Operation], format: Format) -> Function:
+    return _in_double(_EXACT[op_class], format) if format.is_tf32 else _EXACT[op_class]
 
 
 @semantics(*_EXACT)
-def _exact(step: Step) -> Run:
-    return elementwise(exact_function(step.op.name, result_format(step)))
+def _exact(instruction: Instruction) -> Run:
+    return elementwise(exact_function(instruction.op_class, result_format(instruction)))
 
 
 @semantics(*_ON_BITS)
-def _on_bits(step: Step) -> Run:
-    return elementwise(_ON_BITS[step.op.name])
+def _on_bits(instruction: Instruction) -> Run:
+    return elementwise(_ON_BITS[instruction.op_class])
 
 
-@semantics("math.fma", "vector.fma")
-def _fused(step: Step) -> Run:
-    return elementwise(partial(fused_multiply_add, result_format(step)))
+@semantics(math.FmaOp, vector.FMAOp)
+def _fused(instruction: Instruction) -> Run:
+    return elementwise(partial(fused_multiply_add, result_format(instruction)))
 
 
-@semantics("math.isnormal")
-def _is_normal(step: Step) -> Run:
-    least = 2.0 ** limits_of(operand_format(step)).smallest_exponent
+@semantics(math.IsNormalOp)
+def _is_normal(instruction: Instruction) -> Run:
+    least = 2.0 ** limits_of(operand_format(instruction)).smallest_exponent
     return elementwise(lambda values: np.isfinite(values) & (np.abs(values) >= least))
 
 
 @semantics(*_IN_DOUBLE)
-def _library(step: Step) -> Run:
-    return elementwise(_in_double(_IN_DOUBLE[step.op.name], result_format(step)))
+def _library(instruction: Instruction) -> Run:
+    return elementwise(_in_double(_IN_DOUBLE[instruction.op_class], result_format(instruction)))
 
 
-@semantics("math.fpowi")
-def _integer_power(step: Step) -> Run:
-    format, signed = result_format(step), signed_view(operand_format(step, 1))
+@semantics(math.FPowIOp)
+def _integer_power(instruction: Instruction) -> Run:
+    format, signed = result_format(instruction), signed_view(operand_format(instruction, 1))
 
     def power(values: Array, exponents: Array) -> Array:
         base, exponent = values.astype(np.float64), signed(exponents).astype(np.int64)
@@ -179,34 +197,38 @@ def _integer_power(step: Step) -> Run:
     return elementwise(power)
 
 
-@semantics("math.sincos")
-def _sine_and_cosine(step: Step) -> Run:
-    sine, cosine = (_in_double(each, result_format(step)) for each in (np.sin, np.cos))
+@semantics(math.SincosOp)
+def _sine_and_cosine(instruction: Instruction) -> Run:
+    sine, cosine = (_in_double(each, result_format(instruction)) for each in (np.sin, np.cos))
     return elementwise(lambda values: (sine(values), cosine(values)))
 
 
-@semantics("arith.cmpf")
-def _compare(step: Step) -> Run:
-    predicate = arith.predicate(op_of(step, arith.CmpfOp))
+@semantics(arith.CmpfOp)
+def _compare(instruction: Instruction) -> Run:
+    predicate = arith.predicate(op_of(instruction, arith.CmpfOp))
     if predicate in _ORDERED:
         return elementwise(_ORDERED[predicate])
     opposite = _ORDERED[_NEGATED[predicate]]
     return elementwise(lambda a, b: ~opposite(a, b))
 
 
-@semantics("arith.extf", "arith.truncf")
-def _convert(step: Step) -> Run:
-    format = result_format(step)
-    mode = arith.rounding_mode(step.op) if isinstance(step.op, arith.TruncFOp) else None
+@semantics(arith.ExtFOp, arith.TruncFOp)
+def _convert(instruction: Instruction) -> Run:
+    format = result_format(instruction)
+    mode = (
+        arith.rounding_mode(instruction.op) if isinstance(instruction.op, arith.TruncFOp) else None
+    )
     if mode in (None, "to_nearest_even"):
         return elementwise(lambda values: round_as(values, format))
     return elementwise(lambda values: round_in_mode(values, format, str(mode)))
 
 
-@semantics("arith.sitofp", "arith.uitofp")
-def _from_integer(step: Step) -> Run:
-    view = (signed_view if step.op.name == "arith.sitofp" else unsigned_view)(operand_format(step))
-    format = result_format(step)
+@semantics(arith.SIToFPOp, arith.UIToFPOp)
+def _from_integer(instruction: Instruction) -> Run:
+    view = (signed_view if instruction.op_class is arith.SIToFPOp else unsigned_view)(
+        operand_format(instruction)
+    )
+    format = result_format(instruction)
     return elementwise(lambda values: integer_to_float(view(values), format))
 
 
@@ -217,14 +239,14 @@ def _saturated(exact: Array, bits: int, *, is_signed: bool) -> Array:
     return np.where(exact >= limit, wide(limit - 1), clamped)
 
 
-@semantics("arith.fptosi", "arith.fptoui")
-def _to_integer(step: Step) -> Run:
+@semantics(arith.FPToSIOp, arith.FPToUIOp)
+def _to_integer(instruction: Instruction) -> Run:
     """MLIR leaves values out of range open.
 
     As on GPUs, the conversion is to 32 or 64 bits, saturates, and gives 0 for NaN. A narrower
     integer takes the low bits of that, also of a negative number if it is unsigned.
     """
-    format, is_signed = result_format(step), step.op.name == "arith.fptosi"
+    format, is_signed = result_format(instruction), instruction.op_class is arith.FPToSIOp
     bits = 32 if format.bits <= 32 else 64
 
     def convert(values: Array) -> Array:
@@ -237,9 +259,9 @@ def _to_integer(step: Step) -> Run:
     return elementwise(convert)
 
 
-@semantics("arith.bitcast")
-def _bitcast(step: Step) -> Run:
-    source, format = operand_format(step), result_format(step)
+@semantics(arith.BitcastOp)
+def _bitcast(instruction: Instruction) -> Run:
+    source, format = operand_format(instruction), result_format(instruction)
 
     def cast(values: Array) -> Array:
         if source.is_tf32 or format.is_tf32:

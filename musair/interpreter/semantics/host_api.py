@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 from xdsl.dialects.builtin import MemRefType
+from xdsl.ir import Operation
 
 from musair.diagnostics import Fault, FaultKind
 from musair.dialects import musa
 from musair.dialects.musa import Direction, size_of
 from musair.dialects.musa.data_layout import is_aggregate
-from musair.flat.control_flow import Step
+from musair.flat.control_flow import Instruction
 from musair.flat.operands import Fields, op_of
 from musair.hardware import descriptors
 from musair.interpreter.batch import Batch
@@ -35,20 +36,20 @@ def _optional(host: Host, value: Value, default: int) -> int:
     return default if value is None else host.integer(value)
 
 
-def _by_name(*names: str) -> Callable[[Callable[[Host, Any, _Named], Value]], None]:
+def _by_name(*classes: type[Operation]) -> Callable[[Callable[[Host, Any, _Named], Value]], None]:
     """Registers a function of the host, the op and its operands by name."""
 
     def register(function: Callable[[Host, Any, _Named], Value]) -> None:
-        @semantics(*names)
-        def factory(step: Step) -> Run:
-            fields = Fields(step)
-            return lambda host, *operands: function(host, step.op, fields(operands))
+        @semantics(*classes)
+        def factory(instruction: Instruction) -> Run:
+            fields = Fields(instruction)
+            return lambda host, *operands: function(host, instruction.op, fields(operands))
 
     return register
 
 
 def _per_thread(batch: Batch, value: Value, call: Callable[[int], int | None]) -> list[int | None]:
-    batch.runtime.position, results = batch.step.position, []
+    batch.runtime.position, results = batch.instruction.position, []
     for lane, number in enumerate(spread(batch.defined(value, "as an operand"), batch.lanes.size)):
         try:
             results.append(call(int(number)))
@@ -61,10 +62,10 @@ def _per_thread(batch: Batch, value: Value, call: Callable[[int], int | None]) -
     return results
 
 
-@semantics("musa.malloc", "musa.malloc_host")
-def _malloc(step: Step) -> Run:
-    type, name = step.op.results[0].type, name_of(step, "buffer")
-    source = Source.MALLOC if step.op.name == "musa.malloc" else Source.PINNED
+@semantics(musa.MallocOp, musa.MallocHostOp)
+def _malloc(instruction: Instruction) -> Run:
+    type, name = instruction.op.results[0].type, name_of(instruction, "buffer")
+    source = Source.MALLOC if instruction.op_class is musa.MallocOp else Source.PINNED
     if isinstance(type, MemRefType):
         return lambda host, *sizes: allocate(host, type, sizes, source)
 
@@ -77,7 +78,7 @@ def _malloc(step: Step) -> Run:
     return run
 
 
-@direct("musa.free")
+@direct(musa.FreeOp)
 def _free(context: Host | Batch, memory: Value) -> None:
     if isinstance(context, Host):
         context.call_runtime().free(_address(context, memory))
@@ -95,7 +96,7 @@ def _free(context: Host | Batch, memory: Value) -> None:
     _per_thread(context, memory, lambda address: context.runtime.free(address, waits=False))
 
 
-@direct("musa.free_host")
+@direct(musa.FreeHostOp)
 def _free_host(host: Host, memory: Value) -> None:
     host.call_runtime().free(_address(host, memory), [Source.PINNED])
 
@@ -109,7 +110,7 @@ def _size(host: Host, named: _Named, name: str) -> int:
     return int(named[name].bytes) if named["bytes"] is None else host.integer(named["bytes"])
 
 
-@_by_name("musa.memcpy")
+@_by_name(musa.MemcpyOp)
 def _memcpy(host: Host, op: musa.MemcpyOp, named: _Named) -> None:
     size = _size(host, named, "source")
     if size != (room := _size(host, named, "destination")):
@@ -119,23 +120,25 @@ def _memcpy(host: Host, op: musa.MemcpyOp, named: _Named) -> None:
     _transfer(host, op.direction.data, to, of, size, named)
 
 
-@_by_name("musa.memset")
+@_by_name(musa.MemsetOp)
 def _memset(host: Host, op: musa.MemsetOp, named: _Named) -> None:
     address, size = _address(host, named["destination"]), _size(host, named, "destination")
     host.call_runtime().memset(address, host.integer(named["value"]), size, stream=named["stream"])
 
 
-@_by_name("musa.memcpy_to_symbol", "musa.memcpy_from_symbol")
-def _copy_symbol(host: Host, op: musa.MemcpyToSymbolOp, named: _Named) -> None:
+@_by_name(musa.MemcpyToSymbolOp, musa.MemcpyFromSymbolOp)
+def _copy_symbol(
+    host: Host, op: musa.MemcpyToSymbolOp | musa.MemcpyFromSymbolOp, named: _Named
+) -> None:
     symbol = host.call_runtime().symbol(host.image, op.symbol.root_reference.data)
     sides = [symbol.base + _optional(host, named["offset"], 0), _address(host, named["memory"])]
-    to, of = sides if op.name == "musa.memcpy_to_symbol" else reversed(sides)
+    to, of = sides if isinstance(op, musa.MemcpyToSymbolOp) else reversed(sides)
     _transfer(host, Direction.DEFAULT, to, of, _size(host, named, "memory"), named)
 
 
-@semantics("musa.symbol_address")
-def _symbol_address(step: Step) -> Run:
-    op = op_of(step, musa.SymbolAddressOp)
+@semantics(musa.SymbolAddressOp)
+def _symbol_address(instruction: Instruction) -> Run:
+    op = op_of(instruction, musa.SymbolAddressOp)
     name, type = op.symbol.root_reference.data, op.result.type
 
     def run(context: Host | Batch) -> Value:
@@ -152,7 +155,7 @@ def _symbol_address(step: Step) -> Run:
     return run
 
 
-@_by_name("musa.symbol_size")
+@_by_name(musa.SymbolSizeOp)
 def _symbol_size(host: Host, op: musa.SymbolSizeOp, named: _Named) -> Value:
     return uniform(host.call_runtime().symbol(host.image, op.symbol.root_reference.data).size)
 
@@ -162,7 +165,7 @@ def _extents(host: Host, values: list[Value]) -> Extents:
     return x, y, z
 
 
-@_by_name("musa.launch")
+@_by_name(musa.LaunchOp)
 def _launch(host: Host, op: musa.LaunchOp, named: _Named) -> None:
     arguments = [
         # A struct's padding is undefined, and harmless.
@@ -179,31 +182,31 @@ def _launch(host: Host, op: musa.LaunchOp, named: _Named) -> None:
     )
 
 
-@_by_name("musa.stream_create")
+@_by_name(musa.StreamCreateOp)
 def _create_stream(host: Host, op: musa.StreamCreateOp, named: _Named) -> Stream:
     return host.call_runtime().create_stream(blocking=op.non_blocking is None)
 
 
-@_by_name("musa.device_property")
+@_by_name(musa.DevicePropertyOp)
 def _device_property(host: Host, op: musa.DevicePropertyOp, named: _Named) -> Value:
     return uniform(host.runtime.device_property(op.key.data))
 
 
-_CALLS: dict[str, Run] = {
-    "musa.event_create": lambda host: Event(),
-    "musa.stream_destroy": lambda host, stream: host.call_runtime().destroy(stream),
-    "musa.event_destroy": lambda host, event: host.call_runtime().destroy(event),
-    "musa.stream_synchronize": lambda host, stream: host.call_runtime().synchronize(stream),
-    "musa.event_synchronize": lambda host, event: host.call_runtime().synchronize(event),
-    "musa.event_record": lambda host, *handles: host.call_runtime().record_event(*handles),
-    "musa.event_wait": lambda host, *handles: host.call_runtime().wait_for_event(*handles),
-    "musa.device_synchronize": lambda host: host.call_runtime().synchronize_device(),
-    "musa.set_device": lambda host, device: host.call_runtime().set_device(host.integer(device)),
-    "musa.get_device": lambda host: uniform(host.runtime.device, np.int32),
-    "musa.device_count": lambda host: uniform(host.runtime.device_count, np.int32),
+_CALLS: dict[type[Operation], Run] = {
+    musa.EventCreateOp: lambda host: Event(),
+    musa.StreamDestroyOp: lambda host, stream: host.call_runtime().destroy(stream),
+    musa.EventDestroyOp: lambda host, event: host.call_runtime().destroy(event),
+    musa.StreamSynchronizeOp: lambda host, stream: host.call_runtime().synchronize(stream),
+    musa.EventSynchronizeOp: lambda host, event: host.call_runtime().synchronize(event),
+    musa.EventRecordOp: lambda host, *handles: host.call_runtime().record_event(*handles),
+    musa.EventWaitOp: lambda host, *handles: host.call_runtime().wait_for_event(*handles),
+    musa.DeviceSynchronizeOp: lambda host: host.call_runtime().synchronize_device(),
+    musa.SetDeviceOp: lambda host, device: host.call_runtime().set_device(host.integer(device)),
+    musa.GetDeviceOp: lambda host: uniform(host.runtime.device, np.int32),
+    musa.DeviceCountOp: lambda host: uniform(host.runtime.device_count, np.int32),
 }
-for _name, _call in _CALLS.items():
-    direct(_name)(_call)
+for _op_class, _call in _CALLS.items():
+    direct(_op_class)(_call)
 
 
 def _encode(host: Host, op: Any, named: _Named) -> bytes:
@@ -228,7 +231,7 @@ def _encode(host: Host, op: Any, named: _Named) -> bytes:
     )
 
 
-@_by_name("musa.encode_tensor", "musa.encode_im2col", "musa.encode_conv")
+@_by_name(musa.EncodeTensorOp, musa.EncodeIm2colOp, musa.EncodeConvOp)
 def _encoder(host: Host, op: Any, named: _Named) -> Value:
     try:
         return from_bytes(_encode(host, op, named), op.result.type)

@@ -4,9 +4,10 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from xdsl.ir import Operation
 
 from musair.diagnostics import FaultKind
-from musair.flat.control_flow import Step
+from musair.flat.control_flow import Instruction
 from musair.flat.operands import op_of
 from musair.interpreter.context import Context
 from musair.interpreter.semantics.elementwise import (
@@ -20,27 +21,27 @@ from musair.interpreter.semantics.table import Run, semantics
 from musair.interpreter.values import (
     Undefined,
     Value,
-    all_bits,
     derived,
     first_lane,
     mask_of,
     plain,
+    whole_mask,
 )
 from musair.runtime.arrays import Array, bits_of
 from musair.runtime.formats import Format, operand_format, result_format
-from musair.upstream import arith
+from musair.upstream import arith, math
 
-View = Callable[[Array], Array]
+IntegerView = Callable[[Array], Array]
 
 
-def signed_view(format: Format) -> View:
+def signed_view(format: Format) -> IntegerView:
     return (lambda values: -values.view(np.int8)) if format.bits == 1 else lambda values: values
 
 
-def unsigned_view(format: Format) -> View:
+def unsigned_view(format: Format) -> IntegerView:
     if format.bits in (1, 8 * format.dtype.itemsize):
         return bits_of
-    return lambda values: bits_of(values) & (1 << format.bits) - 1
+    return lambda values: bits_of(values) & ((1 << format.bits) - 1)
 
 
 def _truncating_divide(a: Array, b: Array) -> Any:
@@ -78,40 +79,40 @@ _COMPARISONS = {
     "gt": np.greater,
     "ge": np.greater_equal,
 }
-# Each name's function, and whether it sees its operands as signed.
-_FUNCTIONS: dict[str, tuple[Function, bool]] = {
-    "arith.addi": (np.add, True),
-    "arith.subi": (np.subtract, True),
-    "arith.muli": (np.multiply, True),
-    "arith.minsi": (np.minimum, True),
-    "arith.maxsi": (np.maximum, True),
-    "arith.minui": (np.minimum, False),
-    "arith.maxui": (np.maximum, False),
-    "arith.andi": (np.bitwise_and, True),
-    "arith.ori": (np.bitwise_or, True),
-    "arith.xori": (np.bitwise_xor, True),
-    "arith.shli": (np.left_shift, True),
-    "arith.shrsi": (np.right_shift, True),
-    "arith.shrui": (np.right_shift, False),
-    "math.absi": (np.abs, True),
-    "math.ipowi": (_power, True),
-    "math.ctpop": (np.bitwise_count, False),
+# Each op's function, and whether it sees its operands as signed.
+_FUNCTIONS: dict[type[Operation], tuple[Function, bool]] = {
+    arith.AddiOp: (np.add, True),
+    arith.SubiOp: (np.subtract, True),
+    arith.MuliOp: (np.multiply, True),
+    arith.MinSIOp: (np.minimum, True),
+    arith.MaxSIOp: (np.maximum, True),
+    arith.MinUIOp: (np.minimum, False),
+    arith.MaxUIOp: (np.maximum, False),
+    arith.AndIOp: (np.bitwise_and, True),
+    arith.OrIOp: (np.bitwise_or, True),
+    arith.XOrIOp: (np.bitwise_xor, True),
+    arith.ShLIOp: (np.left_shift, True),
+    arith.ShRSIOp: (np.right_shift, True),
+    arith.ShRUIOp: (np.right_shift, False),
+    math.AbsIOp: (np.abs, True),
+    math.IPowIOp: (_power, True),
+    math.CtPopOp: (np.bitwise_count, False),
 }
-_DIVISIONS: dict[str, tuple[Function, bool]] = {
-    "arith.divsi": (_truncating_divide, True),
-    "arith.divui": (np.floor_divide, False),
-    "arith.remsi": (_remainder, True),
-    "arith.remui": (lambda a, b: a - a // b * b, False),
-    "arith.floordivsi": (np.floor_divide, True),
-    "arith.ceildivsi": (_ceiling_divide, True),
-    "arith.ceildivui": (_ceiling_divide, False),
+_DIVISIONS: dict[type[Operation], tuple[Function, bool]] = {
+    arith.DivSIOp: (_truncating_divide, True),
+    arith.DivUIOp: (np.floor_divide, False),
+    arith.RemSIOp: (_remainder, True),
+    arith.RemUIOp: (lambda a, b: a - a // b * b, False),
+    arith.FloorDivSIOp: (np.floor_divide, True),
+    arith.CeilDivSIOp: (_ceiling_divide, True),
+    arith.CeilDivUIOp: (_ceiling_divide, False),
 }
-_BITWISE = ("arith.andi", "arith.ori", "arith.xori")
+_BITWISE = (arith.AndIOp, arith.OrIOp, arith.XOrIOp)
 
 
-def integer_function(name: str, format: Format) -> Function:
-    function, is_signed = _FUNCTIONS.get(name) or _DIVISIONS[name]
-    if name in _BITWISE or (is_signed and format.bits == 8 * format.dtype.itemsize):
+def integer_function(op_class: type[Operation], format: Format) -> Function:
+    function, is_signed = _FUNCTIONS.get(op_class) or _DIVISIONS[op_class]
+    if op_class in _BITWISE or (is_signed and format.bits == 8 * format.dtype.itemsize):
         return function
     view = (signed_view if is_signed else unsigned_view)(format)
     return lambda *operands: format.wrap(function(*map(view, operands)))
@@ -131,26 +132,26 @@ def _bitwise_rule(function: Function, result: Array, operands: tuple[Value, ...]
 def _shift_rule(function: Function, result: Array, operands: tuple[Value, ...]) -> Value:
     value, amount = operands
     moved = bits_of(function(mask_of(value).view(result.dtype), plain(amount)))
-    return bit_for_bit(moved | (mask_of(amount) != 0) * all_bits(result.dtype), result, operands)
+    return bit_for_bit(moved | whole_mask(mask_of(amount) != 0, result.dtype), result, operands)
 
 
-_RULES: dict[str, Rule] = {
+_RULES: dict[type[Operation], Rule] = {
     **dict.fromkeys(_BITWISE, _bitwise_rule),
-    **dict.fromkeys(("arith.shli", "arith.shrsi", "arith.shrui"), _shift_rule),
+    **dict.fromkeys((arith.ShLIOp, arith.ShRSIOp, arith.ShRUIOp), _shift_rule),
 }
 
 
 @semantics(*_FUNCTIONS)
-def _arithmetic(step: Step) -> Run:
-    name = step.op.name
+def _arithmetic(instruction: Instruction) -> Run:
+    op_class = instruction.op_class
     return elementwise(
-        integer_function(name, result_format(step)), _RULES.get(name, whole_elements)
+        integer_function(op_class, result_format(instruction)), _RULES.get(op_class, whole_elements)
     )
 
 
 @semantics(*_DIVISIONS)
-def _division(step: Step) -> Run:
-    divide = elementwise(integer_function(step.op.name, result_format(step)))
+def _division(instruction: Instruction) -> Run:
+    divide = elementwise(integer_function(instruction.op_class, result_format(instruction)))
 
     def run(context: Context, a: Value, b: Value) -> Value:
         if not plain(b).all():
@@ -163,23 +164,26 @@ def _division(step: Step) -> Run:
     return run
 
 
-@semantics("math.ctlz", "math.cttz")
-def _count_zeros(step: Step) -> Run:
-    format = result_format(step)
-    unsigned, is_leading = unsigned_view(format), step.op.name == "math.ctlz"
+@semantics(math.CountLeadingZerosOp, math.CountTrailingZerosOp)
+def _count_zeros(instruction: Instruction) -> Run:
+    format = result_format(instruction)
+    unsigned, is_leading = unsigned_view(format), instruction.op_class is math.CountLeadingZerosOp
 
     def count(values: Array) -> Array:
         bits = unsigned(values)
         if is_leading:
             return format.wrap(format.bits - _bit_length(bits))
-        return format.wrap(np.minimum(np.bitwise_count(~bits & bits - 1), format.bits))
+        return format.wrap(np.minimum(np.bitwise_count(~bits & (bits - 1)), format.bits))
 
     return elementwise(count)
 
 
-@semantics("arith.cmpi")
-def _compare(step: Step) -> Run:
-    predicate, format = arith.predicate(op_of(step, arith.CmpiOp)), operand_format(step)
+@semantics(arith.CmpiOp)
+def _compare(instruction: Instruction) -> Run:
+    predicate, format = (
+        arith.predicate(op_of(instruction, arith.CmpiOp)),
+        operand_format(instruction),
+    )
     compare = _COMPARISONS[predicate[-2:]]
     if predicate[0] != "u" and format.bits > 1:
         return elementwise(compare)
@@ -193,17 +197,18 @@ def _cast_rule(function: Function, result: Array, operands: tuple[Value, ...]) -
     return derived(result, mask, operands, computes=True)
 
 
-@semantics("arith.extsi", "arith.extui", "arith.trunci", "arith.index_cast", "arith.index_castui")
-def _cast(step: Step) -> Run:
-    view = (unsigned_view if step.op.name.endswith("ui") else signed_view)(operand_format(step))
-    wrap = result_format(step).wrap
+@semantics(arith.ExtSIOp, arith.ExtUIOp, arith.TruncIOp, arith.IndexCastOp, arith.IndexCastUIOp)
+def _cast(instruction: Instruction) -> Run:
+    is_unsigned = isinstance(instruction.op, arith.ExtUIOp | arith.IndexCastUIOp)
+    view = (unsigned_view if is_unsigned else signed_view)(operand_format(instruction))
+    wrap = result_format(instruction).wrap
     return elementwise(lambda values: wrap(view(values)), _cast_rule)
 
 
-@semantics("arith.addui_extended")
-def _add_with_carry(step: Step) -> Run:
-    format = result_format(step)
-    add, unsigned = integer_function("arith.addi", format), unsigned_view(format)
+@semantics(arith.AddUIExtendedOp)
+def _add_with_carry(instruction: Instruction) -> Run:
+    format = result_format(instruction)
+    add, unsigned = integer_function(arith.AddiOp, format), unsigned_view(format)
     return elementwise(lambda a, b: (add(a, b), unsigned(add(a, b)) < unsigned(a)))
 
 
@@ -211,13 +216,13 @@ def _high_product(a: Array, b: Array) -> Any:
     """The upper half of the product of uint64s, from their 32-bit halves."""
     low = 0xFFFFFFFF
     middle = (a >> 32) * (b & low) + ((a & low) * (b & low) >> 32)
-    carry = (a & low) * (b >> 32) + (middle & low) >> 32
+    carry = ((a & low) * (b >> 32) + (middle & low)) >> 32
     return (a >> 32) * (b >> 32) + (middle >> 32) + carry
 
 
-@semantics("arith.mului_extended", "arith.mulsi_extended")
-def _wide_multiply(step: Step) -> Run:
-    format, is_signed = result_format(step), step.op.name == "arith.mulsi_extended"
+@semantics(arith.MulUIExtendedOp, arith.MulSIExtendedOp)
+def _wide_multiply(instruction: Instruction) -> Run:
+    format, is_signed = result_format(instruction), instruction.op_class is arith.MulSIExtendedOp
     view = (signed_view if is_signed else unsigned_view)(format)
 
     def multiply(*operands: Array) -> tuple[Array, Array]:
@@ -226,7 +231,7 @@ def _wide_multiply(step: Step) -> Run:
         if is_signed:
             high = high - (a >> 63) * b - (b >> 63) * a
         if format.bits < 64:
-            high = high << 64 - format.bits | low >> format.bits
+            high = high << (64 - format.bits) | low >> format.bits
         return format.wrap(low), format.wrap(high)
 
     return elementwise(multiply)

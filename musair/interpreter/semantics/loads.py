@@ -8,10 +8,10 @@ import numpy as np
 from musair.dialects import ref
 from musair.dialects.musa import Space, space_of
 from musair.dialects.musa.data_layout import is_aggregate
-from musair.flat.control_flow import Step
+from musair.flat.control_flow import Instruction
 from musair.flat.operands import Fields, op_of
 from musair.interpreter import access
-from musair.interpreter.access import Contents, Request
+from musair.interpreter.access import AccessRequest, Contents
 from musair.interpreter.batch import Batch
 from musair.interpreter.semantics.aggregates import undefined_value
 from musair.interpreter.semantics.table import Run, semantics
@@ -38,32 +38,34 @@ def _contents(value: Value, convert: Callable[[Array], Array]) -> tuple[Contents
     return Contents(convert(value)), None
 
 
-def _value(step: Step, contents: Contents, convert: Callable[[Array], Array]) -> Value:
+def _value(
+    instruction: Instruction, contents: Contents, convert: Callable[[Array], Array]
+) -> Value:
     value = convert(contents.items)
     if contents.undefined is None:
         return value
     mask = bits_of(convert(contents.undefined))
-    return with_mask(value, mask, step, is_computed=contents.is_computed)
+    return with_mask(value, mask, instruction, is_computed=contents.is_computed)
 
 
-@semantics("ref.load")
-def _load(step: Step) -> Run:
-    op, format = op_of(step, ref.LoadOp), result_format(step)
+@semantics(ref.LoadOp)
+def _load(instruction: Instruction) -> Run:
+    op, format = op_of(instruction, ref.LoadOp), result_format(instruction)
     kind = AccessKind.READ if op.volatile is None else AccessKind.ATOMIC_READ
     space, alignment = space_of(op.pointer.type), op.alignment
     convert = partial(from_items, format=format)
 
     def run(batch: Batch, pointer: Value, origin: Value) -> Value:
         addresses = batch.defined(pointer, _AS_ADDRESS)
-        request = Request(kind, batch.lanes, addresses, origin, format.size, alignment, space)
-        return _value(step, access.read(batch, request), convert)
+        request = AccessRequest(kind, batch.lanes, addresses, origin, format.size, alignment, space)
+        return _value(instruction, access.read(batch, request), convert)
 
     return run
 
 
-@semantics("ref.store")
-def _store(step: Step) -> Run:
-    op, size = op_of(step, ref.StoreOp), operand_format(step).size
+@semantics(ref.StoreOp)
+def _store(instruction: Instruction) -> Run:
+    op, size = op_of(instruction, ref.StoreOp), operand_format(instruction).size
     kind = AccessKind.WRITE if op.volatile is None else AccessKind.ATOMIC_WRITE
     space, alignment = space_of(op.pointer.type), op.alignment
     # A struct's undefined bytes may be padding, whatever else the buffer that it came from holds.
@@ -71,7 +73,7 @@ def _store(step: Step) -> Run:
 
     def run(batch: Batch, value: Value, pointer: Value, *origins: Value) -> None:
         addresses = batch.defined(pointer, _AS_ADDRESS)
-        request = Request(kind, batch.lanes, addresses, origins[-1], size, alignment, space)
+        request = AccessRequest(kind, batch.lanes, addresses, origins[-1], size, alignment, space)
         contents, undefined = _contents(value, to_items)
         access.write(batch, request, contents, None if is_struct else undefined)
 
@@ -85,7 +87,7 @@ def _by_lane(values: Array) -> Array:
 
 def _elementwise_request(
     batch: Batch, kind: AccessKind, space: Space, format: Format, named: dict[str, Value]
-) -> tuple[Request, Array | None]:
+) -> tuple[AccessRequest, Array | None]:
     """Also gives the mask as (lanes, elements), unless it is absent or all true."""
     mask = None if named["mask"] is None else batch.defined(named["mask"], "as a mask")
     offsets = named["offsets"]
@@ -94,16 +96,19 @@ def _elementwise_request(
     pointer, size = batch.defined(named["pointer"], _AS_ADDRESS), format.dtype.itemsize
     steps = np.multiply(batch.defined(offsets, _AS_ADDRESS), size, dtype=np.int64)
     addresses, origin = _by_lane(steps + pointer), named["pointer_origin"]
-    request = Request(kind, batch.lanes, addresses, origin, size, size, space)
+    request = AccessRequest(kind, batch.lanes, addresses, origin, size, size, space)
     if mask is None or mask.all():
         return request, None
     return request, _by_lane(spread(mask, batch.lanes.size))
 
 
-@semantics("ref.gather")
-def _gather(step: Step) -> Run:
-    space, format = space_of(op_of(step, ref.GatherOp).pointer.type), result_format(step)
-    fields, element = Fields(step), format._replace(shape=(), size=format.dtype.itemsize)
+@semantics(ref.GatherOp)
+def _gather(instruction: Instruction) -> Run:
+    space, format = (
+        space_of(op_of(instruction, ref.GatherOp).pointer.type),
+        result_format(instruction),
+    )
+    fields, element = Fields(instruction), format._replace(shape=(), size=format.dtype.itemsize)
 
     def convert(items: Array) -> Array:
         return from_items(items.T.ravel(), element).reshape(*format.shape, -1)
@@ -112,9 +117,9 @@ def _gather(step: Step) -> Run:
         named = fields(operands)
         request, mask = _elementwise_request(batch, AccessKind.READ, space, format, named)
         if mask is None:
-            return _value(step, access.read(batch, request), convert)
+            return _value(instruction, access.read(batch, request), convert)
         nothing = bits_of(element.zeros())
-        found = _value(step, access.read_where(batch, request, mask, nothing), convert)
+        found = _value(instruction, access.read_where(batch, request, mask, nothing), convert)
         otherwise = named["otherwise"]
         if otherwise is None:
             otherwise = undefined_value(batch, format.zeros())
@@ -123,10 +128,13 @@ def _gather(step: Step) -> Run:
     return run
 
 
-@semantics("ref.scatter")
-def _scatter(step: Step) -> Run:
-    space, format = space_of(op_of(step, ref.ScatterOp).pointer.type), operand_format(step)
-    fields = Fields(step)
+@semantics(ref.ScatterOp)
+def _scatter(instruction: Instruction) -> Run:
+    space, format = (
+        space_of(op_of(instruction, ref.ScatterOp).pointer.type),
+        operand_format(instruction),
+    )
+    fields = Fields(instruction)
 
     def run(batch: Batch, *operands: Value) -> None:
         named = fields(operands)

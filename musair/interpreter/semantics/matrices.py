@@ -10,7 +10,7 @@ from musair.diagnostics import FaultKind, MusairWarning
 from musair.dialects import ref
 from musair.dialects.common.matrix_rules import element_of
 from musair.dialects.musa import Major, Space
-from musair.flat.control_flow import Step
+from musair.flat.control_flow import Instruction
 from musair.flat.operands import Fields, op_of
 from musair.hardware import descriptors
 from musair.hardware.layouts import Layout
@@ -24,7 +24,7 @@ from musair.hardware.swizzle import (
 )
 from musair.hardware.targets import SQUAD_THREADS
 from musair.interpreter import access
-from musair.interpreter.access import Contents, Request
+from musair.interpreter.access import AccessRequest, Contents
 from musair.interpreter.batch import Batch
 from musair.interpreter.lanes import LaneSet
 from musair.interpreter.observer import Agent
@@ -34,13 +34,12 @@ from musair.interpreter.semantics.products import (
     accumulate,
     assemble,
     elements_of,
-    undefined_shares,
+    undefined_fragments,
 )
 from musair.interpreter.semantics.table import agreeing, semantics
 from musair.interpreter.values import (
     Undefined,
     Value,
-    all_bits,
     first_lane,
     mask_of,
     pick,
@@ -48,6 +47,7 @@ from musair.interpreter.values import (
     spoiled,
     spread,
     undefined_among,
+    whole_mask,
 )
 from musair.runtime.arrays import Array, as_bytes, bits_of, common_bits, item_type, lowest_bit
 from musair.runtime.buffers import LARGEST_CHUNK
@@ -56,11 +56,11 @@ from musair.runtime.shadow import AccessKind
 _ACCUMULATOR_BYTES = 4
 
 
-@semantics("ref.mma")
+@semantics(ref.MmaOp)
 class _Mma(Meeting):
-    def __init__(self, step: Step) -> None:
-        super().__init__(step)
-        op = op_of(step, ref.MmaOp)
+    def __init__(self, instruction: Instruction) -> None:
+        super().__init__(instruction)
+        op = op_of(instruction, ref.MmaOp)
         self._layout = op.layout.layout
         self._a = op.a_layout.layout, element_of(op.a_type)
         self._b = op.b_layout.layout, element_of(op.b_type)
@@ -79,13 +79,13 @@ class _Mma(Meeting):
             self._operand(operands[0], lanes, *self._a),
             self._operand(operands[1], lanes, *self._b),
         )
-        shares = spread(plain(c), lanes).T.copy()
-        accumulate(shares, a, b, self._layout, negate=False)
+        fragments = spread(plain(c), lanes).T.copy()
+        accumulate(fragments, a, b, self._layout, negate=False)
         batch.grid.counters["wmma_ops"] += lanes // self.threads
-        result = np.ascontiguousarray(shares.T)
+        result = np.ascontiguousarray(fragments.T)
         if not undefined_among(operands):
             return result
-        factors = undefined_shares(a, b, self._layout)
+        factors = undefined_fragments(a, b, self._layout)
         return spoiled(result, (mask_of(c) != 0) | (factors is not None and factors.T), operands)
 
 
@@ -95,11 +95,11 @@ class _SquadMultiply(Meeting):
     # The operands that squads must agree on to be done together.
     shaping: tuple[str, ...]
 
-    def __init__(self, step: Step) -> None:
-        super().__init__(step)
-        op = step.op
+    def __init__(self, instruction: Instruction) -> None:
+        super().__init__(instruction)
+        op = instruction.op
         assert isinstance(op, ref.MmaAsyncOp | ref.ConvAsyncOp)
-        self._fields = Fields(step)
+        self._fields = Fields(instruction)
         self._negate = op.negate is not None
         self.layout, self.depth = op.layout.layout, op.depth.value.data
         self.elements = {"a": element_of(op.a_type), "b": element_of(op.b_type)}
@@ -138,13 +138,13 @@ class _SquadMultiply(Meeting):
 
     def _accumulator(
         self, kind: AccessKind, lanes: LaneSet, named: Mapping[str, Array], name: str
-    ) -> Request:
+    ) -> AccessRequest:
         pointer, origin = (
             each if len(each) == 1 else each.repeat(self.threads)
             for each in (named[name], named[f"{name}_origin"])
         )
         size = self.layout.elements * _ACCUMULATOR_BYTES
-        return Request(
+        return AccessRequest(
             kind, lanes, pointer, origin, size, _ACCUMULATOR_BYTES, Space.LOCAL, Agent.MULTIPLY
         )
 
@@ -152,20 +152,20 @@ class _SquadMultiply(Meeting):
         if "squads" not in lanes.tables:
             lanes.tables["squads"] = lanes.subset(np.arange(0, lanes.size, self.threads))
         a, b = (self.operand(batch, lanes.tables["squads"], named, role) for role in "ab")
-        undefined = undefined_shares(a, b, self.layout)
+        undefined = undefined_fragments(a, b, self.layout)
         if named.get("accumulate", [True])[0]:
             start = access.read(batch, self._accumulator(AccessKind.READ, lanes, named, "source"))
-            shares = as_bytes(start.items).view(self._dtype)
+            fragments = as_bytes(start.items).view(self._dtype)
             if start.undefined is not None:
                 in_start = as_bytes(start.undefined).view(np.uint32) != 0
                 undefined = in_start if undefined is None else undefined | in_start
         else:
-            shares = np.zeros((lanes.size, self.layout.elements), self._dtype)
-        accumulate(shares, a, b, self.layout, negate=self._negate)
+            fragments = np.zeros((lanes.size, self.layout.elements), self._dtype)
+        accumulate(fragments, a, b, self.layout, negate=self._negate)
         request = self._accumulator(AccessKind.WRITE, lanes, named, "destination")
         items = item_type(request.size)
-        mask = None if undefined is None else (undefined * all_bits(self._dtype)).view(items)[:, 0]
-        access.write(batch, request, Contents(shares.view(items)[:, 0], mask, is_computed=True))
+        mask = None if undefined is None else whole_mask(undefined, self._dtype).view(items)[:, 0]
+        access.write(batch, request, Contents(fragments.view(items)[:, 0], mask, is_computed=True))
         batch.settle_buffers()
 
     @staticmethod
@@ -179,7 +179,7 @@ class _SquadMultiply(Meeting):
     ) -> tuple[Array, Array | None]:
         """The bytes at `offsets` from a (start, origin), and their undefined bits, by squad."""
         addresses = swizzle.apply(pointers[0][:, None] + offsets.ravel())
-        request = Request(
+        request = AccessRequest(
             AccessKind.READ, squads, addresses, pointers[1], size, 1, Space.SHARED, Agent.MULTIPLY
         )
         request.swizzle = swizzle
@@ -192,14 +192,14 @@ class _SquadMultiply(Meeting):
         return rows(items), None if undefined is None else rows(undefined)
 
 
-@semantics("ref.mma_async")
+@semantics(ref.MmaAsyncOp)
 class _Sqmma(_SquadMultiply):
     counter = "sqmma_ops"
     shaping = ("a_stride", "a_granularity", "b_stride", "b_granularity")
 
-    def __init__(self, step: Step) -> None:
-        super().__init__(step)
-        op = op_of(step, ref.MmaAsyncOp)
+    def __init__(self, instruction: Instruction) -> None:
+        super().__init__(instruction)
+        op = op_of(instruction, ref.MmaAsyncOp)
         self._k_major = {"a": op.a_major.data is Major.ROW, "b": op.b_major.data is Major.COL}
 
     def operand(
@@ -215,7 +215,7 @@ class _Sqmma(_SquadMultiply):
                 f"granularity in {GRANULARITIES}, got {stride} and {granularity}"
             )
             raise batch.fault(FaultKind.INVALID_ACCESS, message)
-        extent = self.layout.shape["ab".index(role)]
+        extent = self.layout.shape[0 if role == "a" else 1]
         rows, columns = (extent, self.depth) if k_major else (self.depth, extent)
         row_bytes = columns * element.bits // 8
         chunk = lowest_bit(row_bytes | stride | common_bits(start) | LARGEST_CHUNK)
@@ -228,7 +228,7 @@ class _Sqmma(_SquadMultiply):
                 f"a {'K' if k_major else 'MN'}-major {element.name} operand {usual.granularity}"
             )
             batch.runtime.warn_once(
-                (self.step.op, role), MusairWarning(message, self.step.position)
+                (self.instruction.op, role), MusairWarning(message, self.instruction.position)
             )
 
         def by_row(tile: Array) -> Array:
@@ -237,7 +237,7 @@ class _Sqmma(_SquadMultiply):
         return Operand.of(by_row(data), element, None if undefined is None else by_row(undefined))
 
 
-@semantics("ref.conv_async")
+@semantics(ref.ConvAsyncOp)
 class _Conv(_SquadMultiply):
     counter = "conv_ops"
     shaping = ("params",)
@@ -246,7 +246,7 @@ class _Conv(_SquadMultiply):
         """For each row and tap: the offset in elements, if the row exists, and if it is inside."""
         _, *filter_extents, filters = params["weight_dims"]
         taps = np.indices(filter_extents).reshape(len(filter_extents), 1, -1)
-        rows = np.arange(self.layout.shape["ab".index(role)])[:, None]
+        rows = np.arange(self.layout.shape[0 if role == "a" else 1])[:, None]
         if role == "b":
             places = np.broadcast_arrays(*taps, rows)
             offsets = np.tensordot(params["weight_strides"][1:], places, 1)

@@ -1,21 +1,21 @@
 """The ops of host code that allocate memrefs, or read and write them."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from math import prod
 from typing import Any
 
 import numpy as np
 from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, NoneAttr, UnitAttr, VectorType
-from xdsl.ir import Attribute, Operation
+from xdsl.ir import Attribute
 from xdsl.utils.exceptions import VerifyException
 
+from musair.analysis import views
 from musair.analysis.stack_cells import outlives_iteration
 from musair.analysis.strided import allocated_elements, laid_out, static_numbers
 from musair.diagnostics import FaultKind
 from musair.dialects.common.base import require
 from musair.dialects.musa import Space, size_of, space_of
-from musair.flat.control_flow import Step
+from musair.flat.control_flow import Instruction
 from musair.flat.operands import Fields
 from musair.interpreter.access import inverted
 from musair.interpreter.host import Host
@@ -35,8 +35,10 @@ from musair.runtime.arrays import Array, as_bytes, bits_of, item_type
 from musair.runtime.formats import format_of, result_format
 from musair.runtime.memory import Allocation, Source
 from musair.runtime.shadow import AccessKind
+from musair.upstream import memref as memref_ops
+from musair.upstream import vector as vector_ops
 from musair.upstream.constants import constant_array
-from musair.upstream.locations import error_at, position_of
+from musair.upstream.locations import blaming, error_at, position_of
 
 
 def memref_type(type: Attribute) -> MemRefType:
@@ -44,8 +46,8 @@ def memref_type(type: Attribute) -> MemRefType:
     return type
 
 
-def name_of(step: Step, default: str) -> str:
-    return step.op.results[0].name_hint or default
+def name_of(instruction: Instruction, default: str) -> str:
+    return instruction.op.results[0].name_hint or default
 
 
 def fits_shape(sizes: Sequence[int], shape: Sequence[int]) -> bool:
@@ -77,24 +79,16 @@ def _placed(type: MemRefType, base: int, sizes: Sequence[int]) -> MemRef:
 def allocate(host: Host, type: MemRefType, dynamic: Sequence[Value], source: Source) -> MemRef:
     sizes, element = sizes_of(host, type, dynamic), size_of(type.element_type)
     count = prod(sizes) if isinstance(type.layout, NoneAttr) else allocated_elements(type)
-    name = name_of(host.step, "buffer")
+    name = name_of(host.instruction, "buffer")
     allocation = host.call_runtime().malloc(
         count * element, name, source=source, element_bytes=element
     )
     return _placed(type, allocation.base, sizes)
 
 
-@contextmanager
-def _refusing(op: Operation) -> Iterator[None]:
-    try:
-        yield
-    except VerifyException as error:
-        raise error_at(op, f"'{op.name}': {error}") from None
-
-
-def _new_type(step: Step) -> MemRefType:
-    type = memref_type(step.op.results[0].type)
-    with _refusing(step.op):
+def _new_type(instruction: Instruction) -> MemRefType:
+    type = memref_type(instruction.op.results[0].type)
+    with blaming(instruction.op, named=True):
         require(
             space_of(type) is Space.HOST,
             f"in host code it makes host memory, got {type}; musa.malloc allocates on the device",
@@ -104,30 +98,30 @@ def _new_type(step: Step) -> MemRefType:
     return type
 
 
-@semantics("memref.alloc")
-def _alloc(step: Step) -> Run:
-    type = _new_type(step)
+@semantics(memref_ops.AllocOp)
+def _alloc(instruction: Instruction) -> Run:
+    type = _new_type(instruction)
     return lambda host, *sizes: allocate(host, type, sizes, Source.HOST)
 
 
-@semantics("memref.alloca")
-def _alloca(step: Step) -> Run:
-    type, is_kept = _new_type(step), outlives_iteration(step.op)
+@semantics(memref_ops.AllocaOp)
+def _alloca(instruction: Instruction) -> Run:
+    type, is_kept = _new_type(instruction), outlives_iteration(instruction.op)
 
     def run(host: Host, *sizes: Value) -> MemRef:
-        if previous := host.cells.get(step):
+        if previous := host.cells.get(instruction):
             host.variables.remove(previous)
             host.call_runtime().free(previous, [Source.HOST])
         memref = allocate(host, type, sizes, Source.HOST)
         host.variables.add(memref.base)
         if not is_kept:
-            host.cells[step] = memref.base
+            host.cells[instruction] = memref.base
         return memref
 
     return run
 
 
-@direct("memref.dealloc")
+@direct(memref_ops.DeallocOp)
 def _dealloc(host: Host, memref: MemRef) -> None:
     if memref.base in host.variables:
         message = "the memory of a 'memref.alloca' or a 'memref.global' is freed"
@@ -138,9 +132,9 @@ def _dealloc(host: Host, memref: MemRef) -> None:
 def _new_global(host: Host, name: str, type: MemRefType) -> Allocation:
     declaration = host.image.symbols[name]
     if (value := declaration.properties.get("initial_value")) is None:
-        raise error_at(host.step.op, f"'@{name}' is declared, but has no value here")
+        raise error_at(host.instruction.op, f"'@{name}' is declared, but has no value here")
     is_constant = "constant" in declaration.properties
-    with _refusing(declaration):
+    with blaming(declaration, named=True):
         contents: Any = allocated_elements(type) * size_of(type.element_type)
         try:
             if not isinstance(value, UnitAttr):
@@ -155,10 +149,10 @@ def _new_global(host: Host, name: str, type: MemRefType) -> Allocation:
     return allocation
 
 
-@semantics("memref.get_global")
-def _get_global(step: Step) -> Run:
-    reference: Any = step.op.properties["name"]
-    name, type = reference.root_reference.data, memref_type(step.op.results[0].type)
+@semantics(memref_ops.GetGlobalOp)
+def _get_global(instruction: Instruction) -> Run:
+    reference: Any = instruction.op.properties["name"]
+    name, type = reference.root_reference.data, memref_type(instruction.op.results[0].type)
 
     def run(host: Host) -> MemRef:
         if name not in host.globals:
@@ -168,9 +162,9 @@ def _get_global(step: Step) -> Run:
     return run
 
 
-@semantics("memref.load")
-def _load(step: Step) -> Run:
-    format = result_format(step)
+@semantics(memref_ops.LoadOp)
+def _load(instruction: Instruction) -> Run:
+    format = result_format(instruction)
 
     def run(host: Host, memref: MemRef, *indices: Value) -> Value:
         element = memref.element(host, [host.integer(index) for index in indices])
@@ -178,19 +172,19 @@ def _load(step: Step) -> Run:
         value = from_items(items.flatten(), format)
         if defined is None:
             return value
-        return with_mask(value, bits_of(from_items(inverted(defined.ravel()), format)), step)
+        return with_mask(value, bits_of(from_items(inverted(defined.ravel()), format)), instruction)
 
     return run
 
 
-@direct("memref.store")
+@direct(memref_ops.StoreOp)
 def _store(host: Host, value: Value, memref: MemRef, *indices: Value) -> None:
     element = memref.element(host, [host.integer(index) for index in indices])
     defined = inverted(to_items(value.mask)).reshape(()) if type(value) is Undefined else None
     element.locate(host, AccessKind.WRITE).write(to_items(plain(value)).reshape(()), defined)
 
 
-@direct("memref.copy")
+@direct(memref_ops.CopyOp)
 def _copy(host: Host, source: MemRef, destination: MemRef) -> None:
     if source.sizes != destination.sizes:
         message = f"a memref of shape {list(source.sizes)} is copied to {list(destination.sizes)}"
@@ -222,24 +216,24 @@ def _vector_parts(
             yield (*place, ...), memref._replace(sizes=(), strides=(), offset=checked(place))
         return
     checked([size - 1 for size in shape])
-    strides = (*[0] * len(shape), *memref.strides)[len(start) :]
+    strides = views.vector_strides(memref, len(shape))
     yield ..., memref._replace(sizes=shape, strides=strides, offset=checked(()))
 
 
-def _is_one_element(step: Step, type: Attribute) -> bool:
+def _is_one_element(instruction: Instruction, type: Attribute) -> bool:
     """Whether the access is to one element of a memref of vectors."""
-    op: Any = step.op
+    op: Any = instruction.op
     element = op.base.type.element_type
     if isinstance(element, VectorType) and (element != type or hasattr(op, "mask")):
         raise error_at(op, f"'{op.name}': {type} does not have the elements of {op.base.type}")
     return isinstance(element, VectorType)
 
 
-@semantics("vector.load", "vector.maskedload")
-def _load_vector(step: Step) -> Run:
-    fields, type = Fields(step), step.op.results[0].type
-    if _is_one_element(step, type):
-        return _load(step)
+@semantics(vector_ops.LoadOp, vector_ops.MaskedLoadOp)
+def _load_vector(instruction: Instruction) -> Run:
+    fields, type = Fields(instruction), instruction.op.results[0].type
+    if _is_one_element(instruction, type):
+        return _load(instruction)
     assert isinstance(type, VectorType)
     element = format_of(type.element_type)
 
@@ -252,17 +246,20 @@ def _load_vector(step: Step) -> Run:
         for place, part in _vector_parts(host, named, type):
             items[place], defined = part.locate(host, AccessKind.READ).read()
             undefined[place] = 0 if defined is None else ~defined
-        found = with_mask(convert(items), bits_of(convert(undefined)), step)
+        found = with_mask(convert(items), bits_of(convert(undefined)), instruction)
         return choose(named["mask"], found, named["pass_thru"]) if "mask" in named else found
 
     return run
 
 
-@semantics("vector.store", "vector.maskedstore")
-def _store_vector(step: Step) -> Run:
-    fields, name = Fields(step), "vector" if step.op.name == "vector.store" else "value_to_store"
-    type = getattr(step.op, name).type
-    if _is_one_element(step, type):
+@semantics(vector_ops.StoreOp, vector_ops.MaskedStoreOp)
+def _store_vector(instruction: Instruction) -> Run:
+    fields, name = (
+        Fields(instruction),
+        "vector" if instruction.op_class is vector_ops.StoreOp else "value_to_store",
+    )
+    type = getattr(instruction.op, name).type
+    if _is_one_element(instruction, type):
         return _store
 
     def run(host: Host, *operands: Value) -> None:

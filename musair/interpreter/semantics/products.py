@@ -70,29 +70,29 @@ def in_thread_order(matrices: Array, layout: Layout) -> Array:
     return np.ndarray((len(matrices), *extents), matrices.dtype, matrices, strides=steps)
 
 
-def assemble(shares: Array, layout: Layout) -> Array:
-    """Matrices from their threads' shares, which are (lanes, elements)."""
-    matrices = np.empty((len(shares) // layout.threads, *layout.shape), shares.dtype)
+def assemble(fragments: Array, layout: Layout) -> Array:
+    """Matrices from their threads' fragments, which are (lanes, elements)."""
+    matrices = np.empty((len(fragments) // layout.threads, *layout.shape), fragments.dtype)
     view = in_thread_order(matrices, layout)
-    view[...] = shares.reshape(view.shape)
+    view[...] = fragments.reshape(view.shape)
     return matrices
 
 
-def accumulate(shares: Array, a: Operand, b: Operand, layout: Layout, *, negate: bool) -> None:
-    """Adds A x B to `shares`, a contiguous (lanes, elements) of f32 or i32."""
-    sums = shares.reshape(-1, *_axes(layout)[0])
+def accumulate(fragments: Array, a: Operand, b: Operand, layout: Layout, *, negate: bool) -> None:
+    """Adds A x B to `fragments`, a contiguous (lanes, elements) of f32 or i32."""
+    sums = fragments.reshape(-1, *_axes(layout)[0])
     count = max(1, _ELEMENTS_AT_ONCE // sums[0].size)
     combine = np.subtract if negate else np.add
     for start in range(0, len(sums), count):
         part = slice(start, start + count)
         left, right = _values(a.bits[part], a.element), _values(b.bits[part], b.element)
         product = np.ascontiguousarray(left @ right.swapaxes(1, 2))
-        if shares.dtype == np.int32:
+        if fragments.dtype == np.int32:
             product = product.astype(np.int64)
         combine(sums[part], in_thread_order(product, layout), out=sums[part], casting="unsafe")
 
 
-def undefined_shares(a: Operand, b: Operand, layout: Layout) -> Array | None:
+def undefined_fragments(a: Operand, b: Operand, layout: Layout) -> Array | None:
     """Which elements of the product, as (lanes, elements), have an undefined factor."""
     if a.undefined is None and b.undefined is None:
         return None

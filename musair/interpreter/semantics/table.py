@@ -1,4 +1,4 @@
-"""The table from an op's name to the factory of its closure."""
+"""The table from an op's class to the factory of its closure."""
 
 from __future__ import annotations
 
@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, ClassVar, TypeVar
 
 import numpy as np
+from xdsl.ir import Operation
 
 from musair.diagnostics import FaultKind, InputError
-from musair.flat.control_flow import Step
+from musair.flat.control_flow import Instruction
 from musair.interpreter.values import Value
 from musair.runtime.arrays import Array
 
@@ -18,34 +19,34 @@ if TYPE_CHECKING:
 
 # Takes the context and the operands, and gives the result, or a sequence if there are several.
 Run = Callable[..., Value]
-Factory = Callable[[Step], Run]
+Factory = Callable[[Instruction], Run]
 _FactoryT = TypeVar("_FactoryT", bound=Factory)
 
-FACTORIES: dict[str, Factory] = {}
+FACTORIES: dict[type[Operation], Factory] = {}
 
 
-def semantics(*names: str) -> Callable[[_FactoryT], _FactoryT]:
+def semantics(*classes: type[Operation]) -> Callable[[_FactoryT], _FactoryT]:
     def register(factory: _FactoryT) -> _FactoryT:
-        FACTORIES.update(dict.fromkeys(names, factory))
+        FACTORIES.update(dict.fromkeys(classes, factory))
         return factory
 
     return register
 
 
-def direct(*names: str) -> Callable[[Run], Run]:
+def direct(*classes: type[Operation]) -> Callable[[Run], Run]:
     """Registers a closure that needs nothing from its op."""
 
     def register(run: Run) -> Run:
-        semantics(*names)(lambda _: run)
+        semantics(*classes)(lambda _: run)
         return run
 
     return register
 
 
-def translate(step: Step) -> Run:
-    if step.op.name not in FACTORIES:
-        raise InputError(f"'{step.op.name}' cannot be run: it is no op of the last level")
-    return FACTORIES[step.op.name](step)
+def translate(instruction: Instruction) -> Run:
+    if instruction.op_class not in FACTORIES:
+        raise InputError(f"'{instruction.op.name}' cannot be run: it is no op of the last level")
+    return FACTORIES[instruction.op_class](instruction)
 
 
 def agreeing(columns: Sequence[Array]) -> Iterator[tuple[list[int], Array | None]]:
@@ -66,8 +67,8 @@ class Gate(ABC):
     fault_kind: ClassVar[FaultKind] = FaultKind.WARP_MISUSE
     waits_for_phase: ClassVar[bool] = False
 
-    def __init__(self, step: Step) -> None:
-        self.step = step
+    def __init__(self, instruction: Instruction) -> None:
+        self.instruction = instruction
 
     @abstractmethod
     def admit(self, batch: Batch, /, *operands: Value) -> Array:

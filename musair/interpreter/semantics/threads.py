@@ -7,10 +7,9 @@ import numpy as np
 
 from musair.diagnostics import FaultKind
 from musair.dialects import ref
-from musair.dialects.common.thread_ops import IdBase
-from musair.dialects.musa import Axis, Space
-from musair.flat.control_flow import Step
-from musair.flat.operands import Fields, op_of
+from musair.dialects.musa import Space
+from musair.flat.control_flow import Instruction
+from musair.flat.operands import Fields, axis_of, op_of
 from musair.interpreter.access import read_string
 from musair.interpreter.batch import Batch
 from musair.interpreter.semantics.aggregates import undefined_value
@@ -24,10 +23,6 @@ from musair.runtime.memory import WINDOW_SHIFT
 from musair.runtime.printf import Argument, FormatError, format_text
 
 
-def _axis(step: Step) -> int:
-    return list(Axis).index(op_of(step, IdBase).axis.data)
-
-
 def _coordinate(numbers: Array, extents: Extents, axis: int) -> Array:
     if extents[axis] == 1:
         return np.zeros(1, numbers.dtype)
@@ -35,9 +30,9 @@ def _coordinate(numbers: Array, extents: Extents, axis: int) -> Array:
     return coordinate
 
 
-@semantics("ref.thread_id")
-def _thread_id(step: Step) -> Run:
-    axis, dtype = _axis(step), result_format(step).dtype
+@semantics(ref.ThreadIdOp)
+def _thread_id(instruction: Instruction) -> Run:
+    axis, dtype = axis_of(instruction), result_format(instruction).dtype
 
     def run(batch: Batch) -> Value:
         lanes, key = batch.lanes, ("thread_id", axis, dtype)
@@ -48,9 +43,9 @@ def _thread_id(step: Step) -> Run:
     return run
 
 
-@semantics("ref.block_id")
-def _block_id(step: Step) -> Run:
-    axis, dtype = _axis(step), result_format(step).dtype
+@semantics(ref.BlockIdOp)
+def _block_id(instruction: Instruction) -> Run:
+    axis, dtype = axis_of(instruction), result_format(instruction).dtype
 
     def run(batch: Batch) -> Value:
         blocks = batch.lanes.by_block
@@ -60,27 +55,27 @@ def _block_id(step: Step) -> Run:
     return run
 
 
-@semantics("ref.block_dim", "ref.grid_dim")
-def _extent(step: Step) -> Run:
-    axis, dtype = _axis(step), result_format(step).dtype
-    is_block = step.op.name == "ref.block_dim"
+@semantics(ref.BlockDimOp, ref.GridDimOp)
+def _extent(instruction: Instruction) -> Run:
+    axis, dtype = axis_of(instruction), result_format(instruction).dtype
+    is_block = instruction.op_class is ref.BlockDimOp
     return lambda batch: uniform(
         (batch.launch.block if is_block else batch.launch.grid)[axis], dtype
     )
 
 
-@direct("ref.linear_thread_id")
+@direct(ref.LinearThreadIdOp)
 def _linear_thread_id(batch: Batch) -> Value:
     return batch.lanes.thread.astype(np.int32)
 
 
-@semantics("ref.alloc")
-def _alloc(step: Step) -> Run:
-    if op_of(step, ref.AllocOp).result.type.data is not Space.LOCAL:
-        return lambda batch: uniform(batch.grid.plan.buffers[step.op].base)
+@semantics(ref.AllocOp)
+def _alloc(instruction: Instruction) -> Run:
+    if op_of(instruction, ref.AllocOp).result.type.data is not Space.LOCAL:
+        return lambda batch: uniform(batch.grid.plan.buffers[instruction.op].base)
 
     def run(batch: Batch) -> Value:
-        base = batch.grid.plan.buffers[step].base
+        base = batch.grid.plan.buffers[instruction].base
         buffer = batch.buffers[base >> WINDOW_SHIFT]
         if batch.check and buffer.has_been_declared and buffer.size:
             slices = buffer.track_undefined().reshape(-1, buffer.pitch)
@@ -91,21 +86,21 @@ def _alloc(step: Step) -> Run:
     return run
 
 
-@direct("ref.dynamic_shared")
+@direct(ref.DynamicSharedOp)
 def _dynamic_shared(batch: Batch) -> Value:
     buffer = batch.grid.plan.buffers[DYNAMIC]
     return uniform(buffer.base), uniform(buffer.size)
 
 
-@semantics("ref.undef")
-def _undef(step: Step) -> Run:
-    zeros = result_format(step).zeros()
+@semantics(ref.UndefOp)
+def _undef(instruction: Instruction) -> Run:
+    zeros = result_format(instruction).zeros()
     return lambda context: undefined_value(context, zeros)
 
 
-@semantics("ref.check")
-def _check(step: Step) -> Run:
-    op = op_of(step, ref.CheckOp)
+@semantics(ref.CheckOp)
+def _check(instruction: Instruction) -> Run:
+    op = op_of(instruction, ref.CheckOp)
     kind, (start, *pieces) = FaultKind(op.kind.data), op.message.data.split("{}")
 
     def run(batch: Batch, condition: Value, *values: Value) -> None:
@@ -119,9 +114,9 @@ def _check(step: Step) -> Run:
     return run
 
 
-@semantics("ref.print")
-def _print(step: Step) -> Run:
-    op, fields = op_of(step, ref.PrintOp), Fields(step)
+@semantics(ref.PrintOp)
+def _print(instruction: Instruction) -> Run:
+    op, fields = op_of(instruction, ref.PrintOp), Fields(instruction)
     text = op.text
     widths = [getattr(argument.type, "bitwidth", 64) for argument in op.arguments]
 

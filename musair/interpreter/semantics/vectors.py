@@ -9,8 +9,8 @@ import numpy as np
 from xdsl.dialects.builtin import DYNAMIC_INDEX
 
 from musair.diagnostics import FaultKind
-from musair.flat.control_flow import Step
-from musair.flat.operands import integers_in, kind_of
+from musair.flat.control_flow import Instruction
+from musair.flat.operands import FLOAT_COMBINERS, INTEGER_COMBINERS, combining_kind, integers_in
 from musair.interpreter.context import Context
 from musair.interpreter.semantics.elementwise import Function, elementwise
 from musair.interpreter.semantics.floats import exact_function
@@ -31,6 +31,7 @@ from musair.interpreter.values import (
 )
 from musair.runtime.arrays import Array
 from musair.runtime.formats import Format, operand_format, result_format
+from musair.upstream import vector as vector_ops
 
 
 def _moving(function: Callable[..., Array]) -> Run:
@@ -47,21 +48,21 @@ def replaced(destination: Array, index: Any, source: Array) -> Array:
     return result
 
 
-@semantics("vector.broadcast")
-def _broadcast(step: Step) -> Run:
-    shape = result_format(step).shape
+@semantics(vector_ops.BroadcastOp)
+def _broadcast(instruction: Instruction) -> Run:
+    shape = result_format(instruction).shape
     return _moving(lambda values: np.broadcast_to(values, (*shape, values.shape[-1])))
 
 
-@semantics("vector.shape_cast")
-def _shape_cast(step: Step) -> Run:
-    shape = result_format(step).shape
+@semantics(vector_ops.ShapeCastOp)
+def _shape_cast(instruction: Instruction) -> Run:
+    shape = result_format(instruction).shape
     return _moving(lambda values: values.reshape(*shape, values.shape[-1]))
 
 
-@semantics("vector.transpose")
-def _transpose(step: Step) -> Run:
-    order = integers_in(step, "permutation")
+@semantics(vector_ops.TransposeOp)
+def _transpose(instruction: Instruction) -> Run:
+    order = integers_in(instruction, "permutation")
     return _moving(lambda values: values.transpose(*order, len(order)))
 
 
@@ -74,30 +75,30 @@ def _repacked(source: Format, format: Format, values: Array) -> Array:
     return format.decode(codes.reshape(*format.shape, lanes))
 
 
-@semantics("vector.bitcast")
-def _bitcast(step: Step) -> Run:
-    source, format = operand_format(step), result_format(step)
+@semantics(vector_ops.BitcastOp)
+def _bitcast(instruction: Instruction) -> Run:
+    source, format = operand_format(instruction), result_format(instruction)
     if any(each.code_bits != 8 * each.dtype.itemsize for each in (source, format)):
         return _moving(partial(_repacked, source, format))
     return _moving(lambda values: from_items(to_items(values), format))
 
 
-@semantics("vector.step")
-def _step(step: Step) -> Run:
-    steps = np.arange(result_format(step).shape[0])[:, None]
-    return lambda context: steps
+@semantics(vector_ops.StepOp)
+def _indices(instruction: Instruction) -> Run:
+    indices = np.arange(result_format(instruction).shape[0])[:, None]
+    return lambda context: indices
 
 
-@semantics("vector.from_elements")
-def _from_elements(step: Step) -> Run:
-    shape = result_format(step).shape
+@semantics(vector_ops.FromElementsOp)
+def _from_elements(instruction: Instruction) -> Run:
+    shape = result_format(instruction).shape
     return _moving(lambda *each: np.stack(np.broadcast_arrays(*each)).reshape(*shape, -1))
 
 
-@semantics("vector.shuffle")
-def _shuffle(step: Step) -> Run:
+@semantics(vector_ops.ShuffleOp)
+def _shuffle(instruction: Instruction) -> Run:
     # An entry of -1 may take any element.
-    order = np.maximum(integers_in(step, "mask"), 0)
+    order = np.maximum(integers_in(instruction, "mask"), 0)
 
     def shuffle(*sides: Array) -> Array:
         lanes = widest(*sides)
@@ -106,15 +107,17 @@ def _shuffle(step: Step) -> Run:
     return _moving(shuffle)
 
 
-@semantics("vector.extract_strided_slice")
-def _extract_slice(step: Step) -> Run:
-    ranges = zip(integers_in(step, "offsets"), integers_in(step, "sizes"), strict=True)
+@semantics(vector_ops.ExtractStridedSliceOp)
+def _extract_slice(instruction: Instruction) -> Run:
+    ranges = zip(
+        integers_in(instruction, "offsets"), integers_in(instruction, "sizes"), strict=True
+    )
     return _moving(itemgetter(tuple(slice(start, start + size) for start, size in ranges)))
 
 
-@semantics("vector.insert_strided_slice")
-def _insert_slice(step: Step) -> Run:
-    offsets, shape = integers_in(step, "offsets"), operand_format(step).shape
+@semantics(vector_ops.InsertStridedSliceOp)
+def _insert_slice(instruction: Instruction) -> Run:
+    offsets, shape = integers_in(instruction, "offsets"), operand_format(instruction).shape
     sizes = [1] * (len(offsets) - len(shape)) + list(shape)
     index = tuple(slice(start, start + size) for start, size in zip(offsets, sizes, strict=True))
     return _moving(lambda source, destination: replaced(destination, index, source))
@@ -139,9 +142,9 @@ def _position(
     return index, max(np.size(entry) for entry in [0, *index])
 
 
-@semantics("vector.extract")
-def _extract(step: Step) -> Run:
-    static, shape = integers_in(step, "static_position"), operand_format(step).shape
+@semantics(vector_ops.ExtractOp)
+def _extract(instruction: Instruction) -> Run:
+    static, shape = integers_in(instruction, "static_position"), operand_format(instruction).shape
     if DYNAMIC_INDEX not in static:
         return _moving(itemgetter(tuple(static)))
 
@@ -158,9 +161,9 @@ def _extract(step: Step) -> Run:
     return run
 
 
-@semantics("vector.insert")
-def _insert(step: Step) -> Run:
-    static, shape = integers_in(step, "static_position"), result_format(step).shape
+@semantics(vector_ops.InsertOp)
+def _insert(instruction: Instruction) -> Run:
+    static, shape = integers_in(instruction, "static_position"), result_format(instruction).shape
 
     def run(context: Context, source: Value, destination: Value, *dynamic: Value) -> Value:
         index, lanes = _position(context, static, dynamic, shape)
@@ -177,21 +180,23 @@ def _insert(step: Step) -> Run:
     return run
 
 
-def _combiner(step: Step, kind: str | None = None) -> Function:
+def _combiner(instruction: Instruction, kind: str | None = None) -> Function:
     """The scalar op that a combining kind stands for."""
-    kind = kind or kind_of(step)
-    format = result_format(step)
+    kind = kind or combining_kind(instruction)
+    format = result_format(instruction)
     if format.dtype.kind in "bi":
-        return integer_function(f"arith.{kind}{'' if kind.endswith('i') else 'i'}", format)
-    return exact_function(f"arith.{kind}{'' if kind.endswith('f') else 'f'}", format)
+        return integer_function(INTEGER_COMBINERS[kind], format)
+    return exact_function(FLOAT_COMBINERS[kind], format)
 
 
-@semantics("vector.reduction", "vector.multi_reduction")
-def _reduction(step: Step) -> Run:
+@semantics(vector_ops.ReductionOp, vector_ops.MultiReductionOp)
+def _reduction(instruction: Instruction) -> Run:
     """Combines in index order, starting from the accumulator."""
-    combine, shape = _combiner(step), result_format(step).shape
+    combine, shape = _combiner(instruction), result_format(instruction).shape
     axes = (
-        [0] if step.op.name == "vector.reduction" else sorted(integers_in(step, "reduction_dims"))
+        [0]
+        if instruction.op_class is vector_ops.ReductionOp
+        else sorted(integers_in(instruction, "reduction_dims"))
     )
 
     def reduce_with(function: Function, vector: Array, *start: Array) -> Array:
@@ -208,12 +213,15 @@ def _reduction(step: Step) -> Run:
     return run
 
 
-@semantics("vector.outerproduct")
-def _outer_product(step: Step) -> Run:
-    multiply, combine = elementwise(_combiner(step, "mul")), elementwise(_combiner(step))
-    format, is_matrix = result_format(step), bool(operand_format(step, 1).shape)
+@semantics(vector_ops.OuterProductOp)
+def _outer_product(instruction: Instruction) -> Run:
+    multiply, combine = (
+        elementwise(_combiner(instruction, "mul")),
+        elementwise(_combiner(instruction)),
+    )
+    format, is_matrix = result_format(instruction), bool(operand_format(instruction, 1).shape)
     fuse = elementwise(partial(fused_multiply_add, format))
-    is_fused = kind_of(step) == "add" and format.dtype.kind not in "biu"
+    is_fused = combining_kind(instruction) == "add" and format.dtype.kind not in "biu"
 
     def run(context: Context, left: Value, right: Value, *accumulator: Value) -> Value:
         column = rearrange(lambda values: values[:, None], left) if is_matrix else left

@@ -7,17 +7,20 @@ from typing import Any
 
 from xdsl.dialects.builtin import MemRefType, NoneAttr
 
+from musair.analysis import views
 from musair.analysis.strided import groups_of, is_strided, kept_axes
+from musair.analysis.views import INTEGERS
 from musair.diagnostics import FaultKind
+from musair.dialects import musa
 from musair.dialects.musa import size_of
-from musair.flat.control_flow import Step
+from musair.flat.control_flow import Instruction
 from musair.flat.operands import Fields, op_of
 from musair.interpreter.host import Host
-from musair.interpreter.memref import MemRef, row_major_strides
+from musair.interpreter.memref import MemRef
 from musair.interpreter.semantics.memrefs import check_shape, fits_shape, memref_type, sizes_of
 from musair.interpreter.semantics.table import Run, direct, semantics
 from musair.interpreter.values import Value, uniform
-from musair.upstream import memref as ops
+from musair.upstream import memref as memref_ops
 
 
 def _index(number: int) -> Value:
@@ -25,7 +28,7 @@ def _index(number: int) -> Value:
     return uniform((number + 2**63) % 2**64 - 2**63)
 
 
-@direct("memref.dim")
+@direct(memref_ops.DimOp)
 def _dim(host: Host, memref: MemRef, index: Value) -> Value:
     if not 0 <= (axis := host.integer(index)) < len(memref.sizes):
         message = f"a memref of rank {len(memref.sizes)} has no dimension {axis}"
@@ -33,35 +36,35 @@ def _dim(host: Host, memref: MemRef, index: Value) -> Value:
     return _index(memref.sizes[axis])
 
 
-@direct("memref.rank")
+@direct(memref_ops.RankOp)
 def _rank(host: Host, memref: MemRef) -> Value:
     return uniform(len(memref.sizes))
 
 
-@direct("memref.extract_strided_metadata")
+@direct(memref_ops.ExtractStridedMetaDataOp)
 def _metadata(host: Host, memref: MemRef) -> Value:
     numbers = (memref.offset, *memref.sizes, *memref.strides)
     return [MemRef.dense(memref.base, memref.element_bytes, ()), *map(_index, numbers)]
 
 
-@direct("musa.pointer_of")
+@direct(musa.PointerOfOp)
 def _pointer_of(host: Host, memref: MemRef, *indices: Value) -> Value:
     return _index(memref.address([host.integer(index) for index in indices]))
 
 
-@direct("memref.extract_aligned_pointer_as_index")
+@direct(memref_ops.ExtractAlignedPointerAsIndexOp)
 def _base_address(host: Host, memref: MemRef) -> Value:
     return uniform(memref.base)
 
 
-@direct("memref.assume_alignment", "memref.memory_space_cast")
+@direct(memref_ops.AssumeAlignmentOp, memref_ops.MemorySpaceCastOp)
 def _unchanged(host: Host, memref: MemRef) -> MemRef:
     return memref
 
 
-def _as_result(step: Step) -> Callable[[Host, MemRef], MemRef]:
+def _as_result(instruction: Instruction) -> Callable[[Host, MemRef], MemRef]:
     """Checks a layout against the result's type, which decides the strides that reach nothing."""
-    type = step.op.results[0].type
+    type = instruction.op.results[0].type
     if not isinstance(type, MemRefType) or not is_strided(type):
         return lambda host, memref: memref
     offset, strides = type.get_offset(), type.get_strides() or ()
@@ -75,7 +78,7 @@ def _as_result(step: Step) -> Callable[[Host, MemRef], MemRef]:
 
     def run(host: Host, memref: MemRef) -> MemRef:
         settled(host, "offset", memref.offset, offset, True)
-        wanted = row_major_strides(memref.sizes) if is_dense else strides
+        wanted = views.row_major(memref.sizes, INTEGERS) if is_dense else strides
         if wanted == memref.strides:
             return memref
         has_elements = 0 not in memref.sizes
@@ -89,9 +92,9 @@ def _as_result(step: Step) -> Callable[[Host, MemRef], MemRef]:
     return run
 
 
-@semantics("memref.cast")
-def _cast(step: Step) -> Run:
-    type, as_result = step.op.results[0].type, _as_result(step)
+@semantics(memref_ops.CastOp)
+def _cast(instruction: Instruction) -> Run:
+    type, as_result = instruction.op.results[0].type, _as_result(instruction)
 
     def run(host: Host, memref: MemRef) -> MemRef:
         if isinstance(type, MemRefType) and not fits_shape(memref.sizes, type.get_shape()):
@@ -106,9 +109,9 @@ def _lists(host: Host, named: dict[str, Any], *names: str) -> list[tuple[int, ..
     return [tuple(map(host.integer, named[name])) for name in names]
 
 
-@semantics("memref.reinterpret_cast")
-def _reinterpret(step: Step) -> Run:
-    fields, as_result = Fields(step), _as_result(step)
+@semantics(memref_ops.ReinterpretCastOp)
+def _reinterpret(instruction: Instruction) -> Run:
+    fields, as_result = Fields(instruction), _as_result(instruction)
 
     def run(host: Host, *operands: Value) -> MemRef:
         source: MemRef = operands[0]
@@ -119,16 +122,16 @@ def _reinterpret(step: Step) -> Run:
     return run
 
 
-@semantics("memref.subview")
-def _subview(step: Step) -> Run:
-    fields, as_result = Fields(step), _as_result(step)
-    kept = kept_axes(op_of(step, ops.SubviewOp))
+@semantics(memref_ops.SubviewOp)
+def _subview(instruction: Instruction) -> Run:
+    fields, as_result = Fields(instruction), _as_result(instruction)
+    kept = kept_axes(op_of(instruction, memref_ops.SubviewOp))
 
     def run(host: Host, *operands: Value) -> MemRef:
         source: MemRef = operands[0]
-        offsets, sizes, steps = _lists(host, fields(operands), "offsets", "sizes", "strides")
+        offsets, sizes, factors = _lists(host, fields(operands), "offsets", "sizes", "strides")
         for axis, extent in enumerate(source.sizes):
-            first, count, stride = offsets[axis], sizes[axis], steps[axis]
+            first, count, stride = offsets[axis], sizes[axis], factors[axis]
             ends = (first, first + (count - 1) * stride)
             if count < 0 or (count and not all(0 <= end < extent for end in ends)):
                 message = (
@@ -136,19 +139,15 @@ def _subview(step: Step) -> Run:
                     f"leaves dimension {axis}, of size {extent}"
                 )
                 raise host.fault(FaultKind.OUT_OF_BOUNDS, message)
-        view = source._replace(
-            sizes=tuple(sizes[axis] for axis in kept),
-            strides=tuple(source.strides[axis] * steps[axis] for axis in kept),
-            offset=source.position(offsets),
-        )
-        return as_result(host, view)
+        view = views.subview(source, (offsets, sizes, factors), kept, INTEGERS)
+        return as_result(host, source.with_layout(view))
 
     return run
 
 
-@semantics("memref.view")
-def _view(step: Step) -> Run:
-    type = memref_type(step.op.results[0].type)
+@semantics(memref_ops.ViewOp)
+def _view(instruction: Instruction) -> Run:
+    type = memref_type(instruction.op.results[0].type)
 
     def run(host: Host, source: MemRef, shift: Value, *sizes: Value) -> MemRef:
         start = source.address() + host.integer(shift)
@@ -164,40 +163,38 @@ def _is_contiguous(memref: MemRef, axes: Sequence[int]) -> bool:
     )
 
 
-@semantics("memref.collapse_shape")
-def _collapse(step: Step) -> Run:
-    groups, as_result = groups_of(op_of(step, ops.CollapseShapeOp)), _as_result(step)
+@semantics(memref_ops.CollapseShapeOp)
+def _collapse(instruction: Instruction) -> Run:
+    groups, as_result = (
+        groups_of(op_of(instruction, memref_ops.CollapseShapeOp)),
+        _as_result(instruction),
+    )
 
     def run(host: Host, source: MemRef) -> MemRef:
-        strides = []
         for group in groups:
-            moving = [axis for axis in group if source.sizes[axis] != 1] or group[:1]
+            moving = [axis for axis in group if source.sizes[axis] != 1]
             if not _is_contiguous(source, moving):
                 message = f"dimensions {group} are collapsed, but are not contiguous"
                 raise host.fault(FaultKind.INVALID_ACCESS, message)
-            strides.append(source.strides[moving[-1]])
-        sizes = tuple(prod(source.sizes[axis] for axis in group) for group in groups)
-        return as_result(host, source._replace(sizes=sizes, strides=tuple(strides)))
+        return as_result(host, source.with_layout(views.collapse(source, groups, INTEGERS)))
 
     return run
 
 
-@semantics("memref.expand_shape")
-def _expand(step: Step) -> Run:
-    fields, as_result = Fields(step), _as_result(step)
-    groups = groups_of(op_of(step, ops.ExpandShapeOp))
+@semantics(memref_ops.ExpandShapeOp)
+def _expand(instruction: Instruction) -> Run:
+    fields, as_result = Fields(instruction), _as_result(instruction)
+    groups = groups_of(op_of(instruction, memref_ops.ExpandShapeOp))
 
     def run(host: Host, *operands: Value) -> MemRef:
         source: MemRef = operands[0]
         (sizes,) = _lists(host, fields(operands), "output_shape")
         check_shape(host, sizes)
-        strides: list[int] = [] if groups else [1] * len(sizes)
-        for group, size, stride in zip(groups, source.sizes, source.strides, strict=True):
+        for group, size in zip(groups, source.sizes, strict=True):
             parts = [sizes[axis] for axis in group]
             if prod(parts) != size:
                 message = f"an extent of {size} is expanded to {parts}"
                 raise host.fault(FaultKind.OUT_OF_BOUNDS, message)
-            strides += [stride * each for each in row_major_strides(parts)]
-        return as_result(host, source._replace(sizes=sizes, strides=tuple(strides)))
+        return as_result(host, source.with_layout(views.expand(source, groups, sizes, INTEGERS)))
 
     return run

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from musair.diagnostics import FaultKind
+from musair.dialects import ref
 from musair.hardware.targets import LANE_GROUP
 from musair.interpreter.batch import Batch
 from musair.interpreter.lanes import LaneSet, interleave, unite
@@ -12,12 +13,12 @@ from musair.interpreter.semantics.table import EVERYONE, Gate, direct, semantics
 from musair.interpreter.values import (
     Undefined,
     Value,
-    all_bits,
     mask_of,
     pick,
     plain,
     rearrange,
     spread,
+    whole_mask,
 )
 from musair.runtime.arrays import Array, bits_of
 
@@ -86,7 +87,7 @@ class _Masked(Gate):
         return f"for the lanes {absent[0]:#010x}, which the mask {masks[0]:#010x} names"
 
 
-@semantics("ref.warp_sync")
+@semantics(ref.WarpSyncOp)
 class WarpSync(_Masked):
     def admit(self, batch: Batch, /, *operands: Value) -> Array:
         has_met: Array = batch.synced_elsewhere[batch.lanes.index]
@@ -114,7 +115,7 @@ def sync_across_ops(batch: Batch, waiting: Sequence[tuple[LaneSet, Value]]) -> b
     return met is not None
 
 
-@semantics("ref.ballot")
+@semantics(ref.BallotOp)
 class _Ballot(_Masked):
     def __call__(self, batch: Batch, /, *operands: Value) -> Value:
         lanes, (mask, predicate) = batch.lanes, operands
@@ -126,7 +127,7 @@ class _Ballot(_Masked):
         return rearrange(ballot, predicate)
 
 
-@semantics("ref.exchange")
+@semantics(ref.ExchangeOp)
 class _Exchange(_Masked):
     def __call__(self, batch: Batch, /, *operands: Value) -> Value:
         lanes, (mask, value, lane) = batch.lanes, operands[:3]
@@ -135,17 +136,17 @@ class _Exchange(_Masked):
         takes_part = source_bit & present & bits_of(mask) != 0
         if "group_starts" not in lanes.tables:
             lanes.tables["group_starts"] = lanes.by_group.to_lanes(lanes.by_group.starts)
-        positions = lanes.tables["group_starts"] + np.bitwise_count(present & source_bit - 1)
+        positions = lanes.tables["group_starts"] + np.bitwise_count(present & (source_bit - 1))
         positions = spread(positions, lanes.size)
         if takes_part.all():
             return pick(value, positions)
         result = pick(value, np.where(takes_part, positions, np.arange(lanes.size)))
         if not batch.check:
             return result
-        undefined = mask_of(result) | ~takes_part * all_bits(plain(result).dtype)
-        return Undefined(plain(result), undefined, self.step, False)
+        undefined = mask_of(result) | whole_mask(~takes_part, plain(result).dtype)
+        return Undefined(plain(result), undefined, self.instruction, False)
 
 
-@direct("ref.activemask")
+@direct(ref.ActiveMaskOp)
 def _active_mask(batch: Batch) -> Value:
     return _present(batch.lanes).view(np.int32)

@@ -1,14 +1,14 @@
 """Floating-point arithmetic. Every op rounds to its type, and none is fused or reordered."""
 
-import math
 from collections.abc import Callable
+from math import e, factorial, log, log2
 from operator import add, mul, neg, sub
 
 import numpy as np
 from xdsl.dialects.builtin import tf32
-from xdsl.ir import Attribute
+from xdsl.ir import Attribute, Operation
 
-from musair.flat.control_flow import Step
+from musair.flat.control_flow import Instruction
 from musair.flat.operands import op_of
 from musair.native.llvm import F64, I32, I64, Function, Type, Value
 from musair.native.ops.narrow_floats import (
@@ -22,16 +22,34 @@ from musair.native.ops.narrow_floats import (
 from musair.native.ops.table import writes
 from musair.native.representation import element_of, from_code, result_type, to_code
 from musair.runtime.formats import EXACT_INTEGERS, EXACT_MULTIPLES, limits_of, operand_format
-from musair.upstream import arith
+from musair.upstream import arith, math, vector
 
-_SAME_NAME = (
-    "sin cos tan sinh cosh tanh asin acos atan asinh acosh atanh atan2 "
-    "exp exp2 expm1 log log2 log10 log1p cbrt erf erfc"
-)
 # These are computed in f64 by the C library and rounded, so they hardly depend on that library.
-_LIBRARY = {
-    **{f"math.{name}": name for name in _SAME_NAME.split()},
-    "math.powf": "pow",
+_LIBRARY: dict[type[Operation], str] = {
+    math.SinOp: "sin",
+    math.CosOp: "cos",
+    math.TanOp: "tan",
+    math.SinhOp: "sinh",
+    math.CoshOp: "cosh",
+    math.TanhOp: "tanh",
+    math.AsinOp: "asin",
+    math.AcosOp: "acos",
+    math.AtanOp: "atan",
+    math.AsinhOp: "asinh",
+    math.AcoshOp: "acosh",
+    math.AtanhOp: "atanh",
+    math.Atan2Op: "atan2",
+    math.ExpOp: "exp",
+    math.Exp2Op: "exp2",
+    math.ExpM1Op: "expm1",
+    math.LogOp: "log",
+    math.Log2Op: "log2",
+    math.Log10Op: "log10",
+    math.Log1pOp: "log1p",
+    math.CbrtOp: "cbrt",
+    math.ErfOp: "erf",
+    math.ErfcOp: "erfc",
+    math.PowFOp: "pow",
 }
 _EXP_RANGE, _EXP_TERMS, _ROUNDER = 200.0, 12, 1.5 * 2**52
 
@@ -45,82 +63,86 @@ def _ignoring_nan(name: str) -> Callable[[Value, Value], Value]:
 
 
 # Computed in f32 and rounded again, these still give the correctly rounded narrow result.
-EXACT: dict[str, Callable[..., Value]] = {
-    "arith.addf": add,
-    "arith.subf": sub,
-    "arith.mulf": mul,
-    "arith.divf": lambda a, b: a.binary("fdiv", b),
-    "arith.remf": lambda a, b: a.binary("frem", b),
-    "arith.maximumf": _intrinsic("maximum"),
-    "arith.minimumf": _intrinsic("minimum"),
-    "arith.maxnumf": _ignoring_nan("maximum"),
-    "arith.minnumf": _ignoring_nan("minimum"),
-    "math.clampf": lambda x, low, high: x.intrinsic("minimum", high).intrinsic("maximum", low),
-    **{
-        f"math.{name}": _intrinsic(name)
-        for name in ("sqrt", "floor", "ceil", "trunc", "round", "roundeven")
-    },
+EXACT: dict[type[Operation], Callable[..., Value]] = {
+    arith.AddfOp: add,
+    arith.SubfOp: sub,
+    arith.MulfOp: mul,
+    arith.DivfOp: lambda a, b: a.binary("fdiv", b),
+    arith.RemfOp: lambda a, b: a.binary("frem", b),
+    arith.MaximumfOp: _intrinsic("maximum"),
+    arith.MinimumfOp: _intrinsic("minimum"),
+    arith.MaxnumfOp: _ignoring_nan("maximum"),
+    arith.MinnumfOp: _ignoring_nan("minimum"),
+    math.ClampFOp: lambda x, low, high: x.intrinsic("minimum", high).intrinsic("maximum", low),
+    math.SqrtOp: _intrinsic("sqrt"),
+    math.FloorOp: _intrinsic("floor"),
+    math.CeilOp: _intrinsic("ceil"),
+    math.TruncOp: _intrinsic("trunc"),
+    math.RoundOp: _intrinsic("round"),
+    math.RoundEvenOp: _intrinsic("roundeven"),
 }
 # These leave the other bits of a NaN as they are. For each: how it computes on an f32 or f64, and
 # where the new sign of a float that is held as its bits comes from.
-_SIGNS: dict[str, tuple[Callable[..., Value], Callable[..., Value]]] = {
-    "arith.negf": (neg, lambda bits: ~bits),
-    "math.absf": (_intrinsic("fabs"), lambda bits: bits & 0),
-    "math.copysign": (_intrinsic("copysign"), lambda bits, other: other),
+_SIGNS: dict[type[Operation], tuple[Callable[..., Value], Callable[..., Value]]] = {
+    arith.NegfOp: (neg, lambda bits: ~bits),
+    math.AbsFOp: (_intrinsic("fabs"), lambda bits: bits & 0),
+    math.CopySignOp: (_intrinsic("copysign"), lambda bits, other: other),
 }
 
 
-def exactly(name: str, type: Attribute, *operands: Value) -> Value:
+def exactly(op_class: type[Operation], type: Attribute, *operands: Value) -> Value:
     # Among the subnormals, an f32 has too few digits more than a tf32 to be rounded again.
     wide = F64 if element_of(type) == tf32 else None
-    return round_to(EXACT[name](*(widen(operand, type, wide) for operand in operands)), type)
+    return round_to(EXACT[op_class](*(widen(operand, type, wide) for operand in operands)), type)
 
 
-def _type_of(step: Step) -> Attribute:
-    return step.op.operands[0].type
+def _type_of(instruction: Instruction) -> Attribute:
+    return instruction.op.operands[0].type
 
 
 @writes(*EXACT)
-def _exact(step: Step, *operands: Value) -> Value:
-    return exactly(step.op.name, _type_of(step), *operands)
+def _exact(instruction: Instruction, *operands: Value) -> Value:
+    return exactly(instruction.op_class, _type_of(instruction), *operands)
 
 
 @writes(*_SIGNS)
-def _change_sign(step: Step, value: Value, *other: Value) -> Value:
-    compute, sign_of = _SIGNS[step.op.name]
+def _change_sign(instruction: Instruction, value: Value, *other: Value) -> Value:
+    compute, sign_of = _SIGNS[instruction.op_class]
     if value.type.is_float:
         return compute(value, *other)
-    return with_sign(value, sign_of(value, *other), _type_of(step))
+    return with_sign(value, sign_of(value, *other), _type_of(instruction))
 
 
-@writes("math.fma", "vector.fma")
-def _fused(step: Step, a: Value, b: Value, c: Value) -> Value:
+@writes(math.FmaOp, vector.FMAOp)
+def _fused(instruction: Instruction, a: Value, b: Value, c: Value) -> Value:
     # LLVM holds that a square plus anything is never -0, so it must not see that this is one.
-    return fused_multiply_add(step, a, b.intrinsic("arithmetic.fence") if b.type.is_float else b, c)
+    return fused_multiply_add(
+        instruction, a, b.intrinsic("arithmetic.fence") if b.type.is_float else b, c
+    )
 
 
-def fused_multiply_add(step: Step, *operands: Value) -> Value:
-    if not is_narrow(_type_of(step)):
+def fused_multiply_add(instruction: Instruction, *operands: Value) -> Value:
+    if not is_narrow(_type_of(instruction)):
         return operands[0].intrinsic("fma", *operands[1:])
-    a, b, c = (widen(operand, _type_of(step), F64) for operand in operands)
+    a, b, c = (widen(operand, _type_of(instruction), F64) for operand in operands)
     total = (product := a * b) + c
     part = total - product
     error = (product - (total - part)) + (c - part)
     went_outward = error.bits() ^ total.bits() < 0
-    return round_to(to_odd(total, went_outward, error.compare("one", 0)), _type_of(step))
+    return round_to(to_odd(total, went_outward, error.compare("one", 0)), _type_of(instruction))
 
 
-@writes("math.isnan", "math.isinf", "math.isfinite", "math.isnormal")
-def _classify(step: Step, value: Value) -> Value:
-    size = widen(value, _type_of(step)).intrinsic("fabs")
-    least = 2.0 ** limits_of(operand_format(step)).smallest_exponent
-    tests = {
-        "math.isnan": lambda: size.differs(size),
-        "math.isinf": lambda: size.equals(np.inf),
-        "math.isfinite": lambda: size < np.inf,
-        "math.isnormal": lambda: (size < np.inf) & (size >= least),
+@writes(math.IsNaNOp, math.IsInfOp, math.IsFiniteOp, math.IsNormalOp)
+def _classify(instruction: Instruction, value: Value) -> Value:
+    size = widen(value, _type_of(instruction)).intrinsic("fabs")
+    least = 2.0 ** limits_of(operand_format(instruction)).smallest_exponent
+    tests: dict[type[Operation], Callable[[], Value]] = {
+        math.IsNaNOp: lambda: size.differs(size),
+        math.IsInfOp: lambda: size.equals(np.inf),
+        math.IsFiniteOp: lambda: size < np.inf,
+        math.IsNormalOp: lambda: (size < np.inf) & (size >= least),
     }
-    return tests[step.op.name]()
+    return tests[instruction.op_class]()
 
 
 def _call_library(name: str, *operands: Value) -> Value:
@@ -141,80 +163,86 @@ def _call_library(name: str, *operands: Value) -> Value:
     return caller.call(function, *operands)
 
 
-def _in_double(step: Step, *operands: Value) -> list[Value]:
-    return [widen(value, _type_of(step), F64) for value in operands]
+def _in_double(instruction: Instruction, *operands: Value) -> list[Value]:
+    return [widen(value, _type_of(instruction), F64) for value in operands]
 
 
 def _exponential(x: Value) -> Value:
     """Good to about 46 bits, which is plenty for an f32, and done in vector instructions."""
     x = (x > _EXP_RANGE).select(_EXP_RANGE, (x < -_EXP_RANGE).select(-_EXP_RANGE, x))
     # The sum is rounded to an integer, which is left in its low bits.
-    shifted = x * math.log2(math.e) + _ROUNDER
-    rest = x - (shifted - _ROUNDER) * math.log(2)
+    shifted = x * log2(e) + _ROUNDER
+    rest = x - (shifted - _ROUNDER) * log(2)
     series = x.code.constant(x.type, 0)
     for power in reversed(range(_EXP_TERMS)):
-        series = series.intrinsic("fmuladd", rest, 1 / math.factorial(power))
-    return series * (shifted.bits() + 1023 << 52).bitcast(x.type)
+        series = series.intrinsic("fmuladd", rest, 1 / factorial(power))
+    return series * ((shifted.bits() + 1023) << 52).bitcast(x.type)
 
 
 @writes(*_LIBRARY)
-def _library(step: Step, *operands: Value) -> Value:
-    if step.op.name == "math.exp" and result_type(step).bits < F64.bits:
-        return round_to(_exponential(*_in_double(step, *operands)), _type_of(step))
-    result = _call_library(_LIBRARY[step.op.name], *_in_double(step, *operands))
-    return round_to(result, _type_of(step))
+def _library(instruction: Instruction, *operands: Value) -> Value:
+    if instruction.op_class is math.ExpOp and result_type(instruction).bits < F64.bits:
+        return round_to(_exponential(*_in_double(instruction, *operands)), _type_of(instruction))
+    result = _call_library(_LIBRARY[instruction.op_class], *_in_double(instruction, *operands))
+    return round_to(result, _type_of(instruction))
 
 
-@writes("math.fpowi")
-def _integer_power(step: Step, value: Value, exponent: Value) -> Value:
+@writes(math.FPowIOp)
+def _integer_power(instruction: Instruction, value: Value, exponent: Value) -> Value:
     def power(count: Value) -> Value:
-        return _call_library("pow", widen(value, _type_of(step), F64), count.convert("sitofp", F64))
+        return _call_library(
+            "pow", widen(value, _type_of(instruction), F64), count.convert("sitofp", F64)
+        )
 
     if 1 << (exponent.type.bits - 1) <= EXACT_INTEGERS:
-        return round_to(power(exponent), _type_of(step))
+        return round_to(power(exponent), _type_of(instruction))
     is_long = (exponent > EXACT_INTEGERS) | (exponent < -EXACT_INTEGERS)
     rest = is_long.select(exponent.binary("srem", EXACT_MULTIPLES), 0)
-    return round_to(power(exponent - rest) * power(rest), _type_of(step))
+    return round_to(power(exponent - rest) * power(rest), _type_of(instruction))
 
 
-@writes("math.sincos")
-def _sine_and_cosine(step: Step, value: Value) -> list[Value]:
-    wide = widen(value, _type_of(step), F64)
-    return [round_to(_call_library(name, wide), _type_of(step)) for name in ("sin", "cos")]
+@writes(math.SincosOp)
+def _sine_and_cosine(instruction: Instruction, value: Value) -> list[Value]:
+    wide = widen(value, _type_of(instruction), F64)
+    return [round_to(_call_library(name, wide), _type_of(instruction)) for name in ("sin", "cos")]
 
 
-@writes("math.rsqrt")
-def _inverse_root(step: Step, value: Value) -> Value:
-    root = widen(value, _type_of(step), F64).intrinsic("sqrt")
-    return round_to(value.code.constant(F64, 1).binary("fdiv", root), _type_of(step))
+@writes(math.RsqrtOp)
+def _inverse_root(instruction: Instruction, value: Value) -> Value:
+    root = widen(value, _type_of(instruction), F64).intrinsic("sqrt")
+    return round_to(value.code.constant(F64, 1).binary("fdiv", root), _type_of(instruction))
 
 
-@writes("arith.cmpf")
-def _compare(step: Step, a: Value, b: Value) -> Value:
-    predicate = arith.predicate(op_of(step, arith.CmpfOp))
-    return widen(a, _type_of(step)).compare(predicate, widen(b, _type_of(step)))
+@writes(arith.CmpfOp)
+def _compare(instruction: Instruction, a: Value, b: Value) -> Value:
+    predicate = arith.predicate(op_of(instruction, arith.CmpfOp))
+    return widen(a, _type_of(instruction)).compare(predicate, widen(b, _type_of(instruction)))
 
 
-@writes("arith.extf", "arith.truncf")
-def _convert(step: Step, value: Value) -> Value:
-    mode = arith.rounding_mode(step.op) if isinstance(step.op, arith.TruncFOp) else None
+@writes(arith.ExtFOp, arith.TruncFOp)
+def _convert(instruction: Instruction, value: Value) -> Value:
+    mode = (
+        arith.rounding_mode(instruction.op) if isinstance(instruction.op, arith.TruncFOp) else None
+    )
     if mode in (None, "to_nearest_even"):
-        return round_to(widen(value, _type_of(step)), step.op.results[0].type)
-    return round_in_mode(widen(value, _type_of(step)), step.op.results[0].type, str(mode))
+        return round_to(widen(value, _type_of(instruction)), instruction.op.results[0].type)
+    return round_in_mode(
+        widen(value, _type_of(instruction)), instruction.op.results[0].type, str(mode)
+    )
 
 
-@writes("arith.sitofp", "arith.uitofp")
-def _from_integer(step: Step, value: Value) -> Value:
-    name = step.op.name.removeprefix("arith.")
-    if not is_narrow(step.op.results[0].type):
-        return value.convert(name, result_type(step))
+@writes(arith.SIToFPOp, arith.UIToFPOp)
+def _from_integer(instruction: Instruction, value: Value) -> Value:
+    name = "sitofp" if isinstance(instruction.op, arith.SIToFPOp) else "uitofp"
+    if not is_narrow(instruction.op.results[0].type):
+        return value.convert(name, result_type(instruction))
     if 1 << value.type.bits > EXACT_INTEGERS:
         # The low bits of an integer that is too long for an f64 matter only as a sticky bit.
         low = EXACT_MULTIPLES - 1
         sticky = (value | ((value & low) + low)) & ~low
         is_exact = value.convert(name, F64).intrinsic("fabs") < float(EXACT_INTEGERS)
         value = is_exact.select(value, sticky)
-    return round_to(value.convert(name, F64), step.op.results[0].type)
+    return round_to(value.convert(name, F64), instruction.op.results[0].type)
 
 
 def _saturated(name: str, value: Value, word: Type) -> Value:
@@ -222,17 +250,20 @@ def _saturated(name: str, value: Value, word: Type) -> Value:
     return value.code.external(f"llvm.{name}.sat.{type.suffix}.{value.type.suffix}", type, value)
 
 
-@writes("arith.fptosi", "arith.fptoui")
-def _to_integer(step: Step, value: Value) -> Value:
+@writes(arith.FPToSIOp, arith.FPToUIOp)
+def _to_integer(instruction: Instruction, value: Value) -> Value:
     """By way of 32 or 64 bits, as the interpreter defines it."""
-    name, type = step.op.name.removeprefix("arith."), result_type(step)
-    wide, word = widen(value, _type_of(step)), I32 if type.bits <= I32.bits else I64
+    name, type = (
+        "fptosi" if isinstance(instruction.op, arith.FPToSIOp) else "fptoui",
+        result_type(instruction),
+    )
+    wide, word = widen(value, _type_of(instruction)), I32 if type.bits <= I32.bits else I64
     whole = _saturated(name, wide, word)
     if name == "fptoui" and type.bits < word.bits:
         whole = (wide < 0).select(_saturated("fptosi", wide, word), whole)
     return whole.resize(type)
 
 
-@writes("arith.bitcast")
-def _bitcast(step: Step, value: Value) -> Value:
-    return from_code(to_code(value, _type_of(step)), step.op.results[0].type)
+@writes(arith.BitcastOp)
+def _bitcast(instruction: Instruction, value: Value) -> Value:
+    return from_code(to_code(value, _type_of(instruction)), instruction.op.results[0].type)

@@ -3,14 +3,16 @@
 from collections.abc import Callable
 from operator import add, and_, mul, or_, sub, xor
 
+from xdsl.ir import Operation
+
 from musair.dialects import musa
-from musair.flat.control_flow import Step
+from musair.flat.control_flow import Instruction
 from musair.flat.operands import op_of
 from musair.native.llvm import I1, I64, Function, Value, integer
 from musair.native.ops.table import PRECONDITIONS, writes
 from musair.native.representation import result_type
 from musair.runtime.memory import SPACE_CODES, SPACE_SHIFT
-from musair.upstream import arith
+from musair.upstream import arith, math
 
 
 def _shift(name: str) -> Callable[[Value, Value], Value]:
@@ -66,73 +68,76 @@ def _total(name: str) -> Callable[[Value], Value]:
     return lambda value: value.intrinsic(name, value.code.constant(I1, 0))
 
 
-DIVISIONS: dict[str, Callable[[Value, Value], Value]] = {
-    "arith.divsi": _signed_quotient,
-    "arith.divui": lambda a, b: a // b,
-    "arith.remsi": _signed_remainder,
-    "arith.remui": lambda a, b: a % b,
-    "arith.floordivsi": floor_quotient,
-    "arith.ceildivsi": _ceiling_quotient,
-    "arith.ceildivui": lambda a, b: a // b + (a % b).differs(0).resize(a.type),
+DIVISIONS: dict[type[Operation], Callable[[Value, Value], Value]] = {
+    arith.DivSIOp: _signed_quotient,
+    arith.DivUIOp: lambda a, b: a // b,
+    arith.RemSIOp: _signed_remainder,
+    arith.RemUIOp: lambda a, b: a % b,
+    arith.FloorDivSIOp: floor_quotient,
+    arith.CeilDivSIOp: _ceiling_quotient,
+    arith.CeilDivUIOp: lambda a, b: a // b + (a % b).differs(0).resize(a.type),
 }
-FUNCTIONS: dict[str, Callable[..., Value]] = {
+FUNCTIONS: dict[type[Operation], Callable[..., Value]] = {
     **DIVISIONS,
-    "arith.addi": add,
-    "arith.subi": sub,
-    "arith.muli": mul,
-    "arith.andi": and_,
-    "arith.ori": or_,
-    "arith.xori": xor,
-    "arith.minsi": _intrinsic("smin"),
-    "arith.maxsi": _intrinsic("smax"),
-    "arith.minui": _intrinsic("umin"),
-    "arith.maxui": _intrinsic("umax"),
-    "arith.shli": _shift("shl"),
-    "arith.shrsi": _shift("ashr"),
-    "arith.shrui": _shift("lshr"),
-    "arith.select": Value.select,
-    "math.absi": _total("abs"),
-    "math.ctlz": _total("ctlz"),
-    "math.cttz": _total("cttz"),
-    "math.ctpop": _intrinsic("ctpop"),
-    "math.ipowi": _power,
-    "musa.ptr_add": lambda pointer, offset: pointer + offset.resize(I64, signed=True),
-    "musa.ptr_cast": lambda pointer: pointer,
-    "musa.ptr_to_int": lambda pointer: pointer,
-    "musa.int_to_ptr": lambda address: address,
+    arith.AddiOp: add,
+    arith.SubiOp: sub,
+    arith.MuliOp: mul,
+    arith.AndIOp: and_,
+    arith.OrIOp: or_,
+    arith.XOrIOp: xor,
+    arith.MinSIOp: _intrinsic("smin"),
+    arith.MaxSIOp: _intrinsic("smax"),
+    arith.MinUIOp: _intrinsic("umin"),
+    arith.MaxUIOp: _intrinsic("umax"),
+    arith.ShLIOp: _shift("shl"),
+    arith.ShRSIOp: _shift("ashr"),
+    arith.ShRUIOp: _shift("lshr"),
+    arith.SelectOp: Value.select,
+    math.AbsIOp: _total("abs"),
+    math.CountLeadingZerosOp: _total("ctlz"),
+    math.CountTrailingZerosOp: _total("cttz"),
+    math.CtPopOp: _intrinsic("ctpop"),
+    math.IPowIOp: _power,
+    musa.PtrAddOp: lambda pointer, offset: pointer + offset.resize(I64, signed=True),
+    musa.PtrCastOp: lambda pointer: pointer,
+    musa.PtrToIntOp: lambda pointer: pointer,
+    musa.IntToPtrOp: lambda address: address,
 }
-CASTS = ("arith.extsi", "arith.extui", "arith.trunci", "arith.index_cast", "arith.index_castui")
+ZERO_EXTENSIONS = (arith.ExtUIOp, arith.IndexCastUIOp)
+CASTS = (*ZERO_EXTENSIONS, arith.ExtSIOp, arith.TruncIOp, arith.IndexCastOp)
 
-PRECONDITIONS.update(dict.fromkeys(DIVISIONS, lambda step, a, b: b.differs(0)))
+PRECONDITIONS.update(dict.fromkeys(DIVISIONS, lambda instruction, a, b: b.differs(0)))
 
 
 @writes(*FUNCTIONS)
-def _arithmetic(step: Step, *operands: Value) -> Value:
-    return FUNCTIONS[step.op.name](*operands)
+def _arithmetic(instruction: Instruction, *operands: Value) -> Value:
+    return FUNCTIONS[instruction.op_class](*operands)
 
 
 @writes(*CASTS)
-def _cast(step: Step, value: Value) -> Value:
-    return value.resize(result_type(step), signed=not step.op.name.endswith("ui"))
+def _cast(instruction: Instruction, value: Value) -> Value:
+    return value.resize(
+        result_type(instruction), signed=instruction.op_class not in ZERO_EXTENSIONS
+    )
 
 
-@writes("arith.cmpi")
-def _compare(step: Step, a: Value, b: Value) -> Value:
-    return a.compare(arith.predicate(op_of(step, arith.CmpiOp)), b)
+@writes(arith.CmpiOp)
+def _compare(instruction: Instruction, a: Value, b: Value) -> Value:
+    return a.compare(arith.predicate(op_of(instruction, arith.CmpiOp)), b)
 
 
-@writes("arith.addui_extended")
-def _add_with_carry(step: Step, a: Value, b: Value) -> tuple[Value, Value]:
+@writes(arith.AddUIExtendedOp)
+def _add_with_carry(instruction: Instruction, a: Value, b: Value) -> tuple[Value, Value]:
     return (total := a + b), total.below(a)
 
 
-@writes("arith.mului_extended", "arith.mulsi_extended")
-def _wide_multiply(step: Step, a: Value, b: Value) -> tuple[Value, Value]:
-    wide, signed = integer(2 * a.type.bits), step.op.name == "arith.mulsi_extended"
+@writes(arith.MulUIExtendedOp, arith.MulSIExtendedOp)
+def _wide_multiply(instruction: Instruction, a: Value, b: Value) -> tuple[Value, Value]:
+    wide, signed = integer(2 * a.type.bits), instruction.op_class is arith.MulSIExtendedOp
     product = a.resize(wide, signed=signed) * b.resize(wide, signed=signed)
     return product.resize(a.type), (product >> a.type.bits).resize(a.type)
 
 
-@writes("musa.ptr_is")
-def _pointer_is(step: Step, pointer: Value) -> Value:
-    return (pointer >> SPACE_SHIFT).equals(SPACE_CODES[op_of(step, musa.PtrIsOp).space.data])
+@writes(musa.PtrIsOp)
+def _pointer_is(instruction: Instruction, pointer: Value) -> Value:
+    return (pointer >> SPACE_SHIFT).equals(SPACE_CODES[op_of(instruction, musa.PtrIsOp).space.data])

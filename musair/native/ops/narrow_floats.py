@@ -56,7 +56,7 @@ def _format(type: Attribute) -> _Format:
     dtype, limits = numpy_dtype(element_of(type)), limits_of(format_of(type))
     codes = bits_of(np.array([limits.largest, np.inf, np.nan], np.float32).astype(dtype))
     largest, overflow, nan = codes.tolist()
-    sign = 1 << 8 * dtype.itemsize - 1
+    sign = 1 << (8 * dtype.itemsize - 1)
     return _Format(
         dtype.name, limits.fraction_bits, limits.smallest_exponent, largest, overflow, nan, sign
     )
@@ -87,20 +87,20 @@ def _decode(value: Value, format: _Format) -> Value:
     bits = value.resize(I32)
     if format.name == "bfloat16":
         return _as_float(bits << 16)
-    magnitude = bits & format.sign - 1
+    magnitude = bits & (format.sign - 1)
     scale = 2.0 ** (_BIAS - 1 + format.smallest_exponent)
-    number = _as_float(magnitude << _FRACTION_BITS - format.fraction_bits) * scale
+    number = _as_float(magnitude << (_FRACTION_BITS - format.fraction_bits)) * scale
     is_nan = bits.equals(format.nan) if format.has_one_zero else magnitude > format.largest
     number = is_nan.select(np.nan, number)
     if format.overflow != format.nan:
         number = magnitude.equals(format.overflow).select(np.inf, number)
-    return _as_float(number.bits() | (bits ^ magnitude) << 32 - value.type.bits)
+    return _as_float(number.bits() | (bits ^ magnitude) << (32 - value.type.bits))
 
 
 def to_odd(rounded: Value, went_outward: Value, is_inexact: Value) -> Value:
     """An odd value is never halfway between two of a narrower type, so rounding again is right."""
     bits = rounded.bits()
-    odd = bits - went_outward.resize(bits.type) | 1
+    odd = (bits - went_outward.resize(bits.type)) | 1
     return is_inexact.select(odd.convert("bitcast", rounded.type), rounded)
 
 
@@ -137,8 +137,8 @@ def _encode(value: Value, format: _Format, target: Type) -> Value:
         return value.convert("fptrunc", F16).convert("bitcast", I16)
     size, dropped = value.intrinsic("fabs"), _FRACTION_BITS - format.fraction_bits
     bits = size.bits()
-    rebased = bits - (_BIAS - 1 + format.smallest_exponent << _FRACTION_BITS)
-    code = rebased + (bits >> dropped & 1) + ((1 << dropped - 1) - 1) >> dropped
+    rebased = bits - ((_BIAS - 1 + format.smallest_exponent) << _FRACTION_BITS)
+    code = (rebased + (bits >> dropped & 1) + ((1 << (dropped - 1)) - 1)) >> dropped
     if format.name != "bfloat16":
         # Adding this leaves the CPU to round at the place of a subnormal's last bit.
         anchor = value.code.constant(value.type, 2.0 ** (format.smallest_exponent + dropped))
@@ -146,5 +146,5 @@ def _encode(value: Value, format: _Format, target: Type) -> Value:
         code = is_subnormal.select((size + anchor).bits() - anchor.bits(), code)
         code = (code > format.largest).select(format.overflow, code)
     code = value.differs(value).select(format.nan, code)
-    signed = code | value.bits() >> 32 - target.bits & format.sign
+    signed = code | value.bits() >> (32 - target.bits) & format.sign
     return (code.equals(0).select(0, signed) if format.has_one_zero else signed).resize(target)

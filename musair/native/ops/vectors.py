@@ -6,11 +6,12 @@ from math import prod
 
 import numpy as np
 from xdsl.dialects.builtin import DYNAMIC_INDEX
-from xdsl.ir import Attribute
+from xdsl.ir import Attribute, Operation
 
+from musair.dialects import musa
 from musair.dialects.musa.data_layout import member_at
-from musair.flat.control_flow import Step
-from musair.flat.operands import integers_in, kind_of
+from musair.flat.control_flow import Instruction
+from musair.flat.operands import FLOAT_COMBINERS, INTEGER_COMBINERS, combining_kind, integers_in
 from musair.native.llvm import I8, I64, Type, Value
 from musair.native.ops.floats import exactly, fused_multiply_add
 from musair.native.ops.integers import FUNCTIONS
@@ -30,14 +31,15 @@ from musair.native.representation import (
     to_memory,
 )
 from musair.runtime.arrays import Array
+from musair.upstream import vector as vector_ops
 
 
 def _numbers(type: Attribute) -> Array:
     return np.arange(prod(shape_of(type))).reshape(shape_of(type))
 
 
-def _operand_numbers(step: Step, index: int = 0) -> Array:
-    return _numbers(step.op.operands[index].type)
+def _operand_numbers(instruction: Instruction, index: int = 0) -> Array:
+    return _numbers(instruction.op.operands[index].type)
 
 
 def _taken(value: Value, numbers: Array, type: Type | None = None) -> Value:
@@ -61,42 +63,46 @@ def _slices(offsets: Sequence[int], sizes: Sequence[int]) -> tuple[slice, ...]:
     return tuple(slice(start, start + size) for start, size in zip(offsets, sizes, strict=True))
 
 
-_MOVES: dict[str, Callable[[Step, Array], Array]] = {
-    "vector.shape_cast": lambda step, numbers: numbers,
-    "vector.broadcast": lambda step, numbers: np.broadcast_to(
-        numbers, shape_of(step.op.results[0].type)
+_MOVES: dict[type[Operation], Callable[[Instruction, Array], Array]] = {
+    vector_ops.ShapeCastOp: lambda instruction, numbers: numbers,
+    vector_ops.BroadcastOp: lambda instruction, numbers: np.broadcast_to(
+        numbers, shape_of(instruction.op.results[0].type)
     ),
-    "vector.transpose": lambda step, numbers: numbers.transpose(integers_in(step, "permutation")),
-    "vector.extract_strided_slice": lambda step, numbers: numbers[
-        _slices(integers_in(step, "offsets"), integers_in(step, "sizes"))
+    vector_ops.TransposeOp: lambda instruction, numbers: numbers.transpose(
+        integers_in(instruction, "permutation")
+    ),
+    vector_ops.ExtractStridedSliceOp: lambda instruction, numbers: numbers[
+        _slices(integers_in(instruction, "offsets"), integers_in(instruction, "sizes"))
     ],
 }
 
 
 @writes(*_MOVES)
-def _move(step: Step, value: Value) -> Value:
-    return _taken(value, _MOVES[step.op.name](step, _operand_numbers(step)))
+def _move(instruction: Instruction, value: Value) -> Value:
+    return _taken(value, _MOVES[instruction.op_class](instruction, _operand_numbers(instruction)))
 
 
-@writes("vector.insert_strided_slice")
-def _insert_slice(step: Step, part: Value, whole: Value) -> Value:
-    offsets, shape = integers_in(step, "offsets"), shape_of(step.op.operands[0].type)
+@writes(vector_ops.InsertStridedSliceOp)
+def _insert_slice(instruction: Instruction, part: Value, whole: Value) -> Value:
+    offsets, shape = integers_in(instruction, "offsets"), shape_of(instruction.op.operands[0].type)
     sizes = [1] * (len(offsets) - len(shape)) + list(shape)
-    return placed(whole, _operand_numbers(step, 1)[_slices(offsets, sizes)], part)
+    return placed(whole, _operand_numbers(instruction, 1)[_slices(offsets, sizes)], part)
 
 
-@writes("vector.shuffle")
-def _shuffle(step: Step, first: Value, second: Value) -> Value:
-    sides = [np.atleast_1d(_operand_numbers(step, index)) for index in (0, 1)]
+@writes(vector_ops.ShuffleOp)
+def _shuffle(instruction: Instruction, first: Value, second: Value) -> Value:
+    sides = [np.atleast_1d(_operand_numbers(instruction, index)) for index in (0, 1)]
     length = max(side.size for side in sides)
-    order = np.concatenate([sides[0], sides[1] + length])[np.maximum(integers_in(step, "mask"), 0)]
+    order = np.concatenate([sides[0], sides[1] + length])[
+        np.maximum(integers_in(instruction, "mask"), 0)
+    ]
     a, b = (_taken(each, np.arange(length) % each.type.length) for each in (first, second))
     return a.shuffle(order.ravel().tolist(), b)
 
 
-@writes("vector.from_elements")
-def _from_elements(step: Step, *elements: Value) -> Value:
-    vector = elements[0].code.zeros(result_type(step))
+@writes(vector_ops.FromElementsOp)
+def _from_elements(instruction: Instruction, *elements: Value) -> Value:
+    vector = elements[0].code.zeros(result_type(instruction))
     for index, element in enumerate(elements):
         vector = vector.replace(index, element)
     return vector
@@ -115,87 +121,99 @@ def _repacked(codes: Value, type: Type) -> Value:
     return result.resize(type)
 
 
-@writes("vector.bitcast")
-def _bitcast(step: Step, value: Value) -> Value:
-    codes, type = to_code(value, step.op.operands[0].type), step.op.results[0].type
+@writes(vector_ops.BitcastOp)
+def _bitcast(instruction: Instruction, value: Value) -> Value:
+    codes, type = to_code(value, instruction.op.operands[0].type), instruction.op.results[0].type
     wanted = code_type(type)
     has_padding = any(memory_type(each) != each for each in (codes.type, wanted))
     return from_code(_repacked(codes, wanted) if has_padding else codes.bitcast(wanted), type)
 
 
-def _position(step: Step, dynamic: Sequence[Value]) -> Iterator[tuple[Value | int, int, int]]:
+def _position(
+    instruction: Instruction, dynamic: Sequence[Value]
+) -> Iterator[tuple[Value | int, int, int]]:
     """Each index of an extract or an insert, with the extent and the stride of its axis."""
-    shape, values = shape_of(step.op.operands[-1 - len(dynamic)].type), iter(dynamic)
-    for axis, entry in enumerate(integers_in(step, "static_position")):
+    shape, values = shape_of(instruction.op.operands[-1 - len(dynamic)].type), iter(dynamic)
+    for axis, entry in enumerate(integers_in(instruction, "static_position")):
         index = next(values) if entry == DYNAMIC_INDEX else max(entry, 0)
         yield index, shape[axis], prod(shape[axis + 1 :])
 
 
-def _is_inside(step: Step, dynamic: Sequence[Value]) -> Value | None:
-    tests = [i.below(extent) for i, extent, _ in _position(step, dynamic) if isinstance(i, Value)]
+def _is_inside(instruction: Instruction, dynamic: Sequence[Value]) -> Value | None:
+    tests = [
+        i.below(extent) for i, extent, _ in _position(instruction, dynamic) if isinstance(i, Value)
+    ]
     return reduce(Value.__and__, tests) if tests else None
 
 
-PRECONDITIONS["vector.extract"] = lambda step, vector, *dynamic: _is_inside(step, dynamic)
-PRECONDITIONS["vector.insert"] = lambda step, part, whole, *dynamic: _is_inside(step, dynamic)
+PRECONDITIONS[vector_ops.ExtractOp] = lambda instruction, vector, *dynamic: _is_inside(
+    instruction, dynamic
+)
+PRECONDITIONS[vector_ops.InsertOp] = lambda instruction, part, whole, *dynamic: _is_inside(
+    instruction, dynamic
+)
 
 
-def _in_memory(step: Step, vector: Value, dynamic: Sequence[Value]) -> tuple[Value, Value]:
+def _in_memory(
+    instruction: Instruction, vector: Value, dynamic: Sequence[Value]
+) -> tuple[Value, Value]:
     """A copy of the vector, and the place in it that the position names."""
     place = copy = vector.code.stack(byte_size(vector.type))
     store(copy, vector)
-    for index, _, stride in _position(step, dynamic):
+    for index, _, stride in _position(instruction, dynamic):
         place = place.at(index * (stride * byte_size(vector.type.times(0))))
     return copy, place
 
 
-def _static_part(step: Step, operand: int) -> Array:
-    index = tuple(integers_in(step, "static_position"))
-    return np.asarray(_operand_numbers(step, operand)[index])
+def _static_part(instruction: Instruction, operand: int) -> Array:
+    index = tuple(integers_in(instruction, "static_position"))
+    return np.asarray(_operand_numbers(instruction, operand)[index])
 
 
-@writes("vector.extract")
-def _extract(step: Step, vector: Value, *dynamic: Value) -> Value:
+@writes(vector_ops.ExtractOp)
+def _extract(instruction: Instruction, vector: Value, *dynamic: Value) -> Value:
     if dynamic:
-        return load(_in_memory(step, vector, dynamic)[1], result_type(step))
-    return _taken(vector, _static_part(step, 0), result_type(step))
+        return load(_in_memory(instruction, vector, dynamic)[1], result_type(instruction))
+    return _taken(vector, _static_part(instruction, 0), result_type(instruction))
 
 
-@writes("vector.insert")
-def _insert(step: Step, part: Value, whole: Value, *dynamic: Value) -> Value:
+@writes(vector_ops.InsertOp)
+def _insert(instruction: Instruction, part: Value, whole: Value, *dynamic: Value) -> Value:
     if not dynamic:
-        return placed(whole, _static_part(step, 1), part)
-    copy, place = _in_memory(step, whole, dynamic)
+        return placed(whole, _static_part(instruction, 1), part)
+    copy, place = _in_memory(instruction, whole, dynamic)
     store(place, part)
     return load(copy, whole.type)
 
 
-def _combiner(step: Step, kind: str | None = None) -> Callable[[Value, Value], Value]:
+def _combiner(instruction: Instruction, kind: str | None = None) -> Callable[[Value, Value], Value]:
     """The scalar op that a combining kind stands for."""
-    kind = kind or kind_of(step)
-    if is_integer(type := element_of(step.op.results[0].type)):
-        return FUNCTIONS[f"arith.{kind.removesuffix('i')}i"]
-    return partial(exactly, f"arith.{kind.removesuffix('f')}f", type)
+    kind = kind or combining_kind(instruction)
+    if is_integer(type := element_of(instruction.op.results[0].type)):
+        return FUNCTIONS[INTEGER_COMBINERS[kind]]
+    return partial(exactly, FLOAT_COMBINERS[kind], type)
 
 
-@writes("vector.reduction", "vector.multi_reduction")
-def _reduction(step: Step, vector: Value, *start: Value) -> Value:
-    is_whole, type = step.op.name == "vector.reduction", result_type(step)
-    axes = [0] if is_whole else sorted(integers_in(step, "reduction_dims"))
-    numbers = np.moveaxis(np.atleast_1d(_operand_numbers(step)), axes, range(len(axes)))
+@writes(vector_ops.ReductionOp, vector_ops.MultiReductionOp)
+def _reduction(instruction: Instruction, vector: Value, *start: Value) -> Value:
+    is_whole, type = instruction.op_class is vector_ops.ReductionOp, result_type(instruction)
+    axes = [0] if is_whole else sorted(integers_in(instruction, "reduction_dims"))
+    numbers = np.moveaxis(np.atleast_1d(_operand_numbers(instruction)), axes, range(len(axes)))
     parts = [_taken(vector, row, type) for row in numbers.reshape(-1, type.length or 1)]
-    return reduce(_combiner(step), [*start, *parts])
+    return reduce(_combiner(instruction), [*start, *parts])
 
 
-@writes("vector.outerproduct")
-def _outer_product(step: Step, left: Value, right: Value, *accumulator: Value) -> Value:
+@writes(vector_ops.OuterProductOp)
+def _outer_product(
+    instruction: Instruction, left: Value, right: Value, *accumulator: Value
+) -> Value:
     rows, columns = np.indices((left.type.length, right.type.length or 1))
     factors = _taken(left, rows), _taken(right, columns)
-    is_float = not is_integer(element_of(step.op.results[0].type))
-    if accumulator and is_float and kind_of(step) == "add":
-        return fused_multiply_add(step, *factors, *accumulator)
-    product = _combiner(step, "mul")(*factors)
-    return _combiner(step)(product, *accumulator) if accumulator else product
+    is_float = not is_integer(element_of(instruction.op.results[0].type))
+    if accumulator and is_float and combining_kind(instruction) == "add":
+        return fused_multiply_add(instruction, *factors, *accumulator)
+    product = _combiner(instruction, "mul")(*factors)
+    return _combiner(instruction)(product, *accumulator) if accumulator else product
 
 
 def _with_member(aggregate: Value, offset: int, member: Value) -> Value:
@@ -204,25 +222,32 @@ def _with_member(aggregate: Value, offset: int, member: Value) -> Value:
     return placed(aggregate, range(offset, offset + size), data)
 
 
-@writes("musa.pack")
-def _pack(step: Step, *members: Value) -> Value:
-    aggregate = members[0].code.zeros(result_type(step))
+@writes(musa.PackOp)
+def _pack(instruction: Instruction, *members: Value) -> Value:
+    aggregate = members[0].code.zeros(result_type(instruction))
     for index, member in enumerate(members):
-        aggregate = _with_member(aggregate, member_at(step.op.results[0].type, [index])[1], member)
+        aggregate = _with_member(
+            aggregate, member_at(instruction.op.results[0].type, [index])[1], member
+        )
     return aggregate
 
 
-def member_offset(step: Step, aggregate: Attribute) -> int:
-    return member_at(aggregate, integers_in(step, "position"))[1]
+def member_offset(instruction: Instruction, aggregate: Attribute) -> int:
+    return member_at(aggregate, integers_in(instruction, "position"))[1]
 
 
-@writes("musa.extract")
-def _extract_member(step: Step, aggregate: Value) -> Value:
-    offset, type = member_offset(step, step.op.operands[0].type), result_type(step)
+@writes(musa.ExtractOp)
+def _extract_member(instruction: Instruction, aggregate: Value) -> Value:
+    offset, type = (
+        member_offset(instruction, instruction.op.operands[0].type),
+        result_type(instruction),
+    )
     data = aggregate.shuffle(range(offset, offset + byte_size(type)))
     return data.bitcast(memory_type(type)).resize(type)
 
 
-@writes("musa.insert")
-def _insert_member(step: Step, member: Value, aggregate: Value) -> Value:
-    return _with_member(aggregate, member_offset(step, step.op.results[0].type), member)
+@writes(musa.InsertOp)
+def _insert_member(instruction: Instruction, member: Value, aggregate: Value) -> Value:
+    return _with_member(
+        aggregate, member_offset(instruction, instruction.op.results[0].type), member
+    )

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from musair.dialects import musa
 from musair.flat.control_flow import BasicBlock
 from musair.native.planning.values import Values
 from musair.native.representation import register_type
@@ -46,13 +47,24 @@ class Loop:
     def _counters(self, values: Values) -> list[tuple[int, int]]:
         """The header's parameters that move by a constant, each with its next value."""
         counters = []
-        for slot, moved in zip(self.header.parameters, self.latch.edges[0].arguments, strict=True):
+        for register, moved in zip(
+            self.header.parameters, self.latch.edges[0].arguments, strict=True
+        ):
             while len(set(values.sources.get(moved, ()))) == 1:
                 moved = values.sources[moved][0]
-            step = values.flat.definitions.get(moved)
-            is_sum = step and step.op.name in ("arith.addi", "arith.subi", "musa.ptr_add")
-            if step and is_sum and step.operands[0] == slot and values.number(step.operands[1]):
-                counters.append((slot, moved))
+            instruction = values.flat.definitions.get(moved)
+            is_sum = instruction and instruction.op_class in (
+                arith.AddiOp,
+                arith.SubiOp,
+                musa.PtrAddOp,
+            )
+            if (
+                instruction
+                and is_sum
+                and instruction.operands[0] == register
+                and values.number(instruction.operands[1])
+            ):
+                counters.append((register, moved))
         return counters
 
     def _is_compared(self, values: Values, counter: int, moved: int) -> bool:
@@ -60,8 +72,9 @@ class Loop:
         inside = set(self.basic_blocks)
         dependent = {counter, moved}
         for basic_block in self.basic_blocks:
-            for step in basic_block.steps:
-                dependent.update(step.results * (not dependent.isdisjoint(step.operands)))
+            for instruction in basic_block.instructions:
+                if not dependent.isdisjoint(instruction.operands):
+                    dependent.update(instruction.results)
             leaves = not inside.issuperset(basic_block.successors())
             if leaves and basic_block.end and basic_block.end.operands[0] in dependent:
                 return True
@@ -73,7 +86,7 @@ class Loop:
         starts = [values.number(s) for s in values.sources[counter] if s in values.recomputed]
         size = values.number(increment.operands[1]) or 0
         is_wide = register_type(values.flat.types[counter]).bits >= 32
-        if increment.op.name != "arith.addi" or not is_wide or not 0 < size <= _SHORT_TRIPS:
+        if increment.op_class is not arith.AddiOp or not is_wide or not 0 < size <= _SHORT_TRIPS:
             return False
         if len(starts) + 1 != len(values.sources[counter]) or any(
             s is None or s < 0 for s in starts

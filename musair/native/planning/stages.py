@@ -1,8 +1,8 @@
 """Cuts a kernel into the stages that a block's scheduler runs in turn.
 
-A *stop* is one op that threads do together. A *region* is a run of segments that a thread, or a
-gang, goes through without regard to any other. A thread that is not running is in one *row*, a mask
-of the block's threads, which says where it will go on.
+A *collective* is one op that threads do together. A *region* is a run of basic blocks that a
+thread, or a gang, goes through without regard to any other. A thread that is not running is in one
+*row*, a mask of the block's threads, which says where it will go on.
 """
 
 from __future__ import annotations
@@ -10,8 +10,15 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 from math import prod
 
+from musair.dialects import musa, ref
 from musair.dialects.traits import Convergent
-from musair.flat.control_flow import BasicBlock, Edge, Step, find_live_slots, incoming_edges
+from musair.flat.control_flow import (
+    BasicBlock,
+    Edge,
+    Instruction,
+    find_live_registers,
+    incoming_edges,
+)
 from musair.flat.functions import FlatFunction
 from musair.flat.polling import polling_latches
 from musair.native.planning.loops import Loop
@@ -21,9 +28,9 @@ from musair.native.representation import is_scalar
 from musair.runtime.launch import Extents
 
 # The interpreter does these for us.
-HANDED_OVER = ("ref.print", "musa.malloc", "musa.free")
+HANDED_OVER = (ref.PrintOp, musa.MallocOp, musa.FreeOp)
 # Copies and multiplies end as soon as they start, so there is nothing to wait for.
-WITHOUT_EFFECT = ("ref.commit", "ref.drain")
+WITHOUT_EFFECT = (ref.CommitOp, ref.DrainOp)
 # A region is run by gangs unless their ways out would be this many times longer than its work.
 _TOLERABLE_SPILLS = 8
 
@@ -31,15 +38,15 @@ EXITED, HELD = 0, 1
 
 
 @dataclass(eq=False)
-class Stop:
-    """`original` is the index of its segment in the kernel's `FlatFunction`."""
+class Collective:
+    """`original` is the index of its basic block in the kernel's `FlatFunction`."""
 
     basic_block: BasicBlock
     original: int
 
     @property
-    def step(self) -> Step:
-        return self.basic_block.steps[0]
+    def instruction(self) -> Instruction:
+        return self.basic_block.instructions[0]
 
 
 @dataclass(eq=False)
@@ -56,39 +63,39 @@ class Region:
         """Then its threads are just moved to another row."""
         first, *rest = self.basic_blocks
         has_work = any(edge.arguments or edge.target is first for edge in first.edges)
-        return not (rest or first.steps or has_work or len(first.edges) > 1)
+        return not (rest or first.instructions or has_work or len(first.edges) > 1)
 
 
-def _is_stop(step: Step) -> bool:
-    return step.op.has_trait(Convergent) or step.op.name in HANDED_OVER
+def _is_collective(instruction: Instruction) -> bool:
+    return instruction.op.has_trait(Convergent) or instruction.op_class in HANDED_OVER
 
 
-def _is_volatile_store(step: Step) -> bool:
-    return step.op.name == "ref.store" and "volatile" in step.op.properties
+def _is_volatile_store(instruction: Instruction) -> bool:
+    return instruction.op_class is ref.StoreOp and "volatile" in instruction.op.properties
 
 
 def _uses(basic_block: BasicBlock) -> set[int]:
-    steps = [*basic_block.steps, *filter(None, [basic_block.end])]
-    passed = (slot for edge in basic_block.edges for slot in edge.arguments)
-    return {*passed, *(slot for step in steps for slot in step.operands)}
+    instructions = [*basic_block.instructions, *filter(None, [basic_block.end])]
+    passed = (register for edge in basic_block.edges for register in edge.arguments)
+    return {*passed, *(register for instruction in instructions for register in instruction.inputs)}
 
 
-class Plan:
+class StagePlan:
     def __init__(self, flat: FlatFunction, block: Extents) -> None:
         self.flat = flat
         self.block = block
         self.threads = prod(block)
         self.values = Values(flat)
         self.strides = Strides(self.values, block)
-        self._stops: dict[BasicBlock, Stop] = {}
-        # Segments that are nothing but a branch on which a gang may split up.
+        self._collectives: dict[BasicBlock, Collective] = {}
+        # Basic blocks that are nothing but a branch on which a gang may split up.
         self.forks: set[BasicBlock] = set()
         # Lanes exchange values through volatile memory with no sync, as in the classic warp
         # reduction. So that they keep in step, each volatile store is a region of its own.
         self._volatile_stores: set[BasicBlock] = set()
         self.basic_blocks: list[BasicBlock] = []
         pieces = self._copy_basic_blocks()
-        find_live_slots(self.basic_blocks, self.values.recomputed)
+        find_live_registers(self.basic_blocks, self.values.recomputed)
         self.loops = self._find_loops(pieces)
         self.stages = self._cut()
         self.rows: dict[BasicBlock, int] = {}
@@ -100,15 +107,21 @@ class Plan:
             for row, loop in enumerate(filter(lambda o: o.turn, self.loops.values()), first)
         }
         self.row_count = first + len(self.yield_rows)
-        waits = any(stop.step.op.name == "ref.phase_wait" for stop in self.stops)
+        waits = any(
+            collective.instruction.op_class is ref.PhaseWaitOp for collective in self.collectives
+        )
         self.holds_warps = waits or bool(self.yield_rows)
-        stored = {slot for at in self.rows for slot in (*at.live_in, *at.parameters)}
-        stored.update(slot for stop in self.stops for slot in stop.step.results)
+        stored = {register for at in self.rows for register in (*at.live_in, *at.parameters)}
+        stored.update(
+            register
+            for collective in self.collectives
+            for register in collective.instruction.results
+        )
         self.stored = sorted(stored)
 
     @property
-    def stops(self) -> list[Stop]:
-        return list(self._stops.values())
+    def collectives(self) -> list[Collective]:
+        return list(self._collectives.values())
 
     def _pieces_of(self, original: BasicBlock) -> list[BasicBlock]:
         pieces = [BasicBlock(list(original.parameters) if original.index else [])]
@@ -117,26 +130,26 @@ class Plan:
             pieces[-1].edges = [Edge(piece, [])]
             pieces.append(piece)
 
-        for step in original.steps:
-            is_recomputed = step.results and step.results[0] in self.values.recomputed
-            if is_recomputed or step.op.name in WITHOUT_EFFECT:
+        for instruction in original.instructions:
+            is_recomputed = instruction.results and instruction.results[0] in self.values.recomputed
+            if is_recomputed or instruction.op_class in WITHOUT_EFFECT:
                 continue
-            count = len(step.op.operands)
-            origins = map(self.values.origin, step.operands[count:])
-            step = replace(step, operands=[*step.operands[:count], *origins])
+            instruction = replace(
+                instruction, origins=list(map(self.values.origin, instruction.origins))
+            )
             if original.is_blocking:
-                pieces[0].steps, pieces[0].is_blocking = [step], True
-                self._stops[pieces[0]] = Stop(pieces[0], original.index)
-            elif _is_stop(step):
-                add(stop := BasicBlock(steps=[step]))
-                self._stops[stop] = Stop(stop, original.index)
+                pieces[0].instructions, pieces[0].is_blocking = [instruction], True
+                self._collectives[pieces[0]] = Collective(pieces[0], original.index)
+            elif _is_collective(instruction):
+                add(collective := BasicBlock(instructions=[instruction]))
+                self._collectives[collective] = Collective(collective, original.index)
                 add(BasicBlock())
-            elif _is_volatile_store(step):
-                add(store := BasicBlock(steps=[step]))
+            elif _is_volatile_store(instruction):
+                add(store := BasicBlock(instructions=[instruction]))
                 self._volatile_stores.add(store)
                 add(BasicBlock())
             else:
-                pieces[-1].steps.append(step)
+                pieces[-1].instructions.append(instruction)
         if original.end and original.edges and self.strides[original.end.operands[0]] != UNIFORM:
             add(fork := BasicBlock())
             self.forks.add(fork)
@@ -163,22 +176,22 @@ class Plan:
                 loop = Loop(members, latch.loop[0], latch in polling)
                 inner = [loops[basic_block] for basic_block in members if basic_block in loops]
                 loop.is_scheduled = any(each.polls for each in inner) or any(
-                    each in self._stops or each in self._volatile_stores for each in members
+                    each in self._collectives or each in self._volatile_stores for each in members
                 )
                 loop.choose_turn(self.values, is_innermost=not inner)
                 loops[last] = loop
         return loops
 
-    def _cut(self) -> list[Region | Stop]:
+    def _cut(self) -> list[Region | Collective]:
         apart = [loop for loop in self.loops.values() if loop.is_scheduled or loop.polls]
         starts = {index for o in apart for index in (o.header.index, o.latch.index + 1)}
         starts.update(store.index + after for store in self._volatile_stores for after in (0, 1))
         ends = {o.header: o.latch.index for o in self.loops.values() if not o.is_scheduled}
-        stages: list[Region | Stop] = []
+        stages: list[Region | Collective] = []
         loop_end, has_forked = -1, False
         for basic_block in self.basic_blocks:
-            if basic_block in self._stops:
-                stages.append(self._stops[basic_block])
+            if basic_block in self._collectives:
+                stages.append(self._collectives[basic_block])
                 continue
             # A gang that has split up is put together again for a loop.
             regroups = has_forked and basic_block in ends and basic_block.index > loop_end
@@ -193,27 +206,28 @@ class Plan:
 
     def _suits_gangs(self, region: Region) -> bool:
         """A thread that has vectors of its own makes better use of the CPU's."""
-        work = sum(len(basic_block.steps) + 1 for basic_block in region.basic_blocks)
+        work = sum(len(basic_block.instructions) + 1 for basic_block in region.basic_blocks)
         spills = sum(
             len(s.live_in & region.touched) for s in region.basic_blocks if s in self.forks
         )
         return (
             self.threads >= GANG
             and spills <= _TOLERABLE_SPILLS * work
-            and all(is_scalar(self.flat.types[slot]) for slot in region.touched)
+            and all(is_scalar(self.flat.types[register]) for register in region.touched)
         )
 
     def _find_entries(self) -> None:
         incoming = incoming_edges(self.basic_blocks)
         yielding = {loop.header for loop in self.loops.values() if loop.turn}
         for stage in self.stages:
-            if isinstance(stage, Stop):
+            if isinstance(stage, Collective):
                 self.rows[stage.basic_block] = HELD + 1 + len(self.rows)
                 continue
             inside = set(stage.basic_blocks)
             for basic_block in stage.basic_blocks:
                 stage.defined.update(
-                    basic_block.parameters, *(step.results for step in basic_block.steps)
+                    basic_block.parameters,
+                    *(instruction.results for instruction in basic_block.instructions),
                 )
                 stage.touched |= _uses(basic_block)
                 is_entered = any(source not in inside for source, _ in incoming[basic_block])

@@ -6,14 +6,19 @@ Nothing here needs to be proved: code checks a stride whenever threads may have 
 from math import prod
 from typing import NamedTuple
 
-from musair.dialects import ref
+from xdsl.ir import Operation
+
+from musair.dialects import musa
 from musair.dialects.common.thread_ops import IdBase
-from musair.dialects.musa import Axis
-from musair.flat.control_flow import Step
+from musair.dialects.traits import AccessesMemory, WarpUniform
+from musair.flat.control_flow import Instruction
+from musair.flat.operands import axis_of
 from musair.native.ops.integers import CASTS, FUNCTIONS
+from musair.native.ops.table import WRITERS
 from musair.native.planning.values import THREAD_IDS, Values
 from musair.native.representation import is_integer, register_type
 from musair.runtime.launch import Extents
+from musair.upstream import arith
 
 # The threads that run as the lanes of one vector. They are one byte of a mask.
 GANG = 8
@@ -22,24 +27,23 @@ _LARGEST_STRIDE = 1 << 24
 
 
 class Stride(NamedTuple):
-    """`step` is None if there is no rule. One that `is_exact` holds for all values."""
+    """`delta` is None if there is no rule. One that `is_exact` holds for all values."""
 
-    step: int | None
+    delta: int | None
     is_exact: bool = False
 
     def join(self, other: "Stride") -> "Stride":
         is_exact = self.is_exact and other.is_exact
-        return Stride(self.step, is_exact) if self.step == other.step else IRREGULAR
+        return Stride(self.delta, is_exact) if self.delta == other.delta else IRREGULAR
 
 
 UNIFORM, IRREGULAR = Stride(0, True), Stride(None)
 
-_SUMS = {"arith.addi": 1, "arith.subi": -1, "musa.ptr_add": 1}
-_SAME = (*CASTS, "musa.ptr_cast", "musa.ptr_to_int", "musa.int_to_ptr")
-QUOTIENTS = ("arith.divsi", "arith.divui", "arith.shrsi", "arith.shrui")
-REMAINDERS = ("arith.remsi", "arith.remui", "arith.andi")
-_PER_THREAD = ("ref.atomic", "ref.atomic_cas", "ref.exchange", "ref.print", "musa.malloc")
-_PER_WARP = ("ref.barrier", "ref.ballot", "ref.activemask", "ref.phase_arrive")
+_SUMS: dict[type[Operation], int] = {arith.AddiOp: 1, arith.SubiOp: -1, musa.PtrAddOp: 1}
+_SAME = (*CASTS, musa.PtrCastOp, musa.PtrToIntOp, musa.IntToPtrOp)
+QUOTIENTS = (arith.DivSIOp, arith.DivUIOp, arith.ShRSIOp, arith.ShRUIOp)
+REMAINDERS = (arith.RemSIOp, arith.RemUIOp, arith.AndIOp)
+_SHIFTS = (arith.ShLIOp, arith.ShRSIOp, arith.ShRUIOp)
 
 
 class Strides:
@@ -55,78 +59,93 @@ class Strides:
                     for source in values.sources.get(parameter, ()):
                         if source in self._known:
                             self._learn(parameter, self._known[source])
-                for step in basic_block.steps:
-                    for slot in step.results:
-                        self._learn(slot, UNIFORM if slot in values.invariant else self._of(step))
+                for instruction in basic_block.instructions:
+                    for register in instruction.results:
+                        self._learn(
+                            register,
+                            UNIFORM if register in values.invariant else self._of(instruction),
+                        )
 
-    def __getitem__(self, slot: int) -> Stride:
-        return self._known.get(slot, IRREGULAR)
+    def __getitem__(self, register: int) -> Stride:
+        return self._known.get(register, IRREGULAR)
 
-    def _bits(self, slot: int) -> int:
-        type = self._values.flat.types[slot]
+    def _bits(self, register: int) -> int:
+        type = self._values.flat.types[register]
         return register_type(type).bits if is_integer(type) else 0
 
-    def _learn(self, slot: int, stride: Stride) -> None:
-        is_regular = self._bits(slot) >= 32 and abs(stride.step or 0) <= _LARGEST_STRIDE
-        joined = self._known.get(slot, stride).join(stride)
+    def _learn(self, register: int, stride: Stride) -> None:
+        is_regular = self._bits(register) >= 32 and abs(stride.delta or 0) <= _LARGEST_STRIDE
+        joined = self._known.get(register, stride).join(stride)
         joined = joined if is_regular or joined == UNIFORM else IRREGULAR
-        self._has_changed |= self._known.get(slot) != joined
-        self._known[slot] = joined
+        self._has_changed |= self._known.get(register) != joined
+        self._known[register] = joined
 
-    def _of_thread_id(self, step: Step) -> Stride:
-        axis = list(Axis).index(step.op.axis.data) if isinstance(step.op, IdBase) else None
-        if axis is None:
+    def _of_thread_id(self, instruction: Instruction) -> Stride:
+        if not isinstance(instruction.op, IdBase):
             return Stride(1, True)
+        axis = axis_of(instruction)
         inner, extent = prod(self._block[:axis]), self._block[axis]
         if extent == 1 or inner % GANG == 0:
             return UNIFORM
         never_wraps = extent % GANG == 0 or inner * extent == prod(self._block)
         return Stride(1, True) if inner == 1 and never_wraps else IRREGULAR
 
-    def _of(self, step: Step) -> Stride:
-        name, operands = step.op.name, [self[slot] for slot in step.operands]
-        if name in THREAD_IDS:
-            return self._of_thread_id(step)
-        if name in _PER_WARP:
+    def _follows_from_operands(self, instruction: Instruction) -> bool:
+        """Whether lanes that execute it together get the same for the same operands."""
+        access = instruction.op.get_trait(AccessesMemory)
+        if access and not access.written:
+            return not self._values.may_be_local(instruction.operands[0])
+        return instruction.op_class in WRITERS
+
+    def _of(self, instruction: Instruction) -> Stride:
+        op_class, operands = (
+            instruction.op_class,
+            [self[register] for register in instruction.inputs],
+        )
+        if op_class in THREAD_IDS:
+            return self._of_thread_id(instruction)
+        if instruction.op.has_trait(WarpUniform):
             return UNIFORM
-        is_load = isinstance(step.op, ref.LoadOp | ref.GatherOp)
-        if name in _PER_THREAD or (is_load and self._values.may_be_local(step.operands[0])):
+        if not self._follows_from_operands(instruction):
             return IRREGULAR
         if all(operand == UNIFORM for operand in operands):
             return UNIFORM
-        steps = [operand.step for operand in operands if operand.step is not None]
-        if len(steps) < len(operands) or not (name in FUNCTIONS or name in CASTS):
+        deltas = [operand.delta for operand in operands if operand.delta is not None]
+        if len(deltas) < len(operands) or not (op_class in FUNCTIONS or op_class in CASTS):
             return IRREGULAR
         is_exact = all(operand.is_exact for operand in operands)
-        return self._of_arithmetic(step, steps, is_exact) if any(steps) else Stride(0)
+        return self._of_arithmetic(instruction, deltas, is_exact) if any(deltas) else Stride(0)
 
-    def widened_operand(self, step: Step) -> int | None:
+    def widened_operand(self, instruction: Instruction) -> int | None:
         """Its lanes keep their stride only if they do not wrap round."""
-        is_widening = self._bits(step.operands[-1]) < self._bits(step.results[0])
-        return step.operands[-1] if is_widening else None
+        is_widening = self._bits(instruction.operands[-1]) < self._bits(instruction.results[0])
+        return instruction.operands[-1] if is_widening else None
 
-    def _of_arithmetic(self, step: Step, steps: list[int], is_exact: bool) -> Stride:
-        name, numbers = step.op.name, [self._values.number(slot) for slot in step.operands]
-        if name in _SUMS or name in _SAME:
-            widened = self.widened_operand(step)
-            is_exact &= widened is None or self[widened].step == 0
-            return Stride(steps[0] + _SUMS.get(name, 0) * steps[-1], is_exact)
-        if name == "arith.muli":
+    def _of_arithmetic(self, instruction: Instruction, deltas: list[int], is_exact: bool) -> Stride:
+        op_class, numbers = (
+            instruction.op_class,
+            [self._values.number(register) for register in instruction.operands],
+        )
+        if op_class in _SUMS or op_class in _SAME:
+            widened = self.widened_operand(instruction)
+            is_exact &= widened is None or self[widened].delta == 0
+            return Stride(deltas[0] + _SUMS.get(op_class, 0) * deltas[-1], is_exact)
+        if op_class is arith.MuliOp:
             factor = numbers[0] if numbers[1] is None else numbers[1]
-            return IRREGULAR if factor is None else Stride(sum(steps) * factor, is_exact)
+            return IRREGULAR if factor is None else Stride(sum(deltas) * factor, is_exact)
         number = numbers[-1]
-        if name.startswith("arith.sh"):
+        if op_class in _SHIFTS:
             if number is None or not 0 <= number < 31:
                 return IRREGULAR
             number = 1 << number
-        elif name == "arith.andi":
-            if number is None or number & number + 1:
+        elif op_class is arith.AndIOp:
+            if number is None or number & (number + 1):
                 return IRREGULAR
             number += 1
-        if name == "arith.shli":
-            return Stride(steps[0] * (number or 0), is_exact)
+        if op_class is arith.ShLIOp:
+            return Stride(deltas[0] * (number or 0), is_exact)
         # Most gangs lie between two multiples of a large divisor.
-        if name in (*QUOTIENTS, *REMAINDERS) and steps[1] == 0:
-            is_large = number is None or number >= GANG * abs(steps[0])
-            return Stride(steps[0] * (name in REMAINDERS)) if is_large else IRREGULAR
+        if op_class in (*QUOTIENTS, *REMAINDERS) and deltas[1] == 0:
+            is_large = number is None or number >= GANG * abs(deltas[0])
+            return Stride(deltas[0] if op_class in REMAINDERS else 0) if is_large else IRREGULAR
         return IRREGULAR

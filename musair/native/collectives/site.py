@@ -1,28 +1,32 @@
-"""What the code of one stop works with."""
+"""What the code of one collective works with."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from xdsl.ir import Operation
+
 from musair.flat.operands import Fields
 from musair.native.layout import Status
 from musair.native.llvm import I64, Value
-from musair.native.planning.stages import HANDED_OVER, HELD, Stop
-from musair.native.scope import Scope, Thread
+from musair.native.planning.stages import HANDED_OVER, HELD, Collective
+from musair.native.scope import FunctionScope, Thread
 
 
-class Site:
-    def __init__(self, scope: Scope, stop: Stop) -> None:
+class CollectiveSite:
+    def __init__(self, scope: FunctionScope, collective: Collective) -> None:
         self.scope = scope
         self.code = scope.code
-        self.step = stop.step
-        self.row = scope.plan.rows[stop.basic_block]
-        self.next_row = scope.plan.rows[stop.basic_block.edges[0].target]
-        # Each operand's slot by name. A constant in a list is an array.
-        self.slots: dict[str, Any] = Fields(stop.step)(stop.step.operands)
+        self.instruction = collective.instruction
+        self.row = scope.plan.rows[collective.basic_block]
+        self.next_row = scope.plan.rows[collective.basic_block.edges[0].target]
+        # Each operand's register by name. A constant in a list is an array.
+        self.registers: dict[str, Any] = Fields(collective.instruction)(
+            collective.instruction.inputs
+        )
 
     def operand(self, name: str, thread: Value) -> Value:
-        return Thread(self.scope, thread)[self.slots[name]]
+        return Thread(self.scope, thread)[self.registers[name]]
 
     def number(self, name: str, thread: Value) -> Value:
         return self.operand(name, thread).resize(I64, signed=True)
@@ -33,20 +37,20 @@ class Site:
             values[entry].resize(I64, signed=True)
             if isinstance(entry, int)
             else self.code.word(entry.item())
-            for entry in self.slots[name]
+            for entry in self.registers[name]
         ]
 
     def give(self, start: Value, lanes: Value, result: Callable[[Value], Value]) -> None:
         """`result` gives the op's result for a thread."""
         with self.code.each_bit(lanes) as lane:
             thread = start + lane
-            Thread(self.scope, thread).put(self.step.results[0], result(thread))
+            Thread(self.scope, thread).put(self.instruction.results[0], result(thread))
 
     def release(self, start: Value, lanes: Value) -> None:
         self.scope.move_lanes(self.row, self.next_row, start, lanes)
 
     def hand_over(self) -> None:
-        self.scope.leave(Status.HANDED_OVER, self.step)
+        self.scope.leave(Status.HANDED_OVER, self.instruction)
 
     def require(self, holds: Value) -> None:
         """Leaves it to the interpreter to say what is wrong, so nothing may have changed yet."""
@@ -77,13 +81,13 @@ class Site:
             self.release(start, lanes)
 
 
-_Writer = Callable[[Site], None]
-STOPS: dict[str, _Writer] = dict.fromkeys(HANDED_OVER, Site.hand_over)
+_Writer = Callable[[CollectiveSite], None]
+COLLECTIVES: dict[type[Operation], _Writer] = dict.fromkeys(HANDED_OVER, CollectiveSite.hand_over)
 
 
-def stop(*names: str) -> Callable[[_Writer], _Writer]:
+def collective(*classes: type[Operation]) -> Callable[[_Writer], _Writer]:
     def register(writer: _Writer) -> _Writer:
-        STOPS.update(dict.fromkeys(names, writer))
+        COLLECTIVES.update(dict.fromkeys(classes, writer))
         return writer
 
     return register

@@ -6,10 +6,10 @@ from contextlib import contextmanager
 from musair.dialects import ref
 from musair.flat.operands import op_of
 from musair.hardware.targets import LANE_GROUP
+from musair.native.collectives.site import CollectiveSite, collective
 from musair.native.llvm import I32, I64, POINTER, Function, Value
 from musair.native.planning.stages import EXITED
-from musair.native.scope import Scope
-from musair.native.stops.site import Site, stop
+from musair.native.scope import FunctionScope
 
 _MASK_BYTES = 4
 _MISUSE = -1
@@ -20,17 +20,17 @@ def _population(mask: Value) -> Value:
     return mask.code.external(f"llvm.vector.reduce.add.{counts.type.suffix}", I64, counts)
 
 
-@stop("ref.barrier")
-def _barrier(site: Site) -> None:
+@collective(ref.BarrierOp)
+def _barrier(site: CollectiveSite) -> None:
     scope, code = site.scope, site.code
     here, exited = scope.mask(site.row), scope.mask(EXITED)
     is_complete = code.variable((here | exited).equals(-1).all())
-    if site.slots["threads"] is not None:
+    if site.registers["threads"] is not None:
         with site.each_run(LANE_GROUP) as (start, lanes):
             needed = site.number("threads", start + lanes.lowest_bit())
             is_complete.set(is_complete.get() | (_population(here) >= needed))
     with code.when(is_complete.get()):
-        if site.step.results:
+        if site.instruction.results:
             count = code.variable(0)
             with site.each_run(LANE_GROUP) as (start, lanes), code.each_bit(lanes) as lane:
                 count.set(count.get() + site.operand("predicate", start + lane).resize(I64))
@@ -39,9 +39,9 @@ def _barrier(site: Site) -> None:
         scope.move_mask(site.row, site.next_row, here)
 
 
-@stop("ref.meet")
-def _meet(site: Site) -> None:
-    with site.each_meeting(op_of(site.step, ref.MeetOp).threads.value.data):
+@collective(ref.MeetOp)
+def _meet(site: CollectiveSite) -> None:
+    with site.each_meeting(op_of(site.instruction, ref.MeetOp).threads.value.data):
         pass
 
 
@@ -59,7 +59,7 @@ def _write_admit(code: Function) -> None:
     code.give(admitted.get().resize(I64))
 
 
-def _admit(sites: Sequence[Site], start: Value) -> Value:
+def _admit(sites: Sequence[CollectiveSite], start: Value) -> Value:
     scope, code = sites[0].scope, sites[0].code
     masks, here = code.stack(LANE_GROUP * _MASK_BYTES), code.constant(I32, 0)
     code.clear(masks, LANE_GROUP * _MASK_BYTES)
@@ -72,11 +72,11 @@ def _admit(sites: Sequence[Site], start: Value) -> Value:
 
 
 @contextmanager
-def _each_group(site: Site) -> Iterator[tuple[Value, Value]]:
+def _each_group(site: CollectiveSite) -> Iterator[tuple[Value, Value]]:
     """Over the groups with lanes that may go on: the first thread, and those lanes."""
     scope = site.scope
     with site.each_run(LANE_GROUP) as (start, lanes):
-        if scope.plan.values.number(site.slots["mask"]) == -1:
+        if scope.plan.values.number(site.registers["mask"]) == -1:
             is_complete = (lanes | scope.lanes(EXITED, start, LANE_GROUP)).equals(-1)
             admitted = is_complete.select(lanes, 0)
         else:
@@ -86,13 +86,13 @@ def _each_group(site: Site) -> Iterator[tuple[Value, Value]]:
         site.release(start, admitted)
 
 
-@stop("ref.warp_sync")
-def _warp_sync(site: Site) -> None:
+@collective(ref.WarpSyncOp)
+def _warp_sync(site: CollectiveSite) -> None:
     with _each_group(site):
         pass
 
 
-def sync_across_ops(scope: Scope, sites: Sequence[Site]) -> Value:
+def sync_across_ops(scope: FunctionScope, sites: Sequence[CollectiveSite]) -> Value:
     """Lets lanes meet that wait with one mask at different warp syncs, and says if any did."""
     has_met = scope.code.variable(scope.flag(False))
     with scope.code.loop(scope.plan.threads, LANE_GROUP) as start:
@@ -104,8 +104,8 @@ def sync_across_ops(scope: Scope, sites: Sequence[Site]) -> Value:
     return has_met.get()
 
 
-@stop("ref.ballot")
-def _ballot(site: Site) -> None:
+@collective(ref.BallotOp)
+def _ballot(site: CollectiveSite) -> None:
     with _each_group(site) as (start, lanes):
         votes = site.code.variable(0)
         with site.code.each_bit(lanes) as lane:
@@ -113,10 +113,10 @@ def _ballot(site: Site) -> None:
         site.give(start, lanes, lambda me: votes.get().resize(I32) & site.operand("mask", me))
 
 
-@stop("ref.exchange")
-def _exchange(site: Site) -> None:
+@collective(ref.ExchangeOp)
+def _exchange(site: CollectiveSite) -> None:
     def read(thread: Value) -> Value:
-        source = site.operand("lane", thread) & LANE_GROUP - 1
+        source = site.operand("lane", thread) & (LANE_GROUP - 1)
         takes_part = ((lanes & site.operand("mask", thread)) >> source & 1).differs(0)
         return site.operand("value", takes_part.select(start + source.resize(I64), thread))
 
@@ -124,8 +124,8 @@ def _exchange(site: Site) -> None:
         site.give(start, lanes, read)
 
 
-@stop("ref.activemask")
-def _active_mask(site: Site) -> None:
+@collective(ref.ActiveMaskOp)
+def _active_mask(site: CollectiveSite) -> None:
     with site.each_run(LANE_GROUP, unheld=True) as (start, lanes):
         site.give(start, lanes, lambda _: lanes)
         site.release(start, lanes)

@@ -1,6 +1,6 @@
 """Order that comes from a fence followed by an atomic, which alone can cross blocks.
 
-Clocks over a whole grid would grow quadratically. So knowledge is a graph of what was released,
+Clocks over a whole grid would grow quadratically. So there is a graph of what was released,
 which is only searched when two accesses conflict and nothing else orders them.
 """
 
@@ -39,13 +39,13 @@ class _Fence(NamedTuple):
     near: Array | None
 
 
-class Knowledge:
+class ReleaseNode:
     """All that its parents know, and `fact`: a fence, or the stamp of one atomic write."""
 
     __slots__ = ("fact", "parents", "proven", "time")
 
     def __init__(
-        self, time: int, parents: tuple[Knowledge | None, ...], fact: _Fence | int | None = None
+        self, time: int, parents: tuple[ReleaseNode | None, ...], fact: _Fence | int | None = None
     ) -> None:
         self.time = time
         self.parents = parents
@@ -53,7 +53,7 @@ class Knowledge:
         # Stamps that a search from here has found, so that later ones need not go further back.
         self.proven: set[int] | None = None
 
-    def newest(self) -> Knowledge:
+    def newest(self) -> ReleaseNode:
         """The latest release under this node. It mostly knows enough, and many lanes share it."""
         node = self
         while node.fact is None:
@@ -62,20 +62,20 @@ class Knowledge:
 
 
 # What warps have acquired, and what they have fenced for their block and for the device.
-Passed = list[Knowledge | None]
+Passed = list[ReleaseNode | None]
 
 
-def join(nodes: Iterable[Knowledge | None]) -> Knowledge | None:
+def join(nodes: Iterable[ReleaseNode | None]) -> ReleaseNode | None:
     distinct = [node for node in dict.fromkeys(nodes) if node is not None]
     if len(distinct) < 2:
         return next(iter(distinct), None)
-    return Knowledge(max(node.time for node in distinct), tuple(distinct))
+    return ReleaseNode(max(node.time for node in distinct), tuple(distinct))
 
 
 class _Search:
     """The facts under one node, newest first, and only as far back as anybody has asked."""
 
-    def __init__(self, root: Knowledge) -> None:
+    def __init__(self, root: ReleaseNode) -> None:
         self._frontier = [(-root.time, id(root), root)]
         self._seen = {root}
         if root.proven is None:
@@ -85,7 +85,7 @@ class _Search:
         self._threads: dict[int, int] = {}
         self._blocks: dict[int, Array] = {}
 
-    def _learn(self, node: Knowledge) -> None:
+    def _learn(self, node: ReleaseNode) -> None:
         if node.proven:
             self._stamps |= node.proven
         if isinstance(fact := node.fact, int):
@@ -130,11 +130,11 @@ class _Search:
 class Released(NamedTuple):
     """What an atomic read of one address acquires: by any block, and by certain blocks."""
 
-    anywhere: Knowledge | None
-    by_block: dict[int, Knowledge]
+    anywhere: ReleaseNode | None
+    by_block: dict[int, ReleaseNode]
 
 
-class Handoffs:
+class ReleaseAcquire:
     """For each lane of a batch: what it has acquired, and what its atomic writes release."""
 
     def __init__(self, clocks: Clocks, everyone: LaneSet, first_block: int) -> None:
@@ -156,17 +156,18 @@ class Handoffs:
             lanes.index.tolist(), lanes.group.tolist(), self._who(lanes), strict=True
         ):
             fact = _Fence(who, clocks[group], None if near is None else near[lane].copy())
-            self._for_block[lane] = Knowledge(now, (self.acquired[lane],), fact)
+            self._for_block[lane] = ReleaseNode(now, (self.acquired[lane],), fact)
         if scope is not Scope.BLOCK:
             self._for_device[lanes.index] = self._for_block[lanes.index]
 
-    def share(self, parties: Iterable[Array | slice]) -> None:
+    def meet(self, parties: Iterable[Array | slice]) -> None:
         """The lanes of each party have met, so one's atomic also follows another's fence."""
-        tables = [self.acquired] * self.has_acquired
-        tables += [self._for_block, self._for_device] * self.has_fenced
+        tables = [self.acquired] if self.has_acquired else []
+        if self.has_fenced:
+            tables += [self._for_block, self._for_device]
         for party in parties if tables else ():
             # Tables that agree must go on agreeing: that marks a fence for the whole device.
-            joins: dict[tuple[Knowledge | None, ...], Knowledge | None] = {}
+            joins: dict[tuple[ReleaseNode | None, ...], ReleaseNode | None] = {}
             for table in tables:
                 nodes = tuple(dict.fromkeys(table[party].tolist()))
                 table[party] = joins[nodes] = joins.get(nodes) or join(nodes)
@@ -176,7 +177,7 @@ class Handoffs:
         first = thread - thread % LANE_GROUP
         return slice(lane - thread + first, lane - thread + min(first + LANE_GROUP, threads))
 
-    def known_by_warp(self, lane: int) -> Knowledge | None:
+    def known_by_warp(self, lane: int) -> ReleaseNode | None:
         return join(self.acquired[self.warp_of(lane)].tolist())
 
     def passed_on(self, lane: int, earlier: Passed | None) -> Passed:
@@ -189,9 +190,9 @@ class Handoffs:
 
     def teach_warp(self, lane: int, passed: Passed) -> None:
         tables = self.acquired, self._for_block, self._for_device
-        for table, knowledge in zip(tables, passed, strict=True):
+        for table, release in zip(tables, passed, strict=True):
             lanes = table[self.warp_of(lane)]
-            joined = {own: join([own, knowledge]) for own in set(lanes.tolist())}
+            joined = {own: join([own, release]) for own in set(lanes.tolist())}
             lanes[:] = [joined[own] for own in lanes]
 
     def atomics(
@@ -205,7 +206,7 @@ class Handoffs:
         now: int,
     ) -> None:
         """Applies atomics in lane order. `released` is by address, and `writes` by lane."""
-        joins: dict[tuple[Knowledge | None, ...], Knowledge | None] = {}
+        joins: dict[tuple[ReleaseNode | None, ...], ReleaseNode | None] = {}
         nothing = Released(None, {})
         # Most lanes of a spin loop neither write nor find anything released.
         matters = writes | np.fromiter(map(released.__contains__, addresses.tolist()), bool)
@@ -226,10 +227,10 @@ class Handoffs:
                 continue
             stamp, for_device = now << TIME_SHIFT | who, self._for_device[lane]
             if for_device:
-                anywhere = Knowledge(now, (anywhere, for_device), stamp)
+                anywhere = ReleaseNode(now, (anywhere, for_device), stamp)
             if (for_block := self._for_block[lane]) is not for_device:
                 by_block = by_block or {}
-                by_block[block] = Knowledge(now, (by_block.get(block), for_block), stamp)
+                by_block[block] = ReleaseNode(now, (by_block.get(block), for_block), stamp)
             if anywhere or by_block:
                 released[address] = Released(anywhere, by_block)
             else:
@@ -238,9 +239,9 @@ class Handoffs:
     def knows(self, lanes: Array, stamps: Array, *, as_warps: bool) -> Array:
         """Whether each lane has acquired each access. It stops at the first that has not."""
         answers = np.zeros(len(lanes), bool)
-        nodes: dict[int, Knowledge | None] = {}
-        newest, columns = cache(Knowledge.newest), self._clocks.columns
-        settled: set[tuple[Knowledge, int]] = set()
+        nodes: dict[int, ReleaseNode | None] = {}
+        newest, columns = cache(ReleaseNode.newest), self._clocks.columns
+        settled: set[tuple[ReleaseNode, int]] = set()
         for place, (lane, stamp) in enumerate(zip(lanes.tolist(), stamps.tolist(), strict=True)):
             if lane not in nodes:
                 nodes[lane] = self.known_by_warp(lane) if as_warps else self.acquired[lane]
@@ -254,9 +255,9 @@ class Handoffs:
             answers[place] = True
         return answers
 
-    def newest_releases(self, lanes: Array) -> tuple[list[Knowledge | None], Array]:
+    def newest_releases(self, lanes: Array) -> tuple[list[ReleaseNode | None], Array]:
         """The distinct latest releases that `lanes` have acquired, and each lane's among them."""
-        numbers: dict[Knowledge | None, int] = {}
+        numbers: dict[ReleaseNode | None, int] = {}
         acquired = self.acquired[lanes].tolist()
         of_node = {
             node: numbers.setdefault(node and node.newest(), len(numbers))
@@ -264,7 +265,7 @@ class Handoffs:
         }
         return list(numbers), np.array([of_node[node] for node in acquired])
 
-    def covers(self, releases: list[Knowledge | None], numbers: Array, stamps: Array) -> Array:
+    def covers(self, releases: list[ReleaseNode | None], numbers: Array, stamps: Array) -> Array:
         """Whether `releases[numbers]` know `stamps`. A release is given up at its first no."""
         answers, columns = np.zeros(len(stamps), bool), self._clocks.columns
         order = np.argsort(numbers, kind="stable")

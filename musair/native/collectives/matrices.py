@@ -12,22 +12,22 @@ from musair.hardware import descriptors
 from musair.hardware.mma import Element
 from musair.hardware.swizzle import GRANULARITIES, LEADING_STRIDES, Swizzle, operand_swizzle
 from musair.hardware.targets import SQUAD_THREADS
+from musair.native.collectives.copies import Buffer, is_among
+from musair.native.collectives.descriptors import unpack
+from musair.native.collectives.products import SUM_BYTES, Product, spread_bits
+from musair.native.collectives.site import CollectiveSite, collective
 from musair.native.layout import LaunchField
 from musair.native.llvm import I8, Value, integer
 from musair.native.ops.integers import floor_quotient
 from musair.native.scope import Thread
-from musair.native.stops.copies import Buffer, is_among
-from musair.native.stops.descriptors import unpack
-from musair.native.stops.products import SUM_BYTES, Product, spread_bits
-from musair.native.stops.site import Site, stop
 from musair.runtime.buffers import LARGEST_CHUNK
 
 _Params = dict[str, list[Value]]
 
 
-@stop("ref.mma")
-def _mma(site: Site) -> None:
-    op, code = op_of(site.step, ref.MmaOp), site.code
+@collective(ref.MmaOp)
+def _mma(site: CollectiveSite) -> None:
+    op, code = op_of(site.instruction, ref.MmaOp), site.code
     layout, depth = op.layout.layout, op.a_layout.layout.shape[1]
     factors = {
         "a": (op.a_layout.layout, element_of(op.a_type)),
@@ -43,37 +43,37 @@ def _mma(site: Site) -> None:
                 product.set_factors(role, (first // depth, first % depth), places, values)
         product.multiply()
         with code.loop(layout.threads) as lane:
-            total = site.operand("c", start + lane) + product.share(lane)
-            Thread(site.scope, start + lane).put(site.step.results[0], total)
+            total = site.operand("c", start + lane) + product.fragment(lane)
+            Thread(site.scope, start + lane).put(site.instruction.results[0], total)
 
 
-def _squad_product(site: Site) -> tuple[Product, dict[str, Element]]:
-    op = site.step.op
+def _squad_product(site: CollectiveSite) -> tuple[Product, dict[str, Element]]:
+    op = site.instruction.op
     assert isinstance(op, ref.MmaAsyncOp | ref.ConvAsyncOp)
     a, b = element_of(op.a_type), element_of(op.b_type)
     return Product.of(site.scope, op.layout.layout, op.depth.value.data, a, b), {"a": a, "b": b}
 
 
 @contextmanager
-def _each_squad(site: Site) -> Iterator[Value]:
+def _each_squad(site: CollectiveSite) -> Iterator[Value]:
     """Over the first threads of the squads that are here. They must agree on their operands."""
     scope = site.scope
     with site.each_meeting(SQUAD_THREADS) as start:
         first = Thread(scope, start)
-        for slot in sorted(set(site.step.operands) - scope.plan.values.invariant):
-            wanted = first[slot]
+        for register in sorted(set(site.instruction.inputs) - scope.plan.values.invariant):
+            wanted = first[register]
             with site.code.loop(SQUAD_THREADS) as lane:
-                site.require(Thread(scope, start + lane)[slot].equals(wanted).all())
+                site.require(Thread(scope, start + lane)[register].equals(wanted).all())
         yield start
 
 
-def _accumulate(site: Site, product: Product, start: Value) -> None:
-    op, code = site.step.op, site.code
+def _accumulate(site: CollectiveSite, product: Product, start: Value) -> None:
+    op, code = site.instruction.op, site.code
     assert isinstance(op, ref.MmaAsyncOp | ref.ConvAsyncOp)
     layout = op.layout.layout
     type = product.type.times(layout.elements)
     adds = site.scope.flag(True)
-    if site.slots["accumulate"] is not None:
+    if site.registers["accumulate"] is not None:
         adds = site.operand("accumulate", start)
     source = Buffer.of(site, "source", start, Space.LOCAL)
     target = Buffer.of(site, "destination", start, Space.LOCAL, writes=True)
@@ -87,8 +87,8 @@ def _accumulate(site: Site, product: Product, start: Value) -> None:
         code.clear(zeros, layout.elements * SUM_BYTES)
     with code.loop(SQUAD_THREADS) as lane:
         old = adds.select(source.view.place(source.start, start + lane), zeros).load(type)
-        share = product.share(lane)
-        total = old + share if op.negate is None else old - share
+        fragment = product.fragment(lane)
+        total = old + fragment if op.negate is None else old - fragment
         target.view.place(target.start, start + lane).store(total)
 
 
@@ -100,8 +100,10 @@ def _elements(data: Value, element: Element) -> Value:
     return data.bitcast(integer(element.bits).times(8 * length // element.bits))
 
 
-def _fetch_tile(site: Site, product: Product, role: str, element: Element, start: Value) -> None:
-    op, code = op_of(site.step, ref.MmaAsyncOp), site.code
+def _fetch_tile(
+    site: CollectiveSite, product: Product, role: str, element: Element, start: Value
+) -> None:
+    op, code = op_of(site.instruction, ref.MmaAsyncOp), site.code
     k_major = op.a_major.data is Major.ROW if role == "a" else op.b_major.data is Major.COL
     stride, granularity = (site.number(f"{role}_{n}", start) for n in ("stride", "granularity"))
     site.require(is_among(stride, LEADING_STRIDES) & is_among(granularity, GRANULARITIES))
@@ -111,7 +113,7 @@ def _fetch_tile(site: Site, product: Product, role: str, element: Element, start
     rows, columns = (extent, product.k) if k_major else (product.k, extent)
     row_bytes = columns * element.bits // 8
     chunk = min(row_bytes, LARGEST_CHUNK)
-    is_aligned = ((tile.start | stride) & chunk - 1).equals(0)
+    is_aligned = ((tile.start | stride) & (chunk - 1)).equals(0)
     data = code.stack(chunk)
 
     def by_bytes() -> None:
@@ -129,8 +131,8 @@ def _fetch_tile(site: Site, product: Product, role: str, element: Element, start
         product.set_factors(role, (row, column) if k_major else (column, row), places, values)
 
 
-@stop("ref.mma_async")
-def _sqmma(site: Site) -> None:
+@collective(ref.MmaAsyncOp)
+def _sqmma(site: CollectiveSite) -> None:
     product, elements = _squad_product(site)
     with _each_squad(site) as start:
         for role, element in elements.items():
@@ -163,7 +165,9 @@ def _window(
     return _offset(params["input_strides"], [*coordinates, row]), exists & (row < images), is_inside
 
 
-def _fetch_tap(site: Site, role: str, start: Value, params: _Params, taps: list[Value]) -> None:
+def _fetch_tap(
+    site: CollectiveSite, role: str, start: Value, params: _Params, taps: list[Value]
+) -> None:
     (product, elements), code = _squad_product(site), site.code
     element = elements[role]
     size, type = element.bits // 8, integer(element.bits)
@@ -181,8 +185,8 @@ def _fetch_tap(site: Site, role: str, start: Value, params: _Params, taps: list[
             product.factor(role, row, channel).store(product.values(bits.get(), element))
 
 
-@stop("ref.conv_async")
-def _conv(site: Site) -> None:
+@collective(ref.ConvAsyncOp)
+def _conv(site: CollectiveSite) -> None:
     (product, elements), code = _squad_product(site), site.code
     with _each_squad(site) as start:
         params = unpack(site.operand("params", start), descriptors.CONV)

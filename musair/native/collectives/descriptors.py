@@ -1,8 +1,8 @@
 """Reads the encoded descriptors that copies and convolutions take."""
 
 from musair.hardware.descriptors import IM2COL, MAGIC, TENSOR, Encoding
+from musair.native.collectives.site import CollectiveSite
 from musair.native.llvm import I64, Value, integer
-from musair.native.stops.site import Site
 
 # Words by name. A lone one is a list of one.
 Numbers = dict[str, list[Value]]
@@ -19,7 +19,7 @@ def unpack(packed: Value, encoding: Encoding) -> Numbers:
 
 
 def _checked(
-    site: Site, name: str, encoding: Encoding, warp: tuple[Value, Value], **wanted: int
+    site: CollectiveSite, name: str, encoding: Encoding, warp: tuple[Value, Value], **wanted: int
 ) -> Numbers:
     """The operand of a warp's first lane. Each lane's must have the `wanted` fields."""
     start, lanes = warp
@@ -30,13 +30,13 @@ def _checked(
             site.require(numbers[field][0].equals(value))
         return numbers
 
-    if site.slots[name] not in site.scope.plan.values.invariant:
+    if site.registers[name] not in site.scope.plan.values.invariant:
         with site.code.each_bit(lanes) as lane:
             read(lane)
     return read(lanes.lowest_bit())
 
 
-def decode_tensor(site: Site, warp: tuple[Value, Value], rank: int) -> Numbers:
+def decode_tensor(site: CollectiveSite, warp: tuple[Value, Value], rank: int) -> Numbers:
     """As the operands of a copy that spells out its tensor."""
     fields = _checked(site, "descriptor", TENSOR, warp, magic=MAGIC, rank=rank, interleave=0)
     halves = zip(fields["strides_low"], fields["strides_high"], strict=True)
@@ -47,7 +47,7 @@ def decode_tensor(site: Site, warp: tuple[Value, Value], rank: int) -> Numbers:
     }
 
 
-def decode_im2col(site: Site, warp: tuple[Value, Value], rank: int) -> Numbers:
+def decode_im2col(site: CollectiveSite, warp: tuple[Value, Value], rank: int) -> Numbers:
     fields = _checked(site, "params", IM2COL, warp, rank=rank)
     names = {"padding": "padding", "step": "stride", "dilation": "dilation"}
     return {name: fields[field][:rank] for name, field in names.items()}

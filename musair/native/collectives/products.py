@@ -16,7 +16,7 @@ from musair.hardware.mma import Element, accumulates_floats
 from musair.native.elements import load_elements, store_elements
 from musair.native.llvm import F32, I8, I32, POINTER, VOID, Function, Type, Value
 from musair.native.ops.narrow_floats import widen
-from musair.native.scope import Scope
+from musair.native.scope import FunctionScope
 from musair.runtime.formats import TF32_BITS
 
 SUM_BYTES = 4
@@ -29,7 +29,7 @@ def spread_bits(number: Value, strides: Sequence[int]) -> Value:
     total, first = number.code.word(0), 0
     for end in range(1, len(strides) + 1):
         if end == len(strides) or strides[end] != 2 * strides[end - 1]:
-            total += (number >> first & (1 << end - first) - 1) * strides[first]
+            total += (number >> first & ((1 << (end - first)) - 1)) * strides[first]
             first = end
     return total
 
@@ -55,7 +55,7 @@ class Product:
     scratch: Value
 
     @staticmethod
-    def of(scope: Scope, layout: Layout, depth: int, a: Element, b: Element) -> Product:
+    def of(scope: FunctionScope, layout: Layout, depth: int, a: Element, b: Element) -> Product:
         type = F32 if accumulates_floats(a.name, b.name) else I32
         return Product(layout, depth, type, scope.frame.at(scope.layout.matrices))
 
@@ -89,7 +89,8 @@ class Product:
     def factor(self, role: str, row: Value, k: Value) -> Value:
         """The place of an element. `row` counts up to M for A, and up to N for B."""
         by_row, by_k = map(spread_bits, (row, k), self._strides(role))
-        return self.scratch.at((by_row + by_k + self.m * self.k * (role == "b")) * SUM_BYTES)
+        first = 0 if role == "a" else self.m * self.k
+        return self.scratch.at((by_row + by_k + first) * SUM_BYTES)
 
     def set_factors(
         self, role: str, first: tuple[Value, Value], places: Sequence[Sequence[int]], values: Value
@@ -136,7 +137,7 @@ class Product:
                 place.store(total.get())
         code.give()
 
-    def share(self, thread: Value) -> Value:
+    def fragment(self, thread: Value) -> Value:
         """The elements of the product that a thread holds. It is counted within the layout."""
 
         def moved(index: int) -> int:

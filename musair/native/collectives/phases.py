@@ -1,10 +1,11 @@
 """Async barriers. Their state is laid out as the interpreter's, which reports their misuse."""
 
+from musair.dialects import ref
 from musair.hardware.targets import ASYNC_BARRIER_IDS
+from musair.native.collectives.site import CollectiveSite, collective
 from musair.native.layout import WORD
 from musair.native.llvm import I32, I64, Value
 from musair.native.planning.stages import HELD
-from musair.native.stops.site import Site, stop
 from musair.runtime.barriers import BARRIER_STATE
 
 _FIELDS = BARRIER_STATE.names or ()
@@ -13,7 +14,7 @@ _FIELDS = BARRIER_STATE.names or ()
 class Barrier:
     """A copy of the state of the barrier that a thread names. `save` makes changes real."""
 
-    def __init__(self, site: Site, thread: Value, *, is_new: bool = False) -> None:
+    def __init__(self, site: CollectiveSite, thread: Value, *, is_new: bool = False) -> None:
         self._site, self._thread = site, thread
         self._id = site.number("barrier", thread)
         site.require((self._id - ASYNC_BARRIER_IDS.start).below(len(ASYNC_BARRIER_IDS)))
@@ -48,20 +49,20 @@ class Barrier:
             self._place.at(index * WORD).store(value)
 
 
-def _phase(site: Site, thread: Value) -> Value:
-    if site.slots["phase"] is None:
+def _phase(site: CollectiveSite, thread: Value) -> Value:
+    if site.registers["phase"] is None:
         return site.code.word(0)
     site.require((phase := site.number("phase", thread)).below(2))
     return phase
 
 
-def _byte_count(site: Site, thread: Value) -> Value:
+def _byte_count(site: CollectiveSite, thread: Value) -> Value:
     site.require((count := site.number("bytes", thread)) >= 0)
     return count
 
 
-@stop("ref.phase_init")
-def _initialize(site: Site) -> None:
+@collective(ref.PhaseInitOp)
+def _initialize(site: CollectiveSite) -> None:
     with site.once_per_warp() as (_, _, leader):
         barrier, count = Barrier(site, leader, is_new=True), site.number("warps", leader)
         site.require(count > 0)
@@ -69,8 +70,8 @@ def _initialize(site: Site) -> None:
         barrier.save()
 
 
-@stop("ref.phase_arrive")
-def _arrive(site: Site) -> None:
+@collective(ref.PhaseArriveOp)
+def _arrive(site: CollectiveSite) -> None:
     with site.once_per_warp() as (start, lanes, leader):
         barrier = Barrier(site, leader)
         site.require(barrier.state["arrivals"] > 0)
@@ -80,16 +81,16 @@ def _arrive(site: Site) -> None:
         site.give(start, lanes, lambda _: bit)
 
 
-@stop("ref.phase_expect")
-def _expect(site: Site) -> None:
+@collective(ref.PhaseExpectOp)
+def _expect(site: CollectiveSite) -> None:
     with site.once_per_warp() as (_, _, leader):
         barrier = Barrier(site, leader)
         barrier.state["bytes"] += _byte_count(site, leader)
         barrier.save()
 
 
-@stop("ref.phase_retire")
-def _give_back(site: Site) -> None:
+@collective(ref.PhaseRetireOp)
+def _give_back(site: CollectiveSite) -> None:
     with site.once_per_warp() as (_, _, leader):
         barrier, count = Barrier(site, leader), _byte_count(site, leader)
         covered = count.intrinsic("smin", credit := barrier.credit.load(I64))
@@ -98,8 +99,8 @@ def _give_back(site: Site) -> None:
         barrier.credit.store(credit - covered)
 
 
-@stop("ref.phase_wait")
-def _wait(site: Site) -> None:
+@collective(ref.PhaseWaitOp)
+def _wait(site: CollectiveSite) -> None:
     """A warp that waits is held, and remembers where it waits and which phase must begin."""
     scope, code, warp_size = site.scope, site.code, site.scope.layout.warp_size
     with site.each_run(warp_size) as (start, lanes):

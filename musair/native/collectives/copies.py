@@ -6,18 +6,19 @@ from functools import reduce
 from operator import or_
 from typing import NamedTuple
 
+from musair.dialects import ref
 from musair.dialects.musa import Space
 from musair.dialects.ref.copies import IM2COL_LISTS
 from musair.hardware.descriptors import MIN_BOX_BYTES
 from musair.hardware.swizzle import SWIZZLES, TILE_ALIGNMENT
+from musair.native.collectives.descriptors import Numbers, decode_im2col, decode_tensor
+from musair.native.collectives.phases import Barrier
+from musair.native.collectives.site import CollectiveSite, collective
 from musair.native.layout import LaunchField, space_bit
 from musair.native.llvm import I8, Value, integer
 from musair.native.ops.integers import floor_quotient
-from musair.native.scope import View
-from musair.native.stops.descriptors import Numbers, decode_im2col, decode_tensor
-from musair.native.stops.phases import Barrier
-from musair.native.stops.site import Site, stop
-from musair.native.views import Use, look_up, view_of
+from musair.native.scope import BufferView
+from musair.native.views import BufferUse, look_up, view_of
 from musair.runtime.buffers import LARGEST_CHUNK
 from musair.runtime.memory import SHARED_ADDRESS_MASK
 
@@ -25,16 +26,18 @@ from musair.runtime.memory import SHARED_ADDRESS_MASK
 class Buffer(NamedTuple):
     """What a pointer operand points into. A swizzle is that of `Swizzle.apply`."""
 
-    site: Site
+    site: CollectiveSite
     start: Value
-    view: View
+    view: BufferView
     swizzle_shift: Value | int = 0
     swizzle_mask: Value | int = 0
 
     @staticmethod
-    def of(site: Site, name: str, thread: Value, space: Space, *, writes: bool = False) -> Buffer:
-        origin, use = f"{name}_origin", Use(space_bit(space), writes)
-        view = view_of(site.scope, site.slots[origin], site.operand(origin, thread), use)
+    def of(
+        site: CollectiveSite, name: str, thread: Value, space: Space, *, writes: bool = False
+    ) -> Buffer:
+        origin, use = f"{name}_origin", BufferUse(space_bit(space), writes)
+        view = view_of(site.scope, site.registers[origin], site.operand(origin, thread), use)
         return Buffer(site, site.operand(name, thread), view)
 
     def swizzled(self, granularity: Value, stride: Value, line: Value) -> Buffer:
@@ -55,7 +58,7 @@ def is_among(value: Value, choices: tuple[int, ...]) -> Value:
     return reduce(or_, map(value.equals, choices))
 
 
-def _tile(site: Site, thread: Value, element: Value, *, writes: bool) -> Buffer:
+def _tile(site: CollectiveSite, thread: Value, element: Value, *, writes: bool) -> Buffer:
     tile, alignment = Buffer.of(site, "shared", thread, Space.SHARED, writes=writes), element
     if mode := site.numbers("swizzle", thread):
         granularity, stride, line = mode
@@ -65,11 +68,11 @@ def _tile(site: Site, thread: Value, element: Value, *, writes: bool) -> Buffer:
             tile.swizzled(*mode),
             granularity.equals(0).select(element, TILE_ALIGNMENT),
         )
-    site.require((tile.start & SHARED_ADDRESS_MASK & alignment - 1).equals(0))
+    site.require((tile.start & SHARED_ADDRESS_MASK & (alignment - 1)).equals(0))
     return tile
 
 
-def _checked_size(site: Site, element: Value, box: list[Value]) -> Value:
+def _checked_size(site: CollectiveSite, element: Value, box: list[Value]) -> Value:
     size, room = element, site.scope.read(LaunchField.SHARED_BYTES)
     fits = is_among(element, (1, 2, 4, 8))
     for extent in box:
@@ -97,26 +100,30 @@ def _im2col_row(named: Numbers, row: Value) -> list[Value]:
     return [*coordinates, image + row]
 
 
-def _operands(site: Site, warp: tuple[Value, Value], leader: Value) -> tuple[Numbers, Buffer]:
+def _operands(
+    site: CollectiveSite, warp: tuple[Value, Value], leader: Value
+) -> tuple[Numbers, Buffer]:
     """What places the box in the tensor, and the tensor's memory."""
-    slots = site.slots
-    named = {name: site.numbers(name, leader) for name in slots if isinstance(slots[name], list)}
-    is_store = slots["barrier"] is None
-    if "descriptor" not in slots:
-        fill = site.code.word(0) if slots["fill"] is None else site.operand("fill", leader)
+    registers = site.registers
+    named = {
+        name: site.numbers(name, leader) for name in registers if isinstance(registers[name], list)
+    }
+    is_store = registers["barrier"] is None
+    if "descriptor" not in registers:
+        fill = site.code.word(0) if registers["fill"] is None else site.operand("fill", leader)
         named |= {"fill": [fill], "element_bytes": [site.number("element_bytes", leader)]}
         return named, Buffer.of(site, "base", leader, Space.GLOBAL, writes=is_store)
     named |= decode_tensor(site, warp, len(named["at"]))
-    if "params" in slots:
+    if "params" in registers:
         named |= decode_im2col(site, warp, len(named["tap"]))
-    (base,), use = named["base"], Use(space_bit(Space.GLOBAL), is_store)
+    (base,), use = named["base"], BufferUse(space_bit(Space.GLOBAL), is_store)
     return named, Buffer(site, base, look_up(site.scope, base, use))
 
 
-@stop("ref.box_copy", "ref.im2col_copy", "ref.tensor_copy", "ref.tensor_im2col")
-def _copy(site: Site) -> None:
-    code, is_load = site.code, site.slots["barrier"] is not None
-    find_row = _im2col_row if "tap" in site.slots else _box_row
+@collective(ref.BoxCopyOp, ref.Im2colCopyOp, ref.TensorCopyOp, ref.TensorIm2colOp)
+def _copy(site: CollectiveSite) -> None:
+    code, is_load = site.code, site.registers["barrier"] is not None
+    find_row = _im2col_row if "tap" in site.registers else _box_row
     with site.once_per_warp() as (first_thread, lanes, leader):
         named, tensor = _operands(site, (first_thread, lanes), leader)
         (element,), (fill,), box = named["element_bytes"], named["fill"], named["box"]
@@ -165,7 +172,7 @@ class _Row(NamedTuple):
             if fill:
                 bits, element = fill
                 places = code.vector(at.type, range(count)) + at
-                data = (bits >> (places & element - 1) * 8).resize(I8)
+                data = (bits >> (places & (element - 1)) * 8).resize(I8)
                 self.tile.place(self.in_tile + at, count).store(data)
             done.set(at + count)
 
@@ -176,7 +183,7 @@ class _Row(NamedTuple):
         with code.repeat(lambda: done.get() < size):
             column = self.first + (at := done.get())
             is_whole = (size - at >= LARGEST_CHUNK) & ~_splits(column) & ~_splits(column - self.end)
-            is_whole &= (self.in_tile + at & LARGEST_CHUNK - 1).equals(0)
+            is_whole &= ((self.in_tile + at) & (LARGEST_CHUNK - 1)).equals(0)
             code.either(
                 is_whole, lambda: move_or_pad(LARGEST_CHUNK), lambda: move_or_pad(1), likely=True
             )
