@@ -3,10 +3,15 @@
 from collections.abc import Callable, Sequence
 from functools import reduce
 
-from xdsl.dialects import cf, scf, tensor
-from xdsl.dialects.affine import ApplyOp, MinOp
-from xdsl.dialects.builtin import FloatAttr, IntegerAttr, StringAttr, UnrealizedConversionCastOp, i1
-from xdsl.dialects.linalg.ops import IndexOp
+from xdsl.dialects.builtin import (
+    FloatAttr,
+    IntegerAttr,
+    MemRefType,
+    StringAttr,
+    UnrankedMemRefType,
+    UnrealizedConversionCastOp,
+    i1,
+)
 from xdsl.ir import Block, Operation, SSAValue
 
 from musair.diagnostics import InputError
@@ -22,8 +27,9 @@ from musair.tensor_graph.graph import (
 from musair.tensor_graph.index import AFFINE, Index, Indices, divisors
 from musair.tensor_graph.shapes import Shapes
 from musair.tensor_graph.tensor_ops import is_tensor, stored_type, values_used
-from musair.upstream import arith
-from musair.upstream.affine import MaxOp
+from musair.upstream import arith, cf, scf, tensor
+from musair.upstream.affine import ApplyOp, MaxOp, MinOp
+from musair.upstream.linalg import IndexOp
 from musair.upstream.locations import error_at
 
 ReadElement = Callable[[SSAValue, Indices, Mask], Node]
@@ -122,6 +128,10 @@ class Body:
 
     def _nested(self, op: Operation, mask: Mask, number: int | None) -> Node:
         scalars = tuple(v for v in dict.fromkeys(values_used(op)) if not is_tensor(v))
+        # The kernel is given scalars and tensors only.
+        memory = {v for v in scalars if isinstance(v.type, MemRefType | UnrankedMemRefType)}
+        if user := next((each for each in op.walk() if memory.intersection(each.operands)), None):
+            raise misplaced(user)
         operands = (self._graph.all(mask), *map(self._value, scalars))
         type = i1 if number is None else op.results[number].type
         return self._graph.node(Nested(op, scalars, number), type, *operands)

@@ -3,7 +3,6 @@
 from collections.abc import Container, Mapping, Sequence
 
 from xdsl.dialects.builtin import StringAttr
-from xdsl.dialects.linalg.abstract_ops import LinalgStructuredOperation as Structured
 from xdsl.ir import Operation, OpResult, SSAValue
 from xdsl.ir.affine import AffineDimExpr
 
@@ -30,6 +29,7 @@ from musair.tensor_graph.tensor_ops import (
     maps_of,
     stored_type,
 )
+from musair.upstream.linalg import LinalgStructuredOperation as Structured
 
 
 class Elements:

@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from math import isnan
 
-from xdsl.dialects import arith
 from xdsl.dialects.builtin import (
     AnyFloat,
     BFloat16Type,
@@ -30,6 +29,7 @@ from xdsl.ir import Attribute, Operation, SSAValue
 
 from musair.tensor_graph.index import Atom, Index, Indices, Variable
 from musair.tensor_graph.shapes import INDEX_ARITHMETIC
+from musair.upstream import arith
 
 INDEX = IndexType()
 

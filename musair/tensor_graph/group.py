@@ -7,7 +7,6 @@ index, made of the rows, so that it needs no trip through memory. A member may a
 
 from typing import TypeGuard
 
-from xdsl.dialects.linalg.abstract_ops import LinalgStructuredOperation as Structured
 from xdsl.ir import Operation, SSAValue
 from xdsl.ir.affine import AffineDimExpr
 
@@ -31,6 +30,7 @@ from musair.tensor_graph.tensor_ops import (
     maps_of,
     values_used,
 )
+from musair.upstream.linalg import LinalgStructuredOperation as Structured
 
 
 def inner_loops(shapes: Shapes, op: Operation) -> dict[int, Index]:

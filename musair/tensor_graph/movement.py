@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from xdsl.dialects import arith, tensor
 from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, IntegerType, Signedness
 from xdsl.ir import Operation, Region, SSAValue
 
@@ -13,6 +12,7 @@ from musair.tensor_graph.graph import INDEX, Carried, Fold, Graph, Mask, Node, R
 from musair.tensor_graph.index import Index, Indices, Variable, delinearize, linearize, variables_of
 from musair.tensor_graph.shapes import Shapes, Slice, groups_of, slice_dimensions
 from musair.tensor_graph.tensor_ops import stored_type
+from musair.upstream import arith, tensor
 from musair.upstream.arith import IndexCastUIOp
 from musair.upstream.linalg import PackOp, UnpackOp
 from musair.upstream.linalg.structured import element_type

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Sequence
 from math import inf
 
-from xdsl.dialects import arith
 from xdsl.dialects.builtin import AnyFloat, IntegerAttr, IntegerType
 from xdsl.ir import Attribute, Operation
 
 from musair.tensor_graph.graph import INDEX, STATE, Carried, Check, Graph, Node, Reduce, Scalar
 from musair.tensor_graph.index import Index, Variable, linearize, product
+from musair.upstream import arith
 
 # Associative and commutative ops, with their identity for a given width.
 _IDENTITIES: dict[type[Operation], Callable[[int], float]] = {

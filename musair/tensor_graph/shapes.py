@@ -3,8 +3,6 @@
 import operator
 from collections.abc import Callable, Iterable, Sequence
 
-from xdsl.dialects import arith, tensor
-from xdsl.dialects.affine import ApplyOp
 from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
     DenseArrayBase,
@@ -13,12 +11,14 @@ from xdsl.dialects.builtin import (
     IntegerType,
     i64,
 )
-from xdsl.dialects.linalg.abstract_ops import LinalgStructuredOperation as Structured
 from xdsl.ir import Operation, OpResult, SSAValue
 from xdsl.ir.affine import AffineDimExpr
 
 from musair.tensor_graph.index import AFFINE, Index, Indices, Symbol, product
 from musair.tensor_graph.tensor_ops import is_computed, is_fused, is_tensor, maps_of
+from musair.upstream import arith, tensor
+from musair.upstream.affine import ApplyOp
+from musair.upstream.linalg import LinalgStructuredOperation as Structured
 from musair.upstream.linalg import PackOp, UnpackOp
 from musair.upstream.linalg.structured import shape
 from musair.upstream.tensor import GatherOp, GenerateOp, RankOp, ScatterOp, kept_dimensions

@@ -1,6 +1,5 @@
 """Finds the functions on tensors, and refuses what cannot be lowered in them."""
 
-from xdsl.dialects import scf, tensor
 from xdsl.dialects.builtin import (
     AnyFloat,
     IndexType,
@@ -16,8 +15,14 @@ from xdsl.ir import Attribute, Operation
 from musair.analysis.effects import may_write
 from musair.dialects.traits import runs_on_device
 from musair.tensor_graph.bodies import misplaced
-from musair.tensor_graph.tensor_ops import enclosing_body, is_computed, is_tensor
-from musair.upstream import arith, func
+from musair.tensor_graph.tensor_ops import (
+    enclosing_body,
+    is_computed,
+    is_fused,
+    is_tensor,
+    touches_tensors,
+)
+from musair.upstream import arith, func, scf, tensor
 from musair.upstream.linalg import SoftmaxOp
 from musair.upstream.locations import error_at
 from musair.upstream.tensor import RankOp
@@ -83,8 +88,11 @@ def check_supported(function: func.FuncOp) -> None:
     for type in function.function_type.inputs:
         _check_type(function, type)
     for op in function.body.walk():
-        if any(map(is_tensor, (*op.operands, *op.results))):
+        if touches_tensors(op):
             _check_op(op)
+        branches = any(len(region.blocks) > 1 for region in op.regions) and not enclosing_body(op)
+        if branches and (is_fused(op) or any(map(touches_tensors, op.walk()))):
+            raise error_at(op, f"cannot lower '{op.name}' on tensors with several blocks")
 
 
 def _check_op(op: Operation) -> None:
@@ -100,5 +108,3 @@ def _check_op(op: Operation) -> None:
         if isinstance(op, UnrealizedConversionCastOp):
             hint = "it may only change the sign of an integer type"
         raise error_at(op, f"cannot lower '{name}' on tensors; {hint}")
-    if any(len(region.blocks) > 1 for region in op.regions):
-        raise error_at(op, f"cannot lower '{op.name}' on tensors with several blocks")

@@ -3,8 +3,6 @@
 from collections.abc import Iterator, Sequence
 from typing import TypeGuard
 
-from xdsl.dialects import tensor
-from xdsl.dialects.arith import ConstantOp
 from xdsl.dialects.builtin import (
     DenseIntOrFPElementsAttr,
     IntegerType,
@@ -12,14 +10,16 @@ from xdsl.dialects.builtin import (
     UnrankedTensorType,
     UnrealizedConversionCastOp,
 )
-from xdsl.dialects.linalg.abstract_ops import LinalgStructuredOperation as Structured
-from xdsl.dialects.scf import ExecuteRegionOp, IfOp
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.ir.affine import AffineConstantExpr, AffineDimExpr, AffineExpr, AffineMap
 from xdsl.traits import is_side_effect_free
 
+from musair.upstream import tensor
+from musair.upstream.arith import ConstantOp
+from musair.upstream.linalg import LinalgStructuredOperation as Structured
 from musair.upstream.linalg import PackOp, UnpackOp
 from musair.upstream.linalg.structured import element_type, shape
+from musair.upstream.scf import ExecuteRegionOp, IfOp
 from musair.upstream.tensor import BitcastOp, GatherOp, GenerateOp, ScatterOp
 
 FUSED = "musa.fused"
@@ -36,6 +36,10 @@ _MOVES = (
 
 def is_tensor(value: SSAValue) -> bool:
     return isinstance(value.type, TensorType | UnrankedTensorType)
+
+
+def touches_tensors(op: Operation) -> bool:
+    return any(map(is_tensor, (*op.operands, *op.results)))
 
 
 def stored_type(of: Attribute) -> Attribute:

@@ -16,6 +16,7 @@ from musair.driver.passes import run_passes
 from musair.driver.source import load_module
 from musair.passes.table import pass_type
 from musair.upstream.linalg.table import DEFINITIONS
+from musair.upstream.printer import print_module
 
 from support.linalg import DILATIONS, STRIDES, named_op_function, operand_shapes, tensor
 from support.linalg_programs import RandomProgram
@@ -167,4 +168,18 @@ def test_random_programs(seed):
     program = RandomProgram(seed, steps=3 + seed % 8, dynamic=seed % 3 == 0)
     run = compile_with(program.text, ("mp_31", "mp_10")[seed % 2], fuse=seed % 10 != 9)
     for result, expected in zip(run(*program.inputs), program.expected, strict=True):
+        assert_array_equal(result, expected, strict=True)
+
+
+@pytest.mark.parametrize("seed", range(30, 36))
+def test_each_step_needs_only_the_text_of_the_one_before(seed):
+    program = RandomProgram(seed, steps=6, dynamic=seed % 2 == 0)
+    text = program.text
+    for name in ("fuse-linalg", "outline-kernels"):
+        module = load_module(text)
+        run_passes(module, [pass_type(name)()])
+        text = print_module(module)
+    assert "linalg." not in re.sub(r'".*"', "", text)
+    results = musair.compile(text)(*program.inputs)
+    for result, expected in zip(results, program.expected, strict=True):
         assert_array_equal(result, expected, strict=True)

@@ -76,3 +76,53 @@ func.func @edited_region(%x: tensor<4x4xf32>) -> tensor<4x4xf32> {
   } {musa.fused}
   return %y : tensor<4x4xf32>
 }
+
+// -----
+
+func.func @scalar_result(%x: tensor<f32>, %s: f32) -> (tensor<f32>, f32) {
+  %y:2 = scf.execute_region -> (tensor<f32>, f32) {
+    %e = math.exp %x : tensor<f32>
+    // expected-error @below {{a fused region can only yield tensors}}
+    scf.yield %e, %s : tensor<f32>, f32
+  } {musa.fused}
+  return %y#0, %y#1 : tensor<f32>, f32
+}
+
+// -----
+
+func.func @branches_in_fused_region(%x: tensor<4xf32>, %s: f32) -> f32 {
+  // expected-error @below {{cannot lower 'scf.execute_region' on tensors with several blocks}}
+  %y = scf.execute_region -> f32 {
+    cf.br ^end
+  ^end:
+    scf.yield %s : f32
+  } {musa.fused}
+  return %y : f32
+}
+
+// -----
+
+func.func @branches_around_a_read(%x: tensor<f32>) -> f32 {
+  // expected-error @below {{cannot lower 'scf.execute_region' on tensors with several blocks}}
+  %y = scf.execute_region -> f32 {
+    cf.br ^end
+  ^end:
+    %e = tensor.extract %x[] : tensor<f32>
+    scf.yield %e : f32
+  }
+  return %y : f32
+}
+
+// -----
+
+func.func @host_memory_in_a_loop(%x: tensor<4xf32>, %m: memref<f32>, %n: index) -> tensor<4xf32> {
+  %y = linalg.map outs(%x : tensor<4xf32>) (%out: f32) {
+    %last = scf.for %i = %n to %n step %n iter_args(%before = %out) -> f32 {
+      // expected-error @below {{'memref.load' cannot be lowered inside the body of a tensor op}}
+      %v = memref.load %m[] : memref<f32>
+      scf.yield %v : f32
+    }
+    linalg.yield %last : f32
+  }
+  return %y : tensor<4xf32>
+}

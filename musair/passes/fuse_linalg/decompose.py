@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from math import inf, isnan
 
-from xdsl.dialects import tensor
 from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
     AffineMapAttr,
@@ -16,8 +15,6 @@ from xdsl.dialects.builtin import (
     f64,
     i64,
 )
-from xdsl.dialects.linalg.abstract_ops import LinalgStructuredOperation as Structured
-from xdsl.dialects.linalg.ops import FillOp, GenericOp, IndexOp, YieldOp
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.ir.affine import AffineMap
 from xdsl.rewriter import InsertPoint, Rewriter
@@ -33,8 +30,9 @@ from musair.tensor_graph.tensor_ops import (
     maps_of,
     visits_once,
 )
-from musair.upstream import arith, cf, math, scf
-from musair.upstream.linalg import SoftmaxOp
+from musair.upstream import arith, cf, math, scf, tensor
+from musair.upstream.linalg import FillOp, GenericOp, IndexOp, SoftmaxOp, YieldOp
+from musair.upstream.linalg import LinalgStructuredOperation as Structured
 from musair.upstream.linalg.structured import element_type, iterators_for, shape
 
 
@@ -104,7 +102,7 @@ def _reshape(op: tensor.ReshapeOp) -> None:
         tensor.CollapseShapeOp.create(
             operands=[op.source],
             result_types=[TensorType(element_type(op.source.type), flat_shape)],
-            properties={"reassociation": one_group(len(old) * len(flat_shape))},
+            properties={"reassociation": one_group(len(old) if flat_shape else 0)},
         )
     )
     sizes = []
@@ -114,7 +112,7 @@ def _reshape(op: tensor.ReshapeOp) -> None:
         else:
             message = f"{op.name}: the shape must agree with the result's type"
             code.insert(cf.AssertOp(code.compare("eq", size(dim), static), message))
-    groups = one_group(len(new) * len(flat_shape))
+    groups = one_group(len(new) if flat_shape else 0)
     Rewriter.replace_op(
         op, [], [code.result(tensor.ExpandShapeOp(flat, sizes, groups, new, op.result.type))]
     )

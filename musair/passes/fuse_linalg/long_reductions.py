@@ -2,10 +2,7 @@
 
 from math import isqrt, prod
 
-from xdsl.dialects import tensor
 from xdsl.dialects.builtin import AffineMapAttr, ArrayAttr, IntegerAttr, TensorType, i64
-from xdsl.dialects.linalg.abstract_ops import LinalgStructuredOperation as Structured
-from xdsl.dialects.linalg.ops import FillOp, GenericOp, IndexOp, YieldOp
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.ir.affine import AffineMap
 from xdsl.rewriter import Rewriter
@@ -16,7 +13,9 @@ from musair.tensor_graph.group import inner_loops
 from musair.tensor_graph.reductions import identity_of
 from musair.tensor_graph.shapes import Shapes
 from musair.tensor_graph.tensor_ops import is_multiply_add, loops_of, maps_of, projection
-from musair.upstream import arith
+from musair.upstream import arith, tensor
+from musair.upstream.linalg import FillOp, GenericOp, IndexOp, YieldOp
+from musair.upstream.linalg import LinalgStructuredOperation as Structured
 from musair.upstream.linalg.structured import iterators_for, shape
 
 # Above this, one block would take longer than a second launch.

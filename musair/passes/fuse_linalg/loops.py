@@ -2,8 +2,6 @@
 
 from collections.abc import Callable, Sequence
 
-from xdsl.dialects import tensor
-from xdsl.dialects.affine import ApplyOp
 from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
     AffineMapAttr,
@@ -13,8 +11,6 @@ from xdsl.dialects.builtin import (
     TensorType,
     i64,
 )
-from xdsl.dialects.linalg.abstract_ops import LinalgStructuredOperation as Structured
-from xdsl.dialects.linalg.ops import GenericOp, IndexOp, YieldOp
 from xdsl.dialects.utils import split_dynamic_index_list
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.ir.affine import AffineDimExpr, AffineExpr, AffineMap
@@ -23,7 +19,10 @@ from musair.dialects.common.base import Mixed
 from musair.rewrite.builder import Builder, replace_results
 from musair.rewrite.cloning import copy_block
 from musair.tensor_graph.tensor_ops import enclosing_body, is_tensor, maps_of, projection
-from musair.upstream import cf, memref
+from musair.upstream import cf, memref, tensor
+from musair.upstream.affine import ApplyOp
+from musair.upstream.linalg import GenericOp, IndexOp, YieldOp
+from musair.upstream.linalg import LinalgStructuredOperation as Structured
 from musair.upstream.linalg.structured import element_type, iterators_for, shape
 
 _Values = Sequence[SSAValue]

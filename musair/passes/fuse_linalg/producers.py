@@ -3,9 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
-from xdsl.dialects import tensor
 from xdsl.dialects.builtin import FixedBitwidthType
-from xdsl.dialects.linalg.abstract_ops import LinalgStructuredOperation as Structured
 from xdsl.ir import BlockArgument, Operation, SSAValue, Use
 from xdsl.traits import IsTerminator
 
@@ -25,7 +23,8 @@ from musair.tensor_graph.tensor_ops import (
     stored_type,
     values_used,
 )
-from musair.upstream import scf
+from musair.upstream import scf, tensor
+from musair.upstream.linalg import LinalgStructuredOperation as Structured
 from musair.upstream.linalg import UnpackOp
 from musair.upstream.linalg.structured import shape
 

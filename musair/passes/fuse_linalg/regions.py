@@ -2,9 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from xdsl.dialects import tensor
 from xdsl.dialects.builtin import UnitAttr
-from xdsl.dialects.linalg.ops import IndexOp, YieldOp
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
@@ -16,7 +14,8 @@ from musair.tensor_graph.tensor_ops import (
     reads_from_memory,
     values_used,
 )
-from musair.upstream import arith, scf
+from musair.upstream import arith, scf, tensor
+from musair.upstream.linalg import IndexOp, YieldOp
 
 _FREE = (arith.ConstantOp, IndexOp, YieldOp, tensor.YieldOp)
 _WIDENING = (arith.ExtFOp, arith.ExtSIOp, arith.ExtUIOp)

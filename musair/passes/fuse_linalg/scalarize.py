@@ -2,16 +2,15 @@
 
 from collections.abc import Sequence
 
-from xdsl.dialects import tensor
 from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, TensorType, UnrealizedConversionCastOp
-from xdsl.dialects.linalg.abstract_ops import LinalgStructuredOperation as Structured
 from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import Rewriter
 
 from musair.rewrite.builder import Builder
 from musair.tensor_graph.graph import constant_of
 from musair.tensor_graph.tensor_ops import enclosing_body, is_elementwise, is_tensor
-from musair.upstream import arith
+from musair.upstream import arith, tensor
+from musair.upstream.linalg import LinalgStructuredOperation as Structured
 from musair.upstream.linalg.structured import element_type
 
 

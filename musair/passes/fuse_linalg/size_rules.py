@@ -3,15 +3,15 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from xdsl.dialects import tensor
-from xdsl.dialects.affine import ApplyOp
-from xdsl.dialects.linalg.abstract_ops import LinalgStructuredOperation as Structured
 from xdsl.ir import Operation
 from xdsl.ir.affine import AffineDimExpr
 
 from musair.tensor_graph.index import Index, Indices, divisors, product, reach
 from musair.tensor_graph.shapes import Shapes, Slice, groups_of, slice_dimensions
 from musair.tensor_graph.tensor_ops import is_computed, is_elementwise, is_tensor, maps_of
+from musair.upstream import tensor
+from musair.upstream.affine import ApplyOp
+from musair.upstream.linalg import LinalgStructuredOperation as Structured
 from musair.upstream.linalg import PackOp, UnpackOp
 from musair.upstream.tensor import ScatterOp
 

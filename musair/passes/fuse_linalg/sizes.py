@@ -3,9 +3,7 @@
 from collections import ChainMap
 from collections.abc import Iterator
 
-from xdsl.dialects import tensor
 from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, FloatAttr, IntegerAttr
-from xdsl.dialects.linalg.abstract_ops import LinalgStructuredOperation as Structured
 from xdsl.ir import Block, Operation, SSAValue
 
 from musair.passes.fuse_linalg.size_rules import Rule, rules_of
@@ -21,8 +19,9 @@ from musair.tensor_graph.tensor_ops import (
     is_tensor,
     stored_type,
 )
-from musair.upstream import arith, cf
+from musair.upstream import arith, cf, tensor
 from musair.upstream.func import FuncOp
+from musair.upstream.linalg import LinalgStructuredOperation as Structured
 from musair.upstream.linalg import PackOp, UnpackOp
 from musair.upstream.tensor import RankOp
 

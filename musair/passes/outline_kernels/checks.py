@@ -1,22 +1,20 @@
 """Refuses what `--fuse-linalg` would have put into a region or rewritten."""
 
-from xdsl.dialects import tensor
-from xdsl.dialects.linalg.abstract_ops import LinalgStructuredOperation as Structured
-from xdsl.dialects.linalg.ops import IndexOp
 from xdsl.ir import Operation
 
 from musair.tensor_graph.shapes import Shapes
-from musair.tensor_graph.support import check_supported
+from musair.tensor_graph.support import check_supported, refuse_writes_in_bodies
 from musair.tensor_graph.tensor_ops import (
     enclosing_body,
     has_unlike_outputs,
     is_computed,
     is_fused,
     is_reshape,
-    is_tensor,
+    touches_tensors,
 )
-from musair.upstream import arith, func
-from musair.upstream.linalg import SoftmaxOp
+from musair.upstream import arith, func, tensor
+from musair.upstream.linalg import IndexOp, SoftmaxOp
+from musair.upstream.linalg import LinalgStructuredOperation as Structured
 from musair.upstream.locations import error_at
 from musair.upstream.tensor import RankOp
 
@@ -25,7 +23,7 @@ def _objection(op: Operation) -> str | None:
     match op:
         case SoftmaxOp() | tensor.ReshapeOp() | RankOp():
             return "has not been decomposed"
-        case func.CallOp() if any(map(is_tensor, (*op.operands, *op.results))):
+        case func.CallOp() if touches_tensors(op):
             return "passes tensors"
         case Structured() if not op.results:
             return "has no tensor as its result"
@@ -45,4 +43,5 @@ def require_fused(function: func.FuncOp) -> None:
     for op in function.walk():
         if objection := _objection(op):
             raise error_at(op, f"'{op.name}' {objection}; run --fuse-linalg first")
+    refuse_writes_in_bodies(function)
     check_supported(function)

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from xdsl.dialects import tensor
 from xdsl.dialects.builtin import UnitAttr, f32
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.rewriter import Rewriter
@@ -38,7 +37,7 @@ from musair.tensor_graph.graph import (
 )
 from musair.tensor_graph.index import Index, Variable, product
 from musair.tensor_graph.shapes import Shapes
-from musair.upstream import arith, cf, memref
+from musair.upstream import arith, cf, memref, tensor
 from musair.upstream.locations import inherit_locations
 
 _ELEMENTWISE = (Scalar, Check, Nested)

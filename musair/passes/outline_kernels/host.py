@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 
-from xdsl.dialects import tensor
 from xdsl.dialects.builtin import FunctionType, MemRefType
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.rewriter import InsertPoint
@@ -26,9 +25,10 @@ from musair.tensor_graph.tensor_ops import (
     is_reshape,
     is_tensor,
     is_unused,
+    touches_tensors,
     values_used,
 )
-from musair.upstream import arith, func, memref, scf
+from musair.upstream import arith, func, memref, scf, tensor
 from musair.upstream.linalg.structured import element_type, shape
 
 
@@ -126,7 +126,7 @@ class _HostBlock:
 
     def _convert(self, op: Operation, expiring: Collection[SSAValue]) -> None:
         function = self._function
-        if not any(is_tensor(v) for each in op.walk() for v in (*each.operands, *each.results)):
+        if not any(map(touches_tensors, op.walk())):
             self._code.insert(op.clone(function.scalars))
         elif isinstance(op, arith.ConstantOp):
             function.on_host[op.result] = self._code.result(

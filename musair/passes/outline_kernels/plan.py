@@ -7,8 +7,6 @@ then with the merged and tiled variables that this suggests.
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from xdsl.dialects import tensor
-from xdsl.dialects.linalg.abstract_ops import LinalgStructuredOperation as Structured
 from xdsl.ir import Operation, SSAValue
 
 from musair.hardware.targets import Target
@@ -36,9 +34,11 @@ from musair.tensor_graph.tensor_ops import (
     is_computed,
     is_multiply_add,
     is_reduction,
+    is_tensor,
     reads_from_memory,
 )
-from musair.upstream import arith, scf
+from musair.upstream import arith, scf, tensor
+from musair.upstream.linalg import LinalgStructuredOperation as Structured
 from musair.upstream.locations import error_at
 
 # A thread adds this many elements faster alone than with others.
@@ -106,6 +106,8 @@ class Planner:
         for reader in filter(reads_from_memory, fused.walk()):
             if reader.operands[0].owner in self._ops:
                 raise error_at(reader, "a loop in a body cannot read a tensor of its own kernel")
+        if not all(map(is_tensor, fused.results)):
+            raise error_at(end, "a fused region can only yield tensors; move the scalar out of it")
         if not ops:
             raise error_at(fused, "a fused region needs an op that computes its results")
         self._first = next(filter(is_reduction, ops), ops[-1])
