@@ -42,7 +42,7 @@ LIBRARY_FUNCTIONS: dict[type[Operation], Names] = {
     math.Log10Op: Names("log10", "log10", "log10"),
     math.Log1pOp: Names("log1p", "log1p"),
     math.Log2Op: Names("log2", "log2", "log2"),
-    math.PowFOp: Names("pow", "power", "pow"),
+    math.PowFOp: Names("pow", "float_power", "pow"),
     math.SinOp: Names("sin", "sin", "sin"),
     math.SinhOp: Names("sinh", "sinh", "sinh"),
     math.TanOp: Names("tan", "tan", "tan"),

@@ -1,12 +1,13 @@
 """Floating-point arithmetic. Every op rounds to its type."""
 
+import math as python_math
 from functools import partial
-from math import erf, erfc
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from xdsl.ir import Operation
 
+from musair.analysis.scalar_ops import EXACT_FUNCTIONS, LIBRARY_FUNCTIONS, Names
 from musair.flat.control_flow import Instruction
 from musair.flat.operands import op_of
 from musair.interpreter.semantics.elementwise import Function, elementwise
@@ -65,8 +66,10 @@ def _power(base: Array, exponent: Array) -> Any:
     return (np.float_power if (exponent == 0.5).any() else np.power)(base, exponent)
 
 
-def _from_python(function: Function) -> Function:
-    each = np.frompyfunc(function, 1, 1)
+def _named(names: Names) -> Function:
+    if names.numpy:
+        return cast(Function, getattr(np, names.numpy))
+    each = np.frompyfunc(getattr(python_math, names.c), 1, 1)
     return lambda values: each(values).astype(np.float64)
 
 
@@ -81,11 +84,7 @@ _EXACT: dict[type[Operation], Function] = {
     arith.MinimumfOp: _minimum,
     arith.MaxnumfOp: _ignoring_nan(_maximum),
     arith.MinnumfOp: _ignoring_nan(_minimum),
-    math.SqrtOp: np.sqrt,
-    math.FloorOp: np.floor,
-    math.CeilOp: np.ceil,
-    math.TruncOp: np.trunc,
-    math.RoundEvenOp: np.rint,
+    **{op_class: _named(names) for op_class, names in EXACT_FUNCTIONS.items()},
     math.ClampFOp: lambda values, low, high: _maximum(_minimum(values, high), low),
 }
 # These round nothing, and leave the other bits of a NaN as they are.
@@ -99,32 +98,10 @@ _ON_BITS: dict[type[Operation], Function] = {
 }
 # These are computed in f64 and rounded, so they hardly depend on the machine's math library.
 _IN_DOUBLE: dict[type[Operation], Function] = {
-    math.SinOp: np.sin,
-    math.CosOp: np.cos,
-    math.TanOp: np.tan,
-    math.SinhOp: np.sinh,
-    math.CoshOp: np.cosh,
-    math.TanhOp: np.tanh,
-    math.ExpOp: np.exp,
-    math.Exp2Op: np.exp2,
-    math.ExpM1Op: np.expm1,
-    math.LogOp: np.log,
-    math.Log2Op: np.log2,
-    math.Log10Op: np.log10,
-    math.Log1pOp: np.log1p,
-    math.CbrtOp: np.cbrt,
-    math.AsinOp: np.arcsin,
-    math.AcosOp: np.arccos,
-    math.AtanOp: np.arctan,
-    math.AsinhOp: np.arcsinh,
-    math.AcoshOp: np.arccosh,
-    math.AtanhOp: np.arctanh,
-    math.Atan2Op: np.arctan2,
+    **{op_class: _named(names) for op_class, names in LIBRARY_FUNCTIONS.items()},
     math.PowFOp: _power,
     math.RsqrtOp: lambda values: 1 / np.sqrt(values),
     math.RoundOp: round_half_away,
-    math.ErfOp: _from_python(erf),
-    math.ErfcOp: _from_python(erfc),
 }
 _ORDERED: dict[str, Function] = {
     "false": lambda a, b: (a < b) & False,

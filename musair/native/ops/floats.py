@@ -8,6 +8,7 @@ import numpy as np
 from xdsl.dialects.builtin import tf32
 from xdsl.ir import Attribute, Operation
 
+from musair.analysis.scalar_ops import EXACT_FUNCTIONS, LIBRARY_FUNCTIONS
 from musair.flat.control_flow import Instruction
 from musair.flat.operands import op_of
 from musair.native.llvm import F64, I32, I64, Function, Type, Value
@@ -24,33 +25,6 @@ from musair.native.representation import element_of, from_code, result_type, to_
 from musair.runtime.formats import EXACT_INTEGERS, EXACT_MULTIPLES, limits_of, operand_format
 from musair.upstream import arith, math, vector
 
-# These are computed in f64 by the C library and rounded, so they hardly depend on that library.
-_LIBRARY: dict[type[Operation], str] = {
-    math.SinOp: "sin",
-    math.CosOp: "cos",
-    math.TanOp: "tan",
-    math.SinhOp: "sinh",
-    math.CoshOp: "cosh",
-    math.TanhOp: "tanh",
-    math.AsinOp: "asin",
-    math.AcosOp: "acos",
-    math.AtanOp: "atan",
-    math.AsinhOp: "asinh",
-    math.AcoshOp: "acosh",
-    math.AtanhOp: "atanh",
-    math.Atan2Op: "atan2",
-    math.ExpOp: "exp",
-    math.Exp2Op: "exp2",
-    math.ExpM1Op: "expm1",
-    math.LogOp: "log",
-    math.Log2Op: "log2",
-    math.Log10Op: "log10",
-    math.Log1pOp: "log1p",
-    math.CbrtOp: "cbrt",
-    math.ErfOp: "erf",
-    math.ErfcOp: "erfc",
-    math.PowFOp: "pow",
-}
 _EXP_RANGE, _EXP_TERMS, _ROUNDER = 200.0, 12, 1.5 * 2**52
 
 
@@ -74,12 +48,8 @@ EXACT: dict[type[Operation], Callable[..., Value]] = {
     arith.MaxnumfOp: _ignoring_nan("maximum"),
     arith.MinnumfOp: _ignoring_nan("minimum"),
     math.ClampFOp: lambda x, low, high: x.intrinsic("minimum", high).intrinsic("maximum", low),
-    math.SqrtOp: _intrinsic("sqrt"),
-    math.FloorOp: _intrinsic("floor"),
-    math.CeilOp: _intrinsic("ceil"),
-    math.TruncOp: _intrinsic("trunc"),
     math.RoundOp: _intrinsic("round"),
-    math.RoundEvenOp: _intrinsic("roundeven"),
+    **{op_class: _intrinsic(names.llvm) for op_class, names in EXACT_FUNCTIONS.items()},
 }
 # These leave the other bits of a NaN as they are. For each: how it computes on an f32 or f64, and
 # where the new sign of a float that is held as its bits comes from.
@@ -179,11 +149,12 @@ def _exponential(x: Value) -> Value:
     return series * ((shifted.bits() + 1023) << 52).bitcast(x.type)
 
 
-@writes(*_LIBRARY)
+@writes(*LIBRARY_FUNCTIONS)
 def _library(instruction: Instruction, *operands: Value) -> Value:
     if instruction.op_class is math.ExpOp and result_type(instruction).bits < F64.bits:
         return round_to(_exponential(*_in_double(instruction, *operands)), _type_of(instruction))
-    result = _call_library(_LIBRARY[instruction.op_class], *_in_double(instruction, *operands))
+    name = LIBRARY_FUNCTIONS[instruction.op_class].c
+    result = _call_library(name, *_in_double(instruction, *operands))
     return round_to(result, _type_of(instruction))
 
 
