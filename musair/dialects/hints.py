@@ -2,18 +2,44 @@
 
 from enum import StrEnum
 
-__all__ = ["FROM_TILES", "INLINE", "RESTRICT", "UNROLL", "Inline"]
+__all__ = [
+    "DISJOINT",
+    "FROM_TILES",
+    "INLINE",
+    "RESTRICT",
+    "SCRATCH",
+    "THREADS",
+    "UNROLL",
+    "FromTiles",
+    "Inline",
+]
 
-# On a `simt.kernel` from `--distribute-tiles`, until `--place-barriers` has completed it.
-FROM_TILES = "musa.from_tiles"
 # On a function, with one of `Inline`.
 INLINE = "musa.inline"
 # On a pointer or memref parameter through which alone its memory is reached.
 RESTRICT = "musa.restrict"
 # On a loop: a factor, or no value to unroll it fully.
 UNROLL = "musa.unroll"
+# On a `tile.kernel`: the threads of a block.
+THREADS = "musa.threads"
+
+# What `--distribute-tiles` tells the later steps of `--lower-tile`, which remove it.
+# On a `simt.kernel` that still lacks its barriers, with one of `FromTiles`.
+FROM_TILES = "musa.from_tiles"
+# On a `simt.shared` that holds nothing between the iterations of a loop with all its accesses.
+SCRATCH = "musa.scratch"
+# On a store that never writes what it wrote in an earlier iteration.
+DISJOINT = "musa.disjoint"
 
 
 class Inline(StrEnum):
     ALWAYS = "always"
     NEVER = "never"
+
+
+class FromTiles(StrEnum):
+    """The last step that a kernel has been through."""
+
+    DISTRIBUTED = "distributed"
+    PIPELINED = "pipelined"
+    PACKED = "packed"

@@ -8,6 +8,9 @@ __all__ = ["DEFAULT_TARGET", "TARGETS", "Feature", "Target"]
 # Masks are 32 bits wide on every target, so a 128-lane warp votes and shuffles in four groups.
 LANE_GROUP = 32
 SQUAD_THREADS = 128
+# Rows of shared memory that are this much longer than a power of two start in different banks.
+# Assumed, as for other GPUs.
+SKEW_BYTES = 16
 # Id 0 is the block barrier.
 ASYNC_BARRIER_IDS = range(1, 64)
 MAX_GRID_EXTENT = 2**31 - 1

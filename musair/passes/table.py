@@ -6,10 +6,12 @@ from xdsl.passes import ModulePass
 
 # The class of `--foo-bar` is in the module or folder `foo_bar`.
 PASSES = {
+    "assign-layouts": "AssignLayouts",
     "canonicalize": "Canonicalize",
     "convert-linalg-to-tile": "ConvertLinalgToTile",
     "cse": "Cse",
     "dce": "Dce",
+    "distribute-tiles": "DistributeTiles",
     "fuse-linalg": "FuseLinalg",
     "inline": "InlineCalls",
     "licm": "Licm",

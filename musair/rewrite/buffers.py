@@ -1,10 +1,9 @@
 """Which ops of a kernel touch which memory, for the passes that manage shared memory."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from xdsl.dialects.builtin import IntegerAttr, MemRefType, ModuleOp, i1
+from xdsl.dialects.builtin import IntegerAttr, MemRefType, i1
 from xdsl.ir import Operation, SSAValue
 from xdsl.traits import MemoryEffectKind
 
@@ -15,9 +14,9 @@ from musair.analysis.pointers import origin_of
 from musair.analysis.uniformity import Uniformity, Varies
 from musair.dialects import musa, simt, tce, tme
 from musair.dialects.common.base import constant_int
+from musair.dialects.musa.memory import static_bytes
 from musair.dialects.traits import Touches, TouchKind
-from musair.rewrite.remarks import remark
-from musair.upstream import arith, scf
+from musair.upstream import arith, memref, scf
 
 # On an `scf.if`: the id of an async barrier at which exactly the warps that enter it arrive.
 TEAM_ATTRIBUTE = "musa.team_barrier"
@@ -76,6 +75,8 @@ def touches_of(buffer: simt.SharedOp) -> list[Touch] | None:
             op, access = use.operation, access_of(use.operation)
             if (kind := _kind_of(op)) and not (access and access.written is value):
                 found.append(Touch(op, value, kind))
+            elif isinstance(op, memref.DimOp):
+                continue
             elif isinstance(op, _DESCRIPTORS) or (
                 op.results and origin_of(op.results[0]).root is buffer.result
             ):
@@ -127,21 +128,10 @@ def divergent_ops(kernel: simt.KernelOp) -> set[Operation]:
     return {op for op in holders if op not in teams and diverges(op)}
 
 
-def structured_kernels(module: ModuleOp, pass_name: str) -> Iterator[simt.KernelOp]:
-    """The kernels that have shared buffers and no `cf` branches."""
-    for kernel in [op for op in module.ops if isinstance(op, simt.KernelOp)]:
-        ops = list(kernel.walk())
-        if not any(isinstance(op, simt.SharedOp | simt.DynamicSharedOp) for op in ops):
-            continue
-        if any(op.successors for op in ops):
-            remark(kernel, f"--{pass_name} leaves this kernel alone, since it branches with cf")
-        else:
-            yield kernel
-
-
-def launches_by_kernel(module: ModuleOp) -> defaultdict[str, list[musa.LaunchOp]]:
-    launches = defaultdict(list)
-    for op in module.walk():
-        if isinstance(op, musa.LaunchOp):
-            launches[op.kernel.root_reference.data].append(op)
-    return launches
+def shared_buffers(kernel: simt.KernelOp) -> dict[simt.SharedOp, int]:
+    """With their sizes."""
+    return {
+        op: static_bytes(op.result.type) or 0
+        for op in kernel.walk()
+        if isinstance(op, simt.SharedOp) and musa.space_of(op.result.type) is musa.Space.SHARED
+    }

@@ -22,10 +22,10 @@ from musair.analysis.ranges import Ranges
 from musair.analysis.strided import entries_of, groups_of, is_strided
 from musair.diagnostics import FaultKind
 from musair.dialects import musa, simt
-from musair.dialects.common.base import Mixed, constant_int
+from musair.dialects.common.base import Mixed, constant_int, memref_type
 from musair.dialects.traits import runs_on_host
 from musair.rewrite.builder import Builder, folded
-from musair.rewrite.memrefs import numbers_of, offset_and_strides, sizes_of, type_of
+from musair.rewrite.memrefs import numbers_of, offset_and_strides, sizes_of
 from musair.rewrite.vectors import along, reduce_mask, splat
 from musair.upstream import arith, memref, vector
 from musair.upstream.locations import blaming
@@ -174,7 +174,7 @@ class _Checker:
         self, access: MemoryAccess, axes: Iterable[int], *, afterwards: bool = False
     ) -> None:
         memory, rank = access.reference, len(access.indices)
-        is_slice = access.type != type_of(memory).element_type
+        is_slice = access.type != memref_type(memory).element_type
         shape = access.type.get_shape() if is_slice and isinstance(access.type, VectorType) else ()
         counts = [*[1] * rank, *shape][len(shape) :]
         inside = {
@@ -199,8 +199,8 @@ class _Checker:
         """It is not for a row so far out that its address wraps round to the allocation."""
         if not self._facts.fills_allocation(memory):
             return False
-        inner = type_of(memory).get_shape()[1:]
-        row_bytes = prod(inner) * musa.size_of(type_of(memory).element_type)
+        inner = memref_type(memory).get_shape()[1:]
+        row_bytes = prod(inner) * musa.size_of(memref_type(memory).element_type)
         row_bytes = _LONGEST_ROW if DYNAMIC_INDEX in inner else row_bytes
         cannot_wrap = max(map(abs, self._ranges.of(row))) * row_bytes < 2**63
         return cannot_wrap or not self._facts.is_engine
@@ -209,7 +209,11 @@ class _Checker:
         access = access_of(op)
         assert access is not None
         axes = range(len(access.indices))
-        if self._on_host or not axes or not isinstance(type_of(access.reference).layout, NoneAttr):
+        if (
+            self._on_host
+            or not axes
+            or not isinstance(memref_type(access.reference).layout, NoneAttr)
+        ):
             self._check_axes(access, axes)
             return
         self._check_axes(access, axes[1:])
@@ -252,7 +256,7 @@ class _Checker:
         return self._unless_equal(self.code.product(sizes), 0, condition)
 
     def cast(self, op: memref.CastOp) -> None:
-        source, result = type_of(op.source), type_of(op.dest)
+        source, result = memref_type(op.source), memref_type(op.dest)
         sizes = sizes_of(self.code, op.source)
         for size, stated in zip(sizes, result.get_shape(), strict=True):
             if stated != DYNAMIC_INDEX:
@@ -289,7 +293,7 @@ class _Checker:
             self._require([self._equal(self.code.product(parts), size)], message, [size, *parts])
 
     def collapse(self, op: memref.CollapseShapeOp) -> None:
-        if isinstance(type_of(op.src).layout, NoneAttr):
+        if isinstance(memref_type(op.src).layout, NoneAttr):
             return
         code = self.code
         sizes, strides = sizes_of(code, op.src), offset_and_strides(code, op.src)[1:]
@@ -314,7 +318,7 @@ class _Checker:
         if op.bytes is None:
             sides = [
                 self.code.product(
-                    [*sizes_of(self.code, each), musa.size_of(type_of(each).element_type)]
+                    [*sizes_of(self.code, each), musa.size_of(memref_type(each).element_type)]
                 )
                 for each in (op.source, op.destination)
             ]
@@ -322,7 +326,7 @@ class _Checker:
             self._require([self._equal(*sides)], message, sides)
 
     def dim(self, op: memref.DimOp) -> None:
-        rank, (low, high) = type_of(op.source).get_num_dims(), self._ranges.of(op.index)
+        rank, (low, high) = memref_type(op.source).get_num_dims(), self._ranges.of(op.index)
         if constant_int(op.index) is None and (low < 0 or high >= rank):
             message = f"a memref of rank {rank} has no dimension {{}}"
             self._require([self.code.compare("ult", op.index, rank)], message, [op.index])

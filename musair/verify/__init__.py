@@ -18,6 +18,7 @@ _RULES: dict[str, frozenset[str] | None] = {
     "hints": None,
     "symbols": frozenset({"musa"}),
     "features": None,
+    "layouts": frozenset({"tile"}),
     "wmma": frozenset({"tce"}),
     "limits": _DEVICE,
 }

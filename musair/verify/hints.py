@@ -1,6 +1,7 @@
 """The `musa.*` attributes on modules, functions, parameters and loops."""
 
 from collections.abc import Callable, Mapping
+from enum import StrEnum
 from typing import NamedTuple
 
 from xdsl.dialects.builtin import (
@@ -14,7 +15,17 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute, Operation
 
 from musair.analysis.symbols import ModuleIndex
-from musair.dialects.hints import INLINE, RESTRICT, UNROLL, Inline
+from musair.dialects.hints import (
+    DISJOINT,
+    FROM_TILES,
+    INLINE,
+    RESTRICT,
+    SCRATCH,
+    THREADS,
+    UNROLL,
+    FromTiles,
+    Inline,
+)
 from musair.dialects.traits import (
     DEVICE_ATTRIBUTE,
     DEVICE_COUNT_ATTRIBUTE,
@@ -38,6 +49,18 @@ def _flag(*places: str) -> _Hint:
     return _Hint(places, "no value", lambda value: isinstance(value, UnitAttr))
 
 
+def _choice(choices: type[StrEnum], *places: str) -> _Hint:
+    return _Hint(
+        places,
+        " or ".join(f'"{choice}"' for choice in choices),
+        lambda value: isinstance(value, StringAttr) and value.data in list(choices),
+    )
+
+
+def _integer(*places: str) -> _Hint:
+    return _Hint(places, "an integer", lambda value: isinstance(value, IntegerAttr))
+
+
 _HINTS = {
     # Their values are checked where they are read.
     **dict.fromkeys(
@@ -47,21 +70,17 @@ _HINTS = {
     DEVICE_ATTRIBUTE: _flag("func.func"),
     HOST_ATTRIBUTE: _flag("func.func"),
     RESTRICT: _flag("musa.ptr", "memref"),
-    INLINE: _Hint(
-        ("func.func", "vf.func"),
-        " or ".join(f'"{choice}"' for choice in Inline),
-        lambda value: isinstance(value, StringAttr) and value.data in list(Inline),
-    ),
+    INLINE: _choice(Inline, "func.func", "vf.func"),
     UNROLL: _Hint(
         ("scf.for", "scf.while"),
         "an integer, or no value to unroll fully",
         lambda value: isinstance(value, IntegerAttr | UnitAttr),
     ),
-    MAX_THREADS_ATTRIBUTE: _Hint(
-        ("simt.kernel", "ref.kernel", "vf.func"),
-        "an integer",
-        lambda value: isinstance(value, IntegerAttr),
-    ),
+    MAX_THREADS_ATTRIBUTE: _integer("simt.kernel", "ref.kernel", "vf.func"),
+    THREADS: _integer("tile.kernel"),
+    FROM_TILES: _choice(FromTiles, "simt.kernel"),
+    SCRATCH: _flag("simt.shared"),
+    DISJOINT: _flag("simt.store", "simt.scatter"),
 }
 # Passes and users may add `musa.*` attributes of their own, so only near misses are refused.
 _MISSPELLING = 0.88

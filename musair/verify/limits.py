@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from math import prod
 
+from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Operation
 
 from musair.analysis.kernel_memory import KernelMemory
@@ -12,6 +13,7 @@ from musair.diagnostics import InputError, Note
 from musair.dialects import musa
 from musair.dialects.common.base import Mixed, constant_int
 from musair.dialects.common.kernel import KernelBase
+from musair.dialects.hints import FROM_TILES, FromTiles
 from musair.dialects.musa.data_layout import round_up
 from musair.dialects.musa.module import ubuf_bytes_of
 from musair.dialects.traits import MAX_THREADS_ATTRIBUTE, UBUF_BYTES_ATTRIBUTE
@@ -20,6 +22,8 @@ from musair.upstream.locations import error_at, position_of
 from musair.verify.refusal import way_out
 
 _LARGEST_NOTED = 3
+# The buffers of such a kernel will come to share bytes, and `--pack-shared` checks their total.
+_NOT_PACKED = (StringAttr(FromTiles.DISTRIBUTED), StringAttr(FromTiles.PIPELINED))
 
 
 def certain(size: Mixed | None, op: Operation, function: Operation) -> int | None:
@@ -95,6 +99,9 @@ def _check_constants(index: ModuleIndex) -> None:
 def check(index: ModuleIndex) -> None:
     memory = KernelMemory(index)
     layouts = {op: memory.layout(op) for op in index.ops if isinstance(op, KernelBase)}
+    for kernel in layouts:
+        if kernel.attributes.get(FROM_TILES) in _NOT_PACKED:
+            layouts[kernel] = SharedLayout({}, 0, 0)
     for kernel, shared in layouts.items():
         _check_kernel(kernel, shared, memory.layout(kernel, musa.Space.UBUF))
     for function, launch in index.find(musa.LaunchOp):

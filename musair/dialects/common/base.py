@@ -8,6 +8,7 @@ from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
     DenseArrayBase,
     IntegerAttr,
+    MemRefType,
     StringAttr,
     SymbolRefAttr,
     UnitAttr,
@@ -59,6 +60,11 @@ def constant_int(value: Mixed | None) -> int | None:
 def require(condition: object, message: str) -> None:
     if not condition:
         raise VerifyException(message)
+
+
+def memref_type(memory: SSAValue) -> MemRefType[Any]:
+    assert isinstance(memory.type, MemRefType)
+    return memory.type
 
 
 def require_among(name: str, value: Mixed | None, allowed: Collection[int]) -> None:

@@ -33,6 +33,12 @@ def element_of(value: Value) -> Attribute:
     return type.get_element_type() if isa(type, TensorType | MemRefType) else type
 
 
+def plain_type(value: Value) -> Attribute:
+    """The type without its layout."""
+    type = SSAValue.get(value).type
+    return TensorType(type.element_type, type.shape) if isinstance(type, TensorType) else type
+
+
 def verify_tile(type: Attribute) -> None:
     """Checks a type, if it is a tensor."""
     if not isa(type, TensorType):

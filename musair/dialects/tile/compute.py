@@ -33,7 +33,8 @@ from xdsl.traits import IsTerminator, Pure, RecursiveMemoryEffect
 from xdsl.utils.hints import isa
 
 from musair.dialects.common.base import Op, Value, require, require_among
-from musair.dialects.common.tiles import TileOp, element_of, shape_of
+from musair.dialects.common.tiles import TileOp, element_of, plain_type, shape_of
+from musair.dialects.tile.engines import EngineAttr
 from musair.dialects.traits import NoArithmetic
 
 
@@ -226,7 +227,7 @@ class ReduceOp(_WithBody):
         require_among("'axis'", axis, range(len(shape_of(self.inputs[0]))))
         wanted = tuple(_reduced(tile, axis) for tile in self.inputs)
         require(
-            tuple(self.result_types) == wanted,
+            tuple(map(plain_type, self.results)) == wanted,
             f"the results must be {_names(wanted)}, got {_names(self.result_types)}",
         )
 
@@ -249,7 +250,8 @@ def verify_product(a: Attribute, b: Attribute, total: Attribute, *, tf32: bool) 
 class DotOp(TileOp):
     """Gives A x B + C. Elements are widened to C's type first, integers as signed ones.
 
-    `tf32` allows the tensor engines to round f32 operands to 10 bits of mantissa.
+    `tf32` allows the tensor engines to round f32 operands to 10 bits of mantissa. An engine, as in
+    `on <wmma 16x16x16>`, says which hardware does it.
 
     Example:
         %d = tile.dot %a, %b, %c : tensor<64x32xf16>, tensor<32x64xf16> -> tensor<64x64xf32>
@@ -261,10 +263,12 @@ class DotOp(TileOp):
     b = operand_def(TensorType)
     c = operand_def(TOTAL)
     tf32 = opt_prop_def(UnitAttr)
+    engine = opt_prop_def(EngineAttr)
     result = result_def(TOTAL)
     traits = traits_def(Pure())
     assembly_format = (
-        "$a `,` $b `,` $c (`tf32` $tf32^)? attr-dict `:` type($a) `,` type($b) `->` type($result)"
+        "$a `,` $b `,` $c (`tf32` $tf32^)? (`on` $engine^)? attr-dict "
+        "`:` type($a) `,` type($b) `->` type($result)"
     )
 
     def __init__(self, a: Value, b: Value, c: Value, *, tf32: bool = False) -> None:

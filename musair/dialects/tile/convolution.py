@@ -31,6 +31,7 @@ from musair.dialects.common.tiles import (
     verify_same_element,
 )
 from musair.dialects.tile.compute import verify_product
+from musair.dialects.tile.engines import EngineAttr
 from musair.hardware.descriptors import MAX_SPATIAL_RANK
 
 
@@ -70,6 +71,7 @@ class Im2colOp(_Windowed):
 
     The indices are the first output pixel, counted in row-major order over N and `output`, and the
     first channel. Output position o reads the image at o * stride + tap * dilation - padding.
+    `tme` is as for `tile.load`.
 
     Example:
         %t = tile.im2col %x[%pixel, %channel] tap [%r, %s] output [8, 8] strides [1, 1]
@@ -82,12 +84,13 @@ class Im2colOp(_Windowed):
     output = var_operand_def(IndexType)
     static_output = prop_def(DenseArrayBase[I64])
     dilations = prop_def(DenseArrayBase[I64])
+    tme = opt_prop_def(UnitAttr)
     result = result_def(TensorType)
     irdl_options = SEGMENTS
     assembly_format = (
         f"$image `` {mixed_format('at')} `tap` {mixed_format('tap')} "
         f"`output` {mixed_format('output')} `strides` $strides `dilations` $dilations "
-        "`padding` $padding attr-dict `:` type($image) `->` type($result)"
+        "`padding` $padding (`tme` $tme^)? attr-dict `:` type($image) `->` type($result)"
     )
 
     def __init__(
@@ -132,7 +135,8 @@ class ConvOp(_Windowed):
 
     C has the spatial dimensions and then the filters. The indices are the image, the window's first
     output position and its first filter. The filters are K, the taps, C. Where the target has
-    direct CONV this op uses it; elsewhere it becomes a loop of `tile.dot`.
+    direct CONV this op uses it, and gains an engine such as `on <conv 64x32x16>`. Elsewhere it
+    becomes a loop of `tile.dot`.
 
     Example:
         %d = tile.conv %x, %w, %c at [%n, %p, %q, %k] strides [1, 1] padding [1, 1]
@@ -144,10 +148,11 @@ class ConvOp(_Windowed):
     filters = operand_def(MemRefType)
     c = operand_def(TOTAL)
     tf32 = opt_prop_def(UnitAttr)
+    engine = opt_prop_def(EngineAttr)
     result = result_def(TOTAL)
     assembly_format = (
         f"$image `,` $filters `,` $c `at` {mixed_format('at')} `strides` $strides "
-        "`padding` $padding (`tf32` $tf32^)? attr-dict "
+        "`padding` $padding (`tf32` $tf32^)? (`on` $engine^)? attr-dict "
         "`:` type($image) `,` type($filters) `->` type($result)"
     )
 

@@ -1,12 +1,13 @@
 """The kernel and its place in the grid."""
 
-from xdsl.dialects.builtin import IndexType
+from xdsl.dialects.builtin import IndexType, IntegerAttr
 from xdsl.irdl import irdl_op_definition, prop_def, result_def, traits_def
 from xdsl.traits import IsTerminator, Pure
 
 from musair.dialects.common.base import Op, require
 from musair.dialects.common.kernel import KernelBase
 from musair.dialects.common.tiles import TileOp
+from musair.dialects.hints import THREADS
 from musair.dialects.musa.enums import Axis, AxisAttr
 from musair.dialects.traits import Launchable
 
@@ -16,7 +17,7 @@ class KernelOp(KernelBase):
     """A kernel whose body runs once per block. Its launches give a grid and no block.
 
     Its accesses to one parameter take effect in program order. A parameter that it writes must
-    not overlap another parameter.
+    not overlap another parameter. The attribute `musa.threads` fixes the threads of a block.
 
     Example:
         tile.kernel @nothing(%x: memref<?xf32, 1>) {
@@ -26,6 +27,12 @@ class KernelOp(KernelBase):
 
     name = "tile.kernel"
     traits = traits_def(Launchable(takes_block=False))
+
+    @property
+    def threads(self) -> int | None:
+        """Those of a block, once that is decided."""
+        count = self.attributes.get(THREADS)
+        return int(count.value.data) if isinstance(count, IntegerAttr) else None
 
     def verify_(self) -> None:
         super().verify_()

@@ -2,7 +2,15 @@
 
 from collections.abc import Sequence
 
-from xdsl.dialects.builtin import I64, DenseArrayBase, IndexType, MemRefType, TensorType, i1
+from xdsl.dialects.builtin import (
+    I64,
+    DenseArrayBase,
+    IndexType,
+    MemRefType,
+    TensorType,
+    UnitAttr,
+    i1,
+)
 from xdsl.ir import SSAValue
 from xdsl.irdl import (
     irdl_op_definition,
@@ -20,6 +28,7 @@ from musair.dialects.common.base import SEGMENTS, Mixed, Value, mixed_format, re
 from musair.dialects.common.tiles import (
     TileOp,
     element_of,
+    plain_type,
     shape_of,
     verify_dims,
     verify_memory,
@@ -68,7 +77,8 @@ class LoadOp(_Box):
     """Reads the tile that starts at the given indices. Outside the memref it holds `pad`, or zero.
 
     Axis i of the tile walks dimension `dims[i]` of the memref. Without `dims` the tile walks the
-    last dimensions, in order. Indices may be negative.
+    last dimensions, in order. Indices may be negative. With `tme` the tile is copied by TME, and
+    its layout is one in shared memory.
 
     Example:
         %t = tile.load %keys[%head, %row, 0] dims [2, 1]
@@ -77,11 +87,13 @@ class LoadOp(_Box):
 
     name = "tile.load"
     pad = opt_operand_def()
+    tme = opt_prop_def(UnitAttr)
     result = result_def(TensorType)
     irdl_options = SEGMENTS
     traits = traits_def(MemoryReadEffect())
     assembly_format = (
-        f"{_PLACE_FORMAT} {_PAD_FORMAT} attr-dict `:` type($memory) `->` type($result)"
+        f"{_PLACE_FORMAT} {_PAD_FORMAT} (`tme` $tme^)? attr-dict "
+        "`:` type($memory) `->` type($result)"
     )
 
     def __init__(
@@ -179,9 +191,9 @@ class GatherOp(TileOp):
         wanted = TensorType(IndexType(), shape)
         for index in self.indices:
             require(
-                index.type in (wanted, IndexType()),
+                plain_type(index) in (wanted, IndexType()),
                 f"each index must be {wanted} or index, got {index.type}",
             )
         if self.mask is not None:
             mask = TensorType(i1, shape)
-            require(self.mask.type == mask, f"the mask must be {mask}, got {self.mask.type}")
+            require(plain_type(self.mask) == mask, f"the mask must be {mask}, got {self.mask.type}")

@@ -1,9 +1,10 @@
-"""Ops that make indices or rearrange a tile."""
+"""Ops that make indices, rearrange a tile or change its layout."""
 
 from collections.abc import Sequence
 from math import prod
 
 from xdsl.dialects.builtin import I64, DenseArrayBase, IndexType, IntegerAttr, TensorType
+from xdsl.ir import SSAValue
 from xdsl.irdl import (
     irdl_op_definition,
     operand_def,
@@ -18,10 +19,12 @@ from musair.dialects.common.base import Value, require, require_among
 from musair.dialects.common.tiles import (
     TileOp,
     element_of,
+    plain_type,
     shape_of,
     verify_dims,
     verify_same_element,
 )
+from musair.dialects.tile.layouts import AnyLayout, with_layout
 
 _TYPES_FORMAT = "attr-dict `:` type($source) `->` type($result)"
 
@@ -112,7 +115,10 @@ class TransposeOp(TileOp):
         source, dims = shape_of(self.source), self.dims.get_values()
         verify_dims(dims, len(source), len(source))
         wanted = TensorType(element_of(self.source), [source[dim] for dim in dims])
-        require(self.result.type == wanted, f"the result must be {wanted}, got {self.result.type}")
+        require(
+            plain_type(self.result) == wanted,
+            f"the result must be {wanted}, got {self.result.type}",
+        )
 
 
 @irdl_op_definition
@@ -136,3 +142,28 @@ class ReshapeOp(TileOp):
         verify_same_element(self.result, self.source)
         before, after = prod(shape_of(self.source)), prod(shape_of(self.result))
         require(before == after, f"the source has {before} elements, but the result {after}")
+
+
+@irdl_op_definition
+class ConvertLayoutOp(TileOp):
+    """The same tile in another layout. The threads write it to shared memory, or read it, or both.
+
+    Example:
+        %staged = tile.convert_layout %x : tensor<8x32xf32, #tile.layout<4 x [0, 8], 8 x [1, 0]>>
+            -> tensor<8x32xf32, #tile.shared<[8 x 36], [32 x 1]>>
+    """
+
+    name = "tile.convert_layout"
+    source = operand_def(TensorType)
+    result = result_def(TensorType)
+    traits = traits_def(Pure())
+    assembly_format = f"$source {_TYPES_FORMAT}"
+
+    def __init__(self, source: Value, layout: AnyLayout) -> None:
+        self._init(with_layout(SSAValue.get(source).type, layout), source=source)
+
+    def verify_(self) -> None:
+        require(
+            plain_type(self.source) == plain_type(self.result),
+            f"only the layout may change, got {self.source.type} and {self.result.type}",
+        )

@@ -2,25 +2,29 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import DenseArrayBase, IntegerAttr, ModuleOp, i64
+from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
 from musair.analysis.kernel_memory import KernelMemory
+from musair.analysis.launches import launches_by_kernel
 from musair.analysis.symbols import ModuleIndex
 from musair.diagnostics import UsageError
 from musair.dialects import musa, simt, tme
 from musair.dialects.common.base import constant_int
+from musair.dialects.hints import FromTiles
 from musair.dialects.musa.data_layout import round_up
 from musair.hardware.targets import ASYNC_BARRIER_IDS, Target
-from musair.passes.pack_shared import shared_buffers
 from musair.passes.pipeline_copies import producer_warp
 from musair.passes.pipeline_copies.groups import Group, RefusalError, barrier_users, find_groups
 from musair.passes.pipeline_copies.rings import run_ahead, slot_bytes
-from musair.passes.place_barriers import Hazards, place_barriers
-from musair.rewrite.buffers import launches_by_kernel, structured_kernels, trip_count
+from musair.rewrite.barriers import Hazards, place_barriers
+from musair.rewrite.buffers import shared_buffers, trip_count
 from musair.rewrite.cse import merge_common_ops
+from musair.rewrite.kernel_steps import kernels_for, last_step, record_step
 from musair.rewrite.remarks import remark
 from musair.upstream import scf
 
@@ -85,15 +89,13 @@ class _Kernel:
         if not (groups := find_groups(self._kernel, loop)):
             return False
         specialize = specialize and self.can_specialize(loop, groups)
-        stages, limit = self._stages(loop, groups, wanted, 1 + specialize)
+        stages, limit = self._stages(loop, groups, wanted, 2 if specialize else 1)
         if stages < (min(wanted, 2) if specialize else 2):
             raise RefusalError(limit or "one stage was asked for")
-        remark(
-            loop,
-            f"the copies of this loop run in {stages} stage{'s' * (stages > 1)}"
-            + " on a producer warp" * specialize
-            + (f", since {limit}" if limit else ""),
-        )
+        count = "1 stage" if stages == 1 else f"{stages} stages"
+        where = " on a producer warp" if specialize else ""
+        reason = f", since {limit}" if limit else ""
+        remark(loop, f"the copies of this loop run in {count}{where}{reason}")
         if specialize:
             team = self._take(groups, stages, producer_warp.barriers_needed(len(groups), stages))
             threads = producer_warp.specialize(
@@ -123,23 +125,33 @@ class PipelineCopies(ModulePass):
           tme.barrier_wait %full phase %phase
           ...
         }
+
+    If there are kernels from `--distribute-tiles`, or with `from-tiles`, it works on those alone,
+    and leaves their barriers to `--place-barriers`.
     """
 
     name = "pipeline-copies"
     stages: int = DEFAULT_STAGES
     warp_specialize: bool = False
+    from_tiles: bool = False
 
     def __post_init__(self) -> None:
         if self.stages < 1:
             raise UsageError(f"'stages' must be at least 1, got {self.stages}")
 
-    def pipeline(
-        self, kernel: simt.KernelOp, launches: Sequence[musa.LaunchOp], other_bytes: int = 0
+    def _pipeline(
+        self, kernel: simt.KernelOp, launches: Sequence[musa.LaunchOp], memory: KernelMemory
     ) -> bool:
         """Says whether the kernel has changed. It may then need more barriers."""
+        if memory.uses_dynamic_shared(kernel):
+            remark(kernel, "this kernel is not pipelined, since its shared memory is dynamic")
+            return False
         if not any(barrier_users(kernel)):
             return False
         target, sizes = musa.target_of(kernel), shared_buffers(kernel)
+        other_bytes = 0
+        if last_step(kernel) is None:
+            other_bytes = max(memory.layout(kernel).static_bytes - sum(sizes.values()), 0)
         # Whatever their order, the buffers need no more than this.
         alignment = max((buffer.alignment for buffer in sizes), default=1)
         spare = (
@@ -156,12 +168,16 @@ class PipelineCopies(ModulePass):
         return changed
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        launches, memory = launches_by_kernel(op), KernelMemory(ModuleIndex(op))
-        for kernel in structured_kernels(op, self.name):
-            if memory.uses_dynamic_shared(kernel):
-                remark(kernel, "this kernel is not pipelined, since its shared memory is dynamic")
-                continue
-            others = memory.layout(kernel).static_bytes - sum(shared_buffers(kernel).values())
-            if self.pipeline(kernel, launches[kernel.sym_name.data], max(others, 0)):
-                musa.pin_target(op)
-                place_barriers(kernel, Hazards.SHARED)
+        kernels = kernels_for(op, self.name, from_tiles=self.from_tiles)
+        if self.from_tiles:
+            kernels = [each for each in kernels if last_step(each) is FromTiles.DISTRIBUTED]
+        for module, members in groupby(kernels, key=Operation.parent_op):
+            assert isinstance(module, ModuleOp)
+            launches, memory = launches_by_kernel(module), KernelMemory(ModuleIndex(module))
+            for kernel in members:
+                changed = self._pipeline(kernel, launches[kernel.sym_name.data], memory)
+                if last_step(kernel) is FromTiles.DISTRIBUTED:
+                    record_step(kernel, FromTiles.PIPELINED)
+                elif changed and last_step(kernel) is None:
+                    musa.pin_target(module)
+                    place_barriers(kernel, Hazards.SHARED)

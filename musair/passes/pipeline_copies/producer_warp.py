@@ -18,7 +18,7 @@ from musair.passes.pipeline_copies.groups import (
     writes_global,
 )
 from musair.passes.pipeline_copies.rings import Ring, initialize, recompute
-from musair.passes.place_barriers import team_barrier
+from musair.rewrite.barriers import team_barrier
 from musair.rewrite.buffers import TEAM_ATTRIBUTE
 from musair.rewrite.builder import INDEX, Builder
 from musair.upstream import arith, scf

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from math import prod
 
 from xdsl.dialects.builtin import MemRefType
 from xdsl.ir import Operation, SSAValue
@@ -10,6 +11,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from musair.analysis.ranges import Ranges
 from musair.dialects import musa, simt, tme
 from musair.dialects.common.base import Mixed
+from musair.dialects.common.tiles import shape_of
 from musair.dialects.musa.data_layout import round_up
 from musair.dialects.musa.memory import static_bytes
 from musair.passes.pipeline_copies.groups import Group, computation, inputs_of
@@ -25,7 +27,9 @@ def slot_bytes(buffer: simt.SharedOp) -> int:
 def _ring_of(buffer: simt.SharedOp, stages: int) -> simt.SharedOp:
     type = buffer.result.type
     count = slot_bytes(buffer) // musa.size_of(type.element_type)
-    wider = MemRefType(type.element_type, [stages, count], memory_space=type.memory_space)
+    row = type.get_shape()[1:] if count % prod(type.get_shape()[1:]) == 0 else ()
+    shape = [stages, count // prod(row), *row]
+    wider = MemRefType(type.element_type, shape, memory_space=type.memory_space)
     return simt.SharedOp.create(
         result_types=[wider], properties=dict(buffer.properties), attributes=dict(buffer.attributes)
     )
@@ -65,11 +69,11 @@ class Ring:
         return code.divide(code.divide(code.sub(counter, start), step)[0], self.stages)
 
     def _slots(self, code: Builder, slot: Mixed) -> dict[SSAValue, SSAValue]:
-        place = code.value(slot), code.value(0)
-        return {
-            old.result: code.once(musa.PointerOfOp, ring, place)
-            for old, ring in self.pointers.items()
-        }
+        def start(ring: SSAValue) -> SSAValue:
+            place = [slot, *(0 for _ in shape_of(ring)[1:])]
+            return code.once(musa.PointerOfOp, ring, tuple(map(code.value, place)))
+
+        return {old.result: start(ring) for old, ring in self.pointers.items()}
 
     def issue(
         self, code: Builder, counter: Mixed, slot: Mixed, outer: Mapping[SSAValue, SSAValue]

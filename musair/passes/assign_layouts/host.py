@@ -1,29 +1,29 @@
-"""The host's side of a lowered kernel: block sizes, descriptors, and copies that TME can read.
+"""The host's side of TME: descriptors, and copies of the tensors that it cannot read.
 
 TME needs contiguous rows that start at multiples of 16 bytes. Any other tensor is first copied, by
 a small tile kernel, into a buffer with padded rows. Where only the running program knows, it tests.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import reduce
 
 from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, ModuleOp, i1
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
-from xdsl.rewriter import InsertPoint, Rewriter
+from xdsl.rewriter import InsertPoint
 
 from musair.analysis.symbols import SymbolNames
+from musair.analysis.tiles.kernels import block_level_ops
+from musair.analysis.tiles.memrefs import allocation_offset
+from musair.analysis.tiles.tme import descriptors_given, descriptors_needed
 from musair.dialects import musa, tile
-from musair.dialects.common.base import Mixed
-from musair.hardware.descriptors import CONV_LISTS, SAFE_GLOBAL_ALIGNMENT
-from musair.passes.lower_tile.copies import ConvRequest, Im2colRequest, Request, TensorRequest
-from musair.passes.lower_tile.views import (
-    allocation_offset,
-    sizes_of,
-    start_of,
-    strides_of,
-    type_of,
-)
+from musair.dialects.common.base import Mixed, memref_type
+from musair.dialects.tile.engines import DESCRIBES, Descriptor
+from musair.hardware.descriptors import SAFE_GLOBAL_ALIGNMENT
+from musair.hardware.targets import Target
+from musair.passes.assign_layouts.kernel import lay_out
 from musair.rewrite.builder import Builder
+from musair.rewrite.launches import add_parameter, relaunch
+from musair.rewrite.memrefs import sizes_of, start_of, strides_of
 from musair.rewrite.remarks import remark
 from musair.upstream import arith, scf
 
@@ -49,7 +49,7 @@ def _starts_aligned(code: Builder, memory: SSAValue) -> _Condition:
 
 
 def _suits_tme(code: Builder, memory: SSAValue, order: Sequence[int]) -> _Condition:
-    granule = SAFE_GLOBAL_ALIGNMENT // musa.size_of(type_of(memory).element_type)
+    granule = SAFE_GLOBAL_ALIGNMENT // musa.size_of(memref_type(memory).element_type)
     sizes, strides = sizes_of(code, memory), strides_of(code, memory)
     conditions = [_starts_aligned(code, memory), *(_is_positive(code, s) for s in sizes)]
     for dim in order:
@@ -71,7 +71,7 @@ def _suits_tme(code: Builder, memory: SSAValue, order: Sequence[int]) -> _Condit
 def _encode(
     code: Builder, memory: SSAValue, order: Sequence[int], dims: Sequence[Mixed]
 ) -> SSAValue:
-    element, strides = type_of(memory).element_type, strides_of(code, memory)
+    element, strides = memref_type(memory).element_type, strides_of(code, memory)
     # The stride of a dimension of size 1 never matters, but must be one that TME takes.
     in_bytes = [
         SAFE_GLOBAL_ALIGNMENT if size == 1 else code.mul(strides[dim], musa.size_of(element))
@@ -111,15 +111,15 @@ def _copy_kernel(
 class Host:
     """Rewrites the launches of one module. This may add tile kernels to it."""
 
-    def __init__(self, module: ModuleOp) -> None:
-        self._module, self._names = module, SymbolNames(module)
+    def __init__(self, module: ModuleOp, target: Target) -> None:
+        self._module, self._names, self._target = module, SymbolNames(module), target
         self._copy_kernels: dict[tuple[Attribute, tuple[int, ...]], tile.KernelOp] = {}
 
     def _padded_copy(
         self, code: Builder, launch: musa.LaunchOp, memory: SSAValue, order: tuple[int, ...]
     ) -> tuple[SSAValue, SSAValue]:
         """Gives the copy's descriptor and the copy. An empty tensor becomes one of zeros."""
-        element, sizes = type_of(memory).element_type, sizes_of(code, memory)
+        element, sizes = memref_type(memory).element_type, sizes_of(code, memory)
         dims = [sizes[dim] for dim in order]
         dims = [d if isinstance(d, int) else code.binary(arith.MaxSIOp, d, 1) for d in dims]
         granule = SAFE_GLOBAL_ALIGNMENT // musa.size_of(element)
@@ -132,6 +132,7 @@ class Host:
         if (memory.type, order) not in self._copy_kernels:
             kernel = _copy_kernel(self._names.fresh("pad_rows"), launch, [memory.type, type], order)
             self._module.body.block.add_op(kernel)
+            lay_out(kernel, (), self._target)
             self._copy_kernels[memory.type, order] = kernel
         rows, columns = map(code.ceil_divide, extents[-2:], _copy_tile(type))
         name = self._copy_kernels[memory.type, order].sym_name.data
@@ -144,16 +145,16 @@ class Host:
         code: Builder,
         after: Builder,
         launch: musa.LaunchOp,
-        request: TensorRequest,
+        wanted: Descriptor,
     ) -> SSAValue:
-        memory, order = launch.arguments[request.parameter], request.order
+        memory, order = launch.arguments[wanted.parameter], wanted.order
         suits = _suits_tme(code, memory, order)
         dims = [sizes_of(code, memory)[dim] for dim in order]
         if suits is True:
             return _encode(code, memory, order, dims)
         remark(
             launch,
-            f"argument {request.parameter} is copied for TME {'since' if suits is False else 'if'} "
+            f"argument {wanted.parameter} is copied for TME {'since' if suits is False else 'if'} "
             f"its rows are not contiguous and aligned to {SAFE_GLOBAL_ALIGNMENT} bytes",
         )
         if suits is False:
@@ -174,27 +175,16 @@ class Host:
             after.insert(musa.FreeOp(start))
         return descriptor
 
-    def complete(
-        self, launch: musa.LaunchOp, threads: int, requests: Iterable[Request]
-    ) -> musa.LaunchOp:
-        """Replaces a launch by one with a block, and the arguments that the kernel has gained."""
-        code, after = Builder(launch), Builder(launch, InsertPoint.after(launch))
-        arguments = list(launch.arguments)
-        for request in requests:
-            if isinstance(request, Im2colRequest):
-                encoder = musa.EncodeIm2colOp(request.padding, request.stride, request.dilation)
-                arguments.append(code.insert(encoder).result)
-            elif isinstance(request, ConvRequest):
-                lists = dict(zip(CONV_LISTS, request.lists, strict=True))
-                geometry = musa.EncodeConvOp(lists, input_swizzle=True, weight_swizzle=True)
-                arguments.append(code.insert(geometry).result)
-            else:
-                arguments.append(self._describe(code, after, launch, request))
-        name, grid = launch.kernel.root_reference.data, launch.mixed("grid")
-        new = musa.LaunchOp(
-            name, grid, [threads], arguments, shared=launch.shared, stream=launch.stream
-        )
-        code.insert(new).attributes |= launch.attributes
-        Rewriter.erase_op(launch)
-        code.sweep()
-        return new
+    def add_descriptors(self, kernel: tile.KernelOp, launches: Sequence[musa.LaunchOp]) -> None:
+        """Passes the kernel those that its TME loads need and that it does not get yet."""
+        needed = (each for op in block_level_ops(kernel) for each in descriptors_needed(op))
+        given = descriptors_given(kernel)
+        if not (missing := [each for each in dict.fromkeys(needed) if each not in given]):
+            return
+        for wanted in missing:
+            described = {DESCRIBES: tile.DescriptorAttr(wanted)}
+            add_parameter(kernel, musa.TensorDescType(), "desc", described)
+        for launch in launches:
+            code, after = Builder(launch), Builder(launch, InsertPoint.after(launch))
+            relaunch(launch, [], [self._describe(code, after, launch, each) for each in missing])
+            code.sweep()

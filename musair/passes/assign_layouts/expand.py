@@ -9,9 +9,9 @@ from xdsl.ir import SSAValue
 from musair.dialects import musa, tile
 from musair.dialects.common.base import Mixed
 from musair.dialects.common.tiles import element_of, shape_of
-from musair.passes.lower_tile.views import sizes_of
 from musair.rewrite.buffers import IN_BOUNDS
 from musair.rewrite.builder import Builder, replace_results
+from musair.rewrite.memrefs import sizes_of
 from musair.upstream import arith
 
 # The depth of one dot of an expanded convolution: enough for every matrix instruction.

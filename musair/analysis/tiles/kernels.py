@@ -2,25 +2,64 @@
 
 from collections.abc import Iterator, Sequence
 
-from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, TensorType
+from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, TensorType, VectorType
 from xdsl.ir import Operation, SSAValue
 from xdsl.traits import MemoryEffectKind
 from xdsl.utils.exceptions import VerifyException
 
 from musair.analysis.effects import children, effects
 from musair.dialects import tile
-from musair.dialects.common.tiles import is_scalar, verify_tile
-from musair.passes.lower_tile.elementwise import is_elementwise
+from musair.dialects.common.tiles import is_scalar, shape_of, verify_tile
+from musair.dialects.tile.bits import Renaming, renamed, renaming
+from musair.dialects.tile.layouts import AnyLayout
 from musair.upstream import arith, cf, func, memref, scf
 from musair.upstream.locations import error_at
 
 CONTROL = (scf.ForOp, scf.IfOp, scf.WhileOp, scf.IndexSwitchOp)
 TERMINATORS = (scf.YieldOp, scf.ConditionOp)
 _SCALAR_DIALECTS = ("arith", "math", "affine", "memref", "vector", "musa")
+Rearranging = tile.BroadcastOp | tile.TransposeOp | tile.ReshapeOp
 
 
 def is_tile(value: SSAValue) -> bool:
     return isinstance(value.type, TensorType)
+
+
+def is_elementwise(op: Operation) -> bool:
+    types = (*op.operand_types, *op.result_types)
+    is_arithmetic = op.dialect_name() in ("arith", "math")
+    return is_arithmetic and not any(isinstance(type, VectorType) for type in types)
+
+
+def has_layouts(kernel: tile.KernelOp) -> bool:
+    """A verified kernel has them in all its tiles or in none."""
+    tiles = (each for op in block_level_ops(kernel) for each in op.results if is_tile(each))
+    if (first := next(tiles, None)) is None:
+        return kernel.threads is not None
+    return tile.layout_of(first) is not None
+
+
+def rearrangement(op: Rearranging, *, forwards: bool) -> Renaming:
+    """From the bits of the source to those of the result, or back."""
+    if isinstance(op, tile.ReshapeOp):
+        return lambda bit: bit
+    source, result = shape_of(op.source), shape_of(op.result)
+    if isinstance(op, tile.BroadcastOp):
+        pairs = list(enumerate(op.kept))
+    else:
+        pairs = [(old, new) for new, old in enumerate(op.dims.get_values())]
+    if forwards:
+        return renaming(source, result, pairs)
+    return renaming(result, source, [(new, old) for old, new in pairs])
+
+
+def source_layout(op: Rearranging, result: AnyLayout) -> AnyLayout:
+    """The one from which `op` gives the layout `result` without moving an element."""
+    if isinstance(result, tile.SharedLayout):
+        assert isinstance(op, tile.TransposeOp)
+        dims = op.dims.get_values()
+        return result.transposed([dims.index(axis) for axis in range(len(dims))])
+    return renamed(result, shape_of(op.source), rearrangement(op, forwards=False))
 
 
 def handed_over(op: Operation) -> tuple[Sequence[SSAValue], Sequence[SSAValue]]:

@@ -1,24 +1,18 @@
-"""The layouts that tiles take in registers.
+"""The arithmetic of layouts.
 
 All extents are powers of two, so a place in a tile is a set of *bits*, each known by its stride in
 the row-major tile. A layout gives each bit to the thread number or to the element number.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from math import prod
 
 from musair.hardware.layouts import Layout
-from musair.hardware.targets import LANE_GROUP
 
 Shape = tuple[int, ...]
 Bits = tuple[int, ...]
 # Maps each bit of one tile to the bit of another that it becomes, or to 0 if there is none.
 Renaming = Callable[[int], int]
-
-# How many neighbouring elements a thread holds, so that it can use wide accesses.
-RUN = 8
-# The memory system moves this many bytes at once. Assumed, as for other GPUs.
-_SECTOR_BYTES = 32
 
 
 def log2(number: int) -> int:
@@ -59,17 +53,12 @@ def renamed(layout: Layout, shape: Shape, rename: Renaming) -> Layout:
     return make_layout(shape, map(rename, layout.thread_strides), layout.threads)
 
 
-def blocked(shape: Shape, along: int | None, threads: int) -> Layout:
-    """Short runs along one axis, by default the last, dealt out to neighbouring threads."""
-    along = len(shape) - 1 if along is None else along
-    axes = [along, *(axis for axis in reversed(range(len(shape))) if axis != along)]
-    order = [bit for axis in axes for bit in bits_of(shape, axis)]
-    run = log2(min(RUN, shape[along], max(prod(shape) // threads, 1)))
-    return make_layout(shape, order[run : run + log2(threads)], threads)
+def without_axis(shape: Shape, axis: int) -> tuple[Shape, Renaming]:
+    kept = [each for each in range(len(shape)) if each != axis]
+    result = tuple(shape[each] for each in kept)
+    return result, renaming(shape, result, zip(kept, range(len(kept)), strict=True))
 
 
-def is_coalesced(layout: Layout, along: int, element_bytes: int) -> bool:
-    """Whether a warp's accesses use whole sectors, if memory is contiguous along that axis."""
-    near: Sequence[int] = layout.element_strides + layout.thread_strides[: log2(LANE_GROUP)]
-    sector = bits_of(layout.shape, along)[: log2(min(_SECTOR_BYTES // element_bytes, RUN))]
-    return all(bit in near for bit in sector)
+def reduced_layout(layout: Layout, axis: int) -> Layout:
+    """Every thread that held part of a row holds its result."""
+    return renamed(layout, *without_axis(layout.shape, axis))

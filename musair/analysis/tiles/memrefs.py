@@ -1,13 +1,11 @@
-"""What is known about a memref, and code that finds out the rest."""
+"""What is known about the memrefs of a tile kernel."""
 
 from collections.abc import Sequence
 
-from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, NoneAttr
 from xdsl.ir import BlockArgument, Operation, SSAValue
 
 from musair.dialects import musa, tile
-from musair.dialects.common.base import Mixed
-from musair.rewrite.builder import Builder
+from musair.dialects.common.base import memref_type
 from musair.upstream import memref
 from musair.upstream.locations import error_at
 
@@ -21,13 +19,8 @@ _VIEWS = (
 )
 
 
-def type_of(memory: SSAValue) -> MemRefType:
-    assert isinstance(memory.type, MemRefType)
-    return memory.type
-
-
 def static_strides(memory: SSAValue) -> Sequence[int | None]:
-    type = type_of(memory)
+    type = memref_type(memory)
     strides = type.get_strides()
     if strides is None or len(strides) != type.get_num_dims():
         owner = memory.owner
@@ -39,7 +32,7 @@ def static_strides(memory: SSAValue) -> Sequence[int | None]:
 
 def fastest_of(memory: SSAValue, dims: Sequence[int]) -> int:
     """The place in `dims` of the dimension with the shortest stride; of equals, the last one."""
-    shape, strides = type_of(memory).get_shape(), static_strides(memory)
+    shape, strides = memref_type(memory).get_shape(), static_strides(memory)
 
     def slowness(place: int) -> tuple[bool, bool, int, int]:
         dim = dims[place]
@@ -61,34 +54,8 @@ def parameter_behind(memory: SSAValue) -> BlockArgument | None:
 
 def allocation_offset(memory: SSAValue) -> int | None:
     """How many bytes into a `musa.malloc` a memref starts, if that is known."""
-    root, type = memory, type_of(memory)
+    root, type = memory, memref_type(memory)
     while isinstance(root.owner, _VIEWS):
         root = root.owner.operands[0]
     offset = type.get_offset() if isinstance(root.owner, musa.MallocOp) else None
     return None if offset is None else offset * musa.size_of(type.element_type)
-
-
-def sizes_of(code: Builder, memory: SSAValue) -> list[Mixed]:
-    return [
-        code.once(memref.DimOp, memory, code.value(dim)) if size == DYNAMIC_INDEX else size
-        for dim, size in enumerate(type_of(memory).get_shape())
-    ]
-
-
-def strides_of(code: Builder, memory: SSAValue) -> list[Mixed]:
-    """In elements."""
-    if isinstance(type_of(memory).layout, NoneAttr):
-        sizes = sizes_of(code, memory)
-        return [code.product(sizes[dim + 1 :]) for dim in range(len(sizes))]
-
-    def looked_up(dim: int) -> SSAValue:
-        metadata = code.once(memref.ExtractStridedMetaDataOp, memory).owner
-        assert isinstance(metadata, memref.ExtractStridedMetaDataOp)
-        return metadata.strides[dim]
-
-    known = enumerate(static_strides(memory))
-    return [looked_up(dim) if stride is None else stride for dim, stride in known]
-
-
-def start_of(code: Builder, memory: SSAValue) -> SSAValue:
-    return code.once(musa.PointerOfOp, memory)

@@ -7,14 +7,14 @@ from math import gcd
 from xdsl.dialects.builtin import i1
 from xdsl.ir import Operation, SSAValue
 
-from musair.dialects.common.base import Mixed
+from musair.analysis.tiles.bounds import Range
+from musair.dialects.common.base import Mixed, memref_type
 from musair.dialects.musa import size_of
+from musair.dialects.tile.bits import coordinate_weights
 from musair.hardware.layouts import Layout
-from musair.passes.lower_tile.access import Access
-from musair.passes.lower_tile.layouts import coordinate_weights
-from musair.passes.lower_tile.ranges import Range
-from musair.passes.lower_tile.shares import Share, ThreadCode
-from musair.passes.lower_tile.views import sizes_of, start_of, strides_of, type_of
+from musair.passes.distribute_tiles.access import FragmentAccess
+from musair.passes.distribute_tiles.fragments import Fragment, ThreadCode
+from musair.rewrite.memrefs import sizes_of, start_of, strides_of
 from musair.upstream import arith, cf
 
 
@@ -30,7 +30,7 @@ class Box:
     alignment: int
 
 
-def _inside(code: ThreadCode, box: Box, layout: Layout) -> list[Share]:
+def _inside(code: ThreadCode, box: Box, layout: Layout) -> list[Fragment]:
     """The conditions for an element to lie in the memref, without those that always hold."""
     conditions = []
     for dim, size in enumerate(sizes_of(code, box.memory)):
@@ -42,16 +42,16 @@ def _inside(code: ThreadCode, box: Box, layout: Layout) -> list[Share]:
         if low >= 0 and isinstance(size, int) and high + extent <= size:
             continue
         first = code.add(box.at[dim], code.thread_sum(layout.thread_strides, weights))
-        place, steps = Share(code.value(first)), code.element_sum(layout, weights)
+        place, steps = Fragment(code.value(first)), code.element_sum(layout, weights)
         if steps.bits:
             place = code.combine(arith.AddiOp, steps, place)
         # Seen as unsigned, a negative coordinate is too large.
-        conditions.append(code.combine(arith.CmpiOp, place, Share(code.value(size)), "ult"))
+        conditions.append(code.combine(arith.CmpiOp, place, Fragment(code.value(size)), "ult"))
     return conditions
 
 
-def _locate(code: ThreadCode, box: Box, layout: Layout) -> Access:
-    element, strides = type_of(box.memory).element_type, strides_of(code, box.memory)
+def _locate(code: ThreadCode, box: Box, layout: Layout) -> FragmentAccess:
+    element, strides = memref_type(box.memory).element_type, strides_of(code, box.memory)
     corner = code.total([code.mul(*pair) for pair in zip(box.at, strides, strict=True)])
     start = code.advance(start_of(code, box.memory), corner, size_of(element))
     fixed: dict[int, int] = {}
@@ -72,49 +72,55 @@ def _locate(code: ThreadCode, box: Box, layout: Layout) -> Access:
         for divisor, stride in zip(box.divisors, strides, strict=True)
     )
     alignment = gcd(box.alignment, *(each * size_of(element) for each in multiples))
-    access = Access.linear(code, start, element, layout, fixed, alignment)
+    access = FragmentAccess.linear(code, start, element, layout, fixed, alignment)
     if not element_terms:
         return access
-    offsets = code.folded_with(
-        arith.AddiOp, element_terms + [access.offsets] * bool(access.offsets.bits)
-    )
+    if access.offsets.bits:
+        element_terms.append(access.offsets)
+    offsets = code.folded_with(arith.AddiOp, element_terms)
     assert offsets is not None
-    return Access(access.pointer, offsets)
+    return FragmentAccess(access.pointer, offsets)
 
 
-def load(code: ThreadCode, box: Box, layout: Layout, pad: Share | None) -> Share:
+def load(code: ThreadCode, box: Box, layout: Layout, pad: Fragment | None) -> Fragment:
     mask = code.folded_with(arith.AndIOp, _inside(code, box, layout))
-    return _locate(code, box, layout).read(code, type_of(box.memory).element_type, mask, pad)
+    return _locate(code, box, layout).read(code, memref_type(box.memory).element_type, mask, pad)
 
 
-def store(code: ThreadCode, box: Box, layout: Layout, share: Share) -> Operation:
+def store(code: ThreadCode, box: Box, layout: Layout, fragment: Fragment) -> Operation:
     conditions = _inside(code, box, layout)
     if (first := code.is_first_holder(layout)) is not None:
-        conditions.append(Share(first))
-    return _locate(code, box, layout).write(code, share, code.folded_with(arith.AndIOp, conditions))
+        conditions.append(Fragment(first))
+    return _locate(code, box, layout).write(
+        code, fragment, code.folded_with(arith.AndIOp, conditions)
+    )
 
 
 def assert_inside(
-    code: ThreadCode, name: str, memory: SSAValue, indices: Sequence[Share], mask: Share | None
+    code: ThreadCode,
+    name: str,
+    memory: SSAValue,
+    indices: Sequence[Fragment],
+    mask: Fragment | None,
 ) -> None:
     """An index past its dimension may still give an address inside the allocation."""
     pairs = zip(indices, sizes_of(code, memory), strict=True)
-    inside = [code.combine(arith.CmpiOp, i, Share(code.value(size)), "ult") for i, size in pairs]
+    inside = [code.combine(arith.CmpiOp, i, Fragment(code.value(size)), "ult") for i, size in pairs]
     if (holds := code.folded_with(arith.AndIOp, inside)) is None:
         return
     if mask is not None:
-        holds = code.combine(arith.SelectOp, mask, holds, Share(code.value(1, i1)))
+        holds = code.combine(arith.SelectOp, mask, holds, Fragment(code.value(1, i1)))
     code.insert(cf.AssertOp(code.all(holds), f"{name}: the index must lie inside the memref"))
 
 
 def gather(
     code: ThreadCode,
     memory: SSAValue,
-    indices: Sequence[Share],
-    mask: Share | None = None,
-    pad: Share | None = None,
-) -> Share:
-    element = type_of(memory).element_type
+    indices: Sequence[Fragment],
+    mask: Fragment | None = None,
+    pad: Fragment | None = None,
+) -> Fragment:
+    element = memref_type(memory).element_type
     pairs = list(zip(indices, strides_of(code, memory), strict=True))
     shared = code.total(
         [code.mul(index.value, stride) for index, stride in pairs if not index.bits]
@@ -122,5 +128,9 @@ def gather(
     pointer = code.advance(start_of(code, memory), shared, size_of(element))
     terms = [code.scaled(index, stride) for index, stride in pairs if index.bits]
     offsets = code.folded_with(arith.AddiOp, terms)
-    access = Access(pointer, offsets) if offsets else Access(pointer, Share(code.value(0)), ())
+    access = (
+        FragmentAccess(pointer, offsets)
+        if offsets
+        else FragmentAccess(pointer, Fragment(code.value(0)), ())
+    )
     return access.read(code, element, mask, pad)

@@ -1,33 +1,32 @@
-"""Scalar code, run for all the elements of a thread's share."""
+"""Scalar code, run for all the elements of a thread's fragment."""
 
 from collections.abc import Mapping, Sequence
 
-from xdsl.dialects.builtin import VectorType
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.utils.type import get_element_type_or_self
 
+from musair.analysis.tiles.kernels import is_elementwise
 from musair.dialects.common.base import Mixed
-from musair.passes.lower_tile.global_memory import assert_inside, gather
-from musair.passes.lower_tile.shares import Share, ThreadCode, common_bits, share_type
+from musair.passes.distribute_tiles.fragments import (
+    Fragment,
+    ThreadCode,
+    common_bits,
+    fragment_type,
+)
+from musair.passes.distribute_tiles.global_memory import assert_inside, gather
 from musair.upstream import arith, cf, memref, vector
 
 
-def is_elementwise(op: Operation) -> bool:
-    types = (*op.operand_types, *op.result_types)
-    is_arithmetic = op.dialect_name() in ("arith", "math")
-    return is_arithmetic and not any(isinstance(type, VectorType) for type in types)
-
-
-def apply_op(code: ThreadCode, op: Operation, operands: Sequence[Share]) -> list[Share]:
+def apply_op(code: ThreadCode, op: Operation, operands: Sequence[Fragment]) -> list[Fragment]:
     """Runs an elementwise op on vectors."""
     bits = common_bits(operands)
     new = op.create(
         operands=[code.arranged(each, bits) for each in operands],
-        result_types=[share_type(get_element_type_or_self(t), bits) for t in op.result_types],
+        result_types=[fragment_type(get_element_type_or_self(t), bits) for t in op.result_types],
         properties=dict(op.properties),
         attributes=dict(op.attributes),
     )
-    return [Share(result, bits) for result in code.hoisted(new).results]
+    return [Fragment(result, bits) for result in code.hoisted(new).results]
 
 
 def inputs_of(op: Operation) -> list[SSAValue]:
@@ -36,26 +35,32 @@ def inputs_of(op: Operation) -> list[SSAValue]:
     return list(dict.fromkeys(v for v in used if v.owner is op or not op.is_ancestor(v.owner)))
 
 
-def _one_by_one(code: ThreadCode, op: Operation, inputs: Mapping[SSAValue, Share]) -> list[Share]:
+def _one_by_one(
+    code: ThreadCode, op: Operation, inputs: Mapping[SSAValue, Fragment]
+) -> list[Fragment]:
     bits = common_bits(inputs.values())
     if not bits:
-        scalars = {old: share.value for old, share in inputs.items()}
-        return [Share(result) for result in code.insert(op.clone(scalars)).results]
-    vectors = {old: code.arranged(share, bits) for old, share in inputs.items() if share.bits}
+        scalars = {old: fragment.value for old, fragment in inputs.items()}
+        return [Fragment(result) for result in code.insert(op.clone(scalars)).results]
+    vectors = {
+        old: code.arranged(fragment, bits) for old, fragment in inputs.items() if fragment.bits
+    }
 
     def one(index: Mixed, so_far: Sequence[SSAValue]) -> list[SSAValue]:
         scalars = {
-            old: code.extract(vectors[old], index) if share.bits else share.value
-            for old, share in inputs.items()
+            old: code.extract(vectors[old], index) if fragment.bits else fragment.value
+            for old, fragment in inputs.items()
         }
         results = zip(code.insert(op.clone(scalars)).results, so_far, strict=True)
         return [code.pure(vector.InsertOp(new, whole, [index])) for new, whole in results]
 
-    zeros = [code.arranged(Share(code.zero(type)), bits) for type in op.result_types]
-    return [Share(each, bits) for each in code.loop((0, 1 << len(bits), 1), zeros, one)]
+    zeros = [code.arranged(Fragment(code.zero(type)), bits) for type in op.result_types]
+    return [Fragment(each, bits) for each in code.loop((0, 1 << len(bits), 1), zeros, one)]
 
 
-def _apply_any(code: ThreadCode, op: Operation, known: Mapping[SSAValue, Share]) -> list[Share]:
+def _apply_any(
+    code: ThreadCode, op: Operation, known: Mapping[SSAValue, Fragment]
+) -> list[Fragment]:
     operands = [known[operand] for operand in op.operands]
     if is_elementwise(op):
         return apply_op(code, op, operands)
@@ -69,17 +74,20 @@ def _apply_any(code: ThreadCode, op: Operation, known: Mapping[SSAValue, Share])
 
 
 def apply_body(
-    code: ThreadCode, body: Block, arguments: Sequence[Share], scalars: Mapping[SSAValue, SSAValue]
-) -> list[Share]:
+    code: ThreadCode,
+    body: Block,
+    arguments: Sequence[Fragment],
+    scalars: Mapping[SSAValue, SSAValue],
+) -> list[Fragment]:
     """Runs the body of a map or a reduction. `scalars` has the values that it uses from outside."""
     owner, end = body.parent_op(), body.last_op
     assert owner is not None and end is not None
-    known = {value: Share(scalars[value]) for value in inputs_of(owner) if value in scalars}
+    known = {value: Fragment(scalars[value]) for value in inputs_of(owner) if value in scalars}
     known |= zip(body.args, arguments, strict=True)
     for op in body.ops:
         code.cursor = op
         if isinstance(op, arith.ConstantOp):
-            known[op.result] = Share(code.once(arith.ConstantOp, op.value))
+            known[op.result] = Fragment(code.once(arith.ConstantOp, op.value))
         elif op is not end:
             known |= zip(op.results, _apply_any(code, op, known), strict=True)
     code.cursor = owner

@@ -1,8 +1,8 @@
-"""A thread's share of a tile, and the code that one thread runs on it."""
+"""A thread's fragment of a tile, and the code that one thread runs on it."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import pairwise
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 from xdsl.dialects.builtin import (
     AnyFloat,
@@ -19,16 +19,17 @@ from xdsl.utils.type import get_element_type_or_self
 from musair.dialects import simt
 from musair.dialects.common.base import Mixed, constant_int
 from musair.dialects.musa import Axis
+from musair.dialects.tile.bits import Bits, Renaming
 from musair.hardware.layouts import Layout
-from musair.passes.lower_tile.layouts import Bits, Renaming
 from musair.rewrite.builder import INDEX, Builder
 from musair.upstream import arith, vector
 
 # What each bit of a tile adds to some number. A bit that is missing adds nothing.
 Weights = Mapping[int, int]
+_Op = TypeVar("_Op", bound=Operation)
 
 
-class Share(NamedTuple):
+class Fragment(NamedTuple):
     """A flat vector whose element number has `bits`, lowest first; a scalar if there are none.
 
     The tile does not vary along the layout's other element bits, so broadcasts and transposes
@@ -42,17 +43,17 @@ class Share(NamedTuple):
     def element(self) -> Attribute:
         return get_element_type_or_self(self.value.type)
 
-    def renamed(self, rename: Renaming) -> "Share":
-        return Share(self.value, tuple(map(rename, self.bits)))
+    def renamed(self, rename: Renaming) -> "Fragment":
+        return Fragment(self.value, tuple(map(rename, self.bits)))
 
 
-def share_type(element: Attribute, bits: Bits) -> Attribute:
+def fragment_type(element: Attribute, bits: Bits) -> Attribute:
     return VectorType(element, [1 << len(bits)]) if bits else element
 
 
-def common_bits(shares: Iterable[Share]) -> Bits:
+def common_bits(fragments: Iterable[Fragment]) -> Bits:
     """The bits that any of them has, if possible in an order that one of them has already."""
-    orders = [share.bits for share in shares]
+    orders = [fragment.bits for fragment in fragments]
     union = {bit for bits in orders for bit in bits}
     return next((bits for bits in orders if len(bits) == len(union)), tuple(sorted(union)))
 
@@ -89,6 +90,10 @@ class ThreadCode(Builder):
         super().__init__(cursor, InsertPoint.at_end(block))
         self.threads = threads
 
+    def outside_loops(self, op: _Op) -> _Op:
+        """Inserts an op without operands into the kernel's own block."""
+        return self._place(op, 0)
+
     @property
     def thread(self) -> SSAValue:
         thread = self.once(simt.ThreadIdOp, Axis.X, INDEX)
@@ -117,84 +122,88 @@ class ThreadCode(Builder):
         element, (_, *rest) = source.type.element_type, source.type.get_shape()
         return self.once(_extract, source, position, VectorType(element, rest) if rest else element)
 
-    def arranged(self, share: Share, bits: Bits) -> SSAValue:
-        """The elements in the order of `bits`, which must include the share's own."""
-        if share.bits == bits:
-            return share.value
-        value = share.value
-        if share.bits:
-            groups = _groups(bits, share.bits)
-            present = [group for group in groups if group[0] in share.bits]
-            stored = sorted(present, key=lambda group: -share.bits.index(group[0]))
+    def arranged(self, fragment: Fragment, bits: Bits) -> SSAValue:
+        """The elements in the order of `bits`, which must include the fragment's own."""
+        if fragment.bits == bits:
+            return fragment.value
+        value = fragment.value
+        if fragment.bits:
+            groups = _groups(bits, fragment.bits)
+            present = [group for group in groups if group[0] in fragment.bits]
+            stored = sorted(present, key=lambda group: -fragment.bits.index(group[0]))
             if stored != present:
                 value = self.reshaped(value, [1 << len(group) for group in stored])
                 value = self.once(vector.TransposeOp, value, tuple(map(stored.index, present)))
             if present != groups:
                 shape = [1 << len(group) for group in groups]
                 narrow = [1 << len(group) if group in present else 1 for group in groups]
-                wide = VectorType(share.element, shape)
+                wide = VectorType(fragment.element, shape)
                 value = self.once(_broadcast, self.reshaped(value, narrow), wide)
         return self.reshaped(value, [1 << len(bits)])
 
-    def as_vector(self, share: Share, bits: Bits) -> SSAValue:
+    def as_vector(self, fragment: Fragment, bits: Bits) -> SSAValue:
         """As `arranged`, but a vector even if it has one element."""
-        return self.reshaped(self.arranged(share, bits), [1 << len(bits)])
+        return self.reshaped(self.arranged(fragment, bits), [1 << len(bits)])
 
-    def from_vector(self, value: SSAValue, bits: Bits) -> Share:
+    def from_vector(self, value: SSAValue, bits: Bits) -> Fragment:
         flat = self.reshaped(value, [1 << len(bits)])
-        return Share(flat if bits else self.extract(flat, 0), bits)
+        return Fragment(flat if bits else self.extract(flat, 0), bits)
 
-    def pieces(self, share: Share, inner: Bits, outer: Bits) -> list[Share]:
-        """One share of the `inner` bits for each combination of the `outer` ones."""
-        if not set(outer) & set(share.bits):
-            return [share] * (1 << len(outer))
+    def pieces(self, fragment: Fragment, inner: Bits, outer: Bits) -> list[Fragment]:
+        """One fragment of the `inner` bits for each combination of the `outer` ones."""
+        if not set(outer) & set(fragment.bits):
+            return [fragment] * (1 << len(outer))
         shape = [1 << len(outer), *([1 << len(inner)] if inner else [])]
-        rows = self.reshaped(self.arranged(share, inner + outer), shape)
-        return [Share(self.extract(rows, row), inner) for row in range(shape[0])]
+        rows = self.reshaped(self.arranged(fragment, inner + outer), shape)
+        return [Fragment(self.extract(rows, row), inner) for row in range(shape[0])]
 
-    def joined(self, pieces: Sequence[SSAValue], inner: Bits, outer: Bits) -> Share:
+    def joined(self, pieces: Sequence[SSAValue], inner: Bits, outer: Bits) -> Fragment:
         """The inverse of `pieces`."""
         if not outer:
-            return Share(pieces[0], inner)
+            return Fragment(pieces[0], inner)
         type = VectorType(get_element_type_or_self(pieces[0].type), [len(pieces), 1 << len(inner)])
         rows = self.once(_broadcast, pieces[0], type)
         for row, piece in enumerate(pieces[1:], 1):
             rows = self.pure(vector.InsertOp(piece, rows, [row]))
         return self.from_vector(rows, inner + outer)
 
-    def combine(self, make: Callable[..., Operation], *arguments: Share | str) -> Share:
-        """Applies an elementwise op to shares, which a comparison's predicate may follow."""
-        bits = common_bits(each for each in arguments if isinstance(each, Share))
+    def combine(self, make: Callable[..., Operation], *arguments: Fragment | str) -> Fragment:
+        """Applies an elementwise op to fragments, which a comparison's predicate may follow."""
+        bits = common_bits(each for each in arguments if isinstance(each, Fragment))
         spelled = (
-            self.arranged(each, bits) if isinstance(each, Share) else each for each in arguments
+            self.arranged(each, bits) if isinstance(each, Fragment) else each for each in arguments
         )
-        return Share(self.once(make, *spelled), bits)
+        return Fragment(self.once(make, *spelled), bits)
 
-    def all(self, share: Share) -> SSAValue:
+    def all(self, fragment: Fragment) -> SSAValue:
         """Whether every element is true."""
-        if not share.bits:
-            return share.value
-        return self.pure(vector.ReductionOp(share.value, CombiningKindAttr(CombiningKindFlag.AND)))
+        if not fragment.bits:
+            return fragment.value
+        return self.pure(
+            vector.ReductionOp(fragment.value, CombiningKindAttr(CombiningKindFlag.AND))
+        )
 
-    def scaled(self, share: Share, factor: Mixed) -> Share:
+    def scaled(self, fragment: Fragment, factor: Mixed) -> Fragment:
         if factor == 1:
-            return share
-        return self.combine(arith.MuliOp, share, Share(self.value(factor)))
+            return fragment
+        return self.combine(arith.MuliOp, fragment, Fragment(self.value(factor)))
 
-    def folded_with(self, make: Callable[..., Operation], shares: Sequence[Share]) -> Share | None:
-        """Combines any number of shares, the short ones first."""
+    def folded_with(
+        self, make: Callable[..., Operation], fragments: Sequence[Fragment]
+    ) -> Fragment | None:
+        """Combines any number of fragments, the short ones first."""
         result = None
-        for share in sorted(shares, key=lambda share: len(share.bits)):
-            result = share if result is None else self.combine(make, result, share)
+        for fragment in sorted(fragments, key=lambda fragment: len(fragment.bits)):
+            result = fragment if result is None else self.combine(make, result, fragment)
         return result
 
-    def element_sum(self, layout: Layout, weights: Weights) -> Share:
+    def element_sum(self, layout: Layout, weights: Weights) -> Fragment:
         """For each of a thread's elements, the sum of the weights of its element bits."""
         bits = tuple(bit for bit in layout.element_strides if weights.get(bit))
         if not bits:
-            return Share(self.value(0))
+            return Fragment(self.value(0))
         sums = Layout((), (), tuple(weights[bit] for bit in bits)).element_offsets()
-        return Share(self.once(_constants, share_type(INDEX, bits), tuple(sums)), bits)
+        return Fragment(self.once(_constants, fragment_type(INDEX, bits), tuple(sums)), bits)
 
     def thread_sum(self, thread_bits: Sequence[int], weights: Weights) -> Mixed:
         """The sum of the weights of the bits that the thread number gives."""
@@ -210,19 +219,21 @@ class ThreadCode(Builder):
         terms = []
         for start, width, weight in fields:
             field = self.binary(arith.ShRUIOp, self.thread, start) if start else self.thread
-            if 1 << start + width < self.threads:
+            if 1 << (start + width) < self.threads:
                 field = self.binary(arith.AndIOp, field, (1 << width) - 1)
             terms.append(self.mul(field, weight))
         return self.total(terms)
 
-    def weighted(self, layout: Layout, weights: Weights) -> Share:
+    def weighted(self, layout: Layout, weights: Weights) -> Fragment:
         """For each of a thread's elements, the sum of the weights of all its bits."""
         own = self.thread_sum(layout.thread_strides, weights)
         elements = self.element_sum(layout, weights)
         if not elements.bits:
-            return Share(self.value(own))
+            return Fragment(self.value(own))
         return (
-            elements if own == 0 else self.combine(arith.AddiOp, elements, Share(self.value(own)))
+            elements
+            if own == 0
+            else self.combine(arith.AddiOp, elements, Fragment(self.value(own)))
         )
 
     def is_first_holder(self, layout: Layout) -> SSAValue | None:

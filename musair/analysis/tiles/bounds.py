@@ -4,15 +4,16 @@ from collections.abc import Callable, Sequence
 from itertools import product
 from math import gcd, inf
 
+from xdsl.dialects.builtin import IndexType
 from xdsl.ir import BlockArgument, Operation, SSAValue
 
+from musair.analysis.tiles.memrefs import allocation_offset, parameter_behind
 from musair.dialects import musa, tile
 from musair.dialects.common.base import Mixed, constant_int
 from musair.dialects.common.tiles import shape_of
-from musair.passes.lower_tile.views import allocation_offset, parameter_behind
-from musair.rewrite.builder import INDEX
 from musair.upstream import arith, memref, scf
 
+_INDEX = IndexType()
 Range = tuple[float, float]
 _ANY: Range = (-inf, inf)
 WIDEST_ACCESS = 16
@@ -54,7 +55,7 @@ def _counted_by(value: SSAValue) -> scf.ForOp | None:
     return loop if isinstance(loop, scf.ForOp) and value is loop.body.block.args[0] else None
 
 
-class Ranges:
+class IndexBounds:
     """What holds of each index in all the launches of a kernel."""
 
     def __init__(self, kernel: tile.KernelOp, launches: Sequence[musa.LaunchOp]) -> None:
@@ -63,7 +64,7 @@ class Ranges:
         self._found: dict[SSAValue, Range] = {}
         self._divisors: dict[SSAValue, int] = {}
         # In program order, so that no query recurses far.
-        for index in (each for op in kernel.walk() for each in op.results if each.type == INDEX):
+        for index in (each for op in kernel.walk() for each in op.results if each.type == _INDEX):
             self.of(index)
             self.divisor(index)
 
@@ -96,7 +97,7 @@ class Ranges:
             return known, known
         assert not isinstance(value, int)
         if value not in self._found:
-            low, high = self._derive(value) if value.type == INDEX else _ANY
+            low, high = self._derive(value) if value.type == _INDEX else _ANY
             wraps = any(_LARGEST < abs(bound) < inf for bound in (low, high))
             self._found[value] = _ANY if wraps else (low, high)
         return self._found[value]
