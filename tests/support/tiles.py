@@ -77,10 +77,10 @@ def _parameter(name, array, dynamic):
     return buffer, type, flat, setup
 
 
-def lowered(body, grid, arrays, *, target="mp_31", dynamic=False, **options):
+def lowered(body, grid, arrays, *, target="mp_31", dynamic=False, passes=None, **options):
     """A module at the simt level whose entry takes and returns the buffers behind `arrays`.
 
-    In `body`, each array is `%name` and its type is `!name`.
+    In `body`, each array is `%name` and its type is `!name`. `passes` replace `--lower-tile`.
     """
     found = {name: _parameter(name, array, dynamic) for name, array in arrays.items()}
     flats = {name: flat for name, (_, _, flat, _) in found.items()}
@@ -106,7 +106,7 @@ def lowered(body, grid, arrays, *, target="mp_31", dynamic=False, **options):
     }}"""
     )
     module = load_module(text, target=target)
-    run_passes(module, [LowerTile(**options)])
+    run_passes(module, passes or [LowerTile(**options)])
     return module, [buffer for buffer, *_ in found.values()]
 
 

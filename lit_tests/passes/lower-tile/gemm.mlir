@@ -431,10 +431,10 @@ func.func @main() {
 // SQMMA-NEXT:   scf.if %[[FIRST]] {
 // SQMMA:          tme.barrier_init %c1_i32{{.*}} warps %c4_i32
 // SQMMA:        scf.for %k = %c0 to %c96 step %c32 {
-// SQMMA-NEXT:     %[[A:.+]] = simt.shared "left" align 4096 offset 0 : memref<2048xf16
+// SQMMA-NEXT:     %[[A:.+]] = simt.shared "left" align 4096 offset 0 : memref<64x32xf16
 // SQMMA-NEXT:     %[[PA:.+]] = musa.pointer_of %[[A]]
 // SQMMA-NEXT:     %[[K:.+]] = arith.index_cast %k
-// SQMMA-NEXT:     %[[B:.+]] = simt.shared "right" align 2048 offset 4096 : memref<2048xf16
+// SQMMA-NEXT:     %[[B:.+]] = simt.shared "right" align 2048 offset 4096 : memref<32x64xf16
 // SQMMA-NEXT:     %[[PB:.+]] = musa.pointer_of %[[B]]
 // SQMMA-NEXT:     simt.barrier
 // SQMMA-NEXT:     scf.if %[[FIRST]] {
@@ -460,10 +460,10 @@ func.func @main() {
 // SQMMA:      simt.kernel @pad_rows
 
 // Only B reaches beyond its memref, so only its load has a mask.
+// WMMA:      simt.shared "left" offset 0 : memref<64x40xf16
 // WMMA:      scf.for %k = {{.*}} -> (!tce.fragment<acc, 32x32x16, f32>,
 // WMMA:        %[[LEFT:.+]] = simt.gather %{{[0-9]+}}[%{{[0-9]+}}] : !musa.ptr<global>
-// WMMA-NEXT:   simt.shared "left" offset 0
-// WMMA:        simt.barrier
+// WMMA-NEXT:   simt.barrier
 // WMMA-NEXT:   simt.scatter %[[LEFT]]
 // WMMA:        %[[RIGHT:.+]] = simt.gather {{.*}} mask(
 // WMMA:        simt.scatter %[[RIGHT]]

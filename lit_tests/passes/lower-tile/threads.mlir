@@ -59,7 +59,7 @@ func.func @main(%y: memref<2048xf32, 1>) {
 // CHECK-NEXT:    arith.addf %[[OWN]], %[[OTHER]]
 // CHECK:         %[[LAST:.+]] = simt.shuffle xor %{{.*}}, %c16_i32 : f32
 // CHECK-NEXT:    %[[PART:.+]] = arith.addf %{{.*}}, %[[LAST]]
-// CHECK-NEXT:    simt.shared "partials" offset 0 : memref<4xf32
+// CHECK-NEXT:    simt.shared "partials" offset 0 : memref<1x4xf32
 // CHECK:         simt.store %[[PART]], %{{.*}} : f32, !musa.ptr<shared>
 // CHECK:         simt.barrier
 // CHECK-NEXT:    simt.load %{{.*}} : !musa.ptr<shared> -> vector<2xf32>

@@ -91,7 +91,7 @@ class ThreadCode(Builder):
         self.threads = threads
 
     def outside_loops(self, op: _Op) -> _Op:
-        """Inserts an op without operands into the kernel's own block."""
+        """Inserts an op into the kernel's own block, where its operands must be."""
         return self._place(op, 0)
 
     @property

@@ -98,6 +98,7 @@ class PitchedBuffer:
     """One that may yet be padded. Offsets and weights are those at the pitch that it has now."""
 
     memory: SSAValue
+    final_pitch: SSAValue
 
     @staticmethod
     def declare(
@@ -106,7 +107,8 @@ class PitchedBuffer:
         count = sum(weights.values()) + 1
         buffer = _declare(element, count, pitch if pitch > 1 else count, label, NO_SWIZZLE)
         # There the addresses that follow from it are computed only once.
-        return PitchedBuffer(code.outside_loops(buffer).result)
+        memory = code.outside_loops(buffer).result
+        return PitchedBuffer(memory, code.outside_loops(memref.DimOp(memory, code.value(1))).result)
 
     @property
     def _pitch(self) -> int:
@@ -119,8 +121,7 @@ class PitchedBuffer:
     def distance(self, code: ThreadCode, offset: int) -> Mixed:
         """What an offset comes to, at the pitch that the buffer has in the end."""
         rows, columns = divmod(offset, self._pitch)
-        pitch = code.once(memref.DimOp, self.memory, code.value(1))
-        return code.add(code.mul(pitch, rows), columns)
+        return code.add(code.mul(self.final_pitch, rows), columns)
 
     def pointer(
         self, code: ThreadCode, thread_bits: Sequence[int], weights: Weights, offset: int = 0
