@@ -2,11 +2,11 @@
 
 // RUN: musa-run %s --stats %t.json | FileCheck %s
 // RUN: FileCheck %s --check-prefix=PLAIN < %t.json
-// PLAIN: "shared_bytes": 1024
+// PLAIN: "shared_bytes": 4096
 
-// Another layout for the load: each thread takes one column of a row, not a run of eight.
+// Another layout for the load: each thread takes eight rows of a column, not a run in a row.
 // RUN: musa-opt %s --assign-layouts \
-// RUN:   | sed 's/#tile.layout<2 x .0, 8., 16 x .1, 0.>/#tile.layout<16 x [0, 1], 2 x [8, 0]>/g' > %t.layout.mlir
+// RUN:   | sed 's/#tile.layout<2 x .0, 8., 64 x .1, 0.>/#tile.layout<16 x [0, 1], 8 x [8, 0]>/g' > %t.layout.mlir
 // RUN: musa-opt %t.layout.mlir --distribute-tiles | FileCheck %s --check-prefix=LAYOUT
 // RUN: musa-run %t.layout.mlir | FileCheck %s
 // LAYOUT:      %[[ROWS:.+]] = arith.constant dense<[0, 16, 32, 48, 64, 80, 96, 112]>
@@ -14,43 +14,50 @@
 
 // Rows of 9 elements in the buffer, where there were 8. Their stores are no longer aligned.
 // RUN: musa-opt %s --assign-layouts --distribute-tiles \
-// RUN:   | sed 's/memref<32x8xi32, 3>/memref<32x9xi32, 3>/g' > %t.padded.mlir
+// RUN:   | sed 's/memref<128x8xi32, 3>/memref<128x9xi32, 3>/g' > %t.padded.mlir
 // RUN: musa-opt %t.padded.mlir --pack-shared --place-barriers | FileCheck %s --check-prefix=PADDED
 // RUN: musa-run %t.padded.mlir --stats %t.json | FileCheck %s
 // RUN: FileCheck %s --check-prefix=LARGER < %t.json
-// PADDED-DAG:  %[[BUFFER:.+]] = simt.shared "t" offset 0 : memref<32x9xi32, 3>
+// PADDED-DAG:  %[[BUFFER:.+]] = simt.shared "t" offset 0 : memref<128x9xi32, 3>
 // PADDED-DAG:  simt.store {{.*}} align 4 : vector<8xi32>, !musa.ptr<shared>
 // PADDED-DAG:  vector.broadcast %c9
-// LARGER: "shared_bytes": 1152
+// LARGER: "shared_bytes": 4608
 
-// Element (r, c) of x is 100 * r + c.
-// CHECK:      [0, 100, 200, 300, 400, 500, 600, 700, 800, 900, 1000, 1100, 1200, 1300, 1400, 1500]
-// CHECK-NEXT: [1, 101, 201, 301, 401, 501, 601, 701, 801, 901, 1001, 1101, 1201, 1301, 1401, 1501]
-// CHECK:      [9, 109, 209, 309, 409, 509, 609, 709, 809, 909, 1009, 1109, 1209, 1309, 1409, 1509]
-// CHECK:      [15, 115, 215, 315, 415, 515, 615, 715, 815, 915, 1015, 1115, 1215, 1315, 1415, 1515]
+// Element (r, c) of x is 100 * r + c. The result is every ninth column of y.
+// CHECK:      [0, 900, 1800, 2700, 3600, 4500, 5400, 6300]
+// CHECK:      [9, 909, 1809, 2709, 3609, 4509, 5409, 6309]
+// CHECK:      [15, 915, 1815, 2715, 3615, 4515, 5415, 6315]
 
-!device = memref<16x16xi32, 1>
-!host = memref<16x16xi32>
+!x = memref<64x16xi32, 1>
+!y = memref<16x64xi32, 1>
+!sample = memref<16x8xi32, strided<[64, 9]>>
 
-tile.kernel @transpose(%x: !device, %y: !device) {
-  %t = tile.load %x[0, 0] : !device -> tensor<16x16xi32>
-  tile.store %t, %y[0, 0] dims [1, 0] : tensor<16x16xi32>, !device
+tile.kernel @transpose(%x: !x, %y: !y) {
+  %t = tile.load %x[0, 0] : !x -> tensor<64x16xi32>
+  tile.store %t, %y[0, 0] dims [1, 0] : tensor<64x16xi32>, !y
   tile.return
 }
 
-func.func @main() -> !host {
-  %host = memref.alloc() : !host
-  affine.for %r = 0 to 16 {
-    affine.for %c = 0 to 16 {
-      %number = affine.apply affine_map<(r, c) -> (100 * r + c)>(%r, %c)
-      %element = arith.index_cast %number : index to i32
-      memref.store %element, %host[%r, %c] : !host
-    }
+func.func @main() -> memref<16x8xi32> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c16 = arith.constant 16 : index
+  %c64 = arith.constant 64 : index
+  %in = memref.alloc() : memref<64x16xi32>
+  scf.parallel (%r, %c) = (%c0, %c0) to (%c64, %c16) step (%c1, %c1) {
+    %number = affine.apply affine_map<(r, c) -> (100 * r + c)>(%r, %c)
+    %element = arith.index_cast %number : index to i32
+    memref.store %element, %in[%r, %c] : memref<64x16xi32>
+    scf.reduce
   }
-  %x = musa.malloc() : !device
-  %y = musa.malloc() : !device
-  musa.memcpy host_to_device %x, %host : !device, !host
-  musa.launch @transpose grid [1] args(%x, %y : !device, !device)
-  musa.memcpy device_to_host %host, %y : !host, !device
-  return %host : !host
+  %x = musa.malloc() : !x
+  %y = musa.malloc() : !y
+  musa.memcpy host_to_device %x, %in : !x, memref<64x16xi32>
+  musa.launch @transpose grid [1] args(%x, %y : !x, !y)
+  %out = memref.alloc() : memref<16x64xi32>
+  musa.memcpy device_to_host %out, %y : memref<16x64xi32>, !y
+  %sample = memref.subview %out[0, 0] [16, 8] [1, 9] : memref<16x64xi32> to !sample
+  %result = memref.alloc() : memref<16x8xi32>
+  memref.copy %sample, %result : !sample to memref<16x8xi32>
+  return %result : memref<16x8xi32>
 }

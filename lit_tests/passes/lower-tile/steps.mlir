@@ -16,9 +16,9 @@
 // STEPS-NOT:  musa.from_tiles
 // STEPS:      simt.barrier
 
-tile.kernel @transpose(%x: memref<32x32xf32, 1>, %y: memref<32x32xf32, 1>) {
-  %t = tile.load %x[0, 0] : memref<32x32xf32, 1> -> tensor<32x32xf32>
-  tile.store %t, %y[0, 0] dims [1, 0] : tensor<32x32xf32>, memref<32x32xf32, 1>
+tile.kernel @transpose(%x: memref<64x64xf32, 1>, %y: memref<64x64xf32, 1>) {
+  %t = tile.load %x[0, 0] : memref<64x64xf32, 1> -> tensor<64x64xf32>
+  tile.store %t, %y[0, 0] dims [1, 0] : tensor<64x64xf32>, memref<64x64xf32, 1>
   tile.return
 }
 

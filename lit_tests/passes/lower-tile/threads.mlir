@@ -101,38 +101,35 @@ func.func @main(%y: memref<2048xf32, 1>) {
 // CHECK-ALL-NEXT: {{^}}    %[[C16_I32:[-.$0-9A-Z_a-z]+]] = arith.constant 16 : i32{{$}}
 // CHECK-ALL-NEXT: {{^}}    %[[V25:[-.$0-9A-Z_a-z]+]] = simt.shuffle xor %[[V16]], %[[V24]], %[[C16_I32]] : f32{{$}}
 // CHECK-ALL-NEXT: {{^}}    %[[V26:[-.$0-9A-Z_a-z]+]] = arith.addf %[[V24]], %[[V25]] : f32{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V27:[-.$0-9A-Z_a-z]+]] = simt.shared "partials" offset 0 : memref<4xf32, 3>{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V28:[-.$0-9A-Z_a-z]+]] = musa.pointer_of %[[V27]] : memref<4xf32, 3> -> !musa.ptr<shared>{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[C5:[-.$0-9A-Z_a-z]+]] = arith.constant 5 : index{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V29:[-.$0-9A-Z_a-z]+]] = arith.shrui %[[THREAD]], %[[C5]] : index{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V30:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V29]], %[[C4]] : index{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V31:[-.$0-9A-Z_a-z]+]] = musa.ptr_add %[[V28]], %[[V30]] : !musa.ptr<shared>, index{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V27:[-.$0-9A-Z_a-z]+]] = simt.shared "partials" offset 0 : memref<1x4xf32, 3>{{$}}
 // CHECK-ALL-NEXT: {{^}}    %[[C0:[-.$0-9A-Z_a-z]+]] = arith.constant 0 : index{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[C5:[-.$0-9A-Z_a-z]+]] = arith.constant 5 : index{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V28:[-.$0-9A-Z_a-z]+]] = arith.shrui %[[THREAD]], %[[C5]] : index{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V29:[-.$0-9A-Z_a-z]+]] = musa.pointer_of %[[V27]][%[[C0]], %[[V28]]] : memref<1x4xf32, 3> -> !musa.ptr<shared>{{$}}
 // CHECK-ALL-NEXT: {{^}}    %[[C6:[-.$0-9A-Z_a-z]+]] = arith.constant 6 : index{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V32:[-.$0-9A-Z_a-z]+]] = arith.shrui %[[THREAD]], %[[C6]] : index{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V30:[-.$0-9A-Z_a-z]+]] = arith.shrui %[[THREAD]], %[[C6]] : index{{$}}
 // CHECK-ALL-NEXT: {{^}}    %[[C2:[-.$0-9A-Z_a-z]+]] = arith.constant 2 : index{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V33:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V32]], %[[C2]] : index{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V34:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V33]], %[[C4]] : index{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V35:[-.$0-9A-Z_a-z]+]] = musa.ptr_add %[[V28]], %[[V34]] : !musa.ptr<shared>, index{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V31:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V30]], %[[C2]] : index{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V32:[-.$0-9A-Z_a-z]+]] = musa.pointer_of %[[V27]][%[[C0]], %[[V31]]] : memref<1x4xf32, 3> -> !musa.ptr<shared>{{$}}
 // CHECK-ALL-NEXT: {{^}}    %[[C31:[-.$0-9A-Z_a-z]+]] = arith.constant 31 : index{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V36:[-.$0-9A-Z_a-z]+]] = arith.andi %[[THREAD]], %[[C31]] : index{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V37:[-.$0-9A-Z_a-z]+]] = arith.cmpi eq, %[[V36]], %[[C0]] : index{{$}}
-// CHECK-ALL-NEXT: {{^}}    scf.if %[[V37]] {{[{]$}}
-// CHECK-ALL-NEXT: {{^}}      simt.store %[[V26]], %[[V31]] : f32, !musa.ptr<shared>{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V33:[-.$0-9A-Z_a-z]+]] = arith.andi %[[THREAD]], %[[C31]] : index{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V34:[-.$0-9A-Z_a-z]+]] = arith.cmpi eq, %[[V33]], %[[C0]] : index{{$}}
+// CHECK-ALL-NEXT: {{^}}    scf.if %[[V34]] {{[{]$}}
+// CHECK-ALL-NEXT: {{^}}      simt.store %[[V26]], %[[V29]] : f32, !musa.ptr<shared>{{$}}
 // CHECK-ALL-NEXT: {{^}}    }{{$}}
 // CHECK-ALL-NEXT: {{^}}    simt.barrier{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V38:[-.$0-9A-Z_a-z]+]] = simt.load %[[V35]] : !musa.ptr<shared> -> vector<2xf32>{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V39:[-.$0-9A-Z_a-z]+]] = vector.extract %[[V38]][0] : f32 from vector<2xf32>{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V40:[-.$0-9A-Z_a-z]+]] = vector.extract %[[V38]][1] : f32 from vector<2xf32>{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V41:[-.$0-9A-Z_a-z]+]] = arith.addf %[[V39]], %[[V40]] : f32{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V35:[-.$0-9A-Z_a-z]+]] = simt.load %[[V32]] : !musa.ptr<shared> -> vector<2xf32>{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V36:[-.$0-9A-Z_a-z]+]] = vector.extract %[[V35]][0] : f32 from vector<2xf32>{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V37:[-.$0-9A-Z_a-z]+]] = vector.extract %[[V35]][1] : f32 from vector<2xf32>{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V38:[-.$0-9A-Z_a-z]+]] = arith.addf %[[V36]], %[[V37]] : f32{{$}}
 // CHECK-ALL-NEXT: {{^}}    %[[C63:[-.$0-9A-Z_a-z]+]] = arith.constant 63 : index{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V42:[-.$0-9A-Z_a-z]+]] = arith.andi %[[THREAD]], %[[C63]] : index{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V43:[-.$0-9A-Z_a-z]+]] = arith.cmpi eq, %[[V42]], %[[C0]] : index{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V44:[-.$0-9A-Z_a-z]+]] = musa.pointer_of %[[Y]] : memref<2xf32, 1> -> !musa.ptr<global>{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V45:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V32]], %[[C4]] : index{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V46:[-.$0-9A-Z_a-z]+]] = musa.ptr_add %[[V44]], %[[V45]] : !musa.ptr<global>, index{{$}}
-// CHECK-ALL-NEXT: {{^}}    scf.if %[[V43]] {{[{]$}}
-// CHECK-ALL-NEXT: {{^}}      simt.store %[[V41]], %[[V46]] : f32, !musa.ptr<global>{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V39:[-.$0-9A-Z_a-z]+]] = arith.andi %[[THREAD]], %[[C63]] : index{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V40:[-.$0-9A-Z_a-z]+]] = arith.cmpi eq, %[[V39]], %[[C0]] : index{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V41:[-.$0-9A-Z_a-z]+]] = musa.pointer_of %[[Y]] : memref<2xf32, 1> -> !musa.ptr<global>{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V42:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V30]], %[[C4]] : index{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V43:[-.$0-9A-Z_a-z]+]] = musa.ptr_add %[[V41]], %[[V42]] : !musa.ptr<global>, index{{$}}
+// CHECK-ALL-NEXT: {{^}}    scf.if %[[V40]] {{[{]$}}
+// CHECK-ALL-NEXT: {{^}}      simt.store %[[V38]], %[[V43]] : f32, !musa.ptr<global>{{$}}
 // CHECK-ALL-NEXT: {{^}}    }{{$}}
 // CHECK-ALL-NEXT: {{^}}    simt.return{{$}}
 // CHECK-ALL-NEXT: {{^}}  }{{$}}
@@ -163,39 +160,36 @@ tile.kernel @row_sums(%x: memref<2x512xf32, 1>, %y: memref<2xf32, 1>) {
 // CHECK-ALL-NEXT: {{^}}    %[[V3:[-.$0-9A-Z_a-z]+]] = musa.ptr_add %[[V0]], %[[V2]] : !musa.ptr<global>, index{{$}}
 // CHECK-ALL-NEXT: {{^}}    %[[V4:[-.$0-9A-Z_a-z]+]] = arith.constant dense<[0, 1, 2, 3, 4, 5, 6, 7, 2048, 2049, 2050, 2051, 2052, 2053, 2054, 2055, 4096, 4097, 4098, 4099, 4100, 4101, 4102, 4103, 6144, 6145, 6146, 6147, 6148, 6149, 6150, 6151]> : vector<32xindex>{{$}}
 // CHECK-ALL-NEXT: {{^}}    %[[V5:[-.$0-9A-Z_a-z]+]] = simt.gather %[[V3]][%[[V4]]] : !musa.ptr<global>, vector<32xindex> -> vector<32xf32>{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V6:[-.$0-9A-Z_a-z]+]] = simt.shared "t" offset 0 : memref<9212xf32, 3>{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V7:[-.$0-9A-Z_a-z]+]] = musa.pointer_of %[[V6]] : memref<9212xf32, 3> -> !musa.ptr<shared>{{$}}
 // CHECK-ALL-NEXT: {{^}}    %[[C36:[-.$0-9A-Z_a-z]+]] = arith.constant 36 : index{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V8:[-.$0-9A-Z_a-z]+]] = arith.muli %[[THREAD]], %[[C36]] : index{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V9:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V8]], %[[C4]] : index{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V10:[-.$0-9A-Z_a-z]+]] = musa.ptr_add %[[V7]], %[[V9]] : !musa.ptr<shared>, index{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V6:[-.$0-9A-Z_a-z]+]] = simt.shared "t" offset 0 : memref<256x36xf32, 3>{{$}}
 // CHECK-ALL-NEXT: {{^}}    %[[C1:[-.$0-9A-Z_a-z]+]] = arith.constant 1 : index{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V11:[-.$0-9A-Z_a-z]+]] = arith.andi %[[THREAD]], %[[C1]] : index{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[C4608:[-.$0-9A-Z_a-z]+]] = arith.constant 4608 : index{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V12:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V11]], %[[C4608]] : index{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V13:[-.$0-9A-Z_a-z]+]] = arith.shrui %[[THREAD]], %[[C1]] : index{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[C3:[-.$0-9A-Z_a-z]+]] = arith.constant 3 : index{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V14:[-.$0-9A-Z_a-z]+]] = arith.andi %[[V13]], %[[C3]] : index{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V15:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V14]], %[[C8]] : index{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V16:[-.$0-9A-Z_a-z]+]] = arith.shrui %[[THREAD]], %[[C3]] : index{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[C7:[-.$0-9A-Z_a-z]+]] = arith.constant 7 : index{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V17:[-.$0-9A-Z_a-z]+]] = arith.andi %[[V16]], %[[C7]] : index{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[C0:[-.$0-9A-Z_a-z]+]] = arith.constant 0 : index{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V7:[-.$0-9A-Z_a-z]+]] = musa.pointer_of %[[V6]][%[[THREAD]], %[[C0]]] : memref<256x36xf32, 3> -> !musa.ptr<shared>{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V8:[-.$0-9A-Z_a-z]+]] = arith.andi %[[THREAD]], %[[C1]] : index{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[C128:[-.$0-9A-Z_a-z]+]] = arith.constant 128 : index{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V9:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V8]], %[[C128]] : index{{$}}
 // CHECK-ALL-NEXT: {{^}}    %[[C6:[-.$0-9A-Z_a-z]+]] = arith.constant 6 : index{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V18:[-.$0-9A-Z_a-z]+]] = arith.shrui %[[THREAD]], %[[C6]] : index{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V19:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V18]], %[[C36]] : index{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V20:[-.$0-9A-Z_a-z]+]] = arith.addi %[[V12]], %[[V15]] : index{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V21:[-.$0-9A-Z_a-z]+]] = arith.addi %[[V20]], %[[V17]] : index{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V22:[-.$0-9A-Z_a-z]+]] = arith.addi %[[V21]], %[[V19]] : index{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V23:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V22]], %[[C4]] : index{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V24:[-.$0-9A-Z_a-z]+]] = musa.ptr_add %[[V7]], %[[V23]] : !musa.ptr<shared>, index{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V25:[-.$0-9A-Z_a-z]+]] = arith.constant dense<[0, 144, 288, 432, 576, 720, 864, 1008, 1152, 1296, 1440, 1584, 1728, 1872, 2016, 2160, 2304, 2448, 2592, 2736, 2880, 3024, 3168, 3312, 3456, 3600, 3744, 3888, 4032, 4176, 4320, 4464]> : vector<32xindex>{{$}}
-// CHECK-ALL-NEXT: {{^}}    simt.store %[[V5]], %[[V10]] : vector<32xf32>, !musa.ptr<shared>{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V10:[-.$0-9A-Z_a-z]+]] = arith.shrui %[[THREAD]], %[[C6]] : index{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V11:[-.$0-9A-Z_a-z]+]] = arith.addi %[[V9]], %[[V10]] : index{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V12:[-.$0-9A-Z_a-z]+]] = arith.shrui %[[THREAD]], %[[C1]] : index{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[C3:[-.$0-9A-Z_a-z]+]] = arith.constant 3 : index{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V13:[-.$0-9A-Z_a-z]+]] = arith.andi %[[V12]], %[[C3]] : index{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V14:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V13]], %[[C8]] : index{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V15:[-.$0-9A-Z_a-z]+]] = arith.shrui %[[THREAD]], %[[C3]] : index{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[C7:[-.$0-9A-Z_a-z]+]] = arith.constant 7 : index{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V16:[-.$0-9A-Z_a-z]+]] = arith.andi %[[V15]], %[[C7]] : index{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V17:[-.$0-9A-Z_a-z]+]] = arith.addi %[[V14]], %[[V16]] : index{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V18:[-.$0-9A-Z_a-z]+]] = musa.pointer_of %[[V6]][%[[V11]], %[[V17]]] : memref<256x36xf32, 3> -> !musa.ptr<shared>{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V19:[-.$0-9A-Z_a-z]+]] = arith.constant dense<[0, 4, 8, 12, 16, 20, 24, 28, 32, 36, 40, 44, 48, 52, 56, 60, 64, 68, 72, 76, 80, 84, 88, 92, 96, 100, 104, 108, 112, 116, 120, 124]> : vector<32xindex>{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V20:[-.$0-9A-Z_a-z]+]] = vector.broadcast %[[C36]] : index to vector<32xindex>{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V21:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V19]], %[[V20]] : vector<32xindex>{{$}}
+// CHECK-ALL-NEXT: {{^}}    simt.store %[[V5]], %[[V7]] : vector<32xf32>, !musa.ptr<shared>{{$}}
 // CHECK-ALL-NEXT: {{^}}    simt.barrier{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V26:[-.$0-9A-Z_a-z]+]] = simt.gather %[[V24]][%[[V25]]] : !musa.ptr<shared>, vector<32xindex> -> vector<32xf32>{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V27:[-.$0-9A-Z_a-z]+]] = musa.pointer_of %[[Y]] : memref<128x64xf32, 1> -> !musa.ptr<global>{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V28:[-.$0-9A-Z_a-z]+]] = musa.ptr_add %[[V27]], %[[V2]] : !musa.ptr<global>, index{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V29:[-.$0-9A-Z_a-z]+]] = arith.constant dense<[0, 2048, 4096, 6144, 1, 2049, 4097, 6145, 2, 2050, 4098, 6146, 3, 2051, 4099, 6147, 4, 2052, 4100, 6148, 5, 2053, 4101, 6149, 6, 2054, 4102, 6150, 7, 2055, 4103, 6151]> : vector<32xindex>{{$}}
-// CHECK-ALL-NEXT: {{^}}    simt.scatter %[[V26]], %[[V28]][%[[V29]]] : vector<32xf32>, !musa.ptr<global>, vector<32xindex>{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V22:[-.$0-9A-Z_a-z]+]] = simt.gather %[[V18]][%[[V21]]] : !musa.ptr<shared>, vector<32xindex> -> vector<32xf32>{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V23:[-.$0-9A-Z_a-z]+]] = musa.pointer_of %[[Y]] : memref<128x64xf32, 1> -> !musa.ptr<global>{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V24:[-.$0-9A-Z_a-z]+]] = musa.ptr_add %[[V23]], %[[V2]] : !musa.ptr<global>, index{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V25:[-.$0-9A-Z_a-z]+]] = arith.constant dense<[0, 2048, 4096, 6144, 1, 2049, 4097, 6145, 2, 2050, 4098, 6146, 3, 2051, 4099, 6147, 4, 2052, 4100, 6148, 5, 2053, 4101, 6149, 6, 2054, 4102, 6150, 7, 2055, 4103, 6151]> : vector<32xindex>{{$}}
+// CHECK-ALL-NEXT: {{^}}    simt.scatter %[[V22]], %[[V24]][%[[V25]]] : vector<32xf32>, !musa.ptr<global>, vector<32xindex>{{$}}
 // CHECK-ALL-NEXT: {{^}}    simt.return{{$}}
 // CHECK-ALL-NEXT: {{^}}  }{{$}}
 tile.kernel @transpose(%x: memref<64x128xf32, 1>, %y: memref<128x64xf32, 1>) {
@@ -251,14 +245,14 @@ tile.kernel @fill(%y: memref<?xf32, 1>, %n: index) {
 // CHECK:         musa.encode_im2col padding [0, 1] stride [1, 2] dilation [4, 3]
 // CHECK-ALL-NEXT: {{^}}  simt.kernel @im2col(%[[X:[-.$0-9A-Z_a-z]+]]: memref<4x20x20x32xf16, 1>, %[[Y:[-.$0-9A-Z_a-z]+]]: memref<64x64xf32, 1>, %[[DESC:[-.$0-9A-Z_a-z]+]]: !musa.tensor_desc, %[[IM2COL:[-.$0-9A-Z_a-z]+]]: !musa.im2col_params) attributes {musa.max_threads = 128 : i64} {{[{]$}}
 // CHECK-ALL-NEXT: {{^}}    tme.barrier_record 1{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V0:[-.$0-9A-Z_a-z]+]] = simt.shared "a" align 4096 offset 0 : memref<1024xf16, 3>{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V1:[-.$0-9A-Z_a-z]+]] = musa.pointer_of %[[V0]] : memref<1024xf16, 3> -> !musa.ptr<shared>{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V0:[-.$0-9A-Z_a-z]+]] = simt.shared "a" align 4096 offset 0 : memref<64x16xf16, 3>{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V1:[-.$0-9A-Z_a-z]+]] = musa.pointer_of %[[V0]] : memref<64x16xf16, 3> -> !musa.ptr<shared>{{$}}
 // CHECK-ALL-NEXT: {{^}}    %[[C16_I32:[-.$0-9A-Z_a-z]+]] = arith.constant 16 : i32{{$}}
 // CHECK-ALL-NEXT: {{^}}    %[[C1_I32:[-.$0-9A-Z_a-z]+]] = arith.constant 1 : i32{{$}}
 // CHECK-ALL-NEXT: {{^}}    %[[C2048_I32:[-.$0-9A-Z_a-z]+]] = arith.constant 2048 : i32{{$}}
 // CHECK-ALL-NEXT: {{^}}    %[[V2:[-.$0-9A-Z_a-z]+]] = arith.constant 1.000000e+00 : f16{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V3:[-.$0-9A-Z_a-z]+]] = simt.shared "b" align 2048 offset 2048 : memref<1024xf16, 3>{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V4:[-.$0-9A-Z_a-z]+]] = musa.pointer_of %[[V3]] : memref<1024xf16, 3> -> !musa.ptr<shared>{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V3:[-.$0-9A-Z_a-z]+]] = simt.shared "b" align 2048 offset 2048 : memref<16x64xf16, 3>{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V4:[-.$0-9A-Z_a-z]+]] = musa.pointer_of %[[V3]] : memref<16x64xf16, 3> -> !musa.ptr<shared>{{$}}
 // CHECK-ALL-NEXT: {{^}}    %[[THREAD:[-.$0-9A-Z_a-z]+]] = simt.thread_id x : index{{$}}
 // CHECK-ALL-NEXT: {{^}}    %[[C8:[-.$0-9A-Z_a-z]+]] = arith.constant 8 : index{{$}}
 // CHECK-ALL-NEXT: {{^}}    %[[V5:[-.$0-9A-Z_a-z]+]] = arith.muli %[[THREAD]], %[[C8]] : index{{$}}
