@@ -38,7 +38,7 @@ class EachPassCheck(Hook):
         except UsageError:
             raise
         except MusairError as error:
-            error.message = f"before any pass: {error.message}"
+            error.message, error.failed_pass = f"before any pass: {error.message}", None
             raise
         self._written = {trial.signature.name: trial.signature.written for trial in self._trials}
         self._warn(warning for trial in self._trials for warning in trial.baseline.warnings)
@@ -80,7 +80,8 @@ class EachPassCheck(Hook):
             running = False
             require_launched(module, changed, entries)
         except MusairError as error:
-            error.message = prefix + error.message
+            # A standard pass may have raised it, while it lowered what this pass has left.
+            error.message, error.failed_pass = prefix + error.message, module_pass.name
             if running:
                 error.notes += trial.notes()
             error.notes.append(Note(f"the pass changed:\n{_difference(self._last_good, text)}"))
