@@ -13,6 +13,7 @@ from musair.dialects import musa, ref, tme
 from musair.dialects.common.base import Mixed, constant_int
 from musair.rewrite.builder import Builder, at_each, replace_results
 from musair.upstream import arith
+from musair.verify.unfinished import refuse_unfinished_kernels
 
 __all__ = ["LowerTme"]
 
@@ -103,6 +104,7 @@ class LowerTme(ModulePass):
     name = "lower-tme"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
+        refuse_unfinished_kernels(op)
         for code, old in at_each([each for each in op.walk() if each.dialect_name() == "tme"]):
             simple = _SIMPLE.get(type(old))
             new = simple(old) if simple else _COPIES[type(old)](old, code)

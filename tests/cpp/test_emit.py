@@ -226,7 +226,9 @@ def test_what_cannot_be_written_is_refused_at_its_line(flag, statement, message,
 
 
 def test_a_kernel_that_lacks_its_barriers_is_refused():
-    module = load_module("\nsimt.kernel @k() attributes {musa.from_tiles} { simt.return }")
+    module = load_module(
+        '\nsimt.kernel @k() attributes {musa.from_tiles = "packed"} { simt.return }'
+    )
     with pytest.raises(musair.InputError, match="run --place-barriers first") as caught:
         cpp_of(module)
     assert caught.value.position.line == 2

@@ -107,6 +107,6 @@ tile.kernel @k(%m: memref<f32, 1>) {
 // -----
 
 // expected-error @+1 {{it still lacks its barriers; run --place-barriers first, or --lower-tile}}
-simt.kernel @unfinished() attributes {musa.from_tiles} {
+simt.kernel @unfinished() attributes {musa.from_tiles = "packed"} {
   simt.return
 }
