@@ -1,6 +1,5 @@
 """Verifies a module again and again, each time only where it has changed."""
 
-from operator import is_
 from typing import NamedTuple
 
 from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr
@@ -34,13 +33,11 @@ def _record_regions(op: Operation, parts: list[object]) -> list[object]:
     return parts
 
 
-def _same(old: list[object], new: list[object]) -> bool:
-    # Attributes never change, and comparing them by value is slow.
-    return len(old) == len(new) and all(map(is_, old, new))
-
-
 class _Snapshot(NamedTuple):
-    """All the objects that make up a member of the module. Other members see only `header`."""
+    """All the objects that make up a member of the module. Other members see only `header`.
+
+    Comparing is quick, since lists compare by value only what is not the same object.
+    """
 
     name: str | None
     header: list[object]
@@ -51,8 +48,16 @@ class _Snapshot(NamedTuple):
         return _Snapshot(name_of(member), _record_op(member, []), _record_regions(member, []))
 
     def refers_to(self, names: set[str | None]) -> bool:
-        symbols = (part for part in (*self.header, *self.body) if type(part) is SymbolRefAttr)
-        return any(symbol.root_reference.data in names for symbol in symbols)
+        """Launches do not count: a rule of the whole module holds them against their kernels."""
+        is_launch = False
+        for part in (*self.header, *self.body):
+            if isinstance(part, Operation):
+                is_launch = part.name == "musa.launch"
+            elif (
+                type(part) is SymbolRefAttr and part.root_reference.data in names and not is_launch
+            ):
+                return True
+        return False
 
 
 class OpVerifier:
@@ -79,7 +84,7 @@ class OpVerifier:
         members = {member: _Snapshot.of(member) for member in module.ops}
         header = _record_op(module, [])
         if self._header:
-            for op in self._suspects(members) if _same(self._header, header) else [module]:
+            for op in self._suspects(members) if header == self._header else [module]:
                 verify_ops(op)
         self._header, self._valid = header, members
 
@@ -89,13 +94,13 @@ class OpVerifier:
             # Here the members cannot be verified one at a time.
             return [self._module]
         old = self._valid
-        kept = {op for op in members.keys() & old if _same(old[op].header, members[op].header)}
+        kept = {op for op in members.keys() & old if old[op].header == members[op].header}
         redefined = {each.name for op, each in (*old.items(), *members.items()) if op not in kept}
         suspects = [
             op
             for op, new in members.items()
             if op not in kept
-            or not _same(old[op].body, new.body)
+            or old[op].body != new.body
             or (redefined and new.refers_to(redefined))
         ]
         # One call verifies each kind of op once, which beats a call for each of many functions.

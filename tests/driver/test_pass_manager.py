@@ -181,6 +181,21 @@ def test_rules_of_the_whole_module_hold_after_an_edit_of_one_function():
     assert caught.value.failed_pass == "edit"
 
 
+def test_an_unchanged_launch_is_held_against_its_changed_kernel():
+    def add_parameter(kernel, _):
+        kernel.body.block.insert_arg(i32, 0)
+        kernel.function_type = FunctionType.from_lists([i32], [])
+
+    module = load_module("""
+        simt.kernel @k() { simt.return }
+        func.func @main() {
+          musa.launch @k grid [1] block [1]
+          return
+        }""")
+    with pytest.raises(InputError, match="'@k' takes 1 arguments, got 0"):
+        PassManager().run(module, [NOTHING, OurEdit(add_parameter)])
+
+
 def test_only_what_our_pass_changed_is_verified_again(monkeypatch):
     def change(callee, *_):
         first(callee).properties["value"] = IntegerAttr(2, i32)
