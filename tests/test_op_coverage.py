@@ -289,7 +289,8 @@ def test_every_op_class_is_in_its_dialect():
         if op.__module__.startswith("musair.dialects.") and "name" in vars(op)
     }
     assert len(defined) > 100
-    assert not defined - names(OPS), "import each in the __init__.py of its dialect"
+    missing = sorted(defined - names(OPS))
+    assert not missing, f"import each of {missing} in the __init__.py of its dialect"
 
 
 def test_a_new_op_is_asked_for_in_each_place():

@@ -10,7 +10,7 @@ from musair.upstream import arith
 Combiner = type[Operation]
 
 # By the names of the kinds of `vector.reduction`, `memref.atomic_rmw` and `simt.atomic`.
-_OF_INTEGERS: Mapping[str, Combiner] = {
+INTEGER_COMBINERS: Mapping[str, Combiner] = {
     **dict.fromkeys(("add", "addi"), arith.AddiOp),
     **dict.fromkeys(("mul", "muli"), arith.MuliOp),
     **dict.fromkeys(("and", "andi"), arith.AndIOp),
@@ -22,7 +22,7 @@ _OF_INTEGERS: Mapping[str, Combiner] = {
     **dict.fromkeys(("maxui", "maxu", "umax"), arith.MaxUIOp),
     "sub": arith.SubiOp,
 }
-_OF_FLOATS: Mapping[str, Combiner] = {
+FLOAT_COMBINERS: Mapping[str, Combiner] = {
     **dict.fromkeys(("add", "addf"), arith.AddfOp),
     **dict.fromkeys(("mul", "mulf"), arith.MulfOp),
     **dict.fromkeys(("minnumf", "min"), arith.MinnumfOp),
@@ -35,4 +35,4 @@ _OF_FLOATS: Mapping[str, Combiner] = {
 
 def combiner(kind: str, element: Attribute) -> Combiner:
     """The kinds that assign, and those that count with wrapping, have none."""
-    return (_OF_FLOATS if isinstance(element, AnyFloat) else _OF_INTEGERS)[kind]
+    return (FLOAT_COMBINERS if isinstance(element, AnyFloat) else INTEGER_COMBINERS)[kind]

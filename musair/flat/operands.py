@@ -14,30 +14,8 @@ from musair.diagnostics import InputError
 from musair.dialects.common.thread_ops import IdBase
 from musair.dialects.musa import Axis, PointerType
 from musair.flat.control_flow import Instruction
-from musair.upstream import arith
 
 _OpT = TypeVar("_OpT", bound=Operation)
-
-# The scalar op that each of a vector op's combining kinds stands for.
-INTEGER_COMBINERS: dict[str, type[Operation]] = {
-    "add": arith.AddiOp,
-    "mul": arith.MuliOp,
-    "and": arith.AndIOp,
-    "or": arith.OrIOp,
-    "xor": arith.XOrIOp,
-    "minsi": arith.MinSIOp,
-    "maxsi": arith.MaxSIOp,
-    "minui": arith.MinUIOp,
-    "maxui": arith.MaxUIOp,
-}
-FLOAT_COMBINERS: dict[str, type[Operation]] = {
-    "add": arith.AddfOp,
-    "mul": arith.MulfOp,
-    "minnumf": arith.MinnumfOp,
-    "maxnumf": arith.MaxnumfOp,
-    "minimumf": arith.MinimumfOp,
-    "maximumf": arith.MaximumfOp,
-}
 
 
 def op_of(instruction: Instruction, kind: type[_OpT]) -> _OpT:

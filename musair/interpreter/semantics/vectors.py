@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 from xdsl.dialects.builtin import DYNAMIC_INDEX
 
+from musair.analysis.combiners import FLOAT_COMBINERS, INTEGER_COMBINERS
 from musair.diagnostics import FaultKind
 from musair.flat.control_flow import Instruction
-from musair.flat.operands import FLOAT_COMBINERS, INTEGER_COMBINERS, combining_kind, integers_in
+from musair.flat.operands import combining_kind, integers_in
 from musair.interpreter.context import Context
 from musair.interpreter.semantics.elementwise import Function, elementwise
 from musair.interpreter.semantics.floats import exact_function

@@ -8,10 +8,11 @@ import numpy as np
 from xdsl.dialects.builtin import DYNAMIC_INDEX
 from xdsl.ir import Attribute, Operation
 
+from musair.analysis.combiners import FLOAT_COMBINERS, INTEGER_COMBINERS
 from musair.dialects import musa
 from musair.dialects.musa.data_layout import member_at
 from musair.flat.control_flow import Instruction
-from musair.flat.operands import FLOAT_COMBINERS, INTEGER_COMBINERS, combining_kind, integers_in
+from musair.flat.operands import combining_kind, integers_in
 from musair.native.llvm import I8, I64, Type, Value
 from musair.native.ops.floats import exactly, fused_multiply_add
 from musair.native.ops.integers import FUNCTIONS
