@@ -13,7 +13,6 @@ from xdsl.dialects.builtin import (
     VectorType,
 )
 from xdsl.dialects.utils import get_dynamic_index_list
-from xdsl.dialects.vector import CombiningKindFlag
 from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
@@ -167,7 +166,7 @@ class _Checker:
                 places = code.binary(arith.AddiOp, places, along(code, shape, own_axis))
             outside = code.compare("uge", places, splat(code, shape, sizes[axis]))
             wrong = code.binary(arith.AndIOp, outside, mask)
-            any_wrong = reduce_mask(code, wrong, CombiningKindFlag.OR)
+            any_wrong = reduce_mask(code, wrong, vector.CombiningKindFlag.OR)
             yield code.binary(arith.XOrIOp, any_wrong, 1)
 
     def _check_axes(

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from math import prod
 
 from xdsl.dialects.builtin import VectorType, i1
-from xdsl.dialects.vector import CombiningKindAttr, CombiningKindFlag
 from xdsl.ir import SSAValue
 
 from musair.dialects.common.base import Mixed
@@ -17,12 +16,12 @@ def splat(builder: Builder, shape: Sequence[int], number: Mixed) -> SSAValue:
     return builder.once(vector.BroadcastOp, value, VectorType(value.type, shape))
 
 
-def reduce_mask(builder: Builder, mask: SSAValue, kind: CombiningKindFlag) -> SSAValue:
+def reduce_mask(builder: Builder, mask: SSAValue, kind: vector.CombiningKindFlag) -> SSAValue:
     """All the elements of a mask of any rank, combined into one `i1`."""
     assert isinstance(mask.type, VectorType)
     if len(shape := mask.type.get_shape()) != 1:
         mask = builder.once(vector.ShapeCastOp, mask, VectorType(i1, [prod(shape)]))
-    return builder.once(vector.ReductionOp, mask, CombiningKindAttr(kind))
+    return builder.once(vector.ReductionOp, mask, vector.CombiningKindAttr(kind))
 
 
 def along(builder: Builder, shape: Sequence[int], axis: int) -> SSAValue:

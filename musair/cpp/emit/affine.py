@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from functools import reduce
 
-from xdsl.dialects import affine
 from xdsl.ir.affine import AffineBinaryOpKind
 
 from musair.analysis.affine import AffineArithmetic
@@ -11,8 +10,7 @@ from musair.cpp.emit.arithmetic import apply
 from musair.cpp.emit.numbers import Number, literal
 from musair.cpp.emit.writer import Writer, rule
 from musair.rewrite.builder import INDEX
-from musair.upstream import arith
-from musair.upstream.affine import MaxOp
+from musair.upstream import affine, arith
 
 
 def _on_indices(function: str) -> Callable[[Number, Number], Number]:
@@ -31,8 +29,8 @@ _AFFINE = AffineArithmetic[Number](
 )
 
 
-@rule(affine.ApplyOp, affine.MinOp, MaxOp)
-def _affine(w: Writer, op: affine.ApplyOp | affine.MinOp | MaxOp) -> None:
-    extreme = "musair::maximum" if isinstance(op, MaxOp) else "musair::minimum"
+@rule(affine.ApplyOp, affine.MinOp, affine.MaxOp)
+def _affine(w: Writer, op: affine.ApplyOp | affine.MinOp | affine.MaxOp) -> None:
+    extreme = "musair::maximum" if isinstance(op, affine.MaxOp) else "musair::minimum"
     results = (each.text for each in _AFFINE.results(op.map.data, w.operands(op)))
     w.define(op.results[0], reduce(lambda a, b: f"{extreme}<int64_t>({a}, {b})", results))

@@ -2,10 +2,8 @@
 
 from collections.abc import Callable, Iterator
 
-from xdsl.dialects.affine import MinOp
 from xdsl.dialects.builtin import DYNAMIC_INDEX, AffineMapAttr, ModuleOp, VectorType
 from xdsl.dialects.utils import get_dynamic_index_list
-from xdsl.dialects.vector import CombiningKindFlag
 from xdsl.ir import Operation, SSAValue
 from xdsl.ir.affine import AffineMap
 
@@ -25,7 +23,7 @@ def _is_not_zero(code: Builder, divisor: SSAValue) -> SSAValue:
     if not isinstance(type := divisor.type, VectorType):
         return code.compare("ne", divisor, 0)
     zeros = splat(code, type.get_shape(), code.value(0, type.element_type))
-    return reduce_mask(code, code.compare("ne", divisor, zeros), CombiningKindFlag.AND)
+    return reduce_mask(code, code.compare("ne", divisor, zeros), vector.CombiningKindFlag.AND)
 
 
 def _division(code: Builder, op: Operation, ranges: Ranges) -> _Checks:
@@ -60,7 +58,7 @@ def _position(code: Builder, op: Operation, ranges: Ranges) -> _Checks:
 
 _CHECKS: dict[type[Operation], Callable[[Builder, Operation, Ranges], _Checks]] = {
     **dict.fromkeys(arith.DIVISIONS, _division),
-    **dict.fromkeys((affine.ApplyOp, MinOp, affine.MaxOp), _affine_division),
+    **dict.fromkeys((affine.ApplyOp, affine.MinOp, affine.MaxOp), _affine_division),
     **dict.fromkeys((vector.ExtractOp, vector.InsertOp), _position),
 }
 

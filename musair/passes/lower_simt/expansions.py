@@ -5,7 +5,6 @@ from functools import partial, reduce
 from itertools import product
 from typing import Any
 
-from xdsl.dialects import affine
 from xdsl.dialects.builtin import AnyFloat, IntegerType, MemRefType, VectorType
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.ir.affine import AffineBinaryOpKind
@@ -18,8 +17,7 @@ from musair.passes.lower_simt.threads import Lowering
 from musair.passes.lower_simt.views import cast_pointer, pointer_type
 from musair.rewrite.builder import INDEX, Builder, verified
 from musair.rewrite.vectors import along, splat
-from musair.upstream import arith, memref, scf, vector
-from musair.upstream.affine import MaxOp
+from musair.upstream import affine, arith, memref, scf, vector
 
 
 def _modulo(builder: Builder, left: Mixed, right: Mixed) -> Mixed:
@@ -30,7 +28,9 @@ def _modulo(builder: Builder, left: Mixed, right: Mixed) -> Mixed:
     return builder.binary(arith.SubiOp, left, multiple)
 
 
-def _affine(builder: Builder, op: affine.ApplyOp | affine.MinOp | MaxOp) -> Sequence[SSAValue]:
+def _affine(
+    builder: Builder, op: affine.ApplyOp | affine.MinOp | affine.MaxOp
+) -> Sequence[SSAValue]:
     arithmetic = AffineArithmetic[Mixed](
         int,
         {
@@ -41,7 +41,7 @@ def _affine(builder: Builder, op: affine.ApplyOp | affine.MinOp | MaxOp) -> Sequ
             AffineBinaryOpKind.CeilDiv: partial(builder.binary, arith.CeilDivSIOp),
         },
     )
-    extreme = arith.MaxSIOp if isinstance(op, MaxOp) else arith.MinSIOp
+    extreme = arith.MaxSIOp if isinstance(op, affine.MaxOp) else arith.MinSIOp
     results = arithmetic.results(op.map.data, list(op.operands))
     return [builder.value(reduce(lambda a, b: builder.binary(extreme, a, b), results))]
 
@@ -133,7 +133,7 @@ def _atomic(builder: Builder, op: memref.AtomicRMWOp) -> Sequence[SSAValue]:
 
 
 EXPANSIONS: dict[type[Operation], Lowering] = {
-    **dict.fromkeys((affine.ApplyOp, affine.MinOp, MaxOp), _affine),
+    **dict.fromkeys((affine.ApplyOp, affine.MinOp, affine.MaxOp), _affine),
     vector.CreateMaskOp: _create_mask,
     vector.ToElementsOp: _to_elements,
 }
