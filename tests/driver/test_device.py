@@ -10,6 +10,8 @@ from musair.diagnostics import Fault, FaultKind, InputError, UsageError
 from musair.driver.device import Device
 from musair.runtime.options import ENGINES, RunOptions
 
+from support.paths import EXAMPLES
+
 PROGRAM = """
 !row = memref<64xf32, 1>
 simt.kernel @add(%x: !row, %y: !row, %factor: f32) {
@@ -104,6 +106,20 @@ def test_a_host_function_takes_resident_weights_and_gives_a_buffer(each_device):
         assert_array_equal(each_device.download(y), 2 * X + x)
         each_device.release(y)
     assert len(each_device.memory.live) == 1
+
+
+def test_a_tile_kernel_works_in_place_through_the_function_that_launches_it(device):
+    text = (EXAMPLES / "tile_gemm.mlir").read_text()
+    code = device.load(f"""{text}
+    func.func @in_place(%a: !half, %b: !half, %c: !single) {{
+      musa.launch @gemm grid [2, 1] args(%a, %b, %c : !half, !half, !single)
+      return
+    }}""")
+    random = np.random.default_rng(0)
+    a, b = (random.integers(-3, 4, shape).astype(np.float16) for shape in ((50, 37), (37, 72)))
+    c = np.zeros((50, 72), np.float32)
+    device.call(code, "in_place", list(map(device.borrow, (a, b, c))))
+    assert_array_equal(c, a.astype(np.float32) @ b)
 
 
 def test_variables_keep_their_values_and_a_call_leaves_nothing_else(device):
