@@ -2,6 +2,8 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 JOBS ?= auto
+# NO_SKIPS=1 fails each test that lacks a tool, as CI does.
+PYTEST = "$(BIN)/pytest" -q -n $(JOBS) $(if $(NO_SKIPS),-p support.no_skips)
 export PATH := $(BIN):$(PATH)
 
 .PHONY: demo test test-native test-cpp sweep bench pytest lit lint docs venv compiler clean
@@ -12,19 +14,19 @@ demo: venv
 test: pytest lit
 
 pytest: compiler
-	"$(BIN)/pytest" -q -n $(JOBS)
+	$(PYTEST)
 
 # Reruns every test that calls `musair.compile`, with the native engine's results.
 test-native: compiler
-	"$(BIN)/pytest" -q -n $(JOBS) --engine native -m both_engines
+	$(PYTEST) --engine native -m both_engines
 
 # Reruns the tests that compile C++. MUSAIR_CLANG chooses the compiler.
 test-cpp: compiler
-	"$(BIN)/pytest" -q -n $(JOBS) -m cpp
+	$(PYTEST) -m cpp
 
 # The whole of the tests that `make test` runs a seeded sample of.
 sweep: compiler
-	MUSAIR_SWEEP=full "$(BIN)/pytest" -q -n $(JOBS) -m sweep
+	MUSAIR_SWEEP=full $(PYTEST) -m sweep
 
 # PEER_PYTHON has pyopencl, triton and torch. Without them, those peers are left out.
 bench: compiler

@@ -16,7 +16,7 @@ from support.case_choice import choice
 from support.case_programs import Batch
 from support.edge_values import ROWS
 from support.exact_numbers import Open
-from support.linalg import MLIR_OPT, mlir_opt, needs_mlir_opt
+from support.mlir import MLIR_OPT, mlir_opt, needs_mlir_opt
 
 pytestmark = [pytest.mark.both_engines, pytest.mark.sweep]
 

@@ -1,11 +1,6 @@
 """Builds programs of one named linalg op, for the tests of the dialect and of its lowering."""
 
-import os
 import re
-import shutil
-import subprocess
-
-import pytest
 
 from musair.upstream.linalg.table import DEFINITIONS
 
@@ -13,19 +8,12 @@ from support.paths import DATA
 
 MODELS = DATA / "models"
 MODEL_NAMES = sorted(path.parent.name for path in MODELS.glob("*/case.json"))
-MLIR_OPT = os.environ.get("MLIR_OPT") or shutil.which("mlir-opt")
-needs_mlir_opt = pytest.mark.skipif(not MLIR_OPT, reason="mlir-opt is not on PATH or in $MLIR_OPT")
+
 
 STRIDES, DILATIONS = (2, 1, 3), (1, 3, 2)
 _EXTENTS = dict(
     zip("bmnkMNKfgcdhwqrs", (2, 5, 3, 4, 2, 3, 2, 5, 2, 3, 2, 3, 4, 2, 3, 2), strict=True)
 )
-
-
-def mlir_opt(text, *flags):
-    done = subprocess.run([MLIR_OPT, *flags], input=text, text=True, capture_output=True)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
 
 
 def tensor(shape, element):

@@ -8,7 +8,8 @@ from musair.driver.source import load_module
 from musair.upstream.linalg.table import DEFINITIONS
 from musair.upstream.printer import print_module
 
-from support.linalg import MODEL_NAMES, MODELS, mlir_opt, named_op_function, needs_mlir_opt
+from support.linalg import MODEL_NAMES, MODELS, named_op_function
+from support.mlir import mlir_opt, needs_mlir_opt
 
 pytestmark = pytest.mark.both_engines
 
