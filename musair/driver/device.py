@@ -101,7 +101,8 @@ class Device(Runtime):
         wanted = Buffer(0, np.dtype(dtype), tuple(map(index, shape)))
         if min(wanted.shape, default=0) < 0:
             raise UsageError(f"a buffer's extents cannot be negative, got {wanted.shape}")
-        allocation = self.malloc(wanted.bytes, name, element_bytes=wanted.dtype.itemsize)
+        with self.reporter.guard():
+            allocation = self.malloc(wanted.bytes, name, element_bytes=wanted.dtype.itemsize)
         return wanted._replace(address=allocation.base)
 
     def borrow(self, given: object, name: str = "buffer") -> Buffer:
@@ -119,14 +120,16 @@ class Device(Runtime):
 
     def release(self, buffer: Buffer) -> None:
         """Frees a buffer, or gives back one that is borrowed."""
-        self.free(buffer.address, [Source.MALLOC, Source.STATIC])
+        with self.reporter.guard():
+            self.free(buffer.address, [Source.MALLOC, Source.STATIC])
 
     @contextmanager
     def _on_host(self, array: Array) -> Iterator[Allocation]:
         data = as_bytes(array).ravel()
         allocation = self.memory.allocate("the array", Space.HOST, data, Source.HOST)
         try:
-            yield allocation
+            with self.reporter.guard():
+                yield allocation
         finally:
             self.free(allocation.base, [Source.HOST])
 
@@ -139,7 +142,8 @@ class Device(Runtime):
                 f"{source.dtype} and shape {source.shape}"
             )
         if isinstance(source, Buffer):
-            self.memcpy(Direction.DEVICE_TO_DEVICE, to.address, source.address, to.bytes)
+            with self.reporter.guard():
+                self.memcpy(Direction.DEVICE_TO_DEVICE, to.address, source.address, to.bytes)
         else:
             with self._on_host(source) as staged:
                 self.memcpy(Direction.HOST_TO_DEVICE, to.address, staged.base, to.bytes)
@@ -169,7 +173,8 @@ class Device(Runtime):
         if self.options.timeout is not None:
             self.deadline = time.monotonic() + self.options.timeout
         try:
-            yield
+            with self.reporter.guard():
+                yield
         finally:
             self.position = None
 

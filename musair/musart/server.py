@@ -76,8 +76,9 @@ def _serve_calls(session: Session, timeout: float | None) -> None:
 def serve(session: Session, timeout: float | None) -> None:
     """Returns when the program exits, and leaves it waiting for the verdict."""
     timeout = timeout and min(timeout, _LONGEST_TIMEOUT)
-    with suppress(_ProgramExits), _interruptible(session, timeout):
-        _serve_calls(session, timeout)
-    for failure in session.unfetched.values():
-        failure.notes.append(Note("the program never asked musaGetLastError about it"))
-        raise failure
+    with session.runtime.reporter.guard():
+        with suppress(_ProgramExits), _interruptible(session, timeout):
+            _serve_calls(session, timeout)
+        for failure in session.unfetched.values():
+            failure.notes.append(Note("the program never asked musaGetLastError about it"))
+            raise failure

@@ -5,6 +5,7 @@ import pytest
 
 import musair
 from musair.diagnostics import Fault, FaultKind
+from musair.driver.device import Device
 from musair.runtime.reporter import Reporter
 
 from support.engines import GLOBAL, SHARED, program
@@ -118,3 +119,24 @@ def test_it_hears_of_warnings(reporter):
     musair.compile(kernel(in_some_threads("simt.barrier", 32), block=64))()
     (warning,) = reporter.heard
     assert "returned before this block barrier" in warning.message
+
+
+def test_it_hears_of_an_uninitialized_result(reporter):
+    text = """func.func @main() -> memref<4xi32> {
+      %out = memref.alloc() : memref<4xi32>
+      return %out : memref<4xi32>
+    }"""
+    with pytest.raises(Fault, match="uninitialized") as raised:
+        musair.compile(text)()
+    assert reporter.heard == [raised.value]
+
+
+def test_it_hears_of_faults_in_the_device_s_own_calls(reporter):
+    device = Device()
+    buffer = device.allocate([4], np.int32)
+    with pytest.raises(Fault, match="uninitialized") as first:
+        device.download(buffer)
+    device.release(buffer)
+    with pytest.raises(Fault, match="a second time") as second:
+        device.release(buffer)
+    assert reporter.heard == [first.value, second.value]
