@@ -7,7 +7,7 @@ from xdsl.dialects.builtin import MemRefType, NoneAttr, StridedLayoutAttr
 from xdsl.ir import Operation, OpResult, SSAValue
 
 from musair.dialects import musa, simt
-from musair.dialects.common.base import constant_int
+from musair.dialects.base import constant_int
 from musair.dialects.musa.data_layout import is_pod
 from musair.dialects.traits import ViewLike
 from musair.dialects.upstream_traits import trait_of

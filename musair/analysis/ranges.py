@@ -10,7 +10,7 @@ from xdsl.ir import Attribute, Block, BlockArgument, Operation, SSAValue
 
 from musair.analysis.symbols import name_of
 from musair.dialects import musa
-from musair.dialects.common.base import Mixed, constant_int
+from musair.dialects.base import Mixed, constant_int
 from musair.dialects.common.thread_ops import BlockDimBase, BlockIdBase, IdBase, ThreadIdBase
 from musair.dialects.traits import enclosing_function
 from musair.hardware.targets import MAX_GRID_EXTENT, TARGETS

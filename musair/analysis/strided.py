@@ -9,8 +9,9 @@ from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, NoneAttr
 from xdsl.dialects.utils import get_dynamic_index_list
 from xdsl.ir import Operation
 
-from musair.dialects.common.base import Mixed, require
+from musair.dialects.base import Mixed
 from musair.upstream import memref
+from musair.upstream.checks import require
 
 
 def is_strided(type: MemRefType[Any]) -> bool:

@@ -15,7 +15,7 @@ from xdsl.dialects.utils import get_dynamic_index_list
 from xdsl.ir import Operation
 
 from musair.analysis.strided import entries_of, groups_of, kept_axes
-from musair.dialects.common.base import Mixed
+from musair.dialects.base import Mixed
 from musair.upstream import memref
 
 _N = TypeVar("_N")

@@ -103,7 +103,10 @@ class Toolchain:
         ours = [_stamp(path) for path in (Path(__file__), *sorted(_SOURCES.iterdir()))]
         ours += (_stamp(path) for path in sorted(INCLUDE.rglob("*")) if path.is_file())
         key = digest(_stamp(Path(program)), sys.executable, shutil.which("g++"), ours)
-        home = cache_root() / key
+        try:
+            home = cache_root() / key
+        except PermissionError as error:
+            raise InputError(str(error)) from None
         describe = _describe_zig if Path(program).name == "zig" else _describe_clang
         record = cached(home / "tools.json", lambda p: p.write_text(json.dumps(describe(program))))
         if tools := json.loads(record.read_text()):

@@ -36,16 +36,8 @@ from xdsl.irdl.declarative_assembly_format import (
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 
+from musair.dialects.base import SEGMENTS, Mixed, Op, Value, dialect_of, mixed_format
 from musair.dialects.common import thread_ops
-from musair.dialects.common.base import (
-    SEGMENTS,
-    Mixed,
-    Op,
-    Value,
-    dialect_of,
-    mixed_format,
-    require,
-)
 from musair.dialects.common.kernel import KernelBase
 from musair.dialects.musa.data_layout import is_aggregate, is_pod
 from musair.dialects.musa.types import PointerType, Space, StructType, space_of
@@ -58,6 +50,7 @@ from musair.dialects.traits import (
     VariesBy,
     enclosing_function,
 )
+from musair.upstream.checks import require
 
 __all__ = ["DIALECT", "CallOp", "FuncOp", "KernelOp", "LoadStructOp", "ReturnOp"]
 

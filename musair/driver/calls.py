@@ -21,7 +21,7 @@ from musair.interpreter.values import Value, uniform
 from musair.runtime.arrays import Array, as_bytes
 from musair.runtime.device import Runtime
 from musair.runtime.formats import format_of
-from musair.runtime.launch import Kernel
+from musair.runtime.image import Kernel
 from musair.runtime.memory import DEFINED, Allocation, Source
 from musair.runtime.shadow import AccessKind
 from musair.upstream.locations import position_of

@@ -34,8 +34,8 @@ from musair.driver.signature import Signature, find_entry
 from musair.driver.source import load_module
 from musair.hardware.targets import DEFAULT_TARGET, TARGETS
 from musair.runtime.arrays import Array, as_bytes
-from musair.runtime.device import Runtime
-from musair.runtime.launch import Engine, Extents, Kernel
+from musair.runtime.device import Engine, Runtime
+from musair.runtime.image import Extents, Kernel
 from musair.runtime.memory import Allocation, Source
 from musair.runtime.options import RunOptions
 from musair.runtime.ordering import Stream

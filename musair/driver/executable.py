@@ -7,7 +7,7 @@ from musair.dialects import ref
 from musair.driver.passes import PassManager
 from musair.flat.functions import flatten
 from musair.interpreter.routine import Routine
-from musair.runtime.launch import Image, Kernel
+from musair.runtime.image import Image, Kernel
 from musair.support.recursion import deep_recursion
 from musair.verify.last_level import check_last_level
 

@@ -3,37 +3,22 @@
 from __future__ import annotations
 
 import weakref
-from dataclasses import dataclass, field
 
 import numpy as np
 
 from musair.diagnostics import Actor, Position
 from musair.flat.control_flow import Instruction
 from musair.interpreter.context import Context
+from musair.interpreter.grid import Grid
 from musair.interpreter.lanes import Geometry, LaneSet
 from musair.interpreter.observer import Observer
 from musair.interpreter.phases import Phases
 from musair.runtime.arrays import Array, Runs, as_bytes
-from musair.runtime.buffers import BufferPlan
-from musair.runtime.launch import Launch, unravel
+from musair.runtime.image import unravel
 from musair.runtime.memory import Allocation
 
-COUNTERS = ("tme_bytes", "sqmma_ops", "wmma_ops", "conv_ops")
 # Why a whole warp may be kept from running.
 WAITING, YIELDED = 1, 2
-
-
-@dataclass
-class Grid:
-    """What all batches of a launch share."""
-
-    launch: Launch
-    plan: BufferPlan
-    # Whether a write must really change memory to count as a change.
-    compares_writes: bool
-    # Grows whenever something happens that a waiting thread might be waiting for.
-    changes: int = 0
-    counters: dict[str, int] = field(default_factory=lambda: dict.fromkeys(COUNTERS, 0))
 
 
 class Batch(Context):

@@ -9,9 +9,10 @@ from weakref import WeakKeyDictionary, proxy
 import numpy as np
 
 from musair.diagnostics import render
-from musair.interpreter.batch import Batch, Grid
+from musair.interpreter.batch import Batch
 from musair.interpreter.checker import KernelFacts, LaunchChecker
 from musair.interpreter.context import Context
+from musair.interpreter.grid import Grid
 from musair.interpreter.lanes import Geometry
 from musair.interpreter.observer import Observer
 from musair.interpreter.routine import Routine
@@ -19,7 +20,8 @@ from musair.interpreter.scheduler import Outcome, Scheduler
 from musair.interpreter.stalls import explain_stall
 from musair.interpreter.values import from_bytes
 from musair.runtime.buffers import BufferPlan
-from musair.runtime.launch import Kernel, Launch
+from musair.runtime.device import Launch
+from musair.runtime.image import Kernel
 
 # Enough lanes to hide the cost of a NumPy call, and few enough for values to stay in the cache.
 BATCH_LANES = 1 << 15

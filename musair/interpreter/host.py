@@ -6,7 +6,7 @@ from musair.flat.control_flow import Instruction
 from musair.interpreter.context import Context
 from musair.interpreter.values import Value
 from musair.runtime.device import Runtime
-from musair.runtime.launch import Image
+from musair.runtime.image import Image
 from musair.runtime.memory import Allocation
 
 

@@ -7,24 +7,36 @@ each block, with an entry of `ids` for each.
 from __future__ import annotations
 
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import numpy as np
 
-from musair.diagnostics import FaultKind
+from musair.diagnostics import Fault, FaultKind
 from musair.hardware.targets import ASYNC_BARRIER_IDS
-from musair.interpreter.lanes import LaneSet
+from musair.interpreter.grid import Grid
+from musair.interpreter.lanes import Geometry, LaneSet
+from musair.interpreter.observer import Observer
 from musair.runtime.arrays import Array
 from musair.runtime.barriers import BARRIER_STATE
-
-if TYPE_CHECKING:
-    from musair.interpreter.batch import Batch
 
 _NOT_WAITING = -1
 
 
+class _Batch(Protocol):
+    """What the barriers need of the batch that owns them."""
+
+    grid: Grid
+    geometry: Geometry
+    lanes: LaneSet
+    observers: list[Observer]
+    holds: Array
+    phases_ended: bool
+
+    def fault(self, kind: FaultKind, message: str, position: int) -> Fault: ...
+
+
 class Phases:
-    def __init__(self, batch: Batch) -> None:
+    def __init__(self, batch: _Batch) -> None:
         self._batch = batch
 
     @cached_property

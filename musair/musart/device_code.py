@@ -14,7 +14,7 @@ from musair.diagnostics import InputError, remember_source
 from musair.driver.executable import Executable
 from musair.driver.passes import PassManager, verify
 from musair.musart.channel import Channel
-from musair.runtime.launch import Image, Kernel
+from musair.runtime.image import Image, Kernel
 from musair.support.text import decode
 
 

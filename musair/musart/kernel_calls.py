@@ -5,7 +5,7 @@ from __future__ import annotations
 from musair.dialects.musa import Space, size_of
 from musair.hardware.properties import c_properties
 from musair.musart.session import Session, handles
-from musair.runtime.launch import Kernel
+from musair.runtime.image import Kernel
 from musair.runtime.ordering import Stream
 
 # Assumed: only the vendor's compiler knows a kernel's registers.

@@ -19,7 +19,7 @@ from musair.musart.channel import Call, Channel
 from musair.musart.device_code import DeviceCode, ProgramImage
 from musair.musart.host_memory import Arena, Mirrors
 from musair.runtime.device import ApiError
-from musair.runtime.launch import Image
+from musair.runtime.image import Image
 from musair.runtime.memory import Allocation, Source
 from musair.runtime.options import RunOptions
 from musair.runtime.ordering import Event, Stream

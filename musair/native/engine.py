@@ -18,8 +18,8 @@ from musair.native.handover import Handover
 from musair.native.layout import NO_INSTRUCTION, FrameField, LaunchField, Status
 from musair.native.program import CompiledKernel, Frame, Record
 from musair.runtime.arrays import Array
-from musair.runtime.device import Runtime
-from musair.runtime.launch import Extents, Kernel, Launch
+from musair.runtime.device import Launch, Runtime
+from musair.runtime.image import Extents, Kernel
 from musair.upstream.locations import position_of
 
 # Waking other cores is not worth it for a launch that ends within this time.

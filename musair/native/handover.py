@@ -14,7 +14,8 @@ import numpy as np
 from musair.diagnostics import Fault, InternalError
 from musair.dialects.musa import size_of
 from musair.flat.control_flow import Instruction
-from musair.interpreter.batch import Batch, Grid
+from musair.interpreter.batch import Batch
+from musair.interpreter.grid import Grid
 from musair.interpreter.lanes import Cohort, Geometry, Held, LaneSet
 from musair.interpreter.routine import Routine
 from musair.interpreter.scheduler import Scheduler
@@ -27,8 +28,8 @@ from musair.native.program import CompiledKernel, Frame, threads_in
 from musair.runtime.arrays import Array, as_bytes, item_type
 from musair.runtime.barriers import BARRIER_STATE
 from musair.runtime.buffers import BufferPlan
+from musair.runtime.device import Launch
 from musair.runtime.formats import format_of
-from musair.runtime.launch import Launch
 from musair.runtime.memory import WINDOW_SHIFT
 
 

@@ -17,7 +17,7 @@ from typing import Any
 import llvmlite
 from llvmlite import binding
 
-from musair.diagnostics import InputError, InternalError
+from musair.diagnostics import InternalError
 from musair.native import compiler
 from musair.native.llvm import Module
 from musair.support.cache import cache_root, digest, is_sound, store
@@ -64,11 +64,11 @@ def _compile(text: str, deadline: float | None) -> bytes:
 def _machine_code(text: str, deadline: float | None) -> bytes:
     key = digest(llvmlite.__version__, compiler.processor(), compiler.OPTIMIZATION_LEVEL, text)
     # Runs work without the cache.
-    with suppress(OSError, InputError):
+    with suppress(OSError):
         if is_sound(entry := cache_root() / "native" / f"{key}.o"):
             return entry.read_bytes()
     machine_code = _compile(text, deadline)
-    with suppress(OSError, InputError):
+    with suppress(OSError):
         store(cache_root() / "native" / f"{key}.o", lambda path: path.write_bytes(machine_code))
     return machine_code
 

@@ -15,7 +15,7 @@ from musair.native.planning.stages import Region, StagePlan
 from musair.native.representation import shape_of
 from musair.runtime.barriers import BARRIER_STATE
 from musair.runtime.buffers import DYNAMIC, BufferPlan, Sliced
-from musair.runtime.launch import Launch
+from musair.runtime.device import Launch
 
 WORD = 8
 CACHE_LINE = 64

@@ -15,7 +15,7 @@ from musair.native.layout import CACHE_LINE, WORD, FrameField, FrameLayout, Stat
 from musair.native.planning.stages import HANDED_OVER, StagePlan
 from musair.native.scheduler import write_kernel, write_reporter
 from musair.runtime.arrays import Array
-from musair.runtime.launch import Launch
+from musair.runtime.device import Launch
 
 
 class CompiledKernel:

@@ -10,7 +10,7 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 
 from musair.dialects import musa, ref, tme
-from musair.dialects.common.base import Mixed, constant_int
+from musair.dialects.base import Mixed, constant_int
 from musair.rewrite.builder import Builder, at_each, replace_results
 from musair.upstream import arith
 from musair.verify.unfinished import refuse_unfinished_kernels

@@ -9,7 +9,7 @@ from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
 from musair.dialects import musa, simt
-from musair.dialects.common.base import constant_int
+from musair.dialects.base import constant_int
 from musair.dialects.hints import SCRATCH, FromTiles
 from musair.dialects.musa.data_layout import round_up
 from musair.dialects.traits import TouchKind

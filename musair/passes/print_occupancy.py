@@ -12,7 +12,7 @@ from musair.analysis.kernel_memory import KernelMemory
 from musair.analysis.shared_layout import SharedLayout
 from musair.analysis.symbols import ModuleIndex
 from musair.dialects import musa
-from musair.dialects.common.base import constant_int
+from musair.dialects.base import constant_int
 from musair.dialects.common.kernel import KernelBase
 from musair.hardware.occupancy import occupancy
 from musair.hardware.targets import Target

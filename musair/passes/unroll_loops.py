@@ -10,7 +10,7 @@ from xdsl.passes import ModulePass
 
 from musair.analysis.effects import is_convergent
 from musair.analysis.uniformity import Uniformity, Varies
-from musair.dialects.common.base import constant_int
+from musair.dialects.base import constant_int
 from musair.dialects.hints import UNROLL
 from musair.dialects.traits import enclosing_function, runs_on_device
 from musair.rewrite.builder import Builder, replace_results

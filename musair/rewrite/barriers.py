@@ -11,7 +11,7 @@ from xdsl.ir import Block, Operation, Region, SSAValue
 
 from musair.analysis.pointers import origin_of
 from musair.dialects import musa, simt, tce, tme
-from musair.dialects.common.base import constant_int
+from musair.dialects.base import constant_int
 from musair.dialects.hints import DISJOINT
 from musair.dialects.musa.memory import static_bytes
 from musair.dialects.traits import TouchKind

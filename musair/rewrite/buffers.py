@@ -13,7 +13,7 @@ from musair.analysis.effects import effects, may_write
 from musair.analysis.pointers import origin_of
 from musair.analysis.uniformity import Uniformity, Varies
 from musair.dialects import musa, simt, tce, tme
-from musair.dialects.common.base import constant_int
+from musair.dialects.base import constant_int
 from musair.dialects.musa.memory import static_bytes
 from musair.dialects.traits import Touches, TouchKind
 from musair.upstream import arith, memref, scf

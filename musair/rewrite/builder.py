@@ -13,7 +13,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 
 from musair.analysis.effects import may_run_early
 from musair.dialects import musa
-from musair.dialects.common.base import Mixed, constant_int
+from musair.dialects.base import Mixed, constant_int
 from musair.dialects.traits import enclosing_function
 from musair.upstream import arith, scf
 from musair.upstream.locations import inherit_locations

@@ -21,7 +21,7 @@ from musair.analysis.ranges import Ranges
 from musair.analysis.strided import entries_of, groups_of, is_strided
 from musair.diagnostics import FaultKind
 from musair.dialects import musa, simt
-from musair.dialects.common.base import Mixed, constant_int, memref_type
+from musair.dialects.base import Mixed, constant_int, memref_type
 from musair.dialects.traits import runs_on_host
 from musair.rewrite.builder import Builder, folded
 from musair.rewrite.memrefs import numbers_of, offset_and_strides, sizes_of

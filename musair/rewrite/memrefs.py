@@ -8,7 +8,7 @@ from xdsl.ir import SSAValue
 from musair.analysis.strided import stated_numbers
 from musair.analysis.views import Numbers
 from musair.dialects import musa
-from musair.dialects.common.base import Mixed, memref_type
+from musair.dialects.base import Mixed, memref_type
 from musair.rewrite.builder import Builder
 from musair.upstream import memref
 

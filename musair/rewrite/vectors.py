@@ -6,7 +6,7 @@ from math import prod
 from xdsl.dialects.builtin import VectorType, i1
 from xdsl.ir import SSAValue
 
-from musair.dialects.common.base import Mixed
+from musair.dialects.base import Mixed
 from musair.rewrite.builder import INDEX, Builder
 from musair.upstream import vector
 

@@ -12,7 +12,7 @@ from musair.dialects import ref
 from musair.dialects.musa import Space, size_of
 from musair.dialects.musa.data_layout import round_up
 from musair.runtime.arrays import Array
-from musair.runtime.launch import Launch
+from musair.runtime.device import Launch
 from musair.runtime.memory import DEFINED, WINDOW_SHIFT, Allocation, window_base
 from musair.upstream.locations import position_of
 

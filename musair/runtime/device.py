@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import time
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from math import prod
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -14,12 +15,12 @@ from musair.dialects import musa
 from musair.dialects.musa import Direction, Space
 from musair.hardware import descriptors
 from musair.hardware.properties import DEVICE_PROPERTIES
-from musair.hardware.targets import MAX_GRID_EXTENT, TARGETS, Target
+from musair.hardware.targets import Target
 from musair.runtime.arrays import as_bytes
-from musair.runtime.launch import Engine, Extents, Image, Kernel, Launch
+from musair.runtime.image import Extents, Image, Kernel
 from musair.runtime.memory import AddressSpace, Allocation, Source, is_foreign
 from musair.runtime.options import RunOptions
-from musair.runtime.ordering import Event, Stream
+from musair.runtime.ordering import Event, Stream, Work
 from musair.runtime.reporter import Reporter
 from musair.runtime.streams import Streams
 from musair.runtime.transfers import ForeignMemory, Transfers
@@ -36,6 +37,51 @@ class ApiError(Fault):
     def __init__(self, code: str, kind: FaultKind, message: str, position: Position | None) -> None:
         super().__init__(kind, message, position)
         self.code = code
+
+
+@dataclass
+class Launch:
+    """`arguments` holds the bytes of each parameter."""
+
+    kernel: Kernel
+    grid: Extents
+    block: Extents
+    dynamic_shared_bytes: int
+    arguments: Sequence[bytes]
+    runtime: Runtime
+    work: Work
+    # What the engine adds to the launch's statistics.
+    counters: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def threads(self) -> int:
+        return prod(self.block)
+
+    @property
+    def blocks(self) -> int:
+        return prod(self.grid)
+
+    @property
+    def shared_bytes(self) -> int:
+        return self.kernel.layouts[Space.SHARED].total_bytes(self.dynamic_shared_bytes)
+
+    def statistics(self, cpu_seconds: float) -> dict[str, Any]:
+        return {
+            "kernel": self.kernel.name,
+            "grid": list(self.grid),
+            "block": list(self.block),
+            "shared_bytes": self.shared_bytes,
+            "cpu_seconds": cpu_seconds,
+            **self.counters,
+        }
+
+
+class Engine(Protocol):
+    def prepare(self, launch: Launch) -> None:
+        """Does any compilation, which is not counted in the launch's time."""
+
+    def run(self, launch: Launch) -> None:
+        """Runs the launch to its end, or raises a `Fault`."""
 
 
 class Runtime:
@@ -259,23 +305,6 @@ class Runtime:
     def synchronize_device(self) -> None:
         self.streams.synchronize_device(self.device)
 
-    def _launch_problem(self, kernel: Kernel, grid: Extents, block: Extents, shared: int) -> str:
-        target, threads = self.target, prod(block)
-        total = kernel.layouts[Space.SHARED].total_bytes(shared)
-        if min(*grid, *block) < 1 or max(grid) > MAX_GRID_EXTENT:
-            return f"grid {grid} and block {block}; extents run from 1 to {MAX_GRID_EXTENT}"
-        if threads > target.max_threads:
-            return f"{threads} threads a block; {target.name} allows {target.max_threads}"
-        if threads > (kernel.op.max_threads or threads):
-            return f"{threads} threads a block; its launch bound is {kernel.op.max_threads}"
-        if shared < 0 or total > target.shared_bytes:
-            roomy = [each.name for each in TARGETS.values() if 0 <= total <= each.shared_bytes]
-            return (
-                f"{total} bytes of shared memory, {shared} of them dynamic; {target.name} has "
-                f"{target.shared_bytes}, and {roomy[0] if roomy else 'no target'} has enough"
-            )
-        return ""
-
     def launch(
         self,
         kernel: Kernel,
@@ -287,7 +316,7 @@ class Runtime:
         stream: Stream | None = None,
     ) -> None:
         queue = self._live(stream)
-        problem = self._launch_problem(kernel, grid, block, shared)
+        problem = kernel.launch_problem(self.target, grid, block, shared)
         if queue.device != self.device:
             problem = f"a stream of device {queue.device} while device {self.device} is current"
         if problem:

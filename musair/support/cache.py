@@ -10,12 +10,11 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from musair.diagnostics import InputError
 from musair.signals import unwinding_on_signals
 
 
 def cache_root() -> Path:
-    """The user's own folder. Raises `InputError` if it cannot be written."""
+    """The user's own folder. Raises `PermissionError` if it cannot be written."""
     root = user_cache_path("musair")
     with suppress(OSError):
         # For a user with no home, it is relative.
@@ -23,7 +22,7 @@ def cache_root() -> Path:
             root.mkdir(0o700, parents=True, exist_ok=True)
             if root.stat().st_uid == os.getuid() and os.access(root, os.W_OK):
                 return root
-    raise InputError(f"cannot write to {root}; set XDG_CACHE_HOME to a folder for built files")
+    raise PermissionError(f"cannot write to {root}; set XDG_CACHE_HOME to a folder for built files")
 
 
 def digest(*parts: object) -> str:

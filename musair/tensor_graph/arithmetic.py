@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from xdsl.ir import SSAValue
 
-from musair.dialects.common.base import Mixed
+from musair.dialects.base import Mixed
 from musair.rewrite.builder import INDEX, Builder
 from musair.tensor_graph.index import Atom, Index, Quotient, Symbol
 from musair.upstream import arith

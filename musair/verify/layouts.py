@@ -31,7 +31,6 @@ from musair.analysis.tiles.products import (
 )
 from musair.analysis.tiles.tme import Loading, TmeObstacles, panel_width
 from musair.dialects import musa, tile
-from musair.dialects.common.base import require
 from musair.dialects.common.tiles import element_of, shape_of
 from musair.dialects.hints import THREADS
 from musair.dialects.tile import EngineKind, SharedLayout
@@ -42,6 +41,7 @@ from musair.hardware.descriptors import MIN_BOX_BYTES
 from musair.hardware.layouts import Layout
 from musair.hardware.swizzle import TILE_ALIGNMENT
 from musair.hardware.targets import Feature, Target
+from musair.upstream.checks import require
 from musair.upstream.locations import error_at
 
 # Four times what any layout of `--assign-layouts` has.

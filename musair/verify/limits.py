@@ -11,7 +11,7 @@ from musair.analysis.shared_layout import SharedLayout
 from musair.analysis.symbols import ModuleIndex
 from musair.diagnostics import InputError, Note
 from musair.dialects import musa
-from musair.dialects.common.base import Mixed, constant_int
+from musair.dialects.base import Mixed, constant_int
 from musair.dialects.common.kernel import KernelBase
 from musair.dialects.hints import FROM_TILES, FromTiles
 from musair.dialects.musa.data_layout import round_up

@@ -10,7 +10,7 @@ from xdsl.ir.affine import AffineBinaryOpKind
 
 from musair.analysis import views
 from musair.analysis.affine import AffineArithmetic
-from musair.dialects.common.base import constant_int
+from musair.dialects.base import constant_int
 from musair.driver.source import load_module
 
 SEEDS = range(40)

@@ -9,7 +9,7 @@ from xdsl.ir import BlockArgument, Operation, SSAValue
 
 from musair.analysis.tiles.memrefs import allocation_offset, parameter_behind
 from musair.dialects import musa, tile
-from musair.dialects.common.base import Mixed, constant_int
+from musair.dialects.base import Mixed, constant_int
 from musair.dialects.common.tiles import shape_of
 from musair.upstream import arith, memref, scf
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from xdsl.ir import BlockArgument, Operation, SSAValue
 
 from musair.dialects import musa, tile
-from musair.dialects.common.base import memref_type
+from musair.dialects.base import memref_type
 from musair.upstream import memref
 from musair.upstream.locations import error_at
 

@@ -11,11 +11,11 @@ from musair.cpp.emit.memrefs import view_of
 from musair.cpp.emit.numbers import Number, bits_of, is_integer, is_narrow_float, number_type
 from musair.cpp.emit.writer import Writer, rule
 from musair.dialects import musa, simt
-from musair.dialects.common.base import require
 from musair.dialects.musa import AtomicKind
 from musair.dialects.traits import runs_on_device, runs_on_host
 from musair.hardware.targets import LANE_GROUP
 from musair.upstream import arith, memref
+from musair.upstream.checks import require
 
 _FENCES = {musa.Scope.BLOCK: "_block", musa.Scope.DEVICE: "", musa.Scope.SYSTEM: "_system"}
 _WORD = {32: "unsigned"}

@@ -11,8 +11,8 @@ from musair.cpp.emit.memrefs import CppView, members, view_in
 from musair.cpp.emit.numbers import bits_of, is_integer, is_narrow_float, number_type
 from musair.cpp.emit.unit import TranslationUnit, is_static
 from musair.dialects import musa, simt
-from musair.dialects.common.base import require
 from musair.upstream import func
+from musair.upstream.checks import require
 
 
 class Outputs(NamedTuple):

@@ -14,8 +14,8 @@ from musair.cpp.emit.numbers import bits_of, is_narrow_float, literal
 from musair.cpp.emit.text import octal
 from musair.cpp.emit.unit import TranslationUnit, declaration
 from musair.dialects import musa
-from musair.dialects.common.base import require
 from musair.upstream import memref
+from musair.upstream.checks import require
 from musair.upstream.constants import constant_array
 
 _QUALIFIERS = {

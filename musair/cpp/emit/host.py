@@ -19,10 +19,11 @@ from musair.cpp.emit.memrefs import (
 from musair.cpp.emit.threads import needs_dynamic_size
 from musair.cpp.emit.writer import Writer, rule
 from musair.dialects import musa
-from musair.dialects.common.base import Mixed, require
+from musair.dialects.base import Mixed
 from musair.dialects.traits import runs_on_device, runs_on_host
 from musair.hardware.descriptors import CONV_LISTS
 from musair.hardware.properties import DEVICE_PROPERTIES
+from musair.upstream.checks import require
 
 # The function and its arguments: {0} is the op's first operand, and {result} its result's address.
 _CALLS: dict[type[Operation], str] = {

@@ -16,9 +16,9 @@ from musair.cpp.emit.numbers import bits_of, converted, is_integer
 from musair.cpp.emit.unit import declaration, is_static, pointer_to
 from musair.cpp.emit.writer import EACH, Writer, count_of, rule, shape_of
 from musair.dialects import musa
-from musair.dialects.common.base import require
 from musair.dialects.traits import runs_on_device
 from musair.upstream import memref, vector
+from musair.upstream.checks import require
 
 
 class CppView(NamedTuple):

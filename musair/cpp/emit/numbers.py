@@ -14,8 +14,8 @@ import numpy as np
 from xdsl.dialects.builtin import IndexType, IntegerType, f32, f64, i1
 from xdsl.ir import Attribute
 
-from musair.dialects.common.base import require
 from musair.dialects.musa import size_of
+from musair.upstream.checks import require
 from musair.upstream.constants import numpy_dtype
 
 # The names that each language has for them, with `{}` for its vendor's prefix.

@@ -6,7 +6,7 @@ from xdsl.ir import SSAValue
 from musair.cpp.emit.numbers import is_integer
 from musair.cpp.emit.writer import EACH, Writer, count_of, rule
 from musair.dialects import tce
-from musair.dialects.common.base import constant_int
+from musair.dialects.base import constant_int
 from musair.dialects.common.matrix_rules import element_of, register_type
 from musair.dialects.musa import MajorAttr
 from musair.dialects.tce.accumulators import accumulator_of

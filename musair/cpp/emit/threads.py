@@ -20,11 +20,11 @@ from musair.cpp.emit.numbers import Number, bits_of, is_integer
 from musair.cpp.emit.text import string_literal
 from musair.cpp.emit.writer import EACH, Writer, count_of, rule
 from musair.dialects import musa, simt
-from musair.dialects.common.base import require
 from musair.dialects.musa.data_layout import member_at
 from musair.dialects.musa.memory import static_bytes
 from musair.hardware.swizzle import PREFERRED_ALIGNMENT
 from musair.upstream import memref, vector
+from musair.upstream.checks import require
 
 # The parameter by which a launch tells its kernel the size of the dynamic shared memory.
 DYNAMIC_BYTES = "MUSAIR_dynamic_bytes"

@@ -9,7 +9,7 @@ from musair.cpp.emit.expressions import Term, dot
 from musair.cpp.emit.unit import TranslationUnit
 from musair.cpp.emit.writer import Writer, rule
 from musair.dialects import musa, tme
-from musair.dialects.common.base import Mixed, constant_int
+from musair.dialects.base import Mixed, constant_int
 from musair.hardware.swizzle import NO_SWIZZLE
 from musair.hardware.targets import ASYNC_BARRIER_IDS
 from musair.upstream import func

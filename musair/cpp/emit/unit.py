@@ -12,8 +12,8 @@ from musair.analysis.symbols import symbols_of
 from musair.cpp.emit.numbers import number_type
 from musair.cpp.emit.text import Names
 from musair.dialects import musa, tce
-from musair.dialects.common.base import require
 from musair.dialects.common.matrix_rules import element_of
+from musair.upstream.checks import require
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from musair.cpp.emit.expressions import Term, grouped
 from musair.cpp.emit.numbers import Number
 from musair.cpp.emit.text import Names
 from musair.cpp.emit.unit import TranslationUnit, declaration
-from musair.dialects.common.base import Mixed
+from musair.dialects.base import Mixed
 from musair.upstream import scf
 from musair.upstream.locations import blaming
 

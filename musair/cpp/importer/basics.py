@@ -10,9 +10,8 @@ from xdsl.dialects.builtin import IndexType, IntegerAttr, MemRefType, VectorType
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from musair.cpp.importer.emitter import OpEmitter, give_name
-from musair.cpp.importer.llvm import types
-from musair.cpp.importer.llvm.types import I64, Array, Struct, Type, Vector
-from musair.cpp.importer.ssa import Value, constant, unsupported
+from musair.cpp.importer.ssa import Value, constant, types, unsupported
+from musair.cpp.importer.ssa.types import I64, Array, Struct, Type, Vector
 from musair.cpp.importer.types import buffer_type, ir_type, is_regular, path_to, solid_members
 from musair.dialects import musa, simt
 from musair.dialects.musa import Space

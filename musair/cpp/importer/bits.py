@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 
-from musair.cpp.importer.llvm.types import I1, I64, PTR, Scalar, Struct, Type
 from musair.cpp.importer.ssa import Info, Value, constant
+from musair.cpp.importer.ssa.types import I1, I64, PTR, Scalar, Struct, Type
 
 
 class Bits:

@@ -8,10 +8,8 @@ from typing import Any
 
 from musair.analysis.scalar_ops import FUNCTIONS
 from musair.cpp.importer.bits import BIT_INTRINSICS, Bits
-from musair.cpp.importer.llvm import types
 from musair.cpp.importer.llvm.integers import is_wide
 from musair.cpp.importer.llvm.module import Module
-from musair.cpp.importer.llvm.types import FLOATS, I1, I64, VOID, Scalar, Struct, Type
 from musair.cpp.importer.ssa import (
     AccessOptions,
     CopyEnds,
@@ -21,8 +19,10 @@ from musair.cpp.importer.ssa import (
     constant,
     moved,
     origin,
+    types,
     unsupported,
 )
+from musair.cpp.importer.ssa.types import FLOATS, I1, I64, VOID, Scalar, Struct, Type
 from musair.upstream import math
 
 # `template <class R, class... A> R __musair_op(const char* name, A...)`, as it is mangled.

@@ -6,8 +6,6 @@ from collections.abc import Sequence
 from itertools import islice
 from math import gcd
 
-from musair.cpp.importer.llvm import types
-from musair.cpp.importer.llvm.types import I32, VOID, Scalar, Struct, Type, Vector
 from musair.cpp.importer.ssa import (
     AccessOptions,
     Call,
@@ -17,7 +15,9 @@ from musair.cpp.importer.ssa import (
     base_and_offset,
     constant,
     moved,
+    types,
 )
+from musair.cpp.importer.ssa.types import I32, VOID, Scalar, Struct, Type, Vector
 
 # A larger variable is not worth a value per member, nor a larger copy one access.
 _MOST_LEAVES = 64

@@ -14,10 +14,9 @@ from xdsl.dialects.builtin import FileLineColLoc, FloatAttr, IntAttr, IntegerAtt
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from musair.cpp.importer import symbols
-from musair.cpp.importer.llvm import types
 from musair.cpp.importer.llvm.module import Module, Variable
-from musair.cpp.importer.llvm.types import I64, PTR, Scalar
-from musair.cpp.importer.ssa import Value, constant
+from musair.cpp.importer.ssa import Value, constant, types
+from musair.cpp.importer.ssa.types import I64, PTR, Scalar
 from musair.cpp.importer.types import buffer_type, ir_type
 from musair.diagnostics import InputError, Position
 from musair.dialects import musa, simt

@@ -9,8 +9,8 @@ from xdsl.ir import Attribute, Operation, SSAValue
 
 from musair.cpp.importer.basics import OpBuilder
 from musair.cpp.importer.emitter import OpEmitter
-from musair.cpp.importer.llvm.types import I1, I32
 from musair.cpp.importer.ssa import Value, constant
+from musair.cpp.importer.ssa.types import I1, I32
 from musair.cpp.importer.types import ir_type
 from musair.dialects import musa, simt, tce, tme
 from musair.dialects.common.matrix_rules import element_type

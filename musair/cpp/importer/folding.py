@@ -7,10 +7,9 @@ from collections.abc import Callable
 from xdsl.traits import Commutative
 
 from musair.analysis.integer_ops import INTEGER_OPS, LEFT, fold_binary, fold_comparison
-from musair.cpp.importer.llvm import types
 from musair.cpp.importer.llvm.module import Module
-from musair.cpp.importer.llvm.types import I1, I64, PTR, Scalar, Vector
-from musair.cpp.importer.ssa import Value, base_and_offset, constant
+from musair.cpp.importer.ssa import Value, base_and_offset, constant, types
+from musair.cpp.importer.ssa.types import I1, I64, PTR, Scalar, Vector
 
 _BINARY = {op_class.name: op_class for op_class in INTEGER_OPS}
 _EXTENSIONS = ("arith.extui", "arith.extsi")

@@ -13,7 +13,6 @@ from musair.cpp.importer.copies import expand_copy
 from musair.cpp.importer.llvm.instructions import read_function
 from musair.cpp.importer.llvm.module import Definition, Module
 from musair.cpp.importer.llvm.syntax import NAME, name_of
-from musair.cpp.importer.llvm.types import I1, I64, PTR, VOID, Type
 from musair.cpp.importer.simplify import hoist_invariants, simplify
 from musair.cpp.importer.slots import promote_slots
 from musair.cpp.importer.ssa import (
@@ -27,6 +26,7 @@ from musair.cpp.importer.ssa import (
     origin,
     unsupported,
 )
+from musair.cpp.importer.ssa.types import I1, I64, PTR, VOID, Type
 from musair.cpp.importer.symbols import undefined
 from musair.cpp.importer.vf_rules import check_vf_rules
 from musair.diagnostics import InputError, Note

@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 from musair.cpp.importer import flow
 from musair.cpp.importer.copies import pointers_of, split_access
-from musair.cpp.importer.llvm.types import I64, PTR, Scalar, Type, is_leaf
 from musair.cpp.importer.ssa import Block, Function, Value, base_and_offset
+from musair.cpp.importer.ssa.types import I64, PTR, Scalar, Type, is_leaf
 
 
 class _Part(NamedTuple):

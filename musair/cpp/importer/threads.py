@@ -8,8 +8,8 @@ from xdsl.ir import Operation, SSAValue
 
 from musair.cpp.importer.basics import OpBuilder
 from musair.cpp.importer.emitter import OpEmitter
-from musair.cpp.importer.llvm.types import I1, I32
 from musair.cpp.importer.ssa import Value, constant, unsupported
+from musair.cpp.importer.ssa.types import I1, I32
 from musair.dialects import simt
 from musair.dialects.musa import AtomicKind, Axis, Scope, Space
 from musair.hardware.descriptors import PREFETCH_BYTES

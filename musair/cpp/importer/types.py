@@ -8,8 +8,8 @@ from xdsl.dialects import builtin
 from xdsl.dialects.builtin import IntegerType, MemRefType, VectorType
 from xdsl.ir import Attribute
 
-from musair.cpp.importer.llvm import types
-from musair.cpp.importer.llvm.types import Array, Scalar, Struct, Type, Vector
+from musair.cpp.importer.ssa import types
+from musair.cpp.importer.ssa.types import Array, Scalar, Struct, Type, Vector
 from musair.dialects import musa
 from musair.dialects.musa.data_layout import member_at, size_of
 

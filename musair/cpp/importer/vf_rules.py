@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from musair.cpp.importer.llvm.module import Definition
-from musair.cpp.importer.llvm.types import PTR, VOID
 from musair.cpp.importer.ssa import Function, Value, origin
+from musair.cpp.importer.ssa.types import PTR, VOID
 from musair.diagnostics import InputError
 from musair.dialects.musa import Space
 

@@ -11,7 +11,7 @@ from xdsl.irdl import (
     var_operand_def,
 )
 
-from musair.dialects.common.base import SEGMENTS, Op, Value, mixed_format, require, require_among
+from musair.dialects.base import SEGMENTS, Op, Value, mixed_format, require_among
 from musair.dialects.traits import (
     Blocking,
     Convergent,
@@ -24,6 +24,7 @@ from musair.dialects.traits import (
 from musair.hardware.descriptors import MAX_RANK, MAX_SPATIAL_RANK, MAX_TAP
 from musair.hardware.swizzle import Swizzle
 from musair.hardware.targets import ASYNC_BARRIER_IDS, Feature
+from musair.upstream.checks import require
 
 _INT32 = range(-(2**31), 2**31)
 _COUNTS = range(2**31)

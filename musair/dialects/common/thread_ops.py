@@ -39,7 +39,7 @@ from xdsl.traits import (
 )
 from xdsl.utils.hints import isa
 
-from musair.dialects.common.base import SEGMENTS, Op, Value, require, require_power_of_two
+from musair.dialects.base import SEGMENTS, Op, Value, require_power_of_two
 from musair.dialects.musa.data_layout import alignment_of, size_of
 from musair.dialects.musa.enums import AtomicKind, AtomicKindAttr, Axis, AxisAttr, Scope, ScopeAttr
 from musair.dialects.musa.types import PointerType, Space, space_of
@@ -55,6 +55,7 @@ from musair.dialects.traits import (
     VariesBy,
     WarpUniform,
 )
+from musair.upstream.checks import require
 
 _FLOAT_ATOMICS = (AtomicKind.ADD, AtomicKind.SUB, AtomicKind.EXCH, AtomicKind.MIN, AtomicKind.MAX)
 

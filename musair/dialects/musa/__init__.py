@@ -1,6 +1,6 @@
 """The host runtime, and the types and pointer ops that all levels share."""
 
-from musair.dialects.common.base import dialect_of
+from musair.dialects.base import dialect_of
 from musair.dialects.musa.aggregates import ExtractOp, InsertOp, PackOp
 from musair.dialects.musa.data_layout import alignment_of, size_of
 from musair.dialects.musa.encoders import EncodeConvOp, EncodeIm2colOp, EncodeTensorOp

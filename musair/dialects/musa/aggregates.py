@@ -17,9 +17,10 @@ from xdsl.irdl import (
 )
 from xdsl.traits import Pure
 
-from musair.dialects.common.base import Op, Value, require
+from musair.dialects.base import Op, Value
 from musair.dialects.musa.data_layout import is_aggregate, member_at, member_count, size_of
 from musair.dialects.traits import Varies, VariesBy
+from musair.upstream.checks import require
 
 
 def _verify_member(aggregate: Attribute, path: Sequence[int], found: Attribute) -> None:

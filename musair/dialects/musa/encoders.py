@@ -18,7 +18,7 @@ from xdsl.irdl import (
 from xdsl.traits import NoMemoryEffect
 from xdsl.utils.exceptions import VerifyException
 
-from musair.dialects.common.base import SEGMENTS, Mixed, Op, Value, mixed_format, require
+from musair.dialects.base import SEGMENTS, Mixed, Op, Value, mixed_format
 from musair.dialects.musa.memory import Reference
 from musair.dialects.musa.types import (
     ConvParamsType,
@@ -30,6 +30,7 @@ from musair.dialects.musa.types import (
 from musair.dialects.traits import HostOnly, Needs, Varies, VariesBy
 from musair.hardware import descriptors
 from musair.hardware.targets import Feature
+from musair.upstream.checks import require
 
 
 @contextmanager

@@ -28,19 +28,12 @@ from xdsl.irdl import (
 )
 from xdsl.traits import Pure
 
-from musair.dialects.common.base import (
-    SEGMENTS,
-    Mixed,
-    Op,
-    Value,
-    mixed_format,
-    require,
-    require_among,
-)
+from musair.dialects.base import SEGMENTS, Mixed, Op, Value, mixed_format, require_among
 from musair.dialects.musa.types import EventType, StreamType
 from musair.dialects.traits import HostOnly, Varies, VariesBy
 from musair.hardware.properties import DEVICE_PROPERTIES
 from musair.hardware.targets import MAX_GRID_EXTENT
+from musair.upstream.checks import require
 
 
 class _HostOp(Op):

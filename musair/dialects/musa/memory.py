@@ -16,11 +16,12 @@ from xdsl.irdl import (
 )
 from xdsl.traits import MemoryAllocEffect, MemoryFreeEffect, MemoryReadEffect, MemoryWriteEffect
 
-from musair.dialects.common.base import SEGMENTS, Op, Value, require
+from musair.dialects.base import SEGMENTS, Op, Value
 from musair.dialects.musa.data_layout import size_of
 from musair.dialects.musa.enums import Direction, DirectionAttr
 from musair.dialects.musa.types import PointerType, Space, StreamType, space_of
 from musair.dialects.traits import HostOnly, Varies, VariesBy, enclosing_function, runs_on_device
+from musair.upstream.checks import require
 
 Reference = MemRefType | PointerType
 

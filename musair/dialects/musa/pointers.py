@@ -17,9 +17,10 @@ from xdsl.irdl import (
 )
 from xdsl.traits import Pure
 
-from musair.dialects.common.base import Op, Value, require
+from musair.dialects.base import Op, Value
 from musair.dialects.musa.types import PointerType, Space, space_of
 from musair.dialects.traits import Varies, VariesBy, ViewLike
+from musair.upstream.checks import require
 
 
 @irdl_op_definition

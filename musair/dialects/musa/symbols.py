@@ -27,11 +27,12 @@ from xdsl.irdl import (
 from xdsl.traits import MemoryReadEffect, MemoryWriteEffect, Pure, SymbolOpInterface
 from xdsl.utils.hints import isa
 
-from musair.dialects.common.base import SEGMENTS, Op, Value, require, require_power_of_two
+from musair.dialects.base import SEGMENTS, Op, Value, require_power_of_two
 from musair.dialects.musa.data_layout import alignment_of
 from musair.dialects.musa.memory import Reference, static_bytes, verify_bytes_of, verify_count
 from musair.dialects.musa.types import Space, StreamType, space_of
 from musair.dialects.traits import HostOnly, Rematerializable, Varies, VariesBy
+from musair.upstream.checks import require
 
 _POINTER_BYTES = 8
 

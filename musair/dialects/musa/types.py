@@ -13,8 +13,8 @@ from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 from xdsl.utils.str_enum import StrEnum
 
-from musair.dialects.common.base import require
 from musair.hardware import descriptors
+from musair.upstream.checks import require
 
 
 class Space(StrEnum):

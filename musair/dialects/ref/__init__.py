@@ -1,6 +1,6 @@
 """The last level, which the engines run: flat blocks, pointers and few ops."""
 
-from musair.dialects.common.base import dialect_of
+from musair.dialects.base import dialect_of
 from musair.dialects.ref.cooperation import (
     ActiveMaskOp,
     AtomicCasOp,

@@ -16,11 +16,12 @@ from xdsl.irdl import (
     traits_def,
 )
 
+from musair.dialects.base import SEGMENTS, Op, Value, require_among
 from musair.dialects.common import copy_rules, thread_ops
-from musair.dialects.common.base import SEGMENTS, Op, Value, require, require_among
 from musair.dialects.musa.data_layout import size_of
 from musair.dialects.traits import Blocking, DeviceOnly, Varies, VariesBy, WarpUniform
 from musair.hardware.targets import LANE_GROUP, SQUAD_THREADS
+from musair.upstream.checks import require
 
 
 class Meeting(Op):

@@ -17,7 +17,7 @@ from xdsl.irdl import (
 )
 from xdsl.utils.str_enum import StrEnum
 
-from musair.dialects.common.base import Mixed, Value, mixed_format, require, require_among
+from musair.dialects.base import Mixed, Value, mixed_format, require_among
 from musair.dialects.common.copy_rules import (
     BOX_FORMAT,
     SWIZZLE_FORMAT,
@@ -28,6 +28,7 @@ from musair.dialects.common.copy_rules import (
 )
 from musair.dialects.musa.types import GLOBAL_PTR, SHARED_PTR, Im2colParamsType, TensorDescType
 from musair.hardware.mma import MAX_PENDING_GROUPS
+from musair.upstream.checks import require
 
 IM2COL_LISTS = ("tap", "output", "padding", "step", "dilation")
 

@@ -33,7 +33,7 @@ from xdsl.irdl import (
 from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 
-from musair.dialects.common.base import SEGMENTS, Value, require, require_among
+from musair.dialects.base import SEGMENTS, Value, require_among
 from musair.dialects.common.matrix_rules import accumulator_type, element_of, register_type
 from musair.dialects.musa.enums import Major, MajorAttr
 from musair.dialects.musa.types import LOCAL_PTR, SHARED_PTR, ConvParamsType
@@ -42,6 +42,7 @@ from musair.dialects.traits import Needs, Varies, VariesBy
 from musair.hardware.layouts import Layout
 from musair.hardware.swizzle import GRANULARITIES, LEADING_STRIDES
 from musair.hardware.targets import LANE_GROUP, SQUAD_THREADS, Feature
+from musair.upstream.checks import require
 
 _DEPTHS = (8, 16, 32, 64, 128)
 _LARGEST_EXTENT = 256

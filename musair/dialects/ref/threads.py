@@ -26,12 +26,13 @@ from xdsl.irdl import (
 from xdsl.traits import MemoryAllocEffect, MemoryWriteEffect, Pure
 
 from musair.diagnostics import FaultKind
+from musair.dialects.base import Op, Value, require_power_of_two
 from musair.dialects.common import thread_ops
-from musair.dialects.common.base import Op, Value, require, require_power_of_two
 from musair.dialects.common.kernel import KernelBase
 from musair.dialects.musa.data_layout import size_of
 from musair.dialects.musa.types import SHARED_PTR, PointerType, Space
 from musair.dialects.traits import DeviceOnly, Launchable, Rematerializable, Varies, VariesBy
+from musair.upstream.checks import require
 
 
 @irdl_op_definition

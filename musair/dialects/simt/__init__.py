@@ -1,6 +1,6 @@
 """Kernels whose body runs once per thread."""
 
-from musair.dialects.common.base import dialect_of
+from musair.dialects.base import dialect_of
 from musair.dialects.simt.cooperation import (
     ActiveMaskOp,
     AtomicCasOp,

@@ -22,10 +22,11 @@ from xdsl.irdl import (
 )
 from xdsl.utils.str_enum import StrEnum
 
+from musair.dialects.base import Op, Value, require_among
 from musair.dialects.common import thread_ops
-from musair.dialects.common.base import Op, Value, require, require_among
 from musair.dialects.musa.data_layout import is_aggregate, size_of
 from musair.dialects.traits import Blocking, DeviceOnly, Varies, VariesBy, WarpUniform
+from musair.upstream.checks import require
 
 SHUFFLE_WIDTHS = (1, 2, 4, 8, 16, 32)
 

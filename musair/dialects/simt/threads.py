@@ -4,14 +4,15 @@ from xdsl.dialects.builtin import DYNAMIC_INDEX, I64, IntegerAttr, MemRefType, S
 from xdsl.irdl import irdl_op_definition, operand_def, opt_prop_def, result_def, traits_def
 from xdsl.traits import MemoryAllocEffect, MemoryWriteEffect, Pure
 
+from musair.dialects.base import Op, Value, require_among, require_power_of_two
 from musair.dialects.common import thread_ops
-from musair.dialects.common.base import Op, Value, require, require_among, require_power_of_two
 from musair.dialects.common.kernel import KernelBase
 from musair.dialects.musa.data_layout import alignment_of
 from musair.dialects.musa.memory import Reference, static_bytes, verify_bytes_of
 from musair.dialects.musa.types import PointerType, Space, space_of
 from musair.dialects.traits import DeviceOnly, Launchable, Varies, VariesBy
 from musair.hardware.descriptors import PREFETCH_BYTES
+from musair.upstream.checks import require
 
 # Vector accesses and TME copies need more than an element's own alignment.
 DEFAULT_SHARED_ALIGNMENT = 16

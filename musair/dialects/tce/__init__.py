@@ -1,6 +1,6 @@
 """The Tensor Compute Engine: WMMA, SQMMA and direct CONV."""
 
-from musair.dialects.common.base import dialect_of
+from musair.dialects.base import dialect_of
 from musair.dialects.tce.accumulators import (
     AccumulatorAtOp,
     AccumulatorOp,

@@ -12,7 +12,7 @@ from xdsl.irdl import (
 )
 from xdsl.traits import MemoryAllocEffect, MemoryReadEffect, MemoryWriteEffect, Pure
 
-from musair.dialects.common.base import Op, Value, require, require_among
+from musair.dialects.base import Op, Value, require_among
 from musair.dialects.musa.enums import Major, MajorAttr
 from musair.dialects.musa.types import LOCAL_PTR, PointerType
 from musair.dialects.tce.rules import verify_matrix_memory
@@ -29,6 +29,7 @@ from musair.dialects.traits import (
 )
 from musair.hardware.mma import MAX_PENDING_GROUPS
 from musair.hardware.targets import Feature
+from musair.upstream.checks import require
 
 
 def accumulator_of(value: Value) -> AccumulatorType:

@@ -2,12 +2,13 @@
 
 from xdsl.ir import Attribute, SSAValue
 
-from musair.dialects.common.base import require, require_among
+from musair.dialects.base import require_among
 from musair.dialects.common.matrix_rules import accumulator_type, element_of
 from musair.dialects.musa.types import Space, space_of
 from musair.dialects.tce.types import ShapeTable
 from musair.hardware.mma import Shape
 from musair.hardware.targets import TARGETS
+from musair.upstream.checks import require
 
 
 def verify_instruction(

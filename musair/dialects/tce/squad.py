@@ -17,7 +17,7 @@ from xdsl.irdl import (
 )
 from xdsl.traits import Pure
 
-from musair.dialects.common.base import SEGMENTS, Value, require, require_among
+from musair.dialects.base import SEGMENTS, Value, require_among
 from musair.dialects.common.matrix_rules import element_of
 from musair.dialects.musa.enums import Major, MajorAttr
 from musair.dialects.musa.types import SHARED_PTR, ConvParamsType
@@ -28,6 +28,7 @@ from musair.dialects.traits import Blocking, Needs, Touches, TouchKind, Varies, 
 from musair.hardware.mma import needs_k_major, sqmma_shapes
 from musair.hardware.swizzle import GRANULARITIES, LEADING_STRIDES
 from musair.hardware.targets import Feature
+from musair.upstream.checks import require
 
 _OPTIONS_FORMAT = (
     "(`from` $source^)? (`accumulate` $accumulate^)? (`negate_a` $negate_a^)? "

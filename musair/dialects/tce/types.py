@@ -13,12 +13,12 @@ from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 from xdsl.utils.str_enum import StrEnum
 
-from musair.dialects.common.base import require
 from musair.dialects.common.matrix_rules import element_of, register_type
 from musair.dialects.musa.enums import Major, MajorAttr
 from musair.hardware import layouts
 from musair.hardware.mma import ELEMENTS, Shape, sqmma_shapes, wmma_shapes, wmma_threads
 from musair.hardware.targets import TARGETS, Target
+from musair.upstream.checks import require
 
 
 class Role(StrEnum):

@@ -20,7 +20,7 @@ from xdsl.irdl import (
 )
 from xdsl.traits import Pure
 
-from musair.dialects.common.base import Op, Value, require
+from musair.dialects.base import Op, Value
 from musair.dialects.musa.enums import Major, MajorAttr
 from musair.dialects.musa.types import PointerType
 from musair.dialects.tce.rules import verify_instruction, verify_matrix_memory
@@ -28,6 +28,7 @@ from musair.dialects.tce.types import FragmentType, Role
 from musair.dialects.traits import Blocking, DeviceOnly, Needs, Touches, TouchKind, Varies, VariesBy
 from musair.hardware.mma import Shape, wmma_shapes
 from musair.hardware.targets import Feature
+from musair.upstream.checks import require
 
 _ROW_MAJOR_STORE_ONLY = Shape(16, 8, 4)
 

@@ -7,7 +7,7 @@ scalar code, `scf` control flow, and elementwise `arith` and `math` ops on tiles
 type, each product's engine, and `tme` on the loads that TME does.
 """
 
-from musair.dialects.common.base import dialect_of
+from musair.dialects.base import dialect_of
 from musair.dialects.tile.compute import DotOp, MapOp, ReduceOp, YieldOp
 from musair.dialects.tile.convolution import ConvOp, Im2colOp
 from musair.dialects.tile.engines import DescriptorAttr, Engine, EngineAttr, EngineKind

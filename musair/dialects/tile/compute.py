@@ -32,10 +32,11 @@ from xdsl.printer import Printer
 from xdsl.traits import IsTerminator, Pure, RecursiveMemoryEffect
 from xdsl.utils.hints import isa
 
-from musair.dialects.common.base import Op, Value, require, require_among
+from musair.dialects.base import Op, Value, require_among
 from musair.dialects.common.tiles import TileOp, element_of, plain_type, shape_of
 from musair.dialects.tile.engines import EngineAttr
 from musair.dialects.traits import NoArithmetic
+from musair.upstream.checks import require
 
 
 @irdl_op_definition

@@ -22,7 +22,7 @@ from xdsl.irdl import (
 )
 from xdsl.traits import MemoryReadEffect
 
-from musair.dialects.common.base import SEGMENTS, Mixed, Value, mixed_format, require
+from musair.dialects.base import SEGMENTS, Mixed, Value, mixed_format
 from musair.dialects.common.tiles import (
     TileOp,
     element_of,
@@ -33,6 +33,7 @@ from musair.dialects.common.tiles import (
 from musair.dialects.tile.compute import verify_product
 from musair.dialects.tile.engines import EngineAttr
 from musair.hardware.descriptors import MAX_SPATIAL_RANK
+from musair.upstream.checks import require
 
 
 def _verify_list(name: str, entries: Sequence[Mixed], count: int, least: int | None = None) -> None:

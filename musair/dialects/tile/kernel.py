@@ -4,12 +4,13 @@ from xdsl.dialects.builtin import IndexType, IntegerAttr
 from xdsl.irdl import irdl_op_definition, prop_def, result_def, traits_def
 from xdsl.traits import IsTerminator, Pure
 
-from musair.dialects.common.base import Op, require
+from musair.dialects.base import Op
 from musair.dialects.common.kernel import KernelBase
 from musair.dialects.common.tiles import TileOp
 from musair.dialects.hints import THREADS
 from musair.dialects.musa.enums import Axis, AxisAttr
 from musair.dialects.traits import Launchable
+from musair.upstream.checks import require
 
 
 @irdl_op_definition

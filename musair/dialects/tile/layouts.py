@@ -14,11 +14,12 @@ from xdsl.irdl import irdl_attr_definition
 from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 
-from musair.dialects.common.base import Value, require
+from musair.dialects.base import Value
 from musair.dialects.common.tiles import MAX_TILE_ELEMENTS, shape_of
 from musair.dialects.tile.bits import Shape, bits_of, log2, make_layout
 from musair.hardware.layouts import Layout
 from musair.hardware.swizzle import NO_SWIZZLE, Swizzle
+from musair.upstream.checks import require
 
 _Step = tuple[int, ...]
 _LARGEST_STRIDE = 2**24

@@ -24,7 +24,7 @@ from xdsl.irdl import (
 )
 from xdsl.traits import MemoryReadEffect, MemoryWriteEffect
 
-from musair.dialects.common.base import SEGMENTS, Mixed, Value, mixed_format, require
+from musair.dialects.base import SEGMENTS, Mixed, Value, mixed_format
 from musair.dialects.common.tiles import (
     TileOp,
     element_of,
@@ -35,6 +35,7 @@ from musair.dialects.common.tiles import (
     verify_same_element,
 )
 from musair.dialects.musa.types import Space, space_of
+from musair.upstream.checks import require
 
 _PLACE_FORMAT = f"$memory `` {mixed_format('at')} (`dims` $dims^)?"
 _PAD_FORMAT = "(`pad` `(` $pad^ `:` type($pad) `)`)?"

@@ -15,7 +15,7 @@ from xdsl.irdl import (
 )
 from xdsl.traits import Pure
 
-from musair.dialects.common.base import Value, require, require_among
+from musair.dialects.base import Value, require_among
 from musair.dialects.common.tiles import (
     TileOp,
     element_of,
@@ -25,6 +25,7 @@ from musair.dialects.common.tiles import (
     verify_same_element,
 )
 from musair.dialects.tile.layouts import AnyLayout, with_layout
+from musair.upstream.checks import require
 
 _TYPES_FORMAT = "attr-dict `:` type($source) `->` type($result)"
 

@@ -1,6 +1,6 @@
 """The Tensor Memory Engine: async barriers and copies. Each op happens once per warp."""
 
-from musair.dialects.common.base import dialect_of
+from musair.dialects.base import dialect_of
 from musair.dialects.tme.barriers import (
     BarrierAddTransOp,
     BarrierArriveOp,

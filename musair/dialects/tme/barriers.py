@@ -3,8 +3,8 @@
 from xdsl.dialects.builtin import I64, IntegerAttr
 from xdsl.irdl import irdl_op_definition, prop_def
 
+from musair.dialects.base import require_among
 from musair.dialects.common import copy_rules
-from musair.dialects.common.base import require_among
 from musair.hardware.targets import ASYNC_BARRIER_IDS
 
 

@@ -18,7 +18,7 @@ from xdsl.irdl import (
     var_operand_def,
 )
 
-from musair.dialects.common.base import SEGMENTS, Mixed, Value, mixed_format, require, require_among
+from musair.dialects.base import SEGMENTS, Mixed, Value, mixed_format, require_among
 from musair.dialects.common.copy_rules import (
     BOX_FORMAT,
     SWIZZLE_FORMAT,
@@ -38,6 +38,7 @@ from musair.dialects.musa.types import (
 )
 from musair.dialects.traits import Touches, TouchKind
 from musair.hardware.descriptors import PREFETCH_BYTES
+from musair.upstream.checks import require
 
 _Descriptor = TensorDescType | PointerType
 _LOAD_OPTIONS = f"{SWIZZLE_FORMAT} (`prefetch` $prefetch^)? attr-dict"

@@ -37,7 +37,8 @@ from musair.interpreter.observer import Agent, BufferAccess, Observer
 from musair.interpreter.values import spread
 from musair.runtime.arrays import Array, Runs, item_type
 from musair.runtime.buffers import Sliced
-from musair.runtime.launch import Extents, Launch, unravel
+from musair.runtime.device import Launch
+from musair.runtime.image import Extents, unravel
 from musair.runtime.memory import Allocation
 from musair.runtime.shadow import CONFLICTS, AccessKind
 from musair.runtime.streams import Threads

@@ -21,7 +21,7 @@ from musair.interpreter.semantics.memrefs import allocate, name_of
 from musair.interpreter.semantics.table import Run, direct, semantics
 from musair.interpreter.values import Value, from_bytes, plain, spread, to_items, uniform
 from musair.runtime.device import ApiError
-from musair.runtime.launch import Extents
+from musair.runtime.image import Extents
 from musair.runtime.memory import Source
 from musair.runtime.ordering import Event, Stream
 

@@ -13,7 +13,6 @@ from musair.analysis import views
 from musair.analysis.stack_cells import outlives_iteration
 from musair.analysis.strided import allocated_elements, laid_out, static_numbers
 from musair.diagnostics import FaultKind
-from musair.dialects.common.base import require
 from musair.dialects.musa import Space, size_of, space_of
 from musair.flat.control_flow import Instruction
 from musair.flat.operands import Fields
@@ -37,6 +36,7 @@ from musair.runtime.memory import Allocation, Source
 from musair.runtime.shadow import AccessKind
 from musair.upstream import memref as memref_ops
 from musair.upstream import vector as vector_ops
+from musair.upstream.checks import require
 from musair.upstream.constants import constant_array
 from musair.upstream.locations import blaming, error_at, position_of
 

@@ -18,7 +18,7 @@ from musair.interpreter.values import Value, first_lane, plain, spread, uniform
 from musair.runtime.arrays import Array
 from musair.runtime.buffers import DYNAMIC
 from musair.runtime.formats import result_format
-from musair.runtime.launch import Extents
+from musair.runtime.image import Extents
 from musair.runtime.memory import WINDOW_SHIFT
 from musair.runtime.printf import Argument, FormatError, format_text
 

@@ -25,7 +25,7 @@ from musair.native.planning.loops import Loop
 from musair.native.planning.strides import GANG, UNIFORM, Strides
 from musair.native.planning.values import Values
 from musair.native.representation import is_scalar
-from musair.runtime.launch import Extents
+from musair.runtime.image import Extents
 
 # The interpreter does these for us.
 HANDED_OVER = (ref.PrintOp, musa.MallocOp, musa.FreeOp)

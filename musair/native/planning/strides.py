@@ -17,7 +17,7 @@ from musair.native.ops.integers import CASTS, FUNCTIONS
 from musair.native.ops.table import WRITERS
 from musair.native.planning.values import THREAD_IDS, Values
 from musair.native.representation import is_integer, register_type
-from musair.runtime.launch import Extents
+from musair.runtime.image import Extents
 from musair.upstream import arith
 
 # The threads that run as the lanes of one vector. They are one byte of a mask.

@@ -7,7 +7,7 @@ from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import SSAValue
 
 from musair.dialects import musa, tile
-from musair.dialects.common.base import Mixed
+from musair.dialects.base import Mixed
 from musair.dialects.common.tiles import element_of, shape_of
 from musair.rewrite.buffers import IN_BOUNDS
 from musair.rewrite.builder import Builder, replace_results

@@ -16,7 +16,7 @@ from musair.analysis.tiles.kernels import block_level_ops
 from musair.analysis.tiles.memrefs import allocation_offset
 from musair.analysis.tiles.tme import descriptors_given, descriptors_needed
 from musair.dialects import musa, tile
-from musair.dialects.common.base import Mixed, memref_type
+from musair.dialects.base import Mixed, memref_type
 from musair.dialects.tile.engines import DESCRIBES, Descriptor
 from musair.hardware.descriptors import SAFE_GLOBAL_ALIGNMENT
 from musair.hardware.targets import Target

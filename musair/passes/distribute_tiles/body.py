@@ -19,7 +19,7 @@ from musair.analysis.tiles.kernels import (
 from musair.analysis.tiles.products import Multiplying
 from musair.analysis.tiles.tme import Loading
 from musair.dialects import simt, tile
-from musair.dialects.common.base import Mixed
+from musair.dialects.base import Mixed
 from musair.dialects.common.tiles import element_of
 from musair.dialects.hints import DISJOINT
 from musair.dialects.tile.bits import coordinate_weights

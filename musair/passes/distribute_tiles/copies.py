@@ -11,7 +11,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 
 from musair.analysis.tiles.tme import Loading, descriptors_given, descriptors_needed, panel_width
 from musair.dialects import musa, simt, tile, tme
-from musair.dialects.common.base import Mixed
+from musair.dialects.base import Mixed
 from musair.dialects.common.tiles import element_of
 from musair.dialects.tile.engines import Descriptor
 from musair.hardware.descriptors import CONV_LISTS

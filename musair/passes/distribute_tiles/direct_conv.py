@@ -10,7 +10,7 @@ from xdsl.ir import SSAValue
 from musair.analysis.tiles.products import Product, conv_boxes
 from musair.analysis.tiles.tme import descriptors_needed
 from musair.dialects import tce, tile
-from musair.dialects.common.base import Mixed
+from musair.dialects.base import Mixed
 from musair.dialects.common.tiles import element_of
 from musair.hardware.swizzle import Swizzle
 from musair.passes.distribute_tiles.copies import ConvGeometry, Copies

@@ -6,7 +6,7 @@ from xdsl.ir import Block, Operation, SSAValue
 from xdsl.utils.type import get_element_type_or_self
 
 from musair.analysis.tiles.kernels import is_elementwise
-from musair.dialects.common.base import Mixed
+from musair.dialects.base import Mixed
 from musair.passes.distribute_tiles.fragments import (
     Fragment,
     ThreadCode,

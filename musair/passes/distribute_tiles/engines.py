@@ -13,7 +13,7 @@ from xdsl.utils.hints import isa
 
 from musair.analysis.tiles.products import SIDES, Multiplying, Product
 from musair.dialects import tce, tile
-from musair.dialects.common.base import Mixed
+from musair.dialects.base import Mixed
 from musair.dialects.musa import Major
 from musair.dialects.tce.types import Role, Unit
 from musair.dialects.tile import EngineKind

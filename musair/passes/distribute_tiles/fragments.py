@@ -17,7 +17,7 @@ from xdsl.utils.hints import isa
 from xdsl.utils.type import get_element_type_or_self
 
 from musair.dialects import simt
-from musair.dialects.common.base import Mixed, constant_int
+from musair.dialects.base import Mixed, constant_int
 from musair.dialects.musa import Axis
 from musair.dialects.tile.bits import Bits, Renaming
 from musair.hardware.layouts import Layout

@@ -8,7 +8,7 @@ from xdsl.dialects.builtin import i1
 from xdsl.ir import Operation, SSAValue
 
 from musair.analysis.tiles.bounds import Range
-from musair.dialects.common.base import Mixed, memref_type
+from musair.dialects.base import Mixed, memref_type
 from musair.dialects.musa import size_of
 from musair.dialects.tile.bits import coordinate_weights
 from musair.hardware.layouts import Layout

@@ -14,7 +14,7 @@ from xdsl.dialects.builtin import MemRefType, UnitAttr
 from xdsl.ir import Attribute, SSAValue
 
 from musair.dialects import musa, simt
-from musair.dialects.common.base import Mixed, memref_type
+from musair.dialects.base import Mixed, memref_type
 from musair.dialects.hints import SCRATCH
 from musair.dialects.musa import Space, size_of
 from musair.dialects.musa.data_layout import round_up

@@ -15,7 +15,7 @@ from xdsl.dialects.utils import split_dynamic_index_list
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.ir.affine import AffineDimExpr, AffineExpr, AffineMap
 
-from musair.dialects.common.base import Mixed
+from musair.dialects.base import Mixed
 from musair.rewrite.builder import Builder, replace_results
 from musair.rewrite.cloning import copy_block
 from musair.tensor_graph.tensor_ops import enclosing_body, is_tensor, maps_of, projection

@@ -12,12 +12,13 @@ from xdsl.ir.affine import AffineBinaryOpKind
 from musair.analysis.affine import AffineArithmetic
 from musair.analysis.combiners import combiner
 from musair.dialects import musa, simt
-from musair.dialects.common.base import Mixed, constant_int, require
+from musair.dialects.base import Mixed, constant_int
 from musair.passes.lower_simt.threads import Lowering
 from musair.passes.lower_simt.views import cast_pointer, pointer_type
 from musair.rewrite.builder import INDEX, Builder, verified
 from musair.rewrite.vectors import along, splat
 from musair.upstream import affine, arith, memref, scf, vector
+from musair.upstream.checks import require
 
 
 def _modulo(builder: Builder, left: Mixed, right: Mixed) -> Mixed:

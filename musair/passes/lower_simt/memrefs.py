@@ -20,7 +20,7 @@ from xdsl.utils.exceptions import VerifyException
 from musair.analysis.strided import allocated_elements
 from musair.analysis.views import VIEW_OPS
 from musair.dialects import musa, ref, simt
-from musair.dialects.common.base import Mixed, constant_int, require
+from musair.dialects.base import Mixed, constant_int
 from musair.passes.lower_simt.views import (
     PointerView,
     cast_pointer,
@@ -31,6 +31,7 @@ from musair.passes.lower_simt.views import (
 )
 from musair.rewrite.builder import INDEX, Builder, verified
 from musair.upstream import arith, cf, func, memref, vector
+from musair.upstream.checks import require
 
 _Lowered = SSAValue | PointerView
 

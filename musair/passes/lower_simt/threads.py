@@ -8,7 +8,7 @@ from xdsl.ir import Operation, SSAValue
 
 from musair.diagnostics import FaultKind
 from musair.dialects import musa, ref, simt
-from musair.dialects.common.base import Mixed, constant_int
+from musair.dialects.base import Mixed, constant_int
 from musair.dialects.simt.cooperation import SHUFFLE_WIDTHS
 from musair.hardware.targets import LANE_GROUP
 from musair.rewrite.builder import Builder, folded

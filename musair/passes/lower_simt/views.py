@@ -13,11 +13,12 @@ from xdsl.ir import Attribute, SSAValue
 from musair.analysis import views
 from musair.analysis.strided import is_strided, stated_numbers
 from musair.dialects import musa
-from musair.dialects.common.base import Mixed, require
+from musair.dialects.base import Mixed
 from musair.rewrite.builder import INDEX, Builder, folded
 from musair.rewrite.memrefs import numbers_of
 from musair.rewrite.vectors import along, splat
 from musair.upstream import arith, memref
+from musair.upstream.checks import require
 
 
 def pointer_type(type: MemRefType[Any]) -> musa.PointerType:

@@ -8,7 +8,7 @@ from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, IntegerType, VectorT
 from xdsl.ir import SSAValue
 
 from musair.dialects import musa, ref
-from musair.dialects.common.base import Mixed
+from musair.dialects.base import Mixed
 from musair.hardware.layouts import Layout
 from musair.rewrite.builder import Builder, folded
 from musair.upstream import arith, vector

@@ -18,7 +18,7 @@ from musair.analysis.effects import effects, may_run_early
 from musair.analysis.symbols import ModuleIndex
 from musair.diagnostics import FaultKind
 from musair.dialects import musa, ref, simt, vf
-from musair.dialects.common.base import Mixed
+from musair.dialects.base import Mixed
 from musair.dialects.musa.data_layout import member_at
 from musair.dialects.traits import MAX_THREADS_ATTRIBUTE
 from musair.rewrite.builder import Builder, folded

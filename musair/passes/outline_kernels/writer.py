@@ -8,7 +8,7 @@ from xdsl.ir import Attribute, Block, Operation, SSAValue
 from xdsl.rewriter import InsertPoint
 
 from musair.dialects import tile
-from musair.dialects.common.base import Mixed
+from musair.dialects.base import Mixed
 from musair.passes.outline_kernels.views import BufferView
 from musair.rewrite.builder import Builder
 from musair.tensor_graph.graph import INDEX, Node, constant_of

@@ -14,7 +14,7 @@ from musair.analysis.launches import launches_by_kernel
 from musair.analysis.symbols import ModuleIndex
 from musair.diagnostics import UsageError
 from musair.dialects import musa, simt, tme
-from musair.dialects.common.base import constant_int
+from musair.dialects.base import constant_int
 from musair.dialects.hints import FromTiles
 from musair.dialects.musa.data_layout import round_up
 from musair.hardware.targets import ASYNC_BARRIER_IDS, Target

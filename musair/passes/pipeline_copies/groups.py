@@ -8,7 +8,7 @@ from xdsl.ir import Operation, SSAValue
 from musair.analysis.effects import effects, may_run_early
 from musair.analysis.pointers import origin_of
 from musair.dialects import musa, simt, tce, tme
-from musair.dialects.common.base import constant_int
+from musair.dialects.base import constant_int
 from musair.dialects.traits import TouchKind
 from musair.rewrite.buffers import COPIES, touches, touches_of
 from musair.rewrite.builder import INDEX

@@ -7,7 +7,7 @@ from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from musair.dialects import musa, simt, tme
-from musair.dialects.common.base import Mixed
+from musair.dialects.base import Mixed
 from musair.dialects.traits import MAX_THREADS_ATTRIBUTE
 from musair.hardware.targets import Target
 from musair.passes.pipeline_copies.groups import (

@@ -10,7 +10,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 
 from musair.analysis.ranges import Ranges
 from musair.dialects import musa, simt, tme
-from musair.dialects.common.base import Mixed
+from musair.dialects.base import Mixed
 from musair.dialects.common.tiles import shape_of
 from musair.dialects.musa.data_layout import round_up
 from musair.dialects.musa.memory import static_bytes

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 from musair.diagnostics import InputError, Note
 from musair.signals import unwinding_on_signals
-from musair.testing import configure_lit
+from musair.tools.filecheck.lit_suite import configure_lit
 from musair.tools.filecheck.options import CheckOptions, parse_options
 from musair.tools.update_checks.run_lines import FILECHECK, TAG
 

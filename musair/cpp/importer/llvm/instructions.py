@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import re
 
-from musair.cpp.importer.llvm import integers, types
+from musair.cpp.importer.llvm import integers
 from musair.cpp.importer.llvm.attributes import ORDERINGS, RELEASING
 from musair.cpp.importer.llvm.module import Definition
 from musair.cpp.importer.llvm.syntax import BINARY_OPS, CASTS, NAME, Cursor, name_of
-from musair.cpp.importer.llvm.types import I1, I8, PTR, VOID, Scalar, Struct, Type, Vector
 from musair.cpp.importer.ssa import (
     AccessOptions,
     Block,
@@ -20,8 +19,10 @@ from musair.cpp.importer.ssa import (
     Storage,
     Value,
     constant,
+    types,
     unsupported,
 )
+from musair.cpp.importer.ssa.types import I1, I8, PTR, VOID, Scalar, Struct, Type, Vector
 
 _LABEL = re.compile(rf"({NAME}):")
 _DEBUG = re.compile(r", !dbg (!\d+)")

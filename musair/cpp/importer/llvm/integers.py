@@ -10,9 +10,8 @@ from collections.abc import Callable
 from functools import reduce
 from math import gcd
 
-from musair.cpp.importer.llvm import types
-from musair.cpp.importer.llvm.types import I1, I64, PTR, VOID, Scalar, Struct, Type
-from musair.cpp.importer.ssa import AccessOptions, Info, Value, constant
+from musair.cpp.importer.ssa import AccessOptions, Info, Value, constant, types
+from musair.cpp.importer.ssa.types import I1, I64, PTR, VOID, Scalar, Struct, Type
 
 _BITWISE = ("arith.andi", "arith.ori", "arith.xori")
 _SHIFTS = ("arith.shli", "arith.shrui", "arith.shrsi")

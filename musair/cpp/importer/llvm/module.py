@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from musair.cpp.importer.llvm.syntax import NAME, Cursor, TypeTable, name_of, unescape
-from musair.cpp.importer.llvm.types import I64, Type, member_of
 from musair.cpp.importer.ssa import Value, base_and_offset, constant, unsupported
+from musair.cpp.importer.ssa.types import I64, Type, member_of
 from musair.diagnostics import InputError, Position
 
 _TYPE = re.compile(rf"^(%{NAME}) = type (.*)$", re.MULTILINE)

@@ -8,9 +8,10 @@ import struct
 from collections.abc import Callable, Iterator, Mapping
 from typing import TypeVar
 
-from musair.cpp.importer.llvm import attributes, types
+from musair.cpp.importer.llvm import attributes
 from musair.cpp.importer.llvm.integers import Integers, is_wide
-from musair.cpp.importer.llvm.types import (
+from musair.cpp.importer.ssa import Info, Value, address, constant, moved, types, unsupported
+from musair.cpp.importer.ssa.types import (
     FLOATS,
     I1,
     I64,
@@ -22,7 +23,6 @@ from musair.cpp.importer.llvm.types import (
     Type,
     Vector,
 )
-from musair.cpp.importer.ssa import Info, Value, address, constant, moved, unsupported
 from musair.diagnostics import InputError, Position
 
 _T = TypeVar("_T")

@@ -1,12 +1,10 @@
-"""What an engine is given to run, and what it reports back."""
+"""A module and its kernels, as engines are given them."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from math import prod
-from typing import TYPE_CHECKING, Any, Protocol
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
@@ -16,10 +14,7 @@ from musair.analysis.symbols import symbols_of
 from musair.dialects import ref
 from musair.dialects.musa import Space
 from musair.flat.functions import FlatFunction, flatten
-from musair.runtime.ordering import Work
-
-if TYPE_CHECKING:
-    from musair.runtime.device import Runtime
+from musair.hardware.targets import MAX_GRID_EXTENT, TARGETS, Target
 
 Extents = tuple[int, int, int]
 
@@ -60,52 +55,25 @@ class Kernel:
         ops = [instruction.op for instruction in self.flat.instructions()]
         return {s: lay_out_shared(ops, self.image.symbols, s) for s in (Space.SHARED, Space.UBUF)}
 
-
-@dataclass
-class Launch:
-    """`arguments` holds the bytes of each parameter."""
-
-    kernel: Kernel
-    grid: Extents
-    block: Extents
-    dynamic_shared_bytes: int
-    arguments: Sequence[bytes]
-    runtime: Runtime
-    work: Work
-    # What the engine adds to the launch's statistics.
-    counters: dict[str, int] = field(default_factory=dict)
-
-    @property
-    def threads(self) -> int:
-        return prod(self.block)
-
-    @property
-    def blocks(self) -> int:
-        return prod(self.grid)
-
-    @property
-    def shared_bytes(self) -> int:
-        return self.kernel.layouts[Space.SHARED].total_bytes(self.dynamic_shared_bytes)
-
-    def statistics(self, cpu_seconds: float) -> dict[str, Any]:
-        return {
-            "kernel": self.kernel.name,
-            "grid": list(self.grid),
-            "block": list(self.block),
-            "shared_bytes": self.shared_bytes,
-            "cpu_seconds": cpu_seconds,
-            **self.counters,
-        }
+    def launch_problem(self, target: Target, grid: Extents, block: Extents, shared: int) -> str:
+        """What is wrong with such a launch, if anything."""
+        threads = prod(block)
+        total = self.layouts[Space.SHARED].total_bytes(shared)
+        if min(*grid, *block) < 1 or max(grid) > MAX_GRID_EXTENT:
+            return f"grid {grid} and block {block}; extents run from 1 to {MAX_GRID_EXTENT}"
+        if threads > target.max_threads:
+            return f"{threads} threads a block; {target.name} allows {target.max_threads}"
+        if threads > (self.op.max_threads or threads):
+            return f"{threads} threads a block; its launch bound is {self.op.max_threads}"
+        if shared < 0 or total > target.shared_bytes:
+            roomy = [each.name for each in TARGETS.values() if 0 <= total <= each.shared_bytes]
+            return (
+                f"{total} bytes of shared memory, {shared} of them dynamic; {target.name} has "
+                f"{target.shared_bytes}, and {roomy[0] if roomy else 'no target'} has enough"
+            )
+        return ""
 
 
 def unravel(number: int, extents: Extents) -> Extents:
     """The (x, y, z) of a block or thread with this linear number."""
     return number % extents[0], number // extents[0] % extents[1], number // prod(extents[:2])
-
-
-class Engine(Protocol):
-    def prepare(self, launch: Launch) -> None:
-        """Does any compilation, which is not counted in the launch's time."""
-
-    def run(self, launch: Launch) -> None:
-        """Runs the launch to its end, or raises a `Fault`."""

@@ -24,7 +24,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import NamedTuple, TypeVar
 
-from musair.cpp.importer.llvm.types import I64, PTR, VOID, Scalar, Type
+from musair.cpp.importer.ssa.types import I64, PTR, VOID, Scalar, Type
 from musair.diagnostics import InputError, Position
 
 

@@ -35,6 +35,8 @@ from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 from xdsl.utils.str_enum import StrEnum
 
+from musair.upstream.checks import require
+
 Value = SSAValue | Operation
 # An entry of a list such as `[64, %n]`.
 Mixed = int | SSAValue
@@ -55,11 +57,6 @@ def constant_int(value: Mixed | None) -> int | None:
     if isinstance(owner, ConstantOp) and isinstance(owner.value, IntegerAttr):
         return int(owner.value.value.data)
     return None
-
-
-def require(condition: object, message: str) -> None:
-    if not condition:
-        raise VerifyException(message)
 
 
 def memref_type(memory: SSAValue) -> MemRefType[Any]:
