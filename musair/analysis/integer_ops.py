@@ -7,7 +7,7 @@ import operator
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from xdsl.ir import Operation
+from xdsl.ir import Attribute, Operation
 
 from musair.upstream import arith
 
@@ -33,15 +33,6 @@ def _ceiling(a: int, b: int) -> int:
     return -(-a // b)
 
 
-DIVISIONS: dict[type[Operation], IntegerOp] = {
-    arith.DivSIOp: IntegerOp(_truncated, True, {1: LEFT}),
-    arith.DivUIOp: IntegerOp(operator.floordiv, False, {1: LEFT}),
-    arith.FloorDivSIOp: IntegerOp(operator.floordiv, True, {1: LEFT}),
-    arith.CeilDivSIOp: IntegerOp(_ceiling, True, {1: LEFT}),
-    arith.CeilDivUIOp: IntegerOp(_ceiling, False, {1: LEFT}),
-    arith.RemSIOp: IntegerOp(lambda a, b: a - b * _truncated(a, b), True, {1: 0}),
-    arith.RemUIOp: IntegerOp(operator.mod, False, {1: 0}),
-}
 _SHIFTS: dict[type[Operation], IntegerOp] = {
     arith.ShLIOp: IntegerOp(operator.lshift, False, {0: LEFT}),
     arith.ShRUIOp: IntegerOp(operator.rshift, False, {0: LEFT}),
@@ -58,9 +49,22 @@ INTEGER_OPS: dict[type[Operation], IntegerOp] = {
     arith.MaxSIOp: IntegerOp(max, True, {}, LEFT),
     arith.MinUIOp: IntegerOp(min, False, {0: 0}, LEFT),
     arith.MaxUIOp: IntegerOp(max, False, {0: LEFT}, LEFT),
-    **DIVISIONS,
+    arith.DivSIOp: IntegerOp(_truncated, True, {1: LEFT}),
+    arith.DivUIOp: IntegerOp(operator.floordiv, False, {1: LEFT}),
+    arith.FloorDivSIOp: IntegerOp(operator.floordiv, True, {1: LEFT}),
+    arith.CeilDivSIOp: IntegerOp(_ceiling, True, {1: LEFT}),
+    arith.CeilDivUIOp: IntegerOp(_ceiling, False, {1: LEFT}),
+    arith.RemSIOp: IntegerOp(lambda a, b: a - b * _truncated(a, b), True, {1: 0}),
+    arith.RemUIOp: IntegerOp(operator.mod, False, {1: 0}),
     **_SHIFTS,
 }
+ZERO_EXTENSIONS = (arith.ExtUIOp, arith.IndexCastUIOp)
+CASTS = (*ZERO_EXTENSIONS, arith.ExtSIOp, arith.TruncIOp, arith.IndexCastOp)
+
+
+def width_of(type: Attribute) -> int:
+    """That of an integer or an index."""
+    return int(getattr(type, "bitwidth", 64))
 
 
 def read_bits(number: int, bits: int, *, is_signed: bool) -> int:
@@ -74,7 +78,7 @@ def fold_binary(op_class: type[Operation], bits: int, left: int, right: int) -> 
     left, right = (read_bits(each, bits, is_signed=row.is_signed) for each in (left, right))
     if op_class in _SHIFTS and not 0 <= right < bits:
         return None
-    if op_class in DIVISIONS and (right == 0 or (left, right) == (-(1 << (bits - 1)), -1)):
+    if op_class in arith.DIVISIONS and (right == 0 or (left, right) == (-(1 << (bits - 1)), -1)):
         return None
     return row.compute(left, right)
 

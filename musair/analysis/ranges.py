@@ -8,6 +8,7 @@ from typing import NamedTuple
 from xdsl.dialects.builtin import IndexType, IntegerType
 from xdsl.ir import Attribute, Block, BlockArgument, Operation, SSAValue
 
+from musair.analysis.integer_ops import ZERO_EXTENSIONS, width_of
 from musair.analysis.symbols import name_of
 from musair.dialects import musa
 from musair.dialects.base import Mixed, constant_int
@@ -37,12 +38,8 @@ _LARGEST_EXTENT = {
 }
 
 
-def _bits(type: Attribute) -> int:
-    return type.bitwidth if isinstance(type, IntegerType) else 64
-
-
 def _all_of(type: Attribute) -> Range:
-    half = 2 ** max(_bits(type) - 1, 0)
+    half = 2 ** max(width_of(type) - 1, 0)
     return Range(-half, half - 1)
 
 
@@ -91,7 +88,6 @@ _RULES: dict[type[Operation], Callable[..., Range | None]] = {
     arith.SelectOp: lambda condition, a, b: _hull((a, b)),
     **dict.fromkeys((arith.IndexCastOp, arith.ExtSIOp, arith.TruncIOp), lambda a: a),
 }
-_ZERO_EXTENSIONS = (arith.IndexCastUIOp, arith.ExtUIOp)
 
 
 def _counted_by(value: Mixed) -> scf.ForOp | None:
@@ -193,9 +189,9 @@ class Ranges:
             return self._id(op)
         if isinstance(op, memref.DimOp):
             return _SIZES
-        if isinstance(op, _ZERO_EXTENSIONS):
+        if isinstance(op, ZERO_EXTENSIONS):
             source = self.of(op.operands[0], depth)
-            return source if source.low >= 0 else Range(0, 2 ** _bits(op.operands[0].type) - 1)
+            return source if source.low >= 0 else Range(0, 2 ** width_of(op.operands[0].type) - 1)
         rule = _RULES.get(type(op))
         return rule(*(self.of(operand, depth) for operand in op.operands)) if rule else None
 

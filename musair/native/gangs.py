@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import reduce
 
+from musair.analysis.integer_ops import ZERO_EXTENSIONS
 from musair.dialects import ref
 from musair.flat.control_flow import Instruction
 from musair.native import atomics
@@ -16,7 +17,7 @@ from musair.native.accesses import Action, access_each, order_volatile
 from musair.native.layout import MEMORY_OPS, pointer_place
 from musair.native.llvm import I1, I8, I64, POINTER, Type, Value, Variable
 from musair.native.ops import PRECONDITIONS, compute
-from musair.native.ops.integers import DIVISIONS, ZERO_EXTENSIONS
+from musair.native.ops.integers import DIVISIONS
 from musair.native.planning.strides import GANG, QUOTIENTS, REMAINDERS, UNIFORM
 from musair.native.representation import byte_size, load, store
 from musair.native.runners import Runner

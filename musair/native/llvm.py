@@ -12,6 +12,8 @@ from dataclasses import dataclass
 from itertools import count
 from typing import NamedTuple
 
+from musair.analysis.integer_ops import read_bits
+
 _FLOAT_BITS = {"half": 16, "float": 32, "double": 64}
 _WEIGHTS = {None: "", True: ", !prof !0", False: ", !prof !1"}
 _ROLLED = ", !llvm.loop !2"
@@ -61,8 +63,7 @@ F16, F32, F64, POINTER, VOID = map(Type, ("half", "float", "double", "ptr", "voi
 def _literal(type: Type, number: float) -> str:
     if type.is_float:
         return "0x" + struct.pack(">d", number).hex()
-    half = 1 << (type.bits - 1)
-    return str((int(number) + half) % (2 * half) - half)
+    return str(read_bits(int(number), type.bits, is_signed=True))
 
 
 def _operator(name: str, for_floats: str = "") -> Callable[[Value, Value | float], Value]:

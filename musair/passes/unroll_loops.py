@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import IntegerAttr, IntegerType, ModuleOp
+from xdsl.dialects.builtin import IntegerAttr, ModuleOp
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.passes import ModulePass
 
 from musair.analysis.effects import is_convergent
+from musair.analysis.integer_ops import read_bits, width_of
 from musair.analysis.uniformity import Uniformity, Varies
 from musair.dialects.base import constant_int
 from musair.dialects.hints import UNROLL
@@ -64,21 +65,17 @@ def _divergent(function: Operation, loops: Sequence[_Loop]) -> set[_Loop]:
     return {each for each in meeting if uniformity.of(each.body.block.args[0]) is Varies.BY_THREAD}
 
 
-def _bits(loop: scf.ForOp) -> int:
-    return loop.lb.type.bitwidth if isinstance(loop.lb.type, IntegerType) else 64
-
-
 def _largest(loop: scf.ForOp) -> int:
     """The largest value that the counter or the step can have."""
-    return (1 << (_bits(loop) if scf.is_unsigned(loop) else _bits(loop) - 1)) - 1
+    bits = width_of(loop.lb.type)
+    return (1 << (bits if scf.is_unsigned(loop) else bits - 1)) - 1
 
 
 def _constant(loop: scf.ForOp, bound: SSAValue) -> int | None:
     """A bound or the step, signed or not as the loop reads it."""
     if (number := constant_int(bound)) is None:
         return None
-    number %= 1 << _bits(loop)
-    return number if number <= _largest(loop) else number - (1 << _bits(loop))
+    return read_bits(number, width_of(bound.type), is_signed=not scf.is_unsigned(loop))
 
 
 def _constant_trips(loop: _Loop) -> range | None:

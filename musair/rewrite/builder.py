@@ -1,6 +1,5 @@
 """Builds ops at an insertion point, folding and reusing integer arithmetic on the way."""
 
-import operator
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -12,6 +11,7 @@ from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from musair.analysis.effects import may_run_early
+from musair.analysis.integer_ops import INTEGER_OPS, LEFT, read_bits, width_of
 from musair.dialects import musa
 from musair.dialects.base import Mixed, constant_int
 from musair.dialects.traits import enclosing_function
@@ -139,8 +139,7 @@ class Builder:
         if not isinstance(number, int):
             return number
         assert isinstance(type, IntegerType | IndexType)
-        half = 1 << ((type.bitwidth if isinstance(type, IntegerType) else 64) - 1)
-        number = (number + half) % (2 * half) - half
+        number = read_bits(number, width_of(type), is_signed=True)
         if self._entry is None:
             constant = self.once(arith.ConstantOp, IntegerAttr(number, type))
             if constant.name_hint is None and number >= 0:
@@ -175,18 +174,19 @@ class Builder:
     def select(self, condition: SSAValue, chosen: Mixed, other: Mixed) -> SSAValue:
         return self.once(arith.SelectOp, condition, *self._operands(chosen, other))
 
-    def _commutative(
-        self, make: _Binary, fold: Callable[[int, int], int], unit: int, left: Mixed, right: Mixed
-    ) -> Mixed:
-        left, right = folded(left), folded(right)
+    def _commutative(self, kind: type[arith.AddiOp | arith.MuliOp], a: Mixed, b: Mixed) -> Mixed:
+        row, left, right = INTEGER_OPS[kind], folded(a), folded(b)
         if isinstance(left, int):
             if isinstance(right, int):
-                return fold(left, right)
+                return row.compute(left, right)
             left, right = right, left
-        return left if right == unit else self.binary(make, left, right)
+        result = row.by_right.get(right) if isinstance(right, int) else None
+        if isinstance(result, int):
+            return result
+        return left if result is LEFT else self.binary(kind, left, right)
 
     def add(self, left: Mixed, right: Mixed) -> Mixed:
-        return self._commutative(arith.AddiOp, operator.add, 0, left, right)
+        return self._commutative(arith.AddiOp, left, right)
 
     def sub(self, left: Mixed, right: Mixed) -> Mixed:
         right = folded(right)
@@ -195,9 +195,7 @@ class Builder:
         return self.binary(arith.SubiOp, left, right)
 
     def mul(self, left: Mixed, right: Mixed) -> Mixed:
-        if 0 in (folded(left), folded(right)):
-            return 0
-        return self._commutative(arith.MuliOp, operator.mul, 1, left, right)
+        return self._commutative(arith.MuliOp, left, right)
 
     def total(self, terms: Sequence[Mixed]) -> Mixed:
         """The sum, with the terms of outer blocks added first so that they stay there."""

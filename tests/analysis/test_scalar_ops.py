@@ -1,4 +1,4 @@
-"""The names in a row of the table of scalar functions all mean one function."""
+"""A name in the table of scalar functions means the same function to C and to NumPy."""
 
 import ctypes
 import ctypes.util
@@ -15,10 +15,10 @@ LIBM = ctypes.CDLL(ctypes.util.find_library("m"))
 
 @pytest.mark.parametrize("op_class", ROWS, ids=lambda op_class: op_class.name)
 def test_the_c_library_agrees_with_numpy(op_class):
-    names, count = ROWS[op_class], len(op_class.get_irdl_definition().operands)
-    in_c = getattr(LIBM, names.c)
+    name, count = ROWS[op_class], len(op_class.get_irdl_definition().operands)
+    in_c = getattr(LIBM, name)
     in_c.restype, in_c.argtypes = ctypes.c_double, [ctypes.c_double] * count
-    in_python = getattr(np, names.numpy) if names.numpy else getattr(math, names.c)
+    in_python = getattr(np, name, None) or getattr(math, name)
     for x in (-2.5, -0.7, 0.3, 0.5, 1.5, 2.5):
         operands = (x, 3.0)[:count]
         with np.errstate(invalid="ignore"):

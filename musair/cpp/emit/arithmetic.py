@@ -10,7 +10,7 @@ from xdsl.dialects.utils import FastMathFlag
 from xdsl.ir import Attribute, Operation
 from xdsl.utils.type import get_element_type_or_self
 
-from musair.analysis.scalar_ops import FUNCTIONS
+from musair.analysis.scalar_ops import C_FUNCTIONS
 from musair.cpp.emit.numbers import (
     Number,
     bits_of,
@@ -26,8 +26,7 @@ from musair.upstream.constants import constant_array, numpy_dtype
 
 _Forms = dict[type[Operation], str]
 
-# Those with `f` after them take floats.
-_C_FUNCTIONS = {op: names.c for op, names in FUNCTIONS.items() if names.c} | {vector.FMAOp: "fma"}
+_C_FUNCTIONS = C_FUNCTIONS | {vector.FMAOp: "fma"}
 C_MATH_NAMES = {name + suffix for name in _C_FUNCTIONS.values() for suffix in ("", "f")}
 
 # {0}, {1} and {2} are the operands. These results need no wrapping or rounding.

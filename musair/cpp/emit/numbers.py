@@ -14,6 +14,7 @@ import numpy as np
 from xdsl.dialects.builtin import IndexType, IntegerType, f32, f64, i1
 from xdsl.ir import Attribute
 
+from musair.analysis.integer_ops import read_bits
 from musair.dialects.musa import size_of
 from musair.upstream.checks import require
 from musair.upstream.constants import numpy_dtype
@@ -60,8 +61,7 @@ def number_type(type: Attribute) -> str:
 
 
 def _signed_literal(value: int, bits: int) -> str:
-    half = 1 << (bits - 1)
-    value = (value + half) % (2 * half) - half
+    value = read_bits(value, bits, is_signed=True)
     if value in (-(2**31), -(2**63)):
         return "INT32_MIN" if bits == 32 else f"({value + 1}ll - 1)"
     return f"{value}ll" if bits > 32 and abs(value) >= _SMALL else str(value)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from musair.analysis.scalar_ops import FUNCTIONS
+from musair.analysis.scalar_ops import INTRINSICS
 from musair.cpp.importer.bits import BIT_INTRINSICS, Bits
 from musair.cpp.importer.llvm.integers import is_wide
 from musair.cpp.importer.llvm.module import Module
@@ -28,7 +28,7 @@ from musair.upstream import math
 # `template <class R, class... A> R __musair_op(const char* name, A...)`, as it is mangled.
 _HEADER_OP = "_Z11__musair_opI"
 _INTRINSICS: dict[str, Any] = {
-    **{names.llvm: op_class for op_class, names in FUNCTIONS.items() if names.llvm},
+    **{name: op_class for op_class, name in INTRINSICS.items()},
     "fmuladd": math.FmaOp,
     "rint": math.RoundEvenOp,
     "nearbyint": math.RoundEvenOp,

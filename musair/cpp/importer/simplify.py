@@ -7,7 +7,6 @@ from collections.abc import Hashable
 
 from xdsl.traits import NoMemoryEffect
 
-from musair.analysis.integer_ops import DIVISIONS
 from musair.cpp.importer import flow
 from musair.cpp.importer.folding import fold
 from musair.cpp.importer.llvm.module import Module
@@ -17,7 +16,7 @@ from musair.dialects.traits import Convergent
 from musair.support.graphs import Dominators
 from musair.upstream import arith, math, vector
 
-_DIVISIONS = {op_class.name for op_class in DIVISIONS}
+_DIVISIONS = {op_class.name for op_class in arith.DIVISIONS}
 # The importer's own computations, and the ops that say that they have no effect.
 _PURE = {"add", "field", "pack"} | {
     op.name

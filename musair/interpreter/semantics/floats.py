@@ -7,7 +7,7 @@ from typing import Any, cast
 import numpy as np
 from xdsl.ir import Operation
 
-from musair.analysis.scalar_ops import EXACT_FUNCTIONS, LIBRARY_FUNCTIONS, Names
+from musair.analysis.scalar_ops import EXACT_FUNCTIONS, LIBRARY_FUNCTIONS
 from musair.flat.control_flow import Instruction
 from musair.flat.operands import op_of
 from musair.interpreter.semantics.elementwise import Function, elementwise
@@ -66,10 +66,10 @@ def _power(base: Array, exponent: Array) -> Any:
     return (np.float_power if (exponent == 0.5).any() else np.power)(base, exponent)
 
 
-def _named(names: Names) -> Function:
-    if names.numpy:
-        return cast(Function, getattr(np, names.numpy))
-    each = np.frompyfunc(getattr(python_math, names.c), 1, 1)
+def _named(name: str) -> Function:
+    if hasattr(np, name):
+        return cast(Function, getattr(np, name))
+    each = np.frompyfunc(getattr(python_math, name), 1, 1)
     return lambda values: each(values).astype(np.float64)
 
 
@@ -84,7 +84,7 @@ _EXACT: dict[type[Operation], Function] = {
     arith.MinimumfOp: _minimum,
     arith.MaxnumfOp: _ignoring_nan(_maximum),
     arith.MinnumfOp: _ignoring_nan(_minimum),
-    **{op_class: _named(names) for op_class, names in EXACT_FUNCTIONS.items()},
+    **{op_class: _named(name) for op_class, name in EXACT_FUNCTIONS.items()},
     math.ClampFOp: lambda values, low, high: _maximum(_minimum(values, high), low),
 }
 # These round nothing, and leave the other bits of a NaN as they are.
@@ -98,7 +98,7 @@ _ON_BITS: dict[type[Operation], Function] = {
 }
 # These are computed in f64 and rounded, so they hardly depend on the machine's math library.
 _IN_DOUBLE: dict[type[Operation], Function] = {
-    **{op_class: _named(names) for op_class, names in LIBRARY_FUNCTIONS.items()},
+    **{op_class: _named(name) for op_class, name in LIBRARY_FUNCTIONS.items()},
     math.PowFOp: _power,
     math.RsqrtOp: lambda values: 1 / np.sqrt(values),
     math.RoundOp: round_half_away,

@@ -20,16 +20,12 @@ from musair.native.ops.narrow_floats import (
     widen,
     with_sign,
 )
-from musair.native.ops.table import writes
+from musair.native.ops.table import intrinsic, writes
 from musair.native.representation import element_of, from_code, result_type, to_code
 from musair.runtime.formats import EXACT_INTEGERS, EXACT_MULTIPLES, limits_of, operand_format
 from musair.upstream import arith, math, vector
 
 _EXP_RANGE, _EXP_TERMS, _ROUNDER = 200.0, 12, 1.5 * 2**52
-
-
-def _intrinsic(name: str) -> Callable[..., Value]:
-    return lambda first, *rest: first.intrinsic(name, *rest)
 
 
 def _ignoring_nan(name: str) -> Callable[[Value, Value], Value]:
@@ -43,20 +39,18 @@ EXACT: dict[type[Operation], Callable[..., Value]] = {
     arith.MulfOp: mul,
     arith.DivfOp: lambda a, b: a.binary("fdiv", b),
     arith.RemfOp: lambda a, b: a.binary("frem", b),
-    arith.MaximumfOp: _intrinsic("maximum"),
-    arith.MinimumfOp: _intrinsic("minimum"),
     arith.MaxnumfOp: _ignoring_nan("maximum"),
     arith.MinnumfOp: _ignoring_nan("minimum"),
     math.ClampFOp: lambda x, low, high: x.intrinsic("minimum", high).intrinsic("maximum", low),
-    math.RoundOp: _intrinsic("round"),
-    **{op_class: _intrinsic(names.llvm) for op_class, names in EXACT_FUNCTIONS.items()},
+    **{each: intrinsic(each) for each in (arith.MaximumfOp, arith.MinimumfOp, math.RoundOp)},
+    **{each: intrinsic(each) for each in EXACT_FUNCTIONS},
 }
 # These leave the other bits of a NaN as they are. For each: how it computes on an f32 or f64, and
 # where the new sign of a float that is held as its bits comes from.
 _SIGNS: dict[type[Operation], tuple[Callable[..., Value], Callable[..., Value]]] = {
     arith.NegfOp: (neg, lambda bits: ~bits),
-    math.AbsFOp: (_intrinsic("fabs"), lambda bits: bits & 0),
-    math.CopySignOp: (_intrinsic("copysign"), lambda bits, other: other),
+    math.AbsFOp: (intrinsic(math.AbsFOp), lambda bits: bits & 0),
+    math.CopySignOp: (intrinsic(math.CopySignOp), lambda bits, other: other),
 }
 
 
@@ -153,7 +147,7 @@ def _exponential(x: Value) -> Value:
 def _library(instruction: Instruction, *operands: Value) -> Value:
     if instruction.op_class is math.ExpOp and result_type(instruction).bits < F64.bits:
         return round_to(_exponential(*_in_double(instruction, *operands)), _type_of(instruction))
-    name = LIBRARY_FUNCTIONS[instruction.op_class].c
+    name = LIBRARY_FUNCTIONS[instruction.op_class]
     result = _call_library(name, *_in_double(instruction, *operands))
     return round_to(result, _type_of(instruction))
 

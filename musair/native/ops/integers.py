@@ -5,11 +5,13 @@ from operator import add, and_, mul, or_, sub, xor
 
 from xdsl.ir import Operation
 
+from musair.analysis.integer_ops import CASTS, ZERO_EXTENSIONS
+from musair.analysis.scalar_ops import INTRINSICS
 from musair.dialects import musa
 from musair.flat.control_flow import Instruction
 from musair.flat.operands import op_of
 from musair.native.llvm import I1, I64, Function, Value, integer
-from musair.native.ops.table import PRECONDITIONS, writes
+from musair.native.ops.table import PRECONDITIONS, intrinsic, writes
 from musair.native.representation import result_type
 from musair.runtime.memory import SPACE_CODES, SPACE_SHIFT
 from musair.upstream import arith, math
@@ -59,13 +61,9 @@ def _power(base: Value, exponent: Value) -> Value:
     return base.code.call(function, base, exponent)
 
 
-def _intrinsic(name: str) -> Callable[..., Value]:
-    return lambda first, *rest: first.intrinsic(name, *rest)
-
-
-def _total(name: str) -> Callable[[Value], Value]:
+def _total(op_class: type[Operation]) -> Callable[[Value], Value]:
     """An intrinsic with a flag that would leave its result open for one operand."""
-    return lambda value: value.intrinsic(name, value.code.constant(I1, 0))
+    return lambda value: value.intrinsic(INTRINSICS[op_class], value.code.constant(I1, 0))
 
 
 DIVISIONS: dict[type[Operation], Callable[[Value, Value], Value]] = {
@@ -85,26 +83,19 @@ FUNCTIONS: dict[type[Operation], Callable[..., Value]] = {
     arith.AndIOp: and_,
     arith.OrIOp: or_,
     arith.XOrIOp: xor,
-    arith.MinSIOp: _intrinsic("smin"),
-    arith.MaxSIOp: _intrinsic("smax"),
-    arith.MinUIOp: _intrinsic("umin"),
-    arith.MaxUIOp: _intrinsic("umax"),
+    **{op: intrinsic(op) for op in (arith.MinSIOp, arith.MaxSIOp, arith.MinUIOp, arith.MaxUIOp)},
     arith.ShLIOp: _shift("shl"),
     arith.ShRSIOp: _shift("ashr"),
     arith.ShRUIOp: _shift("lshr"),
     arith.SelectOp: Value.select,
-    math.AbsIOp: _total("abs"),
-    math.CountLeadingZerosOp: _total("ctlz"),
-    math.CountTrailingZerosOp: _total("cttz"),
-    math.CtPopOp: _intrinsic("ctpop"),
+    **{op: _total(op) for op in (math.AbsIOp, math.CountLeadingZerosOp, math.CountTrailingZerosOp)},
+    math.CtPopOp: intrinsic(math.CtPopOp),
     math.IPowIOp: _power,
     musa.PtrAddOp: lambda pointer, offset: pointer + offset.resize(I64, signed=True),
     musa.PtrCastOp: lambda pointer: pointer,
     musa.PtrToIntOp: lambda pointer: pointer,
     musa.IntToPtrOp: lambda address: address,
 }
-ZERO_EXTENSIONS = (arith.ExtUIOp, arith.IndexCastUIOp)
-CASTS = (*ZERO_EXTENSIONS, arith.ExtSIOp, arith.TruncIOp, arith.IndexCastOp)
 
 PRECONDITIONS.update(dict.fromkeys(DIVISIONS, lambda instruction, a, b: b.differs(0)))
 

@@ -5,6 +5,7 @@ from typing import TypeVar
 
 from xdsl.ir import Operation
 
+from musair.analysis.scalar_ops import INTRINSICS
 from musair.diagnostics import InputError
 from musair.dialects import ref
 from musair.flat.control_flow import Instruction
@@ -30,6 +31,10 @@ def writes(*classes: type[Operation]) -> Callable[[_WriterT], _WriterT]:
         return writer
 
     return register
+
+
+def intrinsic(op_class: type[Operation]) -> Callable[..., Value]:
+    return lambda first, *rest: first.intrinsic(INTRINSICS[op_class], *rest)
 
 
 def compute(instruction: Instruction, operands: Sequence[Value]) -> Sequence[Value]:

@@ -8,12 +8,13 @@ from typing import NamedTuple
 
 from xdsl.ir import Operation
 
+from musair.analysis.integer_ops import CASTS
 from musair.dialects import musa
 from musair.dialects.common.thread_ops import IdBase
 from musair.dialects.traits import AccessesMemory, WarpUniform
 from musair.flat.control_flow import Instruction
 from musair.flat.operands import axis_of
-from musair.native.ops.integers import CASTS, FUNCTIONS
+from musair.native.ops.integers import FUNCTIONS
 from musair.native.ops.table import WRITERS
 from musair.native.planning.values import THREAD_IDS, Values
 from musair.native.representation import is_integer, register_type

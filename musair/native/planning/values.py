@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from xdsl.dialects.builtin import IntegerAttr
 from xdsl.ir import Operation
 
+from musair.analysis.integer_ops import CASTS
 from musair.dialects import musa, ref
 from musair.dialects.musa import PointerType, Space, size_of
 from musair.dialects.traits import Rematerializable, Varies, VariesBy
 from musair.flat.control_flow import Instruction
 from musair.flat.functions import FlatFunction, moves_pointer
-from musair.native.ops.integers import CASTS, DIVISIONS, FUNCTIONS
+from musair.native.ops.integers import DIVISIONS, FUNCTIONS
 from musair.native.representation import constant_numbers, is_scalar
 from musair.upstream import arith, math, vector
 

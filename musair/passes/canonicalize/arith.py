@@ -5,27 +5,29 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from xdsl.dialects.builtin import IndexType, bf16, f16, f32, f64
+from xdsl.dialects.builtin import bf16, f16, f32, f64
 from xdsl.ir import Operation, SSAValue
 from xdsl.traits import Commutative
 from xdsl.utils.type import get_element_type_or_self
 
 from musair.analysis.integer_ops import (
+    CASTS,
     INTEGER_OPS,
     LEFT,
     RELATIONS,
+    ZERO_EXTENSIONS,
     IntegerOp,
     fold_binary,
     fold_comparison,
     read_bits,
+    width_of,
 )
 from musair.passes.canonicalize.constants import Folded, Rule, constant, folding, number
 from musair.upstream import arith
 
 
 def _width(value: SSAValue) -> int:
-    element: Any = get_element_type_or_self(value.type)
-    return 64 if isinstance(element, IndexType) else int(element.bitwidth)
+    return width_of(get_element_type_or_self(value.type))
 
 
 def _read(value: SSAValue, signed: bool) -> int | None:
@@ -127,23 +129,16 @@ def _fold_negf(op: arith.NegfOp) -> Folded:
 
 
 # Whether each cast reads or writes its integer as signed.
-_RESIZES = {
-    arith.ExtSIOp: True,
-    arith.ExtUIOp: False,
-    arith.TruncIOp: True,
-    arith.IndexCastOp: True,
-    arith.IndexCastUIOp: False,
-}
 _TO_FLOAT = {arith.SIToFPOp: True, arith.UIToFPOp: False}
 _TO_INTEGER = {arith.FPToSIOp: True, arith.FPToUIOp: False}
 
 
 def _fold_resize(op: Any) -> Folded:
     inner = op.input.owner
-    there_and_back = type(inner) in _RESIZES and inner.input.type == op.result.type
+    there_and_back = type(inner) in CASTS and inner.input.type == op.result.type
     if there_and_back and _width(op.input) >= _width(op.result):
         return inner.input  # type: ignore[no-any-return]
-    return _read(op.input, _RESIZES[type(op)])
+    return _read(op.input, type(op) not in ZERO_EXTENSIONS)
 
 
 def _fold_to_float(op: Any) -> Folded:
@@ -177,7 +172,7 @@ def _fold_bitcast(op: arith.BitcastOp) -> Folded:
 _FOLDERS: dict[Any, Callable[[Any], Folded]] = {
     **dict.fromkeys(INTEGER_OPS, _fold_integer),
     **dict.fromkeys(_FLOATS, _fold_float),
-    **dict.fromkeys(_RESIZES, _fold_resize),
+    **dict.fromkeys(CASTS, _fold_resize),
     **dict.fromkeys(_TO_FLOAT, _fold_to_float),
     **dict.fromkeys(_TO_INTEGER, _fold_to_integer),
     arith.ExtFOp: _fold_float_resize,

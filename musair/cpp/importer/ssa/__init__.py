@@ -24,6 +24,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import NamedTuple, TypeVar
 
+from musair.analysis.integer_ops import read_bits
 from musair.cpp.importer.ssa.types import I64, PTR, VOID, Scalar, Type
 from musair.diagnostics import InputError, Position
 
@@ -123,8 +124,7 @@ class Value:
     def signed(self) -> int:
         """The value of a constant, as a signed integer."""
         assert isinstance(self.type, Scalar)
-        sign = 1 << (self.type.bits - 1)
-        return (self.number ^ sign) - sign
+        return read_bits(self.number, self.type.bits, is_signed=True)
 
 
 @cache
