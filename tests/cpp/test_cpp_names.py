@@ -1,4 +1,4 @@
-"""Each row of a table from C++ names to ops names a lit test that holds those ops and is run."""
+"""The ops of each row of docs/cpp-names.md stand in a lit test that is run."""
 
 import re
 
@@ -8,29 +8,33 @@ from musair.dialects import musa, simt, tce, tme, vf
 
 from support.paths import ROOT
 
-TABLE = re.compile(r"^\| C\+\+ \| \w+ \| Test \|\n.*\n((?:\|.*\n)+)", re.MULTILINE)
+TABLE = re.compile(r"^\| C\+\+ \| IR \|\n.*\n((?:\|.*\n)+)", re.MULTILINE)
 ROWS = [
     [cell.strip() for cell in line.strip("|").split(" | ")]
-    for page in ("cpp-names.md", "tme-tce.md")
-    for table in TABLE.findall((ROOT / "docs" / page).read_text())
+    for table in TABLE.findall((ROOT / "docs" / "cpp-names.md").read_text())
     for line in table.splitlines()
 ]
+TESTS = ["frozen/musa", "frozen/simt", "frozen/vf", "run/tme", "run/tce"]
 # No published C++ name stands for these.
 UNNAMED = re.compile(r"\.(return|gather|scatter|pointer_of|ptr_is)$|^tme\.prefetch$")
 
 
-@pytest.mark.parametrize(("name", "ir", "test"), ROWS, ids=[row[0] for row in ROWS])
-def test_row(name, ir, test):
-    text = (ROOT / re.search(r"lit_tests/.+\.mlir", test)[0]).read_text()
-    assert re.search(r"RUN: .*musa-run", text)
-    code = re.sub(r"//.*", "", text)
+@pytest.fixture(scope="module")
+def code():
+    texts = [(ROOT / "lit_tests" / f"{test}.mlir").read_text() for test in TESTS]
+    assert all(re.search(r"RUN: .*musa-run", text) for text in texts)
+    return re.sub(r"//.*", "", "".join(texts))
+
+
+@pytest.mark.parametrize(("name", "ir"), ROWS, ids=[row[0] for row in ROWS])
+def test_row(name, ir, code):
     spellings = re.findall(r"`([^`]+)`", ir)
     assert spellings
     for spelling in spellings:
-        assert re.search(rf"{re.escape(spelling)}(?!\w)", code), f"{test} has no {spelling}"
+        assert re.search(rf"{re.escape(spelling)}(?!\w)", code), f"no test has {spelling}"
 
 
 def test_every_op_has_a_row():
-    named = set(re.findall(r"[\w.]+", " ".join(ir for _, ir, _ in ROWS)))
+    named = set(re.findall(r"[\w.]+", " ".join(ir for _, ir in ROWS)))
     ops = {op.name for dialect in (musa, simt, tme, tce, vf) for op in dialect.DIALECT.operations}
     assert {name for name in ops - named if not UNNAMED.search(name)} == set()
