@@ -302,11 +302,11 @@ def test_a_new_op_is_asked_for_in_each_place():
 
         return NewOp
 
-    found = gaps([new_op("simt.lane_id"), new_op("ref.lane_id")])
+    found = gaps([new_op("simt.no_such_op"), new_op("ref.no_such_op")])
     folders = {
         name: [re.search(r"musair/(\w+/\w+)", gap)[1] for gap in own] for name, own in found.items()
     }
     assert folders == {
-        "simt.lane_id": ["passes/lower_simt", "cpp/emit", "cpp/importer", "cpp/include"],
-        "ref.lane_id": ["interpreter/semantics", "native/ops"],
+        "simt.no_such_op": ["passes/lower_simt", "cpp/emit", "cpp/importer", "cpp/include"],
+        "ref.no_such_op": ["interpreter/semantics", "native/ops"],
     }

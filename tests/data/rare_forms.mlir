@@ -18,6 +18,25 @@ tile.kernel @tiles(%x: memref<2x9x16xf32, 1>, %w: memref<32x3x16xf32, 1>) {
   tile.return
 }
 
+!columns = tensor<32x32xf16, #tile.shared<[32 x 1], [32 x 32]>>
+!panels = tensor<32x32xf16, #tile.shared<[32 x 16], [16 x 1, 2 x 512], swizzle [16, 256, 256]>>
+!copies = tensor<32x32xf16, #tile.layout<4 x [0, 0], 32 x [1, 0]>>
+!sums = tensor<32x32xf32, #tile.layout<8 x [0, 1], 16 x [1, 0]>>
+
+tile.kernel @layouts(%x: memref<2x32x32xf16, 1>, %w: memref<32x3x32xf16, 1>,
+    %desc: !musa.tensor_desc {musa.describes = #tile.descriptor<parameter 0, order [1, 2, 0]>})
+    attributes {musa.threads = 128} {
+  %a = tile.load %x[0, 0, 0] tme : memref<2x32x32xf16, 1> -> !columns
+  %b = tile.im2col %x[0, 0] tap [0] output [32] strides [1] dilations [1] padding [0] tme
+      : memref<2x32x32xf16, 1> -> !panels
+  %held = tile.convert_layout %b : !panels -> !copies
+  %zeros = arith.constant dense<0.0> : !sums
+  %c = tile.dot %a, %a, %zeros on <fma> : !columns, !columns -> !sums
+  %d = tile.conv %x, %w, %c at [0, 0, 0] strides [1] padding [0] on <conv 32x32x16>
+      : memref<2x32x32xf16, 1>, memref<32x3x32xf16, 1> -> !sums
+  tile.return
+}
+
 func.func @units(%tile: !musa.ptr<shared>, %desc: !musa.tensor_desc, %window: !musa.im2col_params,
                  %conv: !musa.conv_params, %n: i32, %acc: !tce.acc<conv, 64x32x16, f32>,
                  %a: !tce.desc<conv, a, bf16>, %b: !tce.desc<conv, b, bf16>) attributes {musa.device} {
