@@ -1,1 +1,1 @@
-"""The engine that compiles `ref` kernels to machine code. docs/architecture.md explains its design."""
+"""The engine that compiles `ref` kernels to machine code. See docs/architecture.md."""

@@ -9,8 +9,11 @@ from xdsl.passes import ModulePass
 from musair.dialects.hints import DISJOINT, FROM_TILES, SCRATCH
 from musair.rewrite.barriers import Hazards, place_barriers
 from musair.rewrite.kernel_steps import kernels_for, last_step
+from musair.rewrite.remarks import remark
 
 __all__ = ["PlaceBarriers"]
+
+_UNORDERED = "accesses in here may conflict, but get no barrier, since not all threads may come"
 
 
 @dataclass(frozen=True)
@@ -19,7 +22,7 @@ class PlaceBarriers(ModulePass):
 
     It reasons by whole buffers, and by their bytes if they have an `offset`. It also orders the
     initialisation of an async barrier before its use. It adds no waits for TME or SQMMA, and
-    nothing inside a loop or branch that threads may take differently.
+    nothing inside a loop or branch that threads may take differently; `--remarks` names those.
 
     If there are kernels from `--distribute-tiles`, or with `from-tiles`, it works on those alone.
     It also orders their accesses to each parameter, and they are then complete.
@@ -35,7 +38,8 @@ class PlaceBarriers(ModulePass):
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for kernel in kernels_for(op, self.name, from_tiles=self.from_tiles):
             if last_step(kernel) is None:
-                place_barriers(kernel, Hazards.SHARED)
+                for branch in place_barriers(kernel, Hazards.SHARED):
+                    remark(branch, _UNORDERED)
                 continue
             place_barriers(kernel, Hazards.PARAMETERS)
             for each in kernel.walk():

@@ -169,6 +169,8 @@ class _Placement:
         self._ended = self._ended_reads()
         # The ops that get a barrier before them.
         self.guarded: list[Operation] = []
+        # The loops and branches that need one inside, and can hold none.
+        self.unordered: list[Operation] = []
         self.summary(kernel)
 
     def _ended_reads(self) -> dict[Operation | None, set[_Use]]:
@@ -209,6 +211,16 @@ class _Placement:
                 return summary._replace(last=summary.last | at_exit)
             incoming |= summary.last
 
+    def _has_conflict(self, ops: Iterable[Operation]) -> bool:
+        earlier: set[_Use] = set()
+        for op in ops:
+            if _is_meeting(op):
+                earlier.clear()
+            if self._conflicts.between(earlier, self._uses[op]):
+                return True
+            earlier |= self._uses[op]
+        return False
+
     def summary(self, op: Operation) -> _Summary:
         """Also places the barriers inside `op`."""
         if _is_meeting(op):
@@ -216,6 +228,8 @@ class _Placement:
         if not op.regions or op in self._divergent:
             inner = list(op.walk())
             uses = {use for each in inner for use in self._uses[each]}
+            if op.regions and self._has_conflict(inner):
+                self.unordered.append(op)
             waits = [each for each in inner if isinstance(each, tce.WaitOp)]
             return _Summary(uses, uses.union(*(self._ended[w] | self._ended[None] for w in waits)))
         if isinstance(op, scf.ForOp | scf.WhileOp):
@@ -236,6 +250,9 @@ def _team_around(op: Operation) -> int | None:
     return None if parent is None else team_of(parent) or _team_around(parent)
 
 
-def place_barriers(kernel: simt.KernelOp, hazards: Hazards) -> None:
-    for op in _Placement(kernel, hazards).guarded:
+def place_barriers(kernel: simt.KernelOp, hazards: Hazards) -> list[Operation]:
+    """Gives the loops and branches in which accesses conflict, but no barrier can stand."""
+    placement = _Placement(kernel, hazards)
+    for op in placement.guarded:
         team_barrier(op, _team_around(op))
+    return placement.unordered

@@ -34,7 +34,7 @@ A FILE is a source (.mu, .cu, .cpp, .c), an object or a library. @FILE holds mor
   -v                   print the commands that are run
   --version, --help, --help-hidden
 
-The program reads --engine, --no-check, --stats and --timeout from MUSAIR_OPTIONS.
+The program reads musa-run's flags for running, passes and plugins from MUSAIR_OPTIONS.
 """
 _HIDDEN_HELP = """
 Taken and ignored, since musair brings its own headers and library:

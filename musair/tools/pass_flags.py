@@ -32,7 +32,7 @@ def add_plugin_flags(parser: argparse._ActionsContainer) -> None:
             action="append",
             default=[],
             nargs=2,
-            metavar=("STANDARD_PASS", "PASS"),
+            metavar=("ANCHOR", "PASS"),
             help=f"add 'PASS{{key=value}}' {side} a standard pass, or {side} one of its steps",
         )
 
