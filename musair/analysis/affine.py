@@ -40,3 +40,16 @@ class AffineArithmetic(Generic[_N]):
         """The operands are the dimensions, and then the symbols."""
         dims, symbols = operands[: function.num_dims], operands[function.num_dims :]
         return (self.evaluate(expr, dims, symbols) for expr in function.results)
+
+
+def variable_divisors(function: AffineMap) -> AffineMap:
+    """A map to those that are no positive constants. One inside another comes first."""
+    divisors = tuple(
+        part.rhs
+        for result in function.results
+        for part in result.post_order()
+        if isinstance(part, AffineBinaryOpExpr)
+        and part.kind not in (AffineBinaryOpKind.Add, AffineBinaryOpKind.Mul)
+        and not (isinstance(part.rhs, AffineConstantExpr) and part.rhs.value > 0)
+    )
+    return AffineMap(function.num_dims, function.num_symbols, divisors)

@@ -11,15 +11,9 @@ from xdsl.dialects.builtin import (
     UnrankedTensorType,
 )
 from xdsl.ir import Attribute, Operation
-from xdsl.ir.affine import (
-    AffineBinaryOpExpr,
-    AffineBinaryOpKind,
-    AffineConstantExpr,
-    AffineExpr,
-    AffineMap,
-)
 from xdsl.traits import MemoryEffect, MemoryEffectKind, RecursiveMemoryEffect, is_speculatable
 
+from musair.analysis.affine import variable_divisors
 from musair.dialects.traits import Convergent
 from musair.dialects.upstream_traits import says_nothing
 
@@ -74,22 +68,10 @@ def _takes_indices(op: Operation) -> bool:
     return any(isinstance(type, IndexType) for type in op.operand_types)
 
 
-def variable_divisors(function: AffineMap) -> list[AffineExpr]:
-    """Those that are no positive constants. One that stands inside another comes first."""
-    return [
-        part.rhs
-        for result in function.results
-        for part in result.post_order()
-        if isinstance(part, AffineBinaryOpExpr)
-        and part.kind not in (AffineBinaryOpKind.Add, AffineBinaryOpKind.Mul)
-        and not (isinstance(part.rhs, AffineConstantExpr) and part.rhs.value > 0)
-    ]
-
-
 def _divides_by_variable(op: Operation) -> bool:
     function = op.properties["map"]
     assert isinstance(function, AffineMapAttr)
-    return bool(variable_divisors(function.data))
+    return bool(variable_divisors(function.data).results)
 
 
 # Ops that are pure to MLIR, since it leaves their failure undefined, but that can fault here.

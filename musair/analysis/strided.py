@@ -1,17 +1,17 @@
 """What the types and attributes of memref ops say of offsets, sizes and strides."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
+from itertools import repeat
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, NoneAttr
-from xdsl.dialects.utils import get_dynamic_index_list
-from xdsl.ir import Operation
 
-from musair.dialects.base import Mixed
 from musair.upstream import memref
 from musair.upstream.checks import require
+
+_N = TypeVar("_N")
 
 
 def is_strided(type: MemRefType[Any]) -> bool:
@@ -26,18 +26,29 @@ def stated_numbers(type: MemRefType[Any]) -> list[int | None]:
     return [type.get_offset(), *sizes, *(type.get_strides() or ())]
 
 
+def is_static(type: MemRefType[Any]) -> bool:
+    return None not in stated_numbers(type)
+
+
 def reach(sizes: Sequence[int], strides: Sequence[int]) -> tuple[int, int]:
     """Where the lowest and the highest element lie, counted from the first. There must be some."""
     ends = [(size - 1) * stride for size, stride in zip(sizes, strides, strict=True)]
     return sum(min(end, 0) for end in ends), sum(max(end, 0) for end in ends)
 
 
-def static_numbers(type: MemRefType[Any]) -> tuple[int, list[int], list[int]]:
+def filled_in(
+    type: MemRefType[Any], dynamic: Iterable[_N]
+) -> tuple[_N | int, tuple[_N | int, ...], tuple[_N | int, ...]]:
+    """The offset, the sizes and the strides: what the type states, and else those of `dynamic`."""
+    paired = zip(stated_numbers(type), dynamic, strict=False)
+    offset, *rest = (given if stated is None else stated for stated, given in paired)
+    return offset, tuple(rest[: type.get_num_dims()]), tuple(rest[type.get_num_dims() :])
+
+
+def static_numbers(type: MemRefType[Any]) -> tuple[int, tuple[int, ...], tuple[int, ...]]:
     """The offset, the sizes and the strides of a memref that is allocated by its type alone."""
-    stated, rank = stated_numbers(type), type.get_num_dims()
-    require(None not in stated, f"a new memref needs a static shape and layout here, got {type}")
-    offset, *rest = (number for number in stated if number is not None)
-    return offset, rest[:rank], rest[rank:]
+    require(is_static(type), f"a new memref needs a static shape and layout here, got {type}")
+    return filled_in(type, repeat(0))
 
 
 def allocated_elements(type: MemRefType[Any]) -> int:
@@ -66,12 +77,6 @@ def laid_out(values: NDArray[Any], type: MemRefType[Any]) -> NDArray[Any]:
         f"elements of {type} that share their memory must have one initial value",
     )
     return memory
-
-
-def entries_of(op: Operation, name: str) -> list[Mixed]:
-    """A view's list of offsets, sizes or strides, each an integer or a value."""
-    static = getattr(op, f"static_{name}").get_values()
-    return list(get_dynamic_index_list(static, getattr(op, name), DYNAMIC_INDEX))
 
 
 def groups_of(op: memref.CollapseShapeOp | memref.ExpandShapeOp) -> list[list[int]]:

@@ -59,8 +59,16 @@ def constant_int(value: Mixed | None) -> int | None:
     return None
 
 
+def entries_of(op: Operation, name: str) -> list[Mixed]:
+    """The entries of the list `name`, each an integer or a value."""
+    static, dynamic = getattr(op, f"static_{name}").get_values(), getattr(op, name)
+    verify_dynamic_index_list(static, dynamic, DYNAMIC_INDEX)
+    return get_dynamic_index_list(static, dynamic, DYNAMIC_INDEX)
+
+
 def memref_type(memory: SSAValue) -> MemRefType[Any]:
-    assert isinstance(memory.type, MemRefType)
+    if not isinstance(memory.type, MemRefType):
+        raise VerifyException(f"a memref needs a known rank, got {memory.type}")
     return memory.type
 
 
@@ -145,11 +153,7 @@ class Op(IRDLOperation):
         )
 
     def mixed(self, name: str) -> list[Mixed]:
-        """The entries of the list `name`, each an integer or a value."""
-        static = getattr(self, f"static_{name}").get_values()
-        dynamic = getattr(self, name)
-        verify_dynamic_index_list(static, dynamic, DYNAMIC_INDEX)
-        return get_dynamic_index_list(static, dynamic, DYNAMIC_INDEX)
+        return entries_of(self, name)
 
     def known(self, name: str) -> list[int | None]:
         """The entries of the list `name`, with None for those that are not constants."""

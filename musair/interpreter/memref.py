@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from math import prod
 from typing import NamedTuple
 
@@ -18,31 +19,23 @@ from musair.runtime.memory import DEFINED, Allocation
 from musair.runtime.shadow import AccessKind
 
 
-class MemRef(NamedTuple):
-    """`base` is an address. `offset` and `strides` count elements."""
+@dataclass(frozen=True)
+class MemRef(views.Strided[int]):
+    """`base` is an address."""
 
     base: int
     element_bytes: int
-    sizes: tuple[int, ...]
-    strides: tuple[int, ...]
-    offset: int = 0
 
     @staticmethod
     def dense(base: int, element_bytes: int, sizes: Sequence[int]) -> MemRef:
-        return MemRef(base, element_bytes, tuple(sizes), views.row_major(sizes, INTEGERS))
+        return MemRef(0, tuple(sizes), views.row_major(sizes, INTEGERS), base, element_bytes)
 
     @property
     def bytes(self) -> int:
         return prod(self.sizes) * self.element_bytes
 
-    def position(self, indices: Sequence[int]) -> int:
-        return views.position(self, indices, INTEGERS)
-
-    def with_layout(self, layout: views.Strided[int]) -> MemRef:
-        return self._replace(offset=layout.offset, sizes=layout.sizes, strides=layout.strides)
-
     def address(self, indices: Sequence[int] = ()) -> int:
-        return self.base + self.position(indices) * self.element_bytes
+        return self.base + self.position(indices, INTEGERS) * self.element_bytes
 
     def has_index(self, indices: Sequence[int]) -> bool:
         return all(0 <= index < size for index, size in zip(indices, self.sizes, strict=True))
@@ -51,7 +44,7 @@ class MemRef(NamedTuple):
         if not self.has_index(indices):
             message = f"index {list(indices)} is outside a memref of shape {list(self.sizes)}"
             raise host.fault(FaultKind.OUT_OF_BOUNDS, message)
-        return MemRef(self.base, self.element_bytes, (), (), self.position(indices))
+        return MemRef(self.position(indices, INTEGERS), (), (), self.base, self.element_bytes)
 
     def locate(self, host: Host, kind: AccessKind) -> HostView:
         """Checks an access by the host to all elements, of which there must be some."""

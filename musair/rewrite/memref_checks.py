@@ -18,10 +18,11 @@ from xdsl.rewriter import InsertPoint, Rewriter
 
 from musair.analysis.accesses import MemoryAccess, access_of
 from musair.analysis.ranges import Ranges
-from musair.analysis.strided import entries_of, groups_of, is_strided
+from musair.analysis.strided import groups_of, is_strided
+from musair.analysis.views import row_major
 from musair.diagnostics import FaultKind
 from musair.dialects import musa, simt
-from musair.dialects.base import Mixed, constant_int, memref_type
+from musair.dialects.base import Mixed, constant_int, entries_of, memref_type
 from musair.dialects.traits import runs_on_host
 from musair.rewrite.builder import Builder, folded
 from musair.rewrite.memrefs import numbers_of, offset_and_strides, sizes_of
@@ -239,7 +240,7 @@ class _Checker:
         """Compares an offset and strides with those that `type` implies."""
         wanted: list[Mixed | None] = [type.get_offset(), *(type.get_strides() or ())]
         if isinstance(type.layout, NoneAttr):
-            wanted[1:] = [self.code.product(sizes[axis + 1 :]) for axis in range(len(sizes))]
+            wanted[1:] = row_major(sizes, numbers_of(self.code))
         for place, (actual, stated) in enumerate(zip(layout, wanted, strict=True)):
             agrees = None if stated is None else self._equal(actual, stated)
             if place:

@@ -5,8 +5,8 @@ from functools import partial, reduce
 from xdsl.dialects.builtin import DYNAMIC_INDEX, NoneAttr
 from xdsl.ir import SSAValue
 
-from musair.analysis.strided import stated_numbers
-from musair.analysis.views import Numbers
+from musair.analysis.strided import filled_in
+from musair.analysis.views import Numbers, row_major
 from musair.dialects import musa
 from musair.dialects.base import Mixed, memref_type
 from musair.rewrite.builder import Builder
@@ -30,20 +30,17 @@ def sizes_of(code: Builder, memory: SSAValue) -> list[Mixed]:
 
 
 def offset_and_strides(code: Builder, memory: SSAValue) -> list[Mixed]:
-    offset, *rest = stated_numbers(memref_type(memory))
-    stated = [offset, *rest[len(rest) // 2 :]]
     metadata = code.once(memref.ExtractStridedMetaDataOp, memory).owner
     assert isinstance(metadata, memref.ExtractStridedMetaDataOp)
-    paired = zip(stated, (metadata.offset, *metadata.strides), strict=True)
-    return [actual if known is None else known for known, actual in paired]
+    offset, _, strides = filled_in(memref_type(memory), metadata.results[1:])
+    return [offset, *strides]
 
 
 def strides_of(code: Builder, memory: SSAValue) -> list[Mixed]:
     """In elements. Without a layout they follow from the sizes, which is plainer to read."""
     if not isinstance(memref_type(memory).layout, NoneAttr):
         return offset_and_strides(code, memory)[1:]
-    sizes = sizes_of(code, memory)
-    return [code.product(sizes[axis + 1 :]) for axis in range(len(sizes))]
+    return list(row_major(sizes_of(code, memory), numbers_of(code)))
 
 
 def start_of(code: Builder, memory: SSAValue) -> SSAValue:

@@ -14,6 +14,7 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Block, Operation, SSAValue
 
+from musair.analysis.affine import variable_divisors
 from musair.diagnostics import InputError
 from musair.tensor_graph.graph import (
     INDEX,
@@ -24,7 +25,7 @@ from musair.tensor_graph.graph import (
     Node,
     Scalar,
 )
-from musair.tensor_graph.index import AFFINE, Index, Indices, divisors
+from musair.tensor_graph.index import AFFINE, Index, Indices
 from musair.tensor_graph.shapes import Shapes
 from musair.tensor_graph.tensor_ops import is_tensor, stored_type, values_used
 from musair.upstream import arith, cf, scf, tensor
@@ -144,7 +145,7 @@ class Body:
         result = reduce(lambda a, b: graph.op(kind, a, b), map(graph.position, choices))
         positive = tuple(
             graph.compare("sgt", graph.position(divisor), graph.position(Index()))
-            for divisor in divisors(function, given)
+            for divisor in AFFINE.results(variable_divisors(function), given)
             if divisor.bounds[0] < 1
         )
         message = StringAttr(f"{op.name}: a divisor must be positive")

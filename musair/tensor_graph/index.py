@@ -19,7 +19,6 @@ from xdsl.ir.affine import (
     AffineBinaryOpKind,
     AffineDimExpr,
     AffineExpr,
-    AffineMap,
 )
 
 from musair.analysis.affine import AffineArithmetic
@@ -318,17 +317,6 @@ _OPERATORS: dict[AffineBinaryOpKind, Callable[[Index, Index], Index]] = {
     AffineBinaryOpKind.CeilDiv: lambda left, right: (left + right - 1) // right,
 }
 AFFINE = AffineArithmetic(Index.of, _OPERATORS)
-
-
-def divisors(function: AffineMap, given: Sequence[Index]) -> list[Index]:
-    """What a map divides by, when it is applied to `given`. Each must be positive."""
-    return [
-        AFFINE.evaluate(part.rhs, given[: function.num_dims], given[function.num_dims :])
-        for result in function.results
-        for part in result.dfs()
-        if isinstance(part, AffineBinaryOpExpr)
-        and part.kind not in (AffineBinaryOpKind.Add, AffineBinaryOpKind.Mul)
-    ]
 
 
 def reach(expr: AffineExpr, extents: Sequence[Index]) -> tuple[Index, Index] | None:

@@ -45,19 +45,21 @@ def parsed(rank, text, sizes, word="to"):
 
 def check(op, source, expected):
     given = numbers_of(source)
-    as_text = views.Strided(str(given.offset), *(tuple(map(str, each)) for each in given[1:]))
-    spelt = views.apply(op, as_text, TEXT, lambda entry: str(constant_int(entry)))
-    offset, *lists = spelt
+    as_text = views.Strided(
+        str(given.offset), *(tuple(map(str, each)) for each in (given.sizes, given.strides))
+    )
+    spelt = as_text.apply(op, TEXT, lambda entry: str(constant_int(entry)))
+    offset, lists = spelt.offset, (spelt.sizes, spelt.strides)
     evaluated = [
         tuple(eval(str(each), {"prod": prod}) for each in some) for some in ([offset], *lists)
     ]
     for found in (
-        views.apply(op, given, views.INTEGERS, constant_int),
+        given.apply(op, views.INTEGERS, constant_int),
         views.Strided(evaluated[0][0], *evaluated[1:]),
     ):
         assert found.sizes == expected.shape
         # NumPy makes up the stride of a dimension of size 1, so compare the elements.
-        places = [views.position(found, index, views.INTEGERS) for index in np.ndindex(found.sizes)]
+        places = [found.position(index, views.INTEGERS) for index in np.ndindex(found.sizes)]
         assert places == expected.ravel().tolist()
 
 

@@ -6,17 +6,10 @@ from xdsl.ir import BlockArgument, Operation, SSAValue
 
 from musair.dialects import musa, tile
 from musair.dialects.base import memref_type
+from musair.dialects.traits import ViewLike
+from musair.dialects.upstream_traits import trait_of
 from musair.upstream import memref
 from musair.upstream.locations import error_at
-
-# Views whose type gives their offset from the start of the allocation.
-_VIEWS = (
-    memref.CastOp,
-    memref.CollapseShapeOp,
-    memref.ExpandShapeOp,
-    memref.ReinterpretCastOp,
-    memref.SubviewOp,
-)
 
 
 def static_strides(memory: SSAValue) -> Sequence[int | None]:
@@ -42,20 +35,25 @@ def fastest_of(memory: SSAValue, dims: Sequence[int]) -> int:
     return min(range(len(dims)), key=slowness)
 
 
+def _source_of(memory: SSAValue, but: type[Operation] | tuple[()] = ()) -> SSAValue:
+    """What `memory` is, or is a view of. `but` does not count as a view."""
+    while isinstance(view := memory.owner, Operation) and view.dialect_name() == "memref":
+        if isinstance(view, but) or not trait_of(view, ViewLike):
+            break
+        memory = view.operands[0]
+    return memory
+
+
 def parameter_behind(memory: SSAValue) -> BlockArgument | None:
     """The parameter of the kernel that `memory` is, or is a view of."""
-    while isinstance(view := memory.owner, Operation):
-        if view.dialect_name() != "memref" or not view.operands:
-            return None
-        memory = view.operands[0]
-    assert isinstance(memory, BlockArgument)
-    return memory if isinstance(memory.block.parent_op(), tile.KernelOp) else None
+    if not isinstance(root := _source_of(memory), BlockArgument):
+        return None
+    return root if isinstance(root.block.parent_op(), tile.KernelOp) else None
 
 
 def allocation_offset(memory: SSAValue) -> int | None:
     """How many bytes into a `musa.malloc` a memref starts, if that is known."""
-    root, type = memory, memref_type(memory)
-    while isinstance(root.owner, _VIEWS):
-        root = root.owner.operands[0]
+    # The type of any other view gives its offset from the start of the allocation.
+    root, type = _source_of(memory, but=memref.ViewOp), memref_type(memory)
     offset = type.get_offset() if isinstance(root.owner, musa.MallocOp) else None
     return None if offset is None else offset * musa.size_of(type.element_type)

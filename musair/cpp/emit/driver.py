@@ -6,10 +6,10 @@ from typing import NamedTuple
 from xdsl.dialects.builtin import IntegerType, MemRefType, NoneAttr, Signedness
 from xdsl.ir import Attribute
 
-from musair.analysis.strided import stated_numbers
+from musair.analysis.strided import is_static, stated_numbers
 from musair.cpp.emit.memrefs import CppView, members, view_in
 from musair.cpp.emit.numbers import bits_of, is_integer, is_narrow_float, number_type
-from musair.cpp.emit.unit import TranslationUnit, is_static
+from musair.cpp.emit.unit import TranslationUnit
 from musair.dialects import musa, simt
 from musair.upstream import func
 from musair.upstream.checks import require

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any
 
 from xdsl.dialects.builtin import DYNAMIC_INDEX, IntegerAttr, MemRefType, NoneAttr, VectorType
 from xdsl.dialects.utils import get_dynamic_index_list
@@ -10,54 +11,41 @@ from xdsl.ir import Attribute, Operation, SSAValue
 
 from musair.analysis import views
 from musair.analysis.stack_cells import outlives_iteration
-from musair.analysis.strided import allocated_elements, stated_numbers
+from musair.analysis.strided import allocated_elements, filled_in, is_static
 from musair.cpp.emit.expressions import TERMS, Term, grouped, product, total, walk
 from musair.cpp.emit.numbers import bits_of, converted, is_integer
-from musair.cpp.emit.unit import declaration, is_static, pointer_to
+from musair.cpp.emit.unit import declaration, pointer_to
 from musair.cpp.emit.writer import EACH, Writer, count_of, rule, shape_of
 from musair.dialects import musa
+from musair.dialects.base import memref_type
 from musair.dialects.traits import runs_on_device
 from musair.upstream import memref, vector
 from musair.upstream.checks import require
 
 
-class CppView(NamedTuple):
-    """`base` is a pointer to the element type, and the rest count elements."""
+@dataclass(frozen=True)
+class CppView(views.Strided[str]):
+    """`base` is a pointer to the element type."""
 
     base: str
-    offset: Term
-    sizes: Sequence[Term]
-    strides: Sequence[Term]
 
     @staticmethod
     def dense(base: str, sizes: Sequence[Term]) -> "CppView":
-        return CppView(base, 0, sizes, views.row_major(sizes, TERMS))
-
-    def position(self, indices: Sequence[Term] = ()) -> Term:
-        return views.position(self, indices, TERMS)
+        return CppView(0, tuple(sizes), views.row_major(sizes, TERMS), base)
 
     def element(self, indices: Sequence[Term], further: Term = 0) -> str:
-        return f"{grouped(self.base)}[{total((self.position(indices), further))}]"
+        return f"{grouped(self.base)}[{total((self.position(indices, TERMS), further))}]"
 
     def address(self, indices: Sequence[Term] = ()) -> str:
-        return self.base if self.position(indices) == 0 else f"&{self.element(indices)}"
-
-
-def memref_type(value: SSAValue) -> MemRefType[Any]:
-    require(isinstance(value.type, MemRefType), f"a memref needs a known rank, got {value.type}")
-    assert isinstance(value.type, MemRefType)
-    return value.type
+        return self.base if self.position(indices, TERMS) == 0 else f"&{self.element(indices)}"
 
 
 def view_in(name: str, type: MemRefType[Any]) -> CppView:
     """The memref that the C++ expression `name` holds."""
-    axes = range(rank := type.get_num_dims())
+    axes = range(type.get_num_dims())
     fields = ["offset", *(f"sizes[{i}]" for i in axes), *(f"strides[{i}]" for i in axes)]
-    offset, *rest = (
-        f"{name}.{field}" if stated is None else stated
-        for stated, field in zip(stated_numbers(type), fields, strict=True)
-    )
-    return CppView(name if is_static(type) else f"{name}.base", offset, rest[:rank], rest[rank:])
+    numbers = filled_in(type, (f"{name}.{field}" for field in fields))
+    return CppView(*numbers, name if is_static(type) else f"{name}.base")
 
 
 def view_of(w: Writer, value: SSAValue) -> CppView:
@@ -190,7 +178,7 @@ def _vector_element(w: Writer, op: Any, value: SSAValue) -> str:
     element = memref_type(op.base).element_type
     if isinstance(element, VectorType):
         return f"{view.element(w.terms(op.indices))}.x[{EACH}]"
-    strides = views.vector_strides(view, len(shape))
+    strides = view.vector_strides(len(shape))
     return view.element(w.terms(op.indices), walk(EACH, shape, strides))
 
 
@@ -237,8 +225,8 @@ def _rank(w: Writer, op: memref.RankOp) -> None:
 
 @rule(memref.ExtractStridedMetaDataOp)
 def _metadata(w: Writer, op: memref.ExtractStridedMetaDataOp) -> None:
-    base, offset, sizes, strides = view_of(w, op.source)
-    for result, part in zip(op.results, (base, offset, *sizes, *strides), strict=True):
+    view = view_of(w, op.source)
+    for result, part in zip(op.results, (view.base, *view.numbers), strict=True):
         if result.uses:
             w.define(result, str(part))
 
@@ -259,4 +247,4 @@ def _view(w: Writer, op: Operation) -> None:
     base = source.base
     if isinstance(op, memref.ViewOp):
         base = element_pointer(w, op.result, source.address([w.term(op.byte_shift)]))
-    define_view(w, op.results[0], CppView(base, *views.apply(op, source, TERMS, w.term)))
+    define_view(w, op.results[0], replace(source.apply(op, TERMS, w.term), base=base))

@@ -7,7 +7,7 @@ from xdsl.dialects.utils import get_dynamic_index_list
 from xdsl.ir import Operation, SSAValue
 from xdsl.ir.affine import AffineMap
 
-from musair.analysis.effects import variable_divisors
+from musair.analysis.affine import variable_divisors
 from musair.analysis.ranges import Ranges
 from musair.rewrite.builder import Builder, at_each
 from musair.rewrite.vectors import reduce_mask, splat
@@ -37,7 +37,7 @@ def _division(code: Builder, op: Operation, ranges: Ranges) -> _Checks:
 def _affine_division(code: Builder, op: Operation, ranges: Ranges) -> _Checks:
     function = op.properties["map"]
     assert isinstance(function, AffineMapAttr)
-    for divisor in variable_divisors(function.data):
+    for divisor in variable_divisors(function.data).results:
         alone = AffineMap(function.data.num_dims, function.data.num_symbols, (divisor,))
         value = code.pure(affine.ApplyOp(op.operands, AffineMapAttr(alone)))
         yield _is_not_zero(code, value), _BY_ZERO

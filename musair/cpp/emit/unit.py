@@ -1,13 +1,12 @@
 """What all the functions of one C++ file share: its language, its types and its global names."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from xdsl.dialects.builtin import MemRefType, ModuleOp, SymbolRefAttr, VectorType
 from xdsl.ir import Attribute, Operation
 
 from musair.analysis.ranges import Ranges
-from musair.analysis.strided import stated_numbers
+from musair.analysis.strided import is_static
 from musair.analysis.symbols import symbols_of
 from musair.cpp.emit.numbers import number_type
 from musair.cpp.emit.text import Names
@@ -45,11 +44,6 @@ _MATRIX_ELEMENTS = {
 }
 _OF_ENGINES = (tce.FragmentType, tce.AccumulatorType, tce.DescriptorType, musa.types.EncodedType)
 _ROLES = {tce.Role.A: "matrix_a", tce.Role.B: "matrix_b", tce.Role.ACC: "accumulator"}
-
-
-def is_static(type: MemRefType[Any]) -> bool:
-    """Such a memref is a plain pointer in C++."""
-    return None not in stated_numbers(type)
 
 
 def declaration(type: str, name: str) -> str:

@@ -1,6 +1,7 @@
 """The ops of host code that allocate memrefs, or read and write them."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from math import prod
 from typing import Any
 
@@ -9,10 +10,11 @@ from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, NoneAttr, UnitAttr,
 from xdsl.ir import Attribute
 from xdsl.utils.exceptions import VerifyException
 
-from musair.analysis import views
 from musair.analysis.stack_cells import outlives_iteration
 from musair.analysis.strided import allocated_elements, laid_out, static_numbers
+from musair.analysis.views import INTEGERS
 from musair.diagnostics import FaultKind
+from musair.dialects.base import memref_type
 from musair.dialects.musa import Space, size_of, space_of
 from musair.flat.control_flow import Instruction
 from musair.flat.operands import Fields
@@ -41,11 +43,6 @@ from musair.upstream.constants import constant_array
 from musair.upstream.locations import blaming, error_at, position_of
 
 
-def memref_type(type: Attribute) -> MemRefType:
-    assert isinstance(type, MemRefType)
-    return type
-
-
 def name_of(instruction: Instruction, default: str) -> str:
     return instruction.op.results[0].name_hint or default
 
@@ -72,8 +69,7 @@ def _placed(type: MemRefType, base: int, sizes: Sequence[int]) -> MemRef:
     """A new memref. If it has a layout, that is static."""
     if isinstance(type.layout, NoneAttr):
         return MemRef.dense(base, size_of(type.element_type), sizes)
-    offset, _, strides = static_numbers(type)
-    return MemRef(base, size_of(type.element_type), tuple(sizes), tuple(strides), offset)
+    return MemRef(*static_numbers(type), base, size_of(type.element_type))
 
 
 def allocate(host: Host, type: MemRefType, dynamic: Sequence[Value], source: Source) -> MemRef:
@@ -87,7 +83,7 @@ def allocate(host: Host, type: MemRefType, dynamic: Sequence[Value], source: Sou
 
 
 def _new_type(instruction: Instruction) -> MemRefType:
-    type = memref_type(instruction.op.results[0].type)
+    type = memref_type(instruction.op.results[0])
     with blaming(instruction.op, named=True):
         require(
             space_of(type) is Space.HOST,
@@ -152,7 +148,7 @@ def _new_global(host: Host, name: str, type: MemRefType) -> Allocation:
 @semantics(memref_ops.GetGlobalOp)
 def _get_global(instruction: Instruction) -> Run:
     reference: Any = instruction.op.properties["name"]
-    name, type = reference.root_reference.data, memref_type(instruction.op.results[0].type)
+    name, type = reference.root_reference.data, memref_type(instruction.op.results[0])
 
     def run(host: Host) -> MemRef:
         if name not in host.globals:
@@ -209,15 +205,15 @@ def _vector_parts(
         if not memref.has_index(moved(place)):
             message = f"a {type} at index {start} leaves a memref of shape {list(memref.sizes)}"
             raise host.fault(FaultKind.OUT_OF_BOUNDS, message)
-        return memref.position(moved(place))
+        return memref.position(moved(place), INTEGERS)
 
     if "mask" in named:
         for place in np.argwhere(host.defined(named["mask"], "as a mask")[..., 0]).tolist():
-            yield (*place, ...), memref._replace(sizes=(), strides=(), offset=checked(place))
+            yield (*place, ...), replace(memref, sizes=(), strides=(), offset=checked(place))
         return
     checked([size - 1 for size in shape])
-    strides = views.vector_strides(memref, len(shape))
-    yield ..., memref._replace(sizes=shape, strides=strides, offset=checked(()))
+    strides = memref.vector_strides(len(shape))
+    yield ..., replace(memref, sizes=shape, strides=strides, offset=checked(()))
 
 
 def _is_one_element(instruction: Instruction, type: Attribute) -> bool:

@@ -1,6 +1,7 @@
 """The `memref` ops of host code that make one view of another, or ask about one."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from itertools import pairwise
 from math import prod
 from typing import Any
@@ -12,12 +13,13 @@ from musair.analysis.strided import groups_of, is_strided, kept_axes
 from musair.analysis.views import INTEGERS
 from musair.diagnostics import FaultKind
 from musair.dialects import musa
+from musair.dialects.base import memref_type
 from musair.dialects.musa import size_of
 from musair.flat.control_flow import Instruction
 from musair.flat.operands import Fields, op_of
 from musair.interpreter.host import Host
 from musair.interpreter.memref import MemRef
-from musair.interpreter.semantics.memrefs import check_shape, fits_shape, memref_type, sizes_of
+from musair.interpreter.semantics.memrefs import check_shape, fits_shape, sizes_of
 from musair.interpreter.semantics.table import Run, direct, semantics
 from musair.interpreter.values import Value, uniform
 from musair.upstream import memref as memref_ops
@@ -43,8 +45,7 @@ def _rank(host: Host, memref: MemRef) -> Value:
 
 @direct(memref_ops.ExtractStridedMetaDataOp)
 def _metadata(host: Host, memref: MemRef) -> Value:
-    numbers = (memref.offset, *memref.sizes, *memref.strides)
-    return [MemRef.dense(memref.base, memref.element_bytes, ()), *map(_index, numbers)]
+    return [MemRef.dense(memref.base, memref.element_bytes, ()), *map(_index, memref.numbers)]
 
 
 @direct(musa.PointerOfOp)
@@ -82,12 +83,11 @@ def _as_result(instruction: Instruction) -> Callable[[Host, MemRef], MemRef]:
         if wanted == memref.strides:
             return memref
         has_elements = 0 not in memref.sizes
-        return memref._replace(
-            strides=tuple(
-                settled(host, "stride", actual, stated, has_elements and size != 1)
-                for size, actual, stated in zip(memref.sizes, memref.strides, wanted, strict=True)
-            )
+        agreed = tuple(
+            settled(host, "stride", actual, stated, has_elements and size != 1)
+            for size, actual, stated in zip(memref.sizes, memref.strides, wanted, strict=True)
         )
+        return replace(memref, strides=agreed)
 
     return run
 
@@ -117,7 +117,7 @@ def _reinterpret(instruction: Instruction) -> Run:
         source: MemRef = operands[0]
         (offset,), sizes, strides = _lists(host, fields(operands), "offsets", "sizes", "strides")
         check_shape(host, sizes)
-        return as_result(host, MemRef(source.base, source.element_bytes, sizes, strides, offset))
+        return as_result(host, MemRef(offset, sizes, strides, source.base, source.element_bytes))
 
     return run
 
@@ -139,15 +139,14 @@ def _subview(instruction: Instruction) -> Run:
                     f"leaves dimension {axis}, of size {extent}"
                 )
                 raise host.fault(FaultKind.OUT_OF_BOUNDS, message)
-        view = views.subview(source, (offsets, sizes, factors), kept, INTEGERS)
-        return as_result(host, source.with_layout(view))
+        return as_result(host, source.subview([offsets, sizes, factors], kept, INTEGERS))
 
     return run
 
 
 @semantics(memref_ops.ViewOp)
 def _view(instruction: Instruction) -> Run:
-    type = memref_type(instruction.op.results[0].type)
+    type = memref_type(instruction.op.results[0])
 
     def run(host: Host, source: MemRef, shift: Value, *sizes: Value) -> MemRef:
         start = source.address() + host.integer(shift)
@@ -176,7 +175,7 @@ def _collapse(instruction: Instruction) -> Run:
             if not _is_contiguous(source, moving):
                 message = f"dimensions {group} are collapsed, but are not contiguous"
                 raise host.fault(FaultKind.INVALID_ACCESS, message)
-        return as_result(host, source.with_layout(views.collapse(source, groups, INTEGERS)))
+        return as_result(host, source.collapse(groups, INTEGERS))
 
     return run
 
@@ -195,6 +194,6 @@ def _expand(instruction: Instruction) -> Run:
             if prod(parts) != size:
                 message = f"an extent of {size} is expanded to {parts}"
                 raise host.fault(FaultKind.OUT_OF_BOUNDS, message)
-        return as_result(host, source.with_layout(views.expand(source, groups, sizes, INTEGERS)))
+        return as_result(host, source.expand(groups, sizes, INTEGERS))
 
     return run

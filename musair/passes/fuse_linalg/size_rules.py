@@ -6,7 +6,8 @@ from typing import NamedTuple
 from xdsl.ir import Operation
 from xdsl.ir.affine import AffineDimExpr
 
-from musair.tensor_graph.index import Index, Indices, divisors, product, reach
+from musair.analysis.affine import variable_divisors
+from musair.tensor_graph.index import AFFINE, Index, Indices, product, reach
 from musair.tensor_graph.shapes import Shapes, Slice, groups_of, slice_dimensions
 from musair.tensor_graph.tensor_ops import is_computed, is_elementwise, is_tensor, maps_of
 from musair.upstream import tensor
@@ -116,7 +117,8 @@ def rules_of(shapes: Shapes, op: Operation) -> Iterator[Rule]:
             for size in (shapes.of(op.dest)[dim] for dim in dims):
                 yield Rule("ult", Index(), size, _INSIDE, shapes.of(op.indices))
         case ApplyOp():
-            for divisor in divisors(op.map.data, [*map(shapes.scalar, op.operands)]):
+            given = tuple(map(shapes.scalar, op.operands))
+            for divisor in AFFINE.results(variable_divisors(op.map.data), given):
                 yield Rule("sle", Index.of(1), divisor, "a divisor must be positive")
         case PackOp() | UnpackOp():
             yield from _relayout(shapes, op)

@@ -1,7 +1,6 @@
 """Replaces the memrefs of one device function by pointers."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
 from typing import Any
 
 from xdsl.dialects.builtin import (
@@ -20,7 +19,7 @@ from xdsl.utils.exceptions import VerifyException
 from musair.analysis.strided import allocated_elements
 from musair.analysis.views import VIEW_OPS
 from musair.dialects import musa, ref, simt
-from musair.dialects.base import Mixed, constant_int
+from musair.dialects.base import Mixed, constant_int, memref_type
 from musair.passes.lower_simt.views import (
     PointerView,
     cast_pointer,
@@ -151,8 +150,7 @@ class MemrefLowering:
         return self.builder.insert(verified(op)).results
 
     def allocate(self, op: simt.SharedOp | simt.LocalOp | memref.AllocaOp) -> Sequence[_Lowered]:
-        type = op.results[0].type
-        assert isinstance(type, MemRefType)
+        type = memref_type(op.results[0])
         space, element = musa.space_of(type), type.element_type
         align, offset = _alignment(op, musa.alignment_of(element)) or 1, None
         if isinstance(op, simt.SharedOp):
@@ -164,14 +162,14 @@ class MemrefLowering:
                 "for shared memory use simt.shared",
             )
             space = musa.Space.LOCAL
-        numbers = declared(type)
-        require(None not in numbers, f"device code needs a static shape and layout, got {type}")
-        view = PointerView.of(self.builder, type, op.results[0], numbers)
+        require(
+            None not in declared(type), f"device code needs a static shape and layout, got {type}"
+        )
         count = allocated_elements(type)
         buffer = ref.AllocOp(
             _label(op, space.value), space, count, element, align=align, offset=offset
         )
-        return [replace(view, base=self._emit(buffer)[0])]
+        return self._assembled([type], self._emit(buffer))
 
     def dynamic_shared(self, op: simt.DynamicSharedOp) -> Sequence[_Lowered]:
         start, bytes = self._emit(ref.DynamicSharedOp(_label(op, "dynamic"), align=op.alignment))
@@ -182,8 +180,7 @@ class MemrefLowering:
         return [PointerView.of(self.builder, type, start, [0, count])]
 
     def symbol_address(self, op: musa.SymbolAddressOp) -> Sequence[_Lowered]:
-        type = op.result.type
-        assert isinstance(type, MemRefType)
+        type = memref_type(op.result)
         address = musa.SymbolAddressOp(op.symbol.root_reference.data, pointer_type(type))
         return self._assembled([type], self._emit(address))
 
@@ -251,9 +248,8 @@ class MemrefLowering:
         return [self.builder.value(len(self.views[op.source].sizes))]
 
     def metadata(self, op: memref.ExtractStridedMetaDataOp) -> Sequence[_Lowered]:
-        view, type = self.views[op.source], op.base_buffer.type
-        assert isinstance(type, MemRefType)
-        return [PointerView(type, view.base, 0, (), ()), *map(self.builder.value, view.numbers)]
+        view, type = self.views[op.source], memref_type(op.base_buffer)
+        return [PointerView(0, (), (), type, view.base), *map(self.builder.value, view.numbers)]
 
     def base_address(self, op: memref.ExtractAlignedPointerAsIndexOp) -> Sequence[_Lowered]:
         (address,) = self._emit(musa.PtrToIntOp(self.views[op.source].base))

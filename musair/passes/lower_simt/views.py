@@ -11,7 +11,7 @@ from xdsl.dialects.builtin import MemRefType, NoneAttr
 from xdsl.ir import Attribute, SSAValue
 
 from musair.analysis import views
-from musair.analysis.strided import is_strided, stated_numbers
+from musair.analysis.strided import filled_in, is_strided, stated_numbers
 from musair.dialects import musa
 from musair.dialects.base import Mixed
 from musair.rewrite.builder import INDEX, Builder, folded
@@ -60,30 +60,21 @@ def part_names(type: MemRefType[Any], name: str) -> list[str]:
 
 
 @dataclass(frozen=True)
-class PointerView:
-    """The offset and strides count elements. The base may have a narrower space than the type."""
+class PointerView(views.Strided[SSAValue]):
+    """The base may have a narrower space than the type."""
 
     type: MemRefType[Any]
     base: SSAValue
-    offset: Mixed
-    sizes: Sequence[Mixed]
-    strides: Sequence[Mixed]
 
     @staticmethod
     def of(
-        builder: Builder, type: MemRefType[Any], base: SSAValue, numbers: Sequence[Mixed | None]
+        builder: Builder, type: MemRefType[Any], base: SSAValue, numbers: Sequence[Mixed]
     ) -> PointerView:
         """`numbers` is ordered as by `declared`. What the type states takes precedence."""
-        offset, *rest = [
-            given if known is None else known
-            for known, given in zip(declared(type), numbers, strict=False)
-        ]
-        filled = [number for number in rest if number is not None]
-        assert offset is not None and len(filled) == len(rest)
-        sizes, strides = filled[: type.get_num_dims()], filled[type.get_num_dims() :]
-        return PointerView(
-            type, base, offset, sizes, strides or views.row_major(sizes, numbers_of(builder))
-        )
+        offset, sizes, strides = filled_in(type, numbers)
+        if isinstance(type.layout, NoneAttr):
+            strides = views.row_major(sizes, numbers_of(builder))
+        return PointerView(offset, sizes, strides, type, base)
 
     @staticmethod
     def from_parts(
@@ -94,17 +85,13 @@ class PointerView:
         numbers = [next(parts) if known is None else known for known in declared(type)]
         return PointerView.of(builder, type, base, numbers)
 
-    @property
-    def numbers(self) -> list[Mixed]:
-        return [self.offset, *self.sizes, *self.strides]
-
     def parts(self, builder: Builder) -> list[SSAValue]:
         paired = zip(declared(self.type), self.numbers, strict=False)
         dynamic = [builder.value(number) for known, number in paired if known is None]
         return [cast_pointer(builder, self.base, pointer_type(self.type)), *dynamic]
 
     def address(self, builder: Builder, indices: Sequence[Mixed] = ()) -> SSAValue:
-        position = views.position(self, indices, numbers_of(builder))
+        position = self.position(indices, numbers_of(builder))
         return builder.advance(self.base, position, musa.size_of(self.type.element_type))
 
     def seen_through(self, builder: Builder, op: Any) -> PointerView:
@@ -112,20 +99,19 @@ class PointerView:
         base = self.base
         if isinstance(op, memref.ViewOp):
             base = builder.advance(self.address(builder), op.byte_shift)
-        offset, sizes, strides = views.apply(op, self, numbers_of(builder), lambda entry: entry)
-        numbers = [folded(each) for each in (offset, *sizes, *strides)]
-        return PointerView.of(builder, op.results[0].type, base, numbers)
+        view = self.apply(op, numbers_of(builder), lambda entry: entry)
+        return PointerView.of(builder, op.results[0].type, base, [*map(folded, view.numbers)])
 
     def is_contiguous(self, shape: Sequence[int]) -> bool:
         """Whether a vector over the last dimensions is known to be one run of memory."""
         dense = views.row_major(shape, views.INTEGERS)
-        paired = zip(shape, views.vector_strides(self, len(shape)), dense, strict=True)
+        paired = zip(shape, self.vector_strides(len(shape)), dense, strict=True)
         return all(size == 1 or stride == wanted for size, stride, wanted in paired)
 
     def vector_offsets(self, builder: Builder, shape: Sequence[int]) -> SSAValue:
         """How many elements from its first each element of such a vector lies."""
         terms = []
-        for axis, stride in enumerate(views.vector_strides(self, len(shape))):
+        for axis, stride in enumerate(self.vector_strides(len(shape))):
             term = along(builder, shape, axis)
             if stride != 1:
                 term = builder.binary(arith.MuliOp, term, splat(builder, shape, stride))
