@@ -9,7 +9,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import ClassVar
 
-from musair.support.text import decode
+from musair.support.text import read_text
 
 __all__ = [
     "Actor",
@@ -63,13 +63,7 @@ def _lines(text: str) -> list[str]:
 
 def source_line(position: Position) -> str | None:
     text = position.file.text if isinstance(position.file, Unsaved) else _sources.get(position.file)
-    if text is None:
-        try:
-            path = Path(position.file)
-            text = decode(path.read_bytes()) if path.is_file() else ""
-        except (OSError, ValueError):
-            return None
-    lines = _lines(text)
+    lines = _lines(read_text(Path(position.file)) if text is None else text)
     return lines[position.line - 1].rstrip() if 0 < position.line <= len(lines) else None
 
 

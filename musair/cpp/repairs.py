@@ -5,8 +5,7 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-from musair.diagnostics import remember_source
-from musair.support.text import decode
+from musair.support.text import read_text
 
 _WIDE_ENCODING = re.compile(r"UTF-(?:16|32) \(..\) byte order mark detected in '(.+)', but")
 # MUSA ignores an unroll count that is out of range.
@@ -32,9 +31,7 @@ class Repairs:
         changed = False
         for file in _WIDE_ENCODING.findall(messages):
             if file not in self._copies and Path(file).is_file():
-                text = decode(Path(file).read_bytes())
-                remember_source(file, text)
-                changed = self._replace(file, text.encode(), scratch)
+                changed = self._replace(file, read_text(Path(file)).encode(), scratch)
         for file, number in _BAD_COUNT.findall(messages):
             # After a #line, the place may not exist.
             path, index = self._copies.get(file, Path(file)), int(number) - 1

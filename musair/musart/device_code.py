@@ -15,7 +15,7 @@ from musair.driver.executable import Executable
 from musair.driver.passes import PassManager, verify
 from musair.musart.channel import Channel
 from musair.runtime.image import Image, Kernel
-from musair.support.text import decode
+from musair.support.text import read_text
 
 
 @dataclass(eq=False)
@@ -98,7 +98,9 @@ class DeviceCode:
             program = DeviceProgram(importer, others, self._passes)
             self._units |= {handle: (program, unit) for unit, handle in enumerate(group)}
             for name in importer.module.files:
-                self._remember(name, Path(first.directory, name))
+                # The program may run in another folder than it was built in.
+                if text := read_text(Path(first.directory, name)):
+                    remember_source(name, text)
         self.targets |= {each.target for each in bundles.values()}
         if len(self.targets) > 1:
             raise InputError(
@@ -106,12 +108,6 @@ class DeviceCode:
                 "give them all the same --offload-arch"
             )
         return bool(bundles)
-
-    @staticmethod
-    def _remember(name: str, path: Path) -> None:
-        """The program may run in another folder than it was built in."""
-        if path.is_file():
-            remember_source(name, decode(path.read_bytes()))
 
     def find(self, stand_in: int) -> tuple[DeviceProgram, str] | None:
         handle, symbol = self._names.get(stand_in, (0, ""))

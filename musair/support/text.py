@@ -2,6 +2,7 @@
 
 import json
 from contextlib import suppress
+from pathlib import Path
 
 
 def normalize(text: str) -> str:
@@ -21,3 +22,10 @@ def decode(data: bytes, errors: str = "replace") -> str:
             with suppress(UnicodeDecodeError):
                 return normalize(data.decode(narrow))
     return normalize(data.decode(encoding, errors if encoding.startswith("utf-8") else "replace"))
+
+
+def read_text(path: Path) -> str:
+    """Empty unless the path leads to a regular file that can be read."""
+    with suppress(OSError, ValueError):
+        return decode(path.read_bytes()) if path.is_file() else ""
+    return ""
