@@ -1,21 +1,21 @@
 """The least and greatest value that an integer can have, which tells what needs no check."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from itertools import product
 from typing import NamedTuple
 
-from xdsl.dialects.builtin import IndexType, IntegerType
+from xdsl.dialects.builtin import IndexType, IntegerType, ModuleOp
 from xdsl.ir import Attribute, Block, BlockArgument, Operation, SSAValue
 
 from musair.analysis.integer_ops import ZERO_EXTENSIONS, width_of
+from musair.analysis.launches import launches_by_kernel
 from musair.analysis.symbols import name_of
 from musair.dialects import musa
 from musair.dialects.base import Mixed, constant_int
 from musair.dialects.common.thread_ops import BlockDimBase, BlockIdBase, IdBase, ThreadIdBase
 from musair.dialects.traits import enclosing_function
 from musair.hardware.targets import MAX_GRID_EXTENT, TARGETS
-from musair.upstream import arith, func, memref, scf
+from musair.upstream import arith, memref, scf
 
 # No run gets through this many iterations of one loop.
 _MOST_TRIPS = 2**44
@@ -113,22 +113,17 @@ def _guards(op: Operation) -> Iterator[arith.CmpiOp]:
         op = parent
 
 
-def _launches_in(module: Operation) -> dict[Operation, list[musa.LaunchOp]]:
+def _launches_in(module: ModuleOp) -> dict[Operation, list[musa.LaunchOp]]:
     """The launches of each kernel that has any, and a body."""
-    members = list(module.regions[0].ops)
-    by_name: dict[str | None, list[musa.LaunchOp]] = defaultdict(list)
-    for function in (each for each in members if isinstance(each, func.FuncOp)):
-        for op in function.walk():
-            if isinstance(op, musa.LaunchOp):
-                by_name[op.kernel.root_reference.data].append(op)
-    defined = (op for op in members if op.regions and op.regions[0].blocks)
-    return {op: by_name[name] for op in defined if (name := name_of(op)) in by_name}
+    by_name = launches_by_kernel(module)
+    defined = (op for op in module.ops if op.regions and op.regions[0].blocks)
+    return {op: by_name[name] for op in defined if (name := name_of(op)) and name in by_name}
 
 
 class Ranges:
     """What holds in every run. Given a module, it also knows what the launches give each kernel."""
 
-    def __init__(self, module: Operation | None = None) -> None:
+    def __init__(self, module: ModuleOp | None = None) -> None:
         self._found: dict[SSAValue, Range] = {}
         self._extents: dict[tuple[Operation | None, str, int], Range] = {}
         self.launches = _launches_in(module) if module else {}

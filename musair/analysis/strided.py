@@ -6,7 +6,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, NoneAttr
+from xdsl.dialects.builtin import DYNAMIC_INDEX, IntegerAttr, MemRefType, NoneAttr
+from xdsl.ir import Operation
 
 from musair.upstream import memref
 from musair.upstream.checks import require
@@ -77,6 +78,11 @@ def laid_out(values: NDArray[Any], type: MemRefType[Any]) -> NDArray[Any]:
         f"elements of {type} that share their memory must have one initial value",
     )
     return memory
+
+
+def stated_alignment(op: Operation) -> int | None:
+    stated = op.properties.get("alignment") or op.properties.get("align")
+    return int(stated.value.data) if isinstance(stated, IntegerAttr) else None
 
 
 def groups_of(op: memref.CollapseShapeOp | memref.ExpandShapeOp) -> list[list[int]]:

@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 from xdsl.dialects.builtin import NoneAttr, UnitAttr
 from xdsl.ir import Attribute
 
-from musair.analysis.strided import allocated_elements, laid_out
-from musair.cpp.emit.memrefs import stated_alignment
+from musair.analysis.strided import allocated_elements, laid_out, stated_alignment
 from musair.cpp.emit.numbers import bits_of, is_narrow_float, literal
 from musair.cpp.emit.text import octal
 from musair.cpp.emit.unit import TranslationUnit, declaration

@@ -5,13 +5,13 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import Any
 
-from xdsl.dialects.builtin import DYNAMIC_INDEX, IntegerAttr, MemRefType, NoneAttr, VectorType
+from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, NoneAttr, VectorType
 from xdsl.dialects.utils import get_dynamic_index_list
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from musair.analysis import views
 from musair.analysis.stack_cells import outlives_iteration
-from musair.analysis.strided import allocated_elements, filled_in, is_static
+from musair.analysis.strided import allocated_elements, filled_in, is_static, stated_alignment
 from musair.cpp.emit.expressions import TERMS, Term, grouped, product, total, walk
 from musair.cpp.emit.numbers import bits_of, converted, is_integer
 from musair.cpp.emit.unit import declaration, pointer_to
@@ -88,11 +88,6 @@ def bytes_to_allocate(value: SSAValue, sizes: Sequence[Term]) -> Term:
         if not isinstance(size, int):
             count = f"musair::capped_product({size}, {count})"
     return count
-
-
-def stated_alignment(op: Operation) -> int | None:
-    stated = op.properties.get("alignment") or op.properties.get("align")
-    return int(stated.value.data) if isinstance(stated, IntegerAttr) else None
 
 
 def declare_buffer(w: Writer, op: Operation, qualifier: str, alignment: int | None) -> None:

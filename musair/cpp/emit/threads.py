@@ -8,14 +8,9 @@ from xdsl.dialects.builtin import MemRefType, VectorType
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.utils.exceptions import VerifyException
 
+from musair.analysis.strided import stated_alignment
 from musair.cpp.emit.expressions import grouped, total
-from musair.cpp.emit.memrefs import (
-    CppView,
-    declare_buffer,
-    define_view,
-    element_pointer,
-    stated_alignment,
-)
+from musair.cpp.emit.memrefs import CppView, declare_buffer, define_view, element_pointer
 from musair.cpp.emit.numbers import Number, bits_of, is_integer
 from musair.cpp.emit.text import string_literal
 from musair.cpp.emit.writer import EACH, Writer, count_of, rule

@@ -7,7 +7,6 @@ from xdsl.dialects.builtin import (
     ArrayAttr,
     DictionaryAttr,
     FunctionType,
-    IntegerAttr,
     MemRefType,
     UnrankedMemRefType,
     VectorType,
@@ -16,7 +15,7 @@ from xdsl.ir import Attribute, Block, BlockArgument, Operation, SSAValue
 from xdsl.rewriter import Rewriter
 from xdsl.utils.exceptions import VerifyException
 
-from musair.analysis.strided import allocated_elements
+from musair.analysis.strided import allocated_elements, stated_alignment
 from musair.analysis.views import VIEW_OPS
 from musair.dialects import musa, ref, simt
 from musair.dialects.base import Mixed, constant_int, memref_type
@@ -58,11 +57,6 @@ def _expanded_attributes(
 def _label(op: Operation, default: str) -> str:
     label = getattr(op, "label", None)
     return label.data if label is not None else op.results[0].name_hint or default
-
-
-def _alignment(op: Operation, default: int | None) -> int | None:
-    stated = op.properties.get("alignment") or op.properties.get("align")
-    return int(stated.value.data) if isinstance(stated, IntegerAttr) else default
 
 
 class MemrefLowering:
@@ -152,7 +146,7 @@ class MemrefLowering:
     def allocate(self, op: simt.SharedOp | simt.LocalOp | memref.AllocaOp) -> Sequence[_Lowered]:
         type = memref_type(op.results[0])
         space, element = musa.space_of(type), type.element_type
-        align, offset = _alignment(op, musa.alignment_of(element)) or 1, None
+        align, offset = stated_alignment(op) or musa.alignment_of(element), None
         if isinstance(op, simt.SharedOp):
             align, offset = op.alignment, None if op.offset is None else op.offset.value.data
         else:
@@ -195,11 +189,11 @@ class MemrefLowering:
 
     def load(self, op: memref.LoadOp) -> Sequence[_Lowered]:
         address = self._address(op.memref, op.indices)
-        return self._emit(ref.LoadOp(address, op.res.type, align=_alignment(op, None)))
+        return self._emit(ref.LoadOp(address, op.res.type, align=stated_alignment(op)))
 
     def store(self, op: memref.StoreOp) -> Sequence[_Lowered]:
         address = self._address(op.memref, op.indices)
-        return self._emit(ref.StoreOp(op.value, address, align=_alignment(op, None)))
+        return self._emit(ref.StoreOp(op.value, address, align=stated_alignment(op)))
 
     def _vector_access(self, op: Any, type: Attribute) -> tuple[SSAValue, SSAValue | None, Any]:
         """The address, the offsets unless one run of memory serves, and the alignment."""
@@ -213,7 +207,7 @@ class MemrefLowering:
         )
         shape = type.get_shape()
         if not masked and (element == type or view.is_contiguous(shape)):
-            return address, None, _alignment(op, align)
+            return address, None, stated_alignment(op) or align
         return address, view.vector_offsets(self.builder, shape), None
 
     def load_vector(self, op: vector.LoadOp | vector.MaskedLoadOp) -> Sequence[_Lowered]:
