@@ -10,7 +10,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from musair.diagnostics import Fault, FaultKind, MusairWarning, Position
+from musair.diagnostics import Fault, FaultKind, MusairWarning, Note, Position
 from musair.dialects import musa
 from musair.dialects.musa import Direction, Space
 from musair.hardware import descriptors
@@ -324,9 +324,12 @@ class Runtime:
             raise ApiError("InvalidConfiguration", FaultKind.INVALID_LAUNCH, message, self.position)
         work = self.streams.begin(f"kernel '{kernel.name}'", queue)
         launch = Launch(kernel, grid, block, shared, arguments, self, work)
-        self.engine.prepare(launch)
-        start = time.process_time()
-        with self.reporter.guard():
+        notes = []
+        if self.position and kernel.op.sym_name.data in kernel.image.launched_from_several_places:
+            notes.append(Note(f"'{kernel.name}' was launched here", self.position))
+        with self.reporter.guard(notes):
+            self.engine.prepare(launch)
+            start = time.process_time()
             self.engine.run(launch)
         seconds = time.process_time() - start
         self._kernel_seconds += seconds

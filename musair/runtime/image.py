@@ -9,12 +9,14 @@ from math import prod
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
+from musair.analysis.launches import launches_by_kernel
 from musair.analysis.shared_layout import SharedLayout, lay_out_shared
 from musair.analysis.symbols import symbols_of
 from musair.dialects import ref
 from musair.dialects.musa import Space
 from musair.flat.functions import FlatFunction, flatten
 from musair.hardware.targets import MAX_GRID_EXTENT, TARGETS, Target
+from musair.upstream.locations import position_of
 
 Extents = tuple[int, int, int]
 
@@ -26,6 +28,12 @@ class Image:
         self.module = module
         self.symbols: dict[str, Operation] = symbols_of(module)
         self._kernels: dict[str, Kernel] = {}
+
+    @cached_property
+    def launched_from_several_places(self) -> set[str]:
+        """Kernels, by symbol. A line in one of them does not tell which launch was running."""
+        launches = launches_by_kernel(self.module)
+        return {name for name, ops in launches.items() if len({*map(position_of, ops)}) > 1}
 
     def kernel(self, name: str) -> Kernel:
         if name not in self._kernels:

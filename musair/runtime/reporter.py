@@ -1,11 +1,11 @@
 """The one place that hears of every fault and warning of a running program."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from weakref import WeakSet
 
-from musair.diagnostics import Fault, MusairWarning
+from musair.diagnostics import Fault, MusairWarning, Note, Timeout
 
 
 class Reporter:
@@ -19,6 +19,7 @@ class Reporter:
     def __init__(self) -> None:
         # Weakly, as a fault's traceback holds all of the run's memory.
         self._heard: WeakSet[Fault] = WeakSet()
+        self._notes: Sequence[Note] = ()
 
     def tolerates(self, fault: Fault, *, is_fatal: bool) -> bool:
         """Is asked once about each fault. After a fatal one the run ends, whatever the answer."""
@@ -29,6 +30,7 @@ class Reporter:
 
     def report(self, fault: Fault) -> None:
         """Returns only if the run is to go on."""
+        fault.notes += self._notes
         if not self.tolerates(fault, is_fatal=False):
             self._heard.add(fault)
             try:
@@ -38,12 +40,23 @@ class Reporter:
                 del fault
 
     @contextmanager
-    def guard(self) -> Iterator[None]:
-        """Stands around whatever runs the program. Guards may be nested."""
+    def guard(self, notes: Sequence[Note] = ()) -> Iterator[None]:
+        """Stands around whatever runs the program. Guards may be nested.
+
+        `notes` are added to each fault or timeout that happens meanwhile.
+        """
+        outer = self._notes
+        self._notes = (*notes, *outer)
         try:
             yield
+        except Timeout as timeout:
+            timeout.notes += notes
+            raise
         except Fault as fault:
             if fault not in self._heard:
                 self._heard.add(fault)
+                fault.notes += self._notes
                 self.tolerates(fault, is_fatal=True)
             raise
+        finally:
+            self._notes = outer

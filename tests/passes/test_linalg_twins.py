@@ -3,12 +3,14 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from xdsl.rewriter import Rewriter
 
 import musair
-from musair.diagnostics import Fault
+from musair.diagnostics import Fault, Timeout
 from musair.dialects import tile
 from musair.driver.passes import lower
 from musair.driver.source import load_module
+from musair.upstream import arith
 
 pytestmark = pytest.mark.both_engines
 
@@ -59,3 +61,56 @@ def test_a_fault_is_reported_at_the_op_that_made_it(body):
         with pytest.raises(Fault) as caught:
             run(*arguments, good, 3)
         assert caught.value.position.line == line
+
+
+STAGES = """!v = tensor<4xi32>
+func.func @main(%a: !v, %b: !v) -> (!v, !v) {
+  %x = linalg.mul ins(%a, %a : !v, !v) outs(%a : !v) -> !v
+  %y = linalg.mul ins(%b, %b : !v, !v) outs(%b : !v) -> !v
+  return %x, %y : !v, !v
+}"""
+
+
+def launch_lines(error):
+    return [note.position.line for note in error.notes if "was launched here" in note.message]
+
+
+def test_a_fault_that_a_pass_put_into_a_shared_kernel_names_the_launch():
+    module = load_module(STAGES)
+    lower(module, "tile")
+    (kernel,) = (op for op in module.ops if isinstance(op, tile.KernelOp))
+    (product,) = (op for op in kernel.walk() if isinstance(op, arith.MuliOp))
+    quotient = arith.DivSIOp(*product.operands)
+    quotient.location = product.location
+    Rewriter.replace_op(product, quotient)
+    run, good, bad = musair.compile(module), np.ones(4, np.int32), np.zeros(4, np.int32)
+    for line, arguments in ((3, (bad, good)), (4, (good, bad))):
+        with pytest.raises(Fault) as caught:
+            run(*arguments)
+        assert caught.value.position.line == 3
+        assert launch_lines(caught.value) == [line]
+
+
+SPIN = """simt.kernel @spin(%n: index) {
+  %c0 = arith.constant 0 : index  %c1 = arith.constant 1 : index
+  scf.for %i = %c0 to %n step %c1 { simt.barrier }
+  simt.return
+}
+func.func @main(%first: index, %second: index) {
+  musa.launch @spin grid [1] block [1] args(%first : index)
+  SECOND
+  return
+}"""
+SECOND = "musa.launch @spin grid [1] block [1] args(%second : index)"
+
+
+@pytest.mark.parametrize(
+    ("second", "arguments", "lines"),
+    [(SECOND, (2**60, 1), [7]), (SECOND, (1, 2**60), [8]), ("", (2**60, 1), [])],
+    ids=["first", "second", "only"],
+)
+def test_a_timeout_names_the_launch_if_there_are_several(second, arguments, lines):
+    run = musair.compile(SPIN.replace("SECOND", second), timeout=1)
+    with pytest.raises(Timeout) as caught:
+        run(*arguments)
+    assert launch_lines(caught.value) == lines

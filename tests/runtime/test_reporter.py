@@ -109,6 +109,18 @@ def test_a_run_goes_on_after_a_finding_that_is_tolerated(kind, reporter):
     assert {fault.kind for fault in reporter.heard} == {kind}
 
 
+@pytest.mark.parametrize("kind", ["race", "out-of-bounds"])
+def test_a_fault_names_its_launch_by_the_time_it_is_heard_of(kind, reporter):
+    lines, heard = PROGRAMS[kind].splitlines(), []
+    (index,) = (index for index, line in enumerate(lines) if "musa.launch" in line)
+    lines[index:index] = lines[index : index + 2]  # It has its arguments on a second line.
+    reporter.tolerates = lambda fault, is_fatal: heard.extend(fault.notes)
+    with pytest.raises(Fault) as raised:
+        musair.compile("\n".join(lines))()
+    assert heard == raised.value.notes
+    assert [note.position.line for note in heard if "launched here" in note.message] == [index + 1]
+
+
 def test_a_fatal_fault_ends_the_run_all_the_same(reporter):
     reporter.goes_on = True
     with pytest.raises(Fault, match="out-of-bounds"):
