@@ -15,6 +15,7 @@ from xdsl.passes import ModulePass
 
 from musair.diagnostics import Fault, InputError, Mismatch, Timeout
 from musair.driver.check_each import EachPassCheck, Settings, trials
+from musair.driver.pass_hooks import PassRun, Timing
 from musair.driver.passes import lower, verify
 from musair.driver.source import load_module
 
@@ -58,8 +59,9 @@ class Mutate(ModulePass):
 def verdict(check, module):
     try:
         verify(module)
-        with warnings.catch_warnings(action="ignore"):
-            check.after(Mutate(), module)
+        run = PassRun(Mutate(), module, None)
+        with warnings.catch_warnings(action="ignore"), check.around_pass(run):
+            pass
     except tuple(VERDICTS) as error:
         return next(word for kind, word in VERDICTS.items() if isinstance(error, kind))
     return "unnoticed"
@@ -74,7 +76,7 @@ def test_each_change_is_caught_or_harmless(name, monkeypatch, tmp_path):
     module = load_module((EXAMPLES | GENERATED)[name])
     if name in GENERATED:
         lower(module, "simt")
-    check, places = EachPassCheck(module, Settings()), list(sites(module))
+    check, places = EachPassCheck(module, Settings(), Timing()), list(sites(module))
     harmless = HARMLESS.get(name, {}).keys()
     assert harmless <= {label for label, *_ in places}
     chosen = random.Random(name).sample(places, SAMPLE) if SAMPLE else places
