@@ -1,6 +1,6 @@
 """What an op does to memory, for passes that move, merge or erase ops."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cache
 
 from xdsl.dialects.builtin import (
@@ -14,16 +14,13 @@ from xdsl.ir import Attribute, Operation
 from xdsl.traits import MemoryEffect, MemoryEffectKind, RecursiveMemoryEffect, is_speculatable
 
 from musair.analysis.affine import variable_divisors
+from musair.analysis.symbols import children
 from musair.dialects.traits import Convergent
 from musair.dialects.upstream_traits import says_nothing
 
 __all__ = ["effects", "is_convergent", "may_run_early", "may_write"]
 
 Effects = frozenset[MemoryEffectKind]
-
-
-def children(op: Operation) -> Iterator[Operation]:
-    return (child for region in op.regions for block in region.blocks for child in block.ops)
 
 
 @cache

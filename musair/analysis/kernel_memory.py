@@ -6,10 +6,8 @@ from xdsl.ir import Operation
 
 from musair.analysis.shared_layout import SharedLayout, lay_out_shared
 from musair.analysis.symbols import ModuleIndex
-from musair.dialects import musa, ref, simt
-
-_DYNAMIC = (simt.DynamicSharedOp, ref.DynamicSharedOp)
-_DECLARATIONS = {simt.SharedOp, ref.AllocOp, *_DYNAMIC}
+from musair.dialects import musa
+from musair.dialects.common.buffers import BufferBase, DynamicSharedBase
 
 
 class KernelMemory:
@@ -26,7 +24,7 @@ class KernelMemory:
         if isinstance(op, musa.SymbolAddressOp):
             symbol = self._index.resolve(op, op.symbol)
             return isinstance(symbol, musa.SymbolOp) and symbol.space is musa.Space.SHARED
-        if type(op) in _DECLARATIONS:
+        if isinstance(op, (BufferBase, DynamicSharedBase)):
             return musa.space_of(op.results[0].type) is not musa.Space.LOCAL
         callee = self._index.callee(op)
         return callee is not None and bool(self._relevant[callee])
@@ -44,4 +42,4 @@ class KernelMemory:
         return lay_out_shared(self._declarations(kernel), self._index.symbols, space)
 
     def uses_dynamic_shared(self, kernel: Operation) -> bool:
-        return any(isinstance(op, _DYNAMIC) for op in self._declarations(kernel))
+        return any(isinstance(op, DynamicSharedBase) for op in self._declarations(kernel))

@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
+from xdsl.dialects.builtin import IntegerAttr, StringAttr
 from xdsl.ir import Operation
 
-from musair.dialects import musa, ref, simt
+from musair.dialects import musa
+from musair.dialects.common.buffers import BufferBase, DynamicSharedBase
 from musair.dialects.musa import Space
 from musair.dialects.musa.data_layout import round_up, size_of
-from musair.dialects.musa.memory import static_bytes
 
 
 @dataclass(frozen=True)
@@ -38,16 +39,12 @@ def _buffer_of(op: Operation, space: Space) -> SharedBuffer | None:
     if isinstance(op, musa.SymbolOp) and op.space is space:
         element = size_of(op.type.element_type)
         return SharedBuffer(op, op.sym_name.data, op.size, element, op.alignment)
-    if not isinstance(op, ref.AllocOp | simt.SharedOp):
+    if not isinstance(op, BufferBase) or musa.space_of(op.results[0].type) is not space:
         return None
-    if musa.space_of(op.result.type) is not space:
-        return None
-    name = op.label.data if op.label is not None else op.result.name_hint or str(space)
-    offset = None if op.offset is None else op.offset.value.data
-    if isinstance(op, ref.AllocOp):
-        return SharedBuffer(op, name, op.size, size_of(op.element), op.align.value.data, offset)
-    size, element = static_bytes(op.result.type) or 0, size_of(op.result.type.element_type)
-    return SharedBuffer(op, name, size, element, op.alignment, offset)
+    label, stated = op.properties.get("label"), op.properties.get("offset")
+    name = label.data if isinstance(label, StringAttr) else op.results[0].name_hint or str(space)
+    offset = stated.value.data if isinstance(stated, IntegerAttr) else None
+    return SharedBuffer(op, name, op.size, op.element_bytes, op.alignment, offset)
 
 
 def lay_out_shared(
@@ -62,9 +59,7 @@ def lay_out_shared(
     for op in ops:
         if isinstance(op, musa.SymbolAddressOp):
             op = symbols.get(op.symbol.root_reference.data, op)
-        if isinstance(op, ref.DynamicSharedOp):
-            dynamic_alignment = max(dynamic_alignment, op.align.value.data)
-        elif isinstance(op, simt.DynamicSharedOp):
+        if isinstance(op, DynamicSharedBase):
             dynamic_alignment = max(dynamic_alignment, op.alignment)
         elif buffer := _buffer_of(op, space):
             buffers[op] = buffer

@@ -14,6 +14,10 @@ from musair.upstream.locations import error_at
 _Op = TypeVar("_Op", bound=Operation)
 
 
+def children(op: Operation) -> Iterator[Operation]:
+    return (child for region in op.regions for block in region.blocks for child in block.ops)
+
+
 def name_of(op: Operation) -> str | None:
     name = op.get_attr_or_prop("sym_name")
     return name.data if isinstance(name, StringAttr) else None

@@ -9,7 +9,7 @@ import numpy as np
 from musair.diagnostics import InputError, Mismatch, MusairError
 from musair.driver.arrays import portable
 from musair.driver.signature import Port, describe_array, is_narrow_float
-from musair.runtime.arrays import Array
+from musair.runtime.arrays import Array, distinct
 
 # The default of --rtol, and of --atol for values of size 1. Any other float is an 8-bit one.
 TOLERANCES = {"float64": 1e-9, "float32": 1e-4, "float16": 1e-2, "bfloat16": 5e-2}
@@ -66,9 +66,9 @@ def usual_size(values: Array) -> float:
     sizes = np.abs(values[np.isfinite(values)])
     if not sizes.any():
         return 0
-    distinct, ordinary = np.unique(sizes), sizes[(sizes > 0) & (sizes < _LEAST_MASK_VALUE)]
+    levels, ordinary = distinct(sizes), sizes[(sizes > 0) & (sizes < _LEAST_MASK_VALUE)]
     mean = np.minimum(ordinary, 1).mean() if ordinary.size else 0
-    return float(max(mean, distinct[(len(distinct) - 1) // 4]))
+    return float(max(mean, levels[(len(levels) - 1) // 4]))
 
 
 def _default_atol(found: Array, expected: Array) -> float:

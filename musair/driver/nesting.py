@@ -9,8 +9,7 @@ from xdsl.ir import Block, Operation, Region
 from xdsl.passes import ModulePass
 from xdsl.traits import IsolatedFromAbove
 
-from musair.analysis.effects import children
-from musair.analysis.symbols import name_of, used_from
+from musair.analysis.symbols import children, name_of, used_from
 from musair.diagnostics import UsageError
 from musair.driver.context import make_context
 from musair.rewrite.remarks import leaving_out

@@ -9,7 +9,7 @@ from functools import partial
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 from xdsl.traits import IsTerminator
 
-from musair.analysis.effects import children
+from musair.analysis.symbols import children
 from musair.dialects.musa import PointerType
 from musair.dialects.traits import Blocking, ViewLike
 from musair.flat.control_flow import (

@@ -16,7 +16,7 @@ import numpy as np
 
 from musair.hardware.targets import LANE_GROUP
 from musair.interpreter.values import Undefined, Value, pick, rearrange
-from musair.runtime.arrays import Array
+from musair.runtime.arrays import Array, distinct
 
 # How many lanes the remembered splits and unions may hold in all.
 _REMEMBERED_LANES = 1 << 21
@@ -135,7 +135,7 @@ class LaneSet:
         """The leaders, in sets with at most one warp of each block, in the order that they act."""
         starts = self.by_warp.starts
         number = self.thread[starts] // self.geometry.warp_size
-        return [self.subset(starts[number == each]) for each in np.unique(number)]
+        return [self.subset(starts[number == each]) for each in distinct(number)]
 
 
 class Partition(NamedTuple):

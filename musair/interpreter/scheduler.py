@@ -15,6 +15,7 @@ from musair.interpreter.progress import Progress
 from musair.interpreter.routine import Code, Routine
 from musair.interpreter.semantics.warps import WarpSync, sync_across_ops
 from musair.interpreter.values import Value
+from musair.runtime.arrays import distinct
 from musair.upstream import cf
 
 # A loop that polls nothing still yields this often, in case it spins on a plain read.
@@ -166,7 +167,7 @@ class Scheduler:
         choice = np.zeros(len(selector), np.int64)
         for number, case in enumerate(code.cases, 1):
             choice[selector == case] = number
-        for number in np.unique(choice):
+        for number in distinct(choice):
             lanes, _ = cohort.lanes.split(choice == number)
             assert lanes is not None
             self._follow(basic_block.edges[number], Cohort(lanes, cohort.values))

@@ -7,7 +7,8 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
-from musair.analysis.effects import children, may_run_early
+from musair.analysis.effects import may_run_early
+from musair.analysis.symbols import children
 from musair.upstream import scf
 
 __all__ = ["Licm"]

@@ -25,6 +25,11 @@ def common_bits(values: Array) -> int:
     return int(np.bitwise_or.reduce(values, axis=None))
 
 
+def distinct(values: Array) -> Array:
+    """In order. Asked for no counts, NumPy imports `numpy.ma`, which slows the start."""
+    return np.unique(values, return_counts=True)[0]
+
+
 def bits_of(values: Array) -> Array:
     return values.view(item_type(values.itemsize))
 

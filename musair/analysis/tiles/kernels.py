@@ -7,7 +7,8 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.traits import MemoryEffectKind
 from xdsl.utils.exceptions import VerifyException
 
-from musair.analysis.effects import children, effects
+from musair.analysis.effects import effects
+from musair.analysis.symbols import children
 from musair.dialects import tile
 from musair.dialects.common.tiles import is_scalar, shape_of, verify_tile
 from musair.dialects.tile.bits import Renaming, renamed, renaming

@@ -28,6 +28,7 @@ from xdsl.traits import MemoryAllocEffect, MemoryWriteEffect, Pure
 from musair.diagnostics import FaultKind
 from musair.dialects.base import Op, Value, require_power_of_two
 from musair.dialects.common import thread_ops
+from musair.dialects.common.buffers import BufferBase, DynamicSharedBase
 from musair.dialects.common.kernel import KernelBase
 from musair.dialects.musa.data_layout import size_of
 from musair.dialects.musa.types import SHARED_PTR, PointerType, Space
@@ -134,7 +135,7 @@ class _AllocVariation(VariesBy):
 
 
 @irdl_op_definition
-class AllocOp(Op):
+class AllocOp(BufferBase):
     """`count` elements of local memory, shared memory or the unified buffer, all undefined.
 
     A block has one shared buffer per op, however often the op runs, and `offset` fixes its real
@@ -180,7 +181,15 @@ class AllocOp(Op):
 
     @property
     def size(self) -> int:
-        return self.count.value.data * size_of(self.element)
+        return self.count.value.data * self.element_bytes
+
+    @property
+    def element_bytes(self) -> int:
+        return size_of(self.element)
+
+    @property
+    def alignment(self) -> int:
+        return self.align.value.data
 
     def verify_(self) -> None:
         space = self.result.type.data
@@ -200,7 +209,7 @@ class AllocOp(Op):
 
 
 @irdl_op_definition
-class DynamicSharedOp(Op):
+class DynamicSharedOp(DynamicSharedBase):
     """The start and the size in bytes of the shared memory that the launch gives.
 
     Example:
@@ -217,6 +226,10 @@ class DynamicSharedOp(Op):
 
     def __init__(self, label: str, *, align: int) -> None:
         self._init(SHARED_PTR, IndexType(), label=label, align=align)
+
+    @property
+    def alignment(self) -> int:
+        return self.align.value.data
 
     def verify_(self) -> None:
         require_power_of_two("'align'", self.align)

@@ -6,8 +6,9 @@ from xdsl.traits import MemoryAllocEffect, MemoryWriteEffect, Pure
 
 from musair.dialects.base import Op, Value, require_among, require_power_of_two
 from musair.dialects.common import thread_ops
+from musair.dialects.common.buffers import BufferBase, DynamicSharedBase
 from musair.dialects.common.kernel import KernelBase
-from musair.dialects.musa.data_layout import alignment_of
+from musair.dialects.musa.data_layout import alignment_of, size_of
 from musair.dialects.musa.memory import Reference, static_bytes, verify_bytes_of
 from musair.dialects.musa.types import PointerType, Space, space_of
 from musair.dialects.traits import DeviceOnly, Launchable, Varies, VariesBy
@@ -120,7 +121,7 @@ class _Buffer(Op):
 
 
 @irdl_op_definition
-class SharedOp(_Buffer):
+class SharedOp(_Buffer, BufferBase):
     """A buffer in shared memory (space 3) or the unified buffer (space 6). It starts undefined.
 
     A block has one for each such op, however often the op runs. `offset` fixes its real address;
@@ -147,6 +148,14 @@ class SharedOp(_Buffer):
         self._init(type, label=label, align=align, offset=offset)
 
     @property
+    def size(self) -> int:
+        return static_bytes(self.result.type) or 0
+
+    @property
+    def element_bytes(self) -> int:
+        return size_of(self.result.type.element_type)
+
+    @property
     def alignment(self) -> int:
         if self.align is not None:
             return self.align.value.data
@@ -163,7 +172,7 @@ class SharedOp(_Buffer):
 
 
 @irdl_op_definition
-class DynamicSharedOp(_Buffer):
+class DynamicSharedOp(_Buffer, DynamicSharedBase):
     """The shared memory whose size the launch gives. All such ops name the same bytes.
 
     Example:

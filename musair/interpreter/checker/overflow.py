@@ -9,7 +9,7 @@ import numpy as np
 
 from musair.interpreter.checker.stamps import BLOCK_SHIFT, TIME_SHIFT, WHO_MASK
 from musair.interpreter.lanes import run_starts
-from musair.runtime.arrays import Array
+from musair.runtime.arrays import Array, distinct
 
 _MOST_UNSORTED = 1 << 20
 _PAIRS_AT_ONCE = 1 << 20
@@ -106,7 +106,7 @@ class Overflow:
     def take(self, cells: Array) -> list[_Entries]:
         """Removes the accesses at `cells`, and gives them."""
         taken = []
-        for level, _, places in self._matches(np.unique(cells)):
+        for level, _, places in self._matches(distinct(cells)):
             places = places[level.stamps[places] >= self.floor]
             taken.append(_Entries(level.cells[places], level.stamps[places]))
             level.stamps[places] = 0

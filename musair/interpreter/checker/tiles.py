@@ -10,7 +10,7 @@ from musair.hardware.swizzle import Swizzle
 from musair.interpreter.batch import Batch
 from musair.interpreter.checker.order import Order
 from musair.interpreter.observer import Agent, BufferAccess
-from musair.runtime.arrays import Array
+from musair.runtime.arrays import Array, distinct
 from musair.runtime.buffers import Sliced
 from musair.runtime.memory import Allocation
 
@@ -34,7 +34,7 @@ class Accumulators:
         offsets = access.runs.starts % buffer.pitch
         if access.agent is Agent.MULTIPLY:
             ranges, now = self._owned.setdefault(buffer, {}), self._order.timeline.now
-            for offset in np.unique(offsets[lanes.by_group.starts]).tolist():
+            for offset in distinct(offsets[lanes.by_group.starts]).tolist():
                 times = ranges.setdefault(
                     (offset, access.runs.size, access.kind.writes), np.zeros(len(clocks.known), int)
                 )

@@ -12,7 +12,7 @@ from musair.interpreter.batch import WAITING, Batch
 from musair.interpreter.lanes import LaneSet, Partition
 from musair.interpreter.semantics.table import EVERYONE, Gate, Run, direct, semantics
 from musair.interpreter.values import Undefined, Value, pick, plain, spoiled, spread, uniform
-from musair.runtime.arrays import Array
+from musair.runtime.arrays import Array, distinct
 
 
 @semantics(ref.BarrierOp)
@@ -142,7 +142,7 @@ class _PhaseWait(Gate):
 
     def describe(self, batch: Batch, /, *operands: Value) -> str:
         warps = batch.lanes.leaders
-        ids = np.unique(of_warps(batch, warps, operands[0]))
+        ids = distinct(of_warps(batch, warps, operands[0]))
         return "for " + ", or ".join(batch.phases.describe(warps.block[0], each) for each in ids)
 
     def __call__(self, batch: Batch, /, *operands: Value) -> None:

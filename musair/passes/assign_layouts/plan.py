@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from xdsl.ir import Operation, SSAValue
 
-from musair.analysis.effects import children
+from musair.analysis.symbols import children
 from musair.analysis.tiles.kernels import (
     CONTROL,
     TERMINATORS,
