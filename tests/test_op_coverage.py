@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from xdsl.irdl import IRDLOperation, irdl_op_definition, traits_def
 
-from musair.analysis.scalar_ops import FUNCTIONS
+from musair.analysis.scalar_ops import INTRINSICS, LIBRARY_FUNCTIONS
 from musair.cpp.emit import writer
 from musair.cpp.importer import basics, engines, threads
 from musair.dialects.traits import DeviceOnly, HostOnly
@@ -237,7 +237,7 @@ PLACES = [
         "a C++ function that stands for it",
         "cpp/include",
         lambda op: is_device_api(op) or of("math")(op),
-        named_in_headers() | names(op for op, row in FUNCTIONS.items() if row.llvm),
+        named_in_headers() | names(INTRINSICS.keys() - LIBRARY_FUNCTIONS.keys()),
         {
             **NO_CALL_IN_CPP,
             **because("It comes from a cast.", "musa.int_to_ptr musa.ptr_to_int"),
