@@ -11,7 +11,6 @@ from xdsl.dialects.builtin import (
     TensorType,
     VectorType,
 )
-from xdsl.dialects.func import CallOp, FuncOp, ReturnOp
 from xdsl.ir import Operation, SSAValue, Use
 from xdsl.traits import IsTerminator, MemoryEffectKind
 
@@ -21,6 +20,7 @@ from musair.analysis.symbols import symbols_of
 from musair.dialects import musa
 from musair.upstream import memref
 from musair.upstream.dominance import postorder
+from musair.upstream.func import CallOp, FuncOp, ReturnOp
 
 Symbols = Mapping[str, Operation]
 

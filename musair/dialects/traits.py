@@ -6,12 +6,12 @@ An analysis assumes the worst of an op that lacks the trait it asks for.
 from dataclasses import dataclass
 from enum import Enum, IntEnum, auto
 
-from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 from xdsl.traits import OpTrait
 from xdsl.utils.exceptions import VerifyException
 
 from musair.hardware.targets import Feature
+from musair.upstream.func import FuncOp
 
 __all__ = [
     "AccessesMemory",

@@ -1,9 +1,8 @@
 """Which side may call which."""
 
-from xdsl.dialects.func import CallOp
-
 from musair.analysis.symbols import ModuleIndex, name_of
 from musair.dialects.traits import DEVICE_ATTRIBUTE, HOST_ATTRIBUTE, runs_on_device, runs_on_host
+from musair.upstream.func import CallOp
 from musair.upstream.locations import error_at
 
 _FOR_BOTH = f"'attributes {{{HOST_ATTRIBUTE}, {DEVICE_ATTRIBUTE}}}' makes it a function of both"

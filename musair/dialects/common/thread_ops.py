@@ -15,7 +15,6 @@ from xdsl.dialects.builtin import (
     i1,
     i32,
 )
-from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.irdl import (
     AnyAttr,
@@ -56,6 +55,7 @@ from musair.dialects.traits import (
     WarpUniform,
 )
 from musair.upstream.checks import require
+from musair.upstream.func import FuncOp
 
 _FLOAT_ATOMICS = (AtomicKind.ADD, AtomicKind.SUB, AtomicKind.EXCH, AtomicKind.MIN, AtomicKind.MAX)
 

@@ -10,7 +10,6 @@ from xdsl.dialects.builtin import (
     FloatAttr,
     VectorType,
 )
-from xdsl.dialects.vector import CombiningKindAttr, CombiningKindFlag
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 from xdsl.rewriter import InsertPoint
 from xdsl.utils.hints import isa
@@ -23,6 +22,7 @@ from musair.dialects.tile.bits import Bits, Renaming
 from musair.hardware.layouts import Layout
 from musair.rewrite.builder import INDEX, Builder
 from musair.upstream import arith, vector
+from musair.upstream.vector import CombiningKindAttr, CombiningKindFlag
 
 # What each bit of a tile adds to some number. A bit that is missing adds nothing.
 Weights = Mapping[int, int]
