@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from xdsl.ir import Operation
 
-from musair.analysis.shared_layout import SharedLayout, lay_out_shared
+from musair.analysis.shared_layout import MemoryMap, lay_out_shared
 from musair.analysis.symbols import ModuleIndex
 from musair.dialects import musa
 from musair.dialects.common.buffers import BufferBase, DynamicSharedBase
@@ -38,7 +38,7 @@ class KernelMemory:
                 seen.add(callee)
                 pending += reversed(self._relevant[callee])
 
-    def layout(self, kernel: Operation, space: musa.Space = musa.Space.SHARED) -> SharedLayout:
+    def layout(self, kernel: Operation, space: musa.Space = musa.Space.SHARED) -> MemoryMap:
         return lay_out_shared(self._declarations(kernel), self._index.symbols, space)
 
     def uses_dynamic_shared(self, kernel: Operation) -> bool:

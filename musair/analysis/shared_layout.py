@@ -25,7 +25,7 @@ class SharedBuffer:
 
 
 @dataclass(frozen=True)
-class SharedLayout:
+class MemoryMap:
     addresses: Mapping[SharedBuffer, int]
     static_bytes: int
     # Where the launch's dynamic memory starts.
@@ -49,7 +49,7 @@ def _buffer_of(op: Operation, space: Space) -> SharedBuffer | None:
 
 def lay_out_shared(
     ops: Iterable[Operation], symbols: Mapping[str, Operation], space: Space = Space.SHARED
-) -> SharedLayout:
+) -> MemoryMap:
     """Places the buffers that `ops` declare or name: those with an offset, then the rest in order.
 
     `ops` are those of a kernel and of all that it calls, at the `simt` or `ref` level.
@@ -69,4 +69,4 @@ def lay_out_shared(
         if buffer.offset is None:
             addresses[buffer] = round_up(end, buffer.alignment)
             end = addresses[buffer] + buffer.size
-    return SharedLayout(addresses, end, round_up(end, dynamic_alignment))
+    return MemoryMap(addresses, end, round_up(end, dynamic_alignment))

@@ -15,9 +15,9 @@ from musair.driver.nesting import Nested
 from musair.driver.pass_hooks import Hook, PassRun
 from musair.passes.pipeline import contents_of, make_stage, stages_to
 from musair.passes.sequence import PassSequence
+from musair.rewrite.dead_code import erase_unreachable_code
 from musair.support.recursion import deep_recursion
 from musair.upstream import patch_all_dialects
-from musair.upstream.dominance import erase_unreachable
 from musair.upstream.locations import blamed, inherit_locations
 from musair.upstream.verifier import verify_ops
 from musair.verify import check_module
@@ -169,7 +169,7 @@ class _PipelineRun:
     def _transform(self, module_pass: ModulePass) -> None:
         name, module = module_pass.name, self._module
         if _is_ours(module_pass):
-            erase_unreachable(module)
+            erase_unreachable_code(module)
         else:
             patch_all_dialects()
             self._verifier.forget()

@@ -9,7 +9,7 @@ from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr
 from xdsl.passes import ModulePass
 
 from musair.analysis.kernel_memory import KernelMemory
-from musair.analysis.shared_layout import SharedLayout
+from musair.analysis.shared_layout import MemoryMap
 from musair.analysis.symbols import ModuleIndex
 from musair.dialects import musa
 from musair.dialects.base import constant_int
@@ -76,7 +76,7 @@ def _report(index: ModuleIndex) -> Iterator[str]:
 
 
 def _figures(
-    target: Target, layout: SharedLayout, threads: int | None, dynamic: int | None
+    target: Target, layout: MemoryMap, threads: int | None, dynamic: int | None
 ) -> dict[str, object]:
     shared = layout.total_bytes(dynamic or 0)
     # With an unknown dynamic part, the static one still gives an upper bound.

@@ -10,7 +10,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
 from musair.analysis.launches import launches_by_kernel
-from musair.analysis.shared_layout import SharedLayout, lay_out_shared
+from musair.analysis.shared_layout import MemoryMap, lay_out_shared
 from musair.analysis.symbols import symbols_of
 from musair.dialects import ref
 from musair.dialects.musa import Space
@@ -58,7 +58,7 @@ class Kernel:
         return flatten(self.op, self.image.symbols)
 
     @cached_property
-    def layouts(self) -> dict[Space, SharedLayout]:
+    def layouts(self) -> dict[Space, MemoryMap]:
         """For the two spaces that each block has for itself."""
         ops = [instruction.op for instruction in self.flat.instructions()]
         return {s: lay_out_shared(ops, self.image.symbols, s) for s in (Space.SHARED, Space.UBUF)}

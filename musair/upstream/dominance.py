@@ -24,22 +24,6 @@ def _last_first(block: Block) -> Sequence[Block]:
     return successors(block)[::-1]
 
 
-def erase_unreachable(root: Operation) -> None:
-    """Erases the blocks inside `root` that nothing reaches.
-
-    In those a value may be defined from itself, so that following definitions would never end.
-    """
-    for region in root.regions:
-        if (entry := region.first_block) is not None and entry.next_block is not None:
-            reached = set(postorder(entry))
-            for block in [block for block in region.blocks if block not in reached]:
-                region.erase_block(block, safe_erase=False)
-        for block in region.blocks:
-            for op in block.ops:
-                if op.regions:
-                    erase_unreachable(op)
-
-
 def walk_dominator_tree(region: Region) -> Iterator[tuple[Block, bool]]:
     """Yields `(block, True)` before the blocks that it dominates and `(block, False)` after them.
 

@@ -7,7 +7,7 @@ from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Operation
 
 from musair.analysis.kernel_memory import KernelMemory
-from musair.analysis.shared_layout import SharedLayout
+from musair.analysis.shared_layout import MemoryMap
 from musair.analysis.symbols import ModuleIndex
 from musair.diagnostics import InputError, Note
 from musair.dialects import musa
@@ -41,14 +41,14 @@ def _within(op: Operation, found: int, what: str, limit: Callable[[Target], int]
         raise error_at(op, f"{what}, but {target.name} allows {limit(target)}; {takers}")
 
 
-def _largest(layout: SharedLayout) -> list[Note]:
+def _largest(layout: MemoryMap) -> list[Note]:
     buffers = sorted(layout.addresses, key=lambda buffer: -buffer.size)[:_LARGEST_NOTED]
     return [
         Note(f"'{each.name}' takes {each.size} bytes", position_of(each.op)) for each in buffers
     ]
 
 
-def _check_kernel(kernel: KernelBase, shared: SharedLayout, unified: SharedLayout) -> None:
+def _check_kernel(kernel: KernelBase, shared: MemoryMap, unified: MemoryMap) -> None:
     name, bound = kernel.sym_name.data, kernel.max_threads or 0
     what = f"'@{name}' has a launch bound of {bound} threads"
     _within(kernel, bound, what, lambda target: target.max_threads)
@@ -68,7 +68,7 @@ def _check_kernel(kernel: KernelBase, shared: SharedLayout, unified: SharedLayou
 
 
 def _check_launch(
-    launch: musa.LaunchOp, function: Operation, kernel: KernelBase, shared: SharedLayout
+    launch: musa.LaunchOp, function: Operation, kernel: KernelBase, shared: MemoryMap
 ) -> None:
     extents = [certain(extent, launch, function) for extent in launch.mixed("block")]
     threads = prod(max(extent or 1, 1) for extent in extents)
@@ -101,7 +101,7 @@ def check(index: ModuleIndex) -> None:
     layouts = {op: memory.layout(op) for op in index.ops if isinstance(op, KernelBase)}
     for kernel in layouts:
         if kernel.attributes.get(FROM_TILES) in _NOT_PACKED:
-            layouts[kernel] = SharedLayout({}, 0, 0)
+            layouts[kernel] = MemoryMap({}, 0, 0)
     for kernel, shared in layouts.items():
         _check_kernel(kernel, shared, memory.layout(kernel, musa.Space.UBUF))
     for function, launch in index.find(musa.LaunchOp):

@@ -11,7 +11,7 @@ import pytest
 
 from musair.driver.source import load_module
 from musair.tools.update_checks.__main__ import main
-from musair.tools.update_checks.layout import Layout
+from musair.tools.update_checks.layout import CheckPlacement
 from musair.tools.update_checks.patterns import checks_for
 from musair.upstream.printer import print_module
 
@@ -33,7 +33,7 @@ def accepts(request, tmp_path):
     """Whether the checks that are written for one output accept another."""
 
     def run(recorded, output):
-        layout = Layout([""])
+        layout = CheckPlacement([""])
         groups = checks_for(recorded.encode().decode("latin-1"), ["/my tests"], ["CHECK"])
         layout.add_checks("CHECK", groups)
         checks = layout.text().encode("latin-1")

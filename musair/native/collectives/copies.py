@@ -23,7 +23,7 @@ from musair.runtime.buffers import LARGEST_CHUNK
 from musair.runtime.memory import SHARED_ADDRESS_MASK
 
 
-class Buffer(NamedTuple):
+class CopyBuffer(NamedTuple):
     """What a pointer operand points into. A swizzle is that of `Swizzle.apply`."""
 
     site: CollectiveSite
@@ -35,12 +35,12 @@ class Buffer(NamedTuple):
     @staticmethod
     def of(
         site: CollectiveSite, name: str, thread: Value, space: Space, *, writes: bool = False
-    ) -> Buffer:
+    ) -> CopyBuffer:
         origin, use = f"{name}_origin", BufferUse(space_bit(space), writes)
         view = view_of(site.scope, site.registers[origin], site.operand(origin, thread), use)
-        return Buffer(site, site.operand(name, thread), view)
+        return CopyBuffer(site, site.operand(name, thread), view)
 
-    def swizzled(self, granularity: Value, stride: Value, line: Value) -> Buffer:
+    def swizzled(self, granularity: Value, stride: Value, line: Value) -> CopyBuffer:
         is_plain = granularity.equals(0)
         shift = is_plain.select(0, line.lowest_bit() - granularity.lowest_bit())
         return self._replace(
@@ -58,8 +58,8 @@ def is_among(value: Value, choices: tuple[int, ...]) -> Value:
     return reduce(or_, map(value.equals, choices))
 
 
-def _tile(site: CollectiveSite, thread: Value, element: Value, *, writes: bool) -> Buffer:
-    tile, alignment = Buffer.of(site, "shared", thread, Space.SHARED, writes=writes), element
+def _tile(site: CollectiveSite, thread: Value, element: Value, *, writes: bool) -> CopyBuffer:
+    tile, alignment = CopyBuffer.of(site, "shared", thread, Space.SHARED, writes=writes), element
     if mode := site.numbers("swizzle", thread):
         granularity, stride, line = mode
         known = (granularity.equals(g) & stride.equals(s) & line.equals(n) for g, s, n in SWIZZLES)
@@ -102,7 +102,7 @@ def _im2col_row(named: Numbers, row: Value) -> list[Value]:
 
 def _operands(
     site: CollectiveSite, warp: tuple[Value, Value], leader: Value
-) -> tuple[Numbers, Buffer]:
+) -> tuple[Numbers, CopyBuffer]:
     """What places the box in the tensor, and the tensor's memory."""
     registers = site.registers
     named = {
@@ -112,12 +112,12 @@ def _operands(
     if "descriptor" not in registers:
         fill = site.code.word(0) if registers["fill"] is None else site.operand("fill", leader)
         named |= {"fill": [fill], "element_bytes": [site.number("element_bytes", leader)]}
-        return named, Buffer.of(site, "base", leader, Space.GLOBAL, writes=is_store)
+        return named, CopyBuffer.of(site, "base", leader, Space.GLOBAL, writes=is_store)
     named |= decode_tensor(site, warp, len(named["at"]))
     if "params" in registers:
         named |= decode_im2col(site, warp, len(named["tap"]))
     (base,), use = named["base"], BufferUse(space_bit(Space.GLOBAL), is_store)
-    return named, Buffer(site, base, look_up(site.scope, base, use))
+    return named, CopyBuffer(site, base, look_up(site.scope, base, use))
 
 
 @collective(ref.BoxCopyOp, ref.Im2colCopyOp, ref.TensorCopyOp, ref.TensorIm2colOp)
@@ -147,9 +147,9 @@ def _copy(site: CollectiveSite) -> None:
 class _Row(NamedTuple):
     """The tile's row starts at byte `first` of the tensor's, which has `end` bytes."""
 
-    tile: Buffer
+    tile: CopyBuffer
     in_tile: Value
-    tensor: Buffer
+    tensor: CopyBuffer
     in_tensor: Value
     first: Value
     end: Value

@@ -12,9 +12,9 @@ from musair.hardware import descriptors
 from musair.hardware.mma import Element
 from musair.hardware.swizzle import GRANULARITIES, LEADING_STRIDES, Swizzle, operand_swizzle
 from musair.hardware.targets import SQUAD_THREADS
-from musair.native.collectives.copies import Buffer, is_among
+from musair.native.collectives.copies import CopyBuffer, is_among
 from musair.native.collectives.descriptors import unpack
-from musair.native.collectives.products import SUM_BYTES, Product, spread_bits
+from musair.native.collectives.products import SUM_BYTES, NativeProduct, spread_bits
 from musair.native.collectives.site import CollectiveSite, collective
 from musair.native.layout import LaunchField
 from musair.native.llvm import I8, Value, integer
@@ -33,7 +33,7 @@ def _mma(site: CollectiveSite) -> None:
         "a": (op.a_layout.layout, element_of(op.a_type)),
         "b": (op.b_layout.layout, element_of(op.b_type)),
     }
-    product = Product.of(site.scope, layout, depth, factors["a"][1], factors["b"][1])
+    product = NativeProduct.of(site.scope, layout, depth, factors["a"][1], factors["b"][1])
     with site.each_meeting(layout.threads) as start:
         with code.loop(layout.threads) as lane:
             for role, (held, element) in factors.items():
@@ -47,11 +47,14 @@ def _mma(site: CollectiveSite) -> None:
             Thread(site.scope, start + lane).put(site.instruction.results[0], total)
 
 
-def _squad_product(site: CollectiveSite) -> tuple[Product, dict[str, Element]]:
+def _squad_product(site: CollectiveSite) -> tuple[NativeProduct, dict[str, Element]]:
     op = site.instruction.op
     assert isinstance(op, ref.MmaAsyncOp | ref.ConvAsyncOp)
     a, b = element_of(op.a_type), element_of(op.b_type)
-    return Product.of(site.scope, op.layout.layout, op.depth.value.data, a, b), {"a": a, "b": b}
+    return NativeProduct.of(site.scope, op.layout.layout, op.depth.value.data, a, b), {
+        "a": a,
+        "b": b,
+    }
 
 
 @contextmanager
@@ -67,7 +70,7 @@ def _each_squad(site: CollectiveSite) -> Iterator[Value]:
         yield start
 
 
-def _accumulate(site: CollectiveSite, product: Product, start: Value) -> None:
+def _accumulate(site: CollectiveSite, product: NativeProduct, start: Value) -> None:
     op, code = site.instruction.op, site.code
     assert isinstance(op, ref.MmaAsyncOp | ref.ConvAsyncOp)
     layout = op.layout.layout
@@ -75,8 +78,8 @@ def _accumulate(site: CollectiveSite, product: Product, start: Value) -> None:
     adds = site.scope.flag(True)
     if site.registers["accumulate"] is not None:
         adds = site.operand("accumulate", start)
-    source = Buffer.of(site, "source", start, Space.LOCAL)
-    target = Buffer.of(site, "destination", start, Space.LOCAL, writes=True)
+    source = CopyBuffer.of(site, "source", start, Space.LOCAL)
+    target = CopyBuffer.of(site, "destination", start, Space.LOCAL, writes=True)
     source_fits, target_fits = (
         each.view.holds(each.start, layout.elements * SUM_BYTES, SUM_BYTES)
         for each in (source, target)
@@ -101,14 +104,14 @@ def _elements(data: Value, element: Element) -> Value:
 
 
 def _fetch_tile(
-    site: CollectiveSite, product: Product, role: str, element: Element, start: Value
+    site: CollectiveSite, product: NativeProduct, role: str, element: Element, start: Value
 ) -> None:
     op, code = op_of(site.instruction, ref.MmaAsyncOp), site.code
     k_major = op.a_major.data is Major.ROW if role == "a" else op.b_major.data is Major.COL
     stride, granularity = (site.number(f"{role}_{n}", start) for n in ("stride", "granularity"))
     site.require(is_among(stride, LEADING_STRIDES) & is_among(granularity, GRANULARITIES))
     mode = map(code.word, Swizzle(0)[1:])
-    tile = Buffer.of(site, role, start, Space.SHARED).swizzled(granularity, *mode)
+    tile = CopyBuffer.of(site, role, start, Space.SHARED).swizzled(granularity, *mode)
     extent = product.m if role == "a" else product.n
     rows, columns = (extent, product.k) if k_major else (product.k, extent)
     row_bytes = columns * element.bits // 8
@@ -173,7 +176,7 @@ def _fetch_tap(
     size, type = element.bits // 8, integer(element.bits)
     is_swizzled = params["input_swizzle" if role == "a" else "weight_swizzle"][0].differs(0)
     granularity, *mode = map(code.word, operand_swizzle(element.bits, k_major=True))
-    tile = Buffer.of(site, role, start, Space.SHARED)
+    tile = CopyBuffer.of(site, role, start, Space.SHARED)
     tile = tile.swizzled(is_swizzled.select(granularity, 0), *mode)
     with code.loop(product.m if role == "a" else product.n) as row:
         offset, exists, is_inside = _window(params, role, row, taps)

@@ -43,7 +43,7 @@ def _doubling(first: int, extent: int) -> list[int]:
 
 
 @dataclass(frozen=True)
-class Product:
+class NativeProduct:
     """A, which is M x K, and the product are row-major. B is cut into panels of K rows.
 
     The columns of B and of the product are reordered so that each thread's are adjacent.
@@ -55,9 +55,11 @@ class Product:
     scratch: Value
 
     @staticmethod
-    def of(scope: FunctionScope, layout: Layout, depth: int, a: Element, b: Element) -> Product:
+    def of(
+        scope: FunctionScope, layout: Layout, depth: int, a: Element, b: Element
+    ) -> NativeProduct:
         type = F32 if accumulates_floats(a.name, b.name) else I32
-        return Product(layout, depth, type, scope.frame.at(scope.layout.matrices))
+        return NativeProduct(layout, depth, type, scope.frame.at(scope.layout.matrices))
 
     @property
     def m(self) -> int:

@@ -9,7 +9,7 @@ from xdsl.passes import ModulePass
 from musair.analysis.launches import launches_by_kernel, modules_in
 from musair.analysis.tiles.kernels import check_kernel, has_layouts
 from musair.dialects import musa, tile
-from musair.passes.assign_layouts.host import Host
+from musair.passes.assign_layouts.host import DescriptorEncoder
 from musair.passes.assign_layouts.kernel import lay_out
 from musair.rewrite.dead_code import erase_dead_ops
 
@@ -40,7 +40,7 @@ class AssignLayouts(ModulePass):
             if not (kernels := [each for each in module.ops if isinstance(each, tile.KernelOp)]):
                 continue
             target, launches = musa.pin_target(module), launches_by_kernel(module)
-            host = Host(module, target)
+            host = DescriptorEncoder(module, target)
             for kernel in kernels:
                 check_kernel(kernel)
                 erase_dead_ops(kernel)

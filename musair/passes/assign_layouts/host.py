@@ -108,7 +108,7 @@ def _copy_kernel(
     return kernel
 
 
-class Host:
+class DescriptorEncoder:
     """Rewrites the launches of one module. This may add tile kernels to it."""
 
     def __init__(self, module: ModuleOp, target: Target) -> None:

@@ -18,8 +18,7 @@ from xdsl.pattern_rewriter import (
 from xdsl.traits import HasCanonicalizationPatternsTrait, HasFolder
 
 from musair.passes.canonicalize.constants import gather_constants
-from musair.rewrite.dead_code import is_dead
-from musair.upstream.dominance import erase_unreachable
+from musair.rewrite.dead_code import erase_unreachable_code, is_dead
 
 __all__ = ["Canonicalize"]
 
@@ -76,7 +75,7 @@ class Canonicalize(ModulePass):
     name = "canonicalize"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        erase_unreachable(op)
+        erase_unreachable_code(op)
         walker = PatternRewriteWalker(_Simplify(ctx))
         for _ in range(_MOST_ROUNDS):
             walker.rewrite_module(op)

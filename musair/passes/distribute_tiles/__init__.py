@@ -16,7 +16,7 @@ from musair.dialects.hints import FROM_TILES, THREADS, FromTiles
 from musair.dialects.tile.engines import DESCRIBES
 from musair.dialects.traits import MAX_THREADS_ATTRIBUTE
 from musair.hardware.targets import Target
-from musair.passes.distribute_tiles.body import Body
+from musair.passes.distribute_tiles.body import BodyWriter
 from musair.rewrite.builder import Builder
 from musair.rewrite.dead_code import erase_dead_ops
 from musair.rewrite.launches import relaunch
@@ -42,7 +42,7 @@ def _distribute(old: tile.KernelOp, launches: Sequence[musa.LaunchOp], target: T
         raise error_at(old, "this kernel has no layouts yet; run --assign-layouts first")
     parameters = old.body.block.arg_types
     new = simt.KernelOp(old.sym_name.data, parameters, arg_attrs=_parameter_attributes(old))
-    body = Body(old, new, threads, IndexBounds(old, launches), target)
+    body = BodyWriter(old, new, threads, IndexBounds(old, launches), target)
     new.attributes |= {name: value for name, value in old.attributes.items() if name != THREADS}
     new.attributes[MAX_THREADS_ATTRIBUTE] = IntegerAttr(threads, i64)
     new.attributes[FROM_TILES] = StringAttr(FromTiles.DISTRIBUTED)

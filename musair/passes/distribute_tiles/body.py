@@ -58,7 +58,7 @@ def _inside_loop(value: SSAValue) -> SSAValue:
     return value
 
 
-class Body:
+class BodyWriter:
     """Fills the block of `new`."""
 
     def __init__(
@@ -90,7 +90,7 @@ class Body:
             if isinstance(op, CONTROL + TERMINATORS):
                 self._control(op)
             elif any(map(is_tile, (*op.operands, *op.results))):
-                _LOWERINGS.get(type(op), Body._elementwise)(self, op)
+                _LOWERINGS.get(type(op), BodyWriter._elementwise)(self, op)
             else:
                 self._scalar_op(op)
 
@@ -289,19 +289,19 @@ class Body:
         self._give(op, *reduce(self._code, inputs, layout, axis, combine, self._budget))
 
 
-_LOWERINGS: dict[type[Operation], Callable[[Body, Any], None]] = {
-    arith.ConstantOp: Body._constant,
-    tile.BroadcastOp: Body._rearrange,
-    tile.ConvOp: Body._product,
-    tile.ConvertLayoutOp: Body._convert,
-    tile.DotOp: Body._product,
-    tile.GatherOp: Body._gather,
-    tile.Im2colOp: Body._load,
-    tile.IotaOp: Body._iota,
-    tile.LoadOp: Body._load,
-    tile.MapOp: Body._map,
-    tile.ReduceOp: Body._reduce,
-    tile.ReshapeOp: Body._rearrange,
-    tile.StoreOp: Body._store,
-    tile.TransposeOp: Body._rearrange,
+_LOWERINGS: dict[type[Operation], Callable[[BodyWriter, Any], None]] = {
+    arith.ConstantOp: BodyWriter._constant,
+    tile.BroadcastOp: BodyWriter._rearrange,
+    tile.ConvOp: BodyWriter._product,
+    tile.ConvertLayoutOp: BodyWriter._convert,
+    tile.DotOp: BodyWriter._product,
+    tile.GatherOp: BodyWriter._gather,
+    tile.Im2colOp: BodyWriter._load,
+    tile.IotaOp: BodyWriter._iota,
+    tile.LoadOp: BodyWriter._load,
+    tile.MapOp: BodyWriter._map,
+    tile.ReduceOp: BodyWriter._reduce,
+    tile.ReshapeOp: BodyWriter._rearrange,
+    tile.StoreOp: BodyWriter._store,
+    tile.TransposeOp: BodyWriter._rearrange,
 }

@@ -10,7 +10,7 @@ from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.rewriter import InsertPoint
 
 from musair.dialects import musa
-from musair.passes.outline_kernels.memory import Buffer, Memory
+from musair.passes.outline_kernels.memory import Memory, TensorBuffer
 from musair.passes.outline_kernels.plan import updated_in_place
 from musair.passes.outline_kernels.symbols import Symbols, host_type
 from musair.passes.outline_kernels.views import BufferView, device_type
@@ -92,7 +92,7 @@ class _HostBlock:
             if on_host:
                 function.on_host[old] = new
             else:
-                self._memory.move_in(old, Buffer(new, sizes, self._memory))
+                self._memory.move_in(old, TensorBuffer(new, sizes, self._memory))
 
     def convert(self) -> Block:
         *ops, end = self._old.ops

@@ -22,7 +22,7 @@ _MOST_SLACK = 2
 
 
 @dataclass(eq=False)
-class Buffer:
+class TensorBuffer:
     memory: SSAValue
     sizes: Indices
     owner: Memory | None
@@ -38,17 +38,17 @@ class Memory:
         self._block = block
         self._code = code
         self._numbers = numbers
-        self.buffers: dict[SSAValue, Buffer] = outer.buffers if outer else {}
+        self.buffers: dict[SSAValue, TensorBuffer] = outer.buffers if outer else {}
         # Each buffer with no tenant, and the op after which it has had none.
-        self._vacant: dict[Buffer, Operation | None] = {}
+        self._vacant: dict[TensorBuffer, Operation | None] = {}
 
-    def _fits(self, buffer: Buffer, element: Attribute, count: Index) -> bool:
+    def _fits(self, buffer: TensorBuffer, element: Attribute, count: Index) -> bool:
         assert isinstance(buffer.memory.type, MemRefType)
         room = product(buffer.sizes)
         spare = ((room - count).bounds[0], (count * _MOST_SLACK - room).bounds[0])
         return buffer.memory.type.element_type == element and min(spare) >= 0
 
-    def new(self, element: Attribute, sizes: Indices) -> Buffer:
+    def new(self, element: Attribute, sizes: Indices) -> TensorBuffer:
         fitting = [
             each for each in self._vacant if self._fits(each, stored_type(element), product(sizes))
         ]
@@ -57,9 +57,9 @@ class Memory:
             return buffer
         dynamic = [self._numbers.value(size) for size in sizes if size.constant is None]
         malloc = musa.MallocOp(device_type(element, static_shape(sizes)), dynamic)
-        return Buffer(self._code.result(malloc), sizes, self)
+        return TensorBuffer(self._code.result(malloc), sizes, self)
 
-    def move_in(self, tensor: SSAValue, buffer: Buffer) -> None:
+    def move_in(self, tensor: SSAValue, buffer: TensorBuffer) -> None:
         self.buffers[tensor] = buffer
         buffer.tenants.add(tensor)
 
@@ -69,7 +69,7 @@ class Memory:
             if not buffer.tenants and buffer.owner is self:
                 self._vacant[buffer] = self._block.last_op
 
-    def view(self, view: BufferView, buffer: Buffer | None = None) -> SSAValue:
+    def view(self, view: BufferView, buffer: TensorBuffer | None = None) -> SSAValue:
         buffer = buffer or self.buffers[view.tensor]
         if view.is_dense and view.sizes == buffer.sizes and view.type == buffer.memory.type:
             return buffer.memory
@@ -81,7 +81,7 @@ class Memory:
         )
         return self._code.result(cast)
 
-    def claim(self, whole: BufferView, expiring: Collection[SSAValue]) -> Buffer:
+    def claim(self, whole: BufferView, expiring: Collection[SSAValue]) -> TensorBuffer:
         """A buffer with the tensor's elements that the caller may overwrite.
 
         That is the tensor's own if all who live there are `expiring`, and otherwise a copy.

@@ -12,7 +12,7 @@ from xdsl.ir import Operation, SSAValue
 from musair.hardware.targets import Target
 from musair.passes.outline_kernels.contraction import factors
 from musair.passes.outline_kernels.options import TilingOptions
-from musair.passes.outline_kernels.product_tiling import Product, ProductTiler
+from musair.passes.outline_kernels.product_tiling import ProductTiler, TiledProduct
 from musair.passes.outline_kernels.tiling import Axis, Tiling, tile_loops
 from musair.rewrite.remarks import remark
 from musair.tensor_graph.elements import Elements
@@ -61,7 +61,7 @@ class KernelPlan:
     variables: dict[Axis, Variable]
     loops: dict[Variable, Index]
     """Each loop that the tiling merged, in terms of `variables`."""
-    product: Product | None
+    product: TiledProduct | None
 
 
 @dataclass(frozen=True)
@@ -184,10 +184,12 @@ class Planner:
         elements, stores = self._evaluate(loops, [variables[axis] for axis in tiling.columns])
         return KernelPlan(self._first, elements.graph, stores, tiling, variables, loops, found)
 
-    def _product(self, graph: Graph, totals: list[Node], stores: list[Index]) -> Product | None:
+    def _product(
+        self, graph: Graph, totals: list[Node], stores: list[Index]
+    ) -> TiledProduct | None:
         first = self._first
         tiler = ProductTiler(self._shapes, self._target, self._options, stores)
-        found: Product | str
+        found: TiledProduct | str
         if not self._columns:
             found = "it sums over a single element"
         elif len(totals) > 1 or stores[0].variables & {*self._columns}:
@@ -198,7 +200,7 @@ class Planner:
             found = tiler.tile(pair, self._rows, self._columns)
         for note in tiler.notes:
             remark(first, f"'{first.name}': {note}")
-        if isinstance(found, Product):
+        if isinstance(found, TiledProduct):
             order = found.tiling.order
             sizes = "x".join(
                 str(a.tile) for a in (order if found.filters else order[::2] + order[1:2])

@@ -34,7 +34,7 @@ _FEW_CHANNELS = 16
 
 
 @dataclass
-class Product:
+class TiledProduct:
     """A `tile.dot` with factor `left` as A. With `filters`, a `tile.conv`."""
 
     tiling: Tiling
@@ -72,7 +72,7 @@ class ProductTiler:
 
     def tile(
         self, pair: Sequence[Node], rows: Sequence[Variable], columns: Sequence[Variable]
-    ) -> Product | str:
+    ) -> TiledProduct | str:
         rows = by_stride(rows, self._stores[0])
         own = [[v for v in rows if v in a.variables - b.variables] for a, b in (pair, pair[::-1])]
         if not all(own):
@@ -96,7 +96,7 @@ class ProductTiler:
         m, n = (max(reversed(axes), key=lambda axis: axis.extent.estimate) for axes in row_axes)
         k = depth_axes[-1]
         self._size(m, n, k, a, b)
-        return Product(
+        return TiledProduct(
             Tiling(self._grid(rows, *row_axes[0], *row_axes[1]), depth_axes, [m, k, n]), left
         )
 
@@ -132,7 +132,7 @@ class ProductTiler:
         image: Image,
         own: Sequence[Sequence[Variable]],
         rows: Sequence[Variable],
-    ) -> Product | None:
+    ) -> TiledProduct | None:
         a, b = pair[left], pair[1 - left]
         outputs = [each.output for each in image.spatial]
         pixels = [image.batch, *outputs] if image.batch else outputs
@@ -150,7 +150,7 @@ class ProductTiler:
                     axis.tile, room = fair, room // fair
                 n.tile = self._options.tile_n or _side(n.extent, 32)
                 tiling = Tiling(self._grid(rows, *window, n), depth_axes, [*window, n])
-                return Product(tiling, left, image, filters)
+                return TiledProduct(tiling, left, image, filters)
             self.notes.append(f"not a direct convolution, since {filters}")
         by_tme = self._uses_engines(a, b) and self._target.has(Feature.TME)
         if not by_tme and image.channel.extent.estimate < _FEW_CHANNELS:
@@ -161,7 +161,7 @@ class ProductTiler:
             return None
         self._size(m, n, k, a, b)
         tiling = Tiling(self._grid(rows, *pixel_axes, *filter_axes), depth_axes, [m, k, n])
-        return Product(tiling, left, image)
+        return TiledProduct(tiling, left, image)
 
     @staticmethod
     def _filters(image: Image, factor: Node, own: Sequence[Variable]) -> BufferView | str:

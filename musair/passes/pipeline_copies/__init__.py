@@ -19,7 +19,7 @@ from musair.dialects.hints import FromTiles
 from musair.dialects.musa.data_layout import round_up
 from musair.hardware.targets import ASYNC_BARRIER_IDS, Target
 from musair.passes.pipeline_copies import producer_warp
-from musair.passes.pipeline_copies.groups import Group, RefusalError, barrier_users, find_groups
+from musair.passes.pipeline_copies.groups import CopyGroup, RefusalError, barrier_users, find_groups
 from musair.passes.pipeline_copies.rings import run_ahead, slot_bytes
 from musair.rewrite.barriers import Hazards, place_barriers
 from musair.rewrite.buffers import shared_buffers, trip_count
@@ -45,7 +45,7 @@ class _Kernel:
         ids = [record.highest.value.data for record in self._records] or ids
         self._next_id = None if None in ids else max(filter(None, ids), default=0) + 1
 
-    def _first_id(self, groups: Sequence[Group]) -> int:
+    def _first_id(self, groups: Sequence[CopyGroup]) -> int:
         """The groups' own ids become free, and are taken again if they are the last."""
         if (first := self._next_id) is None:
             raise RefusalError("the kernel computes barrier ids and has no 'tme.barrier_record'")
@@ -53,7 +53,7 @@ class _Kernel:
             first -= 1
         return first
 
-    def _take(self, groups: Sequence[Group], stages: int, ids: int) -> int:
+    def _take(self, groups: Sequence[CopyGroup], stages: int, ids: int) -> int:
         first = self._first_id(groups)
         self._next_id = first + ids
         self._spare -= (stages - 1) * sum(slot_bytes(b) for group in groups for b in group.buffers)
@@ -62,7 +62,7 @@ class _Kernel:
         return first
 
     def _stages(
-        self, loop: scf.ForOp, groups: Sequence[Group], wanted: int, ids_each: int
+        self, loop: scf.ForOp, groups: Sequence[CopyGroup], wanted: int, ids_each: int
     ) -> tuple[int, str]:
         """How many there can be, and why no more."""
         size = sum(slot_bytes(buffer) for group in groups for buffer in group.buffers)
@@ -76,7 +76,7 @@ class _Kernel:
         ]
         return min(limits, key=lambda limit: limit[0])
 
-    def can_specialize(self, loop: scf.ForOp, groups: Sequence[Group]) -> bool:
+    def can_specialize(self, loop: scf.ForOp, groups: Sequence[CopyGroup]) -> bool:
         try:
             producer_warp.check(self._kernel, loop, groups, self._launches, self._target)
         except RefusalError as refusal:

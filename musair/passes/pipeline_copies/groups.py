@@ -22,7 +22,7 @@ class RefusalError(Exception):
 
 
 @dataclass(frozen=True)
-class Group:
+class CopyGroup:
     """One warp issues `copies`; then all `warps` arrive at their barrier and wait there."""
 
     issue: scf.IfOp
@@ -68,7 +68,7 @@ def computation(
     return [op for op in within.walk() if op in needed]
 
 
-def inputs_of(group: Group) -> list[SSAValue]:
+def inputs_of(group: CopyGroup) -> list[SSAValue]:
     """What the copies use, besides their barrier."""
     return [each for copy in group.copies for each in copy.operands if each is not copy.barrier]
 
@@ -131,7 +131,7 @@ def _buffer(
     return buffer
 
 
-def _group(kernel: Operation, loop: scf.ForOp, issue: scf.IfOp) -> Group:
+def _group(kernel: Operation, loop: scf.ForOp, issue: scf.IfOp) -> CopyGroup:
     ops = [op for op in issue.true_region.block.ops if not is_pure(op)]
     copies = [op for op in ops if isinstance(op, COPIES)]
     meeting = [op for op in _following(issue) if not is_pure(op)][:2]
@@ -155,7 +155,7 @@ def _group(kernel: Operation, loop: scf.ForOp, issue: scf.IfOp) -> Group:
     _require(own and warps, "its copies need a barrier of their own, with a constant id and count")
     assert isinstance(init, tme.BarrierInitOp) and warps
     buffers = list(dict.fromkeys(_buffer(loop, copy, copies, wait) for copy in copies))
-    group = Group(issue, copies, arrival, wait, init, warps, buffers)
+    group = CopyGroup(issue, copies, arrival, wait, init, warps, buffers)
     _require(
         all(map(may_run_early, computation([issue.cond], loop, ()))),
         "choosing the warp that copies may fault, so it cannot be done before the loop",
@@ -164,7 +164,7 @@ def _group(kernel: Operation, loop: scf.ForOp, issue: scf.IfOp) -> Group:
     return group
 
 
-def find_groups(kernel: Operation, loop: scf.ForOp) -> list[Group]:
+def find_groups(kernel: Operation, loop: scf.ForOp) -> list[CopyGroup]:
     """Those directly in the loop's body. Raises RefusalError if any copy there is in none."""
     body = list(loop.body.block.ops)
     _require(not any(isinstance(op, COPIES) for op in body), "every warp would issue its copies")

@@ -11,7 +11,7 @@ from musair.dialects.base import Mixed
 from musair.dialects.traits import MAX_THREADS_ATTRIBUTE
 from musair.hardware.targets import Target
 from musair.passes.pipeline_copies.groups import (
-    Group,
+    CopyGroup,
     RefusalError,
     computation,
     inputs_of,
@@ -32,7 +32,7 @@ def barriers_needed(groups: int, stages: int) -> int:
 
 
 def _producer_inputs(
-    kernel: simt.KernelOp, loop: scf.ForOp, groups: Sequence[Group]
+    kernel: simt.KernelOp, loop: scf.ForOp, groups: Sequence[CopyGroup]
 ) -> list[Operation]:
     """What the producer computes before its loop."""
     given: list[SSAValue] = [*kernel.body.block.args, loop.body.block.args[0]]
@@ -47,7 +47,7 @@ def _producer_inputs(
 def check(
     kernel: simt.KernelOp,
     loop: scf.ForOp,
-    groups: Sequence[Group],
+    groups: Sequence[CopyGroup],
     launches: Sequence[musa.LaunchOp],
     target: Target,
 ) -> None:
@@ -104,7 +104,7 @@ def _consume(ring: Ring) -> None:
 def specialize(
     kernel: simt.KernelOp,
     loop: scf.ForOp,
-    groups: Sequence[Group],
+    groups: Sequence[CopyGroup],
     stages: int,
     team: int,
     target: Target,

@@ -14,7 +14,7 @@ from musair.dialects.base import Mixed
 from musair.dialects.common.tiles import shape_of
 from musair.dialects.musa.data_layout import round_up
 from musair.dialects.musa.memory import static_bytes
-from musair.passes.pipeline_copies.groups import Group, computation, inputs_of
+from musair.passes.pipeline_copies.groups import CopyGroup, computation, inputs_of
 from musair.rewrite.buffers import trip_count
 from musair.rewrite.builder import Builder, replace_results
 from musair.upstream import arith, scf
@@ -45,14 +45,14 @@ def recompute(code: Builder, ops: list[Operation], values: dict[SSAValue, SSAVal
 class Ring:
     """`full` is the id of the first slot's barrier. `pointers` gives each old pointer its ring."""
 
-    group: Group
+    group: CopyGroup
     loop: scf.ForOp
     stages: int
     full: int
     pointers: Mapping[musa.PointerOfOp, SSAValue]
 
     @staticmethod
-    def declare(code: Builder, group: Group, loop: scf.ForOp, stages: int, full: int) -> "Ring":
+    def declare(code: Builder, group: CopyGroup, loop: scf.ForOp, stages: int, full: int) -> "Ring":
         pointers: dict[musa.PointerOfOp, SSAValue] = {}
         for buffer in group.buffers:
             ring = code.insert(_ring_of(buffer, stages))
@@ -123,7 +123,7 @@ def _goes_on(code: Builder, loop: scf.ForOp, counter: SSAValue, turns: int) -> S
     return code.compare("uge", code.binary(arith.DivUIOp, left, turns), loop.step)
 
 
-def run_ahead(group: Group, loop: scf.ForOp, stages: int, full: int) -> None:
+def run_ahead(group: CopyGroup, loop: scf.ForOp, stages: int, full: int) -> None:
     """Lets the issuing warp stay `stages - 1` iterations ahead of its own arithmetic.
 
     Once all warps have arrived for an iteration, they are done with the slot of the one before,

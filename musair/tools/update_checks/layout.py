@@ -27,7 +27,7 @@ def check_line(prefix: str, check: Check) -> str:
     return f"// {head} {check.pattern}" if check.pattern else f"// {head}"
 
 
-class Layout:
+class CheckPlacement:
     """Lines have no `\\n`, and keep their `\\r`."""
 
     def __init__(self, lines: Sequence[str]) -> None:

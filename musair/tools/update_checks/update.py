@@ -14,7 +14,7 @@ from musair.tools.filecheck.directives import Directive, find_directives
 from musair.tools.filecheck.matching import check
 from musair.tools.filecheck.options import CheckOptions, Unsupported
 from musair.tools.update_checks import authorship, run_lines
-from musair.tools.update_checks.layout import Layout, check_line
+from musair.tools.update_checks.layout import CheckPlacement, check_line
 from musair.tools.update_checks.lit_runs import Call, Failure, Stage, staged
 from musair.tools.update_checks.patterns import START, Check, Group, checks_for
 
@@ -192,7 +192,9 @@ class _Update:
         def kept_above(index: int) -> int:
             return index - sum(removed < index for removed in self.removed)
 
-        layout = Layout([line for i, line in enumerate(self.lines) if i not in self.removed])
+        layout = CheckPlacement(
+            [line for i, line in enumerate(self.lines) if i not in self.removed]
+        )
         for index, copy in copies:
             layout.add(kept_above(index), [copy])
         # This matches nothing at the very start, and so leaves the checks after it as they are.
