@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from xdsl.irdl import IRDLOperation, irdl_op_definition, traits_def
 
-from musair.analysis.scalar_ops import INTRINSICS, LIBRARY_FUNCTIONS
+from musair.analysis.scalar_ops import C_FUNCTIONS, INTRINSICS, LIBRARY_FUNCTIONS
 from musair.cpp.emit import writer
 from musair.cpp.importer import basics, engines, threads
 from musair.dialects.traits import DeviceOnly, HostOnly
@@ -227,7 +227,7 @@ PLACES = [
         },
     ),
     Place(
-        "a builder",
+        "a row of BUILDERS",
         "cpp/importer/threads.py, basics.py or engines.py",
         is_device_api,
         {*basics.BUILDERS, *threads.BUILDERS, *engines.BUILDERS},
@@ -262,6 +262,9 @@ def gaps(ops):
         for op in filter(place.needs, ops):
             if op.name not in place.present and op.name not in place.exempt:
                 found[op.name].append(f"{place.what}, in musair/{place.where}")
+    for name in found:
+        if name.startswith("math.") and name not in names(C_FUNCTIONS):
+            found[name].insert(0, "first of all a row in musair/analysis/scalar_ops.py")
     return found
 
 

@@ -421,3 +421,19 @@ tile.kernel @conv_window(%x: memref<1x64x16xf16, 1>, %w: memref<32x3x16xf16, 1>)
   %d = tile.conv %x, %w, %c at [0, 0, 0] strides [1] padding [0] on <conv 64x32x16> : memref<1x64x16xf16, 1>, memref<32x3x16xf16, 1> -> tensor<32x32xf32>
   tile.return
 }
+
+// -----
+
+tile.kernel @tme_element(%x: memref<32x32xindex, 1>) attributes {musa.threads = 32} {
+  // expected-error @+1 {{TME cannot do this load, since its elements are index}}
+  %t = tile.load %x[0, 0] tme : memref<32x32xindex, 1> -> tensor<32x32xindex, #tile.shared<[32 x 32], [32 x 1]>>
+  tile.return
+}
+
+// -----
+
+tile.kernel @tme_extent(%x: memref<2147483648x32xf16, 1>) attributes {musa.threads = 32} {
+  // expected-error @+1 {{its memref has more than 2146959360 elements in one dimension}}
+  %t = tile.load %x[0, 0] tme : memref<2147483648x32xf16, 1> -> tensor<32x32xf16, #tile.shared<[32 x 32], [32 x 1]>>
+  tile.return
+}

@@ -8,7 +8,7 @@ from xdsl.ir import Operation
 from musair.upstream import arith, math
 
 # Engines compute these in f64 and round, so they hardly depend on the machine's math library.
-# The interpreter takes one that NumPy lacks from Python's `math`.
+# The interpreter takes one that NumPy lacks from C's library, as the native engine does.
 LIBRARY_FUNCTIONS: dict[type[Operation], str] = {
     math.AcosOp: "acos",
     math.AcoshOp: "acosh",

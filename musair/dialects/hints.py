@@ -9,6 +9,7 @@ __all__ = [
     "RESTRICT",
     "SCRATCH",
     "THREADS",
+    "UNIFORM",
     "UNROLL",
     "FromTiles",
     "Inline",
@@ -30,6 +31,8 @@ FROM_TILES = "musa.from_tiles"
 SCRATCH = "musa.scratch"
 # On a store that never writes what it wrote in an earlier iteration.
 DISJOINT = "musa.disjoint"
+# On a loop or branch that all threads of a block take alike, whatever steers it.
+UNIFORM = "musa.uniform"
 
 
 class Inline(StrEnum):

@@ -12,6 +12,8 @@ class Buffer(NamedTuple):
     address: int
     dtype: np.dtype[Any]
     shape: tuple[int, ...]
+    # Whose memory it is, since devices use the same addresses.
+    owner: object
 
     @property
     def bytes(self) -> int:

@@ -110,7 +110,7 @@ def _result(host: Host, port: Port, value: Value) -> Array | Buffer:
     if not port.is_buffer:
         return _copy_out(host, port, value)
     assert isinstance(value, MemRef)
-    return Buffer(value.address(), port.dtype, value.sizes)
+    return Buffer(value.address(), port.dtype, value.sizes, host.runtime.memory)
 
 
 def _is_freed(host: Host, value: Value) -> bool:

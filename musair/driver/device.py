@@ -96,9 +96,12 @@ class Device(Runtime):
         """Lowers IR text, the file at a `Path`, or a copy of a module, for this device."""
         return Executable(load_module(source, target=self.target.name), passes or PassManager())
 
-    def allocate(self, shape: Sequence[int], dtype: DTypeLike, name: str = "buffer") -> Buffer:
+    def allocate(
+        self, shape: int | Sequence[int], dtype: DTypeLike, name: str = "buffer"
+    ) -> Buffer:
         """Its elements are undefined. Reports call it `name`."""
-        wanted = Buffer(0, np.dtype(dtype), tuple(map(index, shape)))
+        extents = tuple(map(index, shape if isinstance(shape, Sequence) else [shape]))
+        wanted = Buffer(0, _numbers(np.empty(0, dtype)).dtype, extents, self.memory)
         if min(wanted.shape, default=0) < 0:
             raise UsageError(f"a buffer's extents cannot be negative, got {wanted.shape}")
         with self.reporter.guard():
@@ -107,6 +110,8 @@ class Device(Runtime):
 
     def borrow(self, given: object, name: str = "buffer") -> Buffer:
         """Makes the memory of an array or DLPack tensor a buffer, which kernels use in place."""
+        if not hasattr(given, "__dlpack__"):
+            raise UsageError(f"'{name}' is a {type(given).__name__}, and has no memory to borrow")
         array = _numbers(given)
         if not (array.flags.c_contiguous and array.flags.aligned):
             raise UsageError(
@@ -116,10 +121,15 @@ class Device(Runtime):
         allocation = self.memory.allocate(name, Space.GLOBAL, as_bytes(array).ravel())
         allocation.element_bytes, allocation.device = array.itemsize, self.device
         allocation.readonly = not array.flags.writeable
-        return Buffer(allocation.base, array.dtype, array.shape)
+        return Buffer(allocation.base, array.dtype, array.shape, self.memory)
+
+    def _require_own(self, *given: object) -> None:
+        if any(isinstance(each, Buffer) and each.owner is not self.memory for each in given):
+            raise UsageError("this buffer belongs to another Device; download it, and upload that")
 
     def release(self, buffer: Buffer) -> None:
         """Frees a buffer, or gives back one that is borrowed."""
+        self._require_own(buffer)
         with self.reporter.guard():
             self.free(buffer.address, [Source.MALLOC, Source.STATIC])
 
@@ -135,6 +145,7 @@ class Device(Runtime):
 
     def copy(self, to: Buffer, given: object) -> None:
         """Copies a buffer, an array or a DLPack tensor of the same type and shape."""
+        self._require_own(to, given)
         source = given if isinstance(given, Buffer) else _numbers(given)
         if (source.dtype, source.shape) != (to.dtype, to.shape):
             raise UsageError(
@@ -156,6 +167,7 @@ class Device(Runtime):
 
     def download(self, buffer: Buffer) -> Array:
         """A copy. With checks on, an element that was never written is a fault."""
+        self._require_own(buffer)
         array = np.empty(buffer.shape, buffer.dtype)
         with self._on_host(array) as staged:
             self.memcpy(Direction.DEVICE_TO_HOST, staged.base, buffer.address, buffer.bytes)
@@ -194,6 +206,7 @@ class Device(Runtime):
         The parameters are those of the last level, where a memref is a pointer and then its
         dynamic sizes. A tile kernel needs more than that, so `call` the function that launches it.
         """
+        self._require_own(*arguments)
         packed, sizes = kernel_arguments(kernel, arguments), (_extents(grid), _extents(block))
         with self._running(kernel.image.module):
             self.launch(kernel, *sizes, packed, shared=shared, stream=stream)
@@ -206,6 +219,7 @@ class Device(Runtime):
 
         Arrays for other parameters are copied. The module's variables keep their values.
         """
+        self._require_own(*arguments)
         if not isinstance(function, Signature):
             function = Signature.of(find_entry(code.module, function), takes_buffers=True)
         with self._running(code.module):

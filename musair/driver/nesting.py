@@ -76,6 +76,13 @@ class Nested(ModulePass):
         An op that the pass erases stays, since the ops that it did not see may use it.
         """
         members, is_chosen = list(block.ops), set(chosen)
+        if getattr(self.inner, "changes_launches", False):
+            outside = used_from([], [op for op in members if op not in is_chosen])
+            for name in sorted(outside.intersection(map(name_of, chosen))):
+                raise UsageError(
+                    f"'{self.name}' changes the launches of '@{name}', so it cannot be nested in "
+                    f"'{self.anchors[-1]}'"
+                )
         needed = used_from(members, chosen)
         shown = [op for op in members if op in is_chosen or name_of(op) in needed]
         context = [op for op in shown if op not in is_chosen]

@@ -25,7 +25,7 @@ from musair.verify.incremental import OpVerifier
 from musair.verify.levels import LEVELS
 
 Insertions = Mapping[str, ModulePass | Sequence[ModulePass]]
-"""Passes to add, by their anchor: the name of a standard pass, or of a sequence or its step."""
+"""Passes to add, by their anchor: the name of a pass of the pipeline, or of a step of one."""
 
 
 def verify(module: ModuleOp) -> None:
@@ -101,7 +101,7 @@ def _require_anchors(anchors: list[str], pipeline: Sequence[ModulePass | str]) -
     if {stage.name for stage in stages}.issuperset(anchors):
         # Asking a pass for its steps would import it.
         return
-    passes = [*map(make_stage, stages), *(p for p in pipeline if isinstance(p, PassSequence))]
+    passes = [*map(make_stage, stages), *(p for p in pipeline if isinstance(p, ModulePass))]
     known = dict.fromkeys(anchor for each in passes for anchor in _anchors_of(each))
     for anchor in anchors:
         if anchor not in known:
@@ -135,20 +135,17 @@ class _PipelineRun:
                 self._pass_over_steps(step)
 
     def apply(self, module_pass: ModulePass) -> None:
-        if isinstance(module_pass, PassSequence):
-            with self._anchor(module_pass.name):
-                self._run(module_pass)
-        else:
+        with self._anchor(module_pass.name):
             self._run(module_pass)
 
     @contextmanager
     def _anchor(self, name: str) -> Iterator[None]:
         before, after = self.before.pop(name, ()), self.after.pop(name, ())
         for inserted in before:
-            self.apply(inserted)
+            self._run(inserted)
         yield
         for inserted in after:
-            self.apply(inserted)
+            self._run(inserted)
 
     def _run(self, module_pass: ModulePass, sequence: PassSequence | None = None) -> None:
         run = PassRun(module_pass, self._module, sequence)

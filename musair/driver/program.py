@@ -60,10 +60,6 @@ def statistics_text(launches: Sequence[object]) -> str:
     return json.dumps({"launches": launches}, indent=2) + "\n"
 
 
-def signature_of(program: Program) -> Signature:
-    return program._signature
-
-
 def run_program(program: Program, arguments: Sequence[object], **changes: Any) -> Outcome:
     """Leaves `arguments` as they are. `changes` are fields of `RunOptions`, for this run alone."""
     module, options = program._code.module, replace(program._options, **changes)

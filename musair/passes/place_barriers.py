@@ -4,16 +4,31 @@ from dataclasses import dataclass
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
-from musair.dialects.hints import DISJOINT, FROM_TILES, SCRATCH
+from musair.analysis.pointers import origin_of
+from musair.dialects.hints import DISJOINT, FROM_TILES, SCRATCH, UNIFORM
 from musair.rewrite.barriers import Hazards, place_barriers
+from musair.rewrite.buffers import touches
 from musair.rewrite.kernel_steps import kernels_for, last_step
 from musair.rewrite.remarks import remark
+from musair.upstream.locations import error_at
 
 __all__ = ["PlaceBarriers"]
 
 _UNORDERED = "accesses in here may conflict, but get no barrier, since not all threads may come"
+
+
+def _touches_scratch(branch: Operation) -> bool:
+    owners = (origin_of(each.reference).root.owner for op in branch.walk() for each in touches(op))
+    return any(isinstance(each, Operation) and SCRATCH in each.attributes for each in owners)
+
+
+def _drop_hints(kernel: Operation) -> None:
+    for op in kernel.walk():
+        for hint in (FROM_TILES, DISJOINT, SCRATCH, UNIFORM):
+            op.attributes.pop(hint, None)
 
 
 @dataclass(frozen=True)
@@ -37,11 +52,14 @@ class PlaceBarriers(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for kernel in kernels_for(op, self.name, from_tiles=self.from_tiles):
-            if last_step(kernel) is None:
-                for branch in place_barriers(kernel, Hazards.SHARED):
-                    remark(branch, _UNORDERED)
-                continue
-            place_barriers(kernel, Hazards.PARAMETERS)
-            for each in kernel.walk():
-                for hint in (FROM_TILES, DISJOINT, SCRATCH):
-                    each.attributes.pop(hint, None)
+            hazards = Hazards.SHARED if last_step(kernel) is None else Hazards.PARAMETERS
+            for branch in place_barriers(kernel, hazards):
+                if _touches_scratch(branch):
+                    raise error_at(
+                        branch,
+                        "the tiles in here need barriers, but not all threads may come; if they "
+                        f"all take it alike, say so with the attribute '{UNIFORM}'",
+                    )
+                remark(branch, _UNORDERED)
+            if last_step(kernel) is not None:
+                _drop_hints(kernel)

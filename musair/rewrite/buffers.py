@@ -14,6 +14,7 @@ from musair.analysis.pointers import origin_of
 from musair.analysis.uniformity import Uniformity, Varies
 from musair.dialects import musa, simt, tce, tme
 from musair.dialects.base import constant_int
+from musair.dialects.hints import UNIFORM
 from musair.dialects.musa.memory import static_bytes
 from musair.dialects.traits import Touches, TouchKind
 from musair.upstream import arith, memref, scf
@@ -125,7 +126,9 @@ def divergent_ops(kernel: simt.KernelOp) -> set[Operation]:
         steering = steering_operands(decider) if decider else ()
         return not steering or any(uniformity.of(each) is Varies.BY_THREAD for each in steering)
 
-    return {op for op in holders if op not in teams and diverges(op)}
+    return {
+        op for op in holders if op not in teams and UNIFORM not in op.attributes and diverges(op)
+    }
 
 
 def shared_buffers(kernel: simt.KernelOp) -> dict[simt.SharedOp, int]:

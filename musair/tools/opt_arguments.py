@@ -12,7 +12,6 @@ from musair.driver.pass_options import describe_options, make_pass
 from musair.driver.passes import Insertions
 from musair.driver.plugins import Registry
 from musair.hardware.targets import TARGETS
-from musair.passes.sequence import PassSequence
 from musair.runtime.options import OPTIONS
 from musair.tools.command import CommandParser
 from musair.tools.data_flags import DATA_FLAGS, add_data_flags
@@ -173,6 +172,8 @@ def parse_options(words: Sequence[str]) -> OptCommand | str:
             raise UsageError(f"{flag} is for --check-each, which is not given")
     before = insertions(flags.insert_before, registry)
     after = insertions(flags.insert_after, registry)
-    if (before or after) and not any(isinstance(step, str | PassSequence) for step in steps):
-        raise UsageError("--insert-before and --insert-after change --lower-to, which is not given")
+    if (before or after) and not steps:
+        raise UsageError(
+            "--insert-before and --insert-after need --lower-to, or a pass to go next to"
+        )
     return OptCommand(flags, steps, before, after)

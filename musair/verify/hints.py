@@ -22,6 +22,7 @@ from musair.dialects.hints import (
     RESTRICT,
     SCRATCH,
     THREADS,
+    UNIFORM,
     UNROLL,
     FromTiles,
     Inline,
@@ -80,6 +81,7 @@ _HINTS = {
     THREADS: _integer("tile.kernel"),
     FROM_TILES: _choice(FromTiles, "simt.kernel"),
     SCRATCH: _flag("simt.shared"),
+    UNIFORM: _flag("scf.for", "scf.while", "scf.if", "scf.index_switch"),
     DISJOINT: _flag("simt.store", "simt.scatter"),
 }
 # Passes and users may add `musa.*` attributes of their own, so only near misses are refused.

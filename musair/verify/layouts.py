@@ -31,7 +31,7 @@ from musair.analysis.tiles.products import (
 )
 from musair.analysis.tiles.tme import Loading, TmeObstacles, panel_width
 from musair.dialects import musa, tile
-from musair.dialects.common.tiles import element_of, shape_of
+from musair.dialects.common.tiles import element_of, shape_of, verify_tile
 from musair.dialects.hints import THREADS
 from musair.dialects.tile import EngineKind, SharedLayout
 from musair.dialects.tile.bits import reduced_layout
@@ -221,6 +221,7 @@ def _check_engine(op: Multiplying, threads: int | None, target: Target) -> None:
 
 
 def _check_tile(value: SSAValue, threads: int | None) -> None:
+    verify_tile(value.type)
     layout = tile.layout_of(value)
     require(
         layout,

@@ -37,4 +37,5 @@ def test_row(name, ir, code):
 def test_every_op_has_a_row():
     named = set(re.findall(r"[\w.]+", " ".join(ir for _, ir in ROWS)))
     ops = {op.name for dialect in (musa, simt, tme, tce, vf) for op in dialect.DIALECT.operations}
-    assert {name for name in ops - named if not UNNAMED.search(name)} == set()
+    missing = sorted(name for name in ops - named if not UNNAMED.search(name))
+    assert not missing, f"give {missing} a row in docs/cpp-names.md, or list them in UNNAMED"

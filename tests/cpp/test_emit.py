@@ -10,7 +10,6 @@ import pytest
 
 import musair
 from musair.cpp.emit import emit as cpp_of
-from musair.driver.program import signature_of
 from musair.driver.source import load_module
 from musair.tools import translate
 
@@ -72,7 +71,7 @@ def test_an_example_survives_the_round_trip(path, tmp_path):
         assert translate.main(["--emit-musa", str(path)]) == 1
         return
     program = musair.compile(text)
-    inputs = signature_of(program).random_arguments(0)
+    inputs = program._signature.random_arguments(0)
     expected = program(*inputs)
     (found,), _ = execute(built(tmp_path, text), inputs, 1)
     np.testing.assert_allclose(found, expected, 1e-3, 1e-3, strict=True)

@@ -106,7 +106,8 @@ def test_every_op_and_property_has_a_sample():
     for name in SAMPLES:
         for op in decorated(name, hidden_bodies=False).walk():
             found |= {(op.name, key) for key in ("", *op.properties)}
-    assert sorted(wanted - found) == []
+    missing = ", ".join(f"{op} {key}".strip() for op, key in sorted(wanted - found))
+    assert not missing, f"use {missing} in lit_tests/frozen/ or tests/data/rare_forms.mlir"
 
 
 @pytest.mark.parametrize("name", SAMPLES)

@@ -188,6 +188,10 @@ def test_the_time_limit_is_for_each_launch():
         (lambda d, c, b: d.upload(np.array([{}])), UsageError, "a device holds numbers"),
         (lambda d, c, b: d.allocate([-1, -1], bool), UsageError, "cannot be negative"),
         (lambda d, c, b: Device("mp_22").call(c, "count", [X]), UsageError, "code is for mp_31"),
+        (lambda d, c, b: d.borrow([1.0]), UsageError, "is a list, and has no memory to borrow"),
+        (lambda d, c, b: d.allocate(4, object), UsageError, "a device holds numbers"),
+        (lambda d, c, b: Device().download(b), UsageError, "belongs to another Device"),
+        (lambda d, c, b: add(d, b, Device().upload(X)), UsageError, "belongs to another Device"),
         (lambda d, c, b: Device("mp_99"), UsageError, "unknown target"),
     ],
 )

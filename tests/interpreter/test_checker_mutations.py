@@ -4,7 +4,6 @@ import pytest
 
 import musair
 from musair.driver.passes import lower, run_passes
-from musair.driver.program import signature_of
 from musair.driver.source import load_module
 from musair.passes.lower_tile import LowerTile
 
@@ -58,7 +57,7 @@ def sites(module):
 
 def run(module):
     program = musair.compile(module)
-    program(*signature_of(program).random_arguments(0))
+    program(*program._signature.random_arguments(0))
 
 
 @pytest.mark.parametrize("name", PROGRAMS)

@@ -12,11 +12,13 @@ from xdsl.rewriter import InsertPoint, Rewriter
 import musair
 from musair.analysis.tiles.kernels import Rearranging, block_level_ops, is_tile, source_layout
 from musair.analysis.tiles.products import SIDES, Product, instructions_for, team_threads
+from musair.diagnostics import UsageError
 from musair.dialects import musa, simt, tile
 from musair.dialects.common.tiles import shape_of
 from musair.dialects.tile import Engine, EngineKind, SharedLayout
 from musair.dialects.tile.bits import log2, make_layout, reduced_layout
-from musair.driver.passes import run_passes
+from musair.driver.nesting import Nested
+from musair.driver.passes import PassManager, run_passes
 from musair.driver.source import load_module
 from musair.hardware.swizzle import NO_SWIZZLE, SWIZZLES
 from musair.passes.lower_tile import LowerTile
@@ -191,8 +193,8 @@ def changed_steps(seed):
     """All five, with changes and with the clean-up passes between them."""
     clean_up = passes("canonicalize", "cse", "licm", "dce") if seed % 3 == 0 else []
     assign, distribute, *rest = passes(*STEPS)
-    changes = ChangeLayouts(seed), PadBuffers([1, 4, 8][seed % 3 - 1])
-    return [assign, changes[0], *clean_up, distribute, changes[1], *clean_up, *rest]
+    pad = PadBuffers([1, 4, 8][seed % 3 - 1])
+    return [assign, ChangeLayouts(seed), *clean_up, distribute, *clean_up, pad, *rest]
 
 
 def check_random_kernel(seed):
@@ -231,3 +233,75 @@ def test_a_kernel_may_fix_its_threads(target):
     program = musair.compile(text, target=target)
     np.testing.assert_array_equal(program(a, b), a.astype(np.float64) @ b.astype(np.float64))
     assert prod(program.stats["launches"][-1]["block"]) == 256
+
+
+def test_each_step_that_is_named_is_an_anchor():
+    module = load_module(EXAMPLES / "tile_gemm.mlir", target="mp_22")
+    PassManager(after={"distribute-tiles": PadBuffers(8)}).run(module, passes(*STEPS))
+    assert "memref<64x48xf16, 3>" in print_module(module)
+
+
+@pytest.mark.both_engines
+def test_a_loop_has_its_barriers_wherever_its_bound_comes_from():
+    """No analysis of the threads' code can see that they all get one number from the calls."""
+    text = """
+    func.func private @larger(%p: index, %q: index) -> index attributes {musa.device} {
+      %u = arith.maxsi %p, %q : index
+      return %u : index
+    }
+    !x = memref<64x64xf32, 1>
+    !tile = tensor<64x64xf32>
+    tile.kernel @k(%x: !x) {
+      %c0 = arith.constant 0 : index
+      %c1 = arith.constant 1 : index
+      %places = tile.iota axis 0 : tensor<256xindex>
+      %threes = arith.constant dense<3> : tensor<256xindex>
+      %numbers = arith.minsi %places, %threes : tensor<256xindex>
+      %three = tile.reduce (%p, %q = %numbers) axis 0 : tensor<256xindex> -> index {
+        %u = func.call @larger(%p, %q) : (index, index) -> index
+        tile.yield %u : index
+      }
+      scf.for %i = %c0 to %three step %c1 {
+        %t = tile.load %x[0, 0] : !x -> !tile
+        tile.store %t, %x[0, 0] dims [1, 0] : !tile, !x
+      }
+      tile.return
+    }
+    func.func @main(%host: memref<64x64xf32>) -> memref<64x64xf32> {
+      %x = musa.malloc() : !x
+      musa.memcpy host_to_device %x, %host : !x, memref<64x64xf32>
+      musa.launch @k grid [1] args(%x : !x)
+      musa.memcpy device_to_host %host, %x : memref<64x64xf32>, !x
+      return %host : memref<64x64xf32>
+    }"""
+    x = np.arange(4096, dtype=np.float32).reshape(64, 64)
+    np.testing.assert_array_equal(musair.compile(text)(x.copy()), x.T)
+    distributed = text_after(text, passes(*STEPS[:2])).replace("{musa.uniform}", "")
+    with pytest.raises(musair.InputError, match="need barriers, but not all threads may come"):
+        text_after(distributed, [LowerTile()])
+
+
+@pytest.mark.both_engines
+@pytest.mark.parametrize("row", ["4294967296", "-4294967296", "%far"])
+def test_tme_reads_zeros_beyond_the_reach_of_32_bits(row):
+    arrays = {"a": np.ones((64, 32), np.float16), "c": np.ones((64, 64), np.float32)}
+    body = f"""
+      %block = tile.block_id x
+      %big = arith.constant 4294967296 : index
+      %far = arith.addi %big, %block : index
+      %t = tile.load %a[{row}, 0] : !a -> tensor<64x32xf16>
+      %ones = arith.constant dense<1.0> : tensor<32x64xf16>
+      %zeros = arith.constant dense<0.0> : tensor<64x64xf32>
+      %d = tile.dot %t, %ones, %zeros : tensor<64x32xf16>, tensor<32x64xf16> -> tensor<64x64xf32>
+      tile.store %d, %c[0, 0] : tensor<64x64xf32>, !c"""
+    (stats,) = launch(body, [1], arrays)
+    assert stats["tme_bytes"] > 0
+    assert not arrays["c"].any()
+
+
+def test_a_nested_pipeline_cannot_add_a_warp():
+    module = load_module(EXAMPLES / "tile_gemm.mlir")
+    run_passes(module, passes(*STEPS[:2]))
+    nested = Nested(pass_type("pipeline-copies")(warp_specialize=True), ("simt.kernel",))
+    with pytest.raises(UsageError, match="changes the launches of '@gemm'"):
+        run_passes(module, [nested])

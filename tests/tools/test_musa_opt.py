@@ -145,7 +145,7 @@ def test_a_failure_leaves_the_output_alone(opt):
         ("in.mlir -p builtin.module(cse", 2, "lacks a ')'"),
         ("in.mlir -p cse,lcm", 2, "unknown pass 'lcm'; did you mean 'licm'?"),
         ("in.mlir --mlir-print-ir-after=cs", 2, "unknown pass 'cs'"),
-        ("in.mlir --insert-after lower-tme cse", 2, "change --lower-to, which is not given"),
+        ("in.mlir --insert-after lower-tme cse", 2, "need --lower-to, or a pass to go next to"),
         ("in.mlir --lower-to=tile --insert-after lower-tme cse", 2, "has no pass 'lower-tme'"),
         ("in.mlir --load-pass-plugin absent.py", 1, "no such file"),
         ("in.mlir --load-pass-plugin in.mlir", 1, "must be a Python file"),

@@ -7,12 +7,14 @@ from xdsl.ir import Block, BlockArgument, Operation, SSAValue
 from musair.analysis.tiles.bounds import IndexBounds
 from musair.analysis.tiles.memrefs import parameter_behind, static_strides
 from musair.dialects import tile
-from musair.dialects.common.tiles import shape_of
+from musair.dialects.common.tiles import MAX_TILE_ELEMENTS, element_of, shape_of
 from musair.dialects.tile.engines import DESCRIBES, Descriptor
 from musair.hardware import descriptors
 from musair.upstream import memref
 
 Loading = tile.LoadOp | tile.Im2colOp
+# TME's coordinates have 32 bits and a sign. A tile that starts here still has room in them.
+FARTHEST = 2**31 - 2 * MAX_TILE_ELEMENTS
 
 
 class TmeObstacles:
@@ -37,6 +39,10 @@ class TmeObstacles:
             return "the kernel also writes its memref"
         if len(shape) > descriptors.MAX_RANK:
             return f"its memref has more than {descriptors.MAX_RANK} dimensions"
+        if str(element_of(memory)) not in descriptors.ELEMENT_BYTES:
+            return f"its elements are {element_of(memory)}"
+        if max(shape, default=0) > FARTHEST:
+            return f"its memref has more than {FARTHEST} elements in one dimension"
         pairs = zip(shape, static_strides(memory), strict=True)
         if any(size == 0 or (stride == 0 and size != 1) for size, stride in pairs):
             return "its memref is empty or has a stride of 0"

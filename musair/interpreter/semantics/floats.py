@@ -1,6 +1,8 @@
 """Floating-point arithmetic. Every op rounds to its type."""
 
+import ctypes
 import math as python_math
+from collections.abc import Callable
 from functools import partial
 from typing import Any, cast
 
@@ -31,6 +33,12 @@ from musair.runtime.formats import (
     result_format,
 )
 from musair.upstream import arith, math, vector
+
+# Python calls C's library for these, and more quickly than ctypes does.
+_THROUGH_PYTHON: dict[str, Callable[..., float]] = {
+    "erf": python_math.erf,
+    "erfc": python_math.erfc,
+}
 
 
 def _extreme(choose: Function, combine_zeros: Function) -> Function:
@@ -66,11 +74,22 @@ def _power(base: Array, exponent: Array) -> Any:
     return (np.float_power if (exponent == 0.5).any() else np.power)(base, exponent)
 
 
-def _named(name: str) -> Function:
+def named_function(name: str, operands: int) -> Function:
+    """NumPy's function of that name, or else C's."""
     if hasattr(np, name):
         return cast(Function, getattr(np, name))
-    each = np.frompyfunc(getattr(python_math, name), 1, 1)
-    return lambda values: each(values).astype(np.float64)
+    if (function := _THROUGH_PYTHON.get(name)) is None:
+        signature = ctypes.CFUNCTYPE(ctypes.c_double, *[ctypes.c_double] * operands)
+        function = signature((name, ctypes.CDLL(None)))
+    each = np.frompyfunc(function, operands, 1)
+    return lambda *values: each(*values).astype(np.float64)
+
+
+def _functions(names: dict[type[Operation], str]) -> dict[type[Operation], Function]:
+    return {
+        op_class: named_function(name, len(cast(Any, op_class).get_irdl_definition().operands))
+        for op_class, name in names.items()
+    }
 
 
 # These give the correctly rounded result in every type.
@@ -84,7 +103,7 @@ _EXACT: dict[type[Operation], Function] = {
     arith.MinimumfOp: _minimum,
     arith.MaxnumfOp: _ignoring_nan(_maximum),
     arith.MinnumfOp: _ignoring_nan(_minimum),
-    **{op_class: _named(name) for op_class, name in EXACT_FUNCTIONS.items()},
+    **_functions(EXACT_FUNCTIONS),
     math.ClampFOp: lambda values, low, high: _maximum(_minimum(values, high), low),
 }
 # These round nothing, and leave the other bits of a NaN as they are.
@@ -98,7 +117,7 @@ _ON_BITS: dict[type[Operation], Function] = {
 }
 # These are computed in f64 and rounded, so they hardly depend on the machine's math library.
 _IN_DOUBLE: dict[type[Operation], Function] = {
-    **{op_class: _named(name) for op_class, name in LIBRARY_FUNCTIONS.items()},
+    **_functions(LIBRARY_FUNCTIONS),
     math.PowFOp: _power,
     math.RsqrtOp: lambda values: 1 / np.sqrt(values),
     math.RoundOp: round_half_away,

@@ -47,6 +47,7 @@ class CollectiveSite:
             Thread(self.scope, thread).put(self.instruction.results[0], result(thread))
 
     def release(self, start: Value, lanes: Value) -> None:
+        """Lets these lanes go on past the op."""
         self.scope.move_lanes(self.row, self.next_row, start, lanes)
 
     def hand_over(self) -> None:
@@ -59,7 +60,11 @@ class CollectiveSite:
 
     @contextmanager
     def each_run(self, count: int, *, unheld: bool = False) -> Iterator[tuple[Value, Value]]:
-        """Over the aligned runs of threads that have any here: the first thread, and the lanes."""
+        """Over the aligned groups of `count` threads of which any have come to this op.
+
+        Gives a group's first thread, and a mask of those lanes. `unheld` leaves out the lanes that
+        are held because another of their warp waits.
+        """
         with self.code.loop(self.scope.plan.threads, count) as start:
             lanes = self.scope.lanes(self.row, start, count)
             lanes = lanes & ~self.scope.lanes(HELD, start, count) if unheld else lanes

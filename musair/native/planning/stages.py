@@ -34,6 +34,7 @@ WITHOUT_EFFECT = (ref.CommitOp, ref.DrainOp)
 # A region is run by gangs unless their ways out would be this many times longer than its work.
 _TOLERABLE_SPILLS = 8
 
+# Rows of the table of lanes: those that have ended, and those whose warp waits for a barrier.
 EXITED, HELD = 0, 1
 
 

@@ -14,7 +14,7 @@ from xdsl.rewriter import InsertPoint
 from musair.analysis.symbols import SymbolNames
 from musair.analysis.tiles.kernels import block_level_ops
 from musair.analysis.tiles.memrefs import allocation_offset
-from musair.analysis.tiles.tme import descriptors_given, descriptors_needed
+from musair.analysis.tiles.tme import FARTHEST, descriptors_given, descriptors_needed
 from musair.dialects import musa, tile
 from musair.dialects.base import Mixed, memref_type
 from musair.dialects.tile.engines import DESCRIBES, Descriptor
@@ -25,7 +25,7 @@ from musair.rewrite.builder import Builder
 from musair.rewrite.launches import add_parameter, relaunch
 from musair.rewrite.memrefs import sizes_of, start_of, strides_of
 from musair.rewrite.remarks import remark
-from musair.upstream import arith, scf
+from musair.upstream import arith, cf, scf
 
 _COPY_ELEMENTS, _COPY_COLUMNS = 2048, 64
 # Something that is known to hold or not, or an i1 that says so.
@@ -150,6 +150,10 @@ class DescriptorEncoder:
         memory, order = launch.arguments[wanted.parameter], wanted.order
         suits = _suits_tme(code, memory, order)
         dims = [sizes_of(code, memory)[dim] for dim in order]
+        for extent in dims:
+            if not isinstance(extent, int):
+                message = f"TME reaches only {FARTHEST} elements along one dimension"
+                code.insert(cf.AssertOp(code.compare("sle", extent, FARTHEST), message))
         if suits is True:
             return _encode(code, memory, order, dims)
         remark(

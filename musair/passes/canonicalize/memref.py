@@ -3,6 +3,7 @@
 from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType
 from xdsl.ir import Operation
 
+from musair.dialects.hints import SCRATCH
 from musair.passes.canonicalize.constants import Folded, Rule, folding, number
 from musair.upstream import memref
 
@@ -12,10 +13,14 @@ def _fold_dim(op: memref.DimOp) -> Folded:
     shape = op.source.type.get_shape() if isinstance(op.source.type, MemRefType) else ()
     if index is None or not 0 <= index < len(shape):
         return None
+    buffer = op.source.owner
+    if isinstance(buffer, Operation) and SCRATCH in buffer.attributes:
+        # A later pass may yet pad its rows.
+        return None
     if shape[index] != DYNAMIC_INDEX:
         return shape[index]
-    if isinstance(allocation := op.source.owner, memref.AllocOp | memref.AllocaOp):
-        return allocation.dynamic_sizes[shape[:index].count(DYNAMIC_INDEX)]
+    if isinstance(buffer, memref.AllocOp | memref.AllocaOp):
+        return buffer.dynamic_sizes[shape[:index].count(DYNAMIC_INDEX)]
     return None
 
 

@@ -21,7 +21,7 @@ from musair.analysis.tiles.tme import Loading
 from musair.dialects import simt, tile
 from musair.dialects.base import Mixed
 from musair.dialects.common.tiles import element_of
-from musair.dialects.hints import DISJOINT
+from musair.dialects.hints import DISJOINT, UNIFORM
 from musair.dialects.tile.bits import coordinate_weights
 from musair.hardware.layouts import Layout
 from musair.hardware.targets import Target
@@ -78,7 +78,7 @@ class BodyWriter:
         self._fragments: dict[SSAValue, Fragment] = {}
         self._shared: dict[SSAValue, SharedTile] = {}
         self._sums: dict[SSAValue, Sums] = {}
-        self.copies = Copies(self._code, old, new, target)
+        self.copies = Copies(self._code, old, new, bounds, target)
         self._fill(old.body.block, new.body.block)
         self._code.cursor = old
         self.copies.initialize_barriers()
@@ -175,7 +175,7 @@ class BodyWriter:
             operands=operands,
             result_types=[type for result in op.results for type in self._carriers(result)],
             properties=dict(op.properties),
-            attributes=dict(op.attributes),
+            attributes=op.attributes | ({UNIFORM: UnitAttr()} if regions else {}),
             regions=regions,
         )
         self._receive(op.results, self._code.insert(new).results)

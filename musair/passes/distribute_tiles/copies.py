@@ -9,7 +9,14 @@ from typing import ClassVar
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
-from musair.analysis.tiles.tme import Loading, descriptors_given, descriptors_needed, panel_width
+from musair.analysis.tiles.bounds import IndexBounds
+from musair.analysis.tiles.tme import (
+    FARTHEST,
+    Loading,
+    descriptors_given,
+    descriptors_needed,
+    panel_width,
+)
 from musair.dialects import musa, simt, tile, tme
 from musair.dialects.base import Mixed
 from musair.dialects.common.tiles import element_of
@@ -20,7 +27,7 @@ from musair.passes.distribute_tiles.fragments import ThreadCode
 from musair.passes.distribute_tiles.shared_memory import FixedBuffer, SharedTile
 from musair.rewrite.builder import Builder, folded
 from musair.rewrite.launches import add_parameter
-from musair.upstream import scf
+from musair.upstream import arith, scf
 from musair.upstream.locations import error_at
 
 
@@ -63,10 +70,15 @@ class Copies:
     """
 
     def __init__(
-        self, code: ThreadCode, old: tile.KernelOp, new: simt.KernelOp, target: Target
+        self,
+        code: ThreadCode,
+        old: tile.KernelOp,
+        new: simt.KernelOp,
+        bounds: IndexBounds,
+        target: Target,
     ) -> None:
         self._code, self._kernel, self._entry, self._target = code, new, new.body.block, target
-        self._descriptors = descriptors_given(old)
+        self._descriptors, self._bounds = descriptors_given(old), bounds
         self._pending: list[tuple[Operation, Callable[[SSAValue], Operation]]] = []
         self._groups = 0
         self.geometries: dict[Geometry, SSAValue] = {}
@@ -88,6 +100,24 @@ class Copies:
     def _words(self, numbers: Iterable[Mixed]) -> list[Mixed]:
         return [folded(self._code.word(number)) for number in numbers]
 
+    def _coordinates(self, at: Iterable[Mixed]) -> list[Mixed]:
+        """One that 32 bits cannot hold stays outside the tensor, where it would wrap into it."""
+
+        def clamped(number: Mixed) -> Mixed:
+            if isinstance(number := folded(number), int):
+                return max(min(number, FARTHEST), -FARTHEST)
+            number = self._code.binary(arith.MinSIOp, number, FARTHEST)
+            return self._code.binary(arith.MaxSIOp, number, -FARTHEST)
+
+        return self._words(map(clamped, at) if self._may_be_far(self._code.cursor) else at)
+
+    def _may_be_far(self, op: Operation) -> bool:
+        assert isinstance(op, Loading | tile.ConvOp)
+        reach = max(abs(bound) for each in op.mixed("at") for bound in self._bounds.of(each))
+        if isinstance(op, tile.ConvOp):
+            reach = reach * max(op.strides.get_values()) + max(op.padding.get_values())
+        return reach > FARTHEST
+
     def _later(self, make: Callable[..., Operation], panel: FixedBuffer, count: int) -> None:
         size = self._code.word(count * musa.size_of(panel.element))
         copy = partial(make, bytes=size, swizzle=tuple(panel.swizzle))
@@ -102,7 +132,7 @@ class Copies:
     ) -> None:
         """`extents` and `at` are in the order of the memref's dimensions."""
         place, box = (
-            self._words(at[dim] for dim in source.order),
+            self._coordinates(at[dim] for dim in source.order),
             [extents[d] for d in source.order],
         )
         make = partial(tme.LoadOp, panel.start, self._descriptor(source), box, place)
@@ -119,7 +149,7 @@ class Copies:
             panel.start,
             self._descriptor(*descriptors_needed(op)),
             box,
-            self._words(reversed(at)),
+            self._coordinates(reversed(at)),
             tap=self._words(reversed(lists["tap"])),
             output=self._words(reversed(lists["output"])),
             params=self.parameter(Im2colGeometry(*geometry)),

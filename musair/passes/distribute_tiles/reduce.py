@@ -71,7 +71,7 @@ def reduce(
     shape, rename = without_axis(layout.shape, axis)
     fragments = [fragment.renamed(rename) for fragment in fragments]
     far = [place for place in places if place >= log2(LANE_GROUP)]
-    # A scalar always takes this way: read from one address, it is plainly the same in all threads.
+    # A scalar always takes this way, so that all threads combine the same numbers in one order.
     if shape and not far:
         return fragments
     partial_bits = {place: prod(shape) << index for index, place in enumerate(far)}

@@ -139,6 +139,11 @@ class PipelineCopies(ModulePass):
         if self.stages < 1:
             raise UsageError(f"'stages' must be at least 1, got {self.stages}")
 
+    @property
+    def changes_launches(self) -> bool:
+        """A nested pipeline would not show them to the pass."""
+        return self.warp_specialize
+
     def _pipeline(
         self, kernel: simt.KernelOp, launches: Sequence[musa.LaunchOp], memory: KernelMemory
     ) -> bool:
@@ -170,7 +175,10 @@ class PipelineCopies(ModulePass):
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         kernels = kernels_for(op, self.name, from_tiles=self.from_tiles)
         if self.from_tiles:
+            done = [each for each in kernels if last_step(each) is not FromTiles.DISTRIBUTED]
             kernels = [each for each in kernels if last_step(each) is FromTiles.DISTRIBUTED]
+            for kernel in done if self != PipelineCopies(from_tiles=True) else ():
+                remark(kernel, "the options come too late: this kernel is past --pipeline-copies")
         for module, members in groupby(kernels, key=Operation.parent_op):
             assert isinstance(module, ModuleOp)
             launches, memory = launches_by_kernel(module), KernelMemory(ModuleIndex(module))
