@@ -21,7 +21,7 @@ from pathlib import Path
 import musair
 from musair.driver.passes import run_passes
 from musair.driver.source import load_module
-from musair.passes import pass_type
+from musair.passes.table import pass_type
 from musair.upstream.printer import print_module
 
 SCRIPTS = Path(sysconfig.get_path("scripts"))
