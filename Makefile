@@ -53,7 +53,9 @@ docs: venv
 venv: $(VENV)/.test
 
 # MUSA C++ needs a clang. Without one on the path, the `cc` extra brings it.
+# The tests start thousands of commands, which need bytecode even where Python may write none.
 compiler: venv
+	"$(BIN)/python" -m compileall -q musair
 	"$(BIN)/musa-cc" --version >/dev/null 2>&1 || \
 	  "$(BIN)/pip" install --quiet --disable-pip-version-check -e '.[cc]'
 

@@ -44,9 +44,13 @@ def chosen_engine(request, monkeypatch):
             unchecked = _fault_of(program, arguments, options | {"check": False})
             if unchecked is None or unchecked.message != fault.message:
                 raise fault
+        # Only the interpreter counts copies and matrix instructions.
+        stats = program.stats
         with warnings.catch_warnings():
             # The first run has given them.
             warnings.simplefilter("ignore", MusairWarning)
-            return run_program(program, arguments, **(options | {"engine": name}))
+            outcome = run_program(program, arguments, **(options | {"engine": name}))
+        program.stats = stats
+        return outcome
 
     monkeypatch.setattr(driver, "run_program", run_on_both)
