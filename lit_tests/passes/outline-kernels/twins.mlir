@@ -1,5 +1,5 @@
 // RUN: musa-opt %s --convert-linalg-to-tile=fuse=false | FileCheck %s
-// RUN: musa-opt %s --convert-linalg-to-tile=fuse=false --remarks 2>&1 >/dev/null | FileCheck %s --check-prefix=REMARK --implicit-check-not=shares
+// RUN: musa-opt %s --convert-linalg-to-tile=fuse=false --remarks 2>&1 >/dev/null | FileCheck %s --check-prefix=REMARK
 // RUN: musa-opt %s --convert-linalg-to-tile=fuse=false --mlir-print-debuginfo | FileCheck %s --check-prefix=PLACE
 
 !v = tensor<64xf32>
@@ -12,12 +12,14 @@
 func.func @same(%x: !v) -> !v {
   // PLACE: musa.launch @same_exp_0 {{.*}}twins.mlir":[[@LINE+1]]:
   %e = math.exp %x : !v
+  // REMARK-NOT: shares
   // REMARK: twins.mlir:[[@LINE+2]]:{{.*}} 'math.exp' shares the kernel @same_exp_0 with an earlier op
   // PLACE-NEXT: musa.launch @same_exp_0 {{.*}}twins.mlir":[[@LINE+1]]:
   %y = math.exp %e : !v
   return %y : !v
 }
 
+// REMARK-NOT: shares
 // CHECK-LABEL: func.func @signed_zeros(
 // CHECK:         musa.launch @signed_zeros_addf_0
 // CHECK-NEXT:    musa.launch @signed_zeros_addf_1

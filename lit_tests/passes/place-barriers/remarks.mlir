@@ -1,4 +1,4 @@
-// RUN: musa-opt %s --place-barriers --remarks -o /dev/null 2>&1 | FileCheck %s --implicit-check-not=remark:
+// RUN: musa-opt %s --place-barriers --remarks -o /dev/null 2>&1 | FileCheck %s
 
 simt.kernel @some_threads(%x: f32, %other: index) {
   %c16 = arith.constant 16 : index
@@ -9,10 +9,12 @@ simt.kernel @some_threads(%x: f32, %other: index) {
   scf.if %is_low {
     memref.store %x, %buffer[%t] : memref<64xf32, 3>
   }
+  // CHECK-NOT: remark:
   // CHECK: remarks.mlir:[[#@LINE+1]]:3: remark: accesses in here may conflict, but get no barrier
   scf.if %is_low {
     memref.store %x, %buffer[%t] : memref<64xf32, 3>
     %y = memref.load %buffer[%other] : memref<64xf32, 3>
   }
+  // CHECK-NOT: remark:
   simt.return
 }
