@@ -189,6 +189,8 @@ class FaultKind(StrEnum):
     INVALID_LAUNCH = "invalid-launch"
     DIVISION_BY_ZERO = "division-by-zero"
     ASSERT = "assert"
+    UNDEFINED_BEHAVIOR = "undefined-behavior"
+    LEAK = "leak"
 
 
 @dataclass(frozen=True)

@@ -8,13 +8,12 @@ from weakref import WeakKeyDictionary, proxy
 
 import numpy as np
 
-from musair.diagnostics import render
+from musair.diagnostics import Fault, render
 from musair.interpreter.batch import Batch
-from musair.interpreter.checker import KernelFacts, LaunchChecker
+from musair.interpreter.checker import KernelChecks, Watch
 from musair.interpreter.context import Context
 from musair.interpreter.grid import Grid
 from musair.interpreter.lanes import Geometry
-from musair.interpreter.observer import Observer
 from musair.interpreter.routine import Routine
 from musair.interpreter.scheduler import Outcome, Scheduler
 from musair.interpreter.stalls import explain_stall
@@ -30,20 +29,16 @@ _BATCH_BUFFER_BYTES = 1 << 24
 _HEAP_RESERVE_BYTES = 31 << 20
 _PROGRESS_DELAY_SECONDS = 2
 
-# Makes the observer of a batch. It is given a weak proxy, which it may keep.
-Watch = Callable[[Batch], Observer]
-
 
 @contextmanager
-def noting_interrupts(current: Callable[[], Context | None]) -> Iterator[None]:
+def noting_interrupts(context: Context) -> Iterator[None]:
     """Says what was running at Ctrl-C. Overflow and NaN are ordinary results meanwhile."""
     try:
         with np.errstate(all="ignore"):
             yield
     except KeyboardInterrupt as interrupt:
-        if context := current():
-            message = f"{context.running()} was running here"
-            interrupt.add_note(render("note", message, context.instruction.position))
+        message = f"{context.running()} was running here"
+        interrupt.add_note(render("note", message, context.instruction.position))
         raise
 
 
@@ -75,7 +70,6 @@ class _Run:
         self._started = 0
         # The batches that were set aside, and for a stuck one, the count of changes by then.
         self._resident: dict[Scheduler, int | None] = {}
-        self.current: Batch | None = None
 
     def _start(self, blocks: int) -> Scheduler:
         launch = self._launch
@@ -87,8 +81,9 @@ class _Run:
         return Scheduler(batch, self._routine, self._registers, self._arguments)
 
     def _give_turn(self, scheduler: Scheduler, advance: Callable[[int], object]) -> None:
-        self.current = batch = scheduler.batch
-        outcome = scheduler.run()
+        batch = scheduler.batch
+        with noting_interrupts(batch):
+            outcome = scheduler.run()
         self._resident[scheduler] = self._grid.changes if outcome is Outcome.STUCK else None
         if outcome is Outcome.FINISHED:
             del self._resident[scheduler]
@@ -97,7 +92,7 @@ class _Run:
             advance(batch.geometry.blocks)
             batch.release()
 
-    def run(self, advance: Callable[[int], object]) -> None:
+    def run(self, advance: Callable[[int], object]) -> Iterator[Fault | None]:
         launch, resident = self._launch, self._resident
         most = launch.runtime.resident_blocks
         while resident or self._started < launch.blocks:
@@ -110,8 +105,13 @@ class _Run:
             is_hopeless = any(at is not None and not s.yielded for s, at in resident.items())
             if not is_hopeless and (blocks := int(min(self._batch_blocks, unstarted, room))):
                 self._give_turn(self._start(blocks), advance)
-            elif is_hopeless or not turns:
+            elif is_hopeless:
                 raise explain_stall(list(resident), unstarted, most)
+            elif not turns or None in resident.values():
+                yield None if turns else explain_stall(list(resident), unstarted, most)
+                if not turns:
+                    # The host or another stream may have written meanwhile.
+                    self._grid.changes += 1
         launch.counters.update(self._grid.counters)
 
 
@@ -124,16 +124,15 @@ class Interpreter:
         # glibc hands freed memory back to the system, and the next batch pays for it in page
         # faults, unless it has once freed a block this large.
         np.empty(_HEAP_RESERVE_BYTES, np.uint8)
-        self._prepared: WeakKeyDictionary[Kernel, tuple[Routine, KernelFacts]] = WeakKeyDictionary()
+        self._prepared = WeakKeyDictionary[Kernel, tuple[Routine, KernelChecks]]()
 
     def prepare(self, launch: Launch) -> None:
         kernel = launch.kernel
         if kernel not in self._prepared:
-            self._prepared[kernel] = Routine(kernel.flat), KernelFacts(kernel.flat)
+            self._prepared[kernel] = Routine(kernel.flat), KernelChecks(kernel.flat)
 
-    def run(self, launch: Launch) -> None:
-        routine, facts = self._prepared[launch.kernel]
-        checkers = [LaunchChecker(launch, facts).watch] if launch.runtime.options.check else []
-        run = _Run(launch, routine, [*checkers, *self._watches])
-        with noting_interrupts(lambda: run.current), _progress_bar(launch) as advance:
-            run.run(advance)
+    def run(self, launch: Launch) -> Iterator[Fault | None]:
+        routine, checks = self._prepared[launch.kernel]
+        checkers = checks.watches(launch) if launch.runtime.options.check else []
+        with _progress_bar(launch) as advance:
+            yield from _Run(launch, routine, [*checkers, *self._watches]).run(advance)

@@ -12,7 +12,7 @@ from musair.upstream import cf
 def run_host(host: Host, routine: Routine, arguments: Sequence[Value]) -> list[Value]:
     """Gives the results. Afterwards `host.instruction` is the return."""
     registers, code = list(routine.registers), routine.codes[0]
-    with host.runtime.reporter.guard(), noting_interrupts(lambda: host):
+    with host.runtime.reporter.guard(), noting_interrupts(host):
         while True:
             basic_block = code.basic_block
             for register, value in zip(basic_block.parameters, arguments, strict=True):

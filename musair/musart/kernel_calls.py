@@ -36,8 +36,12 @@ def _launch(session: Session, stand_in: int, *words: int) -> None:
         session.channel.read(*each).tobytes() for each in zip(addresses, sizes, strict=True)
     ]
 
+    meets = session.call.name == "musaLaunchCooperativeKernel"
+
     def launch(queue: Stream | None) -> None:
-        session.runtime.launch(kernel, grid, block, arguments, shared=shared, stream=queue)
+        session.runtime.launch(
+            kernel, grid, block, arguments, shared=shared, stream=queue, is_cooperative=meets
+        )
 
     session.issue(stream, launch)
 

@@ -5,12 +5,13 @@ from __future__ import annotations
 import os
 import time
 import zlib
+from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import cached_property
 from subprocess import TimeoutExpired
 from weakref import WeakKeyDictionary
 
-from musair.diagnostics import Timeout, render
+from musair.diagnostics import Fault, Timeout, render
 from musair.dialects import ref
 from musair.flat.control_flow import Instruction
 from musair.native.allocations import Allocations, block_table
@@ -171,7 +172,7 @@ class _Run:
     def _memory_state(self) -> int:
         return hash(tuple(zlib.crc32(a.data) for a in self._tables.writable()))
 
-    def _later_rounds(self) -> None:
+    def _later_rounds(self) -> Iterator[Fault | None]:
         """With one worker a round is deterministic, so a state that comes again is a deadlock."""
         seen: set[int] = set()
         seen_with_memory: set[tuple[int, int]] = set()
@@ -188,17 +189,24 @@ class _Run:
             if len(seen) + len(seen_with_memory) > _REMEMBERED_STATES:
                 seen.clear()
             seen.add(state)
+            stall = None
             if not is_suspect:
                 seen_with_memory.clear()
             elif (whole := (state, self._memory_state())) in seen_with_memory:
-                raise self._handover.explain_stall(self._frames[0], self._unstarted, self._resident)
+                first, unstarted = self._frames[0], self._unstarted
+                stall = self._handover.explain_stall(first, unstarted, self._resident)
+                seen_with_memory.clear()
             else:
                 seen_with_memory.add(whole)
+            if self._frames:
+                yield stall
+                self._tables.update(self._launch.runtime)
+                self._point_to_tables()
 
-    def run(self) -> None:
+    def run(self) -> Iterator[Fault | None]:
         try:
             self._first_round()
-            self._later_rounds()
+            yield from self._later_rounds()
         except KeyboardInterrupt as interrupt:
             message = f"kernel '{self._launch.kernel.name}' was running here"
             interrupt.add_note(render("note", message, self._halt().position))
@@ -240,8 +248,8 @@ class Native:
         if self._process != os.getpid():
             self._pool, self._process = ThreadPoolExecutor(_core_count(), "musair"), os.getpid()
 
-    def run(self, launch: Launch) -> None:
+    def run(self, launch: Launch) -> Iterator[Fault | None]:
         if launch.runtime not in self._tables:
             self._tables[launch.runtime] = Allocations()
         program = self._programs[launch.kernel][launch.block]
-        _Run(launch, program, self._tables[launch.runtime], self._pool).run()
+        return _Run(launch, program, self._tables[launch.runtime], self._pool).run()

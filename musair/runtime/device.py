@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from math import prod
 from typing import Any, Protocol
@@ -50,6 +50,10 @@ class Launch:
     arguments: Sequence[bytes]
     runtime: Runtime
     work: Work
+    # Whether all its blocks are resident at once, so that they may meet at a grid barrier.
+    is_cooperative: bool = False
+    # The widest scope to which one of its threads has released its writes. The checker sets it.
+    released_to: musa.Scope | None = None
     # What the engine adds to the launch's statistics.
     counters: dict[str, int] = field(default_factory=dict)
 
@@ -80,8 +84,12 @@ class Engine(Protocol):
     def prepare(self, launch: Launch) -> None:
         """Does any compilation, which is not counted in the launch's time."""
 
-    def run(self, launch: Launch) -> None:
-        """Runs the launch to its end, or raises a `Fault`."""
+    def run(self, launch: Launch) -> Iterator[Fault | None]:
+        """Runs the launch to its end, or raises a `Fault`. It pauses while its threads poll.
+
+        If they are stuck until someone else writes memory, it yields the deadlock that this is
+        otherwise. If they are still busy, it yields None.
+        """
 
 
 class Runtime:
@@ -106,7 +114,7 @@ class Runtime:
         self.target = target
         self.engine = engine
         self.options = options
-        self.reporter = reporter or Reporter()
+        self.reporter = reporter or Reporter(options)
         self.device_count = device_count
         self.device = 0
         # Pairs (device, owner) for which kernels may reach another device's memory.
@@ -314,6 +322,7 @@ class Runtime:
         *,
         shared: int = 0,
         stream: Stream | None = None,
+        is_cooperative: bool = False,
     ) -> None:
         queue = self._live(stream)
         problem = kernel.launch_problem(self.target, grid, block, shared)
@@ -323,14 +332,15 @@ class Runtime:
             message = f"'{kernel.name}' is launched with {problem}"
             raise ApiError("InvalidConfiguration", FaultKind.INVALID_LAUNCH, message, self.position)
         work = self.streams.begin(f"kernel '{kernel.name}'", queue)
-        launch = Launch(kernel, grid, block, shared, arguments, self, work)
+        launch = Launch(kernel, grid, block, shared, arguments, self, work, is_cooperative)
         notes = []
         if self.position and kernel.op.sym_name.data in kernel.image.launched_from_several_places:
             notes.append(Note(f"'{kernel.name}' was launched here", self.position))
         with self.reporter.guard(notes):
             self.engine.prepare(launch)
             start = time.process_time()
-            self.engine.run(launch)
+            for stall in filter(None, self.engine.run(launch)):
+                raise stall
         seconds = time.process_time() - start
         self._kernel_seconds += seconds
         if self.options.keeps_statistics:

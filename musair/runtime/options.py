@@ -67,6 +67,8 @@ class RunOptions:
         "interpreter", "what runs kernels", _engine, "|".join(ENGINES), for_trials=False
     )
     check: bool = _option(True, "do not look for races or uninitialized values", for_trials=False)
+    strict: bool = _option(False, "make every warning about the run a fault")
+    leak_check: bool = _option(False, "make device memory that is never freed a fault")
     stats: Path | None = _option(
         None, "write figures about each launch", Path, "S.json", for_trials=False
     )

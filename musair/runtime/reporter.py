@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from weakref import WeakSet
 
 from musair.diagnostics import Fault, MusairWarning, Note, Timeout
+from musair.runtime.options import RunOptions
 
 
 class Reporter:
@@ -16,7 +17,9 @@ class Reporter:
     as when a runtime call gives C++ an error code, does not count.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, options: RunOptions) -> None:
+        self._options = options
+        self._doubted: set[object] = set()
         # Weakly, as a fault's traceback holds all of the run's memory.
         self._heard: WeakSet[Fault] = WeakSet()
         self._notes: Sequence[Note] = ()
@@ -27,6 +30,14 @@ class Reporter:
 
     def warn(self, warning: MusairWarning) -> None:
         warnings.warn(warning, stacklevel=3)
+
+    def doubt(self, fault: Fault) -> None:
+        """For what working programs often do: one warning for each line, or a fault if strict."""
+        if self._options.strict:
+            self.report(fault)
+        elif (key := (fault.kind, fault.position)) not in self._doubted:
+            self._doubted.add(key)
+            self.warn(MusairWarning(f"{fault.message} [{fault.kind}]", fault.position, fault.notes))
 
     def report(self, fault: Fault) -> None:
         """Returns only if the run is to go on."""

@@ -18,8 +18,22 @@ from musair.tools.run_flags import add_run_flags, as_variable, run_options
 from support.paths import DATA, EXAMPLES
 
 VECTOR_ADD, X = EXAMPLES / "vector_add.mlir", np.ones(4, np.float32)
-WORDS = ["--engine=native", "--no-check", "--stats=a b.json", "--timeout=2.5"]
-KEYWORDS = {"engine": "native", "check": False, "stats": "a b.json", "timeout": 2.5}
+WORDS = [
+    "--engine=native",
+    "--no-check",
+    "--stats=a b.json",
+    "--timeout=2.5",
+    "--strict",
+    "--leak-check",
+]
+KEYWORDS = {
+    "engine": "native",
+    "check": False,
+    "strict": True,
+    "leak_check": True,
+    "stats": "a b.json",
+    "timeout": 2.5,
+}
 
 
 def parse(words):

@@ -6,6 +6,7 @@ import pytest
 import musair
 from musair.diagnostics import Fault, FaultKind
 from musair.driver.device import Device
+from musair.runtime.options import RunOptions
 from musair.runtime.reporter import Reporter
 
 from support.engines import GLOBAL, SHARED, program
@@ -80,9 +81,9 @@ def reporter(monkeypatch):
         def warn(self, warning):
             self.heard.append(warning)
 
-    recorder = Recorder()
+    recorder = Recorder(RunOptions())
     recorder.heard = []
-    monkeypatch.setattr("musair.runtime.device.Reporter", lambda: recorder)
+    monkeypatch.setattr("musair.runtime.device.Reporter", lambda options: recorder)
     return recorder
 
 

@@ -1,6 +1,23 @@
 """Finds races and hazards by happens-before, so also where the numbers come out right."""
 
+from collections.abc import Callable
+
+from musair.flat.functions import FlatFunction
+from musair.interpreter.batch import Batch
 from musair.interpreter.checker.facts import KernelFacts
 from musair.interpreter.checker.watcher import LaunchChecker
+from musair.interpreter.observer import Observer
+from musair.runtime.device import Launch
 
-__all__ = ["KernelFacts", "LaunchChecker"]
+# Makes the observer of a batch. It is given a weak proxy, which it may keep.
+Watch = Callable[[Batch], Observer]
+
+
+class KernelChecks:
+    """The checks of one kernel, with what they can work out before it is launched."""
+
+    def __init__(self, flat: FlatFunction) -> None:
+        self._facts = KernelFacts(flat)
+
+    def watches(self, launch: Launch) -> list[Watch]:
+        return [LaunchChecker(launch, self._facts).watch]
