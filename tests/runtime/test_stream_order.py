@@ -10,8 +10,8 @@ from musair.dialects.musa import Space
 from musair.runtime import footprints
 from musair.runtime.arrays import Runs
 from musair.runtime.memory import AddressSpace, Source
-from musair.runtime.ordering import Event
 from musair.runtime.options import RunOptions
+from musair.runtime.ordering import Event
 from musair.runtime.reporter import Reporter
 from musair.runtime.shadow import AccessKind
 from musair.runtime.streams import Streams
