@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import lru_cache
 from pathlib import Path
@@ -45,11 +45,15 @@ class Unsaved(str):
 
 @dataclass(frozen=True)
 class Position:
-    """A place in a source file. Lines and columns count from 1."""
+    """A place in a source file. Lines and columns count from 1.
+
+    `function` is the name that the source gives to the function around it, where that is known.
+    """
 
     file: str
     line: int
     column: int
+    function: str | None = field(default=None, compare=False)
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}:{self.column}"
@@ -86,14 +90,19 @@ def render(severity: str, message: str, position: Position | None) -> str:
 
 @dataclass(frozen=True)
 class Note:
-    """A second place that helps to explain an error."""
+    """A second place that helps to explain an error.
+
+    With `is_frame`, it is one more frame of the call stack of the place before it.
+    """
 
     message: str
     position: Position | None = None
+    is_frame: bool = False
 
 
 class _Diagnostic(Exception):
     severity: ClassVar[str] = "error"
+    kind: FaultKind | None = None
 
     def __init__(
         self, message: str, position: Position | None = None, notes: Iterable[Note] = ()
@@ -108,7 +117,7 @@ class _Diagnostic(Exception):
         return type(self).__new__, (type(self), *self.args), vars(self)
 
     def _headline(self) -> str:
-        return self.message
+        return f"{self.message} [{self.kind}]" if self.kind else self.message
 
     def __str__(self) -> str:
         parts, quoted = [render(self.severity, self._headline(), self.position)], {self.position}
@@ -121,7 +130,10 @@ class _Diagnostic(Exception):
 
 
 class MusairWarning(_Diagnostic, UserWarning):
-    """Something doubtful that does not stop the work. Issued through `warnings.warn`."""
+    """Something doubtful that does not stop the work. Issued through `warnings.warn`.
+
+    One about a run has the `kind` of the fault that it would be under `strict`.
+    """
 
     severity = "warning"
 
@@ -211,6 +223,7 @@ class Fault(MusairError):
     """
 
     exit_status = 3
+    kind: FaultKind
 
     def __init__(
         self,
@@ -229,5 +242,7 @@ class Fault(MusairError):
         self.buffer = buffer
         self.element = element
 
-    def _headline(self) -> str:
-        return f"{self.message} [{self.kind}]"
+    def as_warning(self) -> MusairWarning:
+        warning = MusairWarning(self.message, self.position, self.notes)
+        warning.kind = self.kind
+        return warning

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from musair.diagnostics import MusairWarning
+from musair.diagnostics import Fault, FaultKind
 from musair.hardware import descriptors
 from musair.hardware.descriptors import MAX_RANK, MAX_SPATIAL_RANK, EncodingError
 from musair.musart.session import Session, handles
@@ -20,8 +20,8 @@ def _encode(session: Session, result: int, encode: Callable[[], bytes]) -> int:
     except EncodingError as error:
         # The code alone would not say which of many limits was broken.
         call = session.call
-        warning = MusairWarning(f"{call.name} fails: {error}", call.position)
-        session.runtime.warn_once(call.position, warning)
+        fault = Fault(FaultKind.INVALID_ACCESS, f"{call.name} fails: {error}", call.position)
+        session.runtime.reporter.doubt(fault)
         return _INVALID_VALUE
     return 0
 

@@ -10,7 +10,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from musair.diagnostics import Fault, FaultKind, MusairWarning, Note, Position
+from musair.diagnostics import Fault, FaultKind, Note, Position
 from musair.dialects import musa
 from musair.dialects.musa import Direction, Space
 from musair.hardware import descriptors
@@ -128,15 +128,9 @@ class Runtime:
         self.allocated_bytes = [0] * device_count
         self._kernel_seconds = 0.0
         self._symbols: dict[tuple[Image, str, int], Allocation] = {}
-        self._warned: set[object] = set()
 
     def _refuse(self, code: str, message: str) -> ApiError:
         return ApiError(code, FaultKind.INVALID_ACCESS, message, self.position)
-
-    def warn_once(self, cause: object, warning: MusairWarning) -> None:
-        if self.options.check and cause not in self._warned:
-            self._warned.add(cause)
-            self.reporter.warn(warning)
 
     def set_device(self, device: int) -> None:
         if not 0 <= device < self.device_count:
@@ -277,7 +271,7 @@ class Runtime:
                 f"vendor code demands; the start is {base % safe} past one, "
                 f"and the strides are {list(strides)}"
             )
-            self.warn_once(self.position, MusairWarning(message, self.position))
+            self.reporter.doubt(Fault(FaultKind.MISALIGNED, message, self.position))
         return encoded
 
     def _live(self, stream: Stream | None) -> Stream:

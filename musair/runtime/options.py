@@ -68,6 +68,9 @@ class RunOptions:
     )
     check: bool = _option(True, "do not look for races or uninitialized values", for_trials=False)
     strict: bool = _option(False, "make every warning about the run a fault")
+    keep_going: bool = _option(
+        False, "report one fault for each kind and line, and run on", for_trials=False
+    )
     leak_check: bool = _option(False, "make device memory that is never freed a fault")
     stats: Path | None = _option(
         None, "write figures about each launch", Path, "S.json", for_trials=False

@@ -21,15 +21,17 @@ VECTOR_ADD, X = EXAMPLES / "vector_add.mlir", np.ones(4, np.float32)
 WORDS = [
     "--engine=native",
     "--no-check",
+    "--strict",
+    "--keep-going",
+    "--leak-check",
     "--stats=a b.json",
     "--timeout=2.5",
-    "--strict",
-    "--leak-check",
 ]
 KEYWORDS = {
     "engine": "native",
     "check": False,
     "strict": True,
+    "keep_going": True,
     "leak_check": True,
     "stats": "a b.json",
     "timeout": 2.5,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from musair.diagnostics import FaultKind, MusairWarning, Note
+from musair.diagnostics import FaultKind, Note
 from musair.interpreter.batch import Batch
 from musair.interpreter.checker.facts import KernelFacts
 from musair.interpreter.lanes import LaneSet
@@ -64,5 +64,4 @@ class Exits:
             f"{threads} of block {actor.block} of kernel '{actor.kernel}' returned before this "
             "block barrier; the manual leaves open what the hardware then does"
         )
-        warning = MusairWarning(message, batch.instruction.position, batch.instruction.call_notes())
-        batch.runtime.warn_once(batch.launch.kernel, warning)
+        batch.runtime.reporter.doubt(batch.fault(FaultKind.BARRIER_DIVERGENCE, message, waiter))

@@ -6,7 +6,7 @@ from math import prod
 
 import numpy as np
 
-from musair.diagnostics import FaultKind, MusairWarning
+from musair.diagnostics import FaultKind
 from musair.dialects import ref
 from musair.dialects.common.matrix_rules import element_of
 from musair.dialects.musa import Major, Space
@@ -227,9 +227,7 @@ class _Sqmma(_SquadMultiply):
                 f"{role.upper()} is read with swizzle granularity {granularity}; vendor code gives "
                 f"a {'K' if k_major else 'MN'}-major {element.name} operand {usual.granularity}"
             )
-            batch.runtime.warn_once(
-                (self.instruction.op, role), MusairWarning(message, self.instruction.position)
-            )
+            batch.runtime.reporter.doubt(batch.fault(FaultKind.LAYOUT_MISMATCH, message))
 
         def by_row(tile: Array) -> Array:
             return elements_of(tile, element).swapaxes(1, 1 if k_major else 2)
