@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import lru_cache
 from pathlib import Path
 from typing import ClassVar
 
-from musair.support.text import read_text
+from musair.support.terminal import blanked, printable
+from musair.support.text import narrow_encoding, read_text
 
 __all__ = [
     "Actor",
     "Fault",
     "FaultKind",
+    "Faults",
     "InputError",
     "InternalError",
     "Mismatch",
@@ -30,11 +32,21 @@ __all__ = [
 _LONGEST_QUOTE = 200
 
 _sources: dict[str, str] = {}
+_compiled_from: dict[str, Path] = {}
 
 
-def remember_source(name: str, text: str) -> None:
-    """Keeps decoded text for quoting: it may not come from a file, or the file may change."""
+def remember_source(name: str, text: str, compiled_from: Path | None = None) -> None:
+    """Keeps decoded text for quoting: it may not come from a file, or the file may change.
+
+    `compiled_from` is for text that clang has read, perhaps in another folder, and not musair.
+    """
     _sources[name] = text
+    if compiled_from:
+        _compiled_from[name] = compiled_from
+
+
+def source_path(name: str) -> Path:
+    return _compiled_from.get(name) or Path(name)
 
 
 class Unsaved(str):
@@ -71,21 +83,30 @@ def source_line(position: Position) -> str | None:
     return lines[position.line - 1].rstrip() if 0 < position.line <= len(lines) else None
 
 
+def character_column(position: Position) -> int:
+    """musair counts the characters of what it reads itself. Other compilers count bytes."""
+    name, line, before = position.file, source_line(position), max(position.column - 1, 0)
+    is_our_own = isinstance(name, Unsaved) or (name in _sources and name not in _compiled_from)
+    if line and not is_our_own and not line.isascii():
+        encoding = narrow_encoding(source_path(name))
+        before = len(line.encode(encoding, "replace")[:before].decode(encoding, "replace"))
+    return before + 1
+
+
 def _quote(position: Position) -> list[str]:
     line = source_line(position)
     if not line:
         return []
-    column = max(position.column - 1, 0)
+    column = character_column(position) - 1
     start = max(column - _LONGEST_QUOTE // 2, 0) if len(line) > _LONGEST_QUOTE else 0
-    indent = "".join(c if c == "\t" else " " for c in line[start:column])
-    return [line[start : start + _LONGEST_QUOTE], indent + "^"]
+    return [line[start : start + _LONGEST_QUOTE], blanked(printable(line[start:column])) + "^"]
 
 
 def render(severity: str, message: str, position: Position | None) -> str:
     """Formats `file:line:col: severity: message`, followed by the source line."""
     if position is None:
-        return f"{severity}: {message}"
-    return "\n".join([f"{position}: {severity}: {message}", *_quote(position)])
+        return printable(f"{severity}: {message}")
+    return printable("\n".join([f"{position}: {severity}: {message}", *_quote(position)]))
 
 
 @dataclass(frozen=True)
@@ -123,7 +144,7 @@ class _Diagnostic(Exception):
         parts, quoted = [render(self.severity, self._headline(), self.position)], {self.position}
         for note in self.notes:
             is_quoted_above = note.position is not None and note.position in quoted
-            short = f"{note.position}: note: {note.message}"
+            short = printable(f"{note.position}: note: {note.message}")
             parts.append(short if is_quoted_above else render("note", note.message, note.position))
             quoted.add(note.position)
         return "\n".join(parts)
@@ -242,7 +263,37 @@ class Fault(MusairError):
         self.buffer = buffer
         self.element = element
 
+    @property
+    def faults(self) -> tuple[Fault, ...]:
+        """All that the run has found. That is this one alone, unless it was told to keep going."""
+        return (self,)
+
     def as_warning(self) -> MusairWarning:
         warning = MusairWarning(self.message, self.position, self.notes)
         warning.kind = self.kind
         return warning
+
+
+class Faults(Fault):
+    """Ends a run that has kept going. Its own facts are those of the first fault.
+
+    `ending` is the error that cut the run short, if that was no fault.
+    """
+
+    def __init__(self, faults: Sequence[Fault], ending: MusairError | None = None) -> None:
+        first = faults[0]
+        super().__init__(first.kind, first.message, first.position, first.notes)
+        self.actors, self.buffer, self.element = first.actors, first.buffer, first.element
+        self._faults, self.ending = tuple(faults), ending
+
+    @property
+    def faults(self) -> tuple[Fault, ...]:
+        return self._faults
+
+    def conclusion(self) -> str:
+        """What is left to say once each fault has been shown."""
+        count = f"{len(self.faults)} fault{'s' * (len(self.faults) > 1)} found"
+        return f"{self.ending}\n{count}" if self.ending else count
+
+    def __str__(self) -> str:
+        return "\n".join([*map(str, self.faults), self.conclusion()])

@@ -21,6 +21,7 @@ from musair.cpp.toolchain import INCLUDE, Toolchain
 from musair.diagnostics import InputError
 from musair.hardware.targets import Target
 from musair.support.cache import cached, digest, forget
+from musair.support.terminal import show
 
 # clang compiles MUSA C++ as CUDA for this architecture. No code for it is ever generated.
 _STAND_IN = "sm_75"
@@ -92,7 +93,7 @@ class Job:
 
     def finish(self) -> None:
         """Passes on the tool's messages, and raises `InputError` if it failed."""
-        sys.stderr.write(self.messages())
+        show(self.messages())
         if self._process.returncode:
             raise InputError(self._failure)
 

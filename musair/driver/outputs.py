@@ -12,8 +12,9 @@ from pathlib import Path
 from musair.diagnostics import InputError, UsageError
 from musair.signals import unwinding_on_signals
 
-_File = str | Path | None
+_File = str | os.PathLike[str] | None
 
+_STANDARD_OUTPUT = ("-", "/dev/stdout")
 _DESCRIPTORS = ("/dev/fd/", "/dev/stderr", "/proc/self/fd/")
 
 
@@ -47,6 +48,12 @@ def _writing(path: _File) -> Iterator[None]:
 
 def _is_stream(path: Path) -> bool:
     return (path.exists() and not path.is_file()) or str(path).startswith(_DESCRIPTORS)
+
+
+def is_replaceable(path: Path) -> bool:
+    """Whether a second write takes the place of the first, and does not follow it."""
+    with _writing(path):
+        return str(path) not in _STANDARD_OUTPUT and not _is_stream(path)
 
 
 def _append(stream: Path, data: bytes) -> None:
@@ -102,7 +109,7 @@ def write_outputs(outputs: Iterable[tuple[_File, str | bytes]]) -> None:
         for path, data in outputs:
             encoded = data.encode() if isinstance(data, str) else data
             with _writing(path):
-                if path is None or str(path) in ("-", "/dev/stdout"):
+                if path is None or str(path) in _STANDARD_OUTPUT:
                     sys.stdout.flush()
                     sys.stdout.buffer.write(encoded)
                     sys.stdout.buffer.flush()

@@ -16,8 +16,9 @@ from musair.dialects.musa.module import device_count_of, target_of
 from musair.driver.calls import Outcome
 from musair.driver.device import Device, make_engine
 from musair.driver.executable import Executable
-from musair.driver.outputs import write_output
+from musair.driver.outputs import require_apart, write_output
 from musair.driver.passes import Insertions, PassManager
+from musair.driver.run_log import logged
 from musair.driver.signature import Signature, find_entry
 from musair.driver.source import load_module
 from musair.driver.write_back import write_back
@@ -47,7 +48,8 @@ class Program:
         What the entry writes into a memref argument that it does not return is written back.
         """
         signature = self._signature
-        results, left, changed, _ = run_program(self, arguments)
+        with logged(self._options) as options:
+            results, left, changed, _ = run_program(self, arguments, on_finding=options.on_finding)
         signature.require_known_signs(left, results)
         changes = {number: left[number] for number in changed if number in signature.unreturned}
         write_back(signature, arguments, changes)
@@ -66,7 +68,8 @@ def run_program(program: Program, arguments: Sequence[object], **changes: Any) -
     engine, count = program._engine(options.engine), device_count_of(module)
     device = Device(target_of(module).name, options, engine=engine, device_count=count)
     program.stats = {"launches": device.launches}
-    return device.call(program._code, program._signature, arguments)
+    with device.reporter.whole_run():
+        return device.call(program._code, program._signature, arguments)
 
 
 @deep_recursion()
@@ -90,6 +93,8 @@ def compile(
     Raises `InputError` if the program is refused. A call raises `Fault` if it goes wrong.
     """
     run_options = RunOptions.from_keywords(options)
+    inputs = [source if isinstance(source, Path) else None, run_options.suppressions]
+    require_apart([run_options.sarif, run_options.stats], inputs)
     module = load_module(source, target=target)
     signature = Signature.of(find_entry(module, entry)).with_signs(signed=signed, unsigned=unsigned)
     code = Executable(module, PassManager(allow_tf32, before, after))

@@ -18,7 +18,7 @@ from musair.runtime.image import unravel
 from musair.runtime.memory import Allocation
 
 # Why a whole warp may be kept from running.
-WAITING, YIELDED = 1, 2
+WAITING, YIELDED, OUT_OF_TURN = 1, 2, 4
 
 
 class Batch(Context):

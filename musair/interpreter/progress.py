@@ -38,8 +38,12 @@ class Progress:
             self._snapshot = []
         return has_changed
 
+    @property
+    def is_quiet(self) -> bool:
+        return self._quiet_rounds > 0
+
     def should_pause(self) -> bool:
-        is_idle = self._quiet_rounds > 0 and self._quiet_rounds % _QUIET_ROUNDS == 0
+        is_idle = self.is_quiet and self._quiet_rounds % _QUIET_ROUNDS == 0
         return is_idle or self._rounds % _BUSY_ROUNDS == 0
 
     def repeats(self, waiting: Waiting) -> bool:

@@ -9,13 +9,14 @@ from enum import Enum, auto
 import numpy as np
 
 from musair.flat.control_flow import Edge
-from musair.interpreter.batch import YIELDED, Batch
+from musair.interpreter.batch import OUT_OF_TURN, YIELDED, Batch
 from musair.interpreter.lanes import Cohort, Held, merge
 from musair.interpreter.progress import Progress
 from musair.interpreter.routine import Code, Routine
 from musair.interpreter.semantics.warps import WarpSync, sync_across_ops
+from musair.interpreter.shuffling import Shuffler
 from musair.interpreter.values import Value
-from musair.runtime.arrays import distinct
+from musair.runtime.arrays import Array, distinct
 from musair.upstream import cf
 
 # A loop that polls nothing still yields this often, in case it spins on a plain read.
@@ -51,7 +52,12 @@ class Scheduler:
     """Each lane that has not exited is in one cohort of one queue, keyed by its basic block."""
 
     def __init__(
-        self, batch: Batch, routine: Routine, registers: list[Value], arguments: Sequence[Value]
+        self,
+        batch: Batch,
+        routine: Routine,
+        registers: list[Value],
+        arguments: Sequence[Value],
+        shuffler: Shuffler | None = None,
     ) -> None:
         self.batch = batch
         self.routine = routine
@@ -71,9 +77,13 @@ class Scheduler:
         parameters = routine.flat.basic_blocks[0].parameters
         values = {s: Held(v, everyone) for s, v in zip(parameters, arguments, strict=True)}
         self._ready[0].append(Cohort(everyone, values))
+        self._shuffler = shuffler
+        # The warps whose turn comes once no others can run.
+        self._later_turns: list[Array] = []
+        self._deal()
 
     def run(self) -> Outcome:
-        batch, ready = self.batch, self._ready
+        batch, ready, shuffler = self.batch, self._ready, self._shuffler
         while True:
             if batch.lanes_exited or batch.phases_ended:
                 self._release_parked()
@@ -91,8 +101,21 @@ class Scheduler:
             if batch.is_holding:
                 cohorts = self._runnable(index, cohorts)
             if cohorts:
-                self._advance(self.routine.codes[index], cohorts)
+                self._advance(code := self.routine.codes[index], cohorts)
                 batch.check_time()
+                if shuffler and shuffler.deals_again(after_meeting=code.gate is not None):
+                    self._deal()
+
+    def _deal(self) -> None:
+        """Keeps most warps back. A batch that may be stuck is left to repeat itself."""
+        batch, geometry = self.batch, self.batch.geometry
+        if self._shuffler and not self._progress.is_quiet:
+            first, *self._later_turns = self._shuffler.turns_of_warps(
+                geometry.blocks, geometry.warps_per_block
+            )
+            for warps in self._later_turns:
+                batch.hold(warps, OUT_OF_TURN)
+            batch.lift(first, OUT_OF_TURN)
 
     def _runnable(self, index: int, cohorts: list[Cohort]) -> list[Cohort]:
         runnable = []
@@ -202,6 +225,9 @@ class Scheduler:
 
     def _next_round(self) -> Outcome | None:
         """Nothing is runnable: lets the warps that have yielded go on, if that can help."""
+        if self._later_turns:
+            self.batch.lift(self._later_turns.pop(0), OUT_OF_TURN)
+            return None
         if self._sync_across_ops():
             return None
         if not self.yielded and not self._deferred:

@@ -99,8 +99,8 @@ class DeviceCode:
             self._units |= {handle: (program, unit) for unit, handle in enumerate(group)}
             for name in importer.module.files:
                 # The program may run in another folder than it was built in.
-                if text := read_text(Path(first.directory, name)):
-                    remember_source(name, text)
+                if text := read_text(path := Path(first.directory, name)):
+                    remember_source(name, text, path)
         self.targets |= {each.target for each in bundles.values()}
         if len(self.targets) > 1:
             raise InputError(

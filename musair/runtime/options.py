@@ -14,8 +14,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from musair.diagnostics import UsageError
+from musair.runtime.suppressions import Suppressions, read_suppressions
 
 if TYPE_CHECKING:
+    from musair.runtime.findings import Finding
     from musair.runtime.trace import Trace
 
 _T = TypeVar("_T")
@@ -32,6 +34,12 @@ def not_negative(given: str | float) -> float:
     raise ValueError(f"needs a number that is not negative, got '{given}'")
 
 
+def _seed(given: str | int) -> int:
+    if not str(given).isdecimal():
+        raise ValueError(f"needs a whole number that is not negative, got '{given}'")
+    return int(given)
+
+
 def _engine(name: str) -> str:
     if name not in ENGINES:
         raise ValueError(f"there is no engine '{name}'; there are {', '.join(ENGINES)}")
@@ -44,6 +52,10 @@ def write_to_stdout(text: bytes) -> None:
         sys.stdout.buffer.write(text)
     else:
         sys.stdout.write(text.decode(errors="replace"))
+
+
+def ignore(_: object) -> None:
+    pass
 
 
 def _option(
@@ -71,7 +83,16 @@ class RunOptions:
     keep_going: bool = _option(
         False, "report one fault for each kind and line, and run on", for_trials=False
     )
+    suppressions: Suppressions | None = _option(
+        None, "pass over the faults that its lines of KIND:PATTERN match", read_suppressions, "FILE"
+    )
     leak_check: bool = _option(False, "make device memory that is never freed a fault")
+    shuffle: int | None = _option(
+        None, "vary the order of blocks, warps and atomics", _seed, "SEED", for_trials=False
+    )
+    sarif: Path | None = _option(
+        None, "also write faults and warnings as SARIF 2.1.0", Path, "FILE", for_trials=False
+    )
     stats: Path | None = _option(
         None, "write figures about each launch", Path, "S.json", for_trials=False
     )
@@ -86,6 +107,13 @@ class RunOptions:
     # Whether `Runtime.launches` gets an entry for each launch.
     keeps_statistics: bool = True
     trace: Trace | None = None
+    # Takes each fault and warning as it is found.
+    on_finding: Callable[[Finding], object] = field(default=ignore, compare=False)
+
+    def __post_init__(self) -> None:
+        if self.shuffle is not None and self.engine != "interpreter":
+            message = f"only the interpreter can shuffle; the {self.engine} engine has one order"
+            raise UsageError(message)
 
     @staticmethod
     def from_keywords(keywords: Mapping[str, object]) -> RunOptions:

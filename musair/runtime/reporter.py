@@ -6,8 +6,21 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from weakref import WeakSet
 
-from musair.diagnostics import Fault, FaultKind, MusairWarning, Note, Position, Timeout
+from musair.diagnostics import (
+    Fault,
+    FaultKind,
+    Faults,
+    InternalError,
+    MusairError,
+    Note,
+    Position,
+    Timeout,
+)
+from musair.runtime.findings import Finding
 from musair.runtime.options import RunOptions
+from musair.runtime.suppressions import Suppression, all_names, own_names
+
+_Line = tuple[object, ...]
 
 
 @dataclass
@@ -17,21 +30,29 @@ class Guarded:
     is_abandoned: bool = False
 
 
-def _line(kind: FaultKind, position: Position | None) -> tuple[object, ...]:
+def _line(kind: FaultKind, position: Position | None) -> _Line:
     return (kind, position.file, position.line) if position else (kind,)
 
 
 class Reporter:
-    """Ends the run at its first fault. Another policy overrides `tolerates` and `warn`.
+    """Decides, by the run's options, which faults are shown and which end the run.
 
     A finding after which the run could go on, such as a race, is given to `report`. Any other
     fault is simply raised, and is heard of as it leaves `guard`. So one that is caught on the way,
     as when a runtime call gives C++ an error code, does not count.
+
+    What it remembers grows with the lines of the program, and not with the length of the run.
     """
 
     def __init__(self, options: RunOptions) -> None:
         self._options = options
-        self._doubted: set[object] = set()
+        self._suppressions = options.suppressions.entries if options.suppressions else ()
+        self._matches: dict[tuple[FaultKind, frozenset[str]], tuple[Suppression, ...]] = {}
+        self._faults: dict[_Line, Fault] = {}
+        self._warned: set[_Line] = set()
+        self._suppressed: set[tuple[_Line, tuple[Suppression, ...]]] = set()
+        # Where every fault of a kind is suppressed, for as long as the present guard stands.
+        self._silent: set[tuple[FaultKind, Position | None]] = set()
         # Weakly, as a fault's traceback holds all of the run's memory.
         self._heard: WeakSet[Fault] = WeakSet()
         self._notes: Sequence[Note] = ()
@@ -39,18 +60,17 @@ class Reporter:
     @property
     def has_more_to_say(self) -> bool:
         """Whether something would be lost if the end of the run went unseen."""
-        return self._options.keep_going
+        return bool(self._options.keep_going or self._options.sarif or self._suppressions)
+
+    def wants(self, kind: FaultKind, position: Position | None) -> bool:
+        """False if `report` would ignore such a fault, so that a caller can spare the work."""
+        return _line(kind, position) not in self._faults and (kind, position) not in self._silent
 
     def wants_doubt(self, kind: FaultKind, position: Position | None) -> bool:
-        """False if `doubt` would ignore such a fault, so that a caller can spare the search."""
-        return self._options.check and _line(kind, position) not in self._doubted
-
-    def tolerates(self, fault: Fault, *, is_fatal: bool) -> bool:
-        """Is asked once about each fault. After a fatal one the run ends, whatever the answer."""
-        return False
-
-    def warn(self, warning: MusairWarning) -> None:
-        warnings.warn(warning, stacklevel=3)
+        """The same for `doubt`."""
+        if not self._options.check or (kind, position) in self._silent:
+            return False
+        return _line(kind, position) not in (self._faults if self._options.strict else self._warned)
 
     def doubt(self, fault: Fault) -> None:
         """For what working programs often do: one warning for each line, or a fault if strict."""
@@ -58,14 +78,19 @@ class Reporter:
             return
         if self._options.strict:
             self.report(fault)
-        else:
-            self._doubted.add(_line(fault.kind, fault.position))
-            self.warn(fault.as_warning())
+        elif not self._suppress(fault, is_warning=True):
+            self._warned.add(_line(fault.kind, fault.position))
+            fault.notes += self._notes
+            self._options.on_finding(Finding(fault, is_warning=True))
+            warnings.warn(fault.as_warning(), stacklevel=2)
 
     def report(self, fault: Fault) -> None:
         """Returns only if the run is to go on."""
+        if self._suppress(fault, is_warning=False):
+            return
         fault.notes += self._notes
-        if not self.tolerates(fault, is_fatal=False):
+        self._count(fault)
+        if not self._options.keep_going:
             self._heard.add(fault)
             try:
                 raise fault
@@ -78,22 +103,83 @@ class Reporter:
         """Stands around whatever runs the program. Guards may be nested.
 
         `notes` are added to each fault or timeout that happens meanwhile. `survivable` says that
-        the run can go on without the rest of this work, so a fault that is tolerated ends here.
+        the run can go on without the rest of this work, so with `keep_going` a fault ends here.
         """
-        outer, outcome = self._notes, Guarded()
-        self._notes = (*notes, *outer)
+        outer, outcome = (self._notes, self._silent), Guarded()
+        self._notes, self._silent = (*notes, *self._notes), set()
         try:
             yield outcome
         except Timeout as timeout:
             timeout.notes += notes
             raise
         except Fault as fault:
-            if fault in self._heard:
+            outcome.is_abandoned = survivable and self._options.keep_going
+            if fault not in self._heard:
+                self._hear_raised(fault, is_survived=outcome.is_abandoned)
+            if not outcome.is_abandoned:
                 raise
-            self._heard.add(fault)
-            fault.notes += self._notes
-            if not (self.tolerates(fault, is_fatal=True) and survivable):
-                raise
-            outcome.is_abandoned = True
+            fault.__traceback__ = fault.__context__ = None
         finally:
-            self._notes = outer
+            self._notes, self._silent = outer
+
+    @contextmanager
+    def whole_run(self) -> Iterator[None]:
+        """Stands around all of a run, and raises the faults that it has gone on after."""
+        ending = None
+        try:
+            with self.guard():
+                yield
+        except MusairError as error:
+            if not self._faults or isinstance(error, InternalError):
+                if isinstance(error, Fault | Timeout):
+                    error.notes += (
+                        Note(f"unused suppression '{each}', as far as the run got", each.position)
+                        for each in self._unused()
+                    )
+                raise
+            ending = None if isinstance(error, Fault) else error
+        for each in self._unused():
+            warnings.warn(each.unused(), stacklevel=3)
+        if self._faults:
+            raise Faults(list(self._faults.values()), ending) from ending
+
+    def _unused(self) -> list[Suppression]:
+        used = {each for matches in self._matches.values() for each in matches}
+        return [each for each in self._suppressions if each not in used]
+
+    def _matching(self, kind: FaultKind, names: frozenset[str]) -> tuple[Suppression, ...]:
+        if (kind, names) not in self._matches:
+            found = (each for each in self._suppressions if each.kind is kind)
+            self._matches[kind, names] = tuple(each for each in found if each.matches(names))
+        return self._matches[kind, names]
+
+    def _suppress(self, fault: Fault, *, is_warning: bool) -> bool:
+        if not self._suppressions or not (entries := self._matching(fault.kind, all_names(fault))):
+            return False
+        if self._matching(fault.kind, own_names(fault)):
+            self._silent.add((fault.kind, fault.position))
+        if (key := (_line(fault.kind, fault.position), entries)) not in self._suppressed:
+            self._suppressed.add(key)
+            self._options.on_finding(Finding(fault, is_warning, entries))
+        return True
+
+    def _hear_raised(self, fault: Fault, *, is_survived: bool) -> None:
+        """No suppression applies, since all that the fault cuts short would pass unchecked."""
+        self._heard.add(fault)
+        entries = self._matching(fault.kind, all_names(fault))
+        fault.notes += self._notes
+        for each in entries:
+            message = f"'{each}' cannot suppress a fault that the code cannot go on from"
+            fault.notes.append(Note(message, each.position))
+        if self._options.keep_going:
+            sequel = "the rest of this launch or call is skipped" if is_survived else "the run ends"
+            fault.notes.append(Note(f"after this fault, {sequel}"))
+        self._count(fault)
+
+    def _count(self, fault: Fault) -> None:
+        # With no line to tell them apart, faults in different memory are different faults.
+        line = _line(fault.kind, fault.position) if fault.position else (fault.kind, fault.buffer)
+        if line not in self._faults:
+            if self._options.keep_going:
+                self._faults[line] = fault
+            self._options.on_finding(Finding(fault, is_warning=False))

@@ -29,3 +29,12 @@ def read_text(path: Path) -> str:
     with suppress(OSError, ValueError):
         return decode(path.read_bytes()) if path.is_file() else ""
     return ""
+
+
+def narrow_encoding(path: Path) -> str:
+    """That of the bytes which a compiler has read for this file. Wide text reaches it as UTF-8."""
+    with suppress(OSError, ValueError):
+        data = path.read_bytes() if path.is_file() else b""
+        if data.decode(errors="ignore").encode() != data and data.decode("gb18030"):
+            return "gb18030"
+    return "utf-8"

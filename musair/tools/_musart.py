@@ -13,6 +13,7 @@ import signal
 import sys
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import replace
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -44,7 +45,14 @@ class _ProgramStream(io.TextIOBase):
         return self._is_terminal
 
 
-def _write_statistics(channel: "Channel", path: Path, text: str) -> None:
+class _RelayedErrors(io.TextIOWrapper):
+    """Our own standard error, which the program copies to its own."""
+
+    def isatty(self) -> bool:
+        return sys.argv[2:3] == ["terminal"]
+
+
+def _write_file(channel: "Channel", path: Path, text: str) -> None:
     """A path that names a descriptor means that of the program."""
     numbered = re.fullmatch(r"/(?:dev|proc/self)/fd/(\d{1,9})", str(path))
     descriptor = int(numbered[1]) if numbered else _STANDARD_STREAMS.get(str(path))
@@ -56,10 +64,16 @@ def _write_statistics(channel: "Channel", path: Path, text: str) -> None:
 
 def _run(channel: "Channel") -> None:
     from musair.driver.program import statistics_text
+    from musair.driver.run_log import logged
     from musair.musart.server import serve
     from musair.musart.session import Session
     from musair.tools.pass_flags import add_plugin_flags, pass_manager
-    from musair.tools.run_flags import OPTIONS_VARIABLE, add_run_flags, run_options
+    from musair.tools.run_flags import (
+        OPTIONS_VARIABLE,
+        add_run_flags,
+        require_outputs_apart,
+        run_options,
+    )
 
     parser = CommandParser("musa-run", add_help=False)
     add_run_flags(parser)
@@ -69,10 +83,13 @@ def _run(channel: "Channel") -> None:
     except (UsageError, ValueError) as error:
         raise UsageError(f"in {OPTIONS_VARIABLE}: {error.args[0]}") from None
     options = replace(run_options(flags), output=channel.print)
-    session = Session(channel, options, pass_manager(flags))
-    serve(session, options.timeout)
+    require_outputs_apart(options)
+    with logged(options, partial(_write_file, channel)) as options:
+        session = Session(channel, options, pass_manager(flags))
+        with session.runtime.reporter.whole_run():
+            serve(session, options.timeout)
     if options.stats:
-        _write_statistics(channel, options.stats, statistics_text(session.runtime.launches))
+        _write_file(channel, options.stats, statistics_text(session.runtime.launches))
 
 
 def _run_with_programs_streams() -> None:
@@ -81,7 +98,7 @@ def _run_with_programs_streams() -> None:
     if sys.argv[1:2] != [_PROTOCOL]:
         raise UsageError("this program was built by another version of musair; build it again")
     channel = Channel()
-    errors = _ProgramStream(channel, STDERR, is_terminal=sys.argv[2] == "terminal")
+    errors = _ProgramStream(channel, STDERR, is_terminal=sys.stderr.isatty())
     try:
         with redirect_stdout(_ProgramStream(channel, STDOUT)), redirect_stderr(errors):  # type: ignore[type-var, unused-ignore]
             _run(channel)
@@ -95,7 +112,8 @@ def main() -> None:
     hasten_imports()
     # A Python that lacks a dependency fails here, which libmusart reports as the wrong Python.
     import_module("musair.musart.server")
-    sys.stderr.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
+    relay = open(sys.stderr.fileno(), "wb", closefd=False)  # noqa: SIM115
+    sys.stderr = _RelayedErrors(relay, "utf-8", "replace", line_buffering=True)
     status = run_command(_run_with_programs_streams)
     # The null byte tells a verdict from a death.
     print(end="\0", file=sys.stderr, flush=True)

@@ -9,8 +9,16 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import Any, NoReturn, TextIO
 
-from musair.diagnostics import InputError, InternalError, MusairError, MusairWarning, UsageError
+from musair.diagnostics import (
+    Faults,
+    InputError,
+    InternalError,
+    MusairError,
+    MusairWarning,
+    UsageError,
+)
 from musair.support.recursion import deep_recursion
+from musair.support.terminal import show
 
 _INTERRUPTED = 130
 _BROKEN_PIPE = 141  # What a shell reports for a program that SIGPIPE ended.
@@ -52,7 +60,7 @@ class CommandParser(argparse.ArgumentParser):
 
 
 def report(diagnostic: object) -> None:
-    print(diagnostic, file=sys.stderr)
+    show(f"{diagnostic}\n")
 
 
 def _report_warning(message: Warning | str, category: type[Warning], *where: Any) -> None:
@@ -95,7 +103,7 @@ def run_command(main: Callable[[], int | None]) -> int:
         except MusairError as error:
             # The status is the verdict, also where nobody reads the message, as in `2>&1 | head`.
             with suppress(OSError):
-                report(error)
+                report(error.conclusion() if isinstance(error, Faults) else error)
             return error.exit_status
         except KeyboardInterrupt as interrupt:
             # An engine says what was running through the exception's text or notes.

@@ -9,7 +9,9 @@ from pathlib import Path
 
 from musair.diagnostics import InputError, UsageError
 from musair.driver.outputs import require_apart, write_output, write_outputs
+from musair.driver.run_log import logged
 from musair.hardware.targets import TARGETS
+from musair.runtime.options import RunOptions, ignore
 from musair.tools.command import CommandParser, run_command
 from musair.tools.data_flags import (
     DATA_FLAGS,
@@ -20,7 +22,13 @@ from musair.tools.data_flags import (
     expectations_from,
 )
 from musair.tools.pass_flags import add_plugin_flags, pass_manager
-from musair.tools.run_flags import OPTIONS_VARIABLE, add_run_flags, as_variable, run_options
+from musair.tools.run_flags import (
+    OPTIONS_VARIABLE,
+    add_run_flags,
+    as_variable,
+    require_outputs_apart,
+    run_options,
+)
 from musair.tools.start_up import hasten_imports
 
 _FLAGS_FOR_IR = (*DATA_FLAGS, "output", "signed", "unsigned")
@@ -51,12 +59,19 @@ def _run_cpp(flags: argparse.Namespace) -> None:
 
 
 def _run(flags: argparse.Namespace) -> None:
-    require_apart([*flags.output, flags.stats], [flags.file, *flags.load_pass_plugin])
-    require_apart([flags.stats], [*flags.input, *flags.expect])
-    (_run_cpp if flags.file.suffix in (".mu", ".cu") else _run_ir)(flags)
+    options, sources = run_options(flags), [flags.file, *flags.load_pass_plugin]
+    require_apart(flags.output, [*sources, options.suppressions])
+    require_outputs_apart(options, [*sources, *flags.input, *flags.expect])
+    if options.sarif in flags.output:
+        raise UsageError(f"{options.sarif} is given for two outputs; name a file for each")
+    with logged(options) as options:
+        if flags.file.suffix in (".mu", ".cu"):
+            _run_cpp(flags)
+        else:
+            _run_ir(flags, options)
 
 
-def _run_ir(flags: argparse.Namespace) -> None:
+def _run_ir(flags: argparse.Namespace, options: RunOptions) -> None:
     from musair.driver.arrays import format_result, npy_bytes
     from musair.driver.compare import Comparison, Tolerance, require_numbers, with_sign_of
     from musair.driver.executable import Executable
@@ -69,7 +84,7 @@ def _run_ir(flags: argparse.Namespace) -> None:
     module = load_module(flags.file, target=flags.target)
     signature = Signature.of(find_entry(module, flags.entry))
     signature = signature.with_signs(signed=flags.signed, unsigned=flags.unsigned)
-    program = Program(Executable(module, passes), signature, run_options(flags))
+    program = Program(Executable(module, passes), signature, options)
     arguments, expected = arguments_from(flags, signature), expectations_from(flags, signature)
     if flags.output:
         signature.require_output_count(len(flags.output), "--output files")
@@ -91,7 +106,9 @@ def _run_ir(flags: argparse.Namespace) -> None:
 
         def run_again(moved: Sequence[Array]) -> list[Array]:
             with warnings.catch_warnings(record=True):
-                again = run_program(program, moved, shows_progress=False, output=lambda _: None)
+                again = run_program(
+                    program, moved, shows_progress=False, output=ignore, on_finding=ignore
+                )
             return again.outputs(signature)
 
         comparison = Comparison(run_again, arguments, outputs, Tolerance(flags.rtol, flags.atol))

@@ -3,9 +3,16 @@
 import argparse
 import shlex
 import sys
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
+from musair.diagnostics import UsageError
+from musair.driver.outputs import require_apart
+from musair.runtime.findings import Finding
 from musair.runtime.options import OPTIONS, RunOptions
+from musair.tools.command import report
 from musair.tools.data_flags import flag_type
 from musair.tools.pass_flags import plugin_words
 
@@ -28,10 +35,28 @@ def add_run_flags(parser: argparse._ActionsContainer, *, for_trials: bool = Fals
         action.help = option.help
 
 
+def _show_at_once(finding: Finding) -> None:
+    """Warnings are shown through `warnings`."""
+    if not finding.is_warning and not finding.silenced_by:
+        # The status is the verdict, also where nobody reads the message.
+        with suppress(OSError):
+            sys.stdout.flush()
+            report(finding.fault)
+
+
 def run_options(flags: argparse.Namespace) -> RunOptions:
     given = {name: each for name in OPTIONS if (each := getattr(flags, name, None)) is not None}
     options = RunOptions(**given, shows_progress=sys.stderr.isatty())
+    if options.keep_going:
+        options = replace(options, on_finding=_show_at_once)
     return replace(options, keeps_statistics=options.stats is not None)
+
+
+def require_outputs_apart(options: RunOptions, inputs: Iterable[Path] = ()) -> None:
+    """Refuses a file of the run's that would take the place of another, or of one of `inputs`."""
+    require_apart([options.stats, options.sarif], [options.suppressions, *inputs])
+    if options.sarif and options.sarif == options.stats:
+        raise UsageError(f"{options.sarif} is given for two outputs; name a file for each")
 
 
 def as_variable(flags: argparse.Namespace) -> str:

@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import os
 import shlex
 
 import numpy as np
@@ -19,20 +20,25 @@ from support.paths import DATA, EXAMPLES
 
 VECTOR_ADD, X = EXAMPLES / "vector_add.mlir", np.ones(4, np.float32)
 WORDS = [
-    "--engine=native",
     "--no-check",
     "--strict",
     "--keep-going",
+    f"--suppressions={os.devnull}",
     "--leak-check",
+    "--shuffle=0",
+    "--sarif=log.sarif",
     "--stats=a b.json",
     "--timeout=2.5",
 ]
 KEYWORDS = {
-    "engine": "native",
+    "engine": "interpreter",
     "check": False,
     "strict": True,
     "keep_going": True,
+    "suppressions": os.devnull,
     "leak_check": True,
+    "shuffle": 0,
+    "sarif": "log.sarif",
     "stats": "a b.json",
     "timeout": 2.5,
 }
@@ -48,12 +54,14 @@ def parse(words):
 def test_flags_and_keywords_give_the_same_options():
     assert list(KEYWORDS) == list(OPTIONS)
     assert run_options(parse(WORDS)) == RunOptions.from_keywords(KEYWORDS)
+    assert run_options(parse(["--engine=native"])) == RunOptions.from_keywords({"engine": "native"})
     assert KEYWORDS.keys() <= inspect.signature(musair.compile).parameters.keys()
 
 
 def test_the_flags_reach_a_built_program():
     words = [*WORDS, "--load-pass-plugin=p.py", "--remarks", "--insert-after", "a", "b{c=1 d}"]
     assert shlex.split(as_variable(parse(words))) == words
+    assert as_variable(parse(["--engine=native"])) == "--engine=native"
     assert as_variable(parse([])) == ""
 
 
@@ -72,6 +80,10 @@ def test_compile_takes_a_time_limit_and_a_file_for_statistics(tmp_path):
         ({"engine": "gpu"}, "there is no engine 'gpu'; there are interpreter, native"),
         ({"timeout": -1}, "option 'timeout': needs a number that is not negative"),
         ({"stats": 1}, "option 'stats'"),
+        ({"suppressions": 1}, "option 'suppressions'"),
+        ({"shuffle": -1}, "option 'shuffle': needs a whole number that is not negative"),
+        ({"shuffle": True}, "option 'shuffle': needs a whole number"),
+        ({"shuffle": 1, "engine": "native"}, "only the interpreter can shuffle"),
     ],
 )
 def test_a_bad_keyword_is_refused(keywords, message):

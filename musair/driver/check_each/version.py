@@ -18,6 +18,7 @@ from musair.driver.signature import Port, Signature, find_entry
 from musair.rewrite.remarks import listening
 from musair.runtime.arrays import Array
 from musair.runtime.options import RunOptions
+from musair.runtime.suppressions import UnusedSuppression
 from musair.runtime.trace import Printout, Trace
 from musair.upstream import arith, cf, func
 
@@ -90,7 +91,8 @@ class Version:
             )
         self._trace.basic_blocks |= trace.basic_blocks
         outputs = [*outcome.results, *(outcome.arguments[n] for n in memref_arguments(signature))]
-        said = [each.message for each in caught]
+        # A trial runs only a part of the program.
+        said = [each.message for each in caught if each.category is not UnusedSuppression]
         return Behaviour(outputs, trace.printouts, said, time.monotonic() - start)
 
     def _sources_of(self, ops: Iterator[Operation]) -> set[Operation]:

@@ -1,0 +1,62 @@
+"""Diagnostics as a terminal shows them: in clang's colours, and with no one else's escape codes."""
+
+import os
+import re
+import sys
+import unicodedata
+from itertools import zip_longest
+
+# Control characters but for tab and newline, and those that reorder the text around them.
+_UNPRINTABLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+_RESET, _BOLD, _GREEN = "\x1b[0m", "\x1b[1m", "\x1b[0;1;32m"
+_COLOURS = {
+    "fatal error": "\x1b[0;1;31m",
+    "error": "\x1b[0;1;31m",
+    "warning": "\x1b[0;1;35m",
+    "remark": "\x1b[0;1;34m",
+    "note": "\x1b[0;1;36m",
+}
+# It starts with a position, with a tool's name, or with the severity itself.
+_HEADLINE = re.compile(rf"(|\S+: |\S.*?:\d+: )({'|'.join(_COLOURS)}): (.*)")
+# clang draws a margin, and underlines ranges.
+_CARET = re.compile(r"( *\| )?([ \t~]*\^[ ~]*)")
+
+
+def printable(text: str) -> str:
+    """Spells out what a terminal would obey, as clang does: `<U+001B>`."""
+    return _UNPRINTABLE.sub(lambda found: f"<U+{ord(found[0]):04X}>", text)
+
+
+def _blank(character: str) -> str:
+    if character == "\t":
+        return character
+    if unicodedata.combining(character):
+        return ""
+    return "  " if unicodedata.east_asian_width(character) in ("W", "F") else " "
+
+
+def blanked(text: str) -> str:
+    """White space that is as wide as `text`."""
+    return "".join(map(_blank, text))
+
+
+def _coloured(line: str, following: str) -> str:
+    if caret := _CARET.fullmatch(line):
+        return f"{caret[1] or ''}{_GREEN}{caret[2]}{_RESET}"
+    # Above a caret stands quoted source, whatever it looks like.
+    if _CARET.fullmatch(following) or not (headline := _HEADLINE.fullmatch(line)):
+        return line
+    place, severity, message = headline.groups()
+    weight = "" if severity == "note" else _BOLD
+    parts = (_BOLD, place), (_COLOURS[severity], f"{severity}: "), (weight, message)
+    return "".join(f"{style}{text}{_RESET}" for style, text in parts if text)
+
+
+def show(diagnostics: str) -> None:
+    """Writes to standard error. It takes text, since clang's and the linker's are shown too."""
+    lines = printable(diagnostics).split("\n")
+    # As no-color.org has it, an empty NO_COLOR does not count.
+    if sys.stderr.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb":
+        lines = [_coloured(*pair) for pair in zip_longest(lines, lines[1:], fillvalue="")]
+    sys.stderr.write("\n".join(lines))

@@ -1,0 +1,62 @@
+"""A small program for each kind of fault."""
+
+from support.engines import GLOBAL, SHARED, program
+
+
+def kernel(body, **options):
+    return program(body, {}, {"out": 8192}, shared={"tile": 8192}, **options)
+
+
+def in_some_threads(body, count, name="some"):
+    return f"%{name} = arith.cmpi ult, %thread, %c{count} : i32\nscf.if %{name} {{\n{body}\n}}"
+
+
+def store_at(offset):
+    return f"""%at = musa.ptr_add %out, %c{offset} : {GLOBAL}, i32
+        simt.store %c1, %at : i32, {GLOBAL}"""
+
+
+FREE = f"musa.free %out : {GLOBAL}"
+MANY = """%bytes = musa.device_property "l2_bytes"
+    %many = arith.index_cast %bytes : i64 to index"""
+START = "tme.barrier_init %c1 warps %c1\nsimt.barrier"
+ACC, A, B = "!tce.acc<sqmma, 64x64x32, f32>", "!tce.desc<sqmma, a, f16>", "!tce.desc<sqmma, b, f16>"
+# The tile is loaded with no swizzle, and read with one.
+MISMATCH = f"""
+    {in_some_threads("tme.barrier_init %c1 warps %c4", 32)}
+    simt.barrier
+    {in_some_threads("tme.load_bulk %tile, %out bytes %c8192 barrier %c1", 32, "again")}
+    %phase = tme.barrier_arrive %c1
+    tme.barrier_wait %c1 phase %phase
+    %acc = tce.accumulator : {ACC}
+    %a = tce.sqmma.desc %tile stride %c64 granularity %c16 : {A}
+    %b = tce.sqmma.desc %tile stride %c128 granularity %c32 : {B}
+    tce.sqmma.mma %acc, %a, %b order row, row : {ACC}, {A}, {B}"""
+PROGRAMS = {
+    "out-of-bounds": kernel(store_at(8192)),
+    "misaligned": kernel(store_at(2)),
+    "use-after-free": kernel(store_at(0), host=FREE),
+    "invalid-free": kernel("", host=f"{FREE}\n{FREE}"),
+    "invalid-access": kernel("", host="%second = arith.constant 1 : i32\nmusa.set_device %second"),
+    "uninitialized": kernel(
+        f"""%x = simt.load %tile : {SHARED} -> i32
+        %y = arith.addi %x, %c1 : i32
+        simt.store %y, %out : i32, {GLOBAL}"""
+    ),
+    "race": kernel(f"simt.store %thread, %out : i32, {GLOBAL}"),
+    "async-hazard": kernel(f"{START}\ntme.load_bulk %tile, %out bytes %c256 barrier %c1"),
+    "barrier-divergence": kernel(f"{in_some_threads('simt.barrier', 32)}\n{store_at(0)}", block=64),
+    "barrier-misuse": kernel("%phase = tme.barrier_arrive %c1"),
+    "deadlock": kernel(f"{START}\ntme.barrier_wait %c1 phase %c0"),
+    "warp-misuse": kernel("simt.warp_sync %c1"),
+    "layout-mismatch": kernel(MISMATCH, block=128),
+    "invalid-launch": kernel("", block="%many", host=MANY),
+    "division-by-zero": kernel(
+        f"%x = arith.divui %c1, %thread : i32\nsimt.store %x, %out : i32, {GLOBAL}"
+    ),
+    "assert": kernel('%no = arith.cmpi ult, %thread, %c4 : i32\ncf.assert %no, "few"'),
+    "undefined-behavior": kernel("simt.unreachable"),
+    "leak": kernel(""),
+}
+# It gets a warning.
+RETURNS_EARLY = kernel(in_some_threads("simt.barrier", 32), block=64)
