@@ -241,10 +241,12 @@ def read_where(batch: Batch, request: AccessRequest, mask: Array, otherwise: Arr
     return Contents(items, undefined, found.is_computed)
 
 
-def refuse_undefined_store(batch: Batch, buffer: Allocation, value: Undefined) -> None:
+def _report_undefined_store(batch: Batch, buffer: Allocation, value: Undefined) -> bool:
     """Global memory may get copies of undefined bytes, but nothing that was computed from them."""
-    if not isinstance(buffer, Sliced) and (value.is_computed or comes_from_absent_lane(value)):
-        batch.report(batch.undefined_fault(value, f"in a store to '{buffer.name}'"))
+    if isinstance(buffer, Sliced) or not (value.is_computed or comes_from_absent_lane(value)):
+        return False
+    batch.report(batch.undefined_fault(value, f"in a store to '{buffer.name}'"))
+    return True
 
 
 def write(
@@ -261,8 +263,9 @@ def write(
             undefined = None if undefined is None else _rows(undefined, positions)
         if undefined is not None and not as_bytes(undefined).any():
             undefined = None
-        if undefined is not None and value is not None:
-            refuse_undefined_store(batch, buffer, value)
+        if undefined is not None and value and _report_undefined_store(batch, buffer, value):
+            # Each later use would only be the same fault again.
+            undefined = None
         access.written = items
         for observer in batch.observers:
             observer.access(access)

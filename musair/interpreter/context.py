@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from musair.diagnostics import Actor, Fault, FaultKind, Note, Timeout
 from musair.dialects import musa, ref
 from musair.flat.control_flow import Instruction
-from musair.interpreter.values import Undefined, Value, first_lane
+from musair.interpreter.values import Undefined, Value, first_lane, plain
 from musair.runtime.arrays import Array
 from musair.runtime.device import Runtime
 from musair.runtime.streams import describe
@@ -75,6 +75,12 @@ class Context:
             raise self.undefined_fault(value, use)
         array: Array = value
         return array
+
+    def taken_as_is(self, value: Value, use: str) -> Array:
+        """As `defined`, for a use that can go on with whatever the bits hold, as a branch can."""
+        if type(value) is Undefined:
+            self.report(self.undefined_fault(value, use))
+        return plain(value)
 
     def check_time(self) -> None:
         deadline = self.runtime.deadline

@@ -24,7 +24,7 @@ def run_host(host: Host, routine: Routine, arguments: Sequence[Value]) -> list[V
                 values = [registers[register] for register in basic_block.end.operands]
                 if not basic_block.edges:
                     return values
-                selector = int(host.defined(values[0], "in a branch")[0])
+                selector = int(host.taken_as_is(values[0], "in a branch")[0])
                 if basic_block.end.op_class is cf.ConditionalBranchOp:
                     choice = 0 if selector else 1
                 elif selector in code.cases:

@@ -181,7 +181,7 @@ class Scheduler:
             if self._ready or self.routine.blocks or batch.is_holding:
                 batch.exit(cohort.lanes)
             return
-        selector = batch.defined(self._registers[basic_block.end.operands[0]], "in a branch")
+        selector = batch.taken_as_is(self._registers[basic_block.end.operands[0]], "in a branch")
         if basic_block.end.op_class is cf.ConditionalBranchOp:
             for edge, lanes in zip(basic_block.edges, cohort.lanes.split(selector), strict=True):
                 if lanes:

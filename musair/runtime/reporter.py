@@ -62,6 +62,11 @@ class Reporter:
         """Whether something would be lost if the end of the run went unseen."""
         return bool(self._options.keep_going or self._options.sarif or self._suppressions)
 
+    @property
+    def has_tolerated(self) -> bool:
+        """Until it has, `wants` is true of everything."""
+        return bool(self._faults or self._silent)
+
     def wants(self, kind: FaultKind, position: Position | None) -> bool:
         """False if `report` would ignore such a fault, so that a caller can spare the work."""
         return _line(kind, position) not in self._faults and (kind, position) not in self._silent

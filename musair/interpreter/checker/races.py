@@ -7,19 +7,21 @@ from functools import cached_property
 
 import numpy as np
 
+from musair.diagnostics import FaultKind
 from musair.interpreter.batch import Batch
 from musair.interpreter.checker.history import AccessSet, History, Holders, Stamped
 from musair.interpreter.checker.order import Order
 from musair.interpreter.checker.reports import Party, race
-from musair.interpreter.checker.stamps import WHO_MASK
+from musair.interpreter.checker.stamps import TIME_SHIFT, WHO_MASK
 from musair.interpreter.observer import Agent, BufferAccess
-from musair.runtime.arrays import Array, as_bytes, item_type
+from musair.runtime.arrays import Array, as_bytes, distinct, item_type
 from musair.runtime.shadow import CONFLICTS, AccessKind
 
 # Sets are kept by (kind, whether asynchronous). Writes of one value do not race, so the set of
 # writes holds those of a cell's present value, and this one those of the value before.
 OVERWRITTEN = "overwritten"
 _LEAST_CROWD = 8
+_MOST_RACING_PARTS = 2
 
 
 class RaceCheck:
@@ -107,12 +109,41 @@ class RaceCheck:
             is_other |= self._access.agent is not Agent.THREAD
             yield Holders(rows[is_other], columns[is_other], stamps[is_other])
 
-    def _check(self, kind: AccessKind, accesses: AccessSet, newest: Array, is_asked: Array) -> None:
-        access = self._access
-        for rows, columns, stamps in self._holders(accesses, newest, is_asked):
+    def _is_wanted(self, is_asynchronous: bool) -> bool:
+        """False where the run has gone on from such a race, and need not hear of another."""
+        kind = FaultKind.ASYNC_HAZARD if is_asynchronous or self._key[1] else FaultKind.RACE
+        reporter = self._batch.runtime.reporter
+        return not reporter.has_tolerated or reporter.wants(kind, self._batch.instruction.position)
+
+    def _report_among(self, kind: AccessKind, holders: Holders) -> bool:
+        """Reports a race with each op, as a suppression may cover only some. Says if any."""
+        access, op_at, has_raced = self._access, self._order.timeline.instruction_at, False
+        while len(holders.rows):
+            rows, columns, stamps = holders
             first = self._order.first_unordered(access.lanes, rows, access.agent, stamps)
-            if first is not None:
-                self._report(rows[first], columns[first], Party(kind, int(stamps[first])))
+            if first is None:
+                break
+            self._report(rows[first], columns[first], Party(kind, int(stamps[first])))
+            times, has_raced = stamps >> TIME_SHIFT, True
+            same = [t for t in distinct(times).tolist() if op_at(t) is op_at(int(times[first]))]
+            is_left = ~np.isin(times, same)
+            holders = Holders(rows[is_left], columns[is_left], stamps[is_left])
+        return has_raced
+
+    def _check(
+        self, key: tuple[AccessKind, bool], accesses: AccessSet, newest: Array, is_asked: Array
+    ) -> bool:
+        """Says whether this access is known to come after all of the asked ones."""
+        kind, is_asynchronous = key
+        if not self._is_wanted(is_asynchronous):
+            return False
+        races = 0
+        for holders in self._holders(accesses, newest, is_asked):
+            races += self._report_among(kind, holders)
+            # Every thread may race with every other, and there is no time to go through them all.
+            if races == _MOST_RACING_PARTS or (races and not self._is_wanted(is_asynchronous)):
+                break
+        return not races
 
     def _check_write_against(self, key: tuple[object, bool], accesses: AccessSet) -> None:
         kind, is_asynchronous = key
@@ -122,10 +153,13 @@ class RaceCheck:
             return
         is_live = newest >= accesses.floor
         if not isinstance(kind, AccessKind):
-            self._check(AccessKind.WRITE, accesses, newest, is_live & ~self._changes)
+            as_writes = AccessKind.WRITE, is_asynchronous
+            self._check(as_writes, accesses, newest, is_live & ~self._changes)
             return
         is_write = kind is AccessKind.WRITE
-        self._check(kind, accesses, newest, is_live & self._changes if is_write else is_live)
+        is_asked = is_live & self._changes if is_write else is_live
+        if not self._check((kind, is_asynchronous), accesses, newest, is_asked):
+            return
         # Whatever is ordered with a write that changes a cell is ordered with all before it.
         if (is_superseded := is_live & self._changes).any():
             heir = self._history.set_of((OVERWRITTEN, is_asynchronous)) if is_write else None
@@ -151,13 +185,16 @@ class RaceCheck:
             for key, accesses in list(history.sets.items()):
                 if accesses.latest >= accesses.floor:
                     self._check_write_against(key, accesses)
-            if history.set_of(self._key).add(self._cells, self._stamps[:, None]):
+            is_crowded = history.set_of(self._key).add(self._cells, self._stamps[:, None])
+            if is_crowded and self._is_wanted(is_asynchronous=False):
                 self._check_simultaneous_writes()
             return
-        for (other, _), accesses in history.sets.items():
+        for (other, is_asynchronous), accesses in history.sets.items():
             if accesses.latest >= accesses.floor and other in CONFLICTS[kind]:
                 assert isinstance(other, AccessKind)
                 if (newest := accesses.newest(self._cells)) is not None:
-                    self._check(other, accesses, newest, newest >= accesses.floor)
+                    self._check(
+                        (other, is_asynchronous), accesses, newest, newest >= accesses.floor
+                    )
         if is_needed_later:
             history.set_of(self._key).add_later(self._stamped)

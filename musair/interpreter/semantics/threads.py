@@ -121,7 +121,7 @@ def _print(instruction: Instruction) -> Run:
     widths = [getattr(argument.type, "bitwidth", 64) for argument in op.arguments]
 
     def column(batch: Batch, value: Value) -> list[int | float]:
-        values = spread(batch.defined(value, "in a print"), batch.lanes.size)
+        values = spread(batch.taken_as_is(value, "in a print"), batch.lanes.size)
         wide = values.astype(np.int64 if values.dtype.kind in "biu" else np.float64)
         return list(wide.tolist())
 
