@@ -44,6 +44,17 @@ _LENIENT = (
     *("-Wno-unknown-cuda-version", "-Wno-ignored-attributes", "-Wno-unused-result"),
     *("-Wno-pass-failed", "-Wno-unknown-warning-option", "-fno-strict-return"),
 )
+# Host code announces its accesses as to ThreadSanitizer, and libmusart takes that library's place.
+_WATCHED = (
+    *("-Xclang", "-fsanitize=thread", "-mllvm", "-tsan-distinguish-volatile"),
+    *("-mllvm", "-tsan-instrument-func-entry-exit=0", "-mllvm", "-tsan-handle-cxx-exceptions=0"),
+    # Wider accesses are not announced.
+    *("-Xclang", "-mprefer-vector-width=128"),
+    *("-include", str(INCLUDE / "musair/host_accesses.h")),
+)
+_UNWATCHED = re.compile(
+    r"-fsanitize=.*(address|thread|memory|dataflow)|-fno-sanitize=.*(thread|all)"
+)
 _PRELUDE = "musa_runtime.h"
 # Flags that cannot change what the prelude means, so that one precompiled header serves them all.
 _NO_EFFECT_ON_PRELUDE = re.compile(r"-[IWi]|-w$|-[DU](?!_|NDEBUG)")
@@ -173,10 +184,14 @@ class Compiler:
         failure = f"cannot compile {source} for {target.name}"
         return self._start([*command, as_argument(source), "-o", text], failure)
 
+    def _for_host(self) -> list[str]:
+        is_watched = not any(_UNWATCHED.match(flag[0]) for flag in self._flags.host)
+        return ["-fPIC", "-gline-tables-only", *(_WATCHED if is_watched else ())]
+
     def host(
         self, source: Path, target: Target, bundle: Path, object: Path, more: Sequence[str]
     ) -> Job:
-        side = ["--cuda-host-only", "-fPIC", "-gline-tables-only"]
+        side = ["--cuda-host-only", *self._for_host()]
         command = [*self._musa(target, side, [*self._flags.source, *self._flags.host]), *more]
         command += [as_argument(source), "-Xclang", "-fcuda-include-gpubinary", "-Xclang"]
         return self._start([*command, bundle, "-c", "-o", object], f"cannot compile {source}")
@@ -188,7 +203,7 @@ class Compiler:
             given = [word for word in given if not re.match(r"--?std=.*\+\+", word)]
         else:
             given = ["-std=gnu++17", *_LENIENT, *given]
-        fixed = [*self.toolchain.compiler, "-fPIC", "-gline-tables-only", "-isystem", str(INCLUDE)]
+        fixed = [*self.toolchain.compiler, *self._for_host(), "-isystem", str(INCLUDE)]
         fixed += self._repairs.flags()
         command = [
             *fixed,

@@ -139,6 +139,8 @@ class Toolchain:
         flags = [
             "-std=c++17",
             "-fPIC",
+            # Host code calls it at each load and store.
+            "-O1",
             "-fno-exceptions",
             "-w",
             f"-I{INCLUDE}",

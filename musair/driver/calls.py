@@ -158,6 +158,7 @@ def call_function(
     types = routine.flat.function.regions[0].blocks[0].arg_types
     values = [_copy_in(host, *each) for each in zip(ports, types, given, strict=True)]
     returned = run_host(host, routine, values)
+    host.call_runtime().finish_work()
     results = [_result(host, *each) for each in zip(signature.results, returned, strict=True)]
     left = [_left_in(host, *each) for each in zip(ports, values, given, strict=True)]
     changed = [n for n, each in enumerate(given) if left[n] is not each]

@@ -37,9 +37,9 @@ from musair.runtime.arrays import Array, as_bytes
 from musair.runtime.device import Engine, Runtime
 from musair.runtime.image import Extents, Kernel
 from musair.runtime.memory import Allocation, Source
+from musair.runtime.mirrors import ForeignMemory
 from musair.runtime.options import RunOptions
 from musair.runtime.ordering import Stream
-from musair.runtime.transfers import ForeignMemory
 from musair.support.recursion import deep_recursion
 
 
@@ -158,6 +158,7 @@ class Device(Runtime):
         else:
             with self._on_host(source) as staged:
                 self.memcpy(Direction.HOST_TO_DEVICE, to.address, staged.base, to.bytes)
+        self.synchronize(None)
 
     def upload(self, given: object, name: str = "buffer") -> Buffer:
         array = _numbers(given)
@@ -210,6 +211,7 @@ class Device(Runtime):
         packed, sizes = kernel_arguments(kernel, arguments), (_extents(grid), _extents(block))
         with self._running(kernel.image.module):
             self.launch(kernel, *sizes, packed, shared=shared, stream=stream)
+            self.finish_work()
 
     @deep_recursion()
     def call(

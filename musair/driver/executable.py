@@ -1,9 +1,12 @@
 """A module that is ready to run."""
 
+from functools import cached_property
+
 from xdsl.dialects.builtin import ModuleOp
 
 from musair.diagnostics import UsageError
 from musair.dialects import ref
+from musair.dialects.musa import SetDeviceOp, StreamCreateOp
 from musair.driver.passes import PassManager
 from musair.flat.functions import flatten
 from musair.interpreter.routine import Routine
@@ -22,6 +25,11 @@ class Executable(Image):
         check_last_level(module)
         super().__init__(module)
         self._routines: dict[str, Routine] = {}
+
+    @cached_property
+    def may_fork(self) -> bool:
+        """Whether it could issue work that does not take turns with the first default stream."""
+        return any(isinstance(op, StreamCreateOp | SetDeviceOp) for op in self.module.walk())
 
     def kernel(self, name: str) -> Kernel:
         if not isinstance(self.symbols.get(name), ref.KernelOp):

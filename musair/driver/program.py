@@ -68,8 +68,11 @@ def run_program(program: Program, arguments: Sequence[object], **changes: Any) -
     engine, count = program._engine(options.engine), device_count_of(module)
     device = Device(target_of(module).name, options, engine=engine, device_count=count)
     program.stats = {"launches": device.launches}
+    device.streams.may_fork = program._code.may_fork
     with device.reporter.whole_run():
-        return device.call(program._code, program._signature, arguments)
+        outcome = device.call(program._code, program._signature, arguments)
+        device.report_leaks()
+    return outcome
 
 
 @deep_recursion()

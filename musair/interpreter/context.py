@@ -11,7 +11,7 @@ from musair.flat.control_flow import Instruction
 from musair.interpreter.values import Undefined, Value, first_lane, plain
 from musair.runtime.arrays import Array
 from musair.runtime.device import Runtime
-from musair.runtime.streams import describe
+from musair.runtime.stream_reports import describe
 
 
 def comes_from_absent_lane(value: Undefined) -> bool:

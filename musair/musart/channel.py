@@ -1,4 +1,4 @@
-"""The link to the C++ process. musair/cpp/musart/python.cpp is the other side."""
+"""The link to the C++ process. library/python.cpp is the other side."""
 
 from __future__ import annotations
 
@@ -7,7 +7,11 @@ import resource
 import select
 import socket
 import struct
+import time
+from collections.abc import Sequence
+from contextlib import suppress
 from enum import IntEnum
+from pathlib import Path
 from typing import NamedTuple, NoReturn
 
 import numpy as np
@@ -17,8 +21,11 @@ from musair.runtime.arrays import Array
 
 _SOCKET, _STAGING, ARENA = 3, 4, 5
 STDOUT, STDERR = 1, 2
+# As a result: the program makes the call again, and lets its other threads call meanwhile.
+ASK_AGAIN = -1
 _LONGEST_MESSAGE = 1 << 16
 _STAGING_BYTES = 1 << 22
+_OWN_THREADS_NAME = b"musair\n"
 
 
 class HostRequest(IntEnum):
@@ -30,6 +37,8 @@ class HostRequest(IntEnum):
     SEAL = 5
     UNMAP = 6
     CALL = 7
+    FLIP = 8
+    WATCH = 9
 
 
 class Call(NamedTuple):
@@ -54,6 +63,8 @@ class Channel:
         self._socket = socket.socket(fileno=_SOCKET)
         self.position: Position | None = None
         self.is_waiting = False
+        # How long the program has run between its calls.
+        self.idle_seconds = 0.0
         self._unprinted: list[tuple[bytes, int]] = []
         # The limit on a file's size holds for the staging file too.
         limit = resource.getrlimit(resource.RLIMIT_FSIZE)[0]
@@ -67,6 +78,14 @@ class Channel:
         """That of its process."""
         credentials = self._socket.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
         return int(struct.unpack("3i", credentials)[0])
+
+    def program_threads(self) -> int:
+        """How many threads the program has, besides those of libmusart."""
+        count = 0
+        for name in Path(f"/proc/{self.program_id}/task").glob("*/comm"):
+            with suppress(OSError):
+                count += name.read_bytes() != _OWN_THREADS_NAME
+        return count
 
     def _receive(self) -> bytes:
         try:
@@ -82,11 +101,13 @@ class Channel:
 
     def next_call(self, seconds: float | None) -> Call | None:
         """None if the program made none for that long."""
+        start = time.monotonic()
         if seconds is not None and (
             seconds <= 0 or not select.select([_SOCKET], [], [], seconds)[0]
         ):
             return None
         name, raw_text, rest = self._receive().split(b"\0", 2)
+        self.idle_seconds += time.monotonic() - start
         line, column, thread, *words = struct.unpack(f"{len(rest) // 8}q", rest)
         text = raw_text.decode(errors="replace")
         self.position = Position(text, line, column) if line else None
@@ -101,10 +122,13 @@ class Channel:
         while self._unprinted:
             self.print(*self._unprinted.pop(0))
 
-    def give_result(self, result: int, *, awaits_exit: bool) -> None:
-        """`awaits_exit` says that something would be lost if the program's exit went unseen."""
+    def give_result(self, result: int, *, awaits_exit: bool, is_busy: bool) -> None:
+        """`awaits_exit` says that something would be lost if the program's exit went unseen.
+
+        `is_busy` says that there is unfinished work.
+        """
         self.is_waiting = False
-        self._send(HostRequest.RETURN, result, awaits_exit)
+        self._send(HostRequest.RETURN, result, awaits_exit, is_busy)
 
     def take_unprinted(self) -> bytes:
         unprinted, self._unprinted = self._unprinted, []
@@ -124,10 +148,21 @@ class Channel:
             os.preadv(_STAGING, [piece.data], 0)
         return data
 
-    def write(self, address: int, data: Array | bytes) -> None:
+    def _stage(self, request: HostRequest, address: int, data: Array | bytes) -> None:
         for start in range(0, len(data), self._staging_bytes):
             piece = memoryview(data)[start : start + self._staging_bytes]  # type: ignore[arg-type, unused-ignore]
-            self._move(HostRequest.WRITE, address + start, os.pwrite(_STAGING, piece, 0))
+            self._move(request, address + start, os.pwrite(_STAGING, piece, 0))
+
+    def write(self, address: int, data: Array | bytes) -> None:
+        self._stage(HostRequest.WRITE, address, data)
+
+    def flip(self, address: int, bits: Array) -> None:
+        self._stage(HostRequest.FLIP, address, bits)
+
+    def watch(self, ranges: Sequence[tuple[int, int]]) -> None:
+        """Has the program ask before it touches these addresses."""
+        os.pwrite(_STAGING, np.array(ranges, np.uint64).tobytes(), 0)
+        self.request(HostRequest.WATCH, len(ranges))
 
     def get(self, address: int, format: str) -> tuple[int, ...]:
         return struct.unpack(format, self.read(address, struct.calcsize(format)).tobytes())

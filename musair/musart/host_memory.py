@@ -6,14 +6,11 @@ import mmap
 import os
 import resource
 from collections import deque
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 import numpy as np
 
 from musair.dialects.musa.data_layout import round_up
 from musair.musart.channel import ARENA, Channel, HostRequest
-from musair.runtime.arrays import Array
 from musair.runtime.memory import AddressSpace, Allocation, Source
 
 # Each of our mappings takes a descriptor, so small allocations share one of this size.
@@ -93,22 +90,3 @@ class Arena:
             self._memory.disown(oldest)
             if most:
                 self._channel.request(HostRequest.UNMAP, oldest.base, _pages(oldest.size))
-
-
-class Mirrors:
-    """Copies of memory that the program had before kernels were given it, by its address."""
-
-    def __init__(self, channel: Channel) -> None:
-        self._channel = channel
-        self.copies: dict[int, Array] = {}
-
-    @contextmanager
-    def in_step(self) -> Iterator[None]:
-        """Work runs when it is issued, so the copies need only be right while it does."""
-        before = {at: self._channel.read(at, len(copy)) for at, copy in self.copies.items()}
-        for address, copy in self.copies.items():
-            copy[:] = before[address]
-        yield
-        for address, copy in self.copies.items():
-            if len(changed := np.flatnonzero(copy != before[address])):
-                self._channel.write(address + int(changed[0]), copy[changed[0] : changed[-1] + 1])

@@ -38,7 +38,7 @@ def _launch(session: Session, stand_in: int, *words: int) -> None:
 
     meets = session.call.name == "musaLaunchCooperativeKernel"
 
-    def launch(queue: Stream | None) -> None:
+    def launch(queue: Stream) -> None:
         session.runtime.launch(
             kernel, grid, block, arguments, shared=shared, stream=queue, is_cooperative=meets
         )

@@ -2,42 +2,28 @@
 
 from __future__ import annotations
 
-import re
-
-import numpy as np
-
 from musair.cpp.importer.names import source_name
-from musair.diagnostics import Fault, FaultKind, InputError, source_line
-from musair.dialects.musa import Direction, Space
+from musair.diagnostics import Fault, FaultKind, InputError
+from musair.dialects.musa import Direction
 from musair.dialects.musa.data_layout import round_up
+from musair.musart.names import destination_name
 from musair.musart.session import Session, handles
-from musair.runtime.memory import Allocation, Source, is_foreign
+from musair.runtime.memory import Allocation, Source
 from musair.runtime.ordering import Stream
+from musair.runtime.transfers import CallMode, Rows
 
 # In the order of musaMemcpyKind.
 _DIRECTIONS = list(Direction)
 _PITCH_MULTIPLE = 256
-_DESTINATION = re.compile(r"[^&;]*&\s*\(?([A-Za-z_][\w.\[\]]*(?:->[\w.\[\]]+)*)")
-# The values of musaMemoryType.
-_UNREGISTERED, _HOST, _DEVICE, _MANAGED = range(4)
-_NO_DEVICE = -2
-
-
-def _name(session: Session) -> str:
-    """The variable that the call sets, as in `musaMalloc(&name, ...)`."""
-    position = session.call.position
-    if position is None:
-        return "an allocation"
-    line = (source_line(position) or "")[position.column - 1 :]
-    found = _DESTINATION.match(line)
-    return found[1] if found else f"the allocation of line {position.line}"
 
 
 @handles("musaMalloc", "musaMallocAsync")
-def _malloc(session: Session, result: int, size: int, *_: int) -> None:
+def _malloc(session: Session, result: int, size: int, *stream: int) -> None:
     session.put(result, "q", 0)
     if size:
-        allocation = session.runtime.malloc(size, _name(session))
+        allocation = session.runtime.malloc(size, destination_name(session.call.position))
+        if stream:
+            session.runtime.allocate_in_stream(allocation, session.stream(*stream))
         session.put(result, "q", allocation.base)
 
 
@@ -53,7 +39,9 @@ def _malloc_shared(session: Session, result: int, size: int, *_: int) -> None:
     if size:
         source = Source.MANAGED if session.call.name == "musaMallocManaged" else Source.PINNED
         try:
-            allocation = session.arena.allocate(_name(session), size, source)
+            allocation = session.runtime.arena.allocate(
+                destination_name(session.call.position), size, source
+            )
         except MemoryError:
             raise session.refuse("MemoryAllocation") from None
         allocation.position = session.call.position
@@ -63,14 +51,13 @@ def _malloc_shared(session: Session, result: int, size: int, *_: int) -> None:
 @handles("musaFree", "musaFreeHost", "musaFreeAsync")
 def _free(session: Session, address: int, *stream: int) -> None:
     runtime, is_pinned = session.runtime, session.call.name == "musaFreeHost"
-    if address in session.mirrors.copies:
+    if runtime.transfers.find(address)[0] in session.mirrors.addresses:
         message = "a free of memory that the runtime did not allocate"
         raise Fault(FaultKind.INVALID_FREE, message, session.call.position)
-    allocation = runtime.memory.find(address)
-    sources = [Source.PINNED] if is_pinned else [Source.MALLOC, Source.MANAGED]
-    runtime.free(address, sources, waits=not stream)
-    if allocation and is_foreign(address):
-        session.arena.release(allocation)
+    if stream:
+        runtime.free_in_stream(address, session.stream(*stream))
+    else:
+        runtime.free(address, [Source.PINNED] if is_pinned else [Source.MALLOC, Source.MANAGED])
 
 
 @handles("musaDeviceReset", "musaThreadExit")
@@ -87,68 +74,21 @@ def _info(session: Session, available: int, total: int) -> None:
     session.put(total, "q", size)
 
 
-def _registration(session: Session, address: int) -> int | None:
-    found = (at for at, (size, _) in session.registered.items() if at <= address < at + size)
-    return next(found, None)
-
-
-@handles("musaHostRegister")
-def _register(session: Session, address: int, size: int, flags: int) -> None:
-    if not address or size <= 0 or not is_foreign(address):
-        raise session.refuse("InvalidValue")
-    if _registration(session, address) is not None:
-        raise session.refuse("HostMemoryAlreadyRegistered")
-    session.registered[address] = size, None
-
-
-@handles("musaHostUnregister")
-def _unregister(session: Session, address: int) -> None:
-    if address not in session.registered:
-        raise session.refuse("HostMemoryNotRegistered")
-    if mirror := session.registered.pop(address)[1]:
-        del session.mirrors.copies[address]
-        session.runtime.free(mirror.base, [Source.PINNED])
-
-
-@handles("musaHostGetDevicePointer")
-def _device_pointer(session: Session, result: int, address: int, flags: int) -> None:
-    if (start := _registration(session, address)) is not None:
-        size, mirror = session.registered[start]
-        if mirror is None:
-            data = session.mirrors.copies[start] = np.zeros(size, np.uint8)
-            mirror = session.runtime.memory.allocate(
-                _name(session), Space.HOST, data, Source.PINNED
-            )
-            session.registered[start] = size, mirror
-        session.put(result, "q", mirror.base + address - start)
-    elif is_foreign(address) and session.runtime.memory.find(address):
-        session.put(result, "q", address)
-    else:
-        raise session.refuse("InvalidValue")
-
-
-@handles("musaPointerGetAttributes")
-def _attributes(session: Session, result: int, address: int) -> None:
-    allocation = session.runtime.memory.find(address)
-    if allocation is None or allocation.is_freed:
-        kind = _UNREGISTERED if _registration(session, address) is None else _HOST
-    else:
-        kind = {Source.PINNED: _HOST, Source.MANAGED: _MANAGED}.get(allocation.source, _DEVICE)
-    device, on_device = (_NO_DEVICE, 0) if kind == _UNREGISTERED else (0, address)
-    session.put(result, "iiqq", kind, device, on_device, 0 if kind == _DEVICE else address)
-
-
 @handles("musaMemPrefetchAsync", "musaMemAdvise")
 def _hint(session: Session, address: int, *_: int) -> None:
     if session.runtime.memory.find(address) is None:
         raise session.refuse("InvalidValue")
 
 
-def _rows(session: Session, width: int, height: int, *pitches: int) -> tuple[int, int]:
-    """The length and number of the runs of bytes in a rectangle."""
+def _mode(stream: list[int]) -> CallMode:
+    return CallMode.ASYNC if stream else CallMode.BLOCKING
+
+
+def _rows(session: Session, width: int, height: int, *pitches: int) -> tuple[int, Rows]:
+    """The length of the runs of bytes in a rectangle, and where they lie."""
     if height > 1 and width > min(pitches):
         raise session.refuse("InvalidPitchValue")
-    return (width * height, 1) if set(pitches) == {width} else (width, height)
+    return (width * height, Rows()) if set(pitches) == {width} else (width, Rows(height, *pitches))
 
 
 @handles("musaMemcpy2D", "musaMemcpy2DAsync")
@@ -161,10 +101,11 @@ def _copy_2d(session: Session, to: int, to_pitch: int, of: int, of_pitch: int, *
         message = f"a copy of {size % 2**64} bytes, which is {size} as a signed number"
         raise Fault(FaultKind.OUT_OF_BOUNDS, message, session.call.position)
 
-    def copy(queue: Stream | None) -> None:
-        for row in range(rows):
-            ends = to + row * to_pitch, of + row * of_pitch
-            session.runtime.memcpy(_DIRECTIONS[kind], *ends, size, stream=queue, waits=not stream)
+    is_captured = bool(stream) and session.stream(stream[0]) in session.captures
+    mode = CallMode.GRAPH_NODE if is_captured else _mode(stream)
+
+    def copy(queue: Stream) -> None:
+        session.runtime.memcpy(_DIRECTIONS[kind], to, of, size, rows=rows, stream=queue, mode=mode)
 
     session.issue(stream[0] if stream else 0, copy)
 
@@ -186,9 +127,9 @@ def _set_2d(session: Session, to: int, pitch: int, byte: int, *rest: int) -> Non
     width, height, *stream = rest
     size, rows = _rows(session, width, height, pitch)
 
-    def fill(queue: Stream | None) -> None:
-        for row in range(rows):
-            session.runtime.memset(to + row * pitch, byte, size, stream=queue)
+    def fill(queue: Stream) -> None:
+        pattern = bytes([byte & 0xFF])
+        session.runtime.memset(to, pattern, size, rows=rows, stream=queue, mode=_mode(stream))
 
     session.issue(stream[0] if stream else 0, fill)
 

@@ -11,7 +11,16 @@ from importlib import import_module
 from musair.diagnostics import Note, Timeout
 from musair.musart.session import Session
 
-for _part in ("crash", "device", "encoder", "kernel", "memory", "stream"):
+for _part in (
+    "background",
+    "crash",
+    "device",
+    "encoder",
+    "kernel",
+    "memory",
+    "registration",
+    "stream",
+):
     import_module(f"{__package__}.{_part}_calls")
 
 # The engines watch the clock and know the kernel's line, so they get this long to speak first.
@@ -54,7 +63,8 @@ def _interruptible(session: Session, timeout: float | None) -> Iterator[None]:
 
 
 def _serve_calls(session: Session, timeout: float | None) -> None:
-    channel, code = session.channel, session.code
+    channel, code, runtime = session.channel, session.code, session.runtime
+    always_awaits_exit = runtime.options.keeps_statistics or runtime.options.leak_check
     deadline = None if timeout is None else time.monotonic() + timeout
     while call := channel.next_call(None if deadline is None else deadline - time.monotonic()):
         if call.name == "add_bundle":
@@ -63,13 +73,21 @@ def _serve_calls(session: Session, timeout: float | None) -> None:
             code.drop_bundle(*call.words)
         elif call.name == "add_name":
             code.add_name(call.words[0], call.words[1], call.text)
+        elif call.name == "may_fork":
+            runtime.streams.may_fork = bool(call.words[0])
         else:
             channel.begin_call()
             if call.name == "exit":
+                runtime.report_leaks()
                 return
             result = session.serve(call)
-            awaits_exit = bool(session.unfetched) or session.runtime.options.keeps_statistics
-            channel.give_result(result, awaits_exit=awaits_exit)
+            session.accesses.update_ranges()
+            awaits_exit = always_awaits_exit or runtime.reporter.has_more_to_say
+            channel.give_result(
+                result,
+                awaits_exit=awaits_exit or bool(session.unfetched),
+                is_busy=bool(runtime.backlog),
+            )
     raise Timeout(f"the program ran for more than {timeout:g} seconds; it was in host code")
 
 

@@ -15,14 +15,19 @@ from musair.dialects.musa import SymbolOp
 from musair.driver.device import Device
 from musair.driver.passes import PassManager
 from musair.hardware.targets import TARGETS
-from musair.musart.channel import Call, Channel
+from musair.musart.callbacks import Callbacks
+from musair.musart.channel import ASK_AGAIN, Call, Channel
 from musair.musart.device_code import DeviceCode, ProgramImage
-from musair.musart.host_memory import Arena, Mirrors
-from musair.runtime.device import ApiError
+from musair.musart.host_accesses import HostAccesses
+from musair.musart.host_memory import Arena
+from musair.musart.waiting import MustWait, Waits
+from musair.runtime.abandoned import define_reachable
+from musair.runtime.errors import ApiError
 from musair.runtime.image import Image
-from musair.runtime.memory import Allocation, Source
+from musair.runtime.memory import Allocation, Source, is_foreign
 from musair.runtime.options import RunOptions
-from musair.runtime.ordering import Event, Stream
+from musair.runtime.ordering import Stream
+from musair.runtime.queues import Event
 from musair.upstream.locations import position_of
 
 _Handler = TypeVar("_Handler", bound=Callable[..., int | None])
@@ -39,7 +44,8 @@ ERROR_CODES = {
 # Null, musaStreamLegacy and musaStreamPerThread.
 _DEFAULT_STREAMS = (0, 1, 2)
 
-Work = Callable[[Stream | None], None]
+
+Work = Callable[[Stream], None]
 
 
 def handles(*names: str) -> Callable[[_Handler], _Handler]:
@@ -59,6 +65,18 @@ class Graph:
 
 class _ProgramDevice(Device):
     """Each kernel has an image of its own, yet a program's variables exist once."""
+
+    def __init__(self, channel: Channel, options: RunOptions) -> None:
+        super().__init__(options=options, foreign=channel)
+        self.arena = Arena(channel, self.memory)
+
+    def discard(self, allocation: Allocation) -> None:
+        super().discard(allocation)
+        if is_foreign(allocation.base):
+            self.arena.release(allocation)
+
+    def keep_waiting(self, deadlock: Fault | None) -> None:
+        raise MustWait(deadlock)
 
     def symbol(self, image: Image, name: str) -> Allocation:
         op = image.symbols[name]
@@ -82,28 +100,45 @@ class Session:
     def __init__(self, channel: Channel, options: RunOptions, passes: PassManager) -> None:
         self.channel = channel
         self.code = DeviceCode(channel, passes)
-        self.mirrors = Mirrors(channel)
         self.call = Call("", "", None, 0, ())
         self.last_errors: dict[int, int] = {}
         # For each thread, a `<<<...>>>` that failed, of which it has not asked.
         self.unfetched: dict[int, Fault] = {}
         # What the program has set, to be given back when it asks.
         self.settings: dict[object, int] = {}
-        self.registered: dict[int, tuple[int, Allocation | None]] = {}
         self.captures: dict[Stream | Event, Graph] = {}
-        self.runtime = _ProgramDevice(options=options, foreign=channel)
-        self.arena = Arena(channel, self.runtime.memory)
+        self.runtime = _ProgramDevice(channel, options)
+        self.mirrors = self.runtime.transfers.mirrors
+        self.callbacks = Callbacks(channel, self.runtime)
+        self.accesses = HostAccesses(channel, self.runtime)
+        self._waits = Waits(channel)
         self._objects: dict[int, object] = {}
         self._handles = count(0x1000, 0x10)
 
     def serve(self, call: Call) -> int:
-        """Gives the call's result, or raises the fault that ends the run."""
+        """Gives the call's result or `ASK_AGAIN`, or raises the fault that ends the run."""
         self.call = call
         if self.code.read_bundles():
             # A static constructor may make calls before its file's device code is registered.
             self.runtime.target = TARGETS[min(self.code.targets)]
             self._share_managed_variables()
         self.runtime.position = call.position
+        self.accesses.follow_flags(call.thread)
+        try:
+            with self.runtime.reporter.guard(survivable=True) as outcome:
+                result = self._handle(call)
+        except MustWait as wait:
+            self.callbacks.hurry()
+            self._waits.go_on(call, wait.deadlock)
+            return ASK_AGAIN
+        self._waits.end(call)
+        if outcome.is_abandoned:
+            define_reachable(self.runtime.memory, [struct.pack(f"{len(call.words)}q", *call.words)])
+            # An error code would make a program that checks its calls stop.
+            return 0
+        return result
+
+    def _handle(self, call: Call) -> int:
         try:
             return HANDLERS[call.name](self, *call.words) or 0
         except ApiError as error:
@@ -114,11 +149,12 @@ class Session:
 
     def _share_managed_variables(self) -> None:
         for address, program, symbol in self.code.managed_variables():
-            if address not in self.mirrors.copies:
+            if not self.mirrors.within(address, address + 1):
                 name = program.importer.names[symbol]
-                data = self.runtime.move_to_host(program.variables, name, address).data
-                self.channel.write(address, data)
-                self.mirrors.copies[address] = data
+                variable = self.runtime.move_to_host(program.variables, name, address)
+                self.channel.write(address, variable.data)
+                self.mirrors.add(variable, address)
+                self.mirrors.mapped.add(variable)
 
     def refuse(self, code: str, message: str = "") -> ApiError:
         """`code` is an error's name after `musaError`. Only a launch shows its `message`."""
@@ -154,10 +190,9 @@ class Session:
         """Does the work in a stream, unless that stream is being captured."""
         stream, position = self.stream(handle), self.call.position
 
-        def run(where: Stream | None) -> None:
+        def run(where: Stream) -> None:
             self.runtime.position = self.channel.position = position
-            with self.mirrors.in_step():
-                work(where)
+            work(where)
 
         if stream in self.captures:
             self.captures[stream].work.append(run)

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import time
-
-from musair.musart.channel import HostRequest
-from musair.musart.session import Graph, Session, handles
-from musair.runtime.ordering import Event, Stream
+from musair.musart.session import ERROR_CODES, Graph, Session, handles
+from musair.runtime.ordering import Stream
+from musair.runtime.queues import Event
 
 _NON_BLOCKING = 1
 _DISABLE_TIMING = 2
@@ -40,12 +38,19 @@ def _destroy_stream(session: Session, stream: int) -> None:
     session.forget(stream)
 
 
-# Work runs when it is issued, so a query always finds it ended. The host then knows that it has.
+def _wait_or_query(session: Session, waited: Stream | Event) -> int:
+    """Work that is not ready is no error, so it is not kept as the last one."""
+    if session.call.name.endswith("Query"):
+        return 0 if session.runtime.query(waited) else ERROR_CODES["NotReady"]
+    session.runtime.synchronize(waited)
+    return 0
+
+
 @handles("musaStreamSynchronize", "musaStreamQuery")
-def _synchronize_stream(session: Session, stream: int) -> None:
+def _synchronize_stream(session: Session, stream: int) -> int:
     if session.stream(stream) in session.captures:
         raise session.refuse("StreamCaptureUnsupported")
-    session.runtime.synchronize(session.stream(stream))
+    return _wait_or_query(session, session.stream(stream))
 
 
 @handles("musaStreamAttachMemAsync")
@@ -59,10 +64,7 @@ def _synchronize_device(session: Session) -> None:
 
 
 def _call_back(session: Session, stream: int, *words: int) -> None:
-    def call(queue: Stream | None) -> None:
-        session.channel.request(HostRequest.CALL, *words)
-
-    session.issue(stream, call)
+    session.issue(stream, lambda queue: session.callbacks.issue(queue, *words))
 
 
 @handles("musaLaunchHostFunc")
@@ -72,7 +74,7 @@ def _host_function(session: Session, stream: int, function: int, data: int) -> N
 
 @handles("musaStreamAddCallback")
 def _callback(session: Session, stream: int, function: int, data: int, flags: int) -> None:
-    _call_back(session, stream, function, stream, 0, data)
+    _call_back(session, stream, function, stream, data)
 
 
 @handles("musaEventCreate", "musaEventCreateWithFlags")
@@ -95,8 +97,6 @@ def _record(session: Session, handle: int, stream: int, *_: int) -> None:
         session.captures[event] = session.captures[queue]
     else:
         session.runtime.record_event(event, queue)
-        # Copies take time too, and programs divide by what they measure.
-        event.seconds = time.process_time()
 
 
 @handles("musaStreamWaitEvent")
@@ -109,17 +109,20 @@ def _wait(session: Session, stream: int, handle: int, flags: int) -> None:
 
 
 @handles("musaEventSynchronize", "musaEventQuery")
-def _synchronize_event(session: Session, event: int) -> None:
-    session.runtime.synchronize(session.object(event, Event))
+def _synchronize_event(session: Session, event: int) -> int:
+    return _wait_or_query(session, session.object(event, Event))
 
 
 @handles("musaEventElapsedTime")
-def _elapsed(session: Session, result: int, *handles: int) -> None:
+def _elapsed(session: Session, result: int, *handles: int) -> int:
     start, end = (session.object(handle, Event) for handle in handles)
     is_timed = not any(session.settings.get(each, 0) & _DISABLE_TIMING for each in (start, end))
-    if start.seconds is None or end.seconds is None or not is_timed:
+    if start.task is None or end.task is None or not is_timed:
         raise session.refuse("InvalidResourceHandle")
-    session.put(result, "f", 1000 * (end.seconds - start.seconds))
+    if start.mark.seconds is None or end.mark.seconds is None:
+        return ERROR_CODES["NotReady"]
+    session.put(result, "f", 1000 * (end.mark.seconds - start.mark.seconds))
+    return 0
 
 
 @handles("musaStreamBeginCapture")

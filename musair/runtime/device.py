@@ -3,40 +3,39 @@
 from __future__ import annotations
 
 import time
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import count
 from math import prod
 from typing import Any, Protocol
 
 import numpy as np
 
-from musair.diagnostics import Fault, FaultKind, Note, Position
+from musair.diagnostics import Fault, FaultKind, Note
 from musair.dialects import musa
 from musair.dialects.musa import Direction, Space
 from musair.hardware import descriptors
 from musair.hardware.properties import DEVICE_PROPERTIES
 from musair.hardware.targets import Target
+from musair.runtime.abandoned import define_reachable
 from musair.runtime.arrays import as_bytes
+from musair.runtime.backlog import Steps
+from musair.runtime.errors import ApiError
 from musair.runtime.image import Extents, Image, Kernel
-from musair.runtime.memory import AddressSpace, Allocation, Source, is_foreign
+from musair.runtime.memory import SEEN_BY_HOST, Allocation, Source, is_foreign
+from musair.runtime.mirrors import ForeignMemory
 from musair.runtime.options import RunOptions
-from musair.runtime.ordering import Event, Stream, Work
+from musair.runtime.ordering import Stream, Work
+from musair.runtime.queues import Queues, at_once
 from musair.runtime.reporter import Reporter
-from musair.runtime.streams import Streams
-from musair.runtime.transfers import ForeignMemory, Transfers
+from musair.runtime.transfers import ONE_ROW, CallMode, Rows, Transfers
 from musair.upstream.constants import constant_array
 from musair.upstream.locations import position_of
 
-
-class ApiError(Fault):
-    """A call that the real runtime would refuse with an error code. In IR it is a fault.
-
-    `code` is the name of that code after `musaError`.
-    """
-
-    def __init__(self, code: str, kind: FaultKind, message: str, position: Position | None) -> None:
-        super().__init__(kind, message, position)
-        self.code = code
+# A kernel that keeps polling runs this long before its launch returns, then this long at a time.
+_FIRST_TURN_SECONDS, _TURN_SECONDS = 2.0, 0.05
+_ON_DEVICE = (Source.MALLOC, Source.MANAGED)
 
 
 @dataclass
@@ -92,11 +91,8 @@ class Engine(Protocol):
         """
 
 
-class Runtime:
-    """The state of one run. Callers set `position` to their source line before each call.
-
-    A `stream` of None is the current device's default stream.
-    """
+class Runtime(Queues):
+    """The state of one run."""
 
     # How many blocks can have started and not finished, and so can wait for one another.
     resident_blocks = 1024
@@ -111,26 +107,16 @@ class Runtime:
         foreign: ForeignMemory | None = None,
         reporter: Reporter | None = None,
     ) -> None:
+        super().__init__(options, reporter or Reporter(options), device_count)
         self.target = target
         self.engine = engine
-        self.options = options
-        self.reporter = reporter or Reporter(options)
-        self.device_count = device_count
-        self.device = 0
         # Pairs (device, owner) for which kernels may reach another device's memory.
         self.peers: set[tuple[int, int]] = set()
-        self.position: Position | None = None
         self.deadline = None if options.timeout is None else time.monotonic() + options.timeout
-        self.memory = AddressSpace(tracks_undefined=options.check)
-        self.streams = Streams(device_count, self.reporter, check=options.check)
-        self.transfers = Transfers(self.memory, self.streams, foreign)
+        self.transfers = Transfers(self, foreign)
         self.launches: list[dict[str, Any]] = []
         self.allocated_bytes = [0] * device_count
-        self._kernel_seconds = 0.0
         self._symbols: dict[tuple[Image, str, int], Allocation] = {}
-
-    def _refuse(self, code: str, message: str) -> ApiError:
-        return ApiError(code, FaultKind.INVALID_ACCESS, message, self.position)
 
     def set_device(self, device: int) -> None:
         if not 0 <= device < self.device_count:
@@ -170,16 +156,7 @@ class Runtime:
             self.allocated_bytes[self.device] += size
         return allocation
 
-    def free(
-        self,
-        address: int,
-        sources: Sequence[Source] = (Source.MALLOC, Source.MANAGED),
-        *,
-        waits: bool = True,
-    ) -> None:
-        """Frees an allocation that one of `sources` made. Null is ignored."""
-        if address == 0:
-            return
+    def _to_free(self, address: int, sources: Sequence[Source]) -> Allocation:
         allocation = self.memory.find(address)
         if allocation is None:
             message = f"free of address {address:#x}, which is not {sources[0].value}"
@@ -198,12 +175,68 @@ class Runtime:
                 message = f"{allocation.describe()} is freed {problem}"
                 notes, name = allocation.notes(), allocation.name
                 raise Fault(FaultKind.INVALID_FREE, message, self.position, notes, buffer=name)
-        if waits and allocation.source is not Source.HOST:
-            self.streams.synchronize_device(allocation.device)
+        return allocation
+
+    def discard(self, allocation: Allocation) -> None:
+        """Frees it, with no check and no wait."""
         if allocation.source is Source.MALLOC:
             self.allocated_bytes[allocation.device] -= allocation.size
         self.streams.forget(allocation)
         self.memory.release(allocation, self.position)
+
+    def free(
+        self, address: int, sources: Sequence[Source] = _ON_DEVICE, *, waits: bool = True
+    ) -> None:
+        """Frees an allocation that one of `sources` made. Null is ignored."""
+        if address == 0:
+            return
+        allocation = self._to_free(address, sources)
+        if waits and allocation.source is not Source.HOST:
+            if allocation.source in SEEN_BY_HOST:
+                self.finish_work()
+                for device in range(self.device_count):
+                    self.synchronize_device(device)
+            elif not allocation.is_pooled:
+                self.synchronize_device(allocation.device)
+            self.streams.free(self.streams.host_work(), allocation, self.position)
+        self.discard(allocation)
+
+    def allocate_in_stream(self, allocation: Allocation, stream: Stream | None) -> None:
+        """Makes an allocation exist only for what comes after this point of a stream."""
+        queue, allocation.is_pooled = self._live(stream), True
+
+        def allocate() -> None:
+            work = self.streams.begin("a call", queue)
+            self.streams.allocate(work, allocation, self.position)
+
+        self.submit(queue, at_once(allocate))
+
+    def free_in_stream(self, address: int, stream: Stream | None) -> None:
+        queue = self._live(stream)
+
+        def free() -> None:
+            allocation = self._to_free(address, _ON_DEVICE)
+            self.streams.free(self.streams.begin("a free", queue), allocation, self.position)
+            self.discard(allocation)
+
+        if address:
+            self.submit(queue, at_once(free))
+
+    def report_leaks(self) -> None:
+        """Under `leak_check`, one fault for each line whose device memory is still allocated."""
+        if not self.options.leak_check:
+            return
+        leaks = defaultdict(list)
+        for each in (*self.memory.live.values(), *self.memory.adopted):
+            is_variable = each in self.transfers.mirrors.addresses
+            if each.source in _ON_DEVICE and not each.is_freed and not is_variable:
+                leaks[each.position].append(each)
+        for position, (first, *others) in leaks.items():
+            message = f"{first.describe()} is never freed"
+            if others:
+                total = sum(each.size for each in others)
+                message += f", and nor are {len(others)} more from here, of {total} bytes in all"
+            self.reporter.report(Fault(FaultKind.LEAK, message, position, buffer=first.name))
 
     def memcpy(
         self,
@@ -212,27 +245,27 @@ class Runtime:
         source: int,
         size: int,
         *,
+        rows: Rows = ONE_ROW,
         stream: Stream | None = None,
-        waits: bool = True,
+        mode: CallMode = CallMode.BLOCKING,
     ) -> None:
-        if size == 0:
-            return
-        to, of = self.transfers.sides(direction, destination, source, size, self.position)
-        queue = self._live(stream)
-        self.transfers.copy(self.streams.begin("a copy", queue), to, of, self.position)
-        # A copy into pageable memory returns only when it has ended.
-        if waits or to.is_pageable:
-            self.streams.synchronize(queue)
+        if size and rows.height:
+            ends = destination, source
+            self.transfers.copy(direction, ends, size, rows, self._live(stream), mode)
 
-    def memset(self, address: int, byte: int, size: int, *, stream: Stream | None = None) -> None:
-        if size == 0:
-            return
-        to = self.transfers.span("a memset of", address, size, self.position, writes=True)
-        if to.is_pageable:
-            raise Fault(FaultKind.INVALID_ACCESS, "a memset of host memory", self.position)
-        work = self.streams.begin("a memset", self._live(stream))
-        self.transfers.write(work, to, np.full(size, byte & 0xFF, np.uint8), self.position)
-        to.set_defined(None)
+    def memset(
+        self,
+        address: int,
+        pattern: bytes,
+        size: int,
+        *,
+        rows: Rows = ONE_ROW,
+        stream: Stream | None = None,
+        mode: CallMode = CallMode.BLOCKING,
+    ) -> None:
+        """Repeats `pattern` over `size` bytes of each row."""
+        if size and rows.height:
+            self.transfers.fill(address, pattern, size, rows, self._live(stream), mode)
 
     def symbol(self, image: Image, name: str) -> Allocation:
         """The current device's instance of a `musa.symbol`."""
@@ -274,39 +307,6 @@ class Runtime:
             self.reporter.doubt(Fault(FaultKind.MISALIGNED, message, self.position))
         return encoded
 
-    def _live(self, stream: Stream | None) -> Stream:
-        if stream is not None and stream.is_destroyed:
-            raise self._refuse("InvalidResourceHandle", f"{stream.name} has been destroyed")
-        return stream or self.streams.defaults[self.device]
-
-    def _live_event(self, event: Event) -> Event:
-        if event.is_destroyed:
-            raise self._refuse("InvalidResourceHandle", "the event has been destroyed")
-        return event
-
-    def create_stream(self, *, blocking: bool = True) -> Stream:
-        return self.streams.create(self.device, blocking=blocking)
-
-    def destroy(self, handle: Stream | Event) -> None:
-        if isinstance(handle, Stream):
-            self.streams.destroy(self._live(handle))
-        else:
-            self._live_event(handle).is_destroyed = True
-
-    def record_event(self, event: Event, stream: Stream | None = None) -> None:
-        self.streams.record(self._live_event(event), self._live(stream))
-        event.seconds = self._kernel_seconds
-
-    def wait_for_event(self, event: Event, stream: Stream | None = None) -> None:
-        self.streams.wait(self._live(stream), self._live_event(event))
-
-    def synchronize(self, waited: Stream | Event | None) -> None:
-        live = self._live_event(waited) if isinstance(waited, Event) else self._live(waited)
-        self.streams.synchronize(live)
-
-    def synchronize_device(self) -> None:
-        self.streams.synchronize_device(self.device)
-
     def launch(
         self,
         kernel: Kernel,
@@ -325,17 +325,43 @@ class Runtime:
         if problem:
             message = f"'{kernel.name}' is launched with {problem}"
             raise ApiError("InvalidConfiguration", FaultKind.INVALID_LAUNCH, message, self.position)
-        work = self.streams.begin(f"kernel '{kernel.name}'", queue)
+        work = Work(f"kernel '{kernel.name}'", queue, 0)
         launch = Launch(kernel, grid, block, shared, arguments, self, work, is_cooperative)
         notes = []
         if self.position and kernel.op.sym_name.data in kernel.image.launched_from_several_places:
             notes.append(Note(f"'{kernel.name}' was launched here", self.position))
-        with self.reporter.guard(notes):
-            self.engine.prepare(launch)
-            start = time.process_time()
-            for stall in filter(None, self.engine.run(launch)):
-                raise stall
-        seconds = time.process_time() - start
-        self._kernel_seconds += seconds
+        self.submit(queue, self._run(launch, queue), notes=notes)
+
+    def _may_be_released(self, launch: Launch) -> bool:
+        """Whether a kernel that is busy polling may be waiting for the host or another stream."""
+        is_observed = self.options.check and self.options.engine == "interpreter"
+        return not is_observed or self.streams.has_polled(launch.work)
+
+    def _run(self, launch: Launch, stream: Stream) -> Steps:
+        try:
+            yield from self._turns(launch, stream)
+        except Fault:
+            if self.options.keep_going:
+                define_reachable(self.memory, launch.arguments)
+            raise
+
+    def _turns(self, launch: Launch, stream: Stream) -> Steps:
+        self.engine.prepare(launch)
+        pauses, seconds = self.engine.run(launch), 0.0
+        for turn in count():
+            # Each turn is new work, of which the host cannot have heard.
+            launch.work = self.streams.begin(launch.work.description, stream)
+            launch.work.has_waited, start = turn > 0, time.process_time()
+            end, stalls = start + (_TURN_SECONDS if turn else _FIRST_TURN_SECONDS), []
+            with self.transfers.mirrors.in_step():
+                for stall in pauses:
+                    if stall or (time.process_time() > end and self._may_be_released(launch)):
+                        stalls = [stall]
+                        break
+            launch.work.released_to = launch.released_to
+            seconds += time.process_time() - start
+            if not stalls:
+                break
+            yield from stalls
         if self.options.keeps_statistics:
             self.launches.append(launch.statistics(seconds))

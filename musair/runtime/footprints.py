@@ -135,9 +135,25 @@ class Footprint:
         cells = self._cells(runs, extent)
         return self._marks[cells].ravel()
 
+    def bytes_after(self, number: int, low: int, high: int) -> Array:
+        """For each of these bytes, whether its work is later. It adds no cells and splits none."""
+        found = np.zeros(high - low, bool)
+        start, end = max(low, self.low), min(high, self.high)
+        if start < end:
+            first, skipped = divmod(start - self._start, self.cell)
+            marks = self._marks[first : -((self._start - end) // self.cell)]
+            is_later = (self.work_of(marks) > number).repeat(self.cell)
+            found[start - low : end - low] = is_later[skipped:][: end - start]
+        return found
+
     def work_of(self, marks: Array) -> Array:
         numbers: Array = self._numbers[marks >> THREAD_BITS]
         return numbers
+
+    def first_after(self, number: int) -> tuple[Site, int] | None:
+        """As `explain`, for some cell whose work is later than `number`."""
+        later = np.flatnonzero(self.work_of(self._marks) > number)
+        return self.explain(int(self._marks[later[0]])) if len(later) else None
 
     def explain(self, mark: int) -> tuple[Site, int]:
         """The site and the thread."""

@@ -58,6 +58,10 @@ class Source(Enum):
     STATIC = "a variable"
 
 
+# Both the host and the device reach these.
+SEEN_BY_HOST = (Source.PINNED, Source.MANAGED)
+
+
 @dataclass(eq=False)
 class Allocation:
     """`size` bytes at the address `base`.
@@ -76,6 +80,8 @@ class Allocation:
     position: Position | None = None
     device: int = 0
     readonly: bool = False
+    # Whether it was allocated in a stream, so that no free of it waits for the device.
+    is_pooled: bool = False
     is_freed: bool = False
     freed_at: Position | None = None
     # Nonzero for each byte whose undefined bits came out of a computation, and not just a copy.

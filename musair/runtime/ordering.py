@@ -10,8 +10,11 @@ from __future__ import annotations
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from itertools import count
 from typing import NamedTuple
 from weakref import WeakSet
+
+from musair.dialects.musa import Scope
 
 # A merge reads every clock, so with many streams and events it waits for more to do.
 _CLOCKS_PER_CLOSED = 8
@@ -38,6 +41,8 @@ class Stream:
     timeline: Timeline
     clock: Clock = field(default_factory=dict)
     is_destroyed: bool = False
+    # How often the host has asked whether its latest work has ended.
+    queries: int = 0
 
     @property
     def device(self) -> int:
@@ -50,19 +55,28 @@ class Stream:
 
 
 @dataclass(eq=False)
-class Event:
+class Mark:
+    """A point in a stream, at which an event was recorded."""
+
     clock: Clock = field(default_factory=dict)
-    # The CPU time that kernels had used at the latest record, or None before the first.
+    # The CPU time at which the stream came to it.
     seconds: float | None = None
-    is_destroyed: bool = False
+    queries: int = 0
 
 
-class Work(NamedTuple):
+@dataclass(eq=False)
+class Work:
     """A launch, copy or memset, or with no stream, an access by the host itself."""
 
     description: str
     stream: Stream | None
     number: int
+    # How far its writes are seen by whoever reads a flag that it has set.
+    released_to: Scope | None = None
+    # Whether it is a launch that has had to wait for the host or another stream.
+    has_waited: bool = False
+    # For reports: why it may still be running, where its call does not look asynchronous.
+    caveat: str | None = None
 
 
 class Merge(NamedTuple):
@@ -79,14 +93,21 @@ def _join(clock: Clock, other: Clock) -> None:
             clock[timeline] = number
 
 
+def _default_name(device: int) -> str:
+    return f"the default stream of device {device}" if device else "the default stream"
+
+
 class Ordering:
     def __init__(self, device_count: int) -> None:
         devices = range(device_count)
-        self.defaults = [Stream("the default stream", Timeline(d, True)) for d in devices]
+        self.defaults = [Stream(_default_name(d), Timeline(d, True)) for d in devices]
         self.streams_created = 0
+        self._numbers = count(1)
         # How often the host has waited.
         self.waits = 0
         self._issued = 0
+        # For each device, the number of the latest work in its default stream.
+        self._default_work = [0] * device_count
         # For each device: the number at its latest synchronisation, what its blocking streams have
         # waited for since the default stream's latest turn, and what its streams have waited for
         # on other devices.
@@ -94,7 +115,7 @@ class Ordering:
         self._awaited: list[Clock] = [{} for _ in devices]
         self._awaited_elsewhere: list[Clock] = [{} for _ in devices]
         self._streams = set(self.defaults)
-        self._events: WeakSet[Event] = WeakSet()
+        self._marks: WeakSet[Mark] = WeakSet()
         # Those of destroyed streams, and how many the latest merge left.
         self._closed: list[Timeline] = []
         self._unmerged = 0
@@ -129,9 +150,9 @@ class Ordering:
             _join(stream.clock, default.clock)
         stream.clock = self._pruned(stream.clock)
 
-    def create(self, device: int, *, blocking: bool) -> Stream:
+    def create(self, device: int, *, blocking: bool, name: str | None = None) -> Stream:
         self.streams_created += 1
-        stream = Stream(f"stream {self.streams_created}", Timeline(device, blocking))
+        stream = Stream(name or f"stream {next(self._numbers)}", Timeline(device, blocking))
         self._streams.add(stream)
         return stream
 
@@ -140,13 +161,13 @@ class Ordering:
         stream.is_destroyed, stream.clock = True, {}
         self._streams.remove(stream)
         self._closed.append(stream.timeline)
-        clocks = len(self._streams) + len(self._events)
+        clocks = len(self._streams) + len(self._marks)
         is_due = len(self._closed) > 2 * self._unmerged + clocks // _CLOCKS_PER_CLOSED
         return self._merge_closed() if is_due else []
 
     def _merge_closed(self) -> list[Merge]:
         """Timelines that the same clocks hold whole can differ from now on only by number."""
-        clocks = [each.clock for each in self._streams] + [each.clock for each in self._events]
+        clocks = [each.clock for each in self._streams] + [each.clock for each in self._marks]
         clocks += [*self._awaited, *self._awaited_elsewhere]
         holders: dict[Timeline, list[tuple[int, int]]] = {each: [] for each in self._closed}
         for index, clock in enumerate(clocks):
@@ -180,19 +201,21 @@ class Ordering:
     def begin(self, description: str, stream: Stream) -> Work:
         self._catch_up(stream)
         self._advance(stream)
+        if stream is self.defaults[stream.device]:
+            self._default_work[stream.device] = self._issued
         return Work(description, stream, self._issued)
 
-    def record(self, event: Event, stream: Stream) -> None:
+    def record(self, mark: Mark, stream: Stream) -> None:
         self._catch_up(stream)
-        event.clock = dict(stream.clock)
-        self._events.add(event)
+        mark.clock = dict(stream.clock)
+        self._marks.add(mark)
 
-    def wait(self, stream: Stream, event: Event) -> None:
+    def wait(self, stream: Stream, mark: Mark) -> None:
         device = stream.device
-        stream.clock = self._joined(stream.clock, event.clock)
+        stream.clock = self._joined(stream.clock, mark.clock)
         if stream.is_blocking:
-            self._awaited[device] = self._joined(self._awaited[device], event.clock)
-        elsewhere = {each: n for each, n in event.clock.items() if each.device != device}
+            self._awaited[device] = self._joined(self._awaited[device], mark.clock)
+        elsewhere = {each: n for each, n in mark.clock.items() if each.device != device}
         self._awaited_elsewhere[device] = self._joined(self._awaited_elsewhere[device], elsewhere)
 
     def _joined(self, clock: Clock, other: Clock) -> Clock:
@@ -204,10 +227,25 @@ class Ordering:
         for timeline, number in clock.items():
             timeline.ended = max(timeline.ended, number)
 
-    def synchronize(self, waited: Stream | Event) -> None:
+    def synchronize(self, waited: Stream | Mark) -> None:
         if isinstance(waited, Stream):
             self._catch_up(waited)
         self._end(waited.clock)
+
+    def is_waited_for(self, waited: Stream | Mark) -> bool:
+        """Whether the host knows that all the work before it has ended."""
+        clock = dict(waited.clock)
+        for device, default in enumerate(self.defaults):
+            if waited is default:
+                _join(clock, {**self._awaited[device], default.timeline: self._issued})
+            # This stands for the blocking streams too, and counts turns that were no work.
+            if number := clock.pop(default.timeline, 0):
+                for timeline in (*(each.timeline for each in self._streams), *self._closed):
+                    if timeline.is_blocking and timeline.device == device:
+                        is_default = timeline is default.timeline
+                        latest = self._default_work[device] if is_default else timeline.latest
+                        _join(clock, {timeline: min(number, latest)})
+        return not self._pruned(clock)
 
     def synchronize_device(self, device: int) -> None:
         self._synchronized[device] = self._issued

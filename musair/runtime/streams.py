@@ -1,32 +1,26 @@
-"""Races between work that streams and events leave unordered.
-
-Work runs when it is issued. Streams only decide which work counts as ordered.
-"""
+"""Races between the host and work that streams and events leave unordered."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
-from musair.diagnostics import Actor, Fault, FaultKind, Note, Position
+from musair.diagnostics import Actor, Position
+from musair.dialects.musa import Scope
 from musair.runtime.arrays import Array, Runs, as_bytes
 from musair.runtime.footprints import Extent, Footprint, Site
-from musair.runtime.memory import Allocation, Source
-from musair.runtime.ordering import Ordering, Stream, Timeline, Work
+from musair.runtime.memory import SEEN_BY_HOST, Allocation, Source
+from musair.runtime.ordering import Mark, Ordering, Stream, Timeline, Work
 from musair.runtime.reporter import Reporter
 from musair.runtime.shadow import CONFLICTS, AccessKind
+from musair.runtime.stream_reports import early_free, race, use_before_allocation
 
 _NO_THREADS = np.zeros(1, np.int64)
-_MOST_PUT_OFF = 256
-
-
-def describe(actor: Actor) -> str:
-    block = f"block {actor.block} of kernel '{actor.kernel}'"
-    return block if actor.thread is None else f"thread {actor.thread} of {block}"
+_FIRST_BYTE = Runs(np.zeros(1, np.int64), 1)
 
 
 class Threads(NamedTuple):
@@ -47,6 +41,8 @@ class _Touches:
     waits: int = 0
     # For each kind, bounds on the bytes that were touched, which spare a look at each footprint.
     bounds: dict[AccessKind, tuple[int, int]] = field(default_factory=dict)
+    # If it was allocated in a stream: a byte that stands for it, and which that work has written.
+    birth: Allocation | None = None
 
 
 class Streams(Ordering):
@@ -56,11 +52,13 @@ class Streams(Ordering):
         self._check = check
         self._touches: defaultdict[Allocation, _Touches] = defaultdict(_Touches)
         self._touched_by: dict[Timeline, set[tuple[Allocation, AccessKind]]] = {}
-        self._put_off: list[tuple[Work, AccessKind, Allocation, Runs, Position | None]] = []
-
-    def create(self, device: int, *, blocking: bool) -> Stream:
-        self._record_put_off()
-        return super().create(device, blocking=blocking)
+        # Whether work may come that is not ordered after the default stream's: in a non-blocking
+        # stream, or on another device. Whoever knows that none will can spare the records.
+        self.may_fork = True
+        self._in_use: set[Allocation] = set()
+        self._in_use_waits = 0
+        # Grows whenever `in_use` changes.
+        self.changes = 0
 
     def destroy(self, stream: Stream) -> None:
         for timeline, heir, ended in self.close(stream):
@@ -77,6 +75,9 @@ class Streams(Ordering):
         if timeline not in footprints:
             footprints[timeline] = Footprint(allocation.size)
             self._touched_by.setdefault(timeline, set()).add((allocation, kind))
+            if allocation.source in SEEN_BY_HOST and allocation not in self._in_use:
+                self._in_use.add(allocation)
+                self.changes += 1
         return footprints[timeline]
 
     def _remove(self, allocation: Allocation, kind: AccessKind, timeline: Timeline) -> Footprint:
@@ -94,32 +95,107 @@ class Streams(Ordering):
     def forget(self, allocation: Allocation) -> None:
         if allocation in self._touches:
             self._drop_footprints(allocation, only_ended=False)
-            del self._touches[allocation]
+            if birth := self._touches.pop(allocation).birth:
+                self.forget(birth)
 
     def watches(self, allocation: Allocation) -> bool:
-        """Whether work could race on it. Programs with one stream pay nothing."""
+        """Whether work could race on it. Programs that have only the default stream pay nothing."""
         if not self._check or allocation.source is Source.HOST or allocation.readonly:
             return False
-        host_sees_it = allocation.source in (Source.PINNED, Source.MANAGED)
-        return host_sees_it or self.streams_created > 0 or len(self.defaults) > 1
+        return self.may_fork or self.streams_created > 0 or allocation.source in SEEN_BY_HOST
 
-    def put_off(
-        self, work: Work, kind: AccessKind, allocation: Allocation, runs: Runs, at: Position | None
-    ) -> None:
-        """Keeps a transfer of unwatched memory, for a non-blocking stream yet to be created."""
-        if self._check and work.stream and allocation.source is not Source.HOST:
-            if self._put_off and self._put_off[-1][0].number <= self.known(work.stream.timeline):
-                self._put_off.clear()
-            self._put_off.append((work, kind, allocation, runs, at))
-            if len(self._put_off) > _MOST_PUT_OFF:
-                self._record_put_off()
+    def _current(self, allocation: Allocation) -> _Touches:
+        touches = self._touches[allocation]
+        if touches.waits != self.waits:
+            touches.waits = self.waits
+            self._drop_footprints(allocation, only_ended=True)
+        return touches
 
-    def _record_put_off(self) -> None:
-        put_off, self._put_off = self._put_off, []
-        for work, kind, allocation, runs, position in put_off:
+    def in_use(self) -> set[Allocation]:
+        """Pinned and managed memory that has been touched by work that the host has not awaited."""
+        if self._in_use_waits != self.waits:
+            self._in_use_waits = self.waits
+            for each in list(self._in_use):
+                if each.is_freed or not any(self._current(each).by_kind.values()):
+                    self._in_use.remove(each)
+                    self.changes += 1
+        return self._in_use
+
+    def _unordered(
+        self, allocation: Allocation, kind: AccessKind, stream: Stream | None
+    ) -> Iterator[tuple[Timeline, Footprint, int]]:
+        """Footprints with work that a stream, or the host, does not follow, and how far it does."""
+        for timeline, footprint in self._current(allocation).by_kind[kind].items():
+            if footprint.latest > (known := self.known(timeline, stream)):
+                yield timeline, footprint, known
+
+    def unawaited(self, allocation: Allocation, kind: AccessKind, low: int, high: int) -> Array:
+        """For each byte, whether work that the host has not waited for has made such an access."""
+        found = np.zeros(high - low, bool)
+        for _, footprint, known in self._unordered(allocation, kind, None):
+            found |= footprint.bytes_after(known, low, high)
+        return found
+
+    def has_polled(self, work: Work) -> bool:
+        """Whether it has read a flag that the host or another stream could set."""
+        assert work.stream is not None
+        return any(
+            kind is AccessKind.ATOMIC_READ
+            and (self.streams_created or allocation.source in SEEN_BY_HOST)
+            and self._touches[allocation].by_kind[kind][work.stream.timeline].latest == work.number
+            for allocation, kind in self._touched_by.get(work.stream.timeline, ())
+        )
+
+    def acquire(self, stream: Stream | None, allocation: Allocation, runs: Runs) -> None:
+        """A stream's kernel, or the host, reads flags. It follows what those who set them released.
+
+        Whatever came before such work in its stream has ended, with or without a fence.
+        """
+        scopes = (Scope.DEVICE, Scope.SYSTEM) if stream else (Scope.SYSTEM,)
+        flags = AccessKind.ATOMIC_WRITE
+        for timeline, footprint, known in list(self._unordered(allocation, flags, stream)):
+            marks = footprint.marks_at(runs, Extent.of(runs))
+            if (numbers := footprint.work_of(marks)).max() <= known:
+                continue
+            work = footprint.explain(int(marks[numbers.argmax()]))[0].work
             assert work.stream is not None
-            if work.number > self.known(work.stream.timeline) and not allocation.is_freed:
-                self.access(work, kind, allocation, runs, position)
+            number = work.number if work.released_to in scopes else work.number - 1
+            clock = {each: min(n, number) for each, n in work.stream.clock.items()}
+            mark = Mark(clock | {timeline: number})
+            if stream:
+                self.wait(stream, mark)
+            else:
+                self.synchronize(mark)
+
+    def allocate(self, work: Work, allocation: Allocation, position: Position | None) -> None:
+        """An allocation in a stream exists only for what comes after it."""
+        if self._check and work.stream:
+            birth = Allocation(allocation.name, allocation.space, 0, 1, np.zeros(1, np.uint8), None)
+            self._touches[allocation].birth = birth
+            site = Site(work, AccessKind.WRITE, position, None)
+            footprint = self._footprint(birth, site.kind, work.stream.timeline)
+            footprint.add(site, _FIRST_BYTE, Extent.of(_FIRST_BYTE), _NO_THREADS)
+
+    def _check_birth(
+        self, allocation: Allocation, birth: Allocation, use: tuple[Site, int]
+    ) -> None:
+        stream = use[0].work.stream
+        for _, footprint, known in list(self._unordered(birth, AccessKind.WRITE, stream)):
+            if born := footprint.first_after(known):
+                self._reporter.report(use_before_allocation(allocation, use, born[0]))
+
+    def free(self, work: Work, allocation: Allocation, position: Position | None) -> None:
+        """Checks a free that waits for nothing against all work that has touched the memory."""
+        if allocation not in self._touches:
+            return
+        site = Site(work, AccessKind.WRITE, position, None)
+        if birth := self._touches[allocation].birth:
+            self._check_birth(allocation, birth, (site, 0))
+        for kind in AccessKind:
+            for _, footprint, known in list(self._unordered(allocation, kind, work.stream)):
+                if other := footprint.first_after(known):
+                    self._reporter.report(early_free(allocation, site, other))
+                    return
 
     def access(
         self,
@@ -134,10 +210,12 @@ class Streams(Ordering):
         """Checks and records an access, before it is made. `written` has a write's new values."""
         numbers, identify = threads or (_NO_THREADS, None)
         site, extent = Site(work, kind, position, identify), Extent.of(runs)
-        touches = self._touches[allocation]
-        if touches.waits != self.waits:
-            touches.waits = self.waits
-            self._drop_footprints(allocation, only_ended=True)
+        touches = self._current(allocation)
+        if touches.birth:
+            self._check_birth(allocation, touches.birth, (site, int(numbers[0])))
+        # Kernels that merely count in one place have not waited for each other.
+        if kind is AccessKind.ATOMIC_READ or (kind is AccessKind.ATOMIC_WRITE and work.has_waited):
+            self.acquire(work.stream, allocation, runs)
         low, high, _ = extent
         for other_kind in CONFLICTS[kind]:
             lowest, highest = touches.bounds.get(other_kind, (0, 0))
@@ -160,34 +238,8 @@ class Streams(Ordering):
                     lane = np.unravel_index(run, runs.starts.shape)[0] if threads else 0
                     other = footprint.explain(int(marks[first]))
                     current = site, int(numbers[lane])
-                    self._reporter.report(_race(allocation, offset, runs.size, current, other))
+                    self._reporter.report(race(allocation, offset, runs.size, current, other))
         if work.stream is not None:
             lowest, highest = touches.bounds.get(kind, (low, high))
             touches.bounds[kind] = min(lowest, low), max(highest, high)
             self._footprint(allocation, kind, work.stream.timeline).add(site, runs, extent, numbers)
-
-
-def _race(allocation: Allocation, offset: int, size: int, *parties: tuple[Site, int]) -> Fault:
-    """`parties` are the current access and the earlier one, each with its thread's number."""
-    actors, names = [], []
-    for (work, _, position, identify), number in parties:
-        name = work.description
-        if identify:
-            actors.append(identify(number, position))
-            name = describe(actors[-1])
-        names.append(f"{name} in {work.stream.name}" if work.stream else name)
-    (site, _), (other, _) = parties
-    place, element = allocation.place(offset, size)
-    remedy = "record an event after it and wait for that, or " if site.work.stream else ""
-    return Fault(
-        FaultKind.RACE,
-        f"{site.kind.value} of {place} by {names[0]} races with an earlier {other.kind.value}",
-        site.position,
-        [
-            Note(f"the {other.kind.value} was by {names[1]}", other.position),
-            Note(f"nothing waits for that work: {remedy}synchronize its stream", site.position),
-        ],
-        actors=actors,
-        buffer=allocation.name,
-        element=element,
-    )

@@ -2,18 +2,30 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple, Protocol
+from collections.abc import Callable, Sequence
+from copy import deepcopy
+from enum import Enum, auto
+from typing import NamedTuple
+from weakref import proxy
 
 import numpy as np
 
 from musair.diagnostics import Fault, FaultKind, Position
-from musair.dialects.musa import Direction, Space
+from musair.dialects.musa import Direction, Scope, Space
 from musair.runtime.arrays import Array, Runs, item_type
-from musair.runtime.memory import DEFINED, AddressSpace, Allocation, Source, is_foreign
-from musair.runtime.ordering import Work
+from musair.runtime.memory import (
+    DEFINED,
+    SEEN_BY_HOST,
+    Allocation,
+    Source,
+    is_foreign,
+)
+from musair.runtime.mirrors import ForeignMemory, Mirrors
+from musair.runtime.ordering import Stream, Work
+from musair.runtime.queues import Queues, at_once
 from musair.runtime.shadow import AccessKind
-from musair.runtime.streams import Streams
 
+_WORD_BYTES = 8
 # Whether the source, and the destination, is on the device.
 _ON_DEVICE = {
     Direction.HOST_TO_HOST: (False, False),
@@ -24,13 +36,24 @@ _ON_DEVICE = {
 }
 
 
-class ForeignMemory(Protocol):
-    """The ordinary memory of a C++ program's process."""
+class CallMode(Enum):
+    """How the host asks for a copy or a memset."""
 
-    def read(self, address: int, count: int) -> Array:
-        """Gives `count` bytes as an array of uint8."""
+    BLOCKING = auto()
+    ASYNC = auto()
+    # The host never waits, and even pageable memory is used only in the work's turn.
+    GRAPH_NODE = auto()
 
-    def write(self, address: int, data: Array) -> None: ...
+
+class Rows(NamedTuple):
+    """A rectangle: how many runs of bytes there are, and how far apart they lie on each side."""
+
+    height: int = 1
+    to_pitch: int = 0
+    of_pitch: int = 0
+
+
+ONE_ROW = Rows()
 
 
 class Span(NamedTuple):
@@ -44,13 +67,22 @@ class Span(NamedTuple):
     def is_pageable(self) -> bool:
         return self.allocation is None or self.allocation.source is Source.HOST
 
+    @property
+    def is_on_device(self) -> bool:
+        return self.allocation is not None and self.allocation.space is not Space.HOST
+
+    @property
+    def is_seen_by_host(self) -> bool:
+        """Whether it is pinned or managed."""
+        return self.allocation is not None and self.allocation.source in SEEN_BY_HOST
+
     def of(self, array: Array) -> Array:
         return array[self.start : self.start + self.size]
 
     def set_defined(self, defined: Array | None) -> None:
         """None stands for all bits."""
         allocation = self.allocation
-        if allocation is None or is_foreign(allocation.base):
+        if allocation is None:
             return
         if defined is not None:
             self.of(allocation.track_undefined())[:] = defined
@@ -72,13 +104,56 @@ def usable(allocation: Allocation, what: str, position: Position | None, *, writ
     raise Fault(kind, message, position, allocation.notes(), buffer=allocation.name)
 
 
+def _overlap(to: Sequence[Span], of: Sequence[Span]) -> bool:
+    """A copy of some bytes to themselves changes nothing, so it is let pass."""
+    if to[0].allocation is not of[0].allocation or to == of:
+        return False
+    sources, starts = (np.array([row.start for row in side]) for side in (of, to))
+    size = to[0].size
+    return bool(
+        (sources.searchsorted(starts - size, "right") < sources.searchsorted(starts + size)).any()
+    )
+
+
+def _overlapping(to: Span, position: Position | None) -> Fault:
+    allocation = to.allocation
+    memory, notes = (
+        (allocation.describe(), allocation.notes()) if allocation else ("host memory", [])
+    )
+    message = f"the source and the destination of a copy overlap in {memory}"
+    name = allocation.name if allocation else None
+    return Fault(FaultKind.UNDEFINED_BEHAVIOR, message, position, notes, buffer=name)
+
+
+def _waiting(to: Span, of: Span, mode: CallMode) -> tuple[bool, str | None]:
+    """Whether a copy has ended when its call returns, by CUDA's rules. If it only seems so, why."""
+    if mode is CallMode.GRAPH_NODE:
+        return False, None
+    if to.is_pageable or not (to.is_on_device or of.is_on_device):
+        return True, None
+    if mode is CallMode.ASYNC:
+        return False, None
+    if to.is_seen_by_host or of.is_seen_by_host:
+        return True, None
+    if of.is_pageable:
+        return False, "a blocking copy from pageable memory may return before the data lands"
+    return False, "a copy from device to device returns before it has ended"
+
+
 class Transfers:
-    def __init__(
-        self, memory: AddressSpace, streams: Streams, foreign: ForeignMemory | None
-    ) -> None:
-        self._memory = memory
-        self._streams = streams
+    def __init__(self, queues: Queues, foreign: ForeignMemory | None) -> None:
+        # The runtime owns this, and its memory must not wait for the cycle collector.
+        self._queues: Queues = proxy(queues)
+        self._streams = queues.streams
         self._foreign = foreign
+        self.mirrors = Mirrors(foreign)
+
+    def find(self, address: int) -> tuple[Allocation | None, int]:
+        """The allocation that an address belongs to, and the offset in it."""
+        for mirror in self.mirrors.within(address, address + 1):
+            return mirror, address - self.mirrors.addresses[mirror]
+        allocation = self._queues.memory.find(address)
+        return allocation, address - allocation.base if allocation else 0
 
     def span(
         self,
@@ -91,13 +166,17 @@ class Transfers:
         writes: bool = False,
     ) -> Span:
         """Checks one side of a transfer. `what` reads like "a copy from"."""
-        allocation = self._memory.find(address)
+        allocation, start = self.find(address)
+        is_registered = allocation and is_foreign(address) and not is_foreign(allocation.base)
+        if allocation and is_registered and start + size > allocation.size:
+            # Only a part of this ordinary buffer is registered.
+            allocation = None
         if allocation is None and not (self._foreign and address and is_foreign(address)):
             where = f"address {address:#x}, which is in no allocation" if address else "null"
             raise Fault(FaultKind.INVALID_ACCESS, f"{what} {where}", position)
         is_device = allocation is not None and allocation.space is not Space.HOST
-        is_managed = allocation is not None and allocation.source is Source.MANAGED
-        if on_device not in (None, is_device) and not is_managed:
+        is_either = allocation is not None and allocation.source in SEEN_BY_HOST
+        if on_device not in (None, is_device) and not is_either:
             raise Fault(
                 FaultKind.INVALID_ACCESS,
                 f"{what} {allocation.describe() if allocation else 'host memory'}, "
@@ -109,7 +188,6 @@ class Transfers:
         if allocation is None:
             return Span(None, address, size)
         usable(allocation, what, position, writes=writes)
-        start = address - allocation.base
         if size < 0 or start < 0 or start + size > allocation.size:
             raise Fault(
                 FaultKind.OUT_OF_BOUNDS,
@@ -120,49 +198,143 @@ class Transfers:
             )
         return Span(allocation, start, size)
 
-    def observe(
-        self, work: Work, span: Span, position: Position | None, written: Array | None = None
-    ) -> None:
+    def _rows(
+        self, what: str, starts: Sequence[int], size: int, on_device: bool | None, *, writes: bool
+    ) -> list[Span]:
+        position = self._queues.position
+        return [
+            self.span(what, start, size, position, on_device=on_device, writes=writes)
+            for start in starts
+        ]
+
+    def _touch(self, work: Work, span: Span, written: Array | None = None) -> None:
         """Checks a read, or a write of `written`, against work in other streams."""
-        if not span.size or not span.allocation:
+        allocation, position = span.allocation, self._queues.position
+        assert allocation is not None
+        # Another stream may have freed it since the work was issued.
+        usable(allocation, f"{work.description} of", position, writes=False)
+        self.mirrors.fetch(allocation, span.start, span.size)
+        if not self._streams.watches(allocation):
             return
         kind = AccessKind.READ if written is None else AccessKind.WRITE
+        if written is not None and self._sets_flag(span):
+            kind, work.released_to = AccessKind.ATOMIC_WRITE, Scope.SYSTEM
+        items = None if written is None else written.view(item_type(span.size))
         runs = Runs(np.array([span.start]), span.size)
-        if not self._streams.watches(span.allocation):
-            self._streams.put_off(work, kind, span.allocation, runs, position)
-        else:
-            items = None if written is None else written.view(item_type(span.size))
-            self._streams.access(work, kind, span.allocation, runs, position, items)
+        self._streams.access(work, kind, allocation, runs, position, items)
 
-    def sides(
-        self, direction: Direction, to: int, of: int, size: int, position: Position | None
-    ) -> tuple[Span, Span]:
-        """The destination and the source of a copy."""
-        source_on_device, destination_on_device = _ON_DEVICE[direction]
-        what = "a copy" if direction is Direction.DEFAULT else f"a {direction} copy"
-        source = self.span(f"{what} from", of, size, position, on_device=source_on_device)
-        return self.span(
-            f"{what} to", to, size, position, on_device=destination_on_device, writes=True
-        ), source
+    def _sets_flag(self, span: Span) -> bool:
+        """Whether it is one word that a kernel is polling."""
+        assert span.allocation is not None
+        if span.size > _WORD_BYTES or not self._queues.backlog.has_started_work():
+            return False
+        ends = span.start, span.start + span.size
+        polls = AccessKind.ATOMIC_READ, AccessKind.ATOMIC_WRITE
+        return any(self._streams.unawaited(span.allocation, kind, *ends).any() for kind in polls)
 
-    def copy(self, work: Work, to: Span, of: Span, position: Position | None) -> None:
-        defined = None
-        if of.allocation is None:
+    def _read(self, work: Work | None, span: Span) -> tuple[Array, Array | None]:
+        """The bytes, and their defined bits unless all are."""
+        if span.allocation is None:
             assert self._foreign is not None
-            data = self._foreign.read(of.start, of.size)
-        else:
-            self.observe(work, of, position)
-            of.allocation.settle()
-            data = of.of(of.allocation.data)
-            if of.allocation.defined is not None:
-                defined = of.of(of.allocation.defined)
-        self.write(work, to, data, position)
-        to.set_defined(defined)
+            return self._foreign.read(span.start, span.size), None
+        if work:
+            self._touch(work, span)
+        span.allocation.settle()
+        data, defined = span.allocation.data, span.allocation.defined
+        return span.of(data), None if defined is None else span.of(defined)
 
-    def write(self, work: Work, to: Span, data: Array, position: Position | None) -> None:
+    def _write(self, work: Work, to: Span, data: Array, defined: Array | None = None) -> None:
         if to.allocation is None:
             assert self._foreign is not None
             self._foreign.write(to.start, data)
-        else:
-            self.observe(work, to, position, data)
-            to.of(to.allocation.data)[:] = data
+            return
+        self._touch(work, to, data)
+        to.of(to.allocation.data)[:] = data
+        self.mirrors.store(to.allocation, to.start, to.size)
+        to.set_defined(None if self._is_programs_own(to) else defined)
+
+    def _is_programs_own(self, span: Span) -> bool:
+        """Whether a C++ program reaches it, whose host code does not track undefined bits."""
+        return self._foreign is not None and (span.is_pageable or span.is_seen_by_host)
+
+    def _doubt_undefined(self, to: Span, of: Span, defined: Array) -> None:
+        """Host code in IR tracks them, and is at fault only if it uses them."""
+        reporter, position = self._queues.reporter, self._queues.position
+        is_untracked = self._is_programs_own(to)
+        if not (is_untracked or (self._queues.options.strict and not to.is_on_device)):
+            return
+        if not of.is_on_device or not reporter.wants_doubt(FaultKind.UNINITIALIZED, position):
+            return
+        if count := np.count_nonzero(is_undefined := defined != DEFINED):
+            assert of.allocation is not None
+            place, element = of.allocation.place(of.start + int(is_undefined.argmax()))
+            message = (
+                f"{count} of the {of.size} bytes that are copied to the host were never written; "
+                f"the first is in {place}"
+            )
+            kind, notes, name = FaultKind.UNINITIALIZED, of.allocation.notes(), of.allocation.name
+            reporter.doubt(Fault(kind, message, position, notes, buffer=name, element=element))
+
+    def _issue(self, stream: Stream, action: Callable[[], None], *, waits: bool) -> None:
+        if waits:
+            self._queues.wait_for(self._queues.backlog.before(stream))
+        self._queues.submit(stream, at_once(action))
+        if waits:
+            self._streams.synchronize(stream)
+
+    def copy(
+        self,
+        direction: Direction,
+        ends: tuple[int, int],
+        size: int,
+        rows: Rows,
+        stream: Stream,
+        mode: CallMode,
+    ) -> None:
+        """`ends` are the destination and the source."""
+        source_on_device, destination_on_device = _ON_DEVICE[direction]
+        what = "a copy" if direction is Direction.DEFAULT else f"a {direction} copy"
+        starts = [ends[1] + row * rows.of_pitch for row in range(rows.height)]
+        of = self._rows(f"{what} from", starts, size, source_on_device, writes=False)
+        starts = [ends[0] + row * rows.to_pitch for row in range(rows.height)]
+        to = self._rows(f"{what} to", starts, size, destination_on_device, writes=True)
+        waits, caveat = _waiting(to[0], of[0], mode)
+        if mode is CallMode.BLOCKING and of[0].is_pageable:
+            self._queues.synchronize(stream)
+        staged = None
+        is_staged = of[0].is_pageable and mode is CallMode.ASYNC and not waits
+        if is_staged and self._queues.backlog.before(stream):
+            staged = [deepcopy(self._read(None, row)) for row in of]
+
+        def copy() -> None:
+            if _overlap(to, of):
+                self._queues.reporter.report(_overlapping(to[0], self._queues.position))
+            work = self._streams.begin("a copy", stream)
+            work.caveat = caveat
+            for row, (destination, source) in enumerate(zip(to, of, strict=True)):
+                data, defined = staged[row] if staged else self._read(work, source)
+                if defined is not None:
+                    self._doubt_undefined(destination, source, defined)
+                self._write(work, destination, data, defined)
+
+        self._issue(stream, copy, waits=waits)
+
+    def fill(
+        self, address: int, pattern: bytes, size: int, rows: Rows, stream: Stream, mode: CallMode
+    ) -> None:
+        starts = [address + row * rows.to_pitch for row in range(rows.height)]
+        to = self._rows("a memset of", starts, size, None, writes=True)
+        if to[0].is_pageable:
+            raise Fault(FaultKind.INVALID_ACCESS, "a memset of host memory", self._queues.position)
+        is_blocking = mode is CallMode.BLOCKING
+        waits = is_blocking and to[0].is_seen_by_host
+
+        def fill() -> None:
+            work = self._streams.begin("a memset", stream)
+            if is_blocking:
+                work.caveat = "a memset of device memory returns before it has ended"
+            data = np.tile(np.frombuffer(pattern, np.uint8), size // len(pattern))
+            for row in to:
+                self._write(work, row, data)
+
+        self._issue(stream, fill, waits=waits)

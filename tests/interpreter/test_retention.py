@@ -9,7 +9,7 @@ import musair
 from musair.diagnostics import Position
 from musair.dialects.musa import Space
 from musair.driver.program import run_program
-from musair.runtime import footprints, streams
+from musair.runtime import footprints
 from musair.runtime.device import Runtime
 from musair.runtime.memory import AddressSpace, Source
 
@@ -127,7 +127,6 @@ def test_a_call_leaves_no_cycles(no_collector, engine, shift):
 @pytest.mark.parametrize("loop", LOOPS)
 def test_a_longer_loop_keeps_no_more_objects(no_collector, monkeypatch, loop):
     monkeypatch.setattr(footprints, "_SPARE_SITES", 2)
-    monkeypatch.setattr(streams, "_MOST_PUT_OFF", 2)
     counts = []
     monkeypatch.setattr(Runtime, "set_device", lambda *_: counts.append(len(gc.get_objects())))
     program = compiled(loop)

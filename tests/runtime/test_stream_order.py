@@ -11,7 +11,7 @@ from musair.runtime import footprints
 from musair.runtime.arrays import Runs
 from musair.runtime.memory import AddressSpace, Source
 from musair.runtime.options import RunOptions
-from musair.runtime.ordering import Event
+from musair.runtime.ordering import Mark
 from musair.runtime.reporter import Reporter
 from musair.runtime.shadow import AccessKind
 from musair.runtime.streams import Streams
@@ -62,7 +62,7 @@ def test_verdicts_agree(seed, monkeypatch):
     rng, devices = random.Random(seed), 1 + seed % 2
     memory = AddressSpace(tracks_undefined=False).allocate("m", Space.HOST, SIZE, Source.PINNED)
     streams = Streams(devices, Reporter(RunOptions()), check=True)
-    oracle, live, events = Oracle(streams.defaults), [], [Event() for _ in range(3)]
+    oracle, live, events = Oracle(streams.defaults), [], [Mark() for _ in range(3)]
     verdicts = []
     weights = {"create": 6, "destroy": 6, "record": rng.choice([1, 8]), "wait": 8, "access": 30}
     weights |= {"host": 3, "stream_sync": 1, "event_sync": 1, "device_sync": 0.3}

@@ -9,7 +9,7 @@ from musair.interpreter.checker.order import Timeline
 from musair.interpreter.checker.stamps import ACTOR_MASK, TIME_SHIFT, FirstActor, block_of, kind_of
 from musair.runtime.memory import Allocation
 from musair.runtime.shadow import AccessKind
-from musair.runtime.streams import describe
+from musair.runtime.stream_reports import describe
 
 # For each asynchronous actor: what it is called, and what ends its ownership.
 _ASYNCHRONOUS = {

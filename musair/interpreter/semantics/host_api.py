@@ -20,10 +20,12 @@ from musair.interpreter.memref import MemRef
 from musair.interpreter.semantics.memrefs import allocate, name_of
 from musair.interpreter.semantics.table import Run, direct, semantics
 from musair.interpreter.values import Value, from_bytes, plain, spread, to_items, uniform
-from musair.runtime.device import ApiError
+from musair.runtime.errors import ApiError
 from musair.runtime.image import Extents
 from musair.runtime.memory import Source
-from musair.runtime.ordering import Event, Stream
+from musair.runtime.ordering import Stream
+from musair.runtime.queues import Event
+from musair.runtime.transfers import CallMode
 
 _Named = dict[str, Any]
 
@@ -101,9 +103,12 @@ def _free_host(host: Host, memory: Value) -> None:
     host.call_runtime().free(_address(host, memory), [Source.PINNED])
 
 
+def _mode(named: _Named) -> CallMode:
+    return CallMode.BLOCKING if named["stream"] is None else CallMode.ASYNC
+
+
 def _transfer(host: Host, direction: Direction, to: int, of: int, size: int, named: _Named) -> None:
-    stream = named["stream"]
-    host.call_runtime().memcpy(direction, to, of, size, stream=stream, waits=stream is None)
+    host.call_runtime().memcpy(direction, to, of, size, stream=named["stream"], mode=_mode(named))
 
 
 def _size(host: Host, named: _Named, name: str) -> int:
@@ -123,7 +128,8 @@ def _memcpy(host: Host, op: musa.MemcpyOp, named: _Named) -> None:
 @_by_name(musa.MemsetOp)
 def _memset(host: Host, op: musa.MemsetOp, named: _Named) -> None:
     address, size = _address(host, named["destination"]), _size(host, named, "destination")
-    host.call_runtime().memset(address, host.integer(named["value"]), size, stream=named["stream"])
+    pattern = bytes([host.integer(named["value"]) & 0xFF])
+    host.call_runtime().memset(address, pattern, size, stream=named["stream"], mode=_mode(named))
 
 
 @_by_name(musa.MemcpyToSymbolOp, musa.MemcpyFromSymbolOp)

@@ -27,7 +27,7 @@ namespace musart {
 namespace {
 
 // musair/tools/_musart.py has the same.
-const char PROTOCOL[] = "2";
+const char PROTOCOL[] = "3";
 // Python finds the links under the numbers from FIRST_LINK on.
 const int FIRST_LINK = 3, PYTHONS_OUTPUT = FIRST_LINK + LINKS;
 const int WATCH_MICROSECONDS = 50'000;
@@ -249,6 +249,7 @@ void start_python() {
     // It starts with every signal blocked, since signals are for the program's own threads.
     pthread_t watcher;
     if (int error = pthread_create(&watcher, nullptr, watch_python, nullptr)) fail_to_start(error);
+    pthread_setname_np(watcher, THREAD_NAME);
     pthread_detach(watcher);
     is_watched = true;
   }

@@ -8,6 +8,9 @@ enum Link { SOCKET, STAGING, ARENA, LINKS };
 // Exit statuses, as in musair/diagnostics.py.
 enum { REFUSED = 1, INTERNAL_ERROR = 70, TIMED_OUT = 124, INTERRUPTED = 130 };
 
+// That of the library's own threads. musair/musart/channel.py has the same.
+const char THREAD_NAME[] = "musair";
+
 // Does not wait for Python to be ready.
 void start_python();
 // Whether this process has started one. A forked child has not.

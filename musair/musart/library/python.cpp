@@ -14,12 +14,19 @@
 
 #include <atomic>
 
+#include "accesses.h"
+#include "background.h"
+#include "imports.h"
 #include "process.h"
 
 namespace musart {
 namespace {
 
-enum Request : uint64_t { RETURN, READ, WRITE, PRINT, MAP, SEAL, UNMAP, CALL };
+enum Request : uint64_t { RETURN, READ, WRITE, PRINT, MAP, SEAL, UNMAP, CALL, FLIP, WATCH };
+
+// A call with this result is made again after a pause, which doubles between the two bounds.
+const int64_t ASK_AGAIN = -1;
+const int SHORTEST_PAUSE_MICROSECONDS = 50, LONGEST_PAUSE_MICROSECONDS = 1000;
 
 // A message that goes out before the next call. Its bytes follow it.
 struct Posted {
@@ -29,10 +36,12 @@ struct Posted {
 
 Posted *first_posted, **end_of_posted = &first_posted;
 pthread_mutex_t posting = PTHREAD_MUTEX_INITIALIZER;
-// Held for the whole of a call.
+// Held while Python serves a call.
 pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
 // Until the first call, Python knows nothing of the program, and another can take its place.
 std::atomic<bool> has_called, has_forked, finished;
+// How many of the program's threads are in a call.
+std::atomic<int> callers;
 // Whether Python has something to write or to report when the program exits.
 bool awaits_exit;
 
@@ -91,6 +100,24 @@ uint64_t print(int file, uint64_t size) {
   return 0;
 }
 
+// Inverts the bits that Python has staged. Other threads may be writing the bytes that have none.
+uint64_t flip(volatile char* bytes, uint64_t size) {
+  char bits[4096];
+  for (ssize_t done = 0, got; uint64_t(done) < size; done += got) {
+    got = pread(descriptor(STAGING), bits, size - done < sizeof bits ? size - done : sizeof bits, done);
+    if (got <= 0) return done;
+    for (ssize_t i = 0; i < got; ++i)
+      if (bits[i]) bytes[done + i] ^= bits[i];
+  }
+  return size;
+}
+
+uint64_t watch_staged(int count) {
+  Range ranges[MOST_RANGES];
+  if (pread(descriptor(STAGING), ranges, count * sizeof *ranges, 0) >= 0) watch(ranges, count);
+  return 0;
+}
+
 void* reserve(uint64_t address, uint64_t size) {
   int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (address ? MAP_FIXED : 0);
   return mmap((void*)address, size, PROT_NONE, flags, -1, 0);
@@ -115,10 +142,9 @@ uint64_t serve(Request request, uint64_t a, uint64_t b, uint64_t c, uint64_t d) 
     case MAP: return map(a, b);
     case SEAL: return (uint64_t)reserve(a, b);
     case UNMAP: return munmap((char*)a - getpagesize(), b + 2 * getpagesize());
-    default:
-      ((void (*)(uint64_t, uint64_t, uint64_t))a)(b, c, d);
-      if (!has_links()) refuse_lost_links();
-      return 0;
+    case FLIP: return flip((char*)a, b);
+    case WATCH: return watch_staged(a);
+    default: return start_callback(a, b, c, d);
   }
 }
 
@@ -152,11 +178,29 @@ bool await_result(int64_t& result) {
     ssize_t size = recv(descriptor(SOCKET), request, sizeof request, 0);
     if (size < 0 && errno == EINTR) continue;
     if (size <= 0) return false;
-    if (request[0] == RETURN) return result = request[1], awaits_exit = request[2], true;
+    if (request[0] == RETURN) {
+      result = request[1], awaits_exit = request[2];
+      set_busy(request[3]);
+      return true;
+    }
     uint64_t answer = serve(Request(request[0]), request[1], request[2], request[3], request[4]);
     iovec part = {&answer, sizeof answer};
     send_bytes(&part, 1);
   }
+}
+
+// For the holder of the turn.
+void reach_python() {
+  if (!has_python()) {
+    start_python();
+  } else if (!has_links()) {
+    if (has_called) refuse_lost_links();
+    stop_python();
+    start_python();
+  }
+  if (!has_called) Message("may_fork", "").add(may_fork()).post();
+  has_called = true;
+  send_posted();
 }
 
 // A runtime call changes neither `errno`, nor is it a point at which a thread can be cancelled.
@@ -170,6 +214,9 @@ void before_fork() { pthread_mutex_lock(&posting); }
 void in_parent() { has_forked = true, pthread_mutex_unlock(&posting); }
 void in_child() {
   disown_python();
+  forget_threads();
+  watch(nullptr, 0);
+  callers = 0;
   posting = turn = PTHREAD_MUTEX_INITIALIZER;
 }
 
@@ -179,20 +226,31 @@ __attribute__((constructor)) void prepare() { pthread_atfork(before_fork, in_par
 __attribute__((destructor)) void finish() {
   if (!has_python()) return;
   Undisturbed undisturbed;
+  finish_work();
   finished = true;
+  watch(nullptr, 0);
   // The statistics of a parent that did nothing would replace its child's.
   if (has_forked && !has_called) return stop_python();
   if (!has_links()) return awaits_exit ? refuse_lost_links() : stop_python();
   // A call that is still running, perhaps a kernel that never ends, is cut short as on a card.
   int64_t unused;
-  if (pthread_mutex_trylock(&turn)) interrupt_python();
-  else if (Message("exit", "").send()) await_result(unused);
+  if (callers || is_calling) {
+    interrupt_python();
+  } else {
+    pthread_mutex_lock(&turn);
+    if (Message("exit", "").send()) await_result(unused);
+  }
   follow_python();
 }
 
 }  // namespace
 
 bool has_made_calls() { return has_called; }
+bool is_in_call() { return is_calling; }
+
+void finish_work() {
+  if (is_busy() && !callers && !is_in_callback()) Message("finish_work", "").call();
+}
 
 void Message::describe(iovec (&parts)[3]) {
   parts[0] = {(void*)name, strlen(name) + 1};
@@ -229,29 +287,28 @@ void start_early() {
   pthread_mutex_unlock(&turn);
 }
 
-int64_t Message::call() {
+int64_t Message::call(Caller caller) {
   if (finished) return musaErrorMusartUnloading;
   // As on a card, the child of a fork cannot go on with its parent's device.
   if (has_called && !has_python()) return musaErrorInitializationError;
-  // From a stream's callback, or from a signal handler.
-  if (is_calling) return musaErrorNotPermitted;
+  // From a signal handler, or from a stream's callback.
+  if (is_calling || (is_in_callback() && caller == Caller::PROGRAM)) return musaErrorNotPermitted;
   Undisturbed undisturbed;
   is_calling = true;
-  pthread_mutex_lock(&turn);
-  if (!has_python()) {
-    start_python();
-  } else if (!has_links()) {
-    if (has_called) refuse_lost_links();
-    stop_python();
-    start_python();
-  }
-  has_called = true;
+  if (caller == Caller::PROGRAM) ++callers;
   if (!thread_number) thread_number = ++threads_seen;
   words[2] = thread_number;
-  send_posted();
   int64_t result;
-  if (!send() || !await_result(result)) lose_python();
-  pthread_mutex_unlock(&turn);
+  for (int pause = SHORTEST_PAUSE_MICROSECONDS;; pause *= pause < LONGEST_PAUSE_MICROSECONDS ? 2 : 1) {
+    pthread_mutex_lock(&turn);
+    reach_python();
+    if (caller != Caller::QUESTION) forget_answers();
+    if (!send() || !await_result(result)) lose_python();
+    pthread_mutex_unlock(&turn);
+    if (result != ASK_AGAIN) break;
+    usleep(pause);
+  }
+  if (caller == Caller::PROGRAM) --callers;
   is_calling = false;
   return result;
 }

@@ -12,6 +12,9 @@ namespace musart __attribute__((visibility("hidden"))) {
 
 typedef __musair_site Site;
 
+// Who makes a call. A question is one of the library's own that changes nothing.
+enum class Caller { PROGRAM, LIBRARY, QUESTION };
+
 // One message to Python: a call's name, a text, and its arguments as words.
 class Message {
  public:
@@ -28,8 +31,8 @@ class Message {
     return add(extents.x, extents.y, extents.z, rest...);
   }
 
-  // Serves Python's requests until it gives the result.
-  int64_t call();
+  // Serves Python's requests until it gives the result. Other threads may call while it waits.
+  int64_t call(Caller caller = Caller::PROGRAM);
   // Keeps a message that has no result, to be sent before the next call.
   void post();
   // For the holder of the turn. False if Python has gone.
@@ -46,5 +49,8 @@ class Message {
 // Lets Python load while the program goes on.
 void start_early();
 bool has_made_calls();
+bool is_in_call();
+// At exit: lets unfinished work end, unless another thread is in a call.
+void finish_work();
 
 }  // namespace musart

@@ -141,7 +141,7 @@ auto way_named(const char* name) {
       {"children", children},
       {"pinned_memory", pinned_memory},
       {"return_during_kernel", [] { doubled(1), start_endless_kernel(), puts("returned"); }},
-      {"exit_in_callback", [] { musaLaunchHostFunc(0, [](void*) { exit(5); }, nullptr); }},
+      {"exit_in_callback", [] { musaLaunchHostFunc(0, [](void*) { exit(5); }, nullptr), musaDeviceSynchronize(); }},
       {"endless_callback", [] { musaLaunchHostFunc(0, [](void*) { pause(); }, nullptr); }},
       {"error_of_other_thread",
        [] { std::thread([] { add<<<1, 2048>>>(nullptr, 1); }).join(), musaGetLastError(); }},

@@ -1,0 +1,38 @@
+"""What libmusart asks by itself: turns for unfinished work, and checks of the host's accesses."""
+
+from __future__ import annotations
+
+from musair.musart.channel import ASK_AGAIN
+from musair.musart.session import Session, handles
+
+
+@handles("advance")
+def _advance(session: Session) -> None:
+    session.runtime.backlog.advance()
+
+
+@handles("callback_ended")
+def _callback_ended(session: Session, number: int) -> None:
+    session.callbacks.end(number)
+    session.runtime.backlog.advance()
+
+
+@handles("finish_work")
+def _finish_work(session: Session) -> None:
+    session.runtime.finish_work()
+
+
+@handles("host_page")
+def _host_page(session: Session, address: int, size: int, result: int, *more: int) -> int:
+    """A callback that starts would order the access, so first come the races that it has now."""
+    access, bytes, kind, is_callback = more
+    kinds = session.accesses.describe_page(address, size, result)
+    may_race = session.accesses.may_race(access, bytes, kind)
+    if not is_callback and not may_race and session.callbacks.holds_host():
+        return ASK_AGAIN
+    return kinds
+
+
+@handles("host_access")
+def _host_access(session: Session, address: int, size: int, kind: int) -> int:
+    return session.accesses.check(address, size, kind, session.call.thread, session.call.text)

@@ -1,0 +1,26 @@
+"""Names an allocation after the variable in the call that makes it."""
+
+import re
+
+from musair.diagnostics import Position, source_line
+
+_VARIABLE = r"([A-Za-z_][\w.\[\]]*(?:->[\w.\[\]]+)*)"
+_DESTINATION = re.compile(rf"[^&;]*&\s*\(?{_VARIABLE}")
+_FIRST_ARGUMENT = re.compile(rf"[^;]*?Register\s*\(\s*(?:\([^()]*\)\s*)?&?{_VARIABLE}")
+
+
+def _name(pattern: re.Pattern[str], position: Position | None) -> str:
+    if position is None:
+        return "an allocation"
+    found = pattern.match((source_line(position) or "")[position.column - 1 :])
+    return found[1] if found else f"the allocation of line {position.line}"
+
+
+def destination_name(position: Position | None) -> str:
+    """As in `musaMalloc(&name, ...)`."""
+    return _name(_DESTINATION, position)
+
+
+def argument_name(position: Position | None) -> str:
+    """As in `musaHostRegister(name, ...)`."""
+    return _name(_FIRST_ARGUMENT, position)

@@ -1,0 +1,160 @@
+"""The calls on streams and events: issuing work, and waiting for it."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+
+from musair.diagnostics import Fault, FaultKind, Note, Position
+from musair.runtime.backlog import Backlog, Steps, Task
+from musair.runtime.errors import ApiError
+from musair.runtime.memory import AddressSpace
+from musair.runtime.options import RunOptions
+from musair.runtime.ordering import Mark, Stream
+from musair.runtime.reporter import Reporter
+from musair.runtime.streams import Streams
+
+# Work that the host has not waited for is "not ready" until it has asked this often. A loop gets
+# its answer and so has waited, and a query whose answer is dropped has not.
+_QUERIES_UNTIL_READY = 8
+
+
+@dataclass(eq=False)
+class Event:
+    """`mark` is where it was last recorded, and `task` is that record."""
+
+    mark: Mark = field(default_factory=Mark)
+    task: Task | None = None
+    is_destroyed: bool = False
+
+
+def at_once(action: Callable[[], object]) -> Steps:
+    action()
+    yield from ()
+
+
+class Queues:
+    """Callers set `position` to their source line before each call.
+
+    A `stream` of None is the current device's default stream. A call that waits does so before it
+    changes anything, so it can be made again if `keep_waiting` raises.
+    """
+
+    def __init__(self, options: RunOptions, reporter: Reporter, device_count: int) -> None:
+        self.options = options
+        self.reporter = reporter
+        self.device_count = device_count
+        self.device = 0
+        self.position: Position | None = None
+        self.memory = AddressSpace(tracks_undefined=options.check)
+        self.streams = Streams(device_count, reporter, check=options.check)
+        self.backlog = Backlog(self.streams.defaults, self.memory)
+
+    def _refuse(self, code: str, message: str) -> ApiError:
+        return ApiError(code, FaultKind.INVALID_ACCESS, message, self.position)
+
+    def _live(self, stream: Stream | None) -> Stream:
+        if stream is not None and stream.is_destroyed:
+            raise self._refuse("InvalidResourceHandle", f"{stream.name} has been destroyed")
+        return stream or self.streams.defaults[self.device]
+
+    def _live_event(self, event: Event) -> Event:
+        if event.is_destroyed:
+            raise self._refuse("InvalidResourceHandle", "the event has been destroyed")
+        return event
+
+    def submit(
+        self, stream: Stream, steps: Steps, after: Sequence[Task] = (), notes: Sequence[Note] = ()
+    ) -> Task:
+        """Runs work now, or in its turn. `notes` are added to its faults."""
+        stream.queries = 0
+        turns = self._as_issued(steps, stream.device, self.position, notes)
+        return self.backlog.add(stream, turns, after)
+
+    def _as_issued(
+        self, steps: Steps, device: int, position: Position | None, notes: Sequence[Note]
+    ) -> Steps:
+        while True:
+            outer, self.device, self.position = (self.device, self.position), device, position
+            pauses = []
+            try:
+                with self.reporter.guard(notes, survivable=True):
+                    pauses = list(islice(steps, 1))
+            finally:
+                self.device, self.position = outer
+            if not pauses:
+                return
+            yield from pauses
+
+    def keep_waiting(self, deadlock: Fault | None) -> None:
+        """All work has had a turn, and what the host waits for has not ended."""
+        if deadlock:
+            if self.position:
+                deadlock.notes.append(Note("the host waits here", self.position))
+            raise deadlock
+
+    def wait_for(self, tasks: Sequence[Task]) -> None:
+        """Lets them end. This orders nothing."""
+        while not all(task.has_ended for task in tasks):
+            deadlock = self.backlog.advance()
+            if not all(task.has_ended for task in tasks):
+                self.keep_waiting(deadlock)
+
+    def finish_work(self) -> None:
+        for device in range(self.device_count):
+            self.wait_for(self.backlog.on_device(device))
+
+    def create_stream(self, *, blocking: bool = True, name: str | None = None) -> Stream:
+        return self.streams.create(self.device, blocking=blocking, name=name)
+
+    def destroy(self, handle: Stream | Event) -> None:
+        if isinstance(handle, Event):
+            self._live_event(handle).is_destroyed = True
+        else:
+            self._live(handle).is_destroyed = True
+            self.submit(handle, at_once(lambda: self.streams.destroy(handle)))
+
+    def record_event(self, event: Event, stream: Stream | None = None) -> None:
+        queue, mark = self._live(stream), Mark()
+
+        def record() -> None:
+            self.streams.record(mark, queue)
+            mark.seconds = time.process_time()
+
+        self._live_event(event).mark = mark
+        event.task = self.submit(queue, at_once(record))
+
+    def wait_for_event(self, event: Event, stream: Stream | None = None) -> None:
+        queue, mark = self._live(stream), self._live_event(event).mark
+        self.submit(queue, at_once(lambda: self.streams.wait(queue, mark)), self._pending(event))
+
+    def _pending(self, waited: Stream | Event) -> list[Task]:
+        if isinstance(waited, Stream):
+            return self.backlog.before(waited)
+        return [waited.task] if waited.task and not waited.task.has_ended else []
+
+    def synchronize(self, waited: Stream | Event | None) -> None:
+        live = self._live_event(waited) if isinstance(waited, Event) else self._live(waited)
+        self.wait_for(self._pending(live))
+        self.streams.synchronize(live.mark if isinstance(live, Event) else live)
+
+    def synchronize_device(self, device: int | None = None) -> None:
+        device = self.device if device is None else device
+        self.wait_for(self.backlog.on_device(device))
+        self.streams.synchronize_device(device)
+
+    def query(self, waited: Stream | Event | None) -> bool:
+        """Whether its work has ended. If the answer is yes, the host has waited for it."""
+        live = self._live_event(waited) if isinstance(waited, Event) else self._live(waited)
+        point = live.mark if isinstance(live, Event) else live
+        if self._pending(live):
+            return False
+        if self.streams.is_waited_for(point):
+            return True
+        point.queries += 1
+        if point.queries < _QUERIES_UNTIL_READY:
+            return False
+        self.streams.synchronize(point)
+        return True
