@@ -351,6 +351,7 @@ class Runtime(Queues):
         for turn in count():
             # Each turn is new work, of which the host cannot have heard.
             launch.work = self.streams.begin(launch.work.description, stream)
+            launch.work.launched_at = self.position
             launch.work.has_waited, start = turn > 0, time.process_time()
             end, stalls = start + (_TURN_SECONDS if turn else _FIRST_TURN_SECONDS), []
             with self.transfers.mirrors.in_step():

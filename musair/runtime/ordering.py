@@ -14,6 +14,7 @@ from itertools import count
 from typing import NamedTuple
 from weakref import WeakSet
 
+from musair.diagnostics import Position
 from musair.dialects.musa import Scope
 
 # A merge reads every clock, so with many streams and events it waits for more to do.
@@ -71,6 +72,8 @@ class Work:
     description: str
     stream: Stream | None
     number: int
+    # Where it was issued, if its accesses have lines of their own.
+    launched_at: Position | None = None
     # How far its writes are seen by whoever reads a flag that it has set.
     released_to: Scope | None = None
     # Whether it is a launch that has had to wait for the host or another stream.

@@ -28,10 +28,20 @@ def _remedy(later: Site) -> Note:
     return Note(f"nothing waits for that work: {events}synchronize its stream", later.position)
 
 
+def _origin(site: Site) -> list[Note]:
+    work = site.work
+    return (
+        [Note(f"{work.description} was launched here", work.launched_at)]
+        if work.launched_at
+        else []
+    )
+
+
 def _unordered(
     allocation: Allocation, message: str, later: Party, earlier: Party, act: str
 ) -> Fault:
-    notes = [Note(f"the {act} was by {_name(earlier)}", earlier[0].position)]
+    notes = _origin(later[0])
+    notes += Note(f"the {act} was by {_name(earlier)}", earlier[0].position), *_origin(earlier[0])
     if earlier[0].work.caveat:
         notes.append(Note(earlier[0].work.caveat, earlier[0].position))
     return Fault(

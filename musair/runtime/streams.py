@@ -189,13 +189,13 @@ class Streams(Ordering):
         if allocation not in self._touches:
             return
         site = Site(work, AccessKind.WRITE, position, None)
-        if birth := self._touches[allocation].birth:
-            self._check_birth(allocation, birth, (site, 0))
         for kind in AccessKind:
             for _, footprint, known in list(self._unordered(allocation, kind, work.stream)):
                 if other := footprint.first_after(known):
                     self._reporter.report(early_free(allocation, site, other))
                     return
+        if birth := self._touches[allocation].birth:
+            self._check_birth(allocation, birth, (site, 0))
 
     def access(
         self,

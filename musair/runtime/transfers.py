@@ -267,13 +267,13 @@ class Transfers:
             return
         if count := np.count_nonzero(is_undefined := defined != DEFINED):
             assert of.allocation is not None
-            place, element = of.allocation.place(of.start + int(is_undefined.argmax()))
+            first, name = of.start + int(is_undefined.argmax()), of.allocation.name
             message = (
                 f"{count} of the {of.size} bytes that are copied to the host were never written; "
-                f"the first is in {place}"
+                f"the first is byte {first} of '{name}'"
             )
-            kind, notes, name = FaultKind.UNINITIALIZED, of.allocation.notes(), of.allocation.name
-            reporter.doubt(Fault(kind, message, position, notes, buffer=name, element=element))
+            kind, notes = FaultKind.UNINITIALIZED, of.allocation.notes()
+            reporter.doubt(Fault(kind, message, position, notes, buffer=name))
 
     def _issue(self, stream: Stream, action: Callable[[], None], *, waits: bool) -> None:
         if waits:
