@@ -4,9 +4,18 @@ import re
 import shutil
 import subprocess
 from functools import lru_cache
+from os.path import normpath
+from pathlib import Path
 
 from musair.cpp.importer.llvm.module import is_library_file
 from musair.diagnostics import Position
+
+# Line tables have whole paths, and other reports name a file as the compiler was given it.
+_spellings: dict[str, str] = {}
+
+
+def remember_spelling(path: Path, name: str) -> None:
+    _spellings[normpath(path)] = name
 
 
 @lru_cache(maxsize=1024)
@@ -18,5 +27,5 @@ def position_in_frames(frames: str, program_id: int) -> Position | None:
         printed = subprocess.run(command, capture_output=True, text=True, errors="replace").stdout
         for file, line in re.findall(r"^(/.*):([1-9]\d*)", printed, re.MULTILINE):
             if not is_library_file(file):
-                return Position(file, int(line), 1)
+                return Position(_spellings.get(normpath(file), file), int(line), 1)
     return None

@@ -2,14 +2,13 @@
 // name at the end of the line to be reported. Any other returns whether its results are right.
 #include <semaphore.h>
 
-#include <algorithm>
 #include <atomic>
-#include <condition_variable>
 #include <map>
 #include <mutex>
 #include <numeric>
 #include <string_view>
 #include <thread>
+#include <utility>
 
 constexpr int N = 64, BYTES = N * sizeof(int);
 constexpr auto UP = musaMemcpyHostToDevice, DOWN = musaMemcpyDeviceToHost;
@@ -60,10 +59,11 @@ const std::map<std::string_view, bool (*)()> FAULTY = {
     {"read_managed", [] { fill<<<1, N>>>(managed, 3); return managed[N - 1] == 3; }},  // read_managed
     {"read_counter", [] { count<<<1, N>>>(managed); return *managed == N; }},  // read_counter
     {"read_variable", [] { set_total<<<1, 1>>>(); return total == 5; }},  // read_variable
-    {"read_registered", [] { int own[N]; fill<<<1, N>>>(mapped(own), 3); return own[1] == 3; }},  // read_registered
+    {"read_registered", [] { static int own[N]; fill<<<1, N>>>(mapped(own), 3); return own[1] == 3; }},  // read_registered
     {"write_registered", [] {
-       musaHostRegister(pageable, BYTES, 0), musaMemcpyAsync(device, pageable, BYTES, UP, first);
-       return bool(pageable[2] = 1);  // write_registered
+       int* own = new int[N]();
+       musaHostRegister(own, BYTES, 0), musaMemcpyAsync(device, own, BYTES, UP, first);
+       return bool(own[2] = 1);  // write_registered
      }},
     {"in_library", [] { download(); return std::accumulate(pinned, pinned + N, 0) > 0; }},  // in_library
     {"by_memcpy", [] { download(); return !!memcpy(pageable, pinned, BYTES); }},  // by_memcpy
@@ -95,17 +95,20 @@ const std::map<std::string_view, bool (*)()> FAULTY = {
        musaMemcpy(device, pageable, BYTES, UP);
        return !musaMemcpyAsync(pinned, device, BYTES, DOWN, first);  // blocking_upload
      }},
-    {"freed_in_other_stream", [] { download(); return !musaFreeAsync(device, second); }},  // freed_in_other_stream
+    {"freed_in_other_stream", [] {
+       download();
+       return !musaFreeAsync(std::exchange(device, nullptr), second);  // freed_in_other_stream
+     }},
     {"pooled_free_is_no_wait", [] {
        musaMallocAsync(&device, BYTES, first), download();
-       return !musaFree(device);  // pooled_free_is_no_wait
+       return !musaFree(std::exchange(device, nullptr));  // pooled_free_is_no_wait
      }},
-    {"used_before_allocation", [] { musaMallocAsync(&device, BYTES, first), late_use<<<1, 1, 0, second>>>(device); return true; }},
+    {"used_before_allocation", [] { musaMallocAsync(&device, BYTES, first), late_use<<<1, 1, 0, second>>>(device); return !wait(); }},
     {"never_released", [] { gate<<<1, 1>>>(&flag(), pinned, device); return !wait(); }},
     {"overlapping_rows", [] { return !musaMemcpy2D(device + 9, 32, device, 32, 8, 2, musaMemcpyDefault); }},  // overlapping_rows
     {"padding", [] {
        Padded *on_device, on_host;
-       musaMalloc(&on_device, sizeof on_host), pad<<<1, 1>>>(on_device);  // leak
+       musaMalloc(&on_device, sizeof on_host), pad<<<1, 1>>>(on_device);
        return !musaMemcpy(&on_host, on_device, sizeof on_host, DOWN);  // padding
      }},
 };

@@ -83,7 +83,7 @@ int main() {
   musaMalloc(&sparse, 2 * sizeof *sparse);
   musaMallocHost(&words, 4 * sizeof *words);
   place<<<1, 2>>>(sparse, words);
-  musaMemcpy(&back, sparse + 1, sizeof back, musaMemcpyDefault);
+  musaMemcpy(&back.value, &sparse[1].value, sizeof back.value, musaMemcpyDefault);
   CHECK(back.value == 2 && words[1].y == 0x40000000 && words[3].y == 2);
   return failures;
 }
