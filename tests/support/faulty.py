@@ -60,3 +60,53 @@ PROGRAMS = {
 }
 # It gets a warning.
 RETURNS_EARLY = kernel(in_some_threads("simt.barrier", 32), block=64)
+
+# Three kernels, each of which is launched twice. The comments name what is wrong.
+SEVERAL = """\
+func.func private @put(%out: memref<64xi32, 1>, %x: i32) {
+  %c0 = arith.constant 0 : index
+  memref.store %x, %out[%c0] : memref<64xi32, 1> // race
+  return
+}
+simt.kernel @library(%out: memref<64xi32, 1>) {
+  %t = simt.thread_id x : i32
+  func.call @put(%out, %t) : (memref<64xi32, 1>, i32) -> ()
+  simt.return
+}
+simt.kernel @early(%out: memref<64xi32, 1>) {
+  %t = simt.thread_id x : i32
+  %c32 = arith.constant 32 : i32
+  %is_low = arith.cmpi ult, %t, %c32 : i32
+  scf.if %is_low {
+    simt.barrier // warning
+  }
+  simt.return
+}
+simt.kernel @unset(%out: memref<64xi32, 1>) {
+  %t = simt.thread_id x : index
+  %tile = simt.shared : memref<64xi32, 3>
+  %x = memref.load %tile[%t] : memref<64xi32, 3>
+  %y = arith.muli %x, %x : i32
+  memref.store %y, %out[%t] : memref<64xi32, 1> // uninitialized
+  simt.return
+}
+func.func @main() -> memref<64xi32> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %out = musa.malloc() : memref<64xi32, 1>
+  scf.for %i = %c0 to %c2 step %c1 {
+    musa.launch @library grid [2] block [64] args(%out : memref<64xi32, 1>)
+    musa.launch @early grid [2] block [64] args(%out : memref<64xi32, 1>)
+    musa.launch @unset grid [1] block [64] args(%out : memref<64xi32, 1>)
+  }
+  %result = memref.alloc() : memref<64xi32>
+  musa.memcpy device_to_host %result, %out : memref<64xi32>, memref<64xi32, 1>
+  return %result : memref<64xi32>
+}
+"""
+
+
+def line_of(mark, text=SEVERAL):
+    (number,) = (n for n, line in enumerate(text.splitlines(), 1) if line.endswith(f"// {mark}"))
+    return number
