@@ -100,6 +100,7 @@ def test_a_fault_is_still_found(kind):
 
 
 def test_copies_and_matrix_instructions_stay_right():
-    a, b = np.random.default_rng(0).integers(-4, 5, (2, 256, 256)).astype(np.float16)
+    generator = np.random.default_rng(0)
+    a, b = (generator.integers(-4, 5, s).astype(np.float16) for s in ((100, 203), (203, 72)))
     product = musair.compile(EXAMPLES / "tile_gemm.mlir", shuffle=1)(a, b)
     np.testing.assert_array_equal(product, a.astype(np.float32) @ b.astype(np.float32))

@@ -77,7 +77,7 @@ def test_a_race_does_not_hide_the_next_on_the_same_memory():
 
 def test_a_suppressed_party_does_not_hide_another(tmp_path):
     (known := tmp_path / "known").write_text("race:peek")
-    peek = f"""func.func private @peek(%p: {GLOBAL}) {{
+    peek = f"""func.func private @peek(%p: {GLOBAL}) attributes {{musa.device}} {{
         %x = simt.load %p : {GLOBAL} -> i32
         return\n}}"""
     text = kernel(

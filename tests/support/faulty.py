@@ -63,7 +63,7 @@ RETURNS_EARLY = kernel(in_some_threads("simt.barrier", 32), block=64)
 
 # Three kernels, each of which is launched twice. The comments name what is wrong.
 SEVERAL = """\
-func.func private @put(%out: memref<64xi32, 1>, %x: i32) {
+func.func private @put(%out: memref<64xi32, 1>, %x: i32) attributes {musa.device} {
   %c0 = arith.constant 0 : index
   memref.store %x, %out[%c0] : memref<64xi32, 1> // race
   return
