@@ -1,6 +1,7 @@
 // A program with many faults. The letters of its argument choose them, in order.
 #include <cstdio>
 #include <cstdlib>
+#include <initializer_list>
 #include <unistd.h>
 
 struct Table { int** rows; };
