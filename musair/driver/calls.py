@@ -102,7 +102,8 @@ def _copy_out(host: Host, port: Port, value: Value) -> Array:
         found := undefined_elements(as_bytes(defined), port.dtype, port.label)
     ):
         (message, first), notes, name = found, view.allocation.notes(), view.allocation.name
-        raise host.fault(FaultKind.UNINITIALIZED, message, 0, notes, buffer=name, element=first)
+        kind = FaultKind.UNINITIALIZED
+        host.report(host.fault(kind, message, 0, notes, buffer=name, element=first))
     return np.array((items & 1) != 0) if port.dtype == bool else items.copy().view(port.dtype)
 
 

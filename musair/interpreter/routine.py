@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Container
+from copy import copy
+from dataclasses import dataclass, field, replace
+from functools import partial
 from math import prod
 from typing import NamedTuple
 
@@ -103,3 +105,17 @@ class Routine:
         self.blocks = any(code.gate for code in self.codes)
         vectors = (type for type in flat.types if isinstance(type, VectorType))
         self.widest_vector = max((prod(type.get_shape()) for type in vectors), default=1)
+
+    def wrapped(self, op_classes: Container[type], wrapper: Callable[..., Value]) -> Routine:
+        """A copy in which these ops are run by `wrapper(run, context, *operands)`.
+
+        So an option that is not given costs nothing at each op.
+        """
+
+        def wrap(closure: Closure) -> Closure:
+            is_chosen = closure.instruction.op_class in op_classes
+            return closure._replace(run=partial(wrapper, closure.run)) if is_chosen else closure
+
+        routine = copy(self)
+        routine.codes = [replace(c, closures=[*map(wrap, c.closures)]) for c in self.codes]
+        return routine

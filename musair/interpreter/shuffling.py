@@ -7,16 +7,13 @@ an op still works on thousands of lanes at once.
 from __future__ import annotations
 
 from collections.abc import Callable
-from copy import copy
-from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 from musair.dialects import ref
 from musair.interpreter.batch import Batch
 from musair.interpreter.lanes import interleave
-from musair.interpreter.routine import Closure, Routine
+from musair.interpreter.routine import Routine
 from musair.interpreter.values import Value, pick
 from musair.runtime.arrays import Array
 
@@ -57,16 +54,7 @@ class Shuffler:
         return self._generator.random() < chance
 
     def with_atomics_in_turns(self, routine: Routine) -> Routine:
-        """A copy, so that a launch which is not shuffled has nothing to ask at each atomic."""
-
-        def changed(closure: Closure) -> Closure:
-            if closure.instruction.op_class not in (ref.AtomicOp, ref.AtomicCasOp):
-                return closure
-            return closure._replace(run=partial(self._run_in_turns, closure.run))
-
-        shuffled = copy(routine)
-        shuffled.codes = [replace(c, closures=[*map(changed, c.closures)]) for c in routine.codes]
-        return shuffled
+        return routine.wrapped((ref.AtomicOp, ref.AtomicCasOp), self._run_in_turns)
 
     def _run_in_turns(self, run: Callable[..., Value], batch: Batch, *operands: Value) -> Value:
         """Each turn is an execution of its own, so the checker sees the order that memory does."""

@@ -106,11 +106,11 @@ class Channel:
             seconds <= 0 or not select.select([_SOCKET], [], [], seconds)[0]
         ):
             return None
-        name, raw_text, rest = self._receive().split(b"\0", 2)
+        name, raw_text, raw_function, rest = self._receive().split(b"\0", 3)
         self.idle_seconds += time.monotonic() - start
         line, column, thread, *words = struct.unpack(f"{len(rest) // 8}q", rest)
-        text = raw_text.decode(errors="replace")
-        self.position = Position(text, line, column) if line else None
+        text, function = (each.decode(errors="replace") for each in (raw_text, raw_function))
+        self.position = Position(text, line, column, function or None) if line else None
         return Call(name.decode(), text, self.position, thread, tuple(words))
 
     def request(self, request: HostRequest, *words: int) -> int:

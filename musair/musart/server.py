@@ -81,6 +81,8 @@ def _serve_calls(session: Session, timeout: float | None) -> None:
                 runtime.report_leaks()
                 return
             result = session.serve(call)
+            if call.name == "crash" and runtime.reporter.has_faults:
+                return
             session.accesses.update_ranges()
             awaits_exit = always_awaits_exit or runtime.reporter.has_more_to_say
             channel.give_result(

@@ -125,7 +125,7 @@ class Session:
         self.runtime.position = call.position
         self.accesses.follow_flags(call.thread)
         try:
-            with self.runtime.reporter.guard(survivable=True) as outcome:
+            with self.runtime.reporter.guard(survivable=call.name != "crash") as outcome:
                 result = self._handle(call)
         except MustWait as wait:
             self.callbacks.hurry()

@@ -63,6 +63,11 @@ class Reporter:
         return bool(self._options.keep_going or self._options.sarif or self._suppressions)
 
     @property
+    def has_faults(self) -> bool:
+        """Whether the run has gone on from a fault, and so is bound to fail."""
+        return bool(self._faults)
+
+    @property
     def has_tolerated(self) -> bool:
         """Until it has, `wants` is true of everything."""
         return bool(self._faults or self._silent)

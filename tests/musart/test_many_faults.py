@@ -67,13 +67,16 @@ def test_the_count_follows_any_ending(ending, options, program):
     assert (done.returncode, done.stderr.splitlines()[-1]) == (3, "1 fault found")
 
 
-def test_an_inlined_function_is_suppressed_and_the_program_keeps_its_status(program, tmp_path):
-    (tmp_path / "known").write_text("race:^put$\nrace:gone\n")
-    done = run(program, "rA", options="--keep-going --suppressions known", cwd=tmp_path)
-    assert done.returncode == -signal.SIGABRT
-    assert (
-        done.stderr == "after r\nknown:2:1: warning: unused suppression 'race:gone'\nrace:gone\n^\n"
-    )
+def test_functions_of_device_and_host_are_suppressed(program, tmp_path):
+    (tmp_path / "known").write_text("race:^put$\nrace:gone\nleak:^main$")
+    done = run(program, "r7", options="--leak-check --suppressions known", cwd=tmp_path)
+    assert done.returncode == 7
+    unused = "known:2:1: warning: unused suppression 'race:gone'\nrace:gone\n^\n"
+    assert done.stderr == f"after r\n{unused}"
+
+
+def test_a_program_without_faults_keeps_its_signal(program):
+    assert run(program, "A", options="--keep-going").returncode == -signal.SIGABRT
 
 
 def test_the_log_survives_an_exit_that_is_not_seen(program, tmp_path):

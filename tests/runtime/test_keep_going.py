@@ -109,6 +109,34 @@ def test_a_branch_on_an_undefined_value_is_survived():
     assert faults_of(text) == expected
 
 
+@pytest.mark.parametrize("engine", ["interpreter", "native"])
+def test_host_code_goes_on_from_a_launch_or_call_that_has_faulted(engine):
+    text = """simt.kernel @fill(%out: memref<32xi32, 1>) {
+      %t = simt.thread_id x : index
+      %x = simt.thread_id x : i32
+      memref.store %x, %out[%t] : memref<32xi32, 1> // overrun
+      simt.return
+    }
+    func.func @main() -> memref<32xi32> {
+      %c0 = arith.constant 0 : index
+      %first = musa.malloc() : memref<32xi32, 1>
+      %second = musa.malloc() : memref<32xi32, 1>
+      %result = memref.alloc() : memref<32xi32>
+      musa.launch @fill grid [1] block [33] args(%first : memref<32xi32, 1>)
+      musa.launch @fill grid [%c0] block [32] args(%second : memref<32xi32, 1>) // empty
+      musa.memcpy device_to_host %result, %first : memref<32xi32>, memref<32xi32, 1>
+      musa.memcpy device_to_host %result, %second : memref<32xi32>, memref<32xi32, 1>
+      musa.free %first : memref<32xi32, 1>
+      musa.free %first : memref<32xi32, 1> // again
+      %unset = memref.alloc() : memref<32xi32>
+      return %unset : memref<32xi32> // unset
+    }"""
+    marks = {"overrun": "out-of-bounds", "empty": "invalid-launch", "again": "invalid-free"}
+    expected = [(kind, line_of(mark, text)) for mark, kind in marks.items()]
+    found = faults_of(text, engine=engine, strict=True)
+    assert found == [*expected, ("uninitialized", line_of("unset", text))]
+
+
 def test_a_race_in_a_loop_is_searched_for_only_until_it_is_found(monkeypatch):
     searches, search = [], Order.first_unordered
     monkeypatch.setattr(Order, "first_unordered", lambda *a: searches.append(1) or search(*a))

@@ -17,6 +17,7 @@ def store_at(offset):
 
 
 FREE = f"musa.free %out : {GLOBAL}"
+BYTES = "memref<8192xi8, 1>"
 MANY = """%bytes = musa.device_property "l2_bytes"
     %many = arith.index_cast %bytes : i64 to index"""
 START = "tme.barrier_init %c1 warps %c1\nsimt.barrier"
@@ -55,7 +56,9 @@ PROGRAMS = {
         f"%x = arith.divui %c1, %thread : i32\nsimt.store %x, %out : i32, {GLOBAL}"
     ),
     "assert": kernel('%no = arith.cmpi ult, %thread, %c4 : i32\ncf.assert %no, "few"'),
-    "undefined-behavior": kernel("simt.unreachable"),
+    "undefined-behavior": kernel(
+        "", host=f"musa.memcpy device_to_device %out_device, %out_device : {BYTES}, {BYTES}"
+    ),
     "leak": kernel(""),
 }
 # It gets a warning.

@@ -133,12 +133,13 @@ MUSAIR_MAKER musaPitchedPtr make_musaPitchedPtr(void* ptr, size_t pitch, size_t 
 #else
 #define MUSAIR_COLUMN 1
 #endif
-struct __musair_site {
-  const char* file;
+// The tag changes with the layout, so that an object with another one does not link.
+struct __attribute__((abi_tag("2"))) __musair_site {
+  const char *file, *function;
   int line, column;
   MUSAIR_BOTH explicit __musair_site(const char* file = __builtin_FILE(), int line = __builtin_LINE(),
-                                     int column = MUSAIR_COLUMN)
-      : file(file), line(line), column(column) {}
+                                     int column = MUSAIR_COLUMN, const char* function = __builtin_FUNCTION())
+      : file(file), function(function), line(line), column(column) {}
 };
 #ifndef MUSAIR_OR
 #define MUSAIR_OR(value) = value

@@ -247,29 +247,32 @@ __attribute__((destructor)) void finish() {
 
 bool has_made_calls() { return has_called; }
 bool is_in_call() { return is_calling; }
+bool is_exit_awaited() { return awaits_exit; }
 
 void finish_work() {
   if (is_busy() && !callers && !is_in_callback()) Message("finish_work", "").call();
 }
 
-void Message::describe(iovec (&parts)[3]) {
+void Message::describe(iovec (&parts)[4]) {
   parts[0] = {(void*)name, strlen(name) + 1};
   parts[1] = {(void*)text, strlen(text) + 1};
-  parts[2] = {words, count * sizeof *words};
+  parts[2] = {(void*)function, strlen(function) + 1};
+  parts[3] = {words, count * sizeof *words};
 }
 
 bool Message::send() {
-  iovec parts[3];
+  iovec parts[4];
   describe(parts);
-  return send_bytes(parts, 3);
+  return send_bytes(parts, 4);
 }
 
 void Message::post() {
   if (finished) return;
   Undisturbed undisturbed;
-  iovec parts[3];
+  iovec parts[4];
   describe(parts);
-  size_t size = parts[0].iov_len + parts[1].iov_len + parts[2].iov_len;
+  size_t size = 0;
+  for (iovec part : parts) size += part.iov_len;
   Posted* posted = (Posted*)malloc(sizeof *posted + size);
   if (!posted) leave(REFUSED, "error: this machine has too little memory\n");
   *posted = {nullptr, size};

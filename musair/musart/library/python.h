@@ -20,7 +20,9 @@ class Message {
  public:
   Message(const char* name, const char* text, int line = 0, int column = 0)
       : name(name), text(text), words{uint64_t(line), uint64_t(column), 0} {}
-  Message(const char* name, Site site) : Message(name, site.file, site.line, site.column) {}
+  Message(const char* name, Site site) : Message(name, site.file, site.line, site.column) {
+    function = site.function;
+  }
 
   Message& add() { return *this; }
   template <class T, class... Rest> Message& add(T first, Rest... rest) {
@@ -39,9 +41,9 @@ class Message {
   bool send();
 
  private:
-  void describe(iovec (&parts)[3]);
+  void describe(iovec (&parts)[4]);
 
-  const char *name, *text;
+  const char *name, *text, *function = "";
   uint64_t words[64];
   int count = 3;
 };
@@ -50,6 +52,8 @@ class Message {
 void start_early();
 bool has_made_calls();
 bool is_in_call();
+// Whether Python has something to write or to report when the program ends.
+bool is_exit_awaited();
 // At exit: lets unfinished work end, unless another thread is in a call.
 void finish_work();
 

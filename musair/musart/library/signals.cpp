@@ -1,4 +1,4 @@
-// Ctrl-C, and crashes that come of the host touching device memory or freed pinned memory.
+// Ctrl-C, and crashes, which may come of the host touching device memory or freed pinned memory.
 #include <execinfo.h>
 #include <signal.h>
 #include <ucontext.h>
@@ -29,6 +29,12 @@ void on_crash(int number, siginfo_t* info, void* context) {
   raise(number);
 }
 
+// A program that has gone on from a fault may well abort, and Python must still give its verdict.
+void on_abort(int number, siginfo_t*, void*) {
+  if (is_exit_awaited()) Message("crash", "").add(0).call(Caller::LIBRARY);
+  raise(number);
+}
+
 void on_interrupt(int number, siginfo_t*, void*) {
   // A forked child has the handler too, and a copy of what its parent has yet to write.
   if (!has_python()) raise(number);
@@ -49,6 +55,9 @@ void handle(int number, void (*handler)(int, siginfo_t*, void*)) {
 void handle_signals() {
   handle(SIGSEGV, on_crash);
   handle(SIGBUS, on_crash);
+  handle(SIGABRT, on_abort);
+  handle(SIGFPE, on_abort);
+  handle(SIGILL, on_abort);
   handle(SIGINT, on_interrupt);
 }
 
