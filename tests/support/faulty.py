@@ -17,7 +17,10 @@ def store_at(offset):
 
 
 FREE = f"musa.free %out : {GLOBAL}"
-BYTES = "memref<8192xi8, 1>"
+OVERLAP = f"""%one = arith.constant 1 : i32
+    %two = arith.constant 2 : index
+    %next = musa.ptr_add %out, %one : {GLOBAL}, i32
+    musa.memcpy device_to_device %next, %out bytes %two : {GLOBAL}, {GLOBAL}"""
 MANY = """%bytes = musa.device_property "l2_bytes"
     %many = arith.index_cast %bytes : i64 to index"""
 START = "tme.barrier_init %c1 warps %c1\nsimt.barrier"
@@ -56,9 +59,7 @@ PROGRAMS = {
         f"%x = arith.divui %c1, %thread : i32\nsimt.store %x, %out : i32, {GLOBAL}"
     ),
     "assert": kernel('%no = arith.cmpi ult, %thread, %c4 : i32\ncf.assert %no, "few"'),
-    "undefined-behavior": kernel(
-        "", host=f"musa.memcpy device_to_device %out_device, %out_device : {BYTES}, {BYTES}"
-    ),
+    "undefined-behavior": kernel("", host=OVERLAP),
     "leak": kernel(""),
 }
 # It gets a warning.
