@@ -134,7 +134,7 @@ MUSAIR_MAKER musaPitchedPtr make_musaPitchedPtr(void* ptr, size_t pitch, size_t 
 #define MUSAIR_COLUMN 1
 #endif
 // The tag changes with the layout, so that an object with another one does not link.
-struct __attribute__((abi_tag("2"))) __musair_site {
+struct __attribute__((abi_tag("v2"))) __musair_site {
   const char *file, *function;
   int line, column;
   MUSAIR_BOTH explicit __musair_site(const char* file = __builtin_FILE(), int line = __builtin_LINE(),
