@@ -121,7 +121,7 @@ class _Run:
 
     def run(self, advance: Callable[[int], object]) -> Iterator[Fault | None]:
         launch, resident = self._launch, self._resident
-        most = launch.runtime.resident_blocks
+        most = launch.resident_blocks
         while resident or self._unstarted.count:
             turns = [each for each, stuck_at in resident.items() if stuck_at != self._grid.changes]
             for scheduler in turns:

@@ -10,6 +10,7 @@ from musair.musart.names import destination_name
 from musair.musart.session import Session, handles
 from musair.runtime.memory import Allocation, Source
 from musair.runtime.ordering import Stream
+from musair.runtime.pools import Pool
 from musair.runtime.transfers import CallMode, Rows
 
 # In the order of musaMemcpyKind.
@@ -21,7 +22,9 @@ _PITCH_MULTIPLE = 256
 def _malloc(session: Session, result: int, size: int, *stream: int) -> None:
     session.put(result, "q", 0)
     if size:
-        allocation = session.runtime.malloc(size, destination_name(session.call.position))
+        pool = Pool(0) if stream else None
+        name = destination_name(session.call.position)
+        allocation = session.runtime.malloc(size, name, pool=pool)
         if stream:
             session.runtime.allocate_in_stream(allocation, session.stream(*stream))
         session.put(result, "q", allocation.base)

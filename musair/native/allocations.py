@@ -50,7 +50,7 @@ class Allocations:
 
     def __init__(self) -> None:
         self.windows = self.adopted = _table([])
-        self._seen = 0
+        self._seen = self._changes = 0
         self._live: list[Allocation] = []
         self._adopted: list[Allocation] = []
         self._reach: object = None
@@ -80,6 +80,8 @@ class Allocations:
             if allocation.is_freed or allocation.defined is not None or reach != self._reach:
                 self._set(runtime, allocation)
         self._live, self._reach = [each for each in self._live if not each.is_freed], reach
+        if self._changes != runtime.memory.changes:
+            self._live, self._seen, self._changes = [], 0, runtime.memory.changes
         self.add_new(runtime)
         if (adopted := [a for a in runtime.memory.adopted if not a.is_freed]) != self._adopted:
             self._adopted = adopted

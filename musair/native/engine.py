@@ -52,7 +52,7 @@ class _Run:
         self._record = Record(program.layout.launch_bytes)
         self._words = self._record.words
         self._block_table = block_table(program.layout, launch.dynamic_shared_bytes)
-        self._resident = launch.runtime.resident_blocks
+        self._resident = launch.resident_blocks
         self._frames: list[Frame] = []
         self._futures: list[Future[None]] = []
         # Not left to the futures: a traceback leads back to its future, and the cycle would hold

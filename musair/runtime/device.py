@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import time
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import count
@@ -16,18 +15,17 @@ from musair.diagnostics import Fault, FaultKind, Note
 from musair.dialects import musa
 from musair.dialects.musa import Direction, Space
 from musair.hardware import descriptors
-from musair.hardware.properties import DEVICE_PROPERTIES
 from musair.hardware.targets import Target
 from musair.runtime.abandoned import define_reachable
-from musair.runtime.arrays import as_bytes
+from musair.runtime.allocator import Allocator
+from musair.runtime.arrays import Array, as_bytes
 from musair.runtime.backlog import Steps
 from musair.runtime.errors import ApiError
 from musair.runtime.image import Extents, Image, Kernel
-from musair.runtime.memory import SEEN_BY_HOST, Allocation, Source, is_foreign
+from musair.runtime.memory import Allocation
 from musair.runtime.mirrors import ForeignMemory
 from musair.runtime.options import RunOptions
 from musair.runtime.ordering import Stream, Work
-from musair.runtime.queues import Queues, at_once
 from musair.runtime.reporter import Reporter
 from musair.runtime.transfers import ONE_ROW, CallMode, Rows, Transfers
 from musair.upstream.constants import constant_array
@@ -35,7 +33,6 @@ from musair.upstream.locations import position_of
 
 # A kernel that keeps polling runs this long before its launch returns, then this long at a time.
 _FIRST_TURN_SECONDS, _TURN_SECONDS = 2.0, 0.05
-_ON_DEVICE = (Source.MALLOC, Source.MANAGED)
 
 
 @dataclass
@@ -65,6 +62,11 @@ class Launch:
         return prod(self.grid)
 
     @property
+    def resident_blocks(self) -> int:
+        """How many of its blocks can have started and not finished."""
+        return max(self.runtime.resident_blocks, self.blocks if self.is_cooperative else 0)
+
+    @property
     def shared_bytes(self) -> int:
         return self.kernel.layouts[Space.SHARED].total_bytes(self.dynamic_shared_bytes)
 
@@ -91,7 +93,7 @@ class Engine(Protocol):
         """
 
 
-class Runtime(Queues):
+class Runtime(Allocator):
     """The state of one run."""
 
     # How many blocks can have started and not finished, and so can wait for one another.
@@ -107,15 +109,11 @@ class Runtime(Queues):
         foreign: ForeignMemory | None = None,
         reporter: Reporter | None = None,
     ) -> None:
-        super().__init__(options, reporter or Reporter(options), device_count)
-        self.target = target
+        super().__init__(target, options, reporter or Reporter(options), device_count)
         self.engine = engine
-        # Pairs (device, owner) for which kernels may reach another device's memory.
-        self.peers: set[tuple[int, int]] = set()
         self.deadline = None if options.timeout is None else time.monotonic() + options.timeout
         self.transfers = Transfers(self, foreign)
         self.launches: list[dict[str, Any]] = []
-        self.allocated_bytes = [0] * device_count
         self._symbols: dict[tuple[Image, str, int], Allocation] = {}
 
     def set_device(self, device: int) -> None:
@@ -124,119 +122,10 @@ class Runtime(Queues):
             raise self._refuse("InvalidDevice", message)
         self.device = device
 
-    def is_remote(self, allocation: Allocation) -> bool:
-        """Whether it is on another device, which the current one's kernels cannot reach."""
-        is_per_device = allocation.space is not Space.HOST and not is_foreign(allocation.base)
-        owners = self.device, allocation.device
-        return is_per_device and self.device != allocation.device and owners not in self.peers
-
-    def device_property(self, key: str) -> int:
-        return DEVICE_PROPERTIES[key].of(self.target)
-
-    def malloc(
-        self, size: int, name: str, *, source: Source = Source.MALLOC, element_bytes: int = 1
-    ) -> Allocation:
-        """Allocates undefined bytes: on the device, or for `PINNED` and `HOST`, on the host."""
-        on_device = source is Source.MALLOC
-        used = self.allocated_bytes[self.device] if on_device else 0
-        room = self.device_property("global_bytes") - used
-        try:
-            if not 0 <= size <= room:
-                raise MemoryError
-            space = Space.GLOBAL if on_device else Space.HOST
-            allocation = self.memory.allocate(name, space, size, source)
-        except MemoryError:
-            limit = "this machine has too little" if 0 <= size <= room else f"{room} are left"
-            raise self._refuse(
-                "MemoryAllocation", f"cannot allocate {size} bytes; {limit}"
-            ) from None
-        allocation.element_bytes, allocation.position = element_bytes, self.position
-        allocation.device = self.device
-        if on_device:
-            self.allocated_bytes[self.device] += size
-        return allocation
-
-    def _to_free(self, address: int, sources: Sequence[Source]) -> Allocation:
-        allocation = self.memory.find(address)
-        if allocation is None:
-            message = f"free of address {address:#x}, which is not {sources[0].value}"
-            raise Fault(FaultKind.INVALID_FREE, message, self.position)
-        problems = {
-            "a second time": allocation.is_freed,
-            f"as {sources[0].value}, but it is {allocation.source.value}": (
-                allocation.source not in sources
-            ),
-            f"through a pointer {address - allocation.base} bytes into it": (
-                address != allocation.base
-            ),
-        }
-        for problem, is_present in problems.items():
-            if is_present:
-                message = f"{allocation.describe()} is freed {problem}"
-                notes, name = allocation.notes(), allocation.name
-                raise Fault(FaultKind.INVALID_FREE, message, self.position, notes, buffer=name)
-        return allocation
-
-    def discard(self, allocation: Allocation) -> None:
-        """Frees it, with no check and no wait."""
-        if allocation.source is Source.MALLOC:
-            self.allocated_bytes[allocation.device] -= allocation.size
-        self.streams.forget(allocation)
-        self.memory.release(allocation, self.position)
-
-    def free(
-        self, address: int, sources: Sequence[Source] = _ON_DEVICE, *, waits: bool = True
-    ) -> None:
-        """Frees an allocation that one of `sources` made. Null is ignored."""
-        if address == 0:
-            return
-        allocation = self._to_free(address, sources)
-        if waits and allocation.source is not Source.HOST:
-            if allocation.source in SEEN_BY_HOST:
-                self.finish_work()
-                for device in range(self.device_count):
-                    self.synchronize_device(device)
-            elif not allocation.is_pooled:
-                self.synchronize_device(allocation.device)
-            self.streams.free(self.streams.host_work(), allocation, self.position)
-        self.discard(allocation)
-
-    def allocate_in_stream(self, allocation: Allocation, stream: Stream | None) -> None:
-        """Makes an allocation exist only for what comes after this point of a stream."""
-        queue, allocation.is_pooled = self._live(stream), True
-
-        def allocate() -> None:
-            work = self.streams.begin("a call", queue)
-            self.streams.allocate(work, allocation, self.position)
-
-        self.submit(queue, at_once(allocate))
-
-    def free_in_stream(self, address: int, stream: Stream | None) -> None:
-        queue = self._live(stream)
-
-        def free() -> None:
-            allocation = self._to_free(address, _ON_DEVICE)
-            self.streams.free(self.streams.begin("a free", queue), allocation, self.position)
-            self.discard(allocation)
-
-        if address:
-            self.submit(queue, at_once(free))
-
     def report_leaks(self) -> None:
         """Under `leak_check`, one fault for each line whose device memory is still allocated."""
-        if not self.options.leak_check:
-            return
-        leaks = defaultdict(list)
-        for each in (*self.memory.live.values(), *self.memory.adopted):
-            is_variable = each in self.transfers.mirrors.addresses
-            if each.source in _ON_DEVICE and not each.is_freed and not is_variable:
-                leaks[each.position].append(each)
-        for position, (first, *others) in leaks.items():
-            message = f"{first.describe()} is never freed"
-            if others:
-                total = sum(each.size for each in others)
-                message += f", and nor are {len(others)} more from here, of {total} bytes in all"
-            self.reporter.report(Fault(FaultKind.LEAK, message, position, buffer=first.name))
+        if self.options.leak_check:
+            self._report_leaks(self.transfers.mirrors.addresses)
 
     def memcpy(
         self,
@@ -276,16 +165,22 @@ class Runtime(Queues):
             if op.space is Space.SHARED:
                 raise self._refuse("InvalidSymbol", f"the host cannot reach shared '@{name}'")
             data = np.zeros(op.size, np.uint8)
-            if op.init is not None:
-                data[:] = as_bytes(constant_array(op.init).ravel()).ravel()
             allocation = self._symbols[key] = self.memory.allocate(name, op.space, data)
             allocation.element_bytes = musa.size_of(op.type.element_type)
             allocation.position, allocation.device = position_of(op), self.device
             allocation.readonly = op.readonly is not None
-            for offset, other, addend in op.relocations():
-                address = self.symbol(image, other).base + addend
-                data[offset : offset + 8] = list(address.to_bytes(8, "little"))
+            self._initialize(image, name, data)
         return self._symbols[key]
+
+    def _initialize(self, image: Image, name: str, data: Array) -> None:
+        """Writes a symbol's initial value over zeros."""
+        op = image.symbols[name]
+        assert isinstance(op, musa.SymbolOp)
+        if op.init is not None:
+            data[:] = as_bytes(constant_array(op.init).ravel()).ravel()
+        for offset, other, addend in op.relocations():
+            address = self.symbol(image, other).base + addend
+            data[offset : offset + 8] = list(address.to_bytes(8, "little"))
 
     def encode_tensor(
         self,

@@ -19,6 +19,7 @@ import numpy as np
 from musair.diagnostics import InputError, Note, Position
 from musair.dialects.musa import Space
 from musair.runtime.arrays import Array, Runs, as_bytes
+from musair.runtime.pools import Pool
 
 SPACE_SHIFT = 60
 WINDOW_SHIFT = 38
@@ -80,9 +81,13 @@ class Allocation:
     position: Position | None = None
     device: int = 0
     readonly: bool = False
-    # Whether it was allocated in a stream, so that no free of it waits for the device.
-    is_pooled: bool = False
+    # It has one if it was allocated in a stream. Then no free of it waits for the device.
+    pool: Pool | None = None
+    # Whether a kernel allocated it, from a heap that is apart from the host's allocations.
+    is_in_heap: bool = False
     is_freed: bool = False
+    # Whether what freed it was a reset of its device.
+    is_reset: bool = False
     freed_at: Position | None = None
     # Nonzero for each byte whose undefined bits came out of a computation, and not just a copy.
     computed: Array | None = None
@@ -103,7 +108,8 @@ class Allocation:
         return index
 
     def notes(self) -> list[Note]:
-        notes = [Note(f"'{self.name}' was freed here", self.freed_at)] if self.freed_at else []
+        how = "by this reset of its device" if self.is_reset else "here"
+        notes = [Note(f"'{self.name}' was freed {how}", self.freed_at)] if self.freed_at else []
         if self.position:
             notes.append(Note(f"'{self.name}' comes from here", self.position))
         return notes
@@ -148,6 +154,7 @@ class _Origin(NamedTuple):
     element_bytes: int
     position: Position | None
     device: int
+    is_reset: bool
     freed_at: Position | None
 
 
@@ -165,10 +172,12 @@ class AddressSpace:
 
     def __init__(self, *, tracks_undefined: bool) -> None:
         self.tracks_undefined = tracks_undefined
-        # Those that are not freed, in the order of their numbers. Only this class changes these.
+        # Those that are not freed, by number and oldest first. Only this class changes these.
         self.live: dict[int, Allocation] = {}
         # By address.
         self.adopted: list[Allocation] = []
+        # Grows when kernels gain or lose an allocation that is neither new nor just freed.
+        self.changes = 0
         # All that stays of a freed allocation, by its number.
         self._sizes = array("q")
         self._origins: list[_Origin | None] = []
@@ -195,6 +204,15 @@ class AddressSpace:
         self._sizes.append(len(contents))
         self._origins.append(None)
         return self.live[number]
+
+    def revive(self, allocation: Allocation) -> None:
+        """Gives a freed allocation undefined bytes again, at the same address."""
+        allocation.is_freed, allocation.freed_at = False, None
+        allocation.data = np.zeros(allocation.size, np.uint8)
+        if self.tracks_undefined:
+            allocation.track_undefined().fill(0)
+        self.live[number_of(allocation.base)] = allocation
+        self.changes += 1
 
     def adopt(self, name: str, address: int, contents: Array, source: Source) -> Allocation:
         """Makes memory that is shared with a C++ process known under its address there."""

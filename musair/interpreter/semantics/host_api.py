@@ -75,7 +75,8 @@ def _malloc(instruction: Instruction) -> Run:
         if isinstance(context, Host):
             runtime = context.call_runtime()
             return uniform(runtime.malloc(context.integer(size), name, source=source).base)
-        return np.array(_per_thread(context, size, lambda n: context.runtime.malloc(n, name).base))
+        malloc = context.runtime.malloc_in_kernel
+        return np.array(_per_thread(context, size, lambda n: malloc(n, name).base))
 
     return run
 
@@ -95,7 +96,7 @@ def _free(context: Host | Batch, memory: Value) -> None:
         ):
             for observer in context.observers:
                 observer.free(context.lanes.subset(np.array([lane])), buffer)
-    _per_thread(context, memory, lambda address: context.runtime.free(address, waits=False))
+    _per_thread(context, memory, context.runtime.free_in_kernel)
 
 
 @direct(musa.FreeHostOp)
