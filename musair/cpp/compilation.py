@@ -115,6 +115,8 @@ class Compiler:
         self._flags = flags
         self._repairs = Repairs()
         self._precompiles = True
+        # Whether host code may reach memory that the device does, and so is to be watched.
+        self.shares_memory = True
 
     def repair(self, messages: str, scratch: Path) -> bool:
         """Says whether clang's `messages` led to a change, so that another try may do better."""
@@ -185,7 +187,8 @@ class Compiler:
         return self._start([*command, as_argument(source), "-o", text], failure)
 
     def _for_host(self) -> list[str]:
-        is_watched = not any(_UNWATCHED.match(flag[0]) for flag in self._flags.host)
+        is_refused = any(_UNWATCHED.match(flag[0]) for flag in self._flags.host)
+        is_watched = self.shares_memory and not is_refused
         return ["-fPIC", "-gline-tables-only", *(_WATCHED if is_watched else ())]
 
     def host(

@@ -14,6 +14,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, NamedTuple, NoReturn
 
+from musair.cpp import host_sharing
 from musair.cpp.bundle import Bundle
 from musair.cpp.compilation import Compiler, Flags, Job
 from musair.cpp.dependencies import Dependencies
@@ -99,6 +100,7 @@ def _device_text(
     # clang appends to it.
     headers.write_bytes(b"")
     result = compiled(*more, "-Xclang", "-header-include-file", "-Xclang", str(headers))
+    compiler.shares_memory |= host_sharing.is_mentioned(text)
     from musair.cpp import long_double
 
     included = map(os.fsdecode, headers.read_bytes().splitlines())
@@ -163,7 +165,28 @@ def _compile(build: Build, compiler: Compiler, source: Source, object: Path, out
     else:
         start = partial(compiler.plain, *source, object, dependency_flags())
         _with_repairs(compiler, start, scratch)
+    compiler.shares_memory |= host_sharing.is_mentioned(object)
     return build.dependencies.merged(str(source.path), parts) if build.dependencies.kind else b""
+
+
+def _compile_all(build: Build, compiler: Compiler, scratch: Path) -> list[str]:
+    """Gives the words for the linker."""
+    rules: dict[Path, bytes] = defaultdict(bytes)
+    words = []
+    for number, each in enumerate(build.inputs):
+        if not isinstance(each, Source):
+            words.append(each)
+            continue
+        object = scratch / f"{number}-{each.path.stem}.o"
+        output = build.output or Path(f"{each.path.stem}.o")
+        words.append(str(object))
+        if rule := _compile(build, compiler, each, object, output):
+            file = build.dependencies.file or output.with_suffix(".d")
+            rules[file] += rule
+            write_output(file, rules[file])
+        if not build.links:
+            install(object, output)
+    return words
 
 
 def run_build(build: Build) -> None:
@@ -172,22 +195,15 @@ def run_build(build: Build) -> None:
     files = [each.path if isinstance(each, Source) else each for each in build.inputs]
     require_apart([build.output, build.dependencies.file], files)
     compiler = Compiler(build.flags)
-    rules: dict[Path, bytes] = defaultdict(bytes)
+    compiler.shares_memory = guess = (
+        not build.links
+        or host_sharing.may_be_linked(each for each in build.inputs if isinstance(each, str))
+        or any(not path.is_file() or host_sharing.is_mentioned(path) for path, _ in build.sources)
+    )
     with _scratch_folder() as scratch:
-        words = []
-        for number, each in enumerate(build.inputs):
-            if not isinstance(each, Source):
-                words.append(each)
-                continue
-            object = scratch / f"{number}-{each.path.stem}.o"
-            output = build.output or Path(f"{each.path.stem}.o")
-            words.append(str(object))
-            if rule := _compile(build, compiler, each, object, output):
-                file = build.dependencies.file or output.with_suffix(".d")
-                rules[file] += rule
-                write_output(file, rules[file])
-            if not build.links:
-                install(object, output)
+        words = _compile_all(build, compiler, scratch)
+        if compiler.shares_memory != guess:
+            words = _compile_all(build, compiler, scratch)
         if build.links:
             output = build.output or Path("a.out")
             with compiler.link(words, scratch / "program", output) as job:

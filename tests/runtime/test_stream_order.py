@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from musair.diagnostics import Fault
-from musair.dialects.musa import Space
+from musair.dialects.musa import Direction, Space
+from musair.driver.device import Device
 from musair.runtime import footprints
 from musair.runtime.arrays import Runs
 from musair.runtime.memory import AddressSpace, Source
@@ -15,6 +16,7 @@ from musair.runtime.ordering import Mark
 from musair.runtime.reporter import Reporter
 from musair.runtime.shadow import AccessKind
 from musair.runtime.streams import Streams
+from musair.runtime.transfers import CallMode
 
 SIZE = 256
 
@@ -103,3 +105,104 @@ def test_verdicts_agree(seed, monkeypatch):
             if stream and not is_reported:
                 oracle.add(stream, writes, touched)
     assert 0.05 < np.mean(verdicts) < 0.95
+
+
+# From CUDA's "API synchronization behavior", by (source, destination): when a blocking copy, and an
+# asynchronous one, waits for its stream.
+HOST_WAITS = {
+    ("pageable", "device"): ("before", None),
+    ("pinned", "device"): ("after", None),
+    ("device", "pageable"): ("after", "after"),
+    ("device", "pinned"): ("after", None),
+    ("device", "device"): (None, None),
+    ("pinned", "pinned"): ("after", "after"),
+    ("pageable", "pinned"): ("after", "after"),
+}
+CELLS = 4
+
+
+class RandomHost:
+    """Makes random calls on a device, and says beforehand whether each should race."""
+
+    def __init__(self, rng):
+        self.rng, self.device = rng, Device()
+        self.oracle = Oracle(self.device.streams.defaults)
+        self.streams = list(self.oracle.defaults)
+        sources = {"device": Source.MALLOC, "pinned": Source.PINNED, "pageable": Source.HOST}
+        self.memory = {
+            name: self.device.malloc(CELLS, name, source=s) for name, s in sources.items()
+        }
+        self.values = {(name, cell): 0 for name in sources for cell in range(CELLS)}
+
+    def address(self, place):
+        return self.memory[place[0]].base + place[1]
+
+    def work(self, stream, source, destination, value):
+        """Writes of the value that is there already do not race with each other."""
+        oracle, before = self.oracle, self.oracle.turn(stream)
+        races = source is not None and oracle.races(stream, False, {source})
+        is_same = self.values[destination] == value
+        races |= any(
+            number not in before and destination in touched and not (wrote and is_same)
+            for number, (wrote, touched) in enumerate(oracle.accesses)
+        )
+        # A call is done with pageable memory when it returns.
+        for writes, place in enumerate((source, destination)):
+            if place and place[0] != "pageable":
+                oracle.add(stream, writes, {place})
+        self.values[destination] = value
+        return races
+
+    def wait(self, stream):
+        self.oracle.host |= self.oracle.turn(stream)
+
+    def any_call(self):
+        rng, device = self.rng, self.device
+        action = rng.choices(["create", "copy", "memset", "host", "wait"], [2, 8, 2, 4, 1])[0]
+        is_async = rng.random() < 0.6
+        stream = rng.choice(self.streams) if is_async else self.streams[0]
+        how = {"stream": stream, "mode": CallMode.ASYNC if is_async else CallMode.BLOCKING}
+        if action == "create":
+            self.streams.append(device.create_stream(blocking=rng.random() < 0.3))
+            self.oracle.before[self.streams[-1]] = set()
+            return False, lambda: None
+        if action == "wait":
+            self.wait(stream)
+            return False, lambda: device.synchronize(stream)
+        if action == "host":
+            cell, writes = rng.randrange(CELLS), rng.random() < 0.5
+            kind, runs = AccessKind.WRITE if writes else AccessKind.READ, Runs(np.array([cell]), 1)
+            access = (device.streams.host_work(), kind, self.memory["pinned"], runs, None)
+            races = self.oracle.races(None, writes, {("pinned", cell)})
+            return races, lambda: device.streams.access(*access)
+        if action == "memset":
+            to, value = (rng.choice(["device", "pinned"]), rng.randrange(CELLS)), rng.randrange(256)
+            races = self.work(stream, None, to, value)
+            if to[0] == "pinned" and not is_async:
+                self.wait(stream)
+            return races, lambda: device.memset(self.address(to), bytes([value]), 1, **how)
+        names = rng.choice(list(HOST_WAITS))
+        of, to = zip(names, rng.sample(range(CELLS), 2), strict=True)
+        if (waits := HOST_WAITS[names][is_async]) == "before":
+            self.wait(stream)
+        races = self.work(stream, of, to, self.values[of])
+        if waits == "after":
+            self.wait(stream)
+        ends = self.address(to), self.address(of)
+        return races, lambda: device.memcpy(Direction.DEFAULT, *ends, 1, **how)
+
+
+def test_the_host_waits_when_cudas_rules_say_so():
+    lengths = []
+    for seed in range(300):
+        host = RandomHost(random.Random(seed))
+        for length in range(60):
+            races, call = host.any_call()
+            if not races:
+                call()
+                continue
+            with pytest.raises(Fault, match=r"\[race\]"):
+                call()
+            lengths.append(length)
+            break
+    assert len(lengths) > 200 and np.mean(lengths) > 10
