@@ -2,13 +2,22 @@
 
 from __future__ import annotations
 
+from musair.diagnostics import Note
 from musair.musart.channel import ASK_AGAIN
 from musair.musart.session import Session, handles
+from musair.musart.waiting import MustWait
+
+# A host that polls, or has other threads, gets this long to release kernels that are stuck.
+_DEADLOCK_SECONDS = 10
 
 
 @handles("advance")
 def _advance(session: Session) -> None:
-    session.runtime.backlog.advance()
+    backlog = session.runtime.backlog
+    if (deadlock := backlog.advance()) and backlog.still_seconds() >= _DEADLOCK_SECONDS:
+        message = f"the host has waited for {_DEADLOCK_SECONDS} seconds, and has not released it"
+        deadlock.notes.append(Note(message, deadlock.position))
+        raise MustWait(deadlock, is_final=True)
 
 
 @handles("callback_ended")

@@ -121,6 +121,7 @@ class HostAccesses:
             self._acquire(address, size)
             if self._runtime.backlog:
                 self._polled[thread] = address, size
+                self._runtime.backlog.is_awaited = True
         races = list(self._races(address, size, bit))
         for allocation, runs in races:
             position = position_in_frames(frames, self._channel.program_id)

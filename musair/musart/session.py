@@ -20,7 +20,7 @@ from musair.musart.channel import ASK_AGAIN, Call, Channel
 from musair.musart.device_code import DeviceCode, ProgramImage
 from musair.musart.host_accesses import HostAccesses
 from musair.musart.host_memory import Arena
-from musair.musart.waiting import MustWait, Waits
+from musair.musart.waiting import MustWait
 from musair.runtime.abandoned import define_reachable
 from musair.runtime.errors import ApiError
 from musair.runtime.image import Image
@@ -111,7 +111,6 @@ class Session:
         self.mirrors = self.runtime.transfers.mirrors
         self.callbacks = Callbacks(channel, self.runtime)
         self.accesses = HostAccesses(channel, self.runtime)
-        self._waits = Waits(channel)
         self._objects: dict[int, object] = {}
         self._handles = count(0x1000, 0x10)
 
@@ -129,9 +128,8 @@ class Session:
                 result = self._handle(call)
         except MustWait as wait:
             self.callbacks.hurry()
-            self._waits.go_on(call, wait.deadlock)
+            wait.raise_if_hopeless(call, self.channel)
             return ASK_AGAIN
-        self._waits.end(call)
         if outcome.is_abandoned:
             define_reachable(self.runtime.memory, [struct.pack(f"{len(call.words)}q", *call.words)])
             # An error code would make a program that checks its calls stop.

@@ -6,6 +6,7 @@ something that is yet to be written, when a callback has not run, and behind eit
 
 from __future__ import annotations
 
+import time
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -36,6 +37,9 @@ class Backlog:
         self._last: dict[Stream, Task] = {}
         # Those that wait for no other, in the order in which they came to.
         self._ready: dict[Task, None] = {}
+        # The host sets this whenever it waits for the work, or looks whether it has got further.
+        self.is_awaited = False
+        self._sampled_at, self._sample, self._still_samples = 0.0, list[int](), 0
 
     def __bool__(self) -> bool:
         return bool(self._ready)
@@ -80,7 +84,7 @@ class Backlog:
         return []
 
     def _retire(self, task: Task) -> list[Task]:
-        task.has_ended = True
+        task.has_ended, self._still_samples = True, 0
         del self._ready[task]
         if self._last.get(task.stream) is task:
             del self._last[task.stream]
@@ -94,6 +98,14 @@ class Backlog:
     def _memory_state(self) -> list[int]:
         allocations = (*self._memory.live.values(), *self._memory.adopted)
         return [zlib.crc32(each.data.data) for each in allocations]
+
+    def still_seconds(self) -> int:
+        """For how long the host has kept waiting while memory stayed as it is. Ask often."""
+        if self.is_awaited and (now := time.monotonic()) - self._sampled_at >= 1:
+            state = self._memory_state()
+            self._still_samples = self._still_samples + 1 if state == self._sample else 0
+            self._sampled_at, self._sample, self.is_awaited = now, state, False
+        return self._still_samples
 
     def advance(self) -> Fault | None:
         """Gives each task a turn. If none can ever end without the host, gives the deadlock."""

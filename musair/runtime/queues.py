@@ -98,6 +98,7 @@ class Queues:
     def wait_for(self, tasks: Sequence[Task]) -> None:
         """Lets them end. This orders nothing."""
         while not all(task.has_ended for task in tasks):
+            self.backlog.is_awaited = True
             deadlock = self.backlog.advance()
             if not all(task.has_ended for task in tasks):
                 self.keep_waiting(deadlock)
@@ -150,6 +151,7 @@ class Queues:
         live = self._live_event(waited) if isinstance(waited, Event) else self._live(waited)
         point = live.mark if isinstance(live, Event) else live
         if self._pending(live):
+            self.backlog.is_awaited = True
             return False
         if self.streams.is_waited_for(point):
             return True
