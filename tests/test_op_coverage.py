@@ -9,7 +9,7 @@ from xdsl.irdl import IRDLOperation, irdl_op_definition, traits_def
 
 from musair.analysis.scalar_ops import C_FUNCTIONS, INTRINSICS, LIBRARY_FUNCTIONS
 from musair.cpp.emit import writer
-from musair.cpp.importer import basics, engines, threads
+from musair.cpp.importer import basics, engines, promises, threads
 from musair.dialects.traits import DeviceOnly, HostOnly
 from musair.driver.universe import OUR_DIALECTS, load_dialect
 from musair.interpreter.semantics.table import FACTORIES
@@ -94,15 +94,15 @@ PARALLEL_LOOPS = because(
 )
 CONTROL_FLOW = because(
     "flat/functions.py makes edges between blocks of it.",
-    "cf.br cf.cond_br cf.switch func.call func.return ref.return",
+    "cf.br cf.cond_br cf.switch func.call ref.return",
 )
 PARENT = "The op around it handles it."
 NO_CALL_IN_CPP = {
     **because(
         "It comes from a declaration, or from one of LLVM's own instructions.",
         """musa.extract musa.insert musa.pack musa.pointer_of musa.ptr_add musa.ptr_cast
-        musa.symbol musa.symbol_address simt.dynamic_shared simt.kernel simt.load simt.local
-        simt.return simt.shared simt.store simt.undef""",
+        musa.end_lifetime musa.symbol musa.symbol_address simt.dynamic_shared simt.kernel
+        simt.load simt.local simt.return simt.shared simt.store simt.undef""",
     ),
     **because(
         "The builder of a load, a store or a multiply makes it.",
@@ -230,7 +230,7 @@ PLACES = [
         "a row of BUILDERS",
         "cpp/importer/threads.py, basics.py or engines.py",
         is_device_api,
-        {*basics.BUILDERS, *threads.BUILDERS, *engines.BUILDERS},
+        {*basics.BUILDERS, *promises.BUILDERS, *threads.BUILDERS, *engines.BUILDERS},
         NO_CALL_IN_CPP,
     ),
     Place(
@@ -240,6 +240,10 @@ PLACES = [
         named_in_headers() | names(INTRINSICS.keys() - LIBRARY_FUNCTIONS.keys()),
         {
             **NO_CALL_IN_CPP,
+            **because(
+                "The importer adds it for a rule of the language.",
+                "musa.assume musa.in_bounds musa.no_overlap musa.poison",
+            ),
             **because("It comes from a cast.", "musa.int_to_ptr musa.ptr_to_int"),
             **because("It comes from clang's call of vprintf.", "simt.printf"),
             **because(

@@ -14,6 +14,7 @@ from xdsl.ir import Attribute, Operation
 from xdsl.traits import MemoryEffect, MemoryEffectKind, RecursiveMemoryEffect, is_speculatable
 
 from musair.analysis.affine import variable_divisors
+from musair.analysis.integer_ops import promises_no_overflow
 from musair.analysis.symbols import children
 from musair.dialects.traits import Convergent
 from musair.dialects.upstream_traits import says_nothing
@@ -80,6 +81,8 @@ FAULTS_IF: dict[str, Callable[[Operation], bool]] = {
     **dict.fromkeys(("affine.apply", "affine.min", "affine.max"), _divides_by_variable),
     **dict.fromkeys(("tensor.gather", "tensor.scatter", "tensor.reshape"), lambda op: True),
     **dict.fromkeys(("math.ipowi", "memref.assume_alignment"), lambda op: True),
+    **dict.fromkeys(("arith.addi", "arith.subi", "arith.muli", "arith.shli"), promises_no_overflow),
+    **dict.fromkeys(("arith.divsi", "arith.remsi"), promises_no_overflow),
     "vector.extract": lambda op: len(op.operands) > 1,
     "vector.insert": lambda op: len(op.operands) > 2,
 }

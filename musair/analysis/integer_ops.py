@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from xdsl.ir import Attribute, Operation
 
+from musair.dialects.hints import NO_OVERFLOW
 from musair.upstream import arith
 
 # Stands for the left operand, unchanged.
@@ -81,6 +82,21 @@ def fold_binary(op_class: type[Operation], bits: int, left: int, right: int) -> 
     if op_class in arith.DIVISIONS and (right == 0 or (left, right) == (-(1 << (bits - 1)), -1)):
         return None
     return row.compute(left, right)
+
+
+def promises_no_overflow(op: Operation) -> bool:
+    """Whether it is wrong for the op's result, seen as signed, to wrap."""
+    flags = getattr(op.properties.get("overflowFlags"), "data", ())
+    return "nsw" in flags or NO_OVERFLOW in op.attributes
+
+
+def overflows(op_class: type[Operation], bits: int, left: int, right: int) -> bool:
+    """Whether the result for these constants, all seen as signed, does not fit."""
+    left, right = (read_bits(each, bits, is_signed=True) for each in (left, right))
+    if fold_binary(op_class, bits, left, right) is None:
+        return right != 0
+    exact = INTEGER_OPS[op_class].compute(left, right)
+    return exact != read_bits(exact, bits, is_signed=True)
 
 
 def fold_comparison(predicate: str, bits: int, left: int, right: int) -> int:

@@ -72,7 +72,7 @@ def _powers(shift: Range) -> Range:
 
 
 # Each gives the exact result, before it wraps, or None if nothing is known.
-_RULES: dict[type[Operation], Callable[..., Range | None]] = {
+RULES: dict[type[Operation], Callable[..., Range | None]] = {
     arith.AddiOp: lambda a, b: Range(a.low + b.low, a.high + b.high),
     arith.SubiOp: lambda a, b: Range(a.low - b.high, a.high - b.low),
     arith.MuliOp: _product,
@@ -187,7 +187,7 @@ class Ranges:
         if isinstance(op, ZERO_EXTENSIONS):
             source = self.of(op.operands[0], depth)
             return source if source.low >= 0 else Range(0, 2 ** width_of(op.operands[0].type) - 1)
-        rule = _RULES.get(type(op))
+        rule = RULES.get(type(op))
         return rule(*(self.of(operand, depth) for operand in op.operands)) if rule else None
 
     def _id(self, op: IdBase) -> Range:

@@ -107,6 +107,16 @@ def outlives_iteration(alloca: Operation) -> bool:
     )
 
 
+def may_outlive_call(alloca: Operation) -> bool:
+    """Whether an address in the op's memory may still be known once its function has returned."""
+    holders = _holders(alloca.results[0])
+    return holders is None or any(
+        isinstance(use.operation, func.ReturnOp)
+        for value in (alloca.results[0], *holders)
+        for use in value.uses
+    )
+
+
 def refuse_lasting_cells(function: Operation) -> None:
     """Raises `InputError` if the device function needs more cells than it has ops."""
     for op in function.walk():

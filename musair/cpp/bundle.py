@@ -10,7 +10,7 @@ from dataclasses import asdict, dataclass, field
 # Whether there are managed variables, which libmusart itself reads; a version; the length.
 HEADER = struct.Struct("<?3xIQ")
 # Raise it when the headers and the importer change what they agree on.
-VERSION = 1
+VERSION = 2
 
 
 @dataclass(frozen=True)

@@ -37,6 +37,11 @@ _DEVICE = (
     *("--cuda-device-only", "-O0", "-ffp-contract=off", "-fmath-errno", "-w"),
     *("-gline-tables-only", "-fno-discard-value-names", "-fdebug-compilation-dir=."),
     *("-Xclang", "-target-feature", "-Xclang", "+ptx70"),
+    # The importer inlines, since clang would forget where a function's parameters end.
+    *("-Xclang", "-disable-llvm-passes"),
+    # These only mark scopes and subscripts for the importer. No sanitizer runs.
+    *("-Xclang", "-fsanitize-address-use-after-scope"),
+    *("-Xclang", "-fsanitize=array-bounds", "-Xclang", "-fsanitize-trap=array-bounds"),
 )
 # Code that was written for other compilers relies on all of these.
 _LENIENT = (
@@ -71,6 +76,15 @@ class Flags:
     source: list[Sequence[str]] = field(default_factory=list)
     host: list[Sequence[str]] = field(default_factory=list)
     verbose: bool = False
+
+    def library_folders(self) -> list[str]:
+        """Those given with -isystem."""
+        words = [word for flag in self.source for word in flag]
+        return [
+            word.removeprefix("-isystem") or following
+            for word, following in zip(words, [*words[1:], ""], strict=False)
+            if word.startswith("-isystem")
+        ]
 
 
 def as_argument(path: Path) -> str:
@@ -117,6 +131,10 @@ class Compiler:
         self._precompiles = True
         # Whether host code may reach memory that the device does, and so is to be watched.
         self.shares_memory = True
+
+    @property
+    def library_folders(self) -> list[str]:
+        return self._flags.library_folders()
 
     def repair(self, messages: str, scratch: Path) -> bool:
         """Says whether clang's `messages` led to a change, so that another try may do better."""

@@ -9,8 +9,10 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from musair.cpp.importer.llvm.module import DebugInfo, Module, is_library_file
+from musair.cpp.importer.llvm.debug_info import DebugInfo, is_library_file
+from musair.cpp.importer.llvm.module import Module
 from musair.cpp.importer.llvm.syntax import NAME
+from musair.cpp.importer.ssa import Place
 from musair.diagnostics import InputError, Position
 
 WITH_TYPES = ("-Xclang", "-debug-info-kind=standalone")
@@ -43,6 +45,10 @@ def _holds_long_double(debug: DebugInfo, type: str) -> bool:
     return False
 
 
+def _own(place: Place | None) -> Position | None:
+    return None if place is None or place.is_library else place
+
+
 def _shared(text: str, debug: DebugInfo) -> Iterator[tuple[str, str, Position | None]]:
     """The type, description and place of all through which device code reaches the host's data."""
     for function in Module([text]).functions.values():
@@ -51,7 +57,7 @@ def _shared(text: str, debug: DebugInfo) -> Iterator[tuple[str, str, Position | 
             yield parameters, f"a parameter of '{function.source_name}'", function.position
     for expression in _VARIABLE.findall(text):
         node = debug.fields(expression)["var"]
-        yield debug.fields(node)["type"], f"'{debug.name(node)}'", debug.position(node)
+        yield debug.fields(node)["type"], f"'{debug.name(node)}'", _own(debug.position(node))
     for casts in _CAST_TYPES.findall(text):
         for node in re.findall(r"!\d+", debug.nodes[casts]):
             if "DW_TAG_pointer_type" in debug.nodes[node]:

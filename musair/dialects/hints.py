@@ -6,6 +6,7 @@ __all__ = [
     "DISJOINT",
     "FROM_TILES",
     "INLINE",
+    "NO_OVERFLOW",
     "RESTRICT",
     "SCRATCH",
     "THREADS",
@@ -19,6 +20,8 @@ __all__ = [
 INLINE = "musa.inline"
 # On a pointer or memref parameter through which alone its memory is reached.
 RESTRICT = "musa.restrict"
+# On `arith.divsi` or `arith.remsi`, which have no `overflow<nsw>`: it promises the same.
+NO_OVERFLOW = "musa.nsw"
 # On a loop: a factor, or no value to unroll it fully.
 UNROLL = "musa.unroll"
 # On a `tile.kernel`: the threads of a block.

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from xdsl.ir import Operation
 
 from musair.diagnostics import Note, Position
 from musair.support import graphs
-from musair.upstream.locations import position_of
+from musair.upstream.locations import Frame, frames_of, position_of
 
 # The innermost call and the path to it. Calls share their callers' path.
 CallPath = tuple[()] | tuple[Operation, "CallPath"]
@@ -20,6 +20,7 @@ class Instruction:
     """One op on one call path. Its operands and results are numbered registers.
 
     For each pointer among a `ref` op's operands, `origins` has the one that it was computed from.
+    An inlined `func.return` is an instruction only if it `ends` the life of some local arrays.
     """
 
     op: Operation
@@ -27,6 +28,7 @@ class Instruction:
     results: list[int]
     calls: CallPath
     origins: list[int] = field(default_factory=list)
+    ends: Sequence[Instruction] = ()
 
     @property
     def inputs(self) -> list[int]:
@@ -41,12 +43,29 @@ class Instruction:
     def position(self) -> Position | None:
         return position_of(self.op)
 
-    def call_notes(self) -> list[Note]:
-        notes, path = [], self.calls
+    def frames(self) -> list[Frame]:
+        """Its own place and that of each call that leads to it, the innermost first."""
+        frames, path = frames_of(self.op), self.calls
         while path:
             call, path = path
-            notes.append(Note("called from here", position_of(call)))
-        return notes
+            frames += frames_of(call)
+        return frames
+
+    def call_notes(self) -> list[Note]:
+        """For the frames other than its `position`: the user's, and then those of libraries."""
+        frames, position = self.frames(), self.position
+        if own := next((frame for frame in frames if frame.position == position), None):
+            frames.remove(own)
+        return [
+            Note(
+                f"inside the library function '{frame.function}'"
+                if frame.is_library
+                else "called from here",
+                frame.position,
+                is_frame=True,
+            )
+            for frame in sorted(frames, key=lambda frame: frame.is_library)
+        ]
 
 
 @dataclass(eq=False)
@@ -72,6 +91,8 @@ class BasicBlock:
     # For a loop's latch: its basic blocks, which are contiguous and end with this one.
     loop: range | None = None
     live_in: frozenset[int] = frozenset()
+    # The inlined calls whose functions begin in it.
+    entered: list[CallPath] = field(default_factory=list)
 
     def successors(self) -> list[BasicBlock]:
         return [edge.target for edge in self.edges]

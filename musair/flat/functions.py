@@ -9,8 +9,10 @@ from functools import partial
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 from xdsl.traits import IsTerminator
 
+from musair.analysis.stack_cells import may_outlive_call
 from musair.analysis.symbols import children
-from musair.dialects.musa import PointerType
+from musair.dialects import ref
+from musair.dialects.musa import LOCAL_PTR, PointerType
 from musair.dialects.traits import Blocking, ViewLike
 from musair.flat.control_flow import (
     BasicBlock,
@@ -128,6 +130,10 @@ def _check_calls(root: Operation, symbols: Mapping[str, Operation]) -> None:
             enter(callee)
 
 
+def _is_local_array(op: Operation) -> bool:
+    return isinstance(op, ref.AllocOp) and op.result.type == LOCAL_PTR
+
+
 class _Inliner:
     def __init__(self, symbols: Mapping[str, Operation]) -> None:
         self.symbols = symbols
@@ -144,7 +150,9 @@ class _Inliner:
         entry = self._copy(function, (), None)
         while self._pending:
             call, instruction, before, after = self._pending.pop()
-            body = self._copy(_callee(call, self.symbols), (call, instruction.calls), after)
+            path = call, instruction.calls
+            body = self._copy(_callee(call, self.symbols), path, after)
+            body.entered.append(path)
             before.edges = [Edge(body, instruction.operands)]
         return entry
 
@@ -162,6 +170,9 @@ class _Inliner:
         starts: dict[Block, BasicBlock] = {
             block: BasicBlock(registers(block.args)) for block in function.regions[0].blocks
         }
+        # The local arrays that a pointer may be kept to, and so must be seen to end.
+        arrays: list[Instruction] = []
+        returns: list[tuple[BasicBlock, Operation]] = []
         for block, basic_block in starts.items():
             for op in block.ops:
                 instruction = Instruction(op, registers(op.operands), registers(op.results), calls)
@@ -186,10 +197,15 @@ class _Inliner:
                         basic_block.end = Instruction(op, instruction.operands[:1], [], calls)
                 elif not op.has_trait(IsTerminator):
                     basic_block.instructions.append(instruction)
+                    if calls and _is_local_array(op) and may_outlive_call(op):
+                        arrays.append(instruction)
                 elif continuation is None:
                     basic_block.end = instruction
                 else:
                     basic_block.edges = [Edge(continuation, instruction.operands)]
+                    returns.append((basic_block, op))
+        for basic_block, op in returns if arrays else ():
+            basic_block.instructions.append(Instruction(op, [], [], calls, ends=arrays))
         return next(iter(starts.values()))
 
 
@@ -233,6 +249,7 @@ def _join_chains(basic_blocks: list[BasicBlock]) -> None:
             if following.is_blocking or len(incoming[following]) != 1:
                 break
             basic_block.instructions += following.instructions
+            basic_block.entered += following.entered
             basic_block.end, basic_block.edges = following.end, following.edges
             absorbed.add(following)
 

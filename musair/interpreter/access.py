@@ -10,9 +10,11 @@ import numpy as np
 
 from musair.diagnostics import Fault, FaultKind
 from musair.dialects.musa import Space
+from musair.flat.control_flow import Instruction
 from musair.hardware.swizzle import Swizzle
-from musair.interpreter.context import comes_from_absent_lane
+from musair.interpreter.context import comes_from_absent_lane, is_poison
 from musair.interpreter.lanes import LaneSet
+from musair.interpreter.lifetimes import addresses_in_life
 from musair.interpreter.observer import Agent, BufferAccess
 from musair.interpreter.values import Undefined
 from musair.runtime.arrays import Array, Runs, as_bytes, common_bits, item_type
@@ -58,11 +60,15 @@ class AccessRequest:
 
 
 class Contents(NamedTuple):
-    """Opaque items, and like them, the bits of each that are undefined."""
+    """Opaque items, and like them, the bits of each that are undefined.
+
+    `poisoned_by` is the op that those came from, if they were read and are its poison.
+    """
 
     items: Array
     undefined: Array | None = None
     is_computed: bool = False
+    poisoned_by: Instruction | None = None
 
 
 def _rows(array: Array, positions: Array) -> Array:
@@ -173,6 +179,8 @@ def _slice_starts(buffer: Sliced, lanes: LaneSet) -> Array:
 
 
 def _runs(batch: Batch, request: AccessRequest, buffer: Allocation) -> Runs:
+    if isinstance(buffer, Sliced) and buffer.generations is not None:
+        request = replace(request, addresses=addresses_in_life(batch, request, buffer))
     offsets = request.addresses - buffer.base
     last = buffer.size - request.size
     # Seen as unsigned, a negative offset is too large as well.
@@ -208,15 +216,17 @@ def undefined_bits(access: BufferAccess) -> Array | None:
 
 
 def read(batch: Batch, request: AccessRequest) -> Contents:
-    gathered = undefined = None
+    gathered = undefined = poisoned_by = None
     is_computed = False
     for access, positions in locate(batch, request):
         for observer in batch.observers:
             observer.access(access)
         items, missing = access.runs.read(access.buffer.data), undefined_bits(access)
-        is_computed |= missing is not None and access.buffer.is_computed(access.runs, missing)
+        if missing is not None and access.buffer.is_computed(access.runs, missing):
+            is_computed = True
+            poisoned_by = access.buffer.poisoned_by if isinstance(access.buffer, Sliced) else None
         if positions is None:
-            return Contents(items, missing, is_computed)
+            return Contents(items, missing, is_computed, poisoned_by)
         if gathered is None:
             gathered = np.empty((request.lanes.size, *items.shape[1:]), items.dtype)
         gathered[positions] = items
@@ -224,7 +234,7 @@ def read(batch: Batch, request: AccessRequest) -> Contents:
             undefined = np.zeros_like(gathered) if undefined is None else undefined
             undefined[positions] = missing
     assert gathered is not None
-    return Contents(gathered, undefined, is_computed)
+    return Contents(gathered, undefined, is_computed, poisoned_by)
 
 
 def read_where(batch: Batch, request: AccessRequest, mask: Array, otherwise: Array) -> Contents:
@@ -238,7 +248,7 @@ def read_where(batch: Batch, request: AccessRequest, mask: Array, otherwise: Arr
         return Contents(items)
     undefined = np.zeros_like(items)
     undefined[mask] = found.undefined
-    return Contents(items, undefined, found.is_computed)
+    return found._replace(items=items, undefined=undefined)
 
 
 def _report_undefined_store(batch: Batch, buffer: Allocation, value: Undefined) -> bool:
@@ -257,7 +267,7 @@ def write(
         shape = (len(contents.items), *request.addresses.shape[1:])
         request.addresses = np.broadcast_to(request.addresses, shape)
     for access, positions in locate(batch, request):
-        buffer, runs, (items, undefined, _) = access.buffer, access.runs, contents
+        buffer, runs, (items, undefined, *_) = access.buffer, access.runs, contents
         if positions is not None:
             items = _rows(items, positions)
             undefined = None if undefined is None else _rows(undefined, positions)
@@ -266,6 +276,8 @@ def write(
         if undefined is not None and value and _report_undefined_store(batch, buffer, value):
             # Each later use would only be the same fault again.
             undefined = None
+        if undefined is not None and value and value.is_computed and isinstance(buffer, Sliced):
+            buffer.poisoned_by = value.origin if is_poison(value) else None
         access.written = items
         for observer in batch.observers:
             observer.access(access)
@@ -286,7 +298,7 @@ def write_where(
     value: Undefined | None = None,
 ) -> None:
     if mask.any():
-        items, undefined, is_computed = contents
+        items, undefined, is_computed, _ = contents
         items = np.broadcast_to(items, mask.shape)[mask]
         undefined = None if undefined is None else np.broadcast_to(undefined, mask.shape)[mask]
         write(batch, request.masked(mask), Contents(items, undefined, is_computed), value)
@@ -300,7 +312,8 @@ def read_string(batch: Batch, position: int, address: int, longest: int | None =
     start = pointer.view(np.int64)
     request = AccessRequest(AccessKind.READ, lanes, start, start, 1, 1, Space.GENERIC)
     access, _ = next(locate(batch, request))
-    first, left = int(access.runs.starts[0]), access.buffer.base + access.buffer.size - address
+    first, left = int(access.runs.starts[0]), access.buffer.size
+    left -= access.buffer.offset_of(first)
     # With no terminator, the read is one byte too long and faults.
     request.size = len(access.buffer.data[first : first + left].tobytes().partition(b"\0")[0]) + 1
     request.size = min(request.size, longest or request.size)

@@ -18,6 +18,10 @@ def comes_from_absent_lane(value: Undefined) -> bool:
     return value.origin.op_class is ref.ExchangeOp
 
 
+def is_poison(value: Undefined) -> bool:
+    return value.origin.op_class is musa.PoisonOp
+
+
 class Context:
     """`instruction` is the op being executed."""
 
@@ -64,6 +68,12 @@ class Context:
         kind, what, note = FaultKind.UNINITIALIZED, "an uninitialized value", "it was read here"
         if comes_from_absent_lane(value):
             kind, what = FaultKind.WARP_MISUSE, "a value from a lane that took no part in a shuffle"
+        elif isinstance(origin.op, musa.PoisonOp):
+            kind, what, note = (
+                FaultKind.UNDEFINED_BEHAVIOR,
+                origin.op.what.data,
+                "it comes from here",
+            )
         elif origin.op_class in (ref.UndefOp, musa.PackOp):
             note = "it was declared here"
         notes = [Note(note, origin.position), *origin.call_notes()]

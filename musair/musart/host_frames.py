@@ -7,7 +7,7 @@ from functools import lru_cache
 from os.path import normpath
 from pathlib import Path
 
-from musair.cpp.importer.llvm.module import is_library_file
+from musair.cpp.importer.llvm.debug_info import is_library_file
 from musair.diagnostics import Position
 
 _PARAMETERS = re.compile(r"\([^()]*\)(?: const)?$")

@@ -11,6 +11,7 @@ from musair.analysis.shared_layout import SharedBuffer
 from musair.dialects import ref
 from musair.dialects.musa import Space, size_of
 from musair.dialects.musa.data_layout import round_up
+from musair.flat.control_flow import Instruction
 from musair.runtime.arrays import Array
 from musair.runtime.device import Launch
 from musair.runtime.memory import DEFINED, WINDOW_SHIFT, Allocation, window_base
@@ -36,6 +37,11 @@ class Sliced(Allocation):
     start: int = 0
     region: int = 0
     has_been_declared: bool = False
+    # For local memory that has ended: how often in each thread, and where it last did.
+    generations: Array | None = None
+    ended_by: Instruction | None = None
+    # The `musa.poison` whose result was last stored here, and gave it undefined bits.
+    poisoned_by: Instruction | None = None
 
     def offset_of(self, index: int) -> int:
         return index % self.pitch - self.start

@@ -225,3 +225,5 @@ def _print_select(op: _xdsl.SelectOp, printer: Printer) -> None:
 
 
 DIALECT = extended(_xdsl.Arith, RemfOp, IndexCastUIOp)
+
+NO_SIGNED_WRAP = _xdsl.IntegerOverflowAttr([_xdsl.IntegerOverflowFlag.NSW])

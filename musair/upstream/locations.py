@@ -1,16 +1,18 @@
 """Source positions of ops."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import cast
+from typing import NamedTuple, cast
 
 from xdsl.dialects.builtin import (
     ArrayAttr,
     CallSiteLoc,
     FileLineColLoc,
     FusedLoc,
+    IntAttr,
     LocationAttr,
     NameLoc,
+    StringAttr,
     UnknownLoc,
 )
 from xdsl.ir import Attribute, Operation
@@ -19,6 +21,9 @@ from xdsl.utils.exceptions import VerifyException
 from musair.diagnostics import InputError, Position
 
 __all__ = ["error_at", "position_of"]
+
+# The metadata of a fused location that lies in a library's header.
+_LIBRARY = StringAttr("library")
 
 
 class RangeStart(int):
@@ -31,29 +36,77 @@ class RangeStart(int):
         return super().__eq__(other) is True and self.end == getattr(other, "end", None)
 
 
-def position_in(location: Attribute) -> Position | None:
-    """The first file position that `location` holds."""
+class Frame(NamedTuple):
+    """A place in a chain of inlined calls. `function` is the one that it lies in, if known."""
+
+    file: str
+    line: int
+    column: int
+    function: str | None = None
+    is_library: bool = False
+
+    @property
+    def position(self) -> Position:
+        return Position(self.file, self.line, self.column, self.function)
+
+
+def frames_in(location: Attribute) -> list[Frame]:
+    """The innermost first. Of a fused location's parts, the first with a position counts."""
     if isinstance(location, FileLineColLoc):
         column = max(int(location.column.data), 1)  # It is 0 where only the line is known.
-        return Position(location.filename.data, location.line.data, column)
+        return [Frame(location.filename.data, location.line.data, column)]
     if isinstance(location, CallSiteLoc):
-        return position_in(location.callee) or position_in(location.caller)
+        return frames_in(location.callee) + frames_in(location.caller)
     if isinstance(location, NameLoc):
-        return position_in(location.location)
+        name = location.desc.data
+        return [f._replace(function=f.function or name) for f in frames_in(location.location)]
     if isinstance(location, FusedLoc):
         parts = cast(ArrayAttr[Attribute], location.locations)
-        return next(filter(None, map(position_in, parts)), None)
-    return None
+        frames = next(filter(None, map(frames_in, parts)), list[Frame]())
+        is_library = location.metadata == _LIBRARY
+        return [frame._replace(is_library=True) for frame in frames] if is_library else frames
+    return []
+
+
+def location_of(frames: Sequence[Frame]) -> LocationAttr:
+    """Call sites, from which `frames_in` gets the frames back."""
+    (file, line, column, function, is_library), *callers = frames
+    location: LocationAttr = FileLineColLoc(StringAttr(file), IntAttr(line), IntAttr(column))
+    if function:
+        location = NameLoc(StringAttr(function), location)
+    if is_library:
+        location = FusedLoc(ArrayAttr([location]), _LIBRARY)
+    return CallSiteLoc(location, location_of(callers)) if callers else location
+
+
+def reported_frame(frames: Sequence[Frame]) -> Frame:
+    """The innermost that is the user's own, if any is."""
+    return next((frame for frame in frames if not frame.is_library), frames[0])
+
+
+def position_in(location: Attribute) -> Position | None:
+    return reported_frame(frames).position if (frames := frames_in(location)) else None
+
+
+def frames_of(op: Operation) -> list[Frame]:
+    """Where `op` came from, or else the nearest op around it.
+
+    If its location does not name the outermost function, that is the one around the op.
+    """
+    frames: list[Frame] = []
+    current: Operation | None = op
+    while current is not None and not (frames and frames[-1].function):
+        frames = frames or frames_in(current.location)
+        if frames and "function_type" in current.properties and not frames[-1].function:
+            name = getattr(current.properties.get("sym_name"), "data", None)
+            frames[-1] = frames[-1]._replace(function=name)
+        current = current.parent_op()
+    return frames
 
 
 def position_of(op: Operation) -> Position | None:
-    """Where `op` came from, or else the nearest op around it."""
-    current: Operation | None = op
-    while current is not None:
-        if position := position_in(current.location):
-            return position
-        current = current.parent_op()
-    return None
+    """The one place of `frames_of` that a report stands at."""
+    return reported_frame(frames).position if (frames := frames_of(op)) else None
 
 
 def error_at(op: Operation, message: str) -> InputError:

@@ -19,6 +19,7 @@ from musair.dialects.hints import (
     DISJOINT,
     FROM_TILES,
     INLINE,
+    NO_OVERFLOW,
     RESTRICT,
     SCRATCH,
     THREADS,
@@ -71,6 +72,7 @@ _HINTS = {
     DEVICE_ATTRIBUTE: _flag("func.func"),
     HOST_ATTRIBUTE: _flag("func.func"),
     RESTRICT: _flag("musa.ptr", "memref"),
+    NO_OVERFLOW: _flag("arith.divsi", "arith.remsi"),
     INLINE: _choice(Inline, "func.func", "vf.func"),
     UNROLL: _Hint(
         ("scf.for", "scf.while"),

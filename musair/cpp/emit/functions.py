@@ -4,7 +4,7 @@ from xdsl.dialects.builtin import DictionaryAttr, StringAttr
 from xdsl.ir import Attribute
 
 # Importing these registers their rules.
-from musair.cpp.emit import affine, comparisons, cooperation, host, tce, vectors  # noqa: F401
+from musair.cpp.emit import affine, comparisons, cooperation, host, promises, tce, vectors  # noqa: F401
 from musair.cpp.emit.control import write_region
 from musair.cpp.emit.text import string_literal
 from musair.cpp.emit.threads import DYNAMIC_BYTES, fixed_buffers, needs_dynamic_size

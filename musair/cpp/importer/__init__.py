@@ -43,7 +43,7 @@ class Importer:
 
     def everything(self) -> list[str]:
         """Kernels, VF functions and variables; with no kernel, the user's device functions."""
-        own = [each for each in self.module.functions.values() if each.position or each.is_kernel]
+        own = [f for f in self.module.functions.values() if f.is_kernel or not f.is_library]
         roots = [each for each in own if each.is_kernel or "vf" in each.annotations] or own
         changing = (
             each for each in self.variables() if not self.module.variables[each].is_constant

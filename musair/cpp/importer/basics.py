@@ -6,14 +6,15 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any, cast
 
-from xdsl.dialects.builtin import IndexType, IntegerAttr, MemRefType, VectorType, i8, i32
+from xdsl.dialects.builtin import IndexType, IntegerAttr, MemRefType, UnitAttr, VectorType, i8, i32
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from musair.cpp.importer.emitter import OpEmitter, give_name
-from musair.cpp.importer.ssa import Value, constant, types, unsupported
+from musair.cpp.importer.ssa import NO_WRAP, Value, constant, types, unsupported
 from musair.cpp.importer.ssa.types import I64, Array, Struct, Type, Vector
 from musair.cpp.importer.types import buffer_type, ir_type, is_regular, path_to, solid_members
 from musair.dialects import musa, simt
+from musair.dialects.hints import NO_OVERFLOW
 from musair.dialects.musa import Space
 from musair.upstream import arith, math, vector
 
@@ -37,6 +38,10 @@ def elementwise(emit: OpEmitter, value: Value) -> Operation:
     op = cast(Operation, op_type.build(operands=operands, result_types=[ir_type(value.type)]))
     if op_type is arith.TruncFOp and value.info:
         op.properties["roundingmode"] = IntegerAttr(arith.ROUNDING_MODES.index(value.text), i32)
+    elif value.info == NO_WRAP and op_type in arith.DIVISIONS:
+        op.attributes[NO_OVERFLOW] = UnitAttr()
+    elif value.info == NO_WRAP:
+        op.properties["overflowFlags"] = arith.NO_SIGNED_WRAP
     return op
 
 
@@ -80,10 +85,11 @@ def _insert(emit: OpEmitter, value: Value) -> Operation:
 
 
 def local_buffer(emit: OpEmitter, type: MemRefType, alignment: int, name: str = "") -> SSAValue:
-    make = simt.LocalOp if musa.space_of(type) is Space.LOCAL else simt.SharedOp
-    buffer = emit.result(make(type, label=name or None, align=alignment), at_start=True)
+    is_local = musa.space_of(type) is Space.LOCAL
+    make = simt.LocalOp if is_local else simt.SharedOp
+    buffer = emit.result(make(type, label=name or None, align=alignment), at_start=not is_local)
     give_name(buffer, name and f"{name}.buffer")
-    return emit.result(musa.PointerOfOp(buffer), at_start=True)
+    return emit.result(musa.PointerOfOp(buffer), at_start=not is_local)
 
 
 def _slot(emit: OpEmitter, value: Value) -> SSAValue:

@@ -37,8 +37,9 @@ _IDENTITIES = (
     *("expect", "expect.with.probability", "annotation", "ptr.annotation", "arithmetic.fence"),
     *("launder.invariant.group", "strip.invariant.group"),
 )
+_MARKERS = {"lifetime.start": "begin", "lifetime.end": "end"}
 _IGNORED = (
-    *("lifetime.start", "lifetime.end", "invariant.start", "invariant.end"),
+    *("invariant.start", "invariant.end"),
     *("donothing", "prefetch", "stackrestore", "var.annotation"),
 )
 # The types at the end of an intrinsic's name.
@@ -68,13 +69,9 @@ class _Rewriter:
                 self._call = value
                 if rewrite := self._rewriter_of(value):
                     value.replacement = rewrite(*value.args[1:]) or Value("undef", value.type)
-                elif not (value.op == "cf.assert" and self._has_failed()):
+                else:
                     self._body.append(value)
             block.body = self._body
-
-    def _has_failed(self) -> bool:
-        """clang marks the place after a trap or a failed assertion as unreachable."""
-        return bool(self._body) and self._body[-1].op in ("assert", "cf.assert")
 
     def _rewriter_of(self, value: Value) -> Callable[..., Value | None] | None:
         if value.op != "call" or value.args[0].op != "address":
@@ -109,6 +106,9 @@ class _Rewriter:
         kind, _, rest = self._text(spelling).rpartition(":")
         op, _, detail = rest.partition(" ")
         result = self._call.type
+        # The op is all that its function in our headers does, so it needs no frame there.
+        if self._module.functions[self._function.symbol].is_ours:
+            self._call.position = None
         if not kind:
             return self._make(op, result, list(args), detail or None)
         real, bits = FLOATS[kind], types.integer(FLOATS[kind].bits)
@@ -127,11 +127,16 @@ class _Rewriter:
             return self._make(op_class.name, type, list(args[:count]))
         if name in ("memcpy", "memmove", "memset", "memcpy.inline", "memset.inline"):
             is_volatile, alignments = bool(args[3].number), self._call.call.alignments
-            ends = CopyEnds(*(AccessOptions(each, is_volatile) for each in alignments[:2]))
+            destination, source = (AccessOptions(each, is_volatile) for each in alignments[:2])
+            ends = CopyEnds(destination, source, allows_overlap=name == "memmove")
             length = args[2] if args[2].type == I64 else self._make("arith.extui", I64, [args[2]])
             if name.startswith("memset"):
                 return self._make("fill", VOID, [*args[:2], length], ends.destination)
             return self._make("copy", VOID, [*args[:2], length], ends)
+        if name in _MARKERS:
+            return self._make(_MARKERS[name], VOID, [args[-1]])
+        if name == "assume":
+            return self._make("musa.assume", VOID, [args[0]], "an assumption does not hold")
         if name in ("trap", "debugtrap", "ubsantrap"):
             return self._fail("the kernel executed a trap")
         if name == "is.fpclass" and args[1].number in _CLASSES:

@@ -15,6 +15,7 @@ from musair.cpp.importer.ssa import (
     base_and_offset,
     constant,
     moved,
+    origin,
     types,
 )
 from musair.cpp.importer.ssa.types import I32, VOID, Scalar, Struct, Type, Vector
@@ -23,6 +24,11 @@ from musair.cpp.importer.ssa.types import I32, VOID, Scalar, Struct, Type, Vecto
 _MOST_LEAVES = 64
 _LONGEST_ACCESS = 512
 _VECTOR_LENGTHS = (2, 3, 4)
+_ACCESSED: dict[str, tuple[int, ...]] = {
+    **dict.fromkeys(("load", "fill", "simt.atomic", "simt.atomic_cas"), (0,)),
+    "store": (1,),
+    "copy": (0, 1),
+}
 
 _Leaves = Sequence[tuple[int, Type]]
 
@@ -33,6 +39,26 @@ def pointers_of(value: Value) -> tuple[int, ...]:
         known = value.args[2].op == "const" and (value.op == "copy" or value.args[1].op == "const")
         return ((0, 1) if value.op == "copy" else (0,)) if known else ()
     return {"load": (0,), "store": (1,)}.get(value.op, ())
+
+
+def accessed_operands(value: Value) -> tuple[int, ...]:
+    """Which operands are addresses that `value` accesses, and does not keep."""
+    return _ACCESSED.get(value.op, ())
+
+
+def may_overlap(copy: Value) -> bool:
+    """Whether a copy might break the rule of `memcpy`, that its ends are equal or apart."""
+    destination, source, length = (arg.current() for arg in copy.args)
+    (first, start), (second, end) = base_and_offset(destination), base_and_offset(source)
+    if copy.ends.allows_overlap:
+        return False
+    if length.op == "const":
+        if first is second:
+            return 0 < abs(start - end) < length.number
+        if length.number <= min(copy.ends.destination.alignment, copy.ends.source.alignment):
+            return False
+    variables = {origin(destination), origin(source)}
+    return len(variables) == 1 or not all(each.op in ("slot", "address") for each in variables)
 
 
 class _Pieces:
@@ -47,7 +73,7 @@ class _Pieces:
         return self.values[-1]
 
     def _place(self, index: int, offset: int) -> tuple[Value, AccessOptions]:
-        whole = self._access.ends[index] if self._access.op == "copy" else self._access.access
+        whole = self._access.ends[:2][index] if self._access.op == "copy" else self._access.access
         self.values.append(moved(self._access.args[index], offset, self._access.position))
         return self.values[-1], whole._replace(alignment=gcd(whole.alignment, offset))
 
@@ -131,6 +157,8 @@ def split_access(value: Value, slots: set[Value]) -> list[Value] | None:
     pieces = _Pieces(value)
     if value.op in ("copy", "fill"):
         slot, start = places[0]
+        if len(places) == 2 and may_overlap(value):
+            return None
         # Programs compare and hash the bytes of a struct that they have cleared or copied.
         leaves = _leaves_within(types.with_padding(slot.storage.type), start, value.args[2].number)
         if leaves is None:
@@ -164,7 +192,7 @@ def expand_copy(value: Value) -> list[Value]:
     if not pointers_of(value) or (length := value.args[2].number) > _LONGEST_ACCESS:
         pieces.make("call", VOID, [address(f"__musair_{value.op}"), *value.args], Call())
     elif length:
-        accesses = value.ends if value.op == "copy" else [value.access]
+        accesses = value.ends[:2] if value.op == "copy" else (value.access,)
         word = types.integer(8 * gcd(length, I32.size, *(each.alignment for each in accesses)))
         type = word if length == word.size else Vector(length // word.size, word)
         pieces.store(0, 0, pieces.load(1, 0, type) if value.op == "copy" else pieces.filler(type))

@@ -10,12 +10,12 @@ from typing import Any, TypeVar
 
 from xdsl import ir
 from xdsl.dialects import builtin
-from xdsl.dialects.builtin import FileLineColLoc, FloatAttr, IntAttr, IntegerAttr, StringAttr
+from xdsl.dialects.builtin import FloatAttr, IntegerAttr
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from musair.cpp.importer import symbols
 from musair.cpp.importer.llvm.module import Module, Variable
-from musair.cpp.importer.ssa import Value, constant, types
+from musair.cpp.importer.ssa import Place, Value, constant, types
 from musair.cpp.importer.ssa.types import I64, PTR, Scalar
 from musair.cpp.importer.types import buffer_type, ir_type
 from musair.diagnostics import InputError, Position
@@ -23,6 +23,7 @@ from musair.dialects import musa, simt
 from musair.dialects.musa import PointerType, Space
 from musair.dialects.musa.data_layout import is_aggregate, member_at, member_count
 from musair.upstream import arith
+from musair.upstream.locations import location_of
 
 _Op = TypeVar("_Op", bound=Operation)
 
@@ -44,9 +45,8 @@ class ImportContext:
 def location(position: Position | None) -> builtin.LocationAttr:
     if position is None:
         return builtin.UnknownLoc()
-    return FileLineColLoc(
-        StringAttr(position.file), *map(IntAttr, (position.line, position.column))
-    )
+    assert isinstance(position, Place)
+    return location_of(position.frames)
 
 
 def give_name(value: SSAValue, name: str) -> None:

@@ -56,6 +56,8 @@ def merge_blocks(function: Function) -> None:
             following = block.edges[0].target
             if len(incoming[following]) != 1 or following.params:
                 break
+            # What ends the variables of a scope is better known by what follows it.
+            block.name = following.name if block.name.startswith("cleanup") else block.name
             block.body += following.body
             block.exit, block.edges = following.exit, following.edges
             merged.add(following)

@@ -6,9 +6,9 @@ from collections.abc import Callable
 
 from xdsl.traits import Commutative
 
-from musair.analysis.integer_ops import INTEGER_OPS, LEFT, fold_binary, fold_comparison
+from musair.analysis.integer_ops import INTEGER_OPS, LEFT, fold_binary, fold_comparison, overflows
 from musair.cpp.importer.llvm.module import Module
-from musair.cpp.importer.ssa import Value, base_and_offset, constant, types
+from musair.cpp.importer.ssa import NO_WRAP, Bound, Value, base_and_offset, constant, types
 from musair.cpp.importer.ssa.types import I1, I64, PTR, Scalar, Vector
 
 _BINARY = {op_class.name: op_class for op_class in INTEGER_OPS}
@@ -23,6 +23,10 @@ def _binary(value: Value) -> Value | None:
     if right.op != "const" or not isinstance(value.type, Scalar):
         return None
     if left.op == "const":
+        if value.info == NO_WRAP and overflows(
+            op_class, value.type.bits, left.number, right.number
+        ):
+            return None
         number = fold_binary(op_class, value.type.bits, left.number, right.number)
         return None if number is None else constant(value.type, number)
     # A constant result, as of `x * 0`, would hide from the checker that `x` is undefined.
@@ -133,6 +137,24 @@ def _literal(value: Value, module: Module) -> Value | None:
     return constant(value.type, int.from_bytes(data.bytes[start:end], "little"))
 
 
+def _subscript(value: Value, module: Module) -> Value | None:
+    """The bounds of a whole variable are checked at every access anyway."""
+    (pointer, index, array), bound = value.args, value.info_as(Bound)
+    if index.op == "const" and 0 <= index.signed < bound.extent:
+        return pointer
+    variable = module.variables.get(array.text) if array.op == "address" else None
+    type = array.storage.type if array.op == "slot" else variable and variable.type
+    return pointer if type and bound.extent and type.size == bound.extent * bound.stride else None
+
+
+def _poison(value: Value) -> Value | None:
+    return value.args[0] if value.args[1] is constant(I1, 0) else None
+
+
+def _assumption(value: Value) -> Value | None:
+    return Value("undef") if value.args[0] is constant(I1, 1) else None
+
+
 _FOLDERS: dict[str, Callable[[Value], Value | None]] = {
     **dict.fromkeys(_BINARY, _binary),
     **dict.fromkeys((*_EXTENSIONS, "arith.trunci", "arith.bitcast"), _cast),
@@ -140,6 +162,8 @@ _FOLDERS: dict[str, Callable[[Value], Value | None]] = {
     "arith.cmpi": _comparison,
     "arith.select": _select,
     "vector.extract": _element,
+    "musa.poison": _poison,
+    "musa.assume": _assumption,
     "add": _add,
     "field": _field,
     "pack": _pack,
@@ -150,5 +174,7 @@ def fold(value: Value, module: Module) -> Value | None:
     """A value that can take the place of `value`. Its operands may be rewritten instead."""
     if value.op == "load":
         return _literal(value, module)
+    if value.op == "subscript":
+        return _subscript(value, module)
     folder = _FOLDERS.get(value.op)
     return folder(value) if folder else None

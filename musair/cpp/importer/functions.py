@@ -20,7 +20,7 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.utils.exceptions import VerifyException
 
-from musair.cpp.importer import basics, flow, threads
+from musair.cpp.importer import basics, flow, promises, threads
 from musair.cpp.importer.emitter import ImportContext, OpEmitter, give_name, location
 from musair.cpp.importer.llvm.module import Definition
 from musair.cpp.importer.names import source_name
@@ -37,7 +37,7 @@ from musair.dialects.musa import PointerType, Space, space_of
 from musair.dialects.traits import DEVICE_ATTRIBUTE, MAX_THREADS_ATTRIBUTE
 from musair.upstream import arith, cf, func
 
-_BUILDERS = basics.BUILDERS | threads.BUILDERS
+_BUILDERS = basics.BUILDERS | promises.BUILDERS | threads.BUILDERS
 _MARKED_SPACES = {"gm": Space.GLOBAL, "ubuf": Space.UBUF}
 
 

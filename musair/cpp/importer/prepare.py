@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property, partial
+from itertools import combinations
 
 from musair.cpp.importer import flow
 from musair.cpp.importer.arguments import pass_objects_in_place
@@ -13,6 +14,9 @@ from musair.cpp.importer.copies import expand_copy
 from musair.cpp.importer.llvm.instructions import read_function
 from musair.cpp.importer.llvm.module import Definition, Module
 from musair.cpp.importer.llvm.syntax import NAME, name_of
+from musair.cpp.importer.promises import place_checks
+from musair.cpp.importer.ranges import drop_proven_checks
+from musair.cpp.importer.scopes import drop_needless_ends, ending_at_return, place_slots
 from musair.cpp.importer.simplify import hoist_invariants, simplify
 from musair.cpp.importer.slots import promote_slots
 from musair.cpp.importer.ssa import (
@@ -20,9 +24,12 @@ from musair.cpp.importer.ssa import (
     Edge,
     Function,
     Info,
+    Place,
     Value,
     address,
+    base_and_offset,
     constant,
+    inlined_at,
     origin,
     unsupported,
 )
@@ -38,7 +45,9 @@ _INDIRECT_CALL = re.compile(rf"%{NAME}\(")
 _MOST_IN_ANY_ORDER = 4
 
 
-def _inline(function: Function, block: Block, index: int, callee: Function) -> None:
+def _inline(
+    function: Function, block: Block, index: int, callee: Function, *, keeps_names: bool
+) -> None:
     call = block.body[index]
     rest = flow.split_after(function, block, index)
     if call.type != VOID:
@@ -46,11 +55,12 @@ def _inline(function: Function, block: Block, index: int, callee: Function) -> N
         call.replacement = rest.params[0]
     blocks = {old: Block(old.name) for old in callee.blocks}
     copies = dict(zip(callee.params, call.args[1:], strict=True))
+    place, ending = cache(partial(inlined_at, call=call.position)), ending_at_return(callee)
 
     def copy(old: Value) -> Value:
         if old not in copies and old.op not in ("const", "address"):
-            copies[old] = new = Value(old.op, old.type, (), old.info, old.position or call.position)
-            new.name = old.name if callee.position else ""
+            copies[old] = new = Value(old.op, old.type, (), old.info, place(old.position))
+            new.name = old.name if keeps_names else ""
             new.args = [copy(arg) for arg in old.args]
         return copies.get(old, old)
 
@@ -59,6 +69,7 @@ def _inline(function: Function, block: Block, index: int, callee: Function) -> N
         new.body, new.exit = [copy(value) for value in old.body], copy(old.exit)
         new.edges = [Edge(blocks[e.target], [copy(arg) for arg in e.args]) for e in old.edges]
         if new.exit.op == "return":
+            new.body += (Value("end", VOID, [copy(s)], None, new.exit.position) for s in ending)
             new.edges, new.exit = [Edge(rest, new.exit.args)], Value("br", position=call.position)
     function.marks |= {
         copy(v): m for v, m in callee.marks.items() if v.op == "slot" and v in copies
@@ -113,6 +124,22 @@ def _calls(function: Function) -> Iterator[tuple[Block, int, Value]]:
                 yield block, index, block.body[index]
 
 
+def _passes_aliases(call: Value, callee: Function) -> bool:
+    """Whether a restricted parameter gets the same variable as another, which only a call shows.
+
+    A function that uses an engine may need to be inlined for its constants.
+    """
+    pointers = [
+        (origin(arg), "restrict" in callee.marks[param])
+        for arg, param in zip(call.args[1:], callee.params, strict=True)
+        if param.type == PTR and arg.op != "const"
+    ]
+    return any(
+        first is second and (is_restricted or other_is)
+        for (first, is_restricted), (second, other_is) in combinations(pointers, 2)
+    ) and not any(value.op.startswith(("tme.", "tce.", "vf.")) for value in callee.values())
+
+
 class Preparer:
     """Prepares the functions of a module, each at most once.
 
@@ -140,6 +167,7 @@ class Preparer:
         recognise_builtins(function, self._module)
         check_vf_rules(function, definition)
         _check_slots(function)
+        place_slots(function)
         pass_objects_in_place(function, self._module)
         self._settle(function)
         return function
@@ -153,11 +181,16 @@ class Preparer:
 
     def finish(self, function: Function) -> None:
         """The last clean-ups, for a function that will not be inlined."""
+        place_checks(function)
         if any(value.op in _COPIES for value in function.values()):
             for block in function.blocks:
                 expanded = (expand_copy(v) if v.op in _COPIES else [v] for v in block.body)
                 block.body = [value for values in expanded for value in values]
             self._settle(function)
+        else:
+            simplify(function, self._module)
+        drop_needless_ends(function, is_kernel=self._module.functions[function.symbol].is_kernel)
+        drop_proven_checks(function)
         hoist_invariants(function)
         simplify(function, self._module)
         flow.skip_empty_blocks(function)
@@ -169,7 +202,8 @@ class Preparer:
             if target.op != "address":
                 _dispatch(function, block, index, self._candidates(call))
             elif (callee := self._callee(call, target.text)) and self._inlines(call, callee):
-                _inline(function, block, index, callee)
+                is_library = self._module.functions[callee.symbol].is_library
+                _inline(function, block, index, callee, keeps_names=not is_library)
             else:
                 continue
             changed = True
@@ -188,8 +222,8 @@ class Preparer:
         try:
             callee = self.function(definition, in_place=call.call.in_place)
         except InputError as error:
-            if error.position is None:
-                error.position = call.position
+            if not isinstance(error.position, Place) or error.position.is_library:
+                error.position = call.position or error.position
             elif call.position and not error.notes and call.position != error.position:
                 error.notes.append(Note("called from here", call.position))
             raise
@@ -204,14 +238,22 @@ class Preparer:
         return [t.size for t in wanted] == [value.type.size for value in (call, *call.args[1:])]
 
     def _inlines(self, call: Value, callee: Function) -> bool:
-        """A library function has no line to report, and a local that is passed stays in memory."""
-        if "vf" in self._module.functions[callee.symbol].annotations:
+        """A local that is passed would stay in memory, and a subscript would miss its access."""
+        definition = self._module.functions[callee.symbol]
+        if "vf" in definition.annotations:
             return False
-        if call.call.in_place or self._barred(self._module.functions[callee.symbol]):
+        if call.call.in_place or definition.is_library or self._barred(definition):
             return True
-        passes_local = any(arg.type == PTR and origin(arg).op == "slot" for arg in call.args[1:])
-        starts_threads = any(value.op == "vf.threads" for value in callee.values())
-        return callee.position is None or passes_local or starts_threads
+        if _passes_aliases(call, callee):
+            return False
+        pointers = [arg for arg in call.args[1:] if arg.type == PTR]
+        results = [arg for b in callee.blocks if b.exit.op == "return" for arg in b.exit.args]
+        return (
+            definition.always_inlines
+            or any(origin(pointer).op == "slot" for pointer in pointers)
+            or any(base_and_offset(each)[0].op == "subscript" for each in (*pointers, *results))
+            or any(value.op == "vf.threads" for value in callee.values())
+        )
 
     @cached_property
     def _address_taken(self) -> list[Definition]:

@@ -10,7 +10,7 @@ from xdsl.traits import NoMemoryEffect
 from musair.cpp.importer import flow
 from musair.cpp.importer.folding import fold
 from musair.cpp.importer.llvm.module import Module
-from musair.cpp.importer.ssa import Block, Cases, Function, Value
+from musair.cpp.importer.ssa import NO_WRAP, Block, Cases, Function, Value
 from musair.dialects import musa, simt
 from musair.dialects.traits import Convergent
 from musair.support.graphs import Dominators
@@ -18,7 +18,7 @@ from musair.upstream import arith, math, vector
 
 _DIVISIONS = {op_class.name for op_class in arith.DIVISIONS}
 # The importer's own computations, and the ops that say that they have no effect.
-_PURE = {"add", "field", "pack"} | {
+_PURE = {"add", "subscript", "field", "pack"} | {
     op.name
     for dialect in (arith, math, vector, musa, simt)
     for op in dialect.DIALECT.operations
@@ -83,7 +83,7 @@ def _drop_unused(function: Function) -> None:
         for index, param in enumerate(block.params)
     }
     pending = [block.exit for block in function.blocks]
-    pending += (v for v in function.values() if v.op != "slot" and not _is_harmless(v))
+    pending += (v for v in function.values() if v.op not in ("slot", "end") and not _is_harmless(v))
     used = set(pending)
     while pending:
         value = pending.pop()
@@ -92,7 +92,7 @@ def _drop_unused(function: Function) -> None:
                 used.add(arg)
                 pending.append(arg)
     for block in function.blocks:
-        block.body = [value for value in block.body if value in used]
+        block.body = [v for v in block.body if (v.args[0] if v.op == "end" else v) in used]
         if block is not function.blocks[0] and not used.issuperset(block.params):
             flow.keep_params(block, incoming, [param in used for param in block.params])
 
@@ -126,7 +126,9 @@ def hoist_invariants(function: Function) -> None:
                             Value("add", value.type, [base, offset], None, value.position)
                         )
                         value.args = [before[-1], step]
-                if _is_harmless(value) and varying.isdisjoint(value.args):
+                # An overflow must not be doubted where the loop would not have come to it.
+                is_safe = _is_harmless(value) and (value.info != NO_WRAP or block is header)
+                if is_safe and varying.isdisjoint(value.args):
                     varying.remove(value)
                     before.append(value)
             block.body = [value for value in block.body if value in varying]

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from musair.cpp.importer import flow
 from musair.cpp.importer.copies import pointers_of, split_access
+from musair.cpp.importer.scopes import used_after_end
 from musair.cpp.importer.ssa import Block, Function, Value, base_and_offset
 from musair.cpp.importer.ssa.types import I64, PTR, Scalar, Type, is_leaf
 
@@ -29,7 +30,7 @@ def private_slots(function: Function) -> set[Value]:
     for block in function.blocks:
         escaping = [*block.exit.args, *(arg for edge in block.edges for arg in edge.args)]
         for value in block.body:
-            if value.op != "add" or value.args[1].op != "const":
+            if value.op != "end" and (value.op != "add" or value.args[1].op != "const"):
                 accessed = pointers_of(value)
                 escaping += (arg for at, arg in enumerate(value.args) if at not in accessed)
         slots.difference_update(base_and_offset(arg)[0] for arg in escaping)
@@ -93,13 +94,23 @@ def _converted(value: Value, type: Type, user: Value, body: list[Value]) -> Valu
     return cast("musa.int_to_ptr", value, PTR) if type == PTR else value
 
 
+def _by_slot(parts: dict[Value, _Part]) -> dict[Value, set[_Part]]:
+    found = defaultdict(set)
+    for part in parts.values():
+        found[part.slot].add(part)
+    return found
+
+
 def _live_on_entry(function: Function, parts: dict[Value, _Part]) -> dict[Block, set[_Part]]:
+    by_slot = _by_slot(parts)
     live: dict[Block, set[_Part]] = {}
     written: dict[Block, set[_Part]] = {}
     for block in function.blocks:
         live[block], written[block] = set(), set()
         for value in block.body:
-            if (part := parts.get(value)) and part not in written[block]:
+            if value in by_slot:
+                written[block] |= by_slot[value]
+            elif (part := parts.get(value)) and part not in written[block]:
                 (live if value.op == "load" else written)[block].add(part)
     changed = True
     while changed:
@@ -118,25 +129,25 @@ def _rename(function: Function, parts: dict[Value, _Part]) -> None:
     first_reads = {part: access for access, part in reversed(parts.items()) if access.op == "load"}
     at_exit: dict[Block, dict[_Part, Value]] = {}
     joins: list[tuple[Block, list[_Part]]] = []
+    by_slot = _by_slot(parts)
+
+    def fresh(op: str, part: _Part) -> Value:
+        return Value(op, part.type, position=first_reads[part].position, name=part.slot.name)
+
     for block in function.blocks:
         sources = incoming[block]
         if len(sources) == 1:
             held = {part: at_exit[sources[0][0]][part] for part in live[block]}
         else:
             held = {
-                part: Value(
-                    "param" if sources else "undef",
-                    part.type,
-                    position=first_reads[part].position,
-                    name=part.slot.name,
-                )
-                for part in sorted(live[block], key=rank.__getitem__)
+                part: fresh("param", part) for part in sorted(live[block], key=rank.__getitem__)
             }
-            if sources:
-                block.params += held.values()
-                joins.append((block, list(held)))
+            block.params += held.values()
+            joins.append((block, list(held)))
         body: list[Value] = []
         for value in block.body:
+            if value in by_slot:
+                held |= {part: fresh("undef", part) for part in by_slot[value] & first_reads.keys()}
             if (part := parts.get(value)) is None:
                 body.append(value)
             elif value.op == "load":
@@ -153,7 +164,9 @@ def _rename(function: Function, parts: dict[Value, _Part]) -> None:
 
 def promote_slots(function: Function) -> bool:
     """Says whether anything changed. A second round may do more, since slots hold pointers."""
-    slots = private_slots(function)
+    # One that is used after its end stays in memory, where the checker reports it.
+    if not (slots := private_slots(function)) or not (slots := slots - used_after_end(function)):
+        return False
     split = False
     for block in function.blocks:
         pieces = [split_access(value, slots) for value in block.body]

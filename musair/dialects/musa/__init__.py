@@ -49,6 +49,7 @@ from musair.dialects.musa.pointers import (
     PtrIsOp,
     PtrToIntOp,
 )
+from musair.dialects.musa.promises import AssumeOp, EndLifetimeOp, InBoundsOp, NoOverlapOp, PoisonOp
 from musair.dialects.musa.symbols import (
     MemcpyFromSymbolOp,
     MemcpyToSymbolOp,
@@ -80,6 +81,7 @@ __all__ = [
     "LOCAL_PTR",
     "SHARED_PTR",
     "ArrayType",
+    "AssumeOp",
     "AtomicKind",
     "AtomicKindAttr",
     "Axis",
@@ -93,6 +95,7 @@ __all__ = [
     "EncodeConvOp",
     "EncodeIm2colOp",
     "EncodeTensorOp",
+    "EndLifetimeOp",
     "EventCreateOp",
     "EventDestroyOp",
     "EventRecordOp",
@@ -104,6 +107,7 @@ __all__ = [
     "FreeOp",
     "GetDeviceOp",
     "Im2colParamsType",
+    "InBoundsOp",
     "InsertOp",
     "IntToPtrOp",
     "LaunchOp",
@@ -115,9 +119,11 @@ __all__ = [
     "MemcpyOp",
     "MemcpyToSymbolOp",
     "MemsetOp",
+    "NoOverlapOp",
     "PackOp",
     "PointerOfOp",
     "PointerType",
+    "PoisonOp",
     "PtrAddOp",
     "PtrCastOp",
     "PtrIsOp",

@@ -11,6 +11,7 @@ from musair.interpreter.semantics import (  # noqa: F401  Importing them fills t
     loads,
     matrices,
     memrefs,
+    promises,
     threads,
     vectors,
     views,

@@ -17,6 +17,7 @@ from musair.interpreter.semantics.elementwise import (
     elementwise,
     whole_elements,
 )
+from musair.interpreter.semantics.signed_overflow import doubting_overflow
 from musair.interpreter.semantics.table import Run, semantics
 from musair.interpreter.values import (
     Undefined,
@@ -144,9 +145,9 @@ _RULES: dict[type[Operation], Rule] = {
 @semantics(*_FUNCTIONS)
 def _arithmetic(instruction: Instruction) -> Run:
     op_class = instruction.op_class
-    return elementwise(
-        integer_function(op_class, result_format(instruction)), _RULES.get(op_class, whole_elements)
-    )
+    function = integer_function(op_class, result_format(instruction))
+    compute = elementwise(function, _RULES.get(op_class, whole_elements))
+    return doubting_overflow(instruction, compute)
 
 
 @semantics(*_DIVISIONS)
@@ -161,7 +162,7 @@ def _division(instruction: Instruction) -> Run:
                 raise context.fault(FaultKind.DIVISION_BY_ZERO, message, first_lane(is_zero))
         return divide(context, a, b)
 
-    return run
+    return doubting_overflow(instruction, run)
 
 
 @semantics(math.CountLeadingZerosOp, math.CountTrailingZerosOp)

@@ -45,7 +45,9 @@ def _value(
     if contents.undefined is None:
         return value
     mask = bits_of(convert(contents.undefined))
-    return with_mask(value, mask, instruction, is_computed=contents.is_computed)
+    return with_mask(
+        value, mask, contents.poisoned_by or instruction, is_computed=contents.is_computed
+    )
 
 
 @semantics(ref.LoadOp)

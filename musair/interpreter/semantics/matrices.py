@@ -183,7 +183,7 @@ class _SquadMultiply(Meeting):
             AccessKind.READ, squads, addresses, pointers[1], size, 1, Space.SHARED, Agent.MULTIPLY
         )
         request.swizzle = swizzle
-        items, undefined, _ = access.read(batch, request)
+        items, undefined, *_ = access.read(batch, request)
         shape = (squads.size, len(offsets), -1)
 
         def rows(found: Array) -> Array:

@@ -12,6 +12,7 @@ from musair.flat.control_flow import Instruction
 from musair.flat.operands import Fields, axis_of, op_of
 from musair.interpreter.access import read_string
 from musair.interpreter.batch import Batch
+from musair.interpreter.lifetimes import begin_lifetime
 from musair.interpreter.semantics.aggregates import undefined_value
 from musair.interpreter.semantics.table import Run, direct, semantics
 from musair.interpreter.values import Value, first_lane, plain, spread, uniform
@@ -76,12 +77,7 @@ def _alloc(instruction: Instruction) -> Run:
 
     def run(batch: Batch) -> Value:
         base = batch.grid.plan.buffers[instruction].base
-        buffer = batch.buffers[base >> WINDOW_SHIFT]
-        if batch.check and buffer.has_been_declared and buffer.size:
-            slices = buffer.track_undefined().reshape(-1, buffer.pitch)
-            slices[batch.lanes.index, : buffer.size] = 0
-        buffer.has_been_declared = True
-        return uniform(base)
+        return begin_lifetime(batch, batch.buffers[base >> WINDOW_SHIFT])
 
     return run
 

@@ -95,6 +95,7 @@ FUNCTIONS: dict[type[Operation], Callable[..., Value]] = {
     musa.PtrCastOp: lambda pointer: pointer,
     musa.PtrToIntOp: lambda pointer: pointer,
     musa.IntToPtrOp: lambda address: address,
+    musa.PoisonOp: lambda value, condition: value,
 }
 
 PRECONDITIONS.update(dict.fromkeys(DIVISIONS, lambda instruction, a, b: b.differs(0)))

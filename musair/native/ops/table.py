@@ -7,7 +7,7 @@ from xdsl.ir import Operation
 
 from musair.analysis.scalar_ops import INTRINSICS
 from musair.diagnostics import InputError
-from musair.dialects import ref
+from musair.dialects import musa, ref
 from musair.flat.control_flow import Instruction
 from musair.flat.operands import refusing_at
 from musair.native.llvm import Value
@@ -21,6 +21,7 @@ WRITERS: dict[type[Operation], Writer] = {}
 # Each gives what must be true, of every element, for the op not to fault; or None if nothing.
 PRECONDITIONS: dict[type[Operation], Callable[..., Value | None]] = {
     cf.AssertOp: lambda instruction, condition: condition,
+    musa.AssumeOp: lambda instruction, condition: condition,
     ref.CheckOp: lambda instruction, condition, *values: condition,
 }
 

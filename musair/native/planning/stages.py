@@ -26,11 +26,14 @@ from musair.native.planning.strides import GANG, UNIFORM, Strides
 from musair.native.planning.values import Values
 from musair.native.representation import is_scalar
 from musair.runtime.image import Extents
+from musair.upstream import func
 
 # The interpreter does these for us.
 HANDED_OVER = (ref.PrintOp, musa.MallocOp, musa.FreeOp)
 # Copies and multiplies end as soon as they start, so there is nothing to wait for.
-WITHOUT_EFFECT = (ref.CommitOp, ref.DrainOp)
+_WAITS = (ref.CommitOp, ref.DrainOp)
+_FOR_THE_CHECKER = (musa.InBoundsOp, musa.NoOverlapOp, musa.EndLifetimeOp, func.ReturnOp)
+WITHOUT_EFFECT = (*_WAITS, *_FOR_THE_CHECKER)
 # A region is run by gangs unless their ways out would be this many times longer than its work.
 _TOLERABLE_SPILLS = 8
 

@@ -1,4 +1,4 @@
-"""Folders of arith. What would divide by zero or shift too far is left for the engine to report."""
+"""Folders of arith. What would divide by zero, shift too far or break a promise is left alone."""
 
 import math
 import operator
@@ -19,6 +19,8 @@ from musair.analysis.integer_ops import (
     IntegerOp,
     fold_binary,
     fold_comparison,
+    overflows,
+    promises_no_overflow,
     read_bits,
     width_of,
 )
@@ -46,6 +48,8 @@ def _fold_integer(op: Any) -> Folded:
             return op  # type: ignore[no-any-return]
         result = rule.of_equals if lhs is rhs else None
     elif left is not None:
+        if promises_no_overflow(op) and overflows(type(op), _width(lhs), left, right):
+            return None
         return fold_binary(type(op), _width(lhs), left, right)
     elif (result := rule.by_right.get(right)) is None:
         return _reassociate(op, rule, right)

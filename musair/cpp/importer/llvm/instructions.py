@@ -7,7 +7,9 @@ import re
 from musair.cpp.importer.llvm import integers
 from musair.cpp.importer.llvm.module import Definition
 from musair.cpp.importer.llvm.orderings import OrderingReader
+from musair.cpp.importer.llvm.subscripts import TEST_MARK, Subscripts, mark_tests
 from musair.cpp.importer.llvm.syntax import BINARY_OPS, CASTS, NAME, name_of
+from musair.cpp.importer.scopes import WAY_ON
 from musair.cpp.importer.ssa import (
     AccessOptions,
     Block,
@@ -41,7 +43,7 @@ _VTABLE = re.compile(r"%vtable\d*(\.i\d*)*$")
 # A call through a pointer to a member has this block, in case the member is virtual.
 _MEMBER_POINTER_BLOCK = "memptr.virtual"
 # These only inform the optimizer or the debugger, and have operands that are no values.
-_NOTES = ("llvm.dbg.", "llvm.experimental.noalias.scope.decl", "llvm.assume")
+_NOTES = ("llvm.dbg.", "llvm.experimental.noalias.scope.decl")
 _MARKS = {"noalias": "restrict", "dereferenceable": "reference"}
 _ADDRESS_OF_PARAMETER = ".addr"
 
@@ -62,18 +64,27 @@ class _BodyReader(OrderingReader):
     def __init__(self, definition: Definition) -> None:
         super().__init__(definition.header, definition.types, definition.position)
         self._definition = definition
+        self.keeps_promises = not definition.is_ours
+        self._subscripts = Subscripts()
         self._block = Block()
         self._blocks: dict[str, Block] = {}
         self._locals: dict[str, Value] = {}
-        self._incoming: list[tuple[Block, Block, Value]] = []
+        self._incoming: list[tuple[str, Block, Value]] = []
+        # The labels that follow the tests of subscripts, which no longer split their blocks.
+        self._rests: dict[str, Block] = {}
         self._function = Function(definition.symbol, VOID, [self._block], definition.position)
 
     def read(self, in_place: bool) -> Function:
         self._header(in_place)
         body = _SWITCH.sub(lambda cases: cases[0].replace("\n", ""), self._definition.body)
-        for number, line in enumerate(body.split("\n")):
+        for number, line in enumerate(mark_tests(body).split("\n")):
             if line.startswith("  ") and not line.lstrip().startswith(("#dbg", ";")):
                 self._instruction(line)
+                self._subscripts.note_instruction(line)
+            elif line.startswith(TEST_MARK):
+                _, outcome, following, place = line.split(" ")
+                self._subscripts.note_test(outcome, place)
+                self._rests[following] = self._block
             elif label := _LABEL.match(line):
                 if number == 0:
                     self._blocks[f"%{label[1]}"] = self._block
@@ -81,7 +92,7 @@ class _BodyReader(OrderingReader):
                     self._block = self._label(f"%{label[1]}")
                     self._function.blocks.append(self._block)
         for source, target, value in self._incoming:
-            for edge in source.edges:
+            for edge in (self._rests.get(source) or self._blocks[source]).edges:
                 if edge.target is target:
                     edge.args.append(value)
         return self._function
@@ -124,6 +135,14 @@ class _BodyReader(OrderingReader):
     def emit(self, value: Value) -> Value:
         self._block.body.append(value)
         return value
+
+    def address(self) -> Value:
+        pointer = self.operand()
+        return self.emit(found) if (found := self._subscripts.folded(pointer)) else pointer
+
+    def subscript(self, pointer: Value, array: Value, type: Type, index: Value) -> Value:
+        found = self._subscripts.element(pointer, array, type, index)
+        return self.emit(found) if found else pointer
 
     def aggregate(self, type: Type, parts: list[Value]) -> Value:
         if isinstance(type, Vector):
@@ -173,10 +192,19 @@ class _BodyReader(OrderingReader):
             raise self.confused()
         if result:
             if opcode == "alloca":
-                value.name = _variable_name(result)
+                self._declare(value, result)
             if result in self._locals:
                 self._locals[result].replacement = value
             self._locals[result] = value
+
+    def _declare(self, slot: Value, token: str) -> None:
+        slot.name, (type, alignment) = _variable_name(token), slot.storage
+        if token == "%cleanup.dest.slot":
+            self._function.marks[slot] = {WAY_ON}
+        elif token == "%retval" and isinstance(type, Scalar) and self.keeps_promises:
+            what = f"the result of '{self._definition.source_name}', which ended with no return,"
+            missing = self.poison(constant(type, 0), constant(I1, 1), what)
+            self.make("store", VOID, [missing, slot], AccessOptions(alignment))
 
     def _read_alloca(self) -> Value:
         type = self.type()
@@ -188,14 +216,16 @@ class _BodyReader(OrderingReader):
         return self.make("slot", PTR, [], Storage(type, self._alignment(type)))
 
     def _read_load(self) -> Value:
-        flags, type, pointer = self.attributes(), self.type(), self.operand()
+        flags, type, pointer = self.attributes(), self.type(), self.address()
         access = self._access(type, flags, writes=False)
         if integers.is_irregular(type):
             return self.integers.load(type, pointer, self._divisible(access, flags))
         return self.make("load", type, [pointer], access) if type.size else Value("undef", type)
 
     def _read_store(self) -> Value:
-        flags, value, pointer = self.attributes(), self.operand(), self.operand()
+        flags, value = self.attributes(), self.operand()
+        # A stored address may be the one that failed its test, and keeping it is no access.
+        pointer = self.operand() if value.type == PTR else self.address()
         access = self._access(value.type, flags, writes=True)
         if integers.is_irregular(value.type):
             self.integers.store(value, pointer, self._divisible(access, flags))
@@ -263,7 +293,7 @@ class _BodyReader(OrderingReader):
         while self.accept("["):
             # A constant expression must be computed before the branch, so it goes to the entry.
             self._block = scratch = Block()
-            value, source = self.value(param.type), self._label(self.take())
+            value, source = self.value(param.type), self.take()
             self._function.blocks[0].body[:0] = scratch.body
             self.expect("]")
             if source not in seen:
@@ -332,6 +362,6 @@ class _BodyReader(OrderingReader):
         return self._end("return", [] if is_void else [self.value(type)], [])
 
     def _read_unreachable(self) -> Value:
-        self.make("cf.assert", VOID, [constant(I1, 0)], "reached code marked as unreachable")
+        self.make("musa.assume", VOID, [constant(I1, 0)], "reached code marked as unreachable")
         result = self._function.result
         return self._end("return", [] if result == VOID else [Value("undef", result)], [])

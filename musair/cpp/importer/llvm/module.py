@@ -7,20 +7,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from musair.cpp.importer.llvm.syntax import NAME, Cursor, TypeTable, name_of, unescape
-from musair.cpp.importer.ssa import Value, base_and_offset, constant, unsupported
+from musair.cpp.importer.llvm.debug_info import DebugInfo, is_our_header
+from musair.cpp.importer.llvm.syntax import NAME, Cursor, TypeTable, name_of
+from musair.cpp.importer.ssa import Place, Value, base_and_offset, constant, unsupported
 from musair.cpp.importer.ssa.types import I64, Type, member_of
-from musair.diagnostics import InputError, Position
+from musair.diagnostics import InputError
 
 _TYPE = re.compile(rf"^(%{NAME}) = type (.*)$", re.MULTILINE)
 _VARIABLE = re.compile(rf"^(@{NAME}) = (.*)$", re.MULTILINE)
 _FUNCTION = re.compile(rf"^(define [^@\n]*(@{NAME})\(.*)\n((?:[^}}\n].*\n|\n)*+)}}", re.MULTILINE)
-_METADATA = re.compile(r"^(!\d+) = (.*)$", re.MULTILINE)
 _KERNEL_NOTE = re.compile(rf'(@{NAME}), !"kernel"')
-_FIELD = re.compile(r'(\w+): ("[^"]*"|[!\w]+)')
-_LIBRARY_PATH = re.compile(
-    r"^/usr/(include|lib|bin)/|/include/c\+\+/|/ziglang/|/musair/cpp/include/"
-)
+_ALWAYS_INLINE = re.compile(r"^attributes (#\d+) = { alwaysinline ", re.MULTILINE)
 # A definition's linkage and the words after it, up to a variable's type or a function's name.
 _DEFINED = re.compile(
     rf"^(@{NAME}) = ((?:[\w()]+ )*?)(?:global|constant|alias) |^define ([^@\n]*)(@{NAME})",
@@ -31,49 +28,9 @@ _REPLACEABLE = {"weak", "weak_odr", "linkonce", "linkonce_odr", "available_exter
 _UNDEFINED = {"external", "extern_weak"}
 
 
-def is_library_file(path: str) -> bool:
-    """Whether this is a header of the system's or of ours, in which no report should point."""
-    return _LIBRARY_PATH.search(path) is not None
-
-
-class DebugInfo:
-    """Line tables."""
-
-    def __init__(self, text: str) -> None:
-        self.nodes: dict[str, str] = dict(_METADATA.findall(text))
-        self._positions: dict[str, Position | None] = {}
-
-    def fields(self, node: str) -> dict[str, str]:
-        return dict(_FIELD.findall(self.nodes[node]))
-
-    def _text(self, node: str, key: str) -> str:
-        return unescape(self.fields(node).get(key, '""')).decode(errors="replace")
-
-    def name(self, subprogram: str) -> str:
-        return self._text(subprogram, "name")
-
-    def files(self) -> set[str]:
-        nodes = (node for node, text in self.nodes.items() if text.startswith("!DIFile"))
-        names = {self._text(node, "filename") for node in nodes}
-        return {name for name in names if not is_library_file(name)}
-
-    def position(self, node: str) -> Position | None:
-        """The innermost place that is in the user's own code."""
-        if node not in self._positions:
-            fields = self.fields(node)
-            file = fields.get("file") or self.fields(fields["scope"])["file"]
-            name, line = self._text(file, "filename"), int(fields.get("line", 0))
-            if line and not is_library_file(name):
-                self._positions[node] = Position(name, line, max(int(fields.get("column", 1)), 1))
-            else:
-                caller = fields.get("inlinedAt")
-                self._positions[node] = self.position(caller) if caller else None
-        return self._positions[node]
-
-
 @dataclass
 class Definition:
-    """A function whose body has not been read. One from a library header has no position."""
+    """A function whose body has not been read."""
 
     symbol: str
     header: str
@@ -81,10 +38,20 @@ class Definition:
     types: TypeTable
     debug: DebugInfo
     source_name: str = ""
-    position: Position | None = None
+    position: Place | None = None
     is_kernel: bool = False
+    always_inlines: bool = False
     max_threads: int | None = None
     annotations: set[str] = field(default_factory=set)
+
+    @property
+    def is_library(self) -> bool:
+        return self.position is None or self.position.is_library
+
+    @property
+    def is_ours(self) -> bool:
+        """Our headers stand for instructions of the device, which wrap and shift as they say."""
+        return self.position is None or is_our_header(self.position.file)
 
 
 @dataclass
@@ -267,9 +234,11 @@ def _is_firm(linkage: set[str]) -> bool:
 
 
 def _definitions(text: str, types: TypeTable, debug: DebugInfo) -> Iterator[Definition]:
+    inlined = set(_ALWAYS_INLINE.findall(text))
     for header, token, body in _FUNCTION.findall(text):
         definition = Definition(name_of(token), header, body, types, debug)
         definition.is_kernel = " ptx_kernel " in header
+        definition.always_inlines = not inlined.isdisjoint(header.split())
         if subprogram := re.search(r"!dbg (!\d+)", header):
             definition.source_name = debug.name(subprogram[1])
             definition.position = debug.position(subprogram[1])

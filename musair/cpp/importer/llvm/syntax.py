@@ -10,7 +10,16 @@ from typing import TypeVar
 
 from musair.cpp.importer.llvm import attributes
 from musair.cpp.importer.llvm.integers import Integers, is_wide
-from musair.cpp.importer.ssa import Info, Value, address, constant, moved, types, unsupported
+from musair.cpp.importer.ssa import (
+    NO_WRAP,
+    Info,
+    Value,
+    address,
+    constant,
+    moved,
+    types,
+    unsupported,
+)
 from musair.cpp.importer.ssa.types import (
     FLOATS,
     I1,
@@ -135,6 +144,9 @@ class TypeTable:
 class Cursor:
     """Reads one line. Commas carry no meaning and are dropped."""
 
+    # Whether the checker is to hold arithmetic to the rules of C++.
+    keeps_promises = False
+
     def __init__(self, line: str, table: TypeTable, position: Position | None = None) -> None:
         self._table, self.position = table, position
         self.integers = Integers(self.make)
@@ -258,6 +270,14 @@ class Cursor:
         self.attributes()
         return self.value(type)
 
+    def address(self) -> Value:
+        """An operand that is accessed, or indexed."""
+        return self.operand()
+
+    def subscript(self, pointer: Value, array: Value, type: Type, index: Value) -> Value:
+        """`pointer` is `array[index]`, if `type` is that of an array."""
+        return pointer
+
     def value(self, type: Type) -> Value:
         if (number := self._literal(type)) is not None:
             self.take()
@@ -269,6 +289,9 @@ class Cursor:
             return address(name_of(token))
         if token in _WORDS:
             return constant(type, _WORDS[token])
+        if token == "poison" and self.keeps_promises and type in (types.I32, I64):
+            what = "the result of an undefined operation on constants, such as a shift too far,"
+            return self.poison(constant(type, 0), constant(I1, 1), what)
         if token in ("undef", "poison"):
             return Value("undef", type, position=self.position)
         if token in _EXPRESSIONS:
@@ -302,14 +325,14 @@ class Cursor:
     def expression(self, opcode: str, type: Type | None = None) -> Value:
         """An instruction with no effects or, if its type is given, the same as a constant."""
         predicates = _PREDICATES.get(opcode, "").split()
-        self.attributes(*predicates)
+        flags = self.attributes(*predicates)
         if predicates and self.peek() not in predicates:
             raise self.confused()
         predicate = self.take() if predicates else ""
         if type is not None:
             self.expect("(")
         if opcode == "getelementptr":
-            value = self._element_pointer()
+            value = self._element_pointer(self.address if type is None else self.operand)
         elif opcode in CASTS:
             source = self.operand()
             self.expect("to")
@@ -324,12 +347,29 @@ class Cursor:
             left = self.operand()
             right = self.operand() if type is not None else self.value(left.type)
             value = self._binary(opcode, predicate, left, right)
+            if self.keeps_promises and isinstance(value.type, Scalar):
+                value = self._with_promises(opcode, value, "nsw" in flags)
         if type is not None:
             self.expect(")")
         return value
 
     def make(self, op: str, type: Type, args: list[Value], info: Info = None) -> Value:
         return self.emit(Value(op, type, args, info, self.position))
+
+    def poison(self, value: Value, condition: Value, what: str) -> Value:
+        return self.make("musa.poison", value.type, [value, condition], what)
+
+    def _with_promises(self, opcode: str, value: Value, has_nsw: bool) -> Value:
+        assert isinstance(value.type, Scalar)
+        if has_nsw or opcode in ("sdiv", "srem"):
+            value.info = NO_WRAP
+        if opcode not in ("shl", "ashr", "lshr"):
+            return value
+        count, bits = value.args[1], value.type.bits
+        if count.op == "const" and count.number < bits:
+            return value
+        what = f"the result of a shift by a count outside 0 to {bits - 1}"
+        return self.poison(value, self.compare("uge", count, constant(count.type, bits)), what)
 
     def _too_wide(self, *operands: Type) -> InputError:
         bits = max(type.bits for type in operands if isinstance(type, Struct))
@@ -367,11 +407,12 @@ class Cursor:
             return self.integers.resized(source, type, signed=opcode == "sext")
         return source if source.type == type else self.make(op, type, [source])
 
-    def _element_pointer(self) -> Value:
-        type: Type = Array(0, self.type())
-        pointer, offset = self.operand(), 0
+    def _element_pointer(self, read_base: Callable[[], Value]) -> Value:
+        type: Type = Array(0, whole := self.type())
+        pointer = array = read_base()
+        offset, indices = 0, []
         while self.accept("inrange") or self.at_type():
-            index = self.operand()
+            indices.append(index := self.operand())
             if isinstance(index.type, Vector):
                 raise unsupported("a vector of pointers", self.position)
             if index.op == "const":
@@ -382,4 +423,7 @@ class Cursor:
                 wide = self.integers.resized(index, I64, signed=True)
                 scaled = self.make("arith.muli", I64, [wide, constant(I64, type.size)])
                 pointer = self.make("add", PTR, [pointer, scaled])
-        return self.emit(moved(pointer, offset, self.position)) if offset else pointer
+        pointer = self.emit(moved(pointer, offset, self.position)) if offset else pointer
+        if len(indices) == 2 and indices[0] is constant(I64, 0):
+            return self.subscript(pointer, array, whole, indices[1])
+        return pointer

@@ -6,13 +6,17 @@ A value's `op` is the name of the op that it will become, such as "arith.addi", 
     undef      nothing defined it
     address    of the variable or function named by `text`
     param      of a block
-    slot       a local variable, as `storage` says
+    slot       a local variable, as `storage` says, which is undefined from here on
+    end        of a slot's life; `begin` marks its start, until the slot is moved there
+    subscript  the pointer to an element, then its index and its array, as a `Bound` says
     add        a pointer moved by a number of bytes
     load, store, fill      as `access` says
     copy       as `ends` says
     field      the part of an aggregate at the byte offset `number`
     pack       an aggregate made of its leaves, or a vector made of its elements
     call       the callee, then the arguments, as `call` says
+
+Integer arithmetic that must not overflow has `NO_WRAP`.
 
 The first three belong to no block. `number`, `text` and the others read the one field `info`.
 """
@@ -27,6 +31,33 @@ from typing import NamedTuple, TypeVar
 from musair.analysis.integer_ops import read_bits
 from musair.cpp.importer.ssa.types import I64, PTR, VOID, Scalar, Type
 from musair.diagnostics import InputError, Position
+from musair.upstream.locations import Frame, reported_frame
+
+NO_WRAP = "nsw"
+# The ops whose pointer leads into the same variable as their first operand.
+DERIVED = ("add", "subscript")
+
+
+@dataclass(frozen=True)
+class Place(Position):
+    """The position that a report stands at, among the `frames` of inlined calls."""
+
+    frames: tuple[Frame, ...] = ()
+
+    @staticmethod
+    def of(frames: tuple[Frame, ...]) -> Place:
+        file, line, column, function, _ = reported_frame(frames)
+        return Place(file, line, column, function, frames)
+
+    @property
+    def is_library(self) -> bool:
+        return all(frame.is_library for frame in self.frames)
+
+
+def inlined_at(inner: Position | None, call: Position | None) -> Position | None:
+    if isinstance(inner, Place) and isinstance(call, Place):
+        return Place.of(inner.frames + call.frames)
+    return inner or call
 
 
 class AccessOptions(NamedTuple):
@@ -37,6 +68,16 @@ class AccessOptions(NamedTuple):
 class CopyEnds(NamedTuple):
     destination: AccessOptions
     source: AccessOptions
+    # As for `memmove`.
+    allows_overlap: bool = False
+
+
+class Bound(NamedTuple):
+    """An array's elements and their size. No `extent` stands for a subscript known to be bad."""
+
+    extent: int
+    stride: int
+    variable: str = ""
 
 
 class Call(NamedTuple):
@@ -62,7 +103,7 @@ class Storage(NamedTuple):
 
 
 # What a value has besides its operands.
-Info = int | str | bytes | AccessOptions | CopyEnds | Call | Storage | Cases | None
+Info = int | str | bytes | AccessOptions | CopyEnds | Bound | Call | Storage | Cases | None
 _Info = TypeVar("_Info")
 
 
@@ -157,7 +198,7 @@ def base_and_offset(pointer: Value) -> tuple[Value, int]:
 
 def origin(pointer: Value) -> Value:
     """Takes all offsets off a pointer."""
-    while (pointer := pointer.current()).op == "add":
+    while (pointer := pointer.current()).op in DERIVED:
         pointer = pointer.args[0]
     return pointer
 

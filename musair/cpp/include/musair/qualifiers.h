@@ -36,8 +36,10 @@ template <class R, class... A> __device__ R __musair_op(const char* name, A...);
 #define MUSARTAPI
 #define MUSART_CB
 
-// With no line of its own, a function's ops get the line of the user's call.
-#ifdef __clang__
+// On the host, with no line of its own, a function's code gets the line of the user's call.
+#ifdef __MUSA_ARCH__
+#define MUSAIR_INLINE __inline__ __attribute__((always_inline))
+#elif defined(__clang__)
 #define MUSAIR_INLINE __inline__ __attribute__((always_inline, nodebug))
 #else
 #define MUSAIR_INLINE __inline__

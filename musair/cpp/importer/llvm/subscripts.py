@@ -1,0 +1,63 @@
+"""Keeps the subscripts of arrays apart from other arithmetic on pointers.
+
+A subscript is a `getelementptr` of an array type with the indices 0 and i. Two things that this
+does not tell are read from the tests that `-fsanitize=array-bounds` adds, which are never run:
+whether an array of one element is really a flexible one, and whether a constant address that
+clang 14 has folded came from a subscript outside its array.
+"""
+
+from __future__ import annotations
+
+import re
+
+from musair.cpp.importer.ssa import Bound, Value, base_and_offset, constant
+from musair.cpp.importer.ssa.types import I64, PTR, Array, Type
+
+_TEST = re.compile(
+    r"^(?:  %.*!nosanitize.*\n)*+"
+    r"  br i1 (\S+), label (%cont\d*), label %trap\d*(?:, !dbg (!\d+))?.*!nosanitize.*\n\n"
+    r"trap\d*:.*\n  call void @llvm.ubsantrap.*\n  unreachable.*\n\ncont\d*:.*",
+    re.MULTILINE,
+)
+TEST_MARK = "?"
+
+
+def mark_tests(body: str) -> str:
+    """Replaces each test by one line: the mark, its outcome, the next block's label, its place."""
+    return _TEST.sub(rf"{TEST_MARK} \1 \2 \3", body) if "!nosanitize" in body else body
+
+
+class Subscripts:
+    """Is told of each test and instruction of a function, in order."""
+
+    def __init__(self) -> None:
+        self._is_tested = self._has_failed = False
+        self._last_place = ""
+
+    def note_test(self, outcome: str, place: str) -> None:
+        # The subscripts of one expression share a place. That of `row[0] + 5` has its own.
+        if outcome == "false" and self._last_place in ("", place):
+            self._has_failed = True
+        self._is_tested, self._last_place = outcome != "true", place
+
+    def note_instruction(self, line: str) -> None:
+        self._last_place = ""
+        self._has_failed = self._has_failed and "@" not in line
+        self._is_tested = self._is_tested and "getelementptr" not in line
+
+    def element(self, pointer: Value, array: Value, type: Type, index: Value) -> Value | None:
+        """What stands for `pointer`, which is `array[index]`, unless it needs no check."""
+        if not isinstance(type, Array) or not type.size:
+            return None
+        if type.length == 1 and not self._is_tested:
+            return None
+        if index.op == "const" and 0 <= index.signed < type.length:
+            return None
+        bound = Bound(type.length, type.element.size)
+        return Value("subscript", PTR, [pointer, index, array], bound)
+
+    def folded(self, pointer: Value) -> Value | None:
+        """What stands for a constant address that has just failed its test."""
+        if self._has_failed and base_and_offset(pointer)[0].op == "address":
+            return Value("subscript", PTR, [pointer, constant(I64, 0), pointer], Bound(0, 1))
+        return None

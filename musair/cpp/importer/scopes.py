@@ -1,0 +1,163 @@
+"""Gives each local variable its scope: its slot stands where it is declared, until an `end`."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from musair.cpp.importer import flow
+from musair.cpp.importer.copies import accessed_operands
+from musair.cpp.importer.ssa import DERIVED, Block, Cases, Edge, Function, Value, origin
+from musair.support.graphs import Dominators
+
+# Where clang notes which way a thread goes on, once the variables that it leaves have ended.
+WAY_ON = "way on"
+
+
+def _declarations(function: Function) -> dict[Value, Value]:
+    """The `begin` of each slot that has one before every use.
+
+    A temporary in one arm of a `?:` has none, since it ends after both.
+    """
+    begins: dict[Value, list[tuple[Block, Value]]] = defaultdict(list)
+    users: dict[Value, set[Block]] = defaultdict(set)
+    for block in function.blocks:
+        passed = [arg for edge in block.edges for arg in edge.args]
+        for value in block.body:
+            if value.op == "begin":
+                begins[value.args[0]].append((block, value))
+            passed += value.args
+        for arg in passed:
+            if arg.op == "slot":
+                users[arg].add(block)
+    dominance = Dominators(function.blocks[0], Block.successors)
+    return {
+        slot: begin
+        for slot, ((block, begin), *others) in begins.items()
+        if slot.op == "slot"
+        and not others
+        and "ubuf" not in function.marks.get(slot, ())
+        and all(dominance.dominates(block, user) for user in users[slot])
+    }
+
+
+def _with_address_taken(function: Function) -> set[Value]:
+    """Only these can be reached once they have ended."""
+    taken = {arg for block in function.blocks for edge in block.edges for arg in edge.args}
+    for value in (*function.values(), *(block.exit for block in function.blocks)):
+        if value.op == "store":
+            taken.add(value.args[0])
+        elif value.op not in ("load", "begin", "end"):
+            taken.update(value.args)
+    return taken
+
+
+def _way_on(block: Block, slot: Value, choice: Value) -> Edge | None:
+    """The edge that is taken while `slot` holds `choice`."""
+    if block.exit.op != "switch":
+        return block.edges[0] if block.exit.op == "br" else None
+    flag, cases = block.exit.args[0], block.exit.info_as(Cases).values
+    if flag.op != "load" or flag.args[0] is not slot:
+        return None
+    return block.edges[cases.index(choice) + 1 if choice in cases else 0]
+
+
+def _skip_cleanups(block: Block, slot: Value) -> None:
+    """Gives a `break`, `continue` or `return` its own copy of the ends that it passes.
+
+    clang leads all ways out of a scope through one block. Threads would meet there, and part again.
+    """
+    stores = [value for value in block.body if value.op == "store" and value.args[1] is slot]
+    if not stores or (choice := stores[-1].args[0]).op != "const":
+        return
+    current, ends, passed = block, list[Value](), {block}
+    while edge := _way_on(current, slot, choice):
+        if current.exit.op == "switch":
+            block.body += (Value("end", args=end.args, position=end.position) for end in ends)
+            block.exit = Value("br", position=block.exit.position)
+            block.edges, ends = [Edge(edge.target, list(edge.args))], []
+        current = edge.target
+        work = [v for v in current.body if not (v.op == "load" and v.args[0] is slot)]
+        if current in passed or current.params or any(value.op != "end" for value in work):
+            return
+        passed.add(current)
+        ends += work
+
+
+def place_slots(function: Function) -> None:
+    """For a function as it was read. One with no `begin` of its own stays at the start."""
+    if not any(value.op == "begin" for value in function.values()):
+        return
+    for value in function.values():
+        value.refresh()
+    declared, taken = _declarations(function), _with_address_taken(function)
+    for slot, begin in declared.items():
+        slot.position = begin.position
+
+    def kept(value: Value) -> Iterator[Value]:
+        if value.op == "begin":
+            yield from value.args if value.args[0] in declared else ()
+        elif value.op == "end":
+            yield from [value] if value.args[0] in declared and value.args[0] in taken else ()
+        elif value not in declared:
+            yield value
+
+    for block in function.blocks:
+        block.body = [each for value in block.body for each in kept(value)]
+        block.name = block.name.replace("cond.cleanup", "end")
+    ways_on = [slot for slot, marks in function.marks.items() if WAY_ON in marks]
+    for block in function.blocks:
+        first = block.edges[0].target if block.exit.op == "cond_br" else None
+        if first and first.name.startswith("cleanup.action") and not first.body:
+            block.exit, block.edges = Value("br", position=block.exit.position), block.edges[1:]
+        for slot in ways_on:
+            _skip_cleanups(block, slot)
+    flow.order_blocks(function)
+
+
+def ending_at_return(function: Function) -> list[Value]:
+    """The slots that live until it returns, such as those of its parameters."""
+    ended = {value.args[0] for value in function.values() if value.op == "end"}
+    return [value for value in function.blocks[0].body if value.op == "slot" and value not in ended]
+
+
+def used_after_end(function: Function) -> set[Value]:
+    """The slots that an access is seen to lead into, where they may have ended."""
+    ended = {value.args[0] for value in function.values() if value.op == "end"}
+    if not ended:
+        return ended
+    bits = {slot: 1 << place for place, slot in enumerate(ended)}
+    on_entry, found = dict.fromkeys(function.blocks, 0), set[Value]()
+    pending = dict.fromkeys(reversed(function.blocks))
+    while pending:
+        block, _ = pending.popitem()
+        dead = on_entry[block]
+        for value in block.body:
+            if value.op == "end":
+                dead |= bits[value.args[0]]
+            elif value.op == "slot":
+                dead &= ~bits.get(value, 0)
+            elif dead:
+                slots = (origin(value.args[at]) for at in accessed_operands(value))
+                found.update(slot for slot in slots if dead & bits.get(slot, 0))
+        for target in block.successors():
+            if dead & ~on_entry[target]:
+                on_entry[target] |= dead
+                pending.setdefault(target)
+    return found
+
+
+def drop_needless_ends(function: Function, *, is_kernel: bool) -> None:
+    """Leaves those of the slots that a pointer may outlive."""
+    needed = used_after_end(function)
+    for block in function.blocks:
+        leaving = [*block.exit.args, *(arg for edge in block.edges for arg in edge.args)]
+        for value in block.body:
+            if value.op not in (*DERIVED, "end", "musa.no_overlap"):
+                accessed = accessed_operands(value)
+                leaving += (arg for at, arg in enumerate(value.args) if at not in accessed)
+        needed.update(map(origin, leaving))
+    for block in function.blocks:
+        block.body = [v for v in block.body if v.op != "end" or v.args[0] in needed]
+        while is_kernel and not block.edges and block.body and block.body[-1].op == "end":
+            block.body.pop()

@@ -1,0 +1,66 @@
+"""Tells a pointer into a local array from one that was made in an earlier life of that array.
+
+Each thread counts how often the array has ended. The checker's pointers carry that *generation* in
+address bits that no offset within the array reaches.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from musair.diagnostics import FaultKind, Note
+from musair.interpreter.values import first_lane, uniform
+from musair.runtime.arrays import Array
+from musair.runtime.buffers import Sliced
+
+if TYPE_CHECKING:
+    from musair.interpreter.access import AccessRequest
+    from musair.interpreter.batch import Batch
+
+_SHIFT = 24
+_HALF = 1 << _SHIFT - 1
+# With more, an address would leave its allocation's window.
+_GENERATIONS = 1 << 12
+
+
+def end_lifetime(batch: Batch, buffer: Sliced, lanes: Array) -> None:
+    if buffer.size >= _HALF:
+        return
+    if buffer.generations is None:
+        buffer.generations = np.zeros(batch.geometry.everyone.size, np.int64)
+    buffer.generations[lanes] = (buffer.generations[lanes] + 1) % _GENERATIONS
+    buffer.ended_by = batch.instruction
+
+
+def begin_lifetime(batch: Batch, buffer: Sliced) -> Array:
+    """Makes the executing threads' arrays undefined, and gives their address."""
+    lanes = batch.lanes.index
+    if batch.check and buffer.has_been_declared and buffer.size:
+        buffer.track_undefined().reshape(-1, buffer.pitch)[lanes, : buffer.size] = 0
+    buffer.has_been_declared = True
+    if buffer.generations is None:
+        return uniform(buffer.base)
+    own = buffer.generations[lanes]
+    addresses: Array = buffer.base + ((own[:1] if (own == own[0]).all() else own) << _SHIFT)
+    return addresses
+
+
+def addresses_in_life(batch: Batch, request: AccessRequest, buffer: Sliced) -> Array:
+    """The request's addresses without their generation. An earlier one is reported."""
+    assert buffer.generations is not None and buffer.ended_by is not None
+    carried = (request.origin - (buffer.base - _HALF)) >> _SHIFT
+    if (is_stale := carried != buffer.generations[request.lanes.index]).any():
+        message = f"{request.kind.value} of {buffer.describe()}, whose lifetime has ended"
+        notes = [Note("its scope ended here", buffer.ended_by.position), *buffer.notes()]
+        executing, batch.lanes = batch.lanes, request.lanes
+        kind, lane = FaultKind.USE_AFTER_FREE, first_lane(is_stale)
+        fault = batch.fault(kind, message, lane, notes, buffer=buffer.name)
+        batch.lanes = executing
+        batch.report(fault)
+    shifts = carried << _SHIFT
+    addresses: Array = request.addresses - (
+        shifts if request.addresses.ndim == 1 else shifts[:, None]
+    )
+    return addresses
