@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from xdsl.ir import Operation
 
@@ -39,7 +40,7 @@ class Instruction:
     def op_class(self) -> type[Operation]:
         return type(self.op)
 
-    @property
+    @cached_property
     def position(self) -> Position | None:
         return position_of(self.op)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import NamedTuple, cast
 
 from xdsl.dialects.builtin import (
@@ -24,6 +25,8 @@ __all__ = ["error_at", "position_of"]
 
 # The metadata of a fused location that lies in a library's header.
 _LIBRARY = StringAttr("library")
+# Ops share most of their frames, and a location is slow to make.
+_REMEMBERED = 1 << 14
 
 
 class RangeStart(int):
@@ -68,15 +71,16 @@ def frames_in(location: Attribute) -> list[Frame]:
     return []
 
 
-def location_of(frames: Sequence[Frame]) -> LocationAttr:
+@lru_cache(maxsize=_REMEMBERED)
+def location_of(frames: tuple[Frame, ...]) -> LocationAttr:
     """Call sites, from which `frames_in` gets the frames back."""
-    (file, line, column, function, is_library), *callers = frames
+    if len(frames) > 1:
+        return CallSiteLoc(location_of(frames[:1]), location_of(frames[1:]))
+    ((file, line, column, function, is_library),) = frames
     location: LocationAttr = FileLineColLoc(StringAttr(file), IntAttr(line), IntAttr(column))
     if function:
         location = NameLoc(StringAttr(function), location)
-    if is_library:
-        location = FusedLoc(ArrayAttr([location]), _LIBRARY)
-    return CallSiteLoc(location, location_of(callers)) if callers else location
+    return FusedLoc(ArrayAttr([location]), _LIBRARY) if is_library else location
 
 
 def reported_frame(frames: Sequence[Frame]) -> Frame:

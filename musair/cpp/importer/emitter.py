@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache
 from typing import Any, TypeVar
 
 from xdsl import ir
@@ -41,7 +40,6 @@ class ImportContext:
     shared_symbols: set[str]
 
 
-@cache
 def location(position: Position | None) -> builtin.LocationAttr:
     if position is None:
         return builtin.UnknownLoc()

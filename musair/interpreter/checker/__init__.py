@@ -4,7 +4,9 @@ from collections.abc import Callable
 
 from musair.flat.functions import FlatFunction
 from musair.interpreter.batch import Batch
+from musair.interpreter.checker.aliases import LaunchAliases
 from musair.interpreter.checker.facts import KernelFacts
+from musair.interpreter.checker.restricted import RestrictedPointers
 from musair.interpreter.checker.watcher import LaunchChecker
 from musair.interpreter.observer import Observer
 from musair.runtime.device import Launch
@@ -18,6 +20,11 @@ class KernelChecks:
 
     def __init__(self, flat: FlatFunction) -> None:
         self._facts = KernelFacts(flat)
+        self._pointers = RestrictedPointers(flat)
 
     def watches(self, launch: Launch) -> list[Watch]:
-        return [LaunchChecker(launch, self._facts).watch]
+        watches: list[Watch] = [LaunchChecker(launch, self._facts).watch]
+        rivals = {each: found for each in self._pointers.promises if (found := each.rivals(launch))}
+        if rivals:
+            watches.append(LaunchAliases(self._pointers, rivals).watch)
+        return watches
