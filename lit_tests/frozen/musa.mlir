@@ -47,6 +47,23 @@ simt.kernel @count() {
   simt.return
 }
 
+simt.kernel @promises(%n: i32) {
+  %holds = arith.cmpi eq, %n, %n : i32
+  %fails = arith.cmpi ne, %n, %n : i32
+  musa.assume %holds, "a number is itself"
+  musa.assume %holds, "a number is itself" kind "assert"
+  %array = simt.local : memref<2xi32, 5>
+  %p = musa.pointer_of %array : memref<2xi32, 5> -> !musa.ptr<local>
+  musa.in_bounds %n, 2 : i32
+  musa.in_bounds %n, 2 of "array" : i32
+  musa.no_overlap %p, %p, %n : !musa.ptr<local>, !musa.ptr<local>, i32
+  musa.end_lifetime %p
+  %quotient = arith.divsi %n, %n {musa.nsw} : i32
+  %kept = musa.poison %quotient if %fails, "a number that is not itself" : i32
+  %0 = simt.printf "kept %d\n", %kept : i32
+  simt.return
+}
+
 simt.kernel @describe(%s: !Outer, %p: !musa.ptr<global>, %size: index, %device: i32, %devices: i32, %lanes: i64) {
   %n = musa.extract %s[0] : !Outer -> i32
   %x = musa.extract %s[1, 1, 1] : !Outer -> f64
@@ -135,6 +152,10 @@ func.func @main() {
   %lanes = musa.device_property "warp_size"
   musa.launch @describe grid [1] block [1]
       args(%s, %p, %size, %device, %devices, %lanes : !Outer, !musa.ptr<global>, index, i32, i32, i64)
+  musa.device_synchronize
+
+  // CHECK-NEXT: kept 1
+  musa.launch @promises grid [1] block [1] args(%one : i32)
   musa.device_synchronize
   return
 }

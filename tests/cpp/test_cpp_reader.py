@@ -66,7 +66,7 @@ entry:
   unreachable
 }}{LINES}"""
     names = [op.name for op in Importer([text], "mp_31").run(["k"]).walk()]
-    assert names[names.index("func.call") + 1] == "cf.assert"
+    assert names[names.index("func.call") + 1] == "musa.assume"
 
 
 def test_all_kernels_share_the_guard_of_a_static_local():

@@ -357,3 +357,27 @@ func.func @conv_padding() {
       weight_dims [16, 3, 32] weight_strides [16, 48] padding [1] stride [1]
   return
 }
+
+// -----
+
+simt.kernel @assume_kind(%holds: i1) {
+  // expected-error @+1 {{there is no fault kind "odd"}}
+  musa.assume %holds, "it holds" kind "odd"
+  simt.return
+}
+
+// -----
+
+simt.kernel @subscript_of_one_bit(%i: i1) {
+  // expected-error @+1 {{a subscript cannot be an i1}}
+  musa.in_bounds %i, 2 : i1
+  simt.return
+}
+
+// -----
+
+simt.kernel @empty_extent(%i: i32) {
+  // expected-error @+1 {{the extent must be positive, got 0}}
+  musa.in_bounds %i, 0 : i32
+  simt.return
+}

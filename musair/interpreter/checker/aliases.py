@@ -99,7 +99,7 @@ class _BatchAliases(Observer):
         self._launch, self._batch = launch, batch
         lanes = batch.geometry.everyone.size
         self._owners = {promise: launch.new_owners(lanes) for promise in launch.rivals}
-        self._calls = {promise.path: promise for promise in launch.rivals if promise.path}
+        self._calls = {promise.path: promise for promise in launch.rivals}
         self._trails: _Trails = {}
         # Where each thread's latest read through a base starts and ends.
         self._latest: dict[tuple[Promise, Base], Array] = defaultdict(
@@ -192,7 +192,10 @@ class _BatchAliases(Observer):
         notes = [
             Note(f"it was {done} here", other.position),
             *other.call_notes(),
-            Note("pass memory that lies apart, or drop the promise", position_of(promise.function)),
+            Note(
+                "give it memory that lies apart, or restrict neither pointer",
+                position_of(promise.function),
+            ),
         ]
         executing, batch.lanes = batch.lanes, access.lanes
         fault = batch.fault(

@@ -20,6 +20,7 @@ from musair.cpp.importer.ssa import (
     Info,
     Storage,
     Value,
+    address,
     constant,
     types,
     unsupported,
@@ -136,7 +137,7 @@ class _BodyReader(OrderingReader):
         self._block.body.append(value)
         return value
 
-    def address(self) -> Value:
+    def accessed(self) -> Value:
         pointer = self.operand()
         return self.emit(found) if (found := self._subscripts.folded(pointer)) else pointer
 
@@ -216,7 +217,7 @@ class _BodyReader(OrderingReader):
         return self.make("slot", PTR, [], Storage(type, self._alignment(type)))
 
     def _read_load(self) -> Value:
-        flags, type, pointer = self.attributes(), self.type(), self.address()
+        flags, type, pointer = self.attributes(), self.type(), self.accessed()
         access = self._access(type, flags, writes=False)
         if integers.is_irregular(type):
             return self.integers.load(type, pointer, self._divisible(access, flags))
@@ -225,7 +226,7 @@ class _BodyReader(OrderingReader):
     def _read_store(self) -> Value:
         flags, value = self.attributes(), self.operand()
         # A stored address may be the one that failed its test, and keeping it is no access.
-        pointer = self.operand() if value.type == PTR else self.address()
+        pointer = self.operand() if value.type == PTR else self.accessed()
         access = self._access(value.type, flags, writes=True)
         if integers.is_irregular(value.type):
             self.integers.store(value, pointer, self._divisible(access, flags))
@@ -321,6 +322,9 @@ class _BodyReader(OrderingReader):
             return self._nothing()  # It only holds the optimizer back.
         callee = self.value(PTR)
         if callee.op == "address" and callee.text.startswith(_NOTES):
+            return self._nothing()
+        # What follows this constant only tells the optimizer of an alignment or the like.
+        if callee is address("llvm.assume") and self.peek(2) == "true":
             return self._nothing()
         self.expect("(")
         arguments = list(self.until(")", self._argument))

@@ -270,7 +270,7 @@ class Cursor:
         self.attributes()
         return self.value(type)
 
-    def address(self) -> Value:
+    def accessed(self) -> Value:
         """An operand that is accessed, or indexed."""
         return self.operand()
 
@@ -332,7 +332,7 @@ class Cursor:
         if type is not None:
             self.expect("(")
         if opcode == "getelementptr":
-            value = self._element_pointer(self.address if type is None else self.operand)
+            value = self._element_pointer(self.accessed if type is None else self.operand)
         elif opcode in CASTS:
             source = self.operand()
             self.expect("to")
