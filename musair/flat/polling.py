@@ -38,7 +38,7 @@ def backward_slice(
 def _samples_memory(instruction: Instruction) -> bool:
     op = instruction.op
     if isinstance(op, ref.LoadOp):
-        return op.volatile is not None
+        return op.is_strong
     return isinstance(op, ref.AtomicOp | ref.AtomicCasOp) and op.result.first_use is not None
 
 

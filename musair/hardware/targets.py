@@ -14,6 +14,12 @@ SKEW_BYTES = 16
 # Id 0 is the block barrier.
 ASYNC_BARRIER_IDS = range(1, 64)
 MAX_GRID_EXTENT = 2**31 - 1
+# The sizes of a thread's own asynchronous copy, as MUTLASS has them.
+THREAD_COPY_BYTES = (1, 2, 4, 8, 16, 32, 64, 128)
+# Assumed, as in CUDA: such a copy is aligned to its size up to this,
+THREAD_COPY_ALIGNMENT = 16
+# and a wait leaves at most this many groups of them in flight.
+MAX_PENDING_COPY_GROUPS = 8
 
 
 class Feature(StrEnum):

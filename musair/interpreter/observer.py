@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from enum import Enum
 
-from musair.dialects.musa import Scope
+from musair.dialects.musa import MemoryOrder, Scope
 from musair.dialects.ref import Queue
 from musair.flat.control_flow import BasicBlock
 from musair.hardware.swizzle import Swizzle
@@ -16,9 +16,10 @@ from musair.runtime.shadow import AccessKind
 
 
 class Agent(Enum):
-    """What makes an access: the threads themselves, or something that their warp started."""
+    """What makes an access: the threads themselves, or something that they started."""
 
     THREAD = "thread"
+    COPY = "thread's asynchronous copy"
     LOAD = "TME load"
     STORE = "TME store"
     MULTIPLY = "matrix instruction"
@@ -65,7 +66,7 @@ class Observer:
     def warp_sync(self, lanes: LaneSet, masks: Array) -> None:
         """`masks` has, for each lane, the bits of the lanes that it has met."""
 
-    def fence(self, lanes: LaneSet, scope: Scope) -> None: ...
+    def fence(self, lanes: LaneSet, scope: Scope, order: MemoryOrder) -> None: ...
 
     def phase_init(self, warps: LaneSet, ids: Array) -> None: ...
 
@@ -92,6 +93,11 @@ class Observer:
     def commit(self, lanes: LaneSet, queue: Queue) -> None: ...
 
     def drain(self, lanes: LaneSet, queue: Queue, pending: int | None) -> None: ...
+
+    def copy_commit(self, lanes: LaneSet) -> None:
+        """Each of these threads closes a group of its own copies."""
+
+    def copy_wait(self, lanes: LaneSet, pending: int | None) -> None: ...
 
     def finish(self) -> None:
         """Every thread of the batch has ended."""

@@ -11,10 +11,10 @@ from xdsl.ir import Operation
 
 from musair.dialects import musa, ref
 from musair.flat.control_flow import Instruction
-from musair.flat.operands import Fields
+from musair.flat.operands import Fields, op_of
 from musair.native import atomics
 from musair.native.elements import load_elements, store_elements
-from musair.native.layout import WORD, pointer_place
+from musair.native.layout import WORD, pointer_place, space_bit
 from musair.native.llvm import I1, I8, I64, Type, Value, Variable, integer
 from musair.native.representation import byte_size, constant_numbers, load, store
 from musair.native.scope import FunctionScope, Thread
@@ -97,18 +97,21 @@ def _find(thread: Thread, instruction: Instruction, type: Type) -> Value:
     return view.place(address, thread.number)
 
 
+def _is_strong(instruction: Instruction) -> bool:
+    return isinstance(instruction.op, ref.LoadOp | ref.StoreOp) and instruction.op.is_strong
+
+
 def order_volatile(thread: Thread, instruction: Instruction) -> bool:
-    """A volatile load acquires after it, and a volatile store releases before it."""
-    if is_volatile := "volatile" in instruction.op.properties:
-        thread.code.emit("fence acq_rel")
-    return is_volatile
+    """A volatile or atomic load acquires after it, and such a store releases before it."""
+    if is_strong := _is_strong(instruction):
+        is_sequential = getattr(instruction.op, "memory_order", None) is musa.MemoryOrder.SEQ_CST
+        thread.code.emit("fence seq_cst" if is_sequential else "fence acq_rel")
+    return is_strong
 
 
 def _load(thread: Thread, instruction: Instruction) -> Value:
     type = thread.scope.type_of(instruction.results[0])
-    value = load(
-        _find(thread, instruction, type), type, volatile="volatile" in instruction.op.properties
-    )
+    value = load(_find(thread, instruction, type), type, volatile=_is_strong(instruction))
     order_volatile(thread, instruction)
     return value
 
@@ -118,6 +121,42 @@ def _store(thread: Thread, instruction: Instruction) -> None:
     store(
         _find(thread, instruction, value.type), value, volatile=order_volatile(thread, instruction)
     )
+    order_volatile(thread, instruction)
+
+
+def _copy_async(thread: Thread, instruction: Instruction) -> None:
+    scope, code, op = thread.scope, thread.code, op_of(instruction, ref.CopyAsyncOp)
+    inputs = [thread[register] for register in instruction.inputs]
+
+    def require(condition: Value) -> None:
+        with scope.unless(condition):
+            scope.fail(instruction, thread.number, inputs.__getitem__)
+
+    def find(end: int, space: musa.Space, size: Value | int) -> Value:
+        origin = instruction.origins[end]
+        use = BufferUse(space_bit(space), space is musa.Space.SHARED, op.alignment)
+        view = view_of(scope, origin, thread[origin], use)
+        require(view.holds(inputs[end], size, op.alignment))
+        return view.place(inputs[end], thread.number)
+
+    def copy_all() -> None:
+        source = find(1, musa.Space.GLOBAL, op.size)
+        destination.store(source.load(integer(8 * op.size)))
+
+    def copy_some() -> None:
+        require(count.below(op.size))
+        code.clear(destination, op.size)
+        with code.when(count.differs(0)):
+            source = find(1, musa.Space.GLOBAL, count)
+            with code.loop(count) as index:
+                destination.at(index).store(source.at(index).load(I8))
+
+    destination = find(0, musa.Space.SHARED, op.size)
+    if op.reads is None:
+        copy_all()
+    else:
+        count = inputs[2].resize(I64)
+        code.either(count.equals(op.size), copy_all, copy_some, likely=True)
 
 
 def _atomic(thread: Thread, instruction: Instruction) -> Value:
@@ -189,6 +228,7 @@ ACCESSES: dict[type[Operation], Callable[[Thread, Instruction], Value | None]] =
     ref.AtomicOp: _atomic,
     ref.AtomicCasOp: _atomic,
     ref.FenceOp: _fence,
+    ref.CopyAsyncOp: _copy_async,
     ref.GatherOp: _gather_or_scatter,
     ref.ScatterOp: _gather_or_scatter,
 }

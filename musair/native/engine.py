@@ -68,6 +68,7 @@ class _Run:
         words[LaunchField.BLOCKS] = min(launch.blocks, _MOST_BLOCKS)
         words[LaunchField.BLOCKS_PER_CLAIM] = max(claim, 1)
         words[LaunchField.GRID_X : LaunchField.GRID_Z + 1] = launch.grid
+        words[LaunchField.IS_COOPERATIVE] = launch.is_cooperative
         words[LaunchField.SHARED_BYTES] = launch.shared_bytes
         words[LaunchField.DYNAMIC_BYTES] = launch.dynamic_shared_bytes
         symbols = (launch.runtime.symbol(layout.image, name).base for name in layout.symbols)

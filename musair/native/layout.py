@@ -49,6 +49,7 @@ class LaunchField(IntEnum):
     GRID_Z = auto()
     SHARED_BYTES = auto()
     DYNAMIC_BYTES = auto()
+    IS_COOPERATIVE = auto()
     MUST_STOP = auto()
     MUST_PAUSE = auto()
     # With one worker, atomics need not lock the bus.

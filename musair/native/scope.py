@@ -251,6 +251,9 @@ GIVEN: dict[type[Operation], Callable[[FunctionScope, Instruction], list[Value]]
     ref.BlockDimOp: lambda scope, instruction: [
         scope.code.word(scope.plan.block[axis_of(instruction)])
     ],
+    ref.IsCooperativeOp: lambda scope, instruction: [
+        scope.read(LaunchField.IS_COOPERATIVE).differs(0)
+    ],
     ref.AllocOp: _allocation,
     ref.DynamicSharedOp: _dynamic_shared,
     musa.SymbolAddressOp: _symbol_address,

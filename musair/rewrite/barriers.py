@@ -167,6 +167,13 @@ class _Placement:
         }
         self._conflicts = _Conflicts(chain.from_iterable(self._uses.values()), hazards)
         self._ended = self._ended_reads()
+        # A thread's copy goes on until a wait, and any wait may be the one.
+        self._copied = {
+            use
+            for op, uses in self._uses.items()
+            if isinstance(op, simt.CopyAsyncOp)
+            for use in uses
+        }
         # The ops that get a barrier before them.
         self.guarded: list[Operation] = []
         # The loops and branches that need one inside, and can hold none.
@@ -231,7 +238,10 @@ class _Placement:
             if op.regions and self._has_conflict(inner):
                 self.unordered.append(op)
             waits = [each for each in inner if isinstance(each, tce.WaitOp)]
-            return _Summary(uses, uses.union(*(self._ended[w] | self._ended[None] for w in waits)))
+            last = uses.union(*(self._ended[w] | self._ended[None] for w in waits))
+            if any(isinstance(each, simt.CopyWaitOp) for each in inner):
+                last |= self._copied
+            return _Summary(uses, last)
         if isinstance(op, scf.ForOp | scf.WhileOp):
             body = self._body(op.regions, repeats=True)
             return body if trip_count(op) else body._replace(open=True)

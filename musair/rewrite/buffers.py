@@ -60,6 +60,10 @@ def _worst_kind(op: Operation) -> TouchKind | None:
 
 def touches(op: Operation) -> Iterator[Touch]:
     """Those of `op` itself. An op of unknown effects counts as writing."""
+    if isinstance(op, simt.CopyAsyncOp):
+        yield Touch(op, op.destination, TouchKind.WRITE)
+        yield Touch(op, op.source, TouchKind.READ)
+        return
     if (kind := _kind_of(op) or _worst_kind(op)) is None:
         return
     for operand in filter(_is_reference, op.operands):
@@ -69,7 +73,10 @@ def touches(op: Operation) -> Iterator[Touch]:
 
 
 def touches_of(buffer: simt.SharedOp) -> list[Touch] | None:
-    """All of them, or None if the buffer's address goes where it cannot be followed."""
+    """All of them, or None if the buffer's address goes where it cannot be followed.
+
+    A thread's asynchronous copy counts as such a place, since its end is not known.
+    """
     found, pending = [], list[SSAValue]([buffer.result])
     while pending:
         for use in (value := pending.pop()).uses:

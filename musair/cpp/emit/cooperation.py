@@ -1,4 +1,4 @@
-"""Barriers, fences, votes, shuffles and atomics."""
+"""Barriers, fences, votes, shuffles, atomics and a thread's asynchronous copies."""
 
 from collections.abc import Mapping
 
@@ -9,15 +9,16 @@ from musair.analysis.combiners import Combiner, combiner
 from musair.cpp.emit.arithmetic import apply, bit_cast
 from musair.cpp.emit.memrefs import view_of
 from musair.cpp.emit.numbers import Number, bits_of, is_integer, is_narrow_float, number_type
+from musair.cpp.emit.orders import SCOPE_SUFFIXES, fenced, write_fence
 from musair.cpp.emit.writer import Writer, rule
-from musair.dialects import musa, simt
-from musair.dialects.musa import AtomicKind
+from musair.dialects import simt
+from musair.dialects.musa import AtomicKind, MemoryOrder, Scope
 from musair.dialects.traits import runs_on_device, runs_on_host
-from musair.hardware.targets import LANE_GROUP
+from musair.hardware.targets import LANE_GROUP, THREAD_COPY_ALIGNMENT
 from musair.upstream import arith, memref
 from musair.upstream.checks import require
 
-_FENCES = {musa.Scope.BLOCK: "_block", musa.Scope.DEVICE: "", musa.Scope.SYSTEM: "_system"}
+_IS_COOPERATIVE = "cooperative_groups::this_grid().is_valid()"
 _WORD = {32: "unsigned"}
 _WORDS = {**_WORD, 64: "unsigned long long"}
 _UNSIGNED = {16: "unsigned short", **_WORDS}
@@ -74,7 +75,8 @@ def _warp_sync(w: Writer, op: simt.WarpSyncOp) -> None:
 
 @rule(simt.FenceOp)
 def _fence(w: Writer, op: simt.FenceOp) -> None:
-    w.line(f"__threadfence{_FENCES[op.scope.data]}();")
+    if op.memory_order is not MemoryOrder.RELAXED:
+        write_fence(w, op.scope.data)
 
 
 @rule(simt.VoteOp)
@@ -120,19 +122,26 @@ def _updated(kind: _Update, old: Number, operand: Number) -> str:
     return apply(kind, operand.type, old, operand)
 
 
-def _atomic_call(w: Writer, kind: _Update, address: str, operand: Number) -> str:
+def _suffix(scope: Scope, type: Attribute) -> str:
+    """The runtime has no scopes for 16 bits."""
+    return SCOPE_SUFFIXES[scope] if bits_of(type) in _WORDS else ""
+
+
+def _atomic_call(
+    w: Writer, kind: _Update, address: str, operand: Number, scope: Scope = Scope.DEVICE
+) -> str:
     type, word = operand.type, _word(operand.type)
     function, words = _NATIVE.get(kind, ("", {}))
     if bits_of(type) in words and (is_integer(type) or type == f32):
         word = "float" if type == f32 else words[bits_of(type)]
-        return f"{function}(({word} *){address}, ({word}){operand})"
+        return f"{function}{_suffix(scope, type)}(({word} *){address}, ({word}){operand})"
     old, held = Number(w.names.fresh("old"), type), number_type(type)
     update = f"[&]({held} {old}) {{ return {_updated(kind, old, operand)}; }}"
-    return f"musair::update_atomically<{held}>(({word} *){address}, {update})"
+    helper = "update_for_system" if _suffix(scope, type) == "_system" else "update_atomically"
+    return f"musair::{helper}<{held}>(({word} *){address}, {update})"
 
 
-def _update(w: Writer, result: SSAValue, kind: _Update, address: str, operand: Number) -> None:
-    call = _atomic_call(w, kind, address, operand)
+def _update(w: Writer, result: SSAValue, call: str) -> None:
     if result.uses:
         w.define(result, call)
     else:
@@ -142,7 +151,10 @@ def _update(w: Writer, result: SSAValue, kind: _Update, address: str, operand: N
 @rule(simt.AtomicOp)
 def _atomic(w: Writer, op: simt.AtomicOp) -> None:
     kind = op.kind.data if op.kind.data in _UPDATES else combiner(op.kind.data, op.value.type)
-    _update(w, op.result, kind, w[op.pointer], w.number(op.value))
+    with fenced(w, op):
+        _update(
+            w, op.result, _atomic_call(w, kind, w[op.pointer], w.number(op.value), op.memory_scope)
+        )
 
 
 @rule(memref.AtomicRMWOp)
@@ -151,7 +163,7 @@ def _memref_atomic(w: Writer, op: memref.AtomicRMWOp) -> None:
     kind = AtomicKind.EXCH if name == "assign" else combiner(name, op.value.type)
     view, indices, operand = view_of(w, op.memref), w.terms(op.indices), w.number(op.value)
     if not runs_on_host(w.function):
-        _update(w, op.result, kind, view.address(indices), operand)
+        _update(w, op.result, _atomic_call(w, kind, view.address(indices), operand))
         return
     old = Number(w.declare(op.result), operand.type)
     if on_both := runs_on_device(w.function):
@@ -169,4 +181,37 @@ def _memref_atomic(w: Writer, op: memref.AtomicRMWOp) -> None:
 def _compare_and_swap(w: Writer, op: simt.AtomicCasOp) -> None:
     word = _word(op.value.type)
     operands = f"({word} *){w[op.pointer]}, ({word}){w[op.expected]}, ({word}){w[op.value]}"
-    w.define(op.result, f"atomicCAS({operands})")
+    with fenced(w, op):
+        w.define(op.result, f"atomicCAS{_suffix(op.memory_scope, op.value.type)}({operands})")
+
+
+@rule(simt.CopyAsyncOp)
+def _copy_async(w: Writer, op: simt.CopyAsyncOp) -> None:
+    ends, piece = (
+        w.listed([op.destination, op.source]),
+        min(op.size, op.alignment, THREAD_COPY_ALIGNMENT),
+    )
+    reads = op.size if op.reads is None else w.term(op.reads)
+    w.line(f"musair::copy_async<{op.size}, {piece}>({ends}, {reads});")
+
+
+@rule(simt.CopyCommitOp)
+def _copy_commit(w: Writer, op: simt.CopyCommitOp) -> None:
+    w.line("__pipeline_commit();")
+
+
+@rule(simt.CopyWaitOp)
+def _copy_wait(w: Writer, op: simt.CopyWaitOp) -> None:
+    if op.pending is None:
+        w.line("__pipeline_commit();")
+    w.line(f"__pipeline_wait_prior({0 if op.pending is None else op.pending.value.data});")
+
+
+@rule(simt.IsCooperativeOp)
+def _is_cooperative(w: Writer, op: simt.IsCooperativeOp) -> None:
+    w.define(op.result, _IS_COOPERATIVE)
+
+
+@rule(simt.RequireCooperativeOp)
+def _require_cooperative(w: Writer, op: simt.RequireCooperativeOp) -> None:
+    w.line(f"assert({_IS_COOPERATIVE});")

@@ -111,6 +111,34 @@ template <class T, class Word> MUSAIR_HELPER void store_volatile(char *at, T val
   MUSAIR_EACH(i, int(sizeof(T) / sizeof(Word))) ((volatile Word *)at)[i] = words.x[i];
 }
 
+// load_atomic: reads with relaxed order. For nvcc, a volatile access is just that.
+template <class T, class Word> static __device__ __forceinline__ T load_atomic(const char *at) {
+#ifdef __NVCC__
+  return bit_cast<T>(Word(*(const volatile Word *)at));
+#else
+  return bit_cast<T>(__atomic_load_n((const Word *)at, __ATOMIC_RELAXED));
+#endif
+}
+
+// store_atomic: writes with relaxed order. For nvcc, a volatile access is just that.
+template <class T, class Word> static __device__ __forceinline__ void store_atomic(char *at, T value) {
+#ifdef __NVCC__
+  *(volatile Word *)at = bit_cast<Word>(value);
+#else
+  __atomic_store_n((Word *)at, bit_cast<Word>(value), __ATOMIC_RELAXED);
+#endif
+}
+
+// copy_async: starts a copy in pieces that the runtime has. What fits none is copied at once.
+template <int Bytes, int Piece>
+static __device__ __forceinline__ void copy_async(char *to, const char *from, int reads) {
+  MUSAIR_EACH(piece, Bytes / Piece) {
+    int at = piece * Piece;
+    if (Piece >= 4 && at + Piece <= reads) __pipeline_memcpy_async(to + at, from + at, Piece);
+    else for (int i = at; i < at + Piece; ++i) to[i] = i < reads ? from[i] : 0;
+  }
+}
+
 // update_atomically: an atomic that the runtime lacks. It compares bits, so a NaN equals itself.
 template <class T, class Word, class Update>
 static __device__ __forceinline__ T update_atomically(Word *at, Update update) {
@@ -118,6 +146,17 @@ static __device__ __forceinline__ T update_atomically(Word *at, Update update) {
   do {
     expected = found;
     found = atomicCAS(at, expected, bit_cast<Word>(T(update(bit_cast<T>(expected)))));
+  } while (found != expected);
+  return bit_cast<T>(found);
+}
+
+// update_for_system: the same as a loop of atomicCAS, but atomic for the whole system.
+template <class T, class Word, class Update>
+static __device__ __forceinline__ T update_for_system(Word *at, Update update) {
+  Word found = *(volatile Word *)at, expected;
+  do {
+    expected = found;
+    found = atomicCAS_system(at, expected, bit_cast<Word>(T(update(bit_cast<T>(expected)))));
   } while (found != expected);
   return bit_cast<T>(found);
 }

@@ -14,6 +14,8 @@ _HEADERS = {
     "{}_fp16.h": r"\b__half\b",
     "{}_bf16.h": r"_bfloat16\b",
     "{}_fp8.h": r"_fp8_e",
+    "{}_pipeline.h": r"\b__pipeline_",
+    "cooperative_groups.h": r"\bcooperative_groups::",
     "mma.h": r"\bwmma::",
     "sqmma.h": r"\b(sqmma|conv)::",
 }

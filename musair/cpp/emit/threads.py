@@ -12,6 +12,7 @@ from musair.analysis.strided import stated_alignment
 from musair.cpp.emit.expressions import grouped, total
 from musair.cpp.emit.memrefs import CppView, declare_buffer, define_view, element_pointer
 from musair.cpp.emit.numbers import Number, bits_of, is_integer
+from musair.cpp.emit.orders import fenced
 from musair.cpp.emit.text import string_literal
 from musair.cpp.emit.writer import EACH, Writer, count_of, rule
 from musair.dialects import musa, simt
@@ -123,12 +124,15 @@ def _dynamic_shared(w: Writer, op: simt.DynamicSharedOp) -> None:
 
 def _is_by_element(op: simt.LoadOp | simt.StoreOp, type: Attribute) -> bool:
     is_whole = op.volatile is None and op.alignment >= musa.alignment_of(type)
-    return isinstance(type, VectorType) and not is_whole
+    return isinstance(type, VectorType) and not is_whole and op.order is None
 
 
 def _access(w: Writer, op: simt.LoadOp | simt.StoreOp, type: Attribute, verb: str) -> str:
     """The call up to its address: of the whole value, or of element `EACH`."""
     address = w.bare(op.pointer)
+    if op.order is not None:
+        word = f"uint{8 * musa.size_of(type)}_t"
+        return f"musair::{verb}_atomic<{w.unit.type(type)}, {word}>({address}"
     if _is_by_element(op, type):
         assert isinstance(type, VectorType)
         type = type.element_type
@@ -144,7 +148,8 @@ def _access(w: Writer, op: simt.LoadOp | simt.StoreOp, type: Attribute, verb: st
 @rule(simt.LoadOp)
 def _load(w: Writer, op: simt.LoadOp) -> None:
     define = w.compute if _is_by_element(op, op.result.type) else w.define
-    define(op.result, f"{_access(w, op, op.result.type, 'load')})")
+    with fenced(w, op):
+        define(op.result, f"{_access(w, op, op.result.type, 'load')})")
 
 
 @rule(simt.StoreOp)
@@ -153,7 +158,8 @@ def _store(w: Writer, op: simt.StoreOp) -> None:
     if _is_by_element(op, op.value.type):
         w.each(count_of(op.value), f"{call}, {w.number(op.value)})")
     else:
-        w.line(f"{call}, {w.bare(op.value)});")
+        with fenced(w, op):
+            w.line(f"{call}, {w.bare(op.value)});")
 
 
 def _element_access(w: Writer, op: simt.GatherOp | simt.ScatterOp, values: SSAValue) -> str:

@@ -10,6 +10,7 @@ from xdsl.dialects.builtin import IndexType, IntegerAttr, MemRefType, UnitAttr, 
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from musair.cpp.importer.emitter import OpEmitter, give_name
+from musair.cpp.importer.orders import ordering_of
 from musair.cpp.importer.ssa import NO_WRAP, Value, constant, types, unsupported
 from musair.cpp.importer.ssa.types import I64, Array, Struct, Type, Vector
 from musair.cpp.importer.types import buffer_type, ir_type, is_regular, path_to, solid_members
@@ -140,11 +141,12 @@ def _pack(emit: OpEmitter, value: Value) -> Operation | SSAValue:
 
 
 def _access_options(value: Value, type: Attribute, pointer: SSAValue) -> dict[str, Any]:
-    alignment, volatile = value.access
+    alignment, volatile, ordering = value.access
     # `__ubuf__` is spelled with `volatile`, so that overloads can tell it from `__gm__`.
     volatile = volatile and musa.space_of(pointer.type) not in (Space.UBUF, Space.LOCAL)
     is_natural = alignment == musa.alignment_of(type)
-    return {"align": None if is_natural else alignment, "volatile": volatile}
+    options = {"align": None if is_natural else alignment, "volatile": volatile}
+    return {**options, **ordering_of(ordering, value.args[-1])} if ordering else options
 
 
 def _load(emit: OpEmitter, value: Value) -> Operation:

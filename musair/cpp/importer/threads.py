@@ -1,4 +1,4 @@
-"""Builds the ops for ids, synchronisation, atomics, printing and assertions."""
+"""Builds the ops for ids, synchronisation, atomics, copies, printing and assertions."""
 
 from __future__ import annotations
 
@@ -8,12 +8,13 @@ from xdsl.ir import Operation, SSAValue
 
 from musair.cpp.importer.basics import OpBuilder
 from musair.cpp.importer.emitter import OpEmitter
+from musair.cpp.importer.orders import IN_SCOPE, fence_ordering, ordering_of
 from musair.cpp.importer.ssa import Value, constant, unsupported
 from musair.cpp.importer.ssa.types import I1, I32
 from musair.dialects import simt
-from musair.dialects.musa import AtomicKind, Axis, Scope, Space
+from musair.dialects.musa import AtomicKind, Axis, Space
 from musair.hardware.descriptors import PREFETCH_BYTES
-from musair.hardware.targets import LANE_GROUP
+from musair.hardware.targets import LANE_GROUP, THREAD_COPY_ALIGNMENT
 from musair.runtime.printf import reads_widths
 from musair.upstream import cf
 
@@ -36,13 +37,32 @@ def _atomic_pointer(emit: OpEmitter, value: Value) -> SSAValue:
 
 
 def _atomic(emit: OpEmitter, value: Value) -> Operation:
-    if value.text not in list(AtomicKind):
-        raise unsupported(f"the atomic operation '{value.text}'", value.position)
-    return simt.AtomicOp(AtomicKind(value.text), _atomic_pointer(emit, value), emit(value.args[1]))
+    kind, _, words = value.text.partition(" ")
+    if kind not in list(AtomicKind):
+        raise unsupported(f"the atomic operation '{kind}'", value.position)
+    operands = _atomic_pointer(emit, value), emit(value.args[1])
+    return simt.AtomicOp(AtomicKind(kind), *operands, **ordering_of(words, value.args[0]))
 
 
 def _compare_and_swap(emit: OpEmitter, value: Value) -> Operation:
-    return simt.AtomicCasOp(_atomic_pointer(emit, value), *map(emit, value.args[1:]))
+    operands = _atomic_pointer(emit, value), emit(value.args[1]), emit(value.args[2])
+    return simt.AtomicCasOp(*operands, **ordering_of(value.text, value.args[0]))
+
+
+def _copy_async(emit: OpEmitter, value: Value) -> Operation:
+    destination, source, bytes, align, reads = value.args
+    size, alignment = emit.known(bytes, "the size"), emit.known(align, "the alignment")
+    return simt.CopyAsyncOp(
+        emit.pointer(destination, Space.SHARED),
+        emit.pointer(source, Space.GLOBAL),
+        size,
+        reads=None if reads is constant(I32, size) else emit(reads),
+        align=None if alignment == min(size, THREAD_COPY_ALIGNMENT) else alignment,
+    )
+
+
+def _copy_wait(emit: OpEmitter, value: Value) -> Operation:
+    return simt.CopyWaitOp(*(emit.known(pending, "the count") for pending in value.args))
 
 
 def _printf(emit: OpEmitter, value: Value) -> Operation:
@@ -73,12 +93,18 @@ BUILDERS: dict[str, OpBuilder] = {
         simt.Tally(value.text), emit(value.args[0])
     ),
     "simt.warp_sync": lambda emit, value: simt.WarpSyncOp(emit(value.args[0])),
-    "simt.fence": lambda emit, value: simt.FenceOp(Scope(value.text)),
+    "simt.fence": lambda emit, value: simt.FenceOp(*fence_ordering(value)),
     "simt.vote": lambda emit, value: simt.VoteOp(simt.Vote(value.text), *map(emit, value.args)),
     "simt.activemask": lambda emit, value: simt.ActiveMaskOp(),
     "simt.shuffle": _shuffle,
     "simt.atomic": _atomic,
     "simt.atomic_cas": _compare_and_swap,
+    IN_SCOPE: lambda emit, value: emit(value.args[0]),
+    "simt.copy_async": _copy_async,
+    "simt.copy_commit": lambda emit, value: simt.CopyCommitOp(),
+    "simt.copy_wait": _copy_wait,
+    "simt.is_cooperative": lambda emit, value: simt.IsCooperativeOp(),
+    "simt.require_cooperative": lambda emit, value: simt.RequireCooperativeOp(),
     "simt.printf": _printf,
     "simt.prefetch": _prefetch,
     "assert": _assertion,

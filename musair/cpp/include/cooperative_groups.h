@@ -158,7 +158,7 @@ template <unsigned Size, class Parent = void> class thread_block_tile : public t
 
 class grid_group {
  public:
-  static MUSAIR_DEVICE bool is_valid() { return true; }
+  static MUSAIR_DEVICE bool is_valid() { return __musair_op<bool>("simt.is_cooperative"); }
   static MUSAIR_DEVICE dim3 group_dim() { return gridDim; }
   static MUSAIR_DEVICE dim3 dim_blocks() { return gridDim; }
   static MUSAIR_DEVICE dim3 block_index() { return blockIdx; }
@@ -173,6 +173,7 @@ class grid_group {
   }
   // The arrivals of one round add up to 2^31, so the last of them flips the counter's top bit.
   MUSAIR_YIELDS static MUSAIR_DEVICE void sync() {
+    __musair_op<void>("simt.require_cooperative");
     const unsigned top = 1u << 31;
     volatile unsigned* counter = &__musair::grid_arrivals<>;
     __syncthreads();

@@ -30,6 +30,7 @@ extern "C++" {
 #include "musair/launch.h"
 #include "musair/math_extensions.h"
 #include "musair/textures.h"
+#include "musair/thread_copies.h"
 #include "musair/threads.h"
 #include "musair/tme.h"
 #include "musair/vf.h"

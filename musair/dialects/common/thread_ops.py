@@ -17,7 +17,6 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.irdl import (
-    AnyAttr,
     VarConstraint,
     operand_def,
     opt_operand_def,
@@ -39,8 +38,14 @@ from xdsl.traits import (
 from xdsl.utils.hints import isa
 
 from musair.dialects.base import SEGMENTS, Op, Value, require_power_of_two
+from musair.dialects.common.atomic_ops import ORDER_FORMAT, Ordered
 from musair.dialects.musa.data_layout import alignment_of, size_of
-from musair.dialects.musa.enums import AtomicKind, AtomicKindAttr, Axis, AxisAttr, Scope, ScopeAttr
+from musair.dialects.musa.enums import (
+    Axis,
+    AxisAttr,
+    MemoryOrder,
+    Scope,
+)
 from musair.dialects.musa.types import PointerType, Space, space_of
 from musair.dialects.traits import (
     AccessesMemory,
@@ -56,8 +61,6 @@ from musair.dialects.traits import (
 )
 from musair.upstream.checks import require
 from musair.upstream.func import FuncOp
-
-_FLOAT_ATOMICS = (AtomicKind.ADD, AtomicKind.SUB, AtomicKind.EXCH, AtomicKind.MIN, AtomicKind.MAX)
 
 
 class ReturnBase(Op):
@@ -122,22 +125,21 @@ class UndefBase(Op):
 
 
 class _LoadEffect(MemoryEffect):
-    """A volatile load also counts as a write, so that it is never merged, hoisted or erased."""
+    """A strong load also counts as a write, so that it is never merged, hoisted or erased."""
 
     @classmethod
     def get_effects(cls, op: object) -> set[EffectInstance]:
         kinds = [MemoryEffectKind.READ]
-        if isinstance(op, LoadBase) and op.volatile is not None:
+        if isinstance(op, LoadBase) and op.is_strong:
             kinds.append(MemoryEffectKind.WRITE)
         return {EffectInstance(kind) for kind in kinds}
 
 
 class _LoadVariation(VariesBy):
-    """Free of races, threads read one value at one address. A volatile load may race."""
+    """Free of races, threads read one value at one address. A strong load may race."""
 
     def of(self, op: Operation) -> Varies:
-        is_volatile = isinstance(op, LoadBase) and op.volatile is not None
-        return Varies.BY_THREAD if is_volatile else self.varies
+        return Varies.BY_THREAD if isinstance(op, LoadBase) and op.is_strong else self.varies
 
 
 _LOAD_TRAITS = traits_def(
@@ -154,9 +156,14 @@ def _verify_reachable(pointer: SSAValue, *, writes: bool) -> None:
     require(not (writes and space is Space.CONSTANT), "device code cannot write constant memory")
 
 
-class _Access(Op):
+class _Access(Ordered):
     volatile = opt_prop_def(UnitAttr)
     align = opt_prop_def(IntegerAttr[I64])
+
+    @property
+    def is_strong(self) -> bool:
+        """Whether it is volatile or atomic, so that threads may talk through it."""
+        return self.volatile is not None or self.order is not None
 
     def _alignment(self, type: Attribute) -> int:
         return self.align.value.data if self.align is not None else alignment_of(type)
@@ -165,6 +172,20 @@ class _Access(Op):
         size_of(type)
         require_power_of_two("'align'", self.align)
         _verify_reachable(pointer, writes=writes)
+        if (order := self.memory_order) is None:
+            require(self.scope is None, "only an atomic access has a scope; give it an 'order'")
+            return
+        verb, own = ("store", MemoryOrder.RELEASE) if writes else ("load", MemoryOrder.ACQUIRE)
+        require(
+            order in (MemoryOrder.RELAXED, own, MemoryOrder.SEQ_CST),
+            f"the order of a {verb} must be relaxed, {own} or seq_cst, got {order}",
+        )
+        size, alignment = size_of(type), self._alignment(type)
+        require(
+            size in (1, 2, 4, 8) and alignment >= size,
+            f"an atomic {verb} takes 1, 2, 4 or 8 bytes, aligned to their size; "
+            f"got {size}, aligned to {alignment}",
+        )
 
 
 class LoadBase(_Access):
@@ -172,14 +193,21 @@ class LoadBase(_Access):
     result = result_def()
     traits = _LOAD_TRAITS
     assembly_format = (
-        "(`volatile` $volatile^)? $pointer (`align` $align^)? attr-dict "
+        f"(`volatile` $volatile^)? $pointer (`align` $align^)? {ORDER_FORMAT} attr-dict "
         "`:` type($pointer) `->` type($result)"
     )
 
     def __init__(
-        self, pointer: Value, type: Attribute, *, align: int | None = None, volatile: bool = False
+        self,
+        pointer: Value,
+        type: Attribute,
+        *,
+        align: int | None = None,
+        volatile: bool = False,
+        scope: Scope | None = None,
+        order: MemoryOrder | None = None,
     ) -> None:
-        self._init(type, pointer=pointer, align=align, volatile=volatile)
+        self._init(type, pointer=pointer, align=align, volatile=volatile, scope=scope, order=order)
 
     @property
     def alignment(self) -> int:
@@ -196,14 +224,23 @@ class StoreBase(_Access):
         DeviceOnly(), MemoryWriteEffect(), AccessesMemory("pointer", written="value")
     )
     assembly_format = (
-        "(`volatile` $volatile^)? $value `,` $pointer (`align` $align^)? attr-dict "
-        "`:` type($value) `,` type($pointer)"
+        f"(`volatile` $volatile^)? $value `,` $pointer (`align` $align^)? {ORDER_FORMAT} "
+        "attr-dict `:` type($value) `,` type($pointer)"
     )
 
     def __init__(
-        self, value: Value, pointer: Value, *, align: int | None = None, volatile: bool = False
+        self,
+        value: Value,
+        pointer: Value,
+        *,
+        align: int | None = None,
+        volatile: bool = False,
+        scope: Scope | None = None,
+        order: MemoryOrder | None = None,
     ) -> None:
-        self._init(value=value, pointer=pointer, align=align, volatile=volatile)
+        self._init(
+            value=value, pointer=pointer, align=align, volatile=volatile, scope=scope, order=order
+        )
 
     @property
     def alignment(self) -> int:
@@ -285,71 +322,6 @@ class ScatterBase(Op):
         _verify_reachable(self.pointer, writes=True)
 
 
-def _verify_atomic(pointer: SSAValue, type: Attribute, *, takes_floats: bool) -> None:
-    space = space_of(pointer.type)
-    require(
-        space in (Space.GLOBAL, Space.SHARED, Space.UBUF, Space.GENERIC),
-        f"atomics act on global or shared memory, got a {space} pointer",
-    )
-    is_number = isinstance(type, IntegerType) or (takes_floats and isa(type, AnyFloat))
-    wanted = "an integer or float" if takes_floats else "an integer"
-    require(
-        is_number and getattr(type, "bitwidth", 0) in (16, 32, 64),
-        f"this atomic takes {wanted} of 16, 32 or 64 bits, got {type}",
-    )
-
-
-# Atomics, fences and barriers declare no effects on purpose: they may order other threads'
-# accesses, and unknown effects keep every access from moving across them.
-
-
-class AtomicBase(Op):
-    T: ClassVar = VarConstraint("T", AnyAttr())
-    kind = prop_def(AtomicKindAttr)
-    pointer = operand_def(PointerType)
-    value = operand_def(T)
-    result = result_def(T)
-    traits = traits_def(
-        DeviceOnly(), VariesBy(Varies.BY_THREAD), AccessesMemory("pointer", written="value")
-    )
-    assembly_format = "$kind $pointer `,` $value attr-dict `:` type($pointer) `,` type($value)"
-
-    def __init__(self, kind: AtomicKind, pointer: Value, value: Value) -> None:
-        self._init(SSAValue.get(value).type, kind=kind, pointer=pointer, value=value)
-
-    def verify_(self) -> None:
-        _verify_atomic(self.pointer, self.value.type, takes_floats=self.kind.data in _FLOAT_ATOMICS)
-
-
-class AtomicCasBase(Op):
-    T: ClassVar = VarConstraint("T", AnyAttr())
-    pointer = operand_def(PointerType)
-    expected = operand_def(T)
-    value = operand_def(T)
-    result = result_def(T)
-    traits = traits_def(
-        DeviceOnly(), VariesBy(Varies.BY_THREAD), AccessesMemory("pointer", written="value")
-    )
-    assembly_format = (
-        "$pointer `,` $expected `,` $value attr-dict `:` type($pointer) `,` type($value)"
-    )
-
-    def __init__(self, pointer: Value, expected: Value, value: Value) -> None:
-        self._init(SSAValue.get(value).type, pointer=pointer, expected=expected, value=value)
-
-    def verify_(self) -> None:
-        _verify_atomic(self.pointer, self.value.type, takes_floats=False)
-
-
-class FenceBase(Op):
-    scope = prop_def(ScopeAttr)
-    traits = traits_def(DeviceOnly())
-    assembly_format = "$scope attr-dict"
-
-    def __init__(self, scope: Scope) -> None:
-        self._init(scope=scope)
-
-
 class WarpSyncBase(Op):
     mask = operand_def(i32)
     traits = traits_def(DeviceOnly(), Blocking())
@@ -366,6 +338,15 @@ class ActiveMaskBase(Op):
 
     def __init__(self) -> None:
         self._init(i32)
+
+
+class IsCooperativeBase(Op):
+    result = result_def(i1)
+    traits = traits_def(DeviceOnly(), Pure(), Rematerializable(), VariesBy(Varies.NEVER))
+    assembly_format = "attr-dict"
+
+    def __init__(self) -> None:
+        self._init(i1)
 
 
 class PrintBase(Op):

@@ -13,6 +13,8 @@ from musair.dialects.musa.enums import (
     DirectionAttr,
     Major,
     MajorAttr,
+    MemoryOrder,
+    MemoryOrderAttr,
     Scope,
     ScopeAttr,
 )
@@ -118,6 +120,8 @@ __all__ = [
     "MemcpyFromSymbolOp",
     "MemcpyOp",
     "MemcpyToSymbolOp",
+    "MemoryOrder",
+    "MemoryOrderAttr",
     "MemsetOp",
     "NoOverlapOp",
     "PackOp",

@@ -35,7 +35,7 @@ class DirectionAttr(EnumAttribute[Direction], SpacedOpaqueSyntaxAttribute):
 
 
 class Scope(StrEnum):
-    """The threads that a fence orders accesses for."""
+    """The threads that a fence orders accesses for, or that an atomic is atomic for."""
 
     BLOCK = "block"
     DEVICE = "device"
@@ -45,6 +45,29 @@ class Scope(StrEnum):
 @irdl_attr_definition
 class ScopeAttr(EnumAttribute[Scope], SpacedOpaqueSyntaxAttribute):
     name = "musa.scope"
+
+
+class MemoryOrder(StrEnum):
+    """Which accesses an atomic or a fence orders, as in C++."""
+
+    RELAXED = "relaxed"
+    ACQUIRE = "acquire"
+    RELEASE = "release"
+    ACQ_REL = "acq_rel"
+    SEQ_CST = "seq_cst"
+
+    @property
+    def acquires(self) -> bool:
+        return self not in (MemoryOrder.RELAXED, MemoryOrder.RELEASE)
+
+    @property
+    def releases(self) -> bool:
+        return self not in (MemoryOrder.RELAXED, MemoryOrder.ACQUIRE)
+
+
+@irdl_attr_definition
+class MemoryOrderAttr(EnumAttribute[MemoryOrder], SpacedOpaqueSyntaxAttribute):
+    name = "musa.memory_order"
 
 
 class AtomicKind(StrEnum):

@@ -17,7 +17,7 @@ from xdsl.irdl import (
 )
 
 from musair.dialects.base import SEGMENTS, Op, Value, require_among
-from musair.dialects.common import copy_rules, thread_ops
+from musair.dialects.common import atomic_ops, copy_rules, thread_copies, thread_ops
 from musair.dialects.musa.data_layout import size_of
 from musair.dialects.traits import Blocking, DeviceOnly, Varies, VariesBy, WarpUniform
 from musair.hardware.targets import LANE_GROUP, SQUAD_THREADS
@@ -143,7 +143,7 @@ class ActiveMaskOp(thread_ops.ActiveMaskBase):
 
 
 @irdl_op_definition
-class FenceOp(thread_ops.FenceBase):
+class FenceOp(atomic_ops.FenceBase):
     """As `simt.fence`.
 
     Example:
@@ -154,7 +154,7 @@ class FenceOp(thread_ops.FenceBase):
 
 
 @irdl_op_definition
-class AtomicOp(thread_ops.AtomicBase):
+class AtomicOp(atomic_ops.AtomicBase):
     """As `simt.atomic`.
 
     Example:
@@ -165,7 +165,7 @@ class AtomicOp(thread_ops.AtomicBase):
 
 
 @irdl_op_definition
-class AtomicCasOp(thread_ops.AtomicCasBase):
+class AtomicCasOp(atomic_ops.AtomicCasBase):
     """As `simt.atomic_cas`.
 
     Example:
@@ -228,3 +228,47 @@ class PhaseRetireOp(copy_rules.BarrierBytesBase):
     """
 
     name = "ref.phase_retire"
+
+
+@irdl_op_definition
+class CopyAsyncOp(thread_copies.CopyAsyncBase):
+    """As `simt.copy_async`.
+
+    Example:
+        ref.copy_async %cell, %row bytes 16 reads %left
+    """
+
+    name = "ref.copy_async"
+
+
+@irdl_op_definition
+class CopyCommitOp(thread_copies.CopyCommitBase):
+    """As `simt.copy_commit`.
+
+    Example:
+        ref.copy_commit
+    """
+
+    name = "ref.copy_commit"
+
+
+@irdl_op_definition
+class CopyWaitOp(thread_copies.CopyWaitBase):
+    """As `simt.copy_wait`.
+
+    Example:
+        ref.copy_wait pending 1
+    """
+
+    name = "ref.copy_wait"
+
+
+@irdl_op_definition
+class IsCooperativeOp(thread_ops.IsCooperativeBase):
+    """As `simt.is_cooperative`.
+
+    Example:
+        %may_meet = ref.is_cooperative
+    """
+
+    name = "ref.is_cooperative"

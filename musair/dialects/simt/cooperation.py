@@ -1,6 +1,6 @@
-"""Barriers, fences, votes, shuffles and atomics.
+"""Barriers, fences, votes, shuffles, atomics and a thread's asynchronous copies.
 
-None declares memory effects, on purpose: unknown effects keep passes from merging or erasing
+They declare no memory effects, on purpose: unknown effects keep passes from merging or erasing
 them, and keep accesses from moving across them.
 """
 
@@ -23,7 +23,7 @@ from xdsl.irdl import (
 from xdsl.utils.str_enum import StrEnum
 
 from musair.dialects.base import Op, Value, require_among
-from musair.dialects.common import thread_ops
+from musair.dialects.common import atomic_ops, thread_copies, thread_ops
 from musair.dialects.musa.data_layout import is_aggregate, size_of
 from musair.dialects.traits import Blocking, DeviceOnly, Varies, VariesBy, WarpUniform
 from musair.upstream.checks import require
@@ -133,11 +133,15 @@ class WarpSyncOp(thread_ops.WarpSyncBase):
 
 
 @irdl_op_definition
-class FenceOp(thread_ops.FenceBase):
+class FenceOp(atomic_ops.FenceBase):
     """Lets the thread's later atomic writes publish its earlier accesses, within a scope.
+
+    That is its release. Its acquire lets later accesses follow what the thread's earlier atomic
+    reads have seen published. It does both, unless an `order` says otherwise.
 
     Example:
         simt.fence device
+        simt.fence system order acquire
     """
 
     name = "simt.fence"
@@ -216,22 +220,95 @@ class ShuffleOp(_Meeting):
 
 
 @irdl_op_definition
-class AtomicOp(thread_ops.AtomicBase):
+class AtomicOp(atomic_ops.AtomicBase):
     """Updates global or shared memory in one step, and gives the old value.
+
+    It is atomic for the threads in its `scope`, which is `device` by default. With an `order` it
+    releases and acquires as in C++. With none, it releases only what a fence before it has, and
+    acquires what it reads.
 
     Example:
         %ticket = simt.atomic add %counter, %one : !musa.ptr<global>, i32
+        %turn = simt.atomic add %counter, %one scope block order release : !musa.ptr<global>, i32
     """
 
     name = "simt.atomic"
 
 
 @irdl_op_definition
-class AtomicCasOp(thread_ops.AtomicCasBase):
+class AtomicCasOp(atomic_ops.AtomicCasBase):
     """Writes the last operand if memory holds the expected one, and gives the old value.
+
+    `scope` and `order` are as for `simt.atomic`.
 
     Example:
         %old = simt.atomic_cas %lock, %zero, %one : !musa.ptr<global>, i32
     """
 
     name = "simt.atomic_cas"
+
+
+@irdl_op_definition
+class CopyAsyncOp(thread_copies.CopyAsyncBase):
+    """Starts the thread's own copy of up to 128 bytes, from global to shared memory.
+
+    The copy owns both ends until this thread's `simt.copy_wait`. With `reads %n` it reads only the
+    first n bytes, and writes zeros for the rest; for 0, the source may be any address. Both ends
+    are aligned to `align`, which by default is the size, up to 16.
+
+    Example:
+        simt.copy_async %cell, %row bytes 16 reads %left
+    """
+
+    name = "simt.copy_async"
+
+
+@irdl_op_definition
+class CopyCommitOp(thread_copies.CopyCommitBase):
+    """Closes a group of the thread's asynchronous copies. An empty group counts too.
+
+    Example:
+        simt.copy_commit
+    """
+
+    name = "simt.copy_commit"
+
+
+@irdl_op_definition
+class CopyWaitOp(thread_copies.CopyWaitBase):
+    """Waits for all the thread's asynchronous copies. Other threads need a barrier after it.
+
+    With `pending n` it waits only for the committed groups but the newest n.
+
+    Example:
+        simt.copy_wait pending 1
+    """
+
+    name = "simt.copy_wait"
+
+
+@irdl_op_definition
+class IsCooperativeOp(thread_ops.IsCooperativeBase):
+    """Whether the launch is cooperative, so that all its blocks run at once.
+
+    Example:
+        %may_meet = simt.is_cooperative
+    """
+
+    name = "simt.is_cooperative"
+
+
+@irdl_op_definition
+class RequireCooperativeOp(Op):
+    """Faults unless the launch is cooperative. A grid barrier starts with it.
+
+    Example:
+        simt.require_cooperative
+    """
+
+    name = "simt.require_cooperative"
+    traits = traits_def(DeviceOnly())
+    assembly_format = "attr-dict"
+
+    def __init__(self) -> None:
+        self._init()

@@ -230,10 +230,12 @@ class LocalOp(_Buffer):
 class LoadOp(thread_ops.LoadBase):
     """Reads a value. The address must be a multiple of `align`, or of the type's alignment.
 
-    A `volatile` load counts as an atomic one, so threads may poll with it.
+    Threads may poll a flag with a `volatile` load, but it is not atomic. With an `order` it is,
+    for the threads in its `scope`, which is `device` by default.
 
     Example:
         %xyzw = simt.load %p : !musa.ptr<global> -> vector<4xf32>
+        %ready = simt.load %flag scope system order acquire : !musa.ptr<global> -> i32
     """
 
     name = "simt.load"
@@ -241,7 +243,7 @@ class LoadOp(thread_ops.LoadBase):
 
 @irdl_op_definition
 class StoreOp(thread_ops.StoreBase):
-    """Writes a value. `align` and `volatile` are as for `simt.load`.
+    """Writes a value. `align`, `volatile`, `scope` and `order` are as for `simt.load`.
 
     Example:
         simt.store volatile %one, %flag : i32, !musa.ptr<global>

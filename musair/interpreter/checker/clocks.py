@@ -104,6 +104,14 @@ class Clocks:
     def start(self, rows: Array, queue: Queue, now: int) -> None:
         self._started[queue][rows, 0] = now
 
+    def unread_stores(self) -> Array:
+        """Rows of a warp and the time of its latest store, which may still read its source."""
+        rows, started = np.arange(len(self.known)), self._started[Queue.STORES][:, 0]
+        is_unread = (
+            started > self.known[rows, self.columns.store_reads + rows % self.columns.groups]
+        )
+        return np.stack([rows, started], axis=1)[is_unread]
+
     def commit(self, warps: LaneSet, queue: Queue) -> None:
         started = self._started[queue]
         started[warps.group, 1:] = started[warps.group, :-1]

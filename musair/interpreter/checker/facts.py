@@ -4,120 +4,107 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from musair.dialects import musa, ref
-from musair.dialects.musa import PointerType, Space
-from musair.dialects.musa.data_layout import member_at
+from musair.dialects.common.atomic_ops import Ordered
+from musair.dialects.musa import MemoryOrder, PointerType, Scope
 from musair.dialects.ref.copies import COPIES
-from musair.dialects.traits import AccessesMemory, ViewLike
+from musair.dialects.traits import AccessesMemory
 from musair.flat.control_flow import BasicBlock, Instruction, incoming_edges
 from musair.flat.functions import FlatFunction
-from musair.flat.polling import backward_slice, value_sources
-from musair.runtime.shadow import AccessKind
+from musair.flat.polling import backward_slice
+from musair.interpreter.checker import manners
+from musair.interpreter.checker.addresses import Addresses, pointer_of
+from musair.interpreter.checker.journal import Milestones
+from musair.interpreter.checker.manners import Manner, Role
+from musair.interpreter.checker.volatiles import VolatileUses, is_volatile, only_polls
 from musair.support.graphs import reverse_postorder
-from musair.upstream import arith
 
-# Where a pointer comes from: (kernel parameter, byte offset), a symbol's name, or None if unknown.
-Root = tuple[int, int] | str | None
-
-_NEVER_GLOBAL = (Space.SHARED, Space.LOCAL, Space.UBUF)
 _WORK = (ref.AtomicOp, ref.AtomicCasOp, ref.PrintOp, ref.BoxCopyOp, ref.TensorCopyOp)
 _ASYNCHRONOUS = (*COPIES, ref.MmaAsyncOp, ref.ConvAsyncOp, ref.PhaseInitOp)
+_ATOMICS = (ref.AtomicOp, ref.AtomicCasOp)
 
 
-def _global_accesses(instruction: Instruction) -> list[tuple[int, AccessKind]]:
-    """The pointers through which `instruction` may reach global memory, and how."""
+def _releases(instruction: Instruction) -> bool:
     op = instruction.op
-    # A volatile access counts as an atomic one, which conflicts with no more than a plain one.
-    if access := op.get_trait(AccessesMemory):
-        kind = AccessKind.ATOMIC_WRITE if op.results else AccessKind.WRITE
-        pointer = instruction.operands[op.operands.index(getattr(op, access.reference))]
-        return [(pointer, kind if access.written else AccessKind.READ)]
-    if isinstance(op, musa.FreeOp):
-        return [(instruction.operands[0], AccessKind.WRITE)]
-    if not instruction.origins:
-        return []
-    operands = zip(instruction.operands, op.operands, strict=True)
-    pointers = [register for register, value in operands if isinstance(value.type, PointerType)]
-    if isinstance(op, ref.TensorCopyOp | ref.TensorIm2colOp):
-        # A descriptor starts with its tensor's address, so it is followed as a pointer is.
-        pointers = [instruction.operands[op.operands.index(op.descriptor)]]
-    is_load = isinstance(op, COPIES) and op.barrier is not None
-    only_reads = is_load or isinstance(op, ref.PrintOp)
-    return [(pointer, AccessKind.READ if only_reads else AccessKind.WRITE) for pointer in pointers]
+    if not isinstance(op, ref.FenceOp | Ordered) or isinstance(op, ref.LoadOp):
+        return False
+    return (op.memory_order or MemoryOrder.RELAXED).releases
 
 
 class KernelFacts:
     def __init__(self, flat: FlatFunction) -> None:
         self._flat = flat
-        self._sources = value_sources(flat)
+        self._addresses = Addresses(flat)
         instructions = list(flat.instructions())
-        self.has_fences = any(
-            isinstance(instruction.op, ref.FenceOp) for instruction in instructions
-        )
-        self.has_barriers = any(
-            isinstance(instruction.op, ref.BarrierOp) for instruction in instructions
-        )
-        self.is_asynchronous = any(
-            isinstance(instruction.op, _ASYNCHRONOUS) for instruction in instructions
-        )
-        self.seeds = {load for instruction in instructions for load in self._seeds_of(instruction)}
+        classes = {instruction.op_class for instruction in instructions}
+        self.releases = any(map(_releases, instructions))
+        self.has_barriers = ref.BarrierOp in classes
+        self.has_thread_copies = ref.CopyAsyncOp in classes
+        self.is_asynchronous = not classes.isdisjoint(_ASYNCHRONOUS)
+        # Of the ops whose accesses are not plain ones.
+        self.roles: dict[Instruction, Role] = {}
+        # The reads that a thread may wait with, if it may go on to update what it has read.
+        self.polls: set[Instruction] = set()
+        self._find_roles(instructions)
         self.global_accesses = {
-            (root, kind)
+            (root, manner)
             for instruction in instructions
-            for pointer, kind in _global_accesses(instruction)
-            for root in self._roots(pointer)
+            for pointer, manner in self._accesses(instruction)
+            for root in self._addresses.global_roots(pointer)
         }
         self._bypasses: dict[Instruction, set[int]] = {}
 
-    def _roots(self, pointer: int) -> Iterator[Root]:
-        flat = self._flat
-        parameters = flat.basic_blocks[0].parameters
-        seen, pending = set(), [pointer]
-        while pending:
-            register = pending.pop()
-            type, instruction = flat.types[register], flat.definitions.get(register)
-            if register in seen or (isinstance(type, PointerType) and type.data in _NEVER_GLOBAL):
-                continue
-            seen.add(register)
-            if register in parameters:
-                is_address = isinstance(type, PointerType | musa.TensorDescType)
-                yield (parameters.index(register), 0) if is_address else None
-            elif instruction is None:
-                pending += self._sources[register]
-            elif instruction.op.has_trait(ViewLike):
-                pending.append(instruction.operands[0])
-            elif instruction.op_class is arith.SelectOp:
-                pending += instruction.operands[1:]
-            elif isinstance(instruction.op, musa.SymbolAddressOp):
-                yield instruction.op.symbol.root_reference.data
-            elif (
-                isinstance(instruction.op, musa.ExtractOp) and instruction.operands[0] in parameters
-            ):
-                _, offset = member_at(
-                    instruction.op.aggregate.type, instruction.op.position.get_values()
-                )
-                yield parameters.index(instruction.operands[0]), offset
-            else:
-                yield None
+    def _find_roles(self, instructions: list[Instruction]) -> None:
+        has_volatiles = any(map(is_volatile, instructions))
+        for instruction in instructions:
+            op = instruction.op
+            if isinstance(op, Ordered) and (isinstance(op, _ATOMICS) or op.order is not None):
+                read, write = manners.ATOMIC_READ, manners.ATOMIC_WRITE
+                if op.memory_scope is Scope.BLOCK:
+                    read, write = manners.BLOCK_READ, manners.BLOCK_WRITE
+                reads = isinstance(op, ref.LoadOp) or (has_volatiles and only_polls(instruction))
+                self.roles[instruction] = read if reads else write
+        if has_volatiles:
+            uses, atomics = VolatileUses(self._flat, self._addresses), set(self.roles)
+            self.roles |= uses.roles()
+            if any(role.manner is Manner.VOLATILE_UPDATE for role in self.roles.values()):
+                self.polls = uses.polls | {each for each in atomics if each.results}
+        for instruction in instructions:
+            self.roles |= dict.fromkeys(self._seeds_of(instruction), manners.ATOMIC_READ)
 
-    def _same_value(self, a: int, b: int) -> bool:
-        first, second = self._flat.definitions.get(a), self._flat.definitions.get(b)
-        if a == b or first is None or second is None:
-            return a == b
-        return (
-            (first.op_class, first.op.properties) == (second.op_class, second.op.properties)
-            and not isinstance(first.op, ref.AllocOp | ref.AtomicOp | ref.AtomicCasOp)
-            and all(map(self._same_value, first.operands, second.operands))
-        )
+    def _accesses(self, instruction: Instruction) -> list[tuple[int, Manner]]:
+        """The pointers through which `instruction` may reach global memory, and how."""
+        op = instruction.op
+        if role := self.roles.get(instruction):
+            return [(pointer_of(instruction), role.manner)] if role.manner else []
+        if access := op.get_trait(AccessesMemory):
+            return [(pointer_of(instruction), Manner.WRITE if access.written else Manner.READ)]
+        if isinstance(op, musa.FreeOp):
+            return [(instruction.operands[0], Manner.WRITE)]
+        if not instruction.origins:
+            return []
+        operands = zip(instruction.operands, op.operands, strict=True)
+        pointers = [register for register, value in operands if isinstance(value.type, PointerType)]
+        if isinstance(op, ref.TensorCopyOp | ref.TensorIm2colOp):
+            # A descriptor starts with its tensor's address, so it is followed as a pointer is.
+            pointers = [instruction.operands[op.operands.index(op.descriptor)]]
+        is_load = isinstance(op, COPIES) and op.barrier is not None
+        only_reads = is_load or isinstance(op, ref.PrintOp | ref.CopyAsyncOp)
+        return [(pointer, Manner.READ if only_reads else Manner.WRITE) for pointer in pointers]
 
     def _seeds_of(self, swap: Instruction) -> Iterator[Instruction]:
-        """The plain loads that only guess what a compare-and-swap of the same address will find."""
+        """The loads that only guess what a compare-and-swap of the same address will find."""
         if isinstance(swap.op, ref.AtomicCasOp):
-            pointer, expected = swap.operands[:2]
-            for register in backward_slice(self._flat, [expected], through_memory_ops=False):
+            address = self._addresses.address
+            for register in backward_slice(
+                self._flat, [swap.operands[1]], through_memory_ops=False
+            ):
                 load = self._flat.definitions.get(register)
-                is_load = load is not None and isinstance(load.op, ref.LoadOp)
-                if load and is_load and self._same_value(load.operands[0], pointer):
+                if load and isinstance(load.op, ref.LoadOp) and address(load) == address(swap):
                     yield load
+
+    @cached_property
+    def milestones(self) -> Milestones:
+        return Milestones(self._flat)
 
     @cached_property
     def work(self) -> dict[int, Instruction]:

@@ -12,6 +12,7 @@ from musair.flat.control_flow import Instruction
 from musair.hardware.targets import LANE_GROUP
 from musair.interpreter.batch import Batch
 from musair.interpreter.checker.clocks import WARPS_PER_SQUAD, Clocks, Columns
+from musair.interpreter.checker.journal import Journals
 from musair.interpreter.checker.release_acquire import ReleaseAcquire
 from musair.interpreter.checker.stamps import (
     ACTOR_MASK,
@@ -20,7 +21,7 @@ from musair.interpreter.checker.stamps import (
     TIME_SHIFT,
     WHO_MASK,
 )
-from musair.interpreter.lanes import LaneSet, run_starts
+from musair.interpreter.lanes import Geometry, LaneSet, run_starts
 from musair.interpreter.observer import Agent
 from musair.runtime.arrays import Array
 
@@ -28,8 +29,14 @@ from musair.runtime.arrays import Array
 class Timeline:
     """The op behind each event of a launch. Time 0 is before the launch."""
 
-    def __init__(self) -> None:
-        self._instructions: list[Instruction] = []
+    def __init__(self, journals: Journals) -> None:
+        self.journals = journals
+        # The pairs of ops whose race has been reported.
+        self.raced: set[tuple[Instruction, Instruction]] = set()
+        # A number stands for the earlier event that this one is the end of.
+        self._instructions: list[Instruction | int] = []
+        # By a running batch's first block: up to when each thread's own copies have ended.
+        self._copies_ended: dict[int, Array] = {}
 
     @property
     def now(self) -> int:
@@ -42,8 +49,37 @@ class Timeline:
             raise InputError(message, instruction.position)
         return len(self._instructions)
 
+    def continue_event(self, time: int) -> int:
+        self.tick(self.instruction_at(time))
+        self._instructions[-1] = time
+        return self.now
+
+    def start_of(self, time: int) -> int:
+        return event if isinstance(event := self._instructions[time - 1], int) else time
+
     def instruction_at(self, time: int) -> Instruction:
-        return self._instructions[time - 1]
+        instruction = self._instructions[self.start_of(time) - 1]
+        assert isinstance(instruction, Instruction)
+        return instruction
+
+    def follow_copies(self, first_block: int, geometry: Geometry) -> Array:
+        """Gives the times for a batch to keep up to date, by block and thread."""
+        self._copies_ended[first_block] = np.zeros((geometry.blocks, geometry.threads), np.int32)
+        return self._copies_ended[first_block]
+
+    def forget_copies(self, first_block: int) -> None:
+        del self._copies_ended[first_block]
+
+    def first_in_flight(self, stamps: Array) -> int | None:
+        """The first of these copies that its thread has yet to wait for."""
+        for first_block, ended in self._copies_ended.items():
+            blocks = ((stamps & WHO_MASK) >> BLOCK_SHIFT) - first_block
+            places = np.flatnonzero((blocks >= 0) & (blocks < len(ended)))
+            own = stamps[places]
+            is_late = own >> TIME_SHIFT > ended[blocks[places], own & ACTOR_MASK]
+            if is_late.any():
+                return int(places[np.argmax(is_late)])
+        return None
 
 
 class Crowds(NamedTuple):
@@ -55,13 +91,13 @@ class Crowds(NamedTuple):
 
 class Order:
     def __init__(
-        self, batch: Batch, timeline: Timeline, columns: Columns, *, has_fences: bool
+        self, batch: Batch, timeline: Timeline, columns: Columns, *, releases: bool
     ) -> None:
         self._batch = batch
         self.timeline = timeline
         self.clocks = Clocks(batch.geometry, columns)
         self.release_acquire: ReleaseAcquire | None = None
-        if has_fences:
+        if releases:
             self.release_acquire = ReleaseAcquire(
                 self.clocks, batch.geometry.everyone, batch.first_block
             )
@@ -90,16 +126,23 @@ class Order:
             in_group = np.minimum(threads - lanes.thread // LANE_GROUP * LANE_GROUP, LANE_GROUP)
             existing = (1 << in_group) - 1
         self.clocks.warp_sync(lanes, masks, existing, self.tick())
-        if self.release_acquire and (
-            self.release_acquire.has_fenced or self.release_acquire.has_acquired
-        ):
+        if self.release_acquire and self.release_acquire.has_news:
             keys = lanes.group << LANE_GROUP | masks
             order = np.argsort(keys, kind="stable")
             self.release_acquire.meet(np.split(lanes.index[order], run_starts(keys[order])[1:]))
 
-    def crowds(self, lanes: LaneSet) -> Iterator[Crowds]:
-        """Ways to sort threads by what they have in common, the cheapest to ask first."""
+    def crowds(self, lanes: LaneSet, teams: Array, team_mask: int) -> Iterator[Crowds]:
+        """Ways to sort threads by what they have in common, the cheapest to ask first.
+
+        Those whose stamps agree under `team_mask` do not conflict. `teams` has these bits.
+        """
         clocks, release_acquire = self.clocks, self.release_acquire
+
+        def is_teammate(rows: Array, stamps: Array) -> Array:
+            return np.asarray(stamps & team_mask == teams[rows])
+
+        if team_mask != WHO_MASK:
+            yield Crowds(np.unique(teams, return_inverse=True)[1], is_teammate)
         if release_acquire and release_acquire.has_acquired:
             releases, numbers = release_acquire.newest_releases(lanes.index)
             yield Crowds(
@@ -110,7 +153,8 @@ class Order:
             times = clocks.columns.time_of(clocks.known, lanes.group[rows], stamps & ACTOR_MASK)
             blocks = (stamps & WHO_MASK) >> BLOCK_SHIFT
             is_own_block = blocks == lanes.block[rows] + self._batch.first_block
-            return np.asarray(is_own_block & (times >= stamps >> TIME_SHIFT))
+            is_known: Array = is_own_block & (times >= stamps >> TIME_SHIFT)
+            return is_known if team_mask == WHO_MASK else is_known | is_teammate(rows, stamps)
 
         yield Crowds(lanes.group, group_knows)
 

@@ -6,11 +6,14 @@ from functools import cached_property
 
 import numpy as np
 
-from musair.diagnostics import Fault, FaultKind, Note
+from musair.diagnostics import FaultKind, Note
+from musair.dialects.ref.copies import COPIES
 from musair.hardware.targets import ASYNC_BARRIER_IDS, LANE_GROUP
 from musair.interpreter.batch import Batch
+from musair.interpreter.checker.journal import Journal
 from musair.interpreter.checker.order import Order
 from musair.interpreter.checker.release_acquire import Passed
+from musair.interpreter.checker.reports import left_in_flight, progress_notes
 from musair.interpreter.checker.stamps import BLOCK_SHIFT, TIME_SHIFT, FirstActor
 from musair.interpreter.lanes import LaneSet
 from musair.interpreter.observer import Agent
@@ -35,6 +38,8 @@ class _State:
         self.oldest_arrivals = np.zeros_like(self.arrivals)
         # When each warp began a wait for the phase that has ended, and for the current one.
         self.waits_for_ended, self.waits_for_current = np.zeros((2, *shape, warps), np.int32)
+        # How many phases have ended since the init.
+        self.number = np.zeros(shape, np.int32)
         # When the latest copy began.
         self.copied = np.zeros(shape, np.int32)
         # What fences and atomics have added to the two clocks, by (id, block).
@@ -43,7 +48,8 @@ class _State:
 
 
 class PhaseRules:
-    def __init__(self, batch: Batch, order: Order) -> None:
+    def __init__(self, batch: Batch, order: Order, journal: Journal | None) -> None:
+        self._journal = journal
         self._batch = batch
         self._order = order
         self._clocks = order.clocks
@@ -57,7 +63,9 @@ class PhaseRules:
     def _report_misuse(self, warps: LaneSet, row: int, message: str, note: str, time: int) -> None:
         other = self._order.timeline.instruction_at(time)
         self._batch.lanes = warps
-        notes = [Note(note, other.position), *other.call_notes()]
+        now = self._stamps(warps.block[row], warps.thread[row], self._order.tick())
+        progress = progress_notes(self._order.timeline, ("this op", int(now)))
+        notes = [*progress, Note(note, other.position), *other.call_notes()]
         self._batch.report(self._batch.fault(FaultKind.BARRIER_MISUSE, message, row, notes))
 
     def _stamps(self, blocks: Array, actors: Array, times: Array | int) -> Array:
@@ -80,6 +88,9 @@ class PhaseRules:
                 table[at] = 0
 
     def use(self, warps: LaneSet, ids: Array) -> None:
+        if self._journal and isinstance(self._batch.instruction.op, COPIES):
+            numbers, now = self._state.number[ids, warps.block], self._order.timeline.now
+            self._journal.note_phases(warps, ids, numbers, now, is_load=True)
         if found := self._unordered(warps, ids, self._state.initialized[ids, warps.block]):
             row, time = found
             message = f"async barrier {ids[row]} may be used before it is initialized"
@@ -103,9 +114,7 @@ class PhaseRules:
     def _release(self, warps: LaneSet, ids: Array, now: int) -> None:
         state, at = self._state, (ids, warps.block)
         state.current[at] = np.maximum(state.current[at], self._clocks.of_warps(warps, now))
-        if (release_acquire := self._order.release_acquire) and (
-            release_acquire.has_acquired or release_acquire.has_fenced
-        ):
+        if (release_acquire := self._order.release_acquire) and release_acquire.has_news:
             for lane, *key in zip(warps.index, ids.tolist(), warps.block.tolist(), strict=True):
                 earlier = state.current_releases.get(tuple(key))
                 state.current_releases[tuple(key)] = release_acquire.passed_on(int(lane), earlier)
@@ -159,6 +168,7 @@ class PhaseRules:
             note = "they are announced here, and no arrival of the phase has to come after it"
             self._report_misuse(warps, row, message, note, int(state.announced[at][row, warp]))
         state.announced[at] = state.arrivals_follow[at] = 0
+        state.number[at] += 1
         state.oldest_arrivals[at] = state.earlier_arrivals[at]
         for older, newer in (
             (state.ended, state.current),
@@ -187,26 +197,31 @@ class PhaseRules:
     def end_wait(self, warps: LaneSet, ids: Array) -> None:
         state = self._state
         self._clocks.acquire(warps, state.ended[ids, warps.block])
+        if self._journal:
+            numbers, now = state.number[ids, warps.block] - 1, self._order.timeline.now
+            self._journal.note_phases(warps, ids, numbers, now, is_load=False)
         if self._order.release_acquire and state.ended_releases:
             for lane, *key in zip(warps.index, ids.tolist(), warps.block.tolist(), strict=True):
                 if passed := state.ended_releases.get(tuple(key)):
                     self._order.release_acquire.teach_warp(int(lane), passed)
 
     def finish(self) -> None:
-        """A load that nobody has waited for may land in the shared memory of the next block."""
-        if not self._has_copied:
+        """A TME copy that nobody has waited for may use the shared memory of the next block."""
+        batch, columns, timeline = self._batch, self._clocks.columns, self._order.timeline
+        if columns.count == columns.groups:
             return
-        batch, columns, copied = self._batch, self._clocks.columns, self._state.copied
-        known = self._clocks.known.reshape(batch.geometry.blocks, columns.groups, columns.count)
-        landed = known[:, :, columns.loads : columns.store_reads].max(axis=1).T
-        for barrier, block in np.argwhere(copied > landed)[:1]:
-            load = self._order.timeline.instruction_at(int(copied[barrier, block]))
-            actor = batch.actor_at(batch.first_block + int(block), None, load.position)
-            message = (
-                f"block {actor.block} of kernel '{actor.kernel}' may end while this TME load is in "
-                f"flight; wait for it on async barrier {barrier}"
+        if self._has_copied:
+            known = self._clocks.known.reshape(batch.geometry.blocks, columns.groups, columns.count)
+            landed, copied = (
+                known[:, :, columns.loads : columns.store_reads].max(axis=1).T,
+                self._state.copied,
             )
-            notes = load.call_notes()
-            batch.report(
-                Fault(FaultKind.ASYNC_HAZARD, message, load.position, notes, actors=[actor])
-            )
+            for barrier, block in np.argwhere(copied > landed)[:1]:
+                stamp = int(self._stamps(block, FirstActor.LOAD + barrier, copied[barrier, block]))
+                way_out = f"wait for it on async barrier {barrier}"
+                batch.report(left_in_flight(batch, timeline, stamp, "TME load", way_out))
+        for row, time in self._clocks.unread_stores()[:1]:
+            block, warp = divmod(row, columns.groups)
+            stamp = int(self._stamps(block, FirstActor.STORE_READ + warp, time))
+            way_out = "it still reads shared memory until its warp commits and waits, or flushes L2"
+            batch.report(left_in_flight(batch, timeline, stamp, "TME store", way_out))

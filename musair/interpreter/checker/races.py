@@ -10,30 +10,51 @@ import numpy as np
 from musair.diagnostics import FaultKind
 from musair.interpreter.batch import Batch
 from musair.interpreter.checker.history import AccessSet, History, Holders, Stamped
+from musair.interpreter.checker.manners import (
+    BLIND_WRITES,
+    CONFLICTS,
+    IN_FLIGHT,
+    VOLATILE,
+    VOLATILE_WRITES,
+    Between,
+    Manner,
+)
 from musair.interpreter.checker.order import Order
 from musair.interpreter.checker.reports import Party, race
-from musair.interpreter.checker.stamps import TIME_SHIFT, WHO_MASK
+from musair.interpreter.checker.stamps import BLOCK_SHIFT, TIME_SHIFT, WHO_MASK
 from musair.interpreter.observer import Agent, BufferAccess
 from musair.runtime.arrays import Array, as_bytes, distinct, item_type
-from musair.runtime.shadow import CONFLICTS, AccessKind
 
-# Sets are kept by (kind, whether asynchronous). Writes of one value do not race, so the set of
+# Sets are kept by (manner, whether asynchronous). Writes of one value do not race, so the set of
 # writes holds those of a cell's present value, and this one those of the value before.
 OVERWRITTEN = "overwritten"
 _LEAST_CROWD = 8
 _MOST_RACING_PARTS = 2
+_STRONG_WRITES = VOLATILE_WRITES | {Manner.ATOMIC_WRITE, Manner.BLOCK_WRITE}
+# The earlier accesses that a write can answer for from then on.
+_SUPERSEDED = {Manner.WRITE: set(Manner) - IN_FLIGHT, **dict.fromkeys(VOLATILE_WRITES, VOLATILE)}
 
 
 class RaceCheck:
     def __init__(
-        self, batch: Batch, order: Order, history: History, access: BufferAccess, stamped: Stamped
+        self,
+        batch: Batch,
+        order: Order,
+        history: History,
+        access: BufferAccess,
+        manner: Manner,
+        stamped: Stamped,
     ) -> None:
         self._batch = batch
         self._order = order
         self._history = history
         self._access = access
         self._stamped = stamped
-        self._key = access.kind, access.agent is not Agent.THREAD
+        self._manner = manner
+        # A thread's copy starts after all that the thread has done, as its own access would.
+        self._agent = Agent.THREAD if access.agent is Agent.COPY else access.agent
+        self._key = manner, self._agent is not Agent.THREAD
+        self._seen_until: Array | None = None
 
     @cached_property
     def _cells(self) -> Array:
@@ -65,18 +86,30 @@ class RaceCheck:
     def _report(self, row: int, column: int, earlier: Party) -> None:
         access = self._access
         offset = access.buffer.offset_of(int(self._cells[row, column]) * self._history.cell)
-        current = Party(access.kind, int(self._stamps[row]))
+        current = Party(self._manner, int(self._stamps[row]))
         timeline, size = self._order.timeline, access.runs.size
-        self._batch.report(
-            race(self._batch, timeline, access.buffer, offset, size, current, earlier)
-        )
+        # A run that goes on after a race would otherwise describe it again at each access.
+        if (
+            ops := (self._batch.instruction, timeline.instruction_at(earlier.stamp >> TIME_SHIFT))
+        ) not in timeline.raced:
+            timeline.raced.add(ops)
+            self._batch.report(
+                race(self._batch, timeline, access.buffer, offset, size, current, earlier)
+            )
 
-    def _excuse_crowds(self, accesses: AccessSet, is_asked: Array) -> None:
+    def _team_mask(self, between: Between) -> int:
+        """The bits in which the stamps of two actors differ, if they can conflict."""
+        if between is Between.THREADS:
+            return WHO_MASK
+        size = self._batch.geometry.warp_size if between is Between.WARPS else 1 << BLOCK_SHIFT
+        return WHO_MASK & -size
+
+    def _excuse_crowds(self, accesses: AccessSet, is_asked: Array, mask: int) -> None:
         """Clears `is_asked` where a crowd of threads follows all of a cell's earlier accesses.
 
         Asking each thread about each of them would take quadratic time.
         """
-        for numbers, know in self._order.crowds(self._access.lanes):
+        for numbers, know in self._order.crowds(self._access.lanes, self._stamps & mask, mask):
             rows, columns = np.nonzero(is_asked)
             keys = self._cells[rows, columns] * (int(numbers.max()) + 1) + numbers[rows]
             _, speakers, which = np.unique(keys, return_index=True, return_inverse=True)
@@ -90,40 +123,54 @@ class RaceCheck:
                 is_open[found.rows[is_unknown], found.columns[is_unknown]] = True
             is_asked[rows, columns] = is_open[places][which]
 
-    def _holders(self, accesses: AccessSet, newest: Array, is_asked: Array) -> Iterator[Holders]:
-        is_new = is_asked
+    def _holders(
+        self, other: Manner, accesses: AccessSet, newest: Array, is_asked: Array
+    ) -> Iterator[Holders]:
+        is_new, mask = is_asked, self._team_mask(CONFLICTS[self._manner][other])
+        # What is asynchronous can conflict with what its own actor does.
+        has_team = self._agent is Agent.THREAD and other not in IN_FLIGHT
         if newest.shape[1] > 1:
             # A copy's cells mostly have one history, which need not be checked thousands of times.
             is_new = is_asked.copy()
             is_new[:, 1:] &= (newest[:, 1:] != newest[:, :-1]) | ~is_asked[:, :-1]
-        if self._access.agent is Agent.THREAD:
-            is_new = is_new & ((newest ^ self._stamps[:, None]) & WHO_MASK != 0)
+        if has_team:
+            is_new = is_new & ((newest ^ self._stamps[:, None]) & mask != 0)
         if is_new.any():
             rows, columns = np.nonzero(is_new)
             yield Holders(rows, columns, newest[rows, columns])
         is_asked = accesses.crowded(self._cells, is_asked)
-        if np.count_nonzero(is_asked) >= _LEAST_CROWD and self._access.agent is Agent.THREAD:
-            self._excuse_crowds(accesses, is_asked)
+        if np.count_nonzero(is_asked) >= _LEAST_CROWD and has_team:
+            self._excuse_crowds(accesses, is_asked, mask)
         for rows, columns, stamps in accesses.others(self._cells, is_asked):
-            is_other = (stamps ^ self._stamps[rows]) & WHO_MASK != 0
-            is_other |= self._access.agent is not Agent.THREAD
+            is_other = (stamps ^ self._stamps[rows]) & mask != 0
+            is_other |= not has_team
             yield Holders(rows[is_other], columns[is_other], stamps[is_other])
 
     def _is_wanted(self, is_asynchronous: bool) -> bool:
         """False where the run has gone on from such a race, and need not hear of another."""
-        kind = FaultKind.ASYNC_HAZARD if is_asynchronous or self._key[1] else FaultKind.RACE
-        reporter = self._batch.runtime.reporter
+        is_hazard = is_asynchronous or self._access.agent is not Agent.THREAD
+        kind, reporter = (
+            FaultKind.ASYNC_HAZARD if is_hazard else FaultKind.RACE,
+            self._batch.runtime.reporter,
+        )
         return not reporter.has_tolerated or reporter.wants(kind, self._batch.instruction.position)
 
-    def _report_among(self, kind: AccessKind, holders: Holders) -> bool:
+    def _report_among(self, other: Manner, holders: Holders) -> bool:
         """Reports a race with each op, as a suppression may cover only some. Says if any."""
         access, op_at, has_raced = self._access, self._order.timeline.instruction_at, False
+        if self._seen_until is not None and other in _STRONG_WRITES:
+            # A poll has read what these wrote, so the update that follows it loses none of them.
+            is_unseen = holders.stamps >> TIME_SHIFT > self._seen_until[holders.rows]
+            holders = Holders(*(each[is_unseen] for each in holders))
         while len(holders.rows):
             rows, columns, stamps = holders
-            first = self._order.first_unordered(access.lanes, rows, access.agent, stamps)
+            if other in IN_FLIGHT:
+                first = self._order.timeline.first_in_flight(stamps)
+            else:
+                first = self._order.first_unordered(access.lanes, rows, self._agent, stamps)
             if first is None:
                 break
-            self._report(rows[first], columns[first], Party(kind, int(stamps[first])))
+            self._report(rows[first], columns[first], Party(other, int(stamps[first])))
             times, has_raced = stamps >> TIME_SHIFT, True
             same = [t for t in distinct(times).tolist() if op_at(t) is op_at(int(times[first]))]
             is_left = ~np.isin(times, same)
@@ -131,70 +178,75 @@ class RaceCheck:
         return has_raced
 
     def _check(
-        self, key: tuple[AccessKind, bool], accesses: AccessSet, newest: Array, is_asked: Array
+        self, key: tuple[Manner, bool], accesses: AccessSet, newest: Array, is_asked: Array
     ) -> bool:
         """Says whether this access is known to come after all of the asked ones."""
-        kind, is_asynchronous = key
+        other, is_asynchronous = key
         if not self._is_wanted(is_asynchronous):
             return False
         races = 0
-        for holders in self._holders(accesses, newest, is_asked):
-            races += self._report_among(kind, holders)
+        for holders in self._holders(other, accesses, newest, is_asked):
+            races += self._report_among(other, holders)
             # Every thread may race with every other, and there is no time to go through them all.
             if races == _MOST_RACING_PARTS or (races and not self._is_wanted(is_asynchronous)):
                 break
         return not races
 
-    def _check_write_against(self, key: tuple[object, bool], accesses: AccessSet) -> None:
-        kind, is_asynchronous = key
-        if kind is OVERWRITTEN and (accesses.latest < accesses.floor or self._changes.all()):
+    def _check_against(self, key: tuple[object, bool], accesses: AccessSet) -> None:
+        other, is_asynchronous = key
+        if other is OVERWRITTEN and self._changes.all():
             return
         if (newest := accesses.newest(self._cells)) is None:
             return
         is_live = newest >= accesses.floor
-        if not isinstance(kind, AccessKind):
-            as_writes = AccessKind.WRITE, is_asynchronous
-            self._check(as_writes, accesses, newest, is_live & ~self._changes)
+        if not isinstance(other, Manner):
+            self._check((Manner.WRITE, is_asynchronous), accesses, newest, is_live & ~self._changes)
             return
-        is_write = kind is AccessKind.WRITE
-        is_asked = is_live & self._changes if is_write else is_live
-        if not self._check((kind, is_asynchronous), accesses, newest, is_asked):
+        manner = self._manner
+        are_blind = manner in BLIND_WRITES and other in (manner, Manner.COPY_WRITE)
+        is_asked = is_live & self._changes if are_blind else is_live
+        if not self._check((other, is_asynchronous), accesses, newest, is_asked):
             return
         # Whatever is ordered with a write that changes a cell is ordered with all before it.
-        if (is_superseded := is_live & self._changes).any():
-            heir = self._history.set_of((OVERWRITTEN, is_asynchronous)) if is_write else None
-            cells = self._cells.ravel() if is_superseded.all() else self._cells[is_superseded]
-            accesses.remove(cells, heir)
+        if other in _SUPERSEDED.get(manner, ()) and (is_gone := is_live & self._changes).any():
+            heir = (
+                self._history.set_of((OVERWRITTEN, is_asynchronous))
+                if other is Manner.WRITE
+                else None
+            )
+            accesses.remove(self._cells.ravel() if is_gone.all() else self._cells[is_gone], heir)
 
-    def _check_simultaneous_writes(self) -> None:
+    def _check_simultaneous_writes(self, between: Between) -> None:
         cells = self._cells.ravel()
         order = np.argsort(cells, kind="stable")
         rows, columns = np.divmod(order, self._cells.shape[1])
-        words, stamps = self._new_words[rows, columns], self._stamps[rows]
-        is_race = (cells[order][1:] == cells[order][:-1]) & (stamps[1:] != stamps[:-1])
-        is_race &= (words[1:] != words[:-1]).any(axis=1)
+        stamps = self._stamps[rows]
+        is_race = cells[order][1:] == cells[order][:-1]
+        is_race &= (stamps[1:] ^ stamps[:-1]) & self._team_mask(between) != 0
+        if self._manner in BLIND_WRITES:
+            words = self._new_words[rows, columns]
+            is_race &= (words[1:] != words[:-1]).any(axis=1)
         if is_race.any():
             first = int(np.argmax(is_race))
-            earlier = Party(AccessKind.WRITE, int(stamps[first]))
+            earlier = Party(self._manner, int(stamps[first]))
             self._report(rows[first + 1], columns[first + 1], earlier)
 
-    def run(self, *, is_needed_later: bool) -> None:
-        history, kind = self._history, self._access.kind
+    def run(self, *, is_needed_later: bool, is_read_back: bool, seen_until: Array | None) -> None:
+        """`seen_until` has, for each lane, when it last polled the address that it now updates."""
+        history, manner, self._seen_until = self._history, self._manner, seen_until
         history.fit(self._access.runs)
-        if kind is AccessKind.WRITE:
-            for key, accesses in list(history.sets.items()):
-                if accesses.latest >= accesses.floor:
-                    self._check_write_against(key, accesses)
-            is_crowded = history.set_of(self._key).add(self._cells, self._stamps[:, None])
-            if is_crowded and self._is_wanted(is_asynchronous=False):
-                self._check_simultaneous_writes()
+        conflicts = CONFLICTS[manner]
+        for key, accesses in list(history.sets.items()):
+            if accesses.latest >= accesses.floor and (
+                key[0] in conflicts or manner is Manner.WRITE
+            ):
+                self._check_against(key, accesses)
+        if manner not in conflicts:
+            if is_needed_later:
+                history.set_of(self._key).add_later(self._stamped)
             return
-        for (other, is_asynchronous), accesses in history.sets.items():
-            if accesses.latest >= accesses.floor and other in CONFLICTS[kind]:
-                assert isinstance(other, AccessKind)
-                if (newest := accesses.newest(self._cells)) is not None:
-                    self._check(
-                        (other, is_asynchronous), accesses, newest, newest >= accesses.floor
-                    )
-        if is_needed_later:
-            history.set_of(self._key).add_later(self._stamped)
+        is_crowded = history.set_of(self._key).add(self._cells, self._stamps[:, None])
+        if is_crowded and self._is_wanted(is_asynchronous=False):
+            # Keeping in step is no help to lanes that write one cell in the same step.
+            is_in_step = manner in VOLATILE_WRITES and not is_read_back
+            self._check_simultaneous_writes(Between.THREADS if is_in_step else conflicts[manner])

@@ -1,4 +1,4 @@
-"""Order that comes from a fence followed by an atomic, which alone can cross blocks.
+"""Order that comes from a release and an atomic that reads it, which alone can cross blocks.
 
 Clocks over a whole grid would grow quadratically. So there is a graph of what was released,
 which is only searched when two accesses conflict and nothing else orders them.
@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from musair.dialects.musa import Scope
+from musair.dialects.musa import MemoryOrder, Scope
 from musair.hardware.targets import LANE_GROUP
 from musair.interpreter.checker.clocks import Clocks, Columns
 from musair.interpreter.checker.stamps import (
@@ -142,21 +142,39 @@ class ReleaseAcquire:
         self._everyone = everyone
         self._first_block = first_block
         self.acquired, self._for_block, self._for_device = np.full((3, everyone.size), None)
-        self.has_fenced = self.has_acquired = False
+        # What relaxed reads have seen released, which only a fence acquires.
+        self._observed = np.full(everyone.size, None)
+        self.has_fenced = self.has_acquired = self._has_observed = False
         self._search = lru_cache(maxsize=8)(_Search)
 
     def _who(self, lanes: LaneSet) -> list[int]:
         return list(((lanes.block + self._first_block) << BLOCK_SHIFT | lanes.thread).tolist())
 
-    def fence(self, lanes: LaneSet, scope: Scope, now: int) -> None:
-        self.has_fenced = True
+    @property
+    def has_news(self) -> bool:
+        """Whether lanes that meet have anything to pass on."""
+        return self.has_fenced or self.has_acquired or self._has_observed
+
+    def _pasts(self, lanes: LaneSet) -> dict[int, _Fence]:
         near, groups = self._clocks.near, lanes.by_group.keys
         clocks = dict(zip(groups.tolist(), self._clocks.known[groups], strict=True))
-        for lane, group, who in zip(
-            lanes.index.tolist(), lanes.group.tolist(), self._who(lanes), strict=True
-        ):
-            fact = _Fence(who, clocks[group], None if near is None else near[lane].copy())
-            self._for_block[lane] = ReleaseNode(now, (self.acquired[lane],), fact)
+        columns = lanes.index.tolist(), lanes.group.tolist(), self._who(lanes)
+        return {
+            lane: _Fence(who, clocks[group], None if near is None else near[lane].copy())
+            for lane, group, who in zip(*columns, strict=True)
+        }
+
+    def fence(self, lanes: LaneSet, scope: Scope, order: MemoryOrder, now: int) -> None:
+        if order.acquires and self._has_observed:
+            joined = cache(join)
+            pairs = zip(self.acquired[lanes.index], self._observed[lanes.index], strict=True)
+            self.acquired[lanes.index] = [joined(pair) for pair in pairs]
+            self._observed[lanes.index], self.has_acquired = None, True
+        if not order.releases:
+            return
+        self.has_fenced = True
+        for lane, past in self._pasts(lanes).items():
+            self._for_block[lane] = ReleaseNode(now, (self.acquired[lane],), past)
         if scope is not Scope.BLOCK:
             self._for_device[lanes.index] = self._for_block[lanes.index]
 
@@ -165,6 +183,8 @@ class ReleaseAcquire:
         tables = [self.acquired] if self.has_acquired else []
         if self.has_fenced:
             tables += [self._for_block, self._for_device]
+        if self._has_observed:
+            tables.append(self._observed)
         for party in parties if tables else ():
             # Tables that agree must go on agreeing: that marks a fence for the whole device.
             joins: dict[tuple[ReleaseNode | None, ...], ReleaseNode | None] = {}
@@ -203,9 +223,18 @@ class ReleaseAcquire:
         *,
         reads: bool,
         writes: Array,
+        scope: Scope,
+        order: MemoryOrder | None,
         now: int,
     ) -> None:
-        """Applies atomics in lane order. `released` is by address, and `writes` by lane."""
+        """Applies atomics in lane order. `released` is by address, and `writes` by lane.
+
+        One with no order acquires, since code that is older than orders has no fence there.
+        """
+        acquires = order is None or order.acquires
+        learnt, pasts = self.acquired if acquires else self._observed, {}
+        if order is not None and order.releases and writes.any():
+            pasts = self._pasts(lanes.subset(np.flatnonzero(writes)))
         joins: dict[tuple[ReleaseNode | None, ...], ReleaseNode | None] = {}
         nothing = Released(None, {})
         # Most lanes of a spin loop neither write nor find anything released.
@@ -219,16 +248,24 @@ class ReleaseAcquire:
             anywhere, by_block = released.get(address, nothing) if reads else nothing
             block = block_of(who)
             if anywhere or block in by_block:
-                parts = self.acquired[lane], by_block.get(block), anywhere
+                parts = learnt[lane], by_block.get(block), anywhere
                 if parts not in joins:
                     joins[parts] = join(parts)
-                self.acquired[lane], self.has_acquired = joins[parts], True
+                learnt[lane] = joins[parts]
+                self.has_acquired |= acquires
+                self._has_observed |= not acquires
             if not does_write:
                 continue
-            stamp, for_device = now << TIME_SHIFT | who, self._for_device[lane]
+            for_block, for_device = self._for_block[lane], self._for_device[lane]
+            if pasts:
+                for_block = for_device = ReleaseNode(now, (self.acquired[lane],), pasts[lane])
+            stamp, for_device = (
+                now << TIME_SHIFT | who,
+                None if scope is Scope.BLOCK else for_device,
+            )
             if for_device:
                 anywhere = ReleaseNode(now, (anywhere, for_device), stamp)
-            if (for_block := self._for_block[lane]) is not for_device:
+            if for_block is not for_device:
                 by_block = by_block or {}
                 by_block[block] = ReleaseNode(now, (by_block.get(block), for_block), stamp)
             if anywhere or by_block:

@@ -9,6 +9,8 @@ from musair.flat.control_flow import Instruction
 from musair.hardware.swizzle import Swizzle
 from musair.interpreter.batch import Batch
 from musair.interpreter.checker.order import Order
+from musair.interpreter.checker.reports import progress_notes
+from musair.interpreter.checker.stamps import BLOCK_SHIFT, TIME_SHIFT
 from musair.interpreter.observer import Agent, BufferAccess
 from musair.runtime.arrays import Array, distinct
 from musair.runtime.buffers import Sliced
@@ -53,7 +55,12 @@ class Accumulators:
 
     def _hazard(self, access: BufferAccess, lane: int, time: int) -> Fault:
         multiply, name = self._order.timeline.instruction_at(time), access.buffer.name
-        self._batch.lanes = access.lanes
+        self._batch.lanes = lanes = access.lanes
+        who = int(lanes.block[lane] + self._batch.first_block) << BLOCK_SHIFT | int(
+            lanes.thread[lane]
+        )
+        times = {f"this {access.kind.value}": self._order.tick(), "the matrix instruction": time}
+        events = ((what, at << TIME_SHIFT | who) for what, at in times.items())
         fault = self._batch.fault(
             FaultKind.ASYNC_HAZARD,
             f"{access.kind.value} of the accumulator '{name}' while a matrix instruction owns it",
@@ -61,6 +68,7 @@ class Accumulators:
             [
                 Note("it starts here, and the warp must wait for it first", multiply.position),
                 *multiply.call_notes(),
+                *progress_notes(self._order.timeline, *events),
             ],
             buffer=name,
         )

@@ -9,15 +9,20 @@ import numpy as np
 
 from musair.diagnostics import Actor, InputError, Position
 from musair.dialects import musa, ref
-from musair.dialects.musa import Scope, Space
+from musair.dialects.common.atomic_ops import Ordered
+from musair.dialects.musa import MemoryOrder, Scope, Space
 from musair.dialects.ref import Queue
 from musair.flat.control_flow import BasicBlock
 from musair.hardware.targets import LANE_GROUP, SQUAD_THREADS
 from musair.interpreter.batch import Batch
+from musair.interpreter.checker import manners
+from musair.interpreter.checker.addresses import Root
 from musair.interpreter.checker.clocks import WARPS_PER_SQUAD, Columns
 from musair.interpreter.checker.exits import Exits
-from musair.interpreter.checker.facts import KernelFacts, Root
+from musair.interpreter.checker.facts import KernelFacts
 from musair.interpreter.checker.history import History, Stamped
+from musair.interpreter.checker.journal import Journals
+from musair.interpreter.checker.manners import CONFLICTS, Manner, Role
 from musair.interpreter.checker.order import Order, Timeline
 from musair.interpreter.checker.phase_rules import PhaseRules
 from musair.interpreter.checker.races import RaceCheck
@@ -31,6 +36,7 @@ from musair.interpreter.checker.stamps import (
     block_of,
     kind_of,
 )
+from musair.interpreter.checker.thread_copies import ThreadCopies
 from musair.interpreter.checker.tiles import Accumulators, SwizzleTags
 from musair.interpreter.lanes import LaneSet
 from musair.interpreter.observer import Agent, BufferAccess, Observer
@@ -40,17 +46,20 @@ from musair.runtime.buffers import Sliced
 from musair.runtime.device import Launch
 from musair.runtime.image import Extents, unravel
 from musair.runtime.memory import Allocation
-from musair.runtime.shadow import CONFLICTS, AccessKind
+from musair.runtime.shadow import AccessKind
 from musair.runtime.streams import Threads
+
+# No other block can reach shared memory, so there a block's scope is as good as any.
+_IN_ONE_BLOCK = {manners.BLOCK_READ: manners.ATOMIC_READ, manners.BLOCK_WRITE: manners.ATOMIC_WRITE}
 
 
 class _Watched:
     """What is remembered about one buffer, or about shared buffers that overlap."""
 
-    def __init__(self, history: History, kinds: set[AccessKind]) -> None:
+    def __init__(self, history: History, used: set[Manner]) -> None:
         self.history = history
         # The accesses that another one of this kernel could conflict with.
-        self.remembers = {kind for kind in AccessKind if not kinds.isdisjoint(CONFLICTS[kind])}
+        self.remembers = {manner for manner in Manner if not used.isdisjoint(CONFLICTS[manner])}
         self.released: dict[int, Released] = {}
 
 
@@ -69,7 +78,7 @@ class LaunchChecker:
             raise InputError(message, launch.runtime.position)
         self.launch = launch
         self.facts = facts
-        self.timeline = Timeline()
+        self.timeline = Timeline(Journals(facts.milestones))
         groups = -(-launch.threads // LANE_GROUP)
         self.columns = Columns(groups, is_asynchronous=facts.is_asynchronous)
         self._watched: dict[Allocation, _Watched] = {}
@@ -90,10 +99,15 @@ class LaunchChecker:
     def watched(self, allocation: Allocation) -> _Watched:
         if allocation not in self._watched:
             accesses = self.facts.global_accesses
-            kinds = {kind for root, kind in accesses if self._may_be(root, allocation)}
-            history = History(allocation.size, blocks_are_unordered=not self.facts.has_fences)
-            self._watched[allocation] = _Watched(history, kinds)
+            used = {manner for root, manner in accesses if self._may_be(root, allocation)}
+            history = History(allocation.size, blocks_are_unordered=not self.facts.releases)
+            self._watched[allocation] = _Watched(history, used)
         return self._watched[allocation]
+
+    def release_to(self, scope: Scope) -> None:
+        self.launch.released_to = max(
+            scope, self.launch.released_to or scope, key=list(Scope).index
+        )
 
     def has_seen(self, allocation: Allocation) -> bool:
         return allocation in self._watched
@@ -105,9 +119,9 @@ class LaunchChecker:
         return _BatchChecker(self, batch)
 
 
-def _some(access: BufferAccess, positions: Array, kind: AccessKind) -> BufferAccess:
+def _some(access: BufferAccess, positions: Array) -> BufferAccess:
     runs = Runs(access.runs.starts[positions], access.runs.size, access.runs.alignment)
-    return replace(access, kind=kind, lanes=access.lanes.subset(positions), runs=runs)
+    return replace(access, lanes=access.lanes.subset(positions), runs=runs)
 
 
 class _BatchChecker(Observer):
@@ -115,9 +129,17 @@ class _BatchChecker(Observer):
         self._checker = checker
         self._batch = batch
         self._exits = Exits(batch, checker.facts) if checker.facts.has_barriers else None
-        has_fences = checker.facts.has_fences
-        self._order = Order(batch, checker.timeline, checker.columns, has_fences=has_fences)
-        self._phases = PhaseRules(batch, self._order)
+        self._order = Order(
+            batch, checker.timeline, checker.columns, releases=checker.facts.releases
+        )
+        self._steps = checker.facts.milestones.steps
+        self._journal = checker.timeline.journals.open(batch.geometry, batch.first_block)
+        self._phases = PhaseRules(batch, self._order, self._journal)
+        self._copies = ThreadCopies(batch, self._order) if checker.facts.has_thread_copies else None
+        # For each lane: the address that it last polled, and when.
+        self._polled = np.zeros(
+            (2, batch.geometry.everyone.size if checker.facts.polls else 0), np.int64
+        )
         self._accumulators = Accumulators(batch, self._order)
         self._swizzles = SwizzleTags(batch)
         self._regions: dict[int, _Watched] = {}
@@ -145,12 +167,14 @@ class _BatchChecker(Observer):
             return self._checker.watched(buffer)
         if buffer.region not in self._regions:
             history = History(len(buffer.data), blocks_are_unordered=False)
-            self._regions[buffer.region] = _Watched(history, set(AccessKind))
+            self._regions[buffer.region] = _Watched(history, set(Manner))
         return self._regions[buffer.region]
 
     def enter_block(self, basic_block: BasicBlock, lanes: LaneSet) -> None:
         if self._exits:
             self._exits.enter_block(basic_block.index, lanes)
+        if self._journal and basic_block.index in self._steps:
+            self._journal.enter(basic_block.index, lanes, self._order.timeline.now)
 
     def access(self, access: BufferAccess) -> None:
         batch, buffer, lanes = self._batch, access.buffer, access.lanes
@@ -165,12 +189,9 @@ class _BatchChecker(Observer):
         if buffer.space is Space.LOCAL:
             self._accumulators.access(access)
             return
-        is_seed = access.kind is AccessKind.READ and batch.instruction in self._checker.facts.seeds
         watched = self._watched(buffer)
         self._release_or_acquire(access, watched.released, now)
-        for part in self._parts(
-            replace(access, kind=AccessKind.ATOMIC_READ) if is_seed else access
-        ):
+        for part, role in self._parts(access):
             if not isinstance(buffer, Sliced) and batch.runtime.streams.watches(buffer):
                 batch.runtime.streams.access(
                     batch.launch.work,
@@ -184,13 +205,27 @@ class _BatchChecker(Observer):
                         self._checker.identify,
                     ),
                 )
-            if part.kind in watched.remembers or watched.history.sets:
-                offset = now << TIME_SHIFT | batch.first_block << BLOCK_SHIFT
-                stamped = Stamped(part.runs, self._actors(part), offset)
-                check = RaceCheck(batch, self._order, watched.history, part, stamped)
-                check.run(is_needed_later=part.kind in watched.remembers)
+            if role.manner in watched.remembers or watched.history.sets:
+                self._check(part, role, watched, now)
+        if batch.instruction in self._checker.facts.polls:
+            self._polled[0, lanes.index] = access.runs.starts + buffer.base
+            self._polled[1, lanes.index] = now
         if isinstance(buffer, Sliced):
             self._swizzles.access(access, buffer)
+
+    def _check(self, access: BufferAccess, role: Role, watched: _Watched, now: int) -> None:
+        if role.manner is None:
+            return
+        offset = now << TIME_SHIFT | self._batch.first_block << BLOCK_SHIFT
+        stamped, seen_until = Stamped(access.runs, self._actors(access), offset), None
+        if role.manner is Manner.VOLATILE_UPDATE and self._checker.facts.polls:
+            addresses, times = self._polled[:, access.lanes.index]
+            seen_until = times * (addresses == access.runs.starts + access.buffer.base)
+        is_needed = role.manner in watched.remembers
+        check = RaceCheck(self._batch, self._order, watched.history, access, role.manner, stamped)
+        check.run(is_needed_later=is_needed, is_read_back=role.is_read_back, seen_until=seen_until)
+        if self._copies and access.agent is Agent.COPY and is_needed:
+            self._copies.start(access, watched.history, stamped)
 
     def free(self, lane: LaneSet, buffer: Allocation) -> None:
         """It conflicts with every earlier access, as a write of other values would."""
@@ -200,13 +235,27 @@ class _BatchChecker(Observer):
             self.access(BufferAccess(AccessKind.WRITE, Agent.THREAD, buffer, lane, runs, written))
             self._checker.forget(buffer)
 
-    @staticmethod
-    def _parts(access: BufferAccess) -> list[BufferAccess]:
-        """A compare-and-swap that fails has only read."""
-        if access.updated is None or access.updated.all():
-            return [access]
-        sides = (access.updated, AccessKind.ATOMIC_WRITE), (~access.updated, AccessKind.ATOMIC_READ)
-        return [_some(access, np.flatnonzero(side), kind) for side, kind in sides if side.any()]
+    def _parts(self, access: BufferAccess) -> list[tuple[BufferAccess, Role]]:
+        """Each has the kind that it is for other work."""
+        if (role := self._checker.facts.roles.get(self._batch.instruction)) is None:
+            return [(access, manners.PLAIN[access.kind])]
+        if isinstance(access.buffer, Sliced):
+            role = _IN_ONE_BLOCK.get(role, role)
+        elif access.buffer.space is Space.HOST and role.manner is Manner.VOLATILE_WRITE:
+            # The host may be polling it.
+            role = manners.ATOMIC_WRITE
+        parts = [(access, role)]
+        if access.updated is not None and not access.updated.all():
+            # A compare-and-swap that fails has only read.
+            failed = manners.BLOCK_READ if role is manners.BLOCK_WRITE else manners.ATOMIC_READ
+            sides = (access.updated, role), (~access.updated, failed)
+            parts = [
+                (_some(access, np.flatnonzero(side)), own) for side, own in sides if side.any()
+            ]
+        return [
+            (part if part.kind is own.outside else replace(part, kind=own.outside), own)
+            for part, own in parts
+        ]
 
     def _release_or_acquire(
         self, access: BufferAccess, released: dict[int, Released], now: int
@@ -217,7 +266,13 @@ class _BatchChecker(Observer):
         if kind is AccessKind.WRITE:
             for address in released.keys() & set(access.runs.starts.flat) if released else ():
                 del released[address]
-        elif released or (release_acquire.has_fenced and kind.writes):
+            return
+        op = self._batch.instruction.op
+        assert isinstance(op, Ordered)
+        releases = kind.writes and op.memory_order is not None and op.memory_order.releases
+        if releases and (access.updated is None or access.updated.any()):
+            self._checker.release_to(op.memory_scope)
+        if released or releases or (release_acquire.has_fenced and kind.writes):
             writes = np.array([kind.writes]) if access.updated is None else access.updated
             release_acquire.atomics(
                 lanes,
@@ -225,6 +280,8 @@ class _BatchChecker(Observer):
                 released,
                 reads=access.updated is not None or not kind.writes,
                 writes=spread(writes, lanes.size),
+                scope=op.memory_scope,
+                order=op.memory_order,
                 now=now,
             )
 
@@ -246,9 +303,11 @@ class _BatchChecker(Observer):
     def warp_sync(self, lanes: LaneSet, masks: Array) -> None:
         self._order.warp_sync(lanes, masks)
 
-    def fence(self, lanes: LaneSet, scope: Scope) -> None:
-        assert self._order.release_acquire is not None
-        self._order.release_acquire.fence(lanes, scope, self._order.tick())
+    def fence(self, lanes: LaneSet, scope: Scope, order: MemoryOrder) -> None:
+        if order.releases:
+            self._checker.release_to(scope)
+        if self._order.release_acquire:
+            self._order.release_acquire.fence(lanes, scope, order, self._order.tick())
 
     def phase_init(self, warps: LaneSet, ids: Array) -> None:
         self._phases.initialize(warps, ids)
@@ -280,5 +339,17 @@ class _BatchChecker(Observer):
     def drain(self, lanes: LaneSet, queue: Queue, pending: int | None) -> None:
         self._order.clocks.drain(lanes, queue, pending)
 
+    def copy_commit(self, lanes: LaneSet) -> None:
+        if self._copies:
+            self._copies.commit(lanes)
+
+    def copy_wait(self, lanes: LaneSet, pending: int | None) -> None:
+        if self._copies:
+            self._copies.wait(lanes, pending)
+
     def finish(self) -> None:
         self._phases.finish()
+        if self._copies:
+            self._copies.finish()
+        if self._journal:
+            self._checker.timeline.journals.close(self._journal)

@@ -12,6 +12,7 @@ from musair.interpreter.semantics import (  # noqa: F401  Importing them fills t
     matrices,
     memrefs,
     promises,
+    thread_copies,
     threads,
     vectors,
     views,

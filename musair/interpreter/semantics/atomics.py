@@ -164,10 +164,11 @@ def _atomic(instruction: Instruction) -> Run:
 
 @semantics(ref.FenceOp)
 def _fence(instruction: Instruction) -> Run:
-    scope = op_of(instruction, ref.FenceOp).scope.data
+    op = op_of(instruction, ref.FenceOp)
+    scope, order = op.scope.data, op.memory_order
 
     def run(batch: Batch) -> None:
         for observer in batch.observers:
-            observer.fence(batch.lanes, scope)
+            observer.fence(batch.lanes, scope, order)
 
     return run

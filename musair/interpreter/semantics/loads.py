@@ -53,7 +53,7 @@ def _value(
 @semantics(ref.LoadOp)
 def _load(instruction: Instruction) -> Run:
     op, format = op_of(instruction, ref.LoadOp), result_format(instruction)
-    kind = AccessKind.READ if op.volatile is None else AccessKind.ATOMIC_READ
+    kind = AccessKind.ATOMIC_READ if op.is_strong else AccessKind.READ
     space, alignment = space_of(op.pointer.type), op.alignment
     convert = partial(from_items, format=format)
 
@@ -68,7 +68,7 @@ def _load(instruction: Instruction) -> Run:
 @semantics(ref.StoreOp)
 def _store(instruction: Instruction) -> Run:
     op, size = op_of(instruction, ref.StoreOp), operand_format(instruction).size
-    kind = AccessKind.WRITE if op.volatile is None else AccessKind.ATOMIC_WRITE
+    kind = AccessKind.ATOMIC_WRITE if op.is_strong else AccessKind.WRITE
     space, alignment = space_of(op.pointer.type), op.alignment
     # A struct's undefined bytes may be padding, whatever else the buffer that it came from holds.
     is_struct = is_aggregate(op.value.type)

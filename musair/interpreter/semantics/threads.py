@@ -70,6 +70,11 @@ def _linear_thread_id(batch: Batch) -> Value:
     return batch.lanes.thread.astype(np.int32)
 
 
+@direct(ref.IsCooperativeOp)
+def _is_cooperative(batch: Batch) -> Value:
+    return np.array([batch.launch.is_cooperative])
+
+
 @semantics(ref.AllocOp)
 def _alloc(instruction: Instruction) -> Run:
     if op_of(instruction, ref.AllocOp).result.type.data is not Space.LOCAL:

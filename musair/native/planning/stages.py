@@ -31,7 +31,7 @@ from musair.upstream import func
 # The interpreter does these for us.
 HANDED_OVER = (ref.PrintOp, musa.MallocOp, musa.FreeOp)
 # Copies and multiplies end as soon as they start, so there is nothing to wait for.
-_WAITS = (ref.CommitOp, ref.DrainOp)
+_WAITS = (ref.CommitOp, ref.DrainOp, ref.CopyCommitOp, ref.CopyWaitOp)
 _FOR_THE_CHECKER = (musa.InBoundsOp, musa.NoOverlapOp, musa.EndLifetimeOp, func.ReturnOp)
 WITHOUT_EFFECT = (*_WAITS, *_FOR_THE_CHECKER)
 # A region is run by gangs unless their ways out would be this many times longer than its work.
@@ -75,7 +75,7 @@ def _is_collective(instruction: Instruction) -> bool:
 
 
 def _is_volatile_store(instruction: Instruction) -> bool:
-    return instruction.op_class is ref.StoreOp and "volatile" in instruction.op.properties
+    return isinstance(instruction.op, ref.StoreOp) and instruction.op.is_strong
 
 
 def _uses(basic_block: BasicBlock) -> set[int]:
@@ -209,13 +209,19 @@ class StagePlan:
         return stages
 
     def _suits_gangs(self, region: Region) -> bool:
-        """A thread that has vectors of its own makes better use of the CPU's."""
+        """A thread that has or copies vectors of its own makes better use of the CPU's."""
         work = sum(len(basic_block.instructions) + 1 for basic_block in region.basic_blocks)
         spills = sum(
             len(s.live_in & region.touched) for s in region.basic_blocks if s in self.forks
         )
+        copies = any(
+            instruction.op_class is ref.CopyAsyncOp
+            for basic_block in region.basic_blocks
+            for instruction in basic_block.instructions
+        )
         return (
             self.threads >= GANG
+            and not copies
             and spills <= _TOLERABLE_SPILLS * work
             and all(is_scalar(self.flat.types[register]) for register in region.touched)
         )

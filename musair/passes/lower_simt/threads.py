@@ -34,6 +34,10 @@ _COUNTERPARTS: dict[type[Operation], type[Operation]] = {
     simt.FenceOp: ref.FenceOp,
     simt.AtomicOp: ref.AtomicOp,
     simt.AtomicCasOp: ref.AtomicCasOp,
+    simt.CopyAsyncOp: ref.CopyAsyncOp,
+    simt.CopyCommitOp: ref.CopyCommitOp,
+    simt.CopyWaitOp: ref.CopyWaitOp,
+    simt.IsCooperativeOp: ref.IsCooperativeOp,
 }
 
 
@@ -117,6 +121,15 @@ def _shuffle(builder: Builder, op: simt.ShuffleOp) -> Sequence[SSAValue]:
     return builder.insert(ref.ExchangeOp(op.mask, op.value, _source_lane(builder, op))).results
 
 
+def _require_cooperative(builder: Builder, op: simt.RequireCooperativeOp) -> Sequence[SSAValue]:
+    message = (
+        "a grid barrier needs a cooperative launch, which runs all blocks at once; "
+        "start the kernel with musaLaunchCooperativeKernel"
+    )
+    check = ref.CheckOp(builder.once(ref.IsCooperativeOp), FaultKind.INVALID_LAUNCH, message)
+    return builder.insert(check).results
+
+
 THREAD_LOWERINGS: dict[type[Operation], Lowering] = {
     **dict.fromkeys(_COUNTERPARTS, _rename),
     simt.WarpSizeOp: _warp_size,
@@ -125,4 +138,5 @@ THREAD_LOWERINGS: dict[type[Operation], Lowering] = {
     simt.BarrierVoteOp: _barrier_vote,
     simt.VoteOp: _vote,
     simt.ShuffleOp: _shuffle,
+    simt.RequireCooperativeOp: _require_cooperative,
 }

@@ -24,5 +24,3 @@ KNOWN = frozenset(
 )
 # A bracket after one of these opens the operands of a constant expression.
 BARE = frozenset(_FLAGS.split())
-RELEASING = frozenset(("release", "acq_rel", "seq_cst"))
-ORDERINGS = RELEASING | {"unordered", "monotonic", "acquire"}

@@ -218,7 +218,7 @@ class _BodyReader(OrderingReader):
 
     def _read_load(self) -> Value:
         flags, type, pointer = self.attributes(), self.type(), self.accessed()
-        access = self._access(type, flags, writes=False)
+        access = self._access(type, flags)
         if integers.is_irregular(type):
             return self.integers.load(type, pointer, self._divisible(access, flags))
         return self.make("load", type, [pointer], access) if type.size else Value("undef", type)
@@ -227,7 +227,7 @@ class _BodyReader(OrderingReader):
         flags, value = self.attributes(), self.operand()
         # A stored address may be the one that failed its test, and keeping it is no access.
         pointer = self.operand() if value.type == PTR else self.accessed()
-        access = self._access(value.type, flags, writes=True)
+        access = self._access(value.type, flags)
         if integers.is_irregular(value.type):
             self.integers.store(value, pointer, self._divisible(access, flags))
         elif value.type.size:

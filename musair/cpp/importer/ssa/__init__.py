@@ -63,6 +63,8 @@ def inlined_at(inner: Position | None, call: Position | None) -> Position | None
 class AccessOptions(NamedTuple):
     alignment: int
     volatile: bool = False
+    # For an atomic one: its scope and its memory order, as words.
+    ordering: str = ""
 
 
 class CopyEnds(NamedTuple):

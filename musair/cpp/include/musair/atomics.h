@@ -1,21 +1,22 @@
 // Atomics, fences, and accesses with cache hints.
 #pragma once
 #include "../vector_types.h"
+#include "scoped_atomics.h"
 
-// Scopes are not told apart: every atomic is atomic for the whole system.
-#define MUSAIR_SCOPED(name, T, parameters, ...)                                              \
-  MUSAIR_YIELDS MUSAIR_DEVICE T name parameters { return __VA_ARGS__; }                      \
-  MUSAIR_YIELDS MUSAIR_DEVICE T name##_block parameters { return __VA_ARGS__; }              \
-  MUSAIR_YIELDS MUSAIR_DEVICE T name##_system parameters { return __VA_ARGS__; }
+#define MUSAIR_SCOPED(name, T, op, parameters, ...)                                                  \
+  MUSAIR_YIELDS MUSAIR_DEVICE T name parameters { return __musair_op<T>(op " device", __VA_ARGS__); } \
+  MUSAIR_YIELDS MUSAIR_DEVICE T name##_block parameters {                                            \
+    return __musair_op<T>(op " block", __VA_ARGS__);                                                 \
+  }                                                                                                  \
+  MUSAIR_YIELDS MUSAIR_DEVICE T name##_system parameters {                                           \
+    return __musair_op<T>(op " system", __VA_ARGS__);                                                \
+  }
 // With only `volatile T*`, a program's own template for other types would take these types too.
-#define MUSAIR_ON_ADDRESS(name, T, operands, ...)                          \
-  MUSAIR_SCOPED(name, T, (T* address, MUSAIR_UNWRAP operands), __VA_ARGS__) \
-  MUSAIR_SCOPED(name, T, (volatile T* address, MUSAIR_UNWRAP operands), __VA_ARGS__)
-#define MUSAIR_ATOMIC(name, T, kind) \
-  MUSAIR_ON_ADDRESS(atomic##name, T, (T value), __musair_op<T>("simt.atomic " kind, address, value))
-#define MUSAIR_CAS(T)                                    \
-  MUSAIR_ON_ADDRESS(atomicCAS, T, (T expected, T value), \
-                    __musair_op<T>("simt.atomic_cas", address, expected, value))
+#define MUSAIR_ON_ADDRESS(name, T, op, operands, ...)                                   \
+  MUSAIR_SCOPED(name, T, op, (T* address, MUSAIR_UNWRAP operands), address, __VA_ARGS__) \
+  MUSAIR_SCOPED(name, T, op, (volatile T* address, MUSAIR_UNWRAP operands), address, __VA_ARGS__)
+#define MUSAIR_ATOMIC(name, T, kind) MUSAIR_ON_ADDRESS(atomic##name, T, "simt.atomic " kind, (T value), value)
+#define MUSAIR_CAS(T) MUSAIR_ON_ADDRESS(atomicCAS, T, "simt.atomic_cas", (T expected, T value), expected, value)
 #define MUSAIR_INTEGER_ATOMICS(T, sign)                                                     \
   MUSAIR_ATOMIC(Add, T, "add") MUSAIR_ATOMIC(Sub, T, "sub") MUSAIR_ATOMIC(Exch, T, "exch")  \
   MUSAIR_ATOMIC(Min, T, sign "min") MUSAIR_ATOMIC(Max, T, sign "max")                       \
