@@ -67,6 +67,33 @@ ref.kernel @memory() {
   ref.return
 }
 
+// The copy fills its last half with zeros.
+// CHECK-NEXT: cooperative 0, found 9 10 7, copied 7 0
+ref.kernel @orders(%p: !musa.ptr<global>) {
+  %one = arith.constant 1 : i32
+  %four = arith.constant 4 : i32
+  %seven = arith.constant 7 : i32
+  %nine = arith.constant 9 : i32
+  %ten = arith.constant 10 : i32
+  %is = ref.is_cooperative
+  ref.store %nine, %p scope system order release : i32, !musa.ptr<global>
+  %a = ref.atomic add %p, %one scope block order acq_rel : !musa.ptr<global>, i32
+  %b = ref.atomic_cas %p, %ten, %seven scope system order seq_cst : !musa.ptr<global>, i32
+  %c = ref.load %p scope device order relaxed : !musa.ptr<global> -> i32
+  ref.fence device order acquire
+  %cell = ref.alloc "cell" 2 of i32 align 8 : !musa.ptr<shared>
+  ref.copy_async %cell, %p bytes 8 reads %four align 4
+  ref.copy_commit
+  ref.copy_wait pending 0
+  ref.copy_wait
+  %pair = ref.load %cell : !musa.ptr<shared> -> vector<2xi32>
+  %d = vector.extract %pair[0] : i32 from vector<2xi32>
+  %e = vector.extract %pair[1] : i32 from vector<2xi32>
+  %0 = ref.print "cooperative %d, found %d %d %d, copied %d %d\n", %is, %a, %b, %c, %d, %e
+      : i1, i32, i32, i32, i32, i32
+  ref.return
+}
+
 func.func @main() {
   %bytes = arith.constant 48 : index
   %zero = arith.constant 0 : i8
@@ -74,6 +101,7 @@ func.func @main() {
   musa.memset %total, %zero bytes %bytes : !musa.ptr<global>
   musa.launch @meetings grid [1] block [32, 2] shared %bytes args(%total : !musa.ptr<global>)
   musa.launch @memory grid [1] block [1]
+  musa.launch @orders grid [1] block [1] args(%total : !musa.ptr<global>)
   musa.free %total : !musa.ptr<global>
   return
 }

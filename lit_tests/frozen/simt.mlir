@@ -169,6 +169,37 @@ simt.kernel @atomics(%p: !musa.ptr<global>) {
   simt.return
 }
 
+// The copy fills its last half with zeros.
+// CHECK-NEXT: cooperative 0, found 9 10 7, copied 7 0
+simt.kernel @orders(%p: !musa.ptr<global>) {
+  %one = arith.constant 1 : i32
+  %four = arith.constant 4 : i32
+  %seven = arith.constant 7 : i32
+  %nine = arith.constant 9 : i32
+  %ten = arith.constant 10 : i32
+  %is = simt.is_cooperative
+  scf.if %is {
+    simt.require_cooperative
+  }
+  simt.store %nine, %p scope system order release : i32, !musa.ptr<global>
+  %a = simt.atomic add %p, %one scope block order acq_rel : !musa.ptr<global>, i32
+  %b = simt.atomic_cas %p, %ten, %seven scope system order seq_cst : !musa.ptr<global>, i32
+  %c = simt.load %p scope device order relaxed : !musa.ptr<global> -> i32
+  simt.fence device order acquire
+  %cells = simt.shared align 8 : memref<2xi32, 3>
+  %cell = musa.pointer_of %cells : memref<2xi32, 3> -> !musa.ptr<shared>
+  simt.copy_async %cell, %p bytes 8 reads %four align 4
+  simt.copy_commit
+  simt.copy_wait pending 0
+  simt.copy_wait
+  %pair = simt.load %cell : !musa.ptr<shared> -> vector<2xi32>
+  %d = vector.extract %pair[0] : i32 from vector<2xi32>
+  %e = vector.extract %pair[1] : i32 from vector<2xi32>
+  %0 = simt.printf "cooperative %d, found %d %d %d, copied %d %d\n", %is, %a, %b, %c, %d, %e
+      : i1, i32, i32, i32, i32, i32
+  simt.return
+}
+
 func.func @main() {
   %bytes = arith.constant 48 : index
   %p = musa.malloc(%bytes) : !musa.ptr<global>
@@ -176,6 +207,7 @@ func.func @main() {
   musa.launch @memory grid [1] block [1] shared %bytes args(%p : !musa.ptr<global>)
   musa.launch @meetings grid [1] block [64]
   musa.launch @atomics grid [1] block [1] args(%p : !musa.ptr<global>)
+  musa.launch @orders grid [1] block [1] args(%p : !musa.ptr<global>)
   musa.free %p : !musa.ptr<global>
   return
 }

@@ -350,3 +350,79 @@ func.func @shuffle_width(%i: i32, %f: f32) attributes {musa.device} {
   simt.return
 }, {
 }) : () -> ()
+
+// -----
+
+simt.kernel @k(%g: !musa.ptr<global>, %i: i32) {
+  // expected-error @+1 {{the order of a load must be relaxed, acquire or seq_cst, got release}}
+  %x = simt.load %g order release : !musa.ptr<global> -> i32
+  simt.return
+}
+
+// -----
+
+simt.kernel @k(%g: !musa.ptr<global>, %i: i32) {
+  // expected-error @+1 {{the order of a store must be relaxed, release or seq_cst, got acq_rel}}
+  simt.store %i, %g order acq_rel : i32, !musa.ptr<global>
+  simt.return
+}
+
+// -----
+
+simt.kernel @k(%g: !musa.ptr<global>, %i: i32) {
+  // expected-error @+1 {{only an atomic access has a scope; give it an 'order'}}
+  %x = simt.load %g scope block : !musa.ptr<global> -> i32
+  simt.return
+}
+
+// -----
+
+simt.kernel @k(%g: !musa.ptr<global>, %i: i32) {
+  // expected-error @+1 {{an atomic load takes 1, 2, 4 or 8 bytes, aligned to their size; got 16, aligned to 16}}
+  %x = simt.load %g order relaxed : !musa.ptr<global> -> vector<4xi32>
+  simt.return
+}
+
+// -----
+
+simt.kernel @k(%g: !musa.ptr<global>, %i: i32) {
+  // expected-error @+1 {{got 4, aligned to 2}}
+  simt.store %i, %g align 2 order relaxed : i32, !musa.ptr<global>
+  simt.return
+}
+
+// -----
+
+simt.kernel @k(%g: !musa.ptr<global>, %i: i32) {
+  %s = simt.dynamic_shared : !musa.ptr<shared>
+  // expected-error @+1 {{'bytes' must be one of 1, 2, 4, 8, 16, 32, 64, 128, got 12}}
+  simt.copy_async %s, %g bytes 12
+  simt.return
+}
+
+// -----
+
+simt.kernel @k(%g: !musa.ptr<global>, %i: i32) {
+  %s = simt.dynamic_shared : !musa.ptr<shared>
+  %five = arith.constant 5 : i32
+  // expected-error @+1 {{'reads' must be between 0 and 4, got 5}}
+  simt.copy_async %s, %g bytes 4 reads %five
+  simt.return
+}
+
+// -----
+
+simt.kernel @k(%g: !musa.ptr<global>, %i: i32) {
+  %s = simt.dynamic_shared : !musa.ptr<shared>
+  // expected-error @+1 {{'align' must be a power of two, got 3}}
+  simt.copy_async %s, %g bytes 4 align 3
+  simt.return
+}
+
+// -----
+
+simt.kernel @k(%g: !musa.ptr<global>, %i: i32) {
+  // expected-error @+1 {{'pending' must be between 0 and 8, got 9}}
+  simt.copy_wait pending 9
+  simt.return
+}

@@ -16,7 +16,7 @@ template <class Launch> void run(const char* name, int wanted, Launch launch) {
 #define KERNEL(name) __global__ void name(int* data, int* flag)
 #define T int(threadIdx.x)
 #define B int(blockIdx.x)
-typedef volatile int* V;
+#define V(pointer) ((volatile int*)(pointer))
 
 // Scopes.
 KERNEL(own_counters) { atomicAdd_block(data + B, 1); }
@@ -123,7 +123,7 @@ KERNEL(generations) {
 }
 // A status is 1 with a block's own sum, and 2 with the sum up to it.
 KERNEL(look_back) {
-  V status = flag;
+  volatile int* status = flag;
   int before = 0;
   status[B] = (B + 1) << 2 | (B ? 1 : 2);
   for (int other = B - 1; other >= 0; --other) {
