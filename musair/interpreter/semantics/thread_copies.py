@@ -27,7 +27,7 @@ def _padded(items: Array, size: int) -> Array:
 def _copy(batch: Batch, source: AccessRequest, destination: AccessRequest) -> None:
     size, contents = destination.size, Contents(np.zeros(1, item_type(destination.size)))
     if source.size:
-        items, undefined, is_computed = access.read(batch, source)
+        items, undefined, is_computed, _ = access.read(batch, source)
         undefined = None if undefined is None else _padded(undefined, size)
         contents = Contents(_padded(items, size), undefined, is_computed)
     access.write(batch, destination, contents)

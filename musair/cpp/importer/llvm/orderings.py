@@ -61,14 +61,14 @@ class OrderingReader(Cursor):
 
     def _read_atomicrmw(self) -> Value:
         self.accept("volatile")
-        kind, pointer, value = self.take(), self.operand(), self.operand()
+        kind, pointer, value = self.take(), self.accessed(), self.operand()
         words = f"{_ATOMICS.get(kind, kind)} {self._ordering()}"
         self._alignment(value.type)
         return self._atomic("simt.atomic", pointer, [value], words)
 
     def _read_cmpxchg(self) -> Value:
         self.attributes()
-        pointer, expected, value = self.operand(), self.operand(), self.operand()
+        pointer, expected, value = self.accessed(), self.operand(), self.operand()
         words = self._ordering()
         self._alignment(value.type)
         old = self._atomic("simt.atomic_cas", pointer, [expected, value], words)
