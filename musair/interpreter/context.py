@@ -86,6 +86,11 @@ class Context:
         array: Array = value
         return array
 
+    def wants(self, kind: FaultKind) -> bool:
+        """False if the run has gone on from such a fault here, and need not hear of another."""
+        reporter = self.runtime.reporter
+        return not reporter.has_tolerated or reporter.wants(kind, self.instruction.position)
+
     def taken_as_is(self, value: Value, use: str) -> Array:
         """As `defined`, for a use that can go on with whatever the bits hold, as a branch can."""
         if type(value) is Undefined:

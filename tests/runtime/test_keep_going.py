@@ -10,6 +10,7 @@ import musair
 from musair.diagnostics import Fault, MusairWarning, Timeout
 from musair.dialects.musa import Space
 from musair.interpreter.checker.order import Order
+from musair.interpreter.checker.overflow import Overflow
 from musair.runtime.abandoned import define_reachable
 from musair.runtime.memory import AddressSpace, Source
 from musair.tools import run
@@ -94,6 +95,25 @@ def test_a_suppressed_party_does_not_hide_another(tmp_path):
         rest=peek,
     )
     assert faults_of(text, suppressions=known) == [("race", line_of("write", text))]
+
+
+def test_crowds_that_race_are_not_compared_pair_by_pair(tmp_path, monkeypatch):
+    pairs, find = [], Overflow.find
+
+    def counting(overflow, cells):
+        for positions, stamps in find(overflow, cells):
+            pairs.append(len(stamps))
+            yield positions, stamps
+
+    monkeypatch.setattr(Overflow, "find", counting)
+    (known := tmp_path / "known").write_text("race:poke")
+    poke = f"""func.func private @poke(%p: {GLOBAL}, %x: i32) attributes {{musa.device}} {{
+        simt.store %x, %p : i32, {GLOBAL}
+        return\n}}"""
+    body = f"""func.call @poke(%out, %thread) : ({GLOBAL}, i32) -> ()
+        %x = simt.load %out : {GLOBAL} -> i32"""
+    musair.compile(kernel(body, block=1024, rest=poke), suppressions=known)()
+    assert 0 < sum(pairs) <= 1024
 
 
 def test_a_branch_on_an_undefined_value_is_survived():

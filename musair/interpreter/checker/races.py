@@ -29,7 +29,6 @@ from musair.runtime.arrays import Array, as_bytes, distinct, item_type
 # writes holds those of a cell's present value, and this one those of the value before.
 OVERWRITTEN = "overwritten"
 _LEAST_CROWD = 8
-_MOST_RACING_PARTS = 2
 _STRONG_WRITES = VOLATILE_WRITES | {Manner.ATOMIC_WRITE, Manner.BLOCK_WRITE}
 # The earlier accesses that a write can answer for from then on.
 _SUPERSEDED = {Manner.WRITE: set(Manner) - IN_FLIGHT, **dict.fromkeys(VOLATILE_WRITES, VOLATILE)}
@@ -55,6 +54,8 @@ class RaceCheck:
         self._agent = Agent.THREAD if access.agent is Agent.COPY else access.agent
         self._key = manner, self._agent is not Agent.THREAD
         self._seen_until: Array | None = None
+        # With the set that it is being checked against.
+        self._has_raced = False
 
     @cached_property
     def _cells(self) -> Array:
@@ -139,7 +140,13 @@ class RaceCheck:
             rows, columns = np.nonzero(is_new)
             yield Holders(rows, columns, newest[rows, columns])
         is_asked = accesses.crowded(self._cells, is_asked)
-        if np.count_nonzero(is_asked) >= _LEAST_CROWD and has_team:
+        if self._has_raced and is_asked.any():
+            # Every thread may race with every other, so one for each cell asks who else is there.
+            places = np.flatnonzero(is_asked)
+            _, firsts = np.unique(self._cells[is_asked], return_index=True)
+            is_asked = np.zeros_like(is_asked)
+            is_asked.flat[places[firsts]] = True
+        elif np.count_nonzero(is_asked) >= _LEAST_CROWD and has_team:
             self._excuse_crowds(accesses, is_asked, mask)
         for rows, columns, stamps in accesses.others(self._cells, is_asked):
             is_other = (stamps ^ self._stamps[rows]) & mask != 0
@@ -147,17 +154,12 @@ class RaceCheck:
             yield Holders(rows[is_other], columns[is_other], stamps[is_other])
 
     def _is_wanted(self, is_asynchronous: bool) -> bool:
-        """False where the run has gone on from such a race, and need not hear of another."""
         is_hazard = is_asynchronous or self._access.agent is not Agent.THREAD
-        kind, reporter = (
-            FaultKind.ASYNC_HAZARD if is_hazard else FaultKind.RACE,
-            self._batch.runtime.reporter,
-        )
-        return not reporter.has_tolerated or reporter.wants(kind, self._batch.instruction.position)
+        return self._batch.wants(FaultKind.ASYNC_HAZARD if is_hazard else FaultKind.RACE)
 
-    def _report_among(self, other: Manner, holders: Holders) -> bool:
-        """Reports a race with each op, as a suppression may cover only some. Says if any."""
-        access, op_at, has_raced = self._access, self._order.timeline.instruction_at, False
+    def _report_among(self, other: Manner, holders: Holders) -> None:
+        """Reports a race with each op, as a suppression may cover only some."""
+        access, op_at = self._access, self._order.timeline.instruction_at
         if self._seen_until is not None and other in _STRONG_WRITES:
             # A poll has read what these wrote, so the update that follows it loses none of them.
             is_unseen = holders.stamps >> TIME_SHIFT > self._seen_until[holders.rows]
@@ -171,11 +173,10 @@ class RaceCheck:
             if first is None:
                 break
             self._report(rows[first], columns[first], Party(other, int(stamps[first])))
-            times, has_raced = stamps >> TIME_SHIFT, True
+            times, self._has_raced = stamps >> TIME_SHIFT, True
             same = [t for t in distinct(times).tolist() if op_at(t) is op_at(int(times[first]))]
             is_left = ~np.isin(times, same)
             holders = Holders(rows[is_left], columns[is_left], stamps[is_left])
-        return has_raced
 
     def _check(
         self, key: tuple[Manner, bool], accesses: AccessSet, newest: Array, is_asked: Array
@@ -184,13 +185,12 @@ class RaceCheck:
         other, is_asynchronous = key
         if not self._is_wanted(is_asynchronous):
             return False
-        races = 0
+        self._has_raced = False
         for holders in self._holders(other, accesses, newest, is_asked):
-            races += self._report_among(other, holders)
-            # Every thread may race with every other, and there is no time to go through them all.
-            if races == _MOST_RACING_PARTS or (races and not self._is_wanted(is_asynchronous)):
+            self._report_among(other, holders)
+            if self._has_raced and not self._is_wanted(is_asynchronous):
                 break
-        return not races
+        return not self._has_raced
 
     def _check_against(self, key: tuple[object, bool], accesses: AccessSet) -> None:
         other, is_asynchronous = key

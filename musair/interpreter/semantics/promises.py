@@ -53,7 +53,7 @@ def _in_bounds(instruction: Instruction) -> Run:
             return
         # Seen as unsigned, a negative index is too large as well.
         limit = min(extent, 1 << 8 * index.itemsize - 1)
-        if int(bits_of(index).max()) >= limit:
+        if int(bits_of(index).max()) >= limit and context.wants(FaultKind.OUT_OF_BOUNDS):
             lane = first_lane(bits_of(index) >= limit)
             message = f"subscript {index[lane]} is outside {array}"
             kind = FaultKind.OUT_OF_BOUNDS
