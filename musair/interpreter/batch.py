@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 
@@ -97,6 +99,13 @@ class Batch(Context):
     def actor(self, position: int) -> Actor:
         block, thread = divmod(int(self.lanes.index[position]), self.geometry.threads)
         return self.actor_at(self.first_block + block, thread, self.instruction.position)
+
+    @contextmanager
+    def naming(self, lanes: LaneSet) -> Iterator[None]:
+        """Makes a fault's thread one of `lanes`. The op may go on afterwards, with its own."""
+        executing, self.lanes = self.lanes, lanes
+        yield
+        self.lanes = executing
 
     def running(self) -> str:
         return f"kernel '{self.launch.kernel.name}'"

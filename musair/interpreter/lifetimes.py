@@ -54,11 +54,9 @@ def addresses_in_life(batch: Batch, request: AccessRequest, buffer: Sliced) -> A
     if (is_stale := carried != buffer.generations[request.lanes.index]).any():
         message = f"{request.kind.value} of {buffer.describe()}, whose lifetime has ended"
         notes = [Note("its scope ended here", buffer.ended_by.position), *buffer.notes()]
-        executing, batch.lanes = batch.lanes, request.lanes
         kind, lane = FaultKind.USE_AFTER_FREE, first_lane(is_stale)
-        fault = batch.fault(kind, message, lane, notes, buffer=buffer.name)
-        batch.lanes = executing
-        batch.report(fault)
+        with batch.naming(request.lanes):
+            batch.report(batch.fault(kind, message, lane, notes, buffer=buffer.name))
     shifts = carried << _SHIFT
     addresses: Array = request.addresses - (
         shifts if request.addresses.ndim == 1 else shifts[:, None]

@@ -116,6 +116,14 @@ def test_crowds_that_race_are_not_compared_pair_by_pair(tmp_path, monkeypatch):
     assert 0 < sum(pairs) <= 1024
 
 
+def test_all_lanes_go_on_from_a_fault_of_their_warp(tmp_path):
+    (known := tmp_path / "known").write_text("barrier-misuse:test")
+    body = f"""{in_some_threads("tme.barrier_init %c1 warps %c2", 32)}
+        %phase = tme.barrier_arrive %c1
+        %old = simt.atomic add %out, %c1 : {GLOBAL}, i32"""
+    assert musair.compile(kernel(body, block=64), suppressions=known)().view(np.int32)[0] == 64
+
+
 def test_a_branch_on_an_undefined_value_is_survived():
     text = kernel(
         f"""%x = simt.load %tile : {SHARED} -> i32

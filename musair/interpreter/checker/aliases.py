@@ -197,9 +197,13 @@ class _BatchAliases(Observer):
                 position_of(promise.function),
             ),
         ]
-        executing, batch.lanes = batch.lanes, access.lanes
-        fault = batch.fault(
-            FaultKind.UNDEFINED_BEHAVIOR, message, lane, notes, buffer=buffer.name, element=element
-        )
-        batch.lanes = executing
+        with batch.naming(access.lanes):
+            fault = batch.fault(
+                FaultKind.UNDEFINED_BEHAVIOR,
+                message,
+                lane,
+                notes,
+                buffer=buffer.name,
+                element=element,
+            )
         batch.report(fault)

@@ -62,11 +62,11 @@ class PhaseRules:
 
     def _report_misuse(self, warps: LaneSet, row: int, message: str, note: str, time: int) -> None:
         other = self._order.timeline.instruction_at(time)
-        self._batch.lanes = warps
         now = self._stamps(warps.block[row], warps.thread[row], self._order.tick())
         progress = progress_notes(self._order.timeline, ("this op", int(now)))
         notes = [*progress, Note(note, other.position), *other.call_notes()]
-        self._batch.report(self._batch.fault(FaultKind.BARRIER_MISUSE, message, row, notes))
+        with self._batch.naming(warps):
+            self._batch.report(self._batch.fault(FaultKind.BARRIER_MISUSE, message, row, notes))
 
     def _stamps(self, blocks: Array, actors: Array, times: Array | int) -> Array:
         who = (blocks + self._batch.first_block) << BLOCK_SHIFT | actors

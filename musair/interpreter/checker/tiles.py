@@ -51,11 +51,12 @@ class Accumulators:
             is_early = touches.reshape(len(offsets), -1).any(axis=1) & (times[lanes.group] > ended)
             if is_early.any():
                 lane = int(np.argmax(is_early))
-                self._batch.report(self._hazard(access, lane, int(times[lanes.group[lane]])))
+                with self._batch.naming(lanes):
+                    self._batch.report(self._hazard(access, lane, int(times[lanes.group[lane]])))
 
     def _hazard(self, access: BufferAccess, lane: int, time: int) -> Fault:
         multiply, name = self._order.timeline.instruction_at(time), access.buffer.name
-        self._batch.lanes = lanes = access.lanes
+        lanes = access.lanes
         who = int(lanes.block[lane] + self._batch.first_block) << BLOCK_SHIFT | int(
             lanes.thread[lane]
         )
@@ -103,7 +104,8 @@ class SwizzleTags:
             found = tags[self._granules(access)]
             if is_other.any() and (is_wrong := is_other[found]).any():
                 first = np.unravel_index(np.argmax(is_wrong), is_wrong.shape)
-                self._batch.report(self._mismatch(access, int(first[0]), int(found[first])))
+                with self._batch.naming(access.lanes):
+                    self._batch.report(self._mismatch(access, int(first[0]), int(found[first])))
 
     @staticmethod
     def _granules(access: BufferAccess) -> Array:
@@ -113,7 +115,6 @@ class SwizzleTags:
     def _mismatch(self, access: BufferAccess, row: int, tag: int) -> Fault:
         written, load = self._loads[tag]
         name = access.buffer.name
-        self._batch.lanes = access.lanes
         return self._batch.fault(
             FaultKind.LAYOUT_MISMATCH,
             f"a matrix instruction reads '{name}' with {access.swizzle}, but it has {written}",
