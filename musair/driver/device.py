@@ -104,7 +104,7 @@ class Device(Runtime):
         wanted = Buffer(0, _numbers(np.empty(0, dtype)).dtype, extents, self.memory)
         if min(wanted.shape, default=0) < 0:
             raise UsageError(f"a buffer's extents cannot be negative, got {wanted.shape}")
-        with self.reporter.guard():
+        with self.reporter.call():
             allocation = self.malloc(wanted.bytes, name, element_bytes=wanted.dtype.itemsize)
         return wanted._replace(address=allocation.base)
 
@@ -130,7 +130,7 @@ class Device(Runtime):
     def release(self, buffer: Buffer) -> None:
         """Frees a buffer, or gives back one that is borrowed."""
         self._require_own(buffer)
-        with self.reporter.guard():
+        with self.reporter.call():
             self.free(buffer.address, [Source.MALLOC, Source.STATIC])
 
     @contextmanager
@@ -138,7 +138,7 @@ class Device(Runtime):
         data = as_bytes(array).ravel()
         allocation = self.memory.allocate("the array", Space.HOST, data, Source.HOST)
         try:
-            with self.reporter.guard():
+            with self.reporter.call():
                 yield allocation
         finally:
             self.free(allocation.base, [Source.HOST])
@@ -153,7 +153,7 @@ class Device(Runtime):
                 f"{source.dtype} and shape {source.shape}"
             )
         if isinstance(source, Buffer):
-            with self.reporter.guard():
+            with self.reporter.call():
                 self.memcpy(Direction.DEVICE_TO_DEVICE, to.address, source.address, to.bytes)
         else:
             with self._on_host(source) as staged:
@@ -186,7 +186,7 @@ class Device(Runtime):
         if self.options.timeout is not None:
             self.deadline = time.monotonic() + self.options.timeout
         try:
-            with self.reporter.guard():
+            with self.reporter.call():
                 yield
         finally:
             self.position = None

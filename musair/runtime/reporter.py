@@ -56,6 +56,7 @@ class Reporter:
         # Weakly, as a fault's traceback holds all of the run's memory.
         self._heard: WeakSet[Fault] = WeakSet()
         self._notes: Sequence[Note] = ()
+        self._is_in_whole_run = False
 
     @property
     def has_more_to_say(self) -> bool:
@@ -135,7 +136,7 @@ class Reporter:
     @contextmanager
     def whole_run(self) -> Iterator[None]:
         """Stands around all of a run, and raises the faults that it has gone on after."""
-        ending = None
+        ending, self._is_in_whole_run = None, True
         try:
             with self.guard():
                 yield
@@ -152,6 +153,15 @@ class Reporter:
             warnings.warn(each.unused(), stacklevel=3)
         if self._faults:
             raise Faults(list(self._faults.values()), ending) from ending
+
+    @contextmanager
+    def call(self) -> Iterator[None]:
+        """A `guard` that, outside a `whole_run`, raises the faults that it has gone on after."""
+        with self.guard():
+            yield
+        if self._faults and not self._is_in_whole_run:
+            faults, self._faults = list(self._faults.values()), {}
+            raise Faults(faults)
 
     def _unused(self) -> list[Suppression]:
         used = {each for matches in self._matches.values() for each in matches}
@@ -183,7 +193,7 @@ class Reporter:
             fault.notes.append(Note(message, each.position))
         if self._options.keep_going:
             sequel = "the rest of this launch or call is skipped" if is_survived else "the run ends"
-            fault.notes.append(Note(f"after this fault, {sequel}"))
+            fault.notes.append(Note(f"after this fault, {sequel}", fault.position))
         self._count(fault)
 
     def _count(self, fault: Fault) -> None:

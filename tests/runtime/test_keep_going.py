@@ -9,10 +9,12 @@ import pytest
 import musair
 from musair.diagnostics import Fault, MusairWarning, Timeout
 from musair.dialects.musa import Space
+from musair.driver.device import Device
 from musair.interpreter.checker.order import Order
 from musair.interpreter.checker.overflow import Overflow
 from musair.runtime.abandoned import define_reachable
 from musair.runtime.memory import AddressSpace, Source
+from musair.runtime.options import RunOptions
 from musair.tools import run
 
 from support.engines import GLOBAL, SHARED
@@ -49,6 +51,15 @@ def test_a_call_raises_them_all_and_starts_afresh():
         assert (race.kind, unset.kind) == ("race", "uninitialized")
         assert (fault.kind, fault.position, fault.actors) == ("race", race.position, race.actors)
         assert str(fault) == f"{race}\n{unset}\n2 faults found"
+
+
+def test_a_device_raises_the_faults_of_each_call():
+    device = Device(options=RunOptions(keep_going=True))
+    code, out = device.load(SEVERAL), device.allocate(64, np.int32)
+    for name, kind in (("library", "race"), ("unset", "uninitialized")):
+        with pytest.raises(Fault) as raised:
+            device.launch_kernel(code.kernel(name), 1, 64, [out])
+        assert [fault.kind for fault in raised.value.faults] == [kind]
 
 
 def test_a_clean_run_gives_its_results():
