@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 JOBS ?= auto
 # NO_SKIPS=1 fails each test that lacks a tool, as CI does.
-PYTEST = "$(BIN)/pytest" -q -n $(JOBS) $(if $(NO_SKIPS),-p support.no_skips)
+PYTEST = "$(BIN)/pytest" -q -n $(JOBS) --dist worksteal $(if $(NO_SKIPS),-p support.no_skips)
 export PATH := $(BIN):$(PATH)
 
 .PHONY: demo test test-native test-cpp sweep bench pytest lit lint docs venv compiler clean
@@ -14,7 +14,7 @@ demo: venv
 test: pytest lit
 
 pytest: compiler
-	$(PYTEST)
+	$(PYTEST) -m "not sweep_only"
 
 # Reruns every test that calls `musair.compile`, with the native engine's results.
 test-native: compiler
@@ -24,8 +24,9 @@ test-native: compiler
 test-cpp: compiler
 	$(PYTEST) -m cpp
 
-# The whole of the tests that `make test` runs a seeded sample of.
+# The cases that `make test` leaves out, and the whole of the tests that it runs a sample of.
 sweep: compiler
+	$(PYTEST) -m sweep_only
 	MUSAIR_SWEEP=full $(PYTEST) -m sweep
 
 # PEER_PYTHON has pyopencl, triton and torch. Without them, those peers are left out.

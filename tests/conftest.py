@@ -4,6 +4,7 @@ The interpreter runs each program first. What only its checker finds stands; oth
 gets the results, the printed text or the fault of the native engine.
 """
 
+import gc
 import signal
 import warnings
 
@@ -24,6 +25,13 @@ def pytest_configure():
     # A shell starts background jobs with SIGINT ignored, and every child would inherit that.
     if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
         signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_collection_finish():
+    # The modules and the tests live until exit, and IR is many small objects. Looking through all
+    # of them as often as Python would is time lost.
+    gc.freeze()
+    gc.set_threshold(100_000)
 
 
 def _fault_of(program, arguments, options):

@@ -30,8 +30,6 @@ from musair.upstream.parser import parse_module
 
 from support.paths import ROOT
 
-pytestmark = pytest.mark.cpp
-
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").rglob("*.md"))]
 CONTRIBUTING, ARCHITECTURE = ROOT / "CONTRIBUTING.md", ROOT / "docs" / "architecture.md"
 BLOCK = re.compile(r"^( *)```(\w*)\n(.*?)^\1```$", re.MULTILINE | re.DOTALL)
@@ -41,6 +39,18 @@ NOT_RUN = re.compile(
     r"(make|pip|git|cd|source|\.ci/\w+|pytest|lit -sv lit_tests\S*"
     r"|python3? (-m venv|benchmarks\S*))(\s|$)"
 )
+BUILDS_CPP = re.compile(r"musa-cc|import[-_]musa|\.[mc]u\b")
+# Each starts many commands, which the lit suite tries as well.
+SWEEP_ONLY = {
+    "docs/getting-started.md",
+    "docs/musa-opt.md",
+    "docs/regression-tests.md",
+    "docs/tensor-compiler.md",
+    "docs/tile.md",
+    "docs/tme-tce.md",
+    "docs/vf.md",
+    "docs/writing-a-pass.md",
+}
 # It has a slash or a known ending, and may name a test after `::`.
 PATH = re.compile(r"([\w.-]+/[\w./-]*|[\w-]+\.(?:py|md|toml|txt|h|def|mlir|mu))(?:::(\w+))?")
 
@@ -88,7 +98,15 @@ def load_ir(text):
             raise
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def with_marks(page):
+    name = page.relative_to(ROOT).as_posix()
+    marks = [pytest.mark.sweep_only] if name in SWEEP_ONLY else []
+    if any(BUILDS_CPP.search(body) for *_, body in BLOCK.findall(page.read_text("utf-8"))):
+        marks.append(pytest.mark.cpp)
+    return pytest.param(page, marks=marks, id=name)
+
+
+@pytest.mark.parametrize("page", [with_marks(page) for page in PAGES])
 def test_samples(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)

@@ -17,10 +17,11 @@ from support.emitted import MUSA_CC, built, built_by_nvcc, command, emit, execut
 from support.golden import instructions
 from support.linalg import MODELS
 from support.paths import EXAMPLES, ROOT
+from support.sampling import sampled, sweep_only
 from support.tce_cases import sqmma_options_case, wmma_case
 from support.tme_cases import swizzle_case
 
-pytestmark = [pytest.mark.both_engines, pytest.mark.cpp]
+pytestmark = pytest.mark.cpp
 
 DATA = ROOT / "tests" / "data" / "emit"
 
@@ -29,6 +30,7 @@ NUMBERS = np.random.default_rng(0).integers(-999, 999, (4, 6), np.int32)
 
 
 @needs_nvcc
+@pytest.mark.both_engines
 def test_structures_by_nvcc(tmp_path):
     text = (DATA / "structures.mlir").read_text()
     on_host = re.sub(r"^simt.kernel.*", "", text, flags=re.S | re.M).replace(", 1>", ">")
@@ -44,6 +46,7 @@ def test_structures_by_nvcc(tmp_path):
     np.testing.assert_array_equal(found, musair.compile(text)(NUMBERS), strict=True)
 
 
+@pytest.mark.both_engines
 @pytest.mark.parametrize(
     ("path", "inputs"),
     [
@@ -64,8 +67,16 @@ def test_a_program_gives_and_prints_what_its_ir_does(path, inputs, tmp_path, cap
     assert printed == capfd.readouterr().out
 
 
-@pytest.mark.parametrize("path", sorted((EXAMPLES).glob("*.mlir")), ids=lambda p: p.stem)
-def test_an_example_survives_the_round_trip(path, tmp_path):
+@pytest.mark.both_engines
+@pytest.mark.parametrize(
+    "name",
+    sampled(
+        sorted(path.stem for path in EXAMPLES.glob("*.mlir")),
+        ("im2col_conv", "reduction"),
+    ),
+)
+def test_an_example_survives_the_round_trip(name, tmp_path):
+    path = EXAMPLES / f"{name}.mlir"
     text = path.read_text("utf-8")
     if "vf." in text:
         assert translate.main(["--emit-musa", str(path)]) == 1
@@ -88,7 +99,7 @@ ENGINE_CASES = {
 }
 
 
-@pytest.mark.parametrize("name", ENGINE_CASES)
+@pytest.mark.parametrize("name", sampled(ENGINE_CASES, ["sqmma"]))
 def test_tme_and_tce(name, tmp_path):
     text, inputs, expected = ENGINE_CASES[name]()
     expected = expected if isinstance(expected, tuple) else [expected]
@@ -109,7 +120,9 @@ def test_a_model(tmp_path):
 
 @needs_nvcc
 @pytest.mark.parametrize(
-    "path", [DATA / "runtime.mlir", MODELS / "rmsnorm_f16" / "model.mlir"], ids=["runtime", "model"]
+    "path",
+    [DATA / "runtime.mlir", sweep_only(MODELS / "rmsnorm_f16" / "model.mlir")],
+    ids=["runtime", "model"],
 )
 def test_nvcc_takes_device_code(path, tmp_path):
     source = emit(tmp_path, path.read_text("utf-8"), "--emit-cuda", "--driver", "--target", "mp_21")

@@ -17,8 +17,9 @@ from musair.tensor_graph.tensor_ops import FUSED
 from musair.upstream.printer import print_module
 
 from support.paths import ROOT
+from support.sampling import sweep_only
 
-ROUNDS = int(os.environ.get("MUSAIR_FUZZ_ROUNDS", "25"))
+ROUNDS = range(int(os.environ.get("MUSAIR_FUZZ_ROUNDS", "25")))
 SEEDS = [
     *(f"tests/data/upstream/{name}.mlir" for name in ("control_flow", "memref", "vector")),
     *(f"examples/{name}.mlir" for name in ("tme_copy", "tile_gemm", "wmma_gemm")),
@@ -68,11 +69,12 @@ def exercise(text):
     lower(module)
 
 
+@pytest.mark.parametrize("rounds", [ROUNDS[:6], sweep_only(ROUNDS[6:])], ids=["first", "rest"])
 @pytest.mark.parametrize("generic", [False, True])
 @pytest.mark.parametrize("seed", SEEDS)
-def test_mangled_ir(seed, generic):
+def test_mangled_ir(seed, generic, rounds):
     text = print_module(load_module(ROOT / seed), generic=generic)
-    for round in range(ROUNDS):
+    for round in rounds:
         mangled = mangle(text, random.Random(f"{seed} {round}"))
         try:
             exercise(mangled)

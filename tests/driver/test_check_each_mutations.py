@@ -21,6 +21,7 @@ from musair.driver.source import load_module
 
 from support.mutants import mutant, sites
 from support.paths import ROOT
+from support.sampling import sampled
 
 pytestmark = pytest.mark.sweep
 
@@ -46,6 +47,7 @@ func.func @main(%a: !a, %b: !b, %c: !c) -> !c {
 }"""
 EXAMPLES = {path.stem: path for path in sorted(ROOT.glob("examples/*.mlir"))}
 GENERATED = {"softmax": SOFTMAX, "quotient": QUOTIENT, "matmul": MATMUL}
+QUICK = ("reduction", "tme_copy", "vector_add", "wmma_gemm", *GENERATED)
 VERDICTS = {Fault: "fault", Mismatch: "result", Timeout: "timeout", InputError: "refused"}
 
 
@@ -68,7 +70,7 @@ def verdict(check, module):
 
 
 @pytest.mark.timeout(1200)
-@pytest.mark.parametrize("name", [*EXAMPLES, *GENERATED])
+@pytest.mark.parametrize("name", sampled([*EXAMPLES, *GENERATED], QUICK))
 def test_each_change_is_caught_or_harmless(name, monkeypatch, tmp_path):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     # This only spares the wait for loops that never end.

@@ -15,6 +15,7 @@ from musair.driver.check_each import trials
 from musair.tools import opt, run
 
 from support.paths import DATA, EXAMPLES
+from support.sampling import sweep_only
 
 PLUGIN = DATA / "plugins/edit_text.py"
 
@@ -451,7 +452,7 @@ def test_remarks_come_once(check, capsys):
     ("step", "status", "words"),
     [
         ("--edit=old=mulf new-from='a \"b\" $c'", 4, b"result 0 differs"),
-        ("--pass-pipeline=func.func(edit{old=divf})", 1, b"there is no 'divf'"),
+        sweep_only("--pass-pipeline=func.func(edit{old=divf})", 1, b"there is no 'divf'"),
     ],
 )
 def test_the_reproducer_works_from_anywhere(tmp_path, step, status, words):

@@ -14,8 +14,6 @@ from musair.diagnostics import InputError
 from musair.driver.outputs import write_output
 from musair.tools import opt, run, translate
 
-pytestmark = pytest.mark.cpp
-
 PRINTING = "func.func @main() -> i32 { %c = arith.constant 1 : i32 return %c : i32 }\n"
 
 

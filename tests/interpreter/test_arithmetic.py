@@ -147,6 +147,7 @@ def run_built(batch, program):
     batch.check(execute(program, batch.arguments(), 2)[0][1])
 
 
+@pytest.mark.sweep_only
 def test_emitted_kernel(tmp_path):
     batch = Batch(cases_for("C++ kernel"))
     run_built(batch, built(tmp_path, batch.kernel_program()))
@@ -170,6 +171,7 @@ def test_emitted_host_code_is_not_contracted(tmp_path):
 
 
 @needs_nvcc
+@pytest.mark.sweep_only
 def test_emitted_host_code_by_nvcc(tmp_path):
     batch = Batch(case for case in cases_for("C++ kernel") if "%cells" not in case.text)
     run_built(batch, built_by_nvcc(tmp_path, batch.host_program()))

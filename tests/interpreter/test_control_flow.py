@@ -8,9 +8,8 @@ import pytest
 from musair.diagnostics import Fault, FaultKind
 from musair.passes.canonicalize import Canonicalize
 
+from support.sampling import sweep_only
 from support.sides import ROUTES, Failed, after, emitted, on_engine, program
-
-pytestmark = pytest.mark.cpp
 
 TRIPLE = "index, index, index"
 
@@ -225,7 +224,8 @@ def test_after_canonicalize():
     assert_right(on_engine(after(program(BODIES, ["host"]), [Canonicalize()])), "host")
 
 
-@pytest.mark.parametrize(("side", "every"), [("host", 1), ("device", 4)])
+@pytest.mark.cpp
+@pytest.mark.parametrize(("side", "every"), [("host", 1), sweep_only("device", 4)])
 def test_in_a_release_build_of_cpp(side, every, tmp_path):
     """Device code takes far longer to build and to start, so it gets a sample."""
     bodies, numbers = zip(*CASES[::every], strict=True)

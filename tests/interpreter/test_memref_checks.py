@@ -12,6 +12,7 @@ from musair.tools import translate
 from musair.upstream.printer import print_module
 
 from support import kernels
+from support.sampling import sweep_only
 from support.sides import ROUTES, Failed, after, emitted, on_engine, program
 
 pytestmark = [pytest.mark.both_engines, pytest.mark.cpp]
@@ -164,7 +165,7 @@ def test_on_an_engine(side, engine):
         assert TEXT.splitlines()[caught.value.position.line - 1] == body.splitlines()[-1]
 
 
-@pytest.mark.parametrize(("side", "faults"), [("host", len(FAULTS)), ("device", 1)])
+@pytest.mark.parametrize(("side", "faults"), [("host", len(FAULTS)), sweep_only("device", 1)])
 def test_in_a_release_build_of_cpp(side, faults, tmp_path):
     call = emitted(program(BODIES[: len(SOUND) + faults], [side], BEFORE), tmp_path, "-DNDEBUG")
     assert call(range(len(SOUND)), side) == EXPECTED

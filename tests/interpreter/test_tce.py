@@ -37,11 +37,15 @@ from support.tce_cases import (
 pytestmark = pytest.mark.both_engines
 
 
-def by_types(unit, target):
+def by_types(unit, target, every=1):
     groups = groupby(instructions(unit, target), lambda each: each[:2])
     return [
-        pytest.param(target, a, b, [each[2:] for each in group], id=f"{target}-{a}-{b}")
-        for (a, b), group in groups
+        pytest.param(
+            *(target, a, b, [each[2:] for each in group]),
+            id=f"{target}-{a}-{b}",
+            marks=[pytest.mark.sweep_only] if number % every else [],
+        )
+        for number, ((a, b), group) in enumerate(groups)
     ]
 
 
@@ -148,7 +152,7 @@ def sqmma_case(a, b, shapes):
     return squad_case(tiles, [per_thread("mine", "out", 512), *lines], np.array(results, dtype))
 
 
-@pytest.mark.parametrize(("target", "a", "b", "shapes"), by_types("sqmma", "mp_31"))
+@pytest.mark.parametrize(("target", "a", "b", "shapes"), by_types("sqmma", "mp_31", every=3))
 def test_every_sqmma(target, a, b, shapes):
     check(sqmma_case(a, b, shapes), target)
 

@@ -8,6 +8,7 @@ import musair
 from musair.diagnostics import Fault, InputError
 
 from support.odd_linalg_programs import OddProgram
+from support.sampling import sweep_only
 
 pytestmark = pytest.mark.both_engines
 
@@ -362,7 +363,12 @@ def test_a_tile_kernel_checks_each_dimension(read):
 
 
 @pytest.mark.parametrize(
-    ("kind", "seeds"), [("tensor", [*range(215, 230), 1016, 1188, 1211]), ("memref", range(12))]
+    ("kind", "seeds"),
+    [
+        ("tensor", [*range(215, 220), 1016, 1188, 1211]),
+        sweep_only("tensor", range(220, 230)),
+        ("memref", range(12)),
+    ],
 )
 def test_random_odd_programs(kind, seeds):
     for seed in seeds:

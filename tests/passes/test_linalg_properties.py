@@ -20,6 +20,7 @@ from musair.upstream.printer import print_module
 
 from support.linalg import DILATIONS, STRIDES, named_op_function, operand_shapes, tensor
 from support.linalg_programs import RandomProgram
+from support.sampling import sampled
 
 pytestmark = pytest.mark.both_engines
 
@@ -69,7 +70,7 @@ def function(op, prelude, operands, types):
     }}"""
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", sampled(range(20), range(10)))
 def test_products(seed):
     rng = np.random.default_rng(seed)
     element, total, target = SETUPS[seed % len(SETUPS)]
@@ -100,7 +101,7 @@ def windows(image, dims, sizes, strides, dilations):
     return image
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", sampled(range(12), range(6)))
 def test_padded_convolutions(seed):
     rng = np.random.default_rng(seed)
     element, total, target = SETUPS[seed % 6]
@@ -135,10 +136,14 @@ def test_padded_convolutions(seed):
     assert_array_equal(result, (exact + c).astype(c.dtype), strict=True)
 
 
-_REDUCING = [name for name, each in DEFINITIONS.items() if re.search(r"[ks]", each.signature)]
+_REDUCING = [
+    name
+    for name, each in DEFINITIONS.items()
+    if re.search(r"[ks]", each.signature) and name != "contract"
+]
 
 
-@pytest.mark.parametrize("name", [name for name in _REDUCING if name != "contract"])
+@pytest.mark.parametrize("name", sampled(_REDUCING, _REDUCING[::3]))
 def test_named_reductions(name):
     """The table is checked against upstream elsewhere. This checks that kernels follow it."""
     rng, definition = np.random.default_rng(0), DEFINITIONS[name]
@@ -163,7 +168,7 @@ def test_named_reductions(name):
     assert_array_equal(result, expected)
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", sampled(range(30), range(10)))
 def test_random_programs(seed):
     program = RandomProgram(seed, steps=3 + seed % 8, dynamic=seed % 3 == 0)
     run = compile_with(program.text, ("mp_31", "mp_10")[seed % 2], fuse=seed % 10 != 9)
@@ -171,7 +176,7 @@ def test_random_programs(seed):
         assert_array_equal(result, expected, strict=True)
 
 
-@pytest.mark.parametrize("seed", range(30, 36))
+@pytest.mark.parametrize("seed", sampled(range(30, 36), (30, 31)))
 def test_each_step_needs_only_the_text_of_the_one_before(seed):
     program = RandomProgram(seed, steps=6, dynamic=seed % 2 == 0)
     text = program.text

@@ -11,6 +11,7 @@ from musair.driver.passes import lower
 from musair.driver.source import load_module
 
 from support.linalg import MODEL_NAMES, MODELS
+from support.sampling import sweep_only
 
 SMALL = [name for name in MODEL_NAMES if name != "resnet18_args"]
 ON_TENSOR_CORES = [
@@ -23,9 +24,12 @@ ON_TENSOR_CORES = [
     "matmul_i8",
 ]
 COUNTERS = {"mp_31": ["sqmma_ops", "tme_bytes"], "mp_22": ["wmma_ops"]}
+LARGE = ("convnet_dynamic", "grouped_query_attention")
 CASES = [
-    *((name, "mp_31") for name in SMALL),
-    *((name, "mp_22") for name in ON_TENSOR_CORES),
+    *((name, "mp_31") for name in SMALL if name not in LARGE),
+    *(sweep_only(name, "mp_31") for name in LARGE),
+    *((name, "mp_22") for name in ON_TENSOR_CORES[::2]),
+    *(sweep_only(name, "mp_22") for name in ON_TENSOR_CORES[1::2]),
     *((name, "mp_21") for name in ("layernorm", "matmul_i8")),
     *((name, "mp_10") for name in ("argmax", "conv_bn_relu_maxpool", "conv2d_nhwc_f16")),
 ]

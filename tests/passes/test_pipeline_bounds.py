@@ -10,7 +10,7 @@ from musair.upstream.printer import print_module
 
 from support.sides import after
 
-pytestmark = [pytest.mark.both_engines, pytest.mark.cpp]
+pytestmark = pytest.mark.both_engines
 
 # Each iteration adds one row. Finding it divides by numbers that are 0 where no iteration is.
 PROGRAM = """

@@ -14,6 +14,7 @@ from musair.passes.table import pass_type
 from musair.upstream.printer import print_module
 
 from support.paths import DATA, EXAMPLES
+from support.sampling import sampled, sweep_only
 from support.tiles import (
     ALL_TARGETS,
     DTYPES,
@@ -77,7 +78,7 @@ def check_random_gemm(seed):
     )
 
 
-@pytest.mark.parametrize("seed", range(48))
+@pytest.mark.parametrize("seed", sampled(range(48), range(8)))
 def test_random_gemm(seed):
     check_random_gemm(seed)
 
@@ -137,7 +138,7 @@ def test_every_barrier_and_wait_is_needed(target, options):
             musair.compile(mutant)(*buffers)
 
 
-@pytest.mark.parametrize("target", ["mp_31", "mp_22", "mp_10"])
+@pytest.mark.parametrize("target", ["mp_31", "mp_22", sweep_only("mp_10")])
 @pytest.mark.parametrize("warp_specialize", [False, True])
 def test_sums_in_nested_loops_are_also_used_on_the_way(target, warp_specialize):
     rng = np.random.default_rng(1)
@@ -198,7 +199,7 @@ def convolution_case(rng, rank, types):
     return image, filters, some(1, 3), some(1, 3), some(0, 3), some(1, 7)
 
 
-@pytest.mark.parametrize("seed", range(9))
+@pytest.mark.parametrize("seed", sampled(range(9), (0, 3, 4, 8)))
 def test_im2col(seed):
     rng, rank = np.random.default_rng(seed), 1 + seed % 3
     target = ("mp_31", "mp_31", "mp_22")[seed // 3 % 3]
@@ -241,7 +242,7 @@ def test_im2col(seed):
         assert launches[-1]["tme_bytes"] == steps * (64 + 32) * 32 * 2
 
 
-@pytest.mark.parametrize("seed", range(9))
+@pytest.mark.parametrize("seed", sampled(range(9), (1, 5, 6)))
 def test_conv(seed):
     rng, rank = np.random.default_rng(seed), 1 + seed % 3
     target, types = (("mp_31", HALF), ("mp_31", BYTE), ("mp_21", SINGLE))[seed // 3 % 3]
@@ -284,7 +285,7 @@ def test_gemm_example():
     np.testing.assert_array_equal(result, a.astype(np.float32) @ b.astype(np.float32))
 
 
-@pytest.mark.parametrize("name", ["matmul_f16_ragged", "matmul_i8"])
+@pytest.mark.parametrize("name", [sweep_only("matmul_f16_ragged"), "matmul_i8"])
 def test_generated_code_takes_the_last_passes_in_any_order(name):
     folder = DATA / "models" / name
     a, b = (np.load(folder / f"arg{place}.npy") for place in range(2))

@@ -6,6 +6,7 @@ import pytest
 import musair
 
 from support.random_tile_kernels import RandomKernel
+from support.sampling import sampled
 from support.tiles import ALL_TARGETS, launch, scattered, small_numbers, tensor
 
 pytestmark = pytest.mark.both_engines
@@ -19,7 +20,7 @@ def check_random_kernel(seed):
         np.testing.assert_array_equal(kernel.arrays[name], expected)
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", sampled(range(60), range(12)))
 def test_random_kernel(seed):
     check_random_kernel(seed)
 

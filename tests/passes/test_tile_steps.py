@@ -28,6 +28,7 @@ from musair.upstream.printer import print_module
 
 from support.paths import EXAMPLES
 from support.random_tile_kernels import RandomKernel
+from support.sampling import sampled, sweep_only
 from support.tiles import ALL_TARGETS, gemm_body, launch, small_numbers
 
 STEPS = ["assign-layouts", "distribute-tiles", "pipeline-copies", "pack-shared", "place-barriers"]
@@ -54,7 +55,11 @@ def renamed(text):
 
 @pytest.mark.parametrize(
     ("example", "target"),
-    [("tile_gemm", "mp_31"), ("flash_attention", "mp_31"), ("flash_attention", "mp_22")],
+    [
+        ("tile_gemm", "mp_31"),
+        sweep_only("flash_attention", "mp_31"),
+        sweep_only("flash_attention", "mp_22"),
+    ],
 )
 def test_the_text_between_the_steps_holds_all_that_they_know(example, target):
     text = (EXAMPLES / f"{example}.mlir").read_text()
@@ -218,7 +223,7 @@ def check_random_gemm(seed):
 
 
 @pytest.mark.both_engines
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", sampled(range(12), range(3)))
 @pytest.mark.parametrize("check", [check_random_kernel, check_random_gemm])
 def test_a_kernel_follows_any_layouts_engines_and_padding(check, seed):
     check(seed)

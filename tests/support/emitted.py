@@ -1,14 +1,16 @@
 """Emits IR as C++, builds it with musa-cc or nvcc, and runs it on .npy files."""
 
+import io
 import shutil
 import subprocess
 import sysconfig
+from contextlib import redirect_stderr
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from musair.tools import translate
+from musair.tools import cc, translate
 
 MUSA_CC = Path(sysconfig.get_path("scripts")) / "musa-cc"
 needs_nvcc = pytest.mark.skipif(not shutil.which("nvcc"), reason="nvcc is not installed")
@@ -47,7 +49,8 @@ def built_by_nvcc(folder, text):
 
 def built(folder, text, *flags):
     source = emit(folder, text, "--emit-musa", "--driver")
-    flags = *flags, "--offload-arch=mp_31", "-lmusart"
-    done = command(MUSA_CC, source, *flags, "-o", folder / "program")
-    assert not done.stderr
+    words = source, *flags, "--offload-arch=mp_31", "-lmusart", "-o", folder / "program"
+    with redirect_stderr(io.StringIO()) as messages:
+        status = cc.main(list(map(str, words)))
+    assert (status, messages.getvalue()) == (0, "")
     return folder / "program"

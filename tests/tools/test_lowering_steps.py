@@ -11,6 +11,7 @@ import pytest
 from musair.tools import opt, run, translate
 
 from support.paths import DATA, EXAMPLES
+from support.sampling import sweep_only
 
 STEPS = ["assign-layouts", "distribute-tiles", "pipeline-copies", "pack-shared", "place-barriers"]
 PLUGIN = f"--load-pass-plugin={DATA / 'plugins/wrong_passes.py'}"
@@ -82,7 +83,7 @@ def test_check_each_passes_every_step(musa_opt):
     assert musa_opt("sum.mlir", "--lower-to=ref", "--check-each").err == ""
 
 
-@pytest.mark.parametrize("step", ["assign-layouts", "distribute-tiles"])
+@pytest.mark.parametrize("step", [sweep_only("assign-layouts"), "distribute-tiles"])
 def test_check_each_names_a_wrong_pass_between_steps(musa_opt, step):
     words = [PLUGIN, "--lower-to=simt", "--insert-after", step, "subtract-instead", "--check-each"]
     said = musa_opt("sum.mlir", *words, status=4).err

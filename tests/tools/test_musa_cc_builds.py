@@ -13,6 +13,7 @@ from musair.support.cache import cached
 from musair.tools import cc
 
 from support.cpp import build, run
+from support.sampling import sweep_only
 
 pytestmark = pytest.mark.cpp
 
@@ -138,7 +139,7 @@ def test_sigterm_leaves_no_scratch_folder(tmp_path):
     assert not list(Path("scratch").glob("musair-*"))
 
 
-@pytest.mark.parametrize("standard", ["-std=c++17", "-std=c++20"])
+@pytest.mark.parametrize("standard", ["-std=c++17", sweep_only("-std=c++20")])
 def test_warnings_are_not_about_our_headers(standard, capsys):
     Path("k.mu").write_text("""#include <musa_fp16.h>
 __global__ void k(double* x, half* h) { *x = jn(2, *x) + tgamma(*x), *h = hsqrt(*h); }

@@ -17,6 +17,7 @@ from musair.upstream.printer import print_module
 
 from support.filecheck_cases import LLVM, our_verdict
 from support.paths import DATA
+from support.sampling import sweep_only
 
 SAMPLES = DATA / "upstream"
 SCRIPTS = Path(sysconfig.get_path("scripts"))
@@ -28,7 +29,7 @@ PRINT = "grep -av -e // -e '^$' \"%s\""
 RUN = f'// RUN: {PRINT} | FileCheck "%s"\n'
 
 
-@pytest.fixture(params=["ours", *(["llvm"] if LLVM else [])])
+@pytest.fixture(params=["ours", *([sweep_only("llvm")] if LLVM else [])])
 def accepts(request, tmp_path):
     """Whether the checks that are written for one output accept another."""
 

@@ -10,9 +10,9 @@ from musair.upstream.printer import print_module
 
 from support.linalg import MODEL_NAMES, MODELS, named_op_function
 from support.mlir import mlir_opt, needs_mlir_opt
+from support.sampling import sampled
 
-pytestmark = pytest.mark.both_engines
-
+SMALL_MODELS = [name for name in MODEL_NAMES if name != "resnet18_args"]
 MATMUL_MAPS = (
     "indexing_maps = [affine_map<(m, n, k) -> (m, k)>, affine_map<(m, n, k) -> (k, n)>, "
     "affine_map<(m, n, k) -> (m, n)>]"
@@ -75,14 +75,21 @@ def test_the_table_agrees_with_upstream():
         assert formula(named.body.block.last_op) == formula(generic.body.block.last_op), str(named)
 
 
+def assert_passes_through(text):
+    expected = mlir_opt(text)
+    for generic, source in ((False, text), (True, mlir_opt(text, "--mlir-print-op-generic"))):
+        assert mlir_opt(print_module(load_module(source), generic=generic)) == expected
+
+
 @needs_mlir_opt
-@pytest.mark.parametrize("generic", [False, True])
-def test_named_ops_and_models_pass_through_upstream_unchanged(generic):
-    small = [name for name in MODEL_NAMES if name != "resnet18_args"]
-    texts = [(MODELS / name / "model.mlir").read_text() for name in small]
-    for text in (all_named_ops(variants=1), *texts):
-        source = mlir_opt(text, "--mlir-print-op-generic") if generic else text
-        assert mlir_opt(print_module(load_module(source), generic=generic)) == mlir_opt(text)
+def test_named_ops_pass_through_upstream_unchanged():
+    assert_passes_through(all_named_ops(variants=1))
+
+
+@needs_mlir_opt
+@pytest.mark.parametrize("name", sampled(SMALL_MODELS, SMALL_MODELS[::3]))
+def test_models_pass_through_upstream_unchanged(name):
+    assert_passes_through((MODELS / name / "model.mlir").read_text())
 
 
 def test_xdsl_classes_still_match():

@@ -21,6 +21,7 @@ from musair.upstream.patches.patch import PATCHES, patch
 from musair.upstream.printer import print_module
 
 from support.paths import DATA, ROOT
+from support.sampling import sweep_only
 
 UPSTREAM = ROOT / "musair" / "upstream"
 PLUGIN = DATA / "plugins" / "vector_comparison.py"
@@ -108,7 +109,9 @@ Main(args=["-p", Pass.name]).run()""",
 }
 
 
-@pytest.mark.parametrize("text", [KERNEL, KERNEL + ARITH], ids=["without-arith", "with-arith"])
+@pytest.mark.parametrize(
+    "text", [KERNEL, sweep_only(KERNEL + ARITH)], ids=["without-arith", "with-arith"]
+)
 @pytest.mark.parametrize("way", WAYS_TO_RUN_A_PASS)
 def test_what_a_plugin_builds_does_not_depend_on_the_input(way, text):
     command = WAYS_TO_RUN_A_PASS[way]
