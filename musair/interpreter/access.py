@@ -19,7 +19,15 @@ from musair.interpreter.observer import Agent, BufferAccess
 from musair.interpreter.values import Undefined
 from musair.runtime.arrays import Array, Runs, as_bytes, common_bits, item_type
 from musair.runtime.buffers import Sliced
-from musair.runtime.memory import DEFINED, WINDOW_SHIFT, Allocation, Source, is_foreign
+from musair.runtime.memory import (
+    DEFINED,
+    SPACE_CODES,
+    SPACE_SHIFT,
+    WINDOW_SHIFT,
+    Allocation,
+    Source,
+    is_foreign,
+)
 from musair.runtime.shadow import AccessKind
 
 if TYPE_CHECKING:
@@ -111,6 +119,9 @@ def find_buffer(batch: Batch, request: AccessRequest) -> Allocation:
     origin = int(request.origin[0])
     buffer = batch.buffers.get(origin >> WINDOW_SHIFT) or batch.runtime.memory.find(origin)
     if buffer is None:
+        if origin >> SPACE_SHIFT == SPACE_CODES[Space.LOCAL]:
+            problem = "of a local variable of a kernel that has ended"
+            raise _fault(batch, request, FaultKind.USE_AFTER_FREE, problem, None)
         if origin == 0:
             problem = "through a null pointer"
         elif is_foreign(origin):

@@ -16,6 +16,7 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from musair.analysis.affine import variable_divisors
 from musair.diagnostics import InputError
+from musair.dialects.hints import NO_OVERFLOW
 from musair.tensor_graph.graph import (
     INDEX,
     Argument,
@@ -65,7 +66,12 @@ def scalar_op(graph: Graph, op: Operation, operands: Sequence[Node], mask: Mask)
     if isinstance(op, arith.DIVISIONS) and may_fault_as_divisor(divisor := operands[1]):
         operands = (operands[0], graph.choose(mask, divisor, graph.constant(1, divisor.type)))
     types = tuple(map(stored_type, op.result_types))
-    properties, attributes = tuple(op.properties.items()), tuple(op.attributes.items())
+    # A tile is computed past the tensor's edge too, where the op's promises need not hold.
+    properties = tuple(
+        (name, arith.IntegerOverflowAttr("none") if name == "overflowFlags" else value)
+        for name, value in op.properties.items()
+    )
+    attributes = tuple(each for each in op.attributes.items() if each[0] != NO_OVERFLOW)
     return [
         graph.apply(Scalar(type(op), types, properties, number, attributes), *operands)
         for number in range(len(types))

@@ -8,11 +8,11 @@ import pytest
 from musair.diagnostics import Fault, FaultKind
 from musair.driver.build import import_musa
 from musair.driver.device import Device
-from musair.driver.source import load_module
 from musair.runtime.options import RunOptions
 from musair.upstream.printer import print_module
 
 from support.cpp import marked_lines
+from support.emitted import emit
 from support.paths import DATA
 
 pytestmark = pytest.mark.cpp
@@ -26,16 +26,21 @@ CORRECT = """
     whole_array_through_pointers ends_of_arrays flexible_members vectors_and_unions
     pointers_within_their_scopes shifts_that_are_not_used true_assumption_and_unused_result
     copies_that_may_overlap arithmetic_that_fits_or_may_wrap in_place in_place_through_a_local_array
-    read_and_cleared parts_that_lie_apart each_call_for_itself
+    read_and_cleared publishes_a_local parts_that_lie_apart each_call_for_itself
 """.split()  # noqa: SIM905
-FAULTY = [name for name in THREADS if name not in CORRECT]
+FAULTY = sorted(THREADS.keys() - {*CORRECT, "racing_chains", "follows_a_pointer"})
 
 
 @pytest.fixture(scope="module")
-def code():
-    """It has been printed and parsed back, so all that the checker needs is in the text."""
+def text():
     module = import_musa(SOURCE, flags=["-isystem", str(DATA / "cpp" / "vendor")])
-    return Device().load(load_module(print_module(module, debuginfo=True)))
+    return print_module(module, debuginfo=True)
+
+
+@pytest.fixture(scope="module")
+def code(text):
+    """It has been printed and parsed back, so all that the checker needs is in the text."""
+    return Device().load(text)
 
 
 def launch(code, name, **options):
@@ -51,7 +56,7 @@ def fault_of(code, name):
     return raised.value
 
 
-@pytest.mark.parametrize("name", [name for name in FAULTY if name != "racing_chains"])
+@pytest.mark.parametrize("name", FAULTY)
 def test_a_broken_rule_is_reported_at_its_line(code, name):
     fault = fault_of(code, name)
     assert fault.position.file == str(SOURCE)
@@ -74,14 +79,32 @@ def test_both_engines_stop_at_unreachable_code(code):
             launch(code, "unreachable", **options)
 
 
+def test_the_imported_kernels_mean_the_same_as_c_plus_plus_again(text, code, tmp_path):
+    again = Device().load(import_musa(emit(tmp_path, text, "--emit-musa")))
+    for name in CORRECT:
+        np.testing.assert_array_equal(launch(again, name), launch(code, name), name)
+    assert fault_of(again, "unreachable").kind is FaultKind.UNDEFINED_BEHAVIOR
+    assert fault_of(again, "row_of_shared").kind is FaultKind.ASSERT
+
+
+def test_a_local_ends_with_its_kernel(code):
+    device = Device()
+    data = device.upload(np.arange(64, dtype=np.int32))
+    device.launch_kernel(code.kernel("publishes_a_local"), 1, 1, [data, data, 4])
+    with pytest.raises(Fault, match=r"kernel that has ended \[use-after-free\]"):
+        device.launch_kernel(code.kernel("follows_a_pointer"), 1, 1, [data, data, 4])
+
+
 def test_an_overflow_is_a_warning_and_wraps(code):
     with pytest.warns(UserWarning, match=r"signed overflow: .*2147483644"):
         assert launch(code, "sum", strict=False)[0] == np.iinfo(np.int32).min
 
 
-def test_fwrapv_lets_integers_wrap(tmp_path):
+@pytest.mark.parametrize(("flag", "traps"), [("-fwrapv", False), ("-ftrapv", True)])
+def test_a_flag_may_say_what_an_overflow_does(flag, traps, tmp_path):
     (tmp_path / "k.mu").write_text("__global__ void k(int* p) { *p = -*p * 3 + 1; }")
-    assert "nsw" not in print_module(import_musa(tmp_path / "k.mu", flags=["-fwrapv"]))
+    text = print_module(import_musa(tmp_path / "k.mu", flags=[flag]))
+    assert "nsw" not in text and ("cf.assert" in text) == traps
 
 
 def frames(notes):

@@ -16,6 +16,7 @@ from musair.cpp.importer.symbols import space_of_variable, symbol_op, undefined
 from musair.diagnostics import InputError, Position
 from musair.dialects.musa import Space, SymbolAddressOp, SymbolOp
 from musair.dialects.traits import TARGET_ATTRIBUTE
+from musair.support.recursion import deep_recursion
 
 __all__ = ["Importer"]
 
@@ -50,6 +51,7 @@ class Importer:
         )
         return [*(each.symbol for each in roots), *changing]
 
+    @deep_recursion()
     def prepare(
         self, symbols: Iterable[str]
     ) -> tuple[dict[str, Function], dict[str, Position | None]]:

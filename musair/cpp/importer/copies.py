@@ -26,6 +26,8 @@ _LONGEST_ACCESS = 512
 _VECTOR_LENGTHS = (2, 3, 4)
 _ACCESSED: dict[str, tuple[int, ...]] = {
     **dict.fromkeys(("load", "fill", "simt.atomic", "simt.atomic_cas"), (0,)),
+    # Its source may be anywhere, if no byte is read.
+    "simt.copy_async": (0,),
     "store": (1,),
     "copy": (0, 1),
 }

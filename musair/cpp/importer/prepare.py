@@ -43,6 +43,8 @@ _COPIES = ("copy", "fill")
 _INDIRECT_CALL = re.compile(rf"%{NAME}\(")
 # So many functions may call each other through pointers in any order. Each order is a copy.
 _MOST_IN_ANY_ORDER = 4
+# A chain of inlined calls would otherwise copy its last function once for each link.
+_LARGEST_COPIED_EARLY = 100
 
 
 def _inline(
@@ -169,18 +171,22 @@ class Preparer:
         _check_slots(function)
         place_slots(function)
         pass_objects_in_place(function, self._module)
-        self._settle(function)
+        self._settle(function, defers=definition.always_inlines)
         return function
 
-    def _settle(self, function: Function) -> None:
+    def _settle(self, function: Function, *, defers: bool = False) -> None:
+        """With `defers`, large callees are left for the function that this one is inlined in."""
         while True:
             simplify(function, self._module)
             pass_descriptors_by_value(function)
-            if not promote_slots(function) and not self._expand_calls(function):
+            if not promote_slots(function) and not self._expand_calls(function, defers):
                 return
 
     def finish(self, function: Function) -> None:
         """The last clean-ups, for a function that will not be inlined."""
+        definition = self._module.functions[function.symbol]
+        if definition.always_inlines:
+            self._settle(function)
         place_checks(function)
         if any(value.op in _COPIES for value in function.values()):
             for block in function.blocks:
@@ -189,19 +195,21 @@ class Preparer:
             self._settle(function)
         else:
             simplify(function, self._module)
-        drop_needless_ends(function, is_kernel=self._module.functions[function.symbol].is_kernel)
+        drop_needless_ends(function, is_kernel=definition.is_kernel)
         drop_proven_checks(function)
         hoist_invariants(function)
         simplify(function, self._module)
         flow.skip_empty_blocks(function)
 
-    def _expand_calls(self, function: Function) -> bool:
+    def _expand_calls(self, function: Function, defers: bool) -> bool:
         changed = False
         for block, index, call in _calls(function):
             target = call.args[0].current()
             if target.op != "address":
                 _dispatch(function, block, index, self._candidates(call))
             elif (callee := self._callee(call, target.text)) and self._inlines(call, callee):
+                if defers and sum(len(each.body) for each in callee.blocks) > _LARGEST_COPIED_EARLY:
+                    continue
                 is_library = self._module.functions[callee.symbol].is_library
                 _inline(function, block, index, callee, keeps_names=not is_library)
             else:

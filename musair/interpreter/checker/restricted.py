@@ -79,7 +79,7 @@ def _by_caller(bases: set[Base], path: CallPath) -> Iterator[tuple[CallPath, set
     while path:
         call, path = path
         bases = {
-            outer
+            outer if outer is base else outer._replace(offset=outer.offset + base.offset)
             for base in bases
             for outer in (
                 [base] if base.parameter is None else _bases(call.operands[base.parameter])

@@ -1,6 +1,7 @@
 // Kernels that keep or break the rules of C++. Each is run by one thread unless it says otherwise.
 // `a` and `b` both point to the same 64 ints, which hold their own indices, and `n` is 4.
 // A comment that ends a line with a kind marks where its report stands.
+#include <musa_pipeline.h>
 #include <vendor.h>
 
 #include <algorithm>
@@ -72,6 +73,10 @@ KERNEL(standard_array) {
   auto* arrays = reinterpret_cast<std::array<int, 4>*>(a);
   arrays[0][n] = 1;  // out-of-bounds
 }
+KERNEL(asynchronous_copy_past_row) {
+  __shared__ int tile[4][4];
+  __pipeline_memcpy_async(&tile[0][n], a, sizeof(int));  // out-of-bounds
+}
 KERNEL(loop_one_too_far) {
   for (int i = 0; i <= 4; ++i) record.items[i] = i;  // out-of-bounds
 }
@@ -101,6 +106,10 @@ KERNEL(vectors_and_unions) {
   Word word;
   for (int i = 0; i < 2 * n; ++i) word.bytes[i] = (&v.x)[i % 4];
   *a = word.whole[n - 3];
+  typedef int Three __attribute__((ext_vector_type(3)));
+  Three three = {1, 2, n};
+  reinterpret_cast<Three*>(a)[1] = three.zyx;
+  a[7] = 0;
 }
 
 // Lifetimes
@@ -174,6 +183,11 @@ KERNEL(array_of_earlier_iteration) {
 KERNEL(array_of_earlier_call) {
   for (int i = 0; i < n; ++i) a[i] = set_if(i == 0) + 1;  // uninitialized
 }
+KERNEL(publishes_a_local) {
+  int local = n;
+  *reinterpret_cast<int**>(a) = &local;
+}
+KERNEL(follows_a_pointer) { a[2] = **reinterpret_cast<int**>(a); }
 struct Guard {
   int* count;
   __device__ ~Guard() { ++*count; }

@@ -13,10 +13,11 @@ import re
 from musair.cpp.importer.ssa import Bound, Value, base_and_offset, constant
 from musair.cpp.importer.ssa.types import I64, PTR, Array, Type
 
+# The trap has the number of its check, so that those of -ftrapv stay.
 _TEST = re.compile(
     r"^(?:  %.*!nosanitize.*\n)*+"
     r"  br i1 (\S+), label (%cont\d*), label %trap\d*(?:, !dbg (!\d+))?.*!nosanitize.*\n\n"
-    r"trap\d*:.*\n  call void @llvm.ubsantrap.*\n  unreachable.*\n\ncont\d*:.*",
+    r"trap\d*:.*\n  call void @llvm.ubsantrap\(i8 18\).*\n  unreachable.*\n\ncont\d*:.*",
     re.MULTILINE,
 )
 TEST_MARK = "?"

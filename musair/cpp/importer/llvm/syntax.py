@@ -300,7 +300,11 @@ class Cursor:
             return Value("bytes", type, info=unescape(token))
         if token in _BRACKETS:
             closing = "}" if (packed := token == "<" and self.accept("{")) else _BRACKETS[token]
-            parts = list(self.until(closing, self.operand))
+            # In a list, `poison` only marks a place that is not filled.
+            parts = [
+                Value("undef", part.type) if part.op == "musa.poison" else part
+                for part in self.until(closing, self.operand)
+            ]
             if packed:
                 self.expect(">")
             return self.aggregate(type, parts)

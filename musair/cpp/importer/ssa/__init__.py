@@ -34,6 +34,8 @@ from musair.diagnostics import InputError, Position
 from musair.upstream.locations import Frame, reported_frame
 
 NO_WRAP = "nsw"
+# A template that unrolls a loop by recursion makes chains of hundreds of calls.
+_FRAMES_AT_EACH_END = 12
 # The ops whose pointer leads into the same variable as their first operand.
 DERIVED = ("add", "subscript")
 
@@ -46,8 +48,12 @@ class Place(Position):
 
     @staticmethod
     def of(frames: tuple[Frame, ...]) -> Place:
-        file, line, column, function, _ = reported_frame(frames)
-        return Place(file, line, column, function, frames)
+        reported = reported_frame(frames)
+        if len(frames) > 2 * _FRAMES_AT_EACH_END:
+            inner, outer = frames[:_FRAMES_AT_EACH_END], frames[-_FRAMES_AT_EACH_END:]
+            is_kept = reported_frame(inner + outer) is reported
+            frames = (*inner, *([] if is_kept else [reported]), *outer)
+        return Place(reported.file, reported.line, reported.column, reported.function, frames)
 
     @property
     def is_library(self) -> bool:
