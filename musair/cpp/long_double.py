@@ -11,7 +11,7 @@ from pathlib import Path
 
 from musair.cpp.importer.llvm.debug_info import DebugInfo, is_library_file
 from musair.cpp.importer.llvm.module import Module
-from musair.cpp.importer.llvm.syntax import NAME
+from musair.cpp.importer.llvm.tokens import NAME
 from musair.cpp.importer.ssa import Place
 from musair.diagnostics import InputError, Position
 

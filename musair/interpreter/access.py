@@ -14,7 +14,7 @@ from musair.flat.control_flow import Instruction
 from musair.hardware.swizzle import Swizzle
 from musair.interpreter.context import comes_from_absent_lane, is_poison
 from musair.interpreter.lanes import LaneSet
-from musair.interpreter.lifetimes import addresses_in_life
+from musair.interpreter.lifetimes import generation_bits
 from musair.interpreter.observer import Agent, BufferAccess
 from musair.interpreter.values import Undefined
 from musair.runtime.arrays import Array, Runs, as_bytes, common_bits, item_type
@@ -191,7 +191,8 @@ def _slice_starts(buffer: Sliced, lanes: LaneSet) -> Array:
 
 def _runs(batch: Batch, request: AccessRequest, buffer: Allocation) -> Runs:
     if isinstance(buffer, Sliced) and buffer.generations is not None:
-        request = replace(request, addresses=addresses_in_life(batch, request, buffer))
+        carried = generation_bits(batch, buffer, request.lanes, request.origin, request.kind)
+        request = replace(request, addresses=(request.addresses.T - carried).T)
     offsets = request.addresses - buffer.base
     last = buffer.size - request.size
     # Seen as unsigned, a negative offset is too large as well.

@@ -11,12 +11,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from musair.diagnostics import FaultKind, Note
+from musair.interpreter.lanes import LaneSet
 from musair.interpreter.values import first_lane, uniform
 from musair.runtime.arrays import Array
 from musair.runtime.buffers import Sliced
+from musair.runtime.shadow import AccessKind
 
 if TYPE_CHECKING:
-    from musair.interpreter.access import AccessRequest
     from musair.interpreter.batch import Batch
 
 _SHIFT = 24
@@ -47,18 +48,16 @@ def begin_lifetime(batch: Batch, buffer: Sliced) -> Array:
     return addresses
 
 
-def addresses_in_life(batch: Batch, request: AccessRequest, buffer: Sliced) -> Array:
-    """The request's addresses without their generation. An earlier one is reported."""
+def generation_bits(
+    batch: Batch, buffer: Sliced, lanes: LaneSet, origins: Array, kind: AccessKind
+) -> Array:
+    """Those of each lane's pointer. An access through one of an earlier life is reported."""
     assert buffer.generations is not None and buffer.ended_by is not None
-    carried = (request.origin - (buffer.base - _HALF)) >> _SHIFT
-    if (is_stale := carried != buffer.generations[request.lanes.index]).any():
-        message = f"{request.kind.value} of {buffer.describe()}, whose lifetime has ended"
+    carried: Array = (origins - (buffer.base - _HALF)) >> _SHIFT
+    if (is_stale := carried != buffer.generations[lanes.index]).any():
+        message = f"{kind.value} of {buffer.describe()}, whose lifetime has ended"
         notes = [Note("its scope ended here", buffer.ended_by.position), *buffer.notes()]
-        kind, lane = FaultKind.USE_AFTER_FREE, first_lane(is_stale)
-        with batch.naming(request.lanes):
-            batch.report(batch.fault(kind, message, lane, notes, buffer=buffer.name))
-    shifts = carried << _SHIFT
-    addresses: Array = request.addresses - (
-        shifts if request.addresses.ndim == 1 else shifts[:, None]
-    )
-    return addresses
+        with batch.naming(lanes):
+            lane, name = first_lane(is_stale), buffer.name
+            batch.report(batch.fault(FaultKind.USE_AFTER_FREE, message, lane, notes, buffer=name))
+    return carried << _SHIFT

@@ -13,7 +13,7 @@ from musair.cpp.importer.builtins import pass_descriptors_by_value, recognise_bu
 from musair.cpp.importer.copies import expand_copy
 from musair.cpp.importer.llvm.instructions import read_function
 from musair.cpp.importer.llvm.module import Definition, Module
-from musair.cpp.importer.llvm.syntax import NAME, name_of
+from musair.cpp.importer.llvm.tokens import NAME, name_of
 from musair.cpp.importer.promises import place_checks
 from musair.cpp.importer.ranges import drop_proven_checks
 from musair.cpp.importer.scopes import drop_needless_ends, ending_at_return, place_slots

@@ -6,7 +6,7 @@ import json
 import os
 import re
 
-from musair.cpp.importer.llvm.syntax import unescape
+from musair.cpp.importer.llvm.tokens import unescape
 from musair.cpp.importer.ssa import Place
 from musair.upstream.locations import Frame
 

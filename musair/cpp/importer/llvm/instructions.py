@@ -8,7 +8,8 @@ from musair.cpp.importer.llvm import integers
 from musair.cpp.importer.llvm.module import Definition
 from musair.cpp.importer.llvm.orderings import OrderingReader
 from musair.cpp.importer.llvm.subscripts import TEST_MARK, Subscripts, mark_tests
-from musair.cpp.importer.llvm.syntax import BINARY_OPS, CASTS, NAME, name_of
+from musair.cpp.importer.llvm.syntax import BINARY_OPS, CASTS
+from musair.cpp.importer.llvm.tokens import NAME, name_of
 from musair.cpp.importer.scopes import WAY_ON
 from musair.cpp.importer.ssa import (
     AccessOptions,

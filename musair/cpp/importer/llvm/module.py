@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from musair.cpp.importer.llvm.debug_info import DebugInfo, is_our_header
-from musair.cpp.importer.llvm.syntax import NAME, Cursor, TypeTable, name_of
+from musair.cpp.importer.llvm.syntax import Cursor, TypeTable
+from musair.cpp.importer.llvm.tokens import NAME, name_of
 from musair.cpp.importer.ssa import Place, Value, base_and_offset, constant, unsupported
 from musair.cpp.importer.ssa.types import I64, Type, member_of
 from musair.diagnostics import InputError

@@ -1,15 +1,15 @@
-"""Tokens, types and values."""
+"""Types and values."""
 
 from __future__ import annotations
 
 import math
 import re
 import struct
-from collections.abc import Callable, Iterator, Mapping
-from typing import TypeVar
+from collections.abc import Callable, Mapping
 
 from musair.cpp.importer.llvm import attributes
 from musair.cpp.importer.llvm.integers import Integers, is_wide
+from musair.cpp.importer.llvm.tokens import NUMBER, Tokens, name_of, unescape
 from musair.cpp.importer.ssa import (
     NO_WRAP,
     Info,
@@ -34,15 +34,9 @@ from musair.cpp.importer.ssa.types import (
 )
 from musair.diagnostics import InputError, Position
 
-_T = TypeVar("_T")
-
-NAME = r'(?:"[^"]*"|[-\w$.]+)'
-_TOKEN = re.compile(rf'[%@!#$]{NAME}|[c!]?"[^"]*"|[-+\w.]+|[^\s,]')
 _ATTRIBUTE = re.compile(r'"|(?!c")[a-z]')
-_ESCAPE = re.compile(rb"\\([0-9A-Fa-f]{2}|\\)")
 
 _INTEGER = re.compile(r"i[1-9]\d*")
-_NUMBER = re.compile(r"-?\d+")
 _DECIMAL = re.compile(r"[-+]?\d+\.\d*(e[-+]?\d+)?")
 _BITS = re.compile(r"(0x[HR]?)([0-9A-F]+)")
 
@@ -59,7 +53,6 @@ _SCALARS = {
 }
 _WORDS = {"true": 1, "false": 0, "null": 0, "zeroinitializer": 0}
 _BRACKETS = {"{": "}", "[": "]", "<": ">"}
-_NESTING = dict.fromkeys("([{<", 1) | dict.fromkeys(")]}>", -1)
 
 BINARY_OPS = {
     "add": "arith.addi",
@@ -96,17 +89,6 @@ _PREDICATES = {
 _VALUE_WORDS = {*_EXPRESSIONS, *_WORDS, "undef", "poison", "asm"}
 
 
-def unescape(quoted: str) -> bytes:
-    """The bytes of a string token."""
-    text = quoted[quoted.index('"') + 1 : -1].encode()
-    return _ESCAPE.sub(lambda m: b"\\" if m[1] == b"\\" else bytes([int(m[1], 16)]), text)
-
-
-def name_of(token: str) -> str:
-    """A name without its sigil and quotes."""
-    return unescape(token).decode(errors="replace") if token[1] == '"' else token[1:]
-
-
 def _float_bits(token: str, type: Scalar) -> int | None:
     """A float is spelled as the double of the same value, and a smaller one by its own bits."""
     spelled = _BITS.fullmatch(token)
@@ -141,57 +123,16 @@ class TypeTable:
         return self._read[token]
 
 
-class Cursor:
-    """Reads one line. Commas carry no meaning and are dropped."""
+class Cursor(Tokens):
+    """Reads the types and values of one line."""
 
     # Whether the checker is to hold arithmetic to the rules of C++.
     keeps_promises = False
 
     def __init__(self, line: str, table: TypeTable, position: Position | None = None) -> None:
-        self._table, self.position = table, position
+        super().__init__(line, position)
+        self._table = table
         self.integers = Integers(self.make)
-        self.load(line)
-
-    def load(self, line: str) -> None:
-        self._line, self._tokens, self._next = line, [*_TOKEN.findall(line), "", ""], 0
-
-    def peek(self, ahead: int = 0) -> str:
-        return str(self._tokens[self._next + ahead])
-
-    def take(self) -> str:
-        if not (token := self.peek()):
-            raise self.confused()
-        self._next += 1
-        return token
-
-    def accept(self, token: str) -> bool:
-        found = self.peek() == token
-        self._next += found
-        return found
-
-    def expect(self, token: str) -> None:
-        if not self.accept(token):
-            raise self.confused()
-
-    def number(self) -> int:
-        if not _NUMBER.fullmatch(self.peek()):
-            raise self.confused()
-        return int(self.take())
-
-    def confused(self) -> InputError:
-        return unsupported(
-            f"LLVM's '{self.peek()}'", self.position, f"clang wrote: {self._line.strip()[:200]}"
-        )
-
-    def until(self, closing: str, read: Callable[[], _T]) -> Iterator[_T]:
-        while not self.accept(closing):
-            yield read()
-
-    def skip_brackets(self) -> None:
-        """Takes one token, or all up to the bracket that closes it."""
-        depth = 0
-        while (depth := depth + _NESTING.get(self.take(), 0)) > 0:
-            pass
 
     def at_type(self) -> bool:
         token = self.peek()
@@ -316,7 +257,7 @@ class Cursor:
         if isinstance(type, Scalar) and type.is_float:
             bits = _float_bits(token, type)
             return None if bits is None else constant(type, bits)
-        if not _NUMBER.fullmatch(token):
+        if not NUMBER.fullmatch(token):
             return None
         if is_wide(type):
             words = [constant(I64, int(token) >> (8 * at)) for at in range(0, type.size, 8)]
