@@ -6,7 +6,7 @@ JOBS ?= auto
 PYTEST = "$(BIN)/pytest" -q -n $(JOBS) --dist worksteal $(if $(NO_SKIPS),-p support.no_skips)
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test test-native test-cpp sweep bench pytest lit lint docs venv compiler clean
+.PHONY: demo test test-native test-cpp sweep bench pytest lit lint api docs venv compiler clean
 
 demo: venv
 	"$(BIN)/python" examples/demo.py
@@ -47,6 +47,9 @@ lint: $(VENV)/.lint
 	"$(BIN)/ruff" format --check .
 	"$(BIN)/mypy"
 	"$(BIN)/lint-imports"
+
+api: venv
+	"$(BIN)/python" -m musair.cpp.api_header
 
 docs: venv
 	"$(BIN)/python" docs/generate_reference.py

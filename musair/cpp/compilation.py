@@ -62,7 +62,7 @@ _UNWATCHED = re.compile(
 )
 _PRELUDE = "musa_runtime.h"
 # Flags that cannot change what the prelude means, so that one precompiled header serves them all.
-_NO_EFFECT_ON_PRELUDE = re.compile(r"-[IWi]|-w$|-[DU](?!_|NDEBUG)")
+_NO_EFFECT_ON_PRELUDE = re.compile(r"-[IWi]|-w$|-[DU](?!_|NDEBUG|MUSA_API_)")
 # Each takes megabytes, so a precompiled header that has not been read for a week is deleted.
 _UNUSED_SECONDS = 7 * 24 * 3600
 _STALE_PRELUDE = re.compile(r"error: .*(?:precompiled \w+|(?:PCH|AST) file) '(.+\.pch)'")

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from musair.diagnostics import Note
 from musair.musart.channel import ASK_AGAIN
-from musair.musart.session import Session, handles
+from musair.musart.dispatch import handles
+from musair.musart.session import Session
 from musair.musart.waiting import MustWait
 
 # A host that polls, or has other threads, gets this long to release kernels that are stuck.

@@ -49,6 +49,8 @@ class Call(NamedTuple):
     position: Position | None
     thread: int
     words: tuple[int, ...]
+    # Whether the null stream is the thread's own.
+    is_per_thread: bool = False
 
 
 def _leave() -> NoReturn:
@@ -108,10 +110,10 @@ class Channel:
             return None
         name, raw_text, raw_function, rest = self._receive().split(b"\0", 3)
         self.idle_seconds += time.monotonic() - start
-        line, column, thread, *words = struct.unpack(f"{len(rest) // 8}q", rest)
+        line, column, thread, is_per_thread, *words = struct.unpack(f"{len(rest) // 8}q", rest)
         text, function = (each.decode(errors="replace") for each in (raw_text, raw_function))
         self.position = Position(text, line, column, function or None) if line else None
-        return Call(name.decode(), text, self.position, thread, tuple(words))
+        return Call(name.decode(), text, self.position, thread, tuple(words), bool(is_per_thread))
 
     def request(self, request: HostRequest, *words: int) -> int:
         self._send(request, *words)

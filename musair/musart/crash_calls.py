@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from musair.diagnostics import Fault, FaultKind
+from musair.musart.dispatch import handles
 from musair.musart.host_frames import position_in_frames
-from musair.musart.session import Session, handles
+from musair.musart.session import Session
 from musair.runtime.memory import is_foreign
 
 

@@ -7,7 +7,8 @@ from collections.abc import Callable
 from musair.diagnostics import Fault, FaultKind
 from musair.hardware import descriptors
 from musair.hardware.descriptors import MAX_RANK, MAX_SPATIAL_RANK, EncodingError
-from musair.musart.session import Session, handles
+from musair.musart.dispatch import handles
+from musair.musart.session import Session
 
 _INVALID_VALUE = 1
 

@@ -2,103 +2,157 @@
 
 from __future__ import annotations
 
+from math import prod
+from typing import Any, NamedTuple
+
 from musair.dialects.musa import Space, size_of
 from musair.hardware.properties import c_properties
-from musair.musart.session import Session, handles
-from musair.runtime.image import Kernel
+from musair.musart.dispatch import Results, handles
+from musair.musart.errors import Refusal, require
+from musair.musart.operations import KernelLaunch
+from musair.musart.session import Session
+from musair.musart.values import Record, decodes
+from musair.runtime.image import Extents, Kernel
 from musair.runtime.ordering import Stream
 
 # Assumed: only the vendor's compiler knows a kernel's registers.
 _REGISTERS = 32
+_MOST_DYNAMIC = "musaFuncAttributeMaxDynamicSharedMemorySize"
+_CARVEOUT = "musaFuncAttributePreferredSharedMemoryCarveout"
+_NO_PREFERENCE = -1
 
 
-def _find(session: Session, stand_in: int) -> tuple[Kernel, bool]:
-    """The kernel, and whether it runs on a scalar core."""
+class Function(NamedTuple):
+    """A kernel, with the address of its stand-in and whether it runs on a scalar core."""
+
+    address: int
+    kernel: Kernel
+    is_scalar: bool
+
+    @property
+    def static_bytes(self) -> int:
+        return self.kernel.layouts[Space.SHARED].static_bytes
+
+
+@decodes("Kernel")
+def find_function(session: Session, stand_in: int) -> Function:
     program, symbol = session.code.find(stand_in) or (None, "")
     definition = program.importer.module.function(symbol) if program else None
     if program is None or definition is None:
-        raise session.refuse(
-            "InvalidDeviceFunction", "what is launched is no kernel of the program"
-        )
-    return program.kernel(symbol), "aicore" in definition.annotations
+        raise Refusal("InvalidDeviceFunction", "what is launched is no kernel of the program")
+    return Function(stand_in, program.kernel(symbol), "aicore" in definition.annotations)
 
 
-@handles("launch", "musaLaunchKernel", "musaLaunchCooperativeKernel")
-def _launch(session: Session, stand_in: int, *words: int) -> None:
-    grid, block = (words[0], words[1], words[2]), (words[3], words[4], words[5])
-    pointers, shared, stream = words[6:]
-    kernel, is_scalar = _find(session, stand_in)
-    if is_scalar:
-        block = kernel.op.max_threads or 1, 1, 1
-    sizes = [size_of(type) for type in kernel.op.function_type.inputs]
-    addresses = session.channel.get(pointers, f"{len(sizes)}q")
-    arguments = [
-        session.channel.read(*each).tobytes() for each in zip(addresses, sizes, strict=True)
-    ]
-
-    meets = session.call.name == "musaLaunchCooperativeKernel"
-
-    def launch(queue: Stream) -> None:
-        session.runtime.launch(
-            kernel, grid, block, arguments, shared=shared, stream=queue, is_cooperative=meets
-        )
-
-    session.issue(stream, launch)
-
-
-def _limits(session: Session, kernel: Kernel) -> tuple[int, int]:
-    """The most threads that a block may have, and its static shared bytes."""
+def _most_threads(session: Session, function: Function) -> int:
     most = session.runtime.target.max_threads
-    return min(kernel.op.max_threads or most, most), kernel.layouts[Space.SHARED].static_bytes
+    return min(function.kernel.op.max_threads or most, most)
 
 
-@handles("musaFuncGetAttributes")
-def _attributes(session: Session, result: int, stand_in: int) -> None:
-    threads, shared = _limits(session, _find(session, stand_in)[0])
-    target = session.runtime.target
-    version, room = 10 * target.major + target.minor, target.shared_bytes - shared
-    session.put(result, "3q7i", shared, 0, 0, threads, _REGISTERS, version, version, 0, room, -1)
+def _most_dynamic(session: Session, function: Function) -> int:
+    """MUSA's manual asks for no opting in, so until this is set, all that is left may be used."""
+    room = session.runtime.target.shared_bytes - function.static_bytes
+    return int(session.device.settings.get((function.kernel, _MOST_DYNAMIC), room))
 
 
-@handles("musaFuncSetAttribute")
-def _set_attribute(session: Session, stand_in: int, attribute: int, value: int) -> None:
-    _, shared = _limits(session, _find(session, stand_in)[0])
-    if shared + value > session.runtime.target.shared_bytes:
-        raise session.refuse("InvalidValue")
-
-
-@handles("musaFuncSetCacheConfig", "musaFuncSetSharedMemConfig")
-def _configure(session: Session, stand_in: int, config: int) -> None:
-    _find(session, stand_in)
-
-
-def _resident_blocks(session: Session, kernel: Kernel, threads: int, dynamic: int) -> int:
-    """By the properties that the program is told, assumed ones included."""
+def _resident_blocks(session: Session, function: Function, threads: int, dynamic: int) -> int:
+    """For one multiprocessor, by the properties that the program is told, assumed ones included."""
     told, warp = c_properties(session.runtime.target), session.runtime.target.warp_size
-    if not 0 < threads <= _limits(session, kernel)[0]:
+    if not 0 < threads <= _most_threads(session, function):
+        return 0
+    if not 0 <= dynamic <= _most_dynamic(session, function):
         return 0
     return min(
         told["maxBlocksPerMultiProcessor"],
         told["maxThreadsPerMultiProcessor"] // (-(-threads // warp) * warp),
         told["sharedMemPerMultiprocessor"]
-        // (kernel.layouts[Space.SHARED].total_bytes(dynamic) or 1),
+        // (function.kernel.layouts[Space.SHARED].total_bytes(dynamic) or 1),
     )
 
 
-@handles("musaOccupancyMaxActiveBlocksPerMultiprocessor")
-def _active_blocks(session: Session, result: int, stand_in: int, threads: int, shared: int) -> None:
-    session.put(
-        result, "i", _resident_blocks(session, _find(session, stand_in)[0], threads, shared)
+def kernel_launch(
+    session: Session,
+    function: Function,
+    shape: tuple[Extents, Extents, int],
+    pointers: int,
+    stream: Stream | None = None,
+) -> KernelLaunch:
+    """Checks a launch with this grid, block and dynamic shared memory, and copies its arguments."""
+    (grid, block, shared), kernel = shape, function.kernel
+    if function.is_scalar:
+        block = kernel.op.max_threads or 1, 1, 1
+    session.runtime.check_launch(kernel, grid, block, shared, stream)
+    if shared and shared > (most := _most_dynamic(session, function)):
+        raise Refusal(
+            "InvalidValue",
+            f"'{kernel.name}' is launched with {shared} bytes of dynamic shared memory, but "
+            f"musaFuncSetAttribute has limited it to {most}",
+        )
+    sizes = [size_of(type) for type in kernel.op.function_type.inputs]
+    require(pointers or not sizes)
+    addresses = session.channel.get(pointers, f"{len(sizes)}q")
+    require(all(addresses))
+    arguments = [
+        session.channel.read(*each).tobytes() for each in zip(addresses, sizes, strict=True)
+    ]
+    return KernelLaunch(function.address, kernel, grid, block, arguments, shared, False)
+
+
+@handles("musaLaunchKernel", "musaLaunchCooperativeKernel")
+def _launch(session: Session, function: Function, stream: Stream, **given: Any) -> None:
+    shape = given["grid"], given["block"], given["shared"]
+    launch = kernel_launch(session, function, shape, given["arguments"], stream)
+    if session.call.name == "musaLaunchCooperativeKernel":
+        each = _resident_blocks(session, function, prod(launch.block), launch.shared)
+        room = each * session.runtime.device_property("multiprocessors")
+        require(prod(launch.grid) <= room, "CooperativeLaunchTooLarge")
+        launch = launch._replace(is_cooperative=True)
+    session.issue(stream, launch)
+
+
+@handles("musaFuncGetAttributes")
+def _attributes(session: Session, function: Function) -> Record:
+    version = 10 * session.runtime.target.major + session.runtime.target.minor
+    carveout = session.device.settings.get((function.kernel, _CARVEOUT), _NO_PREFERENCE)
+    return Record(
+        sharedSizeBytes=function.static_bytes,
+        maxThreadsPerBlock=_most_threads(session, function),
+        numRegs=_REGISTERS,
+        ptxVersion=version,
+        binaryVersion=version,
+        maxDynamicSharedSizeBytes=_most_dynamic(session, function),
+        preferredShmemCarveout=carveout,
     )
+
+
+@handles("musaFuncSetAttribute")
+def _set_attribute(session: Session, function: Function, attribute: str, value: int) -> None:
+    if attribute == _MOST_DYNAMIC:
+        require(0 <= value <= session.runtime.target.shared_bytes - function.static_bytes)
+    else:
+        require(_NO_PREFERENCE <= value <= 100)
+    session.device.settings[function.kernel, attribute] = value
+
+
+@handles("musaFuncSetCacheConfig", "musaFuncSetSharedMemConfig")
+def _configure(session: Session) -> None:
+    pass
+
+
+@handles(
+    "musaOccupancyMaxActiveBlocksPerMultiprocessor",
+    "musaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags",
+)
+def _active_blocks(session: Session, function: Function, threads: int, shared: int) -> int:
+    require(threads > 0)
+    return _resident_blocks(session, function, threads, shared)
 
 
 @handles("musaOccupancyMaxPotentialBlockSize")
-def _best_block(session: Session, blocks: int, threads: int, stand_in: int, *rest: int) -> None:
-    (shared, limit), (kernel, _) = rest, _find(session, stand_in)
-    most, warp = _limits(session, kernel)[0], session.runtime.target.warp_size
+def _best_block(session: Session, function: Function, shared: int, limit: int) -> Results:
+    require(limit >= 0)
+    most, warp = _most_threads(session, function), session.runtime.target.warp_size
     most = min(most, limit or most)
     sizes = [most, *reversed(range(warp, most, warp))]
-    best = max(sizes, key=lambda size: size * _resident_blocks(session, kernel, size, shared))
+    best = max(sizes, key=lambda size: size * _resident_blocks(session, function, size, shared))
     count = session.runtime.device_property("multiprocessors")
-    session.put(blocks, "i", count * _resident_blocks(session, kernel, best, shared))
-    session.put(threads, "i", best)
+    return Results(blocks=count * _resident_blocks(session, function, best, shared), threads=best)

@@ -1,147 +1,132 @@
-"""Allocating, copying and setting memory."""
+"""Allocating and freeing memory, hints about it, and the program's variables."""
 
 from __future__ import annotations
 
 from musair.cpp.importer.names import source_name
 from musair.diagnostics import Fault, FaultKind, InputError
-from musair.dialects.musa import Direction
 from musair.dialects.musa.data_layout import round_up
+from musair.musart.dispatch import Results, handles
+from musair.musart.errors import Refusal, require
 from musair.musart.names import destination_name
-from musair.musart.session import Session, handles
+from musair.musart.session import Session
+from musair.musart.values import NO_FLAGS, Flags, Record, decodes
 from musair.runtime.memory import Allocation, Source
 from musair.runtime.ordering import Stream
-from musair.runtime.pools import Pool
-from musair.runtime.transfers import CallMode, Rows
 
-# In the order of musaMemcpyKind.
-_DIRECTIONS = list(Direction)
 _PITCH_MULTIPLE = 256
+_CPU = -1
 
 
-@handles("musaMalloc", "musaMallocAsync")
-def _malloc(session: Session, result: int, size: int, *stream: int) -> None:
-    session.put(result, "q", 0)
-    if size:
-        pool = Pool(0) if stream else None
-        name = destination_name(session.call.position)
-        allocation = session.runtime.malloc(size, name, pool=pool)
-        if stream:
-            session.runtime.allocate_in_stream(allocation, session.stream(*stream))
-        session.put(result, "q", allocation.base)
+@handles("musaMalloc")
+def _malloc(session: Session, size: int) -> int:
+    return size and session.runtime.malloc(size, destination_name(session.call.position)).base
 
 
 @handles("musaMallocPitch")
-def _malloc_pitch(session: Session, result: int, pitch: int, width: int, height: int) -> None:
-    session.put(pitch, "q", round_up(width, _PITCH_MULTIPLE))
-    _malloc(session, result, round_up(width, _PITCH_MULTIPLE) * height)
+def _malloc_pitch(session: Session, width: int, height: int) -> Results:
+    require(min(width, height) >= 0, "MemoryAllocation")
+    pitch = round_up(width, _PITCH_MULTIPLE)
+    require(pitch < 1 << 63, "MemoryAllocation")
+    return Results(pointer=_malloc(session, pitch * height), pitch=pitch)
 
 
-@handles("musaMallocHost", "musaHostAlloc", "musaMallocManaged")
-def _malloc_shared(session: Session, result: int, size: int, *_: int) -> None:
-    session.put(result, "q", 0)
-    if size:
-        source = Source.MANAGED if session.call.name == "musaMallocManaged" else Source.PINNED
-        try:
-            allocation = session.runtime.arena.allocate(
-                destination_name(session.call.position), size, source
-            )
-        except MemoryError:
-            raise session.refuse("MemoryAllocation") from None
-        allocation.position = session.call.position
-        session.put(result, "q", allocation.base)
+@handles("musaMalloc3D")
+def _malloc_3d(session: Session, extent: Record) -> Record:
+    require(min(extent.height, extent.depth) >= 0, "MemoryAllocation")
+    made = _malloc_pitch(session, extent.width, extent.height * extent.depth)
+    return Record(ptr=made["pointer"], pitch=made["pitch"], xsize=extent.width, ysize=extent.height)
 
 
-@handles("musaFree", "musaFreeHost", "musaFreeAsync")
-def _free(session: Session, address: int, *stream: int) -> None:
-    runtime, is_pinned = session.runtime, session.call.name == "musaFreeHost"
-    if runtime.transfers.find(address)[0] in session.mirrors.addresses:
+def _malloc_shared(session: Session, size: int, source: Source) -> Allocation:
+    position = session.call.position
+    try:
+        allocation = session.runtime.arena.allocate(destination_name(position), size, source)
+    except MemoryError:
+        raise Refusal("MemoryAllocation") from None
+    allocation.position, allocation.device = position, session.runtime.device
+    return allocation
+
+
+@handles("musaMallocHost", "musaHostAlloc")
+def _malloc_pinned(session: Session, size: int, flags: Flags = NO_FLAGS) -> int:
+    if not size:
+        return 0
+    allocation = _malloc_shared(session, size, Source.PINNED)
+    session.pinned_flags[allocation] = flags
+    return allocation.base
+
+
+@handles("musaMallocManaged")
+def _malloc_managed(session: Session, size: int, flags: Flags) -> int:
+    require(size and flags in ({"musaMemAttachGlobal"}, {"musaMemAttachHost"}))
+    return _malloc_shared(session, size, Source.MANAGED).base
+
+
+def check_free(session: Session, address: int) -> None:
+    allocation, _ = session.runtime.transfers.find(address)
+    if allocation in session.mirrors.addresses:
         message = "a free of memory that the runtime did not allocate"
         raise Fault(FaultKind.INVALID_FREE, message, session.call.position)
-    if stream:
-        runtime.free_in_stream(address, session.stream(*stream))
-    else:
-        runtime.free(address, [Source.PINNED] if is_pinned else [Source.MALLOC, Source.MANAGED])
+    # Programs free theirs after a reset, and ignore the error.
+    require(not (allocation and allocation.is_reset))
 
 
-@handles("musaDeviceReset", "musaThreadExit")
-def _reset(session: Session) -> None:
-    """Memory is left alone: programs free theirs after a reset, and get away with it."""
-    session.runtime.synchronize_device()
-    session.settings.clear()
+@handles("musaFree")
+def _free(session: Session, pointer: int) -> None:
+    check_free(session, pointer)
+    session.runtime.free(pointer)
+    session.pools.unfreed.discard(pointer)
+
+
+@handles("musaFreeHost")
+def _free_pinned(session: Session, pointer: int) -> None:
+    check_free(session, pointer)
+    session.runtime.free(pointer, [Source.PINNED])
 
 
 @handles("musaMemGetInfo")
-def _info(session: Session, available: int, total: int) -> None:
-    size = session.runtime.device_property("global_bytes")
-    session.put(available, "q", size - session.runtime.allocated_bytes[session.runtime.device])
-    session.put(total, "q", size)
+def _info(session: Session) -> Results:
+    runtime = session.runtime
+    total = runtime.device_property("global_bytes")
+    return Results(available=total - runtime.allocated_bytes[runtime.device], total=total)
+
+
+def _managed(session: Session, address: int, size: int) -> Allocation:
+    allocation, offset = session.runtime.transfers.find(address)
+    if allocation is None or allocation.is_freed or allocation.source is not Source.MANAGED:
+        raise Refusal
+    require(0 <= size <= allocation.size - offset)
+    return allocation
 
 
 @handles("musaMemPrefetchAsync", "musaMemAdvise")
-def _hint(session: Session, address: int, *_: int) -> None:
-    if session.runtime.memory.find(address) is None:
-        raise session.refuse("InvalidValue")
+def _hint(
+    session: Session,
+    pointer: int,
+    size: int,
+    device: int = _CPU,
+    location: Record | None = None,
+    advice: str = "",
+    stream: Stream | None = None,
+) -> None:
+    _managed(session, pointer, size)
+    # This advice is about no device.
+    if not advice.endswith(("ReadMostly", "UnsetPreferredLocation")):
+        require(location is None or location.type != "musaMemLocationTypeInvalid")
+        if location and location.type == "musaMemLocationTypeDevice":
+            device = location.id
+        require(_CPU <= device < session.runtime.device_count, "InvalidDevice")
+    if stream:
+        session.captures.for_work(stream)
 
 
-def _mode(stream: list[int]) -> CallMode:
-    return CallMode.ASYNC if stream else CallMode.BLOCKING
+@handles("musaStreamAttachMemAsync")
+def _attach(session: Session, stream: Stream, pointer: int, size: int, flags: Flags) -> None:
+    require(size in (0, _managed(session, pointer, size).size) and len(flags) == 1)
+    require(stream not in session.runtime.streams.defaults or "musaMemAttachSingle" not in flags)
 
 
-def _rows(session: Session, width: int, height: int, *pitches: int) -> tuple[int, Rows]:
-    """The length of the runs of bytes in a rectangle, and where they lie."""
-    if height > 1 and width > min(pitches):
-        raise session.refuse("InvalidPitchValue")
-    return (width * height, Rows()) if set(pitches) == {width} else (width, Rows(height, *pitches))
-
-
-@handles("musaMemcpy2D", "musaMemcpy2DAsync")
-def _copy_2d(session: Session, to: int, to_pitch: int, of: int, of_pitch: int, *rest: int) -> None:
-    width, height, kind, *stream = rest
-    if kind not in range(len(_DIRECTIONS)):
-        raise session.refuse("InvalidMemcpyDirection")
-    size, rows = _rows(session, width, height, to_pitch, of_pitch)
-    if size < 0:
-        message = f"a copy of {size % 2**64} bytes, which is {size} as a signed number"
-        raise Fault(FaultKind.OUT_OF_BOUNDS, message, session.call.position)
-
-    is_captured = bool(stream) and session.stream(stream[0]) in session.captures
-    mode = CallMode.GRAPH_NODE if is_captured else _mode(stream)
-
-    def copy(queue: Stream) -> None:
-        session.runtime.memcpy(_DIRECTIONS[kind], to, of, size, rows=rows, stream=queue, mode=mode)
-
-    session.issue(stream[0] if stream else 0, copy)
-
-
-@handles("musaMemcpy", "musaMemcpyAsync")
-def _copy(session: Session, to: int, of: int, size: int, *rest: int) -> None:
-    _copy_2d(session, to, size, of, size, size, 1, *rest)
-
-
-@handles("musaMemcpyPeer", "musaMemcpyPeerAsync")
-def _copy_peer(session: Session, to: int, device: int, of: int, other: int, *rest: int) -> None:
-    if device or other:
-        raise session.refuse("InvalidDevice")
-    _copy(session, to, of, rest[0], _DIRECTIONS.index(Direction.DEVICE_TO_DEVICE), *rest[1:])
-
-
-@handles("musaMemset2D", "musaMemset2DAsync")
-def _set_2d(session: Session, to: int, pitch: int, byte: int, *rest: int) -> None:
-    width, height, *stream = rest
-    size, rows = _rows(session, width, height, pitch)
-
-    def fill(queue: Stream) -> None:
-        pattern = bytes([byte & 0xFF])
-        session.runtime.memset(to, pattern, size, rows=rows, stream=queue, mode=_mode(stream))
-
-    session.issue(stream[0] if stream else 0, fill)
-
-
-@handles("musaMemset", "musaMemsetAsync")
-def _set(session: Session, to: int, byte: int, size: int, *stream: int) -> None:
-    _set_2d(session, to, size, byte, size, 1, *stream)
-
-
+@decodes("Symbol")
 def _variable(session: Session, stand_in: int) -> Allocation:
     if found := session.code.find(stand_in):
         program, symbol = found
@@ -154,26 +139,14 @@ def _variable(session: Session, stand_in: int) -> Allocation:
                 "no kernel reads from memory; make it __constant__, or drop the const",
                 session.call.position,
             )
-    raise session.refuse("InvalidSymbol")
-
-
-@handles("musaMemcpyToSymbol", "musaMemcpyToSymbolAsync")
-def _to_symbol(session: Session, symbol: int, of: int, size: int, offset: int, *rest: int) -> None:
-    _copy(session, _variable(session, symbol).base + offset, of, size, *rest)
-
-
-@handles("musaMemcpyFromSymbol", "musaMemcpyFromSymbolAsync")
-def _from_symbol(
-    session: Session, to: int, symbol: int, size: int, offset: int, *rest: int
-) -> None:
-    _copy(session, to, _variable(session, symbol).base + offset, size, *rest)
+    raise Refusal("InvalidSymbol")
 
 
 @handles("musaGetSymbolAddress")
-def _symbol_address(session: Session, result: int, symbol: int) -> None:
-    session.put(result, "q", _variable(session, symbol).base)
+def _symbol_address(session: Session, symbol: Allocation) -> int:
+    return symbol.base
 
 
 @handles("musaGetSymbolSize")
-def _symbol_size(session: Session, result: int, symbol: int) -> None:
-    session.put(result, "q", _variable(session, symbol).size)
+def _symbol_size(session: Session, symbol: Allocation) -> int:
+    return symbol.size

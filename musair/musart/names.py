@@ -24,3 +24,11 @@ def destination_name(position: Position | None) -> str:
 def argument_name(position: Position | None) -> str:
     """As in `musaHostRegister(name, ...)`."""
     return _name(_FIRST_ARGUMENT, position)
+
+
+def graph_name(position: Position | None) -> str:
+    """As in `musaGraphInstantiate(&name, ...)`."""
+    if position is None:
+        return "a graph"
+    found = _DESTINATION.match((source_line(position) or "")[position.column - 1 :])
+    return f"graph '{found[1]}'" if found else f"the graph of line {position.line}"

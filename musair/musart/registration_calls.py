@@ -5,42 +5,39 @@ from __future__ import annotations
 import numpy as np
 
 from musair.dialects.musa import Space
+from musair.musart.dispatch import handles
+from musair.musart.errors import Refusal, require
 from musair.musart.names import argument_name
-from musair.musart.session import Session, handles
+from musair.musart.session import Session
+from musair.musart.values import NO_FLAGS, Flags, Record
 from musair.runtime.memory import Allocation, Source, is_foreign
 
-# The values of musaMemoryType.
-_UNREGISTERED, _HOST, _DEVICE, _MANAGED = range(4)
-_TYPES = {Source.PINNED: _HOST, Source.MANAGED: _MANAGED}
+_TYPES = {Source.PINNED: "musaMemoryTypeHost", Source.MANAGED: "musaMemoryTypeManaged"}
 _NO_DEVICE = -2
-_REGISTER_FLAGS = 15
 
 
 @handles("musaHostRegister")
-def _register(session: Session, address: int, size: int, flags: int) -> None:
+def _register(session: Session, pointer: int, size: int) -> None:
     memory = session.runtime.memory
-    if not address or size <= 0 or not is_foreign(address) or flags & ~_REGISTER_FLAGS:
-        raise session.refuse("InvalidValue")
-    if session.mirrors.within(address, address + size):
-        raise session.refuse("HostMemoryAlreadyRegistered")
-    if (own := memory.find(address)) and not own.is_freed:
-        raise session.refuse("InvalidValue")
+    require(pointer and size > 0 and is_foreign(pointer))
+    require(not session.mirrors.within(pointer, pointer + size), "HostMemoryAlreadyRegistered")
+    require(not (own := memory.find(pointer)) or own.is_freed)
     try:
         data = np.zeros(size, np.uint8)
     except MemoryError:
-        raise session.refuse("MemoryAllocation") from None
+        raise Refusal("MemoryAllocation") from None
     name = argument_name(session.call.position)
     mirror = memory.allocate(name, Space.HOST, data, Source.PINNED)
     mirror.position, mirror.device = session.call.position, session.runtime.device
-    session.mirrors.add(mirror, address)
+    session.mirrors.add(mirror, pointer)
 
 
 @handles("musaHostUnregister")
-def _unregister(session: Session, address: int) -> None:
-    mirror, offset = session.runtime.transfers.find(address)
-    is_registered = mirror in session.mirrors.addresses and is_foreign(address)
+def _unregister(session: Session, pointer: int) -> None:
+    mirror, offset = session.runtime.transfers.find(pointer)
+    is_registered = mirror in session.mirrors.addresses and is_foreign(pointer)
     if mirror is None or mirror.source is not Source.PINNED or not is_registered or offset:
-        raise session.refuse("HostMemoryNotRegistered")
+        raise Refusal("HostMemoryNotRegistered")
     session.runtime.free(mirror.base, [Source.PINNED])
     session.mirrors.remove(mirror)
 
@@ -56,21 +53,29 @@ def _find(session: Session, address: int) -> tuple[Allocation | None, int]:
 
 
 @handles("musaHostGetDevicePointer")
-def _device_pointer(session: Session, result: int, address: int, flags: int) -> None:
-    allocation, on_device = _find(session, address)
-    if allocation is None or not is_foreign(address) or flags:
-        raise session.refuse("InvalidValue")
-    session.put(result, "q", on_device)
+def _device_pointer(session: Session, pointer: int) -> int:
+    allocation, on_device = _find(session, pointer)
+    require(allocation and is_foreign(pointer))
+    return on_device
+
+
+@handles("musaHostGetFlags")
+def _pinned_flags(session: Session, pointer: int) -> Flags:
+    allocation, _ = session.runtime.transfers.find(pointer)
+    if allocation is None or allocation.is_freed or allocation.source is not Source.PINNED:
+        raise Refusal
+    return session.pinned_flags.get(allocation, NO_FLAGS)
 
 
 @handles("musaPointerGetAttributes")
-def _attributes(session: Session, result: int, address: int) -> None:
-    allocation, on_device = _find(session, address)
+def _attributes(session: Session, pointer: int) -> Record:
+    allocation, on_device = _find(session, pointer)
     if allocation is None:
-        session.put(result, "iiqq", _UNREGISTERED, _NO_DEVICE, 0, address)
-        return
-    kind, offset = _TYPES.get(allocation.source, _DEVICE), on_device - allocation.base
-    on_host = session.mirrors.addresses.get(allocation, allocation.base) + offset
-    session.put(
-        result, "iiqq", kind, allocation.device, on_device, 0 if kind == _DEVICE else on_host
+        return Record(type="musaMemoryTypeUnregistered", device=_NO_DEVICE, hostPointer=pointer)
+    on_host = session.mirrors.addresses.get(allocation, allocation.base) - allocation.base
+    return Record(
+        type=_TYPES.get(allocation.source, "musaMemoryTypeDevice"),
+        device=allocation.device,
+        devicePointer=0 if session.runtime.is_remote(allocation) else on_device,
+        hostPointer=on_host + on_device if allocation.source in _TYPES else 0,
     )

@@ -6,22 +6,9 @@ import signal
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from importlib import import_module
 
 from musair.diagnostics import Note, Timeout
 from musair.musart.session import Session
-
-for _part in (
-    "background",
-    "crash",
-    "device",
-    "encoder",
-    "kernel",
-    "memory",
-    "registration",
-    "stream",
-):
-    import_module(f"{__package__}.{_part}_calls")
 
 # The engines watch the clock and know the kernel's line, so they get this long to speak first.
 _GRACE_SECONDS = 1
@@ -73,6 +60,8 @@ def _serve_calls(session: Session, timeout: float | None) -> None:
             code.drop_bundle(*call.words)
         elif call.name == "add_name":
             code.add_name(call.words[0], call.words[1], call.text)
+        elif call.name == "thread_ended":
+            session.end_thread(*call.words)
         elif call.name == "may_fork":
             runtime.streams.may_fork = bool(call.words[0])
         else:

@@ -202,6 +202,20 @@ class Runtime(Allocator):
             self.reporter.doubt(Fault(FaultKind.MISALIGNED, message, self.position))
         return encoded
 
+    def check_launch(
+        self, kernel: Kernel, grid: Extents, block: Extents, shared: int, stream: Stream | None
+    ) -> None:
+        code, problem = (
+            "InvalidConfiguration",
+            kernel.launch_problem(self.target, grid, block, shared),
+        )
+        if stream and stream.device != self.device:
+            code = "InvalidResourceHandle"
+            problem = f"a stream of device {stream.device} while device {self.device} is current"
+        if problem:
+            message = f"'{kernel.name}' is launched with {problem}"
+            raise ApiError(code, FaultKind.INVALID_LAUNCH, message, self.position)
+
     def launch(
         self,
         kernel: Kernel,
@@ -214,12 +228,7 @@ class Runtime(Allocator):
         is_cooperative: bool = False,
     ) -> None:
         queue = self._live(stream)
-        problem = kernel.launch_problem(self.target, grid, block, shared)
-        if queue.device != self.device:
-            problem = f"a stream of device {queue.device} while device {self.device} is current"
-        if problem:
-            message = f"'{kernel.name}' is launched with {problem}"
-            raise ApiError("InvalidConfiguration", FaultKind.INVALID_LAUNCH, message, self.position)
+        self.check_launch(kernel, grid, block, shared, queue)
         work = Work(f"kernel '{kernel.name}'", queue, 0)
         launch = Launch(kernel, grid, block, shared, arguments, self, work, is_cooperative)
         notes = []

@@ -30,6 +30,7 @@ A FILE is a source (.mu, .cu, .cpp, .c), an object or a library. @FILE holds mor
   -O0 ... -O3, -g      for host code; device code is never optimised
   -L DIR, -l NAME      libmusart is always linked
   -fgpu-rdc            let device code use functions and variables of other files
+  --default-stream S   legacy or per-thread: the null stream; also -fgpu-default-stream=S
   --print-musa-path    print the folder whose include/ and lib/ other compilers need
   -v                   print the commands that are run
   --version, --help, --help-hidden
@@ -60,7 +61,17 @@ _ARCH = ("--offload-arch", "--cuda-gpu-arch")
 _SDK_PATHS = ("--musa-path", "--musa-inc-path", "--musa-libdevice-path")
 # The value of these may be the next word.
 _SHORT_WITH_VALUE = ("-o", "-x", "-I", "-D", "-U", "-L", "-l", "-MF", "-MT", "-MQ", "-isystem")
-_WITH_VALUE = (*_SHORT_WITH_VALUE, "-iquote", "-include", "-Xlinker", "--std", *_ARCH, *_SDK_PATHS)
+_DEFAULT_STREAM = ("--default-stream", "-default-stream", "-fgpu-default-stream")
+_WITH_VALUE = (
+    *_SHORT_WITH_VALUE,
+    "-iquote",
+    "-include",
+    "-Xlinker",
+    "--std",
+    *_ARCH,
+    *_SDK_PATHS,
+    *_DEFAULT_STREAM,
+)
 _DEPENDENCY_FLAGS = ("-MD", "-MMD", "-MP", "-MF", "-MT", "-MQ")
 _CHANGES_LAYOUT = r"-fshort-enums|-fpack-struct(=.*)?|-m(16|32|x32)"
 # These choose how machine code is made. Any other -f flag may change what a program means.
@@ -106,7 +117,7 @@ def _flags(words: Sequence[str]) -> Iterator[tuple[str, str | None]]:
             if (value := next(rest, None)) is None:
                 raise UsageError(f"'{word}' needs a value; see musa-cc --help")
             yield word, value
-        elif name in _WITH_VALUE and name.startswith("--"):
+        elif name in _DEFAULT_STREAM or (name in _WITH_VALUE and name.startswith("--")):
             yield name, joined
         elif passed := re.fullmatch(r"-Wp,(-MM?D),(.+)", word):
             yield from ((passed[1], None), ("-MF", passed[2]))
@@ -174,6 +185,11 @@ def _parse(words: Sequence[str]) -> Build:
             build.flags.verbose = True
         elif flag in ("-fgpu-rdc", "-rdc=true"):
             build.links_device_code = True
+        elif flag in _DEFAULT_STREAM:
+            if value not in ("legacy", "per-thread"):
+                raise UsageError(f"unknown stream '{value}' after {flag}; use legacy or per-thread")
+            action = "-D" if value == "per-thread" else "-U"
+            build.flags.source.append([action, "MUSA_API_PER_THREAD_DEFAULT_STREAM"])
         elif flag in _DEPENDENCY_FLAGS:
             _ask_for_dependencies(build.dependencies, flag, str(value))
         else:

@@ -7,20 +7,21 @@
 using musart::Message;
 using musart::Site;
 
-#define FOR_C(R, name, parameters, names) \
-  extern "C" R (name) parameters { return name(MUSAIR_UNWRAP names, Site("", 0, 0)); }
-#define PASSED_ON(R, name, parameters, names)                                                   \
-  R name(MUSAIR_UNWRAP parameters, Site site) { return R(Message(#name, site).add names.call()); } \
-  FOR_C(R, name, parameters, names)
+#define NOWHERE Site("", 0, 0, "")
+#define PASSED_ON(R, function, message, parameters, names) \
+  R function(MUSAIR_UNWRAP parameters, Site site) { return R(Message(message, site).add names.call()); }
+#define FOR_C(R, name, function, parameters, names) \
+  extern "C" R(name) parameters { return function(MUSAIR_UNWRAP names, NOWHERE); }
 
-#define MUSAIR_CALL(...) PASSED_ON(musaError_t, __VA_ARGS__)
-#define MUSAIR_COMPOSED(...) FOR_C(musaError_t, __VA_ARGS__)
-#define MUSAIR_CALL_0(name)                                                       \
-  musaError_t name(Site site) { return musaError_t(Message(#name, site).call()); } \
-  extern "C" musaError_t name() { return name(Site("", 0, 0)); }
-#include <musair/api.def>
+#define MUSAIR_OVERLOAD(name, ...) PASSED_ON(musaError_t, name##_at, __VA_ARGS__)
+#define MUSAIR_COMPOSED(name, ...) FOR_C(musaError_t, name, name##_at, __VA_ARGS__)
+#define MUSAIR_CALL(name, ...) MUSAIR_OVERLOAD(name, #name, __VA_ARGS__) MUSAIR_COMPOSED(name, __VA_ARGS__)
+#define MUSAIR_CALL_0(name)                                                             \
+  musaError_t name##_at(Site site) { return musaError_t(Message(#name, site).call()); } \
+  extern "C" musaError_t(name)() { return name##_at(NOWHERE); }
+#include <musair/api.inc>
 #undef MUSAIR_CALL
-#define MUSAIR_CALL(...) PASSED_ON(MUresult, __VA_ARGS__)
+#define MUSAIR_CALL(name, ...) PASSED_ON(MUresult, name, #name, __VA_ARGS__) FOR_C(MUresult, name, name, __VA_ARGS__)
 #include <musair/encoders.def>
 
 namespace {
@@ -40,18 +41,6 @@ musaError_t get_property(const char* name, void* value, size_t size, int device)
   return musaError_t(Message("property", name).add(value, size, device).call());
 }
 
-char* row_start(const musaPitchedPtr& array, musaPos at, size_t slice) {
-  return (char*)array.ptr + ((at.z + slice) * array.ysize + at.y) * array.pitch + at.x;
-}
-
-template <class Copy> musaError_t by_slices(const musaMemcpy3DParms* p, Site site, Copy copy) {
-  musaError_t error = p ? musaSuccess : refuse(site);
-  for (size_t z = 0; !error && z < p->extent.depth; ++z)
-    error = copy(row_start(p->dstPtr, p->dstPos, z), p->dstPtr.pitch, row_start(p->srcPtr, p->srcPos, z),
-                 p->srcPtr.pitch, p->extent.width, p->extent.height, p->kind);
-  return error;
-}
-
 }  // namespace
 
 const char* musaGetErrorName(musaError_t error) { return describe(error, true); }
@@ -68,7 +57,7 @@ musaError_t musaGetDeviceProperties(musaDeviceProp* properties, int device, Site
 #define GET(field) \
   if (musaError_t error = get_property(#field, &properties->field, sizeof properties->field, device)) return error;
 #define MUSAIR_PROPERTY(type, field, attribute) GET(field)
-  GET(name) GET(totalGlobalMem) GET(maxThreadsDim) GET(maxGridSize)
+  GET(name) GET(uuid) GET(totalGlobalMem) GET(maxThreadsDim) GET(maxGridSize)
 #include <musair/properties.def>
 #undef MUSAIR_PROPERTY
   return musaSuccess;
@@ -87,25 +76,4 @@ musaError_t musaDeviceGetAttribute(int* value, musaDeviceAttr attribute, int dev
 #include <musair/properties.def>
   }
   return name && value ? get_property(name, value, sizeof *value, device) : refuse(site);
-}
-
-musaError_t musaMalloc3D(musaPitchedPtr* pointer, musaExtent extent, Site site) {
-  if (!pointer) return refuse(site);
-  *pointer = make_musaPitchedPtr(nullptr, 0, extent.width, extent.height);
-  return musaMallocPitch(&pointer->ptr, &pointer->pitch, extent.width, extent.height * extent.depth, site);
-}
-
-musaError_t musaMemset3D(musaPitchedPtr to, int byte, musaExtent extent, Site site) {
-  musaError_t error = musaSuccess;
-  for (size_t z = 0; !error && z < extent.depth; ++z)
-    error = musaMemset2D(row_start(to, {}, z), to.pitch, byte, extent.width, extent.height, site);
-  return error;
-}
-
-musaError_t musaMemcpy3D(const musaMemcpy3DParms* copy, Site site) {
-  return by_slices(copy, site, [=](auto... plane) { return musaMemcpy2D(plane..., site); });
-}
-
-musaError_t musaMemcpy3DAsync(const musaMemcpy3DParms* copy, musaStream_t stream, Site site) {
-  return by_slices(copy, site, [=](auto... plane) { return musaMemcpy2DAsync(plane..., stream, site); });
 }

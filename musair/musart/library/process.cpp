@@ -27,7 +27,7 @@ namespace musart {
 namespace {
 
 // musair/tools/_musart.py has the same.
-const char PROTOCOL[] = "4";
+const char PROTOCOL[] = "5";
 // Python finds the links under the numbers from FIRST_LINK on.
 const int FIRST_LINK = 3, PYTHONS_OUTPUT = FIRST_LINK + LINKS;
 const int WATCH_MICROSECONDS = 50'000;

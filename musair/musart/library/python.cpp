@@ -49,6 +49,8 @@ bool awaits_exit;
 std::atomic<uint64_t> threads_seen;
 thread_local uint64_t thread_number;
 thread_local bool is_calling;
+// It is set in each of the program's threads that has made a call, so that Python hears of its end.
+pthread_key_t caller_key;
 
 [[noreturn]] void refuse_lost_links() {
   stop_python();
@@ -220,7 +222,12 @@ void in_child() {
   posting = turn = PTHREAD_MUTEX_INITIALIZER;
 }
 
-__attribute__((constructor)) void prepare() { pthread_atfork(before_fork, in_parent, in_child); }
+void end_thread(void*) { Message("thread_ended", "").add(thread_number).post(); }
+
+__attribute__((constructor)) void prepare() {
+  pthread_atfork(before_fork, in_parent, in_child);
+  pthread_key_create(&caller_key, end_thread);
+}
 
 // A library's destructors run after those of the program, which may still free device memory.
 __attribute__((destructor)) void finish() {
@@ -298,7 +305,7 @@ int64_t Message::call(Caller caller) {
   if (is_calling || (is_in_callback() && caller == Caller::PROGRAM)) return musaErrorNotPermitted;
   Undisturbed undisturbed;
   is_calling = true;
-  if (caller == Caller::PROGRAM) ++callers;
+  if (caller == Caller::PROGRAM) ++callers, pthread_setspecific(caller_key, &caller_key);
   if (!thread_number) thread_number = ++threads_seen;
   words[2] = thread_number;
   int64_t result;

@@ -19,17 +19,19 @@ enum class Caller { PROGRAM, LIBRARY, QUESTION };
 class Message {
  public:
   Message(const char* name, const char* text, int line = 0, int column = 0)
-      : name(name), text(text), words{uint64_t(line), uint64_t(column), 0} {}
+      : name(name), text(text), words{uint64_t(line), uint64_t(column), 0, 0} {}
   Message(const char* name, Site site) : Message(name, site.file, site.line, site.column) {
-    function = site.function;
+    function = site.function, words[3] = site.is_per_thread;
   }
 
   Message& add() { return *this; }
-  template <class T, class... Rest> Message& add(T first, Rest... rest) {
-    words[count++] = (uint64_t)first;
+  // A struct goes by its address.
+  template <class T, class... Rest> Message& add(const T& first, const Rest&... rest) {
+    if constexpr (__is_class(T)) words[count++] = (uint64_t)&first;
+    else words[count++] = (uint64_t)first;
     return add(rest...);
   }
-  template <class... Rest> Message& add(dim3 extents, Rest... rest) {
+  template <class... Rest> Message& add(const dim3& extents, const Rest&... rest) {
     return add(extents.x, extents.y, extents.z, rest...);
   }
 
@@ -45,7 +47,7 @@ class Message {
 
   const char *name, *text, *function = "";
   uint64_t words[64];
-  int count = 3;
+  int count = 4;
 };
 
 // Lets Python load while the program goes on.
