@@ -162,7 +162,7 @@ def _disable_peer(session: Session, peer: int) -> None:
 def _set_flags(
     session: Session, flags: Flags, device: int | None = None, options: Flags = NO_FLAGS
 ) -> None:
-    require(sum(each.startswith("musaDeviceSchedule") for each in flags) <= 1)
+    require(sum("Schedule" in each for each in flags) <= 1)
     if device is None or options:
         (session.device if device is None else session.devices[device]).settings["flags"] = flags
 

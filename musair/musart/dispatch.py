@@ -34,7 +34,7 @@ PARTS = (
 )
 # What `<<<...>>>` sends.
 LAUNCH = "launch"
-_HANDLERS: dict[str, Handler] = {}
+HANDLERS: dict[str, Handler] = {}
 
 
 class Results(dict[str, Any]):
@@ -45,7 +45,7 @@ def handles(*names: str) -> Callable[[_Handler], _Handler]:
     """A function's name stands for all its overloads."""
 
     def register(handler: _Handler) -> _Handler:
-        _HANDLERS.update(dict.fromkeys(names, handler))
+        HANDLERS.update(dict.fromkeys(names, handler))
         return handler
 
     return register
@@ -53,10 +53,10 @@ def handles(*names: str) -> Callable[[_Handler], _Handler]:
 
 def handler_of(name: str) -> Handler:
     for part in PARTS:
-        if name in _HANDLERS:
+        if name in HANDLERS:
             break
         import_module(f"{__package__}.{part}_calls")
-    return _HANDLERS[name]
+    return HANDLERS[name]
 
 
 def _reader(parameter: Parameter, places: dict[str, int]) -> _Reader:

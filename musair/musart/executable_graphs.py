@@ -114,6 +114,7 @@ class ExecutableGraph:
         for index in range(len(self._branches), len(self._devices)):
             name = f"branch {index + 1} of {self._name}"
             branch = runtime.streams.create(self._devices[index], blocking=False, name=name)
+            branch.is_branch = True
             self._branches.append(branch)
         runtime.record_event(start := Event(), stream)
         for branch in self._branches:

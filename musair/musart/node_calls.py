@@ -6,9 +6,10 @@ from collections.abc import Callable
 from itertools import accumulate
 from typing import Any, TypeVar
 
+from musair.cpp.api_table import read_table
 from musair.dialects.musa.data_layout import round_up
 from musair.musart import copy_calls, values
-from musair.musart.dispatch import handles
+from musair.musart.dispatch import Handler, handles
 from musair.musart.errors import Refusal, require
 from musair.musart.executable_graphs import ExecutableGraph
 from musair.musart.graph_calls import clone, find_in_clone
@@ -58,6 +59,9 @@ def _describes(kind: str, form: str = "", setter: str = "SetParams") -> Callable
     The function takes their other parameters, and says what the node is to do.
     """
 
+    def where_declared(name: str) -> Callable[[Handler], Handler]:
+        return handles(*[name] if name in read_table().functions else [])
+
     def register(describe: _Describe) -> None:
         @handles(f"musaGraphAdd{kind}Node{form}")
         def add(
@@ -65,12 +69,12 @@ def _describes(kind: str, form: str = "", setter: str = "SetParams") -> Callable
         ) -> Node:
             return graph.add(session.node(describe(session, **given)), dependencies)
 
-        @handles(f"musaGraph{kind}Node{setter}{form}")
+        @where_declared(f"musaGraph{kind}Node{setter}{form}")
         def change(session: Session, node: Node, **given: Any) -> None:
             node.operation = _replacement(node, describe(session, **given))
             node.position = session.call.position
 
-        @handles(f"musaGraphExec{kind}Node{setter}{form}")
+        @where_declared(f"musaGraphExec{kind}Node{setter}{form}")
         def update(session: Session, executable: ExecutableGraph, node: Node, **given: Any) -> None:
             old = find_in_clone(session, node, executable.graph)
             new = session.node(_replacement(old, describe(session, **given)), old.device)

@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 from musair.diagnostics import Fault
 from musair.driver.passes import PassManager
 from musair.hardware.targets import TARGETS
+from musair.musart.call_sites import call_start
 from musair.musart.callbacks import Callbacks
 from musair.musart.captures import Captures
 from musair.musart.channel import ASK_AGAIN, Call, Channel
@@ -71,7 +72,10 @@ class Session:
             # A static constructor may make calls before its file's device code is registered.
             self.runtime.target = TARGETS[min(self.code.targets)]
             self._share_managed_variables()
-        self.runtime.position = call.position
+        if call.position and call.name.startswith("musa"):
+            start = call_start(call.position, call.name.partition(".")[0])
+            self.call = call = call._replace(position=start)
+        self.runtime.position = self.channel.position = call.position
         self.accesses.follow_flags(call.thread)
         try:
             with self.runtime.reporter.guard(survivable=call.name != "crash") as outcome:

@@ -44,6 +44,8 @@ class Stream:
     is_destroyed: bool = False
     # How often the host has asked whether its latest work has ended.
     queries: int = 0
+    # Whether it stands for a branch of a graph.
+    is_branch: bool = False
 
     @property
     def device(self) -> int:

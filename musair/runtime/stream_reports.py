@@ -23,7 +23,10 @@ def _name(party: Party) -> str:
     return f"{name} in {work.stream.name}" if work.stream else name
 
 
-def _remedy(later: Site) -> Note:
+def _remedy(later: Site, earlier: Site) -> Note:
+    if all(each.work.stream and each.work.stream.is_branch for each in (later, earlier)):
+        message = "no edge of a graph orders the two: add one, or an event where they are captured"
+        return Note(message, later.position)
     events = "record an event after it and wait for that, or " if later.work.stream else ""
     return Note(f"nothing waits for that work: {events}synchronize its stream", later.position)
 
@@ -48,7 +51,7 @@ def _unordered(
         FaultKind.RACE,
         message,
         later[0].position,
-        [*notes, _remedy(later[0])],
+        [*notes, _remedy(later[0], earlier[0])],
         actors=_actors(later, earlier),
         buffer=allocation.name,
     )

@@ -11,8 +11,9 @@ from musair.cpp.api_header import HEADER, header_text
 from musair.cpp.api_table import read_table
 from musair.cpp.toolchain import INCLUDE, Toolchain
 from musair.musart.c_types import enumerators, flag_bits, layout_of
-from musair.musart.dispatch import handler_of
+from musair.musart.dispatch import HANDLERS, handler_of
 from musair.musart.errors import ERROR_CODES
+
 from support.cpp import build, marked_lines, run
 from support.paths import DATA
 
@@ -30,7 +31,11 @@ KINDS = {
     "host_after_reset": "use-after-free",
 }
 NOTES = {
-    "graphs": ["in branch 2 of graph 'executable'", "graph 'executable' was launched here"],
+    "graphs": [
+        "in branch 2 of graph 'executable'",
+        "graph 'executable' was launched here",
+        "no edge",
+    ],
     "devices": [
         "'cells' was freed by this reset of its device",
         "per-thread stream of host thread",
@@ -40,6 +45,14 @@ NOTES = {
 
 def test_the_header_is_generated_from_the_table():
     assert HEADER.read_text() == header_text(), "run make api"
+
+
+def test_every_declared_call_has_a_handler():
+    encoders = (INCLUDE / "musair/encoders.def").read_text()
+    declared = set(re.findall(r"^MUSAIR_CALL\((\w+)", encoders, re.MULTILINE))
+    declared |= {f.name for f in read_table().functions.values() if "composed" not in f.traits}
+    assert all(map(handler_of, declared))
+    assert declared == {name for name in HANDLERS if name.startswith("mu")}
 
 
 def test_each_row_has_a_handler_that_it_can_call():

@@ -11,9 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from musair.cpp.toolchain import INCLUDE, Toolchain
-from musair.musart import server
-from musair.musart.session import HANDLERS
+from musair.cpp.toolchain import Toolchain
 from musair.tools import cc
 
 from support.cpp import build, marked_lines, run
@@ -204,13 +202,6 @@ def test_no_compiler(monkeypatch, capsys):
     monkeypatch.setenv("MUSAIR_CLANG", "true")
     assert cc.main([str(MISTAKES)]) == 1
     assert "no clang 14 or later" in capsys.readouterr().err
-
-
-def test_every_declared_call_has_a_handler():
-    assert server.serve
-    tables = "".join((INCLUDE / f"musair/{name}.def").read_text() for name in ("api", "encoders"))
-    declared = set(re.findall(r"^MUSAIR_CALL(?:_0)?\((\w+)", tables, re.MULTILINE))
-    assert declared == {name for name in HANDLERS if name.startswith("mu")}
 
 
 def test_start_up_leaves_the_slowest_import_out():

@@ -96,7 +96,8 @@ const Ways FAULTY = {
      }},
     {"captured_copy", [] {
        begin();
-       musaMemcpyAsync(cells, cells + 15, 8, musaMemcpyDeviceToDevice, stream);  // captured_copy
+       musaMemcpyAsync(cells, cells + 15, 8,  // captured_copy
+                       musaMemcpyDeviceToDevice /* :) */, stream);
        end(), run();
      }},
 };
