@@ -55,7 +55,8 @@ _WATCHED = (
     *("-mllvm", "-tsan-instrument-func-entry-exit=0", "-mllvm", "-tsan-handle-cxx-exceptions=0"),
     # Wider accesses are not announced.
     *("-Xclang", "-mprefer-vector-width=128"),
-    *("-include", str(INCLUDE / "musair/host_accesses.h")),
+    # Found on the search path, it is a system header, which -MMD leaves out.
+    *("-include", "musair/host_accesses.h"),
 )
 _UNWATCHED = re.compile(
     r"-fsanitize=.*(address|thread|memory|dataflow)|-fno-sanitize=.*(thread|all)"
