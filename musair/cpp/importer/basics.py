@@ -98,7 +98,8 @@ def _slot(emit: OpEmitter, value: Value) -> SSAValue:
     # As for shared arrays, programs count on more alignment than they ask for.
     size = value.storage.type.size
     alignment = max(value.storage.alignment, min(16, size & -size))
-    return local_buffer(emit, buffer_type(value.storage.type, space), alignment, value.name)
+    type, name = buffer_type(value.storage.type, space), value.name or "temporary"
+    return local_buffer(emit, type, alignment, name)
 
 
 def _scratch(emit: OpEmitter, type: Type) -> Callable[[int], SSAValue]:

@@ -40,6 +40,7 @@ from musair.diagnostics import InputError, Note
 from musair.support.graphs import Dominators, reachable
 
 _COPIES = ("copy", "fill")
+_MAY_NEED_CONSTANTS = ("tme.", "tce.", "vf.", "simt.copy_", "call")
 _INDIRECT_CALL = re.compile(rf"%{NAME}\(")
 # So many functions may call each other through pointers in any order. Each order is a copy.
 _MOST_IN_ANY_ORDER = 4
@@ -126,20 +127,23 @@ def _calls(function: Function) -> Iterator[tuple[Block, int, Value]]:
                 yield block, index, block.body[index]
 
 
-def _passes_aliases(call: Value, callee: Function) -> bool:
-    """Whether a restricted parameter gets the same variable as another, which only a call shows.
+def _may_pass_aliases(caller: Function, call: Value, callee: Function) -> bool:
+    """Whether a call must stay, so that the checker sees the promise of a restricted parameter.
 
-    A function that uses an engine may need to be inlined for its constants.
+    That is if it gets the same variable as another, or both get parameters that promise nothing.
     """
     pointers = [
         (origin(arg), "restrict" in callee.marks[param])
         for arg, param in zip(call.args[1:], callee.params, strict=True)
         if param.type == PTR and arg.op != "const"
     ]
-    return any(
-        first is second and (is_restricted or other_is)
-        for (first, is_restricted), (second, other_is) in combinations(pointers, 2)
-    ) and not any(value.op.startswith(("tme.", "tce.", "vf.")) for value in callee.values())
+    pairs = [{a[0], b[0]} for a, b in combinations(pointers, 2) if a[1] or b[1]]
+    if not pairs or any(value.op.startswith(_MAY_NEED_CONSTANTS) for value in callee.values()):
+        return False
+    # A local is better off as a value than in memory.
+    passes_local = any(pointer.op == "slot" for pointer, _ in pointers)
+    plain = {param for param in caller.params if "restrict" not in caller.marks[param]}
+    return any(len(pair) == 1 or (pair <= plain and not passes_local) for pair in pairs)
 
 
 class Preparer:
@@ -207,7 +211,9 @@ class Preparer:
             target = call.args[0].current()
             if target.op != "address":
                 _dispatch(function, block, index, self._candidates(call))
-            elif (callee := self._callee(call, target.text)) and self._inlines(call, callee):
+            elif (callee := self._callee(call, target.text)) and self._inlines(
+                function, call, callee
+            ):
                 if defers and sum(len(each.body) for each in callee.blocks) > _LARGEST_COPIED_EARLY:
                     continue
                 is_library = self._module.functions[callee.symbol].is_library
@@ -245,14 +251,14 @@ class Preparer:
         wanted = [callee.result, *(param.type for param in callee.params)]
         return [t.size for t in wanted] == [value.type.size for value in (call, *call.args[1:])]
 
-    def _inlines(self, call: Value, callee: Function) -> bool:
+    def _inlines(self, caller: Function, call: Value, callee: Function) -> bool:
         """A local that is passed would stay in memory, and a subscript would miss its access."""
         definition = self._module.functions[callee.symbol]
         if "vf" in definition.annotations:
             return False
         if call.call.in_place or definition.is_library or self._barred(definition):
             return True
-        if _passes_aliases(call, callee):
+        if _may_pass_aliases(caller, call, callee):
             return False
         pointers = [arg for arg in call.args[1:] if arg.type == PTR]
         results = [arg for b in callee.blocks if b.exit.op == "return" for arg in b.exit.args]

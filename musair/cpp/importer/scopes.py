@@ -14,10 +14,10 @@ from musair.support.graphs import Dominators
 WAY_ON = "way on"
 
 
-def _declarations(function: Function) -> dict[Value, Value]:
-    """The `begin` of each slot that has one before every use.
+def _declarations(function: Function) -> dict[Value, tuple[Block, Value]]:
+    """For each slot that has a `begin`, that and the last block which comes before every use.
 
-    A temporary in one arm of a `?:` has none, since it ends after both.
+    It is that of the `begin`, but for a temporary in one arm of a `?:`, which ends after both.
     """
     begins: dict[Value, list[tuple[Block, Value]]] = defaultdict(list)
     users: dict[Value, set[Block]] = defaultdict(set)
@@ -30,15 +30,13 @@ def _declarations(function: Function) -> dict[Value, Value]:
         for arg in passed:
             if arg.op == "slot":
                 users[arg].add(block)
-    dominance = Dominators(function.blocks[0], Block.successors)
-    return {
-        slot: begin
-        for slot, ((block, begin), *others) in begins.items()
-        if slot.op == "slot"
-        and not others
-        and "ubuf" not in function.marks.get(slot, ())
-        and all(dominance.dominates(block, user) for user in users[slot])
-    }
+    dominance, found = Dominators(function.blocks[0], Block.successors), {}
+    for slot, ((home, begin), *others) in begins.items():
+        if slot.op == "slot" and not others and "ubuf" not in function.marks.get(slot, ()):
+            while not all(dominance.dominates(home, user) for user in users[slot]):
+                home = dominance.parents[home]
+            found[slot] = home, begin
+    return found
 
 
 def _with_address_taken(function: Function) -> set[Value]:
@@ -91,12 +89,18 @@ def place_slots(function: Function) -> None:
     for value in function.values():
         value.refresh()
     declared, taken = _declarations(function), _with_address_taken(function)
-    for slot, begin in declared.items():
+    moved: set[Value] = set()
+    for slot, (home, begin) in declared.items():
         slot.position = begin.position
+        if begin in home.body:
+            moved.add(begin)
+        else:
+            home.body.insert(0, early := Value("begin", args=[slot]))
+            moved.add(early)
 
     def kept(value: Value) -> Iterator[Value]:
         if value.op == "begin":
-            yield from value.args if value.args[0] in declared else ()
+            yield from value.args if value in moved else ()
         elif value.op == "end":
             yield from [value] if value.args[0] in declared and value.args[0] in taken else ()
         elif value not in declared:
@@ -108,7 +112,10 @@ def place_slots(function: Function) -> None:
     ways_on = [slot for slot, marks in function.marks.items() if WAY_ON in marks]
     for block in function.blocks:
         first = block.edges[0].target if block.exit.op == "cond_br" else None
-        if first and first.name.startswith("cleanup.action") and not first.body:
+        # clang ends such a temporary only if it was made, which takes a branch.
+        is_action = first is not None and first.name.startswith("cleanup.action")
+        if first and is_action and all(value.op == "end" for value in first.body):
+            block.body += first.body
             block.exit, block.edges = Value("br", position=block.exit.position), block.edges[1:]
         for slot in ways_on:
             _skip_cleanups(block, slot)

@@ -144,6 +144,10 @@ KERNEL(temporary) {
   const int& kept = same(n + 1);
   *a = kept;  // use-after-free
 }
+KERNEL(temporary_in_one_arm) {
+  const int* kept = n > 2 ? &same(n + 1) : a;
+  *b = *kept;  // use-after-free
+}
 KERNEL(captured_by_reference) {
   auto make = [](int value) { return [&] {
     return value;  // use-after-free
@@ -326,6 +330,7 @@ RESTRICTED(read_by_another_thread) {
   b[threadIdx.x] = sum;  // undefined-behavior
 }
 KERNEL(function_given_aliases) { twice(a, b); }
+KERNEL(inlined_function_given_aliases) { add_to(a, b); }
 KERNEL(inlined_function_given_one_local) {
   int local = n;
   add_to(&local, &local);
