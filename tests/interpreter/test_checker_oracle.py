@@ -3,7 +3,7 @@
 import os
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 import musair
@@ -22,19 +22,70 @@ SPANS = LANES.map(lambda lane: (lane, lane)) | st.sampled_from(
 )
 
 
+SCOPES = st.sampled_from(["block", "device", "device", "device"])
+# The accesses that a program has, and what may come between two of them.
+THEMES = {
+    "plain": (["read", "write", "write", "add"], "none barrier sync flag phase load store"),
+    "orders": (["read", "write", "add", "add"], "none flag flag flag barrier"),
+    "volatile": (
+        ["read", "write", "volatile_read", "volatile_write", "volatile_update", "add"],
+        "none none barrier sync flag",
+    ),
+    "thread_copies": (["read", "read", "write"], "copy copy copy barrier sync flag"),
+}
+
+
 @st.composite
-def accesses(draw, memory, block, span):
-    action = draw(st.sampled_from(["read", "write", "write", "add"]))
+def accesses(draw, actions, memory, block, span):
+    action = draw(st.sampled_from(actions))
     start, by_thread = draw(st.sampled_from([(0, 0), (1, 0), (0, 1), (1, 1), (32, 1), (33, 0)]))
     by_block = draw(st.sampled_from([0, THREADS])) if memory == "g" else 0
     value = draw(st.sampled_from([0, 0, 7, 8]))
-    return Statement(action, block, *span, memory, start, by_thread, by_block, value)
+    return Statement(action, block, *span, memory, start, by_thread, by_block, value, draw(SCOPES))
 
 
 @st.composite
-def episodes(draw, memory, key):
+def hand_overs(draw, first, second, key):
+    """With fences, with orders, or with some of each."""
+
+    def one_of(*orders):
+        return draw(st.sampled_from(orders))
+
+    def fence(threads, *orders):
+        order = one_of(None, *orders)
+        return (
+            [] if order is None else [Statement("fence", *threads, scope=draw(SCOPES), order=order)]
+        )
+
+    polling = one_of("", "acquire", "relaxed")
+    return [
+        *fence(first, "", "", "release", "acquire"),
+        Statement(
+            "publish", *first, key=key, scope=draw(SCOPES), order=one_of("", "relaxed", "release")
+        ),
+        Statement(
+            "poll", *second, key=key, scope=draw(SCOPES) if polling else "device", order=polling
+        ),
+        *fence(second, "", "acquire", "release"),
+    ]
+
+
+@st.composite
+def thread_copies(draw):
+    threads = None, *draw(SPANS)
+    start, by_block = draw(st.sampled_from([0, 1, 32])), draw(st.sampled_from([0, THREADS]))
+    commits = [Statement("copy_commit", *threads)] * draw(st.sampled_from([1, 1, 1, 0, 2]))
+    wait = Statement("copy_wait", *threads, key=draw(st.sampled_from([0, 0, 1, None])))
+    meeting = Statement(draw(st.sampled_from(["barrier", "warp_sync"])))
+    ending = draw(st.sampled_from([[wait, meeting], [wait, meeting], [wait], [meeting, wait]]))
+    return [Statement("copy_async", *threads, "g", start, 1, by_block), *commits, *ending]
+
+
+@st.composite
+def episodes(draw, theme, memory, key):
     """An access, some synchronisation that may or may not suit it, and another access."""
-    kind = draw(st.sampled_from(["none", "barrier", "sync", "flag", "phase", "load", "store"]))
+    actions, kinds = THEMES[theme]
+    kind = draw(st.sampled_from(kinds.split()))
     a, b = draw(LANES), draw(LANES)
     blocks = [draw(SOME_BLOCK), draw(SOME_BLOCK)] if kind == "flag" else [None, None]
     first, second = (blocks[0], a, a), (blocks[1], b, b)
@@ -43,11 +94,8 @@ def episodes(draw, memory, key):
         "none": [],
         "barrier": [Statement("barrier")],
         "sync": [Statement("warp_sync", None, *draw(st.sampled_from([(0, 63), (0, 1), (1, 17)])))],
-        "flag": [
-            Statement("fence", *first, key=draw(st.sampled_from(["block", "device", "device"]))),
-            Statement("publish", *first, key=key),
-            Statement("await", *second, key=key),
-        ][draw(st.sampled_from([0, 0, 0, 1])) :],
+        "flag": draw(hand_overs(first, second, key)) if kind == "flag" else [],
+        "copy": draw(thread_copies()) if kind == "copy" else [],
         "phase": [Statement("arrive", *first, key=key), Statement("wait", *second, key=key)],
         "load": [Statement("load", *first, key=key, **copied), Statement("wait", *second, key=key)],
         "store": [
@@ -56,16 +104,20 @@ def episodes(draw, memory, key):
         ],
     }[kind]
     before, after = (
-        draw(accesses(memory, block, draw(st.just((lane, lane)) | SPANS)))
+        draw(accesses(actions, memory, block, draw(st.just((lane, lane)) | SPANS)))
         for block, lane, _ in (first, second)
     )
+    if kind == "flag" and draw(st.booleans()):
+        # The same word, so that the verdict turns on the hand-over.
+        before = before._replace(first=a, last=a, by_thread=0, by_block=0)
+        after = after._replace(first=b, last=b, start=before.start, by_thread=0, by_block=0)
     return [before, *between, after]
 
 
 @st.composite
-def statement_lists(draw):
+def statement_lists(draw, theme):
     memory = draw(st.sampled_from(["s", "g"]))
-    return [each for key in range(1, 6) for each in draw(episodes(memory, key))]
+    return [each for key in range(1, 6) for each in draw(episodes(theme, memory, key))]
 
 
 def verdicts(statements, monkeypatch):
@@ -84,14 +136,18 @@ def verdicts(statements, monkeypatch):
     return found
 
 
+@pytest.mark.parametrize("theme", THEMES)
 @settings(
-    max_examples=int(os.environ.get("MUSAIR_EXAMPLES", 30)),
+    max_examples=int(os.environ.get("MUSAIR_EXAMPLES", 15)),
     derandomize=True,
     deadline=None,
+    # Shrinking a failure would take many minutes.
+    phases=[Phase.generate],
     suppress_health_check=list(HealthCheck),
 )
-@given(statement_lists())
-def test_verdicts_match(statements):
+@given(data=st.data())
+def test_verdicts_match(theme, data):
+    statements = data.draw(statement_lists(theme))
     # Random programs nearly all race. So take what does not, and then that with one race added.
     clean, racy = [], None
     for statement in statements:

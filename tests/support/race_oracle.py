@@ -11,6 +11,8 @@ from typing import NamedTuple
 BLOCKS, THREADS, WARP = 3, 64, 32
 WORDS = {"s": THREADS, "g": BLOCKS * THREADS}
 COPIED_WORDS = 8
+INCREMENTS = ("add", "volatile_update")
+ACCESSES = ("read", "write", "volatile_read", "volatile_write", *INCREMENTS)
 EVERYONE = [(block, thread) for block in range(BLOCKS) for thread in range(THREADS)]
 
 
@@ -18,7 +20,8 @@ class Statement(NamedTuple):
     """Threads `first` to `last` of one block, or of all if `block` is None, do `action`.
 
     An access is at word (`start` + `by_thread` * thread + `by_block` * block) of `memory`.
-    `key` is a stored value (0 for one of the thread's own), a flag, a barrier id or a scope.
+    `key` is a stored value (0 for one of the thread's own), a flag, a barrier id, or the number of
+    groups that a wait leaves. `scope` and `order` are those of an atomic or a fence.
     """
 
     action: str
@@ -29,7 +32,9 @@ class Statement(NamedTuple):
     start: int = 0
     by_thread: int = 0
     by_block: int = 0
-    key: int | str = 0
+    key: int | None = 0
+    scope: str = "device"
+    order: str = ""
 
     def threads(self):
         blocks = range(BLOCKS) if self.block is None else [self.block]
@@ -55,12 +60,44 @@ def warp_of(block, thread):
     return [(block, thread // WARP * WARP + lane) for lane in range(WARP)]
 
 
+class Access(NamedTuple):
+    """`kind` is a plain, volatile or atomic action, or "poll"."""
+
+    actor: tuple
+    kind: str
+    value: int | None = None
+    scope: str = "device"
+
+
+def conflict(a, b):
+    kinds = {a.kind, b.kind}
+    if a.actor == b.actor or kinds <= {"read", "poll", "volatile_read"}:
+        return False
+    if kinds in ({"write"}, {"volatile_write"}) and a.value == b.value:
+        return False
+    if kinds & {"read", "write"}:
+        return True
+    if kinds <= {"add", "poll"}:
+        return "block" in (a.scope, b.scope) and a.actor[0] != b.actor[0]
+    return b.actor not in warp_of(*a.actor)
+
+
+def releases(order):
+    return order in ("release", "acq_rel")
+
+
 class Oracle:
-    def __init__(self):
+    def __init__(self, program):
+        # A volatile store to memory that atomics use may be a flag, and so counts as one of them.
+        self.atomic_memories = {each.memory for each in program if each.action == "add"}
         self.time = 1
         # Clocks are never changed in place, and leave out the thread's own entry.
         self.known = {each: {} for each in EVERYONE}
         self.fenced = {scope: dict(self.known) for scope in ("block", "device")}
+        # What relaxed polls have seen, for a fence to acquire.
+        self.observed = dict(self.known)
+        # For each thread, its groups of copies. The last is still open.
+        self.groups = defaultdict(lambda: [[]])
         self.values = {}
         self.accesses = defaultdict(list)
         self.released = {}
@@ -80,18 +117,57 @@ class Oracle:
 
     def meet(self, threads):
         self.teach(threads, self.clock_of(threads))
-        for fenced in self.fenced.values():
+        for fenced in (*self.fenced.values(), self.observed):
             fenced.update(dict.fromkeys(threads, joined(*(fenced[each] for each in threads))))
 
-    def access(self, actor, clock, kind, cell, value=None):
-        for other, time, other_kind, other_value in self.accesses[cell]:
-            is_harmless = kind == other_kind and (kind != "write" or value == other_value)
-            if not is_harmless and other != actor and clock.get(other, 0) < time:
+    def access(self, clock, cell, access):
+        for other, time in self.accesses[cell]:
+            # Lanes keep in step from one volatile access to the next, but not within one.
+            is_at_once = time == self.time and (
+                access.kind == "volatile_update"
+                or (access.kind == "volatile_write" and access.value != other.value)
+            )
+            if is_at_once or (conflict(access, other) and clock.get(other.actor, 0) < time):
                 self.has_race = True
-        self.accesses[cell].append((actor, self.time, kind, value))
-        if kind == "write":
-            self.values[cell] = value
-        return self.values.get(cell, 0)
+        self.accesses[cell].append((access, self.time))
+        old = self.values.get(cell, 0)
+        self.values[cell] = (
+            old + (access.kind in INCREMENTS) if access.value is None else access.value
+        )
+        return old
+
+    def fence(self, me, statement):
+        if statement.order not in ("release", "relaxed"):
+            self.teach([me], self.observed[me])
+        if not statement.order or releases(statement.order):
+            for scope in {"block", statement.scope}:
+                self.fenced[scope][me] = self.clock_of([me])
+
+    def publish(self, me, statement):
+        self.access(self.known[me], statement.key, Access(me, "add", scope=statement.scope))
+        clocks = {scope: fenced[me] for scope, fenced in self.fenced.items()}
+        if releases(statement.order):
+            clocks = dict.fromkeys(clocks, self.clock_of([me]))
+        self.released[statement.key] = me[0], clocks
+
+    def poll(self, me, statement):
+        self.access(self.known[me], statement.key, Access(me, "poll", scope=statement.scope))
+        block, clocks = self.released[statement.key]
+        clock = clocks["block" if block == me[0] else "device"]
+        if statement.order == "relaxed":
+            self.observed[me] = joined(self.observed[me], clock)
+        else:
+            self.teach([me], clock)
+
+    def copy_async(self, number, statement, me):
+        word, clock, actor = statement.word(*me), self.clock_of([me]), ("copy", number, *me)
+        value = self.access(clock, ("g", 0, word), Access(actor, "read"))
+        self.access(clock, ("s", me[0], word % THREADS), Access(actor, "write", value))
+        self.groups[me][-1].append(actor)
+
+    def copy_wait(self, me, pending):
+        ended = self.groups[me] if pending is None else self.groups[me][: -1 - pending]
+        self.teach([me], {actor: self.time for group in ended for actor in group})
 
     def run(self, number, statement):
         self.time += 1
@@ -106,18 +182,21 @@ class Oracle:
         for me in statement.threads():
             block, warp = me[0], warp_of(*me)
             cell = statement.memory, block * (statement.memory == "s"), statement.word(*me)
-            if action in ("read", "write", "add"):
-                value = (key or own_value(number, *me)) if action == "write" else None
-                old = self.access(me, self.known[me], action, cell, value)
-                self.values[cell] = old + (action == "add")
-            elif action == "fence":
-                for scope in {"block", key}:
-                    self.fenced[scope][me] = self.clock_of([me])
-            elif action == "publish":
-                self.released[key] = block, self.fenced["block"][me], self.fenced["device"][me]
-            elif action == "await":
-                publisher, for_block, for_device = self.released[key]
-                self.teach([me], for_block if publisher == block else for_device)
+            if action in ACCESSES:
+                value = (key or own_value(number, *me)) if action.endswith("write") else None
+                is_flag = action == "volatile_write" and statement.memory in self.atomic_memories
+                scope = statement.scope if action == "add" else "device"
+                self.access(
+                    self.known[me], cell, Access(me, "add" if is_flag else action, value, scope)
+                )
+            elif action in ("fence", "publish", "poll"):
+                getattr(self, action)(me, statement)
+            elif action == "copy_async":
+                self.copy_async(number, statement, me)
+            elif action == "copy_commit":
+                self.groups[me].append([])
+            elif action == "copy_wait":
+                self.copy_wait(me, key)
             elif action == "arrive":
                 self.released[key, block] = self.clock_of(warp)
             elif action == "wait":
@@ -138,9 +217,8 @@ class Oracle:
                 ("s", block, statement.start % THREADS + word),
             ]
             source, destination = cells if statement.action == "load" else cells[::-1]
-            self.access(
-                writes, clock, "write", destination, self.access(reads, clock, "read", source)
-            )
+            value = self.access(clock, source, Access(reads, "read"))
+            self.access(clock, destination, Access(writes, "write", value))
         if statement.action == "load":
             self.released[statement.key, block] = clock | dict.fromkeys([reads, writes], self.time)
         else:
@@ -148,7 +226,7 @@ class Oracle:
 
 
 def has_race(program):
-    oracle = Oracle()
+    oracle = Oracle(program)
     for number, statement in enumerate(program):
         oracle.run(number, statement)
     return oracle.has_race
@@ -158,12 +236,22 @@ _POINTER = {"s": "!musa.ptr<shared>", "g": "!musa.ptr<global>"}
 _BODIES = {
     "read": "%x = simt.load %p : {pointer} -> i32",
     "write": "simt.store %{value}, %p : i32, {pointer}",
-    "add": "%x = simt.atomic add %p, %c1 : {pointer}, i32",
+    "add": "%x = simt.atomic add %p, %c1 scope {scope} : {pointer}, i32",
+    "volatile_read": "%x = simt.load volatile %p : {pointer} -> i32",
+    "volatile_write": "simt.store volatile %{value}, %p : i32, {pointer}",
+    "volatile_update": """%x = simt.load volatile %p : {pointer} -> i32
+      %y = arith.addi %x, %c1 : i32
+      simt.store volatile %y, %p : i32, {pointer}""",
+    "copy_async": """%6 = arith.remui %5, %c256 : i32
+      %cell = musa.ptr_add %s, %6 : !musa.ptr<shared>, i32
+      simt.copy_async %cell, %p bytes 4""",
+    "copy_commit": "simt.copy_commit",
+    "copy_wait": "simt.copy_wait {pending}",
     "warp_sync": "simt.warp_sync %c{mask}",
-    "fence": "simt.fence {key}",
-    "publish": "%x = simt.atomic exch %flag, %c1 : !musa.ptr<global>, i32",
-    "await": """scf.while : () -> () {{
-        %x = simt.load volatile %flag : !musa.ptr<global> -> i32
+    "fence": "simt.fence {scope} {order}",
+    "publish": "%x = simt.atomic exch %flag, %c1 scope {scope} {order} : !musa.ptr<global>, i32",
+    "poll": """scf.while : () -> () {{
+        %x = simt.load {polled} : !musa.ptr<global> -> i32
         %unset = arith.cmpi eq, %x, %c0 : i32
         scf.condition(%unset)
       }} do {{
@@ -184,8 +272,18 @@ def _statement_text(number, s):
     lanes = range(s.first, s.last + 1)
     mask = sum({1 << lane % WARP for lane in lanes})
     value = f"c{s.key}" if s.key else "own"
-    body = _BODIES[s.action].format(pointer=_POINTER[s.memory], value=value, mask=mask, key=s.key)
-    flag = s.key * 4 if s.action in ("publish", "await") else 0
+    order = s.order and f"order {s.order}"
+    body = _BODIES[s.action].format(
+        pointer=_POINTER[s.memory],
+        value=value,
+        mask=mask,
+        key=s.key,
+        scope=s.scope,
+        order=order,
+        polled=f"%flag scope {s.scope} {order}" if order else "volatile %flag",
+        pending="" if s.key is None else f"pending {s.key}",
+    )
+    flag = s.key * 4 if s.action in ("publish", "poll") else 0
     is_block = "%true" if s.block is None else f"%is_block{s.block}"
     return f"""
     %low{number} = arith.cmpi sge, %t, %c{s.first} : i32
@@ -231,6 +329,9 @@ def to_ir(program):
 simt.kernel @test(%g: !musa.ptr<global>, %flags: !musa.ptr<global>) {{
     {" ".join(f"%c{n} = arith.constant {n} : i32" for n in numbers)}
     {body}
+    // No block may end with a copy in flight.
+    simt.copy_wait
+    tme.flush_l2
     simt.return
 }}
 func.func @main() {{

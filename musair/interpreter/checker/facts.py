@@ -64,7 +64,8 @@ class KernelFacts:
                 reads = isinstance(op, ref.LoadOp) or (has_volatiles and only_polls(instruction))
                 self.roles[instruction] = read if reads else write
         if has_volatiles:
-            uses, atomics = VolatileUses(self._flat, self._addresses), set(self.roles)
+            uses = VolatileUses(self._flat, self._addresses, releases=self.releases)
+            atomics = set(self.roles)
             self.roles |= uses.roles()
             if any(role.manner is Manner.VOLATILE_UPDATE for role in self.roles.values()):
                 self.polls = uses.polls | {each for each in atomics if each.results}

@@ -62,8 +62,9 @@ def _deciders(basic_blocks: list[BasicBlock]) -> dict[int, set[int]]:
 
 
 class VolatileUses:
-    def __init__(self, flat: FlatFunction, addresses: Addresses) -> None:
+    def __init__(self, flat: FlatFunction, addresses: Addresses, *, releases: bool) -> None:
         self._flat = flat
+        self._releases = releases
         self._addresses = addresses
         self._deciders = _deciders(flat.basic_blocks)
         self._places = {s: block.index for block in flat.basic_blocks for s in block.instructions}
@@ -148,13 +149,19 @@ class VolatileUses:
         )
 
     def _flag_reads(self) -> set[Instruction]:
-        """Polls, other loads of what is polled, and tests of one cell or of an atomic's."""
+        """Polls, other loads of what is polled, and tests that look like those of a flag.
+
+        Any load may decide a branch, so it takes a further sign: a fence or an atomic to go with
+        it, or one cell for all threads.
+        """
         address = self._addresses.address
         polled, atomic = set(map(address, self.polls)), set(map(address, self._atomics))
         branches = self._conditions(range(len(self._flat.basic_blocks)))
         tests = self._loads_in(self._slice(branches, through_branches=False))
         return {load for load in self._loads.values() if address(load) in polled} | {
-            load for load in tests if address(load) in atomic or self._is_one_cell(load)
+            load
+            for load in tests
+            if self._releases or address(load) in atomic or self._is_one_cell(load)
         }
 
     @cached_property

@@ -4,9 +4,12 @@
 namespace cg = cooperative_groups;
 
 int failures;
+// The kernels to run, or else all.
+const char* chosen;
 // Each kernel gets zeroed words, and must leave `wanted` in the first, unless that is negative.
 #define RUN(kernel, blocks, threads, wanted) run(#kernel, wanted, [](int* w) { kernel<<<blocks, threads>>>(w, w + 512); })
 template <class Launch> void run(const char* name, int wanted, Launch launch) {
+  if (chosen && !strstr(chosen, name)) return;
   int *words, found;
   musaMalloc(&words, 4096), musaMemset(words, 0, 4096);
   launch(words);
@@ -51,6 +54,7 @@ HAND_OVER(acquire_fence, (FENCE(ACQUIRE), STORE(RELAXED)), POLL)  // race
 HAND_OVER(signal_fence, (__atomic_signal_fence(__ATOMIC_SEQ_CST), STORE(RELAXED)), POLL)  // race
 HAND_OVER(other_address, (__atomic_store_n(flag + 1, 1, __ATOMIC_RELEASE), STORE(RELAXED)), POLL)  // race
 HAND_OVER(narrow_fence, (__scoped_atomic_thread_fence(__ATOMIC_RELEASE, __MEMORY_SCOPE_WRKGRP), STORE(RELAXED)), POLL)  // race
+HAND_OVER(narrow_poll, STORE(RELEASE), while (!atomicOr_block(flag, 0)) {})  // race
 HAND_OVER(narrow_flag, (__threadfence(), atomicExch_block(flag, 1)), POLL)  // race
 HAND_OVER(narrow_store, __scoped_atomic_store_n(flag, 1, __ATOMIC_RELEASE, __MEMORY_SCOPE_WRKGRP), POLL)  // race
 
@@ -61,6 +65,7 @@ KERNEL(counter_against_atomic) { if (B) atomicAdd(data, 1); else *V(data) += 1; 
 KERNEL(counted_barrier) { *V(flag) += 1; for (int i = 0; i < 9 && *V(flag) < 2; ++i) {} }  // race
 KERNEL(count_up_to) { while (*V(data) < 3) *V(data) += 1; }  // race
 KERNEL(maximum) { if (T + B > *V(data)) *V(data) = T + B; }  // race
+KERNEL(fenced_counter) { __threadfence(); if (B) *V(data) += 1; else *V(data) += 2; }  // race
 KERNEL(last_writer) { *V(data) = B; }  // race
 KERNEL(total_too_early) { atomicAdd(flag, 1), data[T] = *V(flag); }  // race
 KERNEL(swap_across_warps) {
@@ -162,25 +167,26 @@ KERNEL(done_by_way_of_a_variable) {
     if (B == 1) V(flag)[T % 2] = 1 + T;
   }
 }
+KERNEL(one_try_each) {
+  if (B) data[1 + T] = 1, __threadfence(), V(flag)[T] = 1;
+  else if (V(flag)[T]) data[1 + T] += 1;
+}
 KERNEL(found_already) { if (*V(flag)) return; if (T % 40 == 7) *V(flag) = T; }
 KERNEL(look_before_atomic) { if (V(data)[T % 2] < T) atomicMax(data + T % 2, T); }
 KERNEL(elect_a_lane) { *V(flag) = T; if (*V(flag) == T) *data += 1; }
 
 KERNEL(says_if_cooperative) { *data = cg::this_grid().is_valid() + 1; }
-KERNEL(grid_barrier) {
-  if (T == 0) flag[B] = B;
-  cg::this_grid().sync();  // invalid-launch
-  if (B == 0 && T == 1) *data = flag[2];
-}
+KERNEL(grid_barrier) { flag[2 * B + T] = B; cg::this_grid().sync(); if (B + T == 0) *data = flag[5]; }  // invalid-launch
 void cooperatively(void (*kernel)(int*, int*), int wanted) {
-  run("a cooperative launch", wanted, [=](int* words) {
+  run("cooperatively", wanted, [=](int* words) {
     int* flag = words + 512;
     void* arguments[] = {&words, &flag};
     musaLaunchCooperativeKernel((void*)kernel, 3, 2, arguments, 0, 0);
   });
 }
 
-int main() {
+int main(int, char** words) {
+  chosen = words[1];
   const int two_warps = 2 * warpSize;
   RUN(own_counters, 3, 64, 64), RUN(mixed_in_one_block, 1, 64, 64), RUN(wide_builtin, 2, 64, 128);
   RUN(atomic_stores, 2, 64, 0);
@@ -192,17 +198,17 @@ int main() {
   RUN(generations, 4, 1, 3), RUN(look_back, 6, 1, 15), RUN(look_back_by_warp, 6, 32, 5);
   RUN(done_once_a_lap, 2, 64, 0), RUN(done_by_way_of_shared_memory, 3, 64, 0);
   RUN(done_by_way_of_a_variable, 2, 64, 0), RUN(found_already, 2, 64, 0);
-  RUN(look_before_atomic, 2, 64, 62), RUN(elect_a_lane, 1, 32, 1);
+  RUN(look_before_atomic, 2, 64, 62), RUN(elect_a_lane, 1, 32, 1), RUN(one_try_each, 2, 64, 0);
   RUN(says_if_cooperative, 1, 1, 1), cooperatively(says_if_cooperative, 2), cooperatively(grid_barrier, 2);
 
   RUN(block_counter, 2, 32, 64), RUN(block_against_device, 2, 32, 31), RUN(block_swap, 2, 1, 1);
   RUN(scoped_builtin, 2, 1, 2);
   RUN(relaxed_store, 2, 1, -1), RUN(relaxed_load, 2, 1, -1), RUN(release_fence_after_load, 2, 1, -1);
   RUN(acquire_fence, 2, 1, -1), RUN(signal_fence, 2, 1, -1), RUN(other_address, 2, 1, -1);
-  RUN(narrow_fence, 2, 1, -1), RUN(narrow_flag, 2, 1, -1), RUN(narrow_store, 2, 1, -1);
+  RUN(narrow_poll, 2, 1, -1), RUN(narrow_fence, 2, 1, -1), RUN(narrow_flag, 2, 1, -1), RUN(narrow_store, 2, 1, -1);
   RUN(counter, 2, 1, -1), RUN(counter_in_one_warp, 1, 32, -1), RUN(counter_against_atomic, 2, 1, -1);
   RUN(counted_barrier, 2, 1, -1), RUN(count_up_to, 2, 1, -1), RUN(maximum, 2, 32, -1);
-  RUN(last_writer, 2, 1, -1), RUN(total_too_early, 1, two_warps, -1);
+  RUN(fenced_counter, 2, 1, -1), RUN(last_writer, 2, 1, -1), RUN(total_too_early, 1, two_warps, -1);
   RUN(swap_across_warps, 1, 64, -1), RUN(data_without_fence, 2, 1, -1);
   RUN(reduce_in_two_warps, 1, 256, -1);
   fflush(stdout);

@@ -7,9 +7,12 @@ namespace cg = cooperative_groups;
 
 constexpr int N = 64;
 int failures;
+// The kernels to run, or else all.
+const char* chosen;
 // in[i] is i + 1. Thread t must leave `wanted` in out[t], unless that is negative.
 #define RUN(kernel, wanted) run(#kernel, kernel, [](int t) { return wanted; })
 void run(const char* name, void (*kernel)(int*, int*), int (*wanted)(int)) {
+  if (chosen && !strstr(chosen, name)) return;
   int host[8 * N], *in, *out;
   for (int i = 0; i < 8 * N; ++i) host[i] = i + 1;
   musaMalloc(&in, sizeof host), musaMemcpy(in, host, sizeof host, musaMemcpyHostToDevice);
@@ -103,7 +106,8 @@ KERNEL(to_global) { __pipeline_memcpy_async(out + T, in, 4), COMMIT, WAIT(0); } 
 KERNEL(odd_size) { ROWS; __pipeline_memcpy_async(rows[0], in, 12); }  // assert
 KERNEL(across_the_end) { *out = __musa_ld_v4_robust_i64(in, __musa::robust_ptr<int>(in, 1).get_robust_ptr(), 0); }  // assert
 
-int main() {
+int main(int, char** words) {
+  chosen = words[1];
   RUN(own_cell, t + 1), RUN(empty_group_counts, t + 1), RUN(warp_sync_is_enough, (t ^ 1) + 1);
   RUN(source_is_free_after, t + 1), RUN(clamped_index, 10);
   RUN(ring<2>, 8 * (N - t) + 28 * N), RUN(ring<4>, 8 * (N - t) + 28 * N);
