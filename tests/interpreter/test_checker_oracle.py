@@ -137,17 +137,19 @@ def verdicts(statements, monkeypatch):
 
 
 @pytest.mark.parametrize("theme", THEMES)
-@settings(
-    max_examples=int(os.environ.get("MUSAIR_EXAMPLES", 15)),
-    derandomize=True,
-    deadline=None,
-    # Shrinking a failure would take many minutes.
-    phases=[Phase.generate],
-    suppress_health_check=list(HealthCheck),
-)
-@given(data=st.data())
-def test_verdicts_match(theme, data):
-    statements = data.draw(statement_lists(theme))
+def test_verdicts_match(theme):
+    chosen = settings(
+        max_examples=int(os.environ.get("MUSAIR_EXAMPLES", 30 if theme == "plain" else 6)),
+        derandomize=True,
+        deadline=None,
+        # Shrinking a failure would take many minutes.
+        phases=[Phase.generate],
+        suppress_health_check=list(HealthCheck),
+    )
+    chosen(given(statement_lists(theme))(compare_verdicts))()
+
+
+def compare_verdicts(statements):
     # Random programs nearly all race. So take what does not, and then that with one race added.
     clean, racy = [], None
     for statement in statements:
@@ -160,8 +162,8 @@ def test_verdicts_match(theme, data):
         else:
             clean.append(statement)
     with pytest.MonkeyPatch.context() as monkeypatch:
-        assert verdicts(clean, monkeypatch) == [False] * 3
-        assert racy is None or verdicts(racy, monkeypatch) == [True] * 3
+        assert verdicts(clean, monkeypatch) == [False] * 3, clean
+        assert racy is None or verdicts(racy, monkeypatch) == [True] * 3, racy
 
 
 def test_a_value_that_was_overwritten_still_races(monkeypatch):

@@ -11,6 +11,7 @@ from typing import NamedTuple
 BLOCKS, THREADS, WARP = 3, 64, 32
 WORDS = {"s": THREADS, "g": BLOCKS * THREADS}
 COPIED_WORDS = 8
+READS = {"read", "poll", "volatile_read"}
 INCREMENTS = ("add", "volatile_update")
 ACCESSES = ("read", "write", "volatile_read", "volatile_write", *INCREMENTS)
 EVERYONE = [(block, thread) for block in range(BLOCKS) for thread in range(THREADS)]
@@ -70,8 +71,9 @@ class Access(NamedTuple):
 
 
 def conflict(a, b):
+    """At least one of them writes."""
     kinds = {a.kind, b.kind}
-    if a.actor == b.actor or kinds <= {"read", "poll", "volatile_read"}:
+    if a.actor == b.actor:
         return False
     if kinds in ({"write"}, {"volatile_write"}) and a.value == b.value:
         return False
@@ -79,7 +81,7 @@ def conflict(a, b):
         return True
     if kinds <= {"add", "poll"}:
         return "block" in (a.scope, b.scope) and a.actor[0] != b.actor[0]
-    return b.actor not in warp_of(*a.actor)
+    return (a.actor[0], a.actor[1] // WARP) != (b.actor[0], b.actor[1] // WARP)
 
 
 def releases(order):
@@ -99,7 +101,7 @@ class Oracle:
         # For each thread, its groups of copies. The last is still open.
         self.groups = defaultdict(lambda: [[]])
         self.values = {}
-        self.accesses = defaultdict(list)
+        self.accesses = defaultdict(lambda: defaultdict(list))
         self.released = {}
         self.stores = defaultdict(list)
         self.has_race = False
@@ -121,15 +123,16 @@ class Oracle:
             fenced.update(dict.fromkeys(threads, joined(*(fenced[each] for each in threads))))
 
     def access(self, clock, cell, access):
-        for other, time in self.accesses[cell]:
+        kinds = self.accesses[cell].keys() - (READS if access.kind in READS else set())
+        for other, time in (each for kind in kinds for each in self.accesses[cell][kind]):
             # Lanes keep in step from one volatile access to the next, but not within one.
             is_at_once = time == self.time and (
                 access.kind == "volatile_update"
                 or (access.kind == "volatile_write" and access.value != other.value)
             )
-            if is_at_once or (conflict(access, other) and clock.get(other.actor, 0) < time):
+            if is_at_once or (clock.get(other.actor, 0) < time and conflict(access, other)):
                 self.has_race = True
-        self.accesses[cell].append((access, self.time))
+        self.accesses[cell][access.kind].append((access, self.time))
         old = self.values.get(cell, 0)
         self.values[cell] = (
             old + (access.kind in INCREMENTS) if access.value is None else access.value

@@ -65,10 +65,9 @@ class KernelFacts:
                 self.roles[instruction] = read if reads else write
         if has_volatiles:
             uses = VolatileUses(self._flat, self._addresses, releases=self.releases)
-            atomics = set(self.roles)
             self.roles |= uses.roles()
             if any(role.manner is Manner.VOLATILE_UPDATE for role in self.roles.values()):
-                self.polls = uses.polls | {each for each in atomics if each.results}
+                self.polls = uses.polls
         for instruction in instructions:
             self.roles |= dict.fromkeys(self._seeds_of(instruction), manners.ATOMIC_READ)
 

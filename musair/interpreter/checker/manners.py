@@ -1,8 +1,15 @@
 """The ways to access memory that the race check tells apart, and which of them conflict."""
 
+from dataclasses import replace
 from enum import Enum, auto
 from typing import NamedTuple
 
+import numpy as np
+
+from musair.dialects.musa import Space
+from musair.interpreter.observer import BufferAccess
+from musair.runtime.arrays import Array, Runs
+from musair.runtime.buffers import Sliced
 from musair.runtime.shadow import AccessKind
 
 
@@ -49,7 +56,7 @@ class Role(NamedTuple):
     is_read_back: bool = False
 
 
-PLAIN = {
+_PLAIN = {
     AccessKind.READ: Role(Manner.READ, AccessKind.READ),
     AccessKind.WRITE: Role(Manner.WRITE, AccessKind.WRITE),
 }
@@ -92,3 +99,32 @@ CONFLICTS = {
     first: {second: between for second in Manner if (between := _conflict(first, second))}
     for first in Manner
 }
+
+# No other block can reach shared memory, so there a block's scope is as good as any.
+_IN_ONE_BLOCK = {BLOCK_READ: ATOMIC_READ, BLOCK_WRITE: ATOMIC_WRITE}
+
+
+def _some(access: BufferAccess, positions: Array) -> BufferAccess:
+    runs = Runs(access.runs.starts[positions], access.runs.size, access.runs.alignment)
+    return replace(access, lanes=access.lanes.subset(positions), runs=runs)
+
+
+def parts_of(access: BufferAccess, role: Role | None) -> list[tuple[BufferAccess, Role]]:
+    """What an access counts as. Each part has the kind that it is for other work."""
+    if role is None:
+        return [(access, _PLAIN[access.kind])]
+    if isinstance(access.buffer, Sliced):
+        role = _IN_ONE_BLOCK.get(role, role)
+    elif access.buffer.space is Space.HOST and role.manner is Manner.VOLATILE_WRITE:
+        # The host may be polling it.
+        role = ATOMIC_WRITE
+    parts = [(access, role)]
+    if access.updated is not None and not access.updated.all():
+        # A compare-and-swap that fails has only read.
+        failed = BLOCK_READ if role is BLOCK_WRITE else ATOMIC_READ
+        sides = (access.updated, role), (~access.updated, failed)
+        parts = [(_some(access, np.flatnonzero(side)), own) for side, own in sides if side.any()]
+    return [
+        (part if part.kind is own.outside else replace(part, kind=own.outside), own)
+        for part, own in parts
+    ]

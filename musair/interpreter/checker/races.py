@@ -162,7 +162,7 @@ class RaceCheck:
         access, op_at = self._access, self._order.timeline.instruction_at
         if self._seen_until is not None and other in _STRONG_WRITES:
             # A poll has read what these wrote, so the update that follows it loses none of them.
-            is_unseen = holders.stamps >> TIME_SHIFT > self._seen_until[holders.rows]
+            is_unseen = holders.stamps >> TIME_SHIFT >= self._seen_until[holders.rows]
             holders = Holders(*(each[is_unseen] for each in holders))
         while len(holders.rows):
             rows, columns, stamps = holders

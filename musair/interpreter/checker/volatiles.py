@@ -72,8 +72,10 @@ class VolatileUses:
         self._loads = {each.results[0]: each for each in volatile if each.results}
         self._stores = [each for each in volatile if not each.results]
         self._atomics = list(filter(_reads_atomically, self._places))
-        # The loads whose value decides whether a waiting loop goes on.
-        self.polls = self._loads_in(self._slice(self._exit_conditions(), through_branches=True))
+        deciding = set(self._slice(self._exit_conditions(), through_branches=True))
+        self._polls = self._loads_in(deciding)
+        # The loads and atomics whose value decides whether a waiting loop goes on.
+        self.polls = self._polls | {each for each in self._atomics if each.results[0] in deciding}
 
     def _loads_in(self, registers: Iterable[int]) -> set[Instruction]:
         return {self._loads[register] for register in registers if register in self._loads}
@@ -155,7 +157,7 @@ class VolatileUses:
         it, or one cell for all threads.
         """
         address = self._addresses.address
-        polled, atomic = set(map(address, self.polls)), set(map(address, self._atomics))
+        polled, atomic = set(map(address, self._polls)), set(map(address, self._atomics))
         branches = self._conditions(range(len(self._flat.basic_blocks)))
         tests = self._loads_in(self._slice(branches, through_branches=False))
         return {load for load in self._loads.values() if address(load) in polled} | {

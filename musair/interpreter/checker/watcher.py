@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -15,14 +14,13 @@ from musair.dialects.ref import Queue
 from musair.flat.control_flow import BasicBlock
 from musair.hardware.targets import LANE_GROUP, SQUAD_THREADS
 from musair.interpreter.batch import Batch
-from musair.interpreter.checker import manners
 from musair.interpreter.checker.addresses import Root
 from musair.interpreter.checker.clocks import WARPS_PER_SQUAD, Columns
 from musair.interpreter.checker.exits import Exits
 from musair.interpreter.checker.facts import KernelFacts
 from musair.interpreter.checker.history import History, Stamped
 from musair.interpreter.checker.journal import Journals
-from musair.interpreter.checker.manners import CONFLICTS, Manner, Role
+from musair.interpreter.checker.manners import BLOCK_SCOPED, CONFLICTS, Manner, Role, parts_of
 from musair.interpreter.checker.order import Order, Timeline
 from musair.interpreter.checker.phase_rules import PhaseRules
 from musair.interpreter.checker.races import RaceCheck
@@ -48,9 +46,6 @@ from musair.runtime.image import Extents, unravel
 from musair.runtime.memory import Allocation
 from musair.runtime.shadow import AccessKind
 from musair.runtime.streams import Threads
-
-# No other block can reach shared memory, so there a block's scope is as good as any.
-_IN_ONE_BLOCK = {manners.BLOCK_READ: manners.ATOMIC_READ, manners.BLOCK_WRITE: manners.ATOMIC_WRITE}
 
 
 class _Watched:
@@ -119,11 +114,6 @@ class LaunchChecker:
         return _BatchChecker(self, batch)
 
 
-def _some(access: BufferAccess, positions: Array) -> BufferAccess:
-    runs = Runs(access.runs.starts[positions], access.runs.size, access.runs.alignment)
-    return replace(access, lanes=access.lanes.subset(positions), runs=runs)
-
-
 class _BatchChecker(Observer):
     def __init__(self, checker: LaunchChecker, batch: Batch) -> None:
         self._checker = checker
@@ -190,8 +180,12 @@ class _BatchChecker(Observer):
             self._accumulators.access(access)
             return
         watched = self._watched(buffer)
-        self._release_or_acquire(access, watched.released, now)
-        for part, role in self._parts(access):
+        parts = parts_of(access, self._checker.facts.roles.get(batch.instruction))
+        # An atomic follows the release that it reads, unless its scope leaves that release out.
+        is_narrow = (manner := parts[0][1].manner) in BLOCK_SCOPED
+        if not is_narrow and manner not in (None, Manner.VOLATILE_READ):
+            self._release_or_acquire(access, watched.released, now)
+        for part, role in parts:
             if not isinstance(buffer, Sliced) and batch.runtime.streams.watches(buffer):
                 batch.runtime.streams.access(
                     batch.launch.work,
@@ -207,6 +201,8 @@ class _BatchChecker(Observer):
                 )
             if role.manner in watched.remembers or watched.history.sets:
                 self._check(part, role, watched, now)
+        if is_narrow:
+            self._release_or_acquire(access, watched.released, now)
         if batch.instruction in self._checker.facts.polls:
             self._polled[0, lanes.index] = access.runs.starts + buffer.base
             self._polled[1, lanes.index] = now
@@ -234,28 +230,6 @@ class _BatchChecker(Observer):
             written = written.view(item_type(buffer.size))
             self.access(BufferAccess(AccessKind.WRITE, Agent.THREAD, buffer, lane, runs, written))
             self._checker.forget(buffer)
-
-    def _parts(self, access: BufferAccess) -> list[tuple[BufferAccess, Role]]:
-        """Each has the kind that it is for other work."""
-        if (role := self._checker.facts.roles.get(self._batch.instruction)) is None:
-            return [(access, manners.PLAIN[access.kind])]
-        if isinstance(access.buffer, Sliced):
-            role = _IN_ONE_BLOCK.get(role, role)
-        elif access.buffer.space is Space.HOST and role.manner is Manner.VOLATILE_WRITE:
-            # The host may be polling it.
-            role = manners.ATOMIC_WRITE
-        parts = [(access, role)]
-        if access.updated is not None and not access.updated.all():
-            # A compare-and-swap that fails has only read.
-            failed = manners.BLOCK_READ if role is manners.BLOCK_WRITE else manners.ATOMIC_READ
-            sides = (access.updated, role), (~access.updated, failed)
-            parts = [
-                (_some(access, np.flatnonzero(side)), own) for side, own in sides if side.any()
-            ]
-        return [
-            (part if part.kind is own.outside else replace(part, kind=own.outside), own)
-            for part, own in parts
-        ]
 
     def _release_or_acquire(
         self, access: BufferAccess, released: dict[int, Released], now: int
