@@ -223,7 +223,6 @@ PLACES = [
                 "It is a declaration, and no statement.",
                 "func.func simt.kernel memref.global musa.symbol",
             ),
-            **because("No published C++ name stands for it.", "musa.ptr_is"),
         },
     ),
     Place(

@@ -36,7 +36,9 @@ BODY = f"""
     %before = simt.atomic xor %first, %i255 scope block : {GLOBAL}, i32
   }}
   %may_meet = simt.is_cooperative
-  scf.if %may_meet {{
+  %is_shared = musa.ptr_is %in_ptr, <shared> : {GLOBAL}
+  %never = arith.ori %may_meet, %is_shared : i1
+  scf.if %never {{
     simt.require_cooperative
   }}"""
 ARRAYS = {

@@ -18,6 +18,7 @@ from musair.cpp.emit.writer import EACH, Writer, count_of, rule
 from musair.dialects import musa, simt
 from musair.dialects.musa.data_layout import member_at
 from musair.dialects.musa.memory import static_bytes
+from musair.dialects.traits import runs_on_host
 from musair.hardware.swizzle import PREFERRED_ALIGNMENT
 from musair.upstream import memref, vector
 from musair.upstream.checks import require
@@ -31,6 +32,13 @@ _IDS: dict[type[Operation], str] = {
     simt.BlockIdOp: "blockIdx",
     simt.BlockDimOp: "blockDim",
     simt.GridDimOp: "gridDim",
+}
+# These are CUDA's names. That MUSA has them too is assumed.
+_SPACE_TESTS = {
+    musa.Space.GLOBAL: "__isGlobal",
+    musa.Space.SHARED: "__isShared",
+    musa.Space.CONSTANT: "__isConstant",
+    musa.Space.LOCAL: "__isLocal",
 }
 _IGNORE_SIZE = (
     *(memref.LoadOp, memref.StoreOp, memref.ViewOp, memref.AtomicRMWOp),
@@ -260,6 +268,16 @@ def _ptr_add(w: Writer, op: musa.PtrAddOp) -> None:
 @rule(musa.PtrCastOp)
 def _ptr_cast(w: Writer, op: musa.PtrCastOp) -> None:
     w.alias(op.result, op.pointer)
+
+
+@rule(musa.PtrIsOp)
+def _ptr_is(w: Writer, op: musa.PtrIsOp) -> None:
+    space = op.space.data
+    require(
+        space in _SPACE_TESTS and not runs_on_host(w.function),
+        f"{w.unit.language.name} cannot tell here whether a pointer is a {space} one",
+    )
+    w.define(op.result, f"{_SPACE_TESTS[space]}({w.bare(op.pointer)}) != 0")
 
 
 @rule(musa.PtrToIntOp)

@@ -171,8 +171,8 @@ class _BatchChecker(Observer):
         if access.agent is Agent.MULTIPLY or buffer.space is not Space.LOCAL:
             now = self._order.tick()
         if access.agent is Agent.MULTIPLY:
-            parts = np.arange(1 if buffer.space is Space.LOCAL else WARPS_PER_SQUAD)
-            rows = lanes.by_group.keys[:, None] + parts
+            warps = np.arange(1 if buffer.space is Space.LOCAL else WARPS_PER_SQUAD)
+            rows = lanes.by_group.keys[:, None] + warps
             self._order.clocks.start(rows, Queue.MULTIPLIES, now)
         elif access.agent is Agent.STORE:
             self._order.clocks.start(lanes.group, Queue.STORES, now)
