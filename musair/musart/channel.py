@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import mmap
 import os
 import resource
 import select
@@ -11,6 +12,7 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from enum import IntEnum
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple, NoReturn
 
@@ -51,6 +53,11 @@ class Call(NamedTuple):
     words: tuple[int, ...]
     # Whether the null stream is the thread's own.
     is_per_thread: bool = False
+
+
+@lru_cache(maxsize=4096)
+def _position(file: str, line: int, column: int, function: bytes) -> Position:
+    return Position(file, line, column, function.decode(errors="replace") or None)
 
 
 def _leave() -> NoReturn:
@@ -111,8 +118,8 @@ class Channel:
         name, raw_text, raw_function, rest = self._receive().split(b"\0", 3)
         self.idle_seconds += time.monotonic() - start
         line, column, thread, is_per_thread, *words = struct.unpack(f"{len(rest) // 8}q", rest)
-        text, function = (each.decode(errors="replace") for each in (raw_text, raw_function))
-        self.position = Position(text, line, column, function or None) if line else None
+        text = raw_text.decode(errors="replace")
+        self.position = _position(text, line, column, raw_function) if line else None
         return Call(name.decode(), text, self.position, thread, tuple(words), bool(is_per_thread))
 
     def request(self, request: HostRequest, *words: int) -> int:
@@ -149,6 +156,15 @@ class Channel:
             self._move(HostRequest.READ, address + start, len(piece))
             os.preadv(_STAGING, [piece.data], 0)
         return data
+
+    def gather(self, addresses: Sequence[int], counts: Sequence[int]) -> list[bytes]:
+        """Pieces that lie within a page's length take one request, since no gap can be unmapped."""
+        pieces = list(zip(addresses, counts, strict=True))
+        low, high = min(addresses, default=0), max(map(sum, pieces), default=0)
+        if high - low > mmap.PAGESIZE:
+            return [self.read(*each).tobytes() for each in pieces]
+        data = self.read(low, high - low).tobytes()
+        return [data[address - low :][:count] for address, count in pieces]
 
     def _stage(self, request: HostRequest, address: int, data: Array | bytes) -> None:
         for start in range(0, len(data), self._staging_bytes):

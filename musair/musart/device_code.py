@@ -85,6 +85,8 @@ class DeviceCode:
 
     def read_bundles(self) -> bool:
         """Says whether there were new ones."""
+        if not self._unread:
+            return False
         bundles = {handle: self._read(handle) for handle in self._unread}
         self._unread = []
         linked = [handle for handle, each in bundles.items() if each.is_linked]
@@ -109,7 +111,7 @@ class DeviceCode:
                 f"the program's files were built for {' and '.join(sorted(self.targets))}; "
                 "give them all the same --offload-arch"
             )
-        return bool(bundles)
+        return True
 
     def find(self, stand_in: int) -> tuple[DeviceProgram, str] | None:
         handle, symbol = self._names.get(stand_in, (0, ""))

@@ -91,9 +91,7 @@ def kernel_launch(
     require(pointers or not sizes)
     addresses = session.channel.get(pointers, f"{len(sizes)}q")
     require(all(addresses))
-    arguments = [
-        session.channel.read(*each).tobytes() for each in zip(addresses, sizes, strict=True)
-    ]
+    arguments = session.channel.gather(addresses, sizes)
     return KernelLaunch(function.address, kernel, grid, block, arguments, shared, False)
 
 

@@ -61,7 +61,7 @@ def _serve_calls(session: Session, timeout: float | None) -> None:
         elif call.name == "add_name":
             code.add_name(call.words[0], call.words[1], call.text)
         elif call.name == "thread_ended":
-            session.end_thread(*call.words)
+            session.ended_threads += call.words
         elif call.name == "may_fork":
             runtime.streams.may_fork = bool(call.words[0])
         else:

@@ -50,6 +50,8 @@ class Session:
         self.pools = Pools(self.runtime.device_count)
         self.devices = [DeviceState() for _ in range(self.runtime.device_count)]
         self.threads: dict[int, HostThread] = {}
+        # Their streams go at the next call, since only then does the program answer requests.
+        self.ended_threads: list[int] = []
         # Until a thread has chosen another device than the first, calls need not look for one.
         self.uses_several_devices = False
         self.pinned_flags: WeakKeyDictionary[Allocation, Flags] = WeakKeyDictionary()
@@ -74,8 +76,10 @@ class Session:
             self._share_managed_variables()
         if call.position and call.name.startswith("musa"):
             start = call_start(call.position, call.name.partition(".")[0])
-            self.call = call = call._replace(position=start)
+            self.call = call = Call(call.name, call.text, start, *call[3:])
         self.runtime.position = self.channel.position = call.position
+        while self.ended_threads:
+            self._end_thread(self.ended_threads.pop())
         self.accesses.follow_flags(call.thread)
         try:
             with self.runtime.reporter.guard(survivable=call.name != "crash") as outcome:
@@ -108,7 +112,7 @@ class Session:
                 name = program.importer.names[symbol]
                 self.runtime.move_to_host(program.variables, name, address)
 
-    def end_thread(self, number: int) -> None:
+    def _end_thread(self, number: int) -> None:
         if thread := self.threads.pop(number, None):
             for stream in thread.streams.values():
                 self.destroy_stream(stream)

@@ -159,6 +159,14 @@ const Ways RIGHT = {
        begin(), std::thread([] { FAILS(StreamCaptureWrongThread, musaStreamEndCapture(stream, &graph)); }).join();
        begin(RELAXED), std::thread(end).join();
      }},
+    {"thread_ends_in_capture", [] {
+       std::thread([] {
+         musaStreamCaptureStatus status;
+         musaStreamBeginCapture(musaStreamPerThread, GLOBAL), put<<<1, 1, 0, musaStreamPerThread>>>(cells, 1);
+         OK(musaStreamGetCaptureInfo(musaStreamPerThread, &status));
+       }).join();
+       CHECK(fetch(cells) == 0);
+     }},
     {"legacy_beside_non_blocking", [] {
        musaStream_t apart;
        musaStreamCreateWithFlags(&apart, musaStreamNonBlocking), musaStreamBeginCapture(apart, GLOBAL);
