@@ -271,6 +271,14 @@ def _report_undefined_store(batch: Batch, buffer: Allocation, value: Undefined) 
     return True
 
 
+def _doubt_undefined_store(batch: Batch, access: BufferAccess) -> None:
+    """A C++ host reaches this memory, and its code does not track undefined bits."""
+    name, reporter = access.buffer.name, batch.runtime.reporter
+    if reporter.wants_doubt(FaultKind.UNINITIALIZED, batch.instruction.position):
+        message = f"bytes that were never written are copied to '{name}', which the host reaches"
+        reporter.doubt(batch.fault(FaultKind.UNINITIALIZED, message, buffer=name))
+
+
 def write(
     batch: Batch, request: AccessRequest, contents: Contents, value: Undefined | None = None
 ) -> None:
@@ -290,6 +298,8 @@ def write(
             undefined = None
         if undefined is not None and value and value.is_computed and isinstance(buffer, Sliced):
             buffer.poisoned_by = value.origin if is_poison(value) else None
+        if undefined is not None and is_foreign(buffer.base) and not contents.is_computed:
+            _doubt_undefined_store(batch, access)
         access.written = items
         for observer in batch.observers:
             observer.access(access)

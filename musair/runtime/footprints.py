@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from musair.diagnostics import Actor, Position
+from musair.diagnostics import Actor, Note, Position
 from musair.runtime.arrays import Array, Runs
 from musair.runtime.ordering import Work
 from musair.runtime.shadow import LARGEST_CELL, AccessKind
@@ -25,7 +25,8 @@ class Site(NamedTuple):
     work: Work
     kind: AccessKind
     position: Position | None
-    identify: Callable[[int, Position | None], Actor] | None
+    identify: Callable[[int, Position | None], Actor] | None = None
+    call_notes: Callable[[], list[Note]] = list
 
 
 class Extent(NamedTuple):

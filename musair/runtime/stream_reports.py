@@ -32,12 +32,10 @@ def _remedy(later: Site, earlier: Site) -> Note:
 
 
 def _origin(site: Site) -> list[Note]:
-    work = site.work
-    return (
-        [Note(f"{work.description} was launched here", work.launched_at)]
-        if work.launched_at
-        else []
-    )
+    notes = site.call_notes()
+    if site.work.launched_at:
+        notes.append(Note(f"{site.work.description} was launched here", site.work.launched_at))
+    return notes
 
 
 def _unordered(

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from musair.diagnostics import Actor, Position
+from musair.diagnostics import Actor, Note, Position
 from musair.dialects.musa import Scope
 from musair.runtime.arrays import Array, Runs, as_bytes
 from musair.runtime.footprints import Extent, Footprint, Site
@@ -28,6 +28,7 @@ class Threads(NamedTuple):
 
     numbers: Array
     identify: Callable[[int, Position | None], Actor]
+    call_notes: Callable[[], list[Note]]
 
 
 @dataclass
@@ -172,7 +173,7 @@ class Streams(Ordering):
         if self._check and work.stream:
             birth = Allocation(allocation.name, allocation.space, 0, 1, np.zeros(1, np.uint8), None)
             self._touches[allocation].birth = birth
-            site = Site(work, AccessKind.WRITE, position, None)
+            site = Site(work, AccessKind.WRITE, position)
             footprint = self._footprint(birth, site.kind, work.stream.timeline)
             footprint.add(site, _FIRST_BYTE, Extent.of(_FIRST_BYTE), _NO_THREADS)
 
@@ -188,7 +189,7 @@ class Streams(Ordering):
         """Checks a free that waits for nothing against all work that has touched the memory."""
         if allocation not in self._touches:
             return
-        site = Site(work, AccessKind.WRITE, position, None)
+        site = Site(work, AccessKind.WRITE, position)
         for kind in AccessKind:
             for _, footprint, known in list(self._unordered(allocation, kind, work.stream)):
                 if other := footprint.first_after(known):
@@ -208,8 +209,10 @@ class Streams(Ordering):
         threads: Threads | None = None,
     ) -> None:
         """Checks and records an access, before it is made. `written` has a write's new values."""
-        numbers, identify = threads or (_NO_THREADS, None)
-        site, extent = Site(work, kind, position, identify), Extent.of(runs)
+        site, numbers, extent = Site(work, kind, position), _NO_THREADS, Extent.of(runs)
+        if threads:
+            site = Site(work, kind, position, threads.identify, threads.call_notes)
+            numbers = threads.numbers
         touches = self._current(allocation)
         if touches.birth:
             self._check_birth(allocation, touches.birth, (site, int(numbers[0])))

@@ -15,6 +15,7 @@ FAULTY = re.findall(r'^    {"(\w+)"', SOURCE.read_text().partition("RIGHT =")[0]
 NOT_RACES = {
     "never_released": ("error", "deadlock"),
     "overlapping_rows": ("error", "undefined-behavior"),
+    "undefined_to_managed": ("warning", "uninitialized"),
     "padding": ("warning", "uninitialized"),
 }
 

@@ -197,6 +197,7 @@ class _BatchChecker(Observer):
                     Threads(
                         self._actors(part) + (batch.first_block << BLOCK_SHIFT),
                         self._checker.identify,
+                        batch.instruction.call_notes,
                     ),
                 )
             if role.manner in watched.remembers or watched.history.sets:

@@ -19,7 +19,7 @@ int *device, *pinned, *managed, pageable[N];
 musaStream_t first, second;
 
 __global__ void fill(int* to, int value, int step = 1) { to[threadIdx.x * step] = value; }
-__global__ void copy(int* to, const int* from) { to[threadIdx.x] = from[threadIdx.x]; }
+__global__ void copy(int* to, const int* from) { to[threadIdx.x] = from[threadIdx.x]; }  // undefined_to_managed
 __global__ void count(int* cell) { atomicAdd(cell, 1); }
 __global__ void set_total() { total = 5; }
 __global__ void pad(Padded* to) { to->tag = 1, to->value = 2; }
@@ -106,6 +106,11 @@ const std::map<std::string_view, bool (*)()> FAULTY = {
     {"used_before_allocation", [] { musaMallocAsync(&device, BYTES, first), late_use<<<1, 1, 0, second>>>(device); return !wait(); }},
     {"never_released", [] { gate<<<1, 1>>>(&flag(), pinned, device); return !wait(); }},
     {"overlapping_rows", [] { return !musaMemcpy2D(device + 9, 32, device, 32, 8, 2, musaMemcpyDefault); }},  // overlapping_rows
+    {"undefined_to_managed", [] {
+       int* unwritten;
+       musaMalloc(&unwritten, BYTES), copy<<<1, N>>>(managed, unwritten);
+       return true;
+     }},
     {"padding", [] {
        Padded *on_device, on_host;
        musaMalloc(&on_device, sizeof on_host), pad<<<1, 1>>>(on_device);
