@@ -48,12 +48,14 @@ class Role(NamedTuple):
     """What the access of one op counts as: within its launch, and for other work.
 
     With no manner, a later op answers for it. `is_read_back` is for a store after which each
-    lane looks whether its value is the one that stayed.
+    lane looks whether its value is the one that stayed. `is_folded` is for a load of another
+    cell of the array that its value then goes into, as in a step of a reduction.
     """
 
     manner: Manner | None
     outside: AccessKind
     is_read_back: bool = False
+    is_folded: bool = False
 
 
 _PLAIN = {
@@ -104,7 +106,7 @@ CONFLICTS = {
 _IN_ONE_BLOCK = {BLOCK_READ: ATOMIC_READ, BLOCK_WRITE: ATOMIC_WRITE}
 
 
-def _some(access: BufferAccess, positions: Array) -> BufferAccess:
+def some_of(access: BufferAccess, positions: Array) -> BufferAccess:
     runs = Runs(access.runs.starts[positions], access.runs.size, access.runs.alignment)
     return replace(access, lanes=access.lanes.subset(positions), runs=runs)
 
@@ -123,7 +125,7 @@ def parts_of(access: BufferAccess, role: Role | None) -> list[tuple[BufferAccess
         # A compare-and-swap that fails has only read.
         failed = BLOCK_READ if role is BLOCK_WRITE else ATOMIC_READ
         sides = (access.updated, role), (~access.updated, failed)
-        parts = [(_some(access, np.flatnonzero(side)), own) for side, own in sides if side.any()]
+        parts = [(some_of(access, np.flatnonzero(side)), own) for side, own in sides if side.any()]
     return [
         (part if part.kind is own.outside else replace(part, kind=own.outside), own)
         for part, own in parts

@@ -192,6 +192,7 @@ class VolatileUses:
         }
         flagged = {root for each in readers for root in self._addresses.roots(each)}
         constants = {each.results[0] for each in self._flat.constants}
+        folded: set[int] = set()
         for store in self._stores:
             value = store.operands[0]
             used = self._loads_in(self._operands_of(value))
@@ -200,6 +201,11 @@ class VolatileUses:
             # `if (x > *p) *p = x` is an update too, but not with a constant, as in `*p < 1`.
             is_extremum = is_equality is False and value not in constants
             roots = self._addresses.roots(store)
+            folded |= {
+                address(load)
+                for load in used
+                if load not in own and self._addresses.roots(load) == roots
+            }
             if (own or is_extremum) and not is_equality:
                 roles[store] = Role(Manner.VOLATILE_UPDATE, AccessKind.ATOMIC_WRITE)
                 for load in own:
@@ -212,4 +218,7 @@ class VolatileUses:
                 roles[store] = Role(
                     Manner.VOLATILE_WRITE, AccessKind.ATOMIC_WRITE, bool(is_equality)
                 )
+        for load in self._loads.values():
+            if address(load) in folded and roles[load].manner is Manner.VOLATILE_READ:
+                roles[load] = roles[load]._replace(is_folded=True)
         return roles

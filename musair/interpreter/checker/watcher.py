@@ -36,6 +36,7 @@ from musair.interpreter.checker.stamps import (
 )
 from musair.interpreter.checker.thread_copies import ThreadCopies
 from musair.interpreter.checker.tiles import Accumulators, SwizzleTags
+from musair.interpreter.checker.warp_reductions import WarpReductions
 from musair.interpreter.lanes import LaneSet
 from musair.interpreter.observer import Agent, BufferAccess, Observer
 from musair.interpreter.values import spread
@@ -130,6 +131,7 @@ class _BatchChecker(Observer):
         self._polled = np.zeros(
             (2, batch.geometry.everyone.size if checker.facts.polls else 0), np.int64
         )
+        self._reductions = WarpReductions(batch.geometry.warp_size)
         self._accumulators = Accumulators(batch, self._order)
         self._swizzles = SwizzleTags(batch)
         self._regions: dict[int, _Watched] = {}
@@ -213,6 +215,10 @@ class _BatchChecker(Observer):
     def _check(self, access: BufferAccess, role: Role, watched: _Watched, now: int) -> None:
         if role.manner is None:
             return
+        if role.is_folded and isinstance(access.buffer, Sliced):
+            if (needed := self._reductions.without_idle_lanes(access)) is None:
+                return
+            access = needed
         offset = now << TIME_SHIFT | self._batch.first_block << BLOCK_SHIFT
         stamped, seen_until = Stamped(access.runs, self._actors(access), offset), None
         if role.manner is Manner.VOLATILE_UPDATE and self._checker.facts.polls:

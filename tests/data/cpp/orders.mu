@@ -89,6 +89,19 @@ KERNEL(data_without_fence) {
   }
 REDUCTION(reduce_in_a_warp, warpSize)
 REDUCTION(reduce_in_two_warps, 64)  // race where a warp has 32 lanes
+// Every warp reduces its own cells, and no lane is left out.
+#define EACH_WARP(name, start, goes_on, next, step)             \
+  KERNEL(name) {                                                \
+    __shared__ volatile int row[256];                           \
+    row[T] = 1, row[T + 128] = 1;                               \
+    for (int d = start; goes_on; next) step;                    \
+    if (T % warpSize == 0) atomicAdd(data, row[T]);             \
+  }
+EACH_WARP(sum_in_each_warp, warpSize / 2, d, d /= 2, row[T] += row[T + d])
+EACH_WARP(least_in_each_warp, 4, d, d /= 2, if (row[T + d] < row[T]) row[T] = row[T + d])
+EACH_WARP(sum_of_all_warps, warpSize, d, d /= 2, row[T] += row[T + d])  // race
+EACH_WARP(sums_of_windows, 1, d < 8, d *= 2, row[T] += row[T + d])  // race
+EACH_WARP(sums_of_earlier_cells, 16, d > 2, d /= 2, if (T >= d) row[T] += row[T - d])  // race
 
 // Volatile flags.
 KERNEL(several_writers) { if (B) *V(flag) = B; else { POLL *data = *V(flag) > 0; } }
@@ -193,6 +206,7 @@ int main(int, char** words) {
   RUN(release_store, 2, 1, 5), RUN(release_add, 2, 1, 5), RUN(sync_builtins, 2, 1, 5);
   RUN(two_fences, 2, 1, 5), RUN(within_block, 1, two_warps, 5), RUN(volatile_flag, 2, 1, 5);
   RUN(reduce_in_a_warp, 1, 256, 255 * 128);
+  RUN(sum_in_each_warp, 2, 128, 256), RUN(least_in_each_warp, 2, 128, 256 / warpSize);
   RUN(several_writers, 4, 1, 1), RUN(one_value, 2, 64, 1), RUN(between_warps, 1, two_warps, 7);
   RUN(lock, 5, 1, 5), RUN(test_and_set, 5, 1, 5), RUN(tickets, 5, 1, 5), RUN(turns, 5, 1, 5);
   RUN(generations, 4, 1, 3), RUN(look_back, 6, 1, 15), RUN(look_back_by_warp, 6, 32, 5);
@@ -210,7 +224,8 @@ int main(int, char** words) {
   RUN(counted_barrier, 2, 1, -1), RUN(count_up_to, 2, 1, -1), RUN(maximum, 2, 32, -1);
   RUN(fenced_counter, 2, 1, -1), RUN(last_writer, 2, 1, -1), RUN(total_too_early, 1, two_warps, -1);
   RUN(swap_across_warps, 1, 64, -1), RUN(data_without_fence, 2, 1, -1);
-  RUN(reduce_in_two_warps, 1, 256, -1);
+  RUN(reduce_in_two_warps, 1, 256, -1), RUN(sum_of_all_warps, 1, 128, -1);
+  RUN(sums_of_windows, 1, 128, -1), RUN(sums_of_earlier_cells, 1, 128, -1);
   fflush(stdout);
   RUN(grid_barrier, 3, 2, -1);
   return failures;
