@@ -80,6 +80,20 @@ KERNEL(asynchronous_copy_past_row) {
 KERNEL(loop_one_too_far) {
   for (int i = 0; i <= 4; ++i) record.items[i] = i;  // out-of-bounds
 }
+struct Grid { int rows[4][2], after[8]; };
+KERNEL(indexed_row_past_member) {
+  int* row = reinterpret_cast<Grid*>(a)->rows[n];
+  row[n - 3] = 1;  // out-of-bounds
+}
+KERNEL(walked_row_past_plane) {
+  __shared__ int cube[2][4][2];
+  for (int& each : cube[0][n]) each = 1;  // out-of-bounds
+}
+KERNEL(indexed_row_of_a_plane_past_member) {
+  struct { int planes[4][2][2], after[8]; }* cube = (decltype(cube))a;
+  int* row = cube->planes[n][n - 3];
+  row[n - 4] = 1;  // out-of-bounds
+}
 KERNEL(whole_array_through_pointers) {
   __shared__ int tile[4][4];
   int *first = &tile[0][0], *row = tile[0];
@@ -89,6 +103,9 @@ KERNEL(whole_array_through_pointers) {
 KERNEL(ends_of_arrays) {
   __shared__ int tile[4][4];
   for (int* at = &tile[0][0]; at != &tile[4][0]; ++at) *at = 1;
+  Grid* grid = reinterpret_cast<Grid*>(a);
+  for (int* at = grid->rows[n]; at != grid->rows[0];) *--at = 2;
+  for (int i = 0; i < 2 * n; ++i) (grid->rows[n - 4] + 0)[i] += (grid->rows[n] - 1)[-i];
   int* end = &record.items[n];
   end[-1] = (&tile[0][4])[-1] + (end - record.items);
   memcpy(&record.items[n], a, 4 - n);

@@ -54,7 +54,7 @@ class Subscripts:
             return None
         if index.op == "const" and 0 <= index.signed < type.length:
             return None
-        bound = Bound(type.length, type.element.size)
+        bound = Bound(type.length, type.element.size, has_rows=isinstance(type.element, Array))
         return Value("subscript", PTR, [pointer, index, array], bound)
 
     def folded(self, pointer: Value) -> Value | None:

@@ -86,6 +86,8 @@ class Bound(NamedTuple):
     extent: int
     stride: int
     variable: str = ""
+    # Whether each element is an array too.
+    has_rows: bool = False
 
 
 class Call(NamedTuple):
