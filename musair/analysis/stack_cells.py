@@ -117,6 +117,12 @@ def may_outlive_call(alloca: Operation) -> bool:
     )
 
 
+def may_outlive_scope(alloca: Operation, scope: Operation) -> bool:
+    """The same, once control has left the `memref.alloca_scope` around the op."""
+    holders = _holders(alloca.results[0])
+    return holders is None or any(each.owner is scope for each in holders)
+
+
 def refuse_lasting_cells(function: Operation) -> None:
     """Raises `InputError` if the device function needs more cells than it has ops."""
     for op in function.walk():

@@ -133,6 +133,24 @@ def test_an_alloca_ends_with_its_function():
     assert ("its scope ended here", 5) in [(n.message, n.position.line) for n in raised.value.notes]
 
 
+SCOPE = f"""%kept = "memref.alloca_scope"() ({{
+    %cell = memref.alloca() : {CELL}
+    memref.store %tid, %cell[%c0] : {CELL}
+    %inside = memref.load %cell[%c0] : {CELL}
+    memref.store %inside, %out[%t] : $out
+    "memref.alloca_scope.return"(%cell) : ({CELL}) -> ()
+  }}) : () -> {CELL}
+"""
+
+
+def test_an_alloca_ends_with_its_scope():
+    twice = f"scf.for %i = %c0 to %c2 step %c1 {{ {SCOPE} }}"
+    np.testing.assert_array_equal(run(twice, {"out": zeros(32)}).out, np.arange(32))
+    late = f"%x = memref.load %kept[%c0] : {CELL}\n memref.store %x, %out[%t] : $out"
+    with pytest.raises(Fault, match=r"'cell'.*lifetime has ended \[use-after-free\]"):
+        run(SCOPE + late, {"out": zeros(32)})
+
+
 def test_each_call_has_its_own_alloca_however_often_a_thread_calls():
     body = """scf.for %i = %c0 to %t step %c1 {
         %old = memref.load %out[%t] : $out

@@ -9,7 +9,7 @@ from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
 from musair.analysis.ranges import Ranges
-from musair.analysis.stack_cells import refuse_lasting_cells
+from musair.analysis.stack_cells import may_outlive_scope, refuse_lasting_cells
 from musair.dialects import musa, ref, simt
 from musair.dialects.traits import runs_on_device
 from musair.passes.lower_simt.calls import expand_launch, split_two_sided_functions
@@ -17,11 +17,12 @@ from musair.passes.lower_simt.expansions import EXPANSIONS, LOOP_EXPANSIONS
 from musair.passes.lower_simt.host import HOST_EXPANSIONS
 from musair.passes.lower_simt.memrefs import MemrefLowering
 from musair.passes.lower_simt.threads import THREAD_LOWERINGS
+from musair.passes.lower_simt.views import cast_pointer
 from musair.rewrite.builder import Builder, replace_results
 from musair.rewrite.memref_checks import MemrefChecks
 from musair.rewrite.parallel_loops import serialize_parallel_loops
 from musair.rewrite.scf_to_cf import lower_scf
-from musair.upstream import func
+from musair.upstream import func, memref
 from musair.upstream.dominance import walk_dominator_tree
 from musair.upstream.locations import blaming, error_at
 from musair.verify.unfinished import refuse_unfinished_kernels
@@ -87,6 +88,16 @@ def _reachable_blocks(body: Region) -> list[Block]:
     return order
 
 
+def _end_scoped_allocas(builder: Builder, function: _Function) -> None:
+    """The scopes themselves are about to go."""
+    for scope in [op for op in function.walk() if isinstance(op, memref.AllocaScopeOp)]:
+        *ops, builder.cursor = scope.scope.block.ops
+        for op in ops:
+            if isinstance(op, memref.AllocaOp | simt.LocalOp) and may_outlive_scope(op, scope):
+                pointer = builder.insert(musa.PointerOfOp(op)).result
+                builder.insert(musa.EndLifetimeOp(cast_pointer(builder, pointer, musa.LOCAL_PTR)))
+
+
 def _lower_function(function: _Function, checks: MemrefChecks) -> None:
     on_device = runs_on_device(function)
     if function.body.first_block is None:
@@ -101,6 +112,8 @@ def _lower_function(function: _Function, checks: MemrefChecks) -> None:
         builder.cursor = op
         with blaming(op, named=True):
             replace_results(op, expansions[type(op)](builder, op))
+    if on_device:
+        _end_scoped_allocas(builder, function)
     lower_scf(function.body, checks.ranges)
     blocks = _reachable_blocks(function.body)
     memrefs = MemrefLowering(builder) if on_device else None
