@@ -53,11 +53,14 @@ _LENIENT = (
 _WATCHED = (
     *("-Xclang", "-fsanitize=thread", "-mllvm", "-tsan-distinguish-volatile"),
     *("-mllvm", "-tsan-instrument-func-entry-exit=0", "-mllvm", "-tsan-handle-cxx-exceptions=0"),
-    # Wider accesses are not announced.
-    *("-Xclang", "-mprefer-vector-width=128"),
+    # Wider accesses are not announced. An interleaved one would touch the bytes between elements.
+    *("-Xclang", "-mprefer-vector-width=128", "-mllvm", "-enable-interleaved-mem-accesses=false"),
     # Found on the search path, it is a system header, which -MMD leaves out.
     *("-include", "musair/host_accesses.h"),
 )
+# These may bring masked accesses and gathers, which are not announced either.
+_WIDER_INSTRUCTIONS = re.compile(r"-m(arch=|cpu=|avx|fma|f16c|xop)")
+_NO_VECTORS = ("-mllvm", "-vectorize-loops=false", "-mllvm", "-vectorize-slp=false")
 _UNWATCHED = re.compile(
     r"-fsanitize=.*(address|thread|memory|dataflow)|-fno-sanitize=.*(thread|all)"
 )
@@ -207,8 +210,13 @@ class Compiler:
 
     def _for_host(self) -> list[str]:
         is_refused = any(_UNWATCHED.match(flag[0]) for flag in self._flags.host)
-        is_watched = self.shares_memory and not is_refused
-        return ["-fPIC", "-gline-tables-only", *(_WATCHED if is_watched else ())]
+        words = ["-fPIC", "-gline-tables-only"]
+        if self.shares_memory and not is_refused:
+            words += _WATCHED
+            given = (*self._flags.source, *self._flags.host)
+            if any(_WIDER_INSTRUCTIONS.match(flag[0]) for flag in given):
+                words += _NO_VECTORS
+        return words
 
     def host(
         self, source: Path, target: Target, bundle: Path, object: Path, more: Sequence[str]

@@ -24,7 +24,6 @@ def _advance(session: Session) -> None:
 @handles("callback_ended")
 def _callback_ended(session: Session, number: int) -> None:
     session.callbacks.end(number)
-    session.runtime.backlog.advance()
 
 
 @handles("finish_work")

@@ -2,7 +2,8 @@
 
 A callback may wake the host by means that we cannot see, so once it has started, the host counts
 as having waited for all before it. It therefore starts late: when the host waits for it, or has
-had time to show what it does without waiting.
+had time to show what it does without waiting. And of several that could start, the latest does,
+so that the work of earlier streams is still unordered with it and with all behind it.
 """
 
 from __future__ import annotations
@@ -25,8 +26,9 @@ class Callbacks:
     def __init__(self, channel: Channel, runtime: Runtime) -> None:
         self._channel, self._runtime = channel, runtime
         self._numbers = count(1)
-        self._latest = 0
         self._tasks: dict[int, Task] = {}
+        # Those that have not started, though all before them in their streams has ended.
+        self._next: dict[int, None] = {}
         # When each that is running started.
         self._running: dict[int, float] = {}
         # Those up to the first number start as soon as they can. For those up to the second, the
@@ -43,31 +45,42 @@ class Callbacks:
 
     def issue(self, stream: Stream, function: int, first: int, third: int = 0) -> None:
         """Calls `function(first, 0, third)`, which suits both forms of callback."""
-        number = self._latest = next(self._numbers)
+        number = next(self._numbers)
         steps = self._run(number, stream, (function, first, third), self._channel.idle_seconds)
         self._tasks[number] = self._runtime.submit(stream, steps)
 
-    def _run(self, number: int, stream: Stream, words: tuple[int, ...], issued: float) -> Steps:
-        yield None
-        while number > self._hurried and not self._has_run_out(issued):
-            yield None
+    def _is_wanted(self, number: int) -> bool:
+        return number <= self._hurried or self._tasks[number].is_needed
+
+    def _must_give_way(self, number: int) -> bool:
         # Programs rely on the one thread that CUDA has for all, unless a callback blocks.
-        while any(self._channel.idle_seconds - at < _PATIENCE for at in self._running.values()):
+        if any(self._channel.idle_seconds - at < _PATIENCE for at in self._running.values()):
+            return True
+        return any(each > number and self._is_wanted(each) for each in reversed(self._next))
+
+    def _run(self, number: int, stream: Stream, words: tuple[int, ...], issued: float) -> Steps:
+        self._next[number] = None
+        yield None
+        while not self._is_wanted(number) and not self._has_run_out(issued):
             yield None
+        while self._must_give_way(number):
+            yield None
+        del self._next[number]
         self._runtime.streams.synchronize(stream)
         if error := self._channel.request(HostRequest.CALL, number, *words):
             message = f"cannot start a thread for this callback: {os.strerror(error)}"
             raise InputError(message, self._runtime.position)
         self._running[number] = self._channel.idle_seconds
-        while number in self._running:
+        while number in self._tasks:
             yield None
 
     def end(self, number: int) -> None:
-        del self._running[number], self._tasks[number]
+        """The work behind it runs before another callback starts."""
+        del self._tasks[number]
         self._held_since = None
-
-    def hurry(self) -> None:
-        self._hurried = self._latest
+        self._runtime.backlog.advance()
+        del self._running[number]
+        self._runtime.backlog.advance()
 
     def holds_host(self) -> bool:
         """Whether the host should stand still, so that work behind callbacks can run first.

@@ -41,6 +41,7 @@ class HostRequest(IntEnum):
     CALL = 7
     FLIP = 8
     WATCH = 9
+    FRAMES = 10
 
 
 class Call(NamedTuple):
@@ -181,6 +182,10 @@ class Channel:
         """Has the program ask before it touches these addresses."""
         os.pwrite(_STAGING, np.array(ranges, np.uint64).tobytes(), 0)
         self.request(HostRequest.WATCH, len(ranges))
+
+    def frames(self) -> str:
+        """The call stack of the thread that is waiting."""
+        return os.fsdecode(os.pread(_STAGING, self.request(HostRequest.FRAMES), 0))
 
     def get(self, address: int, format: str) -> tuple[int, ...]:
         return struct.unpack(format, self.read(address, struct.calcsize(format)).tobytes())

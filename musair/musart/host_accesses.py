@@ -7,7 +7,7 @@ for counts for all of them.
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -19,6 +19,8 @@ from musair.runtime.memory import Allocation
 from musair.runtime.shadow import CONFLICTS, AccessKind
 
 _MOST_RANGES = 32
+# Each call pays for a look at so many allocations, to see whether they are still in use.
+_LOOKS_PER_CALL = 16
 _KINDS = {
     1: AccessKind.READ,
     2: AccessKind.WRITE,
@@ -36,7 +38,12 @@ _ALERTS = {
 
 def _merged(ranges: list[tuple[int, int]]) -> list[tuple[int, int]]:
     """Closes the narrowest gaps, until few enough ranges are left."""
-    ranges = sorted(ranges)
+    apart: list[tuple[int, int]] = []
+    for low, high in sorted(ranges):
+        if apart and low <= apart[-1][1]:
+            low, high = apart[-1][0], max(high, apart.pop()[1])
+        apart.append((low, high))
+    ranges = apart
     by_gap = sorted(range(1, len(ranges)), key=lambda at: ranges[at - 1][1] - ranges[at][0])
     starts = [0, *sorted(by_gap[: _MOST_RANGES - 1])]
     ends = [*starts[1:], len(ranges)]
@@ -47,8 +54,16 @@ class HostAccesses:
     def __init__(self, channel: Channel, runtime: Runtime) -> None:
         self._channel, self._runtime = channel, runtime
         self._streams, self._mirrors = runtime.streams, runtime.transfers.mirrors
-        self._told: object = None
-        self._ranges: list[tuple[int, int]] = []
+        self._streams.newly_used = []
+        # What work may be using, and ranges that cover it.
+        self._used: set[Allocation] = set()
+        self._used_ranges: list[tuple[int, int]] = []
+        # The count of the host's waits at the latest look at those, and of its calls since then.
+        self._waits = self._calls = 0
+        # Ranges that cover all allocations, for as long as there are that many.
+        self._all_ranges: list[tuple[int, int]] | None = None
+        self._counts = 0, 0
+        self._told: list[tuple[int, int]] = []
         # The flag that each thread was about to read when it last asked.
         self._polled: dict[int, tuple[int, int]] = {}
 
@@ -65,21 +80,39 @@ class HostAccesses:
                 address = self._address(each)
                 yield each, max(low - address, 0), min(high - address, each.size)
 
+    def _spans(self, allocations: Iterable[Allocation]) -> list[tuple[int, int]]:
+        live = (each for each in allocations if not each.is_freed)
+        return [(start := self._address(each), start + each.size) for each in live]
+
+    def _update_used(self) -> None:
+        """Memory that is watched in vain costs only time, so it need not be dropped at once."""
+        streams = self._streams
+        if streams.newly_used:
+            added, streams.newly_used = set(streams.newly_used) - self._used, []
+            self._used |= added
+            self._used_ranges = _merged([*self._used_ranges, *self._spans(added)])
+        self._calls += 1
+        if self._waits != streams.waits and self._calls * _LOOKS_PER_CALL >= len(self._used):
+            self._waits, self._calls = streams.waits, 0
+            self._used = set(filter(streams.is_in_use, self._used))
+            self._used_ranges = _merged(self._spans(self._used))
+
     def update_ranges(self) -> None:
         """Tells the program what to watch. Work that has yet to run may touch anything."""
         runtime = self._runtime
         if not runtime.options.check:
             return
-        watched, is_busy = self._streams.in_use(), bool(runtime.backlog)
-        counts = len(runtime.memory.adopted), len(self._mirrors.addresses)
-        if (state := counts if is_busy else self._streams.changes) == self._told:
-            return
-        self._told = state
-        if is_busy:
-            watched = {each for each, _, _ in self._parts(0, 1 << 63)}
-        spans = [(self._address(each), each.size) for each in watched if not each.is_freed]
-        if (ranges := _merged([(at, at + size) for at, size in spans])) != self._ranges:
-            self._ranges = ranges
+        self._update_used()
+        if (counts := (len(runtime.memory.adopted), len(self._mirrors.addresses))) != self._counts:
+            self._counts, self._all_ranges = counts, None
+        ranges = self._used_ranges
+        if runtime.backlog:
+            if self._all_ranges is None:
+                everything = (*runtime.memory.adopted, *self._mirrors.addresses)
+                self._all_ranges = _merged(self._spans(everything))
+            ranges = self._all_ranges
+        if ranges != self._told:
+            self._told = ranges
             self._channel.watch(ranges)
 
     def describe_page(self, address: int, size: int, result: int) -> int:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import struct
 from weakref import WeakKeyDictionary
 
-from musair.diagnostics import Fault
+from musair.diagnostics import Fault, Position
 from musair.driver.passes import PassManager
 from musair.hardware.targets import TARGETS
 from musair.musart.call_sites import call_start
@@ -18,6 +18,7 @@ from musair.musart.errors import ERROR_CODES, Refusal
 from musair.musart.graphs import Node
 from musair.musart.handles import Handles
 from musair.musart.host_accesses import HostAccesses
+from musair.musart.host_frames import position_in_frames
 from musair.musart.operations import Operation
 from musair.musart.program_device import ProgramDevice
 from musair.musart.program_pools import Pools
@@ -74,25 +75,32 @@ class Session:
             # A static constructor may make calls before its file's device code is registered.
             self.runtime.target = TARGETS[min(self.code.targets)]
             self._share_managed_variables()
-        if call.position and call.name.startswith("musa"):
+        if (is_programs := call.name.startswith("musa")) and call.position:
             start = call_start(call.position, call.name.partition(".")[0])
             self.call = call = Call(call.name, call.text, start, *call[3:])
         self.runtime.position = self.channel.position = call.position
         while self.ended_threads:
             self._end_thread(self.ended_threads.pop())
         self.accesses.follow_flags(call.thread)
+        reporter = self.runtime.reporter
+        reporter.locate = self._find_caller if is_programs and not call.position else None
         try:
-            with self.runtime.reporter.guard(survivable=call.name != "crash") as outcome:
+            with reporter.guard(survivable=call.name != "crash") as outcome:
                 result = self._handle(call)
         except MustWait as wait:
-            self.callbacks.hurry()
             wait.raise_if_hopeless(call, self.channel)
             return ASK_AGAIN
+        finally:
+            reporter.locate = None
         if outcome.is_abandoned:
             define_reachable(self.runtime.memory, [struct.pack(f"{len(call.words)}q", *call.words)])
             # An error code would make a program that checks its calls stop.
             return 0
         return result
+
+    def _find_caller(self) -> Position | None:
+        """A call from C, or through a pointer, does not say where it is."""
+        return position_in_frames(self.channel.frames(), self.channel.program_id)
 
     def _handle(self, call: Call) -> int:
         try:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from musair.musart.dispatch import handles
-from musair.musart.errors import Refusal, require
+from musair.musart.errors import require
 from musair.musart.operations import HostCall, RecordEvent, WaitForEvent
 from musair.musart.session import Session
 from musair.musart.state import ProgramEvent
@@ -108,6 +108,7 @@ def _elapsed(session: Session, start: ProgramEvent, end: ProgramEvent) -> float:
         require(
             event.task and event.is_timed and event.device == end.device, "InvalidResourceHandle"
         )
-    if start.mark.seconds is None or end.mark.seconds is None:
-        raise Refusal("NotReady")
+    # It is a query of both, so a program that has not waited for them gets no time.
+    require(session.runtime.query(end) & session.runtime.query(start), "NotReady")
+    assert start.mark.seconds is not None and end.mark.seconds is not None
     return 1000 * (end.mark.seconds - start.mark.seconds)

@@ -29,6 +29,17 @@ class Task:
     followers: list[Task] = field(default_factory=list)
     stall: Fault | None = None
     has_ended: bool = False
+    # Whether the host has waited for it, or for work behind it. Until then, what it comes after.
+    is_needed: bool = False
+    leaders: list[Task] = field(default_factory=list)
+
+
+def need(tasks: Iterable[Task]) -> None:
+    """The host waits for them, and so for all that they come after."""
+    needed = list(tasks)
+    for task in needed:
+        needed += task.leaders
+        task.is_needed, task.leaders = True, []
 
 
 class Backlog:
@@ -65,6 +76,7 @@ class Backlog:
         for earlier in (*self.before(stream), *after):
             if not earlier.has_ended:
                 earlier.followers.append(task)
+                task.leaders.append(earlier)
                 task.blockers += 1
         self._last[stream] = task
         if not task.blockers:
@@ -88,7 +100,7 @@ class Backlog:
         del self._ready[task]
         if self._last.get(task.stream) is task:
             del self._last[task.stream]
-        followers, task.followers, task.stall = task.followers, [], None
+        followers, task.followers, task.leaders, task.stall = task.followers, [], [], None
         for follower in followers:
             follower.blockers -= 1
         freed = dict.fromkeys(each for each in followers if not each.blockers)

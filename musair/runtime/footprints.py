@@ -27,6 +27,11 @@ class Site(NamedTuple):
     position: Position | None
     identify: Callable[[int, Position | None], Actor] | None = None
     call_notes: Callable[[], list[Note]] = list
+    is_volatile: bool = False
+
+    @property
+    def act(self) -> str:
+        return "volatile write" if self.is_volatile else self.kind.value
 
 
 class Extent(NamedTuple):
@@ -150,6 +155,10 @@ class Footprint:
     def work_of(self, marks: Array) -> Array:
         numbers: Array = self._numbers[marks >> THREAD_BITS]
         return numbers
+
+    def where(self, marks: Array, test: Callable[[Site], bool]) -> Array:
+        passes: Array = np.array([False, *map(test, self._sites)])[marks >> THREAD_BITS]
+        return passes
 
     def first_after(self, number: int) -> tuple[Site, int] | None:
         """As `explain`, for some cell whose work is later than `number`."""

@@ -80,6 +80,8 @@ class Work:
     released_to: Scope | None = None
     # Whether it is a launch that has had to wait for the host or another stream.
     has_waited: bool = False
+    # Whether the host or another stream has read a flag that it has set.
+    is_polled: bool = False
     # For reports: why it may still be running, where its call does not look asynchronous.
     caveat: str | None = None
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 from musair.diagnostics import Fault, FaultKind, Note, Position
-from musair.runtime.backlog import Backlog, Steps, Task
+from musair.runtime.backlog import Backlog, Steps, Task, need
 from musair.runtime.errors import ApiError
 from musair.runtime.memory import AddressSpace
 from musair.runtime.options import RunOptions
@@ -97,6 +97,7 @@ class Queues:
 
     def wait_for(self, tasks: Sequence[Task]) -> None:
         """Lets them end. This orders nothing."""
+        need(tasks)
         while not all(task.has_ended for task in tasks):
             self.backlog.is_awaited = True
             deadlock = self.backlog.advance()

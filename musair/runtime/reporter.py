@@ -1,7 +1,7 @@
 """The one place that hears of every fault and warning of a running program."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from weakref import WeakSet
@@ -57,6 +57,12 @@ class Reporter:
         self._heard: WeakSet[Fault] = WeakSet()
         self._notes: Sequence[Note] = ()
         self._is_in_whole_run = False
+        # Gives a position for a fault that has none, where that is too dear to find beforehand.
+        self.locate: Callable[[], Position | None] | None = None
+
+    def _place(self, fault: Fault) -> None:
+        if self.locate and not fault.position:
+            fault.position = self.locate()
 
     @property
     def has_more_to_say(self) -> bool:
@@ -85,6 +91,7 @@ class Reporter:
 
     def doubt(self, fault: Fault) -> None:
         """For what working programs often do: one warning for each line, or a fault if strict."""
+        self._place(fault)
         if not self.wants_doubt(fault.kind, fault.position):
             return
         if self._options.strict:
@@ -97,6 +104,7 @@ class Reporter:
 
     def report(self, fault: Fault) -> None:
         """Returns only if the run is to go on."""
+        self._place(fault)
         if self._suppress(fault, is_warning=False):
             return
         fault.notes += self._notes
@@ -186,6 +194,7 @@ class Reporter:
     def _hear_raised(self, fault: Fault, *, is_survived: bool) -> None:
         """No suppression applies, since all that the fault cuts short would pass unchecked."""
         self._heard.add(fault)
+        self._place(fault)
         entries = self._matching(fault.kind, all_names(fault))
         fault.notes += self._notes
         for each in entries:

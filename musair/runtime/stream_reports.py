@@ -57,7 +57,7 @@ def _unordered(
 
 def race(allocation: Allocation, offset: int, size: int, later: Party, earlier: Party) -> Fault:
     place, element = allocation.place(offset, size)
-    act, other = later[0].kind.value, earlier[0].kind.value
+    act, other = later[0].act, earlier[0].act
     message = f"{act} of {place} by {_name(later)} races with an earlier {other}"
     fault = _unordered(allocation, message, later, earlier, other)
     fault.element = element
@@ -66,7 +66,7 @@ def race(allocation: Allocation, offset: int, size: int, later: Party, earlier: 
 
 def early_free(allocation: Allocation, free: Site, earlier: Party) -> Fault:
     where = f"in {free.work.stream.name}" if free.work.stream else "by the host"
-    other = earlier[0].kind.value
+    other = earlier[0].act
     message = f"the free of {allocation.describe()} {where} races with an earlier {other}"
     return _unordered(allocation, message, (free, 0), earlier, other)
 

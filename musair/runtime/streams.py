@@ -29,6 +29,10 @@ class Threads(NamedTuple):
     numbers: Array
     identify: Callable[[int, Position | None], Actor]
     call_notes: Callable[[], list[Note]]
+    # Says in which iteration the thread with some number is, of an access with some name.
+    progress: Callable[[str, int], list[Note]]
+    # Whether they store data that is merely volatile, which is a flag only if someone polls it.
+    is_volatile: bool = False
 
 
 @dataclass
@@ -46,6 +50,10 @@ class _Touches:
     birth: Allocation | None = None
 
 
+def _is_unpolled_volatile(site: Site) -> bool:
+    return site.is_volatile and not site.work.is_polled
+
+
 class Streams(Ordering):
     def __init__(self, device_count: int, reporter: Reporter, *, check: bool) -> None:
         super().__init__(device_count)
@@ -56,10 +64,8 @@ class Streams(Ordering):
         # Whether work may come that is not ordered after the default stream's: in a non-blocking
         # stream, or on another device. Whoever knows that none will can spare the records.
         self.may_fork = True
-        self._in_use: set[Allocation] = set()
-        self._in_use_waits = 0
-        # Grows whenever `in_use` changes.
-        self.changes = 0
+        # If someone collects them: pinned and managed allocations that a stream has begun to use.
+        self.newly_used: list[Allocation] | None = None
 
     def destroy(self, stream: Stream) -> None:
         for timeline, heir, ended in self.close(stream):
@@ -76,9 +82,8 @@ class Streams(Ordering):
         if timeline not in footprints:
             footprints[timeline] = Footprint(allocation.size)
             self._touched_by.setdefault(timeline, set()).add((allocation, kind))
-            if allocation.source in SEEN_BY_HOST and allocation not in self._in_use:
-                self._in_use.add(allocation)
-                self.changes += 1
+            if self.newly_used is not None and allocation.source in SEEN_BY_HOST:
+                self.newly_used.append(allocation)
         return footprints[timeline]
 
     def _remove(self, allocation: Allocation, kind: AccessKind, timeline: Timeline) -> Footprint:
@@ -112,15 +117,9 @@ class Streams(Ordering):
             self._drop_footprints(allocation, only_ended=True)
         return touches
 
-    def in_use(self) -> set[Allocation]:
-        """Pinned and managed memory that has been touched by work that the host has not awaited."""
-        if self._in_use_waits != self.waits:
-            self._in_use_waits = self.waits
-            for each in list(self._in_use):
-                if each.is_freed or not any(self._current(each).by_kind.values()):
-                    self._in_use.remove(each)
-                    self.changes += 1
-        return self._in_use
+    def is_in_use(self, allocation: Allocation) -> bool:
+        """Whether it has been touched by work that the host has not waited for."""
+        return allocation in self._touches and any(self._current(allocation).by_kind.values())
 
     def _unordered(
         self, allocation: Allocation, kind: AccessKind, stream: Stream | None
@@ -160,6 +159,7 @@ class Streams(Ordering):
                 continue
             work = footprint.explain(int(marks[numbers.argmax()]))[0].work
             assert work.stream is not None
+            work.is_polled = True
             number = work.number if work.released_to in scopes else work.number - 1
             clock = {each: min(n, number) for each, n in work.stream.clock.items()}
             mark = Mark(clock | {timeline: number})
@@ -211,7 +211,9 @@ class Streams(Ordering):
         """Checks and records an access, before it is made. `written` has a write's new values."""
         site, numbers, extent = Site(work, kind, position), _NO_THREADS, Extent.of(runs)
         if threads:
-            site = Site(work, kind, position, threads.identify, threads.call_notes)
+            site = Site(
+                work, kind, position, threads.identify, threads.call_notes, threads.is_volatile
+            )
             numbers = threads.numbers
         touches = self._current(allocation)
         if touches.birth:
@@ -220,7 +222,7 @@ class Streams(Ordering):
         if kind is AccessKind.ATOMIC_READ or (kind is AccessKind.ATOMIC_WRITE and work.has_waited):
             self.acquire(work.stream, allocation, runs)
         low, high, _ = extent
-        for other_kind in CONFLICTS[kind]:
+        for other_kind in (*CONFLICTS[kind], kind) if site.is_volatile else CONFLICTS[kind]:
             lowest, highest = touches.bounds.get(other_kind, (0, 0))
             if highest <= low or high <= lowest:
                 continue
@@ -231,6 +233,8 @@ class Streams(Ordering):
                     continue
                 marks = footprint.marks_at(runs, extent)
                 unordered = footprint.work_of(marks) > known
+                if other_kind is kind and site.is_volatile:
+                    unordered &= footprint.where(marks, _is_unpolled_volatile)
                 if other_kind is kind and written is not None and unordered.any():
                     differs = as_bytes(runs.read(allocation.data)) != as_bytes(written)
                     unordered &= differs.reshape(-1, footprint.cell).any(axis=1)
@@ -241,7 +245,10 @@ class Streams(Ordering):
                     lane = np.unravel_index(run, runs.starts.shape)[0] if threads else 0
                     other = footprint.explain(int(marks[first]))
                     current = site, int(numbers[lane])
-                    self._reporter.report(race(allocation, offset, runs.size, current, other))
+                    fault = race(allocation, offset, runs.size, current, other)
+                    if threads:
+                        fault.notes[-1:-1] = threads.progress(f"this {site.act}", current[1])
+                    self._reporter.report(fault)
         if work.stream is not None:
             lowest, highest = touches.bounds.get(kind, (low, high))
             touches.bounds[kind] = min(lowest, low), max(highest, high)

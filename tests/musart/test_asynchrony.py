@@ -42,6 +42,7 @@ def test_each_fault_is_reported_at_its_line(program):
     lines = {way: str(*marked_lines(SOURCE, way)) for way in ways}
     assert found == [(lines[way], *NOT_RACES.get(way, ("error", "race"))) for way in ways]
     assert done.returncode == 3
+    assert "this read is in iteration 5 of this loop" in done.stderr
 
 
 def test_the_host_stops_a_kernel_that_is_never_idle(program):
@@ -66,3 +67,22 @@ int main(void) {
     done = run(tmp_path / "checked")
     assert done.returncode == 3 and "(byte 280)" in done.stderr and "[race]" in done.stderr
     assert run(tmp_path / "unchecked").returncode == 0
+
+
+@pytest.mark.parametrize("flags", [[], ["-march=native"]])
+def test_a_vectorised_loop_touches_only_its_own_bytes(flags, tmp_path):
+    source = tmp_path / "strides.c"
+    source.write_text("""#include <musa_runtime.h>
+double wide[64];
+int main(int count, char** words) {
+  float* pinned;
+  int n = 62 + count, sum = 0;
+  musaMallocHost((void**)&pinned, 512);
+  musaMemset2DAsync(pinned, 8, 0, 4, 32, 0);
+  for (int i = 0; i < n; ++i) wide[i] = pinned[2 * i + 1] * 2.5;
+  for (int i = 0; i < n; ++i) sum += ((int*)pinned)[2 * i] * ((int*)pinned)[2 * i + 1];
+  return sum;
+}""")
+    build(source, "-O3", *flags, "-o", tmp_path / "program")
+    done = run(tmp_path / "program")
+    assert done.returncode == 3 and "[race]" in done.stderr and "strides.c:8:" not in done.stderr

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from musair.diagnostics import Actor, InputError, Position
+from musair.diagnostics import Actor, InputError, Note, Position
 from musair.dialects import musa, ref
 from musair.dialects.common.atomic_ops import Ordered
 from musair.dialects.musa import MemoryOrder, Scope, Space
@@ -25,6 +25,7 @@ from musair.interpreter.checker.order import Order, Timeline
 from musair.interpreter.checker.phase_rules import PhaseRules
 from musair.interpreter.checker.races import RaceCheck
 from musair.interpreter.checker.release_acquire import Released
+from musair.interpreter.checker.reports import progress_notes
 from musair.interpreter.checker.stamps import (
     ACTOR_MASK,
     BLOCK_SHIFT,
@@ -200,6 +201,8 @@ class _BatchChecker(Observer):
                         self._actors(part) + (batch.first_block << BLOCK_SHIFT),
                         self._checker.identify,
                         batch.instruction.call_notes,
+                        self._progress,
+                        role.manner is Manner.VOLATILE_WRITE and not role.is_read_back,
                     ),
                 )
             if role.manner in watched.remembers or watched.history.sets:
@@ -211,6 +214,10 @@ class _BatchChecker(Observer):
             self._polled[1, lanes.index] = now
         if isinstance(buffer, Sliced):
             self._swizzles.access(access, buffer)
+
+    def _progress(self, what: str, actor: int) -> list[Note]:
+        timeline = self._order.timeline
+        return progress_notes(timeline, (what, timeline.now << TIME_SHIFT | actor))
 
     def _check(self, access: BufferAccess, role: Role, watched: _Watched, now: int) -> None:
         if role.manner is None:

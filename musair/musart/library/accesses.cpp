@@ -6,7 +6,9 @@
 #include "accesses.h"
 
 #include <execinfo.h>
+#include <printf.h>
 #include <pthread.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -98,6 +100,19 @@ __attribute__((always_inline)) inline void observe(const volatile void* pointer,
     look_closer(address, size, kind, __builtin_return_address(0));
 }
 
+// Only the first byte of each, since a precision may leave out the rest.
+__attribute__((always_inline)) inline void observe_strings(const char* format, va_list arguments) {
+  const size_t MOST_ARGUMENTS = 32;
+  int types[MOST_ARGUMENTS] = {};
+  size_t count = highest ? parse_printf_format(format, MOST_ARGUMENTS, types) : 0;
+  for (size_t i = 0; i < count && i < MOST_ARGUMENTS; ++i) {
+    if (types[i] == PA_STRING) observe(va_arg(arguments, char*), 1, READS);
+    else if (types[i] == (PA_DOUBLE | PA_FLAG_LONG_DOUBLE)) va_arg(arguments, long double);
+    else if (types[i] == PA_DOUBLE) va_arg(arguments, double);
+    else va_arg(arguments, void*);
+  }
+}
+
 // The library links no libatomic, which the widest would need.
 pthread_mutex_t widest_atomics = PTHREAD_MUTEX_INITIALIZER;
 
@@ -161,6 +176,15 @@ void forget_answers() { ++generation; }
     musart::observe(from, size, musart::READS), musart::observe(to, size, musart::WRITES);     \
     return function(to, from, size);                                                           \
   }
+#define PRINT(file)                                           \
+  va_list arguments;                                          \
+  va_start(arguments, format);                                \
+  musart::observe_strings(format, arguments);                 \
+  va_end(arguments);                                          \
+  va_start(arguments, format);                                \
+  int count = vfprintf(file, format, arguments);              \
+  va_end(arguments);                                          \
+  return count;
 // Libraries make these calls when they find themselves compiled for ThreadSanitizer.
 #define IGNORED(name) void __tsan_##name() {}
 
@@ -187,6 +211,32 @@ int __musart_memcmp(const void* a, const void* b, size_t size) {
   musart::observe(a, size, musart::READS), musart::observe(b, size, musart::READS);
   return memcmp(a, b, size);
 }
+size_t __musart_strlen(const char* text) {
+  size_t length = strlen(text);
+  musart::observe(text, length + 1, musart::READS);
+  return length;
+}
+int __musart_strcmp(const char* a, const char* b) {
+  size_t same = 0;
+  while (musart::highest && a[same] && a[same] == b[same]) ++same;
+  musart::observe(a, same + 1, musart::READS), musart::observe(b, same + 1, musart::READS);
+  return strcmp(a, b);
+}
+char* __musart_strcpy(char* to, const char* from) {
+  size_t size = strlen(from) + 1;
+  musart::observe(from, size, musart::READS), musart::observe(to, size, musart::WRITES);
+  return strcpy(to, from);
+}
+int __musart_puts(const char* text) {
+  musart::observe(text, strlen(text) + 1, musart::READS);
+  return puts(text);
+}
+int __musart_fputs(const char* text, FILE* file) {
+  musart::observe(text, strlen(text) + 1, musart::READS);
+  return fputs(text, file);
+}
+int __musart_printf(const char* format, ...) { PRINT(stdout) }
+int __musart_fprintf(FILE* file, const char* format, ...) { PRINT(file) }
 size_t __musart_fread(void* to, size_t size, size_t count, FILE* file) {
   count = fread(to, size, count, file);
   musart::observe(to, size * count, musart::WRITES);

@@ -3,6 +3,7 @@
 #include "python.h"
 
 #include <errno.h>
+#include <execinfo.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,13 +17,14 @@
 
 #include "accesses.h"
 #include "background.h"
+#include "frames.h"
 #include "imports.h"
 #include "process.h"
 
 namespace musart {
 namespace {
 
-enum Request : uint64_t { RETURN, READ, WRITE, PRINT, MAP, SEAL, UNMAP, CALL, FLIP, WATCH };
+enum Request : uint64_t { RETURN, READ, WRITE, PRINT, MAP, SEAL, UNMAP, CALL, FLIP, WATCH, FRAMES };
 
 // A call with this result is made again after a pause, which doubles between the two bounds.
 const int64_t ASK_AGAIN = -1;
@@ -120,6 +122,14 @@ uint64_t watch_staged(int count) {
   return 0;
 }
 
+// Gives the length of the text. Not inlined, since other calls should not pay for its stack.
+__attribute__((noinline)) uint64_t stage_frames() {
+  void* addresses[MOST_FRAMES];
+  char frames[FRAMES_TEXT];
+  list_frames(frames, addresses, backtrace(addresses, MOST_FRAMES), false);
+  return transfer(pwrite, (uint64_t)frames, strlen(frames));
+}
+
 void* reserve(uint64_t address, uint64_t size) {
   int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (address ? MAP_FIXED : 0);
   return mmap((void*)address, size, PROT_NONE, flags, -1, 0);
@@ -146,6 +156,7 @@ uint64_t serve(Request request, uint64_t a, uint64_t b, uint64_t c, uint64_t d) 
     case UNMAP: return munmap((char*)a - getpagesize(), b + 2 * getpagesize());
     case FLIP: return flip((char*)a, b);
     case WATCH: return watch_staged(a);
+    case FRAMES: return stage_frames();
     default: return start_callback(a, b, c, d);
   }
 }

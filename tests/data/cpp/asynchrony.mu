@@ -24,6 +24,10 @@ __global__ void count(int* cell) { atomicAdd(cell, 1); }
 __global__ void set_total() { total = 5; }
 __global__ void pad(Padded* to) { to->tag = 1, to->value = 2; }
 __global__ void late_use(int* to) { *to = 1; }  // used_before_allocation
+__global__ void store(volatile int* to, int value) { *to = value; }  // volatile_stores
+__global__ void sum(const int* from, int* to, int count) {
+  for (int i = 0; i < count; ++i) *to += from[i];  // behind_two_callbacks
+}
 __global__ void gate(volatile int* open, const int* from, int* to) { while (!*open) {} *to = *from; }  // never_released
 __global__ void busy_gate(volatile int* open, unsigned* laps) { while (!*open) ++*laps; }
 __global__ void publish(int* data, volatile int* flag, bool fences) {
@@ -69,6 +73,11 @@ const std::map<std::string_view, bool (*)()> FAULTY = {
     {"by_memcpy", [] { download(); return !!memcpy(pageable, pinned, BYTES); }},  // by_memcpy
     {"by_memset", [] { upload(); return !!memset(pinned, 0, BYTES); }},  // by_memset
     {"by_fwrite", [] { download(); return !!fwrite(pinned, 4, N, fopen("/dev/null", "w")); }},  // by_fwrite
+    {"by_printf", [] { download(); return printf("%g %Lg %d %s", 1., 1.L, 1, (char*)pinned) > 0; }},  // by_printf
+    {"by_puts", [] { download(); return puts((char*)pinned) > 0; }},  // by_puts
+    {"by_strlen", [] { download(); return strlen((char*)pinned) > 0; }},  // by_strlen
+    {"by_strcmp", [] { download(); return strcmp("a", (char*)pinned) > 0; }},  // by_strcmp
+    {"by_strcpy", [] { upload(); return !!strcpy((char*)pinned, (char*)pageable); }},  // by_strcpy
     {"other_thread", [] { download(); std::thread([] { ++*pinned; }).join(); return true; }},  // other_thread
     {"other_stream_waited", [] { download(), musaStreamSynchronize(second); return *pinned == 3; }},  // other_stream_waited
     {"dropped_queries", [] {
@@ -80,6 +89,20 @@ const std::map<std::string_view, bool (*)()> FAULTY = {
     {"callback_of_other_stream", [] {
        download(), musaLaunchHostFunc(second, [](void*) { ++*pinned; }, 0);  // callback_of_other_stream
        return !wait();
+     }},
+    {"other_callback_waited", [] {
+       download(), musaLaunchHostFunc(first, nothing, 0), musaLaunchHostFunc(second, nothing, 0);
+       return !musaStreamSynchronize(second) && *pinned == 3;  // other_callback_waited
+     }},
+    {"behind_two_callbacks", [] {
+       fill<<<1, 1, 0, first>>>(device + 5, 3), musaLaunchHostFunc(first, nothing, 0);
+       musaLaunchHostFunc(second, nothing, 0), sum<<<1, 1, 0, second>>>(device, managed, N);
+       return !wait();
+     }},
+    {"volatile_stores", [] { store<<<1, 1, 0, first>>>(device, 1), store<<<1, 1, 0, second>>>(device, 2); return true; }},
+    {"through_pointer", [] {
+       musaError_t (*set)(void*, int, size_t) = musaMemset;
+       return upload(), !set(device, 1, 4);  // through_pointer
      }},
     {"flag_without_fence", [] {
        publish<<<1, 1>>>(managed, &flag(), false);
@@ -130,6 +153,36 @@ const std::map<std::string_view, bool (*)()> RIGHT = {
        while (musaStreamQuery(first)) {}
        ++*pinned, download(), std::thread(wait).join(), ++*pinned;
        return *pinned == 4 && !musaStreamQuery(first) && !musaStreamQuery(0) && !musaGetLastError();
+     }},
+    {"time_is_a_query", [] {
+       musaEvent_t start, end;
+       float time;
+       musaEventCreate(&start), musaEventCreate(&end);
+       musaEventRecord(start, first), download(), musaEventRecord(end, first);
+       if (musaEventElapsedTime(&time, start, end) != musaErrorNotReady) return false;
+       while (musaEventElapsedTime(&time, start, end)) {}
+       return *pinned == 3;
+     }},
+    {"volatile_flags", [] {
+       store<<<1, 1, 0, first>>>(device, 1), store<<<1, 1, 0, second>>>(device, 1);
+       store<<<1, 1, 0, first>>>(&flag(), 1);
+       while (!flag()) {}
+       store<<<1, 1, 0, second>>>(&flag(), 2);
+       return !wait() && flag() == 2;
+     }},
+    {"texts", [] {
+       char line[16];
+       strcpy((char*)pinned, "abc"), musaMemsetAsync(pinned + 1, 1, 4, first);
+       FILE* file = fmemopen(line, sizeof line, "w");
+       fprintf(file, "%.1f%s%d", .5, (char*)pinned, 7), fputs((char*)pinned, file), fclose(file);
+       return !strcmp(line, "0.5abc7abc") && strcmp((char*)pinned, "abd") < 0 && strlen((char*)pinned) == 3;
+     }},
+    {"many_allocations", [] {
+       int *each[80], right = 0;
+       for (int*& one : each) musaMallocManaged(&one, 4), fill<<<1, 1, 0, first>>>(one, 1);
+       musaStreamSynchronize(first);
+       for (int* one : each) right += *one, musaFree(one);
+       return right == 80;
      }},
     {"blocking_calls", [] {
        fill<<<1, N>>>(managed, 1), musaMemcpy(device, pageable, BYTES, UP), ++*managed;
