@@ -55,12 +55,13 @@ _WATCHED = (
     *("-mllvm", "-tsan-instrument-func-entry-exit=0", "-mllvm", "-tsan-handle-cxx-exceptions=0"),
     # Wider accesses are not announced. An interleaved one would touch the bytes between elements.
     *("-Xclang", "-mprefer-vector-width=128", "-mllvm", "-enable-interleaved-mem-accesses=false"),
+    *("-mllvm", "-vectorize-slp=false"),
     # Found on the search path, it is a system header, which -MMD leaves out.
     *("-include", "musair/host_accesses.h"),
 )
 # These may bring masked accesses and gathers, which are not announced either.
 _WIDER_INSTRUCTIONS = re.compile(r"-m(arch=|cpu=|avx|fma|f16c|xop)")
-_NO_VECTORS = ("-mllvm", "-vectorize-loops=false", "-mllvm", "-vectorize-slp=false")
+_WRAPPED = "strlen", "strcmp", "strcpy", "puts", "fputs", "printf", "fprintf"
 _UNWATCHED = re.compile(
     r"-fsanitize=.*(address|thread|memory|dataflow)|-fno-sanitize=.*(thread|all)"
 )
@@ -208,14 +209,17 @@ class Compiler:
         failure = f"cannot compile {source} for {target.name}"
         return self._start([*command, as_argument(source), "-o", text], failure)
 
+    @property
+    def _is_watched(self) -> bool:
+        return self.shares_memory and not any(_UNWATCHED.match(f[0]) for f in self._flags.host)
+
     def _for_host(self) -> list[str]:
-        is_refused = any(_UNWATCHED.match(flag[0]) for flag in self._flags.host)
         words = ["-fPIC", "-gline-tables-only"]
-        if self.shares_memory and not is_refused:
+        if self._is_watched:
             words += _WATCHED
             given = (*self._flags.source, *self._flags.host)
             if any(_WIDER_INSTRUCTIONS.match(flag[0]) for flag in given):
-                words += _NO_VECTORS
+                words += "-mllvm", "-vectorize-loops=false"
         return words
 
     def host(
@@ -251,5 +255,7 @@ class Compiler:
     def link(self, words: Sequence[str], program: Path, name: Path) -> Job:
         folder = str(self.toolchain.library_folder())
         library = [f"{folder}/libmusart.so", "-Xlinker", "-rpath", "-Xlinker", folder, "-pthread"]
+        if self._is_watched:
+            library += (f"-Wl,--wrap={name}" for name in _WRAPPED)
         command = [*self.toolchain.linker, *words, *library, "-o", str(program)]
         return self._start(command, f"cannot link {name}")

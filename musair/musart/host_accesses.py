@@ -54,6 +54,8 @@ class HostAccesses:
     def __init__(self, channel: Channel, runtime: Runtime) -> None:
         self._channel, self._runtime = channel, runtime
         self._streams, self._mirrors = runtime.streams, runtime.transfers.mirrors
+        # The native engine does not say which flags its kernels set, so any may stand for all work.
+        self._knows_flags = runtime.options.engine == "interpreter"
         self._streams.newly_used = []
         # What work may be using, and ranges that cover it.
         self._used: set[Allocation] = set()
@@ -106,7 +108,7 @@ class HostAccesses:
         if (counts := (len(runtime.memory.adopted), len(self._mirrors.addresses))) != self._counts:
             self._counts, self._all_ranges = counts, None
         ranges = self._used_ranges
-        if runtime.backlog:
+        if runtime.backlog or (ranges and not self._knows_flags):
             if self._all_ranges is None:
                 everything = (*runtime.memory.adopted, *self._mirrors.addresses)
                 self._all_ranges = _merged(self._spans(everything))
@@ -123,7 +125,7 @@ class HostAccesses:
             for other, alerts in _ALERTS.items():
                 if (unawaited := self._streams.unawaited(allocation, other, low, high)).any():
                     part |= unawaited * np.uint8(alerts)
-            if self._runtime.backlog:
+            if self._runtime.backlog or not self._knows_flags:
                 part |= _SAMPLING
         if found := int(np.bitwise_or.reduce(kinds)):
             self._channel.write(result, kinds)
@@ -132,6 +134,9 @@ class HostAccesses:
     def _acquire(self, address: int, size: int) -> None:
         for allocation, low, high in self._parts(address, address + size):
             self._streams.acquire(None, allocation, Runs(np.array([low]), high - low))
+            if not self._knows_flags:
+                for device in range(self._runtime.device_count):
+                    self._streams.synchronize_device(device)
 
     def follow_flags(self, thread: int) -> None:
         """A thread reads a flag just after it has asked, and work may have set it in between."""

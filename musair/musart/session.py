@@ -78,6 +78,8 @@ class Session:
         if (is_programs := call.name.startswith("musa")) and call.position:
             start = call_start(call.position, call.name.partition(".")[0])
             self.call = call = Call(call.name, call.text, start, *call[3:])
+        elif call.name.startswith("musaMalloc") and self.runtime.options.leak_check:
+            self.call = call = call._replace(position=self._find_caller())
         self.runtime.position = self.channel.position = call.position
         while self.ended_threads:
             self._end_thread(self.ended_threads.pop())

@@ -69,11 +69,13 @@ int main(void) {
     assert run(tmp_path / "unchecked").returncode == 0
 
 
+@pytest.mark.skipif(not shutil.which("addr2line"), reason="needs addr2line")
 @pytest.mark.parametrize("flags", [[], ["-march=native"]])
-def test_a_vectorised_loop_touches_only_its_own_bytes(flags, tmp_path):
+def test_optimised_c_is_checked_byte_for_byte_at_its_lines(flags, tmp_path):
     source = tmp_path / "strides.c"
     source.write_text("""#include <musa_runtime.h>
 double wide[64];
+__SIZE_TYPE__ strlen(const char* text) { return *text ? 1 + strlen(text + 1) : 0; }
 int main(int count, char** words) {
   float* pinned;
   int n = 62 + count, sum = 0;
@@ -81,8 +83,12 @@ int main(int count, char** words) {
   musaMemset2DAsync(pinned, 8, 0, 4, 32, 0);
   for (int i = 0; i < n; ++i) wide[i] = pinned[2 * i + 1] * 2.5;
   for (int i = 0; i < n; ++i) sum += ((int*)pinned)[2 * i] * ((int*)pinned)[2 * i + 1];
+  musaMemsetAsync(pinned, 0, 128, 0);
+  for (int i = 0; i < 32; ++i) sum += ((int*)pinned)[i];
+  musaMalloc((void**)&pinned, 4);
   return sum;
 }""")
     build(source, "-O3", *flags, "-o", tmp_path / "program")
-    done = run(tmp_path / "program")
-    assert done.returncode == 3 and "[race]" in done.stderr and "strides.c:8:" not in done.stderr
+    done = run(tmp_path / "program", options="--keep-going --leak-check")
+    found = re.findall(r"strides.c:(\d+):\d+: error: .*\[(.*)\]$", done.stderr, re.M)
+    assert found == [("10", "race"), ("12", "race"), ("13", "leak")], done.stderr

@@ -211,32 +211,6 @@ int __musart_memcmp(const void* a, const void* b, size_t size) {
   musart::observe(a, size, musart::READS), musart::observe(b, size, musart::READS);
   return memcmp(a, b, size);
 }
-size_t __musart_strlen(const char* text) {
-  size_t length = strlen(text);
-  musart::observe(text, length + 1, musart::READS);
-  return length;
-}
-int __musart_strcmp(const char* a, const char* b) {
-  size_t same = 0;
-  while (musart::highest && a[same] && a[same] == b[same]) ++same;
-  musart::observe(a, same + 1, musart::READS), musart::observe(b, same + 1, musart::READS);
-  return strcmp(a, b);
-}
-char* __musart_strcpy(char* to, const char* from) {
-  size_t size = strlen(from) + 1;
-  musart::observe(from, size, musart::READS), musart::observe(to, size, musart::WRITES);
-  return strcpy(to, from);
-}
-int __musart_puts(const char* text) {
-  musart::observe(text, strlen(text) + 1, musart::READS);
-  return puts(text);
-}
-int __musart_fputs(const char* text, FILE* file) {
-  musart::observe(text, strlen(text) + 1, musart::READS);
-  return fputs(text, file);
-}
-int __musart_printf(const char* format, ...) { PRINT(stdout) }
-int __musart_fprintf(FILE* file, const char* format, ...) { PRINT(file) }
 size_t __musart_fread(void* to, size_t size, size_t count, FILE* file) {
   count = fread(to, size, count, file);
   musart::observe(to, size * count, musart::WRITES);
@@ -246,6 +220,34 @@ size_t __musart_fwrite(const void* from, size_t size, size_t count, FILE* file) 
   musart::observe(from, size * count, musart::READS);
   return fwrite(from, size, count, file);
 }
+
+// The linker sends these here, since programs define some of them, which an alias would not allow.
+size_t __wrap_strlen(const char* text) {
+  size_t length = strlen(text);
+  musart::observe(text, length + 1, musart::READS);
+  return length;
+}
+int __wrap_strcmp(const char* a, const char* b) {
+  size_t same = 0;
+  while (musart::highest && a[same] && a[same] == b[same]) ++same;
+  musart::observe(a, same + 1, musart::READS), musart::observe(b, same + 1, musart::READS);
+  return strcmp(a, b);
+}
+char* __wrap_strcpy(char* to, const char* from) {
+  size_t size = strlen(from) + 1;
+  musart::observe(from, size, musart::READS), musart::observe(to, size, musart::WRITES);
+  return strcpy(to, from);
+}
+int __wrap_puts(const char* text) {
+  musart::observe(text, strlen(text) + 1, musart::READS);
+  return puts(text);
+}
+int __wrap_fputs(const char* text, FILE* file) {
+  musart::observe(text, strlen(text) + 1, musart::READS);
+  return fputs(text, file);
+}
+int __wrap_printf(const char* format, ...) { PRINT(stdout) }
+int __wrap_fprintf(FILE* file, const char* format, ...) { PRINT(file) }
 
 IGNORED(init) IGNORED(func_entry) IGNORED(func_exit) IGNORED(atomic_signal_fence)
 IGNORED(acquire) IGNORED(release) IGNORED(ignore_thread_begin) IGNORED(ignore_thread_end)

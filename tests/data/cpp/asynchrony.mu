@@ -201,6 +201,11 @@ const std::map<std::string_view, bool (*)()> RIGHT = {
        while (!__atomic_load_n(&flag(), __ATOMIC_ACQUIRE)) {}
        return *managed == 7;
      }},
+    {"published_after_copy", [] {
+       download(), store<<<1, 1, 0, first>>>(&flag(), 1);
+       while (!flag()) {}
+       return *pinned == 3;
+     }},
     {"gate", [] {
        gate<<<1, 1, 0, first>>>(&flag(), managed, device), musaMemcpyAsync(pinned, device, 4, DOWN, first);
        for (int i = 0; i < 20; ++i)
