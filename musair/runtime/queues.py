@@ -151,13 +151,15 @@ class Queues:
         """Whether its work has ended. If the answer is yes, the host has waited for it."""
         live = self._live_event(waited) if isinstance(waited, Event) else self._live(waited)
         point = live.mark if isinstance(live, Event) else live
-        if self._pending(live):
+        if pending := self._pending(live):
             self.backlog.is_awaited = True
-            return False
-        if self.streams.is_waited_for(point):
+        elif self.streams.is_waited_for(point):
             return True
         point.queries += 1
         if point.queries < _QUERIES_UNTIL_READY:
+            return False
+        if pending:
+            need(pending)
             return False
         self.streams.synchronize(point)
         return True
