@@ -21,6 +21,8 @@ from musair.interpreter.lanes import LaneSet
 from musair.interpreter.observer import BufferAccess
 from musair.runtime.arrays import Array, Runs
 
+_RING = 1 << MAX_PENDING_COPY_GROUPS.bit_length()
+
 
 @dataclass
 class _End:
@@ -51,8 +53,9 @@ class ThreadCopies:
         self._batch = batch
         self._order = order
         geometry = batch.geometry
-        # For each lane: when it closed its latest groups, newest first.
-        self._commits = np.zeros((geometry.everyone.size, MAX_PENDING_COPY_GROUPS + 1), np.int32)
+        # For each lane: a ring of when it closed its latest groups, and where the newest is.
+        self._commits = np.zeros(geometry.everyone.size * _RING, np.int32)
+        self._newest = np.zeros(geometry.everyone.size, np.int64)
         self._ended = order.timeline.follow_copies(batch.first_block, geometry).ravel()
         self._in_flight: list[_End] = []
 
@@ -63,12 +66,19 @@ class ThreadCopies:
             _End(history, writes, time, access.lanes.index, stamped.actors, access.runs)
         )
 
+    def _places(self, lanes: LaneSet, age: int) -> Array:
+        """In `_commits`, of the group after which each lane has closed `age` more."""
+        rows = (self._newest[lanes.index] - age) & _RING - 1
+        places: Array = rows * len(self._newest) + lanes.index
+        return places
+
     def commit(self, lanes: LaneSet) -> None:
-        self._commits[lanes.index, 1:] = self._commits[lanes.index, :-1]
-        self._commits[lanes.index, 0] = self._order.timeline.now
+        self._newest[lanes.index] += 1
+        self._commits[self._places(lanes, 0)] = self._order.timeline.now
 
     def wait(self, lanes: LaneSet, pending: int | None) -> None:
-        until = self._order.timeline.now if pending is None else self._commits[lanes.index, pending]
+        now = self._order.timeline.now
+        until = now if pending is None else self._commits[self._places(lanes, pending)]
         self._ended[lanes.index] = np.maximum(self._ended[lanes.index], until)
         waited, self._in_flight = self._in_flight, []
         for end in waited:
