@@ -28,7 +28,7 @@ CORRECT = """
     copies_that_may_overlap arithmetic_that_fits_or_may_wrap in_place in_place_through_a_local_array
     read_and_cleared publishes_a_local parts_that_lie_apart each_call_for_itself
 """.split()  # noqa: SIM905
-FAULTY = sorted(THREADS.keys() - {*CORRECT, "racing_chains", "follows_a_pointer"})
+FAULTY = sorted(THREADS.keys() - {*CORRECT, "racing_chains", "follows_a_pointer", "members"})
 
 
 @pytest.fixture(scope="module")
@@ -127,3 +127,10 @@ def test_both_parties_to_a_race_have_their_chains(code):
     assert fault.kind is FaultKind.RACE
     assert {actor.position.line for actor in fault.actors} == {peeks, writes}
     assert sorted(frames(fault.notes)) == [("put<int>", 5), ("racing_chains", reads)]
+
+
+def test_the_members_of_a_parameter_may_break_an_inlined_promise(code):
+    device = Device()
+    data = device.upload(np.arange(64, dtype=np.int32))
+    with pytest.raises(Fault, match=r"is restricted \[undefined-behavior\]"):
+        device.launch_kernel(code.kernel("members"), 1, 1, [np.int64([data.address] * 2).tobytes()])

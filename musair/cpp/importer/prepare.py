@@ -40,7 +40,7 @@ from musair.diagnostics import InputError, Note
 from musair.support.graphs import Dominators, reachable
 
 _COPIES = ("copy", "fill")
-_MAY_NEED_CONSTANTS = ("tme.", "tce.", "vf.", "simt.copy_", "call")
+_MAY_NEED_CONSTANTS = ("tme.", "tce.", "vf.", "simt.copy_")
 _INDIRECT_CALL = re.compile(rf"%{NAME}\(")
 # So many functions may call each other through pointers in any order. Each order is a copy.
 _MOST_IN_ANY_ORDER = 4
@@ -128,9 +128,10 @@ def _calls(function: Function) -> Iterator[tuple[Block, int, Value]]:
 
 
 def _may_pass_aliases(caller: Function, call: Value, callee: Function) -> bool:
-    """Whether a call must stay, so that the checker sees the promise of a restricted parameter.
+    """Whether a call should stay, so that the checker sees the promise of a restricted parameter.
 
-    That is if it gets the same variable as another, or both get parameters that promise nothing.
+    That is if it gets the same variable as another, or both get parameters that promise nothing,
+    or members of those.
     """
     pointers = [
         (origin(arg), "restrict" in callee.marks[param])
@@ -138,11 +139,12 @@ def _may_pass_aliases(caller: Function, call: Value, callee: Function) -> bool:
         if param.type == PTR and arg.op != "const"
     ]
     pairs = [{a[0], b[0]} for a, b in combinations(pointers, 2) if a[1] or b[1]]
-    if not pairs or any(value.op.startswith(_MAY_NEED_CONSTANTS) for value in callee.values()):
-        return False
     # A local is better off as a value than in memory.
     passes_local = any(pointer.op == "slot" for pointer, _ in pointers)
     plain = {param for param in caller.params if "restrict" not in caller.marks[param]}
+    plain |= {
+        each for each, _ in pointers if each.op == "field" and each.args[0].current() in plain
+    }
     return any(len(pair) == 1 or (pair <= plain and not passes_local) for pair in pairs)
 
 
@@ -258,7 +260,7 @@ class Preparer:
             return False
         if call.call.in_place or definition.is_library or self._barred(definition):
             return True
-        if _may_pass_aliases(caller, call, callee):
+        if _may_pass_aliases(caller, call, callee) and not self._may_need_constants(callee):
             return False
         pointers = [arg for arg in call.args[1:] if arg.type == PTR]
         results = [arg for b in callee.blocks if b.exit.op == "return" for arg in b.exit.args]
@@ -267,6 +269,20 @@ class Preparer:
             or any(origin(pointer).op == "slot" for pointer in pointers)
             or any(base_and_offset(each)[0].op == "subscript" for each in (*pointers, *results))
             or any(value.op == "vf.threads" for value in callee.values())
+        )
+
+    def _may_need_constants(self, function: Function) -> bool:
+        """Whether it, or what it calls, might be translated only with its caller's arguments."""
+
+        def callees(caller: Function) -> Iterator[Function]:
+            for _, _, call in _calls(caller):
+                if callee := self._callee(call, call.args[0].current().text):
+                    yield callee
+
+        return any(
+            value.op.startswith(_MAY_NEED_CONSTANTS)
+            for each in reachable([function], callees)
+            for value in each.values()
         )
 
     @cached_property

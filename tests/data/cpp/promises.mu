@@ -331,7 +331,15 @@ __device__ __forceinline__ void add_to(int* __restrict__ to, const int* __restri
   *to += *from;  // undefined-behavior
 }
 __device__ void move(int* __restrict__ to, const int* __restrict__ from) { *to = *from; }
+__device__ int square(int x) { return x * x; }
+__device__ __forceinline__ void add_square(int* __restrict__ to, const int* __restrict__ from) {
+  *to += 1;
+  *to += square(*from);  // undefined-behavior
+}
 
+KERNEL(forced_inline_with_a_call) { add_square(a, b); }
+struct Ends { int *to, *from; };
+__global__ void members(Ends ends) { add_to(ends.to, ends.from); }
 RESTRICTED(read_after_write) {
   a[1] = 7;
   a[2] = b[1];  // undefined-behavior
