@@ -12,21 +12,21 @@ import numpy as np
 from musair.diagnostics import Actor, Note, Position
 from musair.dialects.musa import Scope
 from musair.runtime.arrays import Array, Runs, as_bytes
-from musair.runtime.footprints import Extent, Footprint, Site
+from musair.runtime.footprints import Extent, Footprint, Numbers, Site
 from musair.runtime.memory import SEEN_BY_HOST, Allocation, Source
 from musair.runtime.ordering import Mark, Ordering, Stream, Timeline, Work
 from musair.runtime.reporter import Reporter
 from musair.runtime.shadow import CONFLICTS, AccessKind
 from musair.runtime.stream_reports import early_free, race, use_before_allocation
 
-_NO_THREADS = np.zeros(1, np.int64)
+_NO_THREADS = Numbers(np.zeros(1, np.int64))
 _FIRST_BYTE = Runs(np.zeros(1, np.int64), 1)
 
 
 class Threads(NamedTuple):
     """Who makes a kernel's accesses: a number for each lane, and what turns one into an actor."""
 
-    numbers: Array
+    numbers: Numbers
     identify: Callable[[int, Position | None], Actor]
     call_notes: Callable[[], list[Note]]
     # Says in which iteration the thread with some number is, of an access with some name.
@@ -217,11 +217,11 @@ class Streams(Ordering):
             numbers = threads.numbers
         touches = self._current(allocation)
         if touches.birth:
-            self._check_birth(allocation, touches.birth, (site, int(numbers[0])))
+            self._check_birth(allocation, touches.birth, (site, numbers.of(0)))
         # Kernels that merely count in one place have not waited for each other.
         if kind is AccessKind.ATOMIC_READ or (kind is AccessKind.ATOMIC_WRITE and work.has_waited):
             self.acquire(work.stream, allocation, runs)
-        low, high, _ = extent
+        low, high = extent.low, extent.high
         for other_kind in (*CONFLICTS[kind], kind) if site.is_volatile else CONFLICTS[kind]:
             lowest, highest = touches.bounds.get(other_kind, (0, 0))
             if highest <= low or high <= lowest:
@@ -244,7 +244,7 @@ class Streams(Ordering):
                     offset = int(runs.starts.flat[run]) + within
                     lane = np.unravel_index(run, runs.starts.shape)[0] if threads else 0
                     other = footprint.explain(int(marks[first]))
-                    current = site, int(numbers[lane])
+                    current = site, numbers.of(int(lane))
                     fault = race(allocation, offset, runs.size, current, other)
                     if threads:
                         fault.notes[-1:-1] = threads.progress(f"this {site.act}", current[1])

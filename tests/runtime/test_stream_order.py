@@ -12,7 +12,7 @@ from musair.runtime import footprints
 from musair.runtime.arrays import Runs
 from musair.runtime.memory import AddressSpace, Source
 from musair.runtime.options import RunOptions
-from musair.runtime.ordering import Mark
+from musair.runtime.ordering import Mark, Work
 from musair.runtime.reporter import Reporter
 from musair.runtime.shadow import AccessKind
 from musair.runtime.streams import Streams
@@ -55,12 +55,15 @@ class Oracle:
 def random_runs(rng):
     size = rng.choice([1, 4, 4, 16, 24])
     starts = [rng.randrange(SIZE // size) * size for _ in range(rng.choice([1, 1, 3]))]
+    if rng.random() < 0.3:
+        starts = list(range(starts[0], SIZE - size + 1, size))[:3]
     return Runs(np.array(starts), size), {at + i for at in starts for i in range(size)}
 
 
 @pytest.mark.parametrize("seed", range(12))
 def test_verdicts_agree(seed, monkeypatch):
     monkeypatch.setattr(footprints, "_SPARE_SITES", 2)
+    monkeypatch.setattr(footprints, "_LEAST_PUT_OFF", seed % 3 * 8)
     rng, devices = random.Random(seed), 1 + seed % 2
     memory = AddressSpace(tracks_undefined=False).allocate("m", Space.HOST, SIZE, Source.PINNED)
     streams = Streams(devices, Reporter(RunOptions()), check=True)
@@ -105,6 +108,27 @@ def test_verdicts_agree(seed, monkeypatch):
             if stream and not is_reported:
                 oracle.add(stream, writes, touched)
     assert 0.05 < np.mean(verdicts) < 0.95
+
+
+def test_a_footprint_names_the_last_thread_at_each_cell():
+    rng, size = np.random.default_rng(0), 1 << 14
+    footprint, expected = footprints.Footprint(size), np.zeros((size, 2), int)
+    for number in range(1, 200):
+        item, count = rng.choice([1, 4, 8, 32]), rng.choice([1, 300])
+        starts = (rng.integers(3) * 100 + np.arange(count)) * item
+        if rng.random() < 0.1:
+            starts[1:-1] = starts[-2:0:-1]
+        runs, threads = Runs(starts, int(item)), footprints.Numbers(np.arange(count), number)
+        site = footprints.Site(Work("work", None, number), AccessKind.WRITE, None)
+        footprint.add(site, runs, footprints.Extent.of(runs), threads)
+        for lane, start in enumerate(starts):
+            expected[start : start + item] = number, number + lane
+        for at in rng.choice(np.flatnonzero(expected[:, 0]), 50) if number % 20 == 0 else ():
+            byte = Runs(np.array([at]), 1)
+            site, thread = footprint.explain(
+                footprint.marks_at(byte, footprints.Extent.of(byte))[0]
+            )
+            assert [site.work.number, thread] == expected[at].tolist()
 
 
 # From CUDA's "API synchronization behavior", by (source, destination): when a blocking copy, and an

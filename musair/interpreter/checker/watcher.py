@@ -44,6 +44,7 @@ from musair.interpreter.values import spread
 from musair.runtime.arrays import Array, Runs, item_type
 from musair.runtime.buffers import Sliced
 from musair.runtime.device import Launch
+from musair.runtime.footprints import Numbers
 from musair.runtime.image import Extents, unravel
 from musair.runtime.memory import Allocation
 from musair.runtime.shadow import AccessKind
@@ -198,7 +199,7 @@ class _BatchChecker(Observer):
                     batch.instruction.position,
                     part.written,
                     Threads(
-                        self._actors(part) + (batch.first_block << BLOCK_SHIFT),
+                        Numbers(self._actors(part), batch.first_block << BLOCK_SHIFT),
                         self._checker.identify,
                         batch.instruction.call_notes,
                         self._progress,
