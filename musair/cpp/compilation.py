@@ -56,6 +56,8 @@ _WATCHED = (
     # Wider accesses are not announced. An interleaved one would touch the bytes between elements.
     *("-Xclang", "-mprefer-vector-width=128", "-mllvm", "-enable-interleaved-mem-accesses=false"),
     *("-mllvm", "-vectorize-slp=false"),
+    # A function that ends by calling memcpy must still be on the stack for a report.
+    "-fno-optimize-sibling-calls",
     # Found on the search path, it is a system header, which -MMD leaves out.
     *("-include", "musair/host_accesses.h"),
 )

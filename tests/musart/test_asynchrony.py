@@ -76,6 +76,7 @@ def test_optimised_c_is_checked_byte_for_byte_at_its_lines(flags, tmp_path):
     source.write_text("""#include <musa_runtime.h>
 double wide[64];
 __SIZE_TYPE__ strlen(const char* text) { return *text ? 1 + strlen(text + 1) : 0; }
+__attribute__((noinline)) void clear(void* to, int size) { __builtin_memset(to, 0, size); }
 int main(int count, char** words) {
   float* pinned;
   int n = 62 + count, sum = 0;
@@ -85,10 +86,10 @@ int main(int count, char** words) {
   for (int i = 0; i < n; ++i) sum += ((int*)pinned)[2 * i] * ((int*)pinned)[2 * i + 1];
   musaMemsetAsync(pinned, 0, 128, 0);
   for (int i = 0; i < 32; ++i) sum += ((int*)pinned)[i];
-  musaMalloc((void**)&pinned, 4);
+  clear(pinned, n), musaMalloc((void**)&pinned, 4);
   return sum;
 }""")
     build(source, "-O3", *flags, "-o", tmp_path / "program")
     done = run(tmp_path / "program", options="--keep-going --leak-check")
     found = re.findall(r"strides.c:(\d+):\d+: error: .*\[(.*)\]$", done.stderr, re.M)
-    assert found == [("10", "race"), ("12", "race"), ("13", "leak")], done.stderr
+    assert found == [("11", "race"), ("13", "race"), ("4", "race"), ("14", "leak")], done.stderr
