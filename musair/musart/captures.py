@@ -4,16 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from itertools import count
-from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
 
+from musair.musart.context import CallContext
 from musair.musart.errors import Refusal, require
 from musair.musart.graphs import Graph, Node
 from musair.musart.state import ProgramEvent
-from musair.runtime.ordering import Stream
+from musair.runtime.ordering import Mark, Stream
 from musair.support.graphs import reachable
-
-if TYPE_CHECKING:
-    from musair.musart.session import Session
 
 _GLOBAL, _RELAXED = "musaStreamCaptureModeGlobal", "musaStreamCaptureModeRelaxed"
 # Why a `<<<...>>>` can fail.
@@ -55,10 +53,13 @@ def _invalidate(captures: Iterable[Capture], code: str) -> None:
 
 
 class Captures:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: CallContext) -> None:
         self._session = session
         self._numbers = count(1)
         self._by_stream: dict[Stream, Capture] = {}
+        # Events that were last recorded in a capture, with the nodes that they stand for there.
+        # A real record gives an event a new mark, and so ends that.
+        self._recorded = WeakKeyDictionary[Mark, tuple[Capture, list[Node]]]()
 
     def _is_legacy(self, stream: Stream) -> bool:
         return stream is self._session.runtime.streams.defaults[stream.device]
@@ -93,9 +94,13 @@ class Captures:
         found = (each for stream, each in self._by_stream.items() if stream.device == device)
         _invalidate(found, "StreamCaptureUnsupported")
 
+    def record(self, event: ProgramEvent, capture: Capture, stream: Stream) -> None:
+        self._recorded[event.mark] = capture, list(capture.tails[stream])
+
     def require_real(self, event: ProgramEvent) -> None:
         """A captured event stands for no work that runs, even when its capture has ended."""
-        _invalidate([event.capture] if event.capture else [], "CapturedEvent")
+        if event.mark in self._recorded:
+            _invalidate([self._recorded[event.mark][0]], "CapturedEvent")
 
     def check_unsafe_call(self) -> None:
         """For a call that the graph would not repeat, though its work may rely on it."""
@@ -117,7 +122,8 @@ class Captures:
 
     def wait(self, stream: Stream, event: ProgramEvent) -> bool:
         """Forks or joins. False if this is an ordinary wait, which has to do with no capture."""
-        own, other = self.for_work(stream), event.capture
+        own = self.for_work(stream)
+        other, nodes = self._recorded.get(event.mark, (None, []))
         if other is None:
             # An event that was never recorded stands for no work.
             _invalidate([own] if own and event.task else [], "StreamCaptureIsolation")
@@ -127,7 +133,7 @@ class Captures:
         _invalidate([other] if self._is_legacy(stream) else [], "StreamCaptureImplicit")
         _invalidate([own, other] if own and own is not other else [], "StreamCaptureMerge")
         self._by_stream[stream] = other
-        other.depend(stream, event.nodes)
+        other.depend(stream, nodes)
         return True
 
     def end(self, stream: Stream) -> Graph:

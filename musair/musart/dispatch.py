@@ -11,21 +11,19 @@ from collections.abc import Callable, Iterator
 from functools import cache, partial
 from importlib import import_module
 from inspect import CO_VARKEYWORDS
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from musair.cpp.api_table import Function, Parameter, read_table
 from musair.musart import values
 from musair.musart.c_types import layout_of
 from musair.musart.errors import require
+from musair.musart.session import Session
 from musair.runtime.errors import ApiError
-
-if TYPE_CHECKING:
-    from musair.musart.session import Session
 
 Handler = Callable[..., Any]
 _Handler = TypeVar("_Handler", bound=Handler)
 # Takes the session, all the call's words and the place of a parameter's first.
-_Reader = Callable[["Session", tuple[int, ...], int], Any]
+_Reader = Callable[[Session, tuple[int, ...], int], Any]
 
 # The files of handlers are imported in this order, and only as far as a program's calls need.
 PARTS = (

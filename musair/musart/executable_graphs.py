@@ -3,20 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from musair.diagnostics import Note
 from musair.musart.errors import require
 from musair.musart.graphs import Graph, Node
 from musair.musart.names import graph_name
 from musair.musart.operations import Allocate, Free, RecordEvent, WaitForEvent
+from musair.musart.session import Session
 from musair.musart.values import Flags
 from musair.runtime.ordering import Stream
 from musair.runtime.queues import Event
 from musair.runtime.transfers import CallMode
-
-if TYPE_CHECKING:
-    from musair.musart.session import Session
 
 
 class _Step(NamedTuple):

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from musair.dialects.musa import Space, size_of
 from musair.hardware.properties import c_properties
+from musair.musart.context import CallContext
 from musair.musart.dispatch import Results, handles
 from musair.musart.errors import Refusal, require
 from musair.musart.operations import KernelLaunch
@@ -35,7 +36,7 @@ class Function(NamedTuple):
 
 
 @decodes("Kernel")
-def find_function(session: Session, stand_in: int) -> Function:
+def find_function(session: CallContext, stand_in: int) -> Function:
     program, symbol = session.code.find(stand_in) or (None, "")
     definition = program.importer.module.function(symbol) if program else None
     if program is None or definition is None:

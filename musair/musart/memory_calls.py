@@ -5,6 +5,7 @@ from __future__ import annotations
 from musair.cpp.importer.names import source_name
 from musair.diagnostics import Fault, FaultKind, InputError
 from musair.dialects.musa.data_layout import round_up
+from musair.musart.context import CallContext
 from musair.musart.dispatch import Results, handles
 from musair.musart.errors import Refusal, require
 from musair.musart.names import destination_name
@@ -127,7 +128,7 @@ def _attach(session: Session, stream: Stream, pointer: int, size: int, flags: Fl
 
 
 @decodes("Symbol")
-def _variable(session: Session, stand_in: int) -> Allocation:
+def _variable(session: CallContext, stand_in: int) -> Allocation:
     if found := session.code.find(stand_in):
         program, symbol = found
         if (name := program.importer.names.get(symbol, "")) in program.variables.symbols:

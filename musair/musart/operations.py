@@ -2,22 +2,20 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 from musair.dialects.musa import Direction
+from musair.musart.context import CallContext
+from musair.musart.state import ProgramEvent
 from musair.musart.values import Record
 from musair.runtime.image import Extents, Kernel
 from musair.runtime.memory import Allocation
 from musair.runtime.ordering import Stream
 from musair.runtime.transfers import ONE_ROW, CallMode, Rows
 
-if TYPE_CHECKING:
-    from musair.musart.session import Session
-    from musair.musart.state import ProgramEvent
-
 
 class Operation(Protocol):
-    def run(self, session: Session, stream: Stream, mode: CallMode) -> None:
+    def run(self, session: CallContext, stream: Stream, mode: CallMode) -> None:
         """Issues it."""
 
 
@@ -32,7 +30,7 @@ class KernelLaunch(NamedTuple):
     shared: int
     is_cooperative: bool
 
-    def run(self, session: Session, stream: Stream, mode: CallMode) -> None:
+    def run(self, session: CallContext, stream: Stream, mode: CallMode) -> None:
         session.device.has_run_kernels = True
         session.runtime.launch(
             self.kernel,
@@ -72,7 +70,7 @@ class Copy(NamedTuple):
     extent: Extents
     box: Record | None = None
 
-    def run(self, session: Session, stream: Stream, mode: CallMode) -> None:
+    def run(self, session: CallContext, stream: Stream, mode: CallMode) -> None:
         width, height, depth = self.extent
         size, rows = _rows(width, height, self.to.pitch, self.source.pitch)
         for index in range(depth if size and height else 0):
@@ -85,7 +83,7 @@ class Fill(NamedTuple):
     pattern: bytes
     extent: Extents
 
-    def run(self, session: Session, stream: Stream, mode: CallMode) -> None:
+    def run(self, session: CallContext, stream: Stream, mode: CallMode) -> None:
         width, height, depth = self.extent
         size, rows = _rows(width, height, self.to.pitch)
         for index in range(depth if size and height else 0):
@@ -97,22 +95,21 @@ class HostCall(NamedTuple):
     function: int
     data: int
 
-    def run(self, session: Session, stream: Stream, mode: CallMode) -> None:
+    def run(self, session: CallContext, stream: Stream, mode: CallMode) -> None:
         session.callbacks.issue(stream, self.function, self.data)
 
 
 class RecordEvent(NamedTuple):
     event: ProgramEvent
 
-    def run(self, session: Session, stream: Stream, mode: CallMode) -> None:
+    def run(self, session: CallContext, stream: Stream, mode: CallMode) -> None:
         session.runtime.record_event(self.event, stream)
-        self.event.capture, self.event.nodes = None, ()
 
 
 class WaitForEvent(NamedTuple):
     event: ProgramEvent
 
-    def run(self, session: Session, stream: Stream, mode: CallMode) -> None:
+    def run(self, session: CallContext, stream: Stream, mode: CallMode) -> None:
         session.runtime.wait_for_event(self.event, stream)
 
 
@@ -121,7 +118,7 @@ class Allocate(NamedTuple):
 
     allocation: Allocation
 
-    def run(self, session: Session, stream: Stream, mode: CallMode) -> None:
+    def run(self, session: CallContext, stream: Stream, mode: CallMode) -> None:
         session.pools.unfreed.add(self.allocation.base)
         session.runtime.allocate_in_stream(self.allocation, stream)
 
@@ -129,11 +126,11 @@ class Allocate(NamedTuple):
 class Free(NamedTuple):
     address: int
 
-    def run(self, session: Session, stream: Stream, mode: CallMode) -> None:
+    def run(self, session: CallContext, stream: Stream, mode: CallMode) -> None:
         session.pools.unfreed.discard(self.address)
         session.runtime.free_in_stream(self.address, stream)
 
 
 class Nothing:
-    def run(self, session: Session, stream: Stream, mode: CallMode) -> None:
+    def run(self, session: CallContext, stream: Stream, mode: CallMode) -> None:
         pass

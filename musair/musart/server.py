@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from musair.diagnostics import Note, Timeout
+from musair.musart.serving import serve_call
 from musair.musart.session import Session
 
 # The engines watch the clock and know the kernel's line, so they get this long to speak first.
@@ -69,7 +70,7 @@ def _serve_calls(session: Session, timeout: float | None) -> None:
             if call.name == "exit":
                 runtime.report_leaks()
                 return
-            result = session.serve(call)
+            result = serve_call(session, call)
             if call.name == "crash" and runtime.reporter.has_faults:
                 return
             session.accesses.update_ranges()

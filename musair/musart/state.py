@@ -3,14 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from musair.runtime.ordering import Stream
 from musair.runtime.queues import Event
-
-if TYPE_CHECKING:
-    from musair.musart.captures import Capture
-    from musair.musart.graphs import Node
 
 
 @dataclass(eq=False)
@@ -38,6 +34,3 @@ class DeviceState:
 class ProgramEvent(Event):
     device: int = 0
     is_timed: bool = True
-    # If it was last recorded in a capture: which, and the nodes that it stands for there.
-    capture: Capture | None = None
-    nodes: tuple[Node, ...] = ()

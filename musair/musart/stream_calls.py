@@ -90,7 +90,7 @@ def _record(session: Session, event: ProgramEvent, stream: Stream, flags: Flags 
     """In a capture it marks a place in the graph, unless the flag makes it a node."""
     require(event.device == stream.device, "InvalidResourceHandle")
     if (capture := session.captures.for_work(stream)) and not flags:
-        event.capture, event.nodes = capture, tuple(capture.tails[stream])
+        session.captures.record(event, capture, stream)
     else:
         session.issue(stream, RecordEvent(event))
 

@@ -10,19 +10,17 @@ import struct
 from collections.abc import Callable, Sequence
 from functools import cache
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from musair.cpp.api_table import read_table
 from musair.musart.c_types import enumerators, flag_bits, layout_of
+from musair.musart.context import CallContext
 from musair.musart.errors import Refusal, require
-
-if TYPE_CHECKING:
-    from musair.musart.session import Session
 
 # A struct, with C's names for its members. One that a result leaves out is zero.
 Record = SimpleNamespace
 Flags = frozenset[str]
-Decoder = Callable[["Session", int], Any]
+Decoder = Callable[[CallContext, int], Any]
 _Decoder = TypeVar("_Decoder", bound=Decoder)
 
 NO_FLAGS = Flags()
@@ -46,7 +44,7 @@ def is_handle(type: str, kind: type) -> None:
 
 
 @decodes("musaHostFn_t", "musaStreamCallback_t")
-def _function(session: Session, address: int) -> int | None:
+def _function(session: CallContext, address: int) -> int | None:
     return address or None
 
 
@@ -57,7 +55,7 @@ def decoder_of(type: str) -> Decoder | None:
     if not (find := _DECODERS.get(type)) and not names:
         return None
 
-    def decode(session: Session, word: int) -> Any:
+    def decode(session: CallContext, word: int) -> Any:
         if (value := find(session, word) if find else names.get(word)) is None:
             raise Refusal(read_table().refusals.get(type, "InvalidValue"))
         return value
@@ -77,7 +75,7 @@ def encode_flags(name: str, flags: Flags) -> int:
     return sum(flag_bits(name)[each] for each in flags)
 
 
-def _unpack(session: Session, type: str, data: bytes, offset: int) -> Any:
+def _unpack(session: CallContext, type: str, data: bytes, offset: int) -> Any:
     layout = layout_of(type)
     if layout.code:
         word, decode = struct.unpack_from(layout.code, data, offset)[0], decoder_of(type)
@@ -86,18 +84,18 @@ def _unpack(session: Session, type: str, data: bytes, offset: int) -> Any:
     return tuple(members.values()) if type == "dim3" else Record(**members)
 
 
-def read_array(session: Session, type: str, address: int, count: int) -> list[Any]:
+def read_array(session: CallContext, type: str, address: int, count: int) -> list[Any]:
     require(count == 0 or (address and 0 < count <= MOST_ELEMENTS))
     size = layout_of(type).size
     data = session.channel.read(address, count * size).tobytes()
     return [_unpack(session, type, data, index * size) for index in range(count)]
 
 
-def read(session: Session, type: str, address: int) -> Any:
+def read(session: CallContext, type: str, address: int) -> Any:
     return read_array(session, type, address, 1)[0]
 
 
-def pack(session: Session, type: str, value: Any) -> bytes:
+def pack(session: CallContext, type: str, value: Any) -> bytes:
     """None stands for zeros."""
     layout = layout_of(type)
     if value is None:
@@ -116,22 +114,22 @@ def pack(session: Session, type: str, value: Any) -> bytes:
     return bytes(data)
 
 
-def pack_array(session: Session, type: str, values: Sequence[Any]) -> bytes:
+def pack_array(session: CallContext, type: str, values: Sequence[Any]) -> bytes:
     return b"".join(pack(session, type, each) for each in values)
 
 
-def write(session: Session, type: str, address: int, value: Any) -> None:
+def write(session: CallContext, type: str, address: int, value: Any) -> None:
     require(address)
     session.channel.write(address, pack(session, type, value))
 
 
-def write_member(session: Session, type: str, address: int, name: str, value: Any) -> None:
+def write_member(session: CallContext, type: str, address: int, name: str, value: Any) -> None:
     """For a struct that is both given and filled in."""
     member = next(each for each in layout_of(type).members if each.name == name)
     write(session, member.type, address + member.offset, value)
 
 
-def member_word(session: Session, type: str, address: int, name: str) -> int:
+def member_word(session: CallContext, type: str, address: int, name: str) -> int:
     """For a struct whose other members may hold anything."""
     require(address)
     member = next(each for each in layout_of(type).members if each.name == name)

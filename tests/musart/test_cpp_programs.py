@@ -58,7 +58,10 @@ def test_faulty_program(source, tmp_path):
 def test_language_and_library(name, flags, printed, tmp_path):
     build(DATA / f"cpp/{name}.mu", *flags, "-o", tmp_path / "program")
     done = run(tmp_path / "program")
-    assert (done.stdout, done.stderr, done.returncode) == (printed, "", 0)
+    assert (done.stdout, done.returncode) == (printed, 0), done.stderr
+    warned = re.findall(r":(\d+):\d+: warning: ", done.stderr)
+    assert set(map(int, warned)) == marked_lines(DATA / f"cpp/{name}.mu", "warning")
+    assert warned or not done.stderr
 
 
 def test_lanes_keep_in_step_over_volatile_stores_on_both_engines(tmp_path):

@@ -58,7 +58,7 @@ __global__ void place(Sparse* out, int4* words) {
   words[threadIdx.x] = reinterpret_cast<int4*>(parts)[0];
   int4 half_set;
   half_set.x = 1, half_set.y = 2;
-  words[2 + threadIdx.x] = half_set;
+  words[2 + threadIdx.x] = half_set;  // warning
   int value;
   if (threadIdx.x == 0) value = 9;
   large[threadIdx.x << 24] = __shfl_sync(3, value, 0);
