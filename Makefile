@@ -35,6 +35,7 @@ bench: compiler
 	"$(BIN)/python" benchmarks/resnet18.py --no-peer
 	"$(BIN)/python" benchmarks/resnet18.py --no-peer --engine native
 	"$(BIN)/python" benchmarks/checker_scaling.py
+	"$(BIN)/python" benchmarks/check_cost.py
 	"$(BIN)/python" benchmarks/growth.py
 	"$(BIN)/python" benchmarks/compile_time.py
 

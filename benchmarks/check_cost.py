@@ -1,0 +1,84 @@
+"""What the checks cost. Prints Markdown tables.
+
+python benchmarks/check_cost.py [--before BIN]
+
+BIN holds the commands of another version of musair. With it, checked launches are timed in both, in
+turns, and the script fails if this one is over 15% slower on any kernel.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import sysconfig
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+KERNELS = Path(__file__).resolve().parent / "kernels"
+OWN = Path(sysconfig.get_path("scripts"))
+ROUNDS, MOST_RATIO = 7, 1.15
+HGEMM_SIZE = 1024
+
+
+def build(commands, name, program, *flags):
+    subprocess.run(
+        [commands / "musa-cc", KERNELS / f"{name}.mu", *flags, "-o", program], check=True
+    )
+    return program
+
+
+def host_seconds(scratch, *flags):
+    program = build(OWN, "host_product", scratch / "host", *flags)
+    return min(float(subprocess.check_output([program])) for _ in range(3))
+
+
+def command_for(commands, name, scratch):
+    """Each checks its own result, and writes `stats.json`."""
+    if name != "hgemm":
+        return [build(commands, name, Path(tempfile.mkdtemp(dir=scratch)) / name, "-O2")]
+    shape = 2, HGEMM_SIZE, HGEMM_SIZE
+    a, b = np.random.default_rng(0).integers(-4, 5, shape).astype(np.float16)
+    for file, array in {"a": a, "b": b, "c": a.astype(np.float32) @ b.astype(np.float32)}.items():
+        np.save(scratch / file, array)
+    files = ["--input", "a.npy", "--input", "b.npy", "--expect", "c.npy", "--stats", "stats.json"]
+    return [commands / "musa-run", KERNELS / "hgemm.mlir", *files]
+
+
+def launch_seconds(command, scratch):
+    environment = os.environ | {"MUSAIR_OPTIONS": "--stats stats.json"}
+    subprocess.run(command, cwd=scratch, env=environment, check=True, stdout=subprocess.DEVNULL)
+    launches = json.loads((scratch / "stats.json").read_text())["launches"]
+    return min(each["cpu_seconds"] for each in launches)
+
+
+def compare_launches(before, scratch):
+    """Gives the worst ratio."""
+    print("\n| Kernel | Before (ms) | Now (ms) | Ratio |\n|---|--:|--:|--:|")
+    ratios = []
+    for name in ("vecadd", "reduce", "sgemm", "histogram", "hgemm"):
+        pair = [command_for(commands, name, scratch) for commands in (before, OWN)]
+        old, new = np.min([[launch_seconds(c, scratch) for c in pair] for _ in range(ROUNDS)], 0)
+        ratios.append(new / old)
+        print(f"| {name} | {1000 * old:.1f} | {1000 * new:.1f} | {ratios[-1]:.2f} |", flush=True)
+    return max(ratios)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--before", type=Path, metavar="BIN")
+    before = parser.parse_args().before
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        print("| Host code | Unchecked (s) | Checked (s) | Ratio |\n|---|--:|--:|--:|")
+        for level in ("-O0", "-O3"):
+            plain = host_seconds(scratch, level, "-fno-sanitize=thread")
+            checked = host_seconds(scratch, level)
+            print(f"| {level} | {plain:.2f} | {checked:.2f} | {checked / plain:.1f} |", flush=True)
+        return int(bool(before) and compare_launches(before.resolve(), scratch) > MOST_RATIO)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
