@@ -58,12 +58,14 @@ _WATCHED = (
     *("-mllvm", "-vectorize-slp=false"),
     # A function that ends by calling memcpy must still be on the stack for a report.
     "-fno-optimize-sibling-calls",
-    # Found on the search path, it is a system header, which -MMD leaves out.
-    *("-include", "musair/host_accesses.h"),
 )
 # These may bring masked accesses and gathers, which are not announced either.
 _WIDER_INSTRUCTIONS = re.compile(r"-m(arch=|cpu=|avx|fma|f16c|xop)")
-_WRAPPED = "strlen", "strcmp", "strcpy", "puts", "fputs", "printf", "fprintf"
+# The linker sends the program's calls of these through libmusart.
+_WRAPPED = (
+    *("memcpy", "memmove", "memset", "memcmp", "bcmp", "strlen", "strcmp", "strcpy"),
+    *("read", "write", "fread", "fwrite", "puts", "fputs", "printf", "fprintf"),
+)
 _UNWATCHED = re.compile(
     r"-fsanitize=.*(address|thread|memory|dataflow)|-fno-sanitize=.*(thread|all)"
 )

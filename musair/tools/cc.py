@@ -41,10 +41,12 @@ _HIDDEN_HELP = """
 Taken and ignored, since musair brings its own headers and library:
   --musa-path=DIR, --musa-inc-path=DIR, --musa-libdevice-path=DIR, -mtgpu, -lmusart, -lmusa
 
+-flto is ignored too.
+
 Passed on to clang:
   -isystem, -iquote, -include, -W..., -w, -pedantic     for host and device code
   -f..., -m..., -MD, -MMD, -MF, -MT, -MP                likewise
-  -ffast-math, -flto, -fsanitize=... and their like     for host code
+  -ffast-math, -fsanitize=... and their like            for host code
   -pthread, -fopenmp                                    likewise
   -Wl,..., -Xlinker, -rdynamic, -static-libstdc++       for the linker
 
@@ -77,7 +79,7 @@ _CHANGES_LAYOUT = r"-fshort-enums|-fpack-struct(=.*)?|-m(16|32|x32)"
 # These choose how machine code is made. Any other -f flag may change what a program means.
 _CODE_GENERATION = (
     r"-f(no-)?(fast-math|(finite|unsafe|associative|reciprocal)-math.*|math-errno|fp-.*|"
-    r"(trapping|rounding)-math|signed-zeros|honor-.*|approx-func|denormal-.*|lto.*|stack-.*|"
+    r"(trapping|rounding)-math|signed-zeros|honor-.*|approx-func|denormal-.*|stack-.*|"
     r"cf-protection.*|profile-.*|.*coverage.*|instrument-.*|xray-.*|sanitize-.*|visibility.*|"
     r"(function|data)-sections|omit-frame-pointer|.*unwind-tables|unroll-.*|.*vectorize|inline.*|"
     r"strict-aliasing|plt|common|semantic-interposition|trapv|trivial-auto-var-init.*|"
@@ -86,6 +88,8 @@ _CODE_GENERATION = (
 # Who gets each flag that musa-cc does not act on itself. The first match counts.
 _ROUTES = {
     r"--musa-.*|-mtgpu|-l(musart(_static)?|musa)|-f(no-)?(PI[CE]|pi[ce])|-fno-gpu-rdc": (),
+    # The linker may have no plugin for clang's bitcode, and results do not depend on it.
+    r"-f(no-)?lto.*": (),
     r"-[Ll].*|-Wl,.*|-Xlinker.*|-shared|-rdynamic|-static-lib.*|-(no-)?pie|-fuse-ld=.*": ("link",),
     r"-pthread|-fopenmp.*|-f(no-)?sanitize=.*": ("host", "link"),
     rf"-[Og].*|-pipe|-m(?!arch=).*=.*|-f(color-)?diagnostics.*|{_CODE_GENERATION}": ("host",),

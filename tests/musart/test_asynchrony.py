@@ -55,6 +55,7 @@ def test_optimised_and_plain_host_code_is_checked_unless_it_opts_out(tmp_path):
     # Only the compiled code shows that there is pinned memory.
     source.write_text("""#include <musa_runtime.h>
 #define GPU(name) musa##name
+int bcmp(const void* a, const void* b, size_t size) { return a != b; }
 int main(void) {
   int *pinned, sum = 0;
   GPU(MallocHost)((void**)&pinned, 400);
@@ -62,7 +63,7 @@ int main(void) {
   for (int i = 0; i < 100; ++i) sum += pinned[i];
   return sum;
 }""")
-    build(source, "-O3", "-o", tmp_path / "checked")
+    build(source, "-O3", "-flto", "-o", tmp_path / "checked")
     build(source, "-O3", "-fno-sanitize=thread", "-o", tmp_path / "unchecked")
     done = run(tmp_path / "checked")
     assert done.returncode == 3 and "(byte 280)" in done.stderr and "[race]" in done.stderr

@@ -11,6 +11,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include <atomic>
 
@@ -185,6 +186,7 @@ void forget_answers() { ++generation; }
   int count = vfprintf(file, format, arguments);              \
   va_end(arguments);                                          \
   return count;
+#define SAME_AS(function, name) decltype(function) name __attribute__((alias(#function)));
 // Libraries make these calls when they find themselves compiled for ThreadSanitizer.
 #define IGNORED(name) void __tsan_##name() {}
 
@@ -206,22 +208,33 @@ void* __tsan_memset(void* to, int byte, size_t size) {
   return memset(to, byte, size);
 }
 
-// <musair/host_accesses.h> sends the program's calls of the C library here.
-int __musart_memcmp(const void* a, const void* b, size_t size) {
+// The linker sends the program's calls of the C library here. Before clang 16, those include its own.
+SAME_AS(__tsan_memcpy, __wrap_memcpy)
+SAME_AS(__tsan_memmove, __wrap_memmove)
+SAME_AS(__tsan_memset, __wrap_memset)
+int __wrap_memcmp(const void* a, const void* b, size_t size) {
   musart::observe(a, size, musart::READS), musart::observe(b, size, musart::READS);
   return memcmp(a, b, size);
 }
-size_t __musart_fread(void* to, size_t size, size_t count, FILE* file) {
+SAME_AS(__wrap_memcmp, __wrap_bcmp)
+ssize_t __wrap_read(int file, void* to, size_t size) {
+  ssize_t count = read(file, to, size);
+  if (count > 0) musart::observe(to, count, musart::WRITES);
+  return count;
+}
+ssize_t __wrap_write(int file, const void* from, size_t size) {
+  musart::observe(from, size, musart::READS);
+  return write(file, from, size);
+}
+size_t __wrap_fread(void* to, size_t size, size_t count, FILE* file) {
   count = fread(to, size, count, file);
   musart::observe(to, size * count, musart::WRITES);
   return count;
 }
-size_t __musart_fwrite(const void* from, size_t size, size_t count, FILE* file) {
+size_t __wrap_fwrite(const void* from, size_t size, size_t count, FILE* file) {
   musart::observe(from, size * count, musart::READS);
   return fwrite(from, size, count, file);
 }
-
-// The linker sends these here, since programs define some of them, which an alias would not allow.
 size_t __wrap_strlen(const char* text) {
   size_t length = strlen(text);
   musart::observe(text, length + 1, musart::READS);

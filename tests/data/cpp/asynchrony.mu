@@ -1,6 +1,7 @@
 // The host beside the device, in the way that its argument names. A way that is at fault has its
 // name at the end of the line to be reported. Any other returns whether its results are right.
 #include <semaphore.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <map>
@@ -78,6 +79,7 @@ const std::map<std::string_view, bool (*)()> FAULTY = {
     {"by_strlen", [] { download(); return strlen((char*)pinned) > 0; }},  // by_strlen
     {"by_strcmp", [] { download(); return strcmp("a", (char*)pinned) > 0; }},  // by_strcmp
     {"by_strcpy", [] { upload(); return !!strcpy((char*)pinned, (char*)pageable); }},  // by_strcpy
+    {"by_write", [] { download(); return write(fileno(fopen("/dev/null", "w")), pinned, BYTES) > 0; }},  // by_write
     {"other_thread", [] { download(); std::thread([] { ++*pinned; }).join(); return true; }},  // other_thread
     {"other_stream_waited", [] { download(), musaStreamSynchronize(second); return *pinned == 3; }},  // other_stream_waited
     {"dropped_queries", [] {
