@@ -6,12 +6,14 @@ import pytest
 
 from support.cpp import build, marked_lines, run
 from support.paths import DATA
+from support.sampling import sampled
 
 pytestmark = pytest.mark.cpp
 
 
 def programs(folder):
-    return pytest.mark.parametrize("source", sorted(folder.glob("*.mu")), ids=lambda p: p.stem)
+    sources = sorted(folder.glob("*.mu"))
+    return pytest.mark.parametrize("source", sampled(sources, sources[::3]), ids=lambda p: p.stem)
 
 
 def header(source, key):
