@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import lru_cache
+from os.path import normpath
 from pathlib import Path
 from typing import ClassVar
 
@@ -47,6 +48,12 @@ def remember_source(name: str, text: str, compiled_from: Path | None = None) -> 
 
 def source_path(name: str) -> Path:
     return _compiled_from.get(name) or Path(name)
+
+
+def name_as_compiled(path: str) -> str:
+    """How reports name the file at a whole path: as the compiler was given it, if it was."""
+    names = {normpath(file): name for name, file in _compiled_from.items()}
+    return names.get(normpath(path), path)
 
 
 class Unsaved(str):

@@ -14,7 +14,6 @@ from musair.diagnostics import InputError, remember_source
 from musair.driver.executable import Executable
 from musair.driver.passes import PassManager, verify
 from musair.musart.channel import Channel
-from musair.musart.host_frames import remember_spelling
 from musair.runtime.image import Image, Kernel
 from musair.support.text import read_text
 
@@ -104,7 +103,6 @@ class DeviceCode:
                 # The program may run in another folder than it was built in.
                 if text := read_text(path := Path(first.directory, name)):
                     remember_source(name, text, path)
-                    remember_spelling(path, name)
         self.targets |= {each.target for each in bundles.values()}
         if len(self.targets) > 1:
             raise InputError(

@@ -5,22 +5,14 @@ import re
 import shutil
 import subprocess
 from functools import lru_cache
-from os.path import normpath
-from pathlib import Path
 
 from musair.cpp.importer.llvm.debug_info import is_library_file
-from musair.diagnostics import Position
+from musair.diagnostics import Position, name_as_compiled
 
 # Only the first gives columns.
 _TOOLS = "llvm-symbolizer", "addr2line", "llvm-addr2line"
 _PLACE = re.compile(r"^(.*)\n(/.*?):([1-9]\d*)(?::(\d+))?(?: \(discriminator.*)?$", re.MULTILINE)
 _PARAMETERS = re.compile(r"\([^()]*\)(?: const)?$")
-# Line tables have whole paths, and other reports name a file as the compiler was given it.
-_spellings: dict[str, str] = {}
-
-
-def remember_spelling(path: Path, name: str) -> None:
-    _spellings[normpath(path)] = name
 
 
 def _places(path: str, offset: str) -> list[tuple[str, str, str, str]]:
@@ -43,6 +35,5 @@ def position_in_frames(frames: str, program_id: int) -> Position | None:
         for name, file, line, column in _places(path or f"/proc/{program_id}/exe", offset):
             if not is_library_file(file):
                 function = None if name == "??" else _PARAMETERS.sub("", name)
-                file = _spellings.get(normpath(file), file)
-                return Position(file, int(line), int(column or 0) or 1, function)
+                return Position(name_as_compiled(file), int(line), int(column or 0) or 1, function)
     return None

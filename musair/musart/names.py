@@ -9,11 +9,15 @@ _DESTINATION = re.compile(rf"[^&;]*&\s*\(?{_VARIABLE}")
 _FIRST_ARGUMENT = re.compile(rf"[^;]*?Register\s*\(\s*(?:\([^()]*\)\s*)?&?{_VARIABLE}")
 
 
+def _variable(pattern: re.Pattern[str], position: Position) -> str | None:
+    found = pattern.match((source_line(position) or "")[position.column - 1 :])
+    return found[1] if found else None
+
+
 def _name(pattern: re.Pattern[str], position: Position | None) -> str:
     if position is None:
         return "an allocation"
-    found = pattern.match((source_line(position) or "")[position.column - 1 :])
-    return found[1] if found else f"the allocation of line {position.line}"
+    return _variable(pattern, position) or f"the allocation of line {position.line}"
 
 
 def destination_name(position: Position | None) -> str:
@@ -30,5 +34,5 @@ def graph_name(position: Position | None) -> str:
     """As in `musaGraphInstantiate(&name, ...)`."""
     if position is None:
         return "a graph"
-    found = _DESTINATION.match((source_line(position) or "")[position.column - 1 :])
-    return f"graph '{found[1]}'" if found else f"the graph of line {position.line}"
+    name = _variable(_DESTINATION, position)
+    return f"graph '{name}'" if name else f"the graph of line {position.line}"

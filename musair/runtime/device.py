@@ -205,10 +205,8 @@ class Runtime(Allocator):
     def check_launch(
         self, kernel: Kernel, grid: Extents, block: Extents, shared: int, stream: Stream | None
     ) -> None:
-        code, problem = (
-            "InvalidConfiguration",
-            kernel.launch_problem(self.target, grid, block, shared),
-        )
+        code = "InvalidConfiguration"
+        problem = kernel.launch_problem(self.target, grid, block, shared)
         if stream and stream.device != self.device:
             code = "InvalidResourceHandle"
             problem = f"a stream of device {stream.device} while device {self.device} is current"

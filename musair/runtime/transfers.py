@@ -174,9 +174,8 @@ class Transfers:
         if allocation is None and not (self._foreign and address and is_foreign(address)):
             where = f"address {address:#x}, which is in no allocation" if address else "null"
             raise Fault(FaultKind.INVALID_ACCESS, f"{what} {where}", position)
-        is_device = allocation is not None and allocation.space is not Space.HOST
-        is_either = allocation is not None and allocation.source in SEEN_BY_HOST
-        if on_device not in (None, is_device) and not is_either:
+        span = Span(allocation, start if allocation else address, size)
+        if on_device not in (None, span.is_on_device) and not span.is_seen_by_host:
             raise Fault(
                 FaultKind.INVALID_ACCESS,
                 f"{what} {allocation.describe() if allocation else 'host memory'}, "
@@ -186,7 +185,7 @@ class Transfers:
                 buffer=allocation.name if allocation else None,
             )
         if allocation is None:
-            return Span(None, address, size)
+            return span
         usable(allocation, what, position, writes=writes)
         if size < 0 or start < 0 or start + size > allocation.size:
             raise Fault(
@@ -196,7 +195,7 @@ class Transfers:
                 allocation.notes(),
                 buffer=allocation.name,
             )
-        return Span(allocation, start, size)
+        return span
 
     def _rows(
         self, what: str, starts: Sequence[int], size: int, on_device: bool | None, *, writes: bool
