@@ -8,9 +8,7 @@ import shlex
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import TracebackType
@@ -72,8 +70,6 @@ _UNWATCHED = re.compile(
 _PRELUDE = "musa_runtime.h"
 # Flags that cannot change what the prelude means, so that one precompiled header serves them all.
 _NO_EFFECT_ON_PRELUDE = re.compile(r"-[IWi]|-w$|-[DU](?!_|NDEBUG|MUSA_API_)")
-# Each takes megabytes, so a precompiled header that has not been read for a week is deleted.
-_UNUSED_SECONDS = 7 * 24 * 3600
 _STALE_PRELUDE = re.compile(r"error: .*(?:precompiled \w+|(?:PCH|AST) file) '(.+\.pch)'")
 _SUMMARY = re.compile(r"^\d+ (warning|error).* generated.*\n", re.MULTILINE)
 
@@ -177,10 +173,6 @@ class Compiler:
             return []
 
         def make(path: Path) -> None:
-            for old in self.toolchain.home.parent.glob("*/*.pch"):
-                with suppress(OSError):
-                    if time.time() - old.stat().st_atime > _UNUSED_SECONDS:
-                        forget(old)
             # The driver does not precompile CUDA, so a check of the syntax is redirected.
             redirect = [
                 "-fsyntax-only",

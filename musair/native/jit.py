@@ -9,7 +9,6 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import suppress
 from functools import cache
 from itertools import count
 from typing import Any
@@ -20,7 +19,7 @@ from llvmlite import binding
 from musair.diagnostics import InternalError
 from musair.native import compiler
 from musair.native.llvm import Module
-from musair.support.cache import cache_root, digest, is_sound, store
+from musair.support.cache import digest, read_entry, write_entry
 
 # LLVM takes about a second for this many characters, and another process a tenth of that to start.
 _LONG_TEXT = 1 << 19
@@ -63,13 +62,9 @@ def _compile(text: str, deadline: float | None) -> bytes:
 
 def _machine_code(text: str, deadline: float | None) -> bytes:
     key = digest(llvmlite.__version__, compiler.processor(), compiler.OPTIMIZATION_LEVEL, text)
-    # Runs work without the cache.
-    with suppress(OSError):
-        if is_sound(entry := cache_root() / "native" / f"{key}.o"):
-            return entry.read_bytes()
-    machine_code = _compile(text, deadline)
-    with suppress(OSError):
-        store(cache_root() / "native" / f"{key}.o", lambda path: path.write_bytes(machine_code))
+    if (machine_code := read_entry("native", key)) is None:
+        machine_code = _compile(text, deadline)
+        write_entry("native", key, machine_code)
     return machine_code
 
 

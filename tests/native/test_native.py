@@ -247,7 +247,7 @@ def test_a_kernel_is_compiled_once(cache, monkeypatch):
 )
 def test_a_damaged_entry_is_rebuilt(cache, damage):
     add_vectors()
-    (entry,) = cache.glob("*.o")
+    (entry,) = cache.glob("*.entry")
     entry.write_bytes(damage(sound := entry.read_bytes()))
     add_vectors()
     assert entry.read_bytes() == sound
@@ -264,7 +264,7 @@ def test_concurrent_runs_share_the_cache(cache):
     command += ["--engine", "native"]
     runs = [subprocess.Popen(command, stdout=subprocess.PIPE) for _ in range(3)]
     assert [run.communicate()[0] for run in runs] == [expected] * 3
-    assert sorted(each.suffix for each in cache.iterdir()) == [".crc", ".o"]
+    assert [each.suffix for each in cache.iterdir()] == [".entry"]
 
 
 def test_a_missing_llvmlite_names_the_extra(monkeypatch):

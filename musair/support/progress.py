@@ -1,0 +1,66 @@
+"""The progress bar of a launch or a compile. It appears only once the work has proved long."""
+
+from __future__ import annotations
+
+import time
+from typing import Any, Self
+
+from musair.support.terminal import printable
+
+DELAY_SECONDS = 2.0
+
+
+class ProgressBar:
+    """A context manager that draws on standard error, and wipes the bar at its end.
+
+    Until the delay is over, it costs a look at the clock.
+    """
+
+    def __init__(self, name: str, total: int | None, unit: str, *, is_shown: bool) -> None:
+        """`is_shown` is usually whether standard error is a terminal."""
+        self._name, self._total, self._unit = name, total, unit
+        self._is_shown = is_shown
+        self._start = time.monotonic()
+        self._done = 0
+        self._bar: Any = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.wipe()
+
+    def advance(self, count: int = 1, doing: str = "") -> None:
+        """Call it with 0 during a long step, so that the clock on the bar goes on."""
+        self._done += count
+        if self._bar is not None:
+            self._bar.set_postfix_str(printable(doing), refresh=False)
+            self._bar.update(count)
+        elif self._is_shown and (elapsed := time.monotonic() - self._start) >= DELAY_SECONDS:
+            self._draw(elapsed, doing)
+
+    def wipe(self) -> None:
+        """Makes room for other output. The next `advance` draws the bar again."""
+        if self._bar is not None:
+            self._bar.close()
+            self._bar = None
+
+    def _draw(self, elapsed: float, doing: str) -> None:
+        from tqdm import tqdm
+
+        class Bar(tqdm):  # type: ignore[type-arg]
+            # The monitor is a thread, and in a built program only one thread may write.
+            monitor_interval = 0
+
+        self._bar = Bar(
+            total=self._total,
+            desc=printable(self._name),
+            unit=self._unit,
+            postfix=printable(doing),
+            miniters=0,
+            smoothing=0,
+            leave=False,
+        )
+        self._bar.start_t -= elapsed
+        self._bar.n = self._done
+        self._bar.refresh()
