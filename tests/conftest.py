@@ -5,6 +5,7 @@ gets the results, the printed text or the fault of the native engine.
 """
 
 import gc
+import os
 import signal
 import warnings
 
@@ -12,6 +13,7 @@ import pytest
 
 from musair.diagnostics import Fault, MusairWarning
 from musair.driver import program as driver
+from musair.driver.passes import VERIFY_VARIABLE
 from musair.runtime.options import ENGINES
 
 run_program = driver.run_program
@@ -22,6 +24,7 @@ def pytest_addoption(parser):
 
 
 def pytest_configure():
+    os.environ[VERIFY_VARIABLE] = "1"
     # A shell starts background jobs with SIGINT ignored, and every child would inherit that.
     if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
         signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -60,16 +60,6 @@ class SymbolNames:
         return name
 
 
-def _collect(op: Operation, into: list[Operation]) -> list[Operation]:
-    """`op.walk()` passes each op through a generator per level of nesting, which is slower."""
-    into.append(op)
-    for region in op.regions:
-        for block in region.blocks:
-            for child in block.ops:
-                _collect(child, into)
-    return into
-
-
 class ModuleIndex:
     """One walk over a module, for all who need one. Modules inside it are left out.
 
@@ -80,7 +70,7 @@ class ModuleIndex:
         self.module = module
         members = [op for op in module.ops if not isinstance(op, ModuleOp)]
         self.symbols = symbols_of(module)
-        self.ops = {member: _collect(member, []) for member in members}
+        self.ops = {member: list(member.walk()) for member in members}
         # Each op comes after the function that holds it.
         self.by_type: dict[type[Operation], list[tuple[Operation, Operation]]] = {}
         for member, ops in self.ops.items():

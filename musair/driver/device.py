@@ -94,7 +94,8 @@ class Device(Runtime):
 
     def load(self, source: str | Path | ModuleOp, passes: PassManager | None = None) -> Executable:
         """Lowers IR text, the file at a `Path`, or a copy of a module, for this device."""
-        return Executable(load_module(source, target=self.target.name), passes or PassManager())
+        passes = passes or PassManager(trusts_own_passes=True)
+        return Executable(load_module(source, target=self.target.name), passes)
 
     def allocate(
         self, shape: int | Sequence[int], dtype: DTypeLike, name: str = "buffer"

@@ -1,5 +1,6 @@
 """The pass manager. It holds each pass to account for the IR that it leaves."""
 
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from musair.driver.pass_hooks import Hook, PassRun
 from musair.passes.pipeline import contents_of, make_stage, stages_to
 from musair.passes.sequence import PassSequence
 from musair.rewrite.dead_code import erase_unreachable_code
+from musair.support.collector import collecting_rarely
 from musair.support.recursion import deep_recursion
 from musair.upstream import patch_all_dialects
 from musair.upstream.locations import blamed, inherit_locations
@@ -27,7 +29,11 @@ from musair.verify.levels import LEVELS
 Insertions = Mapping[str, ModulePass | Sequence[ModulePass]]
 """Passes to add, by their anchor: the name of a pass of the pipeline, or of a step of one."""
 
+VERIFY_VARIABLE = "MUSAIR_VERIFY_EACH"
+"""If this is 1, the ops are verified after each pass, whatever `trusts_own_passes` says."""
 
+
+@collecting_rarely()
 def verify(module: ModuleOp) -> None:
     """Checks ops, dominance, isolation and the whole-module rules. Raises `InputError`."""
     verify_ops(module)
@@ -39,19 +45,23 @@ class PassManager:
     """The passes of `before` and `after` run once, next to the first pass that their anchor names.
 
     The first of `hooks` is the outermost. `allow_tf32` is for the standard pipeline.
+    With `trusts_own_passes`, a pipeline with no added pass is held only to the rules about the
+    whole module: an invalid op would be a bug of musair's, which its tests look for.
     """
 
     allow_tf32: bool = False
     before: Insertions | None = None
     after: Insertions | None = None
     hooks: Sequence[Hook] = ()
+    trusts_own_passes: bool = False
 
     @deep_recursion()
+    @collecting_rarely()
     def run(
         self, module: ModuleOp, pipeline: Sequence[ModulePass | str], ctx: Context | None = None
     ) -> None:
         """Applies `pipeline` in place. A level in it stands for the standard passes down to it."""
-        run = _PipelineRun(self, module, ctx or make_context())
+        run = _PipelineRun(self, module, ctx or make_context(), self._verifies_ops(pipeline))
         _require_anchors([*run.before, *run.after], pipeline)
         for item in pipeline:
             if isinstance(item, str):
@@ -61,6 +71,11 @@ class PassManager:
 
     def lower(self, module: ModuleOp, level: str = "ref") -> None:
         self.run(module, [level])
+
+    def _verifies_ops(self, pipeline: Sequence[ModulePass | str]) -> bool:
+        if not self.trusts_own_passes or os.environ.get(VERIFY_VARIABLE) == "1":
+            return True
+        return bool(self.before or self.after) or not all(isinstance(p, str) for p in pipeline)
 
 
 def run_passes(module: ModuleOp, passes: Iterable[ModulePass]) -> None:
@@ -112,10 +127,12 @@ def _require_anchors(anchors: list[str], pipeline: Sequence[ModulePass | str]) -
 class _PipelineRun:
     """One module's way through a pipeline. `before` and `after` have what is yet to be inserted."""
 
-    def __init__(self, manager: PassManager, module: ModuleOp, ctx: Context) -> None:
+    def __init__(
+        self, manager: PassManager, module: ModuleOp, ctx: Context, verifies_ops: bool
+    ) -> None:
         self._manager, self._module, self._ctx = manager, module, ctx
         self.before, self.after = _by_anchor(manager.before), _by_anchor(manager.after)
-        self._verifier = OpVerifier(module)
+        self._verifier = OpVerifier(module) if verifies_ops else None
         self._contents: set[str] | None = None
 
     def lower(self, level: str) -> None:
@@ -168,6 +185,7 @@ class _PipelineRun:
         if _is_ours(module_pass):
             erase_unreachable_code(module)
         else:
+            assert self._verifier is not None
             patch_all_dialects()
             self._verifier.forget()
         try:
@@ -190,7 +208,8 @@ class _PipelineRun:
     def _verify_after(self, module_pass: ModulePass) -> None:
         name = module_pass.name
         try:
-            self._verifier.verify()
+            if self._verifier:
+                self._verifier.verify()
         except InputError as error:
             raise _fault_of(module_pass)(
                 f"pass '{name}' left invalid IR: {error.message}", error.position, error.notes

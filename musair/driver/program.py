@@ -24,6 +24,7 @@ from musair.driver.source import load_module
 from musair.driver.write_back import write_back
 from musair.runtime.arrays import Array
 from musair.runtime.options import OPTIONS, RunOptions
+from musair.support.collector import collecting_rarely
 from musair.support.recursion import deep_recursion
 
 
@@ -76,6 +77,7 @@ def run_program(program: Program, arguments: Sequence[object], **changes: Any) -
 
 
 @deep_recursion()
+@collecting_rarely()
 def compile(
     source: str | Path | ModuleOp,
     *,
@@ -100,7 +102,7 @@ def compile(
     require_apart([run_options.sarif, run_options.stats], inputs)
     module = load_module(source, target=target)
     signature = Signature.of(find_entry(module, entry)).with_signs(signed=signed, unsigned=unsigned)
-    code = Executable(module, PassManager(allow_tf32, before, after))
+    code = Executable(module, PassManager(allow_tf32, before, after, trusts_own_passes=True))
     return Program(code, signature, run_options)
 
 

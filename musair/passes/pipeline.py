@@ -1,6 +1,6 @@
 """The standard pipeline."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from xdsl.dialects.builtin import ModuleOp, TensorType
 from xdsl.ir import Operation
@@ -31,18 +31,25 @@ def make_stage(stage: Stage, *, allow_tf32: bool = False) -> ModulePass:
 
 def contents_of(op: Operation) -> set[str]:
     """What `Stage.lowers` may name. Tensors count only outside tile kernels."""
-    types = list(op.result_types)
-    inside: set[str] = set()
-    for region in op.regions:
-        for block in region.blocks:
-            types += block.arg_types
-            for child in block.ops:
-                inside |= contents_of(child)
-    inside.update("tensor" if isinstance(t, TensorType) else t.name.split(".")[0] for t in types)
-    if (dialect := op.dialect_name()) == "tile":
-        inside.discard("tensor")
-    inside.update((dialect, op.name), op.attributes)
-    return inside
+    ops = list(op.walk())
+    found = {name for each in ops for name in each.attributes}
+    # The ops of the tile dialect, and all that is inside them.
+    tiled: set[Operation] = set()
+    if tile_types := {each for each in {type(o) for o in ops} if each.dialect_name() == "tile"}:
+        for each in ops:
+            if type(each) in tile_types and each not in tiled:
+                tiled.update(each.walk())
+    for group, left_out in ((tiled, {"tensor"}), ([o for o in ops if o not in tiled], set())):
+        found |= _names_in(group) - left_out
+    return found
+
+
+def _names_in(ops: Collection[Operation]) -> set[str]:
+    blocks = [block for op in ops for region in op.regions for block in region.blocks]
+    types = {type(value.type) for op in ops for value in op.results}
+    types.update(type(value.type) for block in blocks for value in block.args)
+    names = {"tensor" if each is TensorType else each.name.split(".")[0] for each in types}
+    return names.union(*((each.name, each.dialect_name()) for each in {type(op) for op in ops}))
 
 
 def standard_passes(module: ModuleOp, level: str) -> Iterator[ModulePass]:

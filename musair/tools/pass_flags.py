@@ -75,4 +75,5 @@ def pass_manager(flags: argparse.Namespace, *, allow_tf32: bool = False) -> Pass
     before, after = (
         insertions(each, registry) for each in (flags.insert_before, flags.insert_after)
     )
-    return PassManager(allow_tf32, before, after, [Remarks(report)] if flags.remarks else [])
+    hooks = [Remarks(report)] if flags.remarks else []
+    return PassManager(allow_tf32, before, after, hooks, trusts_own_passes=True)

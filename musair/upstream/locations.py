@@ -137,7 +137,8 @@ def inherit_locations(op: Operation, location: LocationAttr) -> None:
     for region in op.regions:
         for block in region.blocks:
             for child in block.ops:
-                inherit_locations(child, op.location)
+                if child.regions or type(child.location) is UnknownLoc:
+                    inherit_locations(child, op.location)
 
 
 def blame(op: Operation, error: BaseException) -> None:

@@ -27,12 +27,14 @@ from xdsl.utils.lexer import Span
 from xdsl.utils.mlir_lexer import MLIRTokenKind
 
 from musair.diagnostics import InputError, MusairError, Note, Position
+from musair.support.collector import collecting_rarely
 from musair.support.recursion import deep_recursion
 from musair.upstream.attribute_parser import AttributeParser
 from musair.upstream.locations import inherit_locations, position_in
 
 
 @deep_recursion()
+@collecting_rarely()
 def parse_module(ctx: Context, text: str, name: str, first_line: int = 1) -> ModuleOp:
     """Parses without verifying. Raises `InputError` for any text that is not IR.
 

@@ -9,7 +9,7 @@ from musair.support.recursion import deep_recursion
 from musair.upstream.checks import require
 from musair.upstream.dominance import verify_dominance
 from musair.upstream.locations import error_at
-from musair.upstream.patches.core.speed import verifying_once
+from musair.upstream.patches.core.speed.verifying import verifying_once
 
 
 @deep_recursion()

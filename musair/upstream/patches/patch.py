@@ -1,11 +1,14 @@
 """The one place where a class of xDSL's is changed, and the record of every change."""
 
 from collections.abc import Callable, Collection, Mapping
+from functools import partial
 from inspect import getattr_static
 from typing import Any, NamedTuple, TypeVar
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _ABSENT = object()
+keep = object.__setattr__
+"""Gives a field to a frozen object."""
 
 
 class Patch(NamedTuple):
@@ -54,3 +57,6 @@ def replaces(
         return function
 
     return install
+
+
+speeds_up = partial(replaces, for_speed=True)
