@@ -7,51 +7,45 @@ turns, and the script fails if this one is over 15% slower on any kernel.
 """
 
 import argparse
-import json
-import os
 import subprocess
 import sys
-import sysconfig
 import tempfile
+from functools import partial
 from pathlib import Path
 
+import launcher
 import numpy as np
+from workloads import KERNELS, WORKLOADS
 
-KERNELS = Path(__file__).resolve().parent / "kernels"
-OWN = Path(sysconfig.get_path("scripts"))
 ROUNDS, MOST_RATIO = 7, 1.15
 HGEMM_SIZE = 1024
 
 
-def build(commands, name, program, *flags):
-    subprocess.run(
-        [commands / "musa-cc", KERNELS / f"{name}.mu", *flags, "-o", program], check=True
-    )
-    return program
-
-
 def host_seconds(scratch, *flags):
-    program = build(OWN, "host_product", scratch / "host", *flags)
+    program = scratch / "host"
+    compiler = [launcher.OWN / "musa-cc", KERNELS / "host_product.mu"]
+    subprocess.run([*compiler, *flags, "-o", program], check=True)
     return min(float(subprocess.check_output([program])) for _ in range(3))
 
 
-def command_for(commands, name, scratch):
-    """Each checks its own result, and writes `stats.json`."""
+def timer(commands, name, scratch):
+    """Gives a function that runs the kernel, checks its result and gives its seconds."""
     if name != "hgemm":
-        return [build(commands, name, Path(tempfile.mkdtemp(dir=scratch)) / name, "-O2")]
+        program = Path(tempfile.mkdtemp(dir=scratch)) / name
+        launcher.build(WORKLOADS[name], program, commands)
+        return partial(launcher.launch_seconds, program, WORKLOADS[name].launch(), scratch)
     shape = 2, HGEMM_SIZE, HGEMM_SIZE
     a, b = np.random.default_rng(0).integers(-4, 5, shape).astype(np.float16)
     for file, array in {"a": a, "b": b, "c": a.astype(np.float32) @ b.astype(np.float32)}.items():
         np.save(scratch / file, array)
     files = ["--input", "a.npy", "--input", "b.npy", "--expect", "c.npy", "--stats", "stats.json"]
-    return [commands / "musa-run", KERNELS / "hgemm.mlir", *files]
+    command = [commands / "musa-run", KERNELS / "hgemm.mlir", *files]
 
+    def seconds():
+        subprocess.run(command, cwd=scratch, check=True, stdout=subprocess.DEVNULL)
+        return launcher.fastest_launch(scratch)
 
-def launch_seconds(command, scratch):
-    environment = os.environ | {"MUSAIR_OPTIONS": "--stats stats.json"}
-    subprocess.run(command, cwd=scratch, env=environment, check=True, stdout=subprocess.DEVNULL)
-    launches = json.loads((scratch / "stats.json").read_text())["launches"]
-    return min(each["cpu_seconds"] for each in launches)
+    return seconds
 
 
 def compare_launches(before, scratch):
@@ -59,8 +53,8 @@ def compare_launches(before, scratch):
     print("\n| Kernel | Before (ms) | Now (ms) | Ratio |\n|---|--:|--:|--:|")
     ratios = []
     for name in ("vecadd", "reduce", "sgemm", "histogram", "hgemm"):
-        pair = [command_for(commands, name, scratch) for commands in (before, OWN)]
-        old, new = np.min([[launch_seconds(c, scratch) for c in pair] for _ in range(ROUNDS)], 0)
+        pair = [timer(commands, name, scratch) for commands in (before, launcher.OWN)]
+        old, new = np.min([[seconds() for seconds in pair] for _ in range(ROUNDS)], 0)
         ratios.append(new / old)
         print(f"| {name} | {1000 * old:.1f} | {1000 * new:.1f} | {ratios[-1]:.2f} |", flush=True)
     return max(ratios)

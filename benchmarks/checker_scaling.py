@@ -1,46 +1,61 @@
 """How the checked interpreter's time and memory grow with the work. Prints a Markdown table."""
 
-import json
 import os
 import subprocess
 import sys
-import sysconfig
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-KERNELS = Path(__file__).parent / "kernels"
-# Each kernel's two sizes, and the power of the size that its work grows with.
+import launcher
+from workloads import KERNELS, WORKLOADS, Output, Workload, in_a_line
+
+
+def contended_swap(rng, n):
+    return in_a_line(n, Output(n, float))
+
+
+# Each kernel and its two sizes.
 CASES = [
-    ("vecadd", 1 << 20, 10 << 20, 1),
-    ("vecadd", 1 << 20, 1 << 26, 1),
-    ("reduce", 1 << 20, 10 << 20, 1),
-    ("histogram", 1 << 20, 10 << 20, 1),
-    ("sgemm", 256, 560, 3),
-    ("contended_swap", 1 << 13, 1 << 16, 1),
+    (WORKLOADS["vecadd"], 1 << 20, 10 << 20),
+    (WORKLOADS["vecadd"], 1 << 20, 1 << 26),
+    (WORKLOADS["reduce"], 1 << 20, 10 << 20),
+    (WORKLOADS["histogram"], 1 << 20, 10 << 20),
+    (WORKLOADS["sgemm"], 256, 560),
+    (Workload(contended_swap, 1 << 16, 1 << 13, folder=KERNELS), 1 << 13, 1 << 16),
 ]
 
 
-def measure(program, size):
+def apart(step, *arguments):
+    """Runs `step` in another process, since a child's peak memory starts from its parent's."""
+    with ProcessPoolExecutor(1) as pool:
+        return pool.submit(with_launch, step, *arguments).result()
+
+
+def with_launch(step, workload, size, folder):
+    return step(workload.launch(size), folder)
+
+
+def measure(program, workload, size):
     """CPU seconds of the fastest launch, and peak megabytes of the interpreter's process."""
-    stats = program.with_suffix(".json")
-    environment = os.environ | {"MUSAIR_OPTIONS": f"--stats {stats}"}
-    process = subprocess.Popen([program, str(size)], env=environment)
+    folder = program.parent
+    words = apart(launcher.write_arguments, workload, size, folder)
+    process = subprocess.Popen([program, *words], cwd=folder, env=launcher.environment())
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:
         sys.exit(f"{program.name} {size} exited with {process.returncode}")
-    launches = json.loads(stats.read_text())["launches"]
-    return min(launch["cpu_seconds"] for launch in launches), usage.ru_maxrss / 1024
+    apart(launcher.check_results, workload, size, folder)
+    return launcher.fastest_launch(folder), usage.ru_maxrss / 1024
 
 
 def main():
     print("| Kernel | Sizes | Work | Time | Peak memory |\n|---|---|---|---|---|")
-    compiler = Path(sysconfig.get_path("scripts"), "musa-cc")
     with tempfile.TemporaryDirectory() as folder:
-        for name, small, large, power in CASES:
-            program = Path(folder, name)
-            subprocess.run([compiler, KERNELS / f"{name}.mu", "-O2", "-o", program], check=True)
-            (before, least), (after, most) = measure(program, small), measure(program, large)
+        for workload, small, large in CASES:
+            name, power = workload.name, workload.power
+            program = launcher.build(workload, Path(folder, name))
+            (before, least), (after, most) = (measure(program, workload, n) for n in (small, large))
             print(
                 f"| {name} | {small:,} to {large:,} | {(large / small) ** power:.1f} times "
                 f"| {before:.2f} s to {after:.2f} s: {after / before:.1f} times "

@@ -1,6 +1,7 @@
-"""Prints the best CPU seconds that a peer takes for one launch of a workload.
+"""Prints the best CPU seconds that a peer takes for one launch.
 
-python benchmarks/peers.py (opencl PLATFORM | triton | numpy) WORKLOAD SIZE REPEATS
+python benchmarks/peers.py (pocl | oclgrind) KERNEL
+python benchmarks/peers.py (triton | numpy) SIZE       for hgemm
 
 It needs only NumPy and the peer. A launch warms up first, and each result is checked.
 """
@@ -8,63 +9,64 @@ It needs only NumPy and the peer. A launch warms up first, and each result is ch
 import os
 import sys
 import time
-from pathlib import Path
 
 # Idle BLAS threads spin, which would inflate the CPU time.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ["TRITON_INTERPRET"] = "1"
 
 import numpy as np
+from workloads import WORKLOADS, Output
 
-BLOCK, BINS, TILE = 256, 256, 16
+REPEATS = 3
 HGEMM_TILE, HGEMM_DEPTH = 128, 64
 tl = None  # Triton's interpreter looks for its language among a kernel's globals.
 
 
-def problem(workload, size):
-    """The inputs and the expected output."""
-    rng = np.random.default_rng(0)
-    if workload.endswith("gemm"):
-        dtype = np.float16 if workload == "hgemm" else np.float32
-        a, b = rng.standard_normal((2, size, size)).astype(dtype)
-        return (a, b), (a.astype(float) @ b.astype(float)).astype(np.float32)
-    if workload == "histogram":
-        x = rng.integers(0, BINS, size, np.int32)
-        return (x,), np.bincount(x, minlength=BINS).astype(np.int32)
-    a, b = rng.random((2, size), np.float32)
-    return ((a, b), a + b) if workload == "vecadd" else ((a,), a.reshape(-1, BLOCK).sum(axis=1))
+def seconds(action):
+    start = time.process_time()
+    action()
+    return time.process_time() - start
 
 
-def nothing():
-    pass
-
-
-def on_numpy(workload, inputs, out):
-    """Gives what to do before a launch, the launch, and what fetches `out`."""
-    a, b = (each.astype(np.float32) for each in inputs)
-    return nothing, lambda: np.matmul(a, b, out=out), nothing
-
-
-def on_opencl(platform, workload, inputs, out):
+def opencl_seconds(platform, workload, size, repeats):
     import pyopencl as cl
 
     (platform,) = (each for each in cl.get_platforms() if platform in each.name)
     queue = cl.CommandQueue(context := cl.Context(platform.get_devices()[:1]))
-    text = (Path(__file__).parent / "kernels" / "peers.cl").read_text()
-    program = cl.Program(context, text).build([f"-DBLOCK={BLOCK}", f"-DTILE={TILE}"])
+    header = (workload.folder / "portable.h").read_text().replace("#pragma once", "")
+    text = workload.source.read_text().replace('#include "portable.h"', header)
+    kernel = cl.Kernel(cl.Program(context, text).build(), workload.name)
+    launch, values, outputs = workload.launch(size), [], {}
     flags = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
-    buffers = [cl.Buffer(context, flags, hostbuf=each) for each in (*inputs, out)]
-    kernel = cl.Kernel(program, workload)
-    kernel.set_args(*buffers, np.int32(len(inputs[0])))
-    block = (TILE, TILE) if workload == "sgemm" else (BLOCK,)
-    return (
-        lambda: cl.enqueue_copy(queue, buffers[-1], out),
-        lambda: cl.enqueue_nd_range_kernel(queue, kernel, inputs[0].shape, block).wait(),
-        lambda: cl.enqueue_copy(queue, out, buffers[-1]),
-    )
+    for each in launch.arguments:
+        if isinstance(each, Output):
+            outputs[each] = cl.Buffer(context, flags, hostbuf=each.start)
+            values.append(outputs[each])
+        else:
+            values.append(cl.Buffer(context, flags, hostbuf=each) if each.ndim else each)
+    kernel.set_args(*values)
+    threads = [blocks * side for blocks, side in zip(launch.grid, launch.block, strict=True)]
+
+    def run():
+        cl.enqueue_nd_range_kernel(queue, kernel, threads, launch.block).wait()
+
+    times = []
+    for _ in range(1 + repeats):
+        for output, buffer in outputs.items():
+            cl.enqueue_copy(queue, buffer, output.start)
+        times.append(seconds(run))
+        for output, buffer in outputs.items():
+            cl.enqueue_copy(queue, found := np.empty_like(output.start), buffer)
+            output.check(found)
+    return min(times[1:])
 
 
-def on_triton(workload, inputs, out):
+def on_numpy(a, b, out):
+    a, b = a.astype(np.float32), b.astype(np.float32)
+    return lambda: np.matmul(a, b, out=out)
+
+
+def on_triton(a, b, out):
     global tl
     import torch
     import triton
@@ -84,28 +86,32 @@ def on_triton(workload, inputs, out):
             right += depth * n
         tl.store(c + row * n + column, total)
 
-    tensors, grid = (
-        [torch.from_numpy(each) for each in (*inputs, out)],
-        (len(out) // HGEMM_TILE,) * 2,
-    )
-    return nothing, lambda: gemm[grid](*tensors, len(out), HGEMM_TILE, HGEMM_DEPTH), nothing
+    tensors, side = [torch.from_numpy(each) for each in (a, b, out)], len(out)
+    return lambda: gemm[(side // HGEMM_TILE,) * 2](*tensors, side, HGEMM_TILE, HGEMM_DEPTH)
+
+
+def hgemm_seconds(prepare, size):
+    a, b = np.random.default_rng(0).standard_normal((2, size, size)).astype(np.float16)
+    expected, out = Output(a.astype(float) @ b, np.float32), np.empty((size, size), np.float32)
+    launch, times = prepare(a, b, out), []
+    for _ in range(1 + REPEATS):
+        out.fill(0)
+        times.append(seconds(launch))
+        expected.check(out.ravel())
+    return min(times[1:])
 
 
 def main():
-    peer, *options, workload, size, repeats = sys.argv[1:]
-    inputs, expected = problem(workload, int(size))
-    out, times = np.zeros_like(expected), []
-    prepare = {"numpy": on_numpy, "opencl": on_opencl, "triton": on_triton}[peer]
-    clear, launch, fetch = prepare(*options, workload, inputs, out)
-    for _ in range(1 + int(repeats)):
-        out.fill(0)
-        clear()
-        start = time.process_time()
-        launch()
-        times.append(time.process_time() - start)
-        fetch()
-        np.testing.assert_allclose(out, expected, rtol=1e-4, atol=1e-3)
-    print(min(times[1:]))
+    peer, what = sys.argv[1:]
+    if peer == "pocl":
+        work = WORKLOADS[what]
+        print(opencl_seconds("Portable Computing Language", work, work.size, REPEATS))
+    elif peer == "oclgrind":
+        work = WORKLOADS[what]
+        scale = (work.size / work.small) ** work.power
+        print(scale * opencl_seconds("Oclgrind", work, work.small, 1))
+    else:
+        print(hgemm_seconds({"numpy": on_numpy, "triton": on_triton}[peer], int(what)))
 
 
 if __name__ == "__main__":
