@@ -15,6 +15,7 @@ from musair.diagnostics import Fault, MusairWarning
 from musair.driver import program as driver
 from musair.driver.passes import VERIFY_VARIABLE
 from musair.runtime.options import ENGINES
+from musair.support.cache import SWITCH_VARIABLE, caching
 
 run_program = driver.run_program
 
@@ -35,6 +36,21 @@ def pytest_collection_finish():
     # of them as often as Python would is time lost.
     gc.freeze()
     gc.set_threshold(100_000)
+
+
+@pytest.fixture
+def cache(tmp_path, monkeypatch):
+    """The folder of an empty cache."""
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.delenv(SWITCH_VARIABLE, raising=False)
+    return tmp_path / "cache" / "musair"
+
+
+@pytest.fixture(autouse=True)
+def no_entries_unless_asked(request):
+    """Tests patch musair, which no key shows. The commands that they start do use the cache."""
+    with caching("cache" in request.fixturenames):
+        yield
 
 
 def _fault_of(program, arguments, options):

@@ -29,9 +29,9 @@ from musair.driver.buffers import Buffer
 from musair.driver.calls import Outcome, call_function, kernel_arguments, undefined_elements
 from musair.driver.executable import Executable
 from musair.driver.foreign_arrays import as_array
+from musair.driver.loading import load_executable
 from musair.driver.passes import PassManager
 from musair.driver.signature import Signature, find_entry
-from musair.driver.source import load_module
 from musair.hardware.targets import DEFAULT_TARGET, TARGETS
 from musair.runtime.arrays import Array, as_bytes
 from musair.runtime.device import Engine, Runtime
@@ -95,7 +95,7 @@ class Device(Runtime):
     def load(self, source: str | Path | ModuleOp, passes: PassManager | None = None) -> Executable:
         """Lowers IR text, the file at a `Path`, or a copy of a module, for this device."""
         passes = passes or PassManager(trusts_own_passes=True)
-        return Executable(load_module(source, target=self.target.name), passes)
+        return load_executable(source, self.target.name, passes, self.options)
 
     def allocate(
         self, shape: int | Sequence[int], dtype: DTypeLike, name: str = "buffer"

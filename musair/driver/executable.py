@@ -7,7 +7,6 @@ from xdsl.dialects.builtin import ModuleOp
 from musair.diagnostics import UsageError
 from musair.dialects import ref
 from musair.dialects.musa import SetDeviceOp, StreamCreateOp
-from musair.driver.passes import PassManager
 from musair.flat.functions import flatten
 from musair.interpreter.routine import Routine
 from musair.runtime.image import Image, Kernel
@@ -19,9 +18,8 @@ class Executable(Image):
     """It holds no state of a run, so devices can share it."""
 
     @deep_recursion()
-    def __init__(self, module: ModuleOp, passes: PassManager) -> None:
-        """Takes over a verified module at any level, and lowers it."""
-        passes.lower(module)
+    def __init__(self, module: ModuleOp) -> None:
+        """Takes over a verified module that has been lowered."""
         check_last_level(module)
         super().__init__(module)
         self._routines: dict[str, Routine] = {}

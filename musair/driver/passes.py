@@ -18,13 +18,14 @@ from musair.passes.pipeline import contents_of, make_stage, stages_to
 from musair.passes.sequence import PassSequence
 from musair.rewrite.dead_code import erase_unreachable_code
 from musair.support.collector import collecting_rarely
+from musair.support.progress import announce
 from musair.support.recursion import deep_recursion
 from musair.upstream import patch_all_dialects
 from musair.upstream.locations import blamed, inherit_locations
 from musair.upstream.verifier import verify_ops
 from musair.verify import check_module
 from musair.verify.incremental import OpVerifier
-from musair.verify.levels import LEVELS
+from musair.verify.levels import LEVELS, STAGES, Stage
 
 Insertions = Mapping[str, ModulePass | Sequence[ModulePass]]
 """Passes to add, by their anchor: the name of a pass of the pipeline, or of a step of one."""
@@ -44,9 +45,9 @@ def verify(module: ModuleOp) -> None:
 class PassManager:
     """The passes of `before` and `after` run once, next to the first pass that their anchor names.
 
-    The first of `hooks` is the outermost. `allow_tf32` is for the standard pipeline.
-    With `trusts_own_passes`, a pipeline with no added pass is held only to the rules about the
-    whole module: an invalid op would be a bug of musair's, which its tests look for.
+    The first of `hooks` is the outermost. `allow_tf32` is for the standard pipeline, of which only
+    `stages` are run. With `trusts_own_passes`, a pipeline with no added pass is held only to the
+    rules about the whole module: an invalid op would be a bug of musair's, which its tests seek.
     """
 
     allow_tf32: bool = False
@@ -54,6 +55,7 @@ class PassManager:
     after: Insertions | None = None
     hooks: Sequence[Hook] = ()
     trusts_own_passes: bool = False
+    stages: Sequence[Stage] = STAGES
 
     @deep_recursion()
     @collecting_rarely()
@@ -61,8 +63,8 @@ class PassManager:
         self, module: ModuleOp, pipeline: Sequence[ModulePass | str], ctx: Context | None = None
     ) -> None:
         """Applies `pipeline` in place. A level in it stands for the standard passes down to it."""
-        run = _PipelineRun(self, module, ctx or make_context(), self._verifies_ops(pipeline))
-        _require_anchors([*run.before, *run.after], pipeline)
+        run = _PipelineRun(self, module, ctx or make_context(), self.verifies_ops(pipeline))
+        self.require_anchors(pipeline)
         for item in pipeline:
             if isinstance(item, str):
                 run.lower(item)
@@ -72,10 +74,13 @@ class PassManager:
     def lower(self, module: ModuleOp, level: str = "ref") -> None:
         self.run(module, [level])
 
-    def _verifies_ops(self, pipeline: Sequence[ModulePass | str]) -> bool:
+    def verifies_ops(self, pipeline: Sequence[ModulePass | str]) -> bool:
         if not self.trusts_own_passes or os.environ.get(VERIFY_VARIABLE) == "1":
             return True
         return bool(self.before or self.after) or not all(isinstance(p, str) for p in pipeline)
+
+    def require_anchors(self, pipeline: Sequence[ModulePass | str]) -> None:
+        _require_anchors([*(self.before or ()), *(self.after or ())], pipeline)
 
 
 def run_passes(module: ModuleOp, passes: Iterable[ModulePass]) -> None:
@@ -94,7 +99,7 @@ def _require_pass(given: object) -> ModulePass:
     return given
 
 
-def _by_anchor(insertions: Insertions | None) -> dict[str, list[ModulePass]]:
+def by_anchor(insertions: Insertions | None) -> dict[str, list[ModulePass]]:
     if insertions and not isinstance(insertions, Mapping):
         raise UsageError('say which pass to go next to, as in after={"lower-tile": [MyPass()]}')
     found = {}
@@ -104,9 +109,9 @@ def _by_anchor(insertions: Insertions | None) -> dict[str, list[ModulePass]]:
     return found
 
 
-def _anchors_of(module_pass: ModulePass) -> list[str]:
+def anchors_of(module_pass: ModulePass) -> list[str]:
     steps = module_pass.steps() if isinstance(module_pass, PassSequence) else ()
-    return [module_pass.name, *(anchor for step in steps for anchor in _anchors_of(step))]
+    return [module_pass.name, *(anchor for step in steps for anchor in anchors_of(step))]
 
 
 def _require_anchors(anchors: list[str], pipeline: Sequence[ModulePass | str]) -> None:
@@ -117,7 +122,7 @@ def _require_anchors(anchors: list[str], pipeline: Sequence[ModulePass | str]) -
         # Asking a pass for its steps would import it.
         return
     passes = [*map(make_stage, stages), *(p for p in pipeline if isinstance(p, ModulePass))]
-    known = dict.fromkeys(anchor for each in passes for anchor in _anchors_of(each))
+    known = dict.fromkeys(anchor for each in passes for anchor in anchors_of(each))
     for anchor in anchors:
         if anchor not in known:
             subject = f"the pipeline down to {level}" if level else "the pipeline"
@@ -131,13 +136,13 @@ class _PipelineRun:
         self, manager: PassManager, module: ModuleOp, ctx: Context, verifies_ops: bool
     ) -> None:
         self._manager, self._module, self._ctx = manager, module, ctx
-        self.before, self.after = _by_anchor(manager.before), _by_anchor(manager.after)
+        self.before, self.after = by_anchor(manager.before), by_anchor(manager.after)
         self._verifier = OpVerifier(module) if verifies_ops else None
         self._contents: set[str] | None = None
 
     def lower(self, level: str) -> None:
         """A standard pass that has nothing to do is left out. Passes next to it still run."""
-        stages = stages_to(level)
+        stages = [stage for stage in stages_to(level) if stage in self._manager.stages]
         for stage in stages:
             with self._anchor(stage.name):
                 self._contents = self._contents or contents_of(self._module)
@@ -182,6 +187,7 @@ class _PipelineRun:
 
     def _transform(self, module_pass: ModulePass) -> None:
         name, module = module_pass.name, self._module
+        announce(name)
         if _is_ours(module_pass):
             erase_unreachable_code(module)
         else:

@@ -1,7 +1,8 @@
 """Finds passes and dialects: ours, those of plugin files, and those of installed packages."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache, partial
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
@@ -13,6 +14,7 @@ from xdsl.passes import ModulePass
 
 from musair.diagnostics import InputError, MusairError, Note, Position, UsageError
 from musair.passes.table import PASSES, pass_type
+from musair.support.cache import digest, stamp
 from musair.upstream import patch_all_dialects
 
 PASS_GROUP = "musair.passes"
@@ -20,6 +22,29 @@ DIALECT_GROUP = "musair.dialects"
 
 # Like any import, that of a plugin file lasts for the process.
 _file_dialects: dict[str, Dialect] = {}
+_dialects_in_use: set[str] = set()
+# The Python files that loading plugins has run, each with its stamp at that time.
+_stamps: dict[str, object] = {}
+
+
+def plugins_version() -> str | None:
+    """Stands for all that plugins may have changed in musair as they were loaded.
+
+    None once a plugin's dialect is in use, since our passes then call into it.
+    """
+    return None if _dialects_in_use else digest(sorted(_stamps.items()))
+
+
+@contextmanager
+def _loading_plugin() -> Iterator[None]:
+    patch_all_dialects()
+    known = set(sys.modules)
+    try:
+        yield
+    finally:
+        for name in sys.modules.keys() - known:
+            if file := getattr(sys.modules[name], "__file__", None):
+                _stamps[file] = stamp(file)
 
 
 @cache
@@ -28,9 +53,9 @@ def installed(group: str) -> dict[str, Callable[[], Any]]:
     from importlib.metadata import entry_points
 
     def load(entry: Any) -> Any:
-        patch_all_dialects()
         try:
-            return entry.load()
+            with _loading_plugin():
+                return entry.load()
         except Exception as error:
             raise InputError(
                 f"cannot load '{entry.name}' from {entry.value}: {type(error).__name__}: {error}"
@@ -41,9 +66,12 @@ def installed(group: str) -> dict[str, Callable[[], Any]]:
 
 def plugin_dialect(name: str) -> Callable[[], Dialect] | None:
     """A loader of the dialect that a plugin file or an installed package gives this name."""
+    if name not in _file_dialects and name not in installed(DIALECT_GROUP):
+        return None
+    _dialects_in_use.add(name)
     if name in _file_dialects:
         return lambda: _file_dialects[name]
-    return installed(DIALECT_GROUP).get(name)
+    return installed(DIALECT_GROUP)[name]
 
 
 def _import_file(path: Path) -> ModuleType:
@@ -53,11 +81,11 @@ def _import_file(path: Path) -> ModuleType:
     if spec is None or spec.loader is None:
         raise InputError(f"the plugin {path} must be a Python file, named *.py")
     # Dataclasses look their module up by name, and a script may import its neighbours.
-    module = sys.modules[spec.name] = module_from_spec(spec)
     sys.path.append(str(path.resolve().parent))
-    patch_all_dialects()
     try:
-        spec.loader.exec_module(module)
+        with _loading_plugin():
+            module = sys.modules[spec.name] = module_from_spec(spec)
+            spec.loader.exec_module(module)
     except MusairError:
         raise
     except (Exception, SystemExit) as error:

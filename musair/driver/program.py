@@ -16,11 +16,11 @@ from musair.dialects.musa.module import device_count_of, target_of
 from musair.driver.calls import Outcome
 from musair.driver.device import Device, make_engine
 from musair.driver.executable import Executable
+from musair.driver.loading import Entry, load_program
 from musair.driver.outputs import require_apart, write_output
 from musair.driver.passes import Insertions, PassManager
 from musair.driver.run_log import logged
-from musair.driver.signature import Signature, find_entry
-from musair.driver.source import load_module
+from musair.driver.signature import Signature
 from musair.driver.write_back import write_back
 from musair.runtime.arrays import Array
 from musair.runtime.options import OPTIONS, RunOptions
@@ -100,9 +100,9 @@ def compile(
     run_options = RunOptions.from_keywords(options)
     inputs = [source if isinstance(source, Path) else None, run_options.suppressions]
     require_apart([run_options.sarif, run_options.stats], inputs)
-    module = load_module(source, target=target)
-    signature = Signature.of(find_entry(module, entry)).with_signs(signed=signed, unsigned=unsigned)
-    code = Executable(module, PassManager(allow_tf32, before, after, trusts_own_passes=True))
+    passes = PassManager(allow_tf32, before, after, trusts_own_passes=True)
+    chosen = Entry(entry, signed, unsigned)
+    code, signature = load_program(source, target, passes, run_options, chosen)
     return Program(code, signature, run_options)
 
 

@@ -80,6 +80,19 @@ def load_text(
     return module
 
 
+def text_of(source: str | Path) -> tuple[str, str]:
+    """IR text or that of a file, and the name that diagnostics give it."""
+    if isinstance(source, Path):
+        return read_source(source)
+    if not isinstance(source, str):
+        raise UsageError(f"expected IR text, a Path or a module, got {type(source).__name__}")
+    if source.endswith(".mlir") and "\n" not in source:
+        raise UsageError(f"a string is read as IR text; pass Path({source!r}) to read that file")
+    name = Unsaved("<string>")
+    name.text = normalize(source)
+    return name.text, name
+
+
 @deep_recursion()
 def load_module(source: str | Path | ModuleOp, *, target: str | None = None) -> ModuleOp:
     """Verified IR from text, from a file or from a module, which is cloned."""
@@ -90,13 +103,4 @@ def load_module(source: str | Path | ModuleOp, *, target: str | None = None) -> 
         set_target(module, target)
         verify(module)
         return module
-    if isinstance(source, Path):
-        text, name = read_source(source)
-    elif not isinstance(source, str):
-        raise UsageError(f"expected IR text, a Path or a module, got {type(source).__name__}")
-    elif source.endswith(".mlir") and "\n" not in source:
-        raise UsageError(f"a string is read as IR text; pass Path({source!r}) to read that file")
-    else:
-        name = Unsaved("<string>")
-        text = name.text = normalize(source)
-    return load_text(make_context(), text, name, target)
+    return load_text(make_context(), *text_of(source), target)

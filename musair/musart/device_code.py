@@ -50,7 +50,8 @@ class DeviceProgram:
 
 class ProgramImage(Executable):
     def __init__(self, module: ModuleOp, program: DeviceProgram) -> None:
-        super().__init__(module, program.passes)
+        program.passes.lower(module)
+        super().__init__(module)
         self.program = program
 
 

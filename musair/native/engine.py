@@ -21,6 +21,8 @@ from musair.native.program import CompiledKernel, Frame, Record
 from musair.runtime.arrays import Array
 from musair.runtime.device import Launch, Runtime
 from musair.runtime.image import Extents, Kernel
+from musair.support.cache import caching
+from musair.support.progress import compiling
 from musair.upstream.locations import position_of
 
 # Waking other cores is not worth it for a launch that ends within this time.
@@ -220,10 +222,12 @@ class _Run:
 
 def _compiled(launch: Launch) -> CompiledKernel:
     kernel, position = f"kernel '{launch.kernel.name}'", position_of(launch.kernel.op)
+    options = launch.runtime.options
     try:
-        return CompiledKernel(launch)
+        with caching(options.cache), compiling(kernel, is_shown=options.shows_progress):
+            return CompiledKernel(launch)
     except TimeoutExpired:
-        message = f"timed out after {launch.runtime.options.timeout:g} s while compiling {kernel}"
+        message = f"timed out after {options.timeout:g} s while compiling {kernel}"
         raise Timeout(message, position) from None
     except KeyboardInterrupt as interrupt:
         interrupt.add_note(render("note", f"{kernel} was being compiled", position))

@@ -1,17 +1,38 @@
-"""Remarks: what a pass chose to do, for users who ask."""
+"""What passes say: warnings, and for users who ask, remarks on what they chose to do."""
 
+import warnings
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
 from xdsl.ir import Operation
 
-from musair.diagnostics import Position
+from musair.diagnostics import MusairWarning, Position
 from musair.upstream.locations import position_of
 
 Listener = Callable[[str, Position | None], None]
 
 _listener: ContextVar[Listener | None] = ContextVar("remark listener", default=None)
+_hearers: ContextVar[tuple[Callable[[MusairWarning], None], ...]] = ContextVar(
+    "hearers of warnings", default=()
+)
+
+
+def warn(warning: MusairWarning) -> None:
+    """Our passes warn through this, so that the cache can say the same when it skips them."""
+    for hear in _hearers.get():
+        hear(warning)
+    warnings.warn(warning, stacklevel=2)
+
+
+@contextmanager
+def hearing_warnings(hear: Callable[[MusairWarning], None]) -> Iterator[None]:
+    """Unlike `warnings.catch_warnings`, it leaves the filters and other threads alone."""
+    token = _hearers.set((*_hearers.get(), hear))
+    try:
+        yield
+    finally:
+        _hearers.reset(token)
 
 
 def remark(op: Operation, message: str) -> None:

@@ -99,6 +99,7 @@ class RunOptions:
     timeout: float | None = _option(
         None, "give up after running this long", not_negative, "SECONDS"
     )
+    cache: bool = _option(True, "compile anew, and keep nothing", for_trials=False)
 
     # The rest are for musair's own callers.
     shows_progress: bool = False

@@ -72,12 +72,21 @@ def _own_files(folder: str) -> Iterator[str]:
             yield from _own_files(each.path)
 
 
+def stamp(file: str | Path) -> tuple[int, int, int]:
+    """Differs after any edit. Its last part, the time of the change, cannot be set back."""
+    try:
+        status = os.stat(file)  # noqa: PTH116 (a `Path` costs more than the call)
+    except OSError:
+        return 0, 0, 0
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
 @cache
 def code_version() -> str:
     """Stands for musair's code and that of its libraries. It is part of every entry's key."""
     files = sorted(_own_files(str(Path(__file__).parents[1])))
     files += (spec.origin for name in _LIBRARIES if (spec := find_spec(name)) and spec.origin)
-    stamps = [(s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in map(os.stat, files)]
+    stamps = list(map(stamp, files))
     # After an edit, this process may hold older code than the files do. No other shares its key.
     is_edited = any(changed > IMPORTED_AT for *_, changed in stamps)
     return digest(sys.version, files, stamps, os.urandom(16) if is_edited else None)

@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
+import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any, Self
 
-from musair.support.terminal import printable
+from musair.support.terminal import TERMINAL_LOCK, printable, wipers
 
 DELAY_SECONDS = 2.0
+_TICK_SECONDS = 0.25
+
+_step = ""
 
 
 class ProgressBar:
@@ -44,6 +50,7 @@ class ProgressBar:
         if self._bar is not None:
             self._bar.close()
             self._bar = None
+            wipers.remove(self.wipe)
 
     def _draw(self, elapsed: float, doing: str) -> None:
         from tqdm import tqdm
@@ -60,7 +67,39 @@ class ProgressBar:
             miniters=0,
             smoothing=0,
             leave=False,
+            bar_format=None if self._unit else "{desc} [{elapsed}{postfix}]",
         )
+        wipers.append(self.wipe)
         self._bar.start_t -= elapsed
         self._bar.n = self._done
         self._bar.refresh()
+
+
+def announce(step: str) -> None:
+    """Names what the bar of `compiling` shows from now on."""
+    global _step
+    _step = step
+
+
+@contextmanager
+def compiling(name: str, *, is_shown: bool) -> Iterator[None]:
+    """For work that cannot count its steps, or be called back in them. A thread keeps the clock."""
+    if not is_shown:
+        yield
+        return
+    bar, ended = ProgressBar(f"compiling {name}", None, "", is_shown=True), threading.Event()
+
+    def tick() -> None:
+        with suppress(OSError):
+            while not ended.wait(_TICK_SECONDS):
+                with TERMINAL_LOCK:
+                    bar.advance(0, _step)
+
+    announce("")
+    (clock := threading.Thread(target=tick, daemon=True)).start()
+    with bar:
+        try:
+            yield
+        finally:
+            ended.set()
+            clock.join()

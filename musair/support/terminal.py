@@ -3,7 +3,9 @@
 import os
 import re
 import sys
+import threading
 import unicodedata
+from collections.abc import Callable
 from itertools import zip_longest
 
 # Control characters but for tab and newline, and those that reorder the text around them.
@@ -21,6 +23,11 @@ _COLOURS = {
 _HEADLINE = re.compile(rf"(|\S+: |\S.*?:\d+: )({'|'.join(_COLOURS)}): (.*)")
 # clang draws a margin, and underlines ranges.
 _CARET = re.compile(r"( *\| )?([ \t~]*\^[ ~]*)")
+
+# Held by whoever writes while a progress bar may be drawn.
+TERMINAL_LOCK = threading.RLock()
+# Each takes a bar off the screen.
+wipers: list[Callable[[], None]] = []
 
 
 def printable(text: str) -> str:
@@ -59,4 +66,7 @@ def show(diagnostics: str) -> None:
     # As no-color.org has it, an empty NO_COLOR does not count.
     if sys.stderr.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb":
         lines = [_coloured(*pair) for pair in zip_longest(lines, lines[1:], fillvalue="")]
-    sys.stderr.write("\n".join(lines))
+    with TERMINAL_LOCK:
+        for wipe in wipers.copy():
+            wipe()
+        sys.stderr.write("\n".join(lines))

@@ -20,6 +20,7 @@ from typing import TYPE_CHECKING
 
 from musair.diagnostics import InputError, UsageError
 from musair.driver.outputs import write_output
+from musair.support.terminal import TERMINAL_LOCK
 from musair.tools.command import CommandParser, run_command
 from musair.tools.start_up import hasten_imports
 
@@ -38,7 +39,9 @@ class _ProgramStream(io.TextIOBase):
         self._channel, self._descriptor, self._is_terminal = channel, descriptor, is_terminal
 
     def write(self, text: str) -> int:
-        self._channel.print(text.encode(errors="replace"), self._descriptor)
+        # The bar of a long compile is drawn by another thread.
+        with TERMINAL_LOCK:
+            self._channel.print(text.encode(errors="replace"), self._descriptor)
         return len(text)
 
     def isatty(self) -> bool:
@@ -67,6 +70,7 @@ def _run(channel: "Channel") -> None:
     from musair.driver.run_log import logged
     from musair.musart.server import serve
     from musair.musart.session import Session
+    from musair.support.cache import caching
     from musair.tools.pass_flags import add_plugin_flags, pass_manager
     from musair.tools.run_flags import (
         OPTIONS_VARIABLE,
@@ -86,7 +90,7 @@ def _run(channel: "Channel") -> None:
     require_outputs_apart(options)
     with logged(options, partial(_write_file, channel)) as options:
         session = Session(channel, options, pass_manager(flags))
-        with session.runtime.reporter.whole_run():
+        with caching(options.cache), session.runtime.reporter.whole_run():
             serve(session, options.timeout)
     if options.stats:
         _write_file(channel, options.stats, statistics_text(session.runtime.launches))

@@ -1,6 +1,7 @@
 """One run of musa-opt: the parts of a file, and the passes on each."""
 
 import re
+import sys
 import warnings
 from collections.abc import Callable, Iterator
 
@@ -12,6 +13,7 @@ from musair.driver.outputs import require_apart, write_output
 from musair.driver.pass_hooks import Hook, PrintIr, Remarks, Timing
 from musair.driver.passes import PassManager
 from musair.driver.source import load_text, read_source
+from musair.support.progress import compiling
 from musair.tools.command import report
 from musair.tools.data_flags import require_one_source
 from musair.tools.opt_arguments import DEFAULT_SPLIT_MARKER, OptCommand
@@ -43,7 +45,8 @@ class OptSession:
         text, name = read_source(flags.file)
         process = self._check_diagnostics if flags.verify_diagnostics else self._report_errors
         parts = _split(text) if flags.split_input_file else [(text, 1)]
-        outputs = [process(part, name, first_line) for part, first_line in parts]
+        with compiling(name, is_shown=sys.stderr.isatty()):
+            outputs = [process(part, name, first_line) for part, first_line in parts]
         if not self._status or (flags.output is None and flags.split_input_file):
             write_output(flags.output, f"{DEFAULT_SPLIT_MARKER}\n".join(outputs))
         if flags.mlir_timing:

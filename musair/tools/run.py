@@ -12,6 +12,7 @@ from musair.driver.outputs import require_apart, write_output, write_outputs
 from musair.driver.run_log import logged
 from musair.hardware.targets import TARGETS
 from musair.runtime.options import RunOptions, ignore
+from musair.support import cache
 from musair.tools.command import CommandParser, run_command
 from musair.tools.data_flags import (
     DATA_FLAGS,
@@ -34,6 +35,14 @@ from musair.tools.start_up import hasten_imports
 _FLAGS_FOR_IR = (*DATA_FLAGS, "output", "signed", "unsigned")
 
 
+class _ClearCache(argparse.Action):
+    """Like --help, it needs no file."""
+
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        cache.clear()
+        parser.exit()
+
+
 def _parser() -> CommandParser:
     parser = CommandParser("musa-run", description="Lowers a program, runs it and checks it.")
     add = parser.add_argument
@@ -45,6 +54,7 @@ def _parser() -> CommandParser:
     add_run_flags(parser)
     add("--allow-tf32", action="store_true", help="let f32 contractions round their inputs to TF32")
     add_plugin_flags(parser)
+    add("--clear-cache", action=_ClearCache, nargs=0, help="empty the cache, and run nothing")
     return parser
 
 
@@ -66,7 +76,8 @@ def _run(flags: argparse.Namespace) -> None:
         raise UsageError(f"{options.sarif} is given for two outputs; name a file for each")
     with logged(options) as options:
         if flags.file.suffix in (".mu", ".cu"):
-            _run_cpp(flags)
+            with cache.caching(options.cache):
+                _run_cpp(flags)
         else:
             _run_ir(flags, options)
 
@@ -74,17 +85,14 @@ def _run(flags: argparse.Namespace) -> None:
 def _run_ir(flags: argparse.Namespace, options: RunOptions) -> None:
     from musair.driver.arrays import format_result, npy_bytes
     from musair.driver.compare import Comparison, Tolerance, require_numbers, with_sign_of
-    from musair.driver.executable import Executable
+    from musair.driver.loading import Entry, load_program
     from musair.driver.program import Program, run_program, statistics_text
-    from musair.driver.signature import Signature, find_entry
-    from musair.driver.source import load_module
     from musair.runtime.arrays import Array
 
     passes = pass_manager(flags, allow_tf32=flags.allow_tf32)
-    module = load_module(flags.file, target=flags.target)
-    signature = Signature.of(find_entry(module, flags.entry))
-    signature = signature.with_signs(signed=flags.signed, unsigned=flags.unsigned)
-    program = Program(Executable(module, passes), signature, options)
+    entry = Entry(flags.entry, flags.signed, flags.unsigned)
+    code, signature = load_program(flags.file, flags.target, passes, options, entry)
+    program = Program(code, signature, options)
     arguments, expected = arguments_from(flags, signature), expectations_from(flags, signature)
     if flags.output:
         signature.require_output_count(len(flags.output), "--output files")

@@ -225,12 +225,6 @@ def test_threads_print_strings_from_their_own_memory(capfd):
     assert capfd.readouterr().out.split() == [f"{n}{chr(97 + n)}" for n in range(18)]
 
 
-@pytest.fixture
-def cache(tmp_path, monkeypatch):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    return tmp_path / "musair" / "native"
-
-
 def add_vectors():
     x = np.arange(100, dtype=np.float32)
     assert_array_equal(musair.compile(EXAMPLE, engine="native")(x, x), 2 * x)
@@ -247,14 +241,15 @@ def test_a_kernel_is_compiled_once(cache, monkeypatch):
 )
 def test_a_damaged_entry_is_rebuilt(cache, damage):
     add_vectors()
-    (entry,) = cache.glob("*.entry")
+    (entry,) = cache.glob("native/*")
     entry.write_bytes(damage(sound := entry.read_bytes()))
     add_vectors()
     assert entry.read_bytes() == sound
 
 
 def test_a_run_needs_no_cache(cache):
-    cache.parent.write_text("A file is in the way.")
+    cache.parent.mkdir()
+    cache.write_text("A file is in the way.")
     add_vectors()
 
 
@@ -264,7 +259,7 @@ def test_concurrent_runs_share_the_cache(cache):
     command += ["--engine", "native"]
     runs = [subprocess.Popen(command, stdout=subprocess.PIPE) for _ in range(3)]
     assert [run.communicate()[0] for run in runs] == [expected] * 3
-    assert [each.suffix for each in cache.iterdir()] == [".entry"]
+    assert [each.suffix for each in cache.glob("native/*")] == [".entry"]
 
 
 def test_a_missing_llvmlite_names_the_extra(monkeypatch):

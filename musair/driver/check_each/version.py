@@ -60,7 +60,8 @@ class Version:
             clone.location = copy.copy(op.location)
             self._sources[id(clone.location)] = op, clone.location
         with _quietly():
-            self._code = Executable(self._lowered, PassManager(allow_tf32))
+            PassManager(allow_tf32).lower(self._lowered)
+            self._code = Executable(self._lowered)
         self._programs: dict[str, Program] = {}
         # For each function that has run, the arguments that it may write in this version.
         self.written: dict[str, list[int]] = {}

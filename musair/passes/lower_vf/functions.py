@@ -1,6 +1,5 @@
 """A `vf.func` becomes a device function that the first threads of a larger block call."""
 
-import warnings
 from collections.abc import Sequence
 
 from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, UnitAttr, i32
@@ -18,6 +17,7 @@ from musair.passes.lower_vf.stack_checks import insert_stack_checks
 from musair.rewrite.builder import Builder, replace_results
 from musair.rewrite.cloning import MAX_OPS, shared_buffers_in
 from musair.rewrite.inlining import inlined_sizes, splice
+from musair.rewrite.remarks import warn
 from musair.upstream import arith, func
 from musair.upstream.locations import error_at, position_of
 
@@ -109,7 +109,7 @@ def lower_function(
     """The function gains three parameters: the extents of the call."""
     if INLINE in function.attributes:
         message = f"'{INLINE}' is ignored on a VF function, where the compiler decides"
-        warnings.warn(MusairWarning(message, position_of(function)), stacklevel=2)
+        warn(MusairWarning(message, position_of(function)))
     _inline_calls(function, index, copied)
     entry = function.body.blocks[0]
     builder = Builder.in_function(function)

@@ -1,0 +1,91 @@
+"""From text, a file or a module to an `Executable`, by way of the cache."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from xdsl.dialects.builtin import ModuleOp
+
+from musair.diagnostics import Unsaved
+from musair.driver.compile_cache import Loaded, key_of, lower_cached
+from musair.driver.context import make_context
+from musair.driver.executable import Executable
+from musair.driver.passes import PassManager
+from musair.driver.signature import Port, Signature, find_entry, unsigned_dtype
+from musair.driver.source import load_module, load_text, text_of
+from musair.runtime.options import RunOptions
+from musair.support.cache import caching, digest, is_on
+from musair.support.collector import collecting_rarely
+from musair.support.progress import compiling
+from musair.support.recursion import deep_recursion
+from musair.upstream.constants import numpy_dtype
+
+Source = str | Path | ModuleOp
+
+
+class Entry(NamedTuple):
+    """The function to run, if it is named, and the signless results that are given a sign."""
+
+    name: str | None
+    signed: Sequence[int]
+    unsigned: Sequence[int]
+
+
+def load_executable(
+    source: Source, target: str | None, passes: PassManager, options: RunOptions
+) -> Executable:
+    return Executable(_lowered(source, target, passes, options, None).module)
+
+
+def load_program(
+    source: Source, target: str | None, passes: PassManager, options: RunOptions, entry: Entry
+) -> tuple[Executable, Signature]:
+    """The signature is that of the input, in which tensors are still tensors."""
+    entry = Entry(entry.name, list(entry.signed), list(entry.unsigned))
+    module, fields = _lowered(source, target, passes, options, entry)
+    return Executable(module), Signature(**_with_ports(fields, _port_from))
+
+
+@deep_recursion()
+@collecting_rarely()
+def _lowered(
+    source: Source,
+    target: str | None,
+    passes: PassManager,
+    options: RunOptions,
+    entry: Entry | None,
+) -> Loaded:
+    with caching(options.cache):
+        if isinstance(source, ModuleOp):
+            read, name = partial(load_module, source, target=target), "a module"
+            content = key_of(source)
+        else:
+            text, name = text_of(source)
+            read = partial(load_text, make_context(), text, name, target)
+            content = digest(text, name) if is_on() else None
+
+        def load() -> Loaded:
+            module = read()
+            return Loaded(module, entry and _signature_fields(module, entry))
+
+        # Such a name holds all of the text, which is at hand and need not be stored.
+        shared = [name] if isinstance(name, Unsaved) else []
+        with compiling(name, is_shown=options.shows_progress):
+            return lower_cached(load, content and digest(content, target, entry), passes, shared)
+
+
+def _signature_fields(module: ModuleOp, entry: Entry) -> dict[str, Any]:
+    """Plain data, as a snapshot holds."""
+    signature = Signature.of(find_entry(module, entry.name))
+    signature = signature.with_signs(signed=entry.signed, unsigned=entry.unsigned)
+    return _with_ports(vars(signature), lambda port: vars(port) | {"dtype": port.dtype.kind})
+
+
+def _port_from(fields: dict[str, Any]) -> Port:
+    dtype = numpy_dtype(getattr(fields["type"], "element_type", fields["type"]))
+    return Port(**fields | {"dtype": unsigned_dtype(dtype) if fields["dtype"] == "u" else dtype})
+
+
+def _with_ports(fields: dict[str, Any], convert: Callable[[Any], object]) -> dict[str, Any]:
+    return fields | {role: list(map(convert, fields[role])) for role in ("arguments", "results")}
