@@ -218,7 +218,12 @@ Toy = Dialect("toy", [], [Mark])
 
 
 def test_remarks_come_out_the_same_on_a_hit(work, tmp_path, capsys):
-    (file := tmp_path / "scale.mlir").write_text(scaling(3))
+    (file := tmp_path / "product.mlir").write_text("""
+    func.func @main(%a: tensor<16x16xf32>) -> tensor<16x16xf32> {
+      %c = linalg.matmul ins(%a, %a : tensor<16x16xf32>, tensor<16x16xf32>)
+                         outs(%a : tensor<16x16xf32>) -> tensor<16x16xf32>
+      return %c : tensor<16x16xf32>
+    }""")
     said = []
     for flags in ([], ["--remarks"], ["--remarks"], []):
         assert run.main([str(file), "--seed", "1", *flags]) == 0
