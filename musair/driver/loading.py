@@ -1,6 +1,7 @@
 """From text, a file or a module to an `Executable`, by way of the cache."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -71,7 +72,7 @@ def _lowered(
 
         # Such a name holds all of the text, which is at hand and need not be stored.
         shared = [name] if isinstance(name, Unsaved) else []
-        with compiling(name, is_shown=options.shows_progress):
+        with compiling(Path(name).name, is_shown=options.shows_progress):
             return lower_cached(load, content and digest(content, target, entry), passes, shared)
 
 
@@ -84,7 +85,7 @@ def _signature_fields(module: ModuleOp, entry: Entry) -> dict[str, Any]:
 
 def _port_from(fields: dict[str, Any]) -> Port:
     dtype = numpy_dtype(getattr(fields["type"], "element_type", fields["type"]))
-    return Port(**fields | {"dtype": unsigned_dtype(dtype) if fields["dtype"] == "u" else dtype})
+    return replace(Port(**fields), dtype=unsigned_dtype(dtype) if fields["dtype"] == "u" else dtype)
 
 
 def _with_ports(fields: dict[str, Any], convert: Callable[[Any], object]) -> dict[str, Any]:

@@ -53,7 +53,12 @@ class ProgressBar:
             wipers.remove(self.wipe)
 
     def _draw(self, elapsed: float, doing: str) -> None:
+        from shutil import get_terminal_size
+
         from tqdm import tqdm
+
+        # tqdm draws nothing on a terminal that does not know its size.
+        columns, rows = get_terminal_size()
 
         class Bar(tqdm):  # type: ignore[type-arg]
             # The monitor is a thread, and in a built program only one thread may write.
@@ -64,6 +69,8 @@ class ProgressBar:
             desc=printable(self._name),
             unit=self._unit,
             postfix=printable(doing),
+            ncols=columns - 1,
+            nrows=rows,
             miniters=0,
             smoothing=0,
             leave=False,

@@ -4,6 +4,7 @@ import re
 import sys
 import warnings
 from collections.abc import Callable, Iterator
+from pathlib import Path
 
 from xdsl.dialects.builtin import ModuleOp
 
@@ -45,7 +46,7 @@ class OptSession:
         text, name = read_source(flags.file)
         process = self._check_diagnostics if flags.verify_diagnostics else self._report_errors
         parts = _split(text) if flags.split_input_file else [(text, 1)]
-        with compiling(name, is_shown=sys.stderr.isatty()):
+        with compiling(Path(name).name, is_shown=sys.stderr.isatty()):
             outputs = [process(part, name, first_line) for part, first_line in parts]
         if not self._status or (flags.output is None and flags.split_input_file):
             write_output(flags.output, f"{DEFAULT_SPLIT_MARKER}\n".join(outputs))
