@@ -54,6 +54,10 @@ _T = TypeVar("_T")
 _TYPE_TEXT = re.compile(
     r"(?:tensor|memref|vector|![\w.]++)<(?:[^<>\n]++|<[^<>\n]*+>)*+>|(?:[if]\d++|index)(?![\w$.])"
 )
+# Nothing that follows one of these can belong to it. The bounds leave out the data of constants.
+_ATTRIBUTE_TEXT = re.compile(
+    _TYPE_TEXT.pattern + r"|\{[^{}\n]{0,500}+\}|\[(?:[^\[\]\n]|\[[^\[\]\n]{0,99}+\]){0,500}+\]"
+)
 _LOCATION_ALIAS = re.compile(r"^[ \t]*(#[\w$.-]+)\s*=\s*(?=loc\b)", re.MULTILINE)
 
 
@@ -62,6 +66,7 @@ class AttributeParser(TokenParser):
         super().__init__(ctx, text, name)
         self._depth = 0
         self._types: dict[str, TypeAttribute] = {}
+        self._attributes: dict[str, Attribute] = {}
         self._resources: dict[str, Resource] = {}
         self._resource_uses: list[tuple[Resource, DenseResourceAttr, int]] = []
         self._location_aliases: dict[str, int] | None = None
@@ -78,27 +83,38 @@ class AttributeParser(TokenParser):
             self._depth -= 1
 
     def parse_optional_attribute(self) -> Attribute | None:
+        return self._remembering(_ATTRIBUTE_TEXT, self._attributes, self._parse_new_attribute)
+
+    def _parse_new_attribute(self) -> Attribute | None:
         return self._nested(super().parse_optional_attribute)
+
+    def _remembering(
+        self, pattern: re.Pattern[str], known: dict[str, _T], parse: Callable[[], _T | None]
+    ) -> _T | None:
+        """Programs repeat a few types and attributes. `pattern` guesses the text of a whole one."""
+        match = pattern.match(self._lexer.input.content, self.pos)
+        if match and (found := known.get(match[0])) is not None:
+            self._skip_to(match.end())
+            return found
+        found = parse()
+        if match and found is not None and self.pos == self._lexer.next_token_start(match.end()):
+            known[match[0]] = found
+        return found
 
     def _parse_tensor_literal(self) -> tuple[list[Parser._TensorLiteralElement], list[int]]:
         return self._nested(super()._parse_tensor_literal)
 
     def parse_optional_type(self) -> TypeAttribute | None:
-        # Programs repeat a few types, and building them is a third of the time spent parsing.
-        match = _TYPE_TEXT.match(self._lexer.input.content, self.pos)
-        if match and (known := self._types.get(match[0])) is not None:
-            self._resume_from(match.end())
-            return known
+        return self._remembering(_TYPE_TEXT, self._types, self._parse_new_type)
+
+    def _parse_new_type(self) -> TypeAttribute | None:
         start = self.pos
         parsed = self._nested(super().parse_optional_type)
         if parsed is None:
             return None
         if problem := problem_with(parsed):
             self.raise_error(problem, start)
-        parsed = without_defaults(parsed)
-        if match and self.pos == self._lexer.next_token_start(match.end()):
-            self._types[match[0]] = parsed
-        return parsed
+        return without_defaults(parsed)
 
     def parse_dimension_list(self) -> list[int]:
         # The original steps back one character from the element type, which fails on `4 x f32`.

@@ -1,6 +1,8 @@
 """xDSL's MLIR lexer, made faster and safe on broken strings."""
 
 import re
+from collections.abc import Callable
+from typing import TypeVar
 
 from xdsl.context import Context
 from xdsl.parser import Parser, ParserState
@@ -15,24 +17,27 @@ from xdsl.utils.mlir_lexer import (
     StringLiteral,
 )
 
-_BLANK = r"(?:\s++|//[^\n]*+)*+"
-_SUFFIX = r"(?:[0-9]++|[a-zA-Z$._-][a-zA-Z0-9$._-]*+)"
+_T = TypeVar("_T")
+BLANK = r"(?:\s++|//[^\n]*+)*+"
+SUFFIX = r"(?:[0-9]++|[a-zA-Z$._-][a-zA-Z0-9$._-]*+)"
 # The common tokens. xDSL's lexer takes the rest, and reports errors.
 _PATTERNS: dict[str, MLIRTokenKind | None] = {
     r"[a-zA-Z_][a-zA-Z0-9_$.]*+": MLIRTokenKind.BARE_IDENT,
-    "%" + _SUFFIX: MLIRTokenKind.PERCENT_IDENT,
+    "%" + SUFFIX: MLIRTokenKind.PERCENT_IDENT,
+    r"#(?!-\})" + SUFFIX: MLIRTokenKind.HASH_IDENT,
+    r"\^" + SUFFIX: MLIRTokenKind.CARET_IDENT,
     r"[:,()}\[\]<>=+*?|]|->|\{(?!-#)": None,
     r"[0-9]++\.[0-9]*+(?:[eE][+-]?[0-9]++)?": MLIRTokenKind.FLOAT_LIT,
     r"0x[0-9a-fA-F]++|[0-9]++": MLIRTokenKind.INTEGER_LIT,
 }
-_TOKEN = re.compile(_BLANK + "(?:" + "|".join(f"({p})" for p in _PATTERNS) + ")", re.ASCII)
+_TOKEN = re.compile(BLANK + "(?:" + "|".join(f"({p})" for p in _PATTERNS) + ")", re.ASCII)
 _KINDS = (None, *_PATTERNS.values())
 # Possessive, or a missing quote takes exponential time.
 _STRING = re.compile(r'"(?:[^"\\\n\v\f]++|\\(?:["nt\\]|[0-9A-Fa-f]{2}))*+("?)')
 
 
 class Lexer(MLIRLexer):
-    _whitespace_regex = re.compile(_BLANK, re.ASCII)
+    _whitespace_regex = re.compile(BLANK, re.ASCII)
 
     def lex(self) -> MLIRToken:
         source = self.input
@@ -83,6 +88,28 @@ class TokenParser(Parser):
     @property
     def pos(self) -> int:
         return self._parser_state.current_token.span.start
+
+    def _skip_to(self, position: int) -> None:
+        self._lexer.pos = position
+        self._parser_state.current_token = self._lexer.lex()
+
+    def parse_list(
+        self,
+        delimiter: Parser.Delimiter,
+        parse: Callable[[], _T],
+        separator: str = ",",
+        context_msg: str = "",
+    ) -> list[_T]:
+        if brackets := delimiter._value_:
+            self.parse_characters(brackets[0], context_msg)
+            if self.parse_optional_characters(brackets[1]):
+                return []
+        found = [parse()]
+        while self.parse_optional_characters(separator):
+            found.append(parse())
+        if brackets:
+            self.parse_characters(brackets[1], context_msg)
+        return found
 
     def _parse_optional_token(self, expected_kind: MLIRTokenKind) -> MLIRToken | None:
         state = self._parser_state

@@ -2,12 +2,13 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Hashable, Sequence
+from functools import cache, partial
 from typing import Any, Self
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import (
+    UNKNOWN_LOC,
     ArrayAttr,
     FileLineColLoc,
     FusedLoc,
@@ -30,7 +31,9 @@ from musair.diagnostics import InputError, MusairError, Note, Position
 from musair.support.collector import collecting_rarely
 from musair.support.recursion import deep_recursion
 from musair.upstream.attribute_parser import AttributeParser
-from musair.upstream.locations import inherit_locations, position_in
+from musair.upstream.line_forms import Form, Line, line_at
+from musair.upstream.locations import frames_in, inherit_locations
+from musair.upstream.patches.patch import keep
 
 
 @deep_recursion()
@@ -63,6 +66,7 @@ class _Lines:
     def __init__(self, text: str, name: str, first_line: int) -> None:
         self.file = StringAttr(name)
         self._skipped = first_line - 1
+        self._column = cache(IntAttr)
         self._starts = [0, *(match.end() for match in re.finditer("\n", text))]
 
     def position(self, offset: int) -> Position:
@@ -72,7 +76,12 @@ class _Lines:
     def location(self, offset: int) -> FileLineColLoc:
         line = bisect_right(self._starts, offset)
         column = offset - self._starts[line - 1] + 1
-        return FileLineColLoc(self.file, IntAttr(self._skipped + line), IntAttr(column))
+        # Its constructor verifies, which would cost as much as reading the op.
+        location = object.__new__(FileLineColLoc)
+        keep(location, "filename", self.file)
+        keep(location, "line", IntAttr(self._skipped + line))
+        keep(location, "column", self._column(column))
+        return location
 
 
 class _Names(dict[str, tuple[SSAValue, ...]]):
@@ -89,6 +98,8 @@ class _Parser(AttributeParser):
         self._lines = lines
         # What the text of the current op has given as its attributes.
         self._written: dict[str, Attribute] = {}
+        self._forms: dict[Hashable, Form] = {}
+        self._end_of_op = 0
         self._first_uses: dict[str, int] = {}
         self._argument_locations: dict[int, LocationAttr | None] = {}
 
@@ -127,20 +138,52 @@ class _Parser(AttributeParser):
         return ParseError(Span(start, start, self._lexer.input), message)
 
     def parse_operation(self) -> Operation:
-        start, outer = self.pos, self._written
-        written = self._written = {}
+        start = self.pos
+        line = line_at(self._lexer.input.content, start, self._parser_state.dialect_stack)
         try:
-            op = super().parse_operation()
+            op = (line and self._repeat_operation(line)) or self._parse_new_operation(line)
         except Exception as error:
             raise self._as_parse_error(error, start) from None
+        if op.location is UNKNOWN_LOC:
+            op.location = self._lines.location(start)
+        elif not frames_in(op.location):
+            op.location = _with_position(op.location, self._lines.location(start))
+        return op
+
+    def _repeat_operation(self, line: Line) -> Operation | None:
+        if (form := self._forms.get(line.key)) is None:
+            return None
+        scope, results = self.ssa_values, line.names[: len(form.op.results)]
+        for name in results:
+            if name in scope or name in self.forward_ssa_references:
+                return None
+        if (op := form.copy(line, scope)) is None:
+            return None
+        for name, result in zip(results, op.results, strict=True):
+            scope[name] = (result,)
+            result.name_hint = name
+        self._skip_to(line.end)
+        if self._lexer.input.content.startswith("loc", line.end):
+            op.location = self.parse_optional_location() or op.location
+        return op
+
+    def _parse_new_operation(self, line: Line | None) -> Operation:
+        outer = self._written
+        written = self._written = {}
+        op = super().parse_operation()
         self._written = outer
         # Some of xDSL's parsers take what they know from the dictionary and drop the rest.
         for name, value in written.items():
             if name not in op.properties:
                 op.attributes.setdefault(name, value)
-        if position_in(op.location) is None:
-            op.location = _with_position(op.location, self._lines.location(start))
+        if line and line.end == self._end_of_op and (form := Form.of(op, line, self.ssa_values)):
+            self._forms[line.key] = form
         return op
+
+    def parse_optional_location(self) -> LocationAttr | None:
+        # This is the last thing that is tried for each op.
+        self._end_of_op = self.pos
+        return super().parse_optional_location()
 
     def parse_optional_attr_dict(self) -> dict[str, Attribute]:
         attributes = super().parse_optional_attr_dict()

@@ -17,7 +17,6 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Block, Operation, OpResult, Region, SSAValue
 from xdsl.pattern_rewriter import PatternRewriter
 from xdsl.rewriter import Rewriter
-from xdsl.utils.type import get_element_type_or_self
 
 from musair.upstream.arith import ConstantOp
 
@@ -31,7 +30,7 @@ def number(value: SSAValue) -> Any:
     if not (isinstance(value, OpResult) and isinstance(value.op, ConstantOp)):
         return None
     # A wider float is held as a double, which may not be its value.
-    if isinstance(get_element_type_or_self(value.type), Float80Type | Float128Type):
+    if isinstance(getattr(value.type, "element_type", value.type), Float80Type | Float128Type):
         return None
     attr = value.op.value
     if isinstance(attr, IntegerAttr | FloatAttr):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import Self
 
 from xdsl.dialects.builtin import (
@@ -121,6 +122,14 @@ def _parse_operands(parser: Parser) -> tuple[Sequence[SSAValue], Sequence[SSAVal
     return inputs, outputs
 
 
+@lru_cache(maxsize=64)
+def _as_iterator_types(written: ArrayAttr[Attribute]) -> ArrayAttr[Attribute]:
+    kinds: dict[Attribute, Attribute] = {
+        StringAttr(kind.value): IteratorTypeAttr(kind) for kind in IteratorType
+    }
+    return ArrayAttr([kinds.get(each) or each for each in written])
+
+
 class _Generic(LinalgStructuredOperation):
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -130,10 +139,7 @@ class _Generic(LinalgStructuredOperation):
         iterators = properties.get("iterator_types")
         if "indexing_maps" not in properties or not isinstance(iterators, ArrayAttr):
             parser.raise_error("expected {indexing_maps = [...], iterator_types = [...]}", position)
-        kinds: dict[Attribute, Attribute] = {
-            StringAttr(kind.value): IteratorTypeAttr(kind) for kind in IteratorType
-        }
-        properties["iterator_types"] = ArrayAttr([kinds.get(each) or each for each in iterators])
+        properties["iterator_types"] = _as_iterator_types(iterators)
         operands = _parse_operands(parser)
         declared = cls.get_irdl_definition().properties
         attributes = {key: properties.pop(key) for key in list(properties) if key not in declared}

@@ -177,7 +177,7 @@ def _clone(
     clone_operands: bool = True,
 ) -> Operation:
     """xDSL walks an op without regions twice, and checks the names of its results again."""
-    if op.regions or op._successors:
+    if op.regions or op._successors or not set(op.results).isdisjoint(op._operands):
         flags = {"clone_name_hints": clone_name_hints, "clone_operands": clone_operands}
         return _clone_any(op, value_mapper, block_mapper, **flags)
     values = {} if value_mapper is None else value_mapper

@@ -1,0 +1,80 @@
+"""What only saves time changes no result."""
+
+import gc
+import subprocess
+import sys
+import typing
+
+import pytest
+from xdsl.ir import Operation
+from xdsl.irdl import IRDLOperation, irdl_op_definition
+
+import musair
+from musair.diagnostics import InputError
+from musair.driver.passes import VERIFY_VARIABLE
+from musair.driver.source import load_module
+from musair.passes.dce import Dce
+from musair.support.collector import RARELY, collecting_rarely
+from musair.verify.incremental import OpVerifier
+
+from support.paths import DATA
+
+PROGRAM = "simt.kernel @k() { simt.return }\nfunc.func @main() { return }"
+
+
+def test_edits_and_walks_give_what_stock_xdsl_gives():
+    command = [sys.executable, DATA / "upstream" / "random_edits.py"]
+    stock, ours = (subprocess.check_output(command + more, text=True) for more in ([], ["patch"]))
+    assert "passed Sequence to non-variadic" in stock
+    assert ours.splitlines() == stock.splitlines()
+
+
+def test_an_op_may_derive_from_a_protocol():
+    class Named(typing.Protocol):
+        def title(self): ...
+
+    class Both(IRDLOperation, Named):
+        name = "test.both"
+
+    assert issubclass(Both, Operation)
+    assert not isinstance(irdl_op_definition(type("Op", (IRDLOperation,), {"name": "a.b"}))(), Both)
+
+
+@pytest.mark.parametrize(
+    ("second", "message"),
+    [
+        ("({ ^a(%y: i32): scf.yield }, {})", "arguments must have types"),
+        ("({ scf.yield ^b: scf.yield }, {})", "single"),
+    ],
+)
+def test_an_op_is_not_taken_for_one_with_other_regions(second, message):
+    text = f"""func.func @f(%c: i1) {{
+        "scf.if"(%c) ({{ scf.yield }}, {{}}) : (i1) -> ()
+        "scf.if"(%c) {second} : (i1) -> ()
+        return
+    }}"""
+    with pytest.raises(InputError, match=message):
+        load_module(text)
+
+
+def test_the_collector_is_left_as_it_was():
+    before = gc.get_threshold()
+    with collecting_rarely():
+        musair.compile(PROGRAM)
+        assert gc.get_threshold() == (RARELY, *before[1:])
+    with pytest.raises(InputError):
+        musair.compile("wrong")
+    assert gc.get_threshold() == before
+
+
+@pytest.mark.parametrize(
+    ("variable", "added", "count"),
+    [("", None, 0), ("1", None, 1), ("", {"lower-simt": Dce()}, 2)],
+)
+def test_when_a_run_verifies_after_each_pass(variable, added, count, monkeypatch):
+    calls = []
+    monkeypatch.setenv(VERIFY_VARIABLE, variable)
+    monkeypatch.setenv("MUSAIR_CACHE", "off")
+    monkeypatch.setattr(OpVerifier, "verify", lambda self: calls.append(self))
+    musair.compile(PROGRAM, after=added)
+    assert len(calls) == count
