@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import product
 
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import BlockArgument, Operation, SSAValue
 
 from musair.upstream import cf, memref, scf
 
@@ -24,6 +24,12 @@ _STEERING: dict[type[Operation], int] = {
 def steering_operands(op: Operation) -> Sequence[SSAValue]:
     """A branch's condition, or a loop's bounds and step."""
     return op.operands[: _STEERING.get(type(op), 0)]
+
+
+def counted_by(value: object) -> scf.ForOp | None:
+    """The loop whose counter `value` is."""
+    loop = value.block.parent_op() if isinstance(value, BlockArgument) else None
+    return loop if isinstance(loop, scf.ForOp) and value is loop.body.block.args[0] else None
 
 
 def is_unknown_branch(op: Operation) -> bool:
@@ -48,8 +54,8 @@ def _receivers(op: Operation) -> list[Sequence[SSAValue]]:
 
 def forwarded(op: Operation) -> Iterator[tuple[SSAValue, SSAValue]]:
     """Each operand that `op` only passes on, with a block argument or result that may get it."""
-    passed = op.operands[len(steering_operands(op)) :]
     for receivers in _receivers(op):
+        passed = op.operands[len(steering_operands(op)) :]
         if is_unknown_branch(op):
             yield from product(passed, receivers)
         else:

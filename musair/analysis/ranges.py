@@ -5,8 +5,9 @@ from itertools import product
 from typing import NamedTuple
 
 from xdsl.dialects.builtin import IndexType, IntegerType, ModuleOp
-from xdsl.ir import Attribute, Block, BlockArgument, Operation, SSAValue
+from xdsl.ir import Attribute, Block, Operation, SSAValue
 
+from musair.analysis.dataflow import counted_by
 from musair.analysis.integer_ops import ZERO_EXTENSIONS, width_of
 from musair.analysis.launches import launches_by_kernel
 from musair.analysis.symbols import name_of
@@ -90,12 +91,6 @@ RULES: dict[type[Operation], Callable[..., Range | None]] = {
 }
 
 
-def _counted_by(value: Mixed) -> scf.ForOp | None:
-    """The loop whose counter `value` is."""
-    loop = value.block.parent_op() if isinstance(value, BlockArgument) else None
-    return loop if isinstance(loop, scf.ForOp) and value is loop.body.block.args[0] else None
-
-
 def _conjuncts(condition: SSAValue) -> list[SSAValue]:
     found = [condition]
     for each in found:
@@ -131,8 +126,9 @@ class Ranges:
             self._note_launches(kernel, launches)
 
     def _note_launches(self, kernel: Operation, launches: list[musa.LaunchOp]) -> None:
-        for name, axis in product(_LARGEST_EXTENT, range(len(musa.Axis))):
-            if all(lists := [launch.mixed(name) for launch in launches]):
+        for name in _LARGEST_EXTENT:
+            lists = dict.fromkeys(tuple(launch.mixed(name)) for launch in launches)
+            for axis in range(len(musa.Axis)) if all(lists) else ():
                 extents = (self.of(each[axis] if axis < len(each) else 1) for each in lists)
                 self._extents[kernel, name, axis] = _hull(extents)
         for parameter in kernel.regions[0].blocks[0].args:
@@ -153,7 +149,7 @@ class Ranges:
     def limits(self, index: Mixed, op: Operation) -> Iterator[SSAValue]:
         """Values that the loops and branches around `op` keep above `index`, seen as unsigned."""
         is_natural = self.of(index).low >= 0
-        if (loop := _counted_by(index)) and (is_natural or scf.is_unsigned(loop)):
+        if (loop := counted_by(index)) and (is_natural or scf.is_unsigned(loop)):
             yield loop.ub
         for test in _guards(op):
             predicate = arith.predicate(test)
@@ -178,7 +174,7 @@ class Ranges:
         if (known := constant_int(value)) is not None:
             return Range(known, known)
         if isinstance(op := value.owner, Block):
-            loop = _counted_by(value)
+            loop = counted_by(value)
             return self._counter(loop, depth) if loop else None
         if isinstance(op, IdBase):
             return self._id(op)

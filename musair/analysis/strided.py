@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from xdsl.dialects.builtin import DYNAMIC_INDEX, IntegerAttr, MemRefType, NoneAttr
 from xdsl.ir import Operation
+from xdsl.utils.exceptions import VerifyException
 
 from musair.upstream import memref
 from musair.upstream.checks import require
@@ -22,7 +23,8 @@ def is_strided(type: MemRefType[Any]) -> bool:
 
 def stated_numbers(type: MemRefType[Any]) -> list[int | None]:
     """The offset, the sizes and the strides, with None where they are dynamic."""
-    require(is_strided(type), f"a layout needs one stride for each dimension, got {type}")
+    if not is_strided(type):
+        raise VerifyException(f"a layout needs one stride for each dimension, got {type}")
     sizes = [None if size == DYNAMIC_INDEX else size for size in type.get_shape()]
     return [type.get_offset(), *sizes, *(type.get_strides() or ())]
 
@@ -48,7 +50,8 @@ def filled_in(
 
 def static_numbers(type: MemRefType[Any]) -> tuple[int, tuple[int, ...], tuple[int, ...]]:
     """The offset, the sizes and the strides of a memref that is allocated by its type alone."""
-    require(is_static(type), f"a new memref needs a static shape and layout here, got {type}")
+    if not is_static(type):
+        raise VerifyException(f"a new memref needs a static shape and layout here, got {type}")
     return filled_in(type, repeat(0))
 
 

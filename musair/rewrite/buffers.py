@@ -1,6 +1,6 @@
 """Which ops of a kernel touch which memory, for the passes that manage shared memory."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from xdsl.dialects.builtin import IntegerAttr, MemRefType, i1
@@ -26,6 +26,7 @@ IN_BOUNDS = "musa.in_bounds"
 
 COPIES = (tme.LoadOp, tme.LoadIm2colOp, tme.LoadBulkOp)
 _DESCRIPTORS = (tce.SqmmaDescOp, tce.ConvDescOp)
+_REFERENCES = (musa.PointerType, MemRefType, tce.DescriptorType)
 
 
 class Touch(NamedTuple):
@@ -35,7 +36,7 @@ class Touch(NamedTuple):
 
 
 def _is_reference(value: SSAValue) -> bool:
-    return isinstance(value.type, musa.PointerType | MemRefType | tce.DescriptorType)
+    return isinstance(value.type, _REFERENCES)
 
 
 def _kind_of(op: Operation) -> TouchKind | None:
@@ -64,9 +65,10 @@ def touches(op: Operation) -> Iterator[Touch]:
         yield Touch(op, op.destination, TouchKind.WRITE)
         yield Touch(op, op.source, TouchKind.READ)
         return
-    if (kind := _kind_of(op) or _worst_kind(op)) is None:
+    references = [*filter(_is_reference, op.operands)]
+    if not references or (kind := _kind_of(op) or _worst_kind(op)) is None:
         return
-    for operand in filter(_is_reference, op.operands):
+    for operand in references:
         if isinstance(operand.owner, _DESCRIPTORS):
             operand = operand.owner.start
         yield Touch(op, operand, kind)
@@ -116,25 +118,32 @@ def team_of(op: Operation) -> int | None:
     return int(team.value.data) if isinstance(team, IntegerAttr) else None
 
 
+def _steering(op: Operation) -> Sequence[SSAValue]:
+    decider = op.before_region.block.last_op if isinstance(op, scf.WhileOp) else op
+    return steering_operands(decider) if decider else ()
+
+
 def divergent_ops(kernel: simt.KernelOp) -> set[Operation]:
     """The loops and branches that the threads of a block, or of a team, may take differently."""
-    holders = [op for op in kernel.walk() if op.regions and op is not kernel]
+    holders = [op for op in kernel.body.walk() if op.regions]
     # Among the members of a team, its condition is as good as a constant.
     teams = {op: op.operands[0] for op in holders if team_of(op) is not None}
+    steering = {
+        op: _steering(op) for op in holders if not (op in teams or UNIFORM in op.attributes)
+    }
+    doubtful = {op for op, by in steering.items() if not by or None in map(constant_int, by)}
+    if not doubtful:
+        return doubtful
     always = arith.ConstantOp(IntegerAttr(1, i1))
     for op in teams:
         op.operands[0] = always.result
     uniformity = Uniformity(kernel)
     for op, condition in teams.items():
         op.operands[0] = condition
-
-    def diverges(op: Operation) -> bool:
-        decider = op.before_region.block.last_op if isinstance(op, scf.WhileOp) else op
-        steering = steering_operands(decider) if decider else ()
-        return not steering or any(uniformity.of(each) is Varies.BY_THREAD for each in steering)
-
     return {
-        op for op in holders if op not in teams and UNIFORM not in op.attributes and diverges(op)
+        op
+        for op in doubtful
+        if not steering[op] or Varies.BY_THREAD in map(uniformity.of, steering[op])
     }
 
 

@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 
-from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, FunctionType
+from xdsl.dialects.builtin import ArrayAttr, DenseArrayBase, DictionaryAttr, FunctionType, i32
 from xdsl.ir import Attribute, BlockArgument, SSAValue
-from xdsl.rewriter import Rewriter
+from xdsl.irdl import AttrSizedOperandSegments
 
 from musair.dialects import musa
-from musair.dialects.base import Mixed
 from musair.dialects.common.kernel import KernelBase
+
+_SEGMENTS = AttrSizedOperandSegments.attribute_name
 
 
 def add_parameter(
@@ -24,16 +25,10 @@ def add_parameter(
     return parameter
 
 
-def relaunch(launch: musa.LaunchOp, block: Sequence[Mixed], more: Sequence[SSAValue]) -> None:
-    """Replaces a launch by one with this block, and with `more` after its arguments."""
-    new = musa.LaunchOp(
-        launch.kernel.root_reference.data,
-        launch.mixed("grid"),
-        block,
-        [*launch.arguments, *more],
-        shared=launch.shared,
-        stream=launch.stream,
-    )
-    new.attributes |= launch.attributes
-    new.location = launch.location
-    Rewriter.replace_op(launch, new)
+def set_arguments(launch: musa.LaunchOp, arguments: Sequence[SSAValue]) -> None:
+    segments = launch.properties[_SEGMENTS]
+    assert isinstance(segments, DenseArrayBase)
+    *others, count = segments.get_values()
+    launch.operands = [*launch.operands[: len(launch.operands) - count], *arguments]
+    if count != len(arguments):
+        launch.properties[_SEGMENTS] = DenseArrayBase.from_list(i32, [*others, len(arguments)])

@@ -10,6 +10,8 @@ from musair.tensor_graph.bodies import Body, host_scalar, scalar_op
 from musair.tensor_graph.graph import Carried, Fold, Graph, Load, Mask, Node, Result
 from musair.tensor_graph.index import (
     AFFINE,
+    ONE,
+    ZERO,
     Index,
     Indices,
     Variable,
@@ -112,9 +114,9 @@ class Elements:
         def hits(at: Indices) -> Mask:
             """Whether a step writes the wanted element. With a plain output map, all steps do."""
             misses = (AFFINE.evaluate(e, at) - i for e, i in zip(written, index, strict=True))
-            return sum((graph.within(miss, Index.of(1)) for miss in misses), ())
+            return sum((graph.within(miss, ONE) for miss in misses), ())
 
-        at = loops([Index()] * len(extents))
+        at = loops([ZERO] * len(extents))
         firsts = [
             self.element(output, tuple(AFFINE.results(access, at)), mask)
             if access.results != written
@@ -156,14 +158,17 @@ class Elements:
                 body.values[argument] = self.element(operand, index, needed)
         body.values.update(zip(block.args[len(op.inputs) :], before, strict=True))
         pairs = zip(body.run(block, needed), before, strict=True)
+        after = [graph.choose(runs, *pair) for pair in pairs]
+        if not inside:
+            return after
         message = StringAttr(f"{op.name}: an operand is too small")
-        return [graph.checked(graph.choose(runs, *pair), inside, mask, message) for pair in pairs]
+        return [graph.checked(each, inside, mask, message) for each in after]
 
     def _unchecked_bounds(self, op: Structured, loops: Indices) -> Mask:
         """What keeps a step inside the operands, for the maps that the host cannot bound."""
         extents, conditions = self._shapes.extents(op), list[Node]()
         for operand, access in zip(op.operands, maps_of(op), strict=True):
             for expr, size in zip(access.results, self._shapes.of(operand), strict=True):
-                if reach(expr, extents) is None:
+                if not isinstance(expr, AffineDimExpr) and reach(expr, extents) is None:
                     conditions += self.graph.within(AFFINE.evaluate(expr, loops), size)
         return tuple(conditions)

@@ -6,11 +6,11 @@ over several dimensions and joining it again cancels, and a chain of reshapes le
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache
-from itertools import count
+from itertools import accumulate, count
 from math import inf, prod
+from operator import mul
 from typing import Any
 
 from xdsl.ir import SSAValue
@@ -86,8 +86,16 @@ class Quotient(Atom):
 Term = tuple[tuple[Atom, ...], int]
 
 
-def _key(atoms: Iterable[Atom]) -> tuple[Any, ...]:
-    return tuple(atom.key for atom in atoms)
+def _without(atoms: tuple[Atom, ...], factors: Iterable[Atom]) -> tuple[Atom, ...] | None:
+    """What is left of a product once it has been divided by `factors`, if it has them all."""
+    for factor in factors:
+        for place, atom in enumerate(atoms):
+            if atom.key == factor.key:
+                atoms = atoms[:place] + atoms[place + 1 :]
+                break
+        else:
+            return None
+    return atoms
 
 
 class Index:
@@ -95,12 +103,20 @@ class Index:
 
     def __init__(self, terms: Iterable[Term] = ()) -> None:
         merged: dict[tuple[Any, ...], Term] = {}
-        for atoms, factor in terms:
-            key = _key(atoms)
-            merged[key] = (atoms, factor + merged[key][1] if key in merged else factor)
-        kept = [key for key in sorted(merged) if merged[key][1]]
-        self.terms = tuple(merged[key] for key in kept)
-        self.key = tuple((key, merged[key][1]) for key in kept)
+        for term in terms:
+            key = tuple([atom.key for atom in term[0]])
+            merged[key] = (term[0], term[1] + merged[key][1]) if key in merged else term
+        kept, keys = [], []
+        for key in sorted(merged):
+            if (term := merged[key])[1]:
+                kept.append(term)
+                keys.append((key, term[1]))
+        self.terms, self.key = tuple(kept), tuple(keys)
+        self._hash = hash(self.key)
+        # The value before it is wrapped, if it is known.
+        self._exact = 0 if not kept else None if kept[-1][0] else kept[0][1]
+        self.constant = None if self._exact is None else (self._exact + 2**63) % 2**64 - 2**63
+        """The value if it is known, wrapped as 64-bit arithmetic would."""
 
     @staticmethod
     def of(value: Index | Atom | int) -> Index:
@@ -114,26 +130,30 @@ class Index:
         return isinstance(other, Index) and self.key == other.key
 
     def __hash__(self) -> int:
-        return hash(self.key)
+        return self._hash
 
     def __add__(self, other: Index | int) -> Index:
-        other = Index.of(other)
+        other = _number(other) if isinstance(other, int) else other
         if not self.terms or not other.terms:
             return self if self.terms else other
+        if self._exact is not None and other._exact is not None:
+            return _number(self._exact + other._exact)
         return Index(self.terms + other.terms)
 
     def __sub__(self, other: Index | int) -> Index:
-        return self + Index.of(other) * -1
+        if isinstance(other, int):
+            return self + -other
+        return ZERO if self.key == other.key else self + other * -1
 
     def __mul__(self, other: Index | int) -> Index:
-        other = Index.of(other)
-        match self.terms, other.terms:
-            case (((), left),), (((), right),):
-                return _number(left * right)
-            case (((), 1),), _:
-                return other
-            case _, (((), 1),):
-                return self
+        scale = other if isinstance(other, int) else other._exact
+        if scale is not None:
+            if self._exact is not None or not scale:
+                return _number((self._exact or 0) * scale)
+            return self if scale == 1 else Index([(a, factor * scale) for a, factor in self.terms])
+        assert isinstance(other, Index)
+        if self._exact is not None:
+            return other * self._exact
         return Index(
             (tuple(sorted(mine + theirs, key=lambda atom: atom.key)), factor * scale)
             for theirs, scale in other.terms
@@ -144,6 +164,8 @@ class Index:
         divisor = Index.of(other)
         if divisor == 0:  # Only the sizes of an empty tensor, whose elements are never asked for.
             return divisor
+        if divisor._exact == 1 and self._exact is None:
+            return self
         if self.constant is not None and divisor.constant:
             return Index.of(self.constant // divisor.constant)
         whole, rest = self._multiples_of(divisor)
@@ -159,27 +181,17 @@ class Index:
     def _multiples_of(self, divisor: Index) -> tuple[Index, Index]:
         """Splits into `whole * divisor + rest`, term by term."""
         if len(divisor.terms) != 1:
-            return Index(), self
-        ((needed, scale),) = divisor.terms
+            return ZERO, self
+        return self._divided(*divisor.terms[0])
+
+    def _divided(self, needed: tuple[Atom, ...], scale: int) -> tuple[Index, Index]:
         whole, rest = [], []
         for atoms, factor in self.terms:
-            if factor % scale or Counter(_key(needed)) - Counter(_key(atoms)):
+            if factor % scale or (left := _without(atoms, needed)) is None:
                 rest.append((atoms, factor))
-                continue
-            left = list(atoms)
-            for atom in needed:
-                del left[_key(left).index(atom.key)]
-            whole.append((tuple(left), factor // scale))
-        return Index(whole), Index(rest)
-
-    @cached_property
-    def constant(self) -> int | None:
-        """The value if it is known, wrapped as 64-bit arithmetic would."""
-        if not self.terms:
-            return 0
-        if len(self.terms) > 1 or self.terms[0][0]:
-            return None
-        return ((self.terms[0][1] + 2**63) % 2**64) - 2**63
+            else:
+                whole.append((left, factor // scale))
+        return (_total(whole), _total(rest)) if whole else (ZERO, self)
 
     @property
     def atom(self) -> Atom | None:
@@ -221,7 +233,7 @@ class Index:
     @property
     def on_host(self) -> bool:
         """Whether the host can compute this."""
-        return all(
+        return self._exact is not None or all(
             isinstance(atom, Symbol)
             or (isinstance(atom, Quotient) and atom.dividend.on_host and atom.divisor.on_host)
             for atoms, _ in self.terms
@@ -239,7 +251,7 @@ class Index:
                 values.get(atom, Index.of(atom)) if isinstance(atom, Variable) else Index.of(atom)
             )
 
-        return sum((product(map(replaced, atoms)) * n for atoms, n in self.terms), Index())
+        return sum((product(map(replaced, atoms)) * n for atoms, n in self.terms), ZERO)
 
     @property
     def estimate(self) -> int:
@@ -248,7 +260,7 @@ class Index:
 
     def split(self, variable: Variable) -> tuple[Index, Index]:
         """Splits into `stride * variable + rest`. The rest may hold the variable in a quotient."""
-        return self._multiples_of(Index.of(variable))
+        return self._divided((variable,), 1)
 
     def stride(self, variable: Variable) -> Index | None:
         """How far a step of `variable` moves this index, if that is always the same."""
@@ -259,12 +271,14 @@ class Index:
         """Whether this is known to lie in [0, size)."""
         if self.bounds[0] < 0:
             return False
+        if self.bounds[1] < size.bounds[0]:
+            return True
         largest = self
         for variable in self.variables:
             stride, rest = largest.split(variable)
             if stride.bounds[0] >= 0 and variable not in rest.variables:
                 largest = rest + stride * (variable.extent - 1)
-        return self.bounds[1] < size.bounds[0] or (size - largest).bounds[0] > 0
+        return (size - largest).bounds[0] > 0
 
 
 Indices = tuple[Index, ...]
@@ -276,9 +290,18 @@ def _number(value: int) -> Index:
     return Index([((), value)])
 
 
+ZERO, ONE = _number(0), _number(1)
+
+
+def _total(terms: Sequence[Term]) -> Index:
+    if len(terms) == 1 and not terms[0][0]:
+        return _number(terms[0][1])
+    return Index(terms) if terms else ZERO
+
+
 def counter(extent: Index, tile: int = 1) -> Index:
     """A new loop counter. A loop of one step needs none."""
-    return Index() if extent == 1 else Index.of(Variable(extent, tile))
+    return ZERO if extent == 1 else Index.of(Variable(extent, tile))
 
 
 def variables_of(*groups: Iterable[Index | Atom]) -> frozenset[Variable]:
@@ -286,22 +309,23 @@ def variables_of(*groups: Iterable[Index | Atom]) -> frozenset[Variable]:
 
 
 def product(sizes: Iterable[Index]) -> Index:
-    return prod(sizes, start=Index.of(1))
+    return prod(sizes, start=ONE)
 
 
 def strides_of(sizes: Sequence[Index]) -> Indices:
     """The strides of a row-major array."""
-    return tuple(product(sizes[dim + 1 :]) for dim in range(len(sizes)))
+    return tuple(accumulate(reversed(sizes[1:]), mul, initial=ONE))[::-1] if sizes else ()
 
 
 def linearize(index: Sequence[Index], sizes: Sequence[Index]) -> Index:
-    return sum((i * s for i, s in zip(index, strides_of(sizes), strict=True)), Index())
+    steps = [i * stride for i, stride in zip(index, strides_of(sizes), strict=True) if i.terms]
+    return steps[0] if len(steps) == 1 else _total([term for step in steps for term in step.terms])
 
 
 def delinearize(flat: Index, sizes: Sequence[Index]) -> Indices:
     """The inverse of `linearize`."""
     index: list[Index] = []
-    outer = Index()
+    outer = ZERO
     for size, stride in zip(sizes, strides_of(sizes), strict=True):
         here = outer if size == 1 else flat // stride
         index.append(here - outer * size)
@@ -322,7 +346,7 @@ AFFINE = AffineArithmetic(Index.of, _OPERATORS)
 def reach(expr: AffineExpr, extents: Sequence[Index]) -> tuple[Index, Index] | None:
     """The least and greatest value over loops that are not empty, if both lie at loops' ends."""
     if isinstance(expr, AffineDimExpr):
-        return Index(), extents[expr.position] - 1
+        return ZERO, extents[expr.position] - 1
     if not expr.used_dims():
         return AFFINE.evaluate(expr, ()), AFFINE.evaluate(expr, ())
     assert isinstance(expr, AffineBinaryOpExpr)

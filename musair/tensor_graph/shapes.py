@@ -53,6 +53,7 @@ class Shapes:
     def __init__(self) -> None:
         self._sizes: dict[SSAValue, Indices] = {}
         self._scalars: dict[SSAValue, Index] = {}
+        self._extents: dict[Operation, Indices] = {}
 
     def scalar(self, value: SSAValue) -> Index:
         """An integer of the host, looking through the arithmetic that sizes are made with."""
@@ -92,12 +93,12 @@ class Shapes:
         rest = iter(dynamic)
         numbers = static.get_values() if isinstance(static, DenseArrayBase) else static
         return tuple(
-            self._listed(next(rest)) if number == DYNAMIC_INDEX else Index.of(number)
+            self.listed(next(rest)) if number == DYNAMIC_INDEX else Index.of(number)
             for number in numbers
         )
 
-    def _listed(self, value: SSAValue) -> Index:
-        # This number cannot stand in a static list, where it marks the dynamic entries.
+    def listed(self, value: SSAValue) -> Index:
+        """An entry of such a list. One number cannot be static there: it marks the others."""
         index = self.scalar(value)
         return Index.of(Symbol(value)) if index == DYNAMIC_INDEX else index
 
@@ -126,6 +127,8 @@ class Shapes:
 
     def extents(self, op: Structured) -> Indices:
         """The number of steps of each loop. Static sizes are preferred, then the output's."""
+        if op in self._extents:
+            return self._extents[op]
         found: dict[int, Index] = {}
         for operand, access in zip(op.operands, maps_of(op), strict=True):
             for index, size in zip(access.results, self.of(operand), strict=True):
@@ -133,7 +136,7 @@ class Shapes:
                     known = found.get(index.position)
                     if known is None or known.constant is None:
                         found[index.position] = size
-        return tuple(found[loop] for loop in range(len(found)))
+        return self._extents.setdefault(op, tuple(found[loop] for loop in range(len(found))))
 
     def slices(self, whole: SSAValue, indices: SSAValue, dims: Sequence[int], rank: int) -> Indices:
         """The sizes of what a gather gives or a scatter takes, which may omit `dims`."""

@@ -7,18 +7,22 @@ from math import gcd, inf
 from xdsl.dialects.builtin import IndexType
 from xdsl.ir import BlockArgument, Operation, SSAValue
 
+from musair.analysis.dataflow import counted_by
 from musair.analysis.tiles.memrefs import allocation_offset, parameter_behind
 from musair.dialects import musa, tile
 from musair.dialects.base import Mixed, constant_int
 from musair.dialects.common.tiles import shape_of
 from musair.upstream import arith, memref, scf
 
-_INDEX = IndexType()
 Range = tuple[float, float]
 _ANY: Range = (-inf, inf)
 WIDEST_ACCESS = 16
 # Below this an index cannot have wrapped round.
 _LARGEST = 2**62
+
+
+def _is_index(value: SSAValue) -> bool:
+    return isinstance(value.type, IndexType)
 
 
 def _product(a: Range, b: Range) -> Range:
@@ -50,21 +54,16 @@ _RULES: dict[type[Operation], Callable[[Range, Range], Range]] = {
 }
 
 
-def _counted_by(value: SSAValue) -> scf.ForOp | None:
-    loop = value.block.parent_op() if isinstance(value, BlockArgument) else None
-    return loop if isinstance(loop, scf.ForOp) and value is loop.body.block.args[0] else None
-
-
 class IndexBounds:
     """What holds of each index in all the launches of a kernel."""
 
     def __init__(self, kernel: tile.KernelOp, launches: Sequence[musa.LaunchOp]) -> None:
-        self._grids = [[*launch.known("grid"), 1, 1] for launch in launches]
-        self._launches = launches
+        self._grids = {(*launch.known("grid"), 1, 1) for launch in launches}
+        self._arguments = {tuple(launch.arguments) for launch in launches}
         self._found: dict[SSAValue, Range] = {}
         self._divisors: dict[SSAValue, int] = {}
         # In program order, so that no query recurses far.
-        for index in (each for op in kernel.walk() for each in op.results if each.type == _INDEX):
+        for index in (each for op in kernel.walk() for each in op.results if _is_index(each)):
             self.of(index)
             self.divisor(index)
 
@@ -79,17 +78,17 @@ class IndexBounds:
                 found = min(map(self.divisor, op.operands))
             elif isinstance(op, arith.MuliOp):
                 found = self.divisor(op.lhs) * self.divisor(op.rhs)
-            elif loop := _counted_by(index):
+            elif loop := counted_by(index):
                 found = min(self.divisor(loop.lb), self.divisor(loop.step))
             self._divisors[index] = min(found, WIDEST_ACCESS)
         return self._divisors[index]
 
     def alignment(self, memory: SSAValue) -> int:
         """That of a memref's first element, in bytes."""
-        if not (self._launches and parameter_behind(memory) is memory):
+        if not (self._arguments and parameter_behind(memory) is memory):
             return 1
         assert isinstance(memory, BlockArgument)
-        offsets = (allocation_offset(each.arguments[memory.index]) for each in self._launches)
+        offsets = map(allocation_offset, {each[memory.index] for each in self._arguments})
         return gcd(WIDEST_ACCESS, *(1 if offset is None else offset for offset in offsets))
 
     def of(self, value: Mixed) -> Range:
@@ -97,7 +96,7 @@ class IndexBounds:
             return known, known
         assert not isinstance(value, int)
         if value not in self._found:
-            low, high = self._derive(value) if value.type == _INDEX else _ANY
+            low, high = self._derive(value) if _is_index(value) else _ANY
             wraps = any(_LARGEST < abs(bound) < inf for bound in (low, high))
             self._found[value] = _ANY if wraps else (low, high)
         return self._found[value]
@@ -105,7 +104,7 @@ class IndexBounds:
     def _derive(self, value: SSAValue) -> Range:
         op = value.owner
         if not isinstance(op, Operation):
-            loop = _counted_by(value)
+            loop = counted_by(value)
             return self._counter(loop) if loop else _ANY
         if isinstance(op, tile.BlockIdOp):
             extents = [grid[list(musa.Axis).index(op.axis.data)] for grid in self._grids]

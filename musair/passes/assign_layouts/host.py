@@ -22,7 +22,7 @@ from musair.hardware.descriptors import SAFE_GLOBAL_ALIGNMENT
 from musair.hardware.targets import Target
 from musair.passes.assign_layouts.kernel import lay_out
 from musair.rewrite.builder import Builder
-from musair.rewrite.launches import add_parameter, relaunch
+from musair.rewrite.launches import add_parameter, set_arguments
 from musair.rewrite.memrefs import sizes_of, start_of, strides_of
 from musair.rewrite.remarks import remark
 from musair.upstream import arith, cf, scf
@@ -190,5 +190,6 @@ class DescriptorEncoder:
             add_parameter(kernel, musa.TensorDescType(), "desc", described)
         for launch in launches:
             code, after = Builder(launch), Builder(launch, InsertPoint.after(launch))
-            relaunch(launch, [], [self._describe(code, after, launch, each) for each in missing])
+            descriptors = [self._describe(code, after, launch, each) for each in missing]
+            set_arguments(launch, [*launch.arguments, *descriptors])
             code.sweep()

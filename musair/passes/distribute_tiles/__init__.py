@@ -4,7 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, IntegerAttr, ModuleOp, StringAttr, i64
+from xdsl.dialects.builtin import (
+    ArrayAttr,
+    DenseArrayBase,
+    DictionaryAttr,
+    IntegerAttr,
+    ModuleOp,
+    StringAttr,
+    i64,
+)
 from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
@@ -19,9 +27,8 @@ from musair.hardware.targets import Target
 from musair.passes.distribute_tiles.body import BodyWriter
 from musair.rewrite.builder import Builder
 from musair.rewrite.dead_code import erase_dead_ops
-from musair.rewrite.launches import relaunch
+from musair.rewrite.launches import set_arguments
 from musair.upstream.locations import error_at
-from musair.verify.layouts import check_decisions
 
 __all__ = ["DistributeTiles"]
 
@@ -36,7 +43,6 @@ def _parameter_attributes(kernel: tile.KernelOp) -> ArrayAttr[DictionaryAttr] | 
 
 def _distribute(old: tile.KernelOp, launches: Sequence[musa.LaunchOp], target: Target) -> None:
     check_kernel(old)
-    check_decisions(old, launches)
     erase_dead_ops(old)
     if (threads := old.threads) is None or not has_layouts(old):
         raise error_at(old, "this kernel has no layouts yet; run --assign-layouts first")
@@ -49,10 +55,12 @@ def _distribute(old: tile.KernelOp, launches: Sequence[musa.LaunchOp], target: T
     new.location = old.location
     Rewriter.replace_op(old, new)
     erase_dead_ops(new)
+    block = DenseArrayBase.from_list(i64, [threads])
     for launch in launches:
-        code = Builder(launch)
-        encoded = [code.insert(each.encoder()).results[0] for each in body.copies.geometries]
-        relaunch(launch, [threads], encoded)
+        launch.static_block = block
+        if geometries := body.copies.geometries:
+            encoded = [Builder(launch).result(each.encoder()) for each in geometries]
+            set_arguments(launch, [*launch.arguments, *encoded])
 
 
 @dataclass(frozen=True)

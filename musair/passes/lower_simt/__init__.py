@@ -1,5 +1,7 @@
 """--lower-simt."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from xdsl.context import Context
@@ -7,12 +9,13 @@ from xdsl.dialects.builtin import MemRefType, ModuleOp
 from xdsl.ir import Block, Operation, Region
 from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
+from xdsl.utils.exceptions import VerifyException
 
 from musair.analysis.ranges import Ranges
 from musair.analysis.stack_cells import may_outlive_scope, refuse_lasting_cells
 from musair.dialects import musa, ref, simt
 from musair.dialects.traits import runs_on_device
-from musair.passes.lower_simt.calls import expand_launch, split_two_sided_functions
+from musair.passes.lower_simt.calls import LaunchLowering, split_two_sided_functions
 from musair.passes.lower_simt.expansions import EXPANSIONS, LOOP_EXPANSIONS
 from musair.passes.lower_simt.host import HOST_EXPANSIONS
 from musair.passes.lower_simt.memrefs import MemrefLowering
@@ -117,16 +120,17 @@ def _lower_function(function: _Function, checks: MemrefChecks) -> None:
     lower_scf(function.body, checks.ranges)
     blocks = _reachable_blocks(function.body)
     memrefs = MemrefLowering(builder) if on_device else None
+    launches = LaunchLowering(builder)
     for block in blocks:
         ops = list(block.ops)
         builder.cursor = ops[0]
         if memrefs:
             memrefs.expand_arguments(block)
-        for op in ops:
-            builder.cursor = op
-            with blaming(op, named=True):
+        with _blaming_cursor(builder):
+            for op in ops:
+                builder.cursor = op
                 if not (memrefs and memrefs.lower(op)):
-                    _lower_op(builder, op)
+                    _lower_op(builder, launches, op)
     if memrefs:
         memrefs.erase_originals()
         memrefs.expand_signature(function)
@@ -135,10 +139,19 @@ def _lower_function(function: _Function, checks: MemrefChecks) -> None:
         Rewriter.replace_op(function, ref.KernelOp.taking_over(function))
 
 
-def _lower_op(builder: Builder, op: Operation) -> None:
+@contextmanager
+def _blaming_cursor(builder: Builder) -> Iterator[None]:
+    try:
+        yield
+    except VerifyException:
+        with blaming(builder.cursor, named=True):
+            raise
+
+
+def _lower_op(builder: Builder, launches: LaunchLowering, op: Operation) -> None:
     if lowering := _LOWERINGS.get(type(op)):
         replace_results(op, lowering(builder, op))
     elif isinstance(op, musa.LaunchOp):
-        expand_launch(builder, op)
+        launches.lower(op)
     elif op.dialect_name() == "vf":
         raise error_at(op, f"run --lower-vf before --lower-simt, for '{op.name}'")

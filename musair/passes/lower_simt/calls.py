@@ -1,7 +1,7 @@
 """Where host code meets device code: launches, and functions that both sides call."""
 
 from xdsl.dialects.builtin import MemRefType, ModuleOp, NoneAttr, StringAttr, SymbolRefAttr
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Block, Operation, SSAValue
 
 from musair.analysis.symbols import SymbolNames
 from musair.dialects import musa
@@ -12,7 +12,8 @@ from musair.dialects.traits import (
     runs_on_host,
 )
 from musair.passes.lower_simt.views import declared
-from musair.rewrite.builder import Builder, replace_results
+from musair.rewrite.builder import Builder
+from musair.rewrite.launches import set_arguments
 from musair.upstream import func, memref
 
 
@@ -33,20 +34,23 @@ def _host_parts(builder: Builder, argument: SSAValue) -> list[SSAValue]:
     return [builder.once(musa.PointerOfOp, base), *dynamic]
 
 
-def expand_launch(builder: Builder, op: musa.LaunchOp) -> None:
-    # A launch with no block is of a tile kernel, which keeps its memrefs.
-    if not op.mixed("block") or not any(isinstance(t, MemRefType) for t in op.arguments.types):
-        return
-    launch = musa.LaunchOp(
-        op.kernel.root_reference.data,
-        op.mixed("grid"),
-        op.mixed("block"),
-        [part for argument in op.arguments for part in _host_parts(builder, argument)],
-        shared=op.shared,
-        stream=op.stream,
-    )
-    builder.insert(launch).attributes = op.attributes
-    replace_results(op, ())
+class LaunchLowering:
+    """Turns the memref arguments of one function's launches into pointers and numbers."""
+
+    def __init__(self, builder: Builder) -> None:
+        self._builder = builder
+        self._parts: dict[tuple[Block | None, SSAValue], list[SSAValue]] = {}
+
+    def lower(self, op: musa.LaunchOp) -> None:
+        # A launch with no block is of a tile kernel, which keeps its memrefs.
+        if not len(op.static_block):
+            return
+        arguments = []
+        for argument in op.arguments:
+            if (key := (op.parent, argument)) not in self._parts:
+                self._parts[key] = _host_parts(self._builder, argument)
+            arguments += self._parts[key]
+        set_arguments(op, arguments)
 
 
 def _has_memrefs(function: func.FuncOp) -> bool:

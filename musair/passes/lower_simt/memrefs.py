@@ -32,6 +32,7 @@ from musair.upstream import arith, cf, func, memref, vector
 from musair.upstream.checks import require
 
 _Lowered = SSAValue | PointerView
+_MEMREFS = frozenset({MemRefType, UnrankedMemRefType})
 
 _WAYS_OUT: dict[type[Operation], str] = {
     memref.AllocOp: "; use memref.alloca, simt.shared or musa.malloc",
@@ -93,7 +94,7 @@ class MemrefLowering:
         """Lowers the op at the cursor if it concerns a memref, and says whether it did."""
         require(not op.regions, "the only regions that device code may have are those of scf")
         types = (*op.operand_types, *op.result_types)
-        concerned = any(isinstance(type, MemRefType | UnrankedMemRefType) for type in types)
+        concerned = not _MEMREFS.isdisjoint(map(type, types))
         if not concerned and not isinstance(op, simt.DynamicSharedOp):
             return False
         for result, lowered in zip(op.results, self._dispatch(op, types), strict=True):
@@ -108,10 +109,8 @@ class MemrefLowering:
 
     def _dispatch(self, op: Operation, types: Sequence[Attribute]) -> Sequence[_Lowered]:
         for type_ in types:
-            require(
-                not isinstance(type_, UnrankedMemRefType),
-                f"device code needs memrefs of known rank, got {type_}",
-            )
+            if isinstance(type_, UnrankedMemRefType):
+                raise VerifyException(f"device code needs memrefs of known rank, got {type_}")
         if lowering := _LOWERINGS.get(type(op)):
             return lowering(self, op)
         raise VerifyException(

@@ -9,6 +9,7 @@ from typing import Any
 
 from xdsl.dialects.builtin import MemRefType, NoneAttr
 from xdsl.ir import Attribute, SSAValue
+from xdsl.utils.exceptions import VerifyException
 
 from musair.analysis import views
 from musair.analysis.strided import filled_in, is_strided, stated_numbers
@@ -18,7 +19,6 @@ from musair.rewrite.builder import INDEX, Builder, folded
 from musair.rewrite.memrefs import numbers_of
 from musair.rewrite.vectors import along, splat
 from musair.upstream import arith, memref
-from musair.upstream.checks import require
 
 
 def pointer_type(type: MemRefType[Any]) -> musa.PointerType:
@@ -37,10 +37,9 @@ def cast_pointer(builder: Builder, pointer: SSAValue, type: musa.PointerType) ->
 
 def declared(type: MemRefType[Any]) -> list[int | None]:
     """The offset, the sizes and, if there is a layout, the strides, with None where dynamic."""
-    require(
-        is_strided(type),
-        f"device code needs a layout with one stride for each dimension, got {type}",
-    )
+    if not is_strided(type):
+        message = f"device code needs a layout with one stride for each dimension, got {type}"
+        raise VerifyException(message)
     numbers = stated_numbers(type)
     return numbers[: type.get_num_dims() + 1] if isinstance(type.layout, NoneAttr) else numbers
 

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from xdsl.dialects.builtin import FunctionType, MemRefType
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.rewriter import InsertPoint
 
 from musair.dialects import musa
+from musair.passes.outline_kernels.kernels import Kernels
 from musair.passes.outline_kernels.memory import Memory, TensorBuffer
 from musair.passes.outline_kernels.plan import updated_in_place
 from musair.passes.outline_kernels.symbols import Symbols, host_type
@@ -43,6 +44,7 @@ class _Function:
         self.op = op
         self.symbols = symbols
         self.shapes = Shapes()
+        self.kernels = Kernels(op, self.shapes, symbols)
         self.scalars: dict[SSAValue, SSAValue] = {}
         self.on_host: dict[SSAValue, SSAValue] = {}
         self.sizes: dict[tuple[SSAValue, int], SSAValue] = {}
@@ -97,8 +99,9 @@ class _HostBlock:
     def convert(self) -> Block:
         *ops, end = self._old.ops
         last_use: dict[SSAValue, Operation | None] = dict.fromkeys(self._old.args)
-        for op in self._old.ops:
-            last_use.update({value: op for value in values_used(op) if value in last_use})
+        used = {op: dict.fromkeys(values_used(op)) for op in self._old.ops}
+        for op, values in used.items():
+            last_use.update({value: op for value in values if value in last_use})
             last_use.update(dict.fromkeys(op.results, op))
         expiring: dict[Operation | None, list[SSAValue]] = defaultdict(list)
         for value, user in last_use.items():
@@ -107,10 +110,10 @@ class _HostBlock:
         self._expire(expiring[None])
         for op in ops:
             self._code.cursor = op
-            self._convert(op, expiring[op])
+            self._convert(op, used[op], expiring[op])
             self._expire(expiring[op])
         self._code.cursor = end
-        self._upload(end)
+        self._upload(used[end])
         if isinstance(end, func.ReturnOp):
             operands = [self._download(value) for value in end.operands]
         else:
@@ -124,7 +127,9 @@ class _HostBlock:
         for value in values:
             self._memory.move_out(value)
 
-    def _convert(self, op: Operation, expiring: Collection[SSAValue]) -> None:
+    def _convert(
+        self, op: Operation, used: Iterable[SSAValue], expiring: Collection[SSAValue]
+    ) -> None:
         function = self._function
         if not any(map(touches_tensors, op.walk())):
             self._code.insert(op.clone(function.scalars))
@@ -137,7 +142,7 @@ class _HostBlock:
         elif isinstance(op, tensor.ExtractOp):
             self._bind(op.results, [self._extract(op)])
         else:
-            self._upload(op)
+            self._upload(used)
             if is_reshape(op):
                 self._memory.move_in(op.results[0], self._memory.buffers[op.operands[0]])
             elif is_fused(op):
@@ -145,9 +150,9 @@ class _HostBlock:
             else:
                 self._control_flow(op, expiring)
 
-    def _upload(self, op: Operation) -> None:
-        """Copies to the device what `op` reads of the arguments and weights, ahead of any loop."""
-        for value in values_used(op):
+    def _upload(self, used: Iterable[SSAValue]) -> None:
+        """Copies to the device what an op reads of the arguments and weights, ahead of any loop."""
+        for value in used:
             source = self._function.on_host.get(value)
             if source is not None and value not in self._memory.buffers:
                 whole = self._whole(value)
@@ -183,32 +188,31 @@ class _HostBlock:
 
     def _launch(self, op: scf.ExecuteRegionOp, expiring: Collection[SSAValue]) -> None:
         function, memory = self._function, self._memory
-        written = function.symbols.write(function.shapes, op)
-        parameters = written.writer.parameters if written else {}
-        viewed = [each.tensor for each in parameters if isinstance(each, BufferView)]
+        outline = function.kernels.outline(op)
+        viewed = outline.viewed if outline else []
         if update := updated_in_place(function.shapes, op):
             claimed = memory.claim(self._whole(update.dest), {*expiring} - {*viewed})
             memory.move_in(op.results[0], claimed)
         else:
             for result in op.results:
                 memory.move_in(result, memory.new(result.type, function.shapes.of(result)))
-        if written is None:
+        if outline is None:
             return
         buffers = [memory.buffers[each].memory for each in viewed]
-        name, blocks = function.symbols.kernel(function.op, written, buffers), written.blocks
-        arguments = [*map(self._argument, parameters)]
+        name, blocks = function.kernels.name(outline, buffers), outline.pattern.blocks
+        arguments = [self._argument(each, outline.values) for each in outline.pattern.parameters]
         launch: Operation = musa.LaunchOp(name, [self._numbers.mixed(blocks)], [], arguments)
         if blocks.bounds[0] < 1:
             needed = self._numbers.compare("sgt", blocks, 0)
             launch = scf.IfOp(needed, [], [launch, scf.YieldOp()])
         self._code.insert(launch)
 
-    def _argument(self, parameter: Parameter) -> SSAValue:
+    def _argument(self, parameter: Parameter, own: Mapping[SSAValue, SSAValue]) -> SSAValue:
         if isinstance(parameter, BufferView):
-            return self._memory.view(parameter)
+            return self._memory.view(parameter, self._memory.buffers[own[parameter.tensor]])
         if isinstance(parameter, Index):
             return self._numbers.value(parameter)
-        return self._function.scalars[parameter]
+        return self._function.scalars[own[parameter]]
 
     def _hand_over(self, op: Operation, expiring: Collection[SSAValue]) -> list[SSAValue]:
         """The operands of a terminator or a loop, with each tensor in a buffer of its own."""

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from functools import cached_property
 
-from xdsl.dialects.builtin import MemRefType
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
@@ -16,6 +16,7 @@ from musair.tensor_graph.arithmetic import HostArithmetic
 from musair.tensor_graph.index import Index, Indices, product
 from musair.tensor_graph.tensor_ops import stored_type
 from musair.upstream import memref
+from musair.upstream.linalg.structured import element_type
 
 # A buffer is not reused for a tensor that would leave most of it idle.
 _MOST_SLACK = 2
@@ -30,6 +31,17 @@ class TensorBuffer:
     tenants: set[SSAValue] = field(default_factory=set)
     """The live tensors that it holds. Reshapes of one tensor share a buffer."""
 
+    @cached_property
+    def room(self) -> Index:
+        return product(self.sizes)
+
+    def suits(self, element: Attribute, count: Index) -> bool:
+        return (
+            (self.room - count).bounds[0] >= 0
+            and (count * _MOST_SLACK - self.room).bounds[0] >= 0
+            and element_type(self.memory.type) == element
+        )
+
 
 class Memory:
     def __init__(
@@ -41,18 +53,12 @@ class Memory:
         self.buffers: dict[SSAValue, TensorBuffer] = outer.buffers if outer else {}
         # Each buffer with no tenant, and the op after which it has had none.
         self._vacant: dict[TensorBuffer, Operation | None] = {}
-
-    def _fits(self, buffer: TensorBuffer, element: Attribute, count: Index) -> bool:
-        assert isinstance(buffer.memory.type, MemRefType)
-        room = product(buffer.sizes)
-        spare = ((room - count).bounds[0], (count * _MOST_SLACK - room).bounds[0])
-        return buffer.memory.type.element_type == element and min(spare) >= 0
+        self._views: dict[tuple[TensorBuffer, Indices, Indices, Index], SSAValue] = {}
 
     def new(self, element: Attribute, sizes: Indices) -> TensorBuffer:
-        fitting = [
-            each for each in self._vacant if self._fits(each, stored_type(element), product(sizes))
-        ]
-        if buffer := min(fitting, key=lambda each: product(each.sizes).estimate, default=None):
+        count, stored = product(sizes), stored_type(element)
+        fitting = [each for each in self._vacant if each.suits(stored, count)]
+        if buffer := min(fitting, key=lambda each: each.room.estimate, default=None):
             del self._vacant[buffer]
             return buffer
         dynamic = [self._numbers.value(size) for size in sizes if size.constant is None]
@@ -70,7 +76,13 @@ class Memory:
                 self._vacant[buffer] = self._block.last_op
 
     def view(self, view: BufferView, buffer: TensorBuffer | None = None) -> SSAValue:
+        """Each view of a buffer is made once, whichever tensor lives there."""
         buffer = buffer or self.buffers[view.tensor]
+        if (key := (buffer, view.sizes, view.strides, view.offset)) not in self._views:
+            self._views[key] = self._cast(view, buffer)
+        return self._views[key]
+
+    def _cast(self, view: BufferView, buffer: TensorBuffer) -> SSAValue:
         if view.is_dense and view.sizes == buffer.sizes and view.type == buffer.memory.type:
             return buffer.memory
         offset, sizes, strides = (

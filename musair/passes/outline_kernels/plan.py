@@ -14,7 +14,6 @@ from musair.passes.outline_kernels.contraction import factors
 from musair.passes.outline_kernels.options import TilingOptions
 from musair.passes.outline_kernels.product_tiling import ProductTiler, TiledProduct
 from musair.passes.outline_kernels.tiling import Axis, Tiling, tile_loops
-from musair.rewrite.remarks import remark
 from musair.tensor_graph.elements import Elements
 from musair.tensor_graph.graph import Graph, Load, Node, Reduce, reachable
 from musair.tensor_graph.group import Group
@@ -62,6 +61,8 @@ class KernelPlan:
     loops: dict[Variable, Index]
     """Each loop that the tiling merged, in terms of `variables`."""
     product: TiledProduct | None
+    remarks: list[str]
+    """About `first`."""
 
 
 @dataclass(frozen=True)
@@ -111,6 +112,7 @@ class Planner:
         if not ops:
             raise error_at(fused, "a fused region needs an op that computes its results")
         self._first = next(filter(is_reduction, ops), ops[-1])
+        self._remarks: list[str] = []
         self._group = group = Group.around(shapes, self._first)
         for op in ops[ops.index(self._first) + 1 :]:
             if not group.reads(op):
@@ -182,7 +184,9 @@ class Planner:
             parts = delinearize(Index.of(variable), [loop.extent for loop in axis.loops])
             loops.update(zip(axis.loops, parts, strict=True))
         elements, stores = self._evaluate(loops, [variables[axis] for axis in tiling.columns])
-        return KernelPlan(self._first, elements.graph, stores, tiling, variables, loops, found)
+        return KernelPlan(
+            self._first, elements.graph, stores, tiling, variables, loops, found, self._remarks
+        )
 
     def _product(
         self, graph: Graph, totals: list[Node], stores: list[Index]
@@ -198,8 +202,7 @@ class Planner:
             found = "its body is not a sum of products of integers or floats"
         else:
             found = tiler.tile(pair, self._rows, self._columns)
-        for note in tiler.notes:
-            remark(first, f"'{first.name}': {note}")
+        self._remarks += (f"'{first.name}': {note}" for note in tiler.notes)
         if isinstance(found, TiledProduct):
             order = found.tiling.order
             sizes = "x".join(
@@ -213,11 +216,11 @@ class Planner:
                 else "tile.dot"
             )
             named = "" if found.filters else " (M, N, K)"
-            remark(first, f"'{first.name}' becomes {how}, on tiles of {sizes}{named}")
+            self._remarks.append(f"'{first.name}' becomes {how}, on tiles of {sizes}{named}")
             return found
         has_product = isinstance(first, Structured) and any(
             isinstance(op, arith.MulfOp | arith.MuliOp) for op in first.body.ops
         )
         if is_multiply_add(first) or (has_product and is_reduction(first)):
-            remark(first, f"'{first.name}' is not a matrix product, since {found}")
+            self._remarks.append(f"'{first.name}' is not a matrix product, since {found}")
         return None

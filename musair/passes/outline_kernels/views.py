@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from math import gcd
 
 from xdsl.dialects.builtin import (
@@ -53,11 +54,11 @@ class BufferView:
     def whole(tensor: SSAValue, sizes: Sequence[Index]) -> BufferView:
         return BufferView(tensor, tuple(sizes), strides_of(sizes))
 
-    @property
+    @cached_property
     def is_dense(self) -> bool:
         return self.offset == 0 and self.strides == strides_of(self.sizes)
 
-    @property
+    @cached_property
     def type(self) -> MemRefType[Attribute]:
         strided = StridedLayoutAttr([each.constant for each in self.strides], self.offset.constant)
         layout = NoneAttr() if self.is_dense else strided

@@ -151,8 +151,6 @@ class PipelineCopies(ModulePass):
         if memory.uses_dynamic_shared(kernel):
             remark(kernel, "this kernel is not pipelined, since its shared memory is dynamic")
             return False
-        if not any(barrier_users(kernel)):
-            return False
         target, sizes = musa.target_of(kernel), shared_buffers(kernel)
         other_bytes = 0
         if last_step(kernel) is None:
@@ -179,13 +177,15 @@ class PipelineCopies(ModulePass):
             kernels = [each for each in kernels if last_step(each) is FromTiles.DISTRIBUTED]
             for kernel in done if self != PipelineCopies(from_tiles=True) else ():
                 remark(kernel, "the options come too late: this kernel is past --pipeline-copies")
-        for module, members in groupby(kernels, key=Operation.parent_op):
+        copying = [kernel for kernel in kernels if any(barrier_users(kernel))]
+        for module, members in groupby(copying, key=Operation.parent_op):
             assert isinstance(module, ModuleOp)
             launches, memory = launches_by_kernel(module), KernelMemory(ModuleIndex(module))
             for kernel in members:
                 changed = self._pipeline(kernel, launches[kernel.sym_name.data], memory)
-                if last_step(kernel) is FromTiles.DISTRIBUTED:
-                    record_step(kernel, FromTiles.PIPELINED)
-                elif changed and last_step(kernel) is None:
+                if changed and last_step(kernel) is None:
                     musa.pin_target(module)
                     place_barriers(kernel, Hazards.SHARED)
+        for kernel in kernels:
+            if last_step(kernel) is FromTiles.DISTRIBUTED:
+                record_step(kernel, FromTiles.PIPELINED)
