@@ -18,6 +18,7 @@ from musair.interpreter.phases import Phases
 from musair.runtime.arrays import Array, Runs, as_bytes
 from musair.runtime.image import unravel
 from musair.runtime.memory import Allocation
+from musair.support.progress import ProgressBar
 
 # Why a whole warp may be kept from running.
 WAITING, YIELDED, OUT_OF_TURN = 1, 2, 4
@@ -109,3 +110,15 @@ class Batch(Context):
 
     def running(self) -> str:
         return f"kernel '{self.launch.kernel.name}'"
+
+
+class ShownBatch(Batch):
+    """It keeps the launch's progress bar alive, however long its own blocks take."""
+
+    def __init__(self, grid: Grid, geometry: Geometry, first_block: int, bar: ProgressBar) -> None:
+        super().__init__(grid, geometry, first_block)
+        self._bar = bar
+
+    def check_time(self) -> None:
+        self._bar.advance(0)
+        super().check_time()

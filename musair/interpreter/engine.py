@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from weakref import WeakKeyDictionary, proxy
 
 import numpy as np
 
 from musair.diagnostics import Fault, render
-from musair.interpreter.batch import Batch
+from musair.interpreter.batch import Batch, ShownBatch
 from musair.interpreter.checker import KernelChecks, Watch
 from musair.interpreter.context import Context
 from musair.interpreter.grid import Grid
@@ -18,18 +18,27 @@ from musair.interpreter.routine import Routine
 from musair.interpreter.scheduler import Outcome, Scheduler
 from musair.interpreter.shuffling import Shuffler
 from musair.interpreter.stalls import explain_stall
-from musair.interpreter.values import from_bytes
+from musair.interpreter.values import Value, from_items
+from musair.runtime.arrays import item_type
 from musair.runtime.buffers import BufferPlan
 from musair.runtime.device import Launch, Runtime
+from musair.runtime.formats import format_of
 from musair.runtime.image import Kernel
-from musair.support.terminal import printable
+from musair.support.progress import ProgressBar
+from musair.support.spares import Spares
 
 # Enough lanes to hide the cost of a NumPy call, and few enough for values to stay in the cache.
 BATCH_LANES = 1 << 15
 _BATCH_VECTOR_ELEMENTS = 1 << 19
 _BATCH_BUFFER_BYTES = 1 << 24
 _HEAP_RESERVE_BYTES = 31 << 20
-_PROGRESS_DELAY_SECONDS = 2
+# The lane sets of a larger batch are not worth the memory that they would keep between launches.
+_SPARE_SETUPS, _MOST_SPARE_LANES = 32, 1 << 15
+
+
+def _note_interrupt(interrupt: KeyboardInterrupt, context: Context) -> None:
+    message = f"{context.running()} was running here"
+    interrupt.add_note(render("note", message, context.instruction.position))
 
 
 @contextmanager
@@ -39,29 +48,56 @@ def noting_interrupts(context: Context) -> Iterator[None]:
         with np.errstate(all="ignore"):
             yield
     except KeyboardInterrupt as interrupt:
-        message = f"{context.running()} was running here"
-        interrupt.add_note(render("note", message, context.instruction.position))
+        _note_interrupt(interrupt, context)
         raise
 
 
-@contextmanager
-def _progress_bar(launch: Launch) -> Iterator[Callable[[int], object]]:
-    if not launch.runtime.options.shows_progress:
-        yield lambda _: None
-        return
-    from tqdm import tqdm
+@np.errstate(all="ignore")
+def _run_batch(scheduler: Scheduler) -> Outcome:
+    """As under `noting_interrupts`, at a fraction of its cost."""
+    try:
+        return scheduler.run()
+    except KeyboardInterrupt as interrupt:
+        _note_interrupt(interrupt, scheduler.batch)
+        raise
 
-    name, delay = printable(launch.kernel.name), _PROGRESS_DELAY_SECONDS
-    with tqdm(total=launch.blocks, desc=name, unit="block", delay=delay, leave=False) as bar:
-        yield bar.update
+
+class _Setup:
+    """What the launches of a kernel share, if they have one block and dynamic shared memory."""
+
+    def __init__(self, launch: Launch, routine: Routine, checks: KernelChecks) -> None:
+        self.routine, self.checks = routine, checks
+        self.plan = BufferPlan(launch)
+        self.threads, self._warp_size = launch.threads, launch.runtime.target.warp_size
+        formats = map(format_of, launch.kernel.op.function_type.inputs)
+        self._parameters = [(item_type(format.size), format) for format in formats]
+        self._geometry: Geometry | None = None
+
+    def arguments(self, launch: Launch) -> list[Value]:
+        pairs = zip(launch.arguments, self._parameters, strict=True)
+        return [from_items(np.frombuffer(data, item), format) for data, (item, format) in pairs]
+
+    def batch_blocks(self) -> int:
+        lanes = min(BATCH_LANES, _BATCH_VECTOR_ELEMENTS // self.routine.widest_vector)
+        by_memory = _BATCH_BUFFER_BYTES // (self.plan.bytes_per_block or 1)
+        return min(lanes // self.threads, by_memory) or 1
+
+    def geometry(self, blocks: int) -> Geometry:
+        if self._geometry is None or self._geometry.blocks != blocks:
+            self._geometry = Geometry(blocks, self.threads, self._warp_size)
+        return self._geometry
+
+    def trim(self) -> None:
+        if self._geometry and self._geometry.held_lanes > _MOST_SPARE_LANES:
+            self._geometry = None
 
 
 class _Unstarted:
     """The blocks that have yet to start."""
 
-    def __init__(self, count: int) -> None:
-        self.count = count
-        self._ranges = [range(count)]
+    def __init__(self, blocks: range) -> None:
+        self.count = blocks.stop - blocks.start
+        self._ranges = [blocks]
 
     def take(self, most: int, skipped: int) -> range:
         """Consecutive blocks, from the one that has `skipped` others before it."""
@@ -77,61 +113,80 @@ class _Unstarted:
 
 class _Run:
     def __init__(
-        self, launch: Launch, routine: Routine, watches: Sequence[Watch], shuffler: Shuffler | None
+        self, launch: Launch, setup: _Setup, watches: Sequence[Watch], shuffler: Shuffler | None
     ) -> None:
-        self._launch = launch
+        self._launch, self._setup, routine = launch, setup, setup.routine
         self._routine = shuffler.with_atomics_in_turns(routine) if shuffler else routine
         self._registers = list(routine.registers)
-        self._grid = Grid(launch, BufferPlan(launch), compares_writes=routine.polls)
+        self._grid = Grid(launch, setup.plan, routine.polls)
         self._shuffler = shuffler
-        types = launch.kernel.op.function_type.inputs.data
-        self._arguments = [from_bytes(*each) for each in zip(launch.arguments, types, strict=True)]
+        self._arguments = setup.arguments(launch)
         self._watches = watches
-        lanes = min(BATCH_LANES, _BATCH_VECTOR_ELEMENTS // routine.widest_vector)
-        by_memory = _BATCH_BUFFER_BYTES // max(self._grid.plan.bytes_per_block, 1)
-        self._batch_blocks = max(1, min(lanes // launch.threads, by_memory))
-        self._geometry: Geometry | None = None
-        self._unstarted = _Unstarted(launch.blocks)
+        self._batch_blocks = setup.batch_blocks()
+        self._bar: ProgressBar | None = None
         # The batches that were set aside, and for a stuck one, the count of changes by then.
         self._resident: dict[Scheduler, int | None] = {}
 
-    def _start(self, startable: int) -> Scheduler:
+    def _start(self, blocks: range) -> Scheduler:
+        geometry = self._setup.geometry(len(blocks))
+        if self._bar:
+            batch: Batch = ShownBatch(self._grid, geometry, blocks.start, self._bar)
+        else:
+            batch = Batch(self._grid, geometry, blocks.start)
+        for watch in self._watches:
+            batch.observers.append(watch(proxy(batch)))
+        return Scheduler(batch, self._routine, self._registers, self._arguments, self._shuffler)
+
+    def _start_next(self, unstarted: _Unstarted, startable: int) -> Scheduler:
         """A GPU would have the next `startable` blocks resident, so any of them may run first."""
-        launch, shuffler = self._launch, self._shuffler
         most = min(self._batch_blocks, startable)
-        skipped = most * shuffler.below(startable // most) if shuffler else 0
-        blocks = len(taken := self._unstarted.take(most, skipped))
-        if self._geometry is None or self._geometry.blocks != blocks:
-            self._geometry = Geometry(blocks, launch.threads, launch.runtime.target.warp_size)
-        batch = Batch(self._grid, self._geometry, taken.start)
-        batch.observers = [watch(proxy(batch)) for watch in self._watches]
-        return Scheduler(batch, self._routine, self._registers, self._arguments, shuffler)
+        skipped = most * self._shuffler.below(startable // most) if self._shuffler else 0
+        return self._start(unstarted.take(most, skipped))
 
-    def _give_turn(self, scheduler: Scheduler, advance: Callable[[int], object]) -> None:
+    def _give_turn(self, scheduler: Scheduler) -> None:
         batch = scheduler.batch
-        with noting_interrupts(batch):
-            outcome = scheduler.run()
-        self._resident[scheduler] = self._grid.changes if outcome is Outcome.STUCK else None
-        if outcome is Outcome.FINISHED:
-            del self._resident[scheduler]
-            for observer in batch.observers:
-                observer.finish()
-            advance(batch.geometry.blocks)
-            batch.release()
+        if (outcome := _run_batch(scheduler)) is not Outcome.FINISHED:
+            self._resident[scheduler] = self._grid.changes if outcome is Outcome.STUCK else None
+            return
+        self._resident.pop(scheduler, None)
+        for observer in batch.observers:
+            observer.finish()
+        if self._bar:
+            self._bar.advance(batch.geometry.blocks)
+        batch.release()
 
-    def run(self, advance: Callable[[int], object]) -> Iterator[Fault | None]:
+    def run(self) -> Iterator[Fault | None]:
+        launch = self._launch
+        blocks = launch.blocks
+        if launch.runtime.options.shows_progress:
+            self._bar = ProgressBar(launch.kernel.name, blocks, "block", is_shown=True)
+        try:
+            if self._shuffler:
+                yield from self._take_turns(_Unstarted(range(blocks)))
+            else:
+                # Most launches need no more than this.
+                first = min(blocks, self._batch_blocks, launch.resident_blocks)
+                self._give_turn(self._start(range(first)))
+                if self._resident or first < blocks:
+                    yield from self._take_turns(_Unstarted(range(first, blocks)))
+        finally:
+            if self._bar:
+                self._bar.wipe()
+        launch.counters.update(self._grid.counters)
+
+    def _take_turns(self, waiting: _Unstarted) -> Iterator[Fault | None]:
         launch, resident = self._launch, self._resident
         most = launch.resident_blocks
-        while resident or self._unstarted.count:
+        while resident or waiting.count:
             turns = [each for each, stuck_at in resident.items() if stuck_at != self._grid.changes]
             for scheduler in turns:
-                self._give_turn(scheduler, advance)
-            unstarted = self._unstarted.count
+                self._give_turn(scheduler)
+            unstarted = waiting.count
             room = most - sum(np.count_nonzero(s.batch.alive_in_block) for s in resident)
             # A batch with no warp that polls cannot be helped by any other.
             is_hopeless = any(at is not None and not s.yielded for s, at in resident.items())
             if not is_hopeless and (startable := int(min(unstarted, room))):
-                self._give_turn(self._start(startable), advance)
+                self._give_turn(self._start_next(waiting, startable))
             elif is_hopeless:
                 raise explain_stall(list(resident), unstarted, most)
             elif not turns or None in resident.values():
@@ -139,11 +194,12 @@ class _Run:
                 if not turns:
                     # The host or another stream may have written meanwhile.
                     self._grid.changes += 1
-        launch.counters.update(self._grid.counters)
 
 
 class Interpreter:
     """The engine that defines what is right. No verdict depends on the size of a batch."""
+
+    observes_accesses = True
 
     def __init__(self, watches: Sequence[Watch] = ()) -> None:
         """Each batch gets an observer from each of `watches`, after the checker's."""
@@ -153,11 +209,13 @@ class Interpreter:
         np.empty(_HEAP_RESERVE_BYTES, np.uint8)
         self._prepared = WeakKeyDictionary[Kernel, tuple[Routine, KernelChecks]]()
         self._launches_shuffled = WeakKeyDictionary[Runtime, int]()
+        self._setups = Spares[_Setup](_SPARE_SETUPS)
 
-    def prepare(self, launch: Launch) -> None:
+    def _new_setup(self, launch: Launch) -> _Setup:
         kernel = launch.kernel
         if kernel not in self._prepared:
             self._prepared[kernel] = Routine(kernel.flat), KernelChecks(kernel.flat)
+        return _Setup(launch, *self._prepared[kernel])
 
     def _shuffler(self, runtime: Runtime) -> Shuffler | None:
         """Each launch of a run has its own order."""
@@ -167,8 +225,12 @@ class Interpreter:
         return Shuffler(np.random.default_rng([number, runtime.options.shuffle]))
 
     def run(self, launch: Launch) -> Iterator[Fault | None]:
-        routine, checks = self._prepared[launch.kernel]
+        key = launch.kernel, launch.block, launch.dynamic_shared_bytes
+        return self._run(launch, key, self._setups.take(key) or self._new_setup(launch))
+
+    def _run(self, launch: Launch, key: object, setup: _Setup) -> Iterator[Fault | None]:
         shuffler = self._shuffler(launch.runtime)
-        checkers = checks.watches(launch) if launch.runtime.options.check else []
-        with _progress_bar(launch) as advance:
-            yield from _Run(launch, routine, [*checkers, *self._watches], shuffler).run(advance)
+        checkers = setup.checks.watches(launch) if launch.runtime.options.check else []
+        yield from _Run(launch, setup, [*checkers, *self._watches], shuffler).run()
+        setup.trim()
+        self._setups.put(key, setup)

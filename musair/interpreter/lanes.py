@@ -30,7 +30,11 @@ def run_starts(keys: Array) -> Array:
 
 
 class Geometry:
-    """The shape of a batch. Batches of one shape share their lane sets."""
+    """The shape of a batch. Batches of one shape share their lane sets.
+
+    So do later launches of the kernel with the same block and dynamic shared memory. The sets'
+    tables therefore hold nothing that depends on the grid, the arguments or memory.
+    """
 
     def __init__(self, blocks: int, threads: int, warp_size: int) -> None:
         self.blocks = blocks
@@ -43,6 +47,11 @@ class Geometry:
         # Kernels split the same way again and again, and a set's tables are costly to make.
         self.remembered: dict[object, Any] = {}
         self._remembered_lanes = 0
+
+    @property
+    def held_lanes(self) -> int:
+        """A measure of the memory that its sets take."""
+        return self.everyone.size + self._remembered_lanes
 
     def remember(self, key: object, result: Any, lanes: int) -> None:
         self._remembered_lanes += lanes + 1024

@@ -37,10 +37,11 @@ def _start_within(end: Position, first: int, last: str, function: str) -> Positi
 
 
 @lru_cache(maxsize=4096)
-def call_start(end: Position, function: str) -> Position:
+def call_start(end: Position, message: str) -> Position:
     """That of the function's name, or else of the outermost macro. It needs the source."""
     last = (source_line(end) or "")[: (column := character_column(end))]
     if len(last) != column or not last.endswith(")"):
         return end
+    function = message.partition(".")[0]
     firsts = end.line, max(end.line - _LONGEST_CALL_LINES, 1)
     return next(filter(None, (_start_within(end, each, last, function) for each in firsts)), end)

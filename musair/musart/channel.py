@@ -8,13 +8,15 @@ import resource
 import select
 import socket
 import struct
+import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from enum import IntEnum
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
@@ -28,6 +30,11 @@ ASK_AGAIN = -1
 _LONGEST_MESSAGE = 1 << 16
 _STAGING_BYTES = 1 << 22
 _OWN_THREADS_NAME = b"musair\n"
+# As in library/attachments.h.
+_MOST_ATTACHED, _MOST_ARGUMENTS = 4096, 128
+# The two halves of the header in library/python.h, and the start of a message to the program.
+_HEADER = _PLACE = struct.Struct("4q")
+_REQUEST = struct.Struct("6q")
 
 
 class HostRequest(IntEnum):
@@ -42,9 +49,14 @@ class HostRequest(IntEnum):
     FLIP = 8
     WATCH = 9
     FRAMES = 10
+    LEARN = 11
 
 
-class Call(NamedTuple):
+_RETURN = HostRequest.RETURN.value
+
+
+@dataclass(slots=True)
+class Call:
     """`text` is the caller's file, unless the call has another use for it."""
 
     name: str
@@ -56,9 +68,27 @@ class Call(NamedTuple):
     is_per_thread: bool = False
 
 
+class _Site(NamedTuple):
+    """What the calls from one place have in common."""
+
+    name: str
+    text: str
+    position: Position | None
+    is_per_thread: bool
+    words: struct.Struct
+
+
 @lru_cache(maxsize=4096)
-def _position(file: str, line: int, column: int, function: bytes) -> Position:
-    return Position(file, line, column, function.decode(errors="replace") or None)
+def _site(data: bytes) -> _Site:
+    count, line, column, is_per_thread = _PLACE.unpack_from(data)
+    name, text, function, _ = data[_PLACE.size :].decode(errors="replace").split("\0")
+    position = Position(text, line, column, function or None) if line else None
+    return _Site(name, text, position, bool(is_per_thread), struct.Struct(f"{count}q"))
+
+
+@lru_cache(maxsize=4096)
+def _splitter(sizes: tuple[int, ...]) -> Callable[[bytes], tuple[Any, ...]]:
+    return struct.Struct("".join(f"{size}s" for size in sizes)).unpack
 
 
 def _leave() -> NoReturn:
@@ -67,7 +97,11 @@ def _leave() -> NoReturn:
 
 
 class Channel:
-    """Requests can be made only while the program waits for a result, which `is_waiting` says."""
+    """Requests can be made only while the program waits for a result, which `is_waiting` says.
+
+    Most calls need none. A small source of a copy and a launch's arguments are attached to the
+    call, and a small result goes with the next message, if its place was found writable.
+    """
 
     def __init__(self) -> None:
         self._socket = socket.socket(fileno=_SOCKET)
@@ -76,6 +110,14 @@ class Channel:
         # How long the program has run between its calls.
         self.idle_seconds = 0.0
         self._unprinted: list[tuple[bytes, int]] = []
+        # The native engine prints from a worker, while its own thread draws the progress bar.
+        self._printing = threading.RLock()
+        # Each has its address. What is attached holds only until the program's memory may change.
+        self._attached_at, self._attached = 0, b""
+        self._unwritten_at, self._unwritten = 0, b""
+        self._writable_at = 0
+        # The sizes of arguments that the program has been told, by a kernel's stand-in.
+        self._signatures: dict[int, tuple[int, ...]] = {}
         # The limit on a file's size holds for the staging file too.
         limit = resource.getrlimit(resource.RLIMIT_FSIZE)[0]
         is_roomy = limit == resource.RLIM_INFINITY or limit > _STAGING_BYTES
@@ -103,9 +145,11 @@ class Channel:
         except ConnectionError:
             _leave()
 
-    def _send(self, request: HostRequest, *words: int) -> None:
+    def _send(self, request: int, a: int = 0, b: int = 0, c: int = 0, d: int = 0) -> None:
+        message = _REQUEST.pack(request, a, b, c, d, self._unwritten_at) + self._unwritten
+        self._attached_at, self._unwritten_at, self._unwritten = 0, 0, b""
         try:
-            self._socket.send(struct.pack("5q", request, *words, *[0] * (4 - len(words))))
+            self._socket.send(message)
         except ConnectionError:
             _leave()
 
@@ -116,14 +160,18 @@ class Channel:
             seconds <= 0 or not select.select([_SOCKET], [], [], seconds)[0]
         ):
             return None
-        name, raw_text, raw_function, rest = self._receive().split(b"\0", 3)
+        data = self._receive()
         self.idle_seconds += time.monotonic() - start
-        line, column, thread, is_per_thread, *words = struct.unpack(f"{len(rest) // 8}q", rest)
-        text = raw_text.decode(errors="replace")
-        self.position = _position(text, line, column, raw_function) if line else None
-        return Call(name.decode(), text, self.position, thread, tuple(words), bool(is_per_thread))
+        thread, self._writable_at, self._attached_at, offset = _HEADER.unpack_from(data)
+        name, text, self.position, is_per_thread, words = _site(data[_HEADER.size : offset])
+        self._attached = data[offset + words.size :]
+        return Call(
+            name, text, self.position, thread, words.unpack_from(data, offset), is_per_thread
+        )
 
     def request(self, request: HostRequest, *words: int) -> int:
+        # It may unmap the page.
+        self._writable_at = 0
         self._send(request, *words)
         return int.from_bytes(self._receive(), "little", signed=True)
 
@@ -138,7 +186,7 @@ class Channel:
         `is_busy` says that there is unfinished work.
         """
         self.is_waiting = False
-        self._send(HostRequest.RETURN, result, awaits_exit, is_busy)
+        self._send(_RETURN, result, awaits_exit, is_busy)
 
     def take_unprinted(self) -> bytes:
         unprinted, self._unprinted = self._unprinted, []
@@ -151,6 +199,8 @@ class Channel:
             raise Fault(FaultKind.INVALID_ACCESS, message, self.position)
 
     def read(self, address: int, count: int) -> Array:
+        if address and address == self._attached_at and count == len(self._attached):
+            return np.frombuffer(self._attached, np.uint8)
         data = np.empty(count, np.uint8)
         for start in range(0, count, self._staging_bytes):
             piece = data[start : start + self._staging_bytes]
@@ -167,13 +217,35 @@ class Channel:
         data = self.read(low, high - low).tobytes()
         return [data[address - low :][:count] for address, count in pieces]
 
+    def attached_arguments(
+        self, kernel: int, pointers: int, sizes: tuple[int, ...]
+    ) -> tuple[bytes, ...] | None:
+        """None if they must be read. Then those of the kernel's later launches will be attached."""
+        if self._signatures.get(kernel) == sizes:
+            is_attached = pointers and pointers == self._attached_at
+            return _splitter(sizes)(self._attached) if is_attached else None
+        data = np.array(sizes).astype(np.uint16).tobytes()
+        is_small = sum(sizes) <= _MOST_ATTACHED and len(sizes) <= _MOST_ARGUMENTS
+        if is_small and len(data) <= self._staging_bytes:
+            os.pwrite(_STAGING, data, 0)
+            self.request(HostRequest.LEARN, kernel, len(sizes))
+            self._signatures[kernel] = sizes
+        return None
+
     def _stage(self, request: HostRequest, address: int, data: Array | bytes) -> None:
         for start in range(0, len(data), self._staging_bytes):
             piece = memoryview(data)[start : start + self._staging_bytes]  # type: ignore[arg-type, unused-ignore]
             self._move(request, address + start, os.pwrite(_STAGING, piece, 0))
 
     def write(self, address: int, data: Array | bytes) -> None:
-        self._stage(HostRequest.WRITE, address, data)
+        fits = (
+            address == self._writable_at and address % _MOST_ATTACHED + len(data) <= _MOST_ATTACHED
+        )
+        if address and fits and not self._unwritten_at:
+            self._attached_at, self._unwritten_at = 0, address
+            self._unwritten = data if isinstance(data, bytes) else data.tobytes()
+        else:
+            self._stage(HostRequest.WRITE, address, data)
 
     def flip(self, address: int, bits: Array) -> None:
         self._stage(HostRequest.FLIP, address, bits)
@@ -198,8 +270,9 @@ class Channel:
         if not self.is_waiting:
             self._unprinted.append((text, descriptor))
             return 0
-        for start in range(0, len(text), self._staging_bytes):
-            size = os.pwrite(_STAGING, text[start : start + self._staging_bytes], 0)
-            if error := self.request(HostRequest.PRINT, descriptor, size):
-                return error
+        with self._printing:
+            for start in range(0, len(text), self._staging_bytes):
+                size = os.pwrite(_STAGING, text[start : start + self._staging_bytes], 0)
+                if error := self.request(HostRequest.PRINT, descriptor, size):
+                    return error
         return 0

@@ -10,7 +10,7 @@ from musair.musart.errors import Refusal
 from musair.musart.handles import Handles
 from musair.musart.program_device import ProgramDevice
 from musair.musart.program_pools import Pools
-from musair.musart.state import DeviceState, HostThread
+from musair.musart.state import DeviceState, Function, HostThread
 from musair.runtime.options import RunOptions
 from musair.runtime.ordering import Stream
 
@@ -29,6 +29,8 @@ class CallContext:
         self.pools = Pools(self.runtime.device_count)
         self.devices = [DeviceState() for _ in range(self.runtime.device_count)]
         self.threads: dict[int, HostThread] = {}
+        # The kernels that have been used, by their stand-ins.
+        self.functions: dict[int, Function] = {}
         # Until a thread has chosen another device than the first, calls need not look for one.
         self.uses_several_devices = False
 

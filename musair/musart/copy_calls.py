@@ -83,9 +83,11 @@ def check_extent(session: Session, what: str, extent: Extents, *sides: Side) -> 
         message = f"{what} of {width % 2**64} bytes, which is {width} as a signed number"
         raise Fault(FaultKind.OUT_OF_BOUNDS, message, session.call.position)
     require(height >= 0 and depth >= 0)
+    if height == 1:
+        return
     # Rows are checked one by one, which for so many would take all the memory there is.
     most = session.runtime.device_property("global_bytes")
-    require(height == 1 or all(0 <= (height - 1) * each.pitch <= most for each in sides))
+    require(all(0 <= (height - 1) * each.pitch <= most for each in sides))
 
 
 @_transfers("musaMemcpy")

@@ -57,7 +57,8 @@ def handler_of(name: str) -> Handler:
     return HANDLERS[name]
 
 
-def _reader(parameter: Parameter, places: dict[str, int]) -> _Reader:
+def _reader(parameter: Parameter, places: dict[str, int]) -> _Reader | None:
+    """There is none for a parameter whose value is its word."""
     type, pointee, flags = parameter.type, parameter.pointee, parameter.flags
     is_read_only = type.startswith("const ") and not parameter.is_raw
     if type == "dim3":
@@ -73,7 +74,7 @@ def _reader(parameter: Parameter, places: dict[str, int]) -> _Reader:
         return lambda session, words, at: values.read(session, pointee, words[at])
     if decode := values.decoder_of(type):
         return lambda session, words, at: decode(session, words[at])
-    return lambda session, words, at: words[at]
+    return None
 
 
 def _places(parameters: list[Parameter]) -> Iterator[tuple[str, int]]:
@@ -89,19 +90,21 @@ class _Row:
         places = dict(_places(parameters))
         self._handler, self._is_unsafe = handler, "unsafe" in function.traits
         self._results = [(each, places[each.name]) for each in parameters if each.is_result]
-        self._readers = [
-            (each.name, _reader(each, places), places[each.name])
-            for each in parameters
-            if not each.is_result
-        ]
         wanted = places if code.co_flags & CO_VARKEYWORDS else code.co_varnames[: code.co_argcount]
+        given = [(each.name, _reader(each, places)) for each in parameters if not each.is_result]
+        self._readers = [(name, read, places[name]) for name, read in given if read]
+        self._words = [(name, places[name]) for name, read in given if not read and name in wanted]
         self._unwanted = [name for name, _, _ in self._readers if name not in wanted]
 
     def _call(self, session: Session, words: tuple[int, ...]) -> Any:
         session.runtime.device = session.thread.device
         for parameter, at in self._results:
             require(words[at] or parameter.is_optional)
-        arguments = {name: read(session, words, at) for name, read, at in self._readers}
+        arguments = {}
+        for name, at in self._words:
+            arguments[name] = words[at]
+        for name, read, at in self._readers:
+            arguments[name] = read(session, words, at)
         for name in self._unwanted:
             del arguments[name]
         if self._is_unsafe:

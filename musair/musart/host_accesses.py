@@ -55,7 +55,7 @@ class HostAccesses:
         self._channel, self._runtime = channel, runtime
         self._streams, self._mirrors = runtime.streams, runtime.transfers.mirrors
         # The native engine does not say which flags its kernels set, so any may stand for all work.
-        self._knows_flags = runtime.options.engine == "interpreter"
+        self._knows_flags = runtime.engine.observes_accesses
         self._streams.newly_used = []
         # What work may be using, and ranges that cover it.
         self._used: set[Allocation] = set()
@@ -104,6 +104,9 @@ class HostAccesses:
         runtime = self._runtime
         if not runtime.options.check:
             return
+        if not (self._told or self._used or self._streams.newly_used or runtime.backlog):
+            self._all_ranges = None
+            return
         self._update_used()
         if (counts := (len(runtime.memory.adopted), len(self._mirrors.addresses))) != self._counts:
             self._counts, self._all_ranges = counts, None
@@ -140,6 +143,8 @@ class HostAccesses:
 
     def follow_flags(self, thread: int) -> None:
         """A thread reads a flag just after it has asked, and work may have set it in between."""
+        if not self._polled:
+            return
         for flag in self._polled.values():
             self._acquire(*flag)
         self._polled.pop(thread, None)

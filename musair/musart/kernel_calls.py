@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from math import prod
-from typing import Any, NamedTuple
 
-from musair.dialects.musa import Space, size_of
+from musair.dialects.musa import Space
 from musair.hardware.properties import c_properties
 from musair.musart.context import CallContext
 from musair.musart.dispatch import Results, handles
 from musair.musart.errors import Refusal, require
 from musair.musart.operations import KernelLaunch
 from musair.musart.session import Session
+from musair.musart.state import Function
 from musair.musart.values import Record, decodes
-from musair.runtime.image import Extents, Kernel
+from musair.runtime.image import Extents
 from musair.runtime.ordering import Stream
 
 # Assumed: only the vendor's compiler knows a kernel's registers.
@@ -23,25 +24,16 @@ _CARVEOUT = "musaFuncAttributePreferredSharedMemoryCarveout"
 _NO_PREFERENCE = -1
 
 
-class Function(NamedTuple):
-    """A kernel, with the address of its stand-in and whether it runs on a scalar core."""
-
-    address: int
-    kernel: Kernel
-    is_scalar: bool
-
-    @property
-    def static_bytes(self) -> int:
-        return self.kernel.layouts[Space.SHARED].static_bytes
-
-
 @decodes("Kernel")
 def find_function(session: CallContext, stand_in: int) -> Function:
+    if known := session.functions.get(stand_in):
+        return known
     program, symbol = session.code.find(stand_in) or (None, "")
     definition = program.importer.module.function(symbol) if program else None
     if program is None or definition is None:
         raise Refusal("InvalidDeviceFunction", "what is launched is no kernel of the program")
-    return Function(stand_in, program.kernel(symbol), "aicore" in definition.annotations)
+    function = Function(stand_in, program.kernel(symbol), "aicore" in definition.annotations)
+    return session.functions.setdefault(stand_in, function)
 
 
 def _most_threads(session: Session, function: Function) -> int:
@@ -88,18 +80,29 @@ def kernel_launch(
             f"'{kernel.name}' is launched with {shared} bytes of dynamic shared memory, but "
             f"musaFuncSetAttribute has limited it to {most}",
         )
-    sizes = [size_of(type) for type in kernel.op.function_type.inputs]
-    require(pointers or not sizes)
-    addresses = session.channel.get(pointers, f"{len(sizes)}q")
-    require(all(addresses))
-    arguments = session.channel.gather(addresses, sizes)
+    channel, sizes = session.channel, kernel.argument_sizes
+    arguments: Sequence[bytes] | None = channel.attached_arguments(
+        function.address, pointers, sizes
+    )
+    if arguments is None:
+        require(pointers or not sizes)
+        addresses = channel.get(pointers, f"{len(sizes)}q")
+        require(all(addresses))
+        arguments = channel.gather(addresses, sizes)
     return KernelLaunch(function.address, kernel, grid, block, arguments, shared, False)
 
 
 @handles("musaLaunchKernel", "musaLaunchCooperativeKernel")
-def _launch(session: Session, function: Function, stream: Stream, **given: Any) -> None:
-    shape = given["grid"], given["block"], given["shared"]
-    launch = kernel_launch(session, function, shape, given["arguments"], stream)
+def _launch(
+    session: Session,
+    function: Function,
+    grid: Extents,
+    block: Extents,
+    arguments: int,
+    shared: int,
+    stream: Stream,
+) -> None:
+    launch = kernel_launch(session, function, (grid, block, shared), arguments, stream)
     if session.call.name == "musaLaunchCooperativeKernel":
         each = _resident_blocks(session, function, prod(launch.block), launch.shared)
         room = each * session.runtime.device_property("multiprocessors")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 from musair.dialects.musa import Direction
@@ -26,7 +27,7 @@ class KernelLaunch(NamedTuple):
     kernel: Kernel
     grid: Extents
     block: Extents
-    arguments: list[bytes]
+    arguments: Sequence[bytes]
     shared: int
     is_cooperative: bool
 

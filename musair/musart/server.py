@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import signal
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from musair.diagnostics import Note, Timeout
+from musair.musart.channel import Call
 from musair.musart.serving import serve_call
 from musair.musart.session import Session
 
@@ -50,36 +51,45 @@ def _interruptible(session: Session, timeout: float | None) -> Iterator[None]:
         ignore_signals()
 
 
+def _add_name(session: Session, call: Call) -> None:
+    bundle, stand_in = call.words
+    session.code.add_name(bundle, stand_in, call.text)
+    session.functions.pop(stand_in, None)
+
+
+def _note_forks(session: Session, call: Call) -> None:
+    session.runtime.streams.may_fork = bool(call.words[0])
+
+
+# The messages that have no result.
+_POSTED: dict[str, Callable[[Session, Call], None]] = {
+    "add_bundle": lambda session, call: session.code.add_bundle(*call.words),
+    "drop_bundle": lambda session, call: session.code.drop_bundle(*call.words),
+    "add_name": _add_name,
+    "thread_ended": lambda session, call: session.ended_threads.extend(call.words),
+    "may_fork": _note_forks,
+}
+
+
 def _serve_calls(session: Session, timeout: float | None) -> None:
-    channel, code, runtime = session.channel, session.code, session.runtime
+    channel, runtime = session.channel, session.runtime
     always_awaits_exit = runtime.options.keeps_statistics or runtime.options.leak_check
+    always_awaits_exit |= runtime.reporter.has_more_to_say
     deadline = None if timeout is None else time.monotonic() + timeout
     while call := channel.next_call(None if deadline is None else deadline - time.monotonic()):
-        if call.name == "add_bundle":
-            code.add_bundle(*call.words)
-        elif call.name == "drop_bundle":
-            code.drop_bundle(*call.words)
-        elif call.name == "add_name":
-            code.add_name(call.words[0], call.words[1], call.text)
-        elif call.name == "thread_ended":
-            session.ended_threads += call.words
-        elif call.name == "may_fork":
-            runtime.streams.may_fork = bool(call.words[0])
-        else:
-            channel.begin_call()
-            if call.name == "exit":
-                runtime.report_leaks()
-                return
-            result = serve_call(session, call)
-            if call.name == "crash" and runtime.reporter.has_faults:
-                return
-            session.accesses.update_ranges()
-            awaits_exit = always_awaits_exit or runtime.reporter.has_more_to_say
-            channel.give_result(
-                result,
-                awaits_exit=awaits_exit or bool(session.unfetched),
-                is_busy=bool(runtime.backlog),
-            )
+        if (name := call.name) in _POSTED:
+            _POSTED[name](session, call)
+            continue
+        channel.begin_call()
+        if name == "exit":
+            runtime.report_leaks()
+            return
+        result = serve_call(session, call)
+        if name == "crash" and runtime.reporter.has_faults:
+            return
+        session.accesses.update_ranges()
+        awaits_exit = always_awaits_exit or bool(session.unfetched)
+        channel.give_result(result, awaits_exit=awaits_exit, is_busy=bool(runtime.backlog))
     raise Timeout(f"the program ran for more than {timeout:g} seconds; it was in host code")
 
 

@@ -24,12 +24,12 @@ def serve_call(session: Session, call: Call) -> int:
     if session.code.read_bundles():
         # A static constructor may make calls before its file's device code is registered.
         session.runtime.target = TARGETS[min(session.code.targets)]
+        session.functions.clear()
         _share_managed_variables(session)
     if (is_programs := call.name.startswith("musa")) and call.position:
-        start = call_start(call.position, call.name.partition(".")[0])
-        session.call = call = Call(call.name, call.text, start, *call[3:])
-    elif call.name.startswith("musaMalloc") and session.runtime.options.leak_check:
-        session.call = call = call._replace(position=_find_caller(session))
+        call.position = call_start(call.position, call.name)
+    elif is_programs and call.name.startswith("musaMalloc") and session.runtime.options.leak_check:
+        call.position = _find_caller(session)
     session.runtime.position = session.channel.position = call.position
     while session.ended_threads:
         session.end_thread(session.ended_threads.pop())

@@ -1,12 +1,26 @@
-"""What a program has set for a thread or a device, and its events."""
+"""What a program has set for a thread or a device, and its kernels and events."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
+from musair.dialects.musa import Space
+from musair.runtime.image import Kernel
 from musair.runtime.ordering import Stream
 from musair.runtime.queues import Event
+
+
+class Function(NamedTuple):
+    """A kernel, with the address of its stand-in and whether it runs on a scalar core."""
+
+    address: int
+    kernel: Kernel
+    is_scalar: bool
+
+    @property
+    def static_bytes(self) -> int:
+        return self.kernel.layouts[Space.SHARED].static_bytes
 
 
 @dataclass(eq=False)

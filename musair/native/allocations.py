@@ -53,7 +53,8 @@ class Allocations:
         self._seen = self._changes = 0
         self._live: list[Allocation] = []
         self._adopted: list[Allocation] = []
-        self._reach: object = None
+        self._device = 0
+        self._peers: set[tuple[int, int]] = set()
 
     def _set(self, runtime: Runtime, allocation: Allocation) -> None:
         self.windows[number_of(allocation.base)] = _record(runtime, allocation)
@@ -75,15 +76,23 @@ class Allocations:
         self._seen = memory.count
 
     def update(self, runtime: Runtime) -> None:
-        reach = runtime.device, frozenset(runtime.peers)
+        memory, has_freed = runtime.memory, False
+        has_moved = self._device != runtime.device or self._peers != runtime.peers
+        if has_moved:
+            self._device, self._peers = runtime.device, set(runtime.peers)
         for allocation in self._live:
-            if allocation.is_freed or allocation.defined is not None or reach != self._reach:
+            if allocation.is_freed or allocation.defined is not None or has_moved:
                 self._set(runtime, allocation)
-        self._live, self._reach = [each for each in self._live if not each.is_freed], reach
-        if self._changes != runtime.memory.changes:
-            self._live, self._seen, self._changes = [], 0, runtime.memory.changes
-        self.add_new(runtime)
-        if (adopted := [a for a in runtime.memory.adopted if not a.is_freed]) != self._adopted:
+                has_freed |= allocation.is_freed
+        if has_freed:
+            self._live = [each for each in self._live if not each.is_freed]
+        if self._changes != memory.changes:
+            self._live, self._seen, self._changes = [], 0, memory.changes
+        if self._seen != memory.count:
+            self.add_new(runtime)
+        if not (memory.adopted or self._adopted):
+            return
+        if (adopted := [each for each in memory.adopted if not each.is_freed]) != self._adopted:
             self._adopted = adopted
             self.adopted = _table([_record(runtime, each) for each in adopted])
 

@@ -1,28 +1,31 @@
-"""Runs a launch's blocks on all cores, while this thread watches the clock and the keyboard."""
+"""Runs a launch's blocks on all cores, while this thread watches the clock and the keyboard.
+
+A launch that is likely to be brief, and cannot be long, runs on this thread instead.
+"""
 
 from __future__ import annotations
 
-import os
 import time
 import zlib
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor, wait
-from functools import cached_property
+from functools import cached_property, partial
 from subprocess import TimeoutExpired
 from weakref import WeakKeyDictionary
 
 from musair.diagnostics import Fault, Timeout, render
 from musair.dialects import ref
 from musair.flat.control_flow import Instruction
-from musair.native.allocations import Allocations, block_table
+from musair.native.allocations import Allocations
 from musair.native.handover import Handover
+from musair.native.launch_record import LaunchRecord
 from musair.native.layout import NO_INSTRUCTION, FrameField, LaunchField, Status
-from musair.native.program import CompiledKernel, Frame, Record
-from musair.runtime.arrays import Array
+from musair.native.program import CompiledKernel, Frame
+from musair.native.workers import Job, Workers
 from musair.runtime.device import Launch, Runtime
 from musair.runtime.image import Extents, Kernel
 from musair.support.cache import caching
-from musair.support.progress import compiling
+from musair.support.progress import ProgressBar, compiling
+from musair.support.spares import Spares
 from musair.upstream.locations import position_of
 
 # Waking other cores is not worth it for a launch that ends within this time.
@@ -30,64 +33,30 @@ _HEAD_START_SECONDS = 0.002
 # Nor for a longer one, if its atomics would then have to lock and to contend.
 _HEAD_START_WITH_ATOMICS = 10
 _WATCH_SECONDS = 0.1
+# So many ops take about as long, so nobody need watch them.
+_UNWATCHED_STEPS = 1 << 28
 # A block that keeps pausing, and is not going round in circles, is resumed this often in a row.
 _RESUMPTIONS = 64
-_THREADS_PER_CLAIM, _CLAIMS_PER_CORE = 1 << 13, 16
 _REMEMBERED_STATES = 1 << 16
-# More blocks than this would take centuries, and could overflow the count.
-_MOST_BLOCKS = 1 << 62
-
-
-def _core_count() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+_SPARE_RECORDS, _LARGEST_SPARE_FRAME = 32, 1 << 18
+_DONE, _NEEDS_HELP = Status.DONE, (Status.FAULT, Status.HANDED_OVER)
 
 
 class _Run:
     """In each round, every frame runs until no blocks are left or its own must wait."""
 
     def __init__(
-        self, launch: Launch, program: CompiledKernel, tables: Allocations, pool: ThreadPoolExecutor
+        self, launch: Launch, record: LaunchRecord, tables: Allocations, workers: Workers
     ) -> None:
-        self._launch, self._program, self._tables, self._pool = launch, program, tables, pool
-        # One worker keeps prints in order, and frees nothing under another's feet.
-        self._cores = 1 if program.hands_over else min(_core_count(), launch.blocks)
-        self._record = Record(program.layout.launch_bytes)
-        self._words = self._record.words
-        self._block_table = block_table(program.layout, launch.dynamic_shared_bytes)
+        self._launch, self._record, self._tables, self._workers = launch, record, tables, workers
+        self._program, self._words, self._cores = record.program, record.words, record.cores
         self._resident = launch.resident_blocks
-        self._frames: list[Frame] = []
-        self._futures: list[Future[None]] = []
-        # Not left to the futures: a traceback leads back to its future, and the cycle would hold
-        # all of the run's memory.
+        self._frames = [record.frame]
+        self._jobs: list[Job] = []
         self._failures: list[Exception] = []
-        self._fill_record()
-
-    def _fill_record(self) -> None:
-        launch, layout, words = self._launch, self._program.layout, self._words
-        share = launch.blocks // (self._cores * _CLAIMS_PER_CORE)
-        # A block may wait for an earlier one, which must not sit in another frame's claim.
-        claim = 1 if self._program.polls else min(share, _THREADS_PER_CLAIM // launch.threads)
-        words[LaunchField.BLOCKS] = min(launch.blocks, _MOST_BLOCKS)
-        words[LaunchField.BLOCKS_PER_CLAIM] = max(claim, 1)
-        words[LaunchField.GRID_X : LaunchField.GRID_Z + 1] = launch.grid
-        words[LaunchField.IS_COOPERATIVE] = launch.is_cooperative
-        words[LaunchField.SHARED_BYTES] = launch.shared_bytes
-        words[LaunchField.DYNAMIC_BYTES] = launch.dynamic_shared_bytes
-        symbols = (launch.runtime.symbol(layout.image, name).base for name in layout.symbols)
-        contents = [*(base.to_bytes(8, "little") for base in symbols), *launch.arguments]
-        offsets = [*layout.symbols.values(), *layout.arguments.values()]
-        for offset, data in zip(offsets, contents, strict=True):
-            self._record.bytes.data[offset : offset + len(data)] = data
-        self._tables.update(launch.runtime)
-        self._point_to(LaunchField.BLOCK_BUFFERS, self._block_table)
-        self._point_to_tables()
-
-    def _point_to(self, field: LaunchField, table: Array) -> None:
-        self._words[field : field + 2] = table.ctypes.data, len(table) - 1
-
-    def _point_to_tables(self) -> None:
-        self._point_to(LaunchField.WINDOWS, self._tables.windows)
-        self._point_to(LaunchField.ADOPTED, self._tables.adopted)
+        is_shown = launch.runtime.options.shows_progress
+        self._bar = ProgressBar(launch.kernel.name, record.blocks, "block", is_shown=is_shown)
+        self._shown = 0
 
     @cached_property
     def _handover(self) -> Handover:
@@ -99,14 +68,17 @@ class _Run:
 
     def _resume(self, frame: Frame) -> Status:
         while True:
+            if frame.status in _NEEDS_HELP:
+                self._help(frame)
             frame.status = Status(self._program.run(self._record.address, frame.address))
-            if frame.status is Status.FAULT:
-                self._handover.raise_fault(frame)
-            if frame.status is not Status.HANDED_OVER:
+            if frame.status not in _NEEDS_HELP:
                 return frame.status
-            if self._handover.run_collective(frame).op_class is not ref.PrintOp:
-                self._tables.update(self._launch.runtime)
-                self._point_to_tables()
+
+    def _help(self, frame: Frame) -> None:
+        if frame.status is Status.FAULT:
+            self._handover.raise_fault(frame)
+        if self._handover.run_collective(frame).op_class is not ref.PrintOp:
+            self._record.update_tables(self._launch, self._tables)
 
     def _work(self, frames: list[Frame]) -> None:
         try:
@@ -126,13 +98,27 @@ class _Run:
         return frames
 
     def _start(self, frames: list[Frame], workers: int) -> None:
-        shares = (frames[worker::workers] for worker in range(min(workers, len(frames))))
-        self._futures += [self._pool.submit(self._work, share) for share in shares]
+        for worker in range(min(workers, len(frames))):
+            self._jobs.append(self._workers.start(partial(self._work, frames[worker::workers])))
+
+    def _jobs_end_within(self, seconds: float) -> bool:
+        for job in self._jobs:
+            if not job.ends_within(seconds):
+                return False
+        self._jobs.clear()
+        return True
+
+    def _show_progress(self) -> None:
+        claimed = self._record.blocks - self._unstarted
+        done = max(claimed - sum(frame.unfinished for frame in self._frames), self._shown)
+        self._bar.advance(done - self._shown)
+        self._shown = done
 
     def _halt(self) -> Instruction:
         """Stops the workers, and gives an op that one of them was at."""
         self._words[LaunchField.MUST_STOP] = 1
-        wait(self._futures)
+        while not self._jobs_end_within(_WATCH_SECONDS):
+            pass
         numbers = (f.words[FrameField.INSTRUCTION] for f in self._frames if f.is_running)
         if (number := max(numbers, default=NO_INSTRUCTION)) != NO_INSTRUCTION:
             return self._program.layout.instructions[number]
@@ -140,20 +126,19 @@ class _Run:
 
     def _finishes_within(self, seconds: float) -> bool:
         runtime = self._launch.runtime
-        running = wait(self._futures, seconds).not_done
+        have_ended = self._jobs_end_within(seconds)
         if self._failures:
             raise self._failures[0]
         if runtime.deadline is not None and time.monotonic() > runtime.deadline:
             instruction, name = self._halt(), self._launch.kernel.name
             message = f"timed out after {runtime.options.timeout:g} s in kernel '{name}'"
             raise Timeout(message, instruction.position, instruction.call_notes())
-        return not running
+        return have_ended
 
     def _finish_round(self) -> None:
         while not self._finishes_within(_WATCH_SECONDS):
-            pass
+            self._show_progress()
         self._words[LaunchField.MUST_PAUSE] = 0
-        self._futures.clear()
         self._frames = [frame for frame in self._frames if frame.status is not Status.DONE]
         self._frames.sort(key=lambda frame: frame.block)
         for frame in self._frames:
@@ -162,8 +147,7 @@ class _Run:
 
     def _first_round(self) -> None:
         is_exclusive = self._program.has_global_atomics
-        self._words[LaunchField.IS_ALONE] = 1
-        self._start(self._new_frames(1), 1)
+        self._start(self._frames, 1)
         head_start = _HEAD_START_SECONDS * (_HEAD_START_WITH_ATOMICS if is_exclusive else 1)
         if self._cores > 1 and not self._finishes_within(head_start):
             if is_exclusive:
@@ -202,22 +186,25 @@ class _Run:
             else:
                 seen_with_memory.add(whole)
             if self._frames:
+                self._show_progress()
                 yield stall
-                self._tables.update(self._launch.runtime)
-                self._point_to_tables()
+                self._record.update_tables(self._launch, self._tables)
 
     def run(self) -> Iterator[Fault | None]:
         try:
             self._first_round()
-            yield from self._later_rounds()
+            if self._frames:
+                yield from self._later_rounds()
         except KeyboardInterrupt as interrupt:
             message = f"kernel '{self._launch.kernel.name}' was running here"
             interrupt.add_note(render("note", message, self._halt().position))
             raise
         finally:
-            if self._futures:
+            if self._jobs:
                 self._halt()
+            # A traceback leads back here, and the cycle would hold all of the run's memory.
             self._failures.clear()
+            self._bar.wipe()
 
 
 def _compiled(launch: Launch) -> CompiledKernel:
@@ -237,24 +224,49 @@ def _compiled(launch: Launch) -> CompiledKernel:
 class Native:
     """The fast engine. It reports what would harm the process, and deadlock, but no races."""
 
+    observes_accesses = False
+
     def __init__(self) -> None:
         self._programs: WeakKeyDictionary[Kernel, dict[Extents, CompiledKernel]] = (
             WeakKeyDictionary()
         )
         self._tables: WeakKeyDictionary[Runtime, Allocations] = WeakKeyDictionary()
-        self._pool = ThreadPoolExecutor(_core_count(), "musair")
-        self._process = os.getpid()
+        self._records = Spares[LaunchRecord](_SPARE_RECORDS)
+        self._workers = Workers()
 
-    def prepare(self, launch: Launch) -> None:
+    def _new_record(self, launch: Launch) -> LaunchRecord:
         programs = self._programs.setdefault(launch.kernel, {})
         if launch.block not in programs:
             programs[launch.block] = _compiled(launch)
-        # Threads do not survive a fork.
-        if self._process != os.getpid():
-            self._pool, self._process = ThreadPoolExecutor(_core_count(), "musair"), os.getpid()
+        return LaunchRecord(programs[launch.block], launch)
 
     def run(self, launch: Launch) -> Iterator[Fault | None]:
-        if launch.runtime not in self._tables:
-            self._tables[launch.runtime] = Allocations()
-        program = self._programs[launch.kernel][launch.block]
-        return _Run(launch, program, self._tables[launch.runtime], self._pool).run()
+        key = launch.kernel, launch.block, launch.dynamic_shared_bytes
+        record = self._records.take(key) or self._new_record(launch)
+        if (tables := self._tables.get(launch.runtime)) is None:
+            tables = self._tables[launch.runtime] = Allocations()
+        return self._run(launch, key, record, tables)
+
+    def _run(
+        self, launch: Launch, key: object, record: LaunchRecord, tables: Allocations
+    ) -> Iterator[Fault | None]:
+        record.fill(launch, tables)
+        program, frame, blocks, start = (
+            record.program,
+            record.frame,
+            record.blocks,
+            time.monotonic(),
+        )
+        deadline, status = launch.runtime.deadline, None
+        if (
+            blocks * record.seconds_per_block < _HEAD_START_SECONDS
+            and blocks * program.most_steps <= _UNWATCHED_STEPS
+            and (deadline is None or start < deadline)
+        ):
+            status = program.run(record.address, frame.address)
+        if status != _DONE:
+            frame.status = Status.PAUSED if status is None else Status(status)
+            yield from _Run(launch, record, tables, self._workers).run()
+        record.seconds_per_block = (time.monotonic() - start) / blocks
+        if len(frame.bytes) <= _LARGEST_SPARE_FRAME:
+            self._records.put(key, record)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import cached_property
+from math import inf, prod
 
 import numpy as np
 
@@ -12,10 +13,27 @@ from musair.flat.polling import steering_registers
 from musair.native.atomics import is_private_to_block
 from musair.native.jit import Compiled
 from musair.native.layout import CACHE_LINE, WORD, FrameField, FrameLayout, Status
+from musair.native.planning.loops import Loop
 from musair.native.planning.stages import HANDED_OVER, StagePlan
 from musair.native.scheduler import write_kernel, write_reporter
 from musair.runtime.arrays import Array
 from musair.runtime.device import Launch
+
+# No short loop goes round more often, nor does one that yields before its block pauses.
+_MOST_TRIPS = 1 << 13
+
+
+def _most_steps(plan: StagePlan) -> float:
+    """A bound on the ops that a block's threads execute before it ends or pauses."""
+
+    def trips(loop: Loop) -> float:
+        return _MOST_TRIPS if loop.turn or loop.is_short else inf
+
+    loops = [(set(loop.basic_blocks), trips(loop)) for loop in plan.loops.values()]
+    return plan.threads * sum(
+        (1 + len(each.instructions)) * prod(count for inside, count in loops if each in inside)
+        for each in plan.basic_blocks
+    )
 
 
 class CompiledKernel:
@@ -32,6 +50,10 @@ class CompiledKernel:
             and not is_private_to_block(instruction)
             for instruction in self.layout.instructions
         )
+
+    @cached_property
+    def most_steps(self) -> float:
+        return _most_steps(self.plan)
 
     @cached_property
     def report(self) -> Compiled:
@@ -80,6 +102,12 @@ class Frame(Record):
     def is_running(self) -> bool:
         """Whether it holds a block that has started and not ended."""
         return bool(self.words[FrameField.IS_RUNNING])
+
+    @property
+    def unfinished(self) -> int:
+        """How many blocks it has claimed and not ended."""
+        waiting = int(self.words[FrameField.END_BLOCK] - self.words[FrameField.NEXT_BLOCK])
+        return waiting + self.is_running
 
     def row(self, row: int) -> Array:
         layout = self._program.layout

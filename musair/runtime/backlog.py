@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 
 from musair.diagnostics import Fault
 from musair.runtime.memory import AddressSpace
-from musair.runtime.ordering import Stream
+from musair.runtime.ordering import Stream, Timeline
 
 # Runs some work, and yields whenever that cannot end yet: the deadlock that it is unless someone
 # else writes memory, or None if it may still end by itself.
@@ -32,6 +32,10 @@ class Task:
     # Whether the host has waited for it, or for work behind it. Until then, what it comes after.
     is_needed: bool = False
     leaders: list[Task] = field(default_factory=list)
+
+
+# Stands for all work that has ended in its first turn, with no other work about.
+ENDED = Task(Stream("", Timeline(0, is_blocking=False)), iter(()), has_ended=True)
 
 
 def need(tasks: Iterable[Task]) -> None:
@@ -61,6 +65,8 @@ class Backlog:
 
     def before(self, stream: Stream) -> list[Task]:
         """What the next work of a stream must wait for."""
+        if not self._last:
+            return []
         default = self._defaults[stream.device]
         if stream is default:
             return [task for task in self.on_device(stream.device) if task.stream.is_blocking]

@@ -5,7 +5,6 @@ from __future__ import annotations
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import count
 from math import prod
 from typing import Any, Protocol
 
@@ -31,11 +30,11 @@ from musair.runtime.transfers import ONE_ROW, CallMode, Rows, Transfers
 from musair.upstream.constants import constant_array
 from musair.upstream.locations import position_of
 
-# A kernel that keeps polling runs this long before its launch returns, then this long at a time.
+# A kernel that polls runs on for this long before its launch returns, then this long at a time.
 _FIRST_TURN_SECONDS, _TURN_SECONDS = 2.0, 0.05
 
 
-@dataclass
+@dataclass(slots=True)
 class Launch:
     """`arguments` holds the bytes of each parameter."""
 
@@ -45,9 +44,10 @@ class Launch:
     dynamic_shared_bytes: int
     arguments: Sequence[bytes]
     runtime: Runtime
-    work: Work
     # Whether all its blocks are resident at once, so that they may meet at a grid barrier.
     is_cooperative: bool = False
+    # Each turn is new work, of which the host cannot have heard.
+    work: Work = field(init=False)
     # The widest scope to which one of its threads has released its writes. The checker sets it.
     released_to: musa.Scope | None = None
     # What the engine adds to the launch's statistics.
@@ -82,14 +82,15 @@ class Launch:
 
 
 class Engine(Protocol):
-    def prepare(self, launch: Launch) -> None:
-        """Does any compilation, which is not counted in the launch's time."""
+    # Whether it tells the streams of each access that a kernel makes, when checks are on.
+    observes_accesses: bool
 
     def run(self, launch: Launch) -> Iterator[Fault | None]:
-        """Runs the launch to its end, or raises a `Fault`. It pauses while its threads poll.
+        """Does any compilation, which is not counted in the launch's time, and gives its steps.
 
-        If they are stuck until someone else writes memory, it yields the deadlock that this is
-        otherwise. If they are still busy, it yields None.
+        Those run it to its end, or raise a `Fault`. They pause while its threads poll. If those are
+        stuck until someone else writes memory, the pause is the deadlock that this is otherwise. If
+        they are still busy, it is None.
         """
 
 
@@ -111,6 +112,7 @@ class Runtime(Allocator):
     ) -> None:
         super().__init__(target, options, reporter or Reporter(options), device_count)
         self.engine = engine
+        self.sees_kernel_accesses = options.check and engine.observes_accesses
         self.deadline = None if options.timeout is None else time.monotonic() + options.timeout
         self.transfers = Transfers(self, foreign)
         self.launches: list[dict[str, Any]] = []
@@ -207,7 +209,7 @@ class Runtime(Allocator):
     ) -> None:
         code = "InvalidConfiguration"
         problem = kernel.launch_problem(self.target, grid, block, shared)
-        if stream and stream.device != self.device:
+        if stream and stream.timeline.device != self.device:
             code = "InvalidResourceHandle"
             problem = f"a stream of device {stream.device} while device {self.device} is current"
         if problem:
@@ -227,44 +229,51 @@ class Runtime(Allocator):
     ) -> None:
         queue = self._live(stream)
         self.check_launch(kernel, grid, block, shared, queue)
-        work = Work(f"kernel '{kernel.name}'", queue, 0)
-        launch = Launch(kernel, grid, block, shared, arguments, self, work, is_cooperative)
-        notes = []
-        if self.position and kernel.op.sym_name.data in kernel.image.launched_from_several_places:
-            notes.append(Note(f"'{kernel.name}' was launched here", self.position))
-        self.submit(queue, self._run(launch, queue), notes=notes)
+        launch = Launch(kernel, grid, block, shared, arguments, self, is_cooperative)
+        notes: Sequence[Note] = ()
+        if kernel.is_launched_from_several_places and self.position:
+            notes = [Note(f"'{kernel.name}' was launched here", self.position)]
+        self.submit(queue, self._run(launch, queue), (), notes)
 
     def _may_be_released(self, launch: Launch) -> bool:
         """Whether a kernel that is busy polling may be waiting for the host or another stream."""
-        is_observed = self.options.check and self.options.engine == "interpreter"
-        return not is_observed or self.streams.has_polled(launch.work)
+        return not self.sees_kernel_accesses or self.streams.has_polled(launch.work)
 
     def _run(self, launch: Launch, stream: Stream) -> Steps:
+        is_timed, seconds, has_waited = self.options.keeps_statistics, 0.0, False
         try:
-            yield from self._turns(launch, stream)
+            pauses = self.engine.run(launch)
+            while True:
+                # This clock is a system call.
+                start = time.process_time() if is_timed else 0
+                stalls = self._launch_turn(launch, stream, pauses, has_waited)
+                seconds += time.process_time() - start if is_timed else 0
+                if not stalls:
+                    break
+                yield from stalls
+                has_waited = True
         except Fault:
             if self.options.keep_going:
                 define_reachable(self.memory, launch.arguments)
             raise
-
-    def _turns(self, launch: Launch, stream: Stream) -> Steps:
-        self.engine.prepare(launch)
-        pauses, seconds = self.engine.run(launch), 0.0
-        for turn in count():
-            # Each turn is new work, of which the host cannot have heard.
-            launch.work = self.streams.begin(launch.work.description, stream)
-            launch.work.launched_at = self.position
-            launch.work.has_waited, start = turn > 0, time.process_time()
-            end, stalls = start + (_TURN_SECONDS if turn else _FIRST_TURN_SECONDS), []
-            with self.transfers.mirrors.in_step():
-                for stall in pauses:
-                    if stall or (time.process_time() > end and self._may_be_released(launch)):
-                        stalls = [stall]
-                        break
-            launch.work.released_to = launch.released_to
-            seconds += time.process_time() - start
-            if not stalls:
-                break
-            yield from stalls
-        if self.options.keeps_statistics:
+        if is_timed:
             self.launches.append(launch.statistics(seconds))
+
+    def _launch_turn(
+        self, launch: Launch, stream: Stream, pauses: Steps, has_waited: bool
+    ) -> list[Fault | None]:
+        """Gives the pause at which the turn ends, or nothing if the launch has ended."""
+        launch.work = work = self.streams.begin(f"kernel '{launch.kernel.name}'", stream)
+        work.launched_at, work.has_waited = self.position, has_waited
+        mirrors = self.transfers.mirrors
+        before, stalls = mirrors.begin_turn() if mirrors.mapped else None, []
+        end = time.process_time() + _TURN_SECONDS if has_waited else 0
+        for stall in pauses:
+            end = end or time.process_time() + _FIRST_TURN_SECONDS
+            if stall or (time.process_time() > end and self._may_be_released(launch)):
+                stalls = [stall]
+                break
+        if before:
+            mirrors.end_turn(before)
+        work.released_to = launch.released_to
+        return stalls

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from math import prod
 
@@ -13,12 +13,13 @@ from musair.analysis.launches import launches_by_kernel
 from musair.analysis.shared_layout import MemoryMap, lay_out_shared
 from musair.analysis.symbols import symbols_of
 from musair.dialects import ref
-from musair.dialects.musa import Space
+from musair.dialects.musa import Space, size_of
 from musair.flat.functions import FlatFunction, flatten
 from musair.hardware.targets import MAX_GRID_EXTENT, TARGETS, Target
 from musair.upstream.locations import position_of
 
 Extents = tuple[int, int, int]
+_REMEMBERED_LAUNCHES = 64
 
 
 class Image:
@@ -47,11 +48,21 @@ class Image:
 class Kernel:
     image: Image
     op: ref.KernelOp
+    # Launches that have been found to fit.
+    _fitting: set[tuple[object, ...]] = field(default_factory=set, init=False, repr=False)
 
-    @property
+    @cached_property
     def name(self) -> str:
         """For people: the attribute `musa.name`, which a C++ kernel has, or else the symbol."""
         return str(getattr(self.op.attributes.get("musa.name"), "data", self.op.sym_name.data))
+
+    @cached_property
+    def is_launched_from_several_places(self) -> bool:
+        return self.op.sym_name.data in self.image.launched_from_several_places
+
+    @cached_property
+    def argument_sizes(self) -> tuple[int, ...]:
+        return tuple(map(size_of, self.op.function_type.inputs))
 
     @cached_property
     def flat(self) -> FlatFunction:
@@ -65,6 +76,8 @@ class Kernel:
 
     def launch_problem(self, target: Target, grid: Extents, block: Extents, shared: int) -> str:
         """What is wrong with such a launch, if anything."""
+        if (launch := (target.name, grid, block, shared)) in self._fitting:
+            return ""
         threads = prod(block)
         total = self.layouts[Space.SHARED].total_bytes(shared)
         if min(*grid, *block) < 1 or max(grid) > MAX_GRID_EXTENT:
@@ -79,6 +92,9 @@ class Kernel:
                 f"{total} bytes of shared memory, {shared} of them dynamic; {target.name} has "
                 f"{target.shared_bytes}, and {roomy[0] if roomy else 'no target'} has enough"
             )
+        if len(self._fitting) == _REMEMBERED_LAUNCHES:
+            self._fitting.clear()
+        self._fitting.add(launch)
         return ""
 
 

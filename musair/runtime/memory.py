@@ -230,6 +230,8 @@ class AddressSpace:
     def find(self, address: int) -> Allocation | None:
         """The allocation that `address` belongs to. It may lie outside its bounds."""
         if is_foreign(address):
+            if not self.adopted:
+                return None
             after = bisect_right(self.adopted, address, key=_base)
             found = self.adopted[after - 1] if after else None
             return found if found and address <= found.base + found.size else None

@@ -6,8 +6,6 @@ That is registered memory and `__managed__` variables. Kernels work on a mirror 
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right, insort
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Protocol
 
 import numpy as np
@@ -48,6 +46,8 @@ class Mirrors:
 
     def within(self, low: int, high: int) -> list[Allocation]:
         """Those that have any of the program's bytes from `low` up to `high`."""
+        if not self._sorted:
+            return []
         first = bisect_right(self._sorted, low, key=lambda each: self.addresses[each] + each.size)
         return self._sorted[first : bisect_left(self._sorted, high, key=self.addresses.__getitem__)]
 
@@ -60,14 +60,16 @@ class Mirrors:
         if self._foreign and (address := self.addresses.get(allocation)):
             self._foreign.write(address + start, allocation.data[start : start + size])
 
-    @contextmanager
-    def in_step(self) -> Iterator[None]:
-        """Stands around a kernel's turn. The program's threads may write other bytes meanwhile."""
+    def begin_turn(self) -> dict[Allocation, Array]:
+        """Before a kernel runs. Gives what `end_turn` needs."""
         before = {}
         for each in self.mapped:
             self.fetch(each, 0, each.size)
             before[each] = each.data.copy()
-        yield
+        return before
+
+    def end_turn(self, before: dict[Allocation, Array]) -> None:
+        """The program's threads may have written other bytes meanwhile."""
         for each, bits in before.items():
             bits ^= each.data
             if self._foreign and len(changed := np.flatnonzero(bits)):

@@ -67,7 +67,7 @@ class Mark:
     queries: int = 0
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Work:
     """A launch, copy or memset, or with no stream, an access by the host itself."""
 
@@ -148,14 +148,17 @@ class Ordering:
 
     def _catch_up(self, stream: Stream) -> None:
         """Adds to a stream's clock all that its next work must wait for."""
-        default = self.defaults[stream.device]
+        timeline = stream.timeline
+        default = self.defaults[timeline.device]
         if stream is default:
-            _join(stream.clock, self._awaited[stream.device])
-            self._awaited[stream.device].clear()
+            if awaited := self._awaited[timeline.device]:
+                _join(stream.clock, awaited)
+                awaited.clear()
             self._advance(stream)
-        elif stream.is_blocking:
+        elif timeline.is_blocking:
             _join(stream.clock, default.clock)
-        stream.clock = self._pruned(stream.clock)
+        if len(stream.clock) > 1:
+            stream.clock = self._pruned(stream.clock)
 
     def create(self, device: int, *, blocking: bool, name: str | None = None) -> Stream:
         self.streams_created += 1
@@ -208,8 +211,8 @@ class Ordering:
     def begin(self, description: str, stream: Stream) -> Work:
         self._catch_up(stream)
         self._advance(stream)
-        if stream is self.defaults[stream.device]:
-            self._default_work[stream.device] = self._issued
+        if stream is self.defaults[device := stream.timeline.device]:
+            self._default_work[device] = self._issued
         return Work(description, stream, self._issued)
 
     def record(self, mark: Mark, stream: Stream) -> None:
@@ -232,7 +235,8 @@ class Ordering:
     def _end(self, clock: Clock) -> None:
         self.waits += 1
         for timeline, number in clock.items():
-            timeline.ended = max(timeline.ended, number)
+            if number > timeline.ended:
+                timeline.ended = number
 
     def synchronize(self, waited: Stream | Mark) -> None:
         if isinstance(waited, Stream):

@@ -5,10 +5,10 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import chain
 
 from musair.diagnostics import Fault, FaultKind, Note, Position
-from musair.runtime.backlog import Backlog, Steps, Task, need
+from musair.runtime.backlog import ENDED, Backlog, Steps, Task, need
 from musair.runtime.errors import ApiError
 from musair.runtime.memory import AddressSpace
 from musair.runtime.options import RunOptions
@@ -70,22 +70,30 @@ class Queues:
     ) -> Task:
         """Runs work now, or in its turn. `notes` are added to its faults."""
         stream.queries = 0
-        turns = self._as_issued(steps, stream.device, self.position, notes)
-        return self.backlog.add(stream, turns, after)
+        issued = steps, stream.device, self.position, notes
+        if after or self.backlog:
+            return self.backlog.add(stream, self._as_issued(*issued), after)
+        if pauses := self._take_turn(*issued):
+            return self.backlog.add(stream, chain(pauses, self._as_issued(*issued)))
+        return ENDED
+
+    def _take_turn(
+        self, steps: Steps, device: int, position: Position | None, notes: Sequence[Note]
+    ) -> list[Fault | None]:
+        """Gives the pause that it came to, or nothing if the work has ended."""
+        outer, self.device, self.position = (self.device, self.position), device, position
+        try:
+            with self.reporter.guard(notes, survivable=True):
+                for pause in steps:
+                    return [pause]
+        finally:
+            self.device, self.position = outer
+        return []
 
     def _as_issued(
         self, steps: Steps, device: int, position: Position | None, notes: Sequence[Note]
     ) -> Steps:
-        while True:
-            outer, self.device, self.position = (self.device, self.position), device, position
-            pauses = []
-            try:
-                with self.reporter.guard(notes, survivable=True):
-                    pauses = list(islice(steps, 1))
-            finally:
-                self.device, self.position = outer
-            if not pauses:
-                return
+        while pauses := self._take_turn(steps, device, position, notes):
             yield from pauses
 
     def keep_waiting(self, deadlock: Fault | None) -> None:
@@ -97,6 +105,8 @@ class Queues:
 
     def wait_for(self, tasks: Sequence[Task]) -> None:
         """Lets them end. This orders nothing."""
+        if not tasks:
+            return
         need(tasks)
         while not all(task.has_ended for task in tasks):
             self.backlog.is_awaited = True
@@ -105,7 +115,7 @@ class Queues:
                 self.keep_waiting(deadlock)
 
     def finish_work(self) -> None:
-        for device in range(self.device_count):
+        for device in range(self.device_count if self.backlog else 0):
             self.wait_for(self.backlog.on_device(device))
 
     def create_stream(self, *, blocking: bool = True, name: str | None = None) -> Stream:

@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from weakref import WeakSet
 
 from musair.diagnostics import (
@@ -23,11 +22,44 @@ from musair.runtime.suppressions import Suppression, all_names, own_names
 _Line = tuple[object, ...]
 
 
-@dataclass
-class Guarded:
-    """What `guard` gives. The work is abandoned if it raised a fault that the run survives."""
+class Guard:
+    """The work is abandoned if it raised a fault that the run survives.
 
-    is_abandoned: bool = False
+    Every call of the runtime enters one, which makes a generator too dear.
+    """
+
+    __slots__ = ("_notes", "_outer", "_reporter", "_survivable", "is_abandoned")
+
+    def __init__(self, reporter: "Reporter", notes: Sequence[Note], survivable: bool) -> None:
+        self._reporter, self._notes, self._survivable = reporter, notes, survivable
+        self.is_abandoned = False
+
+    def __enter__(self) -> "Guard":
+        reporter = self._reporter
+        self._outer = reporter._notes, reporter._silent
+        reporter._silent = set()
+        if self._notes:
+            reporter._notes = (*self._notes, *reporter._notes)
+        return self
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> bool | None:
+        try:
+            if error is not None:
+                self._hear(error)
+            return self.is_abandoned
+        finally:
+            self._reporter._notes, self._reporter._silent = self._outer
+
+    def _hear(self, error: BaseException) -> None:
+        reporter = self._reporter
+        if isinstance(error, Timeout):
+            error.notes += self._notes
+        elif isinstance(error, Fault):
+            self.is_abandoned = self._survivable and reporter._options.keep_going
+            if error not in reporter._heard:
+                reporter._hear_raised(error, is_survived=self.is_abandoned)
+            if self.is_abandoned:
+                error.__traceback__ = error.__context__ = None
 
 
 def _line(kind: FaultKind, position: Position | None) -> _Line:
@@ -117,29 +149,13 @@ class Reporter:
                 # The traceback holds this frame, which must not hold the fault in turn.
                 del fault
 
-    @contextmanager
-    def guard(self, notes: Sequence[Note] = (), *, survivable: bool = False) -> Iterator[Guarded]:
+    def guard(self, notes: Sequence[Note] = (), *, survivable: bool = False) -> Guard:
         """Stands around whatever runs the program. Guards may be nested.
 
         `notes` are added to each fault or timeout that happens meanwhile. `survivable` says that
         the run can go on without the rest of this work, so with `keep_going` a fault ends here.
         """
-        outer, outcome = (self._notes, self._silent), Guarded()
-        self._notes, self._silent = (*notes, *self._notes), set()
-        try:
-            yield outcome
-        except Timeout as timeout:
-            timeout.notes += notes
-            raise
-        except Fault as fault:
-            outcome.is_abandoned = survivable and self._options.keep_going
-            if fault not in self._heard:
-                self._hear_raised(fault, is_survived=outcome.is_abandoned)
-            if not outcome.is_abandoned:
-                raise
-            fault.__traceback__ = fault.__context__ = None
-        finally:
-            self._notes, self._silent = outer
+        return Guard(self, notes, survivable)
 
     @contextmanager
     def whole_run(self) -> Iterator[None]:

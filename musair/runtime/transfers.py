@@ -35,6 +35,13 @@ _ON_DEVICE = {
     Direction.DEFAULT: (None, None),
 }
 
+# How a fault names the two sides.
+_SIDES = {
+    each: (f"{what} from", f"{what} to")
+    for each in Direction
+    for what in ["a copy" if each is Direction.DEFAULT else f"a {each} copy"]
+}
+
 
 class CallMode(Enum):
     """How the host asks for a copy or a memset."""
@@ -144,15 +151,15 @@ class Transfers:
     def __init__(self, queues: Queues, foreign: ForeignMemory | None) -> None:
         # The runtime owns this, and its memory must not wait for the cycle collector.
         self._queues: Queues = proxy(queues)
-        self._streams = queues.streams
+        self._streams, self._memory, self._backlog = queues.streams, queues.memory, queues.backlog
         self._foreign = foreign
         self.mirrors = Mirrors(foreign)
 
     def find(self, address: int) -> tuple[Allocation | None, int]:
         """The allocation that an address belongs to, and the offset in it."""
-        for mirror in self.mirrors.within(address, address + 1):
+        for mirror in self.mirrors.within(address, address + 1) if self.mirrors.addresses else ():
             return mirror, address - self.mirrors.addresses[mirror]
-        allocation = self._queues.memory.find(address)
+        allocation = self._memory.find(address)
         return allocation, address - allocation.base if allocation else 0
 
     def span(
@@ -167,8 +174,8 @@ class Transfers:
     ) -> Span:
         """Checks one side of a transfer. `what` reads like "a copy from"."""
         allocation, start = self.find(address)
-        is_registered = allocation and is_foreign(address) and not is_foreign(allocation.base)
-        if allocation and is_registered and start + size > allocation.size:
+        overruns = allocation is not None and start + size > allocation.size
+        if allocation and overruns and is_foreign(address) and not is_foreign(allocation.base):
             # Only a part of this ordinary buffer is registered.
             allocation = None
         if allocation is None and not (self._foreign and address and is_foreign(address)):
@@ -198,21 +205,31 @@ class Transfers:
         return span
 
     def _rows(
-        self, what: str, starts: Sequence[int], size: int, on_device: bool | None, *, writes: bool
+        self,
+        what: str,
+        address: int,
+        size: int,
+        height: int,
+        pitch: int,
+        on_device: bool | None,
+        *,
+        writes: bool,
     ) -> list[Span]:
-        position = self._queues.position
-        return [
-            self.span(what, start, size, position, on_device=on_device, writes=writes)
-            for start in starts
-        ]
+        position, spans = self._queues.position, []
+        for row in range(height):
+            start = address + row * pitch
+            spans.append(self.span(what, start, size, position, on_device=on_device, writes=writes))
+        return spans
 
     def _touch(self, work: Work, span: Span, written: Array | None = None) -> None:
         """Checks a read, or a write of `written`, against work in other streams."""
         allocation, position = span.allocation, self._queues.position
         assert allocation is not None
-        # Another stream may have freed it since the work was issued.
-        usable(allocation, f"{work.description} of", position, writes=False)
-        self.mirrors.fetch(allocation, span.start, span.size)
+        if allocation.is_freed:
+            # Another stream has freed it since the work was issued.
+            usable(allocation, f"{work.description} of", position, writes=False)
+        if self.mirrors.addresses:
+            self.mirrors.fetch(allocation, span.start, span.size)
         if not self._streams.watches(allocation):
             return
         kind = AccessKind.READ if written is None else AccessKind.WRITE
@@ -225,7 +242,7 @@ class Transfers:
     def _sets_flag(self, span: Span) -> bool:
         """Whether it is one word that a kernel is polling."""
         assert span.allocation is not None
-        if span.size > _WORD_BYTES or not self._queues.backlog.has_started_work():
+        if span.size > _WORD_BYTES or not self._backlog.has_started_work():
             return False
         ends = span.start, span.start + span.size
         polls = AccessKind.ATOMIC_READ, AccessKind.ATOMIC_WRITE
@@ -275,8 +292,8 @@ class Transfers:
             reporter.doubt(Fault(kind, message, position, notes, buffer=name))
 
     def _issue(self, stream: Stream, action: Callable[[], None], *, waits: bool) -> None:
-        if waits:
-            self._queues.wait_for(self._queues.backlog.before(stream))
+        if waits and (earlier := self._backlog.before(stream)):
+            self._queues.wait_for(earlier)
         self._queues.submit(stream, at_once(action))
         if waits:
             self._streams.synchronize(stream)
@@ -292,25 +309,26 @@ class Transfers:
     ) -> None:
         """`ends` are the destination and the source."""
         source_on_device, destination_on_device = _ON_DEVICE[direction]
-        what = "a copy" if direction is Direction.DEFAULT else f"a {direction} copy"
-        starts = [ends[1] + row * rows.of_pitch for row in range(rows.height)]
-        of = self._rows(f"{what} from", starts, size, source_on_device, writes=False)
-        starts = [ends[0] + row * rows.to_pitch for row in range(rows.height)]
-        to = self._rows(f"{what} to", starts, size, destination_on_device, writes=True)
+        (reading, writing), (height, to_pitch, of_pitch) = _SIDES[direction], rows
+        of = self._rows(reading, ends[1], size, height, of_pitch, source_on_device, writes=False)
+        to = self._rows(
+            writing, ends[0], size, height, to_pitch, destination_on_device, writes=True
+        )
         waits, caveat = _waiting(to[0], of[0], mode)
-        if mode is CallMode.BLOCKING and of[0].is_pageable:
-            self._queues.synchronize(stream)
         staged = None
-        is_staged = of[0].is_pageable and mode is CallMode.ASYNC and not waits
-        if is_staged and self._queues.backlog.before(stream):
-            staged = [deepcopy(self._read(None, row)) for row in of]
+        if of[0].is_pageable:
+            if mode is CallMode.BLOCKING:
+                self._queues.synchronize(stream)
+            elif mode is CallMode.ASYNC and not waits and self._backlog.before(stream):
+                staged = [deepcopy(self._read(None, row)) for row in of]
 
         def copy() -> None:
             if _overlap(to, of):
                 self._queues.reporter.report(_overlapping(to[0], self._queues.position))
             work = self._streams.begin("a copy", stream)
             work.caveat = caveat
-            for row, (destination, source) in enumerate(zip(to, of, strict=True)):
+            for row in range(height):
+                destination, source = to[row], of[row]
                 data, defined = staged[row] if staged else self._read(work, source)
                 if defined is not None:
                     self._doubt_undefined(destination, source, defined)
@@ -321,8 +339,7 @@ class Transfers:
     def fill(
         self, address: int, pattern: bytes, size: int, rows: Rows, stream: Stream, mode: CallMode
     ) -> None:
-        starts = [address + row * rows.to_pitch for row in range(rows.height)]
-        to = self._rows("a memset of", starts, size, None, writes=True)
+        to = self._rows("a memset of", address, size, rows.height, rows.to_pitch, None, writes=True)
         if to[0].is_pageable:
             raise Fault(FaultKind.INVALID_ACCESS, "a memset of host memory", self._queues.position)
         is_blocking = mode is CallMode.BLOCKING
@@ -332,7 +349,7 @@ class Transfers:
             work = self._streams.begin("a memset", stream)
             if is_blocking:
                 work.caveat = "a memset of device memory returns before it has ended"
-            data = np.tile(np.frombuffer(pattern, np.uint8), size // len(pattern))
+            data = np.frombuffer(pattern * (size // len(pattern)), np.uint8)
             for row in to:
                 self._write(work, row, data)
 

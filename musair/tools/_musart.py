@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from musair.musart.channel import Channel
 
 # Raise it, here and in process.cpp, when the two sides change what they agree on.
-_PROTOCOL = "5"
+_PROTOCOL = "6"
 _STANDARD_STREAMS = {"-": 1, "/dev/stdout": 1, "/dev/stderr": 2}
 
 

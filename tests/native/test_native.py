@@ -13,7 +13,7 @@ from numpy.testing import assert_array_equal
 import musair
 from musair.diagnostics import Timeout, UsageError
 from musair.driver.program import run_program
-from musair.native import engine, jit
+from musair.native import engine, jit, launch_record
 
 from support.kernels import source, zeros
 from support.paths import EXAMPLES
@@ -166,7 +166,7 @@ def test_an_interrupt_stops_an_endless_loop(monkeypatch):
 
 @pytest.fixture
 def four_workers(monkeypatch):
-    monkeypatch.setattr(engine, "_core_count", lambda: 4)
+    monkeypatch.setattr(launch_record, "core_count", lambda: 4)
     monkeypatch.setattr(engine, "_HEAD_START_SECONDS", 0)
 
 

@@ -165,7 +165,7 @@ def test_a_timeout_says_what_was_running(musa_run):
 
 @pytest.mark.parametrize("is_terminal", [True, False])
 def test_progress_is_shown_on_a_terminal_only(musa_run, monkeypatch, is_terminal):
-    monkeypatch.setattr("musair.interpreter.engine._PROGRESS_DELAY_SECONDS", 0)
+    monkeypatch.setattr("musair.support.progress.DELAY_SECONDS", 0)
     monkeypatch.setattr("sys.stderr.isatty", lambda: is_terminal)
     status, said = musa_run(*BOTH, "--output", "sum.npy")
     assert (status, "add:" in said and "block/s" in said) == (0, is_terminal)

@@ -24,6 +24,8 @@ class KernelChecks:
 
     def watches(self, launch: Launch) -> list[Watch]:
         watches: list[Watch] = [LaunchChecker(launch, self._facts).watch]
+        if not self._pointers.promises:
+            return watches
         rivals = {each: found for each in self._pointers.promises if (found := each.rivals(launch))}
         if rivals:
             watches.append(LaunchAliases(self._pointers, rivals).watch)

@@ -7,6 +7,8 @@ warp sync names part of a group.
 
 from __future__ import annotations
 
+from functools import cache
+
 import numpy as np
 
 from musair.dialects.ref import Queue
@@ -51,6 +53,11 @@ class Columns:
             parts = places[is_squad][:, None] + np.arange(WARPS_PER_SQUAD)
             times[is_squad] = flat.take(parts, mode="clip").min(axis=1)
         return times
+
+
+@cache
+def columns_for(groups: int, is_asynchronous: bool) -> Columns:
+    return Columns(groups, is_asynchronous=is_asynchronous)
 
 
 class Clocks:

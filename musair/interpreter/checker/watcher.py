@@ -15,7 +15,7 @@ from musair.flat.control_flow import BasicBlock
 from musair.hardware.targets import LANE_GROUP, SQUAD_THREADS
 from musair.interpreter.batch import Batch
 from musair.interpreter.checker.addresses import Root
-from musair.interpreter.checker.clocks import WARPS_PER_SQUAD, Columns
+from musair.interpreter.checker.clocks import WARPS_PER_SQUAD, columns_for
 from musair.interpreter.checker.exits import Exits
 from musair.interpreter.checker.facts import KernelFacts
 from musair.interpreter.checker.history import History, Stamped
@@ -78,7 +78,7 @@ class LaunchChecker:
         self.facts = facts
         self.timeline = Timeline(Journals(facts.milestones))
         groups = -(-launch.threads // LANE_GROUP)
-        self.columns = Columns(groups, is_asynchronous=facts.is_asynchronous)
+        self.columns = columns_for(groups, facts.is_asynchronous)
         self._watched: dict[Allocation, _Watched] = {}
         # Streams keep this after the launch, so it must not hold on to that.
         self.identify = partial(_identify, launch.kernel.name, launch.grid, launch.block)

@@ -27,7 +27,7 @@ namespace musart {
 namespace {
 
 // musair/tools/_musart.py has the same.
-const char PROTOCOL[] = "5";
+const char PROTOCOL[] = "6";
 // Python finds the links under the numbers from FIRST_LINK on.
 const int FIRST_LINK = 3, PYTHONS_OUTPUT = FIRST_LINK + LINKS;
 const int WATCH_MICROSECONDS = 50'000;
@@ -262,7 +262,9 @@ bool has_python() { return owner == getpid(); }
 
 int descriptor(Link link) { return links[link].number; }
 
-bool has_links() { return is_intact(links[SOCKET]) && is_intact(links[STAGING]) && is_intact(links[ARENA]); }
+bool has_link(Link link) { return is_intact(links[link]); }
+
+bool has_links() { return has_link(SOCKET) && has_link(STAGING) && has_link(ARENA); }
 
 void interrupt_python() {
   pthread_mutex_lock(&ending);

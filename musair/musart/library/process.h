@@ -17,6 +17,7 @@ void start_python();
 bool has_python();
 int descriptor(Link link);
 // False once the program has closed a link's descriptor, or put another file in its place.
+bool has_link(Link link);
 bool has_links();
 // Stops whatever Python is doing, and has it give its verdict on the program.
 void interrupt_python();

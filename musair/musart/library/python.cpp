@@ -24,11 +24,17 @@
 namespace musart {
 namespace {
 
-enum Request : uint64_t { RETURN, READ, WRITE, PRINT, MAP, SEAL, UNMAP, CALL, FLIP, WATCH, FRAMES };
+enum Request : uint64_t { RETURN, READ, WRITE, PRINT, MAP, SEAL, UNMAP, CALL, FLIP, WATCH, FRAMES, LEARN };
 
 // A call with this result is made again after a pause, which doubles between the two bounds.
 const int64_t ASK_AGAIN = -1;
 const int SHORTEST_PAUSE_MICROSECONDS = 50, LONGEST_PAUSE_MICROSECONDS = 1000;
+
+// One message from Python. Its `bytes`, if it has any, are for an address that it was told of.
+struct Received {
+  uint64_t request, words[4], address;
+  char bytes[MOST_ATTACHED];
+};
 
 // A message that goes out before the next call. Its bytes follow it.
 struct Posted {
@@ -122,6 +128,12 @@ uint64_t watch_staged(int count) {
   return 0;
 }
 
+uint64_t learn_staged(uint64_t kernel, size_t count) {
+  uint16_t sizes[MOST_ARGUMENTS];
+  learn_arguments(kernel, sizes, pread(descriptor(STAGING), sizes, count * sizeof *sizes, 0) < 0 ? 0 : count);
+  return 0;
+}
+
 // Gives the length of the text. Not inlined, since other calls should not pay for its stack.
 __attribute__((noinline)) uint64_t stage_frames() {
   void* addresses[MOST_FRAMES];
@@ -147,6 +159,7 @@ uint64_t map(uint64_t offset, uint64_t size) {
 }
 
 uint64_t serve(Request request, uint64_t a, uint64_t b, uint64_t c, uint64_t d) {
+  if (!has_links()) refuse_lost_links();
   switch (request) {
     case READ: return transfer(pwrite, a, b);
     case WRITE: return transfer(pread, a, b);
@@ -157,6 +170,7 @@ uint64_t serve(Request request, uint64_t a, uint64_t b, uint64_t c, uint64_t d) 
     case FLIP: return flip((char*)a, b);
     case WATCH: return watch_staged(a);
     case FRAMES: return stage_frames();
+    case LEARN: return learn_staged(a, b);
     default: return start_callback(a, b, c, d);
   }
 }
@@ -186,17 +200,19 @@ void send_posted() {
 
 // Serves Python's requests until it gives a result. False if it has gone instead.
 bool await_result(int64_t& result) {
+  static Received received;
+  const uint64_t* words = received.words;
   for (;;) {
-    uint64_t request[5];
-    ssize_t size = recv(descriptor(SOCKET), request, sizeof request, 0);
+    ssize_t size = recv(descriptor(SOCKET), &received, sizeof received, 0);
     if (size < 0 && errno == EINTR) continue;
     if (size <= 0) return false;
-    if (request[0] == RETURN) {
-      result = request[1], awaits_exit = request[2];
-      set_busy(request[3]);
+    if (received.address) memcpy((void*)received.address, received.bytes, size - offsetof(Received, bytes));
+    if (received.request == RETURN) {
+      result = words[0], awaits_exit = words[1];
+      set_busy(words[2]);
       return true;
     }
-    uint64_t answer = serve(Request(request[0]), request[1], request[2], request[3], request[4]);
+    uint64_t answer = serve(Request(received.request), words[0], words[1], words[2], words[3]);
     iovec part = {&answer, sizeof answer};
     send_bytes(&part, 1);
   }
@@ -206,7 +222,7 @@ bool await_result(int64_t& result) {
 void reach_python() {
   if (!has_python()) {
     start_python();
-  } else if (!has_links()) {
+  } else if (has_called ? !has_link(SOCKET) : !has_links()) {
     if (has_called) refuse_lost_links();
     stop_python();
     start_python();
@@ -271,23 +287,32 @@ void finish_work() {
   if (is_busy() && !callers && !is_in_callback()) Message("finish_work", "").call();
 }
 
-void Message::describe(iovec (&parts)[4]) {
-  parts[0] = {(void*)name, strlen(name) + 1};
-  parts[1] = {(void*)text, strlen(text) + 1};
-  parts[2] = {(void*)function, strlen(function) + 1};
-  parts[3] = {words, count * sizeof *words};
+void Message::describe(iovec* parts) {
+  parts[0] = {&header, sizeof header};
+  parts[1] = {(void*)name, strlen(name) + 1};
+  parts[2] = {(void*)text, strlen(text) + 1};
+  parts[3] = {(void*)function, strlen(function) + 1};
+  parts[4] = {words, header.count * sizeof *words};
+  header.words_offset = sizeof header + parts[1].iov_len + parts[2].iov_len + parts[3].iov_len;
 }
 
 bool Message::send() {
-  iovec parts[4];
+  static iovec parts[PARTS + MOST_ARGUMENTS];
   describe(parts);
-  return send_bytes(parts, 4);
+  header.writable = has_result && is_writable(words[0]) ? words[0] : 0;
+  parts[PARTS] = source;
+  size_t attached = kernel ? list_arguments(kernel, arguments, parts + PARTS) : source.iov_len > 0;
+  header.attached = (uint64_t)(kernel ? arguments : source.iov_base);
+  // The kernel does the copying, and sends nothing if an address is bad.
+  if (attached && send_bytes(parts, PARTS + attached)) return true;
+  header.attached = 0;
+  return send_bytes(parts, PARTS);
 }
 
 void Message::post() {
   if (finished) return;
   Undisturbed undisturbed;
-  iovec parts[4];
+  iovec parts[PARTS];
   describe(parts);
   size_t size = 0;
   for (iovec part : parts) size += part.iov_len;
@@ -318,7 +343,7 @@ int64_t Message::call(Caller caller) {
   is_calling = true;
   if (caller == Caller::PROGRAM) ++callers, pthread_setspecific(caller_key, &caller_key);
   if (!thread_number) thread_number = ++threads_seen;
-  words[2] = thread_number;
+  header.thread = thread_number;
   int64_t result;
   for (int pause = SHORTEST_PAUSE_MICROSECONDS;; pause *= pause < LONGEST_PAUSE_MICROSECONDS ? 2 : 1) {
     pthread_mutex_lock(&turn);

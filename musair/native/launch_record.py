@@ -1,0 +1,81 @@
+"""What compiled code is told of a launch."""
+
+from __future__ import annotations
+
+from math import inf
+
+from musair.native.allocations import Allocations, block_table
+from musair.native.layout import LaunchField
+from musair.native.program import CompiledKernel, Frame, Record
+from musair.native.workers import core_count
+from musair.runtime.arrays import Array
+from musair.runtime.device import Launch
+
+_THREADS_PER_CLAIM, _CLAIMS_PER_CORE = 1 << 13, 16
+# More blocks than this would take centuries, and could overflow the count.
+_MOST_BLOCKS = 1 << 62
+_NEXT_BLOCK, _IS_ALONE = LaunchField.NEXT_BLOCK.value, LaunchField.IS_ALONE.value
+
+
+class LaunchRecord(Record):
+    """With its first frame, it serves one launch after another, for as long as they end well.
+
+    They all have the same kernel, block and dynamic shared memory.
+    """
+
+    def __init__(self, program: CompiledKernel, launch: Launch) -> None:
+        layout, dynamic_bytes = program.layout, launch.dynamic_shared_bytes
+        super().__init__(layout.launch_bytes)
+        self.program = program
+        self.frame = Frame(program, dynamic_bytes)
+        self.blocks = self.cores = 0
+        # As measured at the latest launch.
+        self.seconds_per_block = inf
+        self._grid: object = None
+        # The tables that it points to, which it keeps alive.
+        self._block_table = self._windows = self._adopted = block_table(layout, dynamic_bytes)
+        # These are faster than NumPy's views for one item.
+        self._bytes = self.bytes.data
+        self._words = self._bytes.cast("q")
+        self._argument_offsets = list(layout.arguments.values())
+        self._point_to(LaunchField.BLOCK_BUFFERS, self._block_table)
+        self._words[LaunchField.SHARED_BYTES] = launch.shared_bytes
+        self._words[LaunchField.DYNAMIC_BYTES] = dynamic_bytes
+
+    def _set_grid(self, launch: Launch) -> None:
+        program, words = self.program, self._words
+        self.blocks = blocks = launch.blocks
+        # One worker keeps prints in order, and frees nothing under another's feet.
+        self.cores = 1 if program.hands_over or blocks == 1 else min(core_count(), blocks)
+        share = blocks // (self.cores * _CLAIMS_PER_CORE)
+        # A block may wait for an earlier one, which must not sit in another frame's claim.
+        claim = 1 if program.polls else min(share, _THREADS_PER_CLAIM // launch.threads)
+        words[LaunchField.BLOCKS] = min(blocks, _MOST_BLOCKS)
+        words[LaunchField.BLOCKS_PER_CLAIM] = max(claim, 1)
+        for field, extent in enumerate(launch.grid, LaunchField.GRID_X):
+            words[field] = extent
+        words[LaunchField.IS_COOPERATIVE] = launch.is_cooperative
+
+    def fill(self, launch: Launch, tables: Allocations) -> None:
+        if self._grid != (grid := (launch.grid, launch.is_cooperative)):
+            self._set_grid(launch)
+            self._grid = grid
+        self._words[_NEXT_BLOCK], self._words[_IS_ALONE] = 0, 1
+        record, layout, runtime = self._bytes, self.program.layout, launch.runtime
+        for name, offset in layout.symbols.items():
+            record[offset : offset + 8] = runtime.symbol(layout.image, name).base.to_bytes(
+                8, "little"
+            )
+        for offset, data in zip(self._argument_offsets, launch.arguments, strict=True):
+            record[offset : offset + len(data)] = data
+        self.update_tables(launch, tables)
+
+    def update_tables(self, launch: Launch, tables: Allocations) -> None:
+        tables.update(launch.runtime)
+        if tables.windows is not self._windows or tables.adopted is not self._adopted:
+            self._windows, self._adopted = tables.windows, tables.adopted
+            self._point_to(LaunchField.WINDOWS, tables.windows)
+            self._point_to(LaunchField.ADOPTED, tables.adopted)
+
+    def _point_to(self, field: LaunchField, table: Array) -> None:
+        self._words[field], self._words[field + 1] = table.ctypes.data, len(table) - 1
