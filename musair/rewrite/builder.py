@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import reduce
+from functools import lru_cache, reduce
 from typing import TypeVar
 
 from xdsl.dialects.builtin import IndexType, IntegerAttr, IntegerType, LocationAttr, i32
@@ -22,6 +22,12 @@ INDEX = IndexType()
 
 _Op = TypeVar("_Op", bound=Operation)
 _Binary = Callable[[SSAValue, SSAValue], Operation]
+
+
+@lru_cache(maxsize=4096)
+def _integer(number: int, type: IntegerType | IndexType) -> IntegerAttr[IntegerType | IndexType]:
+    """Making an attribute costs more than finding its op, and most are the same few."""
+    return IntegerAttr(read_bits(number, width_of(type), is_signed=True), type)
 
 
 def folded(value: Mixed) -> Mixed:
@@ -60,7 +66,7 @@ class Builder:
         self.cursor, self._point, self._entry = cursor, point, entry
         self._location: LocationAttr | None = None
         self._open: list[Block] = []
-        self._constants: dict[tuple[int, Attribute], SSAValue] = {}
+        self._constants: dict[Attribute, SSAValue] = {}
         self._known: defaultdict[Block, dict[Hashable, SSAValue]] = defaultdict(dict)
         self._speculative: list[Operation] = []
 
@@ -81,7 +87,7 @@ class Builder:
     def _depth(self, value: SSAValue) -> int:
         owner = value.owner
         block = owner if isinstance(owner, Block) else owner.parent
-        return next((depth for depth, each in enumerate(self._open, 1) if each is block), 0)
+        return self._open.index(block) + 1 if block in self._open else 0
 
     def _place(self, op: _Op, depth: int) -> _Op:
         inherit_locations(op, self._location or self.cursor.location)
@@ -139,19 +145,19 @@ class Builder:
         if not isinstance(number, int):
             return number
         assert isinstance(type, IntegerType | IndexType)
-        number = read_bits(number, width_of(type), is_signed=True)
+        attribute = _integer(number, type)
         if self._entry is None:
-            constant = self.once(arith.ConstantOp, IntegerAttr(number, type))
-            if constant.name_hint is None and number >= 0:
+            constant = self.once(arith.ConstantOp, attribute)
+            if constant.name_hint is None and (number := attribute.value.data) >= 0:
                 constant.name_hint = f"c{number}" if type == INDEX else f"c{number}_{type}"
             return constant
-        if (number, type) not in self._constants:
-            op = arith.ConstantOp(IntegerAttr(number, type))
+        if attribute not in self._constants:
+            op = arith.ConstantOp(attribute)
             op.location = self._location or self.cursor.location
             Rewriter.insert_op(op, InsertPoint.at_start(self._entry))
             self._speculative.append(op)
-            self._constants[number, type] = op.result
-        return self._constants[number, type]
+            self._constants[attribute] = op.result
+        return self._constants[attribute]
 
     def word(self, number: Mixed) -> SSAValue:
         """An index as an i32."""

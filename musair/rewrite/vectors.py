@@ -1,19 +1,26 @@
 """Builds vectors of indices, and masks."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from math import prod
 
 from xdsl.dialects.builtin import VectorType, i1
-from xdsl.ir import SSAValue
+from xdsl.ir import Attribute, SSAValue
 
 from musair.dialects.base import Mixed
 from musair.rewrite.builder import INDEX, Builder
 from musair.upstream import vector
 
 
+@lru_cache(maxsize=1024)
+def vector_type(element: Attribute, *shape: int) -> VectorType:
+    """A kernel has many vectors of few types, and a type is slow to make."""
+    return VectorType(element, shape)
+
+
 def splat(builder: Builder, shape: Sequence[int], number: Mixed) -> SSAValue:
     value = builder.value(number)
-    return builder.once(vector.BroadcastOp, value, VectorType(value.type, shape))
+    return builder.once(vector.BroadcastOp, value, vector_type(value.type, *shape))
 
 
 def reduce_mask(builder: Builder, mask: SSAValue, kind: vector.CombiningKindFlag) -> SSAValue:

@@ -88,7 +88,7 @@ class Group:
 
     def join(self, op: Operation) -> bool:
         """Adds `op`, which reads a member, if it only needs what the same block computes."""
-        if any(value in self.index for value in list(values_used(op))[len(op.operands) :]):
+        if any(value in self.index for value in values_used(op)[len(op.operands) :]):
             return False
         given = [self.index[operand] for operand in op.operands if operand in self.index]
         loops = None

@@ -90,6 +90,8 @@ def check_supported(function: func.FuncOp) -> None:
     for op in function.body.walk():
         if touches_tensors(op):
             _check_op(op)
+        if not op.regions:
+            continue
         branches = any(len(region.blocks) > 1 for region in op.regions) and not enclosing_body(op)
         if branches and (is_fused(op) or any(map(touches_tensors, op.walk()))):
             raise error_at(op, f"cannot lower '{op.name}' on tensors with several blocks")

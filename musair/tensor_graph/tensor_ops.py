@@ -1,11 +1,12 @@
 """The kinds of op on tensors, and the regions that mark one kernel each."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Sequence
 from typing import TypeGuard
 
 from xdsl.dialects.builtin import (
     DenseIntOrFPElementsAttr,
     IntegerType,
+    Signedness,
     TensorType,
     UnrankedTensorType,
     UnrealizedConversionCastOp,
@@ -16,8 +17,8 @@ from xdsl.traits import is_side_effect_free
 
 from musair.upstream import tensor
 from musair.upstream.arith import ConstantOp
+from musair.upstream.linalg import GenericOp, PackOp, UnpackOp
 from musair.upstream.linalg import LinalgStructuredOperation as Structured
-from musair.upstream.linalg import PackOp, UnpackOp
 from musair.upstream.linalg.structured import element_type, shape
 from musair.upstream.scf import ExecuteRegionOp, IfOp
 from musair.upstream.tensor import BitcastOp, GatherOp, GenerateOp, ScatterOp
@@ -32,20 +33,27 @@ _MOVES = (
     *(tensor.ExtractSliceOp, tensor.InsertSliceOp, tensor.InsertOp, tensor.ConcatOp, tensor.PadOp),
     *(GatherOp, ScatterOp, PackOp, UnpackOp),
 )
+_TENSORS = frozenset({TensorType, UnrankedTensorType})
+_COMPUTED = (Structured, *_MOVES)
+_CASTS = (UnrealizedConversionCastOp, BitcastOp)
+_HAVE_BODIES = (Structured, tensor.PadOp, GenerateOp)
+_named_maps: dict[Hashable, tuple[AffineMap, ...]] = {}
 
 
 def is_tensor(value: SSAValue) -> bool:
-    return isinstance(value.type, TensorType | UnrankedTensorType)
+    return type(value.type) in _TENSORS
 
 
 def touches_tensors(op: Operation) -> bool:
-    return any(map(is_tensor, (*op.operands, *op.results)))
+    return not _TENSORS.isdisjoint(map(type, (*op.result_types, *op.operand_types)))
 
 
 def stored_type(of: Attribute) -> Attribute:
     """The element type on the device, where integers have no sign."""
     element = element_type(of)
-    return IntegerType(element.bitwidth) if isinstance(element, IntegerType) else element
+    if isinstance(element, IntegerType) and element.signedness.data != Signedness.SIGNLESS:
+        return IntegerType(element.bitwidth)
+    return element
 
 
 def is_fused(op: object) -> TypeGuard[ExecuteRegionOp]:
@@ -59,7 +67,7 @@ def is_splat(op: Operation) -> bool:
 
 def is_reshape(op: object) -> TypeGuard[Operation]:
     """Whether the result holds the bytes of the first operand, in the same order."""
-    if isinstance(op, UnrealizedConversionCastOp | BitcastOp):
+    if isinstance(op, _CASTS):
         types = (*op.operand_types, *op.result_types)
         same = len({(stored_type(each), shape(each)) for each in types}) == 1
         return len(op.operands) == len(op.results) == 1 and same and is_tensor(op.results[0])
@@ -74,18 +82,17 @@ def is_elementwise(op: Operation) -> bool:
 
 def is_computed(op: object) -> TypeGuard[Operation]:
     """Whether a kernel can compute any element of the results of `op` from its operands."""
-    return isinstance(op, Operation) and (
-        isinstance(op, (Structured, *_MOVES))
-        or is_splat(op)
-        or is_reshape(op)
-        or is_elementwise(op)
-    )
+    if isinstance(op, _COMPUTED):
+        return True
+    if not isinstance(op, Operation) or not op.results:
+        return False
+    return is_splat(op) or (is_tensor(op.results[0]) and (is_reshape(op) or is_elementwise(op)))
 
 
 def enclosing_body(op: Operation) -> Operation | None:
     """The tensor op whose scalar body holds `op`."""
     parent = op.parent_op()
-    while parent is not None and not isinstance(parent, Structured | tensor.PadOp | GenerateOp):
+    while parent is not None and not isinstance(parent, _HAVE_BODIES):
         parent = parent.parent_op()
     return parent
 
@@ -107,13 +114,21 @@ def detached(op: Operation) -> Operation:
 
 def is_unused(op: Operation) -> bool:
     """An unused tensor is dead even if computing it would make assertions."""
-    if not op.results or any(result.first_use for result in op.results):
-        return False
-    return is_computed(op) or is_side_effect_free(op)
+    for result in op.results:
+        if result.first_use is not None:
+            return False
+    return bool(op.results) and (is_computed(op) or is_side_effect_free(op))
 
 
-def maps_of(op: Structured) -> list[AffineMap]:
-    return [attribute.data for attribute in op.get_indexing_maps()]
+def maps_of(op: Structured) -> Sequence[AffineMap]:
+    if isinstance(op, GenericOp):
+        return [attribute.data for attribute in op.indexing_maps.data]
+    # Other ops make their maps anew at each call.
+    ranks = [len(shape(each)) for each in op.operand_types]
+    key = type(op), *ranks, *op.properties.items(), *op.attributes.items()
+    if (maps := _named_maps.get(key)) is None:
+        maps = _named_maps[key] = tuple(attribute.data for attribute in op.get_indexing_maps())
+    return maps
 
 
 def loops_of(access: AffineMap, operand: SSAValue) -> list[int | None] | None:
@@ -125,7 +140,7 @@ def loops_of(access: AffineMap, operand: SSAValue) -> list[int | None] | None:
     for index, size in zip(access.results, shape(operand.type), strict=True):
         if isinstance(index, AffineDimExpr) and index.position not in loops:
             loops.append(index.position)
-        elif index == AffineConstantExpr(0) and size == 1:
+        elif size == 1 and index == AffineConstantExpr(0):
             loops.append(None)
         else:
             return None
@@ -162,7 +177,8 @@ def is_reduction(op: Operation) -> bool:
 
 def has_windows(op: Structured) -> bool:
     """Whether some dimension is indexed by several loops, as in a convolution or a pool."""
-    return any(len(index.used_dims()) > 1 for access in maps_of(op) for index in access.results)
+    indices = (index for access in maps_of(op) for index in access.results)
+    return any(len(each.used_dims()) > 1 for each in indices if type(each) is not AffineDimExpr)
 
 
 def is_multiply_add(op: Operation) -> TypeGuard[Structured]:
@@ -173,13 +189,19 @@ def is_multiply_add(op: Operation) -> TypeGuard[Structured]:
     return bool((left - right) & kept and (right - left) & kept)
 
 
-def values_used(op: Operation) -> Iterator[SSAValue]:
+def values_used(op: Operation) -> list[SSAValue]:
     """The operands of `op`, then what its regions take from outside. A value may repeat."""
-    yield from op.operands
-    if op.regions:
-        inside = list(op.walk())[1:]
-        own = {
-            *inside,
-            *(block for each in (op, *inside) for r in each.regions for block in r.blocks),
-        }
-        yield from (value for each in inside for value in each.operands if value.owner not in own)
+    used: list[SSAValue] = []
+    own: set[SSAValue] = set()
+    _note_values(op, used, own)
+    return [value for value in used if value not in own] if own else used
+
+
+def _note_values(op: Operation, used: list[SSAValue], own: set[SSAValue]) -> None:
+    used += op._operands
+    for region in op.regions:
+        for block in region.blocks:
+            own.update(block.args)
+            for inner in block.ops:
+                own.update(inner.results)
+                _note_values(inner, used, own)

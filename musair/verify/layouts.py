@@ -8,7 +8,7 @@ from math import prod
 from typing import Any
 
 from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.utils.exceptions import VerifyException
 
 from musair.analysis.launches import launches_by_kernel
@@ -222,19 +222,18 @@ def _check_engine(op: Multiplying, threads: int | None, target: Target) -> None:
 
 def _check_tile(value: SSAValue, threads: int | None) -> None:
     verify_tile(value.type)
-    layout = tile.layout_of(value)
-    require(
-        layout,
-        f"{value.type} has no layout, though other tiles of this kernel have; give one to all "
-        "or to none",
-    )
+    if (layout := tile.layout_of(value)) is None:
+        raise VerifyException(
+            f"{value.type} has no layout, though other tiles of this kernel have; give one to all "
+            "or to none"
+        )
     require(threads, f"a kernel whose tiles have layouts needs the attribute '{THREADS}'")
     if isinstance(layout, Layout):
-        require(
-            layout.threads == threads,
-            f"the layout of {value.type} is for {layout.threads} threads, but '{THREADS}' is "
-            f"{threads}",
-        )
+        if layout.threads != threads:
+            raise VerifyException(
+                f"the layout of {value.type} is for {layout.threads} threads, but '{THREADS}' is "
+                f"{threads}"
+            )
         require(
             layout.elements <= MAX_ELEMENTS_PER_THREAD,
             f"a thread holds at most {MAX_ELEMENTS_PER_THREAD} elements of a tile, got "
@@ -283,6 +282,7 @@ def check_decisions(kernel: tile.KernelOp, launches: Sequence[musa.LaunchOp]) ->
     encodings = (getattr(type, "encoding", None) for op in ops for type in op.result_types)
     is_laid_out = any(isinstance(each, tile.LayoutAttr | tile.SharedAttr) for each in encodings)
     by_tme: list[Operation] = []
+    sound: set[Attribute] = set()
     op: Operation = kernel
     try:
         _check_header(kernel, target)
@@ -298,7 +298,9 @@ def check_decisions(kernel: tile.KernelOp, launches: Sequence[musa.LaunchOp]) ->
                 require(is_laid_out, "the tiles of a tile.convert_layout need layouts")
             if is_laid_out and (tiles := _tiles(op)):
                 for each in tiles:
-                    _check_tile(each, threads)
+                    if each.type not in sound:
+                        _check_tile(each, threads)
+                        sound.add(each.type)
                 if rule := _RULES.get(type(op)):
                     rule(op)
                 else:

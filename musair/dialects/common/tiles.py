@@ -7,7 +7,7 @@ from xdsl.dialects.builtin import AnyFloat, IndexType, IntegerType, MemRefType, 
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.irdl import traits_def
 from xdsl.traits import OpTrait
-from xdsl.utils.hints import isa
+from xdsl.utils.exceptions import VerifyException
 
 from musair.dialects.base import Op, Value
 from musair.dialects.musa.types import Space, space_of
@@ -16,10 +16,11 @@ from musair.upstream.checks import require
 
 # A tile lives in a block's registers. This is 256 elements for each of 1024 threads.
 MAX_TILE_ELEMENTS = 1 << 18
+_SCALARS = IntegerType | IndexType | AnyFloat
 
 
 def is_scalar(type: Attribute) -> bool:
-    return isinstance(type, IntegerType | IndexType) or isa(type, AnyFloat)
+    return isinstance(type, _SCALARS)
 
 
 def shape_of(value: Value) -> tuple[int, ...]:
@@ -31,7 +32,7 @@ def shape_of(value: Value) -> tuple[int, ...]:
 def element_of(value: Value) -> Attribute:
     """The element type of a tile or memref, or the type of a scalar."""
     type = SSAValue.get(value).type
-    return type.get_element_type() if isa(type, TensorType | MemRefType) else type
+    return type.element_type if isinstance(type, TensorType | MemRefType) else type
 
 
 def plain_type(value: Value) -> Attribute:
@@ -42,20 +43,21 @@ def plain_type(value: Value) -> Attribute:
 
 def verify_tile(type: Attribute) -> None:
     """Checks a type, if it is a tensor."""
-    if not isa(type, TensorType):
+    if not isinstance(type, TensorType):
         return
-    shape = type.get_shape()
-    require(shape, f"a tile has at least one dimension, got {type}; use a scalar")
-    require(
-        all(extent > 0 and extent & (extent - 1) == 0 for extent in shape),
-        f"the extents of a tile must be powers of two, got {type}; "
-        "round them up, since loads pad and stores clip",
-    )
-    require(
-        prod(shape) <= MAX_TILE_ELEMENTS,
-        f"a tile has at most {MAX_TILE_ELEMENTS} elements, got {type}; loop over smaller ones",
-    )
-    require(is_scalar(type.element_type), f"a tile holds integers or floats, got {type}")
+    if not (shape := type.get_shape()):
+        raise VerifyException(f"a tile has at least one dimension, got {type}; use a scalar")
+    if not all(extent > 0 and extent & (extent - 1) == 0 for extent in shape):
+        raise VerifyException(
+            f"the extents of a tile must be powers of two, got {type}; "
+            "round them up, since loads pad and stores clip"
+        )
+    if prod(shape) > MAX_TILE_ELEMENTS:
+        raise VerifyException(
+            f"a tile has at most {MAX_TILE_ELEMENTS} elements, got {type}; loop over smaller ones"
+        )
+    if not is_scalar(type.element_type):
+        raise VerifyException(f"a tile holds integers or floats, got {type}")
 
 
 def verify_memory(memory: SSAValue) -> None:

@@ -213,6 +213,7 @@ def layout_attribute(layout: AnyLayout) -> LayoutAttr | SharedAttr:
     return LayoutAttr(tuple(map(layout.coordinate, layout.thread_strides)))
 
 
+@lru_cache(maxsize=1024)
 def with_layout(type: Attribute, layout: AnyLayout) -> TensorType:
     """The type of a tile, with this layout in the place of any that it has."""
     assert isinstance(type, TensorType)

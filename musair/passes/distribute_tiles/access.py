@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from math import gcd
 
-from xdsl.dialects.builtin import VectorType
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from musair.dialects import simt
@@ -17,6 +16,7 @@ from musair.passes.distribute_tiles.fragments import (
     common_bits,
     fragment_type,
 )
+from musair.rewrite.vectors import vector_type
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ class FragmentAccess:
         offsets, *vectors = (code.as_vector(each, bits) for each in (self.offsets, *masking))
         options = dict(zip(("mask", "otherwise"), vectors, strict=False))
         gather = simt.GatherOp(
-            self.pointer, offsets, VectorType(element, [1 << len(bits)]), **options
+            self.pointer, offsets, vector_type(element, 1 << len(bits)), **options
         )
         return code.from_vector(code.insert(gather).result, bits)
 

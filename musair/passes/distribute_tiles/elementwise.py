@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 
 from xdsl.ir import Block, Operation, SSAValue
-from xdsl.utils.type import get_element_type_or_self
 
 from musair.analysis.tiles.kernels import is_elementwise
 from musair.dialects.base import Mixed
+from musair.dialects.common.tiles import element_of
 from musair.passes.distribute_tiles.fragments import (
     Fragment,
     ThreadCode,
@@ -22,7 +22,7 @@ def apply_op(code: ThreadCode, op: Operation, operands: Sequence[Fragment]) -> l
     bits = common_bits(operands)
     new = op.create(
         operands=[code.arranged(each, bits) for each in operands],
-        result_types=[fragment_type(get_element_type_or_self(t), bits) for t in op.result_types],
+        result_types=[fragment_type(element_of(result), bits) for result in op.results],
         properties=dict(op.properties),
         attributes=dict(op.attributes),
     )

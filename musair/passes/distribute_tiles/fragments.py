@@ -12,8 +12,6 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 from xdsl.rewriter import InsertPoint
-from xdsl.utils.hints import isa
-from xdsl.utils.type import get_element_type_or_self
 
 from musair.dialects import simt
 from musair.dialects.base import Mixed, constant_int
@@ -21,12 +19,17 @@ from musair.dialects.musa import Axis
 from musair.dialects.tile.bits import Bits, Renaming
 from musair.hardware.layouts import Layout
 from musair.rewrite.builder import INDEX, Builder
+from musair.rewrite.vectors import vector_type
 from musair.upstream import arith, vector
 from musair.upstream.vector import CombiningKindAttr, CombiningKindFlag
 
 # What each bit of a tile adds to some number. A bit that is missing adds nothing.
 Weights = Mapping[int, int]
 _Op = TypeVar("_Op", bound=Operation)
+
+
+def _element_of(value: SSAValue) -> Attribute:
+    return value.type.element_type if isinstance(value.type, VectorType) else value.type
 
 
 class Fragment(NamedTuple):
@@ -41,14 +44,14 @@ class Fragment(NamedTuple):
 
     @property
     def element(self) -> Attribute:
-        return get_element_type_or_self(self.value.type)
+        return _element_of(self.value)
 
     def renamed(self, rename: Renaming) -> "Fragment":
         return Fragment(self.value, tuple(map(rename, self.bits)))
 
 
 def fragment_type(element: Attribute, bits: Bits) -> Attribute:
-    return VectorType(element, [1 << len(bits)]) if bits else element
+    return vector_type(element, 1 << len(bits)) if bits else element
 
 
 def common_bits(fragments: Iterable[Fragment]) -> Bits:
@@ -101,13 +104,13 @@ class ThreadCode(Builder):
         return thread
 
     def zero(self, type: Attribute) -> SSAValue:
-        if isa(type, AnyFloat):
+        if isinstance(type, AnyFloat):
             return self.once(arith.ConstantOp, FloatAttr(0.0, type))
         return self.value(0, type)
 
     def reshaped(self, value: SSAValue, shape: Sequence[int]) -> SSAValue:
         """A vector in another shape, or a scalar in every element."""
-        type = VectorType(get_element_type_or_self(value.type), shape)
+        type = vector_type(_element_of(value), *shape)
         if not isinstance(value.type, VectorType):
             # A division moves out of a loop only if its divisor is plainly a constant.
             if (known := constant_int(value)) is not None:
@@ -118,9 +121,11 @@ class ThreadCode(Builder):
         return value if value.type == type else self.once(vector.ShapeCastOp, value, type)
 
     def extract(self, source: SSAValue, position: Mixed) -> SSAValue:
-        assert isa(source.type, VectorType)
+        assert isinstance(source.type, VectorType)
         element, (_, *rest) = source.type.element_type, source.type.get_shape()
-        return self.once(_extract, source, position, VectorType(element, rest) if rest else element)
+        return self.once(
+            _extract, source, position, vector_type(element, *rest) if rest else element
+        )
 
     def arranged(self, fragment: Fragment, bits: Bits) -> SSAValue:
         """The elements in the order of `bits`, which must include the fragment's own."""
@@ -137,7 +142,7 @@ class ThreadCode(Builder):
             if present != groups:
                 shape = [1 << len(group) for group in groups]
                 narrow = [1 << len(group) if group in present else 1 for group in groups]
-                wide = VectorType(fragment.element, shape)
+                wide = vector_type(fragment.element, *shape)
                 value = self.once(_broadcast, self.reshaped(value, narrow), wide)
         return self.reshaped(value, [1 << len(bits)])
 
@@ -161,7 +166,7 @@ class ThreadCode(Builder):
         """The inverse of `pieces`."""
         if not outer:
             return Fragment(pieces[0], inner)
-        type = VectorType(get_element_type_or_self(pieces[0].type), [len(pieces), 1 << len(inner)])
+        type = vector_type(_element_of(pieces[0]), len(pieces), 1 << len(inner))
         rows = self.once(_broadcast, pieces[0], type)
         for row, piece in enumerate(pieces[1:], 1):
             rows = self.pure(vector.InsertOp(piece, rows, [row]))

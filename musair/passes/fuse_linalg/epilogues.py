@@ -25,10 +25,11 @@ def _grow(group: Group) -> list[Operation]:
     dependants: dict[Operation, None] = {}
     unseen_uses = sum(result.uses.get_length() for result in group.members[0].results)
     while unseen_uses > 0 and op is not None and (op := op.next_op) is not None:
-        used = list(values_used(op))
-        reads = sum(value in group.index for value in used)
+        used = values_used(op)
+        others = [value for value in used if value not in group.index]
+        reads = len(used) - len(others)
         # These need the kernel to have ended, so they and their users cannot be part of it.
-        waits = any(value.owner in dependants and value not in group.index for value in used)
+        waits = any(value.owner in dependants for value in others)
         if not reads and not waits and not group.join_sibling(op):
             continue
         unseen_uses -= reads

@@ -87,17 +87,20 @@ class _Planner:
         self._work: dict[Operation, int] = {}
         self._constant: set[object] = set()
         for op in ops:
-            before = sum(self._work[each] for each in producers_of(op, self._work))
-            self._work[op] = min(work(op) + before, _CHEAP + 1)
-            if not work(op) and all(
-                v.owner in self._constant for v in values_used(op) if is_tensor(v)
-            ):
+            own, producers = work(op), producers_of(op, self._work)
+            self._work[op] = min(own + sum(map(self._work.__getitem__, producers)), _CHEAP + 1)
+            if not own and all(v.owner in self._constant for v in values_used(op) if is_tensor(v)):
                 self._constant.add(op)
         for op in reversed(ops):
             self._decide(op)
 
     def _decide(self, op: Operation) -> None:
-        by_use = {use: self._through(op, use) for result in op.results for use in result.uses}
+        uses = [use for result in op.results for use in result.uses]
+        # Such as the one empty tensor that all layers write to: its paths matter to no other op.
+        is_leaf = op in self._constant and not is_reshape(op) and not producers_of(op, self._work)
+        if is_leaf and all(self._readers_of(op, use) is not None for use in uses):
+            return
+        by_use = {use: self._through(op, use) for use in uses}
         readers = [reader for each in by_use.values() for reader in each or ()]
         direct = [use.operation for use, each in by_use.items() if each is None]
         if is_reshape(op):
@@ -124,9 +127,9 @@ class _Planner:
         in_time = all(user.has_trait(IsTerminator) and user.parent is op.parent for user in direct)
         return own if in_step and in_time and self._fuse and not _updates_carried_tensor(op) else []
 
-    def _through(self, producer: Operation, use: Use) -> list[_Reader] | None:
-        body = enclosing_body(use.operation)
-        user = body or use.operation
+    def _readers_of(self, producer: Operation, use: Use) -> list[_Reader] | None:
+        """Those of the op that makes the use."""
+        user = enclosing_body(use.operation) or use.operation
         if reads_from_memory(use.operation):
             return None
         if (kernel := user.parent_op()) in self._kernels and is_computed(user):
@@ -136,12 +139,18 @@ class _Planner:
             readers, block = known, user.parent
         else:
             return None
-        if block is not producer.parent and self._work[producer]:
+        return None if block is not producer.parent and self._work[producer] else readers
+
+    def _through(self, producer: Operation, use: Use) -> list[_Reader] | None:
+        if (readers := self._readers_of(producer, use)) is None:
             return None
+        body = enclosing_body(use.operation)
+        user = body or use.operation
         step: tuple[object, ...] = () if is_elementwise(user) else (use,)
         rereader = None
         if isinstance(user, Structured) and not body:
-            access, written = maps_of(user)[use.index], maps_of(user)[-1]
+            maps = maps_of(user)
+            access, written = maps[use.index], maps[-1]
             in_step = access == (
                 access.identity(access.num_dims) if is_reduction(user) else written
             )
@@ -160,12 +169,12 @@ class _Planner:
         ]
 
     def _is_better_stored(self, op: Operation, readers: Sequence[_Reader]) -> bool:
-        cost, copies = self._work[op], len(set(readers))
-        if not producers_of(op, self._work) and op in self._constant:
+        cost = self._work[op]
+        if op in self._constant and not producers_of(op, self._work):
             return False
         if (not self._fuse and op not in self._constant) or _updates_carried_tensor(op):
             return True
-        if copies > (1 if cost > _CHEAP else _MOST_COPIES) and op not in self._constant:
+        if op not in self._constant and len(set(readers)) > (1 if cost > _CHEAP else _MOST_COPIES):
             return True
         element = stored_type(op.results[0].type)
         # The matrix engines are fed fastest by plain copies.
@@ -183,6 +192,8 @@ class _Planner:
 
 def _distinct(readers: Sequence[_Reader]) -> list[_Reader]:
     """Of equal readers, keeps the one that is most likely to ask for a kernel."""
+    if len(readers) < 2:
+        return list(readers)
     return list(dict.fromkeys(sorted(readers, key=lambda r: (r.rereader is None, -r.depth))))
 
 

@@ -3,28 +3,28 @@
 from collections.abc import Collection, Sequence
 
 from xdsl.dialects.builtin import UnitAttr
-from xdsl.ir import Block, Operation, Region, SSAValue
+from xdsl.ir import Block, Operation, OpResult, Region, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from musair.tensor_graph.tensor_ops import (
     FUSED,
     detached,
     is_elementwise,
-    is_tensor,
     reads_from_memory,
     values_used,
 )
 from musair.upstream import arith, scf, tensor
 from musair.upstream.linalg import IndexOp, YieldOp
 
-_FREE = (arith.ConstantOp, IndexOp, YieldOp, tensor.YieldOp)
 _WIDENING = (arith.ExtFOp, arith.ExtSIOp, arith.ExtUIOp)
+_FREE = (arith.ConstantOp, IndexOp, YieldOp, tensor.YieldOp, *_WIDENING)
 
 
 def work(op: Operation) -> int:
     """The scalar ops per element. Widening is free: it is best left to whoever reads the result."""
-    ops = [op] if is_elementwise(op) else list(op.walk())[1:]
-    return sum(not isinstance(each, _FREE + _WIDENING) for each in ops)
+    if not op.regions:
+        return int(is_elementwise(op) and not isinstance(op, _FREE))
+    return sum(not isinstance(each, _FREE) for region in op.regions for each in region.walk())
 
 
 def _fused(results: Sequence[SSAValue], body: Region) -> scf.ExecuteRegionOp:
@@ -56,8 +56,8 @@ def wrap(members: Sequence[Operation]) -> scf.ExecuteRegionOp:
 
 
 def producers_of(op: Operation, among: Collection[Operation]) -> list[Operation]:
-    owners = dict.fromkeys(value.owner for value in values_used(op) if is_tensor(value))
-    return [owner for owner in owners if isinstance(owner, Operation) and owner in among]
+    owners = [value.op for value in values_used(op) if isinstance(value, OpResult)]
+    return [owner for owner in dict.fromkeys(owners) if owner in among]
 
 
 def copy_producers(
@@ -78,7 +78,8 @@ def copy_producers(
     copies = [op.clone(values) for op in sorted(needed, key=loose.__getitem__)]
     Rewriter.insert_op(copies, InsertPoint.at_start(block))
     for op in members:
-        op.operands = [values.get(operand, operand) for operand in op.operands]
+        if not values.keys().isdisjoint(op.operands):
+            op.operands = [values.get(operand, operand) for operand in op.operands]
     originals = {copy: original for original, copy in values.items()}
     for read in filter(reads_from_memory, block.walk()):
         read.operands[0] = originals.get(read.operands[0], read.operands[0])

@@ -1,8 +1,9 @@
 """What must hold between the sizes and indices of each tensor op, for the host to assert."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
+from xdsl.dialects.builtin import DYNAMIC_INDEX
 from xdsl.ir import Operation
 from xdsl.ir.affine import AffineDimExpr
 
@@ -14,6 +15,7 @@ from musair.upstream import tensor
 from musair.upstream.affine import ApplyOp
 from musair.upstream.linalg import LinalgStructuredOperation as Structured
 from musair.upstream.linalg import PackOp, UnpackOp
+from musair.upstream.linalg.structured import shape
 from musair.upstream.tensor import ScatterOp
 
 _AGREE = "the sizes of the operands must agree"
@@ -79,6 +81,17 @@ def _relayout(shapes: Shapes, op: PackOp | UnpackOp) -> Iterator[Rule]:
         if isinstance(op, PackOp) and op.padding_value is None:
             yield Rule("eq", outer[dim] * tile, plain[dim], "a partial tile needs a padding value")
     yield from _equal(packed, [*(outer[dim] for dim in op.outer_order(len(plain))), *tiles])
+
+
+def static_signature(op: Operation) -> Hashable | None:
+    """All that the rules of `op` depend on, if that is in its types and attributes."""
+    operands, results = op.operand_types, op.result_types
+    # The scalars of other ops are sizes and indices.
+    if not (isinstance(op, Structured) or (operands and all(map(is_tensor, op.operands)))):
+        return None
+    if any(DYNAMIC_INDEX in shape(each) for each in (*operands, *results)):
+        return None
+    return type(op), operands, results, *op.properties.items(), *op.attributes.items()
 
 
 def rules_of(shapes: Shapes, op: Operation) -> Iterator[Rule]:

@@ -1,12 +1,12 @@
 """Separates the sizes of tensors from their elements, so that every use left is a read."""
 
 from collections import ChainMap
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 
 from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, FloatAttr, IntegerAttr
 from xdsl.ir import Block, Operation, SSAValue
 
-from musair.passes.fuse_linalg.size_rules import Rule, rules_of
+from musair.passes.fuse_linalg.size_rules import Rule, rules_of, static_signature
 from musair.rewrite.builder import Builder
 from musair.tensor_graph.arithmetic import HostArithmetic
 from musair.tensor_graph.index import Symbol
@@ -46,6 +46,8 @@ class _Separator:
         self._numbers: HostArithmetic = HostArithmetic(
             self._code, self._symbol, outer._numbers if outer else None
         )
+        # The ops of static sizes for which nothing needs asserting.
+        self._sound: set[Hashable] = outer._sound if outer else set()
         self._asserted: ChainMap[Rule, None] = outer._asserted.new_child() if outer else ChainMap()
 
     def _symbol(self, symbol: Symbol) -> SSAValue:
@@ -71,8 +73,14 @@ class _Separator:
                     self._read_splat(each)
 
     def _assert_rules(self, op: Operation) -> None:
+        if (signature := static_signature(op)) in self._sound:
+            return
+        doubtful = False
         for rule in rules_of(self._shapes, op):
-            if rule.always_holds or (key := rule._replace(what="")) in self._asserted:
+            if rule.always_holds:
+                continue
+            doubtful = True
+            if (key := rule._replace(what="")) in self._asserted:
                 continue
             self._asserted[key] = None
             holds = self._numbers.compare(rule.predicate, rule.left, rule.right)
@@ -81,6 +89,8 @@ class _Separator:
                     is_zero = self._numbers.compare("eq", number, 0)
                     holds = self._code.binary(arith.OrIOp, holds, is_zero)
             self._code.insert(cf.AssertOp(holds, f"{op.name}: {rule.what}"))
+        if signature and not doubtful:
+            self._sound.add(signature)
 
     def _replace_by_empty(self, op: Operation, number: int) -> None:
         operand = op.operands[number]

@@ -216,7 +216,7 @@ class _HostBlock:
 
     def _hand_over(self, op: Operation, expiring: Collection[SSAValue]) -> list[SSAValue]:
         """The operands of a terminator or a loop, with each tensor in a buffer of its own."""
-        free_to_take = {*expiring} - {*list(values_used(op))[len(op.operands) :]}
+        free_to_take = {*expiring} - {*values_used(op)[len(op.operands) :]}
         operands = []
         for value in op.operands:
             if not is_tensor(value):
