@@ -22,7 +22,7 @@ from musair.diagnostics import InputError, UsageError
 from musair.driver.outputs import write_output
 from musair.support.terminal import TERMINAL_LOCK
 from musair.tools.command import CommandParser, run_command
-from musair.tools.start_up import hasten_imports
+from musair.tools.start_up import hasten_imports, hasten_xdsl
 
 if TYPE_CHECKING:
     from musair.musart.channel import Channel
@@ -71,7 +71,8 @@ def _run(channel: "Channel") -> None:
     from musair.musart.server import serve
     from musair.musart.session import Session
     from musair.support.cache import caching
-    from musair.tools.pass_flags import add_plugin_flags, pass_manager
+    from musair.tools.pass_flags import pass_manager
+    from musair.tools.plugin_flags import add_plugin_flags
     from musair.tools.run_flags import (
         OPTIONS_VARIABLE,
         add_run_flags,
@@ -115,6 +116,7 @@ def main() -> None:
     signal.pthread_sigmask(signal.SIG_SETMASK, {signal.SIGINT, signal.SIGUSR1})
     hasten_imports()
     # A Python that lacks a dependency fails here, which libmusart reports as the wrong Python.
+    hasten_xdsl()
     import_module("musair.musart.server")
     relay = open(sys.stderr.fileno(), "wb", closefd=False)  # noqa: SIM115
     sys.stderr = _RelayedErrors(relay, "utf-8", "replace", line_buffering=True)

@@ -4,10 +4,11 @@ import sys
 from collections.abc import Sequence
 
 from musair.tools.command import run_command
-from musair.tools.start_up import hasten_imports
+from musair.tools.start_up import hasten_imports, hasten_xdsl
 
 
 def _run(words: Sequence[str]) -> int:
+    hasten_xdsl()
     # Imported here so that Ctrl-C during start-up is handled like any other.
     from musair.tools.opt_arguments import parse_options
     from musair.tools.opt_session import OptSession

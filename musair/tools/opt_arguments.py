@@ -15,7 +15,8 @@ from musair.hardware.targets import TARGETS
 from musair.runtime.options import OPTIONS
 from musair.tools.command import CommandParser
 from musair.tools.data_flags import DATA_FLAGS, add_data_flags
-from musair.tools.pass_flags import add_plugin_flags, insertions, load_plugins, passes_in
+from musair.tools.pass_flags import insertions, load_plugins, passes_in
+from musair.tools.plugin_flags import add_plugin_flags
 from musair.tools.run_flags import add_run_flags
 from musair.verify.levels import LEVELS
 

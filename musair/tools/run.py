@@ -22,7 +22,7 @@ from musair.tools.data_flags import (
     arguments_from,
     expectations_from,
 )
-from musair.tools.pass_flags import add_plugin_flags, pass_manager
+from musair.tools.plugin_flags import add_plugin_flags
 from musair.tools.run_flags import (
     OPTIONS_VARIABLE,
     add_run_flags,
@@ -30,7 +30,7 @@ from musair.tools.run_flags import (
     require_outputs_apart,
     run_options,
 )
-from musair.tools.start_up import hasten_imports
+from musair.tools.start_up import hasten_imports, hasten_xdsl
 
 _FLAGS_FOR_IR = (*DATA_FLAGS, "output", "signed", "unsigned")
 
@@ -79,6 +79,7 @@ def _run(flags: argparse.Namespace) -> None:
             with cache.caching(options.cache):
                 _run_cpp(flags)
         else:
+            hasten_xdsl()
             _run_ir(flags, options)
 
 
@@ -88,6 +89,7 @@ def _run_ir(flags: argparse.Namespace, options: RunOptions) -> None:
     from musair.driver.loading import Entry, load_program
     from musair.driver.program import Program, run_program, statistics_text
     from musair.runtime.arrays import Array
+    from musair.tools.pass_flags import pass_manager
 
     passes = pass_manager(flags, allow_tf32=flags.allow_tf32)
     entry = Entry(flags.entry, flags.signed, flags.unsigned)

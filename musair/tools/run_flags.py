@@ -14,7 +14,7 @@ from musair.runtime.findings import Finding
 from musair.runtime.options import OPTIONS, RunOptions
 from musair.tools.command import report
 from musair.tools.data_flags import flag_type
-from musair.tools.pass_flags import plugin_words
+from musair.tools.plugin_flags import plugin_words
 
 OPTIONS_VARIABLE = "MUSAIR_OPTIONS"
 

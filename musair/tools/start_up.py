@@ -3,6 +3,7 @@
 import atexit
 import gc
 import os
+from importlib import import_module
 
 from musair.support.collector import RARELY
 
@@ -14,3 +15,8 @@ def hasten_imports() -> None:
     atexit.register(gc.freeze)
     # The matrices are small, and idle BLAS threads spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+def hasten_xdsl() -> None:
+    """Call this before anything imports one of xDSL's dialects."""
+    import_module("musair.upstream.patches.definitions")

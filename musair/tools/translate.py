@@ -9,7 +9,7 @@ from musair.driver.outputs import require_apart, write_output
 from musair.hardware.targets import TARGETS
 from musair.tools.command import CommandParser, run_command
 from musair.tools.data_flags import add_sign_flags
-from musair.tools.start_up import hasten_imports
+from musair.tools.start_up import hasten_imports, hasten_xdsl
 
 
 def _parse(words: Sequence[str]) -> argparse.Namespace:
@@ -55,6 +55,7 @@ def _parse(words: Sequence[str]) -> argparse.Namespace:
 
 
 def _emit(flags: argparse.Namespace) -> str:
+    hasten_xdsl()
     from musair.analysis.written_arguments import may_be_freed, written_arguments
     from musair.cpp.emit import CUDA, MUSA, Outputs, emit
     from musair.driver.context import make_context

@@ -13,7 +13,7 @@ from musair.diagnostics import Timeout, UsageError
 from musair.runtime.options import OPTIONS, RunOptions
 from musair.tools import opt, run
 from musair.tools.command import CommandParser
-from musair.tools.pass_flags import add_plugin_flags
+from musair.tools.plugin_flags import add_plugin_flags
 from musair.tools.run_flags import add_run_flags, as_variable, run_options
 
 from support.paths import DATA, EXAMPLES

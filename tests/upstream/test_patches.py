@@ -64,7 +64,8 @@ print({{each.owner.__module__.split(".")[2] for each in PATCHES[core:]}} == {set
             function = inspect.unwrap(inspect.getattr_static(each.owner, name))
             if function not in (object.__eq__, object.__hash__) and name != "__class__":
                 function = function.fget if isinstance(function, property) else function
-                assert (".speed." in getattr(function, "__module__", "")) == each.for_speed
+                home = getattr(function, "__module__", "")
+                assert bool(re.search(r"\.speed\.|\.definitions$", home)) == each.for_speed
 
 
 def test_a_patch_to_what_xdsl_lacks_is_refused():

@@ -1,4 +1,5 @@
 """The means to change xDSL, and all that changes its core.
 
-Importing `literals` or `core` applies those patches. docs/reference/patches.md lists them all.
+Importing `definitions`, `literals` or `core` applies those patches.
+docs/reference/patches.md lists them all.
 """

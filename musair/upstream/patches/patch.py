@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Mapping
 from functools import partial
 from inspect import getattr_static
+from types import ModuleType
 from typing import Any, NamedTuple, TypeVar
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -12,7 +13,7 @@ keep = object.__setattr__
 
 
 class Patch(NamedTuple):
-    owner: type
+    owner: type | ModuleType
     names: tuple[str, ...]
     reason: str
     for_speed: bool = False
@@ -23,7 +24,7 @@ PATCHES: list[Patch] = []
 
 
 def patch(
-    owner: type,
+    owner: type | ModuleType,
     reason: str,
     members: Mapping[str, object],
     *,
@@ -39,12 +40,23 @@ def patch(
         if name not in new and getattr_static(owner, name, _ABSENT) is _ABSENT:
             raise ImportError(f"this version of xDSL has no {owner.__name__}.{name}")
         setattr(owner, name, member)
-    if owner.__module__.startswith("xdsl."):
+    if getattr(owner, "__module__", owner.__name__).startswith("xdsl."):
         PATCHES.append(Patch(owner, tuple(members), " ".join(reason.split()), for_speed))
 
 
+def complete(cls: type, members: Mapping[str, object]) -> None:
+    """Gives a class that is being defined those of these members that it does not define itself."""
+    for name, member in members.items():
+        if vars(cls).get(name) is None:
+            setattr(cls, name, member)
+
+
 def replaces(
-    owner: type, name: str, wrap: Callable[[Any], object] | None = None, *, for_speed: bool = False
+    owner: type | ModuleType,
+    name: str,
+    wrap: Callable[[Any], object] | None = None,
+    *,
+    for_speed: bool = False,
 ) -> Callable[[_Function], _Function]:
     """Installs the decorated function as `owner.name`, through `wrap` if that is given.
 

@@ -1,6 +1,6 @@
 """The patches to xDSL's IR, printer, rewriter and builtin attributes. Importing applies them."""
 
-from musair.upstream.patches import literals  # noqa: F401
+from musair.upstream.patches import definitions, literals  # noqa: F401
 from musair.upstream.patches.core import (  # noqa: F401
     affine_maps,
     builtin,

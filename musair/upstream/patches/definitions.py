@@ -1,0 +1,97 @@
+"""Makes ops and attributes cheaper to define, which is much of a command's start.
+
+This imports no dialect, so a command that imports it first gains on `builtin` too.
+"""
+
+from collections.abc import Callable
+from dataclasses import FrozenInstanceError, make_dataclass
+from functools import cache, lru_cache
+from operator import attrgetter
+from typing import Any, NoReturn, get_origin
+
+from xdsl import irdl
+from xdsl.ir import ParametrizedAttribute
+from xdsl.irdl import attributes
+
+from musair.upstream.patches.patch import complete, patch, speeds_up
+
+_convert = attributes.irdl_to_attr_constraint
+
+
+# Unions are equal whatever their order, which messages show.
+@lru_cache(maxsize=1024)
+def _convert_once(hint: Any, order: object, allow_type_var: bool) -> Any:
+    return _convert(hint, allow_type_var=allow_type_var)
+
+
+@speeds_up(irdl, "irdl_to_attr_constraint")
+@speeds_up(attributes, "irdl_to_attr_constraint")
+def _to_constraint(irdl: Any, *, allow_type_var: bool = False) -> Any:
+    """xDSL converts a hint such as `IntegerAttr[I32]` again for each field, and for each `isa`."""
+    if get_origin(irdl) is not None:
+        try:
+            return _convert_once(irdl, irdl.__args__, allow_type_var)
+        except TypeError:
+            pass  # A part of it cannot be hashed.
+    return _convert(irdl, allow_type_var=allow_type_var)
+
+
+def _parameters_of(cls: type[ParametrizedAttribute]) -> tuple[str, ...]:
+    return tuple(name for name, _ in cls.get_irdl_definition().parameters)
+
+
+def _refuse_change(attribute: object, name: str, value: object = None) -> NoReturn:
+    raise FrozenInstanceError(f"cannot assign to field {name!r}")
+
+
+def _show(attribute: ParametrizedAttribute) -> str:
+    parts = (f"{name}={getattr(attribute, name)!r}" for name in _parameters_of(type(attribute)))
+    return f"{type(attribute).__qualname__}({', '.join(parts)})"
+
+
+@cache
+def _fields_named(names: tuple[str, ...]) -> object:
+    return vars(make_dataclass("Parameters", names))["__dataclass_fields__"]
+
+
+class _Fields:
+    """For those who ask `dataclasses` about the attribute."""
+
+    def __get__(self, attribute: object, cls: type[ParametrizedAttribute]) -> object:
+        return _fields_named(_parameters_of(cls))
+
+
+def _with_value_semantics(cls: type[ParametrizedAttribute]) -> type:
+    names = _parameters_of(cls)
+    # With the class first, this gives a tuple whose members are compared by identity first.
+    parts = attrgetter("__class__", *names)
+
+    def is_equal(attribute: object, other: object) -> Any:
+        return parts(attribute) == parts(other) if type(other) is cls else NotImplemented
+
+    def hash_of(attribute: object) -> int:
+        return hash(parts(attribute)[1:]) if names else 0
+
+    members = {
+        "__eq__": is_equal,
+        "__hash__": hash_of,
+        "__repr__": _show,
+        "__setattr__": _refuse_change,
+        "__delattr__": _refuse_change,
+        "__match_args__": names,
+        "__dataclass_fields__": _Fields(),
+    }
+    complete(cls, members)
+    return cls
+
+
+def _as_frozen_dataclass(*, frozen: bool, init: bool) -> Callable[[Any], type]:
+    return _with_value_semantics
+
+
+patch(
+    attributes,
+    "xDSL has five methods written and compiled for each class of parametrized attribute.",
+    {"dataclass": _as_frozen_dataclass},
+    for_speed=True,
+)
