@@ -1,8 +1,7 @@
 """Affine maps, evaluated over any kind of number."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 from xdsl.ir.affine import (
     AffineBinaryOpExpr,
@@ -17,8 +16,7 @@ from xdsl.ir.affine import (
 _N = TypeVar("_N")
 
 
-@dataclass(frozen=True)
-class AffineArithmetic(Generic[_N]):
+class AffineArithmetic(NamedTuple, Generic[_N]):
     """A backend's constants, and its form of each of the five operators."""
 
     constant: Callable[[int], _N]

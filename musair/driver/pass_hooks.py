@@ -34,15 +34,15 @@ class Hook:
         return nullcontext()
 
 
-@dataclass(frozen=True)
 class Remarks(Hook):
-    take: Callable[[Remark], None]
+    def __init__(self, take: Callable[[Remark], None]) -> None:
+        self.take = take
 
     def around_pass(self, run: PassRun) -> AbstractContextManager[None]:
         return listening(lambda message, position: self.take(Remark(message, position)))
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class PrintIr(Hook):
     """The fields are named after mlir-opt's flags. A sequence is printed only if it is named."""
 

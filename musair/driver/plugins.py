@@ -14,7 +14,6 @@ from xdsl.passes import ModulePass
 
 from musair.diagnostics import InputError, MusairError, Note, Position, UsageError
 from musair.passes.table import PASSES, pass_type
-from musair.support.cache import digest, stamp
 from musair.upstream import patch_all_dialects
 
 PASS_GROUP = "musair.passes"
@@ -32,11 +31,15 @@ def plugins_version() -> str | None:
 
     None once a plugin's dialect is in use, since our passes then call into it.
     """
+    from musair.support.cache import digest
+
     return None if _dialects_in_use else digest(sorted(_stamps.items()))
 
 
 @contextmanager
 def _loading_plugin() -> Iterator[None]:
+    from musair.support.cache import stamp
+
     patch_all_dialects()
     known = set(sys.modules)
     try:

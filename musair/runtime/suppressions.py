@@ -14,6 +14,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from musair.diagnostics import (
     Fault,
@@ -30,8 +31,7 @@ class UnusedSuppression(MusairWarning):
     """An entry that matched nothing in a run."""
 
 
-@dataclass(frozen=True)
-class Suppression:
+class Suppression(NamedTuple):
     kind: FaultKind
     pattern: str
     position: Position

@@ -8,8 +8,9 @@ import unicodedata
 from collections.abc import Callable
 from itertools import zip_longest
 
+# These patterns are compiled when first used, which most commands never do.
 # Control characters but for tab and newline, and those that reorder the text around them.
-_UNPRINTABLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_UNPRINTABLE = "[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 
 _RESET, _BOLD, _GREEN = "\x1b[0m", "\x1b[1m", "\x1b[0;1;32m"
 _COLOURS = {
@@ -20,9 +21,9 @@ _COLOURS = {
     "note": "\x1b[0;1;36m",
 }
 # It starts with a position, with a tool's name, or with the severity itself.
-_HEADLINE = re.compile(rf"(|\S+: |\S.*?:\d+: )({'|'.join(_COLOURS)}): (.*)")
+_HEADLINE = rf"(|\S+: |\S.*?:\d+: )({'|'.join(_COLOURS)}): (.*)"
 # clang draws a margin, and underlines ranges.
-_CARET = re.compile(r"( *\| )?([ \t~]*\^[ ~]*)")
+_CARET = r"( *\| )?([ \t~]*\^[ ~]*)"
 
 # Held by whoever writes while a progress bar may be drawn.
 TERMINAL_LOCK = threading.RLock()
@@ -32,7 +33,7 @@ wipers: list[Callable[[], None]] = []
 
 def printable(text: str) -> str:
     """Spells out what a terminal would obey, as clang does: `<U+001B>`."""
-    return _UNPRINTABLE.sub(lambda found: f"<U+{ord(found[0]):04X}>", text)
+    return re.sub(_UNPRINTABLE, lambda found: f"<U+{ord(found[0]):04X}>", text)
 
 
 def _blank(character: str) -> str:
@@ -49,10 +50,10 @@ def blanked(text: str) -> str:
 
 
 def _coloured(line: str, following: str) -> str:
-    if caret := _CARET.fullmatch(line):
+    if caret := re.fullmatch(_CARET, line):
         return f"{caret[1] or ''}{_GREEN}{caret[2]}{_RESET}"
     # Above a caret stands quoted source, whatever it looks like.
-    if _CARET.fullmatch(following) or not (headline := _HEADLINE.fullmatch(line)):
+    if re.fullmatch(_CARET, following) or not (headline := re.fullmatch(_HEADLINE, line)):
         return line
     place, severity, message = headline.groups()
     weight = "" if severity == "note" else _BOLD

@@ -1,6 +1,5 @@
 """Source text, from bytes in any of the encodings that editors write."""
 
-import json
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,6 +13,10 @@ def decode(data: bytes, errors: str = "replace") -> str:
 
     `errors` says what becomes of those, as in `bytes.decode`.
     """
+    if data.isascii() and b"\0" not in data:
+        return normalize(data.decode())
+    import json
+
     # Source code, like JSON, starts with a byte order mark or with ASCII, so this is exact.
     # A detector that goes by statistics takes some UTF-8 with one stray byte for UTF-16.
     encoding = json.detect_encoding(data)

@@ -3,7 +3,7 @@
 import argparse
 import inspect
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from xdsl.passes import ModulePass
 
@@ -12,12 +12,10 @@ from musair.driver.pass_options import describe_options, make_pass
 from musair.driver.passes import Insertions
 from musair.driver.plugins import Registry
 from musair.hardware.targets import TARGETS
-from musair.runtime.options import OPTIONS
+from musair.passes.table import PASSES
 from musair.tools.command import CommandParser
-from musair.tools.data_flags import DATA_FLAGS, add_data_flags
 from musair.tools.pass_flags import insertions, load_plugins, passes_in
 from musair.tools.plugin_flags import add_plugin_flags
-from musair.tools.run_flags import add_run_flags
 from musair.verify.levels import LEVELS
 
 DEFAULT_SPLIT_MARKER = "// -----"
@@ -52,8 +50,7 @@ _COUNTERPARTS = {
 }
 
 
-@dataclass(frozen=True)
-class OptCommand:
+class OptCommand(NamedTuple):
     """The flags, and the pipeline in its order: passes, and the levels that --lower-to names."""
 
     flags: argparse.Namespace
@@ -78,7 +75,7 @@ def _make_parser() -> CommandParser:
         description="Reads IR, runs passes in the order given, and prints the result.",
         add_help=False,
     )
-    parser.set_defaults(steps=[])
+    parser.set_defaults(steps=[], check_each=False)
     add = parser.add_argument
     add("file", nargs="?", default="-", metavar="FILE", help="standard input by default")
     add("-h", "--help", action="store_true", help="list the flags and the passes")
@@ -100,14 +97,33 @@ def _make_parser() -> CommandParser:
             metavar="PASS,...",
             help=f"print the IR to stderr {side} these passes",
         )
+    add(*_ALWAYS_ON, action="store_true", help=argparse.SUPPRESS)
+    return parser
+
+
+def _add_check_flags(parser: CommandParser) -> dict[str, str]:
+    """Gives the flags that are only for --check-each, by the name of their value."""
+    from musair.runtime.options import OPTIONS
+    from musair.tools.data_flags import DATA_FLAGS, add_data_flags
+    from musair.tools.run_flags import add_run_flags
+
     checks = parser.add_argument_group("finding the pass that breaks a program")
     checks.add_argument(
         "--check-each", action="store_true", help="run it before and after each pass"
     )
     add_run_flags(checks, for_trials=True)
     add_data_flags(checks)
-    add(*_ALWAYS_ON, action="store_true", help=argparse.SUPPRESS)
-    return parser
+    return {name: f"--{name}" for name in DATA_FLAGS} | {n: o.flag for n, o in OPTIONS.items()}
+
+
+def _may_need_check_flags(parser: CommandParser, words: Sequence[str]) -> bool:
+    """Those are slow to load. Help, suggestions and the names of plugins' passes need them too."""
+    flags = {word.partition("=")[0].lstrip("-") for word in words if word.startswith("-")}
+    return any(
+        flag in ("h", "help", "load-pass-plugin")
+        or not (parser.knows(f"--{flag}") or parser.knows(f"-{flag}"))
+        for flag in flags - {"", *PASSES}
+    )
 
 
 def _help(parser: CommandParser, registry: Registry) -> str:
@@ -137,6 +153,7 @@ def _mark_passes(parser: CommandParser, words: Sequence[str]) -> Iterator[str]:
 def parse_options(words: Sequence[str]) -> OptCommand | str:
     """The options, or the text to print for --help and --version."""
     parser = _make_parser()
+    for_checks = _add_check_flags(parser) if _may_need_check_flags(parser, words) else {}
     flags, extra = parser.parse_known_args([*_mark_passes(parser, parser.with_two_dashes(words))])
     registry = load_plugins(flags.load_pass_plugin)
     for name in registry.plugin_names():
@@ -166,8 +183,6 @@ def parse_options(words: Sequence[str]) -> OptCommand | str:
         parser.error(f"expected one input file, got '{flags.file}' and '{extra[0]}'")
     for name in flags.mlir_print_ir_before + flags.mlir_print_ir_after:
         registry.find(name)
-    for_checks = {name: f"--{name}" for name in DATA_FLAGS}
-    for_checks |= {name: option.flag for name, option in OPTIONS.items()}
     for name, flag in for_checks.items():
         if getattr(flags, name, None) not in (None, []) and not flags.check_each:
             raise UsageError(f"{flag} is for --check-each, which is not given")

@@ -16,9 +16,7 @@ from musair.driver.passes import PassManager
 from musair.driver.source import load_text, read_source
 from musair.support.progress import compiling
 from musair.tools.command import report
-from musair.tools.data_flags import require_one_source
 from musair.tools.opt_arguments import DEFAULT_SPLIT_MARKER, OptCommand
-from musair.tools.run_flags import run_options
 from musair.upstream.printer import print_module
 
 
@@ -122,6 +120,8 @@ class OptSession:
         from musair.driver.arrays import load_array
         from musair.driver.check_each import EachPassCheck, Settings
         from musair.driver.compare import Tolerance
+        from musair.tools.data_flags import require_one_source
+        from musair.tools.run_flags import run_options
 
         flags = self._flags
         require_one_source(flags)

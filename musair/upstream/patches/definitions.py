@@ -6,12 +6,13 @@ This imports no dialect, so a command that imports it first gains on `builtin` t
 from collections.abc import Callable
 from dataclasses import FrozenInstanceError, make_dataclass
 from functools import cache, lru_cache
+from inspect import get_annotations
 from operator import attrgetter
 from typing import Any, NoReturn, get_origin
 
 from xdsl import irdl
 from xdsl.ir import ParametrizedAttribute
-from xdsl.irdl import attributes
+from xdsl.irdl import AnyOf, BaseAttr, ParamAttrConstraint, attributes
 
 from musair.upstream.patches.patch import complete, patch, speeds_up
 
@@ -34,6 +35,32 @@ def _to_constraint(irdl: Any, *, allow_type_var: bool = False) -> Any:
         except TypeError:
             pass  # A part of it cannot be hashed.
     return _convert(irdl, allow_type_var=allow_type_var)
+
+
+_merge_choices = AnyOf.get
+
+
+def _choices_in(constraint: Any) -> Any:
+    return constraint.attr_constrs if isinstance(constraint, AnyOf) else [constraint]
+
+
+@speeds_up(AnyOf, "get", staticmethod)
+def _any_of(*given: Any) -> Any:
+    """xDSL tries to merge each pair of choices, though those of two classes never merge."""
+    converted = [_to_constraint(each) for each in given]
+    choices = [c for each in converted for c in _choices_in(each)]
+    if len(choices) > 1 and all(type(each) in (BaseAttr, ParamAttrConstraint) for each in choices):
+        bases = [each.get_bases() for each in choices]
+        if all(bases) and len(set().union(*bases)) == len(choices):
+            return AnyOf(tuple(choices))
+    return _merge_choices(*converted)
+
+
+@speeds_up(attributes, "get_annotations")
+@lru_cache(maxsize=256)
+def _annotations(cls: type, *, eval_str: bool) -> dict[str, Any]:
+    """xDSL evaluates those of the base classes again for each class of attribute."""
+    return get_annotations(cls, eval_str=eval_str)
 
 
 def _parameters_of(cls: type[ParametrizedAttribute]) -> tuple[str, ...]:
