@@ -9,10 +9,11 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from musair.cpp.importer.llvm.debug_info import DebugInfo, is_library_file
+from musair.cpp.importer.llvm.debug_info import DebugInfo
 from musair.cpp.importer.llvm.module import Module
 from musair.cpp.importer.llvm.tokens import NAME
 from musair.cpp.importer.ssa import Place
+from musair.cpp.libraries import is_library_file
 from musair.diagnostics import InputError, Position
 
 WITH_TYPES = ("-Xclang", "-debug-info-kind=standalone")

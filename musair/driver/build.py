@@ -106,7 +106,7 @@ def _device_text(
     included = map(os.fsdecode, headers.read_bytes().splitlines())
     if long_double.is_mentioned({source, *map(Path, included)}):
         long_double.refuse_shared(compiled(*long_double.WITH_TYPES), source)
-    from musair.cpp.importer.llvm.debug_info import library_note
+    from musair.cpp.libraries import library_note
 
     return result + "".join(map(library_note, compiler.library_folders))
 

@@ -6,7 +6,7 @@ import shutil
 import subprocess
 from functools import lru_cache
 
-from musair.cpp.importer.llvm.debug_info import is_library_file
+from musair.cpp.libraries import is_library_file
 from musair.diagnostics import Position, name_as_compiled
 
 # Only the first gives columns.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from musair.cpp.importer.names import source_name
+from musair.cpp.mangling import source_name
 from musair.diagnostics import Fault, FaultKind, InputError
 from musair.dialects.musa.data_layout import round_up
 from musair.musart.context import CallContext

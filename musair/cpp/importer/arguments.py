@@ -20,7 +20,7 @@ def _starts_threads(call: Value, module: Module) -> bool:
 
 def pass_objects_in_place(function: Function, module: Module) -> None:
     """For a function whose locals have not been promoted yet."""
-    calls = [value for value in function.values() if value.op == "call" and value.call.structs]
+    calls = [value for value in function.find("call") if value.call.structs]
     if not calls:
         return
     private, unused = private_slots(function), set()

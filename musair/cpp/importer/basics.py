@@ -36,7 +36,7 @@ def elementwise(emit: OpEmitter, value: Value) -> Operation:
     operands = [emit(arg) for arg in value.args]
     if op_type in (arith.CmpiOp, arith.CmpfOp):
         return cast(Operation, op_type(*operands, value.info))
-    op = cast(Operation, op_type.build(operands=operands, result_types=[ir_type(value.type)]))
+    op = cast(Operation, op_type.create(operands=operands, result_types=[ir_type(value.type)]))
     if op_type is arith.TruncFOp and value.info:
         op.properties["roundingmode"] = IntegerAttr(arith.ROUNDING_MODES.index(value.text), i32)
     elif value.info == NO_WRAP and op_type in arith.DIVISIONS:

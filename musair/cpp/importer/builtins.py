@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 from musair.analysis.scalar_ops import INTRINSICS
@@ -55,6 +56,11 @@ _CLASSES = {
 _DESCRIPTOR_OPERANDS = {"tme.load": 1, "tme.load_im2col": 1, "tme.store": 1}
 
 
+@cache
+def _without_types(intrinsic: str) -> str:
+    return _OVERLOADS.sub("", intrinsic).removeprefix("llvm.")
+
+
 class _Rewriter:
     def __init__(self, function: Function, module: Module) -> None:
         self._function, self._module = function, module
@@ -66,15 +72,15 @@ class _Rewriter:
             self._body = []
             for value in block.body:
                 value.refresh()
-                self._call = value
-                if rewrite := self._rewriter_of(value):
+                if value.op == "call" and (rewrite := self._rewriter_of(value)):
+                    self._call = value
                     value.replacement = rewrite(*value.args[1:]) or Value("undef", value.type)
                 else:
                     self._body.append(value)
             block.body = self._body
 
     def _rewriter_of(self, value: Value) -> Callable[..., Value | None] | None:
-        if value.op != "call" or value.args[0].op != "address":
+        if value.args[0].op != "address":
             return None
         name = value.args[0].text
         if name.startswith("llvm."):
@@ -118,7 +124,8 @@ class _Rewriter:
 
     def _intrinsic(self, *args: Value) -> Value | None:
         full_name, type = self._call.args[0].text, self._call.type
-        name = _OVERLOADS.sub("", full_name).removeprefix("llvm.")
+        if (name := _without_types(full_name)) in _MARKERS:
+            return self._make(_MARKERS[name], VOID, [args[-1]])
         if any(is_wide(value.type) for value in (self._call, *args)):
             raise unsupported(f"the builtin '{full_name}'", self._call.position)
         if op_class := _INTRINSICS.get(name):
@@ -133,8 +140,6 @@ class _Rewriter:
             if name.startswith("memset"):
                 return self._make("fill", VOID, [*args[:2], length], ends.destination)
             return self._make("copy", VOID, [*args[:2], length], ends)
-        if name in _MARKERS:
-            return self._make(_MARKERS[name], VOID, [args[-1]])
         if name == "assume":
             return self._make("musa.assume", VOID, [args[0]], "an assumption does not hold")
         if name in ("trap", "debugtrap", "ubsantrap"):
@@ -163,11 +168,14 @@ class _Rewriter:
 
 
 def recognise_builtins(function: Function, module: Module) -> None:
+    """Afterwards the operands of all values are current."""
     _Rewriter(function, module).run()
 
 
 def pass_descriptors_by_value(function: Function) -> None:
     """Loads a descriptor that is a local variable, so that the variable can become a value."""
+    if not [value for value in function.values() if value.op in _DESCRIPTOR_OPERANDS]:
+        return
     for block in function.blocks:
         body = []
         for value in block.body:

@@ -40,7 +40,7 @@ def pointers_of(value: Value) -> tuple[int, ...]:
     if value.op in ("copy", "fill"):
         known = value.args[2].op == "const" and (value.op == "copy" or value.args[1].op == "const")
         return ((0, 1) if value.op == "copy" else (0,)) if known else ()
-    return {"load": (0,), "store": (1,)}.get(value.op, ())
+    return _ACCESSED[value.op] if value.op in ("load", "store") else ()
 
 
 def accessed_operands(value: Value) -> tuple[int, ...]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from functools import cached_property
 
 from musair.cpp.importer.ssa import Block, Edge, Function, Value
 from musair.support import graphs
@@ -10,9 +11,24 @@ from musair.support import graphs
 Incoming = dict[Block, list[tuple[Block, Edge]]]
 
 
+class Dominance:
+    """Most questions are about one block, or the first, so the tree is made only on demand."""
+
+    def __init__(self, function: Function) -> None:
+        self._entry = function.blocks[0]
+
+    @cached_property
+    def tree(self) -> graphs.Dominators[Block]:
+        return graphs.Dominators(self._entry, Block.successors)
+
+    def dominates(self, first: Block, second: Block) -> bool:
+        return first is second or first is self._entry or self.tree.dominates(first, second)
+
+
 def order_blocks(function: Function) -> None:
     """Puts the blocks in reverse postorder, and drops those that cannot be reached."""
-    function.blocks = graphs.reverse_postorder(function.blocks[0], Block.successors)
+    if len(function.blocks) > 1:
+        function.blocks = graphs.reverse_postorder(function.blocks[0], Block.successors)
 
 
 def incoming_edges(function: Function) -> Incoming:
@@ -34,10 +50,12 @@ def keep_params(block: Block, incoming: Incoming, keep: list[bool]) -> None:
 
 def drop_redundant_params(function: Function) -> bool:
     """Replaces each block parameter that can only have one value."""
+    if not (joins := [block for block in function.blocks[1:] if block.params]):
+        return False
     incoming, changed, again = incoming_edges(function), False, True
     while again:
         again = False
-        for block in function.blocks[1:]:
+        for block in joins:
             for index, param in enumerate(block.params):
                 values = {edge.args[index].current() for _, edge in incoming[block]} - {param}
                 if len(values) == 1:
@@ -50,6 +68,8 @@ def drop_redundant_params(function: Function) -> bool:
 
 def merge_blocks(function: Function) -> None:
     """Joins each block to the one that alone follows it, and that nothing else leads to."""
+    if len(function.blocks) == 1:
+        return
     incoming, merged = incoming_edges(function), set()
     for block in function.blocks:
         while block not in merged and block.exit.op == "br":

@@ -12,12 +12,19 @@ from musair.cpp.importer.ssa import NO_WRAP, Bound, Value, base_and_offset, cons
 from musair.cpp.importer.ssa.types import I1, I64, PTR, Scalar, Vector
 
 _BINARY = {op_class.name: op_class for op_class in INTEGER_OPS}
+_COMMUTATIVE = {name for name, op_class in _BINARY.items() if op_class.has_trait(Commutative)}
 _EXTENSIONS = ("arith.extui", "arith.extsi")
+_UNDONE = {
+    "arith.trunci": _EXTENSIONS,
+    "arith.bitcast": ("arith.bitcast",),
+    "musa.int_to_ptr": ("musa.ptr_to_int",),
+    "musa.ptr_to_int": ("musa.int_to_ptr",),
+}
 
 
 def _binary(value: Value) -> Value | None:
     op_class = _BINARY[value.op]
-    if value.args[0].op == "const" and op_class.has_trait(Commutative):
+    if value.args[0].op == "const" and value.op in _COMMUTATIVE:
         value.args.reverse()
     left, right = value.args
     if right.op != "const" or not isinstance(value.type, Scalar):
@@ -54,13 +61,7 @@ def _cast(value: Value) -> Value | None:
     (source,) = value.args
     if source.op == "const" and isinstance(source.type, Scalar) and isinstance(value.type, Scalar):
         return constant(value.type, source.signed if value.op == "arith.extsi" else source.number)
-    undone = {
-        "arith.trunci": _EXTENSIONS,
-        "arith.bitcast": ("arith.bitcast",),
-        "musa.int_to_ptr": ("musa.ptr_to_int",),
-        "musa.ptr_to_int": ("musa.int_to_ptr",),
-    }
-    if source.op in undone.get(value.op, ()) and source.args[0].type == value.type:
+    if source.op in _UNDONE.get(value.op, ()) and source.args[0].type == value.type:
         return source.args[0]
     if source.op == value.op and value.op in _EXTENSIONS:
         value.args = list(source.args)
@@ -125,6 +126,10 @@ def _pack(value: Value) -> Value | None:
 
 def _literal(value: Value, module: Module) -> Value | None:
     """A number from the table that clang makes of a local's initializer."""
+    if (pointer := value.args[0]).op == "add":
+        pointer = pointer.args[0]
+    if pointer.op != "address":
+        return None
     base, start = base_and_offset(value.args[0])
     variable = module.variables.get(base.text) if base.op == "address" else None
     if not (variable and variable.space == 0 and variable.is_constant and variable.is_defined):

@@ -23,12 +23,12 @@ from xdsl.utils.exceptions import VerifyException
 from musair.cpp.importer import basics, flow, promises, threads
 from musair.cpp.importer.emitter import ImportContext, OpEmitter, give_name, location
 from musair.cpp.importer.llvm.module import Definition
-from musair.cpp.importer.names import source_name
 from musair.cpp.importer.ssa import Block, Cases, Edge, Function, Value, unsupported
 from musair.cpp.importer.ssa.types import PTR, VOID
 from musair.cpp.importer.symbols import space_of_variable
 from musair.cpp.importer.types import ir_type
 from musair.cpp.importer.vf_rules import check_argument, unified_buffers
+from musair.cpp.mangling import source_name
 from musair.diagnostics import InputError
 from musair.dialects import simt, vf
 from musair.dialects.common.kernel import KernelBase

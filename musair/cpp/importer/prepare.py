@@ -4,21 +4,22 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from functools import cache, cached_property, partial
+from functools import cached_property
 from itertools import combinations
 
 from musair.cpp.importer import flow
 from musair.cpp.importer.arguments import pass_objects_in_place
 from musair.cpp.importer.builtins import pass_descriptors_by_value, recognise_builtins
 from musair.cpp.importer.copies import expand_copy
-from musair.cpp.importer.llvm.instructions import read_function
+from musair.cpp.importer.inlining import Inlined, inline_calls
+from musair.cpp.importer.llvm.common_lines import read_function
 from musair.cpp.importer.llvm.module import Definition, Module
 from musair.cpp.importer.llvm.tokens import NAME, name_of
 from musair.cpp.importer.promises import place_checks
 from musair.cpp.importer.ranges import drop_proven_checks
-from musair.cpp.importer.scopes import drop_needless_ends, ending_at_return, place_slots
+from musair.cpp.importer.scopes import drop_needless_ends, place_slots
 from musair.cpp.importer.simplify import hoist_invariants, simplify
-from musair.cpp.importer.slots import promote_slots
+from musair.cpp.importer.slots import promote_scalars, promote_slots
 from musair.cpp.importer.ssa import (
     Block,
     Edge,
@@ -29,7 +30,6 @@ from musair.cpp.importer.ssa import (
     address,
     base_and_offset,
     constant,
-    inlined_at,
     origin,
     unsupported,
 )
@@ -41,44 +41,15 @@ from musair.support.graphs import Dominators, reachable
 
 _COPIES = ("copy", "fill")
 _MAY_NEED_CONSTANTS = ("tme.", "tce.", "vf.", "simt.copy_")
-_INDIRECT_CALL = re.compile(rf"%{NAME}\(")
+# Before the callee, a `%` starts the name of a type.
+_INDIRECT_CALL = re.compile(rf"call [^@%\n]*+(?:%(?>{NAME})(?!\()[^@%\n]*+)*+%")
 # So many functions may call each other through pointers in any order. Each order is a copy.
 _MOST_IN_ANY_ORDER = 4
 # A chain of inlined calls would otherwise copy its last function once for each link.
 _LARGEST_COPIED_EARLY = 100
-
-
-def _inline(
-    function: Function, block: Block, index: int, callee: Function, *, keeps_names: bool
-) -> None:
-    call = block.body[index]
-    rest = flow.split_after(function, block, index)
-    if call.type != VOID:
-        rest.params.append(Value("param", call.type, position=call.position, name=call.name))
-        call.replacement = rest.params[0]
-    blocks = {old: Block(old.name) for old in callee.blocks}
-    copies = dict(zip(callee.params, call.args[1:], strict=True))
-    place, ending = cache(partial(inlined_at, call=call.position)), ending_at_return(callee)
-
-    def copy(old: Value) -> Value:
-        if old not in copies and old.op not in ("const", "address"):
-            copies[old] = new = Value(old.op, old.type, (), old.info, place(old.position))
-            new.name = old.name if keeps_names else ""
-            new.args = [copy(arg) for arg in old.args]
-        return copies.get(old, old)
-
-    for old, new in blocks.items():
-        new.params = [] if old is callee.blocks[0] else [copy(param) for param in old.params]
-        new.body, new.exit = [copy(value) for value in old.body], copy(old.exit)
-        new.edges = [Edge(blocks[e.target], [copy(arg) for arg in e.args]) for e in old.edges]
-        if new.exit.op == "return":
-            new.body += (Value("end", VOID, [copy(s)], None, new.exit.position) for s in ending)
-            new.edges, new.exit = [Edge(rest, new.exit.args)], Value("br", position=call.position)
-    function.marks |= {
-        copy(v): m for v, m in callee.marks.items() if v.op == "slot" and v in copies
-    }
-    block.edges = [Edge(blocks[callee.blocks[0]])]
-    function.blocks += blocks.values()
+# Between two clean-ups a function may grow by this many values, or else double. With no limit,
+# calls in branches that are about to be folded could multiply.
+_FREE_GROWTH = 5000
 
 
 def _dispatch(function: Function, block: Block, index: int, candidates: list[str]) -> None:
@@ -110,7 +81,7 @@ def _dispatch(function: Function, block: Block, index: int, candidates: list[str
 
 def _check_slots(function: Function) -> None:
     """A slot is allocated once, but `alloca` must give new memory each time."""
-    if any(value.op == "slot" for block in function.blocks[1:] for value in block.body):
+    if [value for block in function.blocks[1:] for value in block.body if value.op == "slot"]:
         loops = Dominators(function.blocks[0], Block.successors).loops()
         looping = {block for loop in loops.values() for block in loop}
         for block in function.blocks:
@@ -122,9 +93,17 @@ def _check_slots(function: Function) -> None:
 def _calls(function: Function) -> Iterator[tuple[Block, int, Value]]:
     """Last to first in each block, so that the block may be split at each."""
     for block in list(function.blocks):
-        for index in reversed(range(len(block.body))):
-            if block.body[index].op == "call":
-                yield block, index, block.body[index]
+        calls = [(block, at, value) for at, value in enumerate(block.body) if value.op == "call"]
+        yield from reversed(calls)
+
+
+def _restricts(function: Function) -> bool:
+    return any("restrict" in function.marks[param] for param in function.params)
+
+
+def _defers(definition: Definition) -> bool:
+    """Whether it leaves its large callees for the function that it will be inlined in."""
+    return definition.always_inlines or definition.is_library
 
 
 def _may_pass_aliases(caller: Function, call: Value, callee: Function) -> bool:
@@ -133,6 +112,8 @@ def _may_pass_aliases(caller: Function, call: Value, callee: Function) -> bool:
     That is if it gets the same variable as another, or both get parameters that promise nothing,
     or members of those.
     """
+    if not _restricts(callee):
+        return False
     pointers = [
         (origin(arg), "restrict" in callee.marks[param])
         for arg, param in zip(call.args[1:], callee.params, strict=True)
@@ -177,11 +158,11 @@ class Preparer:
         _check_slots(function)
         place_slots(function)
         pass_objects_in_place(function, self._module)
-        self._settle(function, defers=definition.always_inlines)
+        promote_scalars(function)
+        self._settle(function, defers=_defers(definition))
         return function
 
     def _settle(self, function: Function, *, defers: bool = False) -> None:
-        """With `defers`, large callees are left for the function that this one is inlined in."""
         while True:
             simplify(function, self._module)
             pass_descriptors_by_value(function)
@@ -191,10 +172,10 @@ class Preparer:
     def finish(self, function: Function) -> None:
         """The last clean-ups, for a function that will not be inlined."""
         definition = self._module.functions[function.symbol]
-        if definition.always_inlines:
+        if _defers(definition):
             self._settle(function)
         place_checks(function)
-        if any(value.op in _COPIES for value in function.values()):
+        if any(map(function.find, _COPIES)):
             for block in function.blocks:
                 expanded = (expand_copy(v) if v.op in _COPIES else [v] for v in block.body)
                 block.body = [value for values in expanded for value in values]
@@ -208,22 +189,38 @@ class Preparer:
         flow.skip_empty_blocks(function)
 
     def _expand_calls(self, function: Function, defers: bool) -> bool:
-        changed = False
-        for block, index, call in _calls(function):
-            target = call.args[0].current()
-            if target.op != "address":
+        if not (calls := list(_calls(function))):
+            return False
+        chosen: dict[Value, Inlined] = {}
+        is_dispatched, room = False, max(function.size, _FREE_GROWTH)
+
+        def choose(call: Value, *, is_settled: bool = True) -> Inlined | None:
+            callee = self._callee(call, call.args[0].text)
+            if not callee or (defers and callee.size > _LARGEST_COPIED_EARLY):
+                return None
+            # Whether two arguments are one pointer shows only after a clean-up.
+            if (not is_settled and _restricts(callee)) or not self._inlines(function, call, callee):
+                return None
+            return Inlined(callee, not self._module.functions[callee.symbol].is_library)
+
+        def choose_nested(call: Value) -> Inlined | None:
+            nonlocal room
+            if room <= 0 or not (inlined := choose(call, is_settled=False)):
+                return None
+            room -= inlined.function.size
+            return inlined
+
+        for block, index, call in calls:
+            if call.args[0].op != "address":
                 _dispatch(function, block, index, self._candidates(call))
-            elif (callee := self._callee(call, target.text)) and self._inlines(
-                function, call, callee
-            ):
-                if defers and sum(len(each.body) for each in callee.blocks) > _LARGEST_COPIED_EARLY:
-                    continue
-                is_library = self._module.functions[callee.symbol].is_library
-                _inline(function, block, index, callee, keeps_names=not is_library)
-            else:
-                continue
-            changed = True
-        return changed
+                is_dispatched = True
+            elif inlined := choose(call):
+                chosen[call] = inlined
+        if is_dispatched:
+            flow.order_blocks(function)
+        if chosen:
+            inline_calls(function, chosen, choose_nested)
+        return is_dispatched or bool(chosen)
 
     def _callee(self, call: Value, symbol: str) -> Function | None:
         definition = self._module.function(symbol)
@@ -262,13 +259,14 @@ class Preparer:
             return True
         if _may_pass_aliases(caller, call, callee) and not self._may_need_constants(callee):
             return False
+        if definition.always_inlines:
+            return True
         pointers = [arg for arg in call.args[1:] if arg.type == PTR]
         results = [arg for b in callee.blocks if b.exit.op == "return" for arg in b.exit.args]
         return (
-            definition.always_inlines
-            or any(origin(pointer).op == "slot" for pointer in pointers)
+            any(origin(pointer).op == "slot" for pointer in pointers)
             or any(base_and_offset(each)[0].op == "subscript" for each in (*pointers, *results))
-            or any(value.op == "vf.threads" for value in callee.values())
+            or bool(callee.find("vf.threads"))
         )
 
     def _may_need_constants(self, function: Function) -> bool:
@@ -311,6 +309,8 @@ class Preparer:
     @cached_property
     def _reentrant(self) -> set[str]:
         """The functions to which a call through a pointer could lead back."""
+        if not any(_INDIRECT_CALL.search(each.body) for each in self._module.functions.values()):
+            return set()
         callers = list(filter(self._calls_pointers, self._address_taken))
         if len(callers) > _MOST_IN_ANY_ORDER:
             return set()
@@ -318,7 +318,7 @@ class Preparer:
 
     def _barred(self, definition: Definition) -> frozenset[str]:
         """The callers that its pointers may not lead to here, though they may elsewhere."""
-        running = frozenset(self._reentrant.intersection(self._running))
+        running = frozenset(self._reentrant and self._reentrant.intersection(self._running))
         return running if running and self._calls_pointers(definition) else frozenset()
 
     def _candidates(self, call: Value) -> list[str]:

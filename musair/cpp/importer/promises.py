@@ -10,9 +10,9 @@ from musair.cpp.importer import flow
 from musair.cpp.importer.basics import OpBuilder
 from musair.cpp.importer.copies import accessed_operands, may_overlap
 from musair.cpp.importer.emitter import OpEmitter
-from musair.cpp.importer.names import source_name
 from musair.cpp.importer.ssa import Bound, Function, Info, Value, base_and_offset, constant, origin
 from musair.cpp.importer.ssa.types import I1, I32, I64, VOID, Type
+from musair.cpp.mangling import source_name
 from musair.diagnostics import FaultKind
 from musair.dialects import musa
 from musair.support.graphs import reachable
@@ -101,13 +101,14 @@ def _checks(access: Value, given: _Given | None) -> Iterator[Value]:
 
 def place_checks(function: Function) -> None:
     """Afterwards no `subscript` is left."""
-    subscripts = (value for value in function.values() if value.op == "subscript")
+    subscripts = function.find("subscript")
     has_rows = any(value.info_as(Bound).has_rows for value in subscripts)
     given = _given_values(function) if has_rows else None
     for block in function.blocks:
         body, checked = list[Value](), set()
         for value in block.body:
-            for check in _checks(value, given):
+            may_need_checks = accessed_operands(value) if subscripts else value.op == "copy"
+            for check in _checks(value, given) if may_need_checks else ():
                 line = check.position and (check.position.file, check.position.line)
                 key = line, check.op, check.info, *check.args
                 if check.type != VOID or key not in checked:
@@ -118,10 +119,9 @@ def place_checks(function: Function) -> None:
             if not (is_unreachable and body and body[-1].op in _FAILURES):
                 body.append(value)
         block.body = body
+    for value in subscripts:
+        value.replacement = value.args[0]
     for block in function.blocks:
-        for value in block.body:
-            if value.op == "subscript":
-                value.replacement = value.args[0]
         block.body = [value for value in block.body if value.replacement is None]
 
 

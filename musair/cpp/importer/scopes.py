@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
 
 from musair.cpp.importer import flow
 from musair.cpp.importer.copies import accessed_operands
 from musair.cpp.importer.ssa import DERIVED, Block, Cases, Edge, Function, Value, origin
-from musair.support.graphs import Dominators
+from musair.cpp.importer.ssa.types import PTR
 
 # Where clang notes which way a thread goes on, once the variables that it leaves have ended.
 WAY_ON = "way on"
@@ -30,11 +29,11 @@ def _declarations(function: Function) -> dict[Value, tuple[Block, Value]]:
         for arg in passed:
             if arg.op == "slot":
                 users[arg].add(block)
-    dominance, found = Dominators(function.blocks[0], Block.successors), {}
+    dominance, found = flow.Dominance(function), {}
     for slot, ((home, begin), *others) in begins.items():
         if slot.op == "slot" and not others and "ubuf" not in function.marks.get(slot, ()):
             while not all(dominance.dominates(home, user) for user in users[slot]):
-                home = dominance.parents[home]
+                home = dominance.tree.parents[home]
             found[slot] = home, begin
     return found
 
@@ -84,10 +83,8 @@ def _skip_cleanups(block: Block, slot: Value) -> None:
 
 def place_slots(function: Function) -> None:
     """For a function as it was read. One with no `begin` of its own stays at the start."""
-    if not any(value.op == "begin" for value in function.values()):
+    if not function.find("begin"):
         return
-    for value in function.values():
-        value.refresh()
     declared, taken = _declarations(function), _with_address_taken(function)
     moved: set[Value] = set()
     for slot, (home, begin) in declared.items():
@@ -98,18 +95,18 @@ def place_slots(function: Function) -> None:
             home.body.insert(0, early := Value("begin", args=[slot]))
             moved.add(early)
 
-    def kept(value: Value) -> Iterator[Value]:
-        if value.op == "begin":
-            yield from value.args if value in moved else ()
-        elif value.op == "end":
-            yield from [value] if value.args[0] in declared and value.args[0] in taken else ()
-        elif value not in declared:
-            yield value
-
+    ending = taken & declared.keys()
     for block in function.blocks:
-        block.body = [each for value in block.body for each in kept(value)]
+        body = []
+        for value in block.body:
+            if value.op == "begin":
+                body += value.args if value in moved else ()
+            elif value.args[0] in ending if value.op == "end" else value not in declared:
+                body.append(value)
+        block.body = body
         block.name = block.name.replace("cond.cleanup", "end")
     ways_on = [slot for slot, marks in function.marks.items() if WAY_ON in marks]
+    is_rerouted = bool(ways_on)
     for block in function.blocks:
         first = block.edges[0].target if block.exit.op == "cond_br" else None
         # clang ends such a temporary only if it was made, which takes a branch.
@@ -117,20 +114,23 @@ def place_slots(function: Function) -> None:
         if first and is_action and all(value.op == "end" for value in first.body):
             block.body += first.body
             block.exit, block.edges = Value("br", position=block.exit.position), block.edges[1:]
+            is_rerouted = True
         for slot in ways_on:
             _skip_cleanups(block, slot)
-    flow.order_blocks(function)
+    if is_rerouted:
+        flow.order_blocks(function)
 
 
 def ending_at_return(function: Function) -> list[Value]:
     """The slots that live until it returns, such as those of its parameters."""
-    ended = {value.args[0] for value in function.values() if value.op == "end"}
-    return [value for value in function.blocks[0].body if value.op == "slot" and value not in ended]
+    slots = [value for value in function.blocks[0].body if value.op == "slot"]
+    ended = {end.args[0] for end in function.find("end")} if slots else ()
+    return [slot for slot in slots if slot not in ended]
 
 
-def used_after_end(function: Function) -> set[Value]:
+def used_after_end(function: Function, among: set[Value]) -> set[Value]:
     """The slots that an access is seen to lead into, where they may have ended."""
-    ended = {value.args[0] for value in function.values() if value.op == "end"}
+    ended = among.intersection([end.args[0] for end in function.find("end")])
     if not ended:
         return ended
     bits = {slot: 1 << place for place, slot in enumerate(ended)}
@@ -141,12 +141,13 @@ def used_after_end(function: Function) -> set[Value]:
         dead = on_entry[block]
         for value in block.body:
             if value.op == "end":
-                dead |= bits[value.args[0]]
+                dead |= bits.get(value.args[0], 0)
             elif value.op == "slot":
                 dead &= ~bits.get(value, 0)
             elif dead:
-                slots = (origin(value.args[at]) for at in accessed_operands(value))
-                found.update(slot for slot in slots if dead & bits.get(slot, 0))
+                for at in accessed_operands(value):
+                    if dead & bits.get(slot := origin(value.args[at]), 0):
+                        found.add(slot)
         for target in block.successors():
             if dead & ~on_entry[target]:
                 on_entry[target] |= dead
@@ -156,14 +157,16 @@ def used_after_end(function: Function) -> set[Value]:
 
 def drop_needless_ends(function: Function, *, is_kernel: bool) -> None:
     """Leaves those of the slots that a pointer may outlive."""
-    needed = used_after_end(function)
-    for block in function.blocks:
-        leaving = [*block.exit.args, *(arg for edge in block.edges for arg in edge.args)]
-        for value in block.body:
-            if value.op not in (*DERIVED, "end", "musa.no_overlap"):
-                accessed = accessed_operands(value)
-                leaving += (arg for at, arg in enumerate(value.args) if at not in accessed)
-        needed.update(map(origin, leaving))
+    if not (ended := {end.args[0] for end in function.find("end")}):
+        return
+    leaving = function.passed_on()
+    for value in function.values():
+        if value.op not in (*DERIVED, "end", "musa.no_overlap"):
+            accessed = accessed_operands(value)
+            leaving += [
+                a for at, a in enumerate(value.args) if a.type == PTR and at not in accessed
+            ]
+    needed = used_after_end(function, ended).union(map(origin, leaving))
     for block in function.blocks:
         block.body = [v for v in block.body if v.op != "end" or v.args[0] in needed]
         while is_kernel and not block.edges and block.body and block.body[-1].op == "end":

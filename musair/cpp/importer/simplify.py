@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Hashable
 
 from xdsl.traits import NoMemoryEffect
@@ -16,6 +15,7 @@ from musair.dialects.traits import Convergent
 from musair.support.graphs import Dominators
 from musair.upstream import arith, math, vector
 
+_INDEXED = ("vector.extract", "vector.insert")
 _DIVISIONS = {op_class.name for op_class in arith.DIVISIONS}
 # The importer's own computations, and the ops that say that they have no effect.
 _PURE = {"add", "subscript", "field", "pack"} | {
@@ -26,8 +26,8 @@ _PURE = {"add", "subscript", "field", "pack"} | {
 }
 
 
-def _is_computation(value: Value) -> bool:
-    return value.op in _PURE
+# These go when nothing uses them.
+_DISPENSABLE = (_PURE - _DIVISIONS - set(_INDEXED)) | {"slot", "end"}
 
 
 def _is_harmless(value: Value) -> bool:
@@ -35,9 +35,9 @@ def _is_harmless(value: Value) -> bool:
     if value.op in _DIVISIONS:
         divisor = value.args[1]
         return divisor.op == "const" and divisor.number != 0 and divisor.signed != -1
-    if value.op in ("vector.extract", "vector.insert"):
+    if value.op in _INDEXED:
         return value.args[-1].op == "const"
-    return _is_computation(value)
+    return value.op in _PURE
 
 
 def _fold_exit(block: Block) -> bool:
@@ -55,54 +55,63 @@ def _fold_exit(block: Block) -> bool:
 
 def _fold_and_merge(function: Function, module: Module) -> bool:
     """Folds values, and merges equal ones. Says whether a branch was decided."""
-    dominance, decided = Dominators(function.blocks[0], Block.successors), False
-    known: dict[Hashable, list[tuple[Block, Value]]] = defaultdict(list)
+    dominance = flow.Dominance(function)
+    known: dict[Hashable, list[tuple[Block, Value]]] = {}
     for block in function.blocks:
+        body = []
         for value in block.body:
             value.refresh()
-            value.replacement = fold(value, module)
-            if value.replacement is None and _is_computation(value):
-                equals = known[value.op, value.type, value.info, *value.args]
-                earlier = (equal for place, equal in equals if dominance.dominates(place, block))
-                value.replacement = next(earlier, None)
-                if value.replacement is None:
+            simpler = fold(value, module)
+            if simpler is None and value.op in _PURE:
+                equals = known.setdefault((value.op, value.type, value.info, *value.args), [])
+                for place, equal in reversed(equals):
+                    if dominance.dominates(place, block):
+                        simpler = equal
+                        break
+                else:
                     equals.append((block, value))
-        block.body = [value for value in block.body if value.replacement is None]
+            if simpler is None:
+                body.append(value)
+            elif value.name and simpler.op not in ("const", "address"):
+                simpler.name = simpler.name or value.name
+            value.replacement = simpler
+        block.body = body
         block.exit.refresh()
         for edge in block.edges:
-            edge.args = [arg.current() for arg in edge.args]
-        decided |= _fold_exit(block)
-    return decided
+            if edge.args:
+                edge.args = [arg.current() for arg in edge.args]
+    return bool([block for block in function.blocks if _fold_exit(block)])
 
 
 def _drop_unused(function: Function) -> None:
-    incoming = flow.incoming_edges(function)
+    joins = [block for block in function.blocks[1:] if block.params]
+    incoming = flow.incoming_edges(function) if joins else {}
     sources = {
         param: [edge.args[index] for _, edge in incoming[block]]
-        for block in function.blocks
+        for block in joins
         for index, param in enumerate(block.params)
     }
-    pending = [block.exit for block in function.blocks]
-    pending += (v for v in function.values() if v.op not in ("slot", "end") and not _is_harmless(v))
-    used = set(pending)
-    while pending:
-        value = pending.pop()
-        for arg in value.args or sources.get(value, []):
+    needed = [block.exit for block in function.blocks]
+    needed += [v for v in function.values() if v.op not in _DISPENSABLE and not _is_harmless(v)]
+    used = set(needed)
+    for value in needed:
+        for arg in value.args or sources.get(value, ()):
             if arg not in used:
                 used.add(arg)
-                pending.append(arg)
+                needed.append(arg)
     for block in function.blocks:
         block.body = [v for v in block.body if (v.args[0] if v.op == "end" else v) in used]
-        if block is not function.blocks[0] and not used.issuperset(block.params):
+    for block in joins:
+        if not used.issuperset(block.params):
             flow.keep_params(block, incoming, [param in used for param in block.params])
 
 
 def simplify(function: Function, module: Module) -> None:
-    flow.order_blocks(function)
+    """Takes blocks that are in order, and leaves them so."""
     flow.drop_redundant_params(function)
     while True:
-        decided = _fold_and_merge(function, module)
-        flow.order_blocks(function)
+        if decided := _fold_and_merge(function, module):
+            flow.order_blocks(function)
         if not flow.drop_redundant_params(function) and not decided:
             break
     _drop_unused(function)
@@ -112,8 +121,9 @@ def simplify(function: Function, module: Module) -> None:
 def hoist_invariants(function: Function) -> None:
     """Moves computations out of the loops in which they do not change."""
     dominance = Dominators(function.blocks[0], Block.successors)
+    places = {block: place for place, block in enumerate(function.blocks)}
     for header, inside in dominance.loops().items():
-        blocks = [block for block in function.blocks if block in inside]
+        blocks = sorted(inside, key=places.__getitem__)
         varying = {value for block in blocks for value in (*block.params, *block.body)}
         before = dominance.parents[header].body
         for block in blocks:

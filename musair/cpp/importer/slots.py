@@ -7,9 +7,8 @@ LLVM's own pass would replace an uninitialised variable by whatever suits it. He
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import pairwise
-from typing import NamedTuple
 
 from musair.cpp.importer import flow
 from musair.cpp.importer.copies import pointers_of, split_access
@@ -18,66 +17,80 @@ from musair.cpp.importer.ssa import Block, Function, Value, base_and_offset
 from musair.cpp.importer.ssa.types import I64, PTR, Scalar, Type, is_leaf
 
 
-class _Part(NamedTuple):
+@dataclass(eq=False, slots=True)
+class _Part:
+    """A scalar or vector in a slot. `steady` is the store that gives it its only value, if any."""
+
     slot: Value
-    offset: int
     type: Type
+    first_read: Value | None = None
+    steady: Value | None = None
+
+
+# For each access, the slots that it leads into, with the offset.
+_Accesses = list[tuple[Value, Value, int]]
+
+
+def _private(function: Function) -> tuple[set[Value], _Accesses]:
+    """The slots that are only accessed at constant offsets, and whose address goes nowhere."""
+    if not (slots := set(function.find("slot"))):
+        return slots, []
+    places, accesses = {slot: (slot, 0) for slot in slots}, _Accesses()
+    pointers = places.keys()
+    for value in function.values():
+        if pointers.isdisjoint(value.args) or value.op == "end":
+            continue
+        if value.op == "add" and value.args[1].op == "const":
+            slot, offset = places[value.args[0]]
+            places[value] = slot, offset + value.args[1].signed
+            continue
+        accessed = pointers_of(value)
+        for at, arg in enumerate(value.args):
+            if arg in places and at in accessed:
+                accesses.append((value, *places[arg]))
+            elif arg in places:
+                slots.discard(places[arg][0])
+    slots.difference_update([places[arg][0] for arg in function.passed_on() if arg in places])
+    return slots, accesses
 
 
 def private_slots(function: Function) -> set[Value]:
-    """The slots that are only accessed at constant offsets, and whose address goes nowhere."""
-    slots = {value for value in function.values() if value.op == "slot"}
-    for block in function.blocks:
-        escaping = [*block.exit.args, *(arg for edge in block.edges for arg in edge.args)]
-        for value in block.body:
-            if value.op != "end" and (value.op != "add" or value.args[1].op != "const"):
-                accessed = pointers_of(value)
-                escaping += (arg for at, arg in enumerate(value.args) if at not in accessed)
-        slots.difference_update(base_and_offset(arg)[0] for arg in escaping)
-    return slots
-
-
-def _accesses(function: Function, slots: set[Value]) -> Iterator[tuple[Value, Value, int]]:
-    for value in function.values():
-        for index in pointers_of(value):
-            slot, offset = base_and_offset(value.args[index])
-            if slot in slots:
-                yield value, slot, offset
+    return _private(function)[0]
 
 
 def _accessed_type(access: Value) -> Type:
     return access.type if access.op == "load" else access.args[0].type
 
 
+def _is_of_scalar(access: Value) -> bool:
+    return access.op in ("load", "store") and isinstance(_accessed_type(access), Scalar)
+
+
 def _convertible(first: Type, second: Type) -> bool:
-    both_scalars = isinstance(first, Scalar) and isinstance(second, Scalar)
-    return first == second or (both_scalars and vars(first)["bits"] == vars(second)["bits"])
+    if isinstance(first, Scalar) and isinstance(second, Scalar):
+        return first.bits == second.bits
+    return first == second
 
 
-def _parts(function: Function, slots: set[Value]) -> dict[Value, _Part]:
+def _parts(accesses: _Accesses) -> dict[Value, _Part]:
     """What each access touches, for the slots in which no two parts overlap."""
-    accesses = list(_accesses(function, slots))
-    layouts: dict[Value, dict[int, Type]] = defaultdict(dict)
+    layouts: dict[Value, dict[int, _Part]] = defaultdict(dict)
     kept = set()
     for access, slot, offset in accesses:
         if access.op not in ("load", "store") or not is_leaf(type := _accessed_type(access)):
             kept.add(slot)
             continue
+        if offset not in (layout := layouts[slot]):
+            layout[offset] = _Part(slot, type)
         # A stray access stays in memory, where the checker reports it.
         fits = 0 <= offset <= slot.storage.type.size - type.size
         aligned = offset % access.access.alignment == 0
-        if not (fits and aligned and _convertible(layouts[slot].setdefault(offset, type), type)):
+        if not (fits and aligned and _convertible(layout[offset].type, type)):
             kept.add(slot)
     for slot, layout in layouts.items():
-        if any(
-            start + layout[start].size > following for start, following in pairwise(sorted(layout))
-        ):
+        if any(start + layout[start].type.size > end for start, end in pairwise(sorted(layout))):
             kept.add(slot)
-    return {
-        access: _Part(slot, offset, layouts[slot][offset])
-        for access, slot, offset in accesses
-        if slot not in kept
-    }
+    return {access: layouts[slot][offset] for access, slot, offset in accesses if slot not in kept}
 
 
 def _converted(value: Value, type: Type, user: Value, body: list[Value]) -> Value:
@@ -85,8 +98,6 @@ def _converted(value: Value, type: Type, user: Value, body: list[Value]) -> Valu
         body.append(Value(op, result, [source], position=user.position))
         return body[-1]
 
-    if value.type == type:
-        return value
     if value.type == PTR:
         value = cast("musa.ptr_to_int", value, I64)
     if value.type != (bits := I64 if type == PTR else type):
@@ -94,23 +105,37 @@ def _converted(value: Value, type: Type, user: Value, body: list[Value]) -> Valu
     return cast("musa.int_to_ptr", value, PTR) if type == PTR else value
 
 
-def _by_slot(parts: dict[Value, _Part]) -> dict[Value, set[_Part]]:
-    found = defaultdict(set)
-    for part in parts.values():
-        found[part.slot].add(part)
-    return found
-
-
-def _live_on_entry(function: Function, parts: dict[Value, _Part]) -> dict[Block, set[_Part]]:
-    by_slot = _by_slot(parts)
-    live: dict[Block, set[_Part]] = {}
-    written: dict[Block, set[_Part]] = {}
+def _note_uses(function: Function, parts: dict[Value, _Part]) -> None:
+    """A part is steady if its one store follows its slot in one block, before any load."""
+    written = set()
     for block in function.blocks:
-        live[block], written[block] = set(), set()
+        declared = set()
+        for value in block.body:
+            if value.op == "slot":
+                declared.add(value)
+            elif value in parts:
+                part = parts[value]
+                if value.op == "load":
+                    part.first_read = part.first_read or value
+                else:
+                    is_first = part not in written and part.first_read is None
+                    part.steady = value if is_first and part.slot in declared else None
+                    written.add(part)
+
+
+def _live_on_entry(
+    function: Function, parts: dict[Value, _Part], by_slot: dict[Value, list[_Part]]
+) -> dict[Block, set[_Part]]:
+    """Steady parts are left out."""
+    live: dict[Block, set[_Part]] = {block: set() for block in function.blocks}
+    if len(live) == 1 or not by_slot:
+        return live
+    written: dict[Block, set[_Part]] = {block: set() for block in function.blocks}
+    for block in function.blocks:
         for value in block.body:
             if value in by_slot:
-                written[block] |= by_slot[value]
-            elif (part := parts.get(value)) and part not in written[block]:
+                written[block].update(by_slot[value])
+            elif (part := parts.get(value)) and not part.steady and part not in written[block]:
                 (live if value.op == "load" else written)[block].add(part)
     changed = True
     while changed:
@@ -123,59 +148,101 @@ def _live_on_entry(function: Function, parts: dict[Value, _Part]) -> dict[Block,
     return live
 
 
+def _fresh(op: str, part: _Part) -> Value:
+    assert part.first_read is not None
+    return Value(op, part.type, position=part.first_read.position, name=part.slot.name)
+
+
 def _rename(function: Function, parts: dict[Value, _Part]) -> None:
-    live, incoming = _live_on_entry(function, parts), flow.incoming_edges(function)
+    _note_uses(function, parts)
     rank = {part: index for index, part in enumerate(dict.fromkeys(parts.values()))}
-    first_reads = {part: access for access, part in reversed(parts.items()) if access.op == "load"}
+    by_slot: dict[Value, list[_Part]] = {}
+    for part in rank:
+        if part.first_read and not part.steady:
+            by_slot.setdefault(part.slot, []).append(part)
+    live, incoming = _live_on_entry(function, parts, by_slot), flow.incoming_edges(function)
+    steady: dict[_Part, Value] = {}
     at_exit: dict[Block, dict[_Part, Value]] = {}
     joins: list[tuple[Block, list[_Part]]] = []
-    by_slot = _by_slot(parts)
-
-    def fresh(op: str, part: _Part) -> Value:
-        return Value(op, part.type, position=first_reads[part].position, name=part.slot.name)
-
     for block in function.blocks:
-        sources = incoming[block]
-        if len(sources) == 1:
+        if len(sources := incoming[block]) == 1:
             held = {part: at_exit[sources[0][0]][part] for part in live[block]}
         else:
-            held = {
-                part: fresh("param", part) for part in sorted(live[block], key=rank.__getitem__)
-            }
+            held = {p: _fresh("param", p) for p in sorted(live[block], key=rank.__getitem__)}
             block.params += held.values()
             joins.append((block, list(held)))
         body: list[Value] = []
         for value in block.body:
-            if value in by_slot:
-                held |= {part: fresh("undef", part) for part in by_slot[value] & first_reads.keys()}
-            if (part := parts.get(value)) is None:
+            if value not in parts:
                 body.append(value)
-            elif value.op == "load":
-                value.replacement = _converted(held[part], value.type, value, body)
-            else:
-                held[part] = stored = _converted(value.args[0].current(), part.type, value, body)
-                if stored.op not in ("const", "address"):
-                    stored.name = stored.name or part.slot.name
+                if value in by_slot:
+                    held |= {part: _fresh("undef", part) for part in by_slot[value]}
+                continue
+            part = parts[value]
+            known = steady if part.steady else held
+            if value.op == "load":
+                value.replacement = known[part]
+                if part.type != value.type:
+                    value.replacement = _converted(known[part], value.type, value, body)
+                continue
+            if (stored := value.args[0].current()).type != part.type:
+                stored = _converted(stored, part.type, value, body)
+            if stored.op not in ("const", "address"):
+                stored.name = stored.name or part.slot.name
+            known[part] = stored
         block.body, at_exit[block] = body, held
     for block, carried in joins:
         for source, edge in incoming[block]:
-            edge.args += (at_exit[source][part] for part in carried)
+            edge.args += [at_exit[source][part] for part in carried]
+
+
+def promote_scalars(function: Function) -> None:
+    """Takes the slots that are only loaded and stored whole, which need no folding first.
+
+    Half of what clang prints is about those.
+    """
+    slots = {
+        s: _Part(s, t) for s in function.find("slot") if isinstance(t := s.storage.type, Scalar)
+    }
+    if not slots:
+        return
+    parts, kept = {}, set(function.passed_on())
+    for value in function.values():
+        if value.op == "load":
+            pointer, type = value.args[0], value.type
+        elif value.op == "store":
+            stored, pointer = value.args
+            type = stored.type
+            kept.add(stored)
+        else:
+            kept.update(value.args)
+            continue
+        if pointer in slots:
+            parts[value] = part = slots[pointer]
+            if part.type is not type:
+                kept.add(pointer)
+    if not kept.isdisjoint(slots):
+        parts = {access: part for access, part in parts.items() if part.slot not in kept}
+    _rename(function, parts)
 
 
 def promote_slots(function: Function) -> bool:
     """Says whether anything changed. A second round may do more, since slots hold pointers."""
+    slots, accesses = _private(function)
     # One that is used after its end stays in memory, where the checker reports it.
-    if not (slots := private_slots(function)) or not (slots := slots - used_after_end(function)):
+    if not slots or not (slots := slots - used_after_end(function, slots)):
         return False
-    split = False
-    for block in function.blocks:
-        pieces = [split_access(value, slots) for value in block.body]
-        split |= any(piece is not None for piece in pieces)
-        block.body = [
-            each
-            for value, piece in zip(block.body, pieces, strict=True)
-            for each in ([value] if piece is None else piece)
-        ]
-    if parts := _parts(function, slots):
+    accesses = [each for each in accesses if each[1] in slots]
+    wide = dict.fromkeys(access for access, _, _ in accesses if not _is_of_scalar(access))
+    if pieces := {v: found for v in wide if (found := split_access(v, slots)) is not None}:
+        for block in function.blocks:
+            block.body = [each for value in block.body for each in pieces.get(value, (value,))]
+        places = (
+            (value, *base_and_offset(value.args[at]))
+            for value in function.values()
+            for at in pointers_of(value)
+        )
+        accesses = [each for each in places if each[1] in slots]
+    if parts := _parts(accesses):
         _rename(function, parts)
-    return split or bool(parts)
+    return bool(pieces or parts)

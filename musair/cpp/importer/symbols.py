@@ -8,8 +8,8 @@ from typing import Any
 from xdsl.dialects.builtin import BytesAttr, DenseIntOrFPElementsAttr, TensorType
 
 from musair.cpp.importer.llvm.module import Module, Variable
-from musair.cpp.importer.names import source_name
 from musair.cpp.importer.types import buffer_type
+from musair.cpp.mangling import source_name
 from musair.diagnostics import InputError, Position
 from musair.dialects.musa import Space, SymbolOp
 

@@ -47,7 +47,7 @@ def check_vf_rules(function: Function, definition: Definition) -> None:
                 continue
             message = f"the parameter '{param.name}' of the VF function '{name}' {problem}"
             raise InputError(message, function.position)
-    for copy in (value for value in function.values() if value.op == "copy"):
+    for copy in function.find("copy"):
         written, read = (_qualifier_of_pointer(function, pointer) for pointer in copy.args[:2])
         if written:
             message = f"a whole struct cannot be stored to {written} memory; store its members"

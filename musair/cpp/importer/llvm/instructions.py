@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 
 from musair.cpp.importer.llvm import integers
 from musair.cpp.importer.llvm.module import Definition
 from musair.cpp.importer.llvm.orderings import OrderingReader
-from musair.cpp.importer.llvm.subscripts import TEST_MARK, Subscripts, mark_tests
+from musair.cpp.importer.llvm.subscripts import TEST_MARK, Subscripts, marked_lines
 from musair.cpp.importer.llvm.syntax import BINARY_OPS, CASTS
 from musair.cpp.importer.llvm.tokens import NAME, name_of
 from musair.cpp.importer.scopes import WAY_ON
@@ -46,15 +47,11 @@ _VTABLE = re.compile(r"%vtable\d*(\.i\d*)*$")
 _MEMBER_POINTER_BLOCK = "memptr.virtual"
 # These only inform the optimizer or the debugger, and have operands that are no values.
 _NOTES = ("llvm.dbg.", "llvm.experimental.noalias.scope.decl")
-_MARKS = {"noalias": "restrict", "dereferenceable": "reference"}
+MARKS = {"noalias": "restrict", "dereferenceable": "reference"}
 _ADDRESS_OF_PARAMETER = ".addr"
 
 
-def read_function(definition: Definition, *, in_place: bool = False) -> Function:
-    """A struct that LLVM passes by address, `byval`, becomes a plain value, unless `in_place`."""
-    return _BodyReader(definition).read(in_place)
-
-
+@lru_cache(maxsize=4096)
 def _variable_name(token: str) -> str:
     """The source's name for a variable; none for clang's temporaries."""
     name = name_of(token).removesuffix(_ADDRESS_OF_PARAMETER)
@@ -62,9 +59,9 @@ def _variable_name(token: str) -> str:
     return "" if is_temporary else name
 
 
-class _BodyReader(OrderingReader):
+class BodyReader(OrderingReader):
     def __init__(self, definition: Definition) -> None:
-        super().__init__(definition.header, definition.types, definition.position)
+        super().__init__("", definition.types, definition.position)
         self._definition = definition
         self.keeps_promises = not definition.is_ours
         self._subscripts = Subscripts()
@@ -77,12 +74,14 @@ class _BodyReader(OrderingReader):
         self._function = Function(definition.symbol, VOID, [self._block], definition.position)
 
     def read(self, in_place: bool) -> Function:
+        """A struct that is passed by address, `byval`, becomes a value, unless `in_place`."""
         self._header(in_place)
         body = _SWITCH.sub(lambda cases: cases[0].replace("\n", ""), self._definition.body)
-        for number, line in enumerate(mark_tests(body).split("\n")):
-            if line.startswith("  ") and not line.lstrip().startswith(("#dbg", ";")):
+        for number, line in enumerate(marked_lines(body)):
+            if line[:2] == "  ":
                 self._instruction(line)
-                self._subscripts.note_instruction(line)
+                if self._subscripts.is_alert:
+                    self._subscripts.note_instruction(line)
             elif line.startswith(TEST_MARK):
                 _, outcome, following, place = line.split(" ")
                 self._subscripts.note_test(outcome, place)
@@ -100,6 +99,7 @@ class _BodyReader(OrderingReader):
         return self._function
 
     def _header(self, in_place: bool) -> None:
+        self.load(self._definition.header)
         self.expect("define")
         self.attributes()
         self._function.result = self.type()
@@ -110,17 +110,24 @@ class _BodyReader(OrderingReader):
                 raise unsupported("a variadic function", self.position)
             type, attributes, token = self.type(), self.attributes(), self.take()
             by_value = None if in_place else attributes.get("byval")
-            param = Value("param", by_value or type, name=_variable_name(token))
-            self._function.params.append(param)
-            self._function.marks[param] = {_MARKS[a] for a in attributes if a in _MARKS}
-            self._locals[token] = param
+            marks = {MARKS[each] for each in attributes if each in MARKS}
             if by_value:
                 alignment = (attributes.get("align") or by_value).alignment
-                slot = self._locals[token] = self.make(
-                    "slot", PTR, [], Storage(by_value, alignment)
-                )
-                slot.name = param.name
-                self.make("store", VOID, [param, slot], AccessOptions(alignment))
+                self._struct_parameter(token, marks, Storage(by_value, alignment))
+            else:
+                self._parameter(token, marks, type)
+
+    def _parameter(self, token: str, marks: set[str], type: Type) -> Value:
+        self._locals[token] = param = Value("param", type, name=_variable_name(token))
+        self._function.params.append(param)
+        self._function.marks[param] = marks
+        return param
+
+    def _struct_parameter(self, token: str, marks: set[str], storage: Storage) -> None:
+        param = self._parameter(token, marks, storage.type)
+        slot = self._locals[token] = self.make("slot", PTR, [], storage)
+        slot.name = param.name
+        self.make("store", VOID, [param, slot], AccessOptions(storage.alignment))
 
     def _label(self, token: str) -> Block:
         if token not in self._blocks:
@@ -139,7 +146,9 @@ class _BodyReader(OrderingReader):
         return value
 
     def accessed(self) -> Value:
-        pointer = self.operand()
+        return self._checked(self.operand())
+
+    def _checked(self, pointer: Value) -> Value:
         return self.emit(found) if (found := self._subscripts.folded(pointer)) else pointer
 
     def subscript(self, pointer: Value, array: Value, type: Type, index: Value) -> Value:
@@ -171,6 +180,8 @@ class _BodyReader(OrderingReader):
         return self.make("pack", type, [found.get(at) or Value("undef", at[1]) for at in wanted])
 
     def _instruction(self, line: str) -> None:
+        if line.lstrip().startswith(("#dbg", ";")):
+            return
         if debug := _DEBUG.search(line):
             self.position = self._definition.debug.position(debug[1]) or self.position
         self.load(line)
@@ -195,9 +206,12 @@ class _BodyReader(OrderingReader):
         if result:
             if opcode == "alloca":
                 self._declare(value, result)
-            if result in self._locals:
-                self._locals[result].replacement = value
-            self._locals[result] = value
+            self._define(result, value)
+
+    def _define(self, token: str, value: Value) -> None:
+        if token in self._locals:
+            self._locals[token].replacement = value
+        self._locals[token] = value
 
     def _declare(self, slot: Value, token: str) -> None:
         slot.name, (type, alignment) = _variable_name(token), slot.storage
@@ -328,12 +342,14 @@ class _BodyReader(OrderingReader):
         if callee is address("llvm.assume") and self.peek(2) == "true":
             return self._nothing()
         self.expect("(")
-        arguments = list(self.until(")", self._argument))
+        return self._call(type, callee, list(self.until(")", self._argument)))
+
+    def _call(self, type: Type, callee: Value, arguments: list[tuple[Value, int, bool]]) -> Value:
         call = Call(
-            tuple(alignment for _, alignment, _ in arguments),
-            tuple(place for place, (*_, is_struct) in enumerate(arguments, 1) if is_struct),
+            tuple([alignment for _, alignment, _ in arguments]),
+            tuple([place for place, (_, _, is_struct) in enumerate(arguments, 1) if is_struct]),
         )
-        return self.make("call", type, [callee, *(value for value, *_ in arguments)], call)
+        return self.make("call", type, [callee, *[value for value, _, _ in arguments]], call)
 
     def _nothing(self) -> Value:
         self.load("")

@@ -6,24 +6,25 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
-from musair.cpp.importer.llvm.debug_info import DebugInfo, is_our_header
+from musair.cpp.importer.llvm.debug_info import DebugInfo
 from musair.cpp.importer.llvm.syntax import Cursor, TypeTable
 from musair.cpp.importer.llvm.tokens import NAME, name_of
 from musair.cpp.importer.ssa import Place, Value, base_and_offset, constant, unsupported
 from musair.cpp.importer.ssa.types import I64, Type, member_of
+from musair.cpp.libraries import is_our_header
 from musair.diagnostics import InputError
 
-_TYPE = re.compile(rf"^(%{NAME}) = type (.*)$", re.MULTILINE)
-_VARIABLE = re.compile(rf"^(@{NAME}) = (.*)$", re.MULTILINE)
-_FUNCTION = re.compile(rf"^(define [^@\n]*(@{NAME})\(.*)\n((?:[^}}\n].*\n|\n)*+)}}", re.MULTILINE)
+# The text may have a hundred megabytes. A search is fast if its pattern starts with plain text.
+_TYPE = re.compile(rf"\n(%{NAME}) = type (.*)")
+_VARIABLE = re.compile(rf"\n(@{NAME}) = (.*)")
+_FUNCTION = re.compile(rf"\n(define ([^@\n]*)(@{NAME})\(.*)\n")
 _KERNEL_NOTE = re.compile(rf'(@{NAME}), !"kernel"')
-_ALWAYS_INLINE = re.compile(r"^attributes (#\d+) = { alwaysinline ", re.MULTILINE)
-# A definition's linkage and the words after it, up to a variable's type or a function's name.
-_DEFINED = re.compile(
-    rf"^(@{NAME}) = ((?:[\w()]+ )*?)(?:global|constant|alias) |^define ([^@\n]*)(@{NAME})",
-    re.MULTILINE,
-)
+_ALWAYS_INLINE = re.compile(r"\nattributes (#\d+) = { alwaysinline ")
+# A variable's linkage and the words after it, up to its type.
+_LINKAGE = re.compile(r"((?:[\w()]+ )*?)(?:global|constant|alias) ")
+_SUBPROGRAM = re.compile(r"!dbg (!\d+)")
 _HIDDEN = {"private", "internal"}
 _REPLACEABLE = {"weak", "weak_odr", "linkonce", "linkonce_odr", "available_externally", "common"}
 _UNDEFINED = {"external", "extern_weak"}
@@ -45,7 +46,7 @@ class Definition:
     max_threads: int | None = None
     annotations: set[str] = field(default_factory=set)
 
-    @property
+    @cached_property
     def is_library(self) -> bool:
         return self.position is None or self.position.is_library
 
@@ -124,6 +125,46 @@ class Variable:
         return data
 
 
+class _Unit(NamedTuple):
+    """One file's text, cut up. A function is its token, header and body. `rest` has all else."""
+
+    functions: list[tuple[str, str, str]]
+    variables: list[tuple[str, str]]
+    linkages: dict[str, set[str]]
+    rest: str
+
+    @staticmethod
+    def of(text: str) -> _Unit:
+        functions, linkages, between, at = [], {}, [], 0
+        text = text if text.startswith(";") else f"\n{text}"
+        while (found := _FUNCTION.search(text, at)) and (
+            end := text.find("\n}", found.start(1))
+        ) > 0:
+            header, words, token = found.groups()
+            functions.append((token, header, text[found.end() : end + 1]))
+            linkages[name_of(token)] = set(words.split())
+            between.append(text[at : found.start()])
+            at = end + 2
+        variables = _VARIABLE.findall(rest := "".join([*between, text[at:]]))
+        before = {
+            name_of(t): set(w[1].split()) for t, line in variables if (w := _LINKAGE.match(line))
+        }
+        return _Unit(functions, variables, before | linkages, rest)
+
+
+def _with_suffix(text: str, names: Sequence[str], suffix: str) -> str:
+    """Renames what is private to a file. clang itself numbers names, as in `.str.1`."""
+    renamed = set(names)
+
+    def rename(found: re.Match[str]) -> str:
+        token = found[0]
+        if token[0] != "@" or name_of(token) not in renamed:
+            return token
+        return f'{token[:-1]}{suffix}"' if token.endswith('"') else token + suffix
+
+    return re.sub(rf'@{NAME}|"[^"\n]*"', rename, text)
+
+
 class Module:
     """The device code of one source file, or of several that are linked together."""
 
@@ -132,18 +173,17 @@ class Module:
         self.variables: dict[str, Variable] = {}
         self.files: set[str] = set()
         self._aliases: dict[str, str] = {}
-        self._renamed: list[dict[str, str]] = []
+        self.renamed: list[dict[str, str]] = []
         self._firm: set[str] = set()
         for text in texts:
-            linkages = {
-                name_of(variable or function): set((before or after).split())
-                for variable, before, after, function in _DEFINED.findall(text)
-            }
-            self._add(self._with_own_names(text, linkages, len(texts) > 1), linkages)
+            unit, suffix = _Unit.of(text), f".file{len(self.renamed)}"
+            own = [n for n, words in unit.linkages.items() if texts[1:] and self._is_own(n, words)]
+            self.renamed.append({name: name + suffix for name in own})
+            self._add(_Unit.of(_with_suffix(text, own, suffix)) if own else unit, unit.linkages)
 
     def symbol(self, unit: int, name: str) -> str:
         """What the `unit`-th text's `name` is called here."""
-        return self._renamed[unit].get(name, name)
+        return self.renamed[unit].get(name, name)
 
     def function(self, symbol: str) -> Definition | None:
         return self.functions.get(self._aliases.get(symbol, symbol))
@@ -173,36 +213,19 @@ class Module:
             function.position if function else None,
         )
 
-    def _with_own_names(self, text: str, linkages: Mapping[str, set[str]], is_linked: bool) -> str:
-        """Renames what is private to this file, so that it clashes with no other file."""
-        # clang itself numbers names, as in `.str.1`.
-        suffix = f".file{len(self._renamed)}"
-        own = [name for name in linkages if is_linked and self._is_own(name, linkages[name])]
-        self._renamed.append(renamed := {name: name + suffix for name in own})
-        if not renamed:
-            return text
-
-        def rename(found: re.Match[str]) -> str:
-            token = found[0]
-            if token[0] != "@" or name_of(token) not in renamed:
-                return token
-            return f'{token[:-1]}{suffix}"' if token.endswith('"') else token + suffix
-
-        return re.sub(rf'@{NAME}|"[^"\n]*"', rename, text)
-
-    def _add(self, text: str, linkages: Mapping[str, set[str]]) -> None:
+    def _add(self, unit: _Unit, linkages: Mapping[str, set[str]]) -> None:
         firm = {name for name, linkage in linkages.items() if _is_firm(linkage)} - self._firm
         self._firm |= firm
-        types = TypeTable(dict(_TYPE.findall(text)))
-        debug = DebugInfo(text)
+        types = TypeTable(dict(_TYPE.findall(unit.rest)))
+        debug = DebugInfo(unit.rest)
         self.files |= debug.files()
-        for definition in _definitions(text, types, debug):
+        for definition in _definitions(unit, types, debug):
             if definition.symbol in firm or definition.symbol not in self.functions:
                 self.functions[definition.symbol] = definition
-        for token in _KERNEL_NOTE.findall(text):
+        for token in _KERNEL_NOTE.findall(unit.rest):
             if kernel := self.functions.get(name_of(token)):
                 kernel.is_kernel = True
-        for token, rest in _VARIABLE.findall(text):
+        for token, rest in unit.variables:
             symbol = name_of(token)
             if re.match(r"[\w ]*\balias ", rest):
                 self._aliases[symbol] = name_of(re.findall(f"@{NAME}", rest)[-1])
@@ -234,13 +257,12 @@ def _is_firm(linkage: set[str]) -> bool:
     return not linkage & (_HIDDEN | _REPLACEABLE | _UNDEFINED | {"appending"})
 
 
-def _definitions(text: str, types: TypeTable, debug: DebugInfo) -> Iterator[Definition]:
-    inlined = set(_ALWAYS_INLINE.findall(text))
-    for header, token, body in _FUNCTION.findall(text):
+def _definitions(unit: _Unit, types: TypeTable, debug: DebugInfo) -> Iterator[Definition]:
+    inlined = set(_ALWAYS_INLINE.findall(unit.rest))
+    for token, header, body in unit.functions:
         definition = Definition(name_of(token), header, body, types, debug)
         definition.is_kernel = " ptx_kernel " in header
         definition.always_inlines = not inlined.isdisjoint(header.split())
-        if subprogram := re.search(r"!dbg (!\d+)", header):
-            definition.source_name = debug.name(subprogram[1])
-            definition.position = debug.position(subprogram[1])
+        if subprogram := _SUBPROGRAM.search(header):
+            definition.source_name, definition.position = debug.function(subprogram[1])
         yield definition

@@ -15,24 +15,33 @@ from musair.cpp.importer.ssa.types import I64, PTR, Array, Type
 
 # The trap has the number of its check, so that those of -ftrapv stay.
 _TEST = re.compile(
-    r"^(?:  %.*!nosanitize.*\n)*+"
     r"  br i1 (\S+), label (%cont\d*), label %trap\d*(?:, !dbg (!\d+))?.*!nosanitize.*\n\n"
-    r"trap\d*:.*\n  call void @llvm.ubsantrap\(i8 18\).*\n  unreachable.*\n\ncont\d*:.*",
-    re.MULTILINE,
+    r"trap\d*:.*\n  call void @llvm.ubsantrap\(i8 18\).*\n  unreachable.*\n\ncont\d*:.*\n"
 )
 TEST_MARK = "?"
 
 
-def mark_tests(body: str) -> str:
-    """Replaces each test by one line: the mark, its outcome, the next block's label, its place."""
-    return _TEST.sub(rf"{TEST_MARK} \1 \2 \3", body) if "!nosanitize" in body else body
+def marked_lines(body: str) -> list[str]:
+    """Each test is one line: the mark, its outcome, the next block's label and its place."""
+    pieces = _TEST.split(body) if "!nosanitize" in body else [body]
+    lines = pieces[0].removesuffix("\n").split("\n")
+    for at in range(1, len(pieces), 4):
+        while lines and lines[-1].startswith("  %") and "!nosanitize" in lines[-1]:
+            lines.pop()
+        outcome, following, place, rest = pieces[at : at + 4]
+        lines += (
+            f"{TEST_MARK} {outcome} {following} {place or ''}",
+            *rest.removesuffix("\n").split("\n"),
+        )
+    return lines
 
 
 class Subscripts:
     """Is told of each test and instruction of a function, in order."""
 
     def __init__(self) -> None:
-        self._is_tested = self._has_failed = False
+        # Until there is a test, instructions need not be noted.
+        self.is_alert = self._is_tested = self._has_failed = False
         self._last_place = ""
 
     def note_test(self, outcome: str, place: str) -> None:
@@ -40,11 +49,13 @@ class Subscripts:
         if outcome == "false" and self._last_place in ("", place):
             self._has_failed = True
         self._is_tested, self._last_place = outcome != "true", place
+        self.is_alert = True
 
     def note_instruction(self, line: str) -> None:
         self._last_place = ""
         self._has_failed = self._has_failed and "@" not in line
         self._is_tested = self._is_tested and "getelementptr" not in line
+        self.is_alert = self._has_failed or self._is_tested
 
     def element(self, pointer: Value, array: Value, type: Type, index: Value) -> Value | None:
         """What stands for `pointer`, which is `array[index]`, unless it needs no check."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 import struct
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping, Sequence
 
 from musair.cpp.importer.llvm import attributes
 from musair.cpp.importer.llvm.integers import Integers, is_wide
@@ -108,14 +108,16 @@ def _float_bits(token: str, type: Scalar) -> int | None:
 
 
 class TypeTable:
-    """A module's named types, each read when it is first needed."""
+    """A module's types by their spelling, each read when it is first needed."""
 
     def __init__(self, definitions: Mapping[str, str]) -> None:
         self._definitions = definitions
         self._read: dict[str, Type] = {}
 
     def read(self, token: str, position: Position | None) -> Type:
-        if token not in self._read:
+        if token not in self._read and not token.startswith("%"):
+            self._read[token] = Cursor(token, self, position).type()
+        elif token not in self._read:
             text = self._definitions[token]
             body = Struct(()) if text == "opaque" else Cursor(text, self, position).type()
             assert isinstance(body, Struct)
@@ -277,7 +279,11 @@ class Cursor(Tokens):
         if type is not None:
             self.expect("(")
         if opcode == "getelementptr":
-            value = self._element_pointer(self.accessed if type is None else self.operand)
+            whole, base = self.type(), self.accessed() if type is None else self.operand()
+            indices = []
+            while self.accept("inrange") or self.at_type():
+                indices.append(self.operand())
+            value = self._element_pointer(whole, base, indices)
         elif opcode in CASTS:
             source = self.operand()
             self.expect("to")
@@ -352,19 +358,15 @@ class Cursor(Tokens):
             return self.integers.resized(source, type, signed=opcode == "sext")
         return source if source.type == type else self.make(op, type, [source])
 
-    def _element_pointer(self, read_base: Callable[[], Value]) -> Value:
-        type: Type = Array(0, whole := self.type())
-        pointer = array = read_base()
-        offset, indices = 0, []
-        while self.accept("inrange") or self.at_type():
-            indices.append(index := self.operand())
+    def _element_pointer(self, whole: Type, array: Value, indices: Sequence[Value]) -> Value:
+        pointer, offset, type = array, 0, whole
+        for depth, index in enumerate(indices):
             if isinstance(index.type, Vector):
                 raise unsupported("a vector of pointers", self.position)
-            if index.op == "const":
-                start, type = types.member_of(type, index.signed)
-                offset += start
-            else:
-                _, type = types.member_of(type, 0)
+            number = index.signed if index.op == "const" else 0
+            start, type = types.member_of(type, number) if depth else (number * type.size, type)
+            offset += start
+            if index.op != "const":
                 wide = self.integers.resized(index, I64, signed=True)
                 scaled = self.make("arith.muli", I64, [wide, constant(I64, type.size)])
                 pointer = self.make("add", PTR, [pointer, scaled])

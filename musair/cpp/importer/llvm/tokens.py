@@ -40,7 +40,8 @@ class Tokens:
         self._line, self._tokens, self._next = line, [*_TOKEN.findall(line), "", ""], 0
 
     def peek(self, ahead: int = 0) -> str:
-        return str(self._tokens[self._next + ahead])
+        token: str = self._tokens[self._next + ahead]
+        return token
 
     def take(self) -> str:
         if not (token := self.peek()):

@@ -48,16 +48,16 @@ class Place(Position):
 
     @staticmethod
     def of(frames: tuple[Frame, ...]) -> Place:
-        reported = reported_frame(frames)
+        reported = reported_frame(frames) if frames[0].is_library else frames[0]
         if len(frames) > 2 * _FRAMES_AT_EACH_END:
             inner, outer = frames[:_FRAMES_AT_EACH_END], frames[-_FRAMES_AT_EACH_END:]
-            is_kept = reported_frame(inner + outer) is reported
+            is_kept = reported is inner[0] or reported_frame(inner + outer) is reported
             frames = (*inner, *([] if is_kept else [reported]), *outer)
         return Place(reported.file, reported.line, reported.column, reported.function, frames)
 
     @property
     def is_library(self) -> bool:
-        return all(frame.is_library for frame in self.frames)
+        return reported_frame(self.frames).is_library
 
 
 def inlined_at(inner: Position | None, call: Position | None) -> Position | None:
@@ -141,7 +141,10 @@ class Value:
         return value
 
     def refresh(self) -> None:
-        self.args = [arg if arg.replacement is None else arg.current() for arg in self.args]
+        for arg in self.args:
+            if arg.replacement is not None:
+                self.args = [each.current() for each in self.args]
+                return
 
     def info_as(self, kind: type[_Info]) -> _Info:
         assert isinstance(self.info, kind), f"'{self.op}' has no {kind.__name__}"
@@ -252,16 +255,29 @@ class Function:
     def params(self) -> list[Value]:
         return self.blocks[0].params
 
-    def values(self) -> Iterator[Value]:
-        for block in self.blocks:
-            yield from block.body
+    @property
+    def size(self) -> int:
+        return sum([len(block.body) for block in self.blocks])
+
+    def values(self) -> list[Value]:
+        return [value for block in self.blocks for value in block.body]
+
+    def find(self, op: str) -> list[Value]:
+        return [value for block in self.blocks for value in block.body if value.op == op]
+
+    def passed_on(self) -> list[Value]:
+        """The operands of its exits and edges."""
+        passed = [arg for block in self.blocks for arg in block.exit.args]
+        passed += [arg for block in self.blocks for edge in block.edges for arg in edge.args]
+        return [arg.current() for arg in passed]
 
     def symbols_used(self, variables: Container[str]) -> Iterator[tuple[str, Position | None]]:
         """Each use of one of `variables`, and each function that is called."""
         for block in self.blocks:
-            uses = [(arg, user) for user in (*block.body, block.exit) for arg in user.args]
-            uses += ((arg, block.exit) for edge in block.edges for arg in edge.args)
+            uses = [(a, v) for v in (*block.body, block.exit) for a in v.args if a.op == "address"]
+            uses += (
+                (a, block.exit) for edge in block.edges for a in edge.args if a.op == "address"
+            )
             for arg, user in uses:
-                is_callee = user.op == "call" and arg is user.args[0]
-                if arg.op == "address" and (is_callee or arg.text in variables):
+                if (user.op == "call" and arg is user.args[0]) or arg.text in variables:
                     yield arg.text, user.position

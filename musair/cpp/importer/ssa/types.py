@@ -17,14 +17,17 @@ def _power_of_two_bytes(bits: int) -> int:
     return 1 << max((bits - 1).bit_length() - 3, 0)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Scalar:
-    """`kind` is "int", "ptr", "void" or the name of a float type, such as "f32"."""
+    """`kind` is "int", "ptr", "void" or the name of a float type, such as "f32".
+
+    There is one object for each, since they are compared all the time.
+    """
 
     kind: str
     bits: int
 
-    @property
+    @cached_property
     def size(self) -> int:
         return _power_of_two_bytes(self.bits)
 
@@ -56,7 +59,7 @@ class Array:
     length: int
     element: Type
 
-    @property
+    @cached_property
     def size(self) -> int:
         return self.length * self.element.size
 
@@ -77,6 +80,10 @@ class Struct:
     name: str = ""
     keeps_padding: bool = False
     bits: int = 0
+
+    def __hash__(self) -> int:
+        # That of the fields would walk all the structs inside.
+        return hash((self.name, len(self.fields)))
 
     @cached_property
     def offsets(self) -> list[int]:
@@ -105,6 +112,7 @@ class Struct:
 Type = Scalar | Vector | Array | Struct
 
 
+@cache
 def integer(bits: int) -> Scalar:
     return Scalar("int", bits)
 
