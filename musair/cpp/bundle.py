@@ -5,31 +5,47 @@ from __future__ import annotations
 import json
 import struct
 import zlib
-from dataclasses import asdict, dataclass, field
+from itertools import accumulate, pairwise
+from typing import NamedTuple
 
 # Whether there are managed variables, which libmusart itself reads; a version; the length.
 HEADER = struct.Struct("<?3xIQ")
-# Raise it when the headers and the importer change what they agree on.
-VERSION = 2
+# Raise it when the layout changes, or what the headers and the importer agree on.
+VERSION = 3
 
 
-@dataclass(frozen=True)
-class Bundle:
-    """`text` is LLVM's. `directory` is where it was built, which file names are relative to.
+def compress(text: str) -> bytes:
+    return zlib.compress(text.encode(), 1)
 
-    `other_texts` has the text for each further target, if only linking can tell whether it fits.
+
+def expand(packed: bytes) -> str:
+    return zlib.decompress(packed).decode()
+
+
+class Bundle(NamedTuple):
+    """`directory` is where it was built, which file names are relative to.
+
+    `texts` has LLVM's text, compressed, for the target that the program runs as. It has that for
+    each further target too, if only linking can tell whether it fits.
     """
 
-    text: str
-    target: str
+    texts: dict[str, bytes]
     directory: str
     is_linked: bool
-    other_texts: dict[str, str] = field(default_factory=dict)
 
-    def pack(self) -> bytes:
-        body = zlib.compress(json.dumps(asdict(self)).encode(), 1)
-        return HEADER.pack('section "musair.managed"' in self.text, VERSION, len(body)) + body
+    @property
+    def target(self) -> str:
+        return next(iter(self.texts))
+
+    def pack(self, *, has_managed_variables: bool) -> bytes:
+        sizes = {target: len(text) for target, text in self.texts.items()}
+        head = json.dumps([sizes, self.directory, self.is_linked]).encode()
+        body = b"".join([head, b"\n", *self.texts.values()])
+        return HEADER.pack(has_managed_variables, VERSION, len(body)) + body
 
     @staticmethod
     def unpack(body: bytes) -> Bundle:
-        return Bundle(**json.loads(zlib.decompress(body)))
+        head, _, rest = body.partition(b"\n")
+        sizes, directory, is_linked = json.loads(head)
+        texts = (rest[start:end] for start, end in pairwise([0, *accumulate(sizes.values())]))
+        return Bundle(dict(zip(sizes, texts, strict=True)), directory, is_linked)

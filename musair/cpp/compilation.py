@@ -121,9 +121,10 @@ class Job:
         self._messages.seek(0)
         return _SUMMARY.sub("", self._messages.read().decode(errors="replace"))
 
-    def finish(self) -> None:
-        """Passes on the tool's messages, and raises `InputError` if it failed."""
-        show(self.messages())
+    def finish(self, *, is_repeated: bool = False) -> None:
+        """Passes on the tool's messages, if they are new, and raises `InputError` if it failed."""
+        if (messages := self.messages()) and (self._process.returncode or not is_repeated):
+            show(messages)
         if self._process.returncode:
             raise InputError(self._failure)
 

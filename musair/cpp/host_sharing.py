@@ -8,16 +8,19 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-_NAMES = re.compile(
-    rb"musa(MallocHost|HostAlloc|MallocManaged|HostRegister|MemPoolCreate)|__managed__"
-    rb"|musair\.managed|dlm?open|dlsym"
+# Each starts with plain text, which is found many times faster than one of several.
+_NAMES = (
+    rb"musa(MallocHost|HostAlloc|MallocManaged|HostRegister|MemPoolCreate|ir\.managed)",
+    rb"__managed__",
+    rb"dl(m?open|sym)",
 )
 _OWN_LIBRARIES = re.compile(r"-L.*|-l(m|c|dl|rt|pthread|gomp|omp|stdc\+\+|musart|musa)|-pthread")
 
 
 def is_mentioned(text: Path) -> bool:
     """For a source, that is a good guess. For its LLVM text and its object, it is the answer."""
-    return bool(_NAMES.search(text.read_bytes()))
+    data = text.read_bytes()
+    return any(re.search(name, data) for name in _NAMES)
 
 
 def may_be_linked(words: Iterable[str]) -> bool:

@@ -6,19 +6,17 @@ LLVM's types do not tell the two apart, so this reads full debug information.
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from musair.cpp.importer.llvm.debug_info import DebugInfo
 from musair.cpp.importer.llvm.module import Module
 from musair.cpp.importer.llvm.tokens import NAME
 from musair.cpp.importer.ssa import Place
-from musair.cpp.libraries import is_library_file
 from musair.diagnostics import InputError, Position
 
 WITH_TYPES = ("-Xclang", "-debug-info-kind=standalone")
 
-_SPELLED = re.compile(rb"\b(long\s+double|double\s+long|max_align_t)\b")
 # From a type to those that it holds or points to. The types of functions are not among them.
 _PARTS = re.compile(r"\b(?:baseType|elements): (!\d+)")
 # An inline `constexpr` of the host counts as externally initialized too.
@@ -26,11 +24,6 @@ _VARIABLE = re.compile(
     rf"^@{NAME} = (?!linkonce_odr .* constant ).*externally_initialized .*!dbg (!\d+)", re.MULTILINE
 )
 _CAST_TYPES = re.compile(r"retainedTypes: (!\d+)")
-
-
-def is_mentioned(files: Iterable[Path]) -> bool:
-    own = (file for file in files if not is_library_file(str(file)) and file.is_file())
-    return any(_SPELLED.search(file.read_bytes()) for file in own)
 
 
 def _holds_long_double(debug: DebugInfo, type: str) -> bool:

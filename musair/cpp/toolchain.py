@@ -35,9 +35,9 @@ def _output(command: Sequence[str | Path]) -> str:
     return done.stdout + done.stderr
 
 
-def _stamp(path: Path) -> tuple[str, int, int]:
-    status = path.stat()
-    return str(path.resolve()), status.st_size, status.st_mtime_ns
+def _stamp(file: str) -> tuple[str, int, int]:
+    status = os.stat(file)  # noqa: PTH116 (a `Path` costs more than the call)
+    return file, status.st_size, status.st_mtime_ns
 
 
 def _describe_clang(clang: str) -> dict[str, list[str]]:
@@ -100,9 +100,10 @@ class Toolchain:
 
     @staticmethod
     def _at(program: str) -> Toolchain | None:
-        ours = [_stamp(path) for path in (Path(__file__), *sorted(_SOURCES.iterdir()))]
-        ours += (_stamp(path) for path in sorted(INCLUDE.rglob("*")) if path.is_file())
-        key = digest(_stamp(Path(program)), sys.executable, shutil.which("g++"), ours)
+        folders = (each for top in (_SOURCES, INCLUDE) for each in os.walk(top.resolve()))
+        ours = sorted(f"{folder}/{name}" for folder, _, names in folders for name in names)
+        stamps = list(map(_stamp, (os.path.realpath(program), os.path.realpath(__file__), *ours)))
+        key = digest(stamps, sys.executable, shutil.which("g++"))
         try:
             home = cache_root() / key
         except PermissionError as error:

@@ -3,30 +3,36 @@
 from __future__ import annotations
 
 import os
+import re
 import signal
+import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, NamedTuple, NoReturn
 
 from musair.cpp import host_sharing
-from musair.cpp.bundle import Bundle
+from musair.cpp.bundle import Bundle, compress
 from musair.cpp.compilation import Compiler, Flags, Job
 from musair.cpp.dependencies import Dependencies
+from musair.cpp.libraries import is_library_file, library_note
 from musair.diagnostics import InputError, UsageError
+from musair.driver.imported_code import ImportedCode, has_device_code, import_verified
 from musair.driver.outputs import install, require_apart, write_output
 from musair.hardware.targets import DEFAULT_TARGET, TARGETS, Target
 from musair.signals import unwinding_on_signals
+from musair.support.progress import announce, compiling
 
 if TYPE_CHECKING:
     from xdsl.dialects.builtin import ModuleOp
 
 __all__ = ["import_musa"]
+
+_LONG_DOUBLE = re.compile(rb"\b(long\s+double|double\s+long|max_align_t)\b")
 
 
 class Source(NamedTuple):
@@ -87,107 +93,121 @@ def _device_text(
 ) -> str:
     text, headers = scratch / "device.ll", scratch / "headers"
 
-    def start(flags: Sequence[str]) -> Job:
-        job = compiler.device(source, target, text, flags)
-        # xDSL takes as long to load as clang takes to run.
-        import_module("musair.cpp.importer")
-        return job
-
     def compiled(*flags: str) -> str:
-        _with_repairs(compiler, partial(start, flags), scratch)
-        return text.read_text("utf-8", "replace")
+        _with_repairs(compiler, partial(compiler.device, source, target, text, flags), scratch)
+        return text.read_bytes().decode(errors="replace")
 
+    announce(f"clang, for {target.name}")
     # clang appends to it.
     headers.write_bytes(b"")
     result = compiled(*more, "-Xclang", "-header-include-file", "-Xclang", str(headers))
-    compiler.shares_memory |= host_sharing.is_mentioned(text)
-    from musair.cpp import long_double
+    compiler.shares_memory = compiler.shares_memory or host_sharing.is_mentioned(text)
+    included = set(map(os.fsdecode, headers.read_bytes().splitlines()))
+    own = (Path(name) for name in (str(source), *included) if not is_library_file(name))
+    if any(file.is_file() and _mentions_long_double(file.read_bytes()) for file in own):
+        from musair.cpp import long_double
 
-    included = map(os.fsdecode, headers.read_bytes().splitlines())
-    if long_double.is_mentioned({source, *map(Path, included)}):
         long_double.refuse_shared(compiled(*long_double.WITH_TYPES), source)
-    from musair.cpp.libraries import library_note
-
     return result + "".join(map(library_note, compiler.library_folders))
 
 
-def _import_all(text: str, target: Target) -> ModuleOp:
-    from musair.cpp.importer import Importer
-    from musair.driver.passes import verify
-
-    importer = Importer([text], target.name)
-    module = importer.run(importer.everything())
-    verify(module)
-    return module
+def _mentions_long_double(text: bytes) -> bool:
+    return (b"double" in text or b"max_align_t" in text) and bool(_LONG_DOUBLE.search(text))
 
 
 def import_musa(path: Path, *, target: str | None = None, flags: Sequence[str] = ()) -> ModuleOp:
     """The kernels, device functions and variables of a source file. `flags` are for clang."""
+    from musair.cpp.importer import Importer
+
     _require_file(path)
     compiler, chosen = Compiler(Flags(source=[[flag] for flag in flags])), target_named(target)
     with _scratch_folder() as scratch:
-        return _import_all(_device_text(compiler, path, chosen, scratch), chosen)
+        importer = Importer([_device_text(compiler, path, chosen, scratch)], chosen.name)
+    return import_verified(importer, importer.everything())
 
 
-def _refuse_early(build: Build, text: str, target: Target) -> None:
-    """A kernel is imported again when it is first launched."""
-    if build.links_device_code:
-        from musair.cpp.importer import Importer
+class _Object:
+    """One source on its way to an object file. `output` is what its rule for make names."""
 
-        importer = Importer([text], target.name, may_be_missing=True)
-        importer.prepare(importer.everything())
-    else:
-        _import_all(text, target)
+    def __init__(self, build: Build, compiler: Compiler, source: Source, path: Path) -> None:
+        self._build, self._compiler, self._source, self.path = build, compiler, source, path
+        self.output = build.output or Path(f"{source.path.stem}.o")
+        self._rules: list[Path] = []
+        # Whether its host code was compiled for a program that shares memory with the device.
+        self.shares_memory = False
 
+    def _dependency_flags(self) -> list[str]:
+        self._rules.append(self.path.with_suffix(f".{len(self._rules)}.d"))
+        return self._build.dependencies.flags(self.output, self._rules[-1])
 
-def _compile(build: Build, compiler: Compiler, source: Source, object: Path, output: Path) -> bytes:
-    """Gives the source's rule for make, which names `output`, if one is wanted."""
-    scratch, parts = object.parent, list[Path]()
+    def rule(self) -> bytes:
+        return self._build.dependencies.merged(str(self._source.path), self._rules)
 
-    def dependency_flags() -> list[str]:
-        parts.append(object.with_suffix(f".{len(parts)}.d"))
-        return build.dependencies.flags(output, parts[-1])
+    def compile(self) -> None:
+        compiler = self._compiler
+        if self._source.language == "musa":
+            codes = self._compile_device_code()
+            with self._start_host() as job:
+                for code in codes:
+                    if self._build.links_device_code:
+                        code.check_for_linking()
+                    else:
+                        code.import_all()
+                announce("clang, for the host")
+                job.finish()
+        else:
+            _with_repairs(compiler, self._start_host, self.path.parent)
+        compiler.shares_memory = compiler.shares_memory or host_sharing.is_mentioned(self.path)
 
-    if source.language == "musa":
-        texts = {
-            target.name: _device_text(compiler, source.path, target, scratch, dependency_flags())
-            for target in build.targets
-        }
-        first, bundle = build.targets[0], object.with_suffix(".bundle")
-        others = dict(list(texts.items())[1:]) if build.links_device_code else {}
-        bundle.write_bytes(
-            Bundle(
-                texts[first.name], first.name, str(Path.cwd()), build.links_device_code, others
-            ).pack()
-        )
-        with compiler.host(source.path, first, bundle, object, dependency_flags()) as job:
-            for target in build.targets:
-                _refuse_early(build, texts[target.name], target)
-            job.finish()
-    else:
-        start = partial(compiler.plain, *source, object, dependency_flags())
-        _with_repairs(compiler, start, scratch)
-    compiler.shares_memory |= host_sharing.is_mentioned(object)
-    return build.dependencies.merged(str(source.path), parts) if build.dependencies.kind else b""
+    def compile_host_again(self) -> None:
+        with self._start_host() as job:
+            job.finish(is_repeated=True)
+
+    def _compile_device_code(self) -> Iterator[ImportedCode]:
+        """Writes the bundle, and gives what is to be imported."""
+        build, packed, wanted, has_managed = self._build, dict[str, bytes](), [], False
+        for target in build.targets:
+            flags = self._dependency_flags()
+            text = _device_text(self._compiler, self._source.path, target, self.path.parent, flags)
+            has_managed |= not packed and 'section "musair.managed"' in text
+            packed[target.name] = compress(text)
+            wanted += [target.name] if has_device_code(text) else []
+        texts = dict(list(packed.items())[: None if build.links_device_code else 1])
+        bundle = Bundle(texts, str(Path.cwd()), build.links_device_code)
+        self.path.with_suffix(".bundle").write_bytes(bundle.pack(has_managed_variables=has_managed))
+        return (ImportedCode([packed[name]], name) for name in wanted)
+
+    def _start_host(self) -> Job:
+        announce("clang, for the host")
+        compiler, source, flags = self._compiler, self._source, self._dependency_flags()
+        self.shares_memory = compiler.shares_memory
+        if source.language != "musa":
+            return compiler.plain(*source, self.path, flags)
+        bundle = self.path.with_suffix(".bundle")
+        return compiler.host(source.path, self._build.targets[0], bundle, self.path, flags)
 
 
 def _compile_all(build: Build, compiler: Compiler, scratch: Path) -> list[str]:
     """Gives the words for the linker."""
     rules: dict[Path, bytes] = defaultdict(bytes)
-    words = []
+    words, objects = [], []
     for number, each in enumerate(build.inputs):
         if not isinstance(each, Source):
             words.append(each)
             continue
-        object = scratch / f"{number}-{each.path.stem}.o"
-        output = build.output or Path(f"{each.path.stem}.o")
-        words.append(str(object))
-        if rule := _compile(build, compiler, each, object, output):
-            file = build.dependencies.file or output.with_suffix(".d")
-            rules[file] += rule
+        object = _Object(build, compiler, each, scratch / f"{number}-{each.path.stem}.o")
+        object.compile()
+        objects.append(object)
+        words.append(str(object.path))
+        if build.dependencies.kind:
+            file = build.dependencies.file or object.output.with_suffix(".d")
+            rules[file] += object.rule()
             write_output(file, rules[file])
         if not build.links:
-            install(object, output)
+            install(object.path, object.output)
+    for object in objects:
+        if object.shares_memory != compiler.shares_memory:
+            object.compile_host_again()
     return words
 
 
@@ -197,16 +217,17 @@ def run_build(build: Build) -> None:
     files = [each.path if isinstance(each, Source) else each for each in build.inputs]
     require_apart([build.output, build.dependencies.file], files)
     compiler = Compiler(build.flags)
-    compiler.shares_memory = guess = (
+    compiler.shares_memory = (
         not build.links
         or host_sharing.may_be_linked(each for each in build.inputs if isinstance(each, str))
         or any(not path.is_file() or host_sharing.is_mentioned(path) for path, _ in build.sources)
     )
-    with _scratch_folder() as scratch:
+    name = ", ".join(source.path.name for source in build.sources) or "a program"
+    is_shown = sys.stderr.isatty() and not build.flags.verbose
+    with _scratch_folder() as scratch, compiling(name, is_shown=is_shown):
         words = _compile_all(build, compiler, scratch)
-        if compiler.shares_memory != guess:
-            words = _compile_all(build, compiler, scratch)
         if build.links:
+            announce("linking")
             output = build.output or Path("a.out")
             with compiler.link(words, scratch / "program", output) as job:
                 job.finish()

@@ -20,7 +20,7 @@ _NULL, _LEGACY, _PER_THREAD = range(3)
 class CallContext:
     def __init__(self, channel: Channel, options: RunOptions, passes: PassManager) -> None:
         self.channel = channel
-        self.code = DeviceCode(channel, passes)
+        self.code = DeviceCode(channel, passes, shows_progress=options.shows_progress)
         self.call = Call("", "", None, 0, ())
         self.runtime = ProgramDevice(channel, options)
         self.mirrors = self.runtime.transfers.mirrors

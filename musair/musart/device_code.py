@@ -1,20 +1,24 @@
-"""The device code that a program has registered. Each kernel is imported at its first use."""
+"""The device code that a program has registered. Each kernel is lowered at its first use."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property, partial
 from pathlib import Path
 
 from xdsl.dialects.builtin import ModuleOp
 
 from musair.cpp import bundle
-from musair.cpp.importer import Importer
 from musair.diagnostics import InputError, remember_source
+from musair.driver.compile_cache import Loaded, lower_cached
 from musair.driver.executable import Executable
-from musair.driver.passes import PassManager, verify
+from musair.driver.imported_code import ImportedCode
+from musair.driver.passes import PassManager
 from musair.musart.channel import Channel
 from musair.runtime.image import Image, Kernel
+from musair.support.cache import digest
+from musair.support.progress import compiling
 from musair.support.text import read_text
 
 
@@ -25,32 +29,35 @@ class DeviceProgram:
     `others` has the same code for each further target, which a kernel must fit as well.
     """
 
-    importer: Importer
-    others: list[Importer]
+    code: ImportedCode
+    others: list[ImportedCode]
     passes: PassManager
+    shows_progress: bool
     _kernels: dict[str, Kernel] = field(default_factory=dict)
-    _variables: Image | None = None
 
     def kernel(self, symbol: str) -> Kernel:
         if symbol not in self._kernels:
-            for other in self.others:
-                if other.module.function(symbol):
-                    verify(other.run([symbol]))
-            module = self.importer.run([symbol])
-            verify(module)
-            self._kernels[symbol] = ProgramImage(module, self).kernel(self.importer.names[symbol])
+            name = self.code.outline.names[symbol]
+            key = digest(symbol, [each.key for each in (self.code, *self.others)])
+            with compiling(name, is_shown=self.shows_progress):
+                module = lower_cached(partial(self._load, symbol), key, self.passes).module
+            self._kernels[symbol] = ProgramImage(module, self).kernel(name)
         return self._kernels[symbol]
 
-    @property
+    def _load(self, symbol: str) -> Loaded:
+        for other in self.others:
+            if symbol in other.outline.kernels:
+                other.kernel(symbol)
+        return Loaded(self.code.kernel(symbol))
+
+    @cached_property
     def variables(self) -> Image:
         """Holds the variables that all kernels share."""
-        self._variables = self._variables or Image(self.importer.run(self.importer.variables()))
-        return self._variables
+        return Image(self.code.variables())
 
 
 class ProgramImage(Executable):
     def __init__(self, module: ModuleOp, program: DeviceProgram) -> None:
-        program.passes.lower(module)
         super().__init__(module)
         self.program = program
 
@@ -58,8 +65,8 @@ class ProgramImage(Executable):
 class DeviceCode:
     """Knows kernels and variables by the address of their stand-ins on the host."""
 
-    def __init__(self, channel: Channel, passes: PassManager) -> None:
-        self._channel, self._passes = channel, passes
+    def __init__(self, channel: Channel, passes: PassManager, *, shows_progress: bool) -> None:
+        self._channel, self._passes, self._shows_progress = channel, passes, shows_progress
         self._unread: list[int] = []
         self._units: dict[int, tuple[DeviceProgram, int]] = {}
         self._names: dict[int, tuple[int, str]] = {}
@@ -89,27 +96,26 @@ class DeviceCode:
             return False
         bundles = {handle: self._read(handle) for handle in self._unread}
         self._unread = []
-        linked = [handle for handle, each in bundles.items() if each.is_linked]
-        for group in filter(None, [linked, *([h] for h in bundles if h not in linked)]):
-            first = bundles[group[0]]
-            importer = Importer([bundles[handle].text for handle in group], first.target)
-            others = [
-                Importer([bundles[handle].other_texts[target] for handle in group], target)
-                for target in first.other_texts
-                if all(target in bundles[handle].other_texts for handle in group)
-            ]
-            program = DeviceProgram(importer, others, self._passes)
-            self._units |= {handle: (program, unit) for unit, handle in enumerate(group)}
-            for name in importer.module.files:
-                # The program may run in another folder than it was built in.
-                if text := read_text(path := Path(first.directory, name)):
-                    remember_source(name, text, path)
         self.targets |= {each.target for each in bundles.values()}
         if len(self.targets) > 1:
             raise InputError(
                 f"the program's files were built for {' and '.join(sorted(self.targets))}; "
                 "give them all the same --offload-arch"
             )
+        linked = [handle for handle, each in bundles.items() if each.is_linked]
+        for group in filter(None, [linked, *([h] for h in bundles if h not in linked)]):
+            first = bundles[group[0]]
+            code, *others = (
+                ImportedCode([bundles[handle].texts[target] for handle in group], target)
+                for target in first.texts
+                if all(target in bundles[handle].texts for handle in group)
+            )
+            program = DeviceProgram(code, others, self._passes, self._shows_progress)
+            self._units |= {handle: (program, unit) for unit, handle in enumerate(group)}
+            for name in code.outline.sources:
+                # The program may run in another folder than it was built in.
+                if text := read_text(path := Path(first.directory, name)):
+                    remember_source(name, text, path)
         return True
 
     def find(self, stand_in: int) -> tuple[DeviceProgram, str] | None:
@@ -117,11 +123,9 @@ class DeviceCode:
         if handle not in self._units:
             return None
         program, unit = self._units[handle]
-        return program, program.importer.module.symbol(unit, symbol)
+        return program, program.code.outline.renamed[unit].get(symbol, symbol)
 
     def managed_variables(self) -> Iterator[tuple[int, DeviceProgram, str]]:
         for stand_in in self._names:
-            if found := self.find(stand_in):
-                variable = found[0].importer.module.variables.get(found[1])
-                if variable and variable.is_managed:
-                    yield stand_in, *found
+            if (found := self.find(stand_in)) and found[1] in found[0].code.outline.managed:
+                yield stand_in, *found

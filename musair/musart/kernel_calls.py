@@ -29,10 +29,9 @@ def find_function(session: CallContext, stand_in: int) -> Function:
     if known := session.functions.get(stand_in):
         return known
     program, symbol = session.code.find(stand_in) or (None, "")
-    definition = program.importer.module.function(symbol) if program else None
-    if program is None or definition is None:
+    if program is None or symbol not in program.code.outline.kernels:
         raise Refusal("InvalidDeviceFunction", "what is launched is no kernel of the program")
-    function = Function(stand_in, program.kernel(symbol), "aicore" in definition.annotations)
+    function = Function(stand_in, program.kernel(symbol), program.code.outline.kernels[symbol])
     return session.functions.setdefault(stand_in, function)
 
 

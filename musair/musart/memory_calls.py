@@ -131,7 +131,7 @@ def _attach(session: Session, stream: Stream, pointer: int, size: int, flags: Fl
 def _variable(session: CallContext, stand_in: int) -> Allocation:
     if found := session.code.find(stand_in):
         program, symbol = found
-        if (name := program.importer.names.get(symbol, "")) in program.variables.symbols:
+        if (name := program.code.outline.names.get(symbol, "")) in program.variables.symbols:
             return session.runtime.symbol(program.variables, name)
         if not name:
             # clang has registered it for the host, and left it out of the device code.

@@ -72,5 +72,5 @@ def _handle(session: Session, call: Call) -> int:
 def _share_managed_variables(session: Session) -> None:
     for address, program, symbol in session.code.managed_variables():
         if not session.mirrors.within(address, address + 1):
-            name = program.importer.names[symbol]
+            name = program.code.outline.names[symbol]
             session.runtime.move_to_host(program.variables, name, address)

@@ -75,7 +75,7 @@ def test_all_kernels_share_the_guard_of_a_static_local():
 
 
 def contents(module, unit, name):
-    return bytes(module.variables[module.symbol(unit, name)].data.bytes)
+    return bytes(module.variables[module.renamed[unit].get(name, name)].data.bytes)
 
 
 def test_linked_files_keep_their_own_literals_and_static_variables():

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from xdsl.dialects.builtin import ModuleOp, StringAttr
+from xdsl.dialects.builtin import LocationAttr, ModuleOp, StringAttr
 
 from musair.cpp.importer.emitter import ImportContext, location
 from musair.cpp.importer.functions import translate
@@ -16,6 +16,7 @@ from musair.cpp.importer.symbols import space_of_variable, symbol_op, undefined
 from musair.diagnostics import InputError, Position
 from musair.dialects.musa import Space, SymbolAddressOp, SymbolOp
 from musair.dialects.traits import TARGET_ATTRIBUTE
+from musair.support.collector import collecting_rarely
 from musair.support.recursion import deep_recursion
 
 __all__ = ["Importer"]
@@ -32,6 +33,8 @@ class Importer:
         self.names = symbol_names(self.module)
         self._target = target
         self._preparer = Preparer(self.module, may_be_missing=may_be_missing)
+        # For each finished function, the variables and functions that it uses, and where.
+        self._uses: dict[Function, list[tuple[str, Position | None]]] = {}
 
     def variables(self) -> list[str]:
         """Those that the host can reach, or that kernels can change."""
@@ -52,6 +55,7 @@ class Importer:
         return [*(each.symbol for each in roots), *changing]
 
     @deep_recursion()
+    @collecting_rarely()
     def prepare(
         self, symbols: Iterable[str]
     ) -> tuple[dict[str, Function], dict[str, Position | None]]:
@@ -69,21 +73,34 @@ class Importer:
                 variables[symbol] = variables.get(symbol) or position
             elif (found := self.module.function(symbol)) and found.symbol not in functions:
                 functions[found.symbol] = function = self._preparer.function(found)
-                self._preparer.finish(function)
-                pending += function.symbols_used(self.module.variables)
+                if function not in self._uses:
+                    self._preparer.finish(function)
+                    self._uses[function] = list(function.symbols_used(self.module.variables))
+                pending += self._uses[function]
         return functions, variables
 
+    def first_uses(self, kernel: str) -> list[tuple[str, LocationAttr]]:
+        """The name and location of each variable, as a module with only this kernel has them."""
+        variables = self.prepare([kernel])[1].items()
+        return [(self.names[symbol], location(position)) for symbol, position in variables]
+
+    @collecting_rarely()
     def run(self, symbols: Sequence[str]) -> ModuleOp:
         """A module with `symbols` and all that they need. It has not been verified."""
         functions, variables = self.prepare(symbols)
-        context = ImportContext(self.module, self.names, self._shared_symbols(functions))
-        translated = [translate(context, function, functions) for function in functions.values()]
-        uses = (op for each in translated for op in each.walk() if isinstance(op, SymbolAddressOp))
-        named = {op.symbol.root_reference.data for op in uses}
+        shared, translated = self._shared_symbols(functions), []
+        for symbol, function in functions.items():
+            # A kernel comes out the same, whichever others are imported with it.
+            is_kernel = shared and self.module.functions[symbol].is_kernel
+            own = self._shared_symbols(self.prepare([symbol])[0]) if is_kernel else shared
+            context = ImportContext(self.module, self.names, own)
+            translated.append(translate(context, function, functions))
+        ops = (op for each in translated for block in each.regions[0].blocks for op in block.ops)
+        named = {op.symbol.root_reference.data for op in ops if isinstance(op, SymbolAddressOp)}
         declared: list[SymbolOp] = []
         for symbol, position in variables.items():
             variable = self.module.variables[symbol]
-            if space_of_variable(variable) is Space.SHARED and symbol not in context.shared_symbols:
+            if space_of_variable(variable) is Space.SHARED and symbol not in shared:
                 continue
             if not variable.is_defined:
                 raise undefined("variable", symbol, position)
@@ -105,7 +122,7 @@ class Importer:
             symbol
             for function in functions.values()
             if not self.module.functions[function.symbol].is_kernel
-            for symbol, _ in function.symbols_used(variables)
+            for symbol, _ in self._uses[function]
             if symbol in variables
             and variables[symbol].is_defined
             and space_of_variable(variables[symbol]) is Space.SHARED

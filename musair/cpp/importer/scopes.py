@@ -97,7 +97,7 @@ def place_slots(function: Function) -> None:
 
     ending = taken & declared.keys()
     for block in function.blocks:
-        body = []
+        body: list[Value] = []
         for value in block.body:
             if value.op == "begin":
                 body += value.args if value in moved else ()

@@ -95,7 +95,7 @@ def _drop_unused(function: Function) -> None:
     needed += [v for v in function.values() if v.op not in _DISPENSABLE and not _is_harmless(v)]
     used = set(needed)
     for value in needed:
-        for arg in value.args or sources.get(value, ()):
+        for arg in value.args or sources.get(value, []):
             if arg not in used:
                 used.add(arg)
                 needed.append(arg)

@@ -173,6 +173,7 @@ class Module:
         self.variables: dict[str, Variable] = {}
         self.files: set[str] = set()
         self._aliases: dict[str, str] = {}
+        # For each text, the names that are others here.
         self.renamed: list[dict[str, str]] = []
         self._firm: set[str] = set()
         for text in texts:
@@ -180,10 +181,6 @@ class Module:
             own = [n for n, words in unit.linkages.items() if texts[1:] and self._is_own(n, words)]
             self.renamed.append({name: name + suffix for name in own})
             self._add(_Unit.of(_with_suffix(text, own, suffix)) if own else unit, unit.linkages)
-
-    def symbol(self, unit: int, name: str) -> str:
-        """What the `unit`-th text's `name` is called here."""
-        return self.renamed[unit].get(name, name)
 
     def function(self, symbol: str) -> Definition | None:
         return self.functions.get(self._aliases.get(symbol, symbol))

@@ -29,10 +29,8 @@ def marked_lines(body: str) -> list[str]:
         while lines and lines[-1].startswith("  %") and "!nosanitize" in lines[-1]:
             lines.pop()
         outcome, following, place, rest = pieces[at : at + 4]
-        lines += (
-            f"{TEST_MARK} {outcome} {following} {place or ''}",
-            *rest.removesuffix("\n").split("\n"),
-        )
+        lines.append(f"{TEST_MARK} {outcome} {following} {place or ''}")
+        lines += rest.removesuffix("\n").split("\n")
     return lines
 
 

@@ -28,7 +28,12 @@ template <class R, class... A> __device__ R __musair_op(const char* name, A...);
 #define __launch_bounds__(...)
 #endif
 
+// Without optimisation, clang's time to inline a chain of calls grows with the square of its length.
+#if defined(__MUSACC__) && !defined(__MUSA_ARCH__) && !defined(__OPTIMIZE__)
+#define __forceinline__ __inline__
+#else
 #define __forceinline__ __inline__ __attribute__((always_inline))
+#endif
 #define __align__(bytes) __attribute__((aligned(bytes)))
 #define __builtin_align__(bytes) __align__(bytes)
 #define __grid_constant__
