@@ -114,7 +114,7 @@ def patch_table(patches):
     """One row for each reason."""
     owners, members = defaultdict(set), defaultdict(set)
     for patch in patches:
-        owners[patch.reason].add(patch.owner.__qualname__)
+        owners[patch.reason].add(getattr(patch.owner, "__qualname__", patch.owner.__name__))
         # A new definition brings a new accessor for each operand, result and property.
         is_definition = "get_irdl_definition" in patch.names
         members[patch.reason] |= {"get_irdl_definition"} if is_definition else {*patch.names}
