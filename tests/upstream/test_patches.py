@@ -35,7 +35,9 @@ def output_of(*command, **options):
 
 
 def test_setattr_occurs_in_one_file():
-    found = [file for file in UPSTREAM.rglob("*.py") if "setattr" in file.read_text("utf-8")]
+    # A key of a patch's members, in quotes, is no use of it.
+    use = re.compile(r'setattr(?!__")')
+    found = [file for file in UPSTREAM.rglob("*.py") if use.search(file.read_text("utf-8"))]
     assert found == [UPSTREAM / "patches" / "patch.py"]
 
 

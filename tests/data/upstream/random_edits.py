@@ -4,7 +4,7 @@ import pickle
 import random
 import sys
 
-from xdsl.dialects import arith, builtin, test
+from xdsl.dialects import arith, builtin, cf, memref, test
 from xdsl.ir import Block, Region
 from xdsl.rewriter import Rewriter
 
@@ -25,7 +25,7 @@ def edit(rng, module):
     op, values = rng.choice(ops), [value for each in ops for value in each.results]
     a, b = rng.choice(values), rng.choice(values)
     group = rng.choice([a, a, [a], [a, b], None, (), a.owner])
-    match rng.randrange(8):
+    match rng.randrange(10):
         case 0:
             made = arith.AddiOp.build(operands=[group, b], result_types=[a.type])
         case 1:
@@ -42,6 +42,12 @@ def edit(rng, module):
             return None if op.regions or op.prev_op is None or a.uses else Rewriter.erase_op(op)
         case 6:
             return op.parent.add_op(rng.choice([module, op]))
+        case 7:
+            made = memref.AllocOp.build(operands=[group, [a, b]], result_types=[a.type])
+            print(made.properties, len(made.symbol_operands))
+        case 8:
+            target = rng.choice([op.parent, [op.parent], None])
+            made = cf.BranchOp.build(operands=[group], successors=[target])
         case _:
             order = {"reverse": rng.random() < 0.5, "region_first": rng.random() < 0.5}
             return print([ops.index(each) for each in module.body.walk(**order)])

@@ -1,6 +1,7 @@
 """Attributes never change, so what follows from one is worked out once."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any
 
 from xdsl.dialects import builtin
@@ -38,6 +39,19 @@ for _owner in (*_SHAPED, *_COMPOUND):
 for _owner in _SHAPED:
     _remember(_owner, "get_shape")
 _remember(builtin.DenseArrayBase, "get_values")
+
+
+_make_array = builtin.DenseArrayBase.from_list
+_short_array = lru_cache(maxsize=1024)(_make_array)
+_SHORT = 16
+
+
+@speeds_up(builtin.DenseArrayBase, "from_list", staticmethod)
+def _from_list(data_type: Any, data: Sequence[Any]) -> Any:
+    """xDSL packs and verifies the same few lists of sizes again and again."""
+    if isinstance(data_type, builtin.IntegerType) and len(data := tuple(data)) <= _SHORT:
+        return _short_array(data_type, data)
+    return _make_array(data_type, data)
 
 
 @speeds_up(Attribute, "__getstate__")

@@ -3,12 +3,19 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from xdsl.dialects.builtin import UNKNOWN_LOC, LocationAttr
+from xdsl.dialects.builtin import UNKNOWN_LOC, DenseArrayBase, LocationAttr, i32
 from xdsl.ir import Attribute, Block, Operation, OpResult, Region, SSAValue, SSAValues, Use
-from xdsl.irdl import IRDLOperation, OptionalDef, ParsePropInAttrDict, VariadicDef
+from xdsl.irdl import (
+    AttrSizedOperandSegments,
+    IRDLOperation,
+    OptionalDef,
+    ParsePropInAttrDict,
+    VariadicDef,
+)
 
 from musair.upstream.patches.patch import speeds_up
 
+_SEQUENCES = list, tuple
 _NO_VALUES: SSAValues[Any] = SSAValues()
 
 
@@ -55,27 +62,33 @@ def _init(
     op.__post_init__()  # type: ignore[no-untyped-call]
 
 
-def _flat(groups: Sequence[Any], definitions: Sequence[tuple[str, object]], kind: type) -> Any:
+def _flat(groups: Any, definitions: Sequence[tuple[str, object]], kind: type) -> list[Any] | None:
     """All the members of the groups, or None unless each is plainly what its definition takes."""
-    if len(groups) != len(definitions):
+    flat: list[Any] = []
+    if len(groups or ()) != len(definitions):
         return None
-    flat = []
-    for group, (_, definition) in zip(groups, definitions, strict=True):
+    for at, (_, definition) in enumerate(definitions):
+        group = groups[at]
         if isinstance(group, kind):
             flat.append(group)
-        elif group is None and isinstance(definition, OptionalDef):
-            pass
-        elif not isinstance(group, list | tuple) or (
-            (len(group) != 1 and not isinstance(definition, VariadicDef))
-            or (len(group) > 1 and isinstance(definition, OptionalDef))
-        ):
-            return None
-        else:
+        elif isinstance(group, _SEQUENCES) and _may_have(definition, len(group)):
             for member in group:
                 if not isinstance(member, kind):
                     return None
             flat += group
+        elif group is not None or not isinstance(definition, OptionalDef):
+            return None
     return flat
+
+
+def _may_have(definition: object, count: int) -> bool:
+    if isinstance(definition, OptionalDef):
+        return count <= 1
+    return count == 1 or isinstance(definition, VariadicDef)
+
+
+def _size(group: object) -> int:
+    return len(group) if isinstance(group, _SEQUENCES) else int(group is not None)
 
 
 def _given(named: Mapping[str, Attribute | None] | None) -> dict[str, Attribute]:
@@ -89,31 +102,46 @@ _init_any = IRDLOperation.__init__
 def _init_plain(
     op: IRDLOperation,
     *,
-    operands: Sequence[Any] | None = None,
-    result_types: Sequence[Any] | None = None,
+    operands: Any = None,
+    result_types: Any = None,
     properties: Mapping[str, Attribute | None] | None = None,
     attributes: Mapping[str, Attribute | None] | None = None,
-    **rest: Any,
+    successors: Any = None,
+    regions: Any = None,
 ) -> None:
-    """xDSL builds an op of values alone as slowly as one with regions and segments."""
+    """xDSL converts and copies each argument several times, in case it has a rarer form."""
     definition = op.get_irdl_definition()
-    options = definition.options
-    if (
-        not (definition.regions or definition.successors or any(rest.values()))
-        and (not options or all(isinstance(each, ParsePropInAttrDict) for each in options))
-        and (values := _flat(operands or (), definition.operands, SSAValue)) is not None
-        and (types := _flat(result_types or (), definition.results, Attribute)) is not None
-    ):
+    values = _flat(operands, definition.operands, SSAValue)
+    types = _flat(result_types, definition.results, Attribute)
+    bodies = _flat(regions, definition.regions, Region)
+    blocks = _flat(successors, definition.successors, Block)
+    named = {True: _given(properties), False: _given(attributes)}
+    for option in definition.options:
+        if type(option) is AttrSizedOperandSegments and values is not None:
+            sizes = DenseArrayBase.from_list(i32, list(map(_size, operands or ())))
+            named[option.as_property][option.attribute_name] = sizes
+        elif type(option) is not ParsePropInAttrDict:
+            values = None
+    if values is None or types is None or bodies is None or blocks is None:
+        _init_any(
+            op,
+            operands=operands,
+            result_types=result_types,
+            properties=properties,
+            attributes=attributes,
+            successors=successors,
+            regions=regions,
+        )
+    else:
         _init(
             op,
             operands=values,
             result_types=types,
-            properties=_given(properties),
-            attributes=_given(attributes),
+            properties=named[True],
+            attributes=named[False],
+            successors=blocks,
+            regions=bodies,
         )
-    else:
-        rest |= {"properties": properties, "attributes": attributes}
-        _init_any(op, operands=operands, result_types=result_types, **rest)
 
 
 _get_checked = SSAValue.get
