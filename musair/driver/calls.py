@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,11 +19,11 @@ from musair.interpreter.host import Host
 from musair.interpreter.host_runner import run_host
 from musair.interpreter.memref import MemRef
 from musair.interpreter.values import Value, uniform
-from musair.runtime.arrays import Array, as_bytes
+from musair.runtime.arrays import Array, as_bytes, read_only_bytes
 from musair.runtime.device import Runtime
 from musair.runtime.formats import format_of
 from musair.runtime.image import Kernel
-from musair.runtime.memory import DEFINED, Allocation, Source
+from musair.runtime.memory import DEFINED, AddressSpace, Allocation, Source
 from musair.runtime.shadow import AccessKind
 from musair.upstream.locations import position_of
 
@@ -78,14 +79,18 @@ def undefined_elements(defined: Array, dtype: np.dtype[Any], label: str) -> tupl
     return f"{subject} are uninitialized; the first is at {place}", first
 
 
-def _copy_in(host: Host, port: Port, type: Attribute, given: Array | Buffer) -> Value:
+def _pass_in(
+    host: Host, port: Port, type: Attribute, given: Array | Buffer, borrowed: Sequence[Array]
+) -> Value:
+    """An array is used in place, unless a kernel could change it through a `borrowed` one."""
     if isinstance(given, Buffer):
         if isinstance(type, MemRefType):
             return MemRef.dense(given.address, given.dtype.itemsize, given.shape)
         return uniform(given.address)
     if not isinstance(type, MemRefType):
         return given.reshape(1).view(format_of(type).dtype)
-    data = as_bytes(given.flatten()).ravel()
+    may_change = any(np.may_share_memory(given, each) for each in borrowed)
+    data = read_only_bytes(given.copy() if may_change else given)
     allocation = host.runtime.memory.allocate(port.label, Space.HOST, data, Source.HOST)
     allocation.element_bytes = given.itemsize
     return MemRef.dense(allocation.base, given.itemsize, given.shape)
@@ -125,7 +130,10 @@ def _left_in(host: Host, port: Port, value: Value, array: Any) -> Any:
     """What an argument holds after the run. That is `array` itself if nothing has changed."""
     if not isinstance(port.type, MemRefType) or not isinstance(value, MemRef) or not value.bytes:
         return array
-    if port.is_buffer or _is_freed(host, value):
+    allocation = host.runtime.memory.find(value.base)
+    if port.is_buffer or not allocation or allocation.is_freed:
+        return array
+    if not allocation.data.flags.writeable:
         return array
     left = _copy_out(host, port, value).view(array.dtype)
     return array if np.array_equal(as_bytes(left), as_bytes(array)) else left
@@ -138,6 +146,19 @@ def _free_host_memory(host: Host, values: Sequence[Value]) -> None:
         allocation = host.runtime.memory.find(address)
         if allocation and allocation.source is Source.HOST and not allocation.is_freed:
             host.runtime.free(allocation.base, [Source.HOST])
+
+
+@contextmanager
+def _sharing(memory: AddressSpace, code: Executable) -> Iterator[None]:
+    """Uploads copy nothing in this block. After it, the caller may change its arrays."""
+    # With several streams, data could move under a kernel that has paused.
+    memory.may_share = not code.may_fork
+    try:
+        yield
+    finally:
+        memory.may_share = False
+        for allocation in list(memory.sharing):
+            memory.make_writable(allocation)
 
 
 def call_function(
@@ -157,9 +178,11 @@ def call_function(
     host = Host(runtime, code, routine.flat.function)
     host.globals, host.variables = globals, {each.base for each in globals.values()}
     types = routine.flat.function.regions[0].blocks[0].arg_types
-    values = [_copy_in(host, *each) for each in zip(ports, types, given, strict=True)]
-    returned = run_host(host, routine, values)
-    host.call_runtime().finish_work()
+    borrowed = [each.data for each in runtime.memory.live.values() if each.source is Source.STATIC]
+    values = [_pass_in(host, *each, borrowed) for each in zip(ports, types, given, strict=True)]
+    with _sharing(runtime.memory, code):
+        returned = run_host(host, routine, values)
+        host.call_runtime().finish_work()
     results = [_result(host, *each) for each in zip(signature.results, returned, strict=True)]
     left = [_left_in(host, *each) for each in zip(ports, values, given, strict=True)]
     changed = [n for n, each in enumerate(given) if left[n] is not each]

@@ -220,7 +220,7 @@ class Device(Runtime):
     ) -> Outcome:
         """Runs a host function. Pointers and memrefs of global memory take and give buffers.
 
-        Arrays for other parameters are copied. The module's variables keep their values.
+        Arrays for other parameters are left as they are. The module's variables keep their values.
         """
         self._require_own(*arguments)
         if not isinstance(function, Signature):

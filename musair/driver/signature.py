@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import cycle
+from itertools import accumulate, cycle
 from math import prod
 from typing import Any
 
@@ -39,6 +39,8 @@ SEEDED_EXTENT = 20
 # Small, so that seeded integers also serve as indices and counts.
 _SEEDED_INTEGERS = 8
 _MOST_SEEDED_ELEMENTS = 2**30
+_SEEDED_PIECE = 2**13
+_LINE_BYTES = 64
 
 
 def _host_functions(module: ModuleOp) -> dict[str, FuncOp]:
@@ -88,6 +90,19 @@ def _is_signed(element: Attribute) -> bool:
 
 def describe_array(array: Array | Buffer) -> str:
     return f"{array.dtype.name} of shape {array.shape}"
+
+
+def _fill_at_random(out: Array, generator: np.random.Generator) -> None:
+    if out.dtype.kind in "biu":
+        out[...] = generator.integers(2 if out.dtype == bool else _SEEDED_INTEGERS, size=out.shape)
+        return
+    # The values of `generator.uniform(-1, 1)`, in pieces that stay in the processor's cache.
+    for start in range(0, out.size, _SEEDED_PIECE):
+        piece = out.reshape(-1)[start : start + _SEEDED_PIECE]
+        values = generator.random(len(piece))
+        values *= 2
+        values -= 1
+        piece[:] = values
 
 
 @dataclass(frozen=True)
@@ -190,17 +205,14 @@ class Port:
             raise InputError(message, self.position)
         return given
 
-    def random(self, generator: np.random.Generator, shape: Sequence[int]) -> Array:
+    def seeded_bytes(self, shape: Sequence[int]) -> int:
         if (size := prod(extent or 1 for extent in shape)) > _MOST_SEEDED_ELEMENTS:
             raise InputError(
                 f"{self.label} is {self.type}, with room for {size} elements; --seed makes at most "
                 f"{_MOST_SEEDED_ELEMENTS}, so give --input",
                 self.position,
             )
-        if self.dtype.kind in "biu":
-            values = generator.integers(2 if self.dtype == bool else _SEEDED_INTEGERS, size=shape)
-            return np.asarray(values).astype(self.dtype)
-        return np.asarray(generator.uniform(-1, 1, shape)).astype(self.dtype)
+        return prod(shape) * self.dtype.itemsize
 
 
 @dataclass(frozen=True)
@@ -302,5 +314,12 @@ class Signature:
 
     def random_arguments(self, seed: int, extents: Sequence[int] = (SEEDED_EXTENT,)) -> list[Array]:
         generator = np.random.default_rng(seed)
-        shapes = zip(self.arguments, self.shapes(extents), strict=True)
-        return [port.random(generator, shape) for port, shape in shapes]
+        wanted = list(zip(self.arguments, self.shapes(extents), strict=True))
+        # One block can have huge pages. Many small ones take longer to map than to fill.
+        lines = (-(-port.seeded_bytes(shape) // _LINE_BYTES) for port, shape in wanted)
+        *starts, size = (_LINE_BYTES * each for each in accumulate(lines, initial=0))
+        block, arguments = np.empty(size, np.uint8), list[Array]()
+        for (port, shape), start in zip(wanted, starts, strict=True):
+            arguments.append(np.ndarray(shape, port.dtype, block, start))
+            _fill_at_random(arguments[-1], generator)
+        return arguments

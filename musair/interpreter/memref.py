@@ -63,6 +63,8 @@ class MemRef(views.Strided[int]):
             writes=kind.writes,
         )
         assert allocation is not None
+        if kind.writes:
+            runtime.memory.make_writable(allocation)
         view = HostView(allocation, start - low * size, self)
         if runtime.streams.watches(allocation):
             places = np.tensordot(self.strides, np.indices(self.sizes), 1) if self.sizes else 0

@@ -27,7 +27,7 @@ def _record(runtime: Runtime, allocation: Allocation) -> tuple[int, ...]:
     return (
         allocation.base,
         size,
-        0 if is_readonly else size,
+        0 if is_readonly or not allocation.data.flags.writeable else size,
         host,
         0,
         0,
@@ -90,6 +90,9 @@ class Allocations:
             self._live, self._seen, self._changes = [], 0, memory.changes
         if self._seen != memory.count:
             self.add_new(runtime)
+        while memory.moved:
+            if (allocation := memory.moved.pop()).source is not Source.HOST:
+                self._set(runtime, allocation)
         if not (memory.adopted or self._adopted):
             return
         if (adopted := [each for each in memory.adopted if not each.is_freed]) != self._adopted:

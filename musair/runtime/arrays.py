@@ -39,6 +39,13 @@ def as_bytes(items: Array) -> Array:
     return np.ascontiguousarray(items).view(np.uint8).reshape(*items.shape, items.itemsize)
 
 
+def read_only_bytes(items: Array) -> Array:
+    """In row-major order. They are copied only if they lie in another order, or are misaligned."""
+    data = as_bytes(items if items.flags.aligned else items.copy()).ravel()
+    data.flags.writeable = False
+    return data
+
+
 class Runs:
     """Runs of `size` bytes that start at the byte indices `starts`, an array of any shape."""
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from math import prod
 from typing import Any, Protocol
 
@@ -166,12 +167,17 @@ class Runtime(Allocator):
             assert isinstance(op, musa.SymbolOp)
             if op.space is Space.SHARED:
                 raise self._refuse("InvalidSymbol", f"the host cannot reach shared '@{name}'")
-            data = np.zeros(op.size, np.uint8)
+            is_constant = op.readonly is not None and not any(op.relocations())
+            if op.init is not None and is_constant and self.memory.may_share:
+                data = image.initial_bytes(name, partial(constant_array, op.init))
+            else:
+                data = np.zeros(op.size, np.uint8)
             allocation = self._symbols[key] = self.memory.allocate(name, op.space, data)
             allocation.element_bytes = musa.size_of(op.type.element_type)
             allocation.position, allocation.device = position_of(op), self.device
             allocation.readonly = op.readonly is not None
-            self._initialize(image, name, data)
+            if data.flags.writeable:
+                self._initialize(image, name, data)
         return self._symbols[key]
 
     def _initialize(self, image: Image, name: str, data: Array) -> None:
@@ -239,8 +245,19 @@ class Runtime(Allocator):
         """Whether a kernel that is busy polling may be waiting for the host or another stream."""
         return not self.sees_kernel_accesses or self.streams.has_polled(launch.work)
 
+    def _stop_sharing(self, launch: Launch) -> None:
+        """Gives data of their own to the allocations that the launch may write."""
+        memory, written = self.memory, self.memory.sharing
+        if (numbers := launch.kernel.written_parameters) is not None:
+            addresses = (int.from_bytes(launch.arguments[n][:8], "little") for n in numbers)
+            written = written.intersection(map(memory.find, addresses))
+        for allocation in list(written):
+            memory.make_writable(allocation)
+
     def _run(self, launch: Launch, stream: Stream) -> Steps:
         is_timed, seconds, has_waited = self.options.keeps_statistics, 0.0, False
+        if self.memory.sharing:
+            self._stop_sharing(launch)
         try:
             pauses = self.engine.run(launch)
             while True:

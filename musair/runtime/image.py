@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from math import prod
@@ -16,6 +17,8 @@ from musair.dialects import ref
 from musair.dialects.musa import Space, size_of
 from musair.flat.functions import FlatFunction, flatten
 from musair.hardware.targets import MAX_GRID_EXTENT, TARGETS, Target
+from musair.runtime.arrays import Array, read_only_bytes
+from musair.runtime.written_parameters import written_parameters
 from musair.upstream.locations import position_of
 
 Extents = tuple[int, int, int]
@@ -29,6 +32,13 @@ class Image:
         self.module = module
         self.symbols: dict[str, Operation] = symbols_of(module)
         self._kernels: dict[str, Kernel] = {}
+        self._initial_bytes: dict[str, Array] = {}
+
+    def initial_bytes(self, name: str, decode: Callable[[], Array]) -> Array:
+        """Those of a variable, read-only. `decode` gives its elements, and is called once."""
+        if name not in self._initial_bytes:
+            self._initial_bytes[name] = read_only_bytes(decode())
+        return self._initial_bytes[name]
 
     @cached_property
     def launched_from_several_places(self) -> set[str]:
@@ -63,6 +73,10 @@ class Kernel:
     @cached_property
     def argument_sizes(self) -> tuple[int, ...]:
         return tuple(map(size_of, self.op.function_type.inputs))
+
+    @cached_property
+    def written_parameters(self) -> set[int] | None:
+        return written_parameters(self.op)
 
     @cached_property
     def flat(self) -> FlatFunction:

@@ -37,6 +37,8 @@ DEFINED = 0xFF
 
 _MAX_ALLOCATIONS = 1 << (SPACE_SHIFT - WINDOW_SHIFT)
 _SCAN_BYTES = 1 << 16
+# That of NumPy's own arrays.
+_DATA_ALIGNMENT = 16
 _NO_BYTES = np.zeros(0, np.uint8)
 
 
@@ -68,6 +70,7 @@ class Allocation:
     """`size` bytes at the address `base`.
 
     `defined` has a set bit for each bit of `data` that has been written, or is None if all have.
+    If `data` is a read-only array, it is someone else's, and is copied before the first write.
     """
 
     name: str
@@ -178,6 +181,11 @@ class AddressSpace:
         self.adopted: list[Allocation] = []
         # Grows when kernels gain or lose an allocation that is neither new nor just freed.
         self.changes = 0
+        # Whether an upload may use read-only data in place, and the allocations that now do.
+        self.may_share = False
+        self.sharing: set[Allocation] = set()
+        # Those whose `data` has become another array, for an engine that keeps its address.
+        self.moved: set[Allocation] = set()
         # All that stays of a freed allocation, by its number.
         self._sizes = array("q")
         self._origins: list[_Origin | None] = []
@@ -204,6 +212,23 @@ class AddressSpace:
         self._sizes.append(len(contents))
         self._origins.append(None)
         return self.live[number]
+
+    def share(self, allocation: Allocation, data: Array) -> bool:
+        """Makes `data` all of an allocation's contents without a copy, if it can."""
+        if data.flags.writeable or len(data) != allocation.size:
+            return False
+        if allocation.source is not Source.MALLOC or data.ctypes.data % _DATA_ALIGNMENT:
+            return False
+        allocation.data = data
+        self.sharing.add(allocation)
+        self.moved.add(allocation)
+        return True
+
+    def make_writable(self, allocation: Allocation) -> None:
+        if not allocation.data.flags.writeable:
+            allocation.data = allocation.data.copy()
+            self.sharing.discard(allocation)
+            self.moved.add(allocation)
 
     def revive(self, allocation: Allocation) -> None:
         """Gives a freed allocation undefined bytes again, at the same address."""
@@ -250,6 +275,8 @@ class AddressSpace:
     def release(self, allocation: Allocation, position: Position | None) -> None:
         allocation.is_freed, allocation.freed_at = True, position
         allocation.data = _NO_BYTES
+        self.sharing.discard(allocation)
+        self.moved.discard(allocation)
         allocation.defined = allocation.computed = None
         if not is_foreign(allocation.base):
             number = number_of(allocation.base)

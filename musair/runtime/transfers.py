@@ -259,13 +259,22 @@ class Transfers:
         data, defined = span.allocation.data, span.allocation.defined
         return span.of(data), None if defined is None else span.of(defined)
 
-    def _write(self, work: Work, to: Span, data: Array, defined: Array | None = None) -> None:
+    def _write(
+        self,
+        work: Work,
+        to: Span,
+        data: Array,
+        defined: Array | None = None,
+        may_share: bool = False,
+    ) -> None:
         if to.allocation is None:
             assert self._foreign is not None
             self._foreign.write(to.start, data)
             return
         self._touch(work, to, data)
-        to.of(to.allocation.data)[:] = data
+        if not (may_share and self._memory.share(to.allocation, data)):
+            self._memory.make_writable(to.allocation)
+            to.of(to.allocation.data)[:] = data
         self.mirrors.store(to.allocation, to.start, to.size)
         to.set_defined(None if self._is_programs_own(to) else defined)
 
@@ -332,7 +341,8 @@ class Transfers:
                 data, defined = staged[row] if staged else self._read(work, source)
                 if defined is not None:
                     self._doubt_undefined(destination, source, defined)
-                self._write(work, destination, data, defined)
+                may_share = self._memory.may_share and source.is_pageable
+                self._write(work, destination, data, defined, may_share)
 
         self._issue(stream, copy, waits=waits)
 

@@ -32,7 +32,7 @@ from musair.interpreter.values import (
     to_items,
     with_mask,
 )
-from musair.runtime.arrays import Array, as_bytes, bits_of, item_type
+from musair.runtime.arrays import Array, bits_of, item_type
 from musair.runtime.formats import format_of, result_format
 from musair.runtime.memory import Allocation, Source
 from musair.runtime.shadow import AccessKind
@@ -134,9 +134,9 @@ def _new_global(host: Host, name: str, type: MemRefType) -> Allocation:
         contents: Any = allocated_elements(type) * size_of(type.element_type)
         try:
             if not isinstance(value, UnitAttr):
-                # Weights are not copied.
-                contents = as_bytes(laid_out(constant_array(value), type)).ravel()
-                contents = contents if is_constant else contents.copy()
+                contents = host.image.initial_bytes(
+                    name, lambda: laid_out(constant_array(value), type)
+                )
             allocation = host.runtime.memory.allocate(name, Space.HOST, contents, Source.HOST)
         except (MemoryError, ValueError):
             raise VerifyException(f"this machine has too little memory for a {type}") from None
