@@ -101,23 +101,27 @@ def _verb(request: AccessRequest) -> str:
     return request.kind.value + by
 
 
-def _refusal(batch: Batch, request: AccessRequest, buffer: Allocation) -> str | None:
+def refusal(batch: Batch, buffer: Allocation, through: Space, writes: bool) -> str | None:
+    """Why a kernel may not access a buffer through a pointer of some space."""
     space, device = buffer.space, batch.runtime.device
     if buffer.source is Source.HOST:
         return "device code cannot reach it; copy it to the device first"
-    if request.space not in (Space.GENERIC, Space.GLOBAL if space is Space.HOST else space):
-        return f"the pointer is a {request.space} one"
-    if request.kind.writes and (buffer.readonly or space is Space.CONSTANT):
+    if through not in (Space.GENERIC, Space.GLOBAL if space is Space.HOST else space):
+        return f"the pointer is a {through} one"
+    if writes and (buffer.readonly or space is Space.CONSTANT):
         return "kernels can only read it"
     if not isinstance(buffer, Sliced) and batch.runtime.is_remote(buffer):
         return f"it belongs to device {buffer.device}, and this is device {device}"
     return None
 
 
+def buffer_at(batch: Batch, origin: int) -> Allocation | None:
+    return batch.buffers.get(origin >> WINDOW_SHIFT) or batch.runtime.memory.find(origin)
+
+
 def find_buffer(batch: Batch, request: AccessRequest) -> Allocation:
     """The buffer of the request's first lane."""
-    origin = int(request.origin[0])
-    buffer = batch.buffers.get(origin >> WINDOW_SHIFT) or batch.runtime.memory.find(origin)
+    buffer = buffer_at(batch, origin := int(request.origin[0]))
     if buffer is None:
         if origin >> SPACE_SHIFT == SPACE_CODES[Space.LOCAL]:
             problem = "of a local variable of a kernel that has ended"
@@ -132,8 +136,8 @@ def find_buffer(batch: Batch, request: AccessRequest) -> Allocation:
     if buffer.is_freed:
         problem = f"of {buffer.describe()}, which has been freed"
         raise _fault(batch, request, FaultKind.USE_AFTER_FREE, problem, buffer)
-    if refusal := _refusal(batch, request, buffer):
-        problem = f"of {buffer.describe()}: {refusal}"
+    if reason := refusal(batch, buffer, request.space, request.kind.writes):
+        problem = f"of {buffer.describe()}: {reason}"
         raise _fault(batch, request, FaultKind.INVALID_ACCESS, problem, buffer)
     return buffer
 

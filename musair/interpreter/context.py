@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterable
+from typing import Any
 
 from musair.diagnostics import Actor, Fault, FaultKind, Note, Timeout
 from musair.dialects import musa, ref
@@ -22,16 +23,23 @@ def is_poison(value: Undefined) -> bool:
     return value.origin.op_class is musa.PoisonOp
 
 
+class Misspeculation(Exception):
+    """An op has found a fault, but was run for lanes that may never reach it."""
+
+
 class Context:
     """`instruction` is the op being executed."""
 
     instruction: Instruction
+    is_speculating = False
 
     def __init__(self, runtime: Runtime) -> None:
         self.runtime = runtime
         self.report = runtime.reporter.report
         self.check = runtime.options.check
         self.trace = runtime.options.trace
+        # The buffers that shortcuts have found in this turn.
+        self.reached: dict[object, Any] = {}
 
     def actor(self, position: int) -> Actor | None:
         """The thread at this position among the lanes that are executing."""
@@ -51,6 +59,8 @@ class Context:
         element: int | None = None,
     ) -> Fault:
         """A fault of the current op, for the caller to raise, or to `report` if it can go on."""
+        if self.is_speculating:
+            raise Misspeculation
         actor, instruction = self.actor(position), self.instruction
         where = [Note(f"in {describe(actor)}", instruction.position)] if actor else []
         return Fault(

@@ -43,12 +43,12 @@ def run_host(host: Host, routine: Routine, arguments: Sequence[Value]) -> list[V
         while True:
             basic_block = code.basic_block
             for register, value in zip(basic_block.parameters, arguments, strict=True):
-                registers[register] = value
+                registers[register] = routine.contracted(register, value)
             code.execute(host, registers)
             choice = 0
             if basic_block.end:
                 host.instruction = basic_block.end
-                values = [registers[register] for register in basic_block.end.operands]
+                values = routine.values(registers, basic_block.end.operands)
                 if not basic_block.edges:
                     return values
                 selector = int(host.taken_as_is(values[0], "in a branch")[0])

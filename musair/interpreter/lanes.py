@@ -15,11 +15,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from musair.hardware.targets import LANE_GROUP
-from musair.interpreter.values import Undefined, Value, pick, rearrange
+from musair.interpreter.affine import Affine, DTypes, Term, affine, contracted, expanded
+from musair.interpreter.values import Value, pick, rearrange
 from musair.runtime.arrays import Array, distinct
 
 # How many lanes the remembered splits and unions may hold in all.
 _REMEMBERED_LANES = 1 << 21
+# An op that has made this many new things in a row depends on data. To keep more of them would
+# only push the working set out of the cache.
+_MOST_MISSES = 16
+# A search takes about as long for one lane as a table does for this many.
+_LANES_PER_SEARCH = 24
 
 
 def run_starts(keys: Array) -> Array:
@@ -47,6 +53,21 @@ class Geometry:
         # Kernels split the same way again and again, and a set's tables are costly to make.
         self.remembered: dict[object, Any] = {}
         self._remembered_lanes = 0
+        self._misses: dict[object, int] = {}
+        self.everyone.is_kept = True
+
+    def recall(self, site: object, key: object) -> Any:
+        """What was remembered, or None. `site` stands for the op that asks."""
+        if (found := self.remembered.get(key)) is not None:
+            self._misses[site] = 0
+        return found
+
+    def offer(self, site: object, key: object, result: Any, lanes: int) -> bool:
+        """Remembers what could not be recalled, if that seems worthwhile, and says whether."""
+        self._misses[site] = misses = self._misses.get(site, 0) + 1
+        if misses <= _MOST_MISSES:
+            self.remember(key, result, lanes)
+        return misses <= _MOST_MISSES
 
     @property
     def held_lanes(self) -> int:
@@ -57,12 +78,16 @@ class Geometry:
         self._remembered_lanes += lanes + 1024
         if self._remembered_lanes > _REMEMBERED_LANES:
             self.remembered.clear()
+            self._misses.clear()
             self._remembered_lanes = 0
         self.remembered[key] = result
 
 
 class LaneSet:
-    """`index` is sorted. Only the set of a masked access has a lane more than once."""
+    """`index` is sorted. Only the set of a masked access has a lane more than once.
+
+    It `is_kept` if its geometry has it, so that what is made from it is worth keeping too.
+    """
 
     def __init__(self, geometry: Geometry, index: Array, parent: LaneSet | None = None) -> None:
         self.geometry = geometry
@@ -70,31 +95,50 @@ class LaneSet:
         self.size = len(index)
         self.parent = weakref.ref(parent) if parent else lambda: None
         self.positions = index
+        self.is_kept = False
         self.tables: dict[object, Any] = {}
 
     def subset(self, positions: Array) -> LaneSet:
-        child = LaneSet(self.geometry, self.index[positions], self)
+        child = LaneSet(self.geometry, self.index.take(positions), self)
         child.positions = positions
         return child
 
-    def split(self, condition: Array) -> tuple[LaneSet | None, LaneSet | None]:
+    def split(self, condition: Array, site: object = None) -> tuple[LaneSet | None, LaneSet | None]:
         """The lanes where `condition` is true, and the others. None is an empty set."""
         count = np.count_nonzero(condition)
         if count in (0, len(condition)):
             return (self, None) if count else (None, self)
+        if not self.is_kept:
+            return self._halves(condition)
         key = self, np.packbits(condition).tobytes()
-        halves: tuple[LaneSet, LaneSet] | None = self.geometry.remembered.get(key)
+        halves: tuple[LaneSet, LaneSet] | None = self.geometry.recall(site, key)
         if halves is None:
-            halves = self.subset(np.flatnonzero(condition)), self.subset(np.flatnonzero(~condition))
-            self.geometry.remember(key, halves, self.size)
+            yes, no = halves = self._halves(condition)
+            yes.is_kept = no.is_kept = self.geometry.offer(site, key, halves, self.size)
         return halves
+
+    def _halves(self, condition: Array) -> tuple[LaneSet, LaneSet]:
+        return self.subset(condition.nonzero()[0]), self.subset((~condition).nonzero()[0])
 
     def positions_in(self, owner: LaneSet) -> Array:
         if owner is self.geometry.everyone:
             return self.index
-        if owner is self.parent():
+        if owner is (parent := self.parent()):
             return self.positions
-        return np.searchsorted(owner.index, self.index)
+        if parent and owner is parent.parent():
+            return parent.positions.take(self.positions)
+        if self.size * _LANES_PER_SEARCH < owner.size:
+            return owner.index.searchsorted(self.index)
+        ranks: Array = owner._ranks.take(self.index - owner.index[0])
+        return ranks
+
+    @cached_property
+    def _ranks(self) -> Array:
+        """The position of each of these lanes, by its distance from the first."""
+        distances = self.index - self.index.item(0)
+        ranks = np.empty(distances.item(-1) + 1, np.int64)
+        ranks[distances] = np.arange(self.size)
+        return ranks
 
     @cached_property
     def block(self) -> Array:
@@ -175,12 +219,35 @@ class Held:
         self._narrowed: tuple[LaneSet, Value] | None = None
 
     def on(self, lanes: LaneSet) -> Value:
-        value = self.value
-        if lanes is self.lanes or (type(value) is not Undefined and value.shape[-1] == 1):
+        value, owner = self.value, self.lanes
+        if lanes is owner or isinstance(value, int):
             return value
-        if self._narrowed is None or self._narrowed[0] is not lanes:
-            self._narrowed = lanes, pick(value, lanes.positions_in(self.lanes))
+        if type(value) is np.ndarray and value.shape[-1] == 1:
+            return value
+        if self._narrowed is not None:
+            if self._narrowed[0] is lanes:
+                return self._narrowed[1]
+            if self._narrowed[0] is lanes.parent() and not isinstance(self._narrowed[1], int):
+                owner, value = self._narrowed
+        self._narrowed = lanes, _narrowed(value, owner, lanes)
         return self._narrowed[1]
+
+
+def _narrowed(value: Value, owner: LaneSet, lanes: LaneSet) -> Value:
+    if type(value) is not Affine:
+        value = pick(value, lanes.positions_in(owner))
+        is_number = lanes.size == 1 and type(value) is np.ndarray and value.dtype.kind in "ib"
+        return value.item() if is_number and value.ndim == 1 else value
+    whole, geometry = value.term, lanes.geometry
+    if lanes.size == 1:
+        return whole.values.item(lanes.positions_in(owner).item()) * value.scale + value.offset
+    is_kept = whole.is_kept and lanes.is_kept
+    if not is_kept or (term := geometry.remembered.get((whole, lanes))) is None:
+        term = Term(whole.values.take(lanes.positions_in(owner)), whole.low, whole.high)
+        if is_kept:
+            term.tighten().is_kept = True
+            geometry.remember((whole, lanes), term, lanes.size)
+    return affine(term, value.scale, value.offset)
 
 
 class Cohort(NamedTuple):
@@ -195,9 +262,22 @@ class Cohort(NamedTuple):
             return (self, None) if yes else (None, self)
         return Cohort(yes, self.values), Cohort(no, dict(self.values))
 
+    def apart_from(self, other: Cohort) -> Cohort:
+        """With only its own lanes' part of each value that it does not share with `other`."""
+        lanes, values = self
+        for register, held in values.items():
+            if held is not other.values[register] and held.lanes is not lanes:
+                values[register] = Held(held.on(lanes), lanes)
+        return self
 
-def unite(parts: Sequence[LaneSet]) -> tuple[LaneSet, list[Array]]:
-    """The union of disjoint sets, and where each one's lanes are in it."""
+
+def unite(
+    parts: Sequence[LaneSet], supersets: Iterable[LaneSet] = ()
+) -> tuple[LaneSet, list[Array]]:
+    """The union of disjoint sets, and where each one's lanes are in it.
+
+    It may well be one of `supersets`, each of which has all their lanes.
+    """
     geometry, size = parts[0].geometry, sum(part.size for part in parts)
     parent = parts[0].parent()
     if size == geometry.everyone.size:
@@ -207,10 +287,20 @@ def unite(parts: Sequence[LaneSet]) -> tuple[LaneSet, list[Array]]:
     key = tuple(parts)
     union: tuple[LaneSet, list[Array]] | None = geometry.remembered.get(key)
     if union is None:
-        lanes = LaneSet(geometry, np.sort(np.concatenate([p.index for p in parts]), kind="stable"))
+        lanes = next((each for each in supersets if each.size == size), None) or _union(parts)
         union = lanes, [part.positions_in(lanes) for part in parts]
-        geometry.remember(key, union, size)
+        if all(part.is_kept for part in parts):
+            lanes.is_kept = True
+            geometry.remember(key, union, size)
     return union
+
+
+def _union(parts: Sequence[LaneSet]) -> LaneSet:
+    geometry = parts[0].geometry
+    is_member = np.zeros(geometry.everyone.size, bool)
+    for part in parts:
+        is_member[part.index] = True
+    return LaneSet(geometry, is_member.nonzero()[0])
 
 
 def interleave(values: Sequence[Value], places: Iterable[Array], lanes: int) -> Value:
@@ -231,14 +321,25 @@ def interleave(values: Sequence[Value], places: Iterable[Array], lanes: int) -> 
     return rearrange(join, *values)
 
 
-def merge(cohorts: Sequence[Cohort]) -> Cohort:
+def merge(cohorts: Sequence[Cohort], dtypes: DTypes) -> Cohort:
     """Joins cohorts that have reached the same basic block."""
     if len(cohorts) == 1:
         return cohorts[0]
-    lanes, places = unite([cohort.lanes for cohort in cohorts])
     values = dict(cohorts[0].values)
-    for register, held in values.items():
-        if any(cohort.values[register] is not held for cohort in cohorts):
-            parts = [cohort.values[register].on(cohort.lanes) for cohort in cohorts]
-            values[register] = Held(interleave(parts, places, lanes.size), lanes)
+    differing = {
+        register
+        for cohort in cohorts[1:]
+        for register, held in values.items()
+        if cohort.values[register] is not held
+    }
+    supersets = (held.lanes for register, held in values.items() if register not in differing)
+    lanes, places = unite([cohort.lanes for cohort in cohorts], supersets)
+    for register in differing:
+        parts = [cohort.values[register].on(cohort.lanes) for cohort in cohorts]
+        if all(isinstance(part, int) and part == parts[0] for part in parts):
+            value = parts[0]
+        else:
+            dtype = dtypes[register]
+            value = interleave([expanded(part, dtype) for part in parts], places, lanes.size)
+        values[register] = Held(value if dtypes[register] is None else contracted(value), lanes)
     return Cohort(lanes, values)

@@ -48,6 +48,19 @@ def begin_lifetime(batch: Batch, buffer: Sliced) -> Array:
     return addresses
 
 
+def live_generation(buffer: Sliced, lanes: LaneSet, origin: int) -> int | None:
+    """The generation bits of a pointer, unless they are stale in some lane."""
+    assert buffer.generations is not None
+    carried = (origin - (buffer.base - _HALF)) >> _SHIFT
+    if lanes.size == 1:
+        is_stale = buffer.generations.item(lanes.index.item()) != carried
+    else:
+        is_all = lanes.size == len(buffer.generations)
+        own = buffer.generations if is_all else buffer.generations.take(lanes.index)
+        is_stale = np.count_nonzero(own != carried)
+    return None if is_stale else carried << _SHIFT
+
+
 def generation_bits(
     batch: Batch, buffer: Sliced, lanes: LaneSet, origins: Array, kind: AccessKind
 ) -> Array:

@@ -53,6 +53,14 @@ class Observer:
     each block. `ids` holds the id of each one's async barrier.
     """
 
+    def follows(self, basic_block: BasicBlock) -> bool:
+        """If not, it may be left untold of the lanes that enter this basic block."""
+        return True
+
+    def watches(self, buffer: Allocation) -> bool:
+        """If not, it may be left untold of the threads' accesses to this buffer."""
+        return True
+
     def enter_block(self, basic_block: BasicBlock, lanes: LaneSet) -> None:
         """These lanes are about to execute all of a basic block."""
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from musair.flat.functions import FlatFunction
 from musair.flat.polling import steering_registers
+from musair.interpreter.affine import DTypes, expanded
 from musair.interpreter.lanes import Cohort
 from musair.interpreter.values import plain, spread
 
@@ -19,8 +20,9 @@ Waiting = list[tuple[int, Cohort]]
 class Progress:
     """A round runs from one resumption of the warps that have yielded to the next."""
 
-    def __init__(self, flat: FlatFunction) -> None:
+    def __init__(self, flat: FlatFunction, dtypes: DTypes) -> None:
         self._flat = flat
+        self._dtypes = dtypes
         self._changes = -1
         self._rounds = self._quiet_rounds = 0
         self._snapshot: Waiting = []
@@ -57,13 +59,16 @@ class Progress:
             self._snapshot = [(at, Cohort(lanes, dict(values))) for at, (lanes, values) in waiting]
         return False
 
+    def _bytes(self, cohort: Cohort, register: int) -> bytes:
+        value = expanded(cohort.values[register].on(cohort.lanes), self._dtypes[register])
+        return spread(plain(value), cohort.lanes.size).tobytes()
+
     def _same(self, now: tuple[int, Cohort], before: tuple[int, Cohort]) -> bool:
         (lanes, values), (old_lanes, old_values) = now[1], before[1]
         if now[0] != before[0] or not np.array_equal(lanes.index, old_lanes.index):
             return False
         return all(
-            spread(plain(held.on(lanes)), lanes.size).tobytes()
-            == spread(plain(old_values[register].on(old_lanes)), lanes.size).tobytes()
+            self._bytes(now[1], register) == self._bytes(before[1], register)
             for register, held in values.items()
             if register in self._steering and held is not old_values[register]
         )

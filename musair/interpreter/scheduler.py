@@ -15,6 +15,7 @@ from musair.interpreter.progress import Progress
 from musair.interpreter.routine import Code, Routine
 from musair.interpreter.semantics.warps import WarpSync, sync_across_ops
 from musair.interpreter.shuffling import Shuffler
+from musair.interpreter.stretches import Stretch, common_edge
 from musair.interpreter.values import Value
 from musair.runtime.arrays import Array, distinct
 from musair.upstream import cf
@@ -23,6 +24,9 @@ from musair.upstream import cf
 _ITERATIONS_PER_TURN = 4096
 # Waiting cohorts keep old values alive, so a long queue is merged.
 _LONGEST_QUEUE = 8
+# But lanes that leave a loop a few at a time would be merged again and again. They let go of the
+# values of other lanes instead.
+_LONGEST_READY_QUEUE = 256
 # When compare-and-swaps fail this many times for each success, fewer blocks are let to compete.
 _TOLERABLE_RETRIES = 8
 
@@ -35,13 +39,6 @@ class Outcome(Enum):
     STUCK = auto()
     # It has polled for long, so other batches get a turn.
     PAUSED = auto()
-
-
-def _enqueue(queue: Queue, index: int, cohort: Cohort) -> None:
-    waiting = queue[index]
-    waiting.append(cohort)
-    if len(waiting) > _LONGEST_QUEUE:
-        waiting[:] = [merge(waiting)]
 
 
 def _entries(queue: Queue) -> Iterator[tuple[int, Cohort]]:
@@ -72,10 +69,13 @@ class Scheduler:
         # Runnable, but other lanes of their warp wait or have yielded.
         self._held: Queue = defaultdict(list)
         self._iterations: Counter[int] = Counter()
-        self._progress = Progress(routine.flat)
+        self._progress = Progress(routine.flat, routine.dtypes)
         everyone = batch.geometry.everyone
         parameters = routine.flat.basic_blocks[0].parameters
-        values = {s: Held(v, everyone) for s, v in zip(parameters, arguments, strict=True)}
+        values = {
+            register: Held(routine.contracted(register, value), everyone)
+            for register, value in zip(parameters, arguments, strict=True)
+        }
         self._ready[0].append(Cohort(everyone, values))
         self._shuffler = shuffler
         # The warps whose turn comes once no others can run.
@@ -94,6 +94,7 @@ class Scheduler:
                 self._held.clear()
             if not ready:
                 if outcome := self._next_round():
+                    batch.reached.clear()
                     return outcome
                 continue
             index = min(ready)
@@ -101,10 +102,20 @@ class Scheduler:
             if batch.is_holding:
                 cohorts = self._runnable(index, cohorts)
             if cohorts:
-                self._advance(code := self.routine.codes[index], cohorts)
+                self._advance(code := self.routine.codes[index], cohorts, goes_on=not shuffler)
                 batch.check_time()
                 if shuffler and shuffler.deals_again(after_meeting=code.gate is not None):
                     self._deal()
+
+    def _enqueue(self, queue: Queue, index: int, cohort: Cohort) -> None:
+        waiting = queue[index]
+        waiting.append(cohort)
+        if len(waiting) <= _LONGEST_QUEUE:
+            return
+        if queue is self._ready and len(waiting) < _LONGEST_READY_QUEUE:
+            waiting[-1] = cohort.apart_from(waiting[0])
+        else:
+            waiting[:] = [merge(waiting, self.routine.dtypes)]
 
     def _deal(self) -> None:
         """Keeps most warps back. A batch that may be stuck is left to repeat itself."""
@@ -123,7 +134,7 @@ class Scheduler:
             warps = cohort.lanes.by_warp
             held, free = cohort.split(warps.to_lanes(self.batch.holds[warps.keys] != 0))
             if held:
-                _enqueue(self._held, index, held)
+                self._enqueue(self._held, index, held)
             if free:
                 runnable.append(free)
         return runnable
@@ -139,21 +150,17 @@ class Scheduler:
     def operands_at(self, index: int, cohort: Cohort) -> list[Value]:
         """Makes a blocking op and `cohort` current, and gives the op's operands."""
         code = self.routine.codes[index]
-        self._load(code, cohort)
+        Stretch(self.batch, self.routine, self._registers, cohort).enter(code)
+        self.batch.lanes = cohort.lanes
         self.batch.instruction = instruction = code.basic_block.instructions[0]
-        return [self._registers[register] for register in instruction.inputs]
+        return self.routine.values(self._registers, instruction.inputs)
 
-    def _load(self, code: Code, cohort: Cohort) -> None:
-        lanes, values = cohort
-        self.batch.lanes, registers = lanes, self._registers
-        for register in code.reads:
-            registers[register] = values[register].on(lanes)
-
-    def _advance(self, code: Code, cohorts: list[Cohort]) -> None:
+    def _advance(self, code: Code, cohorts: list[Cohort], *, goes_on: bool = False) -> None:
+        """If it `goes_on`, it also runs the basic blocks that would be chosen next anyway."""
         index = code.basic_block.index
         if index in self.parked:
             cohorts.append(self.parked.pop(index))
-        cohort = merge(cohorts)
+        cohort = merge(cohorts, self.routine.dtypes)
         if code.gate:
             operands = self.operands_at(index, cohort)
             passing, waiting = cohort.split(code.gate.admit(self.batch, *operands))
@@ -161,29 +168,54 @@ class Scheduler:
                 self.parked[index] = waiting
             if not passing:
                 return
-            cohort = passing
-        self._load(code, cohort)
-        (lanes, values), registers = cohort, self._registers
-        for observer in self.batch.observers:
-            observer.enter_block(code.basic_block, lanes)
-        code.execute(self.batch, registers)
-        for register in code.exports:
-            values[register] = Held(registers[register], lanes)
-        self._leave(code, cohort)
+            cohort, goes_on = passing, goes_on and not self.batch.is_holding
+        self._run(code, cohort, min(self._ready, default=len(self.routine.codes)) if goes_on else 0)
+
+    def _run(self, code: Code, cohort: Cohort, limit: int) -> None:
+        """Stops where lanes part or wait, and before a basic block from `limit` on."""
+        batch, registers, lanes = self.batch, self._registers, cohort.lanes
+        stretch, observers = Stretch(batch, self.routine, registers, cohort), batch.observers
+        stretch.enter(code)
+        while True:
+            basic_block, batch.lanes, yields = code.basic_block, lanes, False
+            for observer in observers:
+                observer.enter_block(basic_block, lanes)
+            code.execute(batch, registers)
+            edge: Edge | None = None
+            if (end := basic_block.end) is None:
+                edge = basic_block.edges[0]
+                yields = basic_block.loop is not None and self._yields(code)
+            elif basic_block.edges:
+                edge = common_edge(code, selector := registers[end.operands[0]])
+                if edge is None and code.diamond and type(selector) is np.ndarray:
+                    edge = stretch.cross(code.diamond, selector, limit)
+                batch.instruction = end
+            if edge is None:
+                self._leave(code, stretch.end(code.handed_on))
+                return
+            target = edge.target
+            is_disturbed = batch.phases_ended or batch.holds_lifted
+            if yields or target.index >= limit or target.is_blocking or is_disturbed:
+                self._follow(edge, stretch.end({*edge.arguments, *target.live_in}), yields=yields)
+                return
+            if basic_block.loop:
+                batch.check_time()
+            code = stretch.jump(edge)
 
     def _leave(self, code: Code, cohort: Cohort) -> None:
+        """By a return, or by a branch at which the lanes may part."""
         batch, basic_block = self.batch, code.basic_block
-        if basic_block.end is None:
-            self._follow(basic_block.edges[0], cohort, yields=self._yields(code))
-            return
+        assert basic_block.end is not None
         batch.instruction = basic_block.end
         if not basic_block.edges:
             if self._ready or self.routine.blocks or batch.is_holding:
                 batch.exit(cohort.lanes)
             return
-        selector = batch.taken_as_is(self._registers[basic_block.end.operands[0]], "in a branch")
+        (operand,) = self.routine.values(self._registers, basic_block.end.operands)
+        selector = batch.taken_as_is(operand, "in a branch")
         if basic_block.end.op_class is cf.ConditionalBranchOp:
-            for edge, lanes in zip(basic_block.edges, cohort.lanes.split(selector), strict=True):
+            halves = cohort.lanes.split(selector, code)
+            for edge, lanes in zip(basic_block.edges, halves, strict=True):
                 if lanes:
                     self._follow(edge, Cohort(lanes, cohort.values))
             return
@@ -191,13 +223,14 @@ class Scheduler:
         for number, case in enumerate(code.cases, 1):
             choice[selector == case] = number
         for number in distinct(choice):
-            lanes, _ = cohort.lanes.split(choice == number)
+            lanes, _ = cohort.lanes.split(choice == number, code)
             assert lanes is not None
             self._follow(basic_block.edges[number], Cohort(lanes, cohort.values))
 
     def _yields(self, code: Code) -> bool:
-        if code.polls or code.basic_block.loop is None:
-            return code.polls
+        """At the latch of a loop."""
+        if code.polls:
+            return True
         self._iterations[code.basic_block.index] += 1
         return self._iterations[code.basic_block.index] % _ITERATIONS_PER_TURN == 0
 
@@ -208,7 +241,7 @@ class Scheduler:
             carried[parameter] = values[argument]
         if yields:
             self.batch.hold(cohort.lanes.by_warp.keys, YIELDED)
-        _enqueue(
+        self._enqueue(
             self.yielded if yields else self._ready, target.index, Cohort(cohort.lanes, carried)
         )
 
@@ -260,7 +293,7 @@ class Scheduler:
             if last_lane is not None and cohort.lanes.index[-1] > last_lane:
                 going, staying = cohort.split(cohort.lanes.index <= last_lane)
                 assert staying is not None
-                _enqueue(self._deferred, index, staying)
+                self._enqueue(self._deferred, index, staying)
             if going:
                 batch.lift(going.lanes.by_warp.keys, YIELDED)
                 self._ready[index].append(going)

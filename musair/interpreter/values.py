@@ -9,6 +9,7 @@ others pay nothing for them.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,9 @@ from musair.runtime.formats import Format, format_of
 
 # An array or an `Undefined`; in host code also a memref, a stream or an event.
 Value = Any
+
+# `np.where` branches for each element, which from about this many on is slower than to mask bits.
+_FEWEST_TO_BLEND = 2048
 
 
 def uniform(number: int, dtype: Any = np.int64) -> Array:
@@ -101,11 +105,16 @@ def rearrange(function: Callable[..., Array], *operands: Value) -> Value:
     return function(*operands)
 
 
-def choose(condition: Array, yes: Value, no: Value) -> Value:
-    def where(a: Array, b: Array) -> Array:
-        return np.where(condition, a, b)
+def _where(condition: Array, yes: Array, no: Array) -> Array:
+    if condition.size < _FEWEST_TO_BLEND or yes.dtype != no.dtype:
+        return np.where(condition, yes, no)
+    a, b = bits_of(yes), bits_of(no)
+    blended: Array = b ^ (a ^ b) * condition.astype(a.dtype)
+    return blended.view(yes.dtype)
 
-    return rearrange(where, yes, no)
+
+def choose(condition: Array, yes: Value, no: Value) -> Value:
+    return rearrange(partial(_where, condition), yes, no)
 
 
 def pick(value: Value, positions: Array | slice) -> Value:

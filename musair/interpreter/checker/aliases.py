@@ -106,6 +106,9 @@ class _BatchAliases(Observer):
             lambda: np.zeros((2, lanes), np.int64)
         )
 
+    def follows(self, basic_block: BasicBlock) -> bool:
+        return bool(basic_block.entered)
+
     def enter_block(self, basic_block: BasicBlock, lanes: LaneSet) -> None:
         for path in basic_block.entered:
             if promise := self._calls.get(path):

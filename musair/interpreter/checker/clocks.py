@@ -82,8 +82,10 @@ class Clocks:
     def block_barrier(self, blocks: Array, now: int) -> None:
         groups = self.columns.groups
         by_block = self.known.reshape(-1, groups, self.columns.count)
-        by_block[blocks] = by_block[blocks].max(axis=1, keepdims=True)
-        by_block[blocks, :, :groups] = now
+        chosen = slice(None) if len(blocks) == len(by_block) else blocks
+        if self.columns.count > groups:
+            by_block[chosen] = by_block[chosen].max(axis=1, keepdims=True)
+        by_block[chosen, :, :groups] = now
 
     def warp_sync(self, lanes: LaneSet, masks: Array, existing: Array, now: int) -> None:
         """`existing` has, for each lane, the lanes that its group ever had."""

@@ -24,6 +24,9 @@ class Exits:
             for loop in facts.barrier_loops.values()
         }
 
+    def follows(self, index: int) -> bool:
+        return index in self._laps or index in self._facts.work
+
     def enter_block(self, index: int, lanes: LaneSet) -> None:
         if index in self._laps and lanes.size < len(self._last_work):
             self._laps[index][lanes.index] += 1

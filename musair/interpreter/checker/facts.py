@@ -40,6 +40,8 @@ class KernelFacts:
         self.has_barriers = ref.BarrierOp in classes
         self.has_thread_copies = ref.CopyAsyncOp in classes
         self.is_asynchronous = not classes.isdisjoint(_ASYNCHRONOUS)
+        # Whether all accesses are the threads' own, and only barriers order them.
+        self.is_plain = not (self.releases or self.has_thread_copies or self.is_asynchronous)
         # Of the ops whose accesses are not plain ones.
         self.roles: dict[Instruction, Role] = {}
         # The reads that a thread may wait with, if it may go on to update what it has read.

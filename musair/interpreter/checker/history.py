@@ -10,6 +10,7 @@ import numpy as np
 
 from musair.interpreter.checker.overflow import Overflow
 from musair.interpreter.checker.stamps import WHO_MASK
+from musair.interpreter.places import PlacedRuns
 from musair.runtime.arrays import Array, Runs
 from musair.runtime.shadow import LARGEST_CELL
 
@@ -23,6 +24,11 @@ class Stamped(NamedTuple):
     runs: Runs
     actors: Array
     offset: int
+
+
+def _count(runs: Runs) -> int:
+    """How many there are, if that can be more than one for each lane."""
+    return 1 if type(runs) is PlacedRuns else runs.starts.size
 
 
 class Holders(NamedTuple):
@@ -69,7 +75,7 @@ class AccessSet:
     def add_later(self, accesses: Stamped) -> None:
         self._history.fit(accesses.runs)
         self._pending.append(accesses)
-        self._pending_size += max(accesses.runs.starts.size, len(accesses.actors)) + 256
+        self._pending_size += max(_count(accesses.runs), len(accesses.actors)) + 256
         self.latest = accesses.offset
         if self._pending_size > _MOST_PENDING:
             self._flush()
@@ -161,5 +167,6 @@ class History:
     def cells(self, runs: Runs, lanes: int) -> Array:
         """The cells of each lane, as (lanes, cells)."""
         self.fit(runs)
-        cells = runs.cells(self.cell).reshape(len(runs.starts), -1)
+        cells = runs.cells(self.cell)
+        cells = cells.reshape(len(cells), -1)
         return cells if len(cells) == lanes else np.broadcast_to(cells, (lanes, cells.shape[1]))

@@ -58,10 +58,9 @@ class Role(NamedTuple):
     is_folded: bool = False
 
 
-_PLAIN = {
-    AccessKind.READ: Role(Manner.READ, AccessKind.READ),
-    AccessKind.WRITE: Role(Manner.WRITE, AccessKind.WRITE),
-}
+PLAIN_READ = Role(Manner.READ, AccessKind.READ)
+PLAIN_WRITE = Role(Manner.WRITE, AccessKind.WRITE)
+_PLAIN = {AccessKind.READ: PLAIN_READ, AccessKind.WRITE: PLAIN_WRITE}
 ATOMIC_READ = Role(Manner.ATOMIC_READ, AccessKind.ATOMIC_READ)
 ATOMIC_WRITE = Role(Manner.ATOMIC_WRITE, AccessKind.ATOMIC_WRITE)
 # For another launch, these are not atomic at all.

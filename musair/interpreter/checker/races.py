@@ -34,6 +34,23 @@ _STRONG_WRITES = VOLATILE_WRITES | {Manner.ATOMIC_WRITE, Manner.BLOCK_WRITE}
 _SUPERSEDED = {Manner.WRITE: set(Manner) - IN_FLIGHT, **dict.fromkeys(VOLATILE_WRITES, VOLATILE)}
 
 
+def _supersede(history: History, key: tuple[object, bool], cells: Array, is_gone: Array) -> None:
+    """Whatever is ordered with a write that changes a cell is ordered with all before it."""
+    if is_gone.any():
+        heir = history.set_of((OVERWRITTEN, key[1])) if key[0] is Manner.WRITE else None
+        history.sets[key].remove(cells.ravel() if is_gone.all() else cells[is_gone], heir)
+
+
+def add_unraced_write(history: History, write: Stamped, changes: Array | None) -> None:
+    """Does to a history of plain accesses what the check of a write that races with none does."""
+    cells = history.cells(write.runs, len(write.actors))
+    for key in (Manner.READ, False), (Manner.WRITE, False):
+        accesses = history.sets.get(key)
+        if changes is not None and accesses and (newest := accesses.newest(cells)) is not None:
+            _supersede(history, key, cells, (newest >= accesses.floor) & changes[:, None])
+    history.set_of((Manner.WRITE, False)).add(cells, (write.actors + write.offset)[:, None])
+
+
 class RaceCheck:
     def __init__(
         self,
@@ -207,14 +224,8 @@ class RaceCheck:
         is_asked = is_live & self._changes if are_blind else is_live
         if not self._check((other, is_asynchronous), accesses, newest, is_asked):
             return
-        # Whatever is ordered with a write that changes a cell is ordered with all before it.
-        if other in _SUPERSEDED.get(manner, ()) and (is_gone := is_live & self._changes).any():
-            heir = (
-                self._history.set_of((OVERWRITTEN, is_asynchronous))
-                if other is Manner.WRITE
-                else None
-            )
-            accesses.remove(self._cells.ravel() if is_gone.all() else self._cells[is_gone], heir)
+        if other in _SUPERSEDED.get(manner, ()):
+            _supersede(self._history, key, self._cells, is_live & self._changes)
 
     def _check_simultaneous_writes(self, between: Between) -> None:
         cells = self._cells.ravel()

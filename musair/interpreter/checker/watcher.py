@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from musair.diagnostics import Actor, InputError, Note, Position
+from musair.diagnostics import Actor, FaultKind, InputError, Note, Position
 from musair.dialects import musa, ref
 from musair.dialects.common.atomic_ops import Ordered
 from musair.dialects.musa import MemoryOrder, Scope, Space
@@ -15,12 +15,21 @@ from musair.flat.control_flow import BasicBlock
 from musair.hardware.targets import LANE_GROUP, SQUAD_THREADS
 from musair.interpreter.batch import Batch
 from musair.interpreter.checker.addresses import Root
+from musair.interpreter.checker.claims import MOST_THREADS, Claims
 from musair.interpreter.checker.clocks import WARPS_PER_SQUAD, columns_for
 from musair.interpreter.checker.exits import Exits
 from musair.interpreter.checker.facts import KernelFacts
 from musair.interpreter.checker.history import History, Stamped
 from musair.interpreter.checker.journal import Journals
-from musair.interpreter.checker.manners import BLOCK_SCOPED, CONFLICTS, Manner, Role, parts_of
+from musair.interpreter.checker.manners import (
+    BLOCK_SCOPED,
+    CONFLICTS,
+    PLAIN_READ,
+    PLAIN_WRITE,
+    Manner,
+    Role,
+    parts_of,
+)
 from musair.interpreter.checker.order import Order, Timeline
 from musair.interpreter.checker.phase_rules import PhaseRules
 from musair.interpreter.checker.races import RaceCheck
@@ -40,6 +49,7 @@ from musair.interpreter.checker.tiles import Accumulators, SwizzleTags
 from musair.interpreter.checker.warp_reductions import WarpReductions
 from musair.interpreter.lanes import LaneSet
 from musair.interpreter.observer import Agent, BufferAccess, Observer
+from musair.interpreter.places import PlacedRuns
 from musair.interpreter.values import spread
 from musair.runtime.arrays import Array, Runs, item_type
 from musair.runtime.buffers import Sliced
@@ -54,8 +64,9 @@ from musair.runtime.streams import Threads
 class _Watched:
     """What is remembered about one buffer, or about shared buffers that overlap."""
 
-    def __init__(self, history: History, used: set[Manner]) -> None:
+    def __init__(self, history: History, used: set[Manner], claims: Claims) -> None:
         self.history = history
+        self.claims = claims
         # The accesses that another one of this kernel could conflict with.
         self.remembers = {manner for manner in Manner if not used.isdisjoint(CONFLICTS[manner])}
         self.released: dict[int, Released] = {}
@@ -80,6 +91,9 @@ class LaunchChecker:
         groups = -(-launch.threads // LANE_GROUP)
         self.columns = columns_for(groups, facts.is_asynchronous)
         self._watched: dict[Allocation, _Watched] = {}
+        threads = launch.blocks * launch.threads
+        self.is_alone = threads == 1 and facts.is_plain
+        self.may_claim = threads < MOST_THREADS and not facts.has_thread_copies
         # Streams keep this after the launch, so it must not hold on to that.
         self.identify = partial(_identify, launch.kernel.name, launch.grid, launch.block)
 
@@ -99,7 +113,8 @@ class LaunchChecker:
             accesses = self.facts.global_accesses
             used = {manner for root, manner in accesses if self._may_be(root, allocation)}
             history = History(allocation.size, blocks_are_unordered=not self.facts.releases)
-            self._watched[allocation] = _Watched(history, used)
+            claims = Claims(history, self.launch.threads, is_shared=False)
+            self._watched[allocation] = _Watched(history, used, claims)
         return self._watched[allocation]
 
     def release_to(self, scope: Scope) -> None:
@@ -161,8 +176,16 @@ class _BatchChecker(Observer):
             return self._checker.watched(buffer)
         if buffer.region not in self._regions:
             history = History(len(buffer.data), blocks_are_unordered=False)
-            self._regions[buffer.region] = _Watched(history, set(Manner))
+            claims = Claims(history, self._batch.geometry.threads, is_shared=True)
+            self._regions[buffer.region] = _Watched(history, set(Manner), claims)
         return self._regions[buffer.region]
+
+    def follows(self, basic_block: BasicBlock) -> bool:
+        index = basic_block.index
+        return index in self._steps or bool(self._exits and self._exits.follows(index))
+
+    def watches(self, buffer: Allocation) -> bool:
+        return buffer.space is not Space.LOCAL or self._checker.facts.is_asynchronous
 
     def enter_block(self, basic_block: BasicBlock, lanes: LaneSet) -> None:
         if self._exits:
@@ -171,6 +194,22 @@ class _BatchChecker(Observer):
             self._journal.enter(basic_block.index, lanes, self._order.timeline.now)
 
     def access(self, access: BufferAccess) -> None:
+        batch, buffer, facts = self._batch, access.buffer, self._checker.facts
+        # Most accesses can only race, and only within their launch.
+        if (
+            facts.is_plain
+            and type(access.runs) is PlacedRuns
+            and batch.instruction not in facts.roles
+            and (type(buffer) is Sliced or not batch.runtime.streams.watches(buffer))
+        ):
+            now, watched = self._order.tick(), self._watched(buffer)
+            role = PLAIN_READ if access.written is None else PLAIN_WRITE
+            if role.manner in watched.remembers or watched.history.sets:
+                self._check(access, role, watched, now)
+        else:
+            self._any_access(access)
+
+    def _any_access(self, access: BufferAccess) -> None:
         batch, buffer, lanes = self._batch, access.buffer, access.lanes
         if access.agent is Agent.MULTIPLY or buffer.space is not Space.LOCAL:
             now = self._order.tick()
@@ -221,13 +260,24 @@ class _BatchChecker(Observer):
         return progress_notes(timeline, (what, timeline.now << TIME_SHIFT | actor))
 
     def _check(self, access: BufferAccess, role: Role, watched: _Watched, now: int) -> None:
-        if role.manner is None:
+        batch, runs = self._batch, access.runs
+        if role.manner is None or self._checker.is_alone:
             return
+        offset = now << TIME_SHIFT | batch.first_block << BLOCK_SHIFT
+        if (
+            type(runs) is PlacedRuns
+            and (role is PLAIN_READ or role is PLAIN_WRITE)
+            and role.manner in watched.remembers
+            and self._checker.may_claim
+            and batch.wants(FaultKind.RACE)
+            and watched.claims.admit(batch, access, runs, offset)
+        ):
+            return
+        watched.claims.hand_over()
         if role.is_folded and isinstance(access.buffer, Sliced):
             if (needed := self._reductions.without_idle_lanes(access)) is None:
                 return
             access = needed
-        offset = now << TIME_SHIFT | self._batch.first_block << BLOCK_SHIFT
         stamped, seen_until = Stamped(access.runs, self._actors(access), offset), None
         if role.manner is Manner.VOLATILE_UPDATE and self._checker.facts.polls:
             addresses, times = self._polled[:, access.lanes.index]
@@ -282,9 +332,15 @@ class _BatchChecker(Observer):
             return
         if self._exits:
             self._exits.at_barrier(lanes)
-        self._last_barrier[lanes.by_block.keys] = self._order.timeline.now
-        floor = int(self._last_barrier[self._batch.alive_in_block > 0].min()) << TIME_SHIFT | 1
+        earliest = self._order.timeline.now
+        if lanes is self._batch.geometry.everyone:
+            self._last_barrier.fill(earliest)
+        else:
+            self._last_barrier[lanes.by_block.keys] = earliest
+            earliest = int(self._last_barrier[self._batch.alive_in_block > 0].min())
+        floor = earliest << TIME_SHIFT | 1
         for watched in self._regions.values():
+            watched.claims.raise_floor(floor)
             for (_, is_asynchronous), accesses in watched.history.sets.items():
                 if not is_asynchronous:
                     accesses.raise_floor(floor)

@@ -1,0 +1,287 @@
+"""With and without its shortcuts, the interpreter gives the same values and the same messages.
+
+Each kernel takes what it does from a table, so that one compilation serves many cases.
+"""
+
+import random
+import warnings
+from collections import Counter
+
+import numpy as np
+import pytest
+
+import musair
+from musair.interpreter import engine, lanes, routine, stretches, values
+from musair.interpreter.checker import claims
+from musair.interpreter.shortcuts import table
+
+from support.kernels import source, zeros
+from support.random_kernels import random_program
+from support.sampling import sampled
+
+BLOCKS, THREADS = 4, 40
+LANES = BLOCKS * THREADS
+
+
+class Both:
+    """A program that is run with shortcuts, and by the semantics alone."""
+
+    def __init__(self, text, **options):
+        self.quick, self.plain = (musair.compile(text, **options) for _ in range(2))
+
+    @staticmethod
+    def outcome(program, arguments):
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            try:
+                result = [each.tobytes() for each in program(*map(np.copy, arguments))]
+            except musair.Fault as fault:
+                result = str(fault)
+        return result, [str(each.message) for each in caught]
+
+    def agree(self, *arguments):
+        """Says whether the run is free of faults."""
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(routine, "SHORTCUTS", {})
+            patch.setattr(routine, "diamond_at", lambda _: None)
+            expected = self.outcome(self.plain, arguments)
+        assert self.outcome(self.quick, arguments) == expected, arguments[0].tolist()
+        return not isinstance(expected[0], str)
+
+
+@pytest.fixture(autouse=True)
+def small_limits(monkeypatch):
+    monkeypatch.setattr(engine, "BATCH_LANES", 2 * THREADS)
+    monkeypatch.setattr(values, "_FEWEST_TO_BLEND", 16)
+    monkeypatch.setattr(lanes, "_LANES_PER_SEARCH", 4)
+
+
+def count_calls(monkeypatch, counts, owner, name, label):
+    """Counts under `label(result)`."""
+    original = getattr(owner, name)
+
+    def counted(*arguments, **keywords):
+        result = original(*arguments, **keywords)
+        counts[label(result)] += 1
+        return result
+
+    monkeypatch.setattr(owner, name, counted)
+
+
+FIELDS = "action first last flip scale start by_block value table chance"
+ACTIONS = [f"{verb} {memory}" for memory in ("g", "s", "own") for verb in ("read", "write")]
+MEMORIES = {"g": "$g", "s": "memref<128xi32, 3>", "own": "memref<128xi32, 5>"}
+
+
+def access_case(number, action):
+    verb, memory = action.split()
+    if verb == "read":
+        return f"""case {number} {{
+          %found = memref.load %{memory}[%at] : {MEMORIES[memory]}
+          %sum = arith.addi %found, %seen : i32
+          scf.yield %sum : i32
+        }}"""
+    return f"""case {number} {{
+          memref.store %stored, %{memory}[%at] : {MEMORIES[memory]}
+          scf.yield %seen : i32
+        }}"""
+
+
+def accesses_kernel():
+    loads = "\n".join(
+        f"%{name} = memref.load %rows[%row, %c{number}] : $rows"
+        for number, name in enumerate(FIELDS.split())
+    )
+    cases = "\n".join(access_case(*each) for each in enumerate(ACTIONS))
+    return f"""
+  %s = simt.shared "s" : {MEMORIES["s"]}
+  %own = simt.local : {MEMORIES["own"]}
+  %lane = arith.index_cast %lane_x : i32 to index
+  scf.for %each = %lane to %c120 step %c{THREADS} {{
+    memref.store %lane_x, %s[%each] : {MEMORIES["s"]}
+  }}
+  scf.for %each = %c0 to %c3 step %c1 {{
+    memref.store %lane_x, %own[%each] : {MEMORIES["own"]}
+  }}
+  simt.barrier
+  %luck = memref.load %noise[%t] : $noise
+  %length = memref.load %rows[%c0, %c0] : $rows
+  %end = arith.index_cast %length : i32 to index
+  %total = scf.for %row = %c1 to %end step %c1 iter_args(%seen = %i0) -> (i32) {{
+    {loads}
+    %meets = arith.cmpi eq, %action, %i{len(ACTIONS)} : i32
+    scf.if %meets {{
+      simt.barrier
+    }}
+    %from = arith.cmpi sge, %lane_x, %first : i32
+    %to = arith.cmpi sle, %lane_x, %last : i32
+    %is_lucky = arith.cmpi slt, %luck, %chance : i32
+    %is_within = arith.andi %from, %to : i1
+    %takes_part = arith.andi %is_within, %is_lucky : i1
+    %next = scf.if %takes_part -> (i32) {{
+      %gathers = arith.cmpi ne, %table, %i0 : i32
+      %flipped = arith.xori %lane_x, %flip : i32
+      %number = arith.select %gathers, %luck, %flipped : i32
+      %scaled = arith.muli %number, %scale overflow<nsw> : i32
+      %moved = arith.muli %block_x, %by_block : i32
+      %partial = arith.addi %scaled, %moved : i32
+      %index = arith.addi %partial, %start overflow<nsw> : i32
+      %at = arith.index_cast %index : i32 to index
+      %varies = arith.cmpi slt, %value, %i0 : i32
+      %stored = arith.select %varies, %tid, %value : i32
+      %which = arith.index_cast %action : i32 to index
+      %result = scf.index_switch %which -> i32
+        {cases}
+        default {{
+          scf.yield %seen : i32
+        }}
+      scf.yield %result : i32
+    }} else {{
+      scf.yield %seen : i32
+    }}
+    scf.yield %next : i32
+  }}
+  memref.store %total, %out[%t] : $out"""
+
+
+def random_access(generator, memory):
+    choice = generator.choice
+    if generator.random() < (0.2 if memory == "s" else 0.03):
+        return [len(ACTIONS), 0, -1, *[0] * 7]
+    action = ACTIONS.index(f"{choice(['read', 'write'])} {memory}")
+    first, last = choice([(0, 39), (0, 39), (0, 19), (20, 39), (0, 0), (1, 1), (33, 33), (1, 39)])
+    flip, scale = choice([0, 0, 0, 1]), choice([1, 1, 1, 1, 2, 0, -1])
+    start = choice([0, 0, 0, 1, -1, 20, 39, 40, 80, 126])
+    by_block = choice([128, 128, 128, 40, 0]) if memory == "g" else choice([0, 0, 0, 1])
+    value, gathers, chance = choice([0, 7, 7, -1]), choice([0, 0, 0, 1]), choice([99, 99, 99, 20])
+    return [action, first, last, flip, scale, start, by_block, value, gathers, chance]
+
+
+def access_arguments(rows, noise):
+    padded = zeros(24, len(FIELDS.split()))
+    padded[0, 0], padded[1 : len(rows) + 1] = len(rows) + 1, np.reshape(rows, (-1, padded.shape[1]))
+    return {"rows": padded, "noise": noise, "g": zeros(512), "out": zeros(LANES)}
+
+
+@pytest.mark.parametrize("keep_going", [False, True])
+@pytest.mark.parametrize("seed", sampled(range(12), [0]))
+def test_accesses(seed, keep_going, monkeypatch):
+    generator, counts = random.Random(2 * seed + keep_going), Counter()
+    noise = np.array([generator.sample(range(THREADS), THREADS) for _ in range(BLOCKS)], np.int32)
+    noise = noise.ravel()
+    text = source(accesses_kernel(), access_arguments([], noise), grid=BLOCKS, block=THREADS)
+    both = Both(text, keep_going=keep_going)
+    count_calls(monkeypatch, counts, claims.Claims, "admit", lambda found: f"admitted {found}")
+    count_calls(monkeypatch, counts, claims, "add_unraced_write", lambda _: "handed over")
+    for memory in ("s", "g", "own", "s", "g"):
+        # Random programs nearly all have a fault, so only a clean one is made longer.
+        rows = []
+        monkeypatch.setattr(claims, "_MOST_BYTES", generator.choice([1 << 23, 1 << 23, 4000]))
+        for _ in range(8 if memory == "own" else 20):
+            longer = [*rows, random_access(generator, memory)]
+            is_clean = both.agree(*access_arguments(longer, noise).values())
+            counts[is_clean] += 1
+            rows = longer if is_clean or (keep_going and generator.random() < 0.1) else rows
+    assert len(counts) == 5, counts
+
+
+CHECKED = ("addi", "subi", "muli", "shli")
+UNCHECKED = "andi ori xori shrsi shrui minsi maxsi minui maxui"
+DIVISIONS = ("divsi", "remsi", "divui", "remui")
+COMPARISONS = "eq ne slt sle sgt sge ult ule ugt uge"
+
+
+def arithmetic_kernel(type, narrower):
+    """Each operand is the same in all lanes, affine in the thread or the block, or loaded."""
+    lines = [f"%own = memref.load %noise[%t] : $noise\n%zero = arith.constant 0 : {type}"]
+    for name in ("lane_x", "tid"):
+        lines.append(f"%{name}_index = arith.index_cast %{name} : i32 to index")
+        lines.append(f"%{name}_wide = arith.index_cast %{name}_index : index to {type}")
+    for row, name in enumerate("ab"):
+        lines.append(f"""
+  %{name}_form = memref.load %rows[%c{row}, %c0] : $rows
+  %{name}_scale = memref.load %rows[%c{row}, %c1] : $rows
+  %{name}_offset = memref.load %rows[%c{row}, %c2] : $rows
+  %{name}_is_own = arith.cmpi eq, %{name}_form, %zero : {type}
+  %{name}_is_lane = arith.cmpi slt, %{name}_form, %zero : {type}
+  %{name}_id = arith.select %{name}_is_lane, %lane_x_wide, %tid_wide : {type}
+  %{name}_base = arith.select %{name}_is_own, %own, %{name}_id : {type}
+  %{name}_scaled = arith.muli %{name}_base, %{name}_scale : {type}
+  %{name} = arith.addi %{name}_scaled, %{name}_offset : {type}""")
+    results = [f"arith.{op} %a, %b : {type}" for op in (*CHECKED, *UNCHECKED.split())]
+    results += [f"arith.{op} %a, %b overflow<nsw> : {type}" for op in CHECKED]
+    for predicate in COMPARISONS.split():
+        lines.append(f"%{predicate} = arith.cmpi {predicate}, %a, %b : {type}")
+        results.append(
+            f"arith.ext{'s' if predicate[0] == 's' else 'u'}i %{predicate} : i1 to {type}"
+        )
+    lines.append(f"%low = arith.trunci %a : {type} to {narrower}")
+    results += [f"arith.{op} %low : {narrower} to {type}" for op in ("extsi", "extui")]
+    # The lanes that would overflow or divide by zero may be those that take the other way.
+    for op, condition in [*((op, "ne") for op in DIVISIONS), ("addi", "slt"), ("muli", "ugt")]:
+        flags = "{musa.nsw}" if op.endswith("si") else "overflow<nsw>" if op in CHECKED else ""
+        lines.append(f"%if_{op} = arith.cmpi {condition}, %b, %zero : {type}")
+        results.append(f"""scf.if %if_{op} -> ({type}) {{
+          %inner = arith.{op} %a, %b {flags} : {type}
+          scf.yield %inner : {type}
+        }} else {{
+          scf.yield %a : {type}
+        }}""")
+    for number, result in enumerate(results):
+        # The bounds that were found for a result decide what is made of it.
+        lines.append(f"""%r{number} = {result}
+          %less{number} = arith.cmpi slt, %r{number}, %b : {type}
+          %chosen{number} = arith.select %less{number}, %r{number}, %a : {type}
+          memref.store %r{number}, %out[%c0, %c{number}, %t] : $out
+          memref.store %chosen{number}, %out[%c1, %c{number}, %t] : $out""")
+    return "\n".join(lines), len(results)
+
+
+@pytest.mark.parametrize("bits", sampled([32, 64, 16], [32, 64]))
+@pytest.mark.parametrize("seed", sampled(range(6), [0]))
+def test_arithmetic(seed, bits, monkeypatch):
+    generator, counts, dtype = random.Random(seed + bits), Counter(), np.dtype(f"i{bits // 8}")
+    body, count = arithmetic_kernel(f"i{bits}", f"i{bits // 2}")
+    arrays = {
+        "rows": zeros(2, 3, dtype=dtype),
+        "noise": zeros(LANES, dtype=dtype),
+        "out": zeros(2, count, LANES, dtype=dtype),
+    }
+    both, top = Both(source(body, arrays, grid=BLOCKS, block=THREADS)), 2 ** (bits - 1)
+    count_calls(monkeypatch, counts, stretches.Stretch, "cross", lambda edge: edge is None)
+    scales = [0, 0, 0, 1, 1, 1, 1, -1, 2, 6, -4, top // 128, top // 32]
+    offsets = [0, 0, 1, -1, 2, 3, 8, -20, 39, bits, 2 ** (bits // 2 - 1), top - 1, top - 40, -top]
+    for _ in range(40):
+        rows = [[generator.choice(each) for each in ([-1, 0, 1], scales, offsets)] for _ in "ab"]
+        reach = generator.choice([1, 5, 100, top])
+        least = generator.choice([0, -reach])
+        noise = [generator.randrange(least, reach) for _ in range(LANES)]
+        assert both.agree(np.array(rows, dtype), np.array(noise, dtype), arrays["out"])
+    assert counts[True] and counts[False]
+
+
+@pytest.mark.parametrize("seed", sampled(range(40), [1, 5]))
+def test_random_kernels(seed):
+    text, arguments = random_program(seed)
+    assert Both(text).agree(*arguments)
+
+
+def test_a_serial_loop_leaves_no_op_to_the_semantics(monkeypatch):
+    body = """
+  %own = simt.local : memref<8xi32, 5>
+  memref.store %i1, %own[%c0] : memref<8xi32, 5>
+  scf.for %step = %c0 to %c200 step %c1 {
+    %next = arith.addi %step, %c1 : index
+    %from = arith.remui %step, %c8 : index
+    %to = arith.remui %next, %c8 : index
+    %old = memref.load %own[%from] : memref<8xi32, 5>
+    %new = arith.muli %old, %i3 : i32
+    memref.store %new, %own[%to] : memref<8xi32, 5>
+  }
+  %last = memref.load %own[%c0] : memref<8xi32, 5>
+  memref.store %last, %out[%t] : $out"""
+    counts = Counter()
+    count_calls(monkeypatch, counts, table, "expanded", lambda _: "operands")
+    out = musair.compile(source(body, {"out": zeros(1)}, block=1))(zeros(1))
+    assert out.view(np.uint32)[0] == 3**200 % 2**32
+    assert counts["operands"] < 50
