@@ -69,6 +69,8 @@ class ImportedCode:
         cache.write_entry(_KIND, f"{self.key} {part}", data)
 
     def _new_importer(self, *, may_be_missing: bool = False) -> Importer:
+        # This comes first, since it makes the dialects cheaper to import.
+        import musair.upstream.patches.definitions  # noqa: F401
         from musair.cpp.importer import Importer
 
         texts = list(map(expand, self._packed_texts))

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-RARELY = 1_000_000
+RARELY = 100_000
 """New objects between two collections. Erased IR is cyclic, so the collector cannot be off."""
 
 _lock = threading.Lock()

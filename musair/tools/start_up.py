@@ -5,12 +5,10 @@ import gc
 import os
 from importlib import import_module
 
-from musair.support.collector import RARELY
-
 
 def hasten_imports() -> None:
     # Nearly all that is allocated lives until exit, so collecting often is time lost.
-    gc.set_threshold(RARELY)
+    gc.set_threshold(1_000_000)
     # So is the collection at exit.
     atexit.register(gc.freeze)
     # The matrices are small, and idle BLAS threads spin.

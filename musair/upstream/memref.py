@@ -26,7 +26,6 @@ from xdsl.traits import SymbolTable
 from xdsl.utils.exceptions import VerifyException
 
 from musair.upstream import memref_shapes  # noqa: F401
-from musair.upstream.attribute_parser import parse_resource
 from musair.upstream.checks import require, require_types, verify_alignment, verify_indices
 from musair.upstream.patches.ops import optional, patch_op
 from musair.upstream.patches.patch import replaces
@@ -162,6 +161,8 @@ def _parse_initial_value(parser: Parser, type: TensorType[Any]) -> Attribute:
     if parser.parse_optional_keyword("uninitialized"):
         return UnitAttr()
     if parser.parse_optional_keyword("dense_resource"):
+        from musair.upstream.attribute_parser import parse_resource
+
         return parse_resource(parser, type)
     parser.parse_keyword("dense", ", 'dense_resource' or 'uninitialized'")
     return parser.parse_dense_int_or_fp_elements_attr(type)

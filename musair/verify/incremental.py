@@ -63,7 +63,7 @@ class _Snapshot(NamedTuple):
 class OpVerifier:
     """Remembers the functions that it has found valid, and passes over those that stay so.
 
-    Taking a snapshot costs about a twentieth of verifying.
+    Taking a snapshot costs a fraction of verifying.
     """
 
     def __init__(self, module: ModuleOp) -> None:

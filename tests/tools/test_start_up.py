@@ -27,3 +27,21 @@ def test_reading_a_file_imports_no_other_level(example, unneeded):
     )
     assert "musair.dialects.musa" in imported
     assert not imported & unneeded
+
+
+def imported_by(script, *arguments):
+    command = [sys.executable, "-c", f"import sys; {script}; print(*sys.modules, file=sys.stderr)"]
+    done = subprocess.run([*command, *arguments], capture_output=True, text=True, check=True)
+    return done.stderr.split()
+
+
+def test_musa_opt_loads_what_is_for_runs_only_to_check_passes():
+    script = "from musair.tools.opt import main; assert main(sys.argv[1:]) == 0"
+    imported = imported_by(script, EXAMPLES / "tme_copy.mlir", "--cse")
+    assert not {"musair.runtime.options", "musair.support.cache"} & set(imported)
+
+
+def test_no_command_imports_xdsl_before_it_has_prepared_for_that():
+    imported = imported_by("from musair.tools import cc, opt, run, translate, _musart")
+    assert "musair.tools.run" in imported
+    assert "xdsl" not in imported

@@ -4,6 +4,7 @@ import gc
 import subprocess
 import sys
 import typing
+from functools import partial
 
 import pytest
 from xdsl.ir import Operation
@@ -57,8 +58,9 @@ def test_an_op_is_not_taken_for_one_with_other_regions(second, message):
         load_module(text)
 
 
-def test_the_collector_is_left_as_it_was():
-    before = gc.get_threshold()
+def test_the_collector_is_left_as_it_was(request):
+    request.addfinalizer(partial(gc.set_threshold, *gc.get_threshold()))
+    gc.set_threshold(*(before := (700, 9, 8)))
     with collecting_rarely():
         musair.compile(PROGRAM)
         assert gc.get_threshold() == (RARELY, *before[1:])

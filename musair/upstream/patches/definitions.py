@@ -8,11 +8,21 @@ from dataclasses import FrozenInstanceError, make_dataclass
 from functools import cache, lru_cache
 from inspect import get_annotations
 from operator import attrgetter
-from typing import Any, NoReturn, get_origin
+from typing import Any, NoReturn, get_args, get_origin
 
 from xdsl import irdl
 from xdsl.ir import ParametrizedAttribute
-from xdsl.irdl import AnyOf, BaseAttr, ParamAttrConstraint, attributes
+from xdsl.irdl import (
+    AnyOf,
+    AttrConstraint,
+    BaseAttr,
+    EqIntConstraint,
+    ParamAttrConstraint,
+    RangeLengthConstraint,
+    RangeOf,
+    attributes,
+    operations,
+)
 
 from musair.upstream.patches.patch import complete, patch, speeds_up
 
@@ -29,12 +39,23 @@ def _convert_once(hint: Any, order: object, allow_type_var: bool) -> Any:
 @speeds_up(attributes, "irdl_to_attr_constraint")
 def _to_constraint(irdl: Any, *, allow_type_var: bool = False) -> Any:
     """xDSL converts a hint such as `IntegerAttr[I32]` again for each field, and for each `isa`."""
-    if get_origin(irdl) is not None:
+    if isinstance(irdl, AttrConstraint):
+        return irdl
+    if isinstance(irdl, type) or get_origin(irdl) is not None:
         try:
-            return _convert_once(irdl, irdl.__args__, allow_type_var)
+            return _convert_once(irdl, get_args(irdl), allow_type_var)
         except TypeError:
             pass  # A part of it cannot be hashed.
     return _convert(irdl, allow_type_var=allow_type_var)
+
+
+_ONE = EqIntConstraint(1)
+
+
+@speeds_up(operations, "single_range_constr_coercion")
+def _one_of(constraint: Any) -> Any:
+    """xDSL runs an import statement and converts the length, for each operand and result."""
+    return RangeLengthConstraint(RangeOf(_to_constraint(constraint)), _ONE)
 
 
 _merge_choices = AnyOf.get

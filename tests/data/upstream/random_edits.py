@@ -1,15 +1,18 @@
 """Prints what seeded edits and walks give. With an argument, xDSL is patched first."""
 
+import copy
+import dataclasses
 import pickle
 import random
 import sys
 
+if sys.argv[1:]:
+    import musair.upstream.patches.core.speed  # noqa: F401
+
+from xdsl import irdl
 from xdsl.dialects import arith, builtin, cf, memref, test
 from xdsl.ir import Block, Region
 from xdsl.rewriter import Rewriter
-
-if sys.argv[1:]:
-    import musair.upstream.patches.core.speed  # noqa: F401
 
 
 def state(module):
@@ -67,3 +70,17 @@ for seed in range(20):
 shaped = builtin.TensorType(builtin.i32, [2, 3])
 print(len({shaped, builtin.TensorType(builtin.i32, [2, 3])}), shaped.get_shape())
 print(list(vars(pickle.loads(pickle.dumps(shaped)))))
+
+
+hints = [builtin.AnyFloat, builtin.IntegerAttr[builtin.I32], builtin.IndexType | builtin.I1]
+for first in hints:
+    for second in hints:
+        either = irdl.AnyOf.get(irdl.irdl_to_attr_constraint(first), second)
+        print(irdl.OperandDef(either))
+for one in (builtin.f32, builtin.IndexType(), shaped, builtin.SymbolRefAttr("a", ["b"])):
+    print(repr(one), one.__match_args__, [field.name for field in dataclasses.fields(one)])
+    print(one == one.new(one.parameters), one == builtin.f16, hash(one) == hash(copy.copy(one)))
+    try:
+        one.shape = None
+    except dataclasses.FrozenInstanceError as error:
+        print(error)
