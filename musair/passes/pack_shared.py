@@ -21,9 +21,9 @@ from musair.rewrite.buffers import (
     touches_of,
     wait_for,
 )
-from musair.rewrite.builder import Builder, replace_results
+from musair.rewrite.index_folding import fold_indices
 from musair.rewrite.kernel_steps import kernels_for, last_step, record_step
-from musair.upstream import arith, memref, scf
+from musair.upstream import memref, scf
 from musair.upstream.locations import error_at
 
 __all__ = ["PackShared"]
@@ -98,16 +98,16 @@ def _assign_offsets(kernel: simt.KernelOp) -> int:
     return max(end for _, end, _ in placed)
 
 
-def _fix_pitch(buffer: simt.SharedOp) -> None:
-    """The shape is final now, and the accesses must claim no more alignment than its rows have."""
-    shape, code = buffer.result.type.get_shape(), Builder(buffer)
-    for op in [use.operation for use in buffer.result.uses]:
-        if isinstance(op, memref.DimOp) and constant_int(op.index) == len(shape) - 1:
-            for user in [use.operation for use in op.result.uses]:
-                if isinstance(user, arith.IndexCastOp):
-                    replace_results(user, [code.value(shape[-1], user.result.type)])
-            replace_results(op, [code.value(shape[-1])])
-    code.sweep()
+def _pitches(buffer: simt.SharedOp) -> dict[Operation, int]:
+    """The ops that ask for the length of a row, with their answer."""
+    shape, users = buffer.result.type.get_shape(), [use.operation for use in buffer.result.uses]
+    sizes = (op for op in users if isinstance(op, memref.DimOp))
+    return {op: shape[-1] for op in sizes if constant_int(op.index) == len(shape) - 1}
+
+
+def _limit_alignment(buffer: simt.SharedOp) -> None:
+    """The accesses must claim no more alignment than the buffer's rows have."""
+    shape = buffer.result.type.get_shape()
     if len(shape) < 2 or shape[0] == 1:
         return
     row_bytes = shape[-1] * musa.size_of(buffer.result.type.element_type)
@@ -117,9 +117,14 @@ def _fix_pitch(buffer: simt.SharedOp) -> None:
 
 
 def _pack_generated(kernel: simt.KernelOp) -> None:
+    # The shapes are final now.
+    pitches: dict[Operation, int] = {}
     for buffer in shared_buffers(kernel):
         if SCRATCH in buffer.attributes:
-            _fix_pitch(buffer)
+            pitches |= _pitches(buffer)
+            _limit_alignment(buffer)
+    if pitches:
+        fold_indices(kernel, pitches)
     target = musa.target_of(kernel)
     if (needed := _assign_offsets(kernel)) > target.shared_bytes:
         raise error_at(

@@ -7,7 +7,7 @@ shape of its tile and the loop that it belongs in.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import isnan
 
 from xdsl.dialects.builtin import (
@@ -29,7 +29,7 @@ from xdsl.ir import Attribute, Operation, SSAValue
 
 from musair.tensor_graph.index import Atom, Index, Indices, Variable
 from musair.tensor_graph.shapes import INDEX_ARITHMETIC
-from musair.upstream import arith
+from musair.upstream import arith, math
 
 INDEX = IndexType()
 
@@ -38,6 +38,9 @@ STATE = Variable(Index.of(1))
 
 FOLDED_FLOATS = (BFloat16Type, Float16Type, Float32Type)
 """The types to which a constant is narrowed while compiling."""
+
+_POWERS = (math.FPowIOp, math.PowFOp)
+_NARROW_FLOATS = [each() for each in FOLDED_FLOATS]
 
 
 @dataclass(frozen=True)
@@ -283,6 +286,9 @@ class Graph:
             number = first.number
             if number is not None and not isnan(number):
                 return self.constant(result.round(number), result)
+        elif operator.kind in _POWERS and operands[1].number == 2 and result in _NARROW_FLOATS:
+            # The square is exact in f64, in which a power is computed, so the value is the same.
+            return self.node(replace(operator, kind=arith.MulfOp), result, first, first)
         return self.node(operator, result, *operands)
 
     def compare(self, predicate: str, left: Node, right: Node) -> Node:

@@ -10,6 +10,7 @@ from musair.diagnostics import Fault, Timeout
 from musair.dialects import tile
 from musair.driver.passes import lower
 from musair.driver.source import load_module
+from musair.passes.outline_kernels.plan import Planner
 from musair.upstream import arith
 
 pytestmark = pytest.mark.both_engines
@@ -114,3 +115,97 @@ def test_a_timeout_names_the_launch_if_there_are_several(second, arguments, line
     with pytest.raises(Timeout) as caught:
         run(*arguments)
     assert launch_lines(caught.value) == lines
+
+
+def chain(*bodies, size="4"):
+    """One kernel for each body, each on a line of its own and with an argument of its own."""
+    count = len(bodies)
+    lines = [
+        f"%y{n} = linalg.map ins(%x{n} : !v) outs(%x{n} : !v) (%e: i32, %old: i32)"
+        f" {{ {body}  linalg.yield %r : i32 }}"
+        for n, body in enumerate(bodies)
+    ]
+    types = ", ".join(["!v"] * count)
+    return "\n".join(
+        [
+            f"!v = tensor<{size}xi32> func.func @main("
+            + "".join(f"%x{n}: !v, " for n in range(count))
+            + f"%s: i32, %t: i32) -> ({types}) {{"
+            + " %two = arith.constant 2 : i32  %six = arith.constant 6 : i32",
+            *lines,
+            f"return {', '.join(f'%y{n}' for n in range(count))} : {types} }}",
+        ]
+    )
+
+
+def count_kernels(module):
+    return sum(isinstance(op, tile.KernelOp) for op in module.ops)
+
+
+@pytest.fixture
+def plans(monkeypatch):
+    made, plan = [], Planner.plan
+    monkeypatch.setattr(Planner, "plan", lambda planner: made.append(planner) or plan(planner))
+    return made
+
+
+@pytest.mark.parametrize("size", ["4", "?"])
+def test_regions_differ_in_their_constants_but_not_in_their_arguments(plans, size):
+    factors = ["%two", "%six", "%s", "%t", "%two", "%e", "%old"]
+    module = load_module(chain(*(f"%r = arith.muli %e, {f} : i32" for f in factors), size=size))
+    lower(module, "tile")
+    # Each argument has a dynamic size of its own, so twins show only in their code.
+    assert (len(plans), count_kernels(module)) == (5 if size == "4" else 7, 4)
+    xs = [np.arange(4, dtype=np.int32) + n for n in range(len(factors))]
+    expected = [x * f for x, f in zip(xs, [2, 6, 3, 5, 2, xs[5], xs[6]], strict=True)]
+    assert_array_equal(musair.compile(module)(*xs, 3, 5), expected)
+
+
+@pytest.mark.parametrize("size", [1, 3000])
+def test_kernels_that_assert_are_shared_and_fail_at_their_own_lines(plans, size):
+    body = (
+        '%a = arith.cmpi ne, %e, %two : i32  cf.assert %a, "two" '
+        '%b = arith.cmpi ne, %e, %six : i32  cf.assert %b, "six"  %r = arith.addi %e, %s : i32'
+    )
+    module = load_module(chain(body, body, body, size=size))
+    lower(module, "tile")
+    assert (len(plans), count_kernels(module)) == (1, 1)
+    run, good = musair.compile(module), np.ones(size, np.int32)
+    assert_array_equal(run(good, good, good, 4, 0), [good + 4] * 3)
+    for place in range(3):
+        for number, message in ((2, "two"), (6, "six")):
+            xs = [good.copy() for _ in range(3)]
+            xs[place][size // 2] = number
+            with pytest.raises(Fault, match=message) as caught:
+                run(*xs, 4, 0)
+            assert caught.value.position.line == place + 2
+
+
+def test_an_assertion_keeps_its_line_if_its_twin_has_one_location_for_all_ops():
+    def body(first, second):
+        return (
+            f'%a = arith.cmpi ne, %e, %two : i32 loc("m.py":{first}:1) '
+            f'cf.assert %a, "two" loc("m.py":{second}:1)  %r = arith.addi %e, %s : i32'
+        )
+
+    run = musair.compile(chain(body(10, 10), body(20, 21), body(30, 30)))
+    for place, line in enumerate((10, 21, 30)):
+        with pytest.raises(Fault) as caught:
+            run(*(np.full(4, 2 * (n == place), np.int32) for n in range(3)), 0, 0)
+        assert caught.value.position.line == line
+
+
+@pytest.mark.parametrize("type", ["f16", "f32"])
+def test_a_square_is_a_product_with_the_value_of_the_power(type):
+    module = load_module(
+        f"""!v = tensor<4096x{type}> func.func @main(%x: !v) -> !v {{
+          %two = arith.constant dense<2> : tensor<4096xi64>
+          %y = math.fpowi %x, %two : !v, tensor<4096xi64>
+          return %y : !v }}"""
+    )
+    lower(module, "tile")
+    assert "math.fpowi" not in {op.name for op in module.walk()}
+    dtype = np.dtype(type.replace("f", "float"))
+    x = np.random.default_rng(0).integers(0, 256, 4096 * dtype.itemsize, np.uint8).view(dtype)
+    with np.errstate(all="ignore"):
+        assert_array_equal(musair.compile(module)(x), (x.astype(np.float64) ** 2).astype(dtype))

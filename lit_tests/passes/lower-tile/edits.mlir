@@ -20,7 +20,7 @@
 // RUN: FileCheck %s --check-prefix=LARGER < %t.json
 // PADDED-DAG:  %[[BUFFER:.+]] = simt.shared "t" offset 0 : memref<128x9xi32, 3>
 // PADDED-DAG:  simt.store {{.*}} align 4 : vector<8xi32>, !musa.ptr<shared>
-// PADDED-DAG:  vector.broadcast %c9
+// PADDED-DAG:  arith.constant dense<[0, 18, 36, 54, 72, 90, 108, 126]>
 // LARGER: "shared_bytes": 4608
 
 // Element (r, c) of x is 100 * r + c. The result is every ninth column of y.

@@ -89,123 +89,103 @@
 // WMMA-ALL-NEXT: {{^}}    %[[V7:[-.$0-9A-Z_a-z]+]] = arith.addi %[[V4]], %[[V6]] : index{{$}}
 // WMMA-ALL-NEXT: {{^}}    %[[V8:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V7]], %[[C2]] : index{{$}}
 // WMMA-ALL-NEXT: {{^}}    %[[V9:[-.$0-9A-Z_a-z]+]] = arith.constant dense<[0, 1, 2, 3, 4, 5, 6, 7, 3072, 3073, 3074, 3075, 3076, 3077, 3078, 3079]> : vector<16xindex>{{$}}
-// WMMA-ALL-NEXT: {{^}}    %[[C40_I32:[-.$0-9A-Z_a-z]+]] = arith.constant 40 : i32{{$}}
-// WMMA-ALL-NEXT: {{^}}    %[[C40:[-.$0-9A-Z_a-z]+]] = arith.constant 40 : index{{$}}
 // WMMA-ALL-NEXT: {{^}}    %[[V10:[-.$0-9A-Z_a-z]+]] = simt.shared "left" offset 0 : memref<64x40xf16, 3>{{$}}
 // WMMA-ALL-NEXT: {{^}}    %[[C1:[-.$0-9A-Z_a-z]+]] = arith.constant 1 : index{{$}}
 // WMMA-ALL-NEXT: {{^}}    %[[V11:[-.$0-9A-Z_a-z]+]] = musa.pointer_of %[[V10]][%[[V5]], %[[V4]]] : memref<64x40xf16, 3> -> !musa.ptr<shared>{{$}}
-// WMMA-ALL-NEXT: {{^}}    %[[V12:[-.$0-9A-Z_a-z]+]] = arith.constant dense<[0, 32]> : vector<2xindex>{{$}}
-// WMMA-ALL-NEXT: {{^}}    %[[V13:[-.$0-9A-Z_a-z]+]] = arith.constant dense<[0, 1, 2, 3, 4, 5, 6, 7]> : vector<8xindex>{{$}}
-// WMMA-ALL-NEXT: {{^}}    %[[V14:[-.$0-9A-Z_a-z]+]] = vector.broadcast %[[C40]] : index to vector<2xindex>{{$}}
-// WMMA-ALL-NEXT: {{^}}    %[[V15:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V12]], %[[V14]] : vector<2xindex>{{$}}
-// WMMA-ALL-NEXT: {{^}}    %[[V16:[-.$0-9A-Z_a-z]+]] = vector.shape_cast %[[V15]] : vector<2xindex> to vector<2x1xindex>{{$}}
-// WMMA-ALL-NEXT: {{^}}    %[[V17:[-.$0-9A-Z_a-z]+]] = vector.broadcast %[[V16]] : vector<2x1xindex> to vector<2x8xindex>{{$}}
-// WMMA-ALL-NEXT: {{^}}    %[[V18:[-.$0-9A-Z_a-z]+]] = vector.shape_cast %[[V17]] : vector<2x8xindex> to vector<16xindex>{{$}}
-// WMMA-ALL-NEXT: {{^}}    %[[V19:[-.$0-9A-Z_a-z]+]] = vector.shape_cast %[[V13]] : vector<8xindex> to vector<1x8xindex>{{$}}
-// WMMA-ALL-NEXT: {{^}}    %[[V20:[-.$0-9A-Z_a-z]+]] = vector.broadcast %[[V19]] : vector<1x8xindex> to vector<2x8xindex>{{$}}
-// WMMA-ALL-NEXT: {{^}}    %[[V21:[-.$0-9A-Z_a-z]+]] = vector.shape_cast %[[V20]] : vector<2x8xindex> to vector<16xindex>{{$}}
-// WMMA-ALL-NEXT: {{^}}    %[[V22:[-.$0-9A-Z_a-z]+]] = arith.addi %[[V18]], %[[V21]] : vector<16xindex>{{$}}
+// WMMA-ALL-NEXT: {{^}}    %[[V12:[-.$0-9A-Z_a-z]+]] = arith.constant dense<[0, 1, 2, 3, 4, 5, 6, 7]> : vector<8xindex>{{$}}
+// WMMA-ALL-NEXT: {{^}}    %[[V13:[-.$0-9A-Z_a-z]+]] = arith.constant dense<[0, 1, 2, 3, 4, 5, 6, 7, 1280, 1281, 1282, 1283, 1284, 1285, 1286, 1287]> : vector<16xindex>{{$}}
 // WMMA-ALL-NEXT: {{^}}    %[[C7:[-.$0-9A-Z_a-z]+]] = arith.constant 7 : index{{$}}
-// WMMA-ALL-NEXT: {{^}}    %[[V23:[-.$0-9A-Z_a-z]+]] = arith.andi %[[THREAD]], %[[C7]] : index{{$}}
-// WMMA-ALL-NEXT: {{^}}    %[[V24:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V23]], %[[C8]] : index{{$}}
-// WMMA-ALL-NEXT: {{^}}    %[[V25:[-.$0-9A-Z_a-z]+]] = vector.broadcast %[[V24]] : index to vector<8xindex>{{$}}
-// WMMA-ALL-NEXT: {{^}}    %[[V26:[-.$0-9A-Z_a-z]+]] = arith.addi %[[V13]], %[[V25]] : vector<8xindex>{{$}}
+// WMMA-ALL-NEXT: {{^}}    %[[V14:[-.$0-9A-Z_a-z]+]] = arith.andi %[[THREAD]], %[[C7]] : index{{$}}
+// WMMA-ALL-NEXT: {{^}}    %[[V15:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V14]], %[[C8]] : index{{$}}
+// WMMA-ALL-NEXT: {{^}}    %[[V16:[-.$0-9A-Z_a-z]+]] = vector.broadcast %[[V15]] : index to vector<8xindex>{{$}}
+// WMMA-ALL-NEXT: {{^}}    %[[V17:[-.$0-9A-Z_a-z]+]] = arith.addi %[[V12]], %[[V16]] : vector<8xindex>{{$}}
 // WMMA-ALL-NEXT: {{^}}    %[[C60:[-.$0-9A-Z_a-z]+]] = arith.constant 60 : index{{$}}
-// WMMA-ALL-NEXT: {{^}}    %[[V27:[-.$0-9A-Z_a-z]+]] = arith.constant dense<60> : vector<8xindex>{{$}}
-// WMMA-ALL-NEXT: {{^}}    %[[V28:[-.$0-9A-Z_a-z]+]] = arith.cmpi ult, %[[V26]], %[[V27]] : vector<8xindex>{{$}}
-// WMMA-ALL-NEXT: {{^}}    %[[V29:[-.$0-9A-Z_a-z]+]] = musa.pointer_of %[[B]] : memref<96x60xf16, 1> -> !musa.ptr<global>{{$}}
-// WMMA-ALL-NEXT: {{^}}    %[[V30:[-.$0-9A-Z_a-z]+]] = arith.shrui %[[THREAD]], %[[C3]] : index{{$}}
-// WMMA-ALL-NEXT: {{^}}    %[[V31:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V30]], %[[C60]] : index{{$}}
-// WMMA-ALL-NEXT: {{^}}    %[[V32:[-.$0-9A-Z_a-z]+]] = arith.addi %[[V24]], %[[V31]] : index{{$}}
-// WMMA-ALL-NEXT: {{^}}    %[[V33:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V32]], %[[C2]] : index{{$}}
-// WMMA-ALL-NEXT: {{^}}    %[[V34:[-.$0-9A-Z_a-z]+]] = arith.constant dense<[0, 1, 2, 3, 4, 5, 6, 7, 960, 961, 962, 963, 964, 965, 966, 967]> : vector<16xindex>{{$}}
-// WMMA-ALL-NEXT: {{^}}    %[[V35:[-.$0-9A-Z_a-z]+]] = arith.constant 0.000000e+00 : f16{{$}}
-// WMMA-ALL-NEXT: {{^}}    %[[V36:[-.$0-9A-Z_a-z]+]] = vector.shape_cast %[[V28]] : vector<8xi1> to vector<1x8xi1>{{$}}
-// WMMA-ALL-NEXT: {{^}}    %[[V37:[-.$0-9A-Z_a-z]+]] = vector.broadcast %[[V36]] : vector<1x8xi1> to vector<2x8xi1>{{$}}
-// WMMA-ALL-NEXT: {{^}}    %[[V38:[-.$0-9A-Z_a-z]+]] = vector.shape_cast %[[V37]] : vector<2x8xi1> to vector<16xi1>{{$}}
-// WMMA-ALL-NEXT: {{^}}    %[[V39:[-.$0-9A-Z_a-z]+]] = vector.broadcast %[[V35]] : f16 to vector<16xf16>{{$}}
+// WMMA-ALL-NEXT: {{^}}    %[[V18:[-.$0-9A-Z_a-z]+]] = arith.constant dense<60> : vector<8xindex>{{$}}
+// WMMA-ALL-NEXT: {{^}}    %[[V19:[-.$0-9A-Z_a-z]+]] = arith.cmpi ult, %[[V17]], %[[V18]] : vector<8xindex>{{$}}
+// WMMA-ALL-NEXT: {{^}}    %[[V20:[-.$0-9A-Z_a-z]+]] = musa.pointer_of %[[B]] : memref<96x60xf16, 1> -> !musa.ptr<global>{{$}}
+// WMMA-ALL-NEXT: {{^}}    %[[V21:[-.$0-9A-Z_a-z]+]] = arith.shrui %[[THREAD]], %[[C3]] : index{{$}}
+// WMMA-ALL-NEXT: {{^}}    %[[V22:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V21]], %[[C60]] : index{{$}}
+// WMMA-ALL-NEXT: {{^}}    %[[V23:[-.$0-9A-Z_a-z]+]] = arith.addi %[[V15]], %[[V22]] : index{{$}}
+// WMMA-ALL-NEXT: {{^}}    %[[V24:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V23]], %[[C2]] : index{{$}}
+// WMMA-ALL-NEXT: {{^}}    %[[V25:[-.$0-9A-Z_a-z]+]] = arith.constant dense<[0, 1, 2, 3, 4, 5, 6, 7, 960, 961, 962, 963, 964, 965, 966, 967]> : vector<16xindex>{{$}}
+// WMMA-ALL-NEXT: {{^}}    %[[V26:[-.$0-9A-Z_a-z]+]] = arith.constant 0.000000e+00 : f16{{$}}
+// WMMA-ALL-NEXT: {{^}}    %[[V27:[-.$0-9A-Z_a-z]+]] = vector.shape_cast %[[V19]] : vector<8xi1> to vector<1x8xi1>{{$}}
+// WMMA-ALL-NEXT: {{^}}    %[[V28:[-.$0-9A-Z_a-z]+]] = vector.broadcast %[[V27]] : vector<1x8xi1> to vector<2x8xi1>{{$}}
+// WMMA-ALL-NEXT: {{^}}    %[[V29:[-.$0-9A-Z_a-z]+]] = vector.shape_cast %[[V28]] : vector<2x8xi1> to vector<16xi1>{{$}}
+// WMMA-ALL-NEXT: {{^}}    %[[V30:[-.$0-9A-Z_a-z]+]] = vector.broadcast %[[V26]] : f16 to vector<16xf16>{{$}}
+// WMMA-ALL-NEXT: {{^}}    %[[V31:[-.$0-9A-Z_a-z]+]] = simt.shared "right" offset 5120 : memref<32x72xf16, 3>{{$}}
+// WMMA-ALL-NEXT: {{^}}    %[[V32:[-.$0-9A-Z_a-z]+]] = musa.pointer_of %[[V31]][%[[V21]], %[[V15]]] : memref<32x72xf16, 3> -> !musa.ptr<shared>{{$}}
+// WMMA-ALL-NEXT: {{^}}    %[[V33:[-.$0-9A-Z_a-z]+]] = arith.constant dense<[0, 1, 2, 3, 4, 5, 6, 7, 1152, 1153, 1154, 1155, 1156, 1157, 1158, 1159]> : vector<16xindex>{{$}}
+// WMMA-ALL-NEXT: {{^}}    %[[V34:[-.$0-9A-Z_a-z]+]] = musa.pointer_of %[[V10]][%[[C0]], %[[C0]]] : memref<64x40xf16, 3> -> !musa.ptr<shared>{{$}}
+// WMMA-ALL-NEXT: {{^}}    %[[C40_I32:[-.$0-9A-Z_a-z]+]] = arith.constant 40 : i32{{$}}
+// WMMA-ALL-NEXT: {{^}}    %[[V35:[-.$0-9A-Z_a-z]+]] = musa.pointer_of %[[V31]][%[[C0]], %[[C0]]] : memref<32x72xf16, 3> -> !musa.ptr<shared>{{$}}
+// WMMA-ALL-NEXT: {{^}}    %[[C144:[-.$0-9A-Z_a-z]+]] = arith.constant 144 : index{{$}}
 // WMMA-ALL-NEXT: {{^}}    %[[C72_I32:[-.$0-9A-Z_a-z]+]] = arith.constant 72 : i32{{$}}
-// WMMA-ALL-NEXT: {{^}}    %[[C72:[-.$0-9A-Z_a-z]+]] = arith.constant 72 : index{{$}}
-// WMMA-ALL-NEXT: {{^}}    %[[V40:[-.$0-9A-Z_a-z]+]] = simt.shared "right" offset 5120 : memref<32x72xf16, 3>{{$}}
-// WMMA-ALL-NEXT: {{^}}    %[[V41:[-.$0-9A-Z_a-z]+]] = musa.pointer_of %[[V40]][%[[V30]], %[[V24]]] : memref<32x72xf16, 3> -> !musa.ptr<shared>{{$}}
-// WMMA-ALL-NEXT: {{^}}    %[[V42:[-.$0-9A-Z_a-z]+]] = arith.constant dense<[0, 16]> : vector<2xindex>{{$}}
-// WMMA-ALL-NEXT: {{^}}    %[[V43:[-.$0-9A-Z_a-z]+]] = vector.broadcast %[[C72]] : index to vector<2xindex>{{$}}
-// WMMA-ALL-NEXT: {{^}}    %[[V44:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V42]], %[[V43]] : vector<2xindex>{{$}}
-// WMMA-ALL-NEXT: {{^}}    %[[V45:[-.$0-9A-Z_a-z]+]] = vector.shape_cast %[[V44]] : vector<2xindex> to vector<2x1xindex>{{$}}
-// WMMA-ALL-NEXT: {{^}}    %[[V46:[-.$0-9A-Z_a-z]+]] = vector.broadcast %[[V45]] : vector<2x1xindex> to vector<2x8xindex>{{$}}
-// WMMA-ALL-NEXT: {{^}}    %[[V47:[-.$0-9A-Z_a-z]+]] = vector.shape_cast %[[V46]] : vector<2x8xindex> to vector<16xindex>{{$}}
-// WMMA-ALL-NEXT: {{^}}    %[[V48:[-.$0-9A-Z_a-z]+]] = arith.addi %[[V47]], %[[V21]] : vector<16xindex>{{$}}
-// WMMA-ALL-NEXT: {{^}}    %[[V49:[-.$0-9A-Z_a-z]+]] = musa.pointer_of %[[V10]][%[[C0]], %[[C0]]] : memref<64x40xf16, 3> -> !musa.ptr<shared>{{$}}
-// WMMA-ALL-NEXT: {{^}}    %[[V50:[-.$0-9A-Z_a-z]+]] = musa.pointer_of %[[V40]][%[[C0]], %[[C0]]] : memref<32x72xf16, 3> -> !musa.ptr<shared>{{$}}
-// WMMA-ALL-NEXT: {{^}}    %[[V51:[-.$0-9A-Z_a-z]+]] = arith.muli %[[C72]], %[[C2]] : index{{$}}
-// WMMA-ALL-NEXT: {{^}}    %[[V52:[-.$0-9A-Z_a-z]+]] = musa.pointer_of %[[V40]][%[[C0]], %[[C32]]] : memref<32x72xf16, 3> -> !musa.ptr<shared>{{$}}
-// WMMA-ALL-NEXT: {{^}}    %[[V53:[-.$0-9A-Z_a-z]+]] = musa.pointer_of %[[V10]][%[[C32]], %[[C0]]] : memref<64x40xf16, 3> -> !musa.ptr<shared>{{$}}
+// WMMA-ALL-NEXT: {{^}}    %[[V36:[-.$0-9A-Z_a-z]+]] = musa.pointer_of %[[V31]][%[[C0]], %[[C32]]] : memref<32x72xf16, 3> -> !musa.ptr<shared>{{$}}
+// WMMA-ALL-NEXT: {{^}}    %[[V37:[-.$0-9A-Z_a-z]+]] = musa.pointer_of %[[V10]][%[[C32]], %[[C0]]] : memref<64x40xf16, 3> -> !musa.ptr<shared>{{$}}
 // WMMA-ALL-NEXT: {{^}}    %[[C16:[-.$0-9A-Z_a-z]+]] = arith.constant 16 : index{{$}}
-// WMMA-ALL-NEXT: {{^}}    %[[V54:[-.$0-9A-Z_a-z]+]], %[[V55:[-.$0-9A-Z_a-z]+]], %[[V56:[-.$0-9A-Z_a-z]+]], %[[V57:[-.$0-9A-Z_a-z]+]] = scf.for %[[K:[-.$0-9A-Z_a-z]+]] = %[[C0]] to %[[C96]] step %[[C32]] iter_args(%[[V58:[-.$0-9A-Z_a-z]+]] = %[[V1]], %[[V59:[-.$0-9A-Z_a-z]+]] = %[[V1]], %[[V60:[-.$0-9A-Z_a-z]+]] = %[[V1]], %[[V61:[-.$0-9A-Z_a-z]+]] = %[[V1]]) -> (!tce.fragment<acc, 32x32x16, f32>, !tce.fragment<acc, 32x32x16, f32>, !tce.fragment<acc, 32x32x16, f32>, !tce.fragment<acc, 32x32x16, f32>) {{[{]$}}
-// WMMA-ALL-NEXT: {{^}}      %[[V62:[-.$0-9A-Z_a-z]+]] = arith.muli %[[K]], %[[C2]] : index{{$}}
-// WMMA-ALL-NEXT: {{^}}      %[[V63:[-.$0-9A-Z_a-z]+]] = musa.ptr_add %[[V2]], %[[V62]] : !musa.ptr<global>, index{{$}}
-// WMMA-ALL-NEXT: {{^}}      %[[V64:[-.$0-9A-Z_a-z]+]] = musa.ptr_add %[[V63]], %[[V8]] : !musa.ptr<global>, index{{$}}
-// WMMA-ALL-NEXT: {{^}}      %[[V65:[-.$0-9A-Z_a-z]+]] = simt.gather %[[V64]][%[[V9]]] : !musa.ptr<global>, vector<16xindex> -> vector<16xf16>{{$}}
+// WMMA-ALL-NEXT: {{^}}    %[[V38:[-.$0-9A-Z_a-z]+]], %[[V39:[-.$0-9A-Z_a-z]+]], %[[V40:[-.$0-9A-Z_a-z]+]], %[[V41:[-.$0-9A-Z_a-z]+]] = scf.for %[[K:[-.$0-9A-Z_a-z]+]] = %[[C0]] to %[[C96]] step %[[C32]] iter_args(%[[V42:[-.$0-9A-Z_a-z]+]] = %[[V1]], %[[V43:[-.$0-9A-Z_a-z]+]] = %[[V1]], %[[V44:[-.$0-9A-Z_a-z]+]] = %[[V1]], %[[V45:[-.$0-9A-Z_a-z]+]] = %[[V1]]) -> (!tce.fragment<acc, 32x32x16, f32>, !tce.fragment<acc, 32x32x16, f32>, !tce.fragment<acc, 32x32x16, f32>, !tce.fragment<acc, 32x32x16, f32>) {{[{]$}}
+// WMMA-ALL-NEXT: {{^}}      %[[V46:[-.$0-9A-Z_a-z]+]] = arith.muli %[[K]], %[[C2]] : index{{$}}
+// WMMA-ALL-NEXT: {{^}}      %[[V47:[-.$0-9A-Z_a-z]+]] = musa.ptr_add %[[V2]], %[[V46]] : !musa.ptr<global>, index{{$}}
+// WMMA-ALL-NEXT: {{^}}      %[[V48:[-.$0-9A-Z_a-z]+]] = musa.ptr_add %[[V47]], %[[V8]] : !musa.ptr<global>, index{{$}}
+// WMMA-ALL-NEXT: {{^}}      %[[V49:[-.$0-9A-Z_a-z]+]] = simt.gather %[[V48]][%[[V9]]] : !musa.ptr<global>, vector<16xindex> -> vector<16xf16>{{$}}
 // WMMA-ALL-NEXT: {{^}}      simt.barrier{{$}}
-// WMMA-ALL-NEXT: {{^}}      simt.scatter %[[V65]], %[[V11]][%[[V22]]] : vector<16xf16>, !musa.ptr<shared>, vector<16xindex>{{$}}
-// WMMA-ALL-NEXT: {{^}}      %[[V66:[-.$0-9A-Z_a-z]+]] = arith.muli %[[K]], %[[C60]] : index{{$}}
-// WMMA-ALL-NEXT: {{^}}      %[[V67:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V66]], %[[C2]] : index{{$}}
-// WMMA-ALL-NEXT: {{^}}      %[[V68:[-.$0-9A-Z_a-z]+]] = musa.ptr_add %[[V29]], %[[V67]] : !musa.ptr<global>, index{{$}}
-// WMMA-ALL-NEXT: {{^}}      %[[V69:[-.$0-9A-Z_a-z]+]] = musa.ptr_add %[[V68]], %[[V33]] : !musa.ptr<global>, index{{$}}
-// WMMA-ALL-NEXT: {{^}}      %[[V70:[-.$0-9A-Z_a-z]+]] = simt.gather %[[V69]][%[[V34]]] mask(%[[V38]] : vector<16xi1>) else %[[V39]] : !musa.ptr<global>, vector<16xindex> -> vector<16xf16>{{$}}
-// WMMA-ALL-NEXT: {{^}}      simt.scatter %[[V70]], %[[V41]][%[[V48]]] : vector<16xf16>, !musa.ptr<shared>, vector<16xindex>{{$}}
+// WMMA-ALL-NEXT: {{^}}      simt.scatter %[[V49]], %[[V11]][%[[V13]]] : vector<16xf16>, !musa.ptr<shared>, vector<16xindex>{{$}}
+// WMMA-ALL-NEXT: {{^}}      %[[V50:[-.$0-9A-Z_a-z]+]] = arith.muli %[[K]], %[[C60]] : index{{$}}
+// WMMA-ALL-NEXT: {{^}}      %[[V51:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V50]], %[[C2]] : index{{$}}
+// WMMA-ALL-NEXT: {{^}}      %[[V52:[-.$0-9A-Z_a-z]+]] = musa.ptr_add %[[V20]], %[[V51]] : !musa.ptr<global>, index{{$}}
+// WMMA-ALL-NEXT: {{^}}      %[[V53:[-.$0-9A-Z_a-z]+]] = musa.ptr_add %[[V52]], %[[V24]] : !musa.ptr<global>, index{{$}}
+// WMMA-ALL-NEXT: {{^}}      %[[V54:[-.$0-9A-Z_a-z]+]] = simt.gather %[[V53]][%[[V25]]] mask(%[[V29]] : vector<16xi1>) else %[[V30]] : !musa.ptr<global>, vector<16xindex> -> vector<16xf16>{{$}}
+// WMMA-ALL-NEXT: {{^}}      simt.scatter %[[V54]], %[[V32]][%[[V33]]] : vector<16xf16>, !musa.ptr<shared>, vector<16xindex>{{$}}
 // WMMA-ALL-NEXT: {{^}}      simt.barrier{{$}}
-// WMMA-ALL-NEXT: {{^}}      %[[V71:[-.$0-9A-Z_a-z]+]], %[[V72:[-.$0-9A-Z_a-z]+]], %[[V73:[-.$0-9A-Z_a-z]+]], %[[V74:[-.$0-9A-Z_a-z]+]] = scf.for %[[V75:[-.$0-9A-Z_a-z]+]] = %[[C0]] to %[[C32]] step %[[C16]] iter_args(%[[V76:[-.$0-9A-Z_a-z]+]] = %[[V58]], %[[V77:[-.$0-9A-Z_a-z]+]] = %[[V59]], %[[V78:[-.$0-9A-Z_a-z]+]] = %[[V60]], %[[V79:[-.$0-9A-Z_a-z]+]] = %[[V61]]) -> (!tce.fragment<acc, 32x32x16, f32>, !tce.fragment<acc, 32x32x16, f32>, !tce.fragment<acc, 32x32x16, f32>, !tce.fragment<acc, 32x32x16, f32>) {{[{]$}}
-// WMMA-ALL-NEXT: {{^}}        %[[V80:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V75]], %[[C2]] : index{{$}}
-// WMMA-ALL-NEXT: {{^}}        %[[V81:[-.$0-9A-Z_a-z]+]] = musa.ptr_add %[[V49]], %[[V80]] : !musa.ptr<shared>, index{{$}}
-// WMMA-ALL-NEXT: {{^}}        %[[V82:[-.$0-9A-Z_a-z]+]] = tce.wmma.load %[[V81]] ldm %[[C40_I32]] : !musa.ptr<shared> -> !tce.fragment<a, 32x32x16, f16, row>{{$}}
-// WMMA-ALL-NEXT: {{^}}        %[[V83:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V75]], %[[V51]] : index{{$}}
-// WMMA-ALL-NEXT: {{^}}        %[[V84:[-.$0-9A-Z_a-z]+]] = musa.ptr_add %[[V50]], %[[V83]] : !musa.ptr<shared>, index{{$}}
-// WMMA-ALL-NEXT: {{^}}        %[[V85:[-.$0-9A-Z_a-z]+]] = tce.wmma.load %[[V84]] ldm %[[C72_I32]] : !musa.ptr<shared> -> !tce.fragment<b, 32x32x16, f16, row>{{$}}
-// WMMA-ALL-NEXT: {{^}}        %[[V86:[-.$0-9A-Z_a-z]+]] = tce.wmma.mma %[[V82]], %[[V85]], %[[V76]] : !tce.fragment<a, 32x32x16, f16, row>, !tce.fragment<b, 32x32x16, f16, row>, !tce.fragment<acc, 32x32x16, f32>{{$}}
-// WMMA-ALL-NEXT: {{^}}        %[[V87:[-.$0-9A-Z_a-z]+]] = musa.ptr_add %[[V52]], %[[V83]] : !musa.ptr<shared>, index{{$}}
-// WMMA-ALL-NEXT: {{^}}        %[[V88:[-.$0-9A-Z_a-z]+]] = tce.wmma.load %[[V87]] ldm %[[C72_I32]] : !musa.ptr<shared> -> !tce.fragment<b, 32x32x16, f16, row>{{$}}
-// WMMA-ALL-NEXT: {{^}}        %[[V89:[-.$0-9A-Z_a-z]+]] = tce.wmma.mma %[[V82]], %[[V88]], %[[V77]] : !tce.fragment<a, 32x32x16, f16, row>, !tce.fragment<b, 32x32x16, f16, row>, !tce.fragment<acc, 32x32x16, f32>{{$}}
-// WMMA-ALL-NEXT: {{^}}        %[[V90:[-.$0-9A-Z_a-z]+]] = musa.ptr_add %[[V53]], %[[V80]] : !musa.ptr<shared>, index{{$}}
-// WMMA-ALL-NEXT: {{^}}        %[[V91:[-.$0-9A-Z_a-z]+]] = tce.wmma.load %[[V90]] ldm %[[C40_I32]] : !musa.ptr<shared> -> !tce.fragment<a, 32x32x16, f16, row>{{$}}
-// WMMA-ALL-NEXT: {{^}}        %[[V92:[-.$0-9A-Z_a-z]+]] = tce.wmma.mma %[[V91]], %[[V85]], %[[V78]] : !tce.fragment<a, 32x32x16, f16, row>, !tce.fragment<b, 32x32x16, f16, row>, !tce.fragment<acc, 32x32x16, f32>{{$}}
-// WMMA-ALL-NEXT: {{^}}        %[[V93:[-.$0-9A-Z_a-z]+]] = tce.wmma.mma %[[V91]], %[[V88]], %[[V79]] : !tce.fragment<a, 32x32x16, f16, row>, !tce.fragment<b, 32x32x16, f16, row>, !tce.fragment<acc, 32x32x16, f32>{{$}}
-// WMMA-ALL-NEXT: {{^}}        scf.yield %[[V86]], %[[V89]], %[[V92]], %[[V93]] : !tce.fragment<acc, 32x32x16, f32>, !tce.fragment<acc, 32x32x16, f32>, !tce.fragment<acc, 32x32x16, f32>, !tce.fragment<acc, 32x32x16, f32>{{$}}
+// WMMA-ALL-NEXT: {{^}}      %[[V55:[-.$0-9A-Z_a-z]+]], %[[V56:[-.$0-9A-Z_a-z]+]], %[[V57:[-.$0-9A-Z_a-z]+]], %[[V58:[-.$0-9A-Z_a-z]+]] = scf.for %[[V59:[-.$0-9A-Z_a-z]+]] = %[[C0]] to %[[C32]] step %[[C16]] iter_args(%[[V60:[-.$0-9A-Z_a-z]+]] = %[[V42]], %[[V61:[-.$0-9A-Z_a-z]+]] = %[[V43]], %[[V62:[-.$0-9A-Z_a-z]+]] = %[[V44]], %[[V63:[-.$0-9A-Z_a-z]+]] = %[[V45]]) -> (!tce.fragment<acc, 32x32x16, f32>, !tce.fragment<acc, 32x32x16, f32>, !tce.fragment<acc, 32x32x16, f32>, !tce.fragment<acc, 32x32x16, f32>) {{[{]$}}
+// WMMA-ALL-NEXT: {{^}}        %[[V64:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V59]], %[[C2]] : index{{$}}
+// WMMA-ALL-NEXT: {{^}}        %[[V65:[-.$0-9A-Z_a-z]+]] = musa.ptr_add %[[V34]], %[[V64]] : !musa.ptr<shared>, index{{$}}
+// WMMA-ALL-NEXT: {{^}}        %[[V66:[-.$0-9A-Z_a-z]+]] = tce.wmma.load %[[V65]] ldm %[[C40_I32]] : !musa.ptr<shared> -> !tce.fragment<a, 32x32x16, f16, row>{{$}}
+// WMMA-ALL-NEXT: {{^}}        %[[V67:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V59]], %[[C144]] : index{{$}}
+// WMMA-ALL-NEXT: {{^}}        %[[V68:[-.$0-9A-Z_a-z]+]] = musa.ptr_add %[[V35]], %[[V67]] : !musa.ptr<shared>, index{{$}}
+// WMMA-ALL-NEXT: {{^}}        %[[V69:[-.$0-9A-Z_a-z]+]] = tce.wmma.load %[[V68]] ldm %[[C72_I32]] : !musa.ptr<shared> -> !tce.fragment<b, 32x32x16, f16, row>{{$}}
+// WMMA-ALL-NEXT: {{^}}        %[[V70:[-.$0-9A-Z_a-z]+]] = tce.wmma.mma %[[V66]], %[[V69]], %[[V60]] : !tce.fragment<a, 32x32x16, f16, row>, !tce.fragment<b, 32x32x16, f16, row>, !tce.fragment<acc, 32x32x16, f32>{{$}}
+// WMMA-ALL-NEXT: {{^}}        %[[V71:[-.$0-9A-Z_a-z]+]] = musa.ptr_add %[[V36]], %[[V67]] : !musa.ptr<shared>, index{{$}}
+// WMMA-ALL-NEXT: {{^}}        %[[V72:[-.$0-9A-Z_a-z]+]] = tce.wmma.load %[[V71]] ldm %[[C72_I32]] : !musa.ptr<shared> -> !tce.fragment<b, 32x32x16, f16, row>{{$}}
+// WMMA-ALL-NEXT: {{^}}        %[[V73:[-.$0-9A-Z_a-z]+]] = tce.wmma.mma %[[V66]], %[[V72]], %[[V61]] : !tce.fragment<a, 32x32x16, f16, row>, !tce.fragment<b, 32x32x16, f16, row>, !tce.fragment<acc, 32x32x16, f32>{{$}}
+// WMMA-ALL-NEXT: {{^}}        %[[V74:[-.$0-9A-Z_a-z]+]] = musa.ptr_add %[[V37]], %[[V64]] : !musa.ptr<shared>, index{{$}}
+// WMMA-ALL-NEXT: {{^}}        %[[V75:[-.$0-9A-Z_a-z]+]] = tce.wmma.load %[[V74]] ldm %[[C40_I32]] : !musa.ptr<shared> -> !tce.fragment<a, 32x32x16, f16, row>{{$}}
+// WMMA-ALL-NEXT: {{^}}        %[[V76:[-.$0-9A-Z_a-z]+]] = tce.wmma.mma %[[V75]], %[[V69]], %[[V62]] : !tce.fragment<a, 32x32x16, f16, row>, !tce.fragment<b, 32x32x16, f16, row>, !tce.fragment<acc, 32x32x16, f32>{{$}}
+// WMMA-ALL-NEXT: {{^}}        %[[V77:[-.$0-9A-Z_a-z]+]] = tce.wmma.mma %[[V75]], %[[V72]], %[[V63]] : !tce.fragment<a, 32x32x16, f16, row>, !tce.fragment<b, 32x32x16, f16, row>, !tce.fragment<acc, 32x32x16, f32>{{$}}
+// WMMA-ALL-NEXT: {{^}}        scf.yield %[[V70]], %[[V73]], %[[V76]], %[[V77]] : !tce.fragment<acc, 32x32x16, f32>, !tce.fragment<acc, 32x32x16, f32>, !tce.fragment<acc, 32x32x16, f32>, !tce.fragment<acc, 32x32x16, f32>{{$}}
 // WMMA-ALL-NEXT: {{^}}      }{{$}}
-// WMMA-ALL-NEXT: {{^}}      scf.yield %[[V71]], %[[V72]], %[[V73]], %[[V74]] : !tce.fragment<acc, 32x32x16, f32>, !tce.fragment<acc, 32x32x16, f32>, !tce.fragment<acc, 32x32x16, f32>, !tce.fragment<acc, 32x32x16, f32>{{$}}
+// WMMA-ALL-NEXT: {{^}}      scf.yield %[[V55]], %[[V56]], %[[V57]], %[[V58]] : !tce.fragment<acc, 32x32x16, f32>, !tce.fragment<acc, 32x32x16, f32>, !tce.fragment<acc, 32x32x16, f32>, !tce.fragment<acc, 32x32x16, f32>{{$}}
 // WMMA-ALL-NEXT: {{^}}    }{{$}}
-// WMMA-ALL-NEXT: {{^}}    %[[V94:[-.$0-9A-Z_a-z]+]] = tce.wmma.to_vector %[[V54]] : !tce.fragment<acc, 32x32x16, f32> -> vector<8xf32>{{$}}
-// WMMA-ALL-NEXT: {{^}}    %[[V95:[-.$0-9A-Z_a-z]+]] = tce.wmma.to_vector %[[V55]] : !tce.fragment<acc, 32x32x16, f32> -> vector<8xf32>{{$}}
-// WMMA-ALL-NEXT: {{^}}    %[[V96:[-.$0-9A-Z_a-z]+]] = tce.wmma.to_vector %[[V56]] : !tce.fragment<acc, 32x32x16, f32> -> vector<8xf32>{{$}}
-// WMMA-ALL-NEXT: {{^}}    %[[V97:[-.$0-9A-Z_a-z]+]] = tce.wmma.to_vector %[[V57]] : !tce.fragment<acc, 32x32x16, f32> -> vector<8xf32>{{$}}
-// WMMA-ALL-NEXT: {{^}}    %[[V98:[-.$0-9A-Z_a-z]+]] = vector.broadcast %[[V94]] : vector<8xf32> to vector<4x8xf32>{{$}}
-// WMMA-ALL-NEXT: {{^}}    %[[V99:[-.$0-9A-Z_a-z]+]] = vector.insert %[[V95]], %[[V98]] [1] : vector<8xf32> into vector<4x8xf32>{{$}}
-// WMMA-ALL-NEXT: {{^}}    %[[V100:[-.$0-9A-Z_a-z]+]] = vector.insert %[[V96]], %[[V99]] [2] : vector<8xf32> into vector<4x8xf32>{{$}}
-// WMMA-ALL-NEXT: {{^}}    %[[V101:[-.$0-9A-Z_a-z]+]] = vector.insert %[[V97]], %[[V100]] [3] : vector<8xf32> into vector<4x8xf32>{{$}}
-// WMMA-ALL-NEXT: {{^}}    %[[V102:[-.$0-9A-Z_a-z]+]] = vector.shape_cast %[[V101]] : vector<4x8xf32> to vector<32xf32>{{$}}
-// WMMA-ALL-NEXT: {{^}}    %[[V103:[-.$0-9A-Z_a-z]+]] = musa.pointer_of %[[C]] : memref<64x64xf32, 1> -> !musa.ptr<global>{{$}}
-// WMMA-ALL-NEXT: {{^}}    %[[V104:[-.$0-9A-Z_a-z]+]] = arith.andi %[[V30]], %[[C3]] : index{{$}}
+// WMMA-ALL-NEXT: {{^}}    %[[V78:[-.$0-9A-Z_a-z]+]] = tce.wmma.to_vector %[[V38]] : !tce.fragment<acc, 32x32x16, f32> -> vector<8xf32>{{$}}
+// WMMA-ALL-NEXT: {{^}}    %[[V79:[-.$0-9A-Z_a-z]+]] = tce.wmma.to_vector %[[V39]] : !tce.fragment<acc, 32x32x16, f32> -> vector<8xf32>{{$}}
+// WMMA-ALL-NEXT: {{^}}    %[[V80:[-.$0-9A-Z_a-z]+]] = tce.wmma.to_vector %[[V40]] : !tce.fragment<acc, 32x32x16, f32> -> vector<8xf32>{{$}}
+// WMMA-ALL-NEXT: {{^}}    %[[V81:[-.$0-9A-Z_a-z]+]] = tce.wmma.to_vector %[[V41]] : !tce.fragment<acc, 32x32x16, f32> -> vector<8xf32>{{$}}
+// WMMA-ALL-NEXT: {{^}}    %[[V82:[-.$0-9A-Z_a-z]+]] = vector.broadcast %[[V78]] : vector<8xf32> to vector<4x8xf32>{{$}}
+// WMMA-ALL-NEXT: {{^}}    %[[V83:[-.$0-9A-Z_a-z]+]] = vector.insert %[[V79]], %[[V82]] [1] : vector<8xf32> into vector<4x8xf32>{{$}}
+// WMMA-ALL-NEXT: {{^}}    %[[V84:[-.$0-9A-Z_a-z]+]] = vector.insert %[[V80]], %[[V83]] [2] : vector<8xf32> into vector<4x8xf32>{{$}}
+// WMMA-ALL-NEXT: {{^}}    %[[V85:[-.$0-9A-Z_a-z]+]] = vector.insert %[[V81]], %[[V84]] [3] : vector<8xf32> into vector<4x8xf32>{{$}}
+// WMMA-ALL-NEXT: {{^}}    %[[V86:[-.$0-9A-Z_a-z]+]] = vector.shape_cast %[[V85]] : vector<4x8xf32> to vector<32xf32>{{$}}
+// WMMA-ALL-NEXT: {{^}}    %[[V87:[-.$0-9A-Z_a-z]+]] = musa.pointer_of %[[C]] : memref<64x64xf32, 1> -> !musa.ptr<global>{{$}}
+// WMMA-ALL-NEXT: {{^}}    %[[V88:[-.$0-9A-Z_a-z]+]] = arith.andi %[[V21]], %[[C3]] : index{{$}}
 // WMMA-ALL-NEXT: {{^}}    %[[C64:[-.$0-9A-Z_a-z]+]] = arith.constant 64 : index{{$}}
-// WMMA-ALL-NEXT: {{^}}    %[[V105:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V104]], %[[C64]] : index{{$}}
+// WMMA-ALL-NEXT: {{^}}    %[[V89:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V88]], %[[C64]] : index{{$}}
 // WMMA-ALL-NEXT: {{^}}    %[[C5:[-.$0-9A-Z_a-z]+]] = arith.constant 5 : index{{$}}
-// WMMA-ALL-NEXT: {{^}}    %[[V106:[-.$0-9A-Z_a-z]+]] = arith.shrui %[[THREAD]], %[[C5]] : index{{$}}
-// WMMA-ALL-NEXT: {{^}}    %[[V107:[-.$0-9A-Z_a-z]+]] = arith.andi %[[V106]], %[[C1]] : index{{$}}
-// WMMA-ALL-NEXT: {{^}}    %[[V108:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V107]], %[[C8]] : index{{$}}
+// WMMA-ALL-NEXT: {{^}}    %[[V90:[-.$0-9A-Z_a-z]+]] = arith.shrui %[[THREAD]], %[[C5]] : index{{$}}
+// WMMA-ALL-NEXT: {{^}}    %[[V91:[-.$0-9A-Z_a-z]+]] = arith.andi %[[V90]], %[[C1]] : index{{$}}
+// WMMA-ALL-NEXT: {{^}}    %[[V92:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V91]], %[[C8]] : index{{$}}
 // WMMA-ALL-NEXT: {{^}}    %[[C6:[-.$0-9A-Z_a-z]+]] = arith.constant 6 : index{{$}}
-// WMMA-ALL-NEXT: {{^}}    %[[V109:[-.$0-9A-Z_a-z]+]] = arith.shrui %[[THREAD]], %[[C6]] : index{{$}}
+// WMMA-ALL-NEXT: {{^}}    %[[V93:[-.$0-9A-Z_a-z]+]] = arith.shrui %[[THREAD]], %[[C6]] : index{{$}}
 // WMMA-ALL-NEXT: {{^}}    %[[C256:[-.$0-9A-Z_a-z]+]] = arith.constant 256 : index{{$}}
-// WMMA-ALL-NEXT: {{^}}    %[[V110:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V109]], %[[C256]] : index{{$}}
-// WMMA-ALL-NEXT: {{^}}    %[[V111:[-.$0-9A-Z_a-z]+]] = arith.addi %[[V23]], %[[V105]] : index{{$}}
-// WMMA-ALL-NEXT: {{^}}    %[[V112:[-.$0-9A-Z_a-z]+]] = arith.addi %[[V111]], %[[V108]] : index{{$}}
-// WMMA-ALL-NEXT: {{^}}    %[[V113:[-.$0-9A-Z_a-z]+]] = arith.addi %[[V112]], %[[V110]] : index{{$}}
+// WMMA-ALL-NEXT: {{^}}    %[[V94:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V93]], %[[C256]] : index{{$}}
+// WMMA-ALL-NEXT: {{^}}    %[[V95:[-.$0-9A-Z_a-z]+]] = arith.addi %[[V14]], %[[V89]] : index{{$}}
+// WMMA-ALL-NEXT: {{^}}    %[[V96:[-.$0-9A-Z_a-z]+]] = arith.addi %[[V95]], %[[V92]] : index{{$}}
+// WMMA-ALL-NEXT: {{^}}    %[[V97:[-.$0-9A-Z_a-z]+]] = arith.addi %[[V96]], %[[V94]] : index{{$}}
 // WMMA-ALL-NEXT: {{^}}    %[[C4:[-.$0-9A-Z_a-z]+]] = arith.constant 4 : index{{$}}
-// WMMA-ALL-NEXT: {{^}}    %[[V114:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V113]], %[[C4]] : index{{$}}
-// WMMA-ALL-NEXT: {{^}}    %[[V115:[-.$0-9A-Z_a-z]+]] = musa.ptr_add %[[V103]], %[[V114]] : !musa.ptr<global>, index{{$}}
-// WMMA-ALL-NEXT: {{^}}    %[[V116:[-.$0-9A-Z_a-z]+]] = arith.constant dense<[0, 16, 32, 48, 512, 528, 544, 560, 1024, 1040, 1056, 1072, 1536, 1552, 1568, 1584, 2048, 2064, 2080, 2096, 2560, 2576, 2592, 2608, 3072, 3088, 3104, 3120, 3584, 3600, 3616, 3632]> : vector<32xindex>{{$}}
-// WMMA-ALL-NEXT: {{^}}    %[[V117:[-.$0-9A-Z_a-z]+]] = vector.shape_cast %[[V116]] : vector<32xindex> to vector<2x4x2x2xindex>{{$}}
-// WMMA-ALL-NEXT: {{^}}    %[[V118:[-.$0-9A-Z_a-z]+]] = vector.transpose %[[V117]], [0, 2, 1, 3] : vector<2x4x2x2xindex> to vector<2x2x4x2xindex>{{$}}
-// WMMA-ALL-NEXT: {{^}}    %[[V119:[-.$0-9A-Z_a-z]+]] = vector.shape_cast %[[V118]] : vector<2x2x4x2xindex> to vector<32xindex>{{$}}
-// WMMA-ALL-NEXT: {{^}}    simt.scatter %[[V102]], %[[V115]][%[[V119]]] : vector<32xf32>, !musa.ptr<global>, vector<32xindex>{{$}}
+// WMMA-ALL-NEXT: {{^}}    %[[V98:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V97]], %[[C4]] : index{{$}}
+// WMMA-ALL-NEXT: {{^}}    %[[V99:[-.$0-9A-Z_a-z]+]] = musa.ptr_add %[[V87]], %[[V98]] : !musa.ptr<global>, index{{$}}
+// WMMA-ALL-NEXT: {{^}}    %[[V100:[-.$0-9A-Z_a-z]+]] = arith.constant dense<[0, 16, 512, 528, 1024, 1040, 1536, 1552, 32, 48, 544, 560, 1056, 1072, 1568, 1584, 2048, 2064, 2560, 2576, 3072, 3088, 3584, 3600, 2080, 2096, 2592, 2608, 3104, 3120, 3616, 3632]> : vector<32xindex>{{$}}
+// WMMA-ALL-NEXT: {{^}}    simt.scatter %[[V86]], %[[V99]][%[[V100]]] : vector<32xf32>, !musa.ptr<global>, vector<32xindex>{{$}}
 // WMMA-ALL-NEXT: {{^}}    simt.return{{$}}
 // WMMA-ALL-NEXT: {{^}}  }{{$}}
 // FMA-ALL-NEXT: {{^}}  simt.kernel @gemm(%[[A:[-.$0-9A-Z_a-z]+]]: memref<64x96xf16, 1>, %[[B:[-.$0-9A-Z_a-z]+]]: memref<96x60xf16, 1>, %[[C:[-.$0-9A-Z_a-z]+]]: memref<64x64xf32, 1>) attributes {musa.max_threads = 128 : i64} {{[{]$}}
@@ -226,103 +206,91 @@
 // FMA-ALL-NEXT: {{^}}    %[[V7:[-.$0-9A-Z_a-z]+]] = arith.addi %[[V4]], %[[V6]] : index{{$}}
 // FMA-ALL-NEXT: {{^}}    %[[V8:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V7]], %[[C2]] : index{{$}}
 // FMA-ALL-NEXT: {{^}}    %[[V9:[-.$0-9A-Z_a-z]+]] = arith.constant dense<[0, 1, 2, 3, 4, 5, 6, 7, 3072, 3073, 3074, 3075, 3076, 3077, 3078, 3079]> : vector<16xindex>{{$}}
-// FMA-ALL-NEXT: {{^}}    %[[C136:[-.$0-9A-Z_a-z]+]] = arith.constant 136 : index{{$}}
 // FMA-ALL-NEXT: {{^}}    %[[V10:[-.$0-9A-Z_a-z]+]] = simt.shared "left" offset 0 : memref<16x136xf16, 3>{{$}}
-// FMA-ALL-NEXT: {{^}}    %[[C1:[-.$0-9A-Z_a-z]+]] = arith.constant 1 : index{{$}}
 // FMA-ALL-NEXT: {{^}}    %[[C4:[-.$0-9A-Z_a-z]+]] = arith.constant 4 : index{{$}}
 // FMA-ALL-NEXT: {{^}}    %[[V11:[-.$0-9A-Z_a-z]+]] = arith.shrui %[[THREAD]], %[[C4]] : index{{$}}
 // FMA-ALL-NEXT: {{^}}    %[[V12:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V3]], %[[C32]] : index{{$}}
 // FMA-ALL-NEXT: {{^}}    %[[V13:[-.$0-9A-Z_a-z]+]] = arith.andi %[[V5]], %[[C3]] : index{{$}}
 // FMA-ALL-NEXT: {{^}}    %[[V14:[-.$0-9A-Z_a-z]+]] = arith.addi %[[V12]], %[[V13]] : index{{$}}
 // FMA-ALL-NEXT: {{^}}    %[[V15:[-.$0-9A-Z_a-z]+]] = musa.pointer_of %[[V10]][%[[V11]], %[[V14]]] : memref<16x136xf16, 3> -> !musa.ptr<shared>{{$}}
-// FMA-ALL-NEXT: {{^}}    %[[V16:[-.$0-9A-Z_a-z]+]] = arith.constant dense<[0, 8]> : vector<2xindex>{{$}}
-// FMA-ALL-NEXT: {{^}}    %[[V17:[-.$0-9A-Z_a-z]+]] = arith.constant dense<[0, 4, 8, 12, 16, 20, 24, 28]> : vector<8xindex>{{$}}
-// FMA-ALL-NEXT: {{^}}    %[[V18:[-.$0-9A-Z_a-z]+]] = vector.broadcast %[[C136]] : index to vector<2xindex>{{$}}
-// FMA-ALL-NEXT: {{^}}    %[[V19:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V16]], %[[V18]] : vector<2xindex>{{$}}
-// FMA-ALL-NEXT: {{^}}    %[[V20:[-.$0-9A-Z_a-z]+]] = vector.shape_cast %[[V19]] : vector<2xindex> to vector<2x1xindex>{{$}}
-// FMA-ALL-NEXT: {{^}}    %[[V21:[-.$0-9A-Z_a-z]+]] = vector.broadcast %[[V20]] : vector<2x1xindex> to vector<2x8xindex>{{$}}
-// FMA-ALL-NEXT: {{^}}    %[[V22:[-.$0-9A-Z_a-z]+]] = vector.shape_cast %[[V21]] : vector<2x8xindex> to vector<16xindex>{{$}}
-// FMA-ALL-NEXT: {{^}}    %[[V23:[-.$0-9A-Z_a-z]+]] = vector.shape_cast %[[V17]] : vector<8xindex> to vector<1x8xindex>{{$}}
-// FMA-ALL-NEXT: {{^}}    %[[V24:[-.$0-9A-Z_a-z]+]] = vector.broadcast %[[V23]] : vector<1x8xindex> to vector<2x8xindex>{{$}}
-// FMA-ALL-NEXT: {{^}}    %[[V25:[-.$0-9A-Z_a-z]+]] = vector.shape_cast %[[V24]] : vector<2x8xindex> to vector<16xindex>{{$}}
-// FMA-ALL-NEXT: {{^}}    %[[V26:[-.$0-9A-Z_a-z]+]] = arith.addi %[[V22]], %[[V25]] : vector<16xindex>{{$}}
+// FMA-ALL-NEXT: {{^}}    %[[V16:[-.$0-9A-Z_a-z]+]] = arith.constant dense<[0, 4, 8, 12, 16, 20, 24, 28, 1088, 1092, 1096, 1100, 1104, 1108, 1112, 1116]> : vector<16xindex>{{$}}
 // FMA-ALL-NEXT: {{^}}    %[[C7:[-.$0-9A-Z_a-z]+]] = arith.constant 7 : index{{$}}
-// FMA-ALL-NEXT: {{^}}    %[[V27:[-.$0-9A-Z_a-z]+]] = arith.andi %[[THREAD]], %[[C7]] : index{{$}}
-// FMA-ALL-NEXT: {{^}}    %[[V28:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V27]], %[[C8]] : index{{$}}
-// FMA-ALL-NEXT: {{^}}    %[[V29:[-.$0-9A-Z_a-z]+]] = arith.constant dense<[0, 1, 2, 3, 4, 5, 6, 7]> : vector<8xindex>{{$}}
-// FMA-ALL-NEXT: {{^}}    %[[V30:[-.$0-9A-Z_a-z]+]] = vector.broadcast %[[V28]] : index to vector<8xindex>{{$}}
-// FMA-ALL-NEXT: {{^}}    %[[V31:[-.$0-9A-Z_a-z]+]] = arith.addi %[[V29]], %[[V30]] : vector<8xindex>{{$}}
+// FMA-ALL-NEXT: {{^}}    %[[V17:[-.$0-9A-Z_a-z]+]] = arith.andi %[[THREAD]], %[[C7]] : index{{$}}
+// FMA-ALL-NEXT: {{^}}    %[[V18:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V17]], %[[C8]] : index{{$}}
+// FMA-ALL-NEXT: {{^}}    %[[V19:[-.$0-9A-Z_a-z]+]] = arith.constant dense<[0, 1, 2, 3, 4, 5, 6, 7]> : vector<8xindex>{{$}}
+// FMA-ALL-NEXT: {{^}}    %[[V20:[-.$0-9A-Z_a-z]+]] = vector.broadcast %[[V18]] : index to vector<8xindex>{{$}}
+// FMA-ALL-NEXT: {{^}}    %[[V21:[-.$0-9A-Z_a-z]+]] = arith.addi %[[V19]], %[[V20]] : vector<8xindex>{{$}}
 // FMA-ALL-NEXT: {{^}}    %[[C60:[-.$0-9A-Z_a-z]+]] = arith.constant 60 : index{{$}}
-// FMA-ALL-NEXT: {{^}}    %[[V32:[-.$0-9A-Z_a-z]+]] = arith.constant dense<60> : vector<8xindex>{{$}}
-// FMA-ALL-NEXT: {{^}}    %[[V33:[-.$0-9A-Z_a-z]+]] = arith.cmpi ult, %[[V31]], %[[V32]] : vector<8xindex>{{$}}
-// FMA-ALL-NEXT: {{^}}    %[[V34:[-.$0-9A-Z_a-z]+]] = musa.pointer_of %[[B]] : memref<96x60xf16, 1> -> !musa.ptr<global>{{$}}
-// FMA-ALL-NEXT: {{^}}    %[[V35:[-.$0-9A-Z_a-z]+]] = arith.shrui %[[THREAD]], %[[C3]] : index{{$}}
-// FMA-ALL-NEXT: {{^}}    %[[V36:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V35]], %[[C60]] : index{{$}}
-// FMA-ALL-NEXT: {{^}}    %[[V37:[-.$0-9A-Z_a-z]+]] = arith.addi %[[V28]], %[[V36]] : index{{$}}
-// FMA-ALL-NEXT: {{^}}    %[[V38:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V37]], %[[C2]] : index{{$}}
-// FMA-ALL-NEXT: {{^}}    %[[V39:[-.$0-9A-Z_a-z]+]] = arith.constant dense<[0, 1, 2, 3, 4, 5, 6, 7, 960, 961, 962, 963, 964, 965, 966, 967]> : vector<16xindex>{{$}}
-// FMA-ALL-NEXT: {{^}}    %[[V40:[-.$0-9A-Z_a-z]+]] = arith.constant 0.000000e+00 : f16{{$}}
-// FMA-ALL-NEXT: {{^}}    %[[V41:[-.$0-9A-Z_a-z]+]] = vector.shape_cast %[[V33]] : vector<8xi1> to vector<1x8xi1>{{$}}
-// FMA-ALL-NEXT: {{^}}    %[[V42:[-.$0-9A-Z_a-z]+]] = vector.broadcast %[[V41]] : vector<1x8xi1> to vector<2x8xi1>{{$}}
-// FMA-ALL-NEXT: {{^}}    %[[V43:[-.$0-9A-Z_a-z]+]] = vector.shape_cast %[[V42]] : vector<2x8xi1> to vector<16xi1>{{$}}
-// FMA-ALL-NEXT: {{^}}    %[[V44:[-.$0-9A-Z_a-z]+]] = vector.broadcast %[[V40]] : f16 to vector<16xf16>{{$}}
-// FMA-ALL-NEXT: {{^}}    %[[V45:[-.$0-9A-Z_a-z]+]] = simt.shared "right" offset 4352 : memref<8x264xf16, 3>{{$}}
-// FMA-ALL-NEXT: {{^}}    %[[V46:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V35]], %[[C8]] : index{{$}}
-// FMA-ALL-NEXT: {{^}}    %[[V47:[-.$0-9A-Z_a-z]+]] = musa.pointer_of %[[V45]][%[[V27]], %[[V46]]] : memref<8x264xf16, 3> -> !musa.ptr<shared>{{$}}
-// FMA-ALL-NEXT: {{^}}    %[[V48:[-.$0-9A-Z_a-z]+]] = arith.constant dense<[0, 1, 2, 3, 4, 5, 6, 7, 128, 129, 130, 131, 132, 133, 134, 135]> : vector<16xindex>{{$}}
-// FMA-ALL-NEXT: {{^}}    %[[V49:[-.$0-9A-Z_a-z]+]] = musa.pointer_of %[[V10]][%[[V35]], %[[C0]]] : memref<16x136xf16, 3> -> !musa.ptr<shared>{{$}}
-// FMA-ALL-NEXT: {{^}}    %[[V50:[-.$0-9A-Z_a-z]+]] = musa.pointer_of %[[V45]][%[[V27]], %[[C0]]] : memref<8x264xf16, 3> -> !musa.ptr<shared>{{$}}
+// FMA-ALL-NEXT: {{^}}    %[[V22:[-.$0-9A-Z_a-z]+]] = arith.constant dense<60> : vector<8xindex>{{$}}
+// FMA-ALL-NEXT: {{^}}    %[[V23:[-.$0-9A-Z_a-z]+]] = arith.cmpi ult, %[[V21]], %[[V22]] : vector<8xindex>{{$}}
+// FMA-ALL-NEXT: {{^}}    %[[V24:[-.$0-9A-Z_a-z]+]] = musa.pointer_of %[[B]] : memref<96x60xf16, 1> -> !musa.ptr<global>{{$}}
+// FMA-ALL-NEXT: {{^}}    %[[V25:[-.$0-9A-Z_a-z]+]] = arith.shrui %[[THREAD]], %[[C3]] : index{{$}}
+// FMA-ALL-NEXT: {{^}}    %[[V26:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V25]], %[[C60]] : index{{$}}
+// FMA-ALL-NEXT: {{^}}    %[[V27:[-.$0-9A-Z_a-z]+]] = arith.addi %[[V18]], %[[V26]] : index{{$}}
+// FMA-ALL-NEXT: {{^}}    %[[V28:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V27]], %[[C2]] : index{{$}}
+// FMA-ALL-NEXT: {{^}}    %[[V29:[-.$0-9A-Z_a-z]+]] = arith.constant dense<[0, 1, 2, 3, 4, 5, 6, 7, 960, 961, 962, 963, 964, 965, 966, 967]> : vector<16xindex>{{$}}
+// FMA-ALL-NEXT: {{^}}    %[[V30:[-.$0-9A-Z_a-z]+]] = arith.constant 0.000000e+00 : f16{{$}}
+// FMA-ALL-NEXT: {{^}}    %[[V31:[-.$0-9A-Z_a-z]+]] = vector.shape_cast %[[V23]] : vector<8xi1> to vector<1x8xi1>{{$}}
+// FMA-ALL-NEXT: {{^}}    %[[V32:[-.$0-9A-Z_a-z]+]] = vector.broadcast %[[V31]] : vector<1x8xi1> to vector<2x8xi1>{{$}}
+// FMA-ALL-NEXT: {{^}}    %[[V33:[-.$0-9A-Z_a-z]+]] = vector.shape_cast %[[V32]] : vector<2x8xi1> to vector<16xi1>{{$}}
+// FMA-ALL-NEXT: {{^}}    %[[V34:[-.$0-9A-Z_a-z]+]] = vector.broadcast %[[V30]] : f16 to vector<16xf16>{{$}}
+// FMA-ALL-NEXT: {{^}}    %[[V35:[-.$0-9A-Z_a-z]+]] = simt.shared "right" offset 4352 : memref<8x264xf16, 3>{{$}}
+// FMA-ALL-NEXT: {{^}}    %[[V36:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V25]], %[[C8]] : index{{$}}
+// FMA-ALL-NEXT: {{^}}    %[[V37:[-.$0-9A-Z_a-z]+]] = musa.pointer_of %[[V35]][%[[V17]], %[[V36]]] : memref<8x264xf16, 3> -> !musa.ptr<shared>{{$}}
+// FMA-ALL-NEXT: {{^}}    %[[V38:[-.$0-9A-Z_a-z]+]] = arith.constant dense<[0, 1, 2, 3, 4, 5, 6, 7, 128, 129, 130, 131, 132, 133, 134, 135]> : vector<16xindex>{{$}}
+// FMA-ALL-NEXT: {{^}}    %[[V39:[-.$0-9A-Z_a-z]+]] = musa.pointer_of %[[V10]][%[[V25]], %[[C0]]] : memref<16x136xf16, 3> -> !musa.ptr<shared>{{$}}
+// FMA-ALL-NEXT: {{^}}    %[[V40:[-.$0-9A-Z_a-z]+]] = musa.pointer_of %[[V35]][%[[V17]], %[[C0]]] : memref<8x264xf16, 3> -> !musa.ptr<shared>{{$}}
 // FMA-ALL-NEXT: {{^}}    %[[C16:[-.$0-9A-Z_a-z]+]] = arith.constant 16 : index{{$}}
-// FMA-ALL-NEXT: {{^}}    %[[V51:[-.$0-9A-Z_a-z]+]] = scf.for %[[K:[-.$0-9A-Z_a-z]+]] = %[[C0]] to %[[C96]] step %[[C32]] iter_args(%[[V52:[-.$0-9A-Z_a-z]+]] = %[[V1]]) -> (vector<4x8xf32>) {{[{]$}}
-// FMA-ALL-NEXT: {{^}}      %[[V53:[-.$0-9A-Z_a-z]+]] = arith.muli %[[K]], %[[C2]] : index{{$}}
-// FMA-ALL-NEXT: {{^}}      %[[V54:[-.$0-9A-Z_a-z]+]] = musa.ptr_add %[[V2]], %[[V53]] : !musa.ptr<global>, index{{$}}
-// FMA-ALL-NEXT: {{^}}      %[[V55:[-.$0-9A-Z_a-z]+]] = musa.ptr_add %[[V54]], %[[V8]] : !musa.ptr<global>, index{{$}}
-// FMA-ALL-NEXT: {{^}}      %[[V56:[-.$0-9A-Z_a-z]+]] = simt.gather %[[V55]][%[[V9]]] : !musa.ptr<global>, vector<16xindex> -> vector<16xf16>{{$}}
+// FMA-ALL-NEXT: {{^}}    %[[V41:[-.$0-9A-Z_a-z]+]] = scf.for %[[K:[-.$0-9A-Z_a-z]+]] = %[[C0]] to %[[C96]] step %[[C32]] iter_args(%[[V42:[-.$0-9A-Z_a-z]+]] = %[[V1]]) -> (vector<4x8xf32>) {{[{]$}}
+// FMA-ALL-NEXT: {{^}}      %[[V43:[-.$0-9A-Z_a-z]+]] = arith.muli %[[K]], %[[C2]] : index{{$}}
+// FMA-ALL-NEXT: {{^}}      %[[V44:[-.$0-9A-Z_a-z]+]] = musa.ptr_add %[[V2]], %[[V43]] : !musa.ptr<global>, index{{$}}
+// FMA-ALL-NEXT: {{^}}      %[[V45:[-.$0-9A-Z_a-z]+]] = musa.ptr_add %[[V44]], %[[V8]] : !musa.ptr<global>, index{{$}}
+// FMA-ALL-NEXT: {{^}}      %[[V46:[-.$0-9A-Z_a-z]+]] = simt.gather %[[V45]][%[[V9]]] : !musa.ptr<global>, vector<16xindex> -> vector<16xf16>{{$}}
 // FMA-ALL-NEXT: {{^}}      simt.barrier{{$}}
-// FMA-ALL-NEXT: {{^}}      simt.scatter %[[V56]], %[[V15]][%[[V26]]] : vector<16xf16>, !musa.ptr<shared>, vector<16xindex>{{$}}
-// FMA-ALL-NEXT: {{^}}      %[[V57:[-.$0-9A-Z_a-z]+]] = arith.muli %[[K]], %[[C60]] : index{{$}}
-// FMA-ALL-NEXT: {{^}}      %[[V58:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V57]], %[[C2]] : index{{$}}
-// FMA-ALL-NEXT: {{^}}      %[[V59:[-.$0-9A-Z_a-z]+]] = musa.ptr_add %[[V34]], %[[V58]] : !musa.ptr<global>, index{{$}}
-// FMA-ALL-NEXT: {{^}}      %[[V60:[-.$0-9A-Z_a-z]+]] = musa.ptr_add %[[V59]], %[[V38]] : !musa.ptr<global>, index{{$}}
-// FMA-ALL-NEXT: {{^}}      %[[V61:[-.$0-9A-Z_a-z]+]] = simt.gather %[[V60]][%[[V39]]] mask(%[[V43]] : vector<16xi1>) else %[[V44]] : !musa.ptr<global>, vector<16xindex> -> vector<16xf16>{{$}}
-// FMA-ALL-NEXT: {{^}}      simt.scatter %[[V61]], %[[V47]][%[[V48]]] : vector<16xf16>, !musa.ptr<shared>, vector<16xindex>{{$}}
+// FMA-ALL-NEXT: {{^}}      simt.scatter %[[V46]], %[[V15]][%[[V16]]] : vector<16xf16>, !musa.ptr<shared>, vector<16xindex>{{$}}
+// FMA-ALL-NEXT: {{^}}      %[[V47:[-.$0-9A-Z_a-z]+]] = arith.muli %[[K]], %[[C60]] : index{{$}}
+// FMA-ALL-NEXT: {{^}}      %[[V48:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V47]], %[[C2]] : index{{$}}
+// FMA-ALL-NEXT: {{^}}      %[[V49:[-.$0-9A-Z_a-z]+]] = musa.ptr_add %[[V24]], %[[V48]] : !musa.ptr<global>, index{{$}}
+// FMA-ALL-NEXT: {{^}}      %[[V50:[-.$0-9A-Z_a-z]+]] = musa.ptr_add %[[V49]], %[[V28]] : !musa.ptr<global>, index{{$}}
+// FMA-ALL-NEXT: {{^}}      %[[V51:[-.$0-9A-Z_a-z]+]] = simt.gather %[[V50]][%[[V29]]] mask(%[[V33]] : vector<16xi1>) else %[[V34]] : !musa.ptr<global>, vector<16xindex> -> vector<16xf16>{{$}}
+// FMA-ALL-NEXT: {{^}}      simt.scatter %[[V51]], %[[V37]][%[[V38]]] : vector<16xf16>, !musa.ptr<shared>, vector<16xindex>{{$}}
 // FMA-ALL-NEXT: {{^}}      simt.barrier{{$}}
-// FMA-ALL-NEXT: {{^}}      %[[V62:[-.$0-9A-Z_a-z]+]] = scf.for %[[V63:[-.$0-9A-Z_a-z]+]] = %[[C0]] to %[[C32]] step %[[C4]] iter_args(%[[V64:[-.$0-9A-Z_a-z]+]] = %[[V52]]) -> (vector<4x8xf32>) {{[{]$}}
-// FMA-ALL-NEXT: {{^}}        %[[V65:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V63]], %[[C8]] : index{{$}}
-// FMA-ALL-NEXT: {{^}}        %[[V66:[-.$0-9A-Z_a-z]+]] = musa.ptr_add %[[V49]], %[[V65]] : !musa.ptr<shared>, index{{$}}
-// FMA-ALL-NEXT: {{^}}        %[[V67:[-.$0-9A-Z_a-z]+]] = simt.load %[[V66]] : !musa.ptr<shared> -> vector<16xf16>{{$}}
-// FMA-ALL-NEXT: {{^}}        %[[V68:[-.$0-9A-Z_a-z]+]] = arith.extf %[[V67]] : vector<16xf16> to vector<16xf32>{{$}}
-// FMA-ALL-NEXT: {{^}}        %[[V69:[-.$0-9A-Z_a-z]+]] = vector.shape_cast %[[V68]] : vector<16xf32> to vector<4x4xf32>{{$}}
-// FMA-ALL-NEXT: {{^}}        %[[V70:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V63]], %[[C16]] : index{{$}}
-// FMA-ALL-NEXT: {{^}}        %[[V71:[-.$0-9A-Z_a-z]+]] = musa.ptr_add %[[V50]], %[[V70]] : !musa.ptr<shared>, index{{$}}
-// FMA-ALL-NEXT: {{^}}        %[[V72:[-.$0-9A-Z_a-z]+]] = simt.load %[[V71]] : !musa.ptr<shared> -> vector<32xf16>{{$}}
-// FMA-ALL-NEXT: {{^}}        %[[V73:[-.$0-9A-Z_a-z]+]] = arith.extf %[[V72]] : vector<32xf16> to vector<32xf32>{{$}}
-// FMA-ALL-NEXT: {{^}}        %[[V74:[-.$0-9A-Z_a-z]+]] = vector.shape_cast %[[V73]] : vector<32xf32> to vector<4x8xf32>{{$}}
-// FMA-ALL-NEXT: {{^}}        %[[V75:[-.$0-9A-Z_a-z]+]] = vector.extract %[[V69]][0] : vector<4xf32> from vector<4x4xf32>{{$}}
-// FMA-ALL-NEXT: {{^}}        %[[V76:[-.$0-9A-Z_a-z]+]] = vector.extract %[[V74]][0] : vector<8xf32> from vector<4x8xf32>{{$}}
-// FMA-ALL-NEXT: {{^}}        %[[V77:[-.$0-9A-Z_a-z]+]] = vector.outerproduct %[[V75]], %[[V76]], %[[V64]] : vector<4xf32>, vector<8xf32>{{$}}
-// FMA-ALL-NEXT: {{^}}        %[[V78:[-.$0-9A-Z_a-z]+]] = vector.extract %[[V69]][1] : vector<4xf32> from vector<4x4xf32>{{$}}
-// FMA-ALL-NEXT: {{^}}        %[[V79:[-.$0-9A-Z_a-z]+]] = vector.extract %[[V74]][1] : vector<8xf32> from vector<4x8xf32>{{$}}
-// FMA-ALL-NEXT: {{^}}        %[[V80:[-.$0-9A-Z_a-z]+]] = vector.outerproduct %[[V78]], %[[V79]], %[[V77]] : vector<4xf32>, vector<8xf32>{{$}}
-// FMA-ALL-NEXT: {{^}}        %[[V81:[-.$0-9A-Z_a-z]+]] = vector.extract %[[V69]][2] : vector<4xf32> from vector<4x4xf32>{{$}}
-// FMA-ALL-NEXT: {{^}}        %[[V82:[-.$0-9A-Z_a-z]+]] = vector.extract %[[V74]][2] : vector<8xf32> from vector<4x8xf32>{{$}}
-// FMA-ALL-NEXT: {{^}}        %[[V83:[-.$0-9A-Z_a-z]+]] = vector.outerproduct %[[V81]], %[[V82]], %[[V80]] : vector<4xf32>, vector<8xf32>{{$}}
-// FMA-ALL-NEXT: {{^}}        %[[V84:[-.$0-9A-Z_a-z]+]] = vector.extract %[[V69]][3] : vector<4xf32> from vector<4x4xf32>{{$}}
-// FMA-ALL-NEXT: {{^}}        %[[V85:[-.$0-9A-Z_a-z]+]] = vector.extract %[[V74]][3] : vector<8xf32> from vector<4x8xf32>{{$}}
-// FMA-ALL-NEXT: {{^}}        %[[V86:[-.$0-9A-Z_a-z]+]] = vector.outerproduct %[[V84]], %[[V85]], %[[V83]] : vector<4xf32>, vector<8xf32>{{$}}
-// FMA-ALL-NEXT: {{^}}        scf.yield %[[V86]] : vector<4x8xf32>{{$}}
+// FMA-ALL-NEXT: {{^}}      %[[V52:[-.$0-9A-Z_a-z]+]] = scf.for %[[V53:[-.$0-9A-Z_a-z]+]] = %[[C0]] to %[[C32]] step %[[C4]] iter_args(%[[V54:[-.$0-9A-Z_a-z]+]] = %[[V42]]) -> (vector<4x8xf32>) {{[{]$}}
+// FMA-ALL-NEXT: {{^}}        %[[V55:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V53]], %[[C8]] : index{{$}}
+// FMA-ALL-NEXT: {{^}}        %[[V56:[-.$0-9A-Z_a-z]+]] = musa.ptr_add %[[V39]], %[[V55]] : !musa.ptr<shared>, index{{$}}
+// FMA-ALL-NEXT: {{^}}        %[[V57:[-.$0-9A-Z_a-z]+]] = simt.load %[[V56]] : !musa.ptr<shared> -> vector<16xf16>{{$}}
+// FMA-ALL-NEXT: {{^}}        %[[V58:[-.$0-9A-Z_a-z]+]] = arith.extf %[[V57]] : vector<16xf16> to vector<16xf32>{{$}}
+// FMA-ALL-NEXT: {{^}}        %[[V59:[-.$0-9A-Z_a-z]+]] = vector.shape_cast %[[V58]] : vector<16xf32> to vector<4x4xf32>{{$}}
+// FMA-ALL-NEXT: {{^}}        %[[V60:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V53]], %[[C16]] : index{{$}}
+// FMA-ALL-NEXT: {{^}}        %[[V61:[-.$0-9A-Z_a-z]+]] = musa.ptr_add %[[V40]], %[[V60]] : !musa.ptr<shared>, index{{$}}
+// FMA-ALL-NEXT: {{^}}        %[[V62:[-.$0-9A-Z_a-z]+]] = simt.load %[[V61]] : !musa.ptr<shared> -> vector<32xf16>{{$}}
+// FMA-ALL-NEXT: {{^}}        %[[V63:[-.$0-9A-Z_a-z]+]] = arith.extf %[[V62]] : vector<32xf16> to vector<32xf32>{{$}}
+// FMA-ALL-NEXT: {{^}}        %[[V64:[-.$0-9A-Z_a-z]+]] = vector.shape_cast %[[V63]] : vector<32xf32> to vector<4x8xf32>{{$}}
+// FMA-ALL-NEXT: {{^}}        %[[V65:[-.$0-9A-Z_a-z]+]] = vector.extract %[[V59]][0] : vector<4xf32> from vector<4x4xf32>{{$}}
+// FMA-ALL-NEXT: {{^}}        %[[V66:[-.$0-9A-Z_a-z]+]] = vector.extract %[[V64]][0] : vector<8xf32> from vector<4x8xf32>{{$}}
+// FMA-ALL-NEXT: {{^}}        %[[V67:[-.$0-9A-Z_a-z]+]] = vector.outerproduct %[[V65]], %[[V66]], %[[V54]] : vector<4xf32>, vector<8xf32>{{$}}
+// FMA-ALL-NEXT: {{^}}        %[[V68:[-.$0-9A-Z_a-z]+]] = vector.extract %[[V59]][1] : vector<4xf32> from vector<4x4xf32>{{$}}
+// FMA-ALL-NEXT: {{^}}        %[[V69:[-.$0-9A-Z_a-z]+]] = vector.extract %[[V64]][1] : vector<8xf32> from vector<4x8xf32>{{$}}
+// FMA-ALL-NEXT: {{^}}        %[[V70:[-.$0-9A-Z_a-z]+]] = vector.outerproduct %[[V68]], %[[V69]], %[[V67]] : vector<4xf32>, vector<8xf32>{{$}}
+// FMA-ALL-NEXT: {{^}}        %[[V71:[-.$0-9A-Z_a-z]+]] = vector.extract %[[V59]][2] : vector<4xf32> from vector<4x4xf32>{{$}}
+// FMA-ALL-NEXT: {{^}}        %[[V72:[-.$0-9A-Z_a-z]+]] = vector.extract %[[V64]][2] : vector<8xf32> from vector<4x8xf32>{{$}}
+// FMA-ALL-NEXT: {{^}}        %[[V73:[-.$0-9A-Z_a-z]+]] = vector.outerproduct %[[V71]], %[[V72]], %[[V70]] : vector<4xf32>, vector<8xf32>{{$}}
+// FMA-ALL-NEXT: {{^}}        %[[V74:[-.$0-9A-Z_a-z]+]] = vector.extract %[[V59]][3] : vector<4xf32> from vector<4x4xf32>{{$}}
+// FMA-ALL-NEXT: {{^}}        %[[V75:[-.$0-9A-Z_a-z]+]] = vector.extract %[[V64]][3] : vector<8xf32> from vector<4x8xf32>{{$}}
+// FMA-ALL-NEXT: {{^}}        %[[V76:[-.$0-9A-Z_a-z]+]] = vector.outerproduct %[[V74]], %[[V75]], %[[V73]] : vector<4xf32>, vector<8xf32>{{$}}
+// FMA-ALL-NEXT: {{^}}        scf.yield %[[V76]] : vector<4x8xf32>{{$}}
 // FMA-ALL-NEXT: {{^}}      }{{$}}
-// FMA-ALL-NEXT: {{^}}      scf.yield %[[V62]] : vector<4x8xf32>{{$}}
+// FMA-ALL-NEXT: {{^}}      scf.yield %[[V52]] : vector<4x8xf32>{{$}}
 // FMA-ALL-NEXT: {{^}}    }{{$}}
-// FMA-ALL-NEXT: {{^}}    %[[V87:[-.$0-9A-Z_a-z]+]] = vector.shape_cast %[[V51]] : vector<4x8xf32> to vector<32xf32>{{$}}
-// FMA-ALL-NEXT: {{^}}    %[[V88:[-.$0-9A-Z_a-z]+]] = musa.pointer_of %[[C]] : memref<64x64xf32, 1> -> !musa.ptr<global>{{$}}
+// FMA-ALL-NEXT: {{^}}    %[[V77:[-.$0-9A-Z_a-z]+]] = vector.shape_cast %[[V41]] : vector<4x8xf32> to vector<32xf32>{{$}}
+// FMA-ALL-NEXT: {{^}}    %[[V78:[-.$0-9A-Z_a-z]+]] = musa.pointer_of %[[C]] : memref<64x64xf32, 1> -> !musa.ptr<global>{{$}}
 // FMA-ALL-NEXT: {{^}}    %[[C256:[-.$0-9A-Z_a-z]+]] = arith.constant 256 : index{{$}}
-// FMA-ALL-NEXT: {{^}}    %[[V89:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V35]], %[[C256]] : index{{$}}
-// FMA-ALL-NEXT: {{^}}    %[[V90:[-.$0-9A-Z_a-z]+]] = arith.addi %[[V28]], %[[V89]] : index{{$}}
-// FMA-ALL-NEXT: {{^}}    %[[V91:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V90]], %[[C4]] : index{{$}}
-// FMA-ALL-NEXT: {{^}}    %[[V92:[-.$0-9A-Z_a-z]+]] = musa.ptr_add %[[V88]], %[[V91]] : !musa.ptr<global>, index{{$}}
-// FMA-ALL-NEXT: {{^}}    %[[V93:[-.$0-9A-Z_a-z]+]] = arith.constant dense<[0, 1, 2, 3, 4, 5, 6, 7, 64, 65, 66, 67, 68, 69, 70, 71, 128, 129, 130, 131, 132, 133, 134, 135, 192, 193, 194, 195, 196, 197, 198, 199]> : vector<32xindex>{{$}}
-// FMA-ALL-NEXT: {{^}}    simt.scatter %[[V87]], %[[V92]][%[[V93]]] : vector<32xf32>, !musa.ptr<global>, vector<32xindex>{{$}}
+// FMA-ALL-NEXT: {{^}}    %[[V79:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V25]], %[[C256]] : index{{$}}
+// FMA-ALL-NEXT: {{^}}    %[[V80:[-.$0-9A-Z_a-z]+]] = arith.addi %[[V18]], %[[V79]] : index{{$}}
+// FMA-ALL-NEXT: {{^}}    %[[V81:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V80]], %[[C4]] : index{{$}}
+// FMA-ALL-NEXT: {{^}}    %[[V82:[-.$0-9A-Z_a-z]+]] = musa.ptr_add %[[V78]], %[[V81]] : !musa.ptr<global>, index{{$}}
+// FMA-ALL-NEXT: {{^}}    %[[V83:[-.$0-9A-Z_a-z]+]] = arith.constant dense<[0, 1, 2, 3, 4, 5, 6, 7, 64, 65, 66, 67, 68, 69, 70, 71, 128, 129, 130, 131, 132, 133, 134, 135, 192, 193, 194, 195, 196, 197, 198, 199]> : vector<32xindex>{{$}}
+// FMA-ALL-NEXT: {{^}}    simt.scatter %[[V77]], %[[V82]][%[[V83]]] : vector<32xf32>, !musa.ptr<global>, vector<32xindex>{{$}}
 // FMA-ALL-NEXT: {{^}}    simt.return{{$}}
 // FMA-ALL-NEXT: {{^}}  }{{$}}
 tile.kernel @gemm(%a: !a, %b: !b, %c: !c) {

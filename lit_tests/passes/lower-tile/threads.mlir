@@ -160,7 +160,6 @@ tile.kernel @row_sums(%x: memref<2x512xf32, 1>, %y: memref<2xf32, 1>) {
 // CHECK-ALL-NEXT: {{^}}    %[[V3:[-.$0-9A-Z_a-z]+]] = musa.ptr_add %[[V0]], %[[V2]] : !musa.ptr<global>, index{{$}}
 // CHECK-ALL-NEXT: {{^}}    %[[V4:[-.$0-9A-Z_a-z]+]] = arith.constant dense<[0, 1, 2, 3, 4, 5, 6, 7, 2048, 2049, 2050, 2051, 2052, 2053, 2054, 2055, 4096, 4097, 4098, 4099, 4100, 4101, 4102, 4103, 6144, 6145, 6146, 6147, 6148, 6149, 6150, 6151]> : vector<32xindex>{{$}}
 // CHECK-ALL-NEXT: {{^}}    %[[V5:[-.$0-9A-Z_a-z]+]] = simt.gather %[[V3]][%[[V4]]] : !musa.ptr<global>, vector<32xindex> -> vector<32xf32>{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[C36:[-.$0-9A-Z_a-z]+]] = arith.constant 36 : index{{$}}
 // CHECK-ALL-NEXT: {{^}}    %[[V6:[-.$0-9A-Z_a-z]+]] = simt.shared "t" offset 0 : memref<256x36xf32, 3>{{$}}
 // CHECK-ALL-NEXT: {{^}}    %[[C1:[-.$0-9A-Z_a-z]+]] = arith.constant 1 : index{{$}}
 // CHECK-ALL-NEXT: {{^}}    %[[C0:[-.$0-9A-Z_a-z]+]] = arith.constant 0 : index{{$}}
@@ -180,16 +179,14 @@ tile.kernel @row_sums(%x: memref<2x512xf32, 1>, %y: memref<2xf32, 1>) {
 // CHECK-ALL-NEXT: {{^}}    %[[V16:[-.$0-9A-Z_a-z]+]] = arith.andi %[[V15]], %[[C7]] : index{{$}}
 // CHECK-ALL-NEXT: {{^}}    %[[V17:[-.$0-9A-Z_a-z]+]] = arith.addi %[[V14]], %[[V16]] : index{{$}}
 // CHECK-ALL-NEXT: {{^}}    %[[V18:[-.$0-9A-Z_a-z]+]] = musa.pointer_of %[[V6]][%[[V11]], %[[V17]]] : memref<256x36xf32, 3> -> !musa.ptr<shared>{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V19:[-.$0-9A-Z_a-z]+]] = arith.constant dense<[0, 4, 8, 12, 16, 20, 24, 28, 32, 36, 40, 44, 48, 52, 56, 60, 64, 68, 72, 76, 80, 84, 88, 92, 96, 100, 104, 108, 112, 116, 120, 124]> : vector<32xindex>{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V20:[-.$0-9A-Z_a-z]+]] = vector.broadcast %[[C36]] : index to vector<32xindex>{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V21:[-.$0-9A-Z_a-z]+]] = arith.muli %[[V19]], %[[V20]] : vector<32xindex>{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V19:[-.$0-9A-Z_a-z]+]] = arith.constant dense<[0, 144, 288, 432, 576, 720, 864, 1008, 1152, 1296, 1440, 1584, 1728, 1872, 2016, 2160, 2304, 2448, 2592, 2736, 2880, 3024, 3168, 3312, 3456, 3600, 3744, 3888, 4032, 4176, 4320, 4464]> : vector<32xindex>{{$}}
 // CHECK-ALL-NEXT: {{^}}    simt.store %[[V5]], %[[V7]] : vector<32xf32>, !musa.ptr<shared>{{$}}
 // CHECK-ALL-NEXT: {{^}}    simt.barrier{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V22:[-.$0-9A-Z_a-z]+]] = simt.gather %[[V18]][%[[V21]]] : !musa.ptr<shared>, vector<32xindex> -> vector<32xf32>{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V23:[-.$0-9A-Z_a-z]+]] = musa.pointer_of %[[Y]] : memref<128x64xf32, 1> -> !musa.ptr<global>{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V24:[-.$0-9A-Z_a-z]+]] = musa.ptr_add %[[V23]], %[[V2]] : !musa.ptr<global>, index{{$}}
-// CHECK-ALL-NEXT: {{^}}    %[[V25:[-.$0-9A-Z_a-z]+]] = arith.constant dense<[0, 2048, 4096, 6144, 1, 2049, 4097, 6145, 2, 2050, 4098, 6146, 3, 2051, 4099, 6147, 4, 2052, 4100, 6148, 5, 2053, 4101, 6149, 6, 2054, 4102, 6150, 7, 2055, 4103, 6151]> : vector<32xindex>{{$}}
-// CHECK-ALL-NEXT: {{^}}    simt.scatter %[[V22]], %[[V24]][%[[V25]]] : vector<32xf32>, !musa.ptr<global>, vector<32xindex>{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V20:[-.$0-9A-Z_a-z]+]] = simt.gather %[[V18]][%[[V19]]] : !musa.ptr<shared>, vector<32xindex> -> vector<32xf32>{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V21:[-.$0-9A-Z_a-z]+]] = musa.pointer_of %[[Y]] : memref<128x64xf32, 1> -> !musa.ptr<global>{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V22:[-.$0-9A-Z_a-z]+]] = musa.ptr_add %[[V21]], %[[V2]] : !musa.ptr<global>, index{{$}}
+// CHECK-ALL-NEXT: {{^}}    %[[V23:[-.$0-9A-Z_a-z]+]] = arith.constant dense<[0, 2048, 4096, 6144, 1, 2049, 4097, 6145, 2, 2050, 4098, 6146, 3, 2051, 4099, 6147, 4, 2052, 4100, 6148, 5, 2053, 4101, 6149, 6, 2054, 4102, 6150, 7, 2055, 4103, 6151]> : vector<32xindex>{{$}}
+// CHECK-ALL-NEXT: {{^}}    simt.scatter %[[V20]], %[[V22]][%[[V23]]] : vector<32xf32>, !musa.ptr<global>, vector<32xindex>{{$}}
 // CHECK-ALL-NEXT: {{^}}    simt.return{{$}}
 // CHECK-ALL-NEXT: {{^}}  }{{$}}
 tile.kernel @transpose(%x: memref<64x128xf32, 1>, %y: memref<128x64xf32, 1>) {

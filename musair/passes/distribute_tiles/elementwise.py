@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from xdsl.ir import Block, Operation, SSAValue
 
+from musair.analysis.effects import may_run_early
 from musair.analysis.tiles.kernels import is_elementwise
 from musair.dialects.base import Mixed
 from musair.dialects.common.tiles import element_of
@@ -14,7 +15,7 @@ from musair.passes.distribute_tiles.fragments import (
     fragment_type,
 )
 from musair.passes.distribute_tiles.global_memory import assert_inside, gather
-from musair.upstream import arith, cf, memref, vector
+from musair.upstream import arith, cf, memref, scf, vector
 
 
 def apply_op(code: ThreadCode, op: Operation, operands: Sequence[Fragment]) -> list[Fragment]:
@@ -58,6 +59,20 @@ def _one_by_one(
     return [Fragment(each, bits) for each in code.loop((0, 1 << len(bits), 1), zeros, one)]
 
 
+def _fails_alike(op: scf.IfOp, inputs: Mapping[SSAValue, Fragment]) -> bool:
+    """Whether `op` only asserts where its condition is false, and the same for any element."""
+    inside = [*op.false_region.walk()]
+    used = {value for each in inside for value in each.operands if value in inputs}
+    return (
+        not op.results
+        and len(op.true_region.block.ops) == 1
+        and all(
+            isinstance(each, cf.AssertOp | scf.YieldOp) or may_run_early(each) for each in inside
+        )
+        and not any(inputs[value].bits for value in used)
+    )
+
+
 def _apply_any(
     code: ThreadCode, op: Operation, known: Mapping[SSAValue, Fragment]
 ) -> list[Fragment]:
@@ -70,7 +85,10 @@ def _apply_any(
     if isinstance(op, cf.AssertOp) and operands[0].bits:
         code.insert(op.clone({op.arg: code.all(operands[0])}))
         return []
-    return _one_by_one(code, op, {value: known[value] for value in inputs_of(op)})
+    inputs = {value: known[value] for value in inputs_of(op)}
+    if isinstance(op, scf.IfOp) and _fails_alike(op, inputs):
+        inputs[op.cond] = Fragment(code.all(operands[0]))
+    return _one_by_one(code, op, inputs)
 
 
 def apply_body(

@@ -1,6 +1,7 @@
 """A thread's fragment of a tile, and the code that one thread runs on it."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial, reduce
 from itertools import pairwise
 from typing import Any, NamedTuple, TypeVar, cast
 
@@ -196,11 +197,14 @@ class ThreadCode(Builder):
     def folded_with(
         self, make: Callable[..., Operation], fragments: Sequence[Fragment]
     ) -> Fragment | None:
-        """Combines any number of fragments, the short ones first."""
-        result = None
+        """Combines any number of fragments: those that vary alike, then the short ones first."""
+        alike: dict[frozenset[int], list[Fragment]] = {}
         for fragment in sorted(fragments, key=lambda fragment: len(fragment.bits)):
-            result = fragment if result is None else self.combine(make, result, fragment)
-        return result
+            alike.setdefault(frozenset(fragment.bits), []).append(fragment)
+        combine = partial(self.combine, make)
+        return (
+            reduce(combine, (reduce(combine, each) for each in alike.values())) if alike else None
+        )
 
     def element_sum(self, layout: Layout, weights: Weights) -> Fragment:
         """For each of a thread's elements, the sum of the weights of its element bits."""

@@ -22,7 +22,8 @@ class OutlineKernels(TilingOptions, ModulePass):
     The function around it becomes host code on memrefs. It checks no sizes but those that the input
     asserts. `allow-tf32` lets the matrix engines round f32 operands. `direct-conv` asks for
     `tile.conv` in place of im2col. `tile-m`, `tile-n` and `tile-k` set the tile of every matrix
-    product. Regions of one function that compute the same share a kernel, unless it can fault.
+    product. Regions of one function that compute the same share a kernel, unless it can fault
+    other than by an assertion.
 
         %y = scf.execute_region -> (tensor<64xf32>) {
           %e = math.exp %x : tensor<64xf32>

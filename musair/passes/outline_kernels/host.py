@@ -199,9 +199,10 @@ class _HostBlock:
         if outline is None:
             return
         buffers = [memory.buffers[each].memory for each in viewed]
-        name, blocks = function.kernels.name(outline, buffers), outline.pattern.blocks
+        blocks = outline.pattern.blocks
         arguments = [self._argument(each, outline.values) for each in outline.pattern.parameters]
-        launch: Operation = musa.LaunchOp(name, [self._numbers.mixed(blocks)], [], arguments)
+        grid = self._numbers.mixed(blocks)
+        launch: Operation = function.kernels.launch(outline, buffers, grid, arguments)
         if blocks.bounds[0] < 1:
             needed = self._numbers.compare("sgt", blocks, 0)
             launch = scf.IfOp(needed, [], [launch, scf.YieldOp()])
@@ -248,7 +249,9 @@ class _HostBlock:
 
 def convert_function(op: func.FuncOp, symbols: Symbols) -> None:
     old = op.body.block
-    new = _HostBlock(_Function(op, symbols), old).convert()
+    function = _Function(op, symbols)
+    new = _HostBlock(function, old).convert()
+    function.kernels.close()
     op.body.detach_block(old)
     op.body.add_block(new)
     results = [*map(host_type, op.function_type.outputs)]

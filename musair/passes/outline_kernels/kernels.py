@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 from xdsl.ir import Operation, Region, SSAValue
 
-from musair.dialects import tile
+from musair.dialects import musa, tile
+from musair.dialects.base import Mixed
+from musair.passes.outline_kernels.assertions import Sites, assertions_in, tell_sites_apart
 from musair.passes.outline_kernels.emit import KernelEmitter
 from musair.passes.outline_kernels.plan import Planner
 from musair.passes.outline_kernels.symbols import Symbols
@@ -31,8 +33,21 @@ class _Pattern:
     first: int
     """The place in the region of the op that the kernel is built around."""
     remarks: list[str]
-    kernels: dict[tuple[bool, ...], str] = field(default_factory=dict)
+    asserting: list[list[int]]
+    """For each assertion, the places in a walk of the region of the ops that it may come from."""
+    kernels: dict[tuple[bool, ...], tile.KernelOp] = field(default_factory=dict)
     """By the alignments of their buffers."""
+
+    def sites_in(self, fused: Operation) -> Sites | None:
+        """Those of another region, unless an assertion may come from several."""
+        locations = [op.location for op in fused.walk()] if self.asserting else []
+        choices = [{locations[place] for place in places} for places in self.asserting]
+        return tuple(map(set.pop, choices)) if all(len(each) == 1 for each in choices) else None
+
+
+class _Written(NamedTuple):
+    kernel: tile.KernelOp
+    emitter: KernelEmitter
 
 
 class Outline(NamedTuple):
@@ -42,7 +57,8 @@ class Outline(NamedTuple):
     first: Operation
     pattern: _Pattern
     values: dict[SSAValue, SSAValue]
-    written: KernelEmitter | None
+    sites: Sites
+    written: _Written | None
 
     @property
     def viewed(self) -> list[SSAValue]:
@@ -54,46 +70,70 @@ class Kernels:
     def __init__(self, function: func.FuncOp, shapes: Shapes, symbols: Symbols) -> None:
         self._function, self._shapes, self._symbols = function, shapes, symbols
         self._patterns: dict[Hashable, _Pattern] = {}
-        self._by_code: dict[Hashable, str] = {}
+        self._by_code: dict[Hashable, tile.KernelOp] = {}
+        self._launches: dict[tile.KernelOp, dict[musa.LaunchOp, Sites]] = {}
 
-    def _write(self, fused: scf.ExecuteRegionOp) -> KernelEmitter | None:
+    def _write(self, fused: scf.ExecuteRegionOp) -> _Written | None:
         target, options = self._symbols.target, self._symbols.options
         if (plan := Planner(self._shapes, fused, target, options).plan()) is None:
             return None
         emitter = KernelEmitter(self._shapes, plan, options.allow_tf32)
         emitter.emit()
-        return emitter
+        # It gets its name once it is known to have no twin.
+        kernel = tile.KernelOp("", emitter.writer.body.arg_types, Region(emitter.writer.body))
+        erase_dead_ops(kernel, is_unused)
+        return _Written(kernel, emitter)
 
     def outline(self, fused: scf.ExecuteRegionOp) -> Outline | None:
         """None if the region's results are empty."""
         key, values = region_key(self._shapes, fused)
         ops, written = list(fused.region.block.ops), None
-        if (pattern := self._patterns.get(key)) is None:
+        pattern = self._patterns.get(key)
+        if pattern is None or (sites := pattern.sites_in(fused)) is None:
             if (written := self._write(fused)) is None:
                 return None
-            parameters, first = [*written.writer.parameters], ops.index(written.plan.first)
-            pattern = _Pattern(values, parameters, written.blocks, first, written.plan.remarks)
-            # Code that can fault needs the locations of its own region.
-            if not written.fault_sites:
+            emitter, walked = written.emitter, list(enumerate(fused.walk()))
+            sites = tuple(op.location for op in assertions_in(written.kernel))
+            pattern = _Pattern(
+                values,
+                [*emitter.writer.parameters],
+                emitter.blocks,
+                ops.index(emitter.plan.first),
+                emitter.plan.remarks,
+                [[place for place, op in walked if op.location == site] for site in sites],
+            )
+            # Other code that can fault needs the locations of its own region.
+            if not emitter.fault_sites:
                 self._patterns[key] = pattern
         for message in pattern.remarks:
             remark(ops[pattern.first], message)
         own = dict(zip(pattern.values, values, strict=True))
-        return Outline(fused, ops[pattern.first], pattern, own, written)
+        return Outline(fused, ops[pattern.first], pattern, own, sites, written)
 
-    def name(self, outline: Outline, buffers: Sequence[SSAValue]) -> str:
-        """That of a kernel to launch on views of these buffers."""
+    def launch(
+        self,
+        outline: Outline,
+        buffers: Sequence[SSAValue],
+        blocks: Mixed,
+        arguments: Sequence[SSAValue],
+    ) -> musa.LaunchOp:
+        """`buffers` are those that the arguments view."""
         first, kernels, aligned = outline.first, outline.pattern.kernels, alignments(buffers)
         if aligned not in kernels:
             written = outline.written or self._write(outline.fused)
             assert written is not None
-            body = written.writer.body
-            kernel = tile.KernelOp("", body.arg_types, Region(body))
-            erase_dead_ops(kernel, is_unused)
-            if (key := (code_key(kernel, written), aligned)) not in self._by_code:
-                name = self._symbols.add_kernel(self._function, kernel, first)
-                kernels[aligned] = self._by_code[key] = name
-                return name
-            kernels[aligned] = self._by_code[key]
-        remark(first, f"'{first.name}' shares the kernel @{kernels[aligned]} with an earlier op")
-        return kernels[aligned]
+            key = code_key(*written), aligned
+            kernels[aligned] = self._by_code.setdefault(key, written.kernel)
+        if (kernel := kernels[aligned]) in self._launches:
+            name = kernel.sym_name.data
+            remark(first, f"'{first.name}' shares the kernel @{name} with an earlier op")
+        else:
+            self._symbols.add_kernel(self._function, kernel, first)
+        launch = musa.LaunchOp(kernel.sym_name.data, [blocks], [], arguments)
+        self._launches.setdefault(kernel, {})[launch] = outline.sites
+        return launch
+
+    def close(self) -> None:
+        """Call it once all the launches have been inserted."""
+        for kernel, launches in self._launches.items():
+            tell_sites_apart(kernel, launches)

@@ -101,7 +101,10 @@ class Legalizer:
         self._graph = plan.graph
         self._known: dict[Node, Node] = {}
         self.fault_sites: list[LocationAttr] = []
-        """Where each op comes from that the program's data can make fault or loop for ever."""
+        """Where each op comes from that the program's data can make fault or loop for ever.
+
+        Assertions do not count: `assertions.py` sees to theirs.
+        """
 
     def store(self, store: Store) -> tuple[Node, Node]:
         """The element, and the box that it goes to."""
@@ -122,7 +125,7 @@ class Legalizer:
             return self._product(node, operator)
         operands = [*map(self._node, node.operands)]
         may_divide_badly = node.is_a(*arith.DIVISIONS) and may_fault_as_divisor(operands[1])
-        if may_divide_badly or isinstance(operator, Check | Nested):
+        if may_divide_badly or isinstance(operator, Nested):
             self.fault_sites.append(node.location)
         match operator:
             case Position():

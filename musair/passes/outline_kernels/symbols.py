@@ -57,9 +57,8 @@ class Symbols:
             Rewriter.insert_op(weight, InsertPoint.before(function))
         return memref.GetGlobalOp(self._weights[key].sym_name.data, self._weights[key].type)
 
-    def add_kernel(self, function: func.FuncOp, kernel: tile.KernelOp, first: Operation) -> str:
+    def add_kernel(self, function: func.FuncOp, kernel: tile.KernelOp, first: Operation) -> None:
         """Names the kernel after the op `first`."""
         kernel.sym_name = self._name(function, Dialect.split_name(first.name)[1])
         kernel.location = first.location
         Rewriter.insert_op(kernel, InsertPoint.before(function))
-        return kernel.sym_name.data
