@@ -17,7 +17,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
 from operator import index
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -32,6 +31,7 @@ from musair.driver.foreign_arrays import as_array
 from musair.driver.loading import load_executable
 from musair.driver.passes import PassManager
 from musair.driver.signature import Signature, find_entry
+from musair.driver.source import IrSource
 from musair.hardware.targets import DEFAULT_TARGET, TARGETS
 from musair.runtime.arrays import Array, as_bytes
 from musair.runtime.device import Engine, Runtime
@@ -92,7 +92,7 @@ class Device(Runtime):
         )
         self._host_globals: dict[Executable, dict[str, Allocation]] = defaultdict(dict)
 
-    def load(self, source: str | Path | ModuleOp, passes: PassManager | None = None) -> Executable:
+    def load(self, source: IrSource, passes: PassManager | None = None) -> Executable:
         """Lowers IR text, the file at a `Path`, or a copy of a module, for this device."""
         passes = passes or PassManager(trusts_own_passes=True)
         return load_executable(source, self.target.name, passes, self.options)

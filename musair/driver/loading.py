@@ -14,15 +14,13 @@ from musair.driver.context import make_context
 from musair.driver.executable import Executable
 from musair.driver.passes import PassManager
 from musair.driver.signature import Port, Signature, find_entry, unsigned_dtype
-from musair.driver.source import load_module, load_text, text_of
+from musair.driver.source import IrSource, load_module, load_text, text_of
 from musair.runtime.options import RunOptions
 from musair.support.cache import caching, digest, is_on
 from musair.support.collector import collecting_rarely
 from musair.support.progress import compiling
 from musair.support.recursion import deep_recursion
 from musair.upstream.constants import numpy_dtype
-
-Source = str | Path | ModuleOp
 
 
 class Entry(NamedTuple):
@@ -34,13 +32,13 @@ class Entry(NamedTuple):
 
 
 def load_executable(
-    source: Source, target: str | None, passes: PassManager, options: RunOptions
+    source: IrSource, target: str | None, passes: PassManager, options: RunOptions
 ) -> Executable:
     return Executable(_lowered(source, target, passes, options, None).module)
 
 
 def load_program(
-    source: Source, target: str | None, passes: PassManager, options: RunOptions, entry: Entry
+    source: IrSource, target: str | None, passes: PassManager, options: RunOptions, entry: Entry
 ) -> tuple[Executable, Signature]:
     """The signature is that of the input, in which tensors are still tensors."""
     entry = Entry(entry.name, list(entry.signed), list(entry.unsigned))
@@ -51,27 +49,28 @@ def load_program(
 @deep_recursion()
 @collecting_rarely()
 def _lowered(
-    source: Source,
+    source: IrSource,
     target: str | None,
     passes: PassManager,
     options: RunOptions,
     entry: Entry | None,
 ) -> Loaded:
+    # What is at hand need not be stored: weights, and a name that holds all of the text.
+    shared: list[object] = []
     with caching(options.cache):
         if isinstance(source, ModuleOp):
             read, name = partial(load_module, source, target=target), "a module"
             content = key_of(source)
         else:
-            text, name = text_of(source)
-            read = partial(load_text, make_context(), text, name, target)
-            content = digest(text, name) if is_on() else None
+            text, name, blobs = text_of(source)
+            read = partial(load_text, make_context(), text, name, target, blobs=blobs)
+            content = digest(text, name, *blobs) if is_on() else None
+            shared = [name, *blobs] if isinstance(name, Unsaved) else [*blobs]
 
         def load() -> Loaded:
             module = read()
             return Loaded(module, entry and _signature_fields(module, entry))
 
-        # Such a name holds all of the text, which is at hand and need not be stored.
-        shared = [name] if isinstance(name, Unsaved) else []
         with compiling(Path(name).name, is_shown=options.shows_progress):
             return lower_cached(load, content and digest(content, target, entry), passes, shared)
 

@@ -10,8 +10,6 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from xdsl.dialects.builtin import ModuleOp
-
 from musair.dialects.musa.module import device_count_of, target_of
 from musair.driver.calls import Outcome
 from musair.driver.device import Device, make_engine
@@ -21,6 +19,7 @@ from musair.driver.outputs import require_apart, write_output
 from musair.driver.passes import Insertions, PassManager
 from musair.driver.run_log import logged
 from musair.driver.signature import Signature
+from musair.driver.source import IrSource
 from musair.driver.write_back import write_back
 from musair.runtime.arrays import Array
 from musair.runtime.options import OPTIONS, RunOptions
@@ -79,7 +78,7 @@ def run_program(program: Program, arguments: Sequence[object], **changes: Any) -
 @deep_recursion()
 @collecting_rarely()
 def compile(
-    source: str | Path | ModuleOp,
+    source: IrSource,
     *,
     target: str | None = None,
     entry: str | None = None,
@@ -92,6 +91,7 @@ def compile(
 ) -> Program:
     """Lowers IR text, the file at a `Path`, or a copy of a module, and makes it callable.
 
+    The module may be xDSL's, or one of MLIR's Python bindings, as torch-mlir gives.
     `before` and `after` add passes next to standard ones: `after={"lower-tile": [MyPass()]}`.
     `signed` and `unsigned` number the signless integer results that are to be read so.
     The other keywords are musa-run's flags for a run: `engine="native"`, `check=False`, ...

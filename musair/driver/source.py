@@ -2,7 +2,12 @@
 
 import re
 import sys
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from io import BytesIO
 from pathlib import Path
+from typing import BinaryIO, NamedTuple
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp, StringAttr
@@ -10,6 +15,7 @@ from xdsl.dialects.builtin import ModuleOp, StringAttr
 from musair.diagnostics import InputError, Note, Unsaved, UsageError, remember_source
 from musair.dialects.traits import TARGET_ATTRIBUTE
 from musair.driver.context import make_context
+from musair.driver.mlir_objects import BYTECODE_MAGIC, MlirObject, text_and_blobs
 from musair.driver.passes import verify
 from musair.hardware.targets import TARGETS
 from musair.support.recursion import deep_recursion
@@ -17,31 +23,55 @@ from musair.support.text import decode, normalize
 from musair.upstream import patch_all_dialects
 from musair.upstream.locations import error_at
 from musair.upstream.parser import parse_module
+from musair.upstream.resources import cut_blobs
 
-_BYTECODE_MAGIC = b"ML\xefR"
+IrSource = str | Path | ModuleOp | MlirObject
+_PIECE_BYTES = 1 << 16
 _STRAY = re.compile("[\udc80-\udcff]")
 
 
+class Text(NamedTuple):
+    """IR, the name that diagnostics give it, and the data of the resources that have stand-ins."""
+
+    text: str
+    name: str
+    blobs: Sequence[bytes] = ()
+
+
 def _decode(data: bytes, name: str) -> str:
-    if data.startswith(_BYTECODE_MAGIC):
+    if data.startswith(BYTECODE_MAGIC):
         raise InputError(f"{name} is MLIR bytecode; turn it into text with mlir-opt")
     # A stray byte becomes MLIR's own escape, so that a string keeps its bytes.
     text = decode(data, "surrogateescape")
     return text if text.isascii() else _STRAY.sub(lambda s: f"\\{ord(s[0]) & 0xFF:02X}", text)
 
 
-def read_source(path: str | Path) -> tuple[str, str]:
-    """The text of a file, and the name that diagnostics give it. `-` is standard input."""
+def _read_apart(file: BinaryIO) -> tuple[bytes, list[bytes]]:
+    if not file.seekable():
+        file = BytesIO(file.read())
+    with suppress(ValueError):
+        return cut_blobs(iter(partial(file.readline, _PIECE_BYTES), b""))
+    file.seek(0)
+    return file.read(), []
+
+
+def _read_file(path: str | Path, *, cuts_blobs: bool) -> Text:
     from_stdin = str(path) == "-"
     # A path need not be UTF-8, but the locations that hold its name must be.
     name = "<stdin>" if from_stdin else str(path).encode("utf-8", "replace").decode()
     try:
-        data = sys.stdin.buffer.read() if from_stdin else Path(path).read_bytes()
+        with BytesIO(sys.stdin.buffer.read()) if from_stdin else Path(path).open("rb") as file:
+            data, blobs = _read_apart(file) if cuts_blobs else (file.read(), [])
     except OSError as error:
         raise InputError(f"cannot read {name}: {error.strerror}") from None
     text = _decode(data, name)
     remember_source(name, text)
-    return text, name
+    return Text(text, name, blobs)
+
+
+def read_source(path: str | Path) -> tuple[str, str]:
+    """The text of a file, and the name that diagnostics give it. `-` is standard input."""
+    return _read_file(path, cuts_blobs=False)[:2]
 
 
 def set_target(module: ModuleOp, target: str | None) -> None:
@@ -64,11 +94,16 @@ def set_target(module: ModuleOp, target: str | None) -> None:
 
 
 def load_text(
-    ctx: Context, text: str, name: str, target: str | None = None, first_line: int = 1
+    ctx: Context,
+    text: str,
+    name: str,
+    target: str | None = None,
+    first_line: int = 1,
+    blobs: Sequence[bytes] = (),
 ) -> ModuleOp:
     """Parses and verifies `text`, which starts on `first_line` of its file."""
     try:
-        module = parse_module(ctx, text, name, first_line)
+        module = parse_module(ctx, text, name, first_line, blobs)
     except InputError as error:
         if name.endswith((".mu", ".cu")):
             error.notes.append(
@@ -80,21 +115,38 @@ def load_text(
     return module
 
 
-def text_of(source: str | Path) -> tuple[str, str]:
-    """IR text or that of a file, and the name that diagnostics give it."""
+def _pieces(text: str) -> Iterator[bytes]:
+    start = 0
+    while start < len(text):
+        end = text.find("\n", start, start + _PIECE_BYTES) + 1 or start + _PIECE_BYTES
+        yield text[start:end].encode()
+        start = end
+
+
+def _unsaved(label: str, text: str, blobs: Sequence[bytes] = ()) -> Text:
+    name = Unsaved(label)
+    name.text = normalize(text)
+    return Text(name.text, name, blobs)
+
+
+def text_of(source: str | Path | MlirObject) -> Text:
     if isinstance(source, Path):
-        return read_source(source)
+        return _read_file(source, cuts_blobs=True)
+    if isinstance(source, MlirObject):
+        return _unsaved("<module>", *text_and_blobs(source))
     if not isinstance(source, str):
         raise UsageError(f"expected IR text, a Path or a module, got {type(source).__name__}")
     if source.endswith(".mlir") and "\n" not in source:
         raise UsageError(f"a string is read as IR text; pass Path({source!r}) to read that file")
-    name = Unsaved("<string>")
-    name.text = normalize(source)
-    return name.text, name
+    if "\n{-#" in source:
+        with suppress(ValueError):
+            data, blobs = cut_blobs(_pieces(source))
+            return _unsaved("<string>", data.decode(), blobs)
+    return _unsaved("<string>", source)
 
 
 @deep_recursion()
-def load_module(source: str | Path | ModuleOp, *, target: str | None = None) -> ModuleOp:
+def load_module(source: IrSource, *, target: str | None = None) -> ModuleOp:
     """Verified IR from text, from a file or from a module, which is cloned."""
     if isinstance(source, ModuleOp):
         # Its ops may have been built before their dialect was patched.
@@ -103,4 +155,5 @@ def load_module(source: str | Path | ModuleOp, *, target: str | None = None) -> 
         set_target(module, target)
         verify(module)
         return module
-    return load_text(make_context(), *text_of(source), target)
+    text, name, blobs = text_of(source)
+    return load_text(make_context(), text, name, target, blobs=blobs)

@@ -4,7 +4,7 @@ import math
 import re
 import struct
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from xdsl.context import Context
@@ -39,7 +39,7 @@ from xdsl.utils.mlir_lexer import MLIRTokenKind
 from musair.upstream.lexer import TokenParser
 from musair.upstream.locations import RangeStart
 from musair.upstream.patches.core.dense import fills_its_bytes, part_type
-from musair.upstream.resources import Resource
+from musair.upstream.resources import HEADER_BYTES, Resource, blob_beside
 from musair.upstream.types import INT64, problem_with, without_defaults
 
 MAX_NESTING = 256
@@ -62,8 +62,9 @@ _LOCATION_ALIAS = re.compile(r"^[ \t]*(#[\w$.-]+)\s*=\s*(?=loc\b)", re.MULTILINE
 
 
 class AttributeParser(TokenParser):
-    def __init__(self, ctx: Context, text: str, name: str) -> None:
+    def __init__(self, ctx: Context, text: str, name: str, blobs: Sequence[bytes] = ()) -> None:
         super().__init__(ctx, text, name)
+        self._blobs = blobs
         self._depth = 0
         self._types: dict[str, TypeAttribute] = {}
         self._attributes: dict[str, Attribute] = {}
@@ -234,8 +235,11 @@ class AttributeParser(TokenParser):
         resource = self._parse_dialect_resource_handle(dialect_name, interface)
         self.parse_punctuation(":")
         start = self.pos
-        text = self._parse_token(MLIRTokenKind.STRING_LIT, "expected a string").text
-        resource.blob = self._hexadecimal_bytes(text[1:-1], start)
+        text = self._parse_token(MLIRTokenKind.STRING_LIT, "expected a string").text[1:-1]
+        if (blob := blob_beside(text, self._blobs)) is None:
+            whole = self._hexadecimal_bytes(text, start)
+            blob = whole[:HEADER_BYTES], whole[HEADER_BYTES:]
+        resource.header, resource.data = blob
 
     def _check_resources(self) -> None:
         for resource, attr, start in self._resource_uses:

@@ -85,7 +85,7 @@ def constant_array(attr: Attribute) -> NDArray[Any]:
         if isinstance(type, IndexType):
             return np.array(attr.value.data).astype(np.int64)
         return _elements(type.pack((attr.value.data,)), type).reshape(())
-    data: bytes | memoryview | None
+    data: bytes | None
     if isinstance(attr, DenseIntOrFPElementsAttr):
         data = attr.data.data
     elif isinstance(attr, DenseResourceAttr):
@@ -102,7 +102,7 @@ def constant_array(attr: Attribute) -> NDArray[Any]:
     return np.broadcast_to(flat.reshape(()), shape) if flat.size == 1 else flat.reshape(shape)
 
 
-def _elements(data: bytes | memoryview, element: Attribute) -> NDArray[Any]:
+def _elements(data: bytes, element: Attribute) -> NDArray[Any]:
     import numpy as np
 
     if element == i1:

@@ -56,7 +56,13 @@ class Lexer(MLIRLexer):
         return blank.end() if blank else position
 
     def _lex_string_literal(self, start_pos: int) -> MLIRToken:
-        match = _STRING.match(self.input.content, start_pos)
+        text = self.input.content
+        # Weights are such strings, and these searches are many times faster than the pattern.
+        end = text.find('"', start_pos + 1) if text.startswith('"0x', start_pos) else -1
+        if end > 0 and all(text.find(each, start_pos, end) < 0 for each in "\\\n\v\f"):
+            self.pos = end + 1
+            return Token(MLIRTokenKind.STRING_LIT, Span(start_pos, self.pos, self.input))
+        match = _STRING.match(text, start_pos)
         assert match is not None
         self.pos = match.end()
         if not match[1]:
@@ -118,6 +124,16 @@ class TokenParser(Parser):
             return None
         state.current_token = self._lexer.lex()
         return token
+
+    def parse_optional_str_literal(self) -> str | None:
+        # xDSL's would copy the digits of a weight eight times.
+        token = self._parser_state.current_token
+        if token.kind is MLIRTokenKind.STRING_LIT:
+            contents = token.span.input.content[token.span.start + 1 : token.span.end - 1]
+            if "\\" not in contents and contents.isascii():
+                self._consume_token()
+                return contents
+        return super().parse_optional_str_literal()
 
     def parse_optional_punctuation(
         self, punctuation: PunctuationSpelling

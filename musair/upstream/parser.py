@@ -38,14 +38,17 @@ from musair.upstream.patches.patch import keep
 
 @deep_recursion()
 @collecting_rarely()
-def parse_module(ctx: Context, text: str, name: str, first_line: int = 1) -> ModuleOp:
+def parse_module(
+    ctx: Context, text: str, name: str, first_line: int = 1, blobs: Sequence[bytes] = ()
+) -> ModuleOp:
     """Parses without verifying. Raises `InputError` for any text that is not IR.
 
-    `first_line` is the line of the file on which `text` starts.
+    `first_line` is the line of the file on which `text` starts. `blobs` are the data of the
+    resources that have stand-ins.
     """
     lines = _Lines(text, name, first_line)
     try:
-        return _Parser(ctx, text, lines).parse_file()
+        return _Parser(ctx, text, lines, blobs).parse_file()
     except ParseError as error:
         refs = error.refs if isinstance(error, MultipleSpansParseError) else []
         notes = [Note(note or "see here", lines.position(span.start)) for span, note in refs]
@@ -92,8 +95,8 @@ class _Names(dict[str, tuple[SSAValue, ...]]):
 
 
 class _Parser(AttributeParser):
-    def __init__(self, ctx: Context, text: str, lines: _Lines) -> None:
-        super().__init__(ctx, text, lines.file.data)
+    def __init__(self, ctx: Context, text: str, lines: _Lines, blobs: Sequence[bytes]) -> None:
+        super().__init__(ctx, text, lines.file.data, blobs)
         self.ssa_values = _Names()
         self._lines = lines
         # What the text of the current op has given as its attributes.

@@ -15,7 +15,7 @@ class _Printer(Printer):
     def __init__(self, stream: StringIO, generic: bool, debuginfo: bool) -> None:
         super().__init__(stream, print_generic_format=generic, print_debuginfo=debuginfo)
         self._write = stream.write  # type: ignore[method-assign,assignment]
-        self._blobs: dict[str, bytes] = {}
+        self._blobs: dict[str, tuple[bytes, bytes]] = {}
 
     def print_string(self, text: str, *, indent: int | None = None) -> None:
         # Columns are only tracked for a kind of diagnostic that we never print.
@@ -25,8 +25,9 @@ class _Printer(Printer):
             self._write(text)
 
     def print_resource_handle(self, dialect: str, handle: str) -> None:
-        if isinstance(handle, Resource) and (blob := handle.blob) is not None:
+        if isinstance(handle, Resource) and handle.data is not None:
             # Ops from two files may use one name for different data.
+            blob = handle.header, handle.data
             handle = str(handle)
             while self._blobs.setdefault(handle, blob) != blob:
                 handle += "_"
@@ -36,10 +37,10 @@ class _Printer(Printer):
         if not self._blobs:
             return
         self._write("\n{-#\n  dialect_resources: {\n    builtin: {")
-        for index, (name, blob) in enumerate(self._blobs.items()):
+        for index, (name, (header, data)) in enumerate(self._blobs.items()):
             self._write(",\n      " if index else "\n      ")
             self.print_identifier_or_string_literal(name)
-            self._write(f': "0x{blob.hex().upper()}"')
+            self._write(f': "0x{header.hex().upper()}{data.hex().upper()}"')
         self._write("\n    }\n  }\n#-}\n")
 
 

@@ -46,7 +46,9 @@ def work(cache, monkeypatch):
     done, parse, transform = [], loading.load_text, passes._PipelineRun._transform
     monkeypatch.setattr(plugins, "_dialects_in_use", set())
     monkeypatch.setattr(plugins, "_file_dialects", {})
-    monkeypatch.setattr(loading, "load_text", lambda *each: done.append("parse") or parse(*each))
+    monkeypatch.setattr(
+        loading, "load_text", lambda *a, **k: done.append("parse") or parse(*a, **k)
+    )
     monkeypatch.setattr(
         passes._PipelineRun,
         "_transform",
