@@ -221,7 +221,7 @@ class _PipelineRun:
                 f"pass '{name}' left invalid IR: {error.message}", error.position, error.notes
             ) from None
         try:
-            check_module(self._module)
+            check_module(self._module, only_lowered=self._verifier is None)
         except InputError as error:
             error.notes.append(Note(f"found after pass '{name}'"))
             raise

@@ -37,10 +37,10 @@ def erase_unreachable_blocks(region: Region) -> bool:
 
 def erase_unreachable_code(root: Operation) -> None:
     """Values there may be computed from themselves, which a walk along operands would not leave."""
-    for region in root.regions:
-        erase_unreachable_blocks(region)
-        for op in [op for block in region.blocks for op in block.ops if op.regions]:
-            erase_unreachable_code(op)
+    # The walk enters an op's regions only after this has seen to them.
+    for op in root.walk():
+        for region in op.regions:
+            erase_unreachable_blocks(region)
 
 
 def erase_dead_ops(root: Operation, is_dead: Callable[[Operation], bool] = is_dead) -> None:

@@ -22,13 +22,20 @@ _RULES: dict[str, frozenset[str] | None] = {
     "wmma": frozenset({"tce"}),
     "limits": _DEVICE,
 }
+# Lowering brings nothing to light that these would refuse, as it may for the others.
+_DECIDED_BY_INPUT = ("hints", "symbols")
 
 
-def check_module(module: ModuleOp) -> None:
-    """Takes IR whose ops are verified. It runs after parsing and after every pass."""
+def check_module(module: ModuleOp, *, only_lowered: bool = False) -> None:
+    """Takes IR whose ops are verified. It runs after parsing and after every pass.
+
+    `only_lowered` says that the module has passed, and has since met only the standard passes.
+    """
     index = ModuleIndex(module)
     present = {op_type.dialect_name() for op_type in index.by_type}
     for rule, dialects in _RULES.items():
+        if only_lowered and rule in _DECIDED_BY_INPUT:
+            continue
         if dialects is None or dialects & present:
             try:
                 import_module(f"{__name__}.{rule}").check(index)
@@ -37,4 +44,4 @@ def check_module(module: ModuleOp) -> None:
                 raise error_at(module, str(error)) from None
     for member in module.ops:
         if isinstance(member, ModuleOp):
-            check_module(member)
+            check_module(member, only_lowered=only_lowered)

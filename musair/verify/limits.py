@@ -104,7 +104,13 @@ def check(index: ModuleIndex) -> None:
             layouts[kernel] = MemoryMap({}, 0, 0)
     for kernel, shared in layouts.items():
         _check_kernel(kernel, shared, memory.layout(kernel, musa.Space.UBUF))
+    checked = set()
     for function, launch in index.find(musa.LaunchOp):
+        # A model repeats a few launches, whose sizes are all written in place.
+        if not launch.block and launch.shared is None:
+            if (sizes := tuple(launch.properties.items())) in checked:
+                continue
+            checked.add(sizes)
         started = index.resolve(launch, launch.kernel)
         assert isinstance(started, KernelBase)
         _check_launch(launch, function, started, layouts[started])

@@ -80,3 +80,36 @@ def test_when_a_run_verifies_after_each_pass(variable, added, count, monkeypatch
     monkeypatch.setattr(OpVerifier, "verify", lambda self: calls.append(self))
     musair.compile(PROGRAM, after=added)
     assert len(calls) == count
+
+
+@pytest.mark.parametrize("variable", ["", "1"])
+def test_a_limit_that_only_lowering_shows_is_refused_and_names_its_pass(variable, monkeypatch):
+    monkeypatch.setenv(VERIFY_VARIABLE, variable)
+    tile, memory = "tensor<32x32xf32>", "memref<32x32xf32, 1>"
+    text = f"""tile.kernel @k(%m: {memory}) {{
+        %a = tile.load %m[0, 0] : {memory} -> {tile}
+        %d = tile.dot %a, %a, %a : {tile}, {tile} -> {tile}
+        tile.store %d, %m[0, 0] : {tile}, {memory}
+        tile.return
+    }}
+    func.func @main(%m: {memory}) {{
+        %bytes = arith.constant 28000 : index
+        musa.launch @k grid [1] shared %bytes args(%m : {memory})
+        return
+    }}"""
+    load_module(text, target="mp_10")
+    with pytest.raises(InputError, match="28000 of them dynamic") as refusal:
+        musair.compile(text, target="mp_10")
+    assert refusal.value.failed_pass == "pack-shared"
+
+
+def test_each_launch_of_a_kernel_is_held_to_the_limits():
+    text = """simt.kernel @k() { simt.return }
+    func.func @main() {
+        musa.launch @k grid [1] block [32]
+        musa.launch @k grid [1] block [32]
+        musa.launch @k grid [1] block [2048]
+        return
+    }"""
+    with pytest.raises(InputError, match=r":5:9: error: the block has 2048 threads"):
+        load_module(text)

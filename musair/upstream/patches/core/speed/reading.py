@@ -1,6 +1,6 @@
 """Going through IR, without the wrappers and properties that xDSL passes at each step."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValues
@@ -51,8 +51,12 @@ def _iterate_blocks(blocks: RegionBlocks) -> Iterator[Block]:
     return _blocks_from(blocks._region._first_block)
 
 
-def _walk(blocks: Iterable[Block], reverse: bool, region_first: bool) -> Iterator[Operation]:
-    for block in blocks:
+def _walk(
+    block: Block | None, reverse: bool, region_first: bool, *, alone: bool = False
+) -> Iterator[Operation]:
+    """From `block` on, to the end of its region unless it is to be walked `alone`."""
+    while block is not None:
+        next_block = None if alone else block._prev_block if reverse else block._next_block
         op = block._last_op if reverse else block._first_op
         while op is not None:
             following = op._prev_op if reverse else op._next_op
@@ -60,10 +64,12 @@ def _walk(blocks: Iterable[Block], reverse: bool, region_first: bool) -> Iterato
                 yield op
             if op.regions:
                 for region in reversed(op.regions) if reverse else op.regions:
-                    yield from _walk_region(region, reverse=reverse, region_first=region_first)
+                    start = region._last_block if reverse else region._first_block
+                    yield from _walk(start, reverse, region_first)
             if region_first:
                 yield op
             op = following
+        block = next_block
 
 
 @speeds_up(Block, "walk")
@@ -71,7 +77,7 @@ def _walk_block(
     block: Block, *, reverse: bool = False, region_first: bool = False
 ) -> Iterator[Operation]:
     """xDSL makes a generator for each op."""
-    return _walk((block,), reverse, region_first)
+    return _walk(block, reverse, region_first, alone=True)
 
 
 @speeds_up(Region, "walk")
@@ -79,7 +85,7 @@ def _walk_region(
     region: Region, *, reverse: bool = False, region_first: bool = False
 ) -> Iterator[Operation]:
     """xDSL passes each op through three generators for each level of nesting."""
-    return _walk(reversed(region.blocks) if reverse else region.blocks, reverse, region_first)
+    return _walk(region._last_block if reverse else region._first_block, reverse, region_first)
 
 
 @speeds_up(Operation, "parent_op")
