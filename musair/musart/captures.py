@@ -61,6 +61,9 @@ class Captures:
         # A real record gives an event a new mark, and so ends that.
         self._recorded = WeakKeyDictionary[Mark, tuple[Capture, list[Node]]]()
 
+    def __bool__(self) -> bool:
+        return bool(self._by_stream)
+
     def _is_legacy(self, stream: Stream) -> bool:
         return stream is self._session.runtime.streams.defaults[stream.device]
 

@@ -29,11 +29,13 @@ STDOUT, STDERR = 1, 2
 ASK_AGAIN = -1
 _LONGEST_MESSAGE = 1 << 16
 _STAGING_BYTES = 1 << 22
+_RECENT_CALLS = 256
 _OWN_THREADS_NAME = b"musair\n"
 # As in library/attachments.h.
 _MOST_ATTACHED, _MOST_ARGUMENTS = 4096, 128
 # The two halves of the header in library/python.h, and the start of a message to the program.
-_HEADER = _PLACE = struct.Struct("4q")
+_HEADER, _PLACE = struct.Struct("5q"), struct.Struct("4q")
+_LENGTH = struct.Struct("q")
 _REQUEST = struct.Struct("6q")
 
 
@@ -55,17 +57,25 @@ class HostRequest(IntEnum):
 _RETURN = HostRequest.RETURN.value
 
 
-@dataclass(slots=True)
+@dataclass(eq=False, slots=True)
 class Call:
-    """`text` is the caller's file, unless the call has another use for it."""
+    """`text` is the caller's file, unless the call has another use for it.
+
+    Recent calls that differ only in what is attached to them are one object.
+    """
 
     name: str
     text: str
-    position: Position | None
+    # The position that the program gives, which for a macro is where the call ends.
+    end: Position | None
     thread: int
     words: tuple[int, ...]
     # Whether the null stream is the thread's own.
     is_per_thread: bool = False
+    # The addresses of what may be written with no request, and of what is attached, or 0.
+    writable_at: int = 0
+    attached_at: int = 0
+    position: Position | None = None
 
 
 class _Site(NamedTuple):
@@ -84,6 +94,14 @@ def _site(data: bytes) -> _Site:
     name, text, function, _ = data[_PLACE.size :].decode(errors="replace").split("\0")
     position = Position(text, line, column, function or None) if line else None
     return _Site(name, text, position, bool(is_per_thread), struct.Struct(f"{count}q"))
+
+
+@lru_cache(maxsize=_RECENT_CALLS)
+def _call(data: bytes) -> Call:
+    _, thread, writable_at, attached_at, offset = _HEADER.unpack_from(data)
+    name, text, end, is_per_thread, layout = _site(data[_HEADER.size : offset])
+    words = layout.unpack_from(data, offset)
+    return Call(name, text, end, thread, words, is_per_thread, writable_at, attached_at, end)
 
 
 @lru_cache(maxsize=4096)
@@ -107,8 +125,9 @@ class Channel:
         self._socket = socket.socket(fileno=_SOCKET)
         self.position: Position | None = None
         self.is_waiting = False
-        # How long the program has run between its calls.
+        # How long the program has run between its calls while there was unfinished work.
         self.idle_seconds = 0.0
+        self._is_busy = False
         self._unprinted: list[tuple[bytes, int]] = []
         # The native engine prints from a worker, while its own thread draws the progress bar.
         self._printing = threading.RLock()
@@ -155,19 +174,18 @@ class Channel:
 
     def next_call(self, seconds: float | None) -> Call | None:
         """None if the program made none for that long."""
-        start = time.monotonic()
+        start = self._is_busy and time.monotonic()
         if seconds is not None and (
             seconds <= 0 or not select.select([_SOCKET], [], [], seconds)[0]
         ):
             return None
         data = self._receive()
-        self.idle_seconds += time.monotonic() - start
-        thread, self._writable_at, self._attached_at, offset = _HEADER.unpack_from(data)
-        name, text, self.position, is_per_thread, words = _site(data[_HEADER.size : offset])
-        self._attached = data[offset + words.size :]
-        return Call(
-            name, text, self.position, thread, words.unpack_from(data, offset), is_per_thread
-        )
+        if start:
+            self.idle_seconds += time.monotonic() - start
+        (length,) = _LENGTH.unpack_from(data)
+        call, self._attached = _call(data[:length]), data[length:]
+        self._writable_at, self._attached_at = call.writable_at, call.attached_at
+        return call
 
     def request(self, request: HostRequest, *words: int) -> int:
         # It may unmap the page.
@@ -180,12 +198,12 @@ class Channel:
         while self._unprinted:
             self.print(*self._unprinted.pop(0))
 
-    def give_result(self, result: int, *, awaits_exit: bool, is_busy: bool) -> None:
+    def give_result(self, result: int, awaits_exit: bool, is_busy: bool) -> None:
         """`awaits_exit` says that something would be lost if the program's exit went unseen.
 
         `is_busy` says that there is unfinished work.
         """
-        self.is_waiting = False
+        self.is_waiting, self._is_busy = False, is_busy
         self._send(_RETURN, result, awaits_exit, is_busy)
 
     def take_unprinted(self) -> bytes:

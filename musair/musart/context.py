@@ -10,6 +10,7 @@ from musair.musart.errors import Refusal
 from musair.musart.handles import Handles
 from musair.musart.program_device import ProgramDevice
 from musair.musart.program_pools import Pools
+from musair.musart.repeats import Repeat
 from musair.musart.state import DeviceState, Function, HostThread
 from musair.runtime.options import RunOptions
 from musair.runtime.ordering import Stream
@@ -23,6 +24,9 @@ class CallContext:
         self.code = DeviceCode(channel, passes, shows_progress=options.shows_progress)
         self.call = Call("", "", None, 0, ())
         self.runtime = ProgramDevice(channel, options)
+        self.repeats = self.runtime.repeats
+        # What the present call would do if it came again, if that is known.
+        self.again: Repeat | None = None
         self.mirrors = self.runtime.transfers.mirrors
         self.callbacks = Callbacks(channel, self.runtime)
         self.handles = Handles(self.runtime)

@@ -42,6 +42,15 @@ def _run_between(
     return end
 
 
+def _run(session: Session, operation: Copy | Fill, stream: Stream, mode: CallMode) -> None:
+    issue = None
+    for issue in operation.slices(session, stream, mode):
+        issue()
+    # Only a struct, which may change, asks for several slices. Rows take memory to keep.
+    if session.again and issue and operation.extent[1] == 1:
+        session.again = issue
+
+
 def _run_blocking(session: Session, operation: Copy | Fill) -> None:
     """It also takes turns with the default stream of each device whose memory it touches."""
     runtime, stream = session.runtime, session.stream()
@@ -58,7 +67,7 @@ def _run_blocking(session: Session, operation: Copy | Fill) -> None:
                     runtime.wait_for(runtime.backlog.before(each))
             _run_between(session, others, operation, stream)
             return
-    operation.run(session, stream, CallMode.BLOCKING)
+    _run(session, operation, stream, CallMode.BLOCKING)
 
 
 def _transfers(name: str) -> Callable[[_Describe], _Describe]:
@@ -67,10 +76,13 @@ def _transfers(name: str) -> Callable[[_Describe], _Describe]:
     def register(describe: _Describe) -> _Describe:
         @handles(name, f"{name}Async")
         def transfer(session: Session, stream: Stream | None = None, **given: Any) -> None:
-            if stream:
-                session.issue(stream, describe(session, **given))
+            operation = describe(session, **given)
+            if stream is None:
+                _run_blocking(session, operation)
+            elif session.captures:
+                session.issue(stream, operation)
             else:
-                _run_blocking(session, describe(session, **given))
+                _run(session, operation, stream, CallMode.ASYNC)
 
         return describe
 

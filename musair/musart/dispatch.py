@@ -57,10 +57,17 @@ def handler_of(name: str) -> Handler:
     return HANDLERS[name]
 
 
+def _is_in_memory(parameter: Parameter) -> bool:
+    """Whether it is an array or a struct, whose word is its address."""
+    type, pointee = parameter.type, parameter.pointee
+    is_read_only = type.startswith("const ") and not parameter.is_raw
+    is_struct = (type == pointee or is_read_only) and layout_of(pointee).members
+    return type != "dim3" and bool(parameter.length or is_struct)
+
+
 def _reader(parameter: Parameter, places: dict[str, int]) -> _Reader | None:
     """There is none for a parameter whose value is its word."""
     type, pointee, flags = parameter.type, parameter.pointee, parameter.flags
-    is_read_only = type.startswith("const ") and not parameter.is_raw
     if type == "dim3":
         return lambda session, words, at: words[at : at + 3]
     if flags:
@@ -70,7 +77,7 @@ def _reader(parameter: Parameter, places: dict[str, int]) -> _Reader | None:
         return lambda session, words, at: values.read_array(
             session, pointee, words[at], words[length]
         )
-    if (type == pointee or is_read_only) and layout_of(pointee).members:
+    if _is_in_memory(parameter):
         return lambda session, words, at: values.read(session, pointee, words[at])
     if decode := values.decoder_of(type):
         return lambda session, words, at: decode(session, words[at])
@@ -95,6 +102,8 @@ class _Row:
         self._readers = [(name, read, places[name]) for name, read in given if read]
         self._words = [(name, places[name]) for name, read in given if not read and name in wanted]
         self._unwanted = [name for name, _, _ in self._readers if name not in wanted]
+        # Whether the words alone say what the handler is given.
+        self._is_repeatable = not self._results and not any(map(_is_in_memory, parameters))
 
     def _call(self, session: Session, words: tuple[int, ...]) -> Any:
         session.runtime.device = session.thread.device
@@ -109,6 +118,8 @@ class _Row:
             del arguments[name]
         if self._is_unsafe:
             session.captures.check_unsafe_call()
+        if self._is_repeatable:
+            session.again = partial(self._handler, session, **arguments)
         return self._handler(session, **arguments)
 
     def _write(self, session: Session, words: tuple[int, ...], results: Results) -> None:

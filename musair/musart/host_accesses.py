@@ -104,7 +104,7 @@ class HostAccesses:
         runtime = self._runtime
         if not runtime.options.check:
             return
-        if not (self._told or self._used or self._streams.newly_used or runtime.backlog):
+        if not (self._told or self._used or self._streams.newly_used or runtime.backlog.ready):
             self._all_ranges = None
             return
         self._update_used()
@@ -141,10 +141,12 @@ class HostAccesses:
                 for device in range(self._runtime.device_count):
                     self._streams.synchronize_device(device)
 
+    @property
+    def has_flags_to_follow(self) -> bool:
+        return bool(self._polled)
+
     def follow_flags(self, thread: int) -> None:
         """A thread reads a flag just after it has asked, and work may have set it in between."""
-        if not self._polled:
-            return
         for flag in self._polled.values():
             self._acquire(*flag)
         self._polled.pop(thread, None)

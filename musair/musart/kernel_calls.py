@@ -7,6 +7,7 @@ from math import prod
 
 from musair.dialects.musa import Space
 from musair.hardware.properties import c_properties
+from musair.musart.channel import Channel
 from musair.musart.context import CallContext
 from musair.musart.dispatch import Results, handles
 from musair.musart.errors import Refusal, require
@@ -14,6 +15,7 @@ from musair.musart.operations import KernelLaunch
 from musair.musart.session import Session
 from musair.musart.state import Function
 from musair.musart.values import Record, decodes
+from musair.runtime.device import Launch
 from musair.runtime.image import Extents
 from musair.runtime.ordering import Stream
 
@@ -61,6 +63,16 @@ def _resident_blocks(session: Session, function: Function, threads: int, dynamic
     )
 
 
+def _arguments(channel: Channel, function: Function, pointers: int) -> Sequence[bytes]:
+    sizes = function.kernel.argument_sizes
+    if (attached := channel.attached_arguments(function.address, pointers, sizes)) is not None:
+        return attached
+    require(pointers or not sizes)
+    addresses = channel.get(pointers, f"{len(sizes)}q")
+    require(all(addresses))
+    return channel.gather(addresses, sizes)
+
+
 def kernel_launch(
     session: Session,
     function: Function,
@@ -79,15 +91,7 @@ def kernel_launch(
             f"'{kernel.name}' is launched with {shared} bytes of dynamic shared memory, but "
             f"musaFuncSetAttribute has limited it to {most}",
         )
-    channel, sizes = session.channel, kernel.argument_sizes
-    arguments: Sequence[bytes] | None = channel.attached_arguments(
-        function.address, pointers, sizes
-    )
-    if arguments is None:
-        require(pointers or not sizes)
-        addresses = channel.get(pointers, f"{len(sizes)}q")
-        require(all(addresses))
-        arguments = channel.gather(addresses, sizes)
+    arguments = _arguments(session.channel, function, pointers)
     return KernelLaunch(function.address, kernel, grid, block, arguments, shared, False)
 
 
@@ -108,6 +112,14 @@ def _launch(
         require(prod(launch.grid) <= room, "CooperativeLaunchTooLarge")
         launch = launch._replace(is_cooperative=True)
     session.issue(stream, launch)
+    runtime, channel = session.runtime, session.channel
+    _, kernel, grid, block, _, shared, is_cooperative = launch
+
+    def again() -> None:
+        given = _arguments(channel, function, arguments)
+        runtime.start(Launch(kernel, grid, block, shared, given, runtime, is_cooperative), stream)
+
+    session.again = again
 
 
 @handles("musaFuncGetAttributes")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Protocol
 
 from musair.dialects.musa import Direction
@@ -12,7 +12,7 @@ from musair.musart.values import Record
 from musair.runtime.image import Extents, Kernel
 from musair.runtime.memory import Allocation
 from musair.runtime.ordering import Stream
-from musair.runtime.transfers import ONE_ROW, CallMode, Rows
+from musair.runtime.transfers import ONE_ROW, CallMode, Issue, Rows
 
 
 class Operation(Protocol):
@@ -71,12 +71,19 @@ class Copy(NamedTuple):
     extent: Extents
     box: Record | None = None
 
-    def run(self, session: CallContext, stream: Stream, mode: CallMode) -> None:
+    def slices(self, session: CallContext, stream: Stream, mode: CallMode) -> Iterator[Issue]:
+        """Checks each as it is asked for."""
         width, height, depth = self.extent
         size, rows = _rows(width, height, self.to.pitch, self.source.pitch)
         for index in range(depth if size and height else 0):
             ends = self.to.of_slice(index), self.source.of_slice(index)
-            session.runtime.memcpy(self.direction, *ends, size, rows=rows, stream=stream, mode=mode)
+            yield session.runtime.transfers.check_copy(
+                self.direction, ends, size, rows, stream, mode
+            )
+
+    def run(self, session: CallContext, stream: Stream, mode: CallMode) -> None:
+        for issue in self.slices(session, stream, mode):
+            issue()
 
 
 class Fill(NamedTuple):
@@ -84,12 +91,18 @@ class Fill(NamedTuple):
     pattern: bytes
     extent: Extents
 
-    def run(self, session: CallContext, stream: Stream, mode: CallMode) -> None:
+    def slices(self, session: CallContext, stream: Stream, mode: CallMode) -> Iterator[Issue]:
         width, height, depth = self.extent
         size, rows = _rows(width, height, self.to.pitch)
         for index in range(depth if size and height else 0):
             start = self.to.of_slice(index)
-            session.runtime.memset(start, self.pattern, size, rows=rows, stream=stream, mode=mode)
+            yield session.runtime.transfers.check_fill(
+                start, self.pattern, size, rows, stream, mode
+            )
+
+    def run(self, session: CallContext, stream: Stream, mode: CallMode) -> None:
+        for issue in self.slices(session, stream, mode):
+            issue()
 
 
 class HostCall(NamedTuple):

@@ -8,6 +8,7 @@ from musair.driver.device import Device
 from musair.musart.channel import Channel
 from musair.musart.device_code import ProgramImage
 from musair.musart.host_memory import Arena
+from musair.musart.repeats import Repeats
 from musair.musart.waiting import MustWait
 from musair.runtime.allocator import Heap
 from musair.runtime.image import Image
@@ -28,9 +29,11 @@ class ProgramDevice(Device):
         self.heaps = [Heap(_HEAP_BYTES) for _ in self.heaps]
         # These exist once for all devices.
         self._managed: dict[tuple[Image, str], Allocation] = {}
+        self.repeats = Repeats()
 
     def discard(self, allocation: Allocation) -> None:
         super().discard(allocation)
+        self.repeats.clear()
         if is_foreign(allocation.base):
             self.arena.release(allocation)
 

@@ -79,6 +79,7 @@ def _serve_calls(session: Session, timeout: float | None) -> None:
     while call := channel.next_call(None if deadline is None else deadline - time.monotonic()):
         if (name := call.name) in _POSTED:
             _POSTED[name](session, call)
+            session.repeats.clear()
             continue
         channel.begin_call()
         if name == "exit":
@@ -88,8 +89,9 @@ def _serve_calls(session: Session, timeout: float | None) -> None:
         if name == "crash" and runtime.reporter.has_faults:
             return
         session.accesses.update_ranges()
-        awaits_exit = always_awaits_exit or bool(session.unfetched)
-        channel.give_result(result, awaits_exit=awaits_exit, is_busy=bool(runtime.backlog))
+        if is_busy := bool(runtime.backlog.ready):
+            session.repeats.clear()
+        channel.give_result(result, always_awaits_exit or bool(session.unfetched), is_busy)
     raise Timeout(f"the program ran for more than {timeout:g} seconds; it was in host code")
 
 

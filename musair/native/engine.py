@@ -26,6 +26,7 @@ from musair.runtime.image import Extents, Kernel
 from musair.support.cache import caching
 from musair.support.progress import ProgressBar, compiling
 from musair.support.spares import Spares
+from musair.support.terminal import TERMINAL_LOCK
 from musair.upstream.locations import position_of
 
 # Waking other cores is not worth it for a launch that ends within this time.
@@ -111,7 +112,9 @@ class _Run:
     def _show_progress(self) -> None:
         claimed = self._record.blocks - self._unstarted
         done = max(claimed - sum(frame.unfinished for frame in self._frames), self._shown)
-        self._bar.advance(done - self._shown)
+        # A worker that reports something wipes the bar.
+        with TERMINAL_LOCK:
+            self._bar.advance(done - self._shown)
         self._shown = done
 
     def _halt(self) -> Instruction:

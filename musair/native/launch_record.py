@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import struct
 from math import inf
 
 from musair.native.allocations import Allocations, block_table
-from musair.native.layout import LaunchField
+from musair.native.layout import WORD, LaunchField
 from musair.native.program import CompiledKernel, Frame, Record
 from musair.native.workers import core_count
 from musair.runtime.arrays import Array
@@ -37,7 +38,15 @@ class LaunchRecord(Record):
         # These are faster than NumPy's views for one item.
         self._bytes = self.bytes.data
         self._words = self._bytes.cast("q")
-        self._argument_offsets = list(layout.arguments.values())
+        self._symbols = layout.symbols
+        self._first_argument = end = min(layout.arguments.values(), default=0)
+        fields = []
+        for offset, size in zip(
+            layout.arguments.values(), launch.kernel.argument_sizes, strict=True
+        ):
+            fields.append(f"{offset - end}x{size}s")
+            end = offset + size
+        self._pack_arguments = struct.Struct("".join(fields)).pack_into
         self._point_to(LaunchField.BLOCK_BUFFERS, self._block_table)
         self._words[LaunchField.SHARED_BYTES] = launch.shared_bytes
         self._words[LaunchField.DYNAMIC_BYTES] = dynamic_bytes
@@ -61,13 +70,10 @@ class LaunchRecord(Record):
             self._set_grid(launch)
             self._grid = grid
         self._words[_NEXT_BLOCK], self._words[_IS_ALONE] = 0, 1
-        record, layout, runtime = self._bytes, self.program.layout, launch.runtime
-        for name, offset in layout.symbols.items():
-            record[offset : offset + 8] = runtime.symbol(layout.image, name).base.to_bytes(
-                8, "little"
-            )
-        for offset, data in zip(self._argument_offsets, launch.arguments, strict=True):
-            record[offset : offset + len(data)] = data
+        self._pack_arguments(self._bytes, self._first_argument, *launch.arguments)
+        if self._symbols:
+            for name, offset in self._symbols.items():
+                self._words[offset // WORD] = launch.runtime.symbol(launch.kernel.image, name).base
         self.update_tables(launch, tables)
 
     def update_tables(self, launch: Launch, tables: Allocations) -> None:

@@ -14,7 +14,7 @@ from musair.runtime.memory import SEEN_BY_HOST, Allocation, Source, is_foreign
 from musair.runtime.options import RunOptions
 from musair.runtime.ordering import Stream
 from musair.runtime.pools import Pool
-from musair.runtime.queues import Queues, at_once
+from musair.runtime.queues import Queues
 from musair.runtime.reporter import Reporter
 
 _ON_DEVICE = (Source.MALLOC, Source.MANAGED)
@@ -176,7 +176,7 @@ class Allocator(Queues):
             self.streams.allocate(work, allocation, self.position)
 
         revive()
-        self.submit(queue, at_once(allocate))
+        self.perform(queue, allocate)
 
     def free_in_stream(self, address: int, stream: Stream | None) -> None:
         queue = self._live(stream)
@@ -187,7 +187,7 @@ class Allocator(Queues):
             self.discard(allocation)
 
         if address:
-            self.submit(queue, at_once(free))
+            self.perform(queue, free)
 
     def _report_leaks(self, variables: Container[Allocation]) -> None:
         leaks = defaultdict(list)

@@ -50,18 +50,18 @@ class Backlog:
     def __init__(self, defaults: Sequence[Stream], memory: AddressSpace) -> None:
         self._defaults, self._memory = defaults, memory
         self._last: dict[Stream, Task] = {}
-        # Those that wait for no other, in the order in which they came to.
-        self._ready: dict[Task, None] = {}
+        # Those that wait for no other, in the order in which they came to. Others only read it.
+        self.ready: dict[Task, None] = {}
         # The host sets this whenever it waits for the work, or looks whether it has got further.
         self.is_awaited = False
         self._sampled_at, self._sample, self._still_samples = 0.0, list[int](), 0
 
     def __bool__(self) -> bool:
-        return bool(self._ready)
+        return bool(self.ready)
 
     def has_started_work(self) -> bool:
         """Whether any work is under way, apart from that whose turn it is."""
-        return len(self._ready) > 1
+        return len(self.ready) > 1
 
     def before(self, stream: Stream) -> list[Task]:
         """What the next work of a stream must wait for."""
@@ -86,7 +86,7 @@ class Backlog:
                 task.blockers += 1
         self._last[stream] = task
         if not task.blockers:
-            self._ready[task] = None
+            self.ready[task] = None
             self._give_turn(task)
         return task
 
@@ -103,14 +103,14 @@ class Backlog:
 
     def _retire(self, task: Task) -> list[Task]:
         task.has_ended, self._still_samples = True, 0
-        del self._ready[task]
+        del self.ready[task]
         if self._last.get(task.stream) is task:
             del self._last[task.stream]
         followers, task.followers, task.leaders, task.stall = task.followers, [], [], None
         for follower in followers:
             follower.blockers -= 1
         freed = dict.fromkeys(each for each in followers if not each.blockers)
-        self._ready |= freed
+        self.ready |= freed
         return list(freed)
 
     def _memory_state(self) -> list[int]:
@@ -127,7 +127,7 @@ class Backlog:
 
     def advance(self) -> Fault | None:
         """Gives each task a turn. If none can ever end without the host, gives the deadlock."""
-        turns = list(self._ready)
+        turns = list(self.ready)
         is_stuck = bool(turns) and all(task.stall for task in turns)
         # Kernels that take turns with one another are stuck after each, yet get somewhere.
         state = self._memory_state() if is_stuck and len(turns) > 1 else None

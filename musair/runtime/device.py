@@ -143,7 +143,7 @@ class Runtime(Allocator):
     ) -> None:
         if size and rows.height:
             ends = destination, source
-            self.transfers.copy(direction, ends, size, rows, self._live(stream), mode)
+            self.transfers.check_copy(direction, ends, size, rows, self._live(stream), mode)()
 
     def memset(
         self,
@@ -157,7 +157,7 @@ class Runtime(Allocator):
     ) -> None:
         """Repeats `pattern` over `size` bytes of each row."""
         if size and rows.height:
-            self.transfers.fill(address, pattern, size, rows, self._live(stream), mode)
+            self.transfers.check_fill(address, pattern, size, rows, self._live(stream), mode)()
 
     def symbol(self, image: Image, name: str) -> Allocation:
         """The current device's instance of a `musa.symbol`."""
@@ -235,11 +235,14 @@ class Runtime(Allocator):
     ) -> None:
         queue = self._live(stream)
         self.check_launch(kernel, grid, block, shared, queue)
-        launch = Launch(kernel, grid, block, shared, arguments, self, is_cooperative)
+        self.start(Launch(kernel, grid, block, shared, arguments, self, is_cooperative), queue)
+
+    def start(self, launch: Launch, stream: Stream) -> None:
+        """For a launch that has been checked."""
         notes: Sequence[Note] = ()
-        if kernel.is_launched_from_several_places and self.position:
-            notes = [Note(f"'{kernel.name}' was launched here", self.position)]
-        self.submit(queue, self._run(launch, queue), (), notes)
+        if launch.kernel.is_launched_from_several_places and self.position:
+            notes = [Note(f"'{launch.kernel.name}' was launched here", self.position)]
+        self.submit(stream, self._run(launch, stream), (), notes)
 
     def _may_be_released(self, launch: Launch) -> bool:
         """Whether a kernel that is busy polling may be waiting for the host or another stream."""

@@ -67,7 +67,7 @@ class Mark:
     queries: int = 0
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False)
 class Work:
     """A launch, copy or memset, or with no stream, an access by the host itself."""
 
@@ -75,15 +75,15 @@ class Work:
     stream: Stream | None
     number: int
     # Where it was issued, if its accesses have lines of their own.
-    launched_at: Position | None = None
+    launched_at: Position | None = field(default=None, init=False)
     # How far its writes are seen by whoever reads a flag that it has set.
-    released_to: Scope | None = None
+    released_to: Scope | None = field(default=None, init=False)
     # Whether it is a launch that has had to wait for the host or another stream.
-    has_waited: bool = False
+    has_waited: bool = field(default=False, init=False)
     # Whether the host or another stream has read a flag that it has set.
-    is_polled: bool = False
+    is_polled: bool = field(default=False, init=False)
     # For reports: why it may still be running, where its call does not look asynchronous.
-    caveat: str | None = None
+    caveat: str | None = field(default=None, init=False)
 
 
 class Merge(NamedTuple):
@@ -109,6 +109,8 @@ class Ordering:
         devices = range(device_count)
         self.defaults = [Stream(_default_name(d), Timeline(d, True)) for d in devices]
         self.streams_created = 0
+        # Until a stream is created or waits for an event, no clock has anything to catch up with.
+        self._are_linked = False
         self._numbers = count(1)
         # How often the host has waited.
         self.waits = 0
@@ -142,10 +144,6 @@ class Ordering:
     def _pruned(self, clock: Clock) -> Clock:
         return {each: n for each, n in clock.items() if n > self._implied(each, clock)}
 
-    def _advance(self, stream: Stream) -> None:
-        self._issued += 1
-        stream.clock[stream.timeline] = stream.timeline.latest = self._issued
-
     def _catch_up(self, stream: Stream) -> None:
         """Adds to a stream's clock all that its next work must wait for."""
         timeline = stream.timeline
@@ -154,7 +152,7 @@ class Ordering:
             if awaited := self._awaited[timeline.device]:
                 _join(stream.clock, awaited)
                 awaited.clear()
-            self._advance(stream)
+            self._issued = stream.clock[timeline] = timeline.latest = self._issued + 1
         elif timeline.is_blocking:
             _join(stream.clock, default.clock)
         if len(stream.clock) > 1:
@@ -162,6 +160,7 @@ class Ordering:
 
     def create(self, device: int, *, blocking: bool, name: str | None = None) -> Stream:
         self.streams_created += 1
+        self._are_linked = True
         stream = Stream(name or f"stream {next(self._numbers)}", Timeline(device, blocking))
         self._streams.add(stream)
         return stream
@@ -209,11 +208,13 @@ class Ordering:
         return merges
 
     def begin(self, description: str, stream: Stream) -> Work:
-        self._catch_up(stream)
-        self._advance(stream)
-        if stream is self.defaults[device := stream.timeline.device]:
-            self._default_work[device] = self._issued
-        return Work(description, stream, self._issued)
+        if self._are_linked:
+            self._catch_up(stream)
+        timeline = stream.timeline
+        self._issued = stream.clock[timeline] = timeline.latest = number = self._issued + 1
+        if stream is self.defaults[timeline.device]:
+            self._default_work[timeline.device] = number
+        return Work(description, stream, number)
 
     def record(self, mark: Mark, stream: Stream) -> None:
         self._catch_up(stream)
@@ -221,7 +222,7 @@ class Ordering:
         self._marks.add(mark)
 
     def wait(self, stream: Stream, mark: Mark) -> None:
-        device = stream.device
+        device, self._are_linked = stream.device, True
         stream.clock = self._joined(stream.clock, mark.clock)
         if stream.is_blocking:
             self._awaited[device] = self._joined(self._awaited[device], mark.clock)
@@ -239,7 +240,7 @@ class Ordering:
                 timeline.ended = number
 
     def synchronize(self, waited: Stream | Mark) -> None:
-        if isinstance(waited, Stream):
+        if self._are_linked and isinstance(waited, Stream):
             self._catch_up(waited)
         self._end(waited.clock)
 

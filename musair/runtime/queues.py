@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, islice
 
 from musair.diagnostics import Fault, FaultKind, Note, Position
 from musair.runtime.backlog import ENDED, Backlog, Steps, Task, need
@@ -30,7 +30,7 @@ class Event:
     is_destroyed: bool = False
 
 
-def at_once(action: Callable[[], object]) -> Steps:
+def _at_once(action: Callable[[], object]) -> Steps:
     action()
     yield from ()
 
@@ -70,11 +70,27 @@ class Queues:
     ) -> Task:
         """Runs work now, or in its turn. `notes` are added to its faults."""
         stream.queries = 0
-        issued = steps, stream.device, self.position, notes
-        if after or self.backlog:
-            return self.backlog.add(stream, self._as_issued(*issued), after)
-        if pauses := self._take_turn(*issued):
-            return self.backlog.add(stream, chain(pauses, self._as_issued(*issued)))
+        device = stream.timeline.device
+        if after or self.backlog.ready:
+            turns = self._as_issued(steps, device, self.position, notes)
+            return self.backlog.add(stream, turns, after)
+        if pauses := self._take_turn(steps, device, self.position, notes):
+            turns = self._as_issued(steps, device, self.position, notes)
+            return self.backlog.add(stream, chain(pauses, turns))
+        return ENDED
+
+    def perform(
+        self, stream: Stream, action: Callable[[], object], after: Sequence[Task] = ()
+    ) -> Task:
+        """As `submit`, for work that never pauses, and is the same on any current device."""
+        if after or self.backlog.ready or self.reporter.has_suppressions:
+            return self.submit(stream, _at_once(action), after)
+        stream.queries = 0
+        try:
+            action()
+        except Fault as fault:
+            if not self.reporter.hear(fault, survivable=True):
+                raise
         return ENDED
 
     def _take_turn(
@@ -83,9 +99,15 @@ class Queues:
         """Gives the pause that it came to, or nothing if the work has ended."""
         outer, self.device, self.position = (self.device, self.position), device, position
         try:
-            with self.reporter.guard(notes, survivable=True):
+            if notes or self.reporter.has_suppressions:
+                with self.reporter.guard(notes, survivable=True):
+                    return list(islice(steps, 1))
+            else:
                 for pause in steps:
                     return [pause]
+        except Fault as fault:
+            if not self.reporter.hear(fault, survivable=True):
+                raise
         finally:
             self.device, self.position = outer
         return []
@@ -105,8 +127,6 @@ class Queues:
 
     def wait_for(self, tasks: Sequence[Task]) -> None:
         """Lets them end. This orders nothing."""
-        if not tasks:
-            return
         need(tasks)
         while not all(task.has_ended for task in tasks):
             self.backlog.is_awaited = True
@@ -115,7 +135,7 @@ class Queues:
                 self.keep_waiting(deadlock)
 
     def finish_work(self) -> None:
-        for device in range(self.device_count if self.backlog else 0):
+        for device in range(self.device_count if self.backlog.ready else 0):
             self.wait_for(self.backlog.on_device(device))
 
     def create_stream(self, *, blocking: bool = True, name: str | None = None) -> Stream:
@@ -126,7 +146,7 @@ class Queues:
             self._live_event(handle).is_destroyed = True
         else:
             self._live(handle).is_destroyed = True
-            self.submit(handle, at_once(lambda: self.streams.destroy(handle)))
+            self.perform(handle, lambda: self.streams.destroy(handle))
 
     def record_event(self, event: Event, stream: Stream | None = None) -> None:
         queue, mark = self._live(stream), Mark()
@@ -136,11 +156,11 @@ class Queues:
             mark.seconds = time.process_time()
 
         self._live_event(event).mark = mark
-        event.task = self.submit(queue, at_once(record))
+        event.task = self.perform(queue, record)
 
     def wait_for_event(self, event: Event, stream: Stream | None = None) -> None:
         queue, mark = self._live(stream), self._live_event(event).mark
-        self.submit(queue, at_once(lambda: self.streams.wait(queue, mark)), self._pending(event))
+        self.perform(queue, lambda: self.streams.wait(queue, mark), self._pending(event))
 
     def _pending(self, waited: Stream | Event) -> list[Task]:
         if isinstance(waited, Stream):
@@ -149,12 +169,14 @@ class Queues:
 
     def synchronize(self, waited: Stream | Event | None) -> None:
         live = self._live_event(waited) if isinstance(waited, Event) else self._live(waited)
-        self.wait_for(self._pending(live))
+        if self.backlog.ready:
+            self.wait_for(self._pending(live))
         self.streams.synchronize(live.mark if isinstance(live, Event) else live)
 
     def synchronize_device(self, device: int | None = None) -> None:
         device = self.device if device is None else device
-        self.wait_for(self.backlog.on_device(device))
+        if self.backlog.ready:
+            self.wait_for(self.backlog.on_device(device))
         self.streams.synchronize_device(device)
 
     def query(self, waited: Stream | Event | None) -> bool:

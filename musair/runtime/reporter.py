@@ -23,10 +23,7 @@ _Line = tuple[object, ...]
 
 
 class Guard:
-    """The work is abandoned if it raised a fault that the run survives.
-
-    Every call of the runtime enters one, which makes a generator too dear.
-    """
+    """The work is abandoned if it raised a fault that the run survives."""
 
     __slots__ = ("_notes", "_outer", "_reporter", "_survivable", "is_abandoned")
 
@@ -44,22 +41,13 @@ class Guard:
 
     def __exit__(self, _: object, error: BaseException | None, __: object) -> bool | None:
         try:
-            if error is not None:
-                self._hear(error)
+            if isinstance(error, Timeout):
+                error.notes += self._notes
+            elif isinstance(error, Fault):
+                self.is_abandoned = self._reporter.hear(error, survivable=self._survivable)
             return self.is_abandoned
         finally:
             self._reporter._notes, self._reporter._silent = self._outer
-
-    def _hear(self, error: BaseException) -> None:
-        reporter = self._reporter
-        if isinstance(error, Timeout):
-            error.notes += self._notes
-        elif isinstance(error, Fault):
-            self.is_abandoned = self._survivable and reporter._options.keep_going
-            if error not in reporter._heard:
-                reporter._hear_raised(error, is_survived=self.is_abandoned)
-            if self.is_abandoned:
-                error.__traceback__ = error.__context__ = None
 
 
 def _line(kind: FaultKind, position: Position | None) -> _Line:
@@ -79,6 +67,7 @@ class Reporter:
     def __init__(self, options: RunOptions) -> None:
         self._options = options
         self._suppressions = options.suppressions.entries if options.suppressions else ()
+        self.has_suppressions = bool(self._suppressions)
         self._matches: dict[tuple[FaultKind, frozenset[str]], tuple[Suppression, ...]] = {}
         self._faults: dict[_Line, Fault] = {}
         self._warned: set[_Line] = set()
@@ -156,6 +145,18 @@ class Reporter:
         the run can go on without the rest of this work, so with `keep_going` a fault ends here.
         """
         return Guard(self, notes, survivable)
+
+    def hear(self, fault: Fault, *, survivable: bool) -> bool:
+        """Takes a fault that was raised, and says whether the run goes on.
+
+        That is all that a guard does, if there are neither notes nor suppressions.
+        """
+        is_survived = survivable and self._options.keep_going
+        if fault not in self._heard:
+            self._hear_raised(fault, is_survived=is_survived)
+        if is_survived:
+            fault.__traceback__ = fault.__context__ = None
+        return is_survived
 
     @contextmanager
     def whole_run(self) -> Iterator[None]:

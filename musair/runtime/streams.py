@@ -106,9 +106,9 @@ class Streams(Ordering):
 
     def watches(self, allocation: Allocation) -> bool:
         """Whether work could race on it. Programs that have only the default stream pay nothing."""
-        if not self._check or allocation.source is Source.HOST or allocation.readonly:
-            return False
-        return self.may_fork or self.streams_created > 0 or allocation.source in SEEN_BY_HOST
+        if self.may_fork or self.streams_created or allocation.source in SEEN_BY_HOST:
+            return self._check and allocation.source is not Source.HOST and not allocation.readonly
+        return False
 
     def _current(self, allocation: Allocation) -> _Touches:
         touches = self._touches[allocation]

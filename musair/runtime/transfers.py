@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from copy import deepcopy
 from enum import Enum, auto
+from functools import partial
 from typing import NamedTuple
 from weakref import proxy
 
@@ -22,7 +23,7 @@ from musair.runtime.memory import (
 )
 from musair.runtime.mirrors import ForeignMemory, Mirrors
 from musair.runtime.ordering import Stream, Work
-from musair.runtime.queues import Queues, at_once
+from musair.runtime.queues import Queues
 from musair.runtime.shadow import AccessKind
 
 _WORD_BYTES = 8
@@ -61,6 +62,9 @@ class Rows(NamedTuple):
 
 
 ONE_ROW = Rows()
+# Issues a transfer that has been checked. It can be used again, for as long as no memory is
+# freed, pinned or registered, and its stream is not destroyed.
+Issue = Callable[[], None]
 
 
 class Span(NamedTuple):
@@ -223,11 +227,11 @@ class Transfers:
 
     def _touch(self, work: Work, span: Span, written: Array | None = None) -> None:
         """Checks a read, or a write of `written`, against work in other streams."""
-        allocation, position = span.allocation, self._queues.position
+        allocation = span.allocation
         assert allocation is not None
         if allocation.is_freed:
             # Another stream has freed it since the work was issued.
-            usable(allocation, f"{work.description} of", position, writes=False)
+            usable(allocation, f"{work.description} of", self._queues.position, writes=False)
         if self.mirrors.addresses:
             self.mirrors.fetch(allocation, span.start, span.size)
         if not self._streams.watches(allocation):
@@ -237,7 +241,7 @@ class Transfers:
             kind, work.released_to = AccessKind.ATOMIC_WRITE, Scope.SYSTEM
         items = None if written is None else written.view(item_type(span.size))
         runs = Runs(np.array([span.start]), span.size)
-        self._streams.access(work, kind, allocation, runs, position, items)
+        self._streams.access(work, kind, allocation, runs, self._queues.position, items)
 
     def _sets_flag(self, span: Span) -> bool:
         """Whether it is one word that a kernel is polling."""
@@ -250,14 +254,16 @@ class Transfers:
 
     def _read(self, work: Work | None, span: Span) -> tuple[Array, Array | None]:
         """The bytes, and their defined bits unless all are."""
-        if span.allocation is None:
+        allocation, start, size = span
+        if allocation is None:
             assert self._foreign is not None
-            return self._foreign.read(span.start, span.size), None
+            return self._foreign.read(start, size), None
         if work:
             self._touch(work, span)
-        span.allocation.settle()
-        data, defined = span.allocation.data, span.allocation.defined
-        return span.of(data), None if defined is None else span.of(defined)
+        if allocation.defined is not None:
+            allocation.settle()
+        data, defined = allocation.data[start : start + size], allocation.defined
+        return data, None if defined is None else span.of(defined)
 
     def _write(
         self,
@@ -275,8 +281,10 @@ class Transfers:
         if not (may_share and self._memory.share(to.allocation, data)):
             self._memory.make_writable(to.allocation)
             to.of(to.allocation.data)[:] = data
-        self.mirrors.store(to.allocation, to.start, to.size)
-        to.set_defined(None if self._is_programs_own(to) else defined)
+        if self.mirrors.addresses:
+            self.mirrors.store(to.allocation, to.start, to.size)
+        if defined is not None or to.allocation.defined is not None:
+            to.set_defined(None if self._is_programs_own(to) else defined)
 
     def _is_programs_own(self, span: Span) -> bool:
         """Whether a C++ program reaches it, whose host code does not track undefined bits."""
@@ -300,14 +308,14 @@ class Transfers:
             kind, notes = FaultKind.UNINITIALIZED, of.allocation.notes()
             reporter.doubt(Fault(kind, message, position, notes, buffer=name))
 
-    def _issue(self, stream: Stream, action: Callable[[], None], *, waits: bool) -> None:
-        if waits and (earlier := self._backlog.before(stream)):
-            self._queues.wait_for(earlier)
-        self._queues.submit(stream, at_once(action))
+    def _issue(self, stream: Stream, action: Callable[[], None], waits: bool) -> None:
+        if waits and self._backlog.ready:
+            self._queues.wait_for(self._backlog.before(stream))
+        self._queues.perform(stream, action)
         if waits:
             self._streams.synchronize(stream)
 
-    def copy(
+    def check_copy(
         self,
         direction: Direction,
         ends: tuple[int, int],
@@ -315,7 +323,7 @@ class Transfers:
         rows: Rows,
         stream: Stream,
         mode: CallMode,
-    ) -> None:
+    ) -> Issue:
         """`ends` are the destination and the source."""
         source_on_device, destination_on_device = _ON_DEVICE[direction]
         (reading, writing), (height, to_pitch, of_pitch) = _SIDES[direction], rows
@@ -324,31 +332,35 @@ class Transfers:
             writing, ends[0], size, height, to_pitch, destination_on_device, writes=True
         )
         waits, caveat = _waiting(to[0], of[0], mode)
-        staged = None
-        if of[0].is_pageable:
-            if mode is CallMode.BLOCKING:
-                self._queues.synchronize(stream)
-            elif mode is CallMode.ASYNC and not waits and self._backlog.before(stream):
-                staged = [deepcopy(self._read(None, row)) for row in of]
+        overlaps, pairs = _overlap(to, of), list(zip(to, of, strict=True))
 
-        def copy() -> None:
-            if _overlap(to, of):
+        def copy(staged: dict[Span, tuple[Array, Array | None]] | None = None) -> None:
+            if overlaps:
                 self._queues.reporter.report(_overlapping(to[0], self._queues.position))
             work = self._streams.begin("a copy", stream)
             work.caveat = caveat
-            for row in range(height):
-                destination, source = to[row], of[row]
-                data, defined = staged[row] if staged else self._read(work, source)
+            for destination, source in pairs:
+                data, defined = staged[source] if staged else self._read(work, source)
                 if defined is not None:
                     self._doubt_undefined(destination, source, defined)
                 may_share = self._memory.may_share and source.is_pageable
                 self._write(work, destination, data, defined, may_share)
 
-        self._issue(stream, copy, waits=waits)
+        def issue_from_pageable() -> None:
+            action: Callable[[], None] = copy
+            if mode is CallMode.BLOCKING:
+                self._queues.synchronize(stream)
+            elif mode is CallMode.ASYNC and not waits and self._backlog.before(stream):
+                action = partial(copy, {row: deepcopy(self._read(None, row)) for row in of})
+            self._issue(stream, action, waits)
 
-    def fill(
+        return (
+            issue_from_pageable if of[0].is_pageable else partial(self._issue, stream, copy, waits)
+        )
+
+    def check_fill(
         self, address: int, pattern: bytes, size: int, rows: Rows, stream: Stream, mode: CallMode
-    ) -> None:
+    ) -> Issue:
         to = self._rows("a memset of", address, size, rows.height, rows.to_pitch, None, writes=True)
         if to[0].is_pageable:
             raise Fault(FaultKind.INVALID_ACCESS, "a memset of host memory", self._queues.position)
@@ -363,4 +375,4 @@ class Transfers:
             for row in to:
                 self._write(work, row, data)
 
-        self._issue(stream, fill, waits=waits)
+        return partial(self._issue, stream, fill, waits)

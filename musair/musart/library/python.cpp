@@ -220,10 +220,12 @@ bool await_result(int64_t& result) {
 
 // For the holder of the turn.
 void reach_python() {
-  if (!has_python()) {
+  if (has_called) {
+    // The others are looked at when they are used.
+    if (!has_link(SOCKET)) refuse_lost_links();
+  } else if (!has_python()) {
     start_python();
-  } else if (has_called ? !has_link(SOCKET) : !has_links()) {
-    if (has_called) refuse_lost_links();
+  } else if (!has_links()) {
     stop_python();
     start_python();
   }
@@ -294,6 +296,7 @@ void Message::describe(iovec* parts) {
   parts[3] = {(void*)function, strlen(function) + 1};
   parts[4] = {words, header.count * sizeof *words};
   header.words_offset = sizeof header + parts[1].iov_len + parts[2].iov_len + parts[3].iov_len;
+  header.length = header.words_offset + parts[4].iov_len;
 }
 
 bool Message::send() {

@@ -66,6 +66,8 @@ class Message {
   void describe(iovec* parts);
 
   struct {
+    // Without what is attached.
+    uint64_t length;
     // The addresses of what Python may send with its next message, and of what is attached, or 0.
     uint64_t thread, writable, attached;
     // Where the words start. From here up to them, all calls from one place are alike.

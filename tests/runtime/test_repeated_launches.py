@@ -1,0 +1,116 @@
+"""What an engine keeps from one launch to the next changes no result, and hides no fault."""
+
+import sys
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from musair.diagnostics import Fault, Timeout
+from musair.driver.device import Device
+from musair.native.workers import Workers
+from musair.runtime.options import ENGINES, RunOptions
+from musair.support.spares import Spares
+
+from support.terminal import on_terminal
+
+PROGRAM = """
+simt.kernel @mark(%out: memref<?xi32, 1>, %value: i32) {
+  %x = simt.thread_id x : index
+  %y = simt.thread_id y : index
+  %width = simt.block_dim x : index
+  %height = simt.block_dim y : index
+  %block = simt.block_id x : index
+  %blocks = simt.grid_dim x : index
+  %above = arith.muli %block, %height : index
+  %row = arith.addi %above, %y : index
+  %start = arith.muli %row, %width : index
+  %at = arith.addi %start, %x : index
+  %known = arith.addi %blocks, %y : index
+  %narrow = arith.index_cast %known : index to i32
+  %sum = arith.addi %narrow, %value : i32
+  memref.store %sum, %out[%at] : memref<?xi32, 1>
+  simt.return
+}
+simt.kernel @count(%out: memref<1xi64, 1>, %times: index) {
+  %zero = arith.constant 0 : index
+  %one = arith.constant 1 : index
+  %seed = arith.constant 3 : i64
+  %last = scf.for %k = %zero to %times step %one iter_args(%x = %seed) -> i64 {
+    %square = arith.muli %x, %x : i64
+    %next = arith.addi %square, %seed : i64
+    scf.yield %next : i64
+  }
+  memref.store %last, %out[%zero] : memref<1xi64, 1>
+  simt.return
+}
+"""
+CELLS = 512
+
+
+def loaded(name, **options):
+    device = Device(options=RunOptions(**options))
+    return device, device.load(PROGRAM).kernel(name)
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_launches_of_changing_shapes_and_arguments(engine):
+    device, kernel = loaded("mark", engine=engine)
+    random = np.random.default_rng(0)
+    for value in range(100):
+        blocks, (width, height) = int(random.integers(1, 4)), random.permutation([4, 8]).tolist()
+        out, wanted = device.upload(np.zeros(CELLS, np.int32)), np.zeros(CELLS, np.int32)
+        device.launch_kernel(kernel, blocks, (width, height), [out, CELLS, value])
+        rows = np.tile(np.arange(height).repeat(width), blocks)
+        wanted[: len(rows)] = rows + blocks + value
+        assert_array_equal(device.download(out), wanted)
+        device.release(out)
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_a_later_launch_still_faults(engine):
+    device, kernel = loaded("mark", engine=engine)
+    large, small = device.allocate(64, np.int32), device.allocate(63, np.int32, "small")
+    for _ in range(5):
+        device.launch_kernel(kernel, 1, 64, [large, 64, 0])
+    with pytest.raises(Fault, match=r"(?s)element 63 .* of 'small'.*thread \(63, 0, 0\)"):
+        device.launch_kernel(kernel, 1, 64, [small, 64, 0])
+
+
+def test_brief_native_launches_need_no_worker(monkeypatch):
+    started, start = [], Workers.start
+    monkeypatch.setattr(Workers, "start", lambda *given: started.append(1) or start(*given))
+    monkeypatch.setattr("musair.native.engine._HEAD_START_SECONDS", 100)
+    device, kernel = loaded("mark", engine="native")
+    out = device.allocate(CELLS, np.int32)
+    for _ in range(10):
+        device.launch_kernel(kernel, 2, 64, [out, CELLS, 0])
+    assert len(started) == 1
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_one_long_block_shows_progress_and_times_out(engine, monkeypatch):
+    """It comes after brief launches of the same kernel."""
+    device, kernel = loaded("count", engine=engine, shows_progress=True)
+    out = device.allocate(1, np.int64)
+    for _ in range(3):
+        device.launch_kernel(kernel, 1, 1, [out, 1])
+    monkeypatch.setattr("musair.support.progress.DELAY_SECONDS", 0.05)
+    device.options = RunOptions(engine=engine, shows_progress=True, timeout=0.5)
+
+    def launch(terminal):
+        with open(terminal, "w", closefd=False) as errors, monkeypatch.context() as patch:
+            patch.setattr(sys, "stderr", errors)
+            with pytest.raises(Timeout, match="in kernel 'count'"):
+                device.launch_kernel(kernel, 1, 1, [out, 1 << 60])
+
+    *_, last, wiped, rest = on_terminal(launch).split("\r")
+    assert last.startswith("count:") and "0/1" in last
+    assert not wiped.strip() and not rest
+
+
+def test_spares_have_one_user_and_are_bounded():
+    spares = Spares(2)
+    for key in "abc":
+        spares.put(key, key.upper())
+    assert [spares.take(key) for key in "abcc"] == [None, "B", "C", None]
