@@ -15,6 +15,12 @@ from support.terminal import on_terminal
 pytestmark = pytest.mark.cpp
 
 SOURCE = DATA / "cpp/repeats.mu"
+# A plugin must define a pass. These are loaded for what else they do.
+PASS = """
+from musair.passes.dce import Dce
+class Unused(Dce):
+    name = "unused"
+"""
 PLUGINS = {
     "general": """
 from musair.musart import channel, serving
@@ -45,7 +51,7 @@ progress.DELAY_SECONDS = 0
 def program(tmp_path_factory):
     folder = tmp_path_factory.mktemp("repeats")
     for name, text in PLUGINS.items():
-        (folder / f"{name}.py").write_text(text)
+        (folder / f"{name}.py").write_text(PASS + text)
     build(SOURCE, "-o", folder / "program")
     return folder / "program"
 
