@@ -92,7 +92,8 @@ def test_a_limit_that_only_lowering_shows_is_refused_and_names_its_pass(variable
         tile.store %d, %m[0, 0] : {tile}, {memory}
         tile.return
     }}
-    func.func @main(%m: {memory}) {{
+    func.func @main() {{ return }}
+    func.func private @launch(%m: {memory}) {{
         %bytes = arith.constant 28000 : index
         musa.launch @k grid [1] shared %bytes args(%m : {memory})
         return
