@@ -184,6 +184,8 @@ class Compiler:
                 "-Xclang",
                 str(path),
             ]
+            # Or each compilation would instantiate what the mathematical functions use.
+            redirect += "-Xclang", "-fpch-instantiate-templates"
             # As the main file, the prelude would be no system header.
             source = ["-include", str(INCLUDE / _PRELUDE), "-x", "cuda", os.devnull]
             subprocess.run([*command, *redirect, *source], capture_output=True, check=True)

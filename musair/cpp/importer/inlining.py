@@ -18,7 +18,7 @@ class Inlined(NamedTuple):
     keeps_names: bool
 
 
-class Copier:
+class _Copier:
     """Copies values. `copies` has what stands for each that it has met, or was given."""
 
     def __init__(
@@ -64,7 +64,7 @@ class _Inliner:
         callee, result = inlined.function, None
         arguments = dict(zip(callee.params, call.args[1:], strict=True))
         copier, ending = (
-            Copier(arguments, call.position, inlined.keeps_names),
+            _Copier(arguments, call.position, inlined.keeps_names),
             ending_at_return(callee),
         )
         entry, *others = callee.blocks
@@ -93,7 +93,7 @@ class _Inliner:
                 self._function.marks[copier.copies[value]] = marks
         return result
 
-    def _fill(self, old: Block, copier: Copier, ending: list[Value]) -> Value:
+    def _fill(self, old: Block, copier: _Copier, ending: list[Value]) -> Value:
         """Writes a copy of a block's body, and gives that of its exit."""
         for value in old.body:
             new = copier.copy(value)

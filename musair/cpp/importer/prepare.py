@@ -35,6 +35,7 @@ from musair.cpp.importer.ssa import (
 )
 from musair.cpp.importer.ssa.types import I1, I64, PTR, VOID, Type
 from musair.cpp.importer.symbols import undefined
+from musair.cpp.importer.unrolling import unroll_for_arrays
 from musair.cpp.importer.vf_rules import check_vf_rules
 from musair.diagnostics import InputError, Note
 from musair.support.graphs import Dominators, reachable
@@ -46,7 +47,7 @@ _INDIRECT_CALL = re.compile(rf"call [^@%\n]*+(?:%(?>{NAME})(?!\()[^@%\n]*+)*+%")
 # So many functions may call each other through pointers in any order. Each order is a copy.
 _MOST_IN_ANY_ORDER = 4
 # A chain of inlined calls would otherwise copy its last function once for each link.
-_LARGEST_COPIED_EARLY = 100
+_MOST_VALUES_COPIED_EARLY, _MOST_BLOCKS_COPIED_EARLY = 100, 3
 # Between two clean-ups a function may grow by this many values, or else double. With no limit,
 # calls in branches that are about to be folded could multiply.
 _FREE_GROWTH = 5000
@@ -99,6 +100,14 @@ def _calls(function: Function) -> Iterator[tuple[Block, int, Value]]:
 
 def _restricts(function: Function) -> bool:
     return any("restrict" in function.marks[param] for param in function.params)
+
+
+def _is_worth_copying_early(call: Value, callee: Function) -> bool:
+    """Branches seldom fold unless an argument is a constant, or a local that may hold one."""
+    if callee.size > _MOST_VALUES_COPIED_EARLY:
+        return False
+    is_known = any(origin(arg).op in ("const", "slot") for arg in call.args[1:])
+    return is_known or len(callee.blocks) <= _MOST_BLOCKS_COPIED_EARLY
 
 
 def _defers(definition: Definition) -> bool:
@@ -174,6 +183,8 @@ class Preparer:
         definition = self._module.functions[function.symbol]
         if _defers(definition):
             self._settle(function)
+        if unroll_for_arrays(function, self._module):
+            self._settle(function)
         place_checks(function)
         if any(map(function.find, _COPIES)):
             for block in function.blocks:
@@ -196,7 +207,7 @@ class Preparer:
 
         def choose(call: Value, *, is_settled: bool = True) -> Inlined | None:
             callee = self._callee(call, call.args[0].text)
-            if not callee or (defers and callee.size > _LARGEST_COPIED_EARLY):
+            if not callee or (defers and not _is_worth_copying_early(call, callee)):
                 return None
             # Whether two arguments are one pointer shows only after a clean-up.
             if (not is_settled and _restricts(callee)) or not self._inlines(function, call, callee):

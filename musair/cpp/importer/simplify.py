@@ -18,7 +18,7 @@ from musair.upstream import arith, math, vector
 _INDEXED = ("vector.extract", "vector.insert")
 _DIVISIONS = {op_class.name for op_class in arith.DIVISIONS}
 # The importer's own computations, and the ops that say that they have no effect.
-_PURE = {"add", "subscript", "field", "pack"} | {
+PURE = {"add", "subscript", "field", "pack"} | {
     op.name
     for dialect in (arith, math, vector, musa, simt)
     for op in dialect.DIALECT.operations
@@ -27,7 +27,7 @@ _PURE = {"add", "subscript", "field", "pack"} | {
 
 
 # These go when nothing uses them.
-_DISPENSABLE = (_PURE - _DIVISIONS - set(_INDEXED)) | {"slot", "end"}
+_DISPENSABLE = (PURE - _DIVISIONS - set(_INDEXED)) | {"slot", "end"}
 
 
 def _is_harmless(value: Value) -> bool:
@@ -37,7 +37,7 @@ def _is_harmless(value: Value) -> bool:
         return divisor.op == "const" and divisor.number != 0 and divisor.signed != -1
     if value.op in _INDEXED:
         return value.args[-1].op == "const"
-    return value.op in _PURE
+    return value.op in PURE
 
 
 def _fold_exit(block: Block) -> bool:
@@ -62,7 +62,7 @@ def _fold_and_merge(function: Function, module: Module) -> bool:
         for value in block.body:
             value.refresh()
             simpler = fold(value, module)
-            if simpler is None and value.op in _PURE:
+            if simpler is None and value.op in PURE:
                 equals = known.setdefault((value.op, value.type, value.info, *value.args), [])
                 for place, equal in reversed(equals):
                     if dominance.dominates(place, block):

@@ -16,6 +16,10 @@ from musair.cpp.importer.scopes import used_after_end
 from musair.cpp.importer.ssa import Block, Function, Value, base_and_offset
 from musair.cpp.importer.ssa.types import I64, PTR, Scalar, Type, is_leaf
 
+# The marks of a slot that is not to become a value, and of one that is only if no part of it can be
+# read unset. In memory, a report names the very read.
+IN_MEMORY, IF_SET = "in memory", "if set"
+
 
 @dataclass(eq=False, slots=True)
 class _Part:
@@ -128,8 +132,6 @@ def _live_on_entry(
 ) -> dict[Block, set[_Part]]:
     """Steady parts are left out."""
     live: dict[Block, set[_Part]] = {block: set() for block in function.blocks}
-    if len(live) == 1 or not by_slot:
-        return live
     written: dict[Block, set[_Part]] = {block: set() for block in function.blocks}
     for block in function.blocks:
         for value in block.body:
@@ -160,7 +162,9 @@ def _rename(function: Function, parts: dict[Value, _Part]) -> None:
     for part in rank:
         if part.first_read and not part.steady:
             by_slot.setdefault(part.slot, []).append(part)
-    live, incoming = _live_on_entry(function, parts, by_slot), flow.incoming_edges(function)
+    has_joins = by_slot and len(function.blocks) > 1
+    live = _live_on_entry(function, parts, by_slot) if has_joins else defaultdict(set)
+    incoming = flow.incoming_edges(function)
     steady: dict[_Part, Value] = {}
     at_exit: dict[Block, dict[_Part, Value]] = {}
     joins: list[tuple[Block, list[_Part]]] = []
@@ -229,6 +233,7 @@ def promote_scalars(function: Function) -> None:
 def promote_slots(function: Function) -> bool:
     """Says whether anything changed. A second round may do more, since slots hold pointers."""
     slots, accesses = _private(function)
+    slots = {slot for slot in slots if IN_MEMORY not in function.marks.get(slot, ())}
     # One that is used after its end stays in memory, where the checker reports it.
     if not slots or not (slots := slots - used_after_end(function, slots)):
         return False
@@ -243,6 +248,10 @@ def promote_slots(function: Function) -> bool:
             for at in pointers_of(value)
         )
         accesses = [each for each in places if each[1] in slots]
-    if parts := _parts(accesses):
+    parts = _parts(accesses)
+    if wary := {slot for slot in slots if IF_SET in function.marks.get(slot, ())}:
+        unset = wary & {p.slot for p in _live_on_entry(function, parts, {})[function.blocks[0]]}
+        parts = {access: part for access, part in parts.items() if part.slot not in unset}
+    if parts:
         _rename(function, parts)
     return bool(pieces or parts)
