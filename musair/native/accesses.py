@@ -1,12 +1,12 @@
-"""The memory ops of one thread, and the slow way for several addresses at once."""
+"""The memory ops of one thread."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from enum import Enum, auto
 from functools import partial
 from typing import Any
 
+import numpy as np
 from xdsl.ir import Operation
 
 from musair.dialects import musa, ref
@@ -16,72 +16,62 @@ from musair.native import atomics
 from musair.native.elements import load_elements, store_elements
 from musair.native.layout import WORD, pointer_place, space_bit
 from musair.native.llvm import I1, I8, I64, Type, Value, Variable, integer
-from musair.native.representation import byte_size, constant_numbers, load, store
+from musair.native.representation import byte_size, load, store
 from musair.native.scope import FunctionScope, Thread
 from musair.native.views import BufferUse, look_up_any, view_of
-from musair.upstream import arith
 
 # Constant offsets beyond this could overflow when they are subtracted.
 _LARGEST_OFFSET = 1 << 40
 
 
-class Action(Enum):
-    LOAD = auto()
-    STORE = auto()
-    # Replaces each address by where its bytes are.
-    FIND = auto()
-
-
-def _write_each(
-    scope: FunctionScope, use: BufferUse, size: int, action: Action, across_threads: bool
-) -> None:
+def _write_each(scope: FunctionScope, use: BufferUse, size: int) -> None:
     code = scope.code
-    instruction, first, count, addresses, origins, mask, data = scope.parameters
-    common = None if across_threads else look_up_any(scope, origins.load(I64), use)
+    instruction, thread, count, pointer, origin, offsets, mask, data = scope.parameters
+    view = look_up_any(scope, origin, use)
     with code.loop(count) as index, code.when(mask.at(index).load(I8).differs(0)):
-        thread = first + index if across_threads else first
-        address = addresses.at(index * WORD).load(I64)
-        origin = origins.at(index * WORD if across_threads else 0).load(I64)
-        view = common or look_up_any(scope, origin, use)
-        with scope.unless(view.holds(address, size, use.alignment)):
+        address = pointer + offsets.at(index * WORD).load(I64) * size
+        with code.unless(view.holds(address, size, use.alignment)):
             scope.fail_access(instruction, thread, address, origin)
         place, item = view.place(address, thread), data.at(index * size)
-        if action is Action.FIND:
-            addresses.at(index * WORD).store(place)
-        else:
-            source, target = (place, item) if action is Action.LOAD else (item, place)
-            target.store(source.load(integer(8 * size)))
+        source, target = (item, place) if use.writes else (place, item)
+        target.store(source.load(integer(8 * size)))
 
 
-def access_each(
-    thread: Thread,
-    instruction: Instruction,
-    action: Action,
-    addresses: Value,
-    origins: Value,
-    data: Value,
-    mask: Value | None = None,
+def _access_each(
+    thread: Thread, instruction: Instruction, registers: dict[str, Any], data: Value
 ) -> Value:
-    """Checks and does the accesses one by one. With several origins, each is another thread's.
+    """Checks and does the accesses of a gather or scatter one by one. Gives the new `data`."""
+    scope, code, count = thread.scope, thread.code, data.type.length
 
-    Gives `data` with what was loaded, or for `FIND`, the host's addresses.
-    """
-    scope, code, count = thread.scope, thread.code, addresses.type.length
-    arrays = []
-    for role, value in enumerate(
-        [addresses, origins, mask or scope.flag(True).spread(count), data]
-    ):
+    def array(role: str, value: Value) -> Value:
         size = byte_size(value.type)
-        arrays.append(scope.once(("array", role, size), partial(code.stack, size)))
-        store(arrays[-1], value)
-    size = byte_size(data.type.times(0))
-    variant = BufferUse.of(instruction, size), size, action, bool(origins.type.length)
-    number = scope.layout.instruction_numbers[instruction]
-    key = "access_each", *variant
-    scope.call(
-        key, lambda inner: _write_each(inner, *variant), number, thread.number, count, *arrays
+        store(place := scope.once((role, size), partial(code.stack, size)), value)
+        return place
+
+    if (numbers := scope.plan.values.vectors.get(registers["offsets"])) is None:
+        offsets = array("offsets", thread[registers["offsets"]].resize(I64, signed=True))
+    else:
+        offsets = code.table(numbers.astype(np.int64).tobytes())
+    mask = (
+        code.table(bytes([1]) * count)
+        if registers["mask"] is None
+        else array("mask", thread[registers["mask"]])
     )
-    return arrays[0].load(addresses.type) if action is Action.FIND else load(arrays[3], data.type)
+    size, elements = byte_size(data.type.times(0)), array("data", data)
+    use = BufferUse.of(instruction, size)
+    scope.call(
+        ("each_element", use, size),
+        partial(_write_each, use=use, size=size),
+        scope.layout.instruction_numbers[instruction],
+        thread.number,
+        count,
+        thread[registers["pointer"]],
+        thread[registers["pointer_origin"]],
+        offsets,
+        mask,
+        elements,
+    )
+    return data if use.writes else load(elements, data.type)
 
 
 def _find(thread: Thread, instruction: Instruction, type: Type) -> Value:
@@ -92,8 +82,9 @@ def _find(thread: Thread, instruction: Instruction, type: Type) -> Value:
     )
     use = BufferUse.of(instruction, size)
     view = view_of(scope, instruction.origins[-1], origin, use)
-    with scope.unless(view.holds(address, size, use.alignment)):
-        scope.fail_access(instruction, thread.number, address, origin)
+    if not (is_sound := view.holds(address, size, use.alignment)).is_true:
+        with scope.code.unless(is_sound):
+            scope.fail_access(instruction, thread.leader, address, origin)
     return view.place(address, thread.number)
 
 
@@ -129,7 +120,7 @@ def _copy_async(thread: Thread, instruction: Instruction) -> None:
     inputs = [thread[register] for register in instruction.inputs]
 
     def require(condition: Value) -> None:
-        with scope.unless(condition):
+        with code.unless(condition):
             scope.fail(instruction, thread.number, inputs.__getitem__)
 
     def find(end: int, space: musa.Space, size: Value | int) -> Value:
@@ -176,10 +167,9 @@ def _fence(thread: Thread, instruction: Instruction) -> None:
 
 
 def _constant_offsets(thread: Thread, register: int) -> list[int] | None:
-    instruction = thread.scope.plan.flat.definitions.get(register)
-    if instruction is None or instruction.op_class is not arith.ConstantOp:
+    if (numbers := thread.scope.plan.values.vectors.get(register)) is None:
         return None
-    offsets: list[int] = constant_numbers(instruction).tolist()
+    offsets: list[int] = numbers.ravel().tolist()
     return offsets if max(map(abs, offsets)) < _LARGEST_OFFSET else None
 
 
@@ -187,7 +177,11 @@ def _gather_or_scatter(thread: Thread, instruction: Instruction) -> Value | None
     """With constant offsets, one check of their span nearly always covers all elements."""
     scope, code = thread.scope, thread.code
     registers: dict[str, Any] = Fields(instruction)(instruction.inputs)
-    named = {name: thread[register] for name, register in registers.items() if register is not None}
+    named = {
+        name: thread[register]
+        for name, register in registers.items()
+        if register is not None and name != "offsets"
+    }
     pointer, origin, mask = named["pointer"], named["pointer_origin"], named.get("mask")
     data = (
         named.get("value")
@@ -197,9 +191,7 @@ def _gather_or_scatter(thread: Thread, instruction: Instruction) -> Value | None
     size, result = byte_size(data.type.times(0)), Variable(code, data.type)
 
     def one_by_one() -> None:
-        addresses = pointer + named["offsets"].resize(I64, signed=True) * size
-        action = Action.LOAD if instruction.results else Action.STORE
-        result.set(access_each(thread, instruction, action, addresses, origin, data, mask))
+        result.set(_access_each(thread, instruction, registers, data))
 
     if (offsets := _constant_offsets(thread, registers["offsets"])) is None:
         one_by_one()

@@ -11,7 +11,10 @@ from typing import Any
 
 from llvmlite import binding
 
-OPTIMIZATION_LEVEL = 2
+# The text is in vector form already, and what does not change in a loop is mostly outside it. So
+# these do nearly as well as LLVM's own pipelines, in a tenth of the time.
+_QUICK_PASSES = ("always_inliner", "sroa", "simplify_cfg")
+_PASSES = (*_QUICK_PASSES, "sccp", "instruction_combine", "simplify_cfg")
 
 
 @cache
@@ -23,22 +26,27 @@ def processor() -> tuple[str, str, str]:
     return binding.get_process_triple(), binding.get_host_cpu_name(), features
 
 
-def target_machine() -> Any:
+def target_machine(level: int = 0) -> Any:
     triple, name, features = processor()
     return binding.Target.from_triple(triple).create_target_machine(
-        name, features, opt=OPTIMIZATION_LEVEL, reloc="pic", codemodel="small"
+        name, features, opt=level, reloc="pic", codemodel="small"
     )
 
 
-def compile_text(text: str) -> bytes:
-    machine, module = target_machine(), binding.parse_assembly(text, binding.create_context())
+def compile_text(text: str, is_quick: bool) -> bytes:
+    machine = target_machine(0 if is_quick else int(os.environ.get("CG", 1)))
+    module = binding.parse_assembly(text, binding.create_context())
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
     module.verify()
-    tuning = binding.create_pipeline_tuning_options(OPTIMIZATION_LEVEL)
-    # The code is in vector form already.
+    tuning = binding.create_pipeline_tuning_options(2)
     tuning.loop_vectorization = tuning.slp_vectorization = tuning.loop_interleaving = False
     builder = binding.create_pass_builder(machine, tuning)
-    builder.getModulePassManager().run(module, builder)
+    passes = binding.create_new_module_pass_manager()
+    for name in _QUICK_PASSES if is_quick else os.environ.get("PS", "").split() or _PASSES:
+        getattr(passes, f"add_{name}_pass")()
+    if os.environ.get("O2"):
+        passes = builder.getModulePassManager()
+    passes.run(module, builder)
     return bytes(machine.emit_object(module))
 
 
@@ -51,4 +59,4 @@ def _leave_with_the_reader() -> None:
 
 if __name__ == "__main__":
     threading.Thread(target=_leave_with_the_reader, daemon=True).start()
-    sys.stdout.buffer.write(compile_text(sys.stdin.buffer.read().decode()))
+    sys.stdout.buffer.write(compile_text(sys.stdin.buffer.read().decode(), "--quick" in sys.argv))

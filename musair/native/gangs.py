@@ -1,164 +1,185 @@
 """Consecutive threads on their way through a region together, as the lanes of vectors.
 
-No lane is ever masked off: a gang whose lanes disagree at a branch leaves the rest to its threads.
+A mask says which lanes are active. The others compute junk, but touch no memory and never fault.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import reduce
 
-from musair.analysis.integer_ops import ZERO_EXTENSIONS
-from musair.dialects import ref
+from musair.analysis.integer_ops import CASTS, ZERO_EXTENSIONS
+from musair.analysis.scalar_ops import LIBRARY_FUNCTIONS
+from musair.dialects import musa, ref
 from musair.flat.control_flow import Instruction
-from musair.native import atomics
-from musair.native.accesses import Action, access_each, order_volatile
-from musair.native.layout import MEMORY_OPS, pointer_place
-from musair.native.llvm import I1, I8, I64, POINTER, Type, Value, Variable
+from musair.native.gang_accesses import GangAccess
+from musair.native.lanes import Indexed, Lanes, ramp
+from musair.native.layout import MEMORY_OPS
+from musair.native.llvm import I1, I32, I64, Type, Value, Variable, integer
 from musair.native.ops import PRECONDITIONS, compute
 from musair.native.ops.integers import DIVISIONS
-from musair.native.planning.strides import GANG, QUOTIENTS, REMAINDERS, UNIFORM
-from musair.native.representation import byte_size, load, store
+from musair.native.planning.strides import (
+    LARGEST_STRIDE,
+    QUOTIENTS,
+    REMAINDERS,
+    SAME_VALUE,
+    UNIFORM,
+    Stride,
+)
+from musair.native.representation import byte_size, load, memory_type, to_memory
 from musair.native.runners import Runner
-from musair.native.scope import BufferView, FunctionScope
-from musair.native.views import BufferUse, view_of
-from musair.upstream import arith
+from musair.native.scope import FunctionScope
+from musair.upstream import arith, math
 
-_LAST = GANG - 1
 _UNSIGNED = (*ZERO_EXTENSIONS, arith.DivUIOp, arith.RemUIOp, arith.ShRUIOp, arith.AndIOp)
-
-
-def _ramp(first: Value, stride: int) -> Value:
-    steps = first.code.vector(first.type, [lane * stride for lane in range(GANG)])
-    return first + steps if stride else first.spread(GANG)
-
-
-class Lanes:
-    """A gang's value. Where `holds` is true, lane n has `first + n * stride`.
-
-    The vector is computed only where it is asked for, which for an address is mostly nowhere.
-    """
-
-    def __init__(
-        self,
-        make: Callable[[], Value],
-        first: Value,
-        stride: int | None = None,
-        holds: Value | None = None,
-    ) -> None:
-        self._make = make
-        self._made: dict[str, Value] = {}
-        self.first = first
-        self.stride = stride
-        self.holds = holds or first.code.constant(I1, 1)
-
-    @staticmethod
-    def of(vector: Value) -> Lanes:
-        return Lanes(lambda: vector, vector.element(0))
-
-    @staticmethod
-    def exact(first: Value, stride: int) -> Lanes:
-        return Lanes(lambda: _ramp(first, stride), first, stride)
-
-    @property
-    def last(self) -> Value:
-        return self.first + _LAST * self.stride if self.stride else self.first
-
-    def vector(self) -> Value:
-        if (block := self.first.code.block) not in self._made:
-            self._made[block] = self._make()
-        return self._made[block]
+# Junk could take these the slow way.
+_WITH_SLOW_CASES = {*LIBRARY_FUNCTIONS, math.SincosOp, math.FPowIOp, arith.RemfOp}
 
 
 class Gang(Runner):
-    """It is also its own first thread, which computes what all lanes agree on."""
+    """As a `Runner` it is its first lane, active or not, which computes what all agree on."""
 
-    def __init__(self, scope: FunctionScope, number: Value) -> None:
+    def __init__(self, scope: FunctionScope, number: Value, mask: Value) -> None:
         super().__init__(scope, number)
+        self.width = scope.plan.gang
+        # One bit for each lane. It is never zero.
+        self.mask = mask
+        # The index in the kernel's `FlatFunction` of the basic block that it is at.
+        self.at = 0
         self._strides = scope.plan.strides
         self._lanes: dict[int, Lanes] = {}
 
-    def _part(self, register: int, name: str, type: Type) -> Variable:
+    @property
+    def leader(self) -> Value:
+        return self.number + self.mask.lowest_bit()
+
+    @property
+    def active(self) -> Value:
+        return self.mask.bitcast(I1.times(self.width))
+
+    def stride(self, register: int) -> Stride:
+        return self._strides.seen(register, self.at)
+
+    def _part(self, register: int, name: str, type: Type | None = None) -> Variable:
         if (register, name) not in self._variables:
+            type = type or self.scope.type_of(register).times(self.width)
             self._variables[register, name] = Variable(self.code, type)
         return self._variables[register, name]
 
-    def _vector_variable(self, register: int) -> Variable:
-        return self._part(register, "vector", self.scope.type_of(register).times(GANG))
+    def merged(self, register: int) -> Variable:
+        """Here lanes leave a parameter's value while they wait for others."""
+        return self._part(register, "merged")
+
+    def escaped(self, register: int) -> Variable:
+        """Here lanes leave a value when they go out of its loop."""
+        return self._part(register, "escaped")
+
+    def blend(self, variable: Variable, register: int) -> None:
+        variable.set(self.active.select(self.vector(register), variable.get()))
 
     @contextmanager
     def path(self) -> Iterator[None]:
-        before = dict(self._lanes)
+        before = dict(self._lanes), self.mask
         with super().path():
             yield
-        self._lanes = before
+        self._lanes, self.mask = before
 
     def lanes(self, register: int) -> Lanes:
         if register not in self._lanes:
             self._lanes[register] = self._find_lanes(register)
         return self._lanes[register]
 
+    def vector(self, register: int) -> Value:
+        return self.lanes(register).vector()
+
+    def _step(self, stride: Stride, type: Type) -> Value:
+        step = self.code.constant(type, stride.delta or 0)
+        if stride.factor is None:
+            return step
+        factor = self.scope.invariant(stride.factor)
+        return self.scope.once((stride, type), lambda: factor.resize(type, signed=True) * step)
+
+    def _is_small(self, stride: Stride) -> Value:
+        """Whether a step has the sign of its `delta`, and cannot go far."""
+        if stride.factor is None:
+            return self.scope.flag(True)
+        return self.scope.invariant(stride.factor).below(LARGEST_STRIDE // abs(stride.delta or 1))
+
+    def _exact(self, first: Value, stride: Stride) -> Lanes:
+        step = self._step(stride, first.type) if stride.delta else self.code.word(0)
+        return Lanes(lambda: ramp(first, step, self.width), (first, step, self.scope.flag(True)))
+
     def _find_lanes(self, register: int) -> Lanes:
-        plan, (stride, is_exact) = self.scope.plan, self._strides[register]
-        if stride is not None and is_exact:
-            return Lanes.exact(self[register], stride)
+        plan, stride = self.scope.plan, self.stride(register)
+        if stride.is_exact:
+            return self._exact(self[register], stride)
         if register in plan.values.recomputed:
             instruction = plan.flat.definitions[register]
             if instruction.operands:
                 return self._compute(instruction)[0]
-            return Lanes.of(self.scope.thread_id(instruction, _ramp(self.number, 1)))
-        vector = self._vector_variable(register).get()
-        if stride is None:
+            numbers = ramp(self.number.resize(I32), self.code.constant(I32, 1), self.width)
+            return Lanes.of(self.scope.thread_id(instruction, numbers))
+        if self._strides.has_escaped(register, self.at):
+            return Lanes.of(self.escaped(register).get())
+        vector = self._part(register, "vector").get()
+        if stride.delta is None:
             return Lanes.of(vector)
-        return Lanes(
-            lambda: vector, self[register], stride, self._part(register, "holds", I1).get()
-        )
+        first, holds = self[register], self._part(register, "holds", I1).get()
+        return Lanes(lambda: vector, (first, self._step(stride, first.type), holds))
 
-    def _keep(self, register: int, lanes: Lanes) -> None:
-        stride, is_exact = self._strides[register]
-        if stride is not None:
+    def keep(self, register: int, lanes: Lanes) -> None:
+        stride = self._strides[register]
+        if stride.delta is not None:
             self._variable(register).set(lanes.first)
-        if not is_exact:
-            self._vector_variable(register).set(lanes.vector())
-            self._part(register, "holds", I1).set(lanes.holds)
+        if not stride.is_exact:
+            self._part(register, "vector").set(lanes.vector())
+            if stride.delta is not None:
+                self._part(register, "holds", I1).set(lanes.holds)
 
-    def restore(self, registers: Sequence[int]) -> Value:
-        fits = self.scope.flag(True)
+    def restore(self, registers: Sequence[int]) -> None:
+        """Lanes that lack an exact stride with the first active one are left out of the mask."""
+        leader, mask = self.mask.lowest_bit(), self.mask
         for register in registers:
             place, type = self.scope.place_of(register, self.number), self.scope.type_of(register)
-            vector, first = load(place, type.times(GANG)), load(place, type)
-            (stride, is_exact), holds = self._strides[register], None
-            if stride is not None:
-                holds = vector.bits().equals(_ramp(first.bits(), stride)).all()
-                fits = fits & holds if is_exact else fits
-            self._keep(register, Lanes(Lanes.of(vector).vector, first, stride, holds))
-        return fits
+            vector, stride = load(place, type.times(self.width)), self.stride(register)
+            if self._strides.has_escaped(register, self.at):
+                self.escaped(register).set(vector)
+                continue
+            lanes = Lanes.of(vector)
+            if stride.delta is not None:
+                first = load(place.at(leader * byte_size(type)), type)
+                step = self._step(stride, integer(type.bits))
+                first = first - leader.resize(type) * step if stride.delta else first
+                fitting = vector.bits().equals(ramp(first.bits(), step, self.width)).packed()
+                lanes = Lanes(lanes.vector, (first, step, (fitting | ~self.mask).equals(-1)))
+                mask = mask & fitting if stride.is_exact else mask
+            self.keep(register, lanes)
+        self.mask = mask
 
     def assign(self, targets: Sequence[int], sources: Sequence[int]) -> None:
-        for target, lanes in zip(
-            targets, [self.lanes(register) for register in sources], strict=True
-        ):
-            self._keep(target, lanes)
+        for target, lanes in zip(targets, [self.lanes(s) for s in sources], strict=True):
+            self.keep(target, lanes)
 
-    def spill(self, target: int, source: int) -> None:
-        self.put(target, self.lanes(source).vector())
+    def spill(self, targets: Sequence[int], sources: Sequence[int]) -> None:
+        places = [self.scope.place_of(target, self.number) for target in targets]
+        vectors = [to_memory(self.vector(source)) for source in sources]
+
+        def write(*, is_full: bool) -> None:
+            for place, vector in zip(places, vectors, strict=True):
+                old = vector if is_full else place.load(memory_type(vector.type))
+                place.store(vector if is_full else self.active.select(vector, old))
+
+        if targets:
+            is_full = self.scope.flag(False) if self.scope.plan.is_quick else self.mask.equals(-1)
+            self.code.either(is_full, lambda: write(is_full=True), lambda: write(is_full=False))
 
     def enter_row(self, row: int) -> None:
-        self.scope.row(row).at(self.number >> 3).store(self.code.constant(I8, -1))
-
-    def agrees_on(self, register: int) -> Value:
-        """From here on, the register's value is that of the first lane."""
-        vector = self.lanes(register).vector()
-        if vector.type.bits > 1:
-            self.values[register] = vector.element(0)
-            return vector.equals(self.values[register]).all()
-        self.values[register] = vector.any()
-        return (vector.packed() + 1).below(2)
+        self.scope.add_lanes(row, self.number, self.mask)
 
     def execute(self, instruction: Instruction) -> None:
         is_uniform = all(
-            self._strides[s] == UNIFORM for s in (*instruction.inputs, *instruction.results)
+            self.stride(s) == UNIFORM for s in (*instruction.inputs, *instruction.results)
         )
         is_store = isinstance(instruction.op, ref.StoreOp)
         if is_uniform and not (
@@ -167,148 +188,119 @@ class Gang(Runner):
             super().execute(instruction)
             return
         if isinstance(instruction.op, MEMORY_OPS):
-            results = [Lanes.of(vector) for vector in self._access(instruction)]
+            results = [Lanes.of(vector) for vector in GangAccess(self, instruction).write()]
         else:
             self._check(instruction)
             results = self._compute(instruction) if instruction.results else []
         for register, lanes in zip(instruction.results, results, strict=True):
-            self._lanes[register], self.values[register] = lanes, lanes.first
+            self._lanes[register] = lanes
+            if lanes.is_regular:
+                self.values[register] = lanes.first
 
     def _check(self, instruction: Instruction) -> None:
-        if precondition := PRECONDITIONS.get(instruction.op_class):
-            operands = [self.lanes(register).vector() for register in instruction.operands]
-            holds = precondition(instruction, *operands)
-            assert holds is not None
-            with self.scope.unless(holds.all()):
-                lane = (~holds).packed().lowest_bit()
-                self.scope.fail(
-                    instruction, self.number + lane, lambda at: operands[at].element(lane)
-                )
+        precondition = PRECONDITIONS.get(instruction.op_class)
+        if not precondition or self._divides_by_constant(instruction):
+            return
+        # What all lanes agree on is checked once.
+        is_alike = (
+            instruction.op_class in DIVISIONS and self.stride(instruction.operands[1]) == UNIFORM
+        )
+        if is_alike:
+            holds = self[instruction.operands[1]].differs(0)
+            failing = holds.select(0, self.mask)
+        else:
+            each = precondition(instruction, *map(self.vector, instruction.operands))
+            assert each is not None
+            holds = (failing := ~each.packed() & self.mask).equals(0)
+        with self.code.unless(holds):
+            lane = failing.lowest_bit()
+            self.scope.fail(
+                instruction,
+                self.number + lane,
+                lambda place: self.vector(instruction.operands[place]).element(lane),
+            )
+
+    def _divides_by_constant(self, instruction: Instruction) -> bool:
+        return instruction.op_class in DIVISIONS and bool(
+            self.scope.plan.values.number(instruction.operands[1])
+        )
+
+    def _vectors(self, instruction: Instruction, operands: list[Lanes]) -> Sequence[Value]:
+        vectors = [operand.vector() for operand in operands]
+        if instruction.op_class in DIVISIONS and self.stride(instruction.operands[1]) != UNIFORM:
+            vectors[1] = vectors[1].equals(0).select(1, vectors[1])
+        elif instruction.op_class in _WITH_SLOW_CASES:
+            leader = self.mask.lowest_bit()
+            vectors = [self.active.select(each, each.element(leader)) for each in vectors]
+        return compute(instruction, vectors)
 
     def _compute(self, instruction: Instruction) -> list[Lanes]:
         operands = [self.lanes(register) for register in instruction.operands]
-
-        def vectors() -> Sequence[Value]:
-            return compute(instruction, [operand.vector() for operand in operands])
-
-        stride, is_exact = self._strides[instruction.results[0]]
-        if stride is None:
-            return [Lanes.of(vector) for vector in vectors()]
-        (first,) = compute(instruction, [operand.first for operand in operands])
-        if is_exact:
-            return [Lanes.exact(first, stride)]
+        stride, divides = self._strides[instruction.results[0]], instruction.op_class in DIVISIONS
+        if stride.delta is None:
+            if indexed := self._indexed(instruction, operands):
+                return [Lanes(indexed.vector, indexed=indexed)]
+            return [Lanes.of(vector) for vector in self._vectors(instruction, operands)]
+        firsts = [operand.first for operand in operands]
+        if divides:
+            firsts[1] = operands[1].holds.select(firsts[1], 1)
+        (first,) = compute(instruction, firsts)
+        if stride.is_exact:
+            return [self._exact(first, stride)]
+        step = self._step(stride, first.type)
         conditions = [operand.holds for operand in operands]
-        conditions += self._stride_conditions(instruction, operands, first + _LAST * stride)
-        holds = reduce(Value.__and__, conditions)
-        if instruction.op_class not in DIVISIONS or self.scope.plan.values.number(
-            instruction.operands[1]
-        ):
-            return [Lanes(lambda: vectors()[0], first, stride, holds)]
-        # CPUs divide lane by lane, so that is left for the gangs that need it.
-        found = self.code.variable(_ramp(first, stride))
-        with self.scope.unless(holds):
-            found.set(vectors()[0])
-        return [Lanes(Lanes.of(found.get()).vector, first, stride, holds)]
+        conditions += self._stride_conditions(instruction, firsts, first + step * (self.width - 1))
+        line = first, step, reduce(Value.__and__, conditions)
+        if not divides or self._divides_by_constant(instruction):
+            return [Lanes(lambda: compute(instruction, [o.vector() for o in operands])[0], line)]
+        # Dividing is slow, so that is left for the gangs that need it.
+        found = self.code.variable(ramp(first, step, self.width))
+        with self.code.unless(line[2]):
+            found.set(self._vectors(instruction, operands)[0])
+        return [Lanes(Lanes.of(found.get()).vector, line)]
 
     def _stride_conditions(
-        self, instruction: Instruction, operands: list[Lanes], last: Value
+        self, instruction: Instruction, firsts: list[Value], last: Value
     ) -> list[Value]:
         """What else must be true for the result's lanes to end with `last`."""
         op_class, widened = instruction.op_class, self._strides.widened_operand(instruction)
         divides = op_class in (*QUOTIENTS, *REMAINDERS)
-        source = operands[0] if divides else operands[-1]
-        if not source.stride or not (divides or widened is not None):
+        register = instruction.operands[0] if divides else widened
+        if register is None or not (stride := self.stride(register)).delta:
             return []
-        upward, downward = ("ult", "ugt") if op_class in _UNSIGNED else ("slt", "sgt")
-        predicate = upward if source.stride > 0 else downward
-        conditions = [source.first.compare(predicate, source.last)]
+        source = self.lanes(register)
+        upward, downward = ("ule", "uge") if op_class in _UNSIGNED else ("sle", "sge")
+        end = source.at(self.width - 1)
+        conditions = [source.first.compare(upward if stride.delta > 0 else downward, end)]
         if divides:
-            conditions.append(
-                compute(instruction, [each.last for each in operands])[0].equals(last)
-            )
-        return conditions
+            return [*conditions, compute(instruction, [end, firsts[1]])[0].equals(last)]
+        return [*conditions, self._is_small(stride)]
 
-    def _access(self, instruction: Instruction) -> list[Value]:
-        scope, code = self.scope, self.code
-        pointer, origin = (
-            self.lanes(instruction.operands[pointer_place(instruction)]),
-            self.lanes(instruction.origins[-1]),
-        )
-        type = scope.type_of(
-            instruction.results[0] if instruction.results else instruction.operands[0]
-        )
-        use, vector_type = BufferUse.of(instruction, byte_size(type)), type.times(GANG)
-        view = view_of(scope, instruction.origins[-1], origin.first, use)
-        is_simple, offsets = self._locate(view, pointer, byte_size(type), use.alignment)
-        is_dense = offsets.stride == byte_size(type)
-        is_volatile = order_volatile(self, instruction)
-        action = {ref.LoadOp: Action.LOAD, ref.StoreOp: Action.STORE}.get(
-            instruction.op_class, Action.FIND
-        )
-        data = code.zeros(vector_type)
-        if action is Action.STORE:
-            data = self.lanes(instruction.operands[0]).vector()
-        result = Variable(code, I64.times(GANG) if action is Action.FIND else vector_type)
+    def regular_step(self, register: int) -> Value:
+        """Whether the lanes lie in order, a short step apart."""
+        return self.lanes(register).holds & self._is_small(self.stride(register))
 
-        def place(lane: int) -> Value:
-            if offsets.stride is None:
-                return view.host.at(offsets.vector().element(lane))
-            return view.host.at(offsets.first).at(lane * offsets.stride)
-
-        def at_once() -> None:
-            if action is Action.FIND:
-                result.set(offsets.vector() + view.host.convert("ptrtoint", I64))
-            elif action is Action.STORE and is_dense:
-                store(place(0), data, volatile=is_volatile)
-            elif action is Action.STORE:
-                for lane in range(GANG):
-                    store(place(lane), data.element(lane), volatile=is_volatile)
-            elif is_dense or offsets.stride == 0:
-                found = load(place(0), vector_type if is_dense else type, volatile=is_volatile)
-                result.set(found.spread(GANG))
-            else:
-                found = data
-                for lane in range(GANG):
-                    found = found.replace(lane, load(place(lane), type, volatile=is_volatile))
-                result.set(found)
-
-        def one_by_one() -> None:
-            result.set(
-                access_each(self, instruction, action, pointer.vector(), origin.vector(), data)
-            )
-
-        code.either(is_simple, at_once, one_by_one, likely=True)
-        order_volatile(self, instruction)
-        if action is Action.FIND:
-            return [self._update(instruction, result.get(), data)]
-        return [result.get()] if instruction.results else []
-
-    def _locate(
-        self, view: BufferView, pointer: Lanes, size: int, alignment: int
-    ) -> tuple[Value, Lanes]:
-        """Says if all lanes may access the first lane's buffer, and gives their offsets in it."""
-        stride, step, scale = pointer.stride, view.thread_step, view.scale
-        if (
-            stride is None
-            or stride % alignment
-            or isinstance(step, Value)
-            or isinstance(scale, Value)
-        ):
-            addresses = pointer.vector()
-            offsets = Lanes.of(view.offset(addresses, _ramp(self.number, 1)))
-            return view.holds(addresses, size, alignment).all(), offsets
-        lowest = pointer.first if stride >= 0 else pointer.last
-        is_simple = pointer.holds & view.holds(lowest, _LAST * abs(stride) + size, alignment)
-        return is_simple, Lanes.exact(
-            view.offset(pointer.first, self.number), stride * scale + step
-        )
-
-    def _update(self, instruction: Instruction, places: Value, olds: Value) -> Value:
-        operands = [self.lanes(register).vector() for register in instruction.operands[1:]]
-        for lane in range(GANG):
-            place = places.element(lane).convert("inttoptr", POINTER)
-            old = atomics.update(
-                self.scope, instruction, place, [each.element(lane) for each in operands]
-            )
-            olds = olds.replace(lane, old)
-        return olds
+    def _indexed(self, instruction: Instruction, operands: list[Lanes]) -> Indexed | None:
+        op_class, registers = instruction.op_class, instruction.operands
+        if self.scope.type_of(instruction.results[0]) is not I64 or op_class in DIVISIONS:
+            return None
+        varying = [place for place, s in enumerate(registers) if self.stride(s) != UNIFORM]
+        if len(varying) != 1 or len(registers) > 2:
+            return None
+        (place,) = varying
+        indexed, type = operands[place].indexed, self.scope.type_of(registers[place])
+        if type.bits <= I32.bits and (op_class in CASTS or op_class is musa.PtrAddOp):
+            is_signed = op_class not in ZERO_EXTENSIONS
+            index = operands[place].vector().resize(I32, signed=is_signed)
+            indexed = Indexed(self.code.word(0), index, is_signed)
+        if indexed is None or op_class in SAME_VALUE:
+            return indexed
+        other = operands[1 - place].first
+        if op_class in (arith.AddiOp, musa.PtrAddOp):
+            return indexed._replace(base=indexed.base + other.resize(I64, signed=True))
+        factor = (other.number or 0) if op_class is arith.MuliOp else 0
+        if op_class is arith.ShLIOp and place == 0 and other.number in range(I32.bits):
+            factor = 1 << (other.number or 0)
+        if 0 < factor * indexed.scale <= LARGEST_STRIDE:
+            return indexed._replace(base=indexed.base * factor, scale=indexed.scale * factor)
+        return None

@@ -22,7 +22,7 @@ from musair.native.llvm import Module
 from musair.support.cache import digest, read_entry, write_entry
 
 # LLVM takes about a second for this many characters, and another process a tenth of that to start.
-_LONG_TEXT = 1 << 19
+_LONG_TEXT, _QUICKER = 1 << 19, 4
 # In seconds. `poll` takes no more.
 _LONGEST_WAIT = 2_000_000
 _library_numbers = count()
@@ -40,12 +40,12 @@ def _linker() -> Any:
     return binding.create_lljit_compiler(compiler.target_machine(), use_jit_link=True)
 
 
-def _compile(text: str, deadline: float | None) -> bytes:
+def _compile(text: str, deadline: float | None, is_quick: bool) -> bytes:
     """LLVM cannot be interrupted, so what would keep it for long is left to another process."""
-    if len(text) < _LONG_TEXT:
-        return compiler.compile_text(text)
+    if len(text) < _LONG_TEXT * (_QUICKER if is_quick else 1):
+        return compiler.compile_text(text, is_quick)
     done = subprocess.run(
-        [sys.executable, "-P", compiler.__file__],
+        [sys.executable, "-P", compiler.__file__, *["--quick"] * is_quick],
         input=text.encode(),
         capture_output=True,
         timeout=None if deadline is None else min(deadline - time.monotonic(), _LONGEST_WAIT),
@@ -60,10 +60,10 @@ def _compile(text: str, deadline: float | None) -> bytes:
     return done.stdout
 
 
-def _machine_code(text: str, deadline: float | None) -> bytes:
-    key = digest(llvmlite.__version__, compiler.processor(), compiler.OPTIMIZATION_LEVEL, text)
+def _machine_code(text: str, deadline: float | None, is_quick: bool) -> bytes:
+    key = digest(llvmlite.__version__, compiler.processor(), is_quick, text)
     if (machine_code := read_entry("native", key)) is None:
-        machine_code = _compile(text, deadline)
+        machine_code = _compile(text, deadline, is_quick)
         write_entry("native", key, machine_code)
     return machine_code
 
@@ -71,10 +71,14 @@ def _machine_code(text: str, deadline: float | None) -> bytes:
 class Compiled:
     """A module's one export, which takes two addresses and runs without Python's lock."""
 
-    def __init__(self, module: Module, deadline: float | None = None) -> None:
+    def __init__(
+        self, module: Module, deadline: float | None = None, *, is_quick: bool = True
+    ) -> None:
         """Raises `subprocess.TimeoutExpired` if compiling goes on past the deadline."""
         (name,) = module.exports
-        builder = binding.JITLibraryBuilder().add_object_img(_machine_code(module.text(), deadline))
+        builder = binding.JITLibraryBuilder().add_object_img(
+            _machine_code(module.text(), deadline, is_quick)
+        )
         builder.add_current_process().export_symbol(name)
         # The code is unloaded with this object.
         self._library = builder.link(_linker(), f"kernel{next(_library_numbers)}")

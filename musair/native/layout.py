@@ -7,7 +7,7 @@ from enum import IntEnum, auto
 from xdsl.ir import Attribute
 
 from musair.dialects import musa, ref
-from musair.dialects.musa import Space, size_of
+from musair.dialects.musa import PointerType, Space, size_of
 from musair.dialects.musa.data_layout import round_up
 from musair.flat.control_flow import Instruction
 from musair.hardware.targets import ASYNC_BARRIER_IDS
@@ -131,6 +131,8 @@ class FrameLayout:
         self.image = launch.kernel.image
         self.warp_size = launch.runtime.target.warp_size
         self.warps = -(-plan.threads // self.warp_size)
+        # The last gang may reach past the last thread.
+        self._lanes = round_up(plan.threads, plan.gang)
         self.buffers = BufferPlan(launch).buffers
         self.dynamic = self.buffers.get(DYNAMIC)
         self.instructions = [
@@ -181,9 +183,15 @@ class FrameLayout:
             if isinstance(instruction.op, _MULTIPLIES)
         ]
         self.matrices = self._take(max(map(_matrix_bytes, multiplies), default=0))
+        # For the pointers among the arguments, the addresses of their `BufferField`s.
+        self.records = {
+            register: self._take(WORD, WORD)
+            for register in plan.values.arguments
+            if isinstance(types[register], PointerType)
+        }
         # The gap keeps the same thread's values out of the same set of the cache.
         self.registers = {
-            register: self._take(plan.threads * size_of(types[register]) + CACHE_LINE)
+            register: self._take(self._lanes * size_of(types[register]) + CACHE_LINE)
             for register in plan.stored
         }
         # From here on, all is zero when a block starts.
@@ -204,12 +212,12 @@ class FrameLayout:
     def _lay_out_buffers(self) -> None:
         """`places` has each start in the frame, and the steps of a thread and of a byte."""
         self.places: dict[Sliced, tuple[int, int, int]] = {}
-        threads, regions = self.plan.threads, {}
+        threads, regions = self._lanes, {}
         arrays = self.plan.values.plain_arrays()
         in_gangs = {
             self.plan.values.allocation(instruction.origins[-1])
             for stage in self.plan.stages
-            if isinstance(stage, Region) and stage.gang_entries
+            if isinstance(stage, Region) and stage.has_gangs
             for basic_block in stage.basic_blocks
             for instruction in basic_block.instructions
             if isinstance(instruction.op, MEMORY_OPS)

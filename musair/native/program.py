@@ -38,9 +38,11 @@ def _most_steps(plan: StagePlan) -> float:
 
 class CompiledKernel:
     def __init__(self, launch: Launch) -> None:
-        self.plan = plan = StagePlan(launch.kernel.flat, launch.block)
+        self.plan = plan = StagePlan(launch.kernel.flat, launch.block, launch.blocks)
         self.layout = FrameLayout(launch, plan)
-        self.run = Compiled(write_kernel(self.layout), launch.runtime.deadline)
+        self.run = Compiled(
+            write_kernel(self.layout), launch.runtime.deadline, is_quick=plan.is_quick
+        )
         self.hands_over = any(
             collective.instruction.op_class in HANDED_OVER for collective in plan.collectives
         )

@@ -1,15 +1,14 @@
-"""The functions that take a block's threads through a region: first by gangs, then one by one."""
-
-from collections.abc import Callable
+"""The functions that take a block's threads through a region, by gangs or one by one."""
 
 from musair.flat.control_flow import BasicBlock, Edge
 from musair.hardware.targets import LANE_GROUP
 from musair.native.gangs import Gang
+from musair.native.lanes import Lanes
 from musair.native.layout import NO_INSTRUCTION, FrameField, LaunchField, Status
-from musair.native.llvm import I8, I32, Value
+from musair.native.llvm import Value, integer
 from musair.native.planning.loops import Loop
 from musair.native.planning.stages import EXITED, HELD, Region
-from musair.native.planning.strides import GANG
+from musair.native.planning.strides import UNIFORM
 from musair.native.runners import Runner
 from musair.native.scope import FunctionScope
 from musair.upstream import cf
@@ -34,8 +33,14 @@ def leave_if_stopped(scope: FunctionScope, loop: Loop) -> None:
         scope.code.give(Status.STOPPED)
 
 
+def _cases(basic_block: BasicBlock) -> list[int]:
+    assert basic_block.end is not None
+    cases: list[int] = constant_array(basic_block.end.op.properties["case_values"]).ravel().tolist()
+    return cases
+
+
 class _Walk:
-    """Writes the way of one runner through a region. It ends where it has joined a row."""
+    """Writes the way of one thread through a region. It ends where it has joined a row."""
 
     def __init__(self, region: Region, runner: Runner) -> None:
         self._region = region
@@ -46,105 +51,232 @@ class _Walk:
         loops = (self._plan.loops.get(basic_block) for basic_block in region.basic_blocks)
         self._turns = {o: self._code.variable(o.turn) for o in loops if o and o.turn}
 
-    def write(self, entries: list[BasicBlock], choice: Value, take: Callable[[], None]) -> None:
-        """Starts at the entry with the number `choice`. `take` is for when the runner does go."""
-        code, labels = self._code, [self._code.label() for _ in entries]
+    def write(self, choice: Value) -> None:
+        """Starts at the entry with the number `choice`."""
+        code, entries = self._code, self._region.entries
+        labels = [code.label() for _ in entries]
         code.switch(choice, labels[0], dict(enumerate(labels[1:], 1)))
         for entry, label in zip(entries, labels, strict=True):
             code.place(label)
-            needed = sorted(self._region.touched & {*entry.live_in, *entry.parameters})
-            with code.when(self._runner.restore(needed), likely=True):
-                take()
-                code.jump(self._labels[entry])
-            code.jump(self._done)
-        for basic_block, label in self._labels.items():
-            code.place(label)
             with self._runner.path():
+                self._start(
+                    entry, sorted(self._region.touched & {*entry.live_in, *entry.parameters})
+                )
+            code.jump(self._labels[entry])
+        for basic_block in self._labels:
+            with self._runner.path():
+                self._begin(basic_block)
                 self._write_basic_block(basic_block)
         code.place(self._done)
+
+    def _start(self, entry: BasicBlock, needed: list[int]) -> None:
+        self._runner.restore(needed)
+
+    def _begin(self, basic_block: BasicBlock) -> None:
+        self._code.place(self._labels[basic_block])
+
+    def _after(self, basic_block: BasicBlock) -> str:
+        """Where to go on when what ran this basic block has been set aside."""
+        return self._done
 
     def _write_basic_block(self, basic_block: BasicBlock) -> None:
         runner = self._runner
         for instruction in basic_block.instructions:
             runner.execute(instruction)
-        later = {register for edge in basic_block.edges for register in edge.target.live_in}
+        later = [edge.target.live_in for edge in basic_block.edges if edge.target in self._labels]
         kept = [
             register
             for instruction in basic_block.instructions
             for register in instruction.results
-            if register in later
+            if any(register in live for live in later)
         ]
         runner.assign(kept, kept)
         if not basic_block.edges:
             runner.enter_row(EXITED)
-            self._code.jump(self._done)
         elif basic_block.end is None:
-            self._follow(basic_block.edges[0], self._plan.loops.get(basic_block))
+            self._follow(basic_block, basic_block.edges[0])
         else:
             self._branch(basic_block)
+        self._code.jump(self._after(basic_block))
 
     def _branch(self, basic_block: BasicBlock) -> None:
-        runner, code, end = self._runner, self._code, basic_block.end
+        code, end = self._code, basic_block.end
         assert end is not None
-        if isinstance(runner, Gang) and basic_block in self._plan.forks:
-            with self._scope.unless(runner.agrees_on(end.operands[0])):
-                self._leave(Edge(basic_block, []), self._plan.rows[basic_block])
-        labels, selector = [code.label() for _ in basic_block.edges], runner[end.operands[0]]
+        labels, selector = [code.label() for _ in basic_block.edges], self._runner[end.operands[0]]
         if end.op_class is cf.ConditionalBranchOp:
             code.branch(selector, *labels)
         else:
-            cases = constant_array(end.op.properties["case_values"]).ravel().tolist()
-            code.switch(selector, labels[0], dict(zip(cases, labels[1:], strict=True)))
+            code.switch(
+                selector, labels[0], dict(zip(_cases(basic_block), labels[1:], strict=True))
+            )
         for edge, label in zip(basic_block.edges, labels, strict=True):
             code.place(label)
-            with runner.path():
-                self._follow(edge, None)
+            with self._runner.path():
+                self._follow(basic_block, edge)
+            code.jump(self._after(basic_block))
 
-    def _follow(self, edge: Edge, loop: Loop | None) -> None:
-        code = self._code
+    def _follow(self, source: BasicBlock, edge: Edge) -> None:
+        """Jumps to the target, or else sets the runner aside."""
+        code, loop = self._code, self._plan.loops.get(source)
         if edge.target not in self._labels:
             self._leave(edge, self._plan.rows[edge.target])
             return
         if loop in self._turns:
             self._turns[loop].set(left := self._turns[loop].get() - 1)
-            with code.when(left.equals(0), likely=False):
+            with code.when(left.equals(0), likely=False), self._runner.path():
                 self._leave(edge, self._plan.yield_rows[loop])
+                code.jump(self._after(source))
         elif loop and not loop.is_short:
             leave_if_stopped(self._scope, loop)
+        self._go(source, edge)
+
+    def _go(self, source: BasicBlock, edge: Edge) -> None:
         self._runner.assign(edge.target.parameters, edge.arguments)
-        code.jump(self._labels[edge.target])
+        self._code.jump(self._labels[edge.target])
 
     def _leave(self, edge: Edge, row: int) -> None:
-        runner, changed = self._runner, sorted(edge.target.live_in & self._region.defined)
-        with runner.path():
-            pairs = zip(
-                [*changed, *edge.target.parameters], [*changed, *edge.arguments], strict=True
-            )
-            for target, source in pairs:
-                runner.spill(target, source)
-        runner.enter_row(row)
-        self._code.jump(self._done)
+        changed = sorted(edge.target.live_in & self._region.defined)
+        self._runner.spill([*changed, *edge.target.parameters], [*changed, *edge.arguments])
+        self._runner.enter_row(row)
 
 
-def _unheld(scope: FunctionScope, place: Value, start: Value, count: int) -> Value:
-    lanes = place.load(I8 if count == GANG else I32)
-    return lanes & ~scope.lanes(HELD, start, count) if scope.plan.holds_warps else lanes
+class _GangWalk(_Walk):
+    """Lanes that part wait at their basic blocks, and the gang runs the earliest of those."""
+
+    def __init__(self, region: Region, gang: Gang) -> None:
+        super().__init__(region, gang)
+        self._gang, self._strides = gang, self._plan.strides
+        code, divergence = self._code, self._strides.divergence
+        # The lanes that have started this walk, and those that are active.
+        self.taken, self._mask = code.variable(gang.mask), code.variable(gang.mask)
+        heads = (self._plan.heads[self._plan.originals[each]] for each in region.basic_blocks)
+        waiting = [
+            s
+            for s in dict.fromkeys(heads)
+            if s in self._labels and self._plan.originals[s] in divergence.waiting
+        ]
+        self._waiting = {each: code.variable(code.constant(gang.mask.type, 0)) for each in waiting}
+        self._checks = {each: code.label() for each in waiting}
+        # Values that start as zero are not carried from one gang to the next.
+        for basic_block in region.basic_blocks:
+            for edge in basic_block.edges:
+                for register in self._escaping(basic_block, edge):
+                    gang.escaped(register).set(0)
+        for basic_block in waiting:
+            for register in self._strides.merged.intersection(basic_block.parameters):
+                gang.merged(register).set(0)
+
+    def _escaping(self, source: BasicBlock, edge: Edge) -> list[int]:
+        if edge.target not in self._waiting:
+            return []
+        here, there = (self._plan.originals[each] for each in (source, edge.target))
+        return [
+            register
+            for register in sorted(edge.target.live_in & self._region.touched)
+            if self._strides.has_escaped(register, there)
+            and not self._strides.has_escaped(register, here)
+        ]
+
+    def _start(self, entry: BasicBlock, needed: list[int]) -> None:
+        self._gang.at = self._plan.originals[entry]
+        self._gang.restore(needed)
+        self.taken.set(self._gang.mask)
+        self._mask.set(self._gang.mask)
+
+    def _begin(self, basic_block: BasicBlock) -> None:
+        gang, code = self._gang, self._code
+        gang.at = self._plan.originals[basic_block]
+        if basic_block in self._waiting:
+            code.place(self._checks[basic_block])
+            self._mask.set(mask := self._waiting[basic_block].get())
+            self._waiting[basic_block].set(0)
+            for register in basic_block.parameters:
+                if register in self._strides.merged:
+                    gang.keep(register, Lanes.of(gang.merged(register).get()))
+                    gang.merged(register).set(0)
+            code.branch(mask.differs(0), self._labels[basic_block], self._after(basic_block))
+        super()._begin(basic_block)
+        gang.mask = self._mask.get()
+
+    def _after(self, basic_block: BasicBlock) -> str:
+        index, heads = self._strides.divergence.next_waiting[self._gang.at], self._plan.heads
+        return self._checks.get(heads[index], self._done) if index < len(heads) else self._done
+
+    def _branch(self, basic_block: BasicBlock) -> None:
+        gang, end = self._gang, basic_block.end
+        assert end is not None
+        if gang.stride(end.operands[0]) == UNIFORM:
+            super()._branch(basic_block)
+            return
+        selector, rest = gang.vector(end.operands[0]), gang.mask
+        if end.op_class is cf.ConditionalBranchOp:
+            masks = [selector.packed() & rest, ~selector.packed() & rest]
+        else:
+            masks = [selector.equals(case).packed() & rest for case in _cases(basic_block)]
+            for mask in masks:
+                rest &= ~mask
+            masks.insert(0, rest)
+        for edge, mask in zip(basic_block.edges, masks, strict=True):
+            with gang.path():
+                gang.mask = mask
+                # Where lanes only wait, it is cheaper not to ask if there are any.
+                is_free = edge.target in self._waiting and not (
+                    edge.arguments or self._escaping(basic_block, edge)
+                )
+                if is_free:
+                    self._follow(basic_block, edge)
+                    continue
+                with self._code.when(mask.differs(0)):
+                    self._follow(basic_block, edge)
+
+    def _go(self, source: BasicBlock, edge: Edge) -> None:
+        gang, target = self._gang, edge.target
+        if target not in self._waiting or target.index <= source.index:
+            super()._go(source, edge)
+            return
+        for register in self._escaping(source, edge):
+            gang.blend(gang.escaped(register), register)
+        for parameter, argument in zip(target.parameters, edge.arguments, strict=True):
+            if parameter in self._strides.merged:
+                gang.blend(gang.merged(parameter), argument)
+            else:
+                gang.assign([parameter], [argument])
+        self._waiting[target].set(self._waiting[target].get() | gang.mask)
 
 
-def write_gangs(scope: FunctionScope, region: Region) -> None:
-    code, entries = scope.code, region.gang_entries
-    with code.loop(len(entries)) as choice, code.loop(scope.plan.threads // GANG) as gang:
-        place, first = scope.row(choice + scope.plan.rows[entries[0]]).at(gang), gang * GANG
-        with code.when(_unheld(scope, place, first, GANG).equals(-1)):
-            walk = _Walk(region, Gang(scope, first))
-            walk.write(entries, choice, lambda: place.store(code.constant(I8, 0)))
+def _write_threads(
+    scope: FunctionScope, region: Region, choice: Value, start: Value, lanes: Value
+) -> None:
+    with scope.code.each_bit(lanes) as lane:
+        _Walk(region, Runner(scope, start + lane)).write(choice)
 
 
-def write_threads(scope: FunctionScope, region: Region) -> None:
-    code, entries = scope.code, region.entries
-    with code.loop(len(entries)) as choice, code.loop(scope.plan.threads, LANE_GROUP) as start:
-        place = scope.row(choice + scope.plan.rows[entries[0]]).at(start >> 3)
-        lanes = _unheld(scope, place, start, LANE_GROUP)
-        place.store(place.load(I32) & ~lanes)
-        with code.each_bit(lanes) as lane:
-            _Walk(region, Runner(scope, start + lane)).write(entries, choice, lambda: None)
+def _write_gangs(
+    scope: FunctionScope, region: Region, choice: Value, start: Value, lanes: Value
+) -> None:
+    """Lanes that turn out not to fit together go in several gangs."""
+    code, left, again, done = (
+        scope.code,
+        scope.code.variable(lanes),
+        scope.code.label(),
+        scope.code.label(),
+    )
+    code.place(again)
+    walk = _GangWalk(region, Gang(scope, start, left.get()))
+    walk.write(choice)
+    left.set(rest := left.get() ^ walk.taken.get())
+    code.branch(rest.equals(0), done, again, likely=True)
+    code.place(done)
+
+
+def write_region(scope: FunctionScope, region: Region) -> None:
+    code, plan = scope.code, scope.plan
+    count, write = (plan.gang, _write_gangs) if region.has_gangs else (LANE_GROUP, _write_threads)
+    with code.loop(len(region.entries)) as choice, code.loop(plan.threads, count) as start:
+        place = scope.row(choice + plan.rows[region.entries[0]]).at(start >> 3)
+        lanes = here = place.load(integer(count))
+        if plan.holds_warps:
+            lanes &= ~scope.lanes(HELD, start, count)
+        with code.when(lanes.differs(0)):
+            place.store(here ^ lanes)
+            write(scope, region, choice, start, lanes)

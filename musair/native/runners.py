@@ -34,18 +34,18 @@ class Runner(Thread):
         yield
         self.values = before
 
-    def restore(self, registers: Sequence[int]) -> Value:
-        """Takes values from the frame, and says if this runner can go on with them."""
+    def restore(self, registers: Sequence[int]) -> None:
+        """Takes values from the frame."""
         for register in registers:
             self._variable(register).set(super()._recall(register))
-        return self.scope.flag(True)
 
     def assign(self, targets: Sequence[int], sources: Sequence[int]) -> None:
         for target, value in zip(targets, [self[register] for register in sources], strict=True):
             self._variable(target).set(value)
 
-    def spill(self, target: int, source: int) -> None:
-        self.put(target, self[source])
+    def spill(self, targets: Sequence[int], sources: Sequence[int]) -> None:
+        for target, source in zip(targets, sources, strict=True):
+            self.put(target, self[source])
 
     def enter_row(self, row: int) -> None:
         bit = self.code.constant(I8, 1) << (self.number & 7).resize(I8)
@@ -59,9 +59,10 @@ class Runner(Thread):
             return
         operands = [self[register] for register in instruction.operands]
         precondition = PRECONDITIONS.get(instruction.op_class)
-        if holds := precondition and precondition(instruction, *operands):
-            with self.scope.unless(holds.all()):
-                self.scope.fail(instruction, self.number, operands.__getitem__)
+        holds = precondition and precondition(instruction, *operands)
+        if holds and not holds.is_true:
+            with self.code.unless(holds.all()):
+                self.scope.fail(instruction, self.leader, operands.__getitem__)
         if instruction.results or not precondition:
             self.values.update(
                 zip(instruction.results, compute(instruction, operands), strict=True)

@@ -19,9 +19,10 @@ from musair.native.layout import (
 from musair.native.llvm import I8, I64, Module, Value
 from musair.native.planning.loops import Loop
 from musair.native.planning.stages import EXITED, HELD, Collective, Region
-from musair.native.regions import leave_if_stopped, note_loop, write_gangs, write_threads
+from musair.native.regions import leave_if_stopped, note_loop, write_region
 from musair.native.representation import store
 from musair.native.scope import FunctionScope, Thread
+from musair.native.views import find_record
 
 # A block pauses when its warps have yielded this often to one another.
 _ROUNDS_PER_TURN = 32
@@ -97,25 +98,20 @@ class _Sweep:
     def _write_region(self, region: Region) -> None:
         scope, plan, first = self._scope, self._plan, region.basic_blocks[0]
         self._begin(first)
-        with self._code.when(self._any_runnable(region.gang_entries or region.entries)):
+        with self._code.when(self._any_runnable(region.entries)):
             self._has_moved.set(True)
             if region.is_empty:
                 target = plan.rows[first.edges[0].target] if first.edges else EXITED
                 scope.move_mask(plan.rows[first], target, self._runnable(first))
             else:
-                self._run(region)
+                scope.call(
+                    ("region", plan.rows[region.entries[0]]), partial(write_region, region=region)
+                )
             for loop in filter(None, map(plan.loops.get, region.basic_blocks)):
                 if loop.is_scheduled:
                     self._go_round(loop)
                 elif loop.turn:
                     self._set_holds(loop, held=True)
-
-    def _run(self, region: Region) -> None:
-        scope, row = self._scope, self._plan.rows[region.entries[0]]
-        if region.gang_entries:
-            scope.call(("gangs", row), partial(write_gangs, region=region))
-        with self._code.when(self._any_runnable(region.entries)):
-            scope.call(("threads", row), partial(write_threads, region=region))
 
     def _go_round(self, loop: Loop) -> None:
         scope, plan = self._scope, self._plan
@@ -184,6 +180,9 @@ def _claim_blocks(scope: FunctionScope) -> None:
 
 def _write_entry(scope: FunctionScope) -> None:
     code = scope.code
+    # The tables stay as they are until this function returns.
+    for register, offset in scope.layout.records.items():
+        scope.frame.at(offset).store(find_record(scope, scope.invariant(register)))
     with code.repeat(lambda: ~scope.is_asked(LaunchField.MUST_STOP)):
         with code.when(scope.read(FrameField.IS_RUNNING).equals(0)):
             with code.when(scope.is_asked(LaunchField.MUST_PAUSE)):

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from math import prod
 from typing import NamedTuple
 
@@ -38,20 +37,17 @@ class BufferView(NamedTuple):
     host: Value
     thread_step: Value | int
     scale: Value | int = 1
+    # Then no other worker can reach it.
+    is_in_frame: bool = False
 
     def holds(self, address: Value, size: Value | int, alignment: int = 1) -> Value:
-        room = (self.size + 1).intrinsic("usub.sat", size)
+        code, size = address.code, address.code.word(size)
+        room = code.hoisted(lambda: (self.size + 1).intrinsic("usub.sat", size), self.size, size)
         is_inside = (address - self.base).below(room)
         return is_inside & (address & (alignment - 1)).equals(0) if alignment > 1 else is_inside
 
-    def offset(self, address: Value, thread: Value) -> Value:
-        """From `host`."""
-        offset = address - self.base
-        offset = offset if self.scale == 1 else offset * self.scale
-        return offset if self.thread_step == 0 else offset + thread * self.thread_step
-
     def place(self, address: Value, thread: Value) -> Value:
-        return self.host.at(self.offset(address, thread))
+        return self.host.at((address - self.base) * self.scale + thread * self.thread_step)
 
 
 class FunctionScope:
@@ -152,11 +148,6 @@ class FunctionScope:
         self.field(FrameField.INSTRUCTION).store(number)
         self.code.give(status)
 
-    @contextmanager
-    def unless(self, holds: Value) -> Iterator[None]:
-        with self.code.when(~holds, likely=False):
-            yield
-
     def fail(
         self, instruction: Instruction, thread: Value, operand: Callable[[int], Value]
     ) -> None:
@@ -169,10 +160,18 @@ class FunctionScope:
     def fail_access(
         self, instruction: Instruction | Value, thread: Value, address: Value, origin: Value
     ) -> None:
-        self.frame.at(self.layout.reports).store(address)
-        self.frame.at(self.layout.reports + WORD).store(origin)
-        self.field(FrameField.THREAD).store(thread)
-        self.leave(Status.FAULT, instruction)
+        def write(scope: FunctionScope) -> None:
+            number, blamed, *operands = scope.parameters
+            for place, operand in enumerate(operands):
+                scope.frame.at(scope.layout.reports + place * WORD).store(operand)
+            scope.field(FrameField.THREAD).store(blamed)
+            scope.leave(Status.FAULT, number)
+
+        function = FunctionScope.define(self.layout, self.code.module, ("fault",), write, [I64] * 4)
+        if isinstance(instruction, Instruction):
+            instruction = self.code.word(self.layout.instruction_numbers[instruction])
+        arguments = self.launch, self.frame, instruction, thread, address, origin
+        self.code.give(self.code.call(function, *arguments))
 
     def invariant(self, register: int) -> Value:
         """A value that all threads of the block have. Vectors would only crowd the registers."""
@@ -196,6 +195,8 @@ class FunctionScope:
         if (offset := self._argument_offset(register)) is not None:
             return load(self.launch.at(offset), self.type_of(register))
         instruction = self.plan.flat.definitions[register]
+        if (numbers := self.plan.values.vectors.get(register)) is not None:
+            return self.code.vector(self.type_of(register).times(0), numbers.ravel().tolist())
         if instruction.op_class not in GIVEN:
             return compute(
                 instruction, [self.invariant(operand) for operand in instruction.operands]
@@ -268,6 +269,11 @@ class Thread:
         self.code = scope.code
         self.number = number
         self.values: dict[int, Value] = {}
+
+    @property
+    def leader(self) -> Value:
+        """The thread that a fault is laid to."""
+        return self.number
 
     def __getitem__(self, register: int) -> Value:
         if register not in self.values:

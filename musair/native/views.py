@@ -67,13 +67,18 @@ def _write_look_up(code: Function) -> None:
     code.give(records.at(number.intrinsic("umin", count) * BUFFER_BYTES))
 
 
-def look_up(scope: FunctionScope, origin: Value, use: BufferUse) -> BufferView:
-    code = scope.code
-    function = code.module.function(
+def find_record(scope: FunctionScope, origin: Value) -> Value:
+    function = scope.code.module.function(
         ("look_up",), POINTER, [POINTER, I64], _write_look_up, "noinline willreturn memory(read)"
     )
-    record = code.call(function, scope.launch, origin)
+    return scope.code.call(function, scope.launch, origin)
 
+
+def look_up(scope: FunctionScope, origin: Value, use: BufferUse) -> BufferView:
+    return _view_from(scope, find_record(scope, origin), use)
+
+
+def _view_from(scope: FunctionScope, record: Value, use: BufferUse) -> BufferView:
     def read(field: BufferField) -> Value:
         return record.at(field * WORD).load(I64)
 
@@ -113,7 +118,14 @@ def view_of(scope: FunctionScope, origin: int, value: Value, use: BufferUse) -> 
         size = code.word(buffer.size if use.spaces & space_bit(buffer.space) else 0)
         if buffer is scope.layout.dynamic and use.spaces & space_bit(buffer.space):
             size = scope.once(DYNAMIC, lambda: scope.read(LaunchField.DYNAMIC_BYTES))
-        return BufferView(code.word(buffer.base), size, scope.frame.at(start), thread_step, scale)
+        return BufferView(
+            code.word(buffer.base),
+            size,
+            scope.frame.at(start),
+            thread_step,
+            scale,
+            is_in_frame=True,
+        )
     has_local = any(buffer.space is Space.LOCAL for buffer in scope.layout.places)
     if not has_local or not values.may_be_local(origin):
         use = use._replace(spaces=use.spaces & ~space_bit(Space.LOCAL))
@@ -122,5 +134,9 @@ def view_of(scope: FunctionScope, origin: int, value: Value, use: BufferUse) -> 
     key = origin, use.spaces, use.writes
     if key not in scope.views:
         with code.in_prologue():
-            scope.views[key] = look_up(scope, scope.invariant(origin), use)
+            if origin in scope.layout.records:
+                record = scope.frame.at(scope.layout.records[origin]).load(POINTER)
+            else:
+                record = find_record(scope, scope.invariant(origin))
+            scope.views[key] = _view_from(scope, record, use)
     return scope.views[key]

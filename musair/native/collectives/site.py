@@ -55,7 +55,7 @@ class CollectiveSite:
 
     def require(self, holds: Value) -> None:
         """Leaves it to the interpreter to say what is wrong, so nothing may have changed yet."""
-        with self.scope.unless(holds):
+        with self.code.unless(holds):
             self.hand_over()
 
     @contextmanager

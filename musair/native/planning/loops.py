@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from musair.dialects import musa
+from musair.dialects import musa, ref
 from musair.flat.control_flow import BasicBlock
 from musair.native.planning.values import Values
 from musair.native.representation import register_type
@@ -26,6 +26,10 @@ class Loop:
     turn: int | None = None
     # It ends so soon that a request to stop can wait.
     is_short: bool = False
+    # No more iterations than this, if that is known.
+    trips: int | None = None
+    # It has no counter, and goes round until a compare-and-swap succeeds.
+    retries: bool = False
 
     @property
     def header(self) -> BasicBlock:
@@ -37,12 +41,17 @@ class Loop:
 
     def choose_turn(self, values: Values, *, is_innermost: bool) -> None:
         counters = self._counters(values)
+        bounds = (self._most_trips(values, *each) for each in counters)
+        self.trips = min((each for each in bounds if each is not None), default=None)
+        counts = any(self._is_compared(values, *each) for each in counters)
         if self.polls:
+            ops = (each.op_class for at in self.basic_blocks for each in at.instructions)
+            self.retries = not counts and ref.AtomicCasOp in ops
             self.turn = 1 if self.is_scheduled else _POLLING_TURN
-        elif self.is_scheduled or not any(self._is_compared(values, *each) for each in counters):
+        elif self.is_scheduled or not counts:
             self.turn = _LONG_TURN
         elif is_innermost:
-            self.is_short = any(self._is_bounded(values, *each) for each in counters)
+            self.is_short = self.trips is not None and self.trips <= _SHORT_TRIPS
 
     def _counters(self, values: Values) -> list[tuple[int, int]]:
         """The header's parameters that move by a constant, each with its next value."""
@@ -80,27 +89,26 @@ class Loop:
                 return True
         return False
 
-    def _is_bounded(self, values: Values, counter: int, moved: int) -> bool:
-        """Whether it goes up from a constant, and every iteration tests it against another."""
+    def _most_trips(self, values: Values, counter: int, moved: int) -> int | None:
+        """If it goes up from a constant, and every iteration tests it against another."""
         increment = values.flat.definitions[moved]
         starts = [values.number(s) for s in values.sources[counter] if s in values.recomputed]
         size = values.number(increment.operands[1]) or 0
         is_wide = register_type(values.flat.types[counter]).bits >= 32
         if increment.op_class is not arith.AddiOp or not is_wide or not 0 < size <= _SHORT_TRIPS:
-            return False
+            return None
         if len(starts) + 1 != len(values.sources[counter]) or any(
             s is None or s < 0 for s in starts
         ):
-            return False
-        tester = next(basic_block for basic_block in self.basic_blocks if basic_block.end)
+            return None
+        tester = next((each for each in self.basic_blocks if each.end), self.latch)
         test = values.flat.definitions.get(tester.end.operands[0]) if tester.end else None
         if test is None or not isinstance(test.op, arith.CmpiOp) or len(tester.edges) != 2:
-            return False
+            return None
         limit = values.number(test.operands[1])
-        return (
+        is_bounded = (
             arith.predicate(test.op) in ("slt", "ult", "sle", "ule")
             and test.operands[0] in (counter, moved)
             and tester.edges[1].target not in self.basic_blocks
-            and limit is not None
-            and 0 <= limit <= _SHORT_TRIPS * size
         )
+        return -(-limit // size) if is_bounded and limit is not None and limit >= 0 else None

@@ -8,7 +8,8 @@ thread, or a gang, goes through without regard to any other. A thread that is no
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from math import prod
+from functools import cached_property
+from math import inf, prod
 
 from musair.dialects import musa, ref
 from musair.dialects.traits import Convergent
@@ -22,7 +23,7 @@ from musair.flat.control_flow import (
 from musair.flat.functions import FlatFunction
 from musair.flat.polling import polling_latches
 from musair.native.planning.loops import Loop
-from musair.native.planning.strides import GANG, UNIFORM, Strides
+from musair.native.planning.strides import Strides
 from musair.native.planning.values import Values
 from musair.native.representation import is_scalar
 from musair.runtime.image import Extents
@@ -34,8 +35,12 @@ HANDED_OVER = (ref.PrintOp, musa.MallocOp, musa.FreeOp)
 _WAITS = (ref.CommitOp, ref.DrainOp, ref.CopyCommitOp, ref.CopyWaitOp)
 _FOR_THE_CHECKER = (musa.InBoundsOp, musa.NoOverlapOp, musa.EndLifetimeOp, func.ReturnOp)
 WITHOUT_EFFECT = (*_WAITS, *_FOR_THE_CHECKER)
-# A region is run by gangs unless their ways out would be this many times longer than its work.
-_TOLERABLE_SPILLS = 8
+# LLVM's time grows faster than a function's length, so a region ends after so many ops if it can.
+_LONG_REGION = 400
+# Code that runs no more often than this is not worth optimizing.
+FEW_RUNS = 1 << 14
+# How many threads run as the lanes of one vector, if the rows of a block are a multiple of that.
+_GANGS = (16, 8)
 
 # Rows of the table of lanes: those that have ended, and those whose warp waits for a barrier.
 EXITED, HELD = 0, 1
@@ -56,9 +61,9 @@ class Collective:
 @dataclass(eq=False)
 class Region:
     basic_blocks: list[BasicBlock]
-    # Where gangs can start, and where single threads can. The rows of each are consecutive.
-    gang_entries: list[BasicBlock] = field(default_factory=list)
+    # Where threads can start. Their rows are consecutive.
     entries: list[BasicBlock] = field(default_factory=list)
+    has_gangs: bool = False
     defined: set[int] = field(default_factory=set)
     touched: set[int] = field(default_factory=set)
 
@@ -84,23 +89,35 @@ def _uses(basic_block: BasicBlock) -> set[int]:
     return {*passed, *(register for instruction in instructions for register in instruction.inputs)}
 
 
+def _gang_for(block: Extents) -> int:
+    is_line = block[0] == prod(block)
+    return next((s for s in _GANGS if block[0] % s == 0 or (is_line and block[0] > s)), _GANGS[-1])
+
+
 class StagePlan:
-    def __init__(self, flat: FlatFunction, block: Extents) -> None:
+    def __init__(self, flat: FlatFunction, block: Extents, blocks: float) -> None:
+        """It is expected to run this many `blocks`."""
         self.flat = flat
         self.block = block
         self.threads = prod(block)
         self.values = Values(flat)
-        self.strides = Strides(self.values, block)
+        self.gang = _gang_for(block)
         self._collectives: dict[BasicBlock, Collective] = {}
-        # Basic blocks that are nothing but a branch on which a gang may split up.
-        self.forks: set[BasicBlock] = set()
         # Lanes exchange values through volatile memory with no sync, as in the classic warp
         # reduction. So that they keep in step, each volatile store is a region of its own.
         self._volatile_stores: set[BasicBlock] = set()
         self.basic_blocks: list[BasicBlock] = []
         pieces = self._copy_basic_blocks()
+        # The first piece of each basic block of `flat`, and the index there of each piece.
+        self.heads = [own[0] for own in pieces]
+        self.originals = {piece: index for index, own in enumerate(pieces) for piece in own}
         find_live_registers(self.basic_blocks, self.values.recomputed)
         self.loops = self._find_loops(pieces)
+        self._length = sum(1 + len(each.instructions) for each in self.basic_blocks)
+        # How often a block runs the mean op.
+        self.runs = self.threads * self._steps() / self._length
+        # Then the code is made to compile fast, and not to run fast.
+        self.is_quick = blocks * self.runs <= FEW_RUNS
         self.stages = self._cut()
         self.rows: dict[BasicBlock, int] = {}
         self._find_entries()
@@ -127,6 +144,18 @@ class StagePlan:
     def collectives(self) -> list[Collective]:
         return list(self._collectives.values())
 
+    @cached_property
+    def strides(self) -> Strides:
+        return Strides(self.values, self.block, self.gang)
+
+    def _steps(self) -> float:
+        """No thread runs more ops than this."""
+        steps: list[float] = [1 + len(each.instructions) for each in self.basic_blocks]
+        for loop in self.loops.values():
+            for each in loop.basic_blocks:
+                steps[each.index] *= loop.trips or inf
+        return sum(steps)
+
     def _pieces_of(self, original: BasicBlock) -> list[BasicBlock]:
         pieces = [BasicBlock(list(original.parameters) if original.index else [])]
 
@@ -152,11 +181,10 @@ class StagePlan:
                 add(store := BasicBlock(instructions=[instruction]))
                 self._volatile_stores.add(store)
                 add(BasicBlock())
-            else:
+            elif len(pieces[-1].instructions) < _LONG_REGION:
                 pieces[-1].instructions.append(instruction)
-        if original.end and original.edges and self.strides[original.end.operands[0]] != UNIFORM:
-            add(fork := BasicBlock())
-            self.forks.add(fork)
+            else:
+                add(BasicBlock(instructions=[instruction]))
         pieces[-1].end = original.end
         return pieces
 
@@ -192,39 +220,34 @@ class StagePlan:
         starts.update(store.index + after for store in self._volatile_stores for after in (0, 1))
         ends = {o.header: o.latch.index for o in self.loops.values() if not o.is_scheduled}
         stages: list[Region | Collective] = []
-        loop_end, has_forked = -1, False
+        loop_end, length = -1, 0
         for basic_block in self.basic_blocks:
             if basic_block in self._collectives:
                 stages.append(self._collectives[basic_block])
                 continue
-            # A gang that has split up is put together again for a loop.
-            regroups = has_forked and basic_block in ends and basic_block.index > loop_end
+            is_long = length >= _LONG_REGION and basic_block.index > loop_end
             region = stages[-1] if stages else None
-            if not isinstance(region, Region) or basic_block.index in starts or regroups:
+            if not isinstance(region, Region) or basic_block.index in starts or is_long:
                 stages.append(region := Region([]))
-                has_forked = False
+                length = 0
             region.basic_blocks.append(basic_block)
-            has_forked |= basic_block in self.forks
+            length += 1 + len(basic_block.instructions)
             loop_end = max(loop_end, ends.get(basic_block, -1))
         return stages
 
     def _suits_gangs(self, region: Region) -> bool:
         """A thread that has or copies vectors of its own makes better use of the CPU's."""
-        work = sum(len(basic_block.instructions) + 1 for basic_block in region.basic_blocks)
-        spills = sum(
-            len(s.live_in & region.touched) for s in region.basic_blocks if s in self.forks
-        )
+        if self.threads < _GANGS[-1] or (self.is_quick and self._length > _LONG_REGION):
+            return False
+        # Lanes in step would spoil one another's tries.
+        if any(self.loops[each].retries for each in region.basic_blocks if each in self.loops):
+            return False
         copies = any(
             instruction.op_class is ref.CopyAsyncOp
             for basic_block in region.basic_blocks
             for instruction in basic_block.instructions
         )
-        return (
-            self.threads >= GANG
-            and not copies
-            and spills <= _TOLERABLE_SPILLS * work
-            and all(is_scalar(self.flat.types[register]) for register in region.touched)
-        )
+        return not copies and all(is_scalar(self.flat.types[s]) for s in region.touched)
 
     def _find_entries(self) -> None:
         incoming = incoming_edges(self.basic_blocks)
@@ -244,10 +267,6 @@ class StagePlan:
                 if is_entered or not basic_block.index or basic_block in yielding:
                     stage.entries.append(basic_block)
             stage.touched |= stage.defined
-            if self._suits_gangs(stage):
-                stage.gang_entries = list(stage.entries)
-                stage.entries += [
-                    basic_block for basic_block in stage.basic_blocks if basic_block in self.forks
-                ]
+            stage.has_gangs = self._suits_gangs(stage)
             for entry in stage.entries:
                 self.rows[entry] = HELD + 1 + len(self.rows)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+import numpy as np
 from xdsl.dialects.builtin import IntegerAttr
 from xdsl.ir import Operation
 
@@ -13,7 +14,15 @@ from musair.dialects.traits import Rematerializable, Varies, VariesBy
 from musair.flat.control_flow import Instruction
 from musair.flat.functions import FlatFunction, moves_pointer
 from musair.native.ops.integers import DIVISIONS, FUNCTIONS
-from musair.native.representation import constant_numbers, is_scalar
+from musair.native.representation import (
+    constant_numbers,
+    element_of,
+    is_integer,
+    is_scalar,
+    register_type,
+    shape_of,
+)
+from musair.runtime.arrays import Array
 from musair.upstream import arith, math, vector
 
 THREAD_IDS = (ref.ThreadIdOp, ref.LinearThreadIdOp)
@@ -21,6 +30,8 @@ THREAD_IDS = (ref.ThreadIdOp, ref.LinearThreadIdOp)
 _ALIKE_IN_ALL_THREADS = (ref.AllocOp, ref.UndefOp)
 _CHEAP = {*FUNCTIONS, *CASTS, arith.CmpiOp, musa.ExtractOp, musa.PtrIsOp} - {math.IPowIOp}
 _SPLATS = (vector.BroadcastOp, vector.ShapeCastOp)
+# These give the same as NumPy does with integers of 32 or 64 bits.
+_FOLDED = {arith.AddiOp: np.add, arith.SubiOp: np.subtract, arith.MuliOp: np.multiply}
 # How many ops it may take to compute a value anew, once for a block or once for each thread.
 _BLOCK_BUDGET, _THREAD_BUDGET = 64, 12
 
@@ -44,6 +55,9 @@ class Values:
         self.recomputed: dict[int, int] = dict.fromkeys(self.arguments, 0)
         # Those among them that are the same in all threads of a block.
         self.invariant: set[int] = set(self.arguments)
+        # The vectors of integers that are known, such as the offsets of most gathers.
+        self.vectors: dict[int, Array] = {}
+        self._numbers: dict[int, int] = {}
         for instruction in (*flat.constants, *flat.instructions()):
             self._consider(instruction)
         self.sources: dict[int, list[int]] = defaultdict(list)
@@ -53,9 +67,39 @@ class Values:
                     self.sources[parameter].append(argument)
         self._origins: dict[int, int] = {}
 
+    def _fold(self, instruction: Instruction) -> Array | None:
+        op_class, type = instruction.op_class, self.flat.types[instruction.results[0]]
+        shape, element = shape_of(type), element_of(type)
+        if (
+            not shape
+            or not is_integer(element)
+            or (bits := register_type(element).bits) not in (32, 64)
+        ):
+            return None
+        if op_class is arith.ConstantOp:
+            return np.resize(constant_numbers(instruction), shape).astype(f"i{bits // 8}")
+        known = [self.vectors.get(s, self._numbers.get(s)) for s in instruction.operands]
+        arrays = [np.asarray(each).astype(f"i{bits // 8}") for each in known if each is not None]
+        if len(arrays) < len(known):
+            return None
+        if op_class is vector.BroadcastOp:
+            return np.broadcast_to(arrays[0], shape)
+        if op_class is vector.ShapeCastOp:
+            return arrays[0].reshape(shape)
+        return _FOLDED[op_class](*arrays) if op_class in _FOLDED else None
+
     def _consider(self, instruction: Instruction) -> None:
         op_class, operands = instruction.op_class, instruction.operands
-        if op_class in THREAD_IDS or _is_given(instruction.op):
+        if not instruction.results:
+            return
+        if op_class is arith.ConstantOp and isinstance(
+            instruction.op.properties["value"], IntegerAttr
+        ):
+            self._numbers[instruction.results[0]] = int(constant_numbers(instruction)[0])
+        if (numbers := self._fold(instruction)) is not None:
+            self.vectors[instruction.results[0]] = numbers
+            is_invariant, cost, fits = True, 0, True
+        elif op_class in THREAD_IDS or _is_given(instruction.op):
             is_invariant, cost, fits = op_class not in THREAD_IDS, 0, True
         elif op_class in _CHEAP or op_class in _SPLATS:
             if any(register not in self.recomputed for register in operands):
@@ -78,11 +122,7 @@ class Values:
 
     def number(self, register: int) -> int | None:
         """The value of an integer constant."""
-        instruction = self.flat.definitions.get(register)
-        if instruction is None or instruction.op_class is not arith.ConstantOp:
-            return None
-        is_integer = isinstance(instruction.op.properties["value"], IntegerAttr)
-        return int(constant_numbers(instruction)[0]) if is_integer else None
+        return self._numbers.get(register)
 
     def origin(self, pointer: int) -> int:
         """As `FlatFunction.origin_of`, but also through branches if all paths agree."""

@@ -1,0 +1,233 @@
+"""The memory ops of a gang.
+
+Lanes that reach one buffer are checked at once. All else, and any fault, takes the slow way.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
+
+from musair.dialects import ref
+from musair.flat.control_flow import Instruction
+from musair.native import atomics
+from musair.native.accesses import order_volatile
+from musair.native.lanes import Indexed, ramp
+from musair.native.layout import WORD, pointer_place
+from musair.native.llvm import I32, I64, POINTER, Value, Variable, integer
+from musair.native.planning.strides import UNIFORM
+from musair.native.representation import byte_size, load, memory_type, store, to_memory
+from musair.native.scope import BufferView, FunctionScope
+from musair.native.views import BufferUse, look_up_any, view_of
+
+if TYPE_CHECKING:
+    from musair.native.gangs import Gang
+
+_MOST_INDICES = 1 << 31
+
+
+class _Places(NamedTuple):
+    """Where `is_simple`, lane n has its bytes at `start + n * step`, plus `index[n] * scale`."""
+
+    is_simple: Value
+    start: Value
+    step: Value
+    index: Value | None = None
+    scale: Value | int = 0
+
+    def of(self, lane: Value, index: Callable[[Value], Value]) -> Value:
+        place = self.start.at(self.step * lane)
+        return place.at(index(self.index).resize(I64) * self.scale) if self.index else place
+
+
+def _write_slow_way(scope: FunctionScope, use: BufferUse, size: int, *, finds: bool) -> None:
+    """With `finds`, it gives `data` the host's addresses. Or else it loads or stores `data`."""
+    code = scope.code
+    instruction, first, mask, data, origins, addresses = scope.parameters
+    common = None if origins.type.length else look_up_any(scope, origins, use)
+    array = code.stack(byte_size(addresses.type))
+    array.store(addresses)
+    with code.each_bit(mask) as lane:
+        address, origin = array.at(lane * WORD).load(I64), origins.element(lane)
+        view = common or look_up_any(scope, origin, use)
+        with code.unless(view.holds(address, size, use.alignment)):
+            scope.fail_access(instruction, first + lane, address, origin)
+        place, item = view.place(address, first + lane), data.at(lane * size)
+        if finds:
+            data.at(lane * WORD).store(place)
+        else:
+            source, target = (item, place) if use.writes else (place, item)
+            target.store(source.load(integer(8 * size)))
+
+
+class GangAccess:
+    def __init__(self, gang: Gang, instruction: Instruction) -> None:
+        self._gang, self._scope, self._code = gang, gang.scope, gang.code
+        self._instruction = instruction
+        self._pointer = instruction.operands[pointer_place(instruction)]
+        self._origin = instruction.origins[-1]
+        self._type = self._scope.type_of((instruction.results or instruction.operands)[0])
+        self._size = byte_size(self._type)
+        self._use = BufferUse.of(instruction, self._size)
+        self._is_volatile = False
+
+    def write(self) -> list[Value]:
+        """Gives the results."""
+        self._is_volatile = order_volatile(self._gang, self._instruction)
+        writers = {ref.LoadOp: self._load, ref.StoreOp: self._store}
+        results = writers.get(self._instruction.op_class, self._update)()
+        order_volatile(self._gang, self._instruction)
+        return results
+
+    def _array(self, role: object, vector: Value | None = None) -> Value:
+        """Room on the stack, from which a loop can take a lane's element."""
+        array = self._scope.once(
+            ("lanes", role), partial(self._code.stack, WORD * self._gang.width)
+        )
+        if vector:
+            store(array, vector)
+        return array
+
+    def _either(
+        self, at_once: Callable[[BufferView, _Places], object], slowly: Callable[[], object]
+    ) -> None:
+        gang = self._gang
+        if self._scope.plan.is_quick:
+            slowly()
+            return
+        origin = gang.lanes(self._origin)
+        is_alike = gang.stride(self._origin) == UNIFORM
+        value = origin.first if is_alike else origin.vector().element(gang.mask.lowest_bit())
+        view = view_of(self._scope, self._origin, value, self._use)
+        places = self._in_line(view) or self._scattered(view)
+        self._code.either(places.is_simple, lambda: at_once(view, places), slowly, likely=True)
+
+    def _in_line(self, view: BufferView) -> _Places | None:
+        """Checks the lanes that are not active too, so that all can be read."""
+        gang, delta = self._gang, self._gang.stride(self._pointer).delta
+        if delta is None or delta % self._use.alignment:
+            return None
+        pointer = gang.lanes(self._pointer)
+        reach = pointer.step * (gang.width - 1)
+        lowest, reach = (pointer.first, reach) if delta >= 0 else (pointer.first + reach, -reach)
+        is_inside = view.holds(lowest, reach + self._size, self._use.alignment)
+        return _Places(
+            gang.regular_step(self._pointer) & is_inside,
+            view.place(pointer.first, gang.number),
+            pointer.step * view.scale + view.thread_step,
+        )
+
+    def _scattered(self, view: BufferView) -> _Places:
+        gang, pointer, alignment = self._gang, self._gang.lanes(self._pointer), self._use.alignment
+        base, index, _, scale = pointer.indexed or Indexed(
+            view.base, pointer.vector() - view.base, is_signed=False
+        )
+
+        def count_indices() -> Value:
+            room = (view.size + 1).intrinsic("usub.sat", self._size)
+            count = (room.intrinsic("usub.sat", base - view.base) + (scale - 1)) // scale
+            # A negative index then fails too.
+            if index.type.bits == I32.bits:
+                count = count.intrinsic("umin", _MOST_INDICES)
+            return (base & (alignment - 1)).equals(0).select(count, 0).resize(index.type.times(0))
+
+        fits = index.below(self._code.hoisted(count_indices, base, view.base, view.size))
+        if scale % alignment:
+            fits &= (index * scale & (alignment - 1)).equals(0)
+        return _Places(
+            (fits.packed() | ~gang.mask).equals(-1),
+            view.place(base, gang.number),
+            self._code.word(view.thread_step),
+            # Lanes that are not active may go anywhere inside.
+            fits.select(index, 0),
+            view.scale * scale,
+        )
+
+    def _slow_way(self, data: Value, *, finds: bool = False) -> None:
+        gang, scope, origin = self._gang, self._scope, self._gang.lanes(self._origin)
+        origins = origin.first if gang.stride(self._origin) == UNIFORM else origin.vector()
+        scope.call(
+            ("each_lane", self._use, self._size, finds, origins.type),
+            partial(_write_slow_way, use=self._use, size=self._size, finds=finds),
+            scope.layout.instruction_numbers[self._instruction],
+            gang.number,
+            gang.mask.resize(I64),
+            data,
+            origins,
+            gang.vector(self._pointer),
+        )
+
+    def _load(self) -> list[Value]:
+        code, width, type = self._code, self._gang.width, self._type
+        result, read = Variable(code, type.times(width)), partial(load, volatile=self._is_volatile)
+
+        def at_once(view: BufferView, places: _Places) -> None:
+            step = None if places.index else places.step.number
+            if step in (0, self._size):
+                result.set(read(places.start, type.times(width if step else 0)).spread(width))
+                return
+            found = code.zeros(type.times(width))
+            for lane in range(width):
+                place = places.of(code.word(lane), partial(Value.element, index=lane))
+                found = found.replace(lane, read(place, type))
+            result.set(found)
+
+        def slowly() -> None:
+            self._slow_way(data := self._array("data", code.zeros(type.times(width))))
+            result.set(load(data, type.times(width)))
+
+        self._either(at_once, slowly)
+        return [result.get()]
+
+    def _store(self) -> list[Value]:
+        gang, code, size = self._gang, self._code, self._size
+        vector = to_memory(gang.vector(self._instruction.operands[0]))
+
+        def write(place: Value, value: Value) -> None:
+            place.store(value, volatile=self._is_volatile)
+
+        def one_by_one(places: _Places) -> None:
+            data, indices = self._array("data", vector), self._array("places", places.index)
+
+            def index(each: Value) -> Value:
+                return indices.at(lane * (each.type.bits // 8)).load(each.type.times(0))
+
+            with code.each_bit(gang.mask) as lane:
+                write(places.of(lane, index), data.at(lane * size).load(vector.type.times(0)))
+
+        def at_once(view: BufferView, places: _Places) -> None:
+            def partly() -> None:
+                if view.is_in_frame:
+                    write(places.start, gang.active.select(vector, places.start.load(vector.type)))
+                else:
+                    one_by_one(places)
+
+            if places.index or places.step.number != size:
+                one_by_one(places)
+            else:
+                code.either(gang.mask.equals(-1), lambda: write(places.start, vector), partly)
+
+        self._either(at_once, lambda: self._slow_way(self._array("data", vector)))
+        return []
+
+    def _update(self) -> list[Value]:
+        gang, code, type, found = self._gang, self._code, self._type, self._array("places")
+
+        def at_once(view: BufferView, places: _Places) -> None:
+            addresses = ramp(places.start.convert("ptrtoint", I64), places.step, gang.width)
+            found.store(
+                addresses + places.index.resize(I64) * places.scale if places.index else addresses
+            )
+
+        self._either(at_once, lambda: self._slow_way(found, finds=True))
+        operands = enumerate(self._instruction.operands[1:])
+        arrays = [self._array(place, gang.vector(register)) for place, register in operands]
+        with code.each_bit(gang.mask) as lane:
+            items = [array.at(lane * self._size) for array in arrays]
+            place = found.at(lane * WORD).load(POINTER)
+            values = [load(item, type) for item in items]
+            old = atomics.update(self._scope, self._instruction, place, values)
+            if self._instruction.op.results[0].first_use:
+                store(items[0], old)
+        return [arrays[0].load(memory_type(type).times(gang.width)).resize(type)]
