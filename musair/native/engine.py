@@ -9,6 +9,7 @@ import time
 import zlib
 from collections.abc import Iterator
 from functools import cached_property, partial
+from math import inf
 from subprocess import TimeoutExpired
 from weakref import WeakKeyDictionary
 
@@ -210,12 +211,12 @@ class _Run:
             self._bar.wipe()
 
 
-def _compiled(launch: Launch) -> CompiledKernel:
+def _compiled(launch: Launch, blocks: float) -> CompiledKernel:
     kernel, position = f"kernel '{launch.kernel.name}'", position_of(launch.kernel.op)
     options = launch.runtime.options
     try:
         with caching(options.cache), compiling(kernel, is_shown=options.shows_progress):
-            return CompiledKernel(launch)
+            return CompiledKernel(launch, blocks)
     except TimeoutExpired:
         message = f"timed out after {options.timeout:g} s while compiling {kernel}"
         raise Timeout(message, position) from None
@@ -239,13 +240,16 @@ class Native:
 
     def _new_record(self, launch: Launch) -> LaunchRecord:
         programs = self._programs.setdefault(launch.kernel, {})
-        if launch.block not in programs:
-            programs[launch.block] = _compiled(launch)
+        if (known := programs.get(launch.block)) is None or not known.suits(launch):
+            programs[launch.block] = _compiled(launch, inf if known else launch.blocks)
         return LaunchRecord(programs[launch.block], launch)
 
     def run(self, launch: Launch) -> Iterator[Fault | None]:
         key = launch.kernel, launch.block, launch.dynamic_shared_bytes
-        record = self._records.take(key) or self._new_record(launch)
+        record = self._records.take(key)
+        if record is None or not record.program.suits(launch):
+            record = self._new_record(launch)
+        record.program.blocks_run += launch.blocks
         if (tables := self._tables.get(launch.runtime)) is None:
             tables = self._tables[launch.runtime] = Allocations()
         return self._run(launch, key, record, tables)

@@ -28,17 +28,17 @@ _MOST_INDICES = 1 << 31
 
 
 class _Places(NamedTuple):
-    """Where `is_simple`, lane n has its bytes at `start + n * step`, plus `index[n] * scale`."""
+    """Where `is_simple`, lane n has its bytes at `start + n * step`, plus `indices[n] * scale`."""
 
     is_simple: Value
     start: Value
     step: Value
-    index: Value | None = None
+    indices: Value | None = None
     scale: Value | int = 0
 
     def of(self, lane: Value, index: Callable[[Value], Value]) -> Value:
         place = self.start.at(self.step * lane)
-        return place.at(index(self.index).resize(I64) * self.scale) if self.index else place
+        return place.at(index(self.indices).resize(I64) * self.scale) if self.indices else place
 
 
 def _write_slow_way(scope: FunctionScope, use: BufferUse, size: int, *, finds: bool) -> None:
@@ -163,7 +163,7 @@ class GangAccess:
         result, read = Variable(code, type.times(width)), partial(load, volatile=self._is_volatile)
 
         def at_once(view: BufferView, places: _Places) -> None:
-            step = None if places.index else places.step.number
+            step = None if places.indices else places.step.number
             if step in (0, self._size):
                 result.set(read(places.start, type.times(width if step else 0)).spread(width))
                 return
@@ -188,7 +188,7 @@ class GangAccess:
             place.store(value, volatile=self._is_volatile)
 
         def one_by_one(places: _Places) -> None:
-            data, indices = self._array("data", vector), self._array("places", places.index)
+            data, indices = self._array("data", vector), self._array("places", places.indices)
 
             def index(each: Value) -> Value:
                 return indices.at(lane * (each.type.bits // 8)).load(each.type.times(0))
@@ -203,7 +203,7 @@ class GangAccess:
                 else:
                     one_by_one(places)
 
-            if places.index or places.step.number != size:
+            if places.indices or places.step.number != size:
                 one_by_one(places)
             else:
                 code.either(gang.mask.equals(-1), lambda: write(places.start, vector), partly)
@@ -217,7 +217,7 @@ class GangAccess:
         def at_once(view: BufferView, places: _Places) -> None:
             addresses = ramp(places.start.convert("ptrtoint", I64), places.step, gang.width)
             found.store(
-                addresses + places.index.resize(I64) * places.scale if places.index else addresses
+                addresses + places.indices.resize(I64) * places.scale if places.indices else addresses
             )
 
         self._either(at_once, lambda: self._slow_way(found, finds=True))

@@ -187,6 +187,9 @@ class Gang(Runner):
         ):
             super().execute(instruction)
             return
+        # Here, and not on some rare path that later ops do not follow.
+        for register in instruction.inputs:
+            self.lanes(register)
         if isinstance(instruction.op, MEMORY_OPS):
             results = [Lanes.of(vector) for vector in GangAccess(self, instruction).write()]
         else:
@@ -293,8 +296,8 @@ class Gang(Runner):
             is_signed = op_class not in ZERO_EXTENSIONS
             index = operands[place].vector().resize(I32, signed=is_signed)
             indexed = Indexed(self.code.word(0), index, is_signed)
-        if indexed is None or op_class in SAME_VALUE:
-            return indexed
+        if indexed is None or len(registers) == 1:
+            return indexed if op_class in SAME_VALUE else None
         other = operands[1 - place].first
         if op_class in (arith.AddiOp, musa.PtrAddOp):
             return indexed._replace(base=indexed.base + other.resize(I64, signed=True))

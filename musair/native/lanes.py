@@ -17,18 +17,18 @@ def ramp(first: Value, step: Value, length: int) -> Value:
 
 
 class Indexed(NamedTuple):
-    """64-bit values that are `base + index * scale`, where only `index` is a vector.
+    """64-bit values that are `base + indices * scale`, where only `indices` is a vector.
 
     Addresses mostly come from 32-bit indices, which take half the work to check and to use.
     """
 
     base: Value
-    index: Value
+    indices: Value
     is_signed: bool
     scale: int = 1
 
     def vector(self) -> Value:
-        return self.index.resize(I64, signed=self.is_signed) * self.scale + self.base
+        return self.indices.resize(I64, signed=self.is_signed) * self.scale + self.base
 
 
 class Lanes:

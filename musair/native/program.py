@@ -14,13 +14,15 @@ from musair.native.atomics import is_private_to_block
 from musair.native.jit import Compiled
 from musair.native.layout import CACHE_LINE, WORD, FrameField, FrameLayout, Status
 from musair.native.planning.loops import Loop
-from musair.native.planning.stages import HANDED_OVER, StagePlan
+from musair.native.planning.stages import FEW_RUNS, HANDED_OVER, StagePlan
 from musair.native.scheduler import write_kernel, write_reporter
 from musair.runtime.arrays import Array
 from musair.runtime.device import Launch
 
 # No short loop goes round more often, nor does one that yields before its block pauses.
 _MOST_TRIPS = 1 << 13
+# Work that is spread over launches counts for less, since it may be nearly over.
+_PATIENCE = 8
 
 
 def _most_steps(plan: StagePlan) -> float:
@@ -37,8 +39,10 @@ def _most_steps(plan: StagePlan) -> float:
 
 
 class CompiledKernel:
-    def __init__(self, launch: Launch) -> None:
-        self.plan = plan = StagePlan(launch.kernel.flat, launch.block, launch.blocks)
+    def __init__(self, launch: Launch, blocks: float) -> None:
+        """`blocks` is how many it is expected to run."""
+        self.blocks_run = 0
+        self.plan = plan = StagePlan(launch.kernel.flat, launch.block, blocks)
         self.layout = FrameLayout(launch, plan)
         self.run = Compiled(
             write_kernel(self.layout), launch.runtime.deadline, is_quick=plan.is_quick
@@ -52,6 +56,12 @@ class CompiledKernel:
             and not is_private_to_block(instruction)
             for instruction in self.layout.instructions
         )
+
+    def suits(self, launch: Launch) -> bool:
+        """Code that was compiled quickly is replaced once that would have paid."""
+        if not self.plan.is_quick:
+            return True
+        return (self.blocks_run / _PATIENCE + launch.blocks) * self.plan.runs <= FEW_RUNS
 
     @cached_property
     def most_steps(self) -> float:

@@ -106,7 +106,7 @@ FAULTS = {
         for number, body in enumerate(bodies)
     ],
 )
-def test_a_fault_reads_as_the_interpreters(kind, body):
+def test_a_fault_reads_as_the_interpreters(kind, body, either_code):
     text, reports = source(body, {"out": zeros(64)}, block=64), []
     for name in ("native", "interpreter"):
         with pytest.raises(musair.Fault) as caught:

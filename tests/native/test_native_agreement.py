@@ -34,7 +34,7 @@ NARROW = {
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_random_programs(seed):
+def test_random_programs(seed, either_code):
     text, arrays = random_program(seed)
     module = load_module(text, target=("mp_31", "mp_22")[seed % 5 == 0])
     lower(module, "ref")
@@ -111,7 +111,7 @@ def test_library_functions_are_nearly_always_correctly_rounded(name):
 
 @pytest.mark.parametrize("start", [2**31 - 100, -100])
 @pytest.mark.parametrize("extension", ["extsi", "extui"])
-def test_an_index_may_wrap_round_within_a_gang(start, extension):
+def test_an_index_may_wrap_round_within_a_gang(start, extension, either_code):
     body = f"""
   %start = arith.constant {start} : i32
   %wrapping = arith.addi %tid, %start : i32
