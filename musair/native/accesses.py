@@ -18,7 +18,7 @@ from musair.native.layout import WORD, pointer_place, space_bit
 from musair.native.llvm import I1, I8, I64, Type, Value, Variable, integer
 from musair.native.representation import byte_size, load, store
 from musair.native.scope import FunctionScope, Thread
-from musair.native.views import BufferUse, look_up_any, view_of
+from musair.native.views import BufferUse, look_up_any, view_for, view_of
 
 # Constant offsets beyond this could overflow when they are subtracted.
 _LARGEST_OFFSET = 1 << 40
@@ -80,9 +80,8 @@ def _find(thread: Thread, instruction: Instruction, type: Type) -> Value:
         thread[instruction.operands[pointer_place(instruction)]],
         thread[instruction.origins[-1]],
     )
-    use = BufferUse.of(instruction, size)
-    view = view_of(scope, instruction.origins[-1], origin, use)
-    if not (is_sound := view.holds(address, size, use.alignment)).is_true:
+    view, alignment = view_for(scope, instruction, origin, size)
+    if not (is_sound := view.holds(address, size, alignment)).is_true:
         with scope.code.unless(is_sound):
             scope.fail_access(instruction, thread.leader, address, origin)
     return view.place(address, thread.number)

@@ -34,19 +34,15 @@ def target_machine(level: int = 0) -> Any:
 
 
 def compile_text(text: str, is_quick: bool) -> bytes:
-    machine = target_machine(0 if is_quick else int(os.environ.get("CG", 1)))
+    machine = target_machine(0 if is_quick else 1)
     module = binding.parse_assembly(text, binding.create_context())
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
     module.verify()
-    tuning = binding.create_pipeline_tuning_options(2)
-    tuning.loop_vectorization = tuning.slp_vectorization = tuning.loop_interleaving = False
-    builder = binding.create_pass_builder(machine, tuning)
     passes = binding.create_new_module_pass_manager()
-    for name in _QUICK_PASSES if is_quick else os.environ.get("PS", "").split() or _PASSES:
+    for name in _QUICK_PASSES if is_quick else _PASSES:
         getattr(passes, f"add_{name}_pass")()
-    if os.environ.get("O2"):
-        passes = builder.getModulePassManager()
-    passes.run(module, builder)
+    tuning = binding.create_pipeline_tuning_options()
+    passes.run(module, binding.create_pass_builder(machine, tuning))
     return bytes(machine.emit_object(module))
 
 

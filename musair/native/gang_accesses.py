@@ -19,7 +19,7 @@ from musair.native.llvm import I32, I64, POINTER, Value, Variable, integer
 from musair.native.planning.strides import UNIFORM
 from musair.native.representation import byte_size, load, memory_type, store, to_memory
 from musair.native.scope import BufferView, FunctionScope
-from musair.native.views import BufferUse, look_up_any, view_of
+from musair.native.views import BufferUse, look_up_any, view_for
 
 if TYPE_CHECKING:
     from musair.native.gangs import Gang
@@ -99,34 +99,34 @@ class GangAccess:
         origin = gang.lanes(self._origin)
         is_alike = gang.stride(self._origin) == UNIFORM
         value = origin.first if is_alike else origin.vector().element(gang.mask.lowest_bit())
-        view = view_of(self._scope, self._origin, value, self._use)
-        places = self._in_line(view) or self._scattered(view)
+        view, alignment = view_for(self._scope, self._instruction, value, self._size)
+        places = self._in_line(view, alignment) or self._scattered(view, alignment)
         self._code.either(places.is_simple, lambda: at_once(view, places), slowly, likely=True)
 
-    def _in_line(self, view: BufferView) -> _Places | None:
+    def _in_line(self, view: BufferView, alignment: int) -> _Places | None:
         """Checks the lanes that are not active too, so that all can be read."""
         gang, delta = self._gang, self._gang.stride(self._pointer).delta
-        if delta is None or delta % self._use.alignment:
+        if delta is None or delta % alignment:
             return None
         pointer = gang.lanes(self._pointer)
         reach = pointer.step * (gang.width - 1)
         lowest, reach = (pointer.first, reach) if delta >= 0 else (pointer.first + reach, -reach)
-        is_inside = view.holds(lowest, reach + self._size, self._use.alignment)
+        is_inside = view.holds(lowest, reach + self._size, alignment)
         return _Places(
             gang.regular_step(self._pointer) & is_inside,
             view.place(pointer.first, gang.number),
             pointer.step * view.scale + view.thread_step,
         )
 
-    def _scattered(self, view: BufferView) -> _Places:
-        gang, pointer, alignment = self._gang, self._gang.lanes(self._pointer), self._use.alignment
+    def _scattered(self, view: BufferView, alignment: int) -> _Places:
+        gang, pointer = self._gang, self._gang.lanes(self._pointer)
         base, index, _, scale = pointer.indexed or Indexed(
-            view.base, pointer.vector() - view.base, is_signed=False
+            view.base, view.offset(pointer.vector()), is_signed=False
         )
 
         def count_indices() -> Value:
             room = (view.size + 1).intrinsic("usub.sat", self._size)
-            count = (room.intrinsic("usub.sat", base - view.base) + (scale - 1)) // scale
+            count = (room.intrinsic("usub.sat", view.offset(base)) + (scale - 1)) // scale
             # A negative index then fails too.
             if index.type.bits == I32.bits:
                 count = count.intrinsic("umin", _MOST_INDICES)
@@ -199,7 +199,7 @@ class GangAccess:
         def at_once(view: BufferView, places: _Places) -> None:
             def partly() -> None:
                 if view.is_in_frame:
-                    write(places.start, gang.active.select(vector, places.start.load(vector.type)))
+                    places.start.store_some(gang.active, vector)
                 else:
                     one_by_one(places)
 
@@ -217,7 +217,9 @@ class GangAccess:
         def at_once(view: BufferView, places: _Places) -> None:
             addresses = ramp(places.start.convert("ptrtoint", I64), places.step, gang.width)
             found.store(
-                addresses + places.indices.resize(I64) * places.scale if places.indices else addresses
+                addresses + places.indices.resize(I64) * places.scale
+                if places.indices
+                else addresses
             )
 
         self._either(at_once, lambda: self._slow_way(found, finds=True))

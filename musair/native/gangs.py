@@ -27,7 +27,7 @@ from musair.native.planning.strides import (
     UNIFORM,
     Stride,
 )
-from musair.native.representation import byte_size, load, memory_type, to_memory
+from musair.native.representation import byte_size, load, to_memory
 from musair.native.runners import Runner
 from musair.native.scope import FunctionScope
 from musair.upstream import arith, math
@@ -128,6 +128,9 @@ class Gang(Runner):
         first, holds = self[register], self._part(register, "holds", I1).get()
         return Lanes(lambda: vector, (first, self._step(stride, first.type), holds))
 
+    def prepare(self, register: int) -> None:
+        self.lanes(register)
+
     def keep(self, register: int, lanes: Lanes) -> None:
         stride = self._strides[register]
         if stride.delta is not None:
@@ -141,6 +144,9 @@ class Gang(Runner):
         """Lanes that lack an exact stride with the first active one are left out of the mask."""
         leader, mask = self.mask.lowest_bit(), self.mask
         for register in registers:
+            if register in self.scope.plan.common:
+                self.keep(register, self._exact(self.scope.common(register), UNIFORM))
+                continue
             place, type = self.scope.place_of(register, self.number), self.scope.type_of(register)
             vector, stride = load(place, type.times(self.width)), self.stride(register)
             if self._strides.has_escaped(register, self.at):
@@ -162,17 +168,25 @@ class Gang(Runner):
             self.keep(target, lanes)
 
     def spill(self, targets: Sequence[int], sources: Sequence[int]) -> None:
-        places = [self.scope.place_of(target, self.number) for target in targets]
-        vectors = [to_memory(self.vector(source)) for source in sources]
+        places, vectors = [], []
+        for target, source in zip(targets, sources, strict=True):
+            if target in self.scope.plan.common:
+                self.put(target, self[source])
+            else:
+                places.append(self.scope.place_of(target, self.number))
+                vectors.append(to_memory(self.vector(source)))
 
-        def write(*, is_full: bool) -> None:
+        def store_all() -> None:
             for place, vector in zip(places, vectors, strict=True):
-                old = vector if is_full else place.load(memory_type(vector.type))
-                place.store(vector if is_full else self.active.select(vector, old))
+                place.store(vector)
 
-        if targets:
+        def store_active() -> None:
+            for place, vector in zip(places, vectors, strict=True):
+                place.store_some(self.active, vector)
+
+        if places:
             is_full = self.scope.flag(False) if self.scope.plan.is_quick else self.mask.equals(-1)
-            self.code.either(is_full, lambda: write(is_full=True), lambda: write(is_full=False))
+            self.code.either(is_full, store_all, store_active)
 
     def enter_row(self, row: int) -> None:
         self.scope.add_lanes(row, self.number, self.mask)

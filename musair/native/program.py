@@ -14,7 +14,7 @@ from musair.native.atomics import is_private_to_block
 from musair.native.jit import Compiled
 from musair.native.layout import CACHE_LINE, WORD, FrameField, FrameLayout, Status
 from musair.native.planning.loops import Loop
-from musair.native.planning.stages import FEW_RUNS, HANDED_OVER, StagePlan
+from musair.native.planning.stages import HANDED_OVER, StagePlan
 from musair.native.scheduler import write_kernel, write_reporter
 from musair.runtime.arrays import Array
 from musair.runtime.device import Launch
@@ -61,7 +61,7 @@ class CompiledKernel:
         """Code that was compiled quickly is replaced once that would have paid."""
         if not self.plan.is_quick:
             return True
-        return (self.blocks_run / _PATIENCE + launch.blocks) * self.plan.runs <= FEW_RUNS
+        return self.plan.has_few_runs(self.blocks_run / _PATIENCE + launch.blocks)
 
     @cached_property
     def most_steps(self) -> float:

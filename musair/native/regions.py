@@ -9,10 +9,13 @@ from musair.native.llvm import Value, integer
 from musair.native.planning.loops import Loop
 from musair.native.planning.stages import EXITED, HELD, Region
 from musair.native.planning.strides import UNIFORM
-from musair.native.runners import Runner
+from musair.native.runners import Crowd, Runner
 from musair.native.scope import FunctionScope
 from musair.upstream import cf
 from musair.upstream.constants import constant_array
+
+# So many cost less than to guess wrongly whether any lane takes an edge.
+_CHEAP_BLENDS = 2
 
 
 def note_loop(scope: FunctionScope, loop: Loop) -> None:
@@ -54,6 +57,9 @@ class _Walk:
     def write(self, choice: Value) -> None:
         """Starts at the entry with the number `choice`."""
         code, entries = self._code, self._region.entries
+        for register in sorted(self._region.used_in_loops & self._plan.values.recomputed.keys()):
+            if register not in self._plan.values.invariant:
+                self._runner.prepare(register)
         labels = [code.label() for _ in entries]
         code.switch(choice, labels[0], dict(enumerate(labels[1:], 1)))
         for entry, label in zip(entries, labels, strict=True):
@@ -219,11 +225,8 @@ class _GangWalk(_Walk):
         for edge, mask in zip(basic_block.edges, masks, strict=True):
             with gang.path():
                 gang.mask = mask
-                # Where lanes only wait, it is cheaper not to ask if there are any.
-                is_free = edge.target in self._waiting and not (
-                    edge.arguments or self._escaping(basic_block, edge)
-                )
-                if is_free:
+                blends = len(edge.arguments) + len(self._escaping(basic_block, edge))
+                if edge.target in self._waiting and blends <= _CHEAP_BLENDS:
                     self._follow(basic_block, edge)
                     continue
                 with self._code.when(mask.differs(0)):
@@ -271,6 +274,14 @@ def _write_gangs(
 
 def write_region(scope: FunctionScope, region: Region) -> None:
     code, plan = scope.code, scope.plan
+    if region.is_common:
+        with code.loop(len(region.entries)) as choice:
+            row = choice + plan.rows[region.entries[0]]
+            mask = scope.mask(row) & ~scope.mask(HELD)
+            with code.when(mask.differs(0).any()):
+                scope.row(row).store(scope.mask(row) ^ mask)
+                _Walk(region, Crowd(scope, mask)).write(choice)
+        return
     count, write = (plan.gang, _write_gangs) if region.has_gangs else (LANE_GROUP, _write_threads)
     with code.loop(len(region.entries)) as choice, code.loop(plan.threads, count) as start:
         place = scope.row(choice + plan.rows[region.entries[0]]).at(start >> 3)

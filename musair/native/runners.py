@@ -34,6 +34,10 @@ class Runner(Thread):
         yield
         self.values = before
 
+    def prepare(self, register: int) -> None:
+        """Computes a value that needs no memory, ahead of the loops that use it."""
+        self[register]
+
     def restore(self, registers: Sequence[int]) -> None:
         """Takes values from the frame."""
         for register in registers:
@@ -67,3 +71,14 @@ class Runner(Thread):
             self.values.update(
                 zip(instruction.results, compute(instruction, operands), strict=True)
             )
+
+
+class Crowd(Runner):
+    """The threads of a `mask` of the block, in a region where all do just the same."""
+
+    def __init__(self, scope: FunctionScope, mask: Value) -> None:
+        super().__init__(scope, scope.code.word(0))
+        self._mask = mask
+
+    def enter_row(self, row: int) -> None:
+        self.scope.row(row).store(self.scope.mask(row) | self._mask)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from math import prod
 from typing import NamedTuple
 
@@ -39,15 +40,20 @@ class BufferView(NamedTuple):
     scale: Value | int = 1
     # Then no other worker can reach it.
     is_in_frame: bool = False
+    # What addresses are computed from, and its offset. LLVM cancels the first.
+    origin: tuple[Value, Value] | None = None
+
+    def offset(self, address: Value) -> Value:
+        return address - self.origin[0] + self.origin[1] if self.origin else address - self.base
 
     def holds(self, address: Value, size: Value | int, alignment: int = 1) -> Value:
         code, size = address.code, address.code.word(size)
         room = code.hoisted(lambda: (self.size + 1).intrinsic("usub.sat", size), self.size, size)
-        is_inside = (address - self.base).below(room)
+        is_inside = self.offset(address).below(room)
         return is_inside & (address & (alignment - 1)).equals(0) if alignment > 1 else is_inside
 
     def place(self, address: Value, thread: Value) -> Value:
-        return self.host.at((address - self.base) * self.scale + thread * self.thread_step)
+        return self.host.at(self.offset(address) * self.scale + thread * self.thread_step)
 
 
 class FunctionScope:
@@ -114,9 +120,13 @@ class FunctionScope:
 
     def place_of(self, register: int, thread: Value) -> Value:
         """Where a thread keeps a value while it waits."""
-        return self.frame.at(
-            thread * size_of(self.plan.flat.types[register]) + self.layout.registers[register]
-        )
+        step = 0 if register in self.plan.common else size_of(self.plan.flat.types[register])
+        return self.frame.at(thread * step + self.layout.registers[register])
+
+    def common(self, register: int) -> Value:
+        """As it is before any thread has run, since the first may store the next value."""
+        place, type = partial(self.place_of, register, self.code.word(0)), self.type_of(register)
+        return self.once(register, lambda: load(place(), type))
 
     def row(self, row: Value | int) -> Value:
         return self.frame.at(row * self.layout.row_bytes + self.layout.rows)
@@ -132,7 +142,7 @@ class FunctionScope:
         self.row(source).at(start >> 3).store(self.lanes(source, start, lanes.type.bits) & ~lanes)
         self.add_lanes(target, start, lanes)
 
-    def mask(self, row: int) -> Value:
+    def mask(self, row: Value | int) -> Value:
         return self.row(row).load(I64.times(self.layout.row_bytes // WORD))
 
     def move_mask(self, source: int, target: int, mask: Value) -> None:
@@ -292,6 +302,8 @@ class Thread:
         return compute(instruction, [self[operand] for operand in instruction.operands])[0]
 
     def _recall(self, register: int) -> Value:
+        if register in self.scope.plan.common:
+            return self.scope.common(register)
         return load(self.scope.place_of(register, self.number), self.scope.type_of(register))
 
     def put(self, register: int, value: Value) -> None:

@@ -138,5 +138,24 @@ def view_of(scope: FunctionScope, origin: int, value: Value, use: BufferUse) -> 
                 record = scope.frame.at(scope.layout.records[origin]).load(POINTER)
             else:
                 record = find_record(scope, scope.invariant(origin))
-            scope.views[key] = _view_from(scope, record, use)
+            view, start = _view_from(scope, record, use), scope.invariant(origin)
+            offset = code.hoisted(lambda: start - view.base, start, view.base)
+            scope.views[key] = view._replace(origin=(start, offset))
     return scope.views[key]
+
+
+def view_for(
+    scope: FunctionScope, instruction: Instruction, origin: Value, size: int
+) -> tuple[BufferView, int]:
+    """For a load, store or atomic. Gives also the alignment that is left to check."""
+    values, register = scope.plan.values, instruction.origins[-1]
+    use, pointer = BufferUse.of(instruction, size), instruction.operands[pointer_place(instruction)]
+    view = view_of(scope, register, origin, use)
+    if register not in values.invariant or not values.is_aligned_as(
+        pointer, register, use.alignment
+    ):
+        return view, use.alignment
+    room = scope.code.hoisted(
+        lambda: (origin & (use.alignment - 1)).equals(0).select(view.size, 0), origin, view.size
+    )
+    return view._replace(size=room), 1

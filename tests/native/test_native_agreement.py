@@ -15,11 +15,13 @@ from musair.native.accesses import ACCESSES
 from musair.native.collectives import COLLECTIVES
 from musair.native.ops import narrow_floats
 from musair.native.ops.table import PRECONDITIONS, WRITERS
+from musair.native.planning import stages
 from musair.native.planning.stages import WITHOUT_EFFECT
 from musair.native.planning.values import THREAD_IDS
 from musair.native.scope import GIVEN
 
 from support.kernels import source, zeros
+from support.random_graphs import random_graph
 from support.random_kernels import random_program
 
 SEEDS = range(*map(int, os.environ.get("MUSAIR_SEEDS", "0:8").split(":")))
@@ -34,16 +36,20 @@ NARROW = {
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_random_programs(seed, either_code):
-    text, arrays = random_program(seed)
+@pytest.mark.parametrize("make", [random_program, random_graph])
+def test_random_programs(make, seed, monkeypatch):
+    text, arrays = make(seed)
     module = load_module(text, target=("mp_31", "mp_22")[seed % 5 == 0])
     lower(module, "ref")
     # The checker also proves that the program is free of races.
     expected = musair.compile(module)(*arrays)
-    found = musair.compile(module, engine="native")(*arrays)
     assert any(written.any() for written in expected[-2:])
-    for ours, theirs in zip(found, expected, strict=True):
-        assert_array_equal(ours.view(np.uint8), theirs.view(np.uint8))
+    # Optimized code, and then code that is quick to compile.
+    for few_runs in (-1, float("inf")):
+        monkeypatch.setattr(stages, "FEW_RUNS", few_runs)
+        found = musair.compile(module, engine="native")(*arrays)
+        for ours, theirs in zip(found, expected, strict=True):
+            assert_array_equal(ours.view(np.uint8), theirs.view(np.uint8))
 
 
 def test_every_op_that_the_interpreter_has_for_kernels_is_translated():

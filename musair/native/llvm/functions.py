@@ -13,6 +13,7 @@ from musair.native.llvm.values import Value
 
 _WEIGHTS = {None: "", True: ", !prof !0", False: ", !prof !1"}
 _ESCAPE = "\\"
+_PURE = "nounwind willreturn memory(none)"
 _ROLLED = ", !llvm.loop !2"
 _METADATA = """
 !0 = !{!"branch_weights", i32 2000, i32 1}
@@ -184,10 +185,15 @@ class Function:
         self._lines, self._known = before
 
     def hoisted(self, make: Callable[[], Value], *inputs: Value) -> Value:
-        """`make` has no effects. If the prologue has all its inputs, it is done there."""
+        """`make` has no effects. If the prologue has all its inputs, it is done there.
+
+        LLVM is not shown how, or it would move parts of that back to where the result is used.
+        """
         if all(s.number is not None or s.text in self._names_in_prologue for s in inputs):
             with self.in_prologue():
-                return make()
+                if (value := make()).number is not None:
+                    return value
+                return self.pure(value.type, f'call {value.type} asm "", "=r,0"({value}) {_PURE}')
         return make()
 
     @contextmanager

@@ -208,6 +208,10 @@ class Value:
         name = "load volatile" if volatile else "load"
         return self.code.compute(type, f"{name} {type}, {self}, align 1")
 
+    def store_some(self, mask: Value, value: Value) -> None:
+        """Writes the other elements back. `volatile` keeps LLVM from AMD's slow masked stores."""
+        self.store(mask.select(value, self.load(value.type, volatile=True)))
+
     def store(self, value: Value | int, *, volatile: bool = False) -> None:
         """A Python integer takes 8 bytes."""
         name = "store volatile" if volatile else "store"

@@ -50,6 +50,9 @@ class Divergence:
             self._uneven.update(left)
         return is_news
 
+    def is_in_uneven_loop(self, at: int) -> bool:
+        return not self._uneven.isdisjoint(self._loops[at])
+
     def has_escaped(self, register: int, at: int) -> bool:
         """Whether lanes at this basic block may have the value from different iterations."""
         if not self._uneven or (home := self._homes.get(register)) is None:

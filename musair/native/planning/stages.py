@@ -7,6 +7,7 @@ thread, or a gang, goes through without regard to any other. A thread that is no
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import inf, prod
@@ -22,6 +23,9 @@ from musair.flat.control_flow import (
 )
 from musair.flat.functions import FlatFunction
 from musair.flat.polling import polling_latches
+from musair.native.ops.integers import DIVISIONS
+from musair.native.ops.table import PRECONDITIONS, WRITERS
+from musair.native.planning.lockstep import common_registers
 from musair.native.planning.loops import Loop
 from musair.native.planning.strides import Strides
 from musair.native.planning.values import Values
@@ -41,6 +45,8 @@ _LONG_REGION = 400
 FEW_RUNS = 1 << 14
 # How many threads run as the lanes of one vector, if the rows of a block are a multiple of that.
 _GANGS = (16, 8)
+# With more work than this for each gather, vectors pay.
+_OPS_PER_GATHER = 6
 
 # Rows of the table of lanes: those that have ended, and those whose warp waits for a barrier.
 EXITED, HELD = 0, 1
@@ -64,8 +70,11 @@ class Region:
     # Where threads can start. Their rows are consecutive.
     entries: list[BasicBlock] = field(default_factory=list)
     has_gangs: bool = False
+    # It only computes common values, so it is run once for all its threads.
+    is_common: bool = False
     defined: set[int] = field(default_factory=set)
     touched: set[int] = field(default_factory=set)
+    used_in_loops: set[int] = field(default_factory=set)
 
     @property
     def is_empty(self) -> bool:
@@ -115,9 +124,15 @@ class StagePlan:
         self.loops = self._find_loops(pieces)
         self._length = sum(1 + len(each.instructions) for each in self.basic_blocks)
         # How often a block runs the mean op.
-        self.runs = self.threads * self._steps() / self._length
+        self._runs = self.threads * self._steps() / self._length
         # Then the code is made to compile fast, and not to run fast.
-        self.is_quick = blocks * self.runs <= FEW_RUNS
+        self.is_quick = self.has_few_runs(blocks)
+        placed = [(each.original, each.instruction) for each in self.collectives]
+        self.common = (
+            set()
+            if self.is_quick
+            else common_registers(self.values, block, self.loops.values(), placed)
+        )
         self.stages = self._cut()
         self.rows: dict[BasicBlock, int] = {}
         self._find_entries()
@@ -143,6 +158,9 @@ class StagePlan:
     @property
     def collectives(self) -> list[Collective]:
         return list(self._collectives.values())
+
+    def has_few_runs(self, blocks: float) -> bool:
+        return blocks * self._runs <= FEW_RUNS
 
     @cached_property
     def strides(self) -> Strides:
@@ -239,19 +257,64 @@ class StagePlan:
         """A thread that has or copies vectors of its own makes better use of the CPU's."""
         if self.threads < _GANGS[-1] or (self.is_quick and self._length > _LONG_REGION):
             return False
+        loops = [self.loops[each] for each in region.basic_blocks if each in self.loops]
         # Lanes in step would spoil one another's tries.
-        if any(self.loops[each].retries for each in region.basic_blocks if each in self.loops):
+        if any(loop.retries for loop in loops):
             return False
         copies = any(
             instruction.op_class is ref.CopyAsyncOp
             for basic_block in region.basic_blocks
             for instruction in basic_block.instructions
         )
-        return not copies and all(is_scalar(self.flat.types[s]) for s in region.touched)
+        if copies or not all(is_scalar(self.flat.types[s]) for s in region.touched):
+            return False
+        return not any(map(self._mostly_gathers, loops))
+
+    def _mostly_gathers(self, loop: Loop) -> bool:
+        """In lists of unequal length. A gang would fetch lane by lane too, and for idle ones."""
+
+        def count(registers: Callable[[BasicBlock], list[int]]) -> int:
+            seen = (
+                self.strides.seen(s, self.originals[at])
+                for at in loop.basic_blocks
+                for s in registers(at)
+            )
+            return sum(stride.delta is None for stride in seen)
+
+        forks = count(lambda at: at.end.operands if at.end else [])
+        gathers = count(
+            lambda at: [s.operands[0] for s in at.instructions if s.op_class is ref.LoadOp]
+        )
+        branches = sum(each.end is not None for each in loop.basic_blocks)
+        length = sum(len(each.instructions) for each in loop.basic_blocks)
+        return forks == branches == 1 and gathers > 1 and length <= _OPS_PER_GATHER * gathers
+
+    def _is_common(self, region: Region) -> bool:
+        def cannot_fault(each: Instruction) -> bool:
+            if each.op_class in DIVISIONS:
+                return bool(self.values.number(each.operands[1]))
+            return each.op_class in WRITERS and each.op_class not in PRECONDITIONS
+
+        return (
+            bool(self.common)
+            and self.common.issuperset(region.touched - self.values.invariant)
+            and all(
+                self.common.issuperset(e.target.parameters)
+                for s in region.basic_blocks
+                for e in s.edges
+            )
+            and all(cannot_fault(each) for s in region.basic_blocks for each in s.instructions)
+            and not any(
+                self.loops[s].turn and not self.loops[s].is_scheduled
+                for s in region.basic_blocks
+                if s in self.loops
+            )
+        )
 
     def _find_entries(self) -> None:
         incoming = incoming_edges(self.basic_blocks)
         yielding = {loop.header for loop in self.loops.values() if loop.turn}
+        looping = {s for o in self.loops.values() if not o.is_scheduled for s in o.basic_blocks}
         for stage in self.stages:
             if isinstance(stage, Collective):
                 self.rows[stage.basic_block] = HELD + 1 + len(self.rows)
@@ -262,11 +325,14 @@ class StagePlan:
                     basic_block.parameters,
                     *(instruction.results for instruction in basic_block.instructions),
                 )
-                stage.touched |= _uses(basic_block)
+                stage.touched |= (uses := _uses(basic_block))
+                if basic_block in looping:
+                    stage.used_in_loops |= uses
                 is_entered = any(source not in inside for source, _ in incoming[basic_block])
                 if is_entered or not basic_block.index or basic_block in yielding:
                     stage.entries.append(basic_block)
             stage.touched |= stage.defined
-            stage.has_gangs = self._suits_gangs(stage)
+            stage.is_common = self._is_common(stage)
+            stage.has_gangs = not stage.is_common and self._suits_gangs(stage)
             for entry in stage.entries:
                 self.rows[entry] = HELD + 1 + len(self.rows)

@@ -52,10 +52,12 @@ _SHIFTS = (arith.ShLIOp, arith.ShRSIOp, arith.ShRUIOp)
 
 
 class Strides:
-    def __init__(self, values: Values, block: Extents, gang: int) -> None:
+    def __init__(self, values: Values, block: Extents, gang: int | None) -> None:
+        """Without a `gang`, it is about all threads of the block, which do not run at one time."""
         self._values = values
         self._block = block
-        self._gang = gang
+        self._is_of_block = gang is None
+        self._gang = gang or prod(block)
         self._known = dict.fromkeys(values.invariant, UNIFORM)
         self.divergence = Divergence(values.flat)
         # The parameters that lanes may have got in different ways.
@@ -130,7 +132,7 @@ class Strides:
         """Whether lanes that execute it together get the same for the same operands."""
         access = instruction.op.get_trait(AccessesMemory)
         if access and not access.written:
-            return not self._values.may_be_local(instruction.operands[0])
+            return not (self._is_of_block or self._values.may_be_local(instruction.operands[0]))
         return instruction.op_class in WRITERS
 
     def _of(self, instruction: Instruction, at: int) -> Stride:
@@ -138,7 +140,7 @@ class Strides:
         operands = [self.seen(register, at) for register in instruction.inputs]
         if op_class in THREAD_IDS:
             return self._of_thread_id(instruction)
-        if instruction.op.has_trait(WarpUniform):
+        if instruction.op.has_trait(WarpUniform) and not self._is_of_block:
             return UNIFORM
         if not self._follows_from_operands(instruction):
             return IRREGULAR

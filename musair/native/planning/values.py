@@ -34,6 +34,7 @@ _SPLATS = (vector.BroadcastOp, vector.ShapeCastOp)
 _FOLDED = {arith.AddiOp: np.add, arith.SubiOp: np.subtract, arith.MuliOp: np.multiply}
 # How many ops it may take to compute a value anew, once for a block or once for each thread.
 _BLOCK_BUDGET, _THREAD_BUDGET = 64, 12
+_ANY_MULTIPLE = 1 << 64
 
 
 def _is_given(op: Operation) -> bool:
@@ -137,6 +138,37 @@ class Values:
             is_known = len(roots) == 1 and roots[0] in self.recomputed
             self._origins[start] = roots[0] if is_known else start
         return self._origins[start]
+
+    def _multiple(self, register: int, depth: int = 4) -> int:
+        """A power of two that divides an integer."""
+        if (number := self.number(register)) is not None:
+            return number & -number or _ANY_MULTIPLE
+        instruction = self.flat.definitions.get(register)
+        if (
+            instruction is None
+            or not depth
+            or instruction.op_class not in (arith.MuliOp, arith.AddiOp)
+        ):
+            return 1
+        left, right = (self._multiple(each, depth - 1) for each in instruction.operands)
+        return left * right if instruction.op_class is arith.MuliOp else min(left, right)
+
+    def is_aligned_as(self, pointer: int, origin: int, alignment: int) -> bool:
+        """Whether the two are a multiple of `alignment` apart."""
+        for _ in range(_THREAD_BUDGET):
+            if pointer == origin:
+                return True
+            move = self.flat.definitions.get(pointer)
+            if move is None or move.op_class not in (musa.PtrAddOp, musa.PtrCastOp):
+                break
+            offsets = move.operands[1:]
+            if any(
+                self._multiple(each) % alignment or register_type(self.flat.types[each]).bits < 32
+                for each in offsets
+            ):
+                break
+            pointer = move.operands[0]
+        return False
 
     def allocation(self, pointer: int) -> Instruction | None:
         """The `ref.alloc` that a pointer is known to come from."""
