@@ -138,9 +138,9 @@ def view_of(scope: FunctionScope, origin: int, value: Value, use: BufferUse) -> 
                 record = scope.frame.at(scope.layout.records[origin]).load(POINTER)
             else:
                 record = find_record(scope, scope.invariant(origin))
-            view, start = _view_from(scope, record, use), scope.invariant(origin)
-            offset = code.hoisted(lambda: start - view.base, start, view.base)
-            scope.views[key] = view._replace(origin=(start, offset))
+            view, address = _view_from(scope, record, use), scope.invariant(origin)
+            offset = code.hoisted(lambda: address - view.base, address, view.base)
+            scope.views[key] = view._replace(origin=(address, offset))
     return scope.views[key]
 
 
