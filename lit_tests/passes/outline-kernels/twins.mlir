@@ -65,3 +65,32 @@ func.func @alignment(%x: !v, %n: index) -> !v {
   }
   return %y : !v
 }
+
+// An assertion looks at who launched the kernel once it has failed.
+// CHECK-LABEL: tile.kernel @asserts_map_0(
+// CHECK-SAME:    %[[SITE:[a-z_0-9]+]]: index)
+// CHECK:         scf.if
+// CHECK-NEXT:    } else {
+// CHECK:           %[[FIRST:.+]] = arith.cmpi ne, %[[SITE]]
+// CHECK-NEXT:      cf.assert %[[FIRST]], "NaN"
+// CHECK:           %[[SECOND:.+]] = arith.cmpi ne, %[[SITE]]
+// CHECK-NEXT:      cf.assert %[[SECOND]], "NaN"
+// CHECK-LABEL: func.func @asserts(
+// CHECK:         musa.launch @asserts_map_0 {{.*}}, %c0 :
+// CHECK:         musa.launch @asserts_map_0 {{.*}}, %c1 :
+// REMARK: shares the kernel @asserts_map_0
+func.func @asserts(%x: !v) -> !v {
+  %a = linalg.map ins(%x : !v) outs(%x : !v) (%e: f32, %old: f32) {
+    %ok = arith.cmpf ord, %e, %e : f32
+    // PLACE: cf.assert {{.*}}twins.mlir":[[@LINE+1]]:
+    cf.assert %ok, "NaN"
+    linalg.yield %e : f32
+  }
+  %y = linalg.map ins(%a : !v) outs(%x : !v) (%e: f32, %old: f32) {
+    %ok = arith.cmpf ord, %e, %e : f32
+    // PLACE: cf.assert {{.*}}twins.mlir":[[@LINE+1]]:
+    cf.assert %ok, "NaN"
+    linalg.yield %e : f32
+  }
+  return %y : !v
+}

@@ -190,9 +190,10 @@ class KernelEmitter:
             inside = sorted(reachable([root], is_inside), key=lambda node: node.key)
             given = dict.fromkeys(o for node in inside for o in node.operands if not is_inside(o))
             tiles = {node: self._value(node, axes) for node in given if writer.axes(node)}
+            scalars = {node: self._value(node) for node in given if node not in tiles}
         block = Block(arg_types=[node.type for node in tiles])
         local: dict[Node, SSAValue] = dict(zip(tiles, block.args, strict=True))
-        local |= {node: self._value(node) for node in given if node not in tiles}
+        local |= scalars
         for node in inside:
             with writer.inside(block), writer.located(node.location):
                 local[node] = self._elementwise(node, [local[each] for each in node.operands])
