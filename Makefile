@@ -30,14 +30,14 @@ sweep: compiler
 	MUSAIR_SWEEP=full $(PYTEST) -m sweep
 
 # PEER_PYTHON has pyopencl, triton and torch. Without them, those peers are left out.
+# BEFORE holds the commands of another version. A figure beyond its bound fails this, at the end.
+BENCHMARKS = "latency.py $(if $(BEFORE),--before $(BEFORE))" \
+	"run_time.py $(if $(PEER_PYTHON),--peer-python $(PEER_PYTHON))" \
+	"resnet18.py --no-peer" "resnet18.py --no-peer --engine native" \
+	checker_scaling.py check_cost.py growth.py compile_time.py
 bench: compiler
-	"$(BIN)/python" benchmarks/run_time.py $(if $(PEER_PYTHON),--peer-python $(PEER_PYTHON))
-	"$(BIN)/python" benchmarks/resnet18.py --no-peer
-	"$(BIN)/python" benchmarks/resnet18.py --no-peer --engine native
-	"$(BIN)/python" benchmarks/checker_scaling.py
-	"$(BIN)/python" benchmarks/check_cost.py
-	"$(BIN)/python" benchmarks/growth.py
-	"$(BIN)/python" benchmarks/compile_time.py
+	status=0; for each in $(BENCHMARKS); do \
+		"$(BIN)/python" benchmarks/$$each || status=1; echo; done; exit $$status
 
 # FILECHECK=filecheck runs the suite as on a machine without LLVM's FileCheck.
 lit: compiler

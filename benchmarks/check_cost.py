@@ -15,6 +15,7 @@ from pathlib import Path
 
 import launcher
 import numpy as np
+from usage import OWN
 from workloads import KERNELS, WORKLOADS
 
 ROUNDS, MOST_RATIO = 7, 1.15
@@ -23,7 +24,7 @@ HGEMM_SIZE = 1024
 
 def host_seconds(scratch, *flags):
     program = scratch / "host"
-    compiler = [launcher.OWN / "musa-cc", KERNELS / "host_product.mu"]
+    compiler = [OWN / "musa-cc", KERNELS / "host_product.mu"]
     subprocess.run([*compiler, *flags, "-o", program], check=True)
     return min(float(subprocess.check_output([program])) for _ in range(3))
 
@@ -53,7 +54,7 @@ def compare_launches(before, scratch):
     print("\n| Kernel | Before (ms) | Now (ms) | Ratio |\n|---|--:|--:|--:|")
     ratios = []
     for name in ("vecadd", "reduce", "sgemm", "histogram", "hgemm"):
-        pair = [timer(commands, name, scratch) for commands in (before, launcher.OWN)]
+        pair = [timer(commands, name, scratch) for commands in (before, OWN)]
         old, new = np.min([[seconds() for seconds in pair] for _ in range(ROUNDS)], 0)
         ratios.append(new / old)
         print(f"| {name} | {1000 * old:.1f} | {1000 * new:.1f} | {ratios[-1]:.2f} |", flush=True)

@@ -1,13 +1,11 @@
 """How the checked interpreter's time and memory grow with the work. Prints a Markdown table."""
 
-import os
-import subprocess
-import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import launcher
+from usage import usage
 from workloads import KERNELS, WORKLOADS, Output, Workload, in_a_line
 
 
@@ -40,13 +38,9 @@ def measure(program, workload, size):
     """CPU seconds of the fastest launch, and peak megabytes of the interpreter's process."""
     folder = program.parent
     words = apart(launcher.write_arguments, workload, size, folder)
-    process = subprocess.Popen([program, *words], cwd=folder, env=launcher.environment())
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        sys.exit(f"{program.name} {size} exited with {process.returncode}")
+    cost = usage([program, *words], cwd=folder, env=launcher.environment())
     apart(launcher.check_results, workload, size, folder)
-    return launcher.fastest_launch(folder), usage.ru_maxrss / 1024
+    return launcher.fastest_launch(folder), cost.megabytes
 
 
 def main():

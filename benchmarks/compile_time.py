@@ -1,6 +1,8 @@
 """Compile time as ratios of CPU time in one run: against xdsl-opt, and as programs grow.
 
 python benchmarks/compile_time.py [--quick] [peers] [scaling]
+
+It fails if musa-opt takes over 0.75 of xdsl-opt's time on a tiny file, or 0.3 on a large one.
 """
 
 import argparse
@@ -8,15 +10,15 @@ import compileall
 import gc
 import io
 import os
-import resource
 import shutil
-import subprocess
-import sysconfig
+import sys
 import tempfile
 import time
 from contextlib import redirect_stderr, redirect_stdout
 from itertools import pairwise
 from pathlib import Path
+
+from usage import OWN, usage
 
 import musair
 from musair.driver.passes import run_passes
@@ -24,7 +26,6 @@ from musair.driver.source import load_module
 from musair.passes.table import pass_type
 from musair.upstream.printer import print_module
 
-SCRIPTS = Path(sysconfig.get_path("scripts"))
 CLEAN_UP = ["licm", "cse", "dce", "canonicalize"]
 
 
@@ -168,36 +169,34 @@ PROGRAMS = {
 }
 
 
-def command_seconds(command):
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-
-
 def compare_with_peers(repeats):
+    """Gives the rows that are above their bounds."""
     # An installed package has its bytecode, as xDSL does. A checkout may not.
     compileall.compile_dir(Path(musair.__file__).parent, quiet=1)
     mlir_opt = os.environ.get("MLIR_OPT") or shutil.which("mlir-opt")
     print("| Input | musa-opt | xdsl-opt | Ratio | mlir-opt |\n|---|---|---|---|---|")
-    for label, count, passes, runs in (
-        ("10 ops, no pass", 10, [], 5 * repeats),
-        ("10,000 ops, `--canonicalize --cse`", 10_000, ["canonicalize", "cse"], repeats),
+    slow = []
+    for label, count, passes, runs, most in (
+        ("10 ops, no pass", 10, [], 5 * repeats, 0.75),
+        ("10,000 ops, `--canonicalize --cse`", 10_000, ["canonicalize", "cse"], repeats, 0.3),
     ):
         with tempfile.TemporaryDirectory() as folder:
             file = Path(folder, "input.mlir")
             file.write_text(mixed_ops(count))
             flags = [f"--{name}" for name in passes]
             commands = [
-                [SCRIPTS / "musa-opt", file, *flags],
-                [SCRIPTS / "xdsl-opt", file, "-p", ",".join(passes)],
+                [OWN / "musa-opt", file, *flags],
+                [OWN / "xdsl-opt", file, "-p", ",".join(passes)],
                 *([[mlir_opt, file, *flags]] if mlir_opt else []),
             ]
             # In turns, so that a change in the machine's load meets them all.
-            times = [[command_seconds(command) for command in commands] for _ in range(runs)]
+            times = [[usage(command).seconds for command in commands] for _ in range(runs)]
         ours, xdsl, *mlir = map(min, zip(*times, strict=True))
         native = f"{mlir[0]:.2f} s" if mlir else "not installed"
         print(f"| {label} | {ours:.2f} s | {xdsl:.2f} s | {ours / xdsl:.2f} | {native} |")
+        if ours > most * xdsl:
+            slow.append(label)
+    return slow
 
 
 def step_seconds(text, passes):
@@ -236,12 +235,14 @@ def main():
     parser.add_argument("--quick", action="store_true", help="one run of each, not the best of 3")
     arguments = parser.parse_args()
     repeats = 1 if arguments.quick else 3
+    slow = []
     if "peers" in arguments.tables:
-        compare_with_peers(repeats)
+        slow = compare_with_peers(repeats)
         print()
     if "scaling" in arguments.tables:
         measure_scaling(repeats, 1000)
+    return f"above their bounds: {'; '.join(slow)}" if slow else 0
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

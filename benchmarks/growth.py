@@ -8,15 +8,14 @@ It fails if the time grows over 12 times, or the memory by over a tenth.
 import os
 import subprocess
 import sys
-import sysconfig
 import tempfile
 from functools import partial
 from pathlib import Path
 
 import numpy as np
+from usage import OWN, usage
 
 KERNELS = Path(__file__).resolve().parent / "kernels"
-SCRIPTS = Path(sysconfig.get_path("scripts"))
 MOST_TIME, MOST_MEMORY = 12, 1.1
 CALLS = """
 import gc, sys, numpy, musair
@@ -53,15 +52,11 @@ def measure(program, driver, loop, engine, count):
     entry = ["--entry", loop, "--input", argument, "--engine", engine]
     command = {
         "C++": [program, loop, count],
-        "IR": [SCRIPTS / "musa-run", KERNELS / "repeated.mlir", *entry],
+        "IR": [OWN / "musa-run", KERNELS / "repeated.mlir", *entry],
         "Python": [sys.executable, "-c", CALLS, engine, count],
     }[driver]
     settings = {"MUSAIR_OPTIONS": f"--engine {engine}", "OPENBLAS_NUM_THREADS": "1"}
-    child = os.posix_spawn(command[0], list(map(str, command)), os.environ | settings)
-    _, status, usage = os.wait4(child, 0)
-    if status:
-        sys.exit(f"{driver} {loop} failed on the {engine} engine")
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+    return usage(command, env=os.environ | settings)
 
 
 def report(name, count, run):
@@ -82,7 +77,7 @@ def main():
     beyond = []
     with tempfile.TemporaryDirectory() as scratch:
         program = Path(scratch, "repeated")
-        subprocess.run([SCRIPTS / "musa-cc", KERNELS / "repeated.mu", "-o", program], check=True)
+        subprocess.run([OWN / "musa-cc", KERNELS / "repeated.mu", "-o", program], check=True)
         print("| Loop | Smaller count | CPU time | Peak memory |\n|---|--:|---|---|")
         for driver, loop, count, engines in ROWS:
             for engine in engines:

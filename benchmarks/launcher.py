@@ -3,13 +3,11 @@
 import json
 import os
 import subprocess
-import sysconfig
-from pathlib import Path
 
 import numpy as np
+from usage import OWN
 from workloads import KERNELS, Output
 
-OWN = Path(sysconfig.get_path("scripts"))
 LAUNCHES = 3
 
 

@@ -8,15 +8,13 @@ ResNet-18 is 1.8 billion multiply-adds. Oclgrind, with its race and initialisati
 
 import argparse
 import json
-import os
 import shutil
-import subprocess
 import sys
-import sysconfig
 import tempfile
 from pathlib import Path
 
 import numpy as np
+from usage import OWN, usage
 
 MODEL = Path(__file__).resolve().parents[1] / "tests/data/models/resnet18_args"
 MOST_MEGABYTES = 4096
@@ -45,17 +43,18 @@ SIMULATION = f"sgemm.cl\nsgemm\n{SIZE} {SIZE} 1\n16 16 1\n{MATRICES}<size=4 int>
 def measure(command, folder):
     """The CPU seconds and peak megabytes of a command, which must succeed and print nothing."""
     with (folder / "log").open("w+") as log:
-        process = subprocess.Popen(command, cwd=folder, stdout=log, stderr=log)
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-    if (said := (folder / "log").read_text().strip()) or process.returncode:
-        sys.exit(f"{command[0]} exited with {process.returncode}:\n{said}")
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+        try:
+            cost = usage(command, cwd=folder, stdout=log, stderr=log)
+        finally:
+            print(said := (folder / "log").read_text().strip(), end="", file=sys.stderr)
+    if said:
+        sys.exit(f"\n{command[0]} should have printed nothing")
+    return cost
 
 
 def run_resnet(target, engine, folder):
     case = json.loads((MODEL / "case.json").read_text())
-    command = [Path(sysconfig.get_path("scripts")) / "musa-run", MODEL / "model.mlir"]
+    command = [OWN / "musa-run", MODEL / "model.mlir"]
     rng = np.random.RandomState(case["seed"])
     for number, each in enumerate(case["recipe"]):
         values = rng.uniform(each["low"], each["high"], each["shape"])
