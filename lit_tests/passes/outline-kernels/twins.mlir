@@ -1,6 +1,7 @@
 // RUN: musa-opt %s --convert-linalg-to-tile=fuse=false | FileCheck %s
 // RUN: musa-opt %s --convert-linalg-to-tile=fuse=false --remarks 2>&1 >/dev/null | FileCheck %s --check-prefix=REMARK
 // RUN: musa-opt %s --convert-linalg-to-tile=fuse=false --mlir-print-debuginfo | FileCheck %s --check-prefix=PLACE
+// RUN: musa-opt %s --convert-linalg-to-tile=fuse=false --check-each --entry asserts 2>&1 | FileCheck %s --check-prefix=TRIALS
 
 !v = tensor<64xf32>
 
@@ -65,6 +66,9 @@ func.func @alignment(%x: !v, %n: index) -> !v {
   }
   return %y : !v
 }
+
+// TRIALS-NOT: no trial reached
+// TRIALS: func.func @asserts
 
 // An assertion looks at who launched the kernel once it has failed.
 // CHECK-LABEL: tile.kernel @asserts_map_0(

@@ -11,6 +11,7 @@ from musair.diagnostics import MusairWarning
 from musair.dialects.common.kernel import KernelBase
 from musair.driver.check_each.coverage import Coverage
 from musair.driver.signature import public_functions
+from musair.upstream import cf
 from musair.upstream.locations import error_at, position_of
 
 
@@ -102,6 +103,9 @@ def unreached(
         named: set[Block | None] = set()
         for op in ops:
             if op is member or op.parent is None or op.parent in named or position_of(op) in lines:
+                continue
+            # A kernel that launches share comes to the assertion of each only as that fails.
+            if by_line and isinstance(op, cf.AssertOp):
                 continue
             if coverage.has_run(op) is False:
                 # The blocks inside this one are part of the same finding.
