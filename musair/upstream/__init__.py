@@ -6,6 +6,8 @@ core, and xDSL's op classes in place, so that patterns written for those classes
 
 from importlib import import_module
 
+from musair.upstream.patches import deferral
+
 DIALECTS = ("affine", "arith", "cf", "func", "linalg", "math", "memref", "scf", "tensor", "vector")
 
 
@@ -15,5 +17,6 @@ def patch_all_dialects() -> None:
     Such code may import xDSL's dialects directly. Those are otherwise patched only once the input
     names them, so that what it builds would depend on the input.
     """
+    deferral.turn_off()
     for name in DIALECTS:
         import_module(f"{__name__}.{name}")

@@ -30,6 +30,16 @@ def test_edits_and_walks_give_what_stock_xdsl_gives():
     assert ours.splitlines() == stock.splitlines()
 
 
+def test_an_op_that_is_defined_late_is_the_same(monkeypatch):
+    monkeypatch.setenv("PYTHONHASHSEED", "0")
+    command = [sys.executable, DATA / "upstream" / "definitions.py"]
+    early, late = (
+        subprocess.check_output(command + more, text=True).splitlines() for more in ([], ["late"])
+    )
+    assert (early[0], late[0]) == ("False", "True")
+    assert late[1:] == early[1:]
+
+
 def test_an_op_may_derive_from_a_protocol():
     class Named(typing.Protocol):
         def title(self): ...

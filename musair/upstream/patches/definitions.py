@@ -5,7 +5,7 @@ This imports no dialect, so a command that imports it first gains on `builtin` t
 
 from collections.abc import Callable
 from dataclasses import FrozenInstanceError, make_dataclass
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from inspect import get_annotations
 from operator import attrgetter
 from typing import Any, NoReturn, get_args, get_origin
@@ -24,7 +24,26 @@ from xdsl.irdl import (
     operations,
 )
 
-from musair.upstream.patches.patch import complete, patch, speeds_up
+from musair.upstream import DIALECTS
+from musair.upstream.patches import deferral
+from musair.upstream.patches.patch import complete, cover, patch, speeds_up
+
+_define_op = irdl.irdl_op_definition
+# The classes of these modules are left as they are, but for patches.
+_DEFERRED = ("musair.dialects.", *(f"xdsl.dialects.{name}." for name in DIALECTS))
+
+
+@speeds_up(irdl, "irdl_op_definition")
+def _define_op_when_used(cls: Any) -> Any:
+    """xDSL defines all the ops of a dialect as it is imported."""
+    for base in cls.__mro__[1:]:
+        deferral.finish(base)
+    if not (deferral.is_on() and f"{cls.__module__}.".startswith(_DEFERRED)):
+        return _define_op(cls)
+    deferral.put_off(cls, cover(cls, deferral.entrances(cls)))
+    deferral.put_off(cls, partial(_define_op, cls))
+    return cls
+
 
 _convert = attributes.irdl_to_attr_constraint
 

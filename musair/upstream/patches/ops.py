@@ -18,6 +18,7 @@ from xdsl.irdl import (
 from xdsl.parser import Parser
 from xdsl.traits import OpTrait
 
+from musair.upstream.patches import deferral
 from musair.upstream.patches.core.custom_forms import CONDITIONS
 from musair.upstream.patches.patch import patch
 
@@ -40,26 +41,31 @@ def patch_op(
     `operands` take the place of all that the op has. `types` gives new constraints to operands and
     results, by name. `properties` are added or replaced. `verify` takes the place of `verify_`.
     """
-    definition = op.get_irdl_definition()
-    if operands is not None:
-        definition.operands[:] = operands.items()
-    for name, type in (types or {}).items():
-        _constrain(definition, name, type)
-    for name, new in (properties or {}).items():
-        definition.properties[name] = new
-        definition.accessor_names[name] = name, "property"
-    definition.options.extend(options)
-    old_traits = definition.traits
-    definition.traits = OpTraits(
-        lambda: (*(t for t in old_traits if not isinstance(t, drop_traits)), *add_traits)
-    )
-    definition.assembly_format = syntax or definition.assembly_format
-    members = get_accessors_from_op_def(definition, verify)
-    if verify is None:
-        del members["verify_"]
-    patch(op, reason, members, new=[*(operands or ()), *(properties or ())])
-    if any(new.default_value is not None for new in (properties or {}).values()):
-        _add_missing_defaults(op)
+
+    def apply() -> None:
+        definition = op.get_irdl_definition()
+        if operands is not None:
+            definition.operands[:] = operands.items()
+        for name, type in (types or {}).items():
+            _constrain(definition, name, type)
+        for name, new in (properties or {}).items():
+            definition.properties[name] = new
+            definition.accessor_names[name] = name, "property"
+        definition.options.extend(options)
+        old_traits = definition.traits
+        definition.traits = OpTraits(
+            lambda: (*(t for t in old_traits if not isinstance(t, drop_traits)), *add_traits)
+        )
+        definition.assembly_format = syntax or definition.assembly_format
+        members = get_accessors_from_op_def(definition, verify)
+        if verify is None:
+            del members["verify_"]
+        patch(op, reason, members, new=[*(operands or ()), *(properties or ())])
+        if any(new.default_value is not None for new in (properties or {}).values()):
+            _add_missing_defaults(op)
+
+    if not deferral.put_off(op, apply):
+        apply()
 
 
 def _add_missing_defaults(op: type[IRDLOperation]) -> None:

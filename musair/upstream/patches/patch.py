@@ -6,6 +6,8 @@ from inspect import getattr_static
 from types import ModuleType
 from typing import Any, NamedTuple, TypeVar
 
+from musair.upstream.patches import deferral
+
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _ABSENT = object()
 keep = object.__setattr__
@@ -35,6 +37,8 @@ def patch(
 
     `reason` says what xDSL gets wrong, so that an upgrade can tell whether the patch may go.
     """
+    if members:
+        deferral.finish(owner)
     for name, member in members.items():
         # Not `hasattr`: an op's operands cannot be read from its class.
         if name not in new and getattr_static(owner, name, _ABSENT) is _ABSENT:
@@ -49,6 +53,20 @@ def complete(cls: type, members: Mapping[str, object]) -> None:
     for name, member in members.items():
         if vars(cls).get(name) is None:
             setattr(cls, name, member)
+
+
+def cover(cls: type, members: Mapping[str, object]) -> Callable[[], None]:
+    """Gives a class these members until the function that this returns is called."""
+    covered = {name: vars(cls)[name] for name in members if name in vars(cls)}
+
+    def uncover() -> None:
+        for name in members:
+            delattr(cls, name)
+        complete(cls, covered)
+
+    for name, member in members.items():
+        setattr(cls, name, member)
+    return uncover
 
 
 def replaces(
