@@ -5,11 +5,11 @@ from __future__ import annotations
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 
 import numpy as np
 
 from musair.diagnostics import Actor, Position
-from musair.flat.control_flow import Instruction
 from musair.interpreter.context import Context
 from musair.interpreter.grid import Grid
 from musair.interpreter.lanes import Geometry, LaneSet
@@ -32,33 +32,45 @@ class Batch(Context):
 
     def __init__(self, grid: Grid, geometry: Geometry, first_block: int) -> None:
         super().__init__(grid.launch.runtime)
-        self.instruction = Instruction(grid.launch.kernel.op, [], [], ())
+        self.instruction = grid.launch.kernel.entry
         self.grid = grid
         self.launch = grid.launch
         self.geometry = geometry
         self.first_block = first_block
-        self.lanes = everyone = geometry.everyone
+        self.lanes = geometry.everyone
         self.buffers = grid.plan.instantiate(geometry.blocks, tracks_undefined=self.check)
         self.observers: list[Observer] = []
-        self.phases = Phases(weakref.proxy(self))
-        self.alive_in_block = np.full(geometry.blocks, geometry.threads)
-        self._alive_in_group: Array | None = None
-        self.holds = np.zeros(geometry.blocks * geometry.warps_per_block, np.int8)
-        self.is_holding = False
-        self.has_exits = False
+        self.is_holding = self.has_exits = False
         # Events since the scheduler last looked.
         self.lanes_exited = self.phases_ended = self.holds_lifted = False
         self.swaps_won = self.swaps_lost = 0
-        # Lanes that met the others of their warp sync at another op.
-        self.synced_elsewhere = np.zeros(everyone.size, bool)
 
-    @property
+    # A small launch should pay only for the state that its kernel uses.
+
+    @cached_property
+    def phases(self) -> Phases:
+        return Phases(weakref.proxy(self))
+
+    @cached_property
+    def holds(self) -> Array:
+        """For each warp, the reasons why it is kept from running."""
+        return np.zeros(self.geometry.blocks * self.geometry.warps_per_block, np.int8)
+
+    @cached_property
+    def synced_elsewhere(self) -> Array:
+        """Lanes that met the others of their warp sync at another op."""
+        return np.zeros(self.geometry.everyone.size, bool)
+
+    @cached_property
+    def alive_in_block(self) -> Array:
+        return np.full(self.geometry.blocks, self.geometry.threads)
+
+    @cached_property
     def alive_in_group(self) -> Array:
         """For each group of 32, the mask of the lanes that exist and have not exited."""
-        if self._alive_in_group is None:
-            everyone = self.geometry.everyone
-            self._alive_in_group = np.bitwise_or.reduceat(everyone.bit, everyone.by_group.starts)
-        return self._alive_in_group
+        everyone = self.geometry.everyone
+        alive: Array = np.bitwise_or.reduceat(everyone.bit, everyone.by_group.starts)
+        return alive
 
     def exit(self, lanes: LaneSet) -> None:
         self.alive_in_block[lanes.by_block.keys] -= lanes.by_block.sizes
@@ -89,7 +101,7 @@ class Batch(Context):
 
     def release(self) -> None:
         """Frees most of its memory before the next batch takes its own."""
-        del self.buffers, self.observers, self.phases
+        del self.buffers, self.observers
 
     def actor_at(self, block: int, thread: int | None, position: Position | None) -> Actor:
         """`block` is counted through the whole grid."""

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
+from operator import call
 from weakref import WeakKeyDictionary, proxy
 
 import numpy as np
 
 from musair.diagnostics import Fault, render
+from musair.interpreter.affine import DType
 from musair.interpreter.batch import Batch, ShownBatch
 from musair.interpreter.checker import KernelChecks, Watch
 from musair.interpreter.context import Context
@@ -22,7 +25,7 @@ from musair.interpreter.values import Value, from_items
 from musair.runtime.arrays import item_type
 from musair.runtime.buffers import BufferPlan
 from musair.runtime.device import Launch, Runtime
-from musair.runtime.formats import format_of
+from musair.runtime.formats import Format, format_of
 from musair.runtime.image import Kernel
 from musair.support.progress import ProgressBar
 from musair.support.spares import Spares
@@ -62,6 +65,15 @@ def _run_batch(scheduler: Scheduler) -> Outcome:
         raise
 
 
+def _argument_reader(format: Format, dtype: DType | None) -> Callable[[bytes], Value]:
+    """`dtype` is that of the register, if it may hold a Python integer."""
+    if format.shape or format.bits != 8 * format.size:
+        return lambda data: from_items(np.frombuffer(data, item_type(len(data))), format)
+    if dtype is not None and dtype.kind == "i":
+        return partial(int.from_bytes, byteorder="little", signed=True)
+    return partial(np.frombuffer, dtype=format.dtype)
+
+
 class _Setup:
     """What the launches of a kernel share, if they have one block and dynamic shared memory."""
 
@@ -69,13 +81,15 @@ class _Setup:
         self.routine, self.checks = routine, checks
         self.plan = BufferPlan(launch)
         self.threads, self._warp_size = launch.threads, launch.runtime.target.warp_size
-        formats = map(format_of, launch.kernel.op.function_type.inputs)
-        self._parameters = [(item_type(format.size), format) for format in formats]
+        flat = routine.flat
+        self._readers = [
+            _argument_reader(format_of(flat.types[register]), routine.dtypes[register])
+            for register in flat.basic_blocks[0].parameters
+        ]
         self._geometry: Geometry | None = None
 
     def arguments(self, launch: Launch) -> list[Value]:
-        pairs = zip(launch.arguments, self._parameters, strict=True)
-        return [from_items(np.frombuffer(data, item), format) for data, (item, format) in pairs]
+        return list(map(call, self._readers, launch.arguments))
 
     def batch_blocks(self) -> int:
         lanes = min(BATCH_LANES, _BATCH_VECTOR_ELEMENTS // self.routine.widest_vector)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from enum import Enum, auto
+from functools import cached_property
 
 import numpy as np
 
@@ -68,8 +69,7 @@ class Scheduler:
         self._deferred: Queue = defaultdict(list)
         # Runnable, but other lanes of their warp wait or have yielded.
         self._held: Queue = defaultdict(list)
-        self._iterations: Counter[int] = Counter()
-        self._progress = Progress(routine.flat, routine.dtypes)
+        self._iterations: defaultdict[int, int] = defaultdict(int)
         everyone = batch.geometry.everyone
         parameters = routine.flat.basic_blocks[0].parameters
         values = {
@@ -80,7 +80,12 @@ class Scheduler:
         self._shuffler = shuffler
         # The warps whose turn comes once no others can run.
         self._later_turns: list[Array] = []
-        self._deal()
+        if shuffler:
+            self._deal()
+
+    @cached_property
+    def _progress(self) -> Progress:
+        return Progress(self.routine.flat, self.routine.dtypes)
 
     def run(self) -> Outcome:
         batch, ready, shuffler = self.batch, self._ready, self._shuffler
@@ -261,7 +266,7 @@ class Scheduler:
         if self._later_turns:
             self.batch.lift(self._later_turns.pop(0), OUT_OF_TURN)
             return None
-        if self._sync_across_ops():
+        if self.parked and self._sync_across_ops():
             return None
         if not self.yielded and not self._deferred:
             return Outcome.STUCK if self.parked else Outcome.FINISHED

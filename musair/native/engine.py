@@ -126,7 +126,7 @@ class _Run:
         numbers = (f.words[FrameField.INSTRUCTION] for f in self._frames if f.is_running)
         if (number := max(numbers, default=NO_INSTRUCTION)) != NO_INSTRUCTION:
             return self._program.layout.instructions[number]
-        return Instruction(self._launch.kernel.op, [], [], ())
+        return self._launch.kernel.entry
 
     def _finishes_within(self, seconds: float) -> bool:
         runtime = self._launch.runtime

@@ -15,6 +15,7 @@ from musair.analysis.shared_layout import MemoryMap, lay_out_shared
 from musair.analysis.symbols import symbols_of
 from musair.dialects import ref
 from musair.dialects.musa import Space, size_of
+from musair.flat.control_flow import Instruction
 from musair.flat.functions import FlatFunction, flatten
 from musair.hardware.targets import MAX_GRID_EXTENT, TARGETS, Target
 from musair.runtime.arrays import Array, read_only_bytes
@@ -77,6 +78,11 @@ class Kernel:
     @cached_property
     def written_parameters(self) -> set[int] | None:
         return written_parameters(self.op)
+
+    @cached_property
+    def entry(self) -> Instruction:
+        """Stands for where a thread is before its first op."""
+        return Instruction(self.op, [], [], ())
 
     @cached_property
     def flat(self) -> FlatFunction:

@@ -21,12 +21,13 @@ class KernelChecks:
     def __init__(self, flat: FlatFunction) -> None:
         self._facts = KernelFacts(flat)
         self._pointers = RestrictedPointers(flat)
+        self._promises = self._pointers.promises
 
     def watches(self, launch: Launch) -> list[Watch]:
         watches: list[Watch] = [LaunchChecker(launch, self._facts).watch]
-        if not self._pointers.promises:
+        if not self._promises:
             return watches
-        rivals = {each: found for each in self._pointers.promises if (found := each.rivals(launch))}
+        rivals = {each: found for each in self._promises if (found := each.rivals(launch))}
         if rivals:
             watches.append(LaunchAliases(self._pointers, rivals).watch)
         return watches

@@ -7,7 +7,8 @@ warp sync names part of a group.
 
 from __future__ import annotations
 
-from functools import cache
+from collections import defaultdict
+from functools import cache, partial
 
 import numpy as np
 
@@ -69,7 +70,7 @@ class Clocks:
         self.near: Array | None = None
         # For each warp: the time of its latest start, then of the last in each recent group.
         shape = (len(self.known), MAX_PENDING_GROUPS + 2)
-        self._started = {queue: np.zeros(shape, np.int32) for queue in Queue}
+        self._started = defaultdict[Queue, Array](partial(np.zeros, shape, np.int32))
 
     def partial_barrier(self, lanes: LaneSet, now: int) -> None:
         groups = self.columns.groups

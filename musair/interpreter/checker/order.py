@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -95,12 +96,16 @@ class Order:
     ) -> None:
         self._batch = batch
         self.timeline = timeline
-        self.clocks = Clocks(batch.geometry, columns)
+        self._columns = columns
         self.release_acquire: ReleaseAcquire | None = None
         if releases:
             self.release_acquire = ReleaseAcquire(
                 self.clocks, batch.geometry.everyone, batch.first_block
             )
+
+    @cached_property
+    def clocks(self) -> Clocks:
+        return Clocks(self._batch.geometry, self._columns)
 
     def tick(self) -> int:
         return self.timeline.tick(self._batch.instruction)

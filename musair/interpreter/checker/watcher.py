@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import partial
+from functools import cache, cached_property, partial
 
 import numpy as np
 
@@ -60,15 +60,22 @@ from musair.runtime.memory import Allocation
 from musair.runtime.shadow import AccessKind
 from musair.runtime.streams import Threads
 
+_EVERY_MANNER = frozenset(Manner)
+
+
+@cache
+def _conflicting(used: frozenset[Manner]) -> frozenset[Manner]:
+    return frozenset(manner for manner in Manner if not used.isdisjoint(CONFLICTS[manner]))
+
 
 class _Watched:
     """What is remembered about one buffer, or about shared buffers that overlap."""
 
-    def __init__(self, history: History, used: set[Manner], claims: Claims) -> None:
+    def __init__(self, history: History, used: frozenset[Manner], claims: Claims) -> None:
         self.history = history
         self.claims = claims
         # The accesses that another one of this kernel could conflict with.
-        self.remembers = {manner for manner in Manner if not used.isdisjoint(CONFLICTS[manner])}
+        self.remembers = _conflicting(used)
         self.released: dict[int, Released] = {}
 
 
@@ -82,16 +89,17 @@ def _identify(
 
 class LaunchChecker:
     def __init__(self, launch: Launch, facts: KernelFacts) -> None:
-        if launch.blocks > MAX_BLOCKS:
+        if (blocks := launch.blocks) > MAX_BLOCKS:
             message = f"a grid of over {MAX_BLOCKS} blocks cannot be checked; use --no-check"
             raise InputError(message, launch.runtime.position)
         self.launch = launch
         self.facts = facts
         self.timeline = Timeline(Journals(facts.milestones))
-        groups = -(-launch.threads // LANE_GROUP)
+        self._threads = launch.threads
+        groups = -(-self._threads // LANE_GROUP)
         self.columns = columns_for(groups, facts.is_asynchronous)
         self._watched: dict[Allocation, _Watched] = {}
-        threads = launch.blocks * launch.threads
+        threads = blocks * self._threads
         self.is_alone = threads == 1 and facts.is_plain
         self.may_claim = threads < MOST_THREADS and not facts.has_thread_copies
         # Streams keep this after the launch, so it must not hold on to that.
@@ -113,8 +121,8 @@ class LaunchChecker:
             accesses = self.facts.global_accesses
             used = {manner for root, manner in accesses if self._may_be(root, allocation)}
             history = History(allocation.size, blocks_are_unordered=not self.facts.releases)
-            claims = Claims(history, self.launch.threads, is_shared=False)
-            self._watched[allocation] = _Watched(history, used, claims)
+            claims = Claims(history, self._threads, is_shared=False)
+            self._watched[allocation] = _Watched(history, frozenset(used), claims)
         return self._watched[allocation]
 
     def release_to(self, scope: Scope) -> None:
@@ -142,17 +150,35 @@ class _BatchChecker(Observer):
         )
         self._steps = checker.facts.milestones.steps
         self._journal = checker.timeline.journals.open(batch.geometry, batch.first_block)
-        self._phases = PhaseRules(batch, self._order, self._journal)
         self._copies = ThreadCopies(batch, self._order) if checker.facts.has_thread_copies else None
-        # For each lane: the address that it last polled, and when.
-        self._polled = np.zeros(
-            (2, batch.geometry.everyone.size if checker.facts.polls else 0), np.int64
-        )
-        self._reductions = WarpReductions(batch.geometry.warp_size)
-        self._accumulators = Accumulators(batch, self._order)
-        self._swizzles = SwizzleTags(batch)
         self._regions: dict[int, _Watched] = {}
-        self._last_barrier = np.zeros(batch.geometry.blocks, np.int64)
+
+    # A small launch should pay only for the checks that its kernel needs.
+
+    @cached_property
+    def _phases(self) -> PhaseRules:
+        return PhaseRules(self._batch, self._order, self._journal)
+
+    @cached_property
+    def _polled(self) -> Array:
+        """For each lane: the address that it last polled, and when."""
+        return np.zeros((2, self._batch.geometry.everyone.size), np.int64)
+
+    @cached_property
+    def _reductions(self) -> WarpReductions:
+        return WarpReductions(self._batch.geometry.warp_size)
+
+    @cached_property
+    def _accumulators(self) -> Accumulators:
+        return Accumulators(self._batch, self._order)
+
+    @cached_property
+    def _swizzles(self) -> SwizzleTags:
+        return SwizzleTags(self._batch)
+
+    @cached_property
+    def _last_barrier(self) -> Array:
+        return np.zeros(self._batch.geometry.blocks, np.int64)
 
     def _actors(self, access: BufferAccess) -> Array:
         """Each lane's block within the batch, and the actor that makes its access."""
@@ -177,7 +203,7 @@ class _BatchChecker(Observer):
         if buffer.region not in self._regions:
             history = History(len(buffer.data), blocks_are_unordered=False)
             claims = Claims(history, self._batch.geometry.threads, is_shared=True)
-            self._regions[buffer.region] = _Watched(history, set(Manner), claims)
+            self._regions[buffer.region] = _Watched(history, _EVERY_MANNER, claims)
         return self._regions[buffer.region]
 
     def follows(self, basic_block: BasicBlock) -> bool:
@@ -393,7 +419,8 @@ class _BatchChecker(Observer):
             self._copies.wait(lanes, pending)
 
     def finish(self) -> None:
-        self._phases.finish()
+        if self._checker.facts.is_asynchronous:
+            self._phases.finish()
         if self._copies:
             self._copies.finish()
         if self._journal:
