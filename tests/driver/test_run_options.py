@@ -20,6 +20,7 @@ from support.paths import DATA, EXAMPLES
 
 VECTOR_ADD, X = EXAMPLES / "vector_add.mlir", np.ones(4, np.float32)
 WORDS = [
+    "--no-cache",
     "--no-check",
     "--strict",
     "--keep-going",
@@ -41,6 +42,7 @@ KEYWORDS = {
     "sarif": "log.sarif",
     "stats": "a b.json",
     "timeout": 2.5,
+    "cache": False,
 }
 
 
