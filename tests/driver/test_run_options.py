@@ -20,7 +20,6 @@ from support.paths import DATA, EXAMPLES
 
 VECTOR_ADD, X = EXAMPLES / "vector_add.mlir", np.ones(4, np.float32)
 WORDS = [
-    "--no-cache",
     "--no-check",
     "--strict",
     "--keep-going",
@@ -30,6 +29,7 @@ WORDS = [
     "--sarif=log.sarif",
     "--stats=a b.json",
     "--timeout=2.5",
+    "--no-cache",
 ]
 KEYWORDS = {
     "engine": "interpreter",
