@@ -17,6 +17,7 @@ from musair.interpreter.checker import KernelChecks, Watch
 from musair.interpreter.context import Context
 from musair.interpreter.grid import Grid
 from musair.interpreter.lanes import Geometry
+from musair.interpreter.replays import Repetition, Replays
 from musair.interpreter.routine import Routine
 from musair.interpreter.scheduler import Outcome, Scheduler
 from musair.interpreter.shuffling import Shuffler
@@ -77,8 +78,8 @@ def _argument_reader(format: Format, dtype: DType | None) -> Callable[[bytes], V
 class _Setup:
     """What the launches of a kernel share, if they have one block and dynamic shared memory."""
 
-    def __init__(self, launch: Launch, routine: Routine, checks: KernelChecks) -> None:
-        self.routine, self.checks = routine, checks
+    def __init__(self, launch: Launch, routine: Routine) -> None:
+        self.routine = routine
         self.plan = BufferPlan(launch)
         self.threads, self._warp_size = launch.threads, launch.runtime.target.warp_size
         flat = routine.flat
@@ -221,15 +222,10 @@ class Interpreter:
         # glibc hands freed memory back to the system, and the next batch pays for it in page
         # faults, unless it has once freed a block this large.
         np.empty(_HEAP_RESERVE_BYTES, np.uint8)
-        self._prepared = WeakKeyDictionary[Kernel, tuple[Routine, KernelChecks]]()
+        self._prepared = WeakKeyDictionary[Kernel, tuple[Repetition, KernelChecks]]()
         self._launches_shuffled = WeakKeyDictionary[Runtime, int]()
         self._setups = Spares[_Setup](_SPARE_SETUPS)
-
-    def _new_setup(self, launch: Launch) -> _Setup:
-        kernel = launch.kernel
-        if kernel not in self._prepared:
-            self._prepared[kernel] = Routine(kernel.flat), KernelChecks(kernel.flat)
-        return _Setup(launch, *self._prepared[kernel])
+        self._replays = Replays()
 
     def _shuffler(self, runtime: Runtime) -> Shuffler | None:
         """Each launch of a run has its own order."""
@@ -239,12 +235,32 @@ class Interpreter:
         return Shuffler(np.random.default_rng([number, runtime.options.shuffle]))
 
     def run(self, launch: Launch) -> Iterator[Fault | None]:
-        key = launch.kernel, launch.block, launch.dynamic_shared_bytes
-        return self._run(launch, key, self._setups.take(key) or self._new_setup(launch))
+        if (prepared := self._prepared.get(kernel := launch.kernel)) is None:
+            prepared = Repetition(Routine(kernel.flat)), KernelChecks(kernel.flat)
+            self._prepared[kernel] = prepared
+        return self._run(launch, *prepared)
 
-    def _run(self, launch: Launch, key: object, setup: _Setup) -> Iterator[Fault | None]:
+    def _run(
+        self, launch: Launch, repetition: Repetition, checks: KernelChecks
+    ) -> Iterator[Fault | None]:
+        options, key, recorder = launch.runtime.options, None, None
+        if options.check and options.shuffle is None and not (options.trace or self._watches):
+            key = repetition.key_of(launch)
+        if key and self._replays.repeat(launch, repetition, key):
+            return
+        watches = checks.watches(launch) if options.check else []
+        # What `__restrict__` promises may depend on the data.
+        if (
+            key
+            and len(watches) == 1
+            and (recorder := self._replays.recorder(launch, repetition, key))
+        ):
+            watches.append(recorder.watch)
+        shape = launch.kernel, launch.block, launch.dynamic_shared_bytes
+        setup = self._setups.take(shape) or _Setup(launch, repetition.routine)
         shuffler = self._shuffler(launch.runtime)
-        checkers = setup.checks.watches(launch) if launch.runtime.options.check else []
-        yield from _Run(launch, setup, [*checkers, *self._watches], shuffler).run()
+        yield from _Run(launch, setup, [*watches, *self._watches], shuffler).run()
         setup.trim()
-        self._setups.put(key, setup)
+        self._setups.put(shape, setup)
+        if recorder:
+            self._replays.keep(launch, repetition, key, recorder)

@@ -70,6 +70,7 @@ class ProgramDevice(Device):
                 if each in mirrors.addresses:
                     mirrors.remove(each)
         self._symbols = {key: each for key, each in self._symbols.items() if not each.is_freed}
+        self.memory.changes += 1
         self.heaps[self.device] = Heap(_HEAP_BYTES)
         self.peers = {pair for pair in self.peers if self.device not in pair}
 

@@ -19,6 +19,8 @@ _THREAD_MASK = (1 << THREAD_BITS) - 1
 _SPARE_SITES, _CELLS_PER_SPARE_SITE = 64, 1024
 # Dense accesses of this many bytes are put off, until they cover the allocation so many times.
 _LEAST_PUT_OFF, _MOST_COVERS = 1024, 4
+# Smaller ones are put off while there are few, since a loop mostly makes the same again.
+_FEW_PUT_OFF = 4
 
 
 class Site(NamedTuple):
@@ -163,7 +165,8 @@ class Footprint:
             if not self._put_off.pop(extent, None):
                 self._put_off_bytes += size
             self._put_off[extent] = site, count, threads
-            if size < _LEAST_PUT_OFF or self._put_off_bytes > _MOST_COVERS * self._size:
+            is_tedious = size < _LEAST_PUT_OFF and len(self._put_off) > _FEW_PUT_OFF
+            if is_tedious or self._put_off_bytes > _MOST_COVERS * self._size:
                 self._catch_up()
         else:
             self._catch_up()

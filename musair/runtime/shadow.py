@@ -12,6 +12,9 @@ class AccessKind(Enum):
     ATOMIC_READ = "atomic read"
     ATOMIC_WRITE = "atomic write"
 
+    # An enum's own is written in Python, and kinds are keys at each access.
+    __hash__ = object.__hash__
+
     @property
     def writes(self) -> bool:
         return self in (AccessKind.WRITE, AccessKind.ATOMIC_WRITE)

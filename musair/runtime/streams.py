@@ -250,6 +250,35 @@ class Streams(Ordering):
                         fault.notes[-1:-1] = threads.progress(f"this {site.act}", current[1])
                     self._reporter.report(fault)
         if work.stream is not None:
-            lowest, highest = touches.bounds.get(kind, (low, high))
-            touches.bounds[kind] = min(lowest, low), max(highest, high)
-            self._footprint(allocation, kind, work.stream.timeline).add(site, runs, extent, numbers)
+            self.record_access(site, allocation, runs, extent, numbers)
+
+    def may_race(
+        self, work: Work, kind: AccessKind, allocation: Allocation, extent: Extent
+    ) -> bool:
+        """False if `access` is sure to find nothing wrong with a plain access within `extent`."""
+        touches, stream = self._current(allocation), work.stream
+        assert stream is not None
+        if touches.birth and any(self._unordered(touches.birth, AccessKind.WRITE, stream)):
+            return True
+        for other_kind in CONFLICTS[kind]:
+            for timeline, footprint in touches.by_kind[other_kind].items():
+                overlaps = footprint.low < extent.high and extent.low < footprint.high
+                if (
+                    overlaps
+                    and timeline is not stream.timeline
+                    and footprint.latest > self.known(timeline, stream)
+                ):
+                    return True
+        return False
+
+    def record_access(
+        self, site: Site, allocation: Allocation, runs: Runs, extent: Extent, numbers: Numbers
+    ) -> None:
+        """For one in a stream, once it has been checked."""
+        assert site.work.stream is not None
+        bounds, kind = self._touches[allocation].bounds, site.kind
+        lowest, highest = bounds.get(kind, extent[:2])
+        bounds[kind] = min(lowest, extent.low), max(highest, extent.high)
+        self._footprint(allocation, kind, site.work.stream.timeline).add(
+            site, runs, extent, numbers
+        )

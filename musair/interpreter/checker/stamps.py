@@ -5,6 +5,9 @@ Time counts the events of a launch. An actor is a thread, or something asynchron
 
 from enum import IntEnum
 
+from musair.diagnostics import Actor, Position
+from musair.runtime.image import Extents, unravel
+
 BLOCK_SHIFT = 11
 TIME_SHIFT = 35
 ACTOR_MASK = (1 << BLOCK_SHIFT) - 1
@@ -33,3 +36,11 @@ def kind_of(stamp: int) -> FirstActor:
 
 def block_of(stamp: int) -> int:
     return (stamp & WHO_MASK) >> BLOCK_SHIFT
+
+
+def identify(
+    kernel: str, grid: Extents, block: Extents, who: int, position: Position | None
+) -> Actor:
+    is_thread = kind_of(who) is FirstActor.THREAD
+    thread = unravel(who & ACTOR_MASK, block) if is_thread else None
+    return Actor(kernel, unravel(block_of(who), grid), thread, position)

@@ -6,7 +6,7 @@ from functools import cache, cached_property, partial
 
 import numpy as np
 
-from musair.diagnostics import Actor, FaultKind, InputError, Note, Position
+from musair.diagnostics import FaultKind, InputError, Note
 from musair.dialects import musa, ref
 from musair.dialects.common.atomic_ops import Ordered
 from musair.dialects.musa import MemoryOrder, Scope, Space
@@ -36,13 +36,11 @@ from musair.interpreter.checker.races import RaceCheck
 from musair.interpreter.checker.release_acquire import Released
 from musair.interpreter.checker.reports import progress_notes
 from musair.interpreter.checker.stamps import (
-    ACTOR_MASK,
     BLOCK_SHIFT,
     MAX_BLOCKS,
     TIME_SHIFT,
     FirstActor,
-    block_of,
-    kind_of,
+    identify,
 )
 from musair.interpreter.checker.thread_copies import ThreadCopies
 from musair.interpreter.checker.tiles import Accumulators, SwizzleTags
@@ -55,7 +53,6 @@ from musair.runtime.arrays import Array, Runs, item_type
 from musair.runtime.buffers import Sliced
 from musair.runtime.device import Launch
 from musair.runtime.footprints import Numbers
-from musair.runtime.image import Extents, unravel
 from musair.runtime.memory import Allocation
 from musair.runtime.shadow import AccessKind
 from musair.runtime.streams import Threads
@@ -79,14 +76,6 @@ class _Watched:
         self.released: dict[int, Released] = {}
 
 
-def _identify(
-    kernel: str, grid: Extents, block: Extents, who: int, position: Position | None
-) -> Actor:
-    is_thread = kind_of(who) is FirstActor.THREAD
-    thread = unravel(who & ACTOR_MASK, block) if is_thread else None
-    return Actor(kernel, unravel(block_of(who), grid), thread, position)
-
-
 class LaunchChecker:
     def __init__(self, launch: Launch, facts: KernelFacts) -> None:
         if (blocks := launch.blocks) > MAX_BLOCKS:
@@ -103,7 +92,7 @@ class LaunchChecker:
         self.is_alone = threads == 1 and facts.is_plain
         self.may_claim = threads < MOST_THREADS and not facts.has_thread_copies
         # Streams keep this after the launch, so it must not hold on to that.
-        self.identify = partial(_identify, launch.kernel.name, launch.grid, launch.block)
+        self.identify = partial(identify, launch.kernel.name, launch.grid, launch.block)
 
     def _may_be(self, root: Root, allocation: Allocation) -> bool:
         runtime, image = self.launch.runtime, self.launch.kernel.image
