@@ -247,9 +247,8 @@ class Native:
     def run(self, launch: Launch) -> Iterator[Fault | None]:
         key = launch.kernel, launch.block, launch.dynamic_shared_bytes
         record = self._records.take(key)
-        if record is None or not record.program.suits(launch):
+        if record is None or not (record.is_trifling(launch) or record.program.suits(launch)):
             record = self._new_record(launch)
-        record.program.blocks_run += launch.blocks
         if (tables := self._tables.get(launch.runtime)) is None:
             tables = self._tables[launch.runtime] = Allocations()
         return self._run(launch, key, record, tables)
@@ -274,6 +273,6 @@ class Native:
         if status != _DONE:
             frame.status = Status.PAUSED if status is None else Status(status)
             yield from _Run(launch, record, tables, self._workers).run()
-        record.seconds_per_block = (time.monotonic() - start) / blocks
+        record.note_time(time.monotonic() - start)
         if len(frame.bytes) <= _LARGEST_SPARE_FRAME:
             self._records.put(key, record)

@@ -15,6 +15,8 @@ from musair.runtime.device import Launch
 _THREADS_PER_CLAIM, _CLAIMS_PER_CORE = 1 << 13, 16
 # More blocks than this would take centuries, and could overflow the count.
 _MOST_BLOCKS = 1 << 62
+# Better code would gain little on a launch that takes less, beside its fixed cost.
+_TRIFLING_SECONDS = 25e-6
 _NEXT_BLOCK, _IS_ALONE = LaunchField.NEXT_BLOCK.value, LaunchField.IS_ALONE.value
 
 
@@ -33,6 +35,7 @@ class LaunchRecord(Record):
         # As measured at the latest launch.
         self.seconds_per_block = inf
         self._grid: object = None
+        self._was_trifling = False
         # The tables that it points to, which it keeps alive.
         self._block_table = self._windows = self._adopted = block_table(layout, dynamic_bytes)
         # These are faster than NumPy's views for one item.
@@ -75,6 +78,17 @@ class LaunchRecord(Record):
             for name, offset in self._symbols.items():
                 self._words[offset // WORD] = launch.runtime.symbol(launch.kernel.image, name).base
         self.update_tables(launch, tables)
+
+    def note_time(self, seconds: float) -> None:
+        """That of the launch which has just ended."""
+        self.seconds_per_block = seconds / self.blocks
+        self._was_trifling = seconds < _TRIFLING_SECONDS
+        if not self._was_trifling:
+            self.program.blocks_run += self.blocks
+
+    def is_trifling(self, launch: Launch) -> bool:
+        """Going by the one before."""
+        return self._was_trifling and self._grid == (launch.grid, launch.is_cooperative)
 
     def update_tables(self, launch: Launch, tables: Allocations) -> None:
         tables.update(launch.runtime)

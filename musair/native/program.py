@@ -19,7 +19,7 @@ from musair.native.scheduler import write_kernel, write_reporter
 from musair.runtime.arrays import Array
 from musair.runtime.device import Launch
 
-# No short loop goes round more often, nor does one that yields before its block pauses.
+# No loop that yields goes round more often before its block pauses.
 _MOST_TRIPS = 1 << 13
 # Work that is spread over launches counts for less, since it may be nearly over.
 _PATIENCE = 8
@@ -29,7 +29,8 @@ def _most_steps(plan: StagePlan) -> float:
     """A bound on the ops that a block's threads execute before it ends or pauses."""
 
     def trips(loop: Loop) -> float:
-        return _MOST_TRIPS if loop.turn or loop.is_short else inf
+        counted = inf if loop.trips is None else loop.trips + 2
+        return min(counted, _MOST_TRIPS) if loop.turn else counted
 
     loops = [(set(loop.basic_blocks), trips(loop)) for loop in plan.loops.values()]
     return plan.threads * sum(
