@@ -15,11 +15,11 @@ def _runs(offsets: Sequence[int]) -> list[list[int]]:
     return [run.tolist() for run in np.split(order, breaks)]
 
 
-def _joined(parts: Sequence[Value]) -> Value:
+def joined(parts: Sequence[Value]) -> Value:
     """By halves, as LLVM is slow to take apart a chain of shuffles of the whole length."""
     if len(parts) == 1:
         return parts[0]
-    halves = _joined(parts[: len(parts) // 2]), _joined(parts[len(parts) // 2 :])
+    halves = joined(parts[: len(parts) // 2]), joined(parts[len(parts) // 2 :])
     first, second = (half.type.length for half in halves)
     length = max(first, second)
     a, b = (half.shuffle([n % half.type.length for n in range(length)]) for half in halves)
@@ -30,7 +30,7 @@ def load_elements(start: Value, offsets: Sequence[int], type: Type) -> Value:
     """`offsets` count elements."""
     runs, size = _runs(offsets), byte_size(type.times(0))
     parts = [load(start.at(offsets[run[0]] * size), type.times(len(run))) for run in runs]
-    return _joined(parts).shuffle(np.argsort(np.concatenate(runs)).tolist())
+    return joined(parts).shuffle(np.argsort(np.concatenate(runs)).tolist())
 
 
 def store_elements(start: Value, offsets: Sequence[int], vector: Value) -> None:

@@ -34,6 +34,11 @@ def converts_f16() -> bool:
     return "+f16c" in features or triple.startswith(("aarch64", "arm64"))
 
 
+def has_wide_vectors() -> bool:
+    """Whether the CPU has 32 registers of 512 bits."""
+    return "+avx512f" in compiler.processor()[2]
+
+
 @cache
 def _linker() -> Any:
     """It finds the C library's functions in this process, which has them as Python needs them."""

@@ -238,7 +238,7 @@ class FrameLayout:
 
 
 def _matrix_bytes(op: ref.MmaOp | ref.MmaAsyncOp | ref.ConvAsyncOp) -> int:
-    """Room for both factors and their product, with 4 bytes an element."""
+    """Room for both factors and their product, with 4 bytes an element and a spare row of B."""
     m, n = op.layout.layout.shape
     k = op.a_layout.layout.shape[1] if isinstance(op, ref.MmaOp) else op.depth.value.data
-    return 4 * (m * k + k * n + m * n)
+    return 4 * (m * k + (k + 1) * n + m * n)

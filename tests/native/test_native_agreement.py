@@ -99,22 +99,6 @@ def test_narrow_floats_convert_as_numpy_does(name, monkeypatch):
     assert_array_equal(np.signbit(found)[found == found], np.signbit(expected)[found == found])
 
 
-@pytest.mark.parametrize("name", ["exp", "log", "tanh", "sin"])
-def test_library_functions_are_nearly_always_correctly_rounded(name):
-    values = np.random.default_rng(0).uniform(-110, 110, 1 << 14).astype(np.float32)
-    values[:8] = 0.0, -0.0, np.inf, -np.inf, np.nan, 1e-42, 3e38, -3e38
-    values[8:4096] /= 10.0 ** np.random.default_rng(1).integers(1, 12, 4088)
-    body = f"""
-  %x = memref.load %values[%t] : $values
-  %y = math.{name} %x : f32
-  memref.store %y, %values[%t] : $values"""
-    with np.errstate(all="ignore"):
-        expected = getattr(np, name)(values.astype(float)).astype(np.float32)
-    found = run_native(body, {"values": values})
-    np.testing.assert_array_max_ulp(found, expected, 1)
-    assert np.count_nonzero((found != expected) & ~np.isnan(expected)) <= 1
-
-
 @pytest.mark.parametrize("start", [2**31 - 100, -100])
 @pytest.mark.parametrize("extension", ["extsi", "extui"])
 def test_an_index_may_wrap_round_within_a_gang(start, extension, either_code):

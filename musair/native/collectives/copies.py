@@ -14,13 +14,16 @@ from musair.hardware.swizzle import SWIZZLES, TILE_ALIGNMENT
 from musair.native.collectives.descriptors import Numbers, decode_im2col, decode_tensor
 from musair.native.collectives.phases import Barrier
 from musair.native.collectives.site import CollectiveSite, collective
-from musair.native.layout import LaunchField, space_bit
+from musair.native.layout import CACHE_LINE, LaunchField, space_bit
 from musair.native.llvm import I8, Value, integer
 from musair.native.ops.integers import floor_quotient
 from musair.native.scope import BufferView
 from musair.native.views import BufferUse, look_up, view_of
 from musair.runtime.buffers import LARGEST_CHUNK
 from musair.runtime.memory import SHARED_ADDRESS_MASK
+
+# A box's rows lie far apart, so the CPU does not fetch them ahead by itself.
+_ROWS_AHEAD = 8
 
 
 class CopyBuffer(NamedTuple):
@@ -47,11 +50,24 @@ class CopyBuffer(NamedTuple):
             swizzle_shift=shift, swizzle_mask=is_plain.select(0, stride - granularity)
         )
 
-    def place(self, offset: Value, size: int) -> Value:
+    def _address(self, offset: Value) -> Value:
         address = self.start + offset
-        address ^= address >> self.swizzle_shift & self.swizzle_mask
-        self.site.require(self.view.holds(address, size))
-        return self.view.place(address, self.site.code.word(0))
+        return address ^ (address >> self.swizzle_shift & self.swizzle_mask)
+
+    def place(self, offset: Value, size: int) -> Value:
+        self.site.require(self.view.holds(self._address(offset), size))
+        return self.unchecked_place(offset)
+
+    def unchecked_place(self, offset: Value) -> Value:
+        return self.view.place(self._address(offset), self.site.code.word(0))
+
+    def holds(self, offset: Value | int, size: Value) -> Value:
+        """Whether so many bytes are surely inside, wherever the swizzle moves them."""
+        mask = self.site.code.word(self.swizzle_mask)
+        mask = mask.equals(0).select(0, mask | (mask - 1))
+        first = self.start + offset
+        low, high = first & ~mask, (first + size - 1) | mask
+        return self.view.holds(low, high + 1 - low)
 
 
 def is_among(value: Value, choices: tuple[int, ...]) -> Value:
@@ -136,6 +152,10 @@ def _copy(site: CollectiveSite) -> None:
             for at, extent, stride in zip(find_row(named, row), extents, strides, strict=True):
                 start, exists = start + at * stride, exists & (at >= 0) & (at < extent)
             span = _Row(tile, row * row_bytes, tensor, start, first, exists.select(end, 0))
+            if strides:
+                ahead = tensor.unchecked_place(start + first + strides[0] * _ROWS_AHEAD)
+                with code.loop(row_bytes, CACHE_LINE) as at:
+                    ahead.at(at).prefetch()
             span.copy(row_bytes, (fill, element) if is_load else None)
         if is_load:
             barrier = Barrier(site, leader)
@@ -156,6 +176,26 @@ class _Row(NamedTuple):
 
     def copy(self, size: Value, fill: tuple[Value, Value] | None) -> None:
         """A load has a `fill`: the bits and the size of the element for what is outside."""
+        is_plain = (self.first >= 0) & (self.first <= self.end) & (size <= self.end - self.first)
+        is_plain &= ((size | self.in_tile) & (LARGEST_CHUNK - 1)).equals(0)
+        is_plain &= self.tile.holds(self.in_tile, size) & self.tensor.holds(
+            self.in_tensor + self.first, size
+        )
+        size.code.either(
+            is_plain,
+            lambda: self._copy_whole(size, is_load=bool(fill)),
+            lambda: self._copy_in_parts(size, fill),
+            likely=True,
+        )
+
+    def _copy_whole(self, size: Value, *, is_load: bool) -> None:
+        start = self.tensor.unchecked_place(self.in_tensor + self.first)
+        with size.code.loop(size, LARGEST_CHUNK) as at:
+            places = [self.tile.unchecked_place(self.in_tile + at), start.at(at)]
+            target, source = places if is_load else reversed(places)
+            target.store(source.load(I8.times(LARGEST_CHUNK)))
+
+    def _copy_in_parts(self, size: Value, fill: tuple[Value, Value] | None) -> None:
         code = size.code
         done = code.variable(0)
 

@@ -16,6 +16,7 @@ from musair.native.collectives.copies import CopyBuffer, is_among
 from musair.native.collectives.descriptors import unpack
 from musair.native.collectives.products import SUM_BYTES, NativeProduct, spread_bits
 from musair.native.collectives.site import CollectiveSite, collective
+from musair.native.elements import joined
 from musair.native.layout import LaunchField
 from musair.native.llvm import I8, Value, integer
 from musair.native.ops.integers import floor_quotient
@@ -23,6 +24,7 @@ from musair.native.scope import Thread
 from musair.runtime.buffers import LARGEST_CHUNK
 
 _Params = dict[str, list[Value]]
+_FETCHED_BYTES = 128
 
 
 @collective(ref.MmaOp)
@@ -37,10 +39,10 @@ def _mma(site: CollectiveSite) -> None:
     with site.each_meeting(layout.threads) as start:
         with code.loop(layout.threads) as lane:
             for role, (held, element) in factors.items():
-                values = product.values(site.operand(role, start + lane).bits(), element)
+                bits = site.operand(role, start + lane).bits()
                 first = spread_bits(lane, held.thread_strides)
                 places = [divmod(offset, depth) for offset in held.element_offsets()]
-                product.set_factors(role, (first // depth, first % depth), places, values)
+                product.set_factors(role, (first // depth, first % depth), places, bits, element)
         product.multiply()
         with code.loop(layout.threads) as lane:
             total = site.operand("c", start + lane) + product.fragment(lane)
@@ -70,29 +72,22 @@ def _each_squad(site: CollectiveSite) -> Iterator[Value]:
         yield start
 
 
-def _accumulate(site: CollectiveSite, product: NativeProduct, start: Value) -> None:
-    op, code = site.instruction.op, site.code
-    assert isinstance(op, ref.MmaAsyncOp | ref.ConvAsyncOp)
-    layout = op.layout.layout
-    type = product.type.times(layout.elements)
+def _fragments(site: CollectiveSite, product: NativeProduct, start: Value) -> tuple[Value, Value]:
+    """Gives the destination what is to be added to. It is at a place, and a step for each thread."""
+    code, size = site.code, product.layout.elements * SUM_BYTES
     adds = site.scope.flag(True)
     if site.registers["accumulate"] is not None:
         adds = site.operand("accumulate", start)
     source = CopyBuffer.of(site, "source", start, Space.LOCAL)
     target = CopyBuffer.of(site, "destination", start, Space.LOCAL, writes=True)
     source_fits, target_fits = (
-        each.view.holds(each.start, layout.elements * SUM_BYTES, SUM_BYTES)
-        for each in (source, target)
+        each.view.holds(each.start, size, SUM_BYTES) for each in (source, target)
     )
     site.require((source_fits | ~adds) & target_fits)
-    zeros = code.stack(layout.elements * SUM_BYTES)
-    with code.when(~adds):
-        code.clear(zeros, layout.elements * SUM_BYTES)
-    with code.loop(SQUAD_THREADS) as lane:
-        old = adds.select(source.view.place(source.start, start + lane), zeros).load(type)
-        fragment = product.fragment(lane)
-        total = old + fragment if op.negate is None else old - fragment
-        target.view.place(target.start, start + lane).store(total)
+    with code.when(~adds | source.start.differs(target.start)), code.loop(SQUAD_THREADS) as lane:
+        old, new = (each.view.place(each.start, start + lane) for each in (source, target))
+        code.either(adds, lambda: code.move(new, old, size), lambda: code.clear(new, size))
+    return target.view.place(target.start, start), code.word(target.view.thread_step)
 
 
 def _elements(data: Value, element: Element) -> Value:
@@ -116,22 +111,30 @@ def _fetch_tile(
     rows, columns = (extent, product.k) if k_major else (product.k, extent)
     row_bytes = columns * element.bits // 8
     chunk = min(row_bytes, LARGEST_CHUNK)
-    is_aligned = ((tile.start | stride) & (chunk - 1)).equals(0)
-    data = code.stack(chunk)
+    is_simple = ((tile.start | stride) & (chunk - 1)).equals(0)
+    is_simple &= tile.holds(0, stride * (rows - 1) + row_bytes)
+    # Several chunks at a time can be put in order by shuffles.
+    size = min(row_bytes, _FETCHED_BYTES)
+    data = code.variable(code.zeros(I8.times(size)))
 
     def by_bytes() -> None:
-        with code.loop(chunk) as byte:
-            data.at(byte).store(tile.place(offset + byte, 1).load(I8))
+        gathered = code.stack(size)
+        with code.loop(size) as byte:
+            gathered.at(byte).store(tile.place(offset + byte, 1).load(I8))
+        data.set(gathered.load(I8.times(size)))
 
     def at_once() -> None:
-        data.store(tile.place(offset, chunk).load(I8.times(chunk)))
+        places = (tile.unchecked_place(offset + at) for at in range(0, size, chunk))
+        data.set(joined([place.load(I8.times(chunk)) for place in places]))
 
-    with code.loop(rows) as row, code.loop(row_bytes, chunk) as within:
+    with code.loop(rows) as row, code.loop(row_bytes, size) as within:
         offset, column = row * stride + within, within * 8 // element.bits
-        code.either(is_aligned, at_once, by_bytes, likely=True)
-        values = product.values(_elements(data.load(I8.times(chunk)), element), element)
-        places = [(0, n) if k_major else (n, 0) for n in range(values.type.length)]
-        product.set_factors(role, (row, column) if k_major else (column, row), places, values)
+        code.either(is_simple, at_once, by_bytes, likely=True)
+        bits = _elements(data.get(), element)
+        places = [(0, n) if k_major else (n, 0) for n in range(bits.type.length)]
+        product.set_factors(
+            role, (row, column) if k_major else (column, row), places, bits, element
+        )
 
 
 @collective(ref.MmaAsyncOp)
@@ -140,8 +143,8 @@ def _sqmma(site: CollectiveSite) -> None:
     with _each_squad(site) as start:
         for role, element in elements.items():
             _fetch_tile(site, product, role, element, start)
-        product.multiply()
-        _accumulate(site, product, start)
+        negates = op_of(site.instruction, ref.MmaAsyncOp).negate is not None
+        product.multiply_into(*_fragments(site, product, start), negates=negates)
 
 
 def _offset(strides: list[Value], places: list[Value]) -> Value:
@@ -207,4 +210,8 @@ def _conv(site: CollectiveSite) -> None:
             for role in elements:
                 _fetch_tap(site, role, start, params, taps)
             product.multiply(adds=True)
-        _accumulate(site, product, start)
+        fragments, step = _fragments(site, product, start)
+        negates = op_of(site.instruction, ref.ConvAsyncOp).negate is not None
+        with code.loop(SQUAD_THREADS) as lane:
+            place, part = fragments.at(lane * step), product.fragment(lane)
+            place.store(place.load(part.type) - part if negates else place.load(part.type) + part)

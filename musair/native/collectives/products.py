@@ -6,7 +6,7 @@ row and its column.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -14,14 +14,19 @@ from musair.dialects.common.matrix_rules import element_type
 from musair.hardware.layouts import Layout
 from musair.hardware.mma import Element, accumulates_floats
 from musair.native.elements import load_elements, store_elements
-from musair.native.llvm import F32, I8, I32, POINTER, VOID, Function, Type, Value
+from musair.native.jit import has_wide_vectors
+from musair.native.llvm import F32, I8, I32, I64, POINTER, VOID, Function, Type, Value
 from musair.native.ops.narrow_floats import widen
 from musair.native.scope import FunctionScope
 from musair.runtime.formats import TF32_BITS
 
 SUM_BYTES = 4
-# This many sums stay in registers while the products are added to them.
-_TILE_ROWS, _TILE_COLUMNS = 4, 16
+_UNROLLED_STEPS = 4
+
+
+def _tile() -> tuple[int, int]:
+    """The rows and columns of sums that stay in registers while products are added to them."""
+    return (8, 32) if has_wide_vectors() else (6, 16)
 
 
 def spread_bits(number: Value, strides: Sequence[int]) -> Value:
@@ -46,6 +51,7 @@ def _doubling(first: int, extent: int) -> list[int]:
 class NativeProduct:
     """A, which is M x K, and the product are row-major. B is cut into panels of K rows.
 
+    A spare row after each keeps them out of the same sets of the cache.
     The columns of B and of the product are reordered so that each thread's are adjacent.
     """
 
@@ -70,8 +76,12 @@ class NativeProduct:
         return self.layout.shape[1]
 
     @property
+    def _width(self) -> int:
+        return min(self.n, _tile()[1])
+
+    @property
     def result(self) -> Value:
-        return self.scratch.at((self.m + self.n) * self.k * SUM_BYTES)
+        return self.scratch.at((self.m * self.k + self.n * (self.k + 1)) * SUM_BYTES)
 
     @cached_property
     def _column_strides(self) -> list[int]:
@@ -84,8 +94,8 @@ class NativeProduct:
         """For the bits of a row of A or a column of B, and for those of k."""
         if role == "a":
             return _doubling(self.k, self.m), _doubling(1, self.k)
-        width = min(self.n, _TILE_COLUMNS)
-        columns = [s if s < width else s * self.k for s in self._column_strides]
+        width = self._width
+        columns = [s if s < width else s * (self.k + 1) for s in self._column_strides]
         return columns, _doubling(width, self.k)
 
     def factor(self, role: str, row: Value, k: Value) -> Value:
@@ -95,11 +105,20 @@ class NativeProduct:
         return self.scratch.at((by_row + by_k + first) * SUM_BYTES)
 
     def set_factors(
-        self, role: str, first: tuple[Value, Value], places: Sequence[Sequence[int]], values: Value
+        self,
+        role: str,
+        first: tuple[Value, Value],
+        places: Sequence[Sequence[int]],
+        bits: Value,
+        element: Element,
     ) -> None:
         """`places` are (row, k) from `first`, with which they have no bit in common."""
-        offsets = [sum(map(_spread, place, self._strides(role))) for place in places]
-        store_elements(self.factor(role, *first), offsets, values)
+        strides = self._strides(role)
+        offsets = [sum(map(_spread, place, strides)) for place in places]
+        # They are moved while they are narrow.
+        order = sorted(range(len(offsets)), key=offsets.__getitem__)
+        values = self.values(bits.shuffle(order), element)
+        store_elements(self.factor(role, *first), sorted(offsets), values)
 
     def values(self, bits: Value, element: Element) -> Value:
         """Exactly. An element of 4 bits is in the low half of a byte."""
@@ -112,32 +131,108 @@ class NativeProduct:
         wide = bits.resize(I32, signed=element.name != "u8")
         return wide.convert("sitofp", F32) if self.type.is_float else wide
 
+    def _call(self, variant: object, write: Callable[..., None], *arguments: Value) -> None:
+        def write_all(code: Function) -> None:
+            scratch, *rest = code.parameters
+            write(replace(self, scratch=scratch), *rest)
+            code.give()
+
+        code, key = self.scratch.code, ("multiply", self.layout, self.k, self.type, variant)
+        types = [POINTER, *(argument.type for argument in arguments)]
+        code.call(code.module.function(key, VOID, types, write_all), self.scratch, *arguments)
+
     def multiply(self, *, adds: bool = False) -> None:
         """Sets the product, or adds to it."""
-        code, key = self.scratch.code, ("multiply", self.layout.shape, self.k, self.type, adds)
-        write = partial(self._write_multiply, adds=adds)
-        code.call(code.module.function(key, VOID, [POINTER], write), self.scratch)
 
-    def _write_multiply(self, code: Function, *, adds: bool) -> None:
-        (scratch,) = code.parameters
-        result = replace(self, scratch=scratch).result
-        rows, columns = min(self.m, _TILE_ROWS), min(self.n, _TILE_COLUMNS)
-        type = self.type.times(columns)
-        with code.loop(self.m, rows) as first, code.loop(self.n, columns) as column:
-            left = scratch.at(first * (self.k * SUM_BYTES))
-            right = scratch.at((column + self.m) * (self.k * SUM_BYTES))
-            corner = result.at((first * self.n + column) * SUM_BYTES)
-            places = [corner.at(row * self.n * SUM_BYTES) for row in range(rows)]
-            sums = [code.variable(at.load(type) if adds else code.zeros(type)) for at in places]
-            with code.loop(self.k * SUM_BYTES, SUM_BYTES, is_hot=True) as k:
-                b = right.at(k * columns).load(type)
-                for row, total in enumerate(sums):
-                    a = left.at(k + row * self.k * SUM_BYTES).load(self.type).spread(columns)
-                    old = total.get()
-                    total.set(a.intrinsic("fmuladd", b, old) if type.is_float else a * b + old)
-            for place, total in zip(places, sums, strict=True):
-                place.store(total.get())
-        code.give()
+        def write(product: NativeProduct) -> None:
+            def places(row: Value, column: Value) -> list[Value]:
+                return [product.result.at((row * self.n + column) * SUM_BYTES)]
+
+            product._write_tiles(places, lambda at, sums: at[0].store(sums), continues=adds)
+
+        self._call(("result", adds), write)
+
+    def multiply_into(self, fragments: Value, step: Value, *, negates: bool) -> None:
+        """Adds the product to the threads' `fragments`, which are `step` bytes apart."""
+        layout, strides = self.layout, _doubling(1, self.n)
+        columns = [strides[self._column_strides.index(each)] for each in strides]
+        rows = _doubling(self.n, self.m)
+
+        def owners(bits: list[int], among: Sequence[int]) -> list[int]:
+            """For each bit of a position, its bit in the number of a thread or of an element."""
+            return [1 << among.index(each) if each in among else 0 for each in bits]
+
+        threads, elements = (
+            [owners(bits, among) for bits in (rows, columns)]
+            for among in (layout.thread_strides, layout.element_strides)
+        )
+        run = min(self._width, 1 << sum(map(bool, elements[1])))
+        offsets = [_spread(n, elements[1]) for n in range(run)]
+
+        def write(product: NativeProduct, fragments: Value, step: Value) -> None:
+            def places(row: Value, column: Value) -> list[Value]:
+                thread, element = (
+                    spread_bits(row, s[0]) + spread_bits(column, s[1]) for s in (threads, elements)
+                )
+                start = fragments.at(thread * step + element * SUM_BYTES)
+                return [start.at(step * _spread(n, threads[1])) for n in range(0, self._width, run)]
+
+            def add(at: list[Value], sums: Value) -> None:
+                for number, place in enumerate(at):
+                    old = load_elements(place, offsets, self.type)
+                    part = sums.shuffle(range(number * run, (number + 1) * run))
+                    store_elements(place, offsets, old - part if negates else old + part)
+
+            product._write_tiles(places, add)
+
+        self._call(("fragments", negates), write, fragments, step)
+
+    def _write_tiles(
+        self,
+        places: Callable[[Value, Value], list[Value]],
+        finish: Callable[[list[Value], Value], None],
+        *,
+        continues: bool = False,
+    ) -> None:
+        """`places` says where the sums of a row go, from a column on. `finish` puts them there."""
+        code, height = self.scratch.code, min(self.m, _tile()[0])
+        type, steps = self.type.times(self._width), min(self.k, _UNROLLED_STEPS)
+
+        def write_tile(first: Value, count: int) -> None:
+            left = self.scratch.at(first * (self.k * SUM_BYTES))
+            right = self.scratch.at((column * (self.k + 1) + self.m * self.k) * SUM_BYTES)
+            rows = [places(first + row, column) for row in range(count)]
+            sums = [
+                code.variable(at[0].load(type) if continues else code.zeros(type)) for at in rows
+            ]
+            for at in rows:
+                at[0].prefetch()
+            with code.loop(self.k * SUM_BYTES, steps * SUM_BYTES) as k:
+                totals = [total.get() for total in sums]
+                for step in range(0, steps * SUM_BYTES, SUM_BYTES):
+                    b = right.at(k * self._width).at(step * self._width).load(type)
+                    for row, old in enumerate(totals):
+                        a = (
+                            left.at(k)
+                            .at(step + row * self.k * SUM_BYTES)
+                            .load(self.type)
+                            .spread(self._width)
+                        )
+                        totals[row] = (
+                            a.intrinsic("fmuladd", b, old) if type.is_float else a * b + old
+                        )
+                for total, value in zip(sums, totals, strict=True):
+                    total.set(value)
+            for at, total in zip(rows, sums, strict=True):
+                finish(at, total.get())
+
+        # The rows that are left over go in tiles of four, which still keep the CPU busy.
+        rest = next(n for n in range(0, self.m + 1, 4) if (self.m - n) % height == 0)
+        with code.loop(self.n, self._width) as column:
+            for low, high, count in ((0, self.m - rest, height), (self.m - rest, self.m, 4)):
+                if high > low:
+                    with code.loop(high - low, count) as row:
+                        write_tile(row + low, count)
 
     def fragment(self, thread: Value) -> Value:
         """The elements of the product that a thread holds. It is counted within the layout."""

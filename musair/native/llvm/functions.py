@@ -14,12 +14,9 @@ from musair.native.llvm.values import Value
 _WEIGHTS = {None: "", True: ", !prof !0", False: ", !prof !1"}
 _ESCAPE = "\\"
 _PURE = "nounwind willreturn memory(none)"
-_ROLLED = ", !llvm.loop !2"
 _METADATA = """
 !0 = !{!"branch_weights", i32 2000, i32 1}
 !1 = !{!"branch_weights", i32 1, i32 2000}
-!2 = distinct !{!2, !3}
-!3 = !{!"llvm.loop.unroll.disable"}
 """
 
 
@@ -145,6 +142,10 @@ class Function:
         zero, no = self.constant(I8, 0), self.constant(I1, 0)
         self.external("llvm.memset.p0.i64", VOID, start, zero, self.word(size), no)
 
+    def move(self, target: Value, source: Value, size: Value | int) -> None:
+        no = self.constant(I1, 0)
+        self.external("llvm.memmove.p0.p0.i64", VOID, target, source, self.word(size), no)
+
     def label(self) -> str:
         return f"b{next(self._numbers)}"
 
@@ -238,22 +239,21 @@ class Function:
         self._known = known
 
     @contextmanager
-    def repeat(self, condition: Callable[[], Value], *, is_hot: bool = False) -> Iterator[None]:
-        """Only a hot loop may be unrolled, as that takes most of the time to compile."""
+    def repeat(self, condition: Callable[[], Value]) -> Iterator[None]:
         top = self.label()
         self.place(top)
         with self.when(condition()):
             yield
-            self._end(f"br label %{top}" if is_hot else f"br label %{top}{_ROLLED}")
+            self.jump(top)
 
     @contextmanager
-    def loop(self, stop: Value | int, step: int = 1, *, is_hot: bool = False) -> Iterator[Value]:
+    def loop(self, stop: Value | int, step: int = 1) -> Iterator[Value]:
         """Over `range(0, stop, step)`."""
         if isinstance(stop, int) and 0 < stop <= step:
             yield self.word(0)
             return
         counter = self.variable(0)
-        with self.repeat(lambda: counter.get() < stop, is_hot=is_hot):
+        with self.repeat(lambda: counter.get() < stop):
             yield (index := counter.get())
             counter.set(index + step)
 

@@ -97,6 +97,7 @@ class Value:
     __add__ = _operator("add", "fadd")
     __sub__ = _operator("sub", "fsub")
     __mul__ = _operator("mul", "fmul")
+    __truediv__ = _operator("", "fdiv")
     __floordiv__ = _operator("udiv")
     __mod__ = _operator("urem")
     __and__ = _operator("and")
@@ -207,6 +208,10 @@ class Value:
     def load(self, type: Type, *, volatile: bool = False) -> Value:
         name = "load volatile" if volatile else "load"
         return self.code.compute(type, f"{name} {type}, {self}, align 1")
+
+    def prefetch(self) -> None:
+        """This never faults."""
+        self.code.emit(f"call void @llvm.prefetch.p0({self}, i32 0, i32 3, i32 1)")
 
     def store_some(self, mask: Value, value: Value) -> None:
         """Writes the other elements back. `volatile` keeps LLVM from AMD's slow masked stores."""

@@ -1,17 +1,16 @@
 """Floating-point arithmetic. Every op rounds to its type, and none is fused or reordered."""
 
 from collections.abc import Callable
-from math import e, factorial, log, log2
-from operator import add, mul, neg, sub
+from operator import add, mul, neg, sub, truediv
 
 import numpy as np
 from xdsl.dialects.builtin import tf32
 from xdsl.ir import Attribute, Operation
 
-from musair.analysis.scalar_ops import EXACT_FUNCTIONS, LIBRARY_FUNCTIONS
+from musair.analysis.scalar_ops import EXACT_FUNCTIONS
 from musair.flat.control_flow import Instruction
 from musair.flat.operands import op_of
-from musair.native.llvm import F64, I32, I64, Function, Type, Value
+from musair.native.llvm import F64, I32, I64, Type, Value
 from musair.native.ops.narrow_floats import (
     is_narrow,
     round_in_mode,
@@ -25,8 +24,6 @@ from musair.native.representation import element_of, from_code, result_type, to_
 from musair.runtime.formats import EXACT_INTEGERS, EXACT_MULTIPLES, limits_of, operand_format
 from musair.upstream import arith, math, vector
 
-_EXP_RANGE, _EXP_TERMS, _ROUNDER = 200.0, 12, 1.5 * 2**52
-
 
 def _ignoring_nan(name: str) -> Callable[[Value, Value], Value]:
     return lambda a, b: a.differs(a).select(b, a).intrinsic(name, b.differs(b).select(a, b))
@@ -37,7 +34,7 @@ EXACT: dict[type[Operation], Callable[..., Value]] = {
     arith.AddfOp: add,
     arith.SubfOp: sub,
     arith.MulfOp: mul,
-    arith.DivfOp: lambda a, b: a.binary("fdiv", b),
+    arith.DivfOp: truediv,
     arith.RemfOp: lambda a, b: a.binary("frem", b),
     arith.MaxnumfOp: _ignoring_nan("maximum"),
     arith.MinnumfOp: _ignoring_nan("minimum"),
@@ -109,73 +106,10 @@ def _classify(instruction: Instruction, value: Value) -> Value:
     return tests[instruction.op_class]()
 
 
-def _call_library(name: str, *operands: Value) -> Value:
-    caller, type = operands[0].code, operands[0].type
-    if not type.length:
-        return caller.external(name, F64, *operands)
-
-    def write(code: Function) -> None:
-        arrays = [code.stack(8 * type.length) for _ in operands]
-        for array, parameter in zip(arrays, code.parameters, strict=True):
-            array.store(parameter)
-        with code.loop(8 * type.length, 8) as offset:
-            result = code.external(name, F64, *(array.at(offset).load(F64) for array in arrays))
-            arrays[0].at(offset).store(result)
-        code.give(arrays[0].load(type))
-
-    function = caller.module.function((name, type), type, [type] * len(operands), write)
-    return caller.call(function, *operands)
-
-
-def _in_double(instruction: Instruction, *operands: Value) -> list[Value]:
-    return [widen(value, _type_of(instruction), F64) for value in operands]
-
-
-def _exponential(x: Value) -> Value:
-    """Good to about 46 bits, which is plenty for an f32, and done in vector instructions."""
-    x = (x > _EXP_RANGE).select(_EXP_RANGE, (x < -_EXP_RANGE).select(-_EXP_RANGE, x))
-    # The sum is rounded to an integer, which is left in its low bits.
-    shifted = x * log2(e) + _ROUNDER
-    rest = x - (shifted - _ROUNDER) * log(2)
-    series = x.code.constant(x.type, 0)
-    for power in reversed(range(_EXP_TERMS)):
-        series = series.intrinsic("fmuladd", rest, 1 / factorial(power))
-    return series * ((shifted.bits() + 1023) << 52).bitcast(x.type)
-
-
-@writes(*LIBRARY_FUNCTIONS)
-def _library(instruction: Instruction, *operands: Value) -> Value:
-    if instruction.op_class is math.ExpOp and result_type(instruction).bits < F64.bits:
-        return round_to(_exponential(*_in_double(instruction, *operands)), _type_of(instruction))
-    name = LIBRARY_FUNCTIONS[instruction.op_class]
-    result = _call_library(name, *_in_double(instruction, *operands))
-    return round_to(result, _type_of(instruction))
-
-
-@writes(math.FPowIOp)
-def _integer_power(instruction: Instruction, value: Value, exponent: Value) -> Value:
-    def power(count: Value) -> Value:
-        return _call_library(
-            "pow", widen(value, _type_of(instruction), F64), count.convert("sitofp", F64)
-        )
-
-    if 1 << (exponent.type.bits - 1) <= EXACT_INTEGERS:
-        return round_to(power(exponent), _type_of(instruction))
-    is_long = (exponent > EXACT_INTEGERS) | (exponent < -EXACT_INTEGERS)
-    rest = is_long.select(exponent.binary("srem", EXACT_MULTIPLES), 0)
-    return round_to(power(exponent - rest) * power(rest), _type_of(instruction))
-
-
-@writes(math.SincosOp)
-def _sine_and_cosine(instruction: Instruction, value: Value) -> list[Value]:
-    wide = widen(value, _type_of(instruction), F64)
-    return [round_to(_call_library(name, wide), _type_of(instruction)) for name in ("sin", "cos")]
-
-
 @writes(math.RsqrtOp)
 def _inverse_root(instruction: Instruction, value: Value) -> Value:
     root = widen(value, _type_of(instruction), F64).intrinsic("sqrt")
-    return round_to(value.code.constant(F64, 1).binary("fdiv", root), _type_of(instruction))
+    return round_to(value.code.constant(F64, 1) / root, _type_of(instruction))
 
 
 @writes(arith.CmpfOp)
@@ -212,6 +146,12 @@ def _from_integer(instruction: Instruction, value: Value) -> Value:
 
 def _saturated(name: str, value: Value, word: Type) -> Value:
     type = word.times(value.type.length)
+    if type.length and name == "fptosi":
+        # LLVM would take the vector apart.
+        limit = 2.0 ** (word.bits - 1)
+        inside = value.compare("oge", -limit).select(value, -limit)
+        whole = (value >= limit).select((1 << (word.bits - 1)) - 1, inside.convert(name, word))
+        return value.differs(value).select(0, whole)
     return value.code.external(f"llvm.{name}.sat.{type.suffix}.{value.type.suffix}", type, value)
 
 

@@ -1,6 +1,7 @@
 """Integers and pointers. Unlike LLVM's instructions, these give a result for all operands."""
 
 from collections.abc import Callable
+from functools import partial
 from operator import add, and_, mul, or_, sub, xor
 
 from xdsl.ir import Operation
@@ -10,7 +11,7 @@ from musair.analysis.scalar_ops import INTRINSICS
 from musair.dialects import musa
 from musair.flat.control_flow import Instruction
 from musair.flat.operands import op_of
-from musair.native.llvm import I1, I64, Function, Value, integer
+from musair.native.llvm import F64, I1, I32, I64, Function, Value, integer
 from musair.native.ops.table import PRECONDITIONS, intrinsic, writes
 from musair.native.representation import result_type
 from musair.runtime.memory import SPACE_CODES, SPACE_SHIFT
@@ -26,14 +27,23 @@ def _shift(name: str) -> Callable[[Value, Value], Value]:
     return shift
 
 
+def _divide(name: str, a: Value, b: Value) -> Value:
+    """CPUs divide integers lane by lane. The quotient of two i32s is right in an f64 too."""
+    if not a.type.length or a.type.bits != I32.bits or b.number is not None:
+        return a.binary(name, b)
+    there, back = ("sitofp", "fptosi") if name in ("sdiv", "srem") else ("uitofp", "fptoui")
+    quotient = (a.convert(there, F64) / b.convert(there, F64)).convert(back, I32)
+    return quotient if name in ("sdiv", "udiv") else a - quotient * b
+
+
 def _signed_quotient(a: Value, b: Value) -> Value:
     # The CPU traps on the smallest number divided by -1.
     negates = b.equals(-1)
-    return negates.select(-a, negates.select(0, a).binary("sdiv", b))
+    return negates.select(-a, _divide("sdiv", negates.select(0, a), b))
 
 
 def _signed_remainder(a: Value, b: Value) -> Value:
-    return b.equals(-1).select(0, a).binary("srem", b)
+    return _divide("srem", b.equals(-1).select(0, a), b)
 
 
 def floor_quotient(a: Value, b: Value) -> Value:
@@ -68,9 +78,9 @@ def _total(op_class: type[Operation]) -> Callable[[Value], Value]:
 
 DIVISIONS: dict[type[Operation], Callable[[Value, Value], Value]] = {
     arith.DivSIOp: _signed_quotient,
-    arith.DivUIOp: lambda a, b: a // b,
+    arith.DivUIOp: partial(_divide, "udiv"),
     arith.RemSIOp: _signed_remainder,
-    arith.RemUIOp: lambda a, b: a % b,
+    arith.RemUIOp: partial(_divide, "urem"),
     arith.FloorDivSIOp: floor_quotient,
     arith.CeilDivSIOp: _ceiling_quotient,
     arith.CeilDivUIOp: lambda a, b: a // b + (a % b).differs(0).resize(a.type),

@@ -128,7 +128,7 @@ def round_in_mode(value: Value, type: Attribute, mode: str) -> Value:
         exact = (is_finite & (exact * sign > limits.largest)).select(sign * limits.largest, exact)
     power, least = (exact.bits() & _F64_EXPONENT).bitcast(exact.type), 2.0**limits.smallest_exponent
     unit = (is_finite & (power > least)).select(power, least) * 2.0**-limits.fraction_bits
-    single = (exact.binary("fdiv", unit).intrinsic(to_integer) * unit).convert("fptrunc", F32)
+    single = ((exact / unit).intrinsic(to_integer) * unit).convert("fptrunc", F32)
     return single if element_of(type) == tf32 else round_to(single, type)
 
 
