@@ -9,7 +9,6 @@ import time
 import zlib
 from collections.abc import Iterator
 from functools import cached_property, partial
-from math import inf
 from subprocess import TimeoutExpired
 from weakref import WeakKeyDictionary
 
@@ -211,12 +210,12 @@ class _Run:
             self._bar.wipe()
 
 
-def _compiled(launch: Launch, blocks: float) -> CompiledKernel:
+def _compiled(launch: Launch, *, was_too_slow: bool) -> CompiledKernel:
     kernel, position = f"kernel '{launch.kernel.name}'", position_of(launch.kernel.op)
     options = launch.runtime.options
     try:
         with caching(options.cache), compiling(kernel, is_shown=options.shows_progress):
-            return CompiledKernel(launch, blocks)
+            return CompiledKernel(launch, was_too_slow=was_too_slow)
     except TimeoutExpired:
         message = f"timed out after {options.timeout:g} s while compiling {kernel}"
         raise Timeout(message, position) from None
@@ -241,7 +240,7 @@ class Native:
     def _new_record(self, launch: Launch) -> LaunchRecord:
         programs = self._programs.setdefault(launch.kernel, {})
         if (known := programs.get(launch.block)) is None or not known.suits(launch):
-            programs[launch.block] = _compiled(launch, inf if known else launch.blocks)
+            programs[launch.block] = _compiled(launch, was_too_slow=known is not None)
         return LaunchRecord(programs[launch.block], launch)
 
     def run(self, launch: Launch) -> Iterator[Fault | None]:

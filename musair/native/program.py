@@ -40,10 +40,12 @@ def _most_steps(plan: StagePlan) -> float:
 
 
 class CompiledKernel:
-    def __init__(self, launch: Launch, blocks: float) -> None:
-        """`blocks` is how many it is expected to run."""
+    def __init__(self, launch: Launch, *, was_too_slow: bool) -> None:
+        kernel = launch.kernel
+        sites = len(kernel.image.launches.get(kernel.op.sym_name.data, ()))
+        blocks = inf if was_too_slow else launch.blocks * (1 + max(sites - 1, 0) / _PATIENCE)
         self.blocks_run = 0
-        self.plan = plan = StagePlan(launch.kernel.flat, launch.block, blocks)
+        self.plan = plan = StagePlan(kernel.flat, launch.block, blocks)
         self.layout = FrameLayout(launch, plan)
         self.run = Compiled(
             write_kernel(self.layout), launch.runtime.deadline, is_quick=plan.is_quick

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from math import prod
@@ -42,10 +42,14 @@ class Image:
         return self._initial_bytes[name]
 
     @cached_property
+    def launches(self) -> Mapping[str, Sequence[Operation]]:
+        """The ops that launch each kernel, by its symbol."""
+        return launches_by_kernel(self.module)
+
+    @cached_property
     def launched_from_several_places(self) -> set[str]:
         """Kernels, by symbol. A line in one of them does not tell which launch was running."""
-        launches = launches_by_kernel(self.module)
-        return {name for name, ops in launches.items() if len({*map(position_of, ops)}) > 1}
+        return {name for name, ops in self.launches.items() if len({*map(position_of, ops)}) > 1}
 
     def kernel(self, name: str) -> Kernel:
         if name not in self._kernels:

@@ -8,14 +8,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 
 from musair.dialects.common.matrix_rules import element_type
 from musair.hardware.layouts import Layout
 from musair.hardware.mma import Element, accumulates_floats
 from musair.native.elements import load_elements, store_elements
 from musair.native.jit import has_wide_vectors
-from musair.native.llvm import F32, I8, I32, I64, POINTER, VOID, Function, Type, Value
+from musair.native.llvm import F32, I8, I32, POINTER, VOID, Function, Type, Value
 from musair.native.ops.narrow_floats import widen
 from musair.native.scope import FunctionScope
 from musair.runtime.formats import TF32_BITS
