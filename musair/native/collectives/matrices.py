@@ -73,7 +73,7 @@ def _each_squad(site: CollectiveSite) -> Iterator[Value]:
 
 
 def _fragments(site: CollectiveSite, product: NativeProduct, start: Value) -> tuple[Value, Value]:
-    """Gives the destination what is to be added to. It is at a place, and a step for each thread."""
+    """Gives the destination what is to be added to. Says where it is, and each thread's step."""
     code, size = site.code, product.layout.elements * SUM_BYTES
     adds = site.scope.flag(True)
     if site.registers["accumulate"] is not None:
