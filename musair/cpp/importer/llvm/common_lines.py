@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from musair.cpp.importer.llvm.instructions import MARKS, BodyReader
@@ -35,6 +35,8 @@ _HEADER = re.compile(
 )
 _ALIGNMENT = re.compile(r"align (\d+)")
 _INDEX = re.compile(rf", {_OPERAND}")
+# Unoptimised code repeats itself, down to the names of its values.
+_REMEMBERED = 4096
 _access = cache(lambda alignment: AccessOptions(int(alignment)))
 
 
@@ -48,6 +50,7 @@ class _Argument(NamedTuple):
     promises: str
 
 
+@lru_cache(_REMEMBERED)
 def _arguments(text: str) -> list[_Argument] | None:
     found, at = [], 0
     while at < len(text):
@@ -61,7 +64,7 @@ def _arguments(text: str) -> list[_Argument] | None:
 
 
 class _QuickReader(BodyReader):
-    """The method for a form takes its groups. It gives None, and does nothing, to decline it."""
+    """The method for a form takes the opcode, the result and the groups. It may decline with None."""
 
     def _header(self, in_place: bool) -> None:
         match = _HEADER.fullmatch(self._definition.header)
@@ -77,15 +80,12 @@ class _QuickReader(BodyReader):
 
     def _instruction(self, line: str) -> None:
         code, _, notes = line.partition(", !")
-        _, _, first, rest = (code + " ").split(" ", 3)
-        result, opcode = None, first
-        if rest[:2] == "= ":
-            result, (_, opcode, rest) = first, rest.split(" ", 2)
-        if (form := _FORMS.get(opcode)) and (match := form[0].fullmatch(rest, 0, len(rest) - 1)):
+        if form := _form_of(code):
+            read, opcode, result, groups = form
             if notes[:4] == "dbg ":
                 node = notes[4:].partition(",")[0]
                 self.position = self._definition.debug.position(node) or self.position
-            if value := form[1](self, opcode, result, *match.groups()):
+            if value := read(self, opcode, result, *groups):
                 if result:
                     self._define(result, value)
                 return
@@ -157,29 +157,36 @@ class _QuickReader(BodyReader):
         return self._call(result, address(name), arguments)
 
 
-def _form(
-    pattern: str, read: Callable[..., Value | None]
-) -> tuple[re.Pattern[str], Callable[..., Value | None]]:
-    return re.compile(pattern), read
-
-
 _PAIR = rf"({_TYPE}) ({_VALUE}), ({_VALUE})"
+_Read = Callable[..., Value | None]
 # By opcode: the pattern for what follows it, and the method.
-_FORMS = {
-    "alloca": _form(rf"({_TYPE}), align (\d++)", _QuickReader._alloca),
-    "load": _form(rf"({_TYPE}), {_POINTER}, align (\d++)", _QuickReader._load),
-    "store": _form(rf"{_OPERAND}, {_POINTER}, align (\d++)", _QuickReader._store),
-    **dict.fromkeys(CASTS, _form(rf"{_OPERAND} to ({_TYPE})", _QuickReader._conversion)),
-    **dict.fromkeys(BINARY_OPS, _form(rf"(?:(nsw) )?{_PAIR}", _QuickReader._arithmetic)),
-    "icmp": _form(rf"(eq|ne|[su][lg][te]) {_PAIR}", _QuickReader._arithmetic),
-    "getelementptr": _form(
+_FORMS: dict[str, tuple[str, _Read]] = {
+    "alloca": (rf"({_TYPE}), align (\d++)", _QuickReader._alloca),
+    "load": (rf"({_TYPE}), {_POINTER}, align (\d++)", _QuickReader._load),
+    "store": (rf"{_OPERAND}, {_POINTER}, align (\d++)", _QuickReader._store),
+    **dict.fromkeys(CASTS, (rf"{_OPERAND} to ({_TYPE})", _QuickReader._conversion)),
+    **dict.fromkeys(BINARY_OPS, (rf"(?:(nsw) )?{_PAIR}", _QuickReader._arithmetic)),
+    "icmp": (rf"(eq|ne|[su][lg][te]) {_PAIR}", _QuickReader._arithmetic),
+    "getelementptr": (
         rf"(?:inbounds )?(?:nuw )?({_TYPE}), {_POINTER}((?:, i(?:32|64) (?:{_VALUE}))+)",
         _QuickReader._element,
     ),
-    "br": _form(rf"(?:i1 ({_VALUE}), label ({_LOCAL}), )?label ({_LOCAL})", _QuickReader._branch),
-    "ret": _form(rf"void|{_OPERAND}", _QuickReader._return),
-    "call": _form(rf"{_SIGNATURE}(?: #\d++)?", _QuickReader._direct_call),
+    "br": (rf"(?:i1 ({_VALUE}), label ({_LOCAL}), )?label ({_LOCAL})", _QuickReader._branch),
+    "ret": (rf"void|{_OPERAND}", _QuickReader._return),
+    "call": (rf"{_SIGNATURE}(?: #\d++)?", _QuickReader._direct_call),
 }
+_START = re.compile(rf"  (?:({_LOCAL}) = )?(\w++) ")
+_compiled = cache(re.compile)
+
+
+@lru_cache(_REMEMBERED)
+def _form_of(code: str) -> tuple[_Read, str, str | None, tuple[str | None, ...]] | None:
+    """For a line without its metadata: the method, the opcode, the result and the groups."""
+    if (start := _START.match(code)) and start[2] in _FORMS:
+        pattern, read = _FORMS[start[2]]
+        if match := _compiled(pattern).fullmatch(code, start.end()):
+            return read, start[2], start[1], match.groups()
+    return None
 
 
 def read_function(definition: Definition, *, in_place: bool = False) -> Function:
