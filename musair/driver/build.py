@@ -25,6 +25,7 @@ from musair.driver.imported_code import ImportedCode, has_device_code, import_ve
 from musair.driver.outputs import install, require_apart, write_output
 from musair.hardware.targets import DEFAULT_TARGET, TARGETS, Target
 from musair.signals import unwinding_on_signals
+from musair.support.cache import caching
 from musair.support.progress import announce, compiling
 
 if TYPE_CHECKING:
@@ -56,6 +57,7 @@ class Build:
     output: Path | None = None
     links: bool = True
     links_device_code: bool = False
+    uses_cache: bool = True
 
     @property
     def sources(self) -> list[Source]:
@@ -224,7 +226,11 @@ def run_build(build: Build) -> None:
     )
     name = ", ".join(source.path.name for source in build.sources) or "a program"
     is_shown = sys.stderr.isatty() and not build.flags.verbose
-    with _scratch_folder() as scratch, compiling(name, is_shown=is_shown):
+    with (
+        _scratch_folder() as scratch,
+        caching(build.uses_cache),
+        compiling(name, is_shown=is_shown),
+    ):
         words = _compile_all(build, compiler, scratch)
         if build.links:
             announce("linking")

@@ -32,6 +32,7 @@ A FILE is a source (.mu, .cu, .cpp, .c), an object or a library. @FILE holds mor
   -fgpu-rdc            let device code use functions and variables of other files
   --default-stream S   legacy or per-thread: the null stream; also -fgpu-default-stream=S
   --print-musa-path    print the folder whose include/ and lib/ other compilers need
+  --no-cache           neither use nor keep imported device code
   -v                   print the commands that are run
   --version, --help, --help-hidden
 
@@ -185,6 +186,8 @@ def _parse(words: Sequence[str]) -> Build:
             build.output = Path(str(value))
         elif flag == "-c":
             build.links = False
+        elif flag == "--no-cache":
+            build.uses_cache = False
         elif flag == "-v":
             build.flags.verbose = True
         elif flag in ("-fgpu-rdc", "-rdc=true"):

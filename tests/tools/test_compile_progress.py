@@ -49,3 +49,14 @@ def test_the_bar_names_the_file_and_the_pass(tool, tmp_path):
 def test_a_pipe_gets_no_bar(tmp_path):
     done = subprocess.run(command("musa-run", tmp_path, 0), capture_output=True, check=True)
     assert done.stderr == b""
+
+
+@pytest.mark.cpp
+def test_a_build_shows_its_step_and_clangs_warnings_stay(tmp_path):
+    (tmp_path / "k.mu").write_text("#warning mind\n__global__ void k() {}")
+    script = "from musair.support import progress; from musair.tools import cc\n"
+    script += "progress.DELAY_SECONDS, progress._TICK_SECONDS = 0, 0.01; exit(cc.main())"
+    words = [sys.executable, "-c", script, "-c", "k.mu"]
+    shown = on_terminal(lambda fd: subprocess.run(words, cwd=tmp_path, stderr=fd, check=True))
+    assert "compiling k.mu [00:0" in shown and ", clang, for " in shown and "mind" in shown
+    assert shown.rstrip("\r").rpartition("\r")[2].strip() == "" or shown.endswith("\n")

@@ -64,7 +64,7 @@ def _arguments(text: str) -> list[_Argument] | None:
 
 
 class _QuickReader(BodyReader):
-    """The method for a form takes the opcode, the result and the groups. It may decline with None."""
+    """The method for a form takes the opcode, the result and the groups. None declines it."""
 
     def _header(self, in_place: bool) -> None:
         match = _HEADER.fullmatch(self._definition.header)
