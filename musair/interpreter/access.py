@@ -16,6 +16,7 @@ from musair.interpreter.context import comes_from_absent_lane, is_poison
 from musair.interpreter.lanes import LaneSet
 from musair.interpreter.lifetimes import generation_bits
 from musair.interpreter.observer import Agent, BufferAccess
+from musair.interpreter.places import TileRuns
 from musair.interpreter.values import Undefined
 from musair.runtime.arrays import Array, Runs, as_bytes, common_bits, item_type
 from musair.runtime.buffers import Sliced
@@ -210,8 +211,10 @@ def _runs(batch: Batch, request: AccessRequest, buffer: Allocation) -> Runs:
     if not isinstance(buffer, Sliced):
         return Runs(offsets, request.size, bits | buffer.base)
     starts = _slice_starts(buffer, request.lanes)
-    starts = starts if offsets.ndim == 1 else starts[:, None]
-    return Runs(offsets + starts, request.size, bits | (buffer.base - buffer.start) | buffer.pitch)
+    bits |= (buffer.base - buffer.start) | buffer.pitch
+    if request.agent is not Agent.THREAD and offsets.ndim == 2:
+        return TileRuns(offsets + buffer.start, starts - buffer.start, request.size, bits)
+    return Runs(offsets + (starts if offsets.ndim == 1 else starts[:, None]), request.size, bits)
 
 
 def locate(batch: Batch, request: AccessRequest) -> Iterator[tuple[BufferAccess, Array | None]]:
@@ -287,7 +290,8 @@ def write(
     batch: Batch, request: AccessRequest, contents: Contents, value: Undefined | None = None
 ) -> None:
     """The items broadcast against the addresses. `value` is where undefined bits came from."""
-    if len(contents.items) > len(request.addresses):
+    # Each lane of a TME load is in a block of its own, and so has a slice of its own.
+    if len(contents.items) > len(request.addresses) and request.agent is not Agent.LOAD:
         shape = (len(contents.items), *request.addresses.shape[1:])
         request.addresses = np.broadcast_to(request.addresses, shape)
     for access, positions in locate(batch, request):

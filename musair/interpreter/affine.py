@@ -29,7 +29,7 @@ class Term:
     It `is_kept` if the batch's geometry has it, so that what is made from it is worth keeping too.
     """
 
-    __slots__ = ("high", "is_kept", "is_tight", "low", "places", "values")
+    __slots__ = ("high", "is_kept", "is_tight", "low", "places", "values", "whole")
 
     def __init__(self, values: Array, low: int, high: int) -> None:
         self.values = values
@@ -38,6 +38,8 @@ class Term:
         self.is_kept = self.is_tight = False
         # What the latest access made of it.
         self.places: tuple[object, Places] | None = None
+        # The kept term of which this is some lanes, if any, and all the lanes of that.
+        self.whole: tuple[Term, Array] | None = None
 
     def tighten(self) -> Term:
         if not self.is_tight:
@@ -48,12 +50,14 @@ class Term:
 
 def linear(values: Array, scale: int, offset: int, dtype: DType) -> Array:
     """`values * scale + offset`. The steps may wrap, which does no harm if the result fits."""
-    if values.dtype != dtype:
-        values = values.astype(dtype)
-    half = 1 << 8 * dtype.itemsize - 1
+    result, half = values.astype(dtype, copy=False), 1 << 8 * dtype.itemsize - 1
     if scale != 1:
-        values = values * ((scale + half) % (2 * half) - half)
-    return values + ((offset + half) % (2 * half) - half) if offset else values
+        factor = (scale + half) % (2 * half) - half
+        result = np.multiply(result, factor, out=None if result is values else result)
+    if offset:
+        summand = (offset + half) % (2 * half) - half
+        result = np.add(result, summand, out=None if result is values else result)
+    return result
 
 
 class Affine:

@@ -30,9 +30,10 @@ _LANES_PER_SEARCH = 24
 
 def run_starts(keys: Array) -> Array:
     """Where each run of equal keys begins."""
-    is_first = np.ones(len(keys), bool)
+    is_first = np.empty(len(keys), bool)
+    is_first[:1] = True
     np.not_equal(keys[1:], keys[:-1], out=is_first[1:])
-    return np.flatnonzero(is_first)
+    return is_first.nonzero()[0]
 
 
 class Geometry:
@@ -146,9 +147,12 @@ class LaneSet:
 
     @cached_property
     def thread(self) -> Array:
-        return self.index % self.geometry.threads
+        thread: Array = self.index - self.block * self.geometry.threads
+        return thread
 
     def _run_number(self, size: int, per_block: int) -> Array:
+        if self.geometry.threads % size == 0:
+            return self.index // size
         numbers: Array = self.block * per_block + self.thread // size
         return numbers
 
@@ -201,7 +205,9 @@ class Partition(NamedTuple):
     @staticmethod
     def of(keys: Array) -> Partition:
         starts = run_starts(keys)
-        return Partition(keys[starts], starts, np.diff(starts, append=len(keys)))
+        sizes = np.empty_like(starts)
+        sizes[:-1], sizes[-1:] = starts[1:], len(keys)
+        return Partition(keys.take(starts), starts, sizes - starts)
 
     def to_lanes(self, values: Array) -> Array:
         """Gives each lane the value of its run."""
@@ -244,6 +250,7 @@ def _narrowed(value: Value, owner: LaneSet, lanes: LaneSet) -> Value:
     is_kept = whole.is_kept and lanes.is_kept
     if not is_kept or (term := geometry.remembered.get((whole, lanes))) is None:
         term = Term(whole.values.take(lanes.positions_in(owner)), whole.low, whole.high)
+        term.whole = (whole, owner.index) if whole.is_kept else whole.whole
         if is_kept:
             term.tighten().is_kept = True
             geometry.remember((whole, lanes), term, lanes.size)

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from musair.interpreter.batch import Batch
 
 _SHIFT = 24
+# How far apart the addresses of two generations are.
+GENERATION_BYTES = 1 << _SHIFT
 _HALF = 1 << _SHIFT - 1
 # With more, an address would leave its allocation's window.
 _GENERATIONS = 1 << 12

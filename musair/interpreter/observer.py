@@ -37,7 +37,7 @@ class BufferAccess:
     buffer: Allocation
     lanes: LaneSet
     runs: Runs
-    # The new items, for a write.
+    # The new items, for a write, unless an atomic or a multiply updates them in place.
     written: Array | None = None
     # For a TME load: the id of its barrier, by block.
     barriers: Array | None = None

@@ -58,7 +58,7 @@ class Phases:
         self._state[:, block] = barriers
 
     def _require(self, warps: LaneSet, holds: Array, message: str, *values: Array) -> None:
-        if not holds.all():
+        if np.count_nonzero(holds) < len(holds):
             first = int(np.argmin(holds))
             self._batch.lanes = warps
             text = message.format(*(each[first] for each in values))
@@ -66,8 +66,9 @@ class Phases:
 
     def _require_ids(self, warps: LaneSet, ids: Array) -> None:
         first, last = ASYNC_BARRIER_IDS[0], ASYNC_BARRIER_IDS[-1]
-        message = f"async barrier ids run from {first} to {last}, got {{}}"
-        self._require(warps, (ids >= first) & (ids <= last), message, ids)
+        if ids.item(ids.argmin()) < first or ids.item(ids.argmax()) > last:
+            message = f"async barrier ids run from {first} to {last}, got {{}}"
+            self._require(warps, (ids >= first) & (ids <= last), message, ids)
 
     def use(self, warps: LaneSet, ids: Array) -> Array:
         """A copy of each barrier's state."""

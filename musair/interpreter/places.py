@@ -4,28 +4,31 @@ from __future__ import annotations
 
 import numpy as np
 
-from musair.runtime.arrays import Array, Runs, item_type
+from musair.runtime.arrays import Array, Runs, item_type, lowest_bit
 
 
 class Places:
-    """An item for each of several lanes: `shift + index`, with each index from 0 to `high`.
+    """An item for each of several lanes: `shift + index`. No index is outside `low` to `high`.
 
     It belongs to one set of lanes. Accesses that differ only by a common offset share it.
     """
 
-    __slots__ = ("are_distinct", "high", "index", "is_kept", "shift", "step")
+    __slots__ = ("are_distinct", "cover", "high", "index", "is_kept", "low", "shift", "step")
 
     def __init__(self, index: Array, shift: int, high: int) -> None:
         self.index = index
         self.shift = shift
-        self.high = high
+        self.low, self.high = 0, high
         self.is_kept = False
+        # Kept places of which these are some, their lanes, and how much later their first item is.
+        self.cover: tuple[Places, Array, int] | None = None
         # By how much the indices go up from lane to lane, or 0 if they do not go up evenly.
         self.step = 0
         first, last = index.item(0), index.item(-1)
         step = index.item(1) - first
-        if step > 0 and last - first == step * (len(index) - 1):
-            self.step = 0 if np.count_nonzero(index[1:] - index[:-1] != step) else step
+        is_plausible = step > 0 and last - first == step * (len(index) - 1)
+        if is_plausible and not np.count_nonzero(index[1:] - index[:-1] != step):
+            self.step, self.low, self.high = step, first, last
         # False until it is known.
         self.are_distinct = self.step > 0
 
@@ -54,18 +57,8 @@ class PlacedRuns(Runs):
             self._items = np.array([first]) if places is None else places.index + first
         return self._items
 
-    def span(self) -> tuple[int, int]:
-        """No item is below the first of these numbers, or above the second."""
-        places, first = self.places, self.first
-        if places is None:
-            return first, first
-        if places.step:
-            return first + places.index.item(0), first + places.index.item(-1)
-        return first, first + places.high
-
     def _slice(self, places: Places) -> slice:
-        index, first = places.index, self.first
-        return slice(first + index.item(0), first + index.item(-1) + 1, places.step)
+        return slice(self.first + places.low, self.first + places.high + 1, places.step)
 
     def take(self, items: Array) -> Array:
         """From an array with an entry for each item."""
@@ -99,5 +92,35 @@ class PlacedRuns(Runs):
     def fill(self, memory: Array, byte: int) -> None:
         if self.places is None:
             memory[self.first * self.size : (self.first + 1) * self.size] = byte
+        elif self.size <= 8:
+            self.put(self._typed(memory), int.from_bytes(bytes([byte]) * self.size))
         else:
             super().fill(memory, byte)
+
+
+class TileRuns(Runs):
+    """Runs at `offsets`, which are (1 or lanes, runs), within the slices that start at `slices`."""
+
+    __slots__ = ("_starts", "high", "low", "offsets", "slices")
+    _starts: Array | None
+
+    def __init__(self, offsets: Array, slices: Array, size: int, alignment: int) -> None:
+        self.offsets = offsets
+        self.slices = slices
+        self.size = size
+        self.alignment = lowest_bit(size | alignment)
+        # The bytes of a slice that any of them may touch.
+        self.low, self.high = offsets.item(offsets.argmin()), offsets.item(offsets.argmax()) + size
+        self._items = self._starts = None
+
+    @property
+    def starts(self) -> Array:  # type: ignore[override]
+        if self._starts is None:
+            self._starts = self.offsets + self.slices[:, None]
+        return self._starts
+
+    def items(self) -> Array:
+        if self._items is None:
+            shift = self.size.bit_length() - 1
+            self._items = (self.offsets >> shift) + (self.slices >> shift)[:, None]
+        return self._items

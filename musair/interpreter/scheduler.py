@@ -9,9 +9,9 @@ from functools import cached_property
 
 import numpy as np
 
-from musair.flat.control_flow import Edge
+from musair.flat.control_flow import BasicBlock, Edge
 from musair.interpreter.batch import OUT_OF_TURN, YIELDED, Batch
-from musair.interpreter.lanes import Cohort, Held, merge
+from musair.interpreter.lanes import Cohort, Held, LaneSet, merge
 from musair.interpreter.progress import Progress
 from musair.interpreter.routine import Code, Routine
 from musair.interpreter.semantics.warps import WarpSync, sync_across_ops
@@ -136,8 +136,7 @@ class Scheduler:
     def _runnable(self, index: int, cohorts: list[Cohort]) -> list[Cohort]:
         runnable = []
         for cohort in cohorts:
-            warps = cohort.lanes.by_warp
-            held, free = cohort.split(warps.to_lanes(self.batch.holds[warps.keys] != 0))
+            held, free = cohort.split(self.batch.holds.take(cohort.lanes.warp) != 0)
             if held:
                 self._enqueue(self._held, index, held)
             if free:
@@ -166,7 +165,7 @@ class Scheduler:
         if index in self.parked:
             cohorts.append(self.parked.pop(index))
         cohort = merge(cohorts, self.routine.dtypes)
-        if code.gate:
+        if code.gate and self._may_wait(code.basic_block, cohort.lanes):
             operands = self.operands_at(index, cohort)
             passing, waiting = cohort.split(code.gate.admit(self.batch, *operands))
             if waiting:
@@ -200,12 +199,18 @@ class Scheduler:
                 return
             target = edge.target
             is_disturbed = batch.phases_ended or batch.holds_lifted
-            if yields or target.index >= limit or target.is_blocking or is_disturbed:
+            if yields or target.index >= limit or is_disturbed or self._may_wait(target, lanes):
                 self._follow(edge, stretch.end({*edge.arguments, *target.live_in}), yields=yields)
                 return
             if basic_block.loop:
                 batch.check_time()
             code = stretch.jump(edge)
+
+    def _may_wait(self, basic_block: BasicBlock, lanes: LaneSet) -> bool:
+        if not basic_block.is_blocking:
+            return False
+        gate = self.routine.codes[basic_block.index].gate
+        return not (gate and gate.admits_everyone and lanes is self.batch.geometry.everyone)
 
     def _leave(self, code: Code, cohort: Cohort) -> None:
         """By a return, or by a branch at which the lanes may part."""

@@ -109,7 +109,8 @@ def _where(condition: Array, yes: Array, no: Array) -> Array:
     if condition.size < _FEWEST_TO_BLEND or yes.dtype != no.dtype:
         return np.where(condition, yes, no)
     a, b = bits_of(yes), bits_of(no)
-    blended: Array = b ^ (a ^ b) * condition.astype(a.dtype)
+    blended: Array = (a ^ b) * condition.view(np.uint8)
+    blended ^= b
     return blended.view(yes.dtype)
 
 
@@ -130,6 +131,8 @@ def spread(values: Array, lanes: int) -> Array:
     """With one entry for each lane, also where all agree."""
     if values.shape[-1] == lanes:
         return values
+    if values.shape == (1,):
+        return values.repeat(lanes)
     return np.broadcast_to(values, (*values.shape[:-1], lanes))
 
 

@@ -43,6 +43,13 @@ class Sliced(Allocation):
     # The `musa.poison` whose result was last stored here, and gave it undefined bits.
     poisoned_by: Instruction | None = None
 
+    # For local memory: a first and a last thread, and a bit for each byte that all have defined.
+    written: tuple[int, int, int] = (0, 0, 0)
+
+    def track_undefined(self) -> Array:
+        self.written = 0, 0, 0
+        return super().track_undefined()
+
     def offset_of(self, index: int) -> int:
         return index % self.pitch - self.start
 

@@ -11,9 +11,14 @@ import numpy as np
 import pytest
 
 import musair
+from musair.driver.passes import lower, run_passes
+from musair.driver.source import load_module
+from musair.hardware.mma import ELEMENTS
 from musair.interpreter import engine, lanes, routine, stretches, values
-from musair.interpreter.checker import claims
+from musair.interpreter.checker import claims, tile_log
+from musair.interpreter.semantics import matrices, products
 from musair.interpreter.shortcuts import table
+from musair.passes.lower_tile import LowerTile
 
 from support.kernels import source, zeros
 from support.random_kernels import random_program
@@ -34,7 +39,8 @@ class Both:
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             try:
-                result = [each.tobytes() for each in program(*map(np.copy, arguments))]
+                result = program(*map(np.copy, arguments))
+                result = [each.tobytes() for each in result]
             except musair.Fault as fault:
                 result = str(fault)
         return result, [str(each.message) for each in caught]
@@ -44,8 +50,11 @@ class Both:
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(routine, "SHORTCUTS", {})
             patch.setattr(routine, "diamond_at", lambda _: None)
+            patch.setattr(tile_log.TileLog, "admit", lambda *_: False)
+            patch.setattr(products, "_is_exact_in_single", lambda *_: False)
+            patch.setattr(matrices._SquadMultiply, "_in_place", lambda *_: None)
             expected = self.outcome(self.plain, arguments)
-        assert self.outcome(self.quick, arguments) == expected, arguments[0].tolist()
+        assert self.outcome(self.quick, arguments) == expected, arguments[0]
         return not isinstance(expected[0], str)
 
 
@@ -118,14 +127,17 @@ def accesses_kernel():
     %is_lucky = arith.cmpi slt, %luck, %chance : i32
     %is_within = arith.andi %from, %to : i1
     %takes_part = arith.andi %is_within, %is_lucky : i1
+    %early = arith.addi %lane_x, %start : i32
     %next = scf.if %takes_part -> (i32) {{
-      %gathers = arith.cmpi ne, %table, %i0 : i32
+      %gathers = arith.cmpi eq, %table, %i1 : i32
+      %is_early = arith.cmpi eq, %table, %i2 : i32
       %flipped = arith.xori %lane_x, %flip : i32
       %number = arith.select %gathers, %luck, %flipped : i32
       %scaled = arith.muli %number, %scale overflow<nsw> : i32
       %moved = arith.muli %block_x, %by_block : i32
       %partial = arith.addi %scaled, %moved : i32
-      %index = arith.addi %partial, %start overflow<nsw> : i32
+      %late = arith.addi %partial, %start overflow<nsw> : i32
+      %index = arith.select %is_early, %early, %late : i32
       %at = arith.index_cast %index : i32 to index
       %varies = arith.cmpi slt, %value, %i0 : i32
       %stored = arith.select %varies, %tid, %value : i32
@@ -153,12 +165,16 @@ def random_access(generator, memory):
     flip, scale = choice([0, 0, 0, 1]), choice([1, 1, 1, 1, 2, 0, -1])
     start = choice([0, 0, 0, 1, -1, 20, 39, 40, 80, 126])
     by_block = choice([128, 128, 128, 40, 0]) if memory == "g" else choice([0, 0, 0, 1])
-    value, gathers, chance = choice([0, 7, 7, -1]), choice([0, 0, 0, 1]), choice([99, 99, 99, 20])
+    value, gathers, chance = (
+        choice([0, 7, 7, -1]),
+        choice([0, 0, 0, 1, 2]),
+        choice([99, 99, 99, 20]),
+    )
     return [action, first, last, flip, scale, start, by_block, value, gathers, chance]
 
 
 def access_arguments(rows, noise):
-    padded = zeros(24, len(FIELDS.split()))
+    padded = zeros(42, len(FIELDS.split()))
     padded[0, 0], padded[1 : len(rows) + 1] = len(rows) + 1, np.reshape(rows, (-1, padded.shape[1]))
     return {"rows": padded, "noise": noise, "g": zeros(512), "out": zeros(LANES)}
 
@@ -179,6 +195,13 @@ def test_accesses(seed, keep_going, monkeypatch):
         monkeypatch.setattr(claims, "_MOST_BYTES", generator.choice([1 << 23, 1 << 23, 4000]))
         for _ in range(8 if memory == "own" else 20):
             longer = [*rows, random_access(generator, memory)]
+            if memory == "s" and generator.random() < 0.2:
+                # All threads read, and then some write what they have read.
+                same = [0, 39, 0, 1, generator.choice([0, 1, 40]), 0, -1, 2]
+                longer[-1:] = (
+                    [ACTIONS.index("read s"), *same, 99],
+                    [ACTIONS.index("write s"), *same, 20],
+                )
             is_clean = both.agree(*access_arguments(longer, noise).values())
             counts[is_clean] += 1
             rows = longer if is_clean or (keep_going and generator.random() < 0.1) else rows
@@ -264,6 +287,69 @@ def test_arithmetic(seed, bits, monkeypatch):
 def test_random_kernels(seed):
     text, arguments = random_program(seed)
     assert Both(text).agree(*arguments)
+
+
+MATMUL = """
+func.func @main(%a: tensor<128x448xf16>, %b: tensor<448x256xf16>, %c: tensor<128x256xf32>)
+    -> tensor<128x256xf32> {
+  %d = linalg.matmul ins(%a, %b : tensor<128x448xf16>, tensor<448x256xf16>)
+      outs(%c : tensor<128x256xf32>) -> tensor<128x256xf32>
+  return %d : tensor<128x256xf32>
+}"""
+PIPELINES = {"default": {}, "one_stage": {"stages": 1}, "specialized": {"warp_specialize": True}}
+
+
+@pytest.mark.parametrize("pipeline", sampled(PIPELINES, ["default"]))
+def test_tiles_with_each_wait_left_out(pipeline, monkeypatch):
+    monkeypatch.setattr(engine, "BATCH_LANES", 1024)
+    module, counts = load_module(MATMUL, target="mp_31"), Counter()
+    lower(module, "tile")
+    run_passes(module, [LowerTile(**PIPELINES[pipeline])])
+    lower(module, "simt")
+    generator = np.random.default_rng(0)
+    a, b = (
+        generator.integers(0, 3, shape).astype(np.float16) for shape in ((128, 448), (448, 256))
+    )
+    # So that some cells are written with the values that they have.
+    a[::2], b[:, :64] = 0, 1
+    arguments = a, b, np.ones((128, 256), np.float32)
+    count_calls(monkeypatch, counts, tile_log.TileLog, "admit", lambda found: found)
+    assert Both(module).agree(*arguments)
+    assert counts[True] and not counts[False]
+    waits = ("simt.barrier", "tme.barrier_wait", "tce.wait")
+    for place in [place for place, op in enumerate(module.walk()) if op.name in waits]:
+        mutant = module.clone()
+        op = list(mutant.walk())[place]
+        op.detach()
+        op.erase()
+        assert not Both(mutant, keep_going=True).agree(*arguments)
+    assert counts[False]
+    monkeypatch.setattr(tile_log, "_MOST_BYTES", 100_000)
+    assert Both(module).agree(*arguments)
+
+
+@pytest.mark.parametrize("name", ["f16", "bf16", "e4m3", "e5m2", "s8", "u8"])
+def test_sums_are_left_to_f32_only_where_that_is_exact(name):
+    element, generator, answers = ELEMENTS[name], np.random.default_rng(0), set()
+    with np.errstate(all="ignore"):
+        table = products._value_table(element)
+    for _ in range(150):
+        operands, depth = [], generator.choice([16, 64, 1024])
+        for _ in "ab":
+            # Codes from a narrow range, with some of their low bits clear.
+            first, clear = generator.integers(len(table)), generator.integers(element.bits - 3)
+            codes = first + generator.integers(
+                0, len(table) >> generator.integers(3, 8), (1, 8, depth)
+            )
+            codes = (codes % len(table) >> clear << clear) * (generator.random(codes.shape) < 0.9)
+            operands.append(products.Operand(codes.astype(f"u{element.bits // 8}"), element))
+        with np.errstate(all="ignore"):
+            answers.add(is_exact := products._is_exact_in_single(*operands))
+            if is_exact:
+                a, b = (table[each.bits[0]] for each in operands)
+                sums = np.cumsum(a[:, None] * b[None], axis=2)
+                np.testing.assert_array_equal(sums.astype(np.float32), sums)
+    assert answers == {False, True}
 
 
 def test_a_serial_loop_leaves_no_op_to_the_semantics(monkeypatch):

@@ -7,18 +7,19 @@ checked, and the full check takes over. For shared memory a barrier empties the 
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Final
 
 import numpy as np
 
+from musair.interpreter.affine import linear
 from musair.interpreter.batch import Batch
 from musair.interpreter.checker.history import History, Stamped
 from musair.interpreter.checker.manners import Manner
-from musair.interpreter.checker.races import OVERWRITTEN, add_unraced_write
+from musair.interpreter.checker.races import OVERWRITTEN, add_unraced_write, changed_items
 from musair.interpreter.checker.stamps import BLOCK_SHIFT
 from musair.interpreter.observer import BufferAccess
 from musair.interpreter.places import PlacedRuns, Places
-from musair.runtime.arrays import Array, as_bytes
+from musair.runtime.arrays import Array
 
 # A cell's mark is 0, the number of its only reader, this, or the negated number of its writer.
 _SEVERAL_READERS = MOST_THREADS = 2**31 - 1
@@ -26,26 +27,17 @@ _SEVERAL_READERS = MOST_THREADS = 2**31 - 1
 _MOST_BYTES = 1 << 23
 _ENTRY_BYTES = 384
 # Up to this long, a list that proved free of conflicts is remembered for the next batch.
-_LONGEST_PROOF = 12
+_LONGEST_COURSE = 12
 _READS, _WRITES = (Manner.READ, False), (Manner.WRITE, False)
-_NO_SPAN = 1 << 62, -1
 
 
-class _Pattern(NamedTuple):
-    """Which threads touch which cells. `thread` numbers the first, or is 0 if all share one."""
-
-    places: Places | None
-    first: int
-    thread: int
-
-
-class _Entry(NamedTuple):
-    pattern: _Pattern
-    writes: bool
-    lanes: Array
-    offset: int
-    # The cells to which a write gave another value. None if no earlier entry has any of its cells.
-    changes: Array | None = None
+# Which threads touch which cells: the runs' places and first item, and the number of the first
+# thread, or 0 if several threads touch one cell.
+_Pattern = tuple[Places | None, int, int]
+# The places and first item, the lanes, what stamps them, whether they write, and if so the cells
+# that got another value. That is None if no earlier entry has any of its cells.
+_Entry = tuple[Places | None, int, Array, int, bool, Array | None]
+_STAMP: Final = 3
 
 
 class Claims:
@@ -54,15 +46,19 @@ class Claims:
     def __init__(self, history: History, threads: int, *, is_shared: bool) -> None:
         self._history = history
         self._threads = threads
-        self._is_shared = is_shared
+        self._numbers_per_block = 0 if is_shared else threads
         self._clear()
 
     def _clear(self) -> None:
         self._entries: list[_Entry] = []
-        self._bytes = 0
+        self._room = 0
         self._seen: set[Places | None] = {None}
         self._written: set[_Pattern] = set()
-        self._span = self._written_span = _NO_SPAN
+        # No cell outside these bounds has been touched, and none outside those written.
+        self._low = self._lowest_written = 1 << 62
+        self._high = self._highest_written = -1
+        # All patterns in turn, and whether they write, for as long as that is worth remembering.
+        self._course: list[tuple[_Pattern, bool]] | None = []
         # Cells are marked only once an access has to ask about them.
         self._marks: Array | None = None
         self._unmarked_reads: dict[_Pattern, Array] = {}
@@ -70,52 +66,66 @@ class Claims:
 
     def admit(self, batch: Batch, access: BufferAccess, runs: PlacedRuns, offset: int) -> bool:
         """Lists a plain access, if it is known to conflict with none. `offset` stamps it."""
-        history, lanes, places = self._history, access.lanes.index, runs.places
+        history, lanes, places, first = self._history, access.lanes.index, runs.places, runs.first
         if not self._entries:
-            if any(each.latest >= each.floor for each in history.sets.values()):
+            if not history.is_settled():
                 return False
             history.fit(runs)
-        if runs.size != history.cell or self._bytes > _MOST_BYTES + 4 * history.cell_count:
+            self._room = _MOST_BYTES + 4 * history.cell_count
+        if runs.size != history.cell or self._room < 0:
             return False
-        thread = 0
-        if places or len(lanes) == 1:
-            thread = (
-                1 + lanes.item(0) + (0 if self._is_shared else batch.first_block * self._threads)
-            )
-        pattern, (low, high) = _Pattern(places, runs.first, thread), runs.span()
-        if access.written is None:
-            start, end = self._written_span
-            if pattern not in self._written:
-                is_near = low <= end and high >= start
-                if is_near and self._recall_or_ask(batch, pattern, lanes, writes=False) is None:
-                    return False
-                self._unmarked_reads[pattern] = lanes
+        number, changes = 1 + batch.first_block * self._numbers_per_block, None
+        pattern = places, first, number + lanes.item(0) if places or len(lanes) == 1 else 0
+        low, high = (first + places.low, first + places.high) if places else (first, first)
+        if writes := access.written is not None:
+            claimed = lanes
+            if places and places.cover:
+                # The lanes that do not write have read their cells, and may as well claim them.
+                whole, whole_lanes, distance = places.cover
+                wider = whole, first + distance, number + whole_lanes.item(0)
+                if wider in self._unmarked_reads or wider in self._written:
+                    pattern, claimed = wider, whole_lanes
+                    low, high = wider[1] + whole.low, wider[1] + whole.high
+            if (is_touched := self._claim(batch, pattern, claimed, low, high)) is None:
+                return False
+            changes = self._note_write(access, pattern, low, high, is_touched=is_touched)
+        elif pattern not in self._written:
+            is_near = low <= self._highest_written and high >= self._lowest_written
+            if is_near and self._recall_or_ask(batch, pattern, lanes, writes=False) is None:
+                return False
+            self._unmarked_reads[pattern] = lanes
+        if not writes and _READS not in history.sets:
             history.set_of(_READS)
-            self._entries.append(_Entry(pattern, False, lanes, offset))
-        elif (is_touched := self._claim(batch, pattern, lanes, low, high)) is None:
-            return False
-        else:
-            changes = (
-                _differing(runs.read(access.buffer.data), access.written) if is_touched else None
-            )
-            self._add_write(_Entry(pattern, True, lanes, offset, changes), low, high)
-        self._span = min(low, self._span[0]), max(high, self._span[1])
-        self._bytes += _ENTRY_BYTES
+        self._entries.append((places, first, lanes, offset, writes, changes))
+        self._room -= _ENTRY_BYTES
+        if low < self._low:
+            self._low = low
+        if high > self._high:
+            self._high = high
         if places not in self._seen:
             self._seen.add(places)
-            self._bytes += 2 * lanes.nbytes
+            self._room -= 2 * lanes.nbytes
+        if (course := self._course) is not None:
+            course.append((pattern, writes))
+            if len(course) == _LONGEST_COURSE or not _is_kept(pattern):
+                self._course = None
         return True
 
-    def _add_write(self, entry: _Entry, low: int, high: int) -> None:
+    def _note_write(
+        self, access: BufferAccess, pattern: _Pattern, low: int, high: int, *, is_touched: bool
+    ) -> Array | None:
+        """Gives the cells that it changes, if that matters."""
         # The order of the sets decides which of several races is reported.
         self._history.set_of(_WRITES)
-        if entry.changes is not None:
-            self._bytes += entry.changes.nbytes
-            if self._written:
-                self._history.set_of((OVERWRITTEN, False))
-        self._entries.append(entry)
-        self._written.add(entry.pattern)
-        self._written_span = min(low, self._written_span[0]), max(high, self._written_span[1])
+        if is_touched and self._written:
+            self._history.set_of((OVERWRITTEN, False))
+        self._written.add(pattern)
+        self._lowest_written = min(low, self._lowest_written)
+        self._highest_written = max(high, self._highest_written)
+        if not is_touched:
+            return None
+        self._room -= access.lanes.size
+        return changed_items(access)
 
     def _claim(
         self, batch: Batch, pattern: _Pattern, lanes: Array, low: int, high: int
@@ -123,10 +133,10 @@ class Claims:
         """Whether a write's cells may have been touched before, or None if it may conflict."""
         if pattern in self._written:
             return True
-        if not pattern.thread:
+        places, _, thread = pattern
+        if not thread:
             return None
-        are_distinct = pattern.places is None or pattern.places.are_distinct
-        if are_distinct and (high < self._span[0] or low > self._span[1]):
+        if (places is None or places.are_distinct) and (high < self._low or low > self._high):
             self._unmarked_writes[pattern] = lanes
             return False
         # The write's marks will stand for those of the same read.
@@ -138,20 +148,20 @@ class Claims:
         self, batch: Batch, pattern: _Pattern, lanes: Array, *, writes: bool
     ) -> bool | None:
         """Most kernels make the same accesses between two barriers in every batch."""
-        key = None
-        if len(self._entries) < _LONGEST_PROOF and all(not p or p.is_kept for p in self._seen):
-            key = pattern, writes, *(each[:2] for each in self._entries)
-            if (known := batch.geometry.recall((Claims, batch.instruction), key)) is not None:
-                if writes:
-                    self._unmarked_writes[pattern] = lanes
-                return bool(known)
-        is_touched = self._ask_for_write(pattern, lanes) if writes else self._ask(pattern, lanes)
-        if key and is_touched is not None and (not pattern.places or pattern.places.is_kept):
-            batch.geometry.offer((Claims, batch.instruction), key, is_touched, 0)
-        return is_touched
+        ask = self._ask_for_write if writes else self._ask
+        if self._course is None or not _is_kept(pattern):
+            return ask(pattern, lanes)
+        site, key = (Claims, batch.instruction), (*self._course, pattern, writes)
+        answer: bool | None = batch.geometry.recall(site, key)
+        if answer is None:
+            if (answer := ask(pattern, lanes)) is not None:
+                batch.geometry.offer(site, key, answer, 0)
+        elif writes:
+            self._unmarked_writes[pattern] = lanes
+        return answer
 
     def _runs(self, pattern: _Pattern) -> PlacedRuns:
-        return PlacedRuns(pattern.places, pattern.first, self._history.cell)
+        return PlacedRuns(pattern[0], pattern[1], self._history.cell)
 
     def _marks_with_writes(self) -> Array:
         if self._marks is None:
@@ -177,7 +187,7 @@ class Claims:
             others = np.where(found < 0, found, _SEVERAL_READERS)
             numbers = np.where((found == 0) | (found == numbers), numbers, others)
         runs.put(marks, numbers)
-        if pattern.places and not pattern.places.are_distinct:
+        if runs.places and not runs.places.are_distinct:
             marks[runs.items()[runs.take(marks) != numbers]] = _SEVERAL_READERS
 
     def _ask_for_write(self, pattern: _Pattern, lanes: Array) -> bool | None:
@@ -190,18 +200,18 @@ class Claims:
         if touched and np.count_nonzero(np.abs(found) == numbers) != touched:
             return None
         runs.put(marks, numbers := -numbers)
-        if pattern.places and not pattern.places.are_distinct:
+        if runs.places and not runs.places.are_distinct:
             if np.count_nonzero(runs.take(marks) != numbers):
                 return None
-            pattern.places.are_distinct = True
+            runs.places.are_distinct = True
         return bool(touched)
 
     def raise_floor(self, floor: int) -> None:
         """Marks that stay behind only make a later access seem to conflict."""
-        if self._entries and self._entries[-1].offset < floor:
+        if self._entries and self._entries[-1][_STAMP] < floor:
             self._clear()
-        elif self._entries and self._entries[0].offset < floor:
-            self._entries = [each for each in self._entries if each.offset >= floor]
+        elif self._entries and self._entries[0][_STAMP] < floor:
+            self._entries = [each for each in self._entries if each[_STAMP] >= floor]
 
     def hand_over(self) -> None:
         """Sorts all that is listed into the history."""
@@ -210,25 +220,23 @@ class Claims:
         entries, history, latest = self._entries[::-1], self._history, None
         self._clear()
         while entries:
-            pattern, writes, lanes, offset, changes = entries.pop()
+            places, first, lanes, offset, writes, changes = entries.pop()
             if lanes is not latest:
                 blocks, threads = np.divmod(latest := lanes, self._threads)
                 actors = blocks << BLOCK_SHIFT | threads
-            stamped = Stamped(self._runs(pattern), actors, offset)
+            stamped = Stamped(PlacedRuns(places, first, history.cell), actors, offset)
             if writes:
-                add_unraced_write(history, stamped, changes)
+                add_unraced_write(history, stamped, changes, is_asynchronous=False)
             else:
                 history.set_of(_READS).add_later(stamped)
 
 
+def _is_kept(pattern: _Pattern) -> bool:
+    return pattern[0] is None or pattern[0].is_kept
+
+
 def _numbers(pattern: _Pattern, lanes: Array) -> Array:
     """Those of the threads, as marks."""
-    if not pattern.thread:
+    if not (thread := pattern[2]):
         return np.array([_SEVERAL_READERS], np.int32)
-    numbers: Array = lanes.astype(np.int32) + (pattern.thread - lanes.item(0))
-    return numbers
-
-
-def _differing(old: Array, new: Array) -> Array:
-    differs: Array = old != new if old.itemsize <= 8 else (as_bytes(old) != as_bytes(new)).any(-1)
-    return differs
+    return linear(lanes, 1, thread - lanes.item(0), np.dtype(np.int32))

@@ -50,7 +50,7 @@ class Columns:
         places = rows * self.count + self._of_actor[actors]
         flat = clocks.ravel()
         times: Array = flat.take(places, mode="clip")
-        if self.count > self.groups and (is_squad := actors >= FirstActor.MULTIPLY).any():
+        if self.count > self.groups and (is_squad := actors >= FirstActor.MULTIPLY.value).any():
             parts = places[is_squad][:, None] + np.arange(WARPS_PER_SQUAD)
             times[is_squad] = flat.take(parts, mode="clip").min(axis=1)
         return times

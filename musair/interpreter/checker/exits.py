@@ -8,6 +8,8 @@ from musair.interpreter.checker.facts import KernelFacts
 from musair.interpreter.lanes import LaneSet
 from musair.interpreter.stalls import name_threads
 
+_MOST_NEW_WORK = 32
+
 
 class Exits:
     """Going round a barrier to work on is an error. Only returning is common, and a warning."""
@@ -16,6 +18,8 @@ class Exits:
         self._batch = batch
         self._facts = facts
         self._last_work = np.full(batch.geometry.everyone.size, -1, np.int32)
+        # What is yet to be entered there, the oldest first. Most kernels never look.
+        self._new_work: dict[LaneSet, int] = {}
         self._is_judged = np.zeros(batch.geometry.everyone.size, bool)
         self._alive = batch.alive_in_block.copy()
         # For the latch of each loop with a barrier: the laps that not all lanes made together.
@@ -31,15 +35,23 @@ class Exits:
         if index in self._laps and lanes.size < len(self._last_work):
             self._laps[index][lanes.index] += 1
         if index in self._facts.work:
-            self._last_work[slice(None) if lanes.size == len(self._last_work) else lanes.index] = (
-                index
-            )
+            self._new_work.pop(lanes, None)
+            self._new_work[lanes] = index
+            if not lanes.is_kept or len(self._new_work) > _MOST_NEW_WORK:
+                self._enter_work()
+
+    def _enter_work(self) -> None:
+        for lanes, index in self._new_work.items():
+            is_all = lanes.size == len(self._last_work)
+            self._last_work[slice(None) if is_all else lanes.index] = index
+        self._new_work.clear()
 
     def at_barrier(self, lanes: LaneSet) -> None:
         batch, blocks = self._batch, lanes.by_block.keys
         if not batch.has_exits or (self._alive[blocks] == batch.alive_in_block[blocks]).all():
             return
         self._alive[blocks] = batch.alive_in_block[blocks]
+        self._enter_work()
         everyone = batch.geometry.everyone
         is_gone = np.isin(everyone.block, blocks) & ~self._is_judged
         is_gone[lanes.index] = False

@@ -157,6 +157,10 @@ class History:
             self.sets[key] = AccessSet(weakref.proxy(self))
         return self.sets[key]
 
+    def is_settled(self) -> bool:
+        """Whether all that it holds is ordered before all that is to come."""
+        return all(each.latest < each.floor for each in self.sets.values())
+
     def fit(self, runs: Runs) -> None:
         if runs.alignment < self.cell:
             factor = self.cell // runs.alignment

@@ -70,9 +70,9 @@ class _Members(NamedTuple):
     @staticmethod
     def of(lanes: LaneSet) -> _Members:
         first = int(lanes.index[0])
-        mask = np.zeros(int(lanes.index[-1]) + 1 - first, bool)
-        mask[lanes.index - first] = True
-        return _Members(first, np.packbits(mask, bitorder="little").tobytes())
+        mask = np.zeros(int(lanes.index[-1]) + 1, bool)
+        mask[slice(first, None) if len(mask) - first == lanes.size else lanes.index] = True
+        return _Members(first, np.packbits(mask[first:], bitorder="little").tobytes())
 
     def has(self, lane: int) -> bool:
         byte, bit = divmod(lane - self.first, 8)

@@ -54,6 +54,8 @@ class PhaseRules:
         self._order = order
         self._clocks = order.clocks
         self._has_copied = False
+        # Whether every warp is known to come after every initialisation so far.
+        self._are_inits_known = False
 
     @cached_property
     def _state(self) -> _State:
@@ -74,7 +76,7 @@ class PhaseRules:
         return stamps
 
     def initialize(self, warps: LaneSet, ids: Array) -> None:
-        state, at = self._state, (ids, warps.block)
+        state, at, self._are_inits_known = self._state, (ids, warps.block), False
         waits = state.waits_for_ended, state.waits_for_current
         for uses in (state.earlier_arrivals, state.arrivals, *waits):
             if found := self._unordered(warps, ids, uses[at]):
@@ -91,22 +93,38 @@ class PhaseRules:
         if self._journal and isinstance(self._batch.instruction.op, COPIES):
             numbers, now = self._state.number[ids, warps.block], self._order.timeline.now
             self._journal.note_phases(warps, ids, numbers, now, is_load=True)
+        if self._are_inits_known or self._learn_of_inits():
+            return
         if found := self._unordered(warps, ids, self._state.initialized[ids, warps.block]):
             row, time = found
             message = f"async barrier {ids[row]} may be used before it is initialized"
             note = "it is initialized here; a block barrier must follow before other warps use it"
             self._report_misuse(warps, row, message, note, time)
 
+    def _learn_of_inits(self) -> bool:
+        latest, columns = self._state.initialized.max(axis=0), self._clocks.columns
+        known = self._clocks.known[:, : columns.groups].reshape(-1, columns.groups, columns.groups)
+        self._are_inits_known = bool((known >= latest[:, None]).all())
+        return self._are_inits_known
+
     def _unordered(self, warps: LaneSet, ids: Array, events: Array) -> tuple[int, int] | None:
         """The row of a warp that may run before one of `events`, and its time.
 
         They are times by row and warp. A column after those of the warps is for a copy's end.
         """
-        rows, columns = np.nonzero(events)
-        if not len(rows):
+        known, groups = self._clocks.known, self._clocks.columns.groups
+        loads = self._clocks.columns.loads
+        # The clocks alone nearly always settle it. A warp knows what it has done itself.
+        is_late = events[:, :groups] > known[warps.group, :groups]
+        is_late[np.arange(warps.size), warps.thread // LANE_GROUP] = False
+        if not np.count_nonzero(is_late) and (
+            events.shape[1] == groups
+            or not np.count_nonzero(events[:, -1] > known[warps.group, loads + ids])
+        ):
             return None
+        rows, columns = np.nonzero(events)
         times, is_copy = events[rows, columns], columns == self._clocks.columns.groups
-        actors = np.where(is_copy, FirstActor.LOAD + ids[rows], columns * LANE_GROUP)
+        actors = np.where(is_copy, FirstActor.LOAD.value + ids[rows], columns * LANE_GROUP)
         stamps = self._stamps(warps.block[rows], actors, times)
         first = self._order.first_unordered(warps, rows, Agent.LOAD, stamps)
         return None if first is None else (int(rows[first]), int(times[first]))

@@ -41,14 +41,29 @@ def _supersede(history: History, key: tuple[object, bool], cells: Array, is_gone
         history.sets[key].remove(cells.ravel() if is_gone.all() else cells[is_gone], heir)
 
 
-def add_unraced_write(history: History, write: Stamped, changes: Array | None) -> None:
-    """Does to a history of plain accesses what the check of a write that races with none does."""
+def changed_items(write: BufferAccess) -> Array:
+    """Which of its items a write gives another value."""
+    assert write.written is not None
+    old, new = write.runs.read(write.buffer.data), write.written
+    if old.itemsize > 8:
+        halves = as_bytes(old).view(np.uint64) != as_bytes(new).view(np.uint64)
+        old, new = halves.view(np.uint16)[..., 0], np.zeros(1, np.uint16)
+    differs: Array = old != new
+    return differs
+
+
+def add_unraced_write(
+    history: History, write: Stamped, changes: Array | None, *, is_asynchronous: bool
+) -> None:
+    """Does what the check of a write does, if all is plain and nothing races with it."""
     cells = history.cells(write.runs, len(write.actors))
-    for key in (Manner.READ, False), (Manner.WRITE, False):
+    for key in (Manner.READ, is_asynchronous), (Manner.WRITE, is_asynchronous):
         accesses = history.sets.get(key)
         if changes is not None and accesses and (newest := accesses.newest(cells)) is not None:
-            _supersede(history, key, cells, (newest >= accesses.floor) & changes[:, None])
-    history.set_of((Manner.WRITE, False)).add(cells, (write.actors + write.offset)[:, None])
+            is_live = newest >= accesses.floor
+            _supersede(history, key, cells, is_live & changes.reshape(cells.shape))
+    writes = history.set_of((Manner.WRITE, is_asynchronous))
+    writes.add(cells, (write.actors + write.offset)[:, None])
 
 
 class RaceCheck:

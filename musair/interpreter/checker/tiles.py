@@ -12,6 +12,7 @@ from musair.interpreter.checker.order import Order
 from musair.interpreter.checker.reports import progress_notes
 from musair.interpreter.checker.stamps import BLOCK_SHIFT, TIME_SHIFT
 from musair.interpreter.observer import Agent, BufferAccess
+from musair.interpreter.places import TileRuns
 from musair.runtime.arrays import Array, distinct
 from musair.runtime.buffers import Sliced
 from musair.runtime.memory import Allocation
@@ -33,14 +34,17 @@ class Accumulators:
         if access.agent is Agent.THREAD and buffer not in self._owned:
             return
         assert isinstance(buffer, Sliced)
-        offsets = access.runs.starts % buffer.pitch
+        offsets = access.runs.starts - access.runs.starts // buffer.pitch * buffer.pitch
         if access.agent is Agent.MULTIPLY:
             ranges, now = self._owned.setdefault(buffer, {}), self._order.timeline.now
-            for offset in distinct(offsets[lanes.by_group.starts]).tolist():
+            is_uniform = not np.count_nonzero(offsets != offsets[0])
+            for offset in (
+                offsets[:1] if is_uniform else distinct(offsets[lanes.by_group.starts])
+            ).tolist():
                 times = ranges.setdefault(
                     (offset, access.runs.size, access.kind.writes), np.zeros(len(clocks.known), int)
                 )
-                times[lanes.group[offsets == offset]] = now
+                times[lanes.by_group.keys if is_uniform else lanes.group[offsets == offset]] = now
             return
         own = clocks.columns.multiplies + lanes.group % clocks.columns.groups
         ended = clocks.known[lanes.group, own]
@@ -101,11 +105,19 @@ class SwizzleTags:
             tags[self._granules(access)] = 0
         elif access.agent is Agent.MULTIPLY:
             is_other = np.array([mode not in (None, access.swizzle) for mode, _ in self._loads])
+            if type(runs := access.runs) is TileRuns and not self._may_have(tags, runs, is_other):
+                return
             found = tags[self._granules(access)]
             if is_other.any() and (is_wrong := is_other[found]).any():
                 first = np.unravel_index(np.argmax(is_wrong), is_wrong.shape)
                 with self._batch.naming(access.lanes):
                     self._batch.report(self._mismatch(access, int(first[0]), int(found[first])))
+
+    def _may_have(self, tags: Array, runs: TileRuns, is_chosen: Array) -> bool:
+        """Whether the tile's span has one of some tags in any block."""
+        by_block = tags.reshape(self._batch.geometry.blocks, -1)
+        span = by_block[:, runs.low >> _GRANULE_SHIFT : (runs.high - 1 >> _GRANULE_SHIFT) + 1]
+        return bool(is_chosen[span.min() : span.max() + 1].any())
 
     @staticmethod
     def _granules(access: BufferAccess) -> Array:

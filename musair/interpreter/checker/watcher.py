@@ -2,137 +2,66 @@
 
 from __future__ import annotations
 
-from functools import cache, cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
-from musair.diagnostics import FaultKind, InputError, Note
-from musair.dialects import musa, ref
+from musair.diagnostics import Note
+from musair.dialects import ref
 from musair.dialects.common.atomic_ops import Ordered
 from musair.dialects.musa import MemoryOrder, Scope, Space
 from musair.dialects.ref import Queue
 from musair.flat.control_flow import BasicBlock
 from musair.hardware.targets import LANE_GROUP, SQUAD_THREADS
 from musair.interpreter.batch import Batch
-from musair.interpreter.checker.addresses import Root
-from musair.interpreter.checker.claims import MOST_THREADS, Claims
-from musair.interpreter.checker.clocks import WARPS_PER_SQUAD, columns_for
+from musair.interpreter.checker.claims import Claims
+from musair.interpreter.checker.clocks import WARPS_PER_SQUAD
 from musair.interpreter.checker.exits import Exits
-from musair.interpreter.checker.facts import KernelFacts
 from musair.interpreter.checker.history import History, Stamped
-from musair.interpreter.checker.journal import Journals
+from musair.interpreter.checker.launches import LaunchChecker, Watched
 from musair.interpreter.checker.manners import (
+    ATOMIC_WRITE,
     BLOCK_SCOPED,
-    CONFLICTS,
     PLAIN_READ,
     PLAIN_WRITE,
     Manner,
     Role,
     parts_of,
 )
-from musair.interpreter.checker.order import Order, Timeline
+from musair.interpreter.checker.order import Order
 from musair.interpreter.checker.phase_rules import PhaseRules
 from musair.interpreter.checker.races import RaceCheck
 from musair.interpreter.checker.release_acquire import Released
 from musair.interpreter.checker.reports import progress_notes
 from musair.interpreter.checker.stamps import (
     BLOCK_SHIFT,
-    MAX_BLOCKS,
     TIME_SHIFT,
     FirstActor,
-    identify,
 )
 from musair.interpreter.checker.thread_copies import ThreadCopies
+from musair.interpreter.checker.tile_log import TileLog
 from musair.interpreter.checker.tiles import Accumulators, SwizzleTags
 from musair.interpreter.checker.warp_reductions import WarpReductions
 from musair.interpreter.lanes import LaneSet
 from musair.interpreter.observer import Agent, BufferAccess, Observer
-from musair.interpreter.places import PlacedRuns
+from musair.interpreter.places import PlacedRuns, TileRuns
 from musair.interpreter.values import spread
 from musair.runtime.arrays import Array, Runs, item_type
 from musair.runtime.buffers import Sliced
-from musair.runtime.device import Launch
 from musair.runtime.footprints import Numbers
 from musair.runtime.memory import Allocation
 from musair.runtime.shadow import AccessKind
 from musair.runtime.streams import Threads
 
 _EVERY_MANNER = frozenset(Manner)
+_ATOMIC = frozenset({Manner.ATOMIC_READ, Manner.ATOMIC_WRITE})
 
 
-@cache
-def _conflicting(used: frozenset[Manner]) -> frozenset[Manner]:
-    return frozenset(manner for manner in Manner if not used.isdisjoint(CONFLICTS[manner]))
-
-
-class _Watched:
-    """What is remembered about one buffer, or about shared buffers that overlap."""
-
-    def __init__(self, history: History, used: frozenset[Manner], claims: Claims) -> None:
-        self.history = history
-        self.claims = claims
-        # The accesses that another one of this kernel could conflict with.
-        self.remembers = _conflicting(used)
-        self.released: dict[int, Released] = {}
-
-
-class LaunchChecker:
-    def __init__(self, launch: Launch, facts: KernelFacts) -> None:
-        if (blocks := launch.blocks) > MAX_BLOCKS:
-            message = f"a grid of over {MAX_BLOCKS} blocks cannot be checked; use --no-check"
-            raise InputError(message, launch.runtime.position)
-        self.launch = launch
-        self.facts = facts
-        self.timeline = Timeline(Journals(facts.milestones))
-        self._threads = launch.threads
-        groups = -(-self._threads // LANE_GROUP)
-        self.columns = columns_for(groups, facts.is_asynchronous)
-        self._watched: dict[Allocation, _Watched] = {}
-        threads = blocks * self._threads
-        self.is_alone = threads == 1 and facts.is_plain
-        self.may_claim = threads < MOST_THREADS and not facts.has_thread_copies
-        # Streams keep this after the launch, so it must not hold on to that.
-        self.identify = partial(identify, launch.kernel.name, launch.grid, launch.block)
-
-    def _may_be(self, root: Root, allocation: Allocation) -> bool:
-        runtime, image = self.launch.runtime, self.launch.kernel.image
-        if isinstance(root, str):
-            symbol = image.symbols[root]
-            is_shared = isinstance(symbol, musa.SymbolOp) and symbol.space is Space.SHARED
-            return not is_shared and runtime.symbol(image, root) is allocation
-        if root is None:
-            return True
-        address = int.from_bytes(self.launch.arguments[root[0]][root[1] : root[1] + 8], "little")
-        return runtime.memory.find(address) is allocation
-
-    def watched(self, allocation: Allocation) -> _Watched:
-        if allocation not in self._watched:
-            accesses = self.facts.global_accesses
-            used = {manner for root, manner in accesses if self._may_be(root, allocation)}
-            history = History(allocation.size, blocks_are_unordered=not self.facts.releases)
-            claims = Claims(history, self._threads, is_shared=False)
-            self._watched[allocation] = _Watched(history, frozenset(used), claims)
-        return self._watched[allocation]
-
-    def release_to(self, scope: Scope) -> None:
-        self.launch.released_to = max(
-            scope, self.launch.released_to or scope, key=list(Scope).index
-        )
-
-    def has_seen(self, allocation: Allocation) -> bool:
-        return allocation in self._watched
-
-    def forget(self, allocation: Allocation) -> None:
-        del self._watched[allocation]
-
-    def watch(self, batch: Batch) -> Observer:
-        return _BatchChecker(self, batch)
-
-
-class _BatchChecker(Observer):
+class BatchChecker(Observer):
     def __init__(self, checker: LaunchChecker, batch: Batch) -> None:
         self._checker = checker
         self._batch = batch
+        self._streams, self._reporter = batch.runtime.streams, batch.runtime.reporter
         self._exits = Exits(batch, checker.facts) if checker.facts.has_barriers else None
         self._order = Order(
             batch, checker.timeline, checker.columns, releases=checker.facts.releases
@@ -140,7 +69,7 @@ class _BatchChecker(Observer):
         self._steps = checker.facts.milestones.steps
         self._journal = checker.timeline.journals.open(batch.geometry, batch.first_block)
         self._copies = ThreadCopies(batch, self._order) if checker.facts.has_thread_copies else None
-        self._regions: dict[int, _Watched] = {}
+        self._regions: dict[int, Watched] = {}
 
     # A small launch should pay only for the checks that its kernel needs.
 
@@ -174,7 +103,7 @@ class _BatchChecker(Observer):
         lanes, key = access.lanes, ("actors", access.agent, access.kind.writes)
         if access.barriers is not None:
             ids: Array = access.barriers[lanes.block]
-            return np.asarray(lanes.block << BLOCK_SHIFT | (FirstActor.LOAD + ids))
+            return np.asarray(lanes.block << BLOCK_SHIFT | (FirstActor.LOAD.value + ids))
         if key not in lanes.tables:
             first, threads = FirstActor.THREAD, 1
             if access.agent is Agent.MULTIPLY:
@@ -186,13 +115,15 @@ class _BatchChecker(Observer):
         actors: Array = lanes.tables[key]
         return actors
 
-    def _watched(self, buffer: Allocation) -> _Watched:
+    def _watched(self, buffer: Allocation) -> Watched:
         if not isinstance(buffer, Sliced):
             return self._checker.watched(buffer)
         if buffer.region not in self._regions:
             history = History(len(buffer.data), blocks_are_unordered=False)
             claims = Claims(history, self._batch.geometry.threads, is_shared=True)
-            self._regions[buffer.region] = _Watched(history, _EVERY_MANNER, claims)
+            self._regions[buffer.region] = Watched(history, _EVERY_MANNER, claims)
+            if self._checker.facts.is_asynchronous:
+                self._regions[buffer.region].tiles = TileLog(history, self._order)
         return self._regions[buffer.region]
 
     def follows(self, basic_block: BasicBlock) -> bool:
@@ -209,20 +140,21 @@ class _BatchChecker(Observer):
             self._journal.enter(basic_block.index, lanes, self._order.timeline.now)
 
     def access(self, access: BufferAccess) -> None:
-        batch, buffer, facts = self._batch, access.buffer, self._checker.facts
-        # Most accesses can only race, and only within their launch.
-        if (
-            facts.is_plain
-            and type(access.runs) is PlacedRuns
-            and batch.instruction not in facts.roles
-            and (type(buffer) is Sliced or not batch.runtime.streams.watches(buffer))
-        ):
-            now, watched = self._order.tick(), self._watched(buffer)
+        batch, buffer, runs, facts = self._batch, access.buffer, access.runs, self._checker.facts
+        if type(runs) is not PlacedRuns or not facts.is_plain or facts.polls:
+            return self._any_access(access)
+        if type(buffer) is not Sliced and self._streams.watches(buffer):
+            return self._any_access(access)
+        # All that is left for the access to do wrong is to race within its launch.
+        watched, instruction = self._watched(buffer), batch.instruction
+        if (role := facts.roles.get(instruction)) is None:
             role = PLAIN_READ if access.written is None else PLAIN_WRITE
-            if role.manner in watched.remembers or watched.history.sets:
-                self._check(access, role, watched, now)
-        else:
-            self._any_access(access)
+        elif watched.remembers & _ATOMIC or watched.history.sets or role is not ATOMIC_WRITE:
+            return self._any_access(access)
+        now = self._checker.timeline.tick(instruction)
+        if role.manner in watched.remembers or watched.history.sets:
+            self._check(access, role, watched, now)
+        return None
 
     def _any_access(self, access: BufferAccess) -> None:
         batch, buffer, lanes = self._batch, access.buffer, access.lanes
@@ -274,21 +206,29 @@ class _BatchChecker(Observer):
         timeline = self._order.timeline
         return progress_notes(timeline, (what, timeline.now << TIME_SHIFT | actor))
 
-    def _check(self, access: BufferAccess, role: Role, watched: _Watched, now: int) -> None:
-        batch, runs = self._batch, access.runs
+    def _is_listed(self, access: BufferAccess, watched: Watched, offset: int) -> bool:
+        """Tries to spare a plain access the full check."""
+        batch, runs, tiles = self._batch, access.runs, watched.tiles
+        if not self._checker.may_list or self._reporter.has_tolerated:
+            return False
+        if type(runs) is PlacedRuns:
+            if tiles:
+                tiles.hand_over()
+            is_needed = access.written is not None or watched.remembers_reads
+            return is_needed and watched.claims.admit(batch, access, runs, offset)
+        if type(runs) is not TileRuns or tiles is None:
+            return False
+        watched.claims.hand_over()
+        return tiles.admit(access, runs, Stamped(runs, self._actors(access), offset))
+
+    def _check(self, access: BufferAccess, role: Role, watched: Watched, now: int) -> None:
+        batch = self._batch
         if role.manner is None or self._checker.is_alone:
             return
         offset = now << TIME_SHIFT | batch.first_block << BLOCK_SHIFT
-        if (
-            type(runs) is PlacedRuns
-            and (role is PLAIN_READ or role is PLAIN_WRITE)
-            and role.manner in watched.remembers
-            and self._checker.may_claim
-            and batch.wants(FaultKind.RACE)
-            and watched.claims.admit(batch, access, runs, offset)
-        ):
+        if (role is PLAIN_READ or role is PLAIN_WRITE) and self._is_listed(access, watched, offset):
             return
-        watched.claims.hand_over()
+        watched.hand_over()
         if role.is_folded and isinstance(access.buffer, Sliced):
             if (needed := self._reductions.without_idle_lanes(access)) is None:
                 return
@@ -355,10 +295,7 @@ class _BatchChecker(Observer):
             earliest = int(self._last_barrier[self._batch.alive_in_block > 0].min())
         floor = earliest << TIME_SHIFT | 1
         for watched in self._regions.values():
-            watched.claims.raise_floor(floor)
-            for (_, is_asynchronous), accesses in watched.history.sets.items():
-                if not is_asynchronous:
-                    accesses.raise_floor(floor)
+            watched.raise_floor(floor)
 
     def warp_sync(self, lanes: LaneSet, masks: Array) -> None:
         self._order.warp_sync(lanes, masks)

@@ -23,7 +23,7 @@ from musair.interpreter.semantics.collisions import (
     swap_chain,
 )
 from musair.interpreter.semantics.floats import exact_function
-from musair.interpreter.semantics.table import Run, semantics
+from musair.interpreter.semantics.table import EVERYONE, Run, semantics
 from musair.interpreter.values import Value, spread, whole_mask, with_mask
 from musair.runtime.arrays import Array, bits_of, item_type
 from musair.runtime.buffers import Sliced
@@ -94,41 +94,77 @@ def _undefined_cells(batch: Batch, access: BufferAccess, operation: _Operation) 
     raise batch.fault(kind, message, lane, notes, buffer=buffer.name, element=element)
 
 
-def _apply(
-    batch: Batch,
-    access: BufferAccess,
-    operation: _Operation,
-    operands: list[Array],
-    *,
-    gives_old: bool,
-) -> Array | None:
-    data, cells = access.buffer.data, access.runs.items()
-    memory = np.ndarray((len(data) // access.runs.size,), operands[0].dtype, data)
-    before = bits_of(memory)[cells] if batch.grid.compares_writes else None
-    old = None
-    if gives_old or not isinstance(operation.update, np.ufunc):
-        chain = operation.chain or chain_of(operation.update)
-        old = apply_in_order(memory, cells, operands, operation.update, chain)
+def _update(
+    batch: Batch, memory: Array, cells: Array, atomic: "Atomic", operands: list[Array]
+) -> tuple[Array | None, int]:
+    """Gives the old values if they are wanted, and then how many cells there are."""
+    before = bits_of(memory).take(cells) if batch.grid.compares_writes else None
+    (update, chain, _), old, count = atomic.operation, None, 0
+    if atomic.gives_old or not isinstance(update, np.ufunc):
+        old, count = apply_in_order(memory, cells, operands, update, chain or chain_of(update))
     else:
-        operation.update.at(memory, cells, np.ascontiguousarray(operands[0]))
-    if before is None or (bits_of(memory)[cells] != before).any():
+        update.at(memory, cells, np.ascontiguousarray(operands[0]))
+    if before is None or np.count_nonzero(bits_of(memory).take(cells) != before):
         batch.grid.changes += 1
-    access.updated = np.ones(1, bool)
-    if operation is _SWAP:
-        access.updated = np.asarray(old == operands[0])
-        won = int(np.count_nonzero(access.updated))
-        batch.swaps_won += won
-        batch.swaps_lost += len(cells) - won
-    return old
+    return old, count
+
+
+def _swap(
+    batch: Batch, memory: Array, cells: Array, atomic: "Atomic", operands: list[Array]
+) -> tuple[Array, Array]:
+    """Gives the old values, and which lanes have swapped."""
+    expected, old = operands[0], memory.take(cells)
+    rivals: Array | slice = slice(None)
+    if expected[0] == expected[-1] and not np.count_nonzero(expected != expected[0]):
+        # No lane can change a cell that holds anything else.
+        rivals = (old == expected).nonzero()[0]
+    count = 0
+    if len(contested := cells[rivals]):
+        old[rivals], count = _update(
+            batch, memory, contested, atomic, [o[rivals] for o in operands]
+        )
+    elif not batch.grid.compares_writes:
+        batch.grid.changes += 1
+    has_swapped = old == expected
+    batch.swaps_won += (won := int(np.count_nonzero(has_swapped)))
+    # A lane that has a cell to itself has lost to none of the others.
+    batch.swaps_lost += len(contested) - max(won, count)
+    return old, has_swapped
+
+
+class Atomic(NamedTuple):
+    """What one op does to memory."""
+
+    operation: _Operation
+    dtype: np.dtype[Any]
+    gives_old: bool
+
+    @staticmethod
+    def of(instruction: Instruction) -> "Atomic":
+        op, format = instruction.op, result_format(instruction)
+        operation = _operation(op.kind.data, format) if isinstance(op, ref.AtomicOp) else _SWAP
+        dtype = item_type(format.size) if operation.is_unsigned else format.dtype
+        return Atomic(operation, dtype, op.results[0].first_use is not None)
+
+    def apply(self, batch: Batch, access: BufferAccess, operands: list[Array]) -> Array | None:
+        """Gives the old values, or None if they are not wanted."""
+        data, cells = access.buffer.data, access.runs.items()
+        memory = np.ndarray((len(data) // access.runs.size,), self.dtype, data)
+        old: Array | None
+        if self.operation is _SWAP:
+            old, access.updated = _swap(batch, memory, cells, self, operands)
+        else:
+            (old, _), access.updated = _update(batch, memory, cells, self, operands), EVERYONE
+        for observer in batch.observers:
+            observer.access(access)
+        return old
 
 
 @semantics(ref.AtomicOp, ref.AtomicCasOp)
 def _atomic(instruction: Instruction) -> Run:
-    op, format = instruction.op, result_format(instruction)
-    operation = _operation(op.kind.data, format) if isinstance(op, ref.AtomicOp) else _SWAP
-    dtype: np.dtype[Any] = item_type(format.size) if operation.is_unsigned else format.dtype
-    space, size = space_of(op.operands[0].type), format.size
-    gives_old = op.results[0].first_use is not None
+    atomic, format = Atomic.of(instruction), result_format(instruction)
+    operation, dtype = atomic.operation, atomic.dtype
+    space, size = space_of(instruction.op.operands[0].type), format.size
 
     def run(batch: Batch, pointer: Value, *rest: Value) -> Value:
         lanes, (*values, origin) = batch.lanes, rest
@@ -148,11 +184,7 @@ def _atomic(instruction: Instruction) -> Run:
             if (is_undefined := _undefined_cells(batch, access, operation)) is not None:
                 undefined = np.zeros(lanes.size, bool) if undefined is None else undefined
                 undefined[where] = is_undefined
-            old = _apply(
-                batch, access, operation, [o[where] for o in operands], gives_old=gives_old
-            )
-            for observer in batch.observers:
-                observer.access(access)
+            old = atomic.apply(batch, access, [each[where] for each in operands])
             if old is not None:
                 result[where] = old
         if undefined is None:

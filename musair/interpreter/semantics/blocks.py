@@ -18,6 +18,7 @@ from musair.runtime.arrays import Array, distinct
 @semantics(ref.BarrierOp)
 class _BlockBarrier(Gate):
     fault_kind = FaultKind.BARRIER_DIVERGENCE
+    admits_everyone = True
 
     def __init__(self, instruction: Instruction) -> None:
         super().__init__(instruction)
@@ -87,6 +88,8 @@ class _Meet(Meeting):
 
 def of_warps(batch: Batch, warps: LaneSet, value: Value) -> Array:
     """An operand of a once-per-warp op, for `warps`, which are leaders of the current lanes."""
+    if type(value) is not Undefined and len(value) == 1:
+        return np.asarray(value, np.int64).repeat(warps.size)
     lanes, batch.lanes = batch.lanes, warps
     values = batch.defined(pick(value, warps.positions), "as an operand")
     batch.lanes = lanes

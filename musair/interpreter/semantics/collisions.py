@@ -73,14 +73,18 @@ def swap_chain(first: Array, expected: Array, values: Array) -> Array:
 
 def apply_in_order(
     memory: Array, cells: Array, operands: list[Array], update: Update, chain: Chain
-) -> Array:
-    """Updates `memory[cells]`, and gives the old value that each lane sees."""
-    if (cells == cells[0]).all():
+) -> tuple[Array, int]:
+    """Updates `memory[cells]`. Gives the old value that each lane sees, and a count of cells."""
+    if cells[0] == cells[-1] and (cells == cells[0]).all():
         history = chain(memory[cells[:1]], *operands)
         memory[cells[0]] = history[-1]
-        return history[:-1]
-    order = np.argsort(cells, kind="stable")
-    keys, starts, sizes = Partition.of(cells[order])
+        return history[:-1], 1
+    # One key that holds the lane too sorts several times faster than a stable sort does.
+    bits = len(cells).bit_length()
+    ordered = cells << bits | np.arange(len(cells))
+    ordered = np.sort(ordered.astype(np.int32) if len(memory) << bits < 2**31 else ordered)
+    order = (ordered & (1 << bits) - 1).astype(np.int64, copy=False)
+    keys, starts, sizes = Partition.of((ordered >> bits).astype(np.int64, copy=False))
     old = np.empty(len(cells), memory.dtype)
     # A busy cell is done by itself, and the others together, one lane of each at a time.
     is_busy = sizes > isqrt(len(cells))
@@ -88,11 +92,11 @@ def apply_in_order(
         lanes = order[start : start + size]
         history = chain(memory[cell : cell + 1], *(each[lanes] for each in operands))
         old[lanes], memory[cell] = history[:-1], history[-1]
-    active, turn = np.flatnonzero(~is_busy), 0
-    while len(active):
-        lanes, targets = order[starts[active] + turn], keys[active]
-        old[lanes] = found = memory[targets]
-        memory[targets] = update(found, *(each[lanes] for each in operands))
-        turn += 1
-        active = active[sizes[active] > turn]
-    return old
+    places, left = (starts[~is_busy], sizes[~is_busy]) if is_busy.any() else (starts, sizes)
+    while len(places):
+        targets = cells.take(lanes := order.take(places))
+        old[lanes] = found = memory.take(targets)
+        memory[targets] = update(found, *(each.take(lanes) for each in operands))
+        more = (left > 1).nonzero()[0]
+        places, left = places.take(more) + 1, left.take(more) - 1
+    return old, len(keys)

@@ -209,11 +209,21 @@ class _Copy:
 @semantics(ref.BoxCopyOp, ref.Im2colCopyOp, ref.TensorCopyOp, ref.TensorIm2colOp)
 def _copy(instruction: Instruction) -> Run:
     fields = Fields(instruction)
+    # The latest descriptor that all lanes agreed on, and what it holds. Arrays never change.
+    decoded: list[Any] = [None, None]
+
+    def tensor_of(batch: Batch, descriptor: Value, rank: int) -> _Operands:
+        if descriptor is decoded[0]:
+            return dict(decoded[1])
+        tensor = decode_tensor(batch, descriptor, rank)
+        if type(descriptor) is not Undefined and descriptor.shape[-1] == 1:
+            decoded[:] = descriptor, tensor
+        return tensor
 
     def run(batch: Batch, *operands: Value) -> None:
         given = fields(operands)
         if "descriptor" in given:
-            given |= decode_tensor(batch, given.pop("descriptor"), len(given["at"]))
+            given |= tensor_of(batch, given.pop("descriptor"), len(given["at"]))
         if "params" in given:
             given |= decode_im2col(batch, given.pop("params"), len(given["tap"]))
         for warps in batch.lanes.turns:

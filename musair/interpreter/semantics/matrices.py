@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping
+from dataclasses import replace
 from math import prod
 
 import numpy as np
@@ -51,6 +52,7 @@ from musair.interpreter.values import (
 )
 from musair.runtime.arrays import Array, as_bytes, bits_of, common_bits, item_type, lowest_bit
 from musair.runtime.buffers import LARGEST_CHUNK
+from musair.runtime.memory import WINDOW_SHIFT
 from musair.runtime.shadow import AccessKind
 
 _ACCUMULATOR_BYTES = 4
@@ -148,12 +150,45 @@ class _SquadMultiply(Meeting):
             kind, lanes, pointer, origin, size, _ACCUMULATOR_BYTES, Space.LOCAL, Agent.MULTIPLY
         )
 
+    def _in_place(self, batch: Batch, lanes: LaneSet, named: Mapping[str, Array]) -> Array | None:
+        """The memory of an accumulator that is added to, if it is all defined and in one piece.
+
+        Then observers have been told of its read and its write.
+        """
+        pointer, origin = named["source"], named["source_origin"]
+        pairs = (pointer, named["destination"]), (origin, named["destination_origin"])
+        if batch.grid.compares_writes or not all(
+            len(a) == len(b) == 1 and a == b for a, b in pairs
+        ):
+            return None
+        buffer, size = batch.buffers.get(origin.item() >> WINDOW_SHIFT), self.layout.elements
+        first, last = lanes.index.item(0), lanes.index.item(-1)
+        if (
+            buffer is None
+            or buffer.defined is not None
+            or buffer.generations is not None
+            or buffer.pitch != size * _ACCUMULATOR_BYTES
+            or last - first + 1 != lanes.size
+        ):
+            return None
+        request = self._accumulator(AccessKind.READ, lanes, named, "source")
+        ((read, _),) = access.locate(batch, request)
+        for each in (read, replace(read, kind=AccessKind.WRITE)):
+            for observer in batch.observers:
+                observer.access(each)
+        batch.grid.changes += 1
+        return buffer.data.view(self._dtype).reshape(-1, size)[first : last + 1]
+
     def _multiply(self, batch: Batch, lanes: LaneSet, named: Mapping[str, Array]) -> None:
         if "squads" not in lanes.tables:
             lanes.tables["squads"] = lanes.subset(np.arange(0, lanes.size, self.threads))
         a, b = (self.operand(batch, lanes.tables["squads"], named, role) for role in "ab")
         undefined = undefined_fragments(a, b, self.layout)
         if named.get("accumulate", [True])[0]:
+            if undefined is None and (in_place := self._in_place(batch, lanes, named)) is not None:
+                accumulate(in_place, a, b, self.layout, negate=self._negate)
+                batch.settle_buffers()
+                return
             start = access.read(batch, self._accumulator(AccessKind.READ, lanes, named, "source"))
             fragments = as_bytes(start.items).view(self._dtype)
             if start.undefined is not None:

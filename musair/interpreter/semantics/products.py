@@ -1,6 +1,7 @@
 """The arithmetic of the matrix instructions, for many at once.
 
-Products are exact and are summed in f64, so the result is in effect rounded once.
+Products are exact and are summed in f64, so the result is in effect rounded once. They are
+summed in f32, which is twice as fast, only where that is exact.
 """
 
 from functools import cache
@@ -11,8 +12,8 @@ import numpy as np
 from musair.dialects.common.matrix_rules import element_type
 from musair.hardware.layouts import Layout
 from musair.hardware.mma import Element
-from musair.runtime.arrays import Array, item_type
-from musair.runtime.formats import TF32_BITS
+from musair.runtime.arrays import Array, common_bits, item_type, lowest_bit
+from musair.runtime.formats import TF32_BITS, format_of, limits_of
 from musair.upstream.constants import numpy_dtype
 
 # The f64 temporaries of this many accumulator elements stay in the cache.
@@ -41,13 +42,50 @@ def _value_table(element: Element) -> Array:
     return codes.view(numpy_dtype(element_type(element.name))).astype(np.float64)
 
 
-def _values(bits: Array, element: Element) -> Array:
+@cache
+def _single_table(element: Element) -> Array:
+    with np.errstate(all="ignore"):
+        return _value_table(element).astype(np.float32)
+
+
+def _values(bits: Array, element: Element, *, is_single: bool) -> Array:
     if element.bits == 32:
         return (bits & TF32_BITS).view(np.float32).astype(np.float64)
-    table = _value_table(element)
+    table = _single_table(element) if is_single else _value_table(element)
     if bits.flags.c_contiguous:
         return table.take(bits, mode="wrap")
     return table.take(bits.swapaxes(1, 2), mode="wrap").swapaxes(1, 2)
+
+
+@cache
+def _fraction_bits(element: Element) -> int:
+    return limits_of(format_of(element_type(element.name))).fraction_bits
+
+
+def _grain(bits: Array, element: Element) -> tuple[float, float]:
+    """A power of two that divides all values, and a bound on their size."""
+    if not element.is_float:
+        return 1, 2**element.bits
+    fraction = _fraction_bits(element)
+    table, sizes = _value_table(element), bits & (1 << element.bits - 1) - 1
+    largest, step = int(sizes.max()), lowest_bit(common_bits(sizes) | 1 << fraction)
+    # Zeros wrap round, and so are left out.
+    sizes -= 1
+    binade = min(int(sizes.min()) + 1, largest) >> fraction << fraction
+    return float(table[binade + step] - table[binade]) if largest else 1, float(table[largest])
+
+
+def _is_exact_in_single(a: Operand, b: Operand) -> bool:
+    """Whether no sum of products needs more digits or range than an f32 has, as with integers."""
+    if max(a.element.bits, b.element.bits) > 16:
+        return False
+    # The first row nearly always shows it, if they do.
+    for part in (np.s_[:1, :1], np.s_[:]):
+        (a_unit, a_size), (b_unit, b_size) = (_grain(x.bits[part], x.element) for x in (a, b))
+        unit, bound = a_unit * b_unit, a_size * b_size * a.bits.shape[2]
+        if not (bound <= unit * 2**24 and bound < 2**100 and min(a_unit, b_unit) > 2**-50):
+            return False
+    return True
 
 
 @cache
@@ -81,11 +119,13 @@ def assemble(fragments: Array, layout: Layout) -> Array:
 def accumulate(fragments: Array, a: Operand, b: Operand, layout: Layout, *, negate: bool) -> None:
     """Adds A x B to `fragments`, a contiguous (lanes, elements) of f32 or i32."""
     sums = fragments.reshape(-1, *_axes(layout)[0])
-    count = max(1, _ELEMENTS_AT_ONCE // sums[0].size)
+    is_single = _is_exact_in_single(a, b)
+    count = max(1, (_ELEMENTS_AT_ONCE << is_single) // sums[0].size)
     combine = np.subtract if negate else np.add
     for start in range(0, len(sums), count):
         part = slice(start, start + count)
-        left, right = _values(a.bits[part], a.element), _values(b.bits[part], b.element)
+        left = _values(a.bits[part], a.element, is_single=is_single)
+        right = _values(b.bits[part], b.element, is_single=is_single)
         product = np.ascontiguousarray(left @ right.swapaxes(1, 2))
         if fragments.dtype == np.int32:
             product = product.astype(np.int64)

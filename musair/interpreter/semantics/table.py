@@ -66,6 +66,8 @@ class Gate(ABC):
     # The fault when lanes wait here for ever.
     fault_kind: ClassVar[FaultKind] = FaultKind.WARP_MISUSE
     waits_for_phase: ClassVar[bool] = False
+    # Whether there is no need to ask it, if all lanes of the batch come together.
+    admits_everyone: ClassVar[bool] = False
 
     def __init__(self, instruction: Instruction) -> None:
         self.instruction = instruction

@@ -1,172 +1,60 @@
-"""Loads and stores of defined, aligned items within one buffer."""
+"""Loads, stores and atomics of defined items that a `Site` has found."""
 
 from __future__ import annotations
-
-from typing import NamedTuple
 
 import numpy as np
 
 from musair.dialects import ref
-from musair.dialects.musa import Space, space_of
+from musair.dialects.musa import space_of
 from musair.flat.control_flow import Instruction
-from musair.interpreter.access import buffer_at, refusal
-from musair.interpreter.affine import INT64, Affine, DTypes, Term, expanded, linear
+from musair.flat.operands import op_of
+from musair.interpreter.affine import DTypes, contracted, expanded
 from musair.interpreter.batch import Batch
 from musair.interpreter.lanes import LaneSet
-from musair.interpreter.lifetimes import live_generation
-from musair.interpreter.observer import Agent, BufferAccess, Observer
+from musair.interpreter.lifetimes import GENERATION_BYTES
+from musair.interpreter.observer import Agent, BufferAccess
 from musair.interpreter.places import PlacedRuns, Places
+from musair.interpreter.semantics.atomics import Atomic
+from musair.interpreter.shortcuts.sites import Reached, Site
 from musair.interpreter.shortcuts.table import Step, shortcut
-from musair.interpreter.values import Undefined, Value, from_items, to_items
+from musair.interpreter.values import Undefined, Value, from_items, spread, to_items
 from musair.runtime.arrays import Array, item_type
 from musair.runtime.buffers import Sliced
-from musair.runtime.formats import Format, operand_format, result_format
-from musair.runtime.memory import DEFINED, WINDOW_SHIFT, Allocation, is_foreign
+from musair.runtime.formats import operand_format, result_format
+from musair.runtime.memory import DEFINED
 from musair.runtime.shadow import AccessKind
 
 _ITEM_SIZES = (1, 2, 4, 8, 16)
 # With fewer lanes, to look at their own bytes is quicker than to scan a buffer's.
 _LANES_TO_SETTLE = 1024
-_MOST_REACHED = 256
+# The bytes of a local array up to this size are followed as the bits of one number.
+_FOLLOWED_BYTES = 4096
+_THREAD = Agent.THREAD
 
 
-class _Reached(NamedTuple):
-    """A buffer that accesses of some kind may use. It has been freed if it has other `data`."""
-
-    buffer: Allocation
-    data: Array
-    items: Array
-    observers: list[Observer]
-    # In items: where the buffer starts in a slice, and how far apart slices are, if it has them.
-    start: int
-    pitch: int
-    is_local: bool
-
-
-def _new_places(lanes: LaneSet, term: Term | None, scale: int, reached: _Reached) -> Places:
-    """The items `term * scale` of each lane's slice, but for the slice of the first lane."""
-    index, shift, high = None, 0, 0
-    if term is not None:
-        scaled = Affine(term, scale)
-        shift = scaled.low if term.is_kept or scaled.low < 0 else 0
-        index, high = linear(term.values, scale, -shift, INT64), scaled.high - shift
-    if reached.pitch and (slices := _slices(lanes, reached)):
-        index = slices.index if index is None else index + slices.index
-        high += slices.high
-    assert index is not None
-    return Places(index, shift, high)
+def _bytes_at(local: Sliced, pointer: Value, size: int) -> int:
+    """A bit for each byte of the array that any lane may touch, or 0 if it is too large."""
+    if local.size > _FOLLOWED_BYTES:
+        return 0
+    if type(pointer) is int:
+        low = high = pointer
+    else:
+        low, high = pointer.low, pointer.high
+    start, count = (low - local.base) % GENERATION_BYTES, high - low + size
+    # The bounds of an affine pointer may be loose.
+    return (1 << count) - 1 << start if start + count <= local.size else 0
 
 
-def _slices(lanes: LaneSet, reached: _Reached) -> Places | None:
-    """How far each lane's slice is from the first lane's. None if all have the same one."""
-    key = "slices", reached.pitch, reached.is_local
-    if key not in lanes.tables:
-        threads, index, places = lanes.geometry.threads, lanes.index, None
-        per_slice = 1 if reached.is_local else threads
-        first, last = index.item(0) // per_slice, index.item(-1) // per_slice
-        if first != last:
-            owners = index if reached.is_local else lanes.block
-            starts = linear(owners, reached.pitch, -first * reached.pitch, INT64)
-            places = Places(starts, 0, (last - first) * reached.pitch)
-            places.is_kept = lanes.is_kept
-        lanes.tables[key] = places
-    found: Places | None = lanes.tables[key]
-    return found
+def _were_written(local: Sliced, bits: int, lanes: LaneSet) -> bool:
+    first, last, written = local.written
+    is_written = bits != 0 and bits & written == bits
+    return is_written and first <= lanes.index.item(0) and lanes.index.item(-1) <= last
 
 
-class _Site:
-    """Finds the items of one op's accesses."""
-
-    def __init__(self, instruction: Instruction, format: Format, kind: AccessKind) -> None:
-        op = instruction.op
-        assert isinstance(op, ref.LoadOp | ref.StoreOp)
-        self._instruction = instruction
-        self._space, self._writes = space_of(op.pointer.type), kind.writes
-        self._size, self._alignment = format.size, max(format.size, op.alignment)
-        # Whether its values are the items themselves.
-        self.is_scalar = not format.shape and format.bits == 8 * format.size
-        self._dtype = format.dtype if self.is_scalar else item_type(format.size)
-        # Ops that agree in this reach a buffer alike.
-        self._kind = f"{self._space.name} {self._writes} {self._dtype.num} {format.size}"
-
-    def reach(self, batch: Batch, origin: int) -> _Reached | None:
-        key = origin if is_foreign(origin) else -1 - (origin >> WINDOW_SHIFT), self._kind
-        reached: _Reached | None = batch.reached.get(key)
-        if reached is not None and reached.data is reached.buffer.data:
-            return reached
-        buffer, size = buffer_at(batch, origin), self._size
-        if buffer is None or buffer.is_freed or refusal(batch, buffer, self._space, self._writes):
-            return None
-        start, pitch = (buffer.start, buffer.pitch) if type(buffer) is Sliced else (0, 0)
-        if (buffer.base | start | pitch) % size:
-            return None
-        if len(batch.reached) > _MOST_REACHED:
-            batch.reached.clear()
-        batch.reached[key] = reached = _Reached(
-            buffer,
-            buffer.data,
-            np.ndarray((len(buffer.data) // size,), self._dtype, buffer.data),
-            [each for each in batch.observers if each.watches(buffer)],
-            start // size,
-            pitch // size,
-            buffer.space is Space.LOCAL,
-        )
-        return reached
-
-    def locate(
-        self, batch: Batch, pointer: Value, origin: Value
-    ) -> tuple[_Reached, PlacedRuns] | None:
-        """None unless the access is certain to be allowed, within bounds and aligned."""
-        if (is_uniform := type(origin) is int) is False:
-            if type(origin) is not Affine or is_foreign(origin.low):
-                return None
-            if origin.low >> WINDOW_SHIFT != origin.high >> WINDOW_SHIFT:
-                return None
-            origin = origin.low
-        if (reached := self.reach(batch, origin)) is None:
-            return None
-        buffer, lanes, size = reached.buffer, batch.lanes, self._size
-        base, first = buffer.base, reached.start
-        if reached.pitch:
-            lane = lanes.index.item(0)
-            first += reached.pitch * (lane if reached.is_local else lane // lanes.geometry.threads)
-            if type(buffer) is Sliced and buffer.generations is not None:
-                if not is_uniform or (carried := live_generation(buffer, lanes, origin)) is None:
-                    return None
-                base += carried
-        last = base + buffer.size - size
-        if type(pointer) is int:
-            if not base <= pointer <= last or pointer % self._alignment:
-                return None
-            places = _slices(lanes, reached) if reached.pitch and lanes.size > 1 else None
-            return reached, PlacedRuns(places, first + (pointer - base) // size, size)
-        if type(pointer) is not Affine or (pointer.scale | pointer.offset) % self._alignment:
-            return None
-        if pointer.low < base or pointer.high > last:
-            pointer = pointer.tightened()
-            if pointer.low < base or pointer.high > last:
-                return None
-        places = self._places(lanes, pointer.term, pointer.scale // size, reached)
-        first += (pointer.offset - base) // size + places.shift
-        return reached, PlacedRuns(places, first, size)
-
-    def _places(self, lanes: LaneSet, term: Term, scale: int, reached: _Reached) -> Places:
-        shape = scale, reached.pitch, reached.is_local
-        places: Places | None
-        if term.places and term.places[0] == shape:
-            return term.places[1]
-        if not term.is_kept:
-            places = _new_places(lanes, term, scale, reached)
-        elif (places := lanes.geometry.recall(self._instruction, (term, shape))) is None:
-            places = _new_places(lanes, term, scale, reached)
-            places.is_kept = lanes.geometry.offer(
-                self._instruction, (term, shape), places, lanes.size
-            )
-        term.places = shape, places
-        return places
-
-
-def _are_defined(buffer: Allocation, runs: PlacedRuns, lanes: LaneSet) -> bool:
+def _are_defined(reached: Reached, runs: PlacedRuns, pointer: Value, lanes: LaneSet) -> bool:
+    buffer, local = reached.buffer, reached.local
+    if local and _were_written(local, _bytes_at(local, pointer, runs.size), lanes):
+        return True
     # Marks of what was computed outlast the bytes' definition, so a buffer with them is left alone.
     if lanes.size >= _LANES_TO_SETTLE and buffer.computed is None:
         buffer.settle()
@@ -179,38 +67,47 @@ def _are_defined(buffer: Allocation, runs: PlacedRuns, lanes: LaneSet) -> bool:
     return bool(bits.item(bits.argmin()) == DEFINED)
 
 
+def _define(reached: Reached, runs: PlacedRuns, pointer: Value, lanes: LaneSet) -> None:
+    if local := reached.local:
+        if _were_written(local, bits := _bytes_at(local, pointer, runs.size), lanes):
+            return
+        low, high = lanes.index.item(0), lanes.index.item(-1)
+        if type(pointer) is int and high - low + 1 == lanes.size:
+            first, last, written = local.written
+            if not written:
+                local.written = low, high, bits
+            elif low <= first and last <= high:
+                local.written = first, last, written | bits
+    assert reached.buffer.defined is not None
+    runs.fill(reached.buffer.defined, DEFINED)
+
+
 @shortcut(ref.LoadOp)
 def _load(instruction: Instruction, dtypes: DTypes, general: Step) -> Step:
-    op, format = instruction.op, result_format(instruction)
-    assert isinstance(op, ref.LoadOp)
-    if format.size not in _ITEM_SIZES or format.bits == 1:
-        return general
+    op, format = op_of(instruction, ref.LoadOp), result_format(instruction)
+    (pointer, origin), (result,) = instruction.inputs, instruction.results
     kind = AccessKind.ATOMIC_READ if op.is_strong else AccessKind.READ
-    site, (pointer, origin), (result,) = (
-        _Site(instruction, format, kind),
-        instruction.inputs,
-        instruction.results,
-    )
-    is_integer = dtypes[result] is not None
-    if is_integer and not site.is_scalar:
+    site = Site(instruction, space_of(op.pointer.type), format, op.alignment, writes=False)
+    is_integer, is_scalar = dtypes[result] is not None, site.is_scalar
+    if format.size not in _ITEM_SIZES or format.bits == 1 or (is_integer and not is_scalar):
         return general
 
     def step(batch: Batch, registers: list[Value]) -> None:
-        if (found := site.locate(batch, registers[pointer], registers[origin])) is None:
+        if (found := site.locate(batch, address := registers[pointer], registers[origin])) is None:
             return general(batch, registers)
         reached, runs = found
         buffer = reached.buffer
-        if buffer.defined is not None and not _are_defined(buffer, runs, batch.lanes):
+        if buffer.defined is not None and not _are_defined(reached, runs, address, batch.lanes):
             return general(batch, registers)
         if reached.observers:
-            access = BufferAccess(kind, Agent.THREAD, buffer, batch.lanes, runs)
+            access = BufferAccess(kind, _THREAD, buffer, batch.lanes, runs)
             for observer in reached.observers:
                 observer.access(access)
         if is_integer and runs.places is None:
             registers[result] = reached.items.item(runs.first)
         else:
             items = runs.take(reached.items)
-            registers[result] = items if site.is_scalar else from_items(items, format)
+            registers[result] = items if is_scalar else from_items(items, format)
         return None
 
     return step
@@ -218,29 +115,28 @@ def _load(instruction: Instruction, dtypes: DTypes, general: Step) -> Step:
 
 @shortcut(ref.StoreOp)
 def _store(instruction: Instruction, dtypes: DTypes, general: Step) -> Step:
-    op, format = instruction.op, operand_format(instruction)
-    assert isinstance(op, ref.StoreOp)
+    op, format = op_of(instruction, ref.StoreOp), operand_format(instruction)
     if format.size not in _ITEM_SIZES:
         return general
+    source, pointer, *_, origin = instruction.inputs
     kind = AccessKind.ATOMIC_WRITE if op.is_strong else AccessKind.WRITE
-    site, (source, pointer, *_, origin) = _Site(instruction, format, kind), instruction.inputs
-    dtype, item = dtypes[source], item_type(format.size)
+    site = Site(instruction, space_of(op.pointer.type), format, op.alignment, writes=True)
+    dtype, item, is_scalar = dtypes[source], item_type(format.size), site.is_scalar
 
-    def announce(batch: Batch, reached: _Reached, runs: PlacedRuns, items: Array) -> None:
-        access = BufferAccess(kind, Agent.THREAD, reached.buffer, batch.lanes, runs, items)
+    def announce(batch: Batch, reached: Reached, runs: PlacedRuns, items: Array) -> None:
+        access = BufferAccess(kind, _THREAD, reached.buffer, batch.lanes, runs, items)
         for observer in reached.observers:
             observer.access(access)
         batch.note_write(runs, reached.buffer, items)
 
     def step(batch: Batch, registers: list[Value]) -> None:
-        value = registers[source]
-        if type(value) is Undefined:
-            return general(batch, registers)
-        if (found := site.locate(batch, registers[pointer], registers[origin])) is None:
+        value, address = registers[source], registers[pointer]
+        if type(value) is Undefined or not (
+            found := site.locate(batch, address, registers[origin])
+        ):
             return general(batch, registers)
         reached, runs = found
-        buffer = reached.buffer
-        if runs.places is None and type(value) is int and site.is_scalar:
+        if runs.places is None and type(value) is int and is_scalar:
             if reached.observers or batch.grid.compares_writes:
                 announce(batch, reached, runs, np.array([value], dtype).view(item))
             else:
@@ -250,11 +146,42 @@ def _store(instruction: Instruction, dtypes: DTypes, general: Step) -> Step:
             value = expanded(value, dtype)
             if runs.places is None and value.shape[-1] > 1:
                 return general(batch, registers)
-            items = value.view(item) if site.is_scalar else to_items(value)
+            items = value.view(item) if is_scalar else to_items(value)
             announce(batch, reached, runs, items)
-            runs.put(reached.items, value if site.is_scalar else items)
-        if buffer.defined is not None:
-            runs.fill(buffer.defined, DEFINED)
+            runs.put(reached.items, value if is_scalar else items)
+        if reached.buffer.defined is not None:
+            _define(reached, runs, address, batch.lanes)
         return None
 
     return step
+
+
+@shortcut(ref.AtomicOp, ref.AtomicCasOp)
+def _atomic(instruction: Instruction, dtypes: DTypes, general: Step) -> Step:
+    (pointer, *sources, origin), (result,) = instruction.inputs, instruction.results
+    atomic, format = Atomic.of(instruction), result_format(instruction)
+    space = space_of(instruction.op.operands[0].type)
+    site, dtype = Site(instruction, space, format, format.size, writes=True), dtypes[result]
+
+    def step(batch: Batch, registers: list[Value]) -> None:
+        lanes, address = batch.lanes, registers[pointer]
+        values = [expanded(registers[source], dtype) for source in sources]
+        if Undefined in map(type, values) or not (
+            found := site.locate(batch, address, registers[origin])
+        ):
+            return general(batch, registers)
+        reached, runs = found
+        if reached.local or not _are_defined(reached, runs, address, lanes):
+            return general(batch, registers)
+        if runs.places is None and lanes.size > 1:
+            runs.places = Places(np.zeros(lanes.size, np.int64), 0, 0)
+        access = BufferAccess(AccessKind.ATOMIC_WRITE, _THREAD, reached.buffer, lanes, runs)
+        old = atomic.apply(
+            batch, access, [spread(v, lanes.size).view(atomic.dtype) for v in values]
+        )
+        if old is not None:
+            old = old.view(format.dtype)
+            registers[result] = old if dtype is None else contracted(old)
+        return None
+
+    return step if site.is_scalar else general
