@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cache
 
 from xdsl.traits import Commutative
 
@@ -12,7 +13,6 @@ from musair.cpp.importer.ssa import NO_WRAP, Bound, Value, base_and_offset, cons
 from musair.cpp.importer.ssa.types import I1, I64, PTR, Scalar, Vector
 
 _BINARY = {op_class.name: op_class for op_class in INTEGER_OPS}
-_COMMUTATIVE = {name for name, op_class in _BINARY.items() if op_class.has_trait(Commutative)}
 _EXTENSIONS = ("arith.extui", "arith.extsi")
 _UNDONE = {
     "arith.trunci": _EXTENSIONS,
@@ -22,9 +22,14 @@ _UNDONE = {
 }
 
 
+@cache
+def _commutes(op: str) -> bool:
+    return _BINARY[op].has_trait(Commutative)
+
+
 def _binary(value: Value) -> Value | None:
     op_class = _BINARY[value.op]
-    if value.args[0].op == "const" and value.op in _COMMUTATIVE:
+    if value.args[0].op == "const" and _commutes(value.op):
         value.args.reverse()
     left, right = value.args
     if right.op != "const" or not isinstance(value.type, Scalar):

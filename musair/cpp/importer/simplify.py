@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
+from functools import cache
 
 from xdsl.traits import NoMemoryEffect
 
@@ -15,19 +16,28 @@ from musair.dialects.traits import Convergent
 from musair.support.graphs import Dominators
 from musair.upstream import arith, math, vector
 
-_INDEXED = ("vector.extract", "vector.insert")
+INDEXED = ("vector.extract", "vector.insert")
 _DIVISIONS = {op_class.name for op_class in arith.DIVISIONS}
-# The importer's own computations, and the ops that say that they have no effect.
-PURE = {"add", "subscript", "field", "pack"} | {
-    op.name
+_CLASSES = {
+    op.name: op
     for dialect in (arith, math, vector, musa, simt)
     for op in dialect.DIALECT.operations
-    if op.has_trait(NoMemoryEffect) and not op.has_trait(Convergent)
 }
 
 
-# These go when nothing uses them.
-_DISPENSABLE = (PURE - _DIVISIONS - set(_INDEXED)) | {"slot", "end"}
+# Asking an op for its traits defines it, so only those that occur are asked.
+@cache
+def is_pure(op: str) -> bool:
+    """Whether it is a computation of the importer's own, or says that it has no effect."""
+    if op not in _CLASSES:
+        return op in ("add", "subscript", "field", "pack")
+    return _CLASSES[op].has_trait(NoMemoryEffect) and not _CLASSES[op].has_trait(Convergent)
+
+
+@cache
+def _is_dispensable(op: str) -> bool:
+    """Whether it goes when nothing uses it, whatever its operands are."""
+    return op in ("slot", "end") or (is_pure(op) and op not in _DIVISIONS and op not in INDEXED)
 
 
 def _is_harmless(value: Value) -> bool:
@@ -35,9 +45,9 @@ def _is_harmless(value: Value) -> bool:
     if value.op in _DIVISIONS:
         divisor = value.args[1]
         return divisor.op == "const" and divisor.number != 0 and divisor.signed != -1
-    if value.op in _INDEXED:
+    if value.op in INDEXED:
         return value.args[-1].op == "const"
-    return value.op in PURE
+    return is_pure(value.op)
 
 
 def _fold_exit(block: Block) -> bool:
@@ -62,7 +72,7 @@ def _fold_and_merge(function: Function, module: Module) -> bool:
         for value in block.body:
             value.refresh()
             simpler = fold(value, module)
-            if simpler is None and value.op in PURE:
+            if simpler is None and is_pure(value.op):
                 equals = known.setdefault((value.op, value.type, value.info, *value.args), [])
                 for place, equal in reversed(equals):
                     if dominance.dominates(place, block):
@@ -92,7 +102,7 @@ def _drop_unused(function: Function) -> None:
         for index, param in enumerate(block.params)
     }
     needed = [block.exit for block in function.blocks]
-    needed += [v for v in function.values() if v.op not in _DISPENSABLE and not _is_harmless(v)]
+    needed += [v for v in function.values() if not (_is_dispensable(v.op) or _is_harmless(v))]
     used = set(needed)
     for value in needed:
         for arg in value.args or sources.get(value, []):

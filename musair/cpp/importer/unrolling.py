@@ -15,7 +15,7 @@ from musair.cpp.importer import flow
 from musair.cpp.importer.copies import pointers_of
 from musair.cpp.importer.folding import fold
 from musair.cpp.importer.llvm.module import Module
-from musair.cpp.importer.simplify import PURE
+from musair.cpp.importer.simplify import INDEXED, is_pure
 from musair.cpp.importer.slots import IF_SET, IN_MEMORY
 from musair.cpp.importer.ssa import DERIVED, NO_WRAP, Block, Edge, Function, Value, origin
 
@@ -23,8 +23,6 @@ _LARGEST_ARRAY_BYTES = 256
 _MOST_STEPS = 4096
 # What is left once the arrays have gone may be so many times the loop's size.
 _MOST_GROWTH = 6
-# Lanes meet at none of these, so it does not matter which copy they are at.
-_PLAIN = (PURE - {"vector.extract", "vector.insert"}) | {"load", "store", "copy", "fill"}
 
 
 @dataclass
@@ -44,9 +42,12 @@ def _is_indexing(value: Value) -> bool:
 
 
 def _is_plain(value: Value) -> bool:
+    """Lanes meet at no such value, so it does not matter which copy of it they are at."""
     if value.op in ("load", "store", "fill"):
         return not (value.access.volatile or value.access.ordering)
-    return value.op in _PLAIN and not (value.op == "copy" and value.ends.source.volatile)
+    if value.op == "copy":
+        return not value.ends.source.volatile
+    return is_pure(value.op) and value.op not in INDEXED
 
 
 def _indexed_arrays(function: Function) -> dict[Value, set[Block]]:
@@ -76,7 +77,7 @@ def _checked_for_overflow(function: Function) -> set[Value]:
     while count < (count := len(found)):
         for block in function.blocks:
             for value in block.body:
-                if value.op in PURE and not found.isdisjoint(value.args):
+                if is_pure(value.op) and not found.isdisjoint(value.args):
                     found.add(value)
             for edge in block.edges:
                 pairs = zip(edge.target.params, edge.args, strict=True)
@@ -121,7 +122,7 @@ class _Tracer:
         new = Value(old.op, old.type, args, old.info, old.position, old.name)
         if (found := fold(new, self._module)) is None:
             trace.body.append(found := new)
-        if old.op in PURE:
+        if is_pure(old.op):
             (self._constants if found.op == "const" else known)[key] = found
         return found
 
