@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from xdsl.dialects.builtin import MemRefType
@@ -45,16 +46,20 @@ class Outcome(NamedTuple):
         return [*self.results, *(self.arguments[number] for number in signature.written)]
 
 
+_ports = WeakKeyDictionary[Kernel, dict[int, Port]]()
+
+
 def kernel_arguments(kernel: Kernel, given: Sequence[object]) -> list[bytes]:
-    types, position = kernel.op.function_type.inputs.data, position_of(kernel.op)
+    types, ports = kernel.op.function_type.inputs.data, _ports.setdefault(kernel, {})
     if len(given) != len(types):
         message = f"'@{kernel.name}' takes ({', '.join(map(str, types))}), got {len(given)} values"
-        raise InputError(message, position)
+        raise InputError(message, position_of(kernel.op))
     packed = []
     for number, (type, each) in enumerate(zip(types, given, strict=True)):
-        label = f"argument {number}"
         if not isinstance(each, bytes):
-            port = Port.of(kernel.op, label, type, takes_buffer=True)
+            if number not in ports:
+                ports[number] = Port.of(kernel.op, f"argument {number}", type, takes_buffer=True)
+            port = ports[number]
             value = (
                 uniform(port.accept_buffer(each).address) if port.is_buffer else port.accept(each)
             )
@@ -62,8 +67,10 @@ def kernel_arguments(kernel: Kernel, given: Sequence[object]) -> list[bytes]:
         elif len(each) == size_of(type):
             packed.append(each)
         else:
-            message = f"{label} is {type} and needs {size_of(type)} bytes, got {len(each)}"
-            raise InputError(message, position)
+            message = (
+                f"argument {number} is {type} and needs {size_of(type)} bytes, got {len(each)}"
+            )
+            raise InputError(message, position_of(kernel.op))
     return packed
 
 

@@ -32,7 +32,7 @@ _STAGING_BYTES = 1 << 22
 _RECENT_CALLS = 256
 _OWN_THREADS_NAME = b"musair\n"
 # As in library/attachments.h.
-_MOST_ATTACHED, _MOST_ARGUMENTS = 4096, 128
+_PAGE_BYTES, _MOST_ATTACHED, _MOST_ARGUMENTS = 4096, 1 << 15, 128
 # The two halves of the header in library/python.h, and the start of a message to the program.
 _HEADER, _PLACE = struct.Struct("5q"), struct.Struct("4q")
 _LENGTH = struct.Struct("q")
@@ -256,9 +256,7 @@ class Channel:
             self._move(request, address + start, os.pwrite(_STAGING, piece, 0))
 
     def write(self, address: int, data: Array | bytes) -> None:
-        fits = (
-            address == self._writable_at and address % _MOST_ATTACHED + len(data) <= _MOST_ATTACHED
-        )
+        fits = address == self._writable_at and address % _PAGE_BYTES + len(data) <= _PAGE_BYTES
         if address and fits and not self._unwritten_at:
             self._attached_at, self._unwritten_at = 0, address
             self._unwritten = data if isinstance(data, bytes) else data.tobytes()

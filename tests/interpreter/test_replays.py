@@ -150,21 +150,44 @@ def test_memory_that_has_become_undefined_or_is_gone(replayed):
 
 
 @pytest.mark.parametrize(
-    "body",
+    ("body", "last"),
     [
-        f"{LOAD} memref.store %x, %b[%c0] : $b",
-        f"{LOAD} %one = arith.muli %x, %tid : i32\n %at = arith.index_cast %one : i32 to index\n"
-        "memref.store %tid, %b[%at] : $b",
-        f"{LOAD} %is_odd = arith.cmpi ne, %x, %i1 : i32\n"
-        "scf.if %is_odd {\n memref.store %tid, %b[%c0] : $b\n}",
+        (f"{LOAD} memref.store %x, %b[%c0] : $b", []),
+        (
+            f"{LOAD} %one = arith.muli %x, %tid : i32\n"
+            "%at = arith.index_cast %one : i32 to index\n memref.store %tid, %b[%at] : $b",
+            [True, False],
+        ),
+        (
+            f"{LOAD} %is_odd = arith.cmpi ne, %x, %i1 : i32\n"
+            "scf.if %is_odd {\n memref.store %tid, %b[%c0] : $b\n}",
+            [True, False],
+        ),
     ],
     ids=["one value", "address", "branch"],
 )
-def test_a_race_that_only_some_data_brings(body, replayed):
+def test_a_race_that_only_some_data_brings(body, last, replayed):
     loop = Loop(body)
     with pytest.raises(Fault, match=r"\[race\]"):
         loop.launch(np.arange(THREADS) % 2)
-    assert not replayed
+    assert replayed[-2:] == last
+
+
+def test_a_table_of_indices_may_change(replayed):
+    loop = Loop(f"""{LOAD}
+  %at = arith.index_cast %x : i32 to index
+  %y = memref.load %a[%at] : $a
+  %old = memref.load %b[%t] : $b
+  %new = arith.addi %old, %y : i32
+  memref.store %new, %b[%t] : $b""")
+    wanted, random = ONES + LAUNCHES, np.random.default_rng(0)
+    for _ in range(2):
+        table = random.permutation(THREADS)
+        for _ in range(2 * LAUNCHES):
+            loop.launch(table)
+            wanted += table[table]
+    assert_array_equal(loop.device.download(loop.b), wanted)
+    assert replayed[-1] and not all(replayed)
 
 
 @pytest.mark.parametrize("is_replay_first", [True, False])

@@ -1,8 +1,8 @@
 """A small launch that comes again and again is done by repeating what it did with its data.
 
-In most kernels, no address and no branch depends on what memory holds. With the same grid, and the
-same arguments for those, each thread then makes the same accesses as before. So if these were in
-bounds and free of races once, they are again, and only the ops on data are left to run.
+Few of a kernel's values steer its addresses and branches. With the same grid, and the same of those
+arguments and loaded values, each thread makes the same accesses as before. So if these were in
+bounds and free of races once, they are again, and only the ops on the other data are left to run.
 
 A replay never finds a fault. If it meets anything doubtful it undoes its stores, and the launch is
 run in the usual way.
@@ -26,7 +26,7 @@ PATIENCE = 8
 _MOST_LANES = 1 << 12
 # What all the replays of a run may weigh. A unit takes up to about 16 bytes.
 _MOST_WEIGHT = 1 << 19
-_MOST_COUNTS = 256
+_MOST_COUNTS, _MOST_FAILURES = 256, 4
 
 
 class Repetition:
@@ -39,14 +39,12 @@ class Repetition:
         self.slices: Slices | None = None
 
     def key_of(self, launch: Launch) -> object:
-        """Launches with one key make the same accesses. None if that cannot be told, or not yet."""
+        """All that steers a launch, but for memory. None for the kernel's first few launches."""
         if self.slices is None:
             self.launches += 1
             if self.launches < PATIENCE // 2:
                 return None
             self.slices = Slices(self.routine.flat)
-        if self.slices.steering_arguments is None:
-            return None
         runtime = launch.runtime
         arguments = map(launch.arguments.__getitem__, self.slices.steering_arguments)
         shape = launch.grid, launch.block, launch.dynamic_shared_bytes, launch.is_cooperative
@@ -77,7 +75,7 @@ class Replays:
         if replay.run(launch):
             return True
         replay.failures += 1
-        if replay.failures > repetition.patience:
+        if replay.failures == _MOST_FAILURES:
             del table.replays[key]
             repetition.patience *= 2
         return False

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from musair.interpreter.batch import Batch
 from musair.interpreter.checker.stamps import BLOCK_SHIFT, identify
 from musair.interpreter.lanes import LaneSet, interleave
 from musair.interpreter.observer import BufferAccess
-from musair.interpreter.replays.replay import Move, Replay, Touch, loading, storing
+from musair.interpreter.replays.replay import Move, Replay, Touch, expecting, loading, storing
 from musair.interpreter.replays.slices import Slices, is_plain_access
 from musair.interpreter.routine import Routine
 from musair.interpreter.semantics import translate
@@ -31,6 +32,13 @@ _NOWHERE = -1
 
 class Unfit(Exception):
     """The launch cannot be replayed, or not within the room that there is."""
+
+
+class Seen(NamedTuple):
+    """`items` are those of a load that steers."""
+
+    access: BufferAccess
+    items: Array | None
 
 
 def _argument(format: Format, data: bytes) -> Value:
@@ -63,7 +71,7 @@ class Builder:
 
     def _argument_slot(self, number: int, register: int) -> int:
         batch, read = self._batch, partial(_argument, format_of(self._routine.flat.types[register]))
-        if number in (self._slices.steering_arguments or ()):
+        if number in self._slices.steering_arguments:
             return self._slot(read(batch.launch.arguments[number]), batch.geometry.everyone)
         slot = self._slot(None, batch.geometry.everyone)
         self._replay.arguments.append((slot, number, read))
@@ -124,7 +132,7 @@ class Builder:
             for (_, register), slots in zip(wanted, sources, strict=True):
                 self._sources[register][chosen] = slots
 
-    def _access(self, instruction: Instruction, access: BufferAccess) -> int:
+    def _access(self, instruction: Instruction, access: BufferAccess, items: Array | None) -> int:
         buffer, runs, lanes, launch = access.buffer, access.runs, access.lanes, self._batch.launch
         if not isinstance(buffer, Sliced):
             buffer.settle()
@@ -136,12 +144,15 @@ class Builder:
             )
             touch = Touch(instruction, access.kind, buffer, runs, Extent.of(runs), threads)
             self._replay.touches.append(touch)
+        if items is not None:
+            self._move(expecting(buffer, runs, items), [], lanes)
+            return self._slot(from_items(items, result_format(instruction)), lanes)
         if instruction.results:
             return self._move(loading(buffer, runs, result_format(instruction)), [], lanes)
         value = self._operand(instruction.operands[0], lanes)
         return self._move(storing(buffer, runs), [value], lanes)
 
-    def visit(self, basic_block: BasicBlock, lanes: LaneSet, accesses: list[BufferAccess]) -> None:
+    def visit(self, basic_block: BasicBlock, lanes: LaneSet, accesses: list[Seen]) -> None:
         self._pass_arguments(basic_block, lanes)
         if len(accesses) != sum(map(is_plain_access, basic_block.instructions)):
             raise Unfit
@@ -149,7 +160,7 @@ class Builder:
         for instruction in filter(self._slices.repeated.__contains__, basic_block.instructions):
             self._batch.instruction, results = instruction, instruction.results
             if is_plain_access(instruction):
-                slot = self._access(instruction, next(made))
+                slot = self._access(instruction, *next(made))
             else:
                 if instruction not in self._runs:
                     self._runs[instruction] = translate(instruction)

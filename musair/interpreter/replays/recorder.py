@@ -15,7 +15,7 @@ from musair.interpreter.batch import Batch
 from musair.interpreter.context import Misspeculation
 from musair.interpreter.lanes import LaneSet
 from musair.interpreter.observer import BufferAccess, Observer
-from musair.interpreter.replays.builder import MOVE_WEIGHT, Builder, Unfit
+from musair.interpreter.replays.builder import MOVE_WEIGHT, Builder, Seen, Unfit
 from musair.interpreter.replays.replay import Replay
 from musair.interpreter.replays.slices import Slices
 from musair.interpreter.routine import Routine
@@ -40,7 +40,7 @@ class Recorder(Observer):
         self._routine, self._slices, self._room = routine, slices, room
         self.replay: Replay | None = None
         self._is_fit = True
-        self._visits: list[tuple[BasicBlock, LaneSet, list[BufferAccess]]] = []
+        self._visits: list[tuple[BasicBlock, LaneSet, list[Seen]]] = []
         # The writes that no barrier has ordered yet, by buffer or shared region.
         self._writes: dict[object, list[BufferAccess]] = defaultdict(list)
 
@@ -60,7 +60,8 @@ class Recorder(Observer):
         if not self._is_fit:
             return
         _, lanes, accesses = self._visits[-1]
-        accesses.append(access)
+        steers = self._batch.instruction in self._slices.steering_loads
+        accesses.append(Seen(access, access.runs.read(access.buffer.data) if steers else None))
         self._room -= lanes.size + MOVE_WEIGHT
         self._is_fit = access.lanes is lanes and self._room > 0
         if access.kind.writes:

@@ -57,6 +57,17 @@ def loading(buffer: Allocation, runs: Runs, format: Format) -> Run:
     return lambda attempt: from_items(runs.read(buffer.data), format)
 
 
+def expecting(buffer: Allocation, runs: Runs, items: Array) -> Run:
+    """For a load that steers."""
+    expected = items.tobytes()
+
+    def compare(attempt: _Attempt) -> None:
+        if runs.read(buffer.data).tobytes() != expected:
+            raise Misspeculation
+
+    return compare
+
+
 def storing(buffer: Allocation, runs: Runs) -> Run:
     is_lasting = not isinstance(buffer, Sliced)
 

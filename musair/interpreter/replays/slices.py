@@ -56,8 +56,7 @@ class Slices:
         self.repeated = {*accesses, *(s for s in computations if self.data.intersection(s.results))}
         self.known = {*accesses, *computations}
         self.known.update(each for each in skipped if self.data.isdisjoint(each.results))
-        # By number. None if memory steers too.
-        self.steering_arguments: list[int] | None = None
-        if all(steering.isdisjoint(each.results) for each in accesses):
-            parameters = enumerate(flat.basic_blocks[0].parameters)
-            self.steering_arguments = [n for n, register in parameters if register in steering]
+        self.steering_loads = {each for each in accesses if steering.intersection(each.results)}
+        parameters = enumerate(flat.basic_blocks[0].parameters)
+        # By number.
+        self.steering_arguments = [n for n, register in parameters if register in steering]

@@ -48,7 +48,7 @@ size_t list_arguments(uint64_t kernel, void** arguments, iovec* parts) {
   const Signature* signature = signature_of(kernel);
   if (!signature || !signature->count) return 0;
   const uint64_t first = (uint64_t)arguments, last = first + signature->count * sizeof *arguments - 1;
-  if (!is_writable(first) || (first / MOST_ATTACHED != last / MOST_ATTACHED && !is_writable(last))) return 0;
+  if (!is_writable(first) || (first / PAGE_BYTES != last / PAGE_BYTES && !is_writable(last))) return 0;
   for (size_t i = 0; i < signature->count; ++i) {
     if (!is_on_host((uint64_t)arguments[i])) return 0;
     parts[i] = {arguments[i], signature->sizes[i]};

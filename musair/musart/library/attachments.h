@@ -10,7 +10,9 @@
 namespace musart __attribute__((visibility("hidden"))) {
 
 // musair/musart/channel.py has the same. No page is smaller than the first.
-const size_t MOST_ATTACHED = 4096, MOST_ARGUMENTS = 128;
+const size_t PAGE_BYTES = 4096, MOST_ATTACHED = 1 << 15, MOST_ARGUMENTS = 128;
+// Nothing is attached to a longer message, since both together must fit into Python's buffer.
+const size_t LONGEST_WITH_ATTACHED = 1 << 15;
 
 // Whether it could be an address of this process, and so is neither null nor the device's.
 inline bool is_on_host(uint64_t address) { return address && address < uint64_t(1) << 60; }

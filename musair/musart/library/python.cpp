@@ -33,7 +33,7 @@ const int SHORTEST_PAUSE_MICROSECONDS = 50, LONGEST_PAUSE_MICROSECONDS = 1000;
 // One message from Python. Its `bytes`, if it has any, are for an address that it was told of.
 struct Received {
   uint64_t request, words[4], address;
-  char bytes[MOST_ATTACHED];
+  char bytes[PAGE_BYTES];
 };
 
 // A message that goes out before the next call. Its bytes follow it.
@@ -307,7 +307,7 @@ bool Message::send() {
   size_t attached = kernel ? list_arguments(kernel, arguments, parts + PARTS) : source.iov_len > 0;
   header.attached = (uint64_t)(kernel ? arguments : source.iov_base);
   // The kernel does the copying, and sends nothing if an address is bad.
-  if (attached && send_bytes(parts, PARTS + attached)) return true;
+  if (attached && header.length <= LONGEST_WITH_ATTACHED && send_bytes(parts, PARTS + attached)) return true;
   header.attached = 0;
   return send_bytes(parts, PARTS);
 }
