@@ -16,7 +16,7 @@ from musair.interpreter.context import comes_from_absent_lane, is_poison
 from musair.interpreter.lanes import LaneSet
 from musair.interpreter.lifetimes import generation_bits
 from musair.interpreter.observer import Agent, BufferAccess
-from musair.interpreter.places import TileRuns
+from musair.interpreter.places import RowRuns, TileRuns
 from musair.interpreter.values import Undefined
 from musair.runtime.arrays import Array, Runs, as_bytes, common_bits, item_type
 from musair.runtime.buffers import Sliced
@@ -52,6 +52,13 @@ class AccessRequest:
     agent: Agent = Agent.THREAD
     barriers: Array | None = None
     swizzle: Swizzle | None = None
+    # Each address starts a row of this many accesses, one after another.
+    row_length: int = 1
+
+    def apart(self) -> AccessRequest:
+        """With an address for each access."""
+        addresses = self.addresses[..., None] + np.arange(self.row_length) * self.size
+        return replace(self, addresses=addresses.reshape(len(addresses), -1), row_length=1)
 
     def select(self, positions: Array, addresses: Array | None = None) -> AccessRequest:
         """The accesses of the lanes at `positions`."""
@@ -195,6 +202,13 @@ def _slice_starts(buffer: Sliced, lanes: LaneSet) -> Array:
 
 
 def _runs(batch: Batch, request: AccessRequest, buffer: Allocation) -> Runs:
+    if request.row_length > 1:
+        offsets, size = request.addresses - buffer.base, request.size * request.row_length
+        is_inside = int(offsets.view(np.uint64).max()) + size <= buffer.size
+        if is_inside and request.alignment == 1 and not isinstance(buffer, Sliced):
+            rows = Runs(offsets, size, common_bits(request.addresses) | buffer.base)
+            return RowRuns(rows, request.size)
+        request = request.apart()
     if isinstance(buffer, Sliced) and buffer.generations is not None:
         carried = generation_bits(batch, buffer, request.lanes, request.origin, request.kind)
         request = replace(request, addresses=(request.addresses.T - carried).T)

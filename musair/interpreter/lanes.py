@@ -172,6 +172,10 @@ class LaneSet:
 
     @cached_property
     def by_block(self) -> Partition:
+        geometry = self.geometry
+        if self is geometry.everyone:
+            keys = np.arange(geometry.blocks)
+            return Partition(keys, keys * geometry.threads, np.full(len(keys), geometry.threads))
         return Partition.of(self.block)
 
     @cached_property

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from musair.runtime.arrays import Array, Runs, item_type, lowest_bit
@@ -98,6 +100,31 @@ class PlacedRuns(Runs):
             super().fill(memory, byte)
 
 
+class VectorRuns(Runs):
+    """For each lane and each of `steps`, the item that many after the lane's in `lowest`."""
+
+    __slots__ = ("lowest", "steps")
+
+    def __init__(self, lowest: PlacedRuns, steps: list[int]) -> None:
+        self.lowest = lowest
+        self.steps = steps
+        self.size = self.alignment = lowest.size
+        self._items = None
+
+    @property
+    def starts(self) -> Array:  # type: ignore[override]
+        return self.items() * self.size
+
+    def items(self) -> Array:
+        if self._items is None:
+            self._items = (np.array(self.steps)[:, None] + self.lowest.items()).T
+        return self._items
+
+    def elements(self) -> Iterator[PlacedRuns]:
+        places, first = self.lowest.places, self.lowest.first
+        return (PlacedRuns(places, first + step, self.size) for step in self.steps)
+
+
 class TileRuns(Runs):
     """Runs at `offsets`, which are (1 or lanes, runs), within the slices that start at `slices`."""
 
@@ -124,3 +151,25 @@ class TileRuns(Runs):
             shift = self.size.bit_length() - 1
             self._items = (self.offsets >> shift) + (self.slices >> shift)[:, None]
         return self._items
+
+
+class RowRuns(Runs):
+    """Whole rows, which are (lanes, rows), seen as runs of a smaller size one after another."""
+
+    __slots__ = ("_rows",)
+
+    def __init__(self, rows: Runs, size: int) -> None:
+        self._rows = rows
+        self.size = size
+        self.alignment = min(size, rows.alignment)
+        self._items = None
+
+    @property
+    def starts(self) -> Array:  # type: ignore[override]
+        firsts = self._rows.starts
+        return (firsts[..., None] + np.arange(0, self._rows.size, self.size)).reshape(
+            len(firsts), -1
+        )
+
+    def read(self, memory: Array) -> Array:
+        return np.ascontiguousarray(self._rows.read(memory)).view(item_type(self.size))

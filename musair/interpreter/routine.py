@@ -116,7 +116,6 @@ class Routine:
         for latch in polling_latches(flat):
             self.codes[latch.index].polls = True
         self.polls = any(code.polls for code in self.codes)
-        self.blocks = any(code.gate for code in self.codes)
         vectors = (type for type in types.values() if isinstance(type, VectorType))
         self.widest_vector = max((prod(type.get_shape()) for type in vectors), default=1)
 

@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from musair.flat.control_flow import BasicBlock, Edge
+from musair.flat.control_flow import Edge
 from musair.interpreter.batch import OUT_OF_TURN, YIELDED, Batch
 from musair.interpreter.lanes import Cohort, Held, LaneSet, merge
 from musair.interpreter.progress import Progress
@@ -165,7 +165,7 @@ class Scheduler:
         if index in self.parked:
             cohorts.append(self.parked.pop(index))
         cohort = merge(cohorts, self.routine.dtypes)
-        if code.gate and self._may_wait(code.basic_block, cohort.lanes):
+        if code.gate and self._may_wait(code, cohort.lanes):
             operands = self.operands_at(index, cohort)
             passing, waiting = cohort.split(code.gate.admit(self.batch, *operands))
             if waiting:
@@ -198,19 +198,22 @@ class Scheduler:
                 self._leave(code, stretch.end(code.handed_on))
                 return
             target = edge.target
-            is_disturbed = batch.phases_ended or batch.holds_lifted
-            if yields or target.index >= limit or is_disturbed or self._may_wait(target, lanes):
+            if (
+                yields
+                or target.index >= limit
+                or batch.phases_ended
+                or batch.holds_lifted
+                or (target.is_blocking and self._may_wait(self.routine.codes[target.index], lanes))
+            ):
                 self._follow(edge, stretch.end({*edge.arguments, *target.live_in}), yields=yields)
                 return
             if basic_block.loop:
                 batch.check_time()
             code = stretch.jump(edge)
 
-    def _may_wait(self, basic_block: BasicBlock, lanes: LaneSet) -> bool:
-        if not basic_block.is_blocking:
-            return False
-        gate = self.routine.codes[basic_block.index].gate
-        return not (gate and gate.admits_everyone and lanes is self.batch.geometry.everyone)
+    def _may_wait(self, code: Code, lanes: LaneSet) -> bool:
+        is_open = code.gate is not None and code.gate.admits_everyone
+        return not is_open or lanes is not self.batch.geometry.everyone
 
     def _leave(self, code: Code, cohort: Cohort) -> None:
         """By a return, or by a branch at which the lanes may part."""
@@ -218,7 +221,7 @@ class Scheduler:
         assert basic_block.end is not None
         batch.instruction = basic_block.end
         if not basic_block.edges:
-            if self._ready or self.routine.blocks or batch.is_holding:
+            if self._ready or self.parked or batch.is_holding:
                 batch.exit(cohort.lanes)
             return
         (operand,) = self.routine.values(self._registers, basic_block.end.operands)

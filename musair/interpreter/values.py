@@ -106,7 +106,7 @@ def rearrange(function: Callable[..., Array], *operands: Value) -> Value:
 
 
 def _where(condition: Array, yes: Array, no: Array) -> Array:
-    if condition.size < _FEWEST_TO_BLEND or yes.dtype != no.dtype:
+    if condition.size < _FEWEST_TO_BLEND or condition.dtype != bool or yes.dtype != no.dtype:
         return np.where(condition, yes, no)
     a, b = bits_of(yes), bits_of(no)
     blended: Array = (a ^ b) * condition.view(np.uint8)

@@ -17,7 +17,7 @@ from musair.hardware.mma import ELEMENTS
 from musair.interpreter import engine, lanes, routine, stretches, values
 from musair.interpreter.checker import claims, tile_log
 from musair.interpreter.semantics import matrices, products
-from musair.interpreter.shortcuts import table
+from musair.interpreter.shortcuts import table, vectors
 from musair.passes.lower_tile import LowerTile
 
 from support.kernels import source, zeros
@@ -63,6 +63,7 @@ def small_limits(monkeypatch):
     monkeypatch.setattr(engine, "BATCH_LANES", 2 * THREADS)
     monkeypatch.setattr(values, "_FEWEST_TO_BLEND", 16)
     monkeypatch.setattr(lanes, "_LANES_PER_SEARCH", 4)
+    monkeypatch.setattr(vectors, "_FEWEST_LANES", 2)
 
 
 def count_calls(monkeypatch, counts, owner, name, label):
@@ -78,12 +79,34 @@ def count_calls(monkeypatch, counts, owner, name, label):
 
 
 FIELDS = "action first last flip scale start by_block value table chance"
-ACTIONS = [f"{verb} {memory}" for memory in ("g", "s", "own") for verb in ("read", "write")]
+VERBS = ["read", "write", "gather", "scatter"]
+SPACES = {"g": "global", "s": "shared", "own": "local"}
+ACTIONS = [f"{verb} {memory}" for memory in SPACES for verb in VERBS]
 MEMORIES = {"g": "$g", "s": "memref<128xi32, 3>", "own": "memref<128xi32, 5>"}
 
 
 def access_case(number, action):
     verb, memory = action.split()
+    pointer = f"!musa.ptr<{SPACES[memory]}>"
+    start = f"""case {number} {{
+          %base = musa.pointer_of %{memory}[%c0] : {MEMORIES[memory]} -> {pointer}
+          %bytes = arith.muli %at, %c4 : index
+          %pointer = musa.ptr_add %base, %bytes : {pointer}, index
+          %steps = arith.constant dense<[{1 if memory == "own" else 40}, 0]> : vector<2xi32>"""
+    if verb == "gather":
+        return f"""{start}
+          %pair = simt.gather %pointer[%steps] : {pointer}, vector<2xi32> -> vector<2xi32>
+          %parts:2 = vector.to_elements %pair : vector<2xi32>
+          %found = arith.subi %parts#0, %parts#1 : i32
+          %sum = arith.addi %found, %seen : i32
+          scf.yield %sum : i32
+        }}"""
+    if verb == "scatter":
+        return f"""{start}
+          %pair = vector.from_elements %stored, %i7 : vector<2xi32>
+          simt.scatter %pair, %pointer[%steps] : vector<2xi32>, {pointer}, vector<2xi32>
+          scf.yield %seen : i32
+        }}"""
     if verb == "read":
         return f"""case {number} {{
           %found = memref.load %{memory}[%at] : {MEMORIES[memory]}
@@ -160,7 +183,7 @@ def random_access(generator, memory):
     choice = generator.choice
     if generator.random() < (0.2 if memory == "s" else 0.03):
         return [len(ACTIONS), 0, -1, *[0] * 7]
-    action = ACTIONS.index(f"{choice(['read', 'write'])} {memory}")
+    action = ACTIONS.index(f"{choice(VERBS + VERBS[:2])} {memory}")
     first, last = choice([(0, 39), (0, 39), (0, 19), (20, 39), (0, 0), (1, 1), (33, 33), (1, 39)])
     flip, scale = choice([0, 0, 0, 1]), choice([1, 1, 1, 1, 2, 0, -1])
     start = choice([0, 0, 0, 1, -1, 20, 39, 40, 80, 126])
@@ -189,6 +212,7 @@ def test_accesses(seed, keep_going, monkeypatch):
     both = Both(text, keep_going=keep_going)
     count_calls(monkeypatch, counts, claims.Claims, "admit", lambda found: f"admitted {found}")
     count_calls(monkeypatch, counts, claims, "add_unraced_write", lambda _: "handed over")
+    count_calls(monkeypatch, counts, claims.Claims, "admit_scatter", lambda _: "scattered")
     for memory in ("s", "g", "own", "s", "g"):
         # Random programs nearly all have a fault, so only a clean one is made longer.
         rows = []
@@ -205,7 +229,7 @@ def test_accesses(seed, keep_going, monkeypatch):
             is_clean = both.agree(*access_arguments(longer, noise).values())
             counts[is_clean] += 1
             rows = longer if is_clean or (keep_going and generator.random() < 0.1) else rows
-    assert len(counts) == 5, counts
+    assert len(counts) == 6, counts
 
 
 CHECKED = ("addi", "subi", "muli", "shli")

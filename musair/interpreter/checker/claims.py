@@ -18,7 +18,7 @@ from musair.interpreter.checker.manners import Manner
 from musair.interpreter.checker.races import OVERWRITTEN, add_unraced_write, changed_items
 from musair.interpreter.checker.stamps import BLOCK_SHIFT
 from musair.interpreter.observer import BufferAccess
-from musair.interpreter.places import PlacedRuns, Places
+from musair.interpreter.places import PlacedRuns, Places, VectorRuns
 from musair.runtime.arrays import Array
 
 # A cell's mark is 0, the number of its only reader, this, or the negated number of its writer.
@@ -109,6 +109,23 @@ class Claims:
             course.append((pattern, writes))
             if len(course) == _LONGEST_COURSE or not _is_kept(pattern):
                 self._course = None
+        return True
+
+    def admit_scatter(
+        self, batch: Batch, access: BufferAccess, runs: VectorRuns, offset: int
+    ) -> bool:
+        """Lists the writes of all its elements, or of none."""
+        assert access.written is not None
+        count = len(self._entries)
+        for each, items in zip(runs.elements(), access.written.T, strict=True):
+            write = BufferAccess(
+                access.kind, access.agent, access.buffer, access.lanes, each, items
+            )
+            if not self.admit(batch, write, each, offset):
+                del self._entries[count:]
+                if not count:
+                    self._clear()
+                return False
         return True
 
     def _note_write(

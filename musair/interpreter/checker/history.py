@@ -10,7 +10,7 @@ import numpy as np
 
 from musair.interpreter.checker.overflow import Overflow
 from musair.interpreter.checker.stamps import WHO_MASK
-from musair.interpreter.places import PlacedRuns
+from musair.interpreter.places import PlacedRuns, VectorRuns
 from musair.runtime.arrays import Array, Runs
 from musair.runtime.shadow import LARGEST_CELL
 
@@ -26,9 +26,11 @@ class Stamped(NamedTuple):
     offset: int
 
 
-def _count(runs: Runs) -> int:
-    """How many there are, if that can be more than one for each lane."""
-    return 1 if type(runs) is PlacedRuns else runs.starts.size
+def _count(accesses: Stamped) -> int:
+    runs, lanes = accesses.runs, len(accesses.actors)
+    if type(runs) is PlacedRuns:
+        return lanes
+    return lanes * len(runs.steps) if type(runs) is VectorRuns else max(runs.starts.size, lanes)
 
 
 class Holders(NamedTuple):
@@ -75,7 +77,7 @@ class AccessSet:
     def add_later(self, accesses: Stamped) -> None:
         self._history.fit(accesses.runs)
         self._pending.append(accesses)
-        self._pending_size += max(_count(accesses.runs), len(accesses.actors)) + 256
+        self._pending_size += _count(accesses) + 256
         self.latest = accesses.offset
         if self._pending_size > _MOST_PENDING:
             self._flush()

@@ -44,7 +44,7 @@ from musair.interpreter.checker.tiles import Accumulators, SwizzleTags
 from musair.interpreter.checker.warp_reductions import WarpReductions
 from musair.interpreter.lanes import LaneSet
 from musair.interpreter.observer import Agent, BufferAccess, Observer
-from musair.interpreter.places import PlacedRuns, TileRuns
+from musair.interpreter.places import PlacedRuns, TileRuns, VectorRuns
 from musair.interpreter.values import spread
 from musair.runtime.arrays import Array, Runs, item_type
 from musair.runtime.buffers import Sliced
@@ -211,15 +211,16 @@ class BatchChecker(Observer):
         batch, runs, tiles = self._batch, access.runs, watched.tiles
         if not self._checker.may_list or self._reporter.has_tolerated:
             return False
-        if type(runs) is PlacedRuns:
-            if tiles:
-                tiles.hand_over()
-            is_needed = access.written is not None or watched.remembers_reads
-            return is_needed and watched.claims.admit(batch, access, runs, offset)
-        if type(runs) is not TileRuns or tiles is None:
-            return False
-        watched.claims.hand_over()
-        return tiles.admit(access, runs, Stamped(runs, self._actors(access), offset))
+        if type(runs) is TileRuns and tiles:
+            watched.claims.hand_over()
+            return tiles.admit(access, runs, Stamped(runs, self._actors(access), offset))
+        if tiles:
+            tiles.hand_over()
+        if type(runs) is PlacedRuns and (access.written is not None or watched.remembers_reads):
+            return watched.claims.admit(batch, access, runs, offset)
+        if type(runs) is VectorRuns and access.written is not None:
+            return watched.claims.admit_scatter(batch, access, runs, offset)
+        return False
 
     def _check(self, access: BufferAccess, role: Role, watched: Watched, now: int) -> None:
         batch = self._batch

@@ -140,7 +140,7 @@ class _Copy:
         chunk = lowest_bit(row_bytes | common_bits(named["shared"]) | edges | LARGEST_CHUNK)
         columns = start[:, None, None] + np.arange(0, row_bytes, chunk)
         shape = (self.warps.size, prod(self.box[1:]), row_bytes // chunk)
-        in_tensor = (named["base"][:, None] + rows.offsets)[:, :, None] + columns
+        starts = (named["base"][:, None] + rows.offsets) + start[:, None]
         exists = None
         if is_clipped or not rows.exists.all():
             exists = rows.exists[:, :, None] & (columns >= 0) & (columns < end[:, None, None])
@@ -159,7 +159,7 @@ class _Copy:
             kinds.reverse()
         sides = (
             (in_tile, named["shared_origin"], Space.SHARED, self.swizzle),
-            (in_tensor.reshape(shape[0], -1), named["base_origin"], Space.GLOBAL, None),
+            (starts, named["base_origin"], Space.GLOBAL, None),
         )
         shared, tensor = (
             AccessRequest(
@@ -167,7 +167,9 @@ class _Copy:
             )
             for kind, (addresses, origin, space, swizzle) in zip(kinds, sides, strict=True)
         )
-        return shared, tensor, exists
+        tensor.row_length = shape[2]
+        is_whole = exists is None and agent is Agent.LOAD
+        return shared, tensor if is_whole else tensor.apart(), exists
 
     def _fill(self, chunk: int) -> Array:
         pattern = as_bytes(self.named.get("fill", np.zeros(1, np.int64)))[:, : self.element]

@@ -4,7 +4,7 @@ A shortcut never finds a fault. Before it has changed anything, it leaves each c
 sure of to the op's semantics, so those alone say what is wrong.
 """
 
-from musair.interpreter.shortcuts import accesses, floats, ids, integers
+from musair.interpreter.shortcuts import accesses, floats, ids, integers, vectors
 from musair.interpreter.shortcuts.table import SHORTCUTS, Step, general_step
 
-__all__ = ["SHORTCUTS", "Step", "accesses", "floats", "general_step", "ids", "integers"]
+__all__ = ["SHORTCUTS", "Step", "accesses", "floats", "general_step", "ids", "integers", "vectors"]

@@ -21,7 +21,7 @@ from musair.interpreter.values import Undefined, Value, from_items, spread, to_i
 from musair.runtime.arrays import Array, item_type
 from musair.runtime.buffers import Sliced
 from musair.runtime.formats import operand_format, result_format
-from musair.runtime.memory import DEFINED
+from musair.runtime.memory import DEFINED, Allocation
 from musair.runtime.shadow import AccessKind
 
 _ITEM_SIZES = (1, 2, 4, 8, 16)
@@ -39,10 +39,9 @@ def _bytes_at(local: Sliced, pointer: Value, size: int) -> int:
     if type(pointer) is int:
         low = high = pointer
     else:
+        pointer = pointer.tightened()
         low, high = pointer.low, pointer.high
-    start, count = (low - local.base) % GENERATION_BYTES, high - low + size
-    # The bounds of an affine pointer may be loose.
-    return (1 << count) - 1 << start if start + count <= local.size else 0
+    return (1 << high - low + size) - 1 << (low - local.base) % GENERATION_BYTES
 
 
 def _were_written(local: Sliced, bits: int, lanes: LaneSet) -> bool:
@@ -51,12 +50,9 @@ def _were_written(local: Sliced, bits: int, lanes: LaneSet) -> bool:
     return is_written and first <= lanes.index.item(0) and lanes.index.item(-1) <= last
 
 
-def _are_defined(reached: Reached, runs: PlacedRuns, pointer: Value, lanes: LaneSet) -> bool:
-    buffer, local = reached.buffer, reached.local
-    if local and _were_written(local, _bytes_at(local, pointer, runs.size), lanes):
-        return True
+def are_defined(buffer: Allocation, runs: PlacedRuns, lanes: LaneSet) -> bool:
     # Marks of what was computed outlast the bytes' definition, so a buffer with them is left alone.
-    if lanes.size >= _LANES_TO_SETTLE and buffer.computed is None:
+    if buffer.defined is not None and lanes.size >= _LANES_TO_SETTLE and buffer.computed is None:
         buffer.settle()
     if buffer.defined is None:
         return True
@@ -67,19 +63,27 @@ def _are_defined(reached: Reached, runs: PlacedRuns, pointer: Value, lanes: Lane
     return bool(bits.item(bits.argmin()) == DEFINED)
 
 
+def _are_defined(reached: Reached, runs: PlacedRuns, pointer: Value, lanes: LaneSet) -> bool:
+    if (local := reached.local) and _were_written(
+        local, _bytes_at(local, pointer, runs.size), lanes
+    ):
+        return True
+    return are_defined(reached.buffer, runs, lanes)
+
+
 def _define(reached: Reached, runs: PlacedRuns, pointer: Value, lanes: LaneSet) -> None:
-    if local := reached.local:
-        if _were_written(local, bits := _bytes_at(local, pointer, runs.size), lanes):
-            return
-        low, high = lanes.index.item(0), lanes.index.item(-1)
-        if type(pointer) is int and high - low + 1 == lanes.size:
-            first, last, written = local.written
-            if not written:
-                local.written = low, high, bits
-            elif low <= first and last <= high:
-                local.written = first, last, written | bits
-    assert reached.buffer.defined is not None
-    runs.fill(reached.buffer.defined, DEFINED)
+    buffer, local = reached.buffer, reached.local
+    bits = _bytes_at(local, pointer, runs.size) if local else 0
+    if buffer.defined is None or (local and _were_written(local, bits, lanes)):
+        return
+    runs.fill(buffer.defined, DEFINED)
+    low, high = lanes.index.item(0), lanes.index.item(-1)
+    if local and bits and type(pointer) is int and high - low + 1 == lanes.size:
+        first, last, written = local.written if local.written[2] else (low, high, 0)
+        if low <= first and last <= high:
+            local.written = first, last, written | bits
+            if written | bits == (1 << local.size) - 1 and local.computed is None:
+                local.settle()
 
 
 @shortcut(ref.LoadOp)

@@ -2,6 +2,8 @@
 
 from math import prod
 
+import numpy as np
+
 from musair.dialects import ref
 from musair.flat.control_flow import Instruction
 from musair.flat.operands import axis_of
@@ -23,7 +25,10 @@ def _thread_id(instruction: Instruction, dtypes: DTypes, general: Step) -> Step:
             stride, extent = (1, prod(block)) if axis is None else (prod(block[:axis]), block[axis])
             ids = 0
             if extent > 1:
-                term = Term((lanes.thread // stride % extent).astype(dtypes[result]), 0, 0)
+                own = (np.arange(prod(block)) // stride % extent).astype(dtypes[result])
+                is_all = lanes is batch.geometry.everyone
+                values = np.tile(own, batch.geometry.blocks) if is_all else own.take(lanes.thread)
+                term = Term(values, 0, 0)
                 term.is_kept = lanes.is_kept
                 ids = affine(term.tighten())
             lanes.tables[key] = ids
@@ -50,9 +55,10 @@ def _block_id(instruction: Instruction, dtypes: DTypes, general: Step) -> Step:
             offset, first = 0, first + offset * stride
         key = "block_id", lanes, first, stride, extent, dtype
         if (term := geometry.recall(instruction, key)) is None:
-            blocks = lanes.by_block
-            ids = ((blocks.keys + first) // stride % extent).astype(dtype)
-            term = Term(ids.repeat(blocks.sizes), int(ids.min()), int(ids.max()))
+            ids = ((np.arange(geometry.blocks) + first) // stride % extent).astype(dtype)
+            is_all = lanes is geometry.everyone
+            values = ids.repeat(geometry.threads) if is_all else ids.take(lanes.block)
+            term = Term(values, 0, 0).tighten()
             term.is_kept = lanes.is_kept and geometry.offer(instruction, key, term, lanes.size)
         registers[result] = affine(term, 1, offset)
 

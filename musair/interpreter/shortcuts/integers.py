@@ -24,119 +24,35 @@ from musair.interpreter.affine import (
     DType,
     DTypes,
     Term,
-    affine,
-    combined,
-    common_scale,
     expanded,
     measured,
 )
 from musair.interpreter.batch import Batch
+from musair.interpreter.shortcuts.bounded import (
+    HALVING,
+    QUOTIENT,
+    REMAINDER,
+    Rule,
+    bounds_of,
+    difference_of,
+    divide,
+    extreme,
+    natural,
+    product_of,
+    remainder,
+    shifted,
+    sum_of,
+    up_to_top_bit,
+)
 from musair.interpreter.shortcuts.table import Step, shortcut
 from musair.interpreter.values import Value
+from musair.runtime.arrays import bits_of
 from musair.upstream import arith
 
-_Bounded = Affine | int
-# Takes the batch, the op, its dtype and the operands, not both numbers. Gives the exact result.
-_Rule = Callable[[Batch, Instruction, DType, Any, Any], _Bounded | None]
-
-
-def _remembered(
-    batch: Batch, site: Instruction, key: object, is_kept: bool, make: Callable[[], Term | None]
-) -> Term | None:
-    if not is_kept:
-        return make()
-    geometry = batch.geometry
-    term: Term | None = geometry.recall(site, key)
-    if term is None and (term := make()):
-        term.is_kept = geometry.offer(site, key, term, len(term.values))
-    return term
-
-
-def _sum(batch: Batch, site: Instruction, dtype: DType, a: Any, b: Any) -> _Bounded | None:
-    if type(b) is int:
-        return Affine(a.term, a.scale, a.offset + b)
-    if type(a) is int:
-        return Affine(b.term, b.scale, b.offset + a)
-    if a.term is b.term:
-        return affine(a.term, a.scale + b.scale, a.offset + b.offset)
-    scale, p, q = common_scale(a, b)
-    key = a.term, p, b.term, q, dtype
-    is_kept = a.term.is_kept and b.term.is_kept
-    term = _remembered(batch, site, key, is_kept, partial(combined, *key))
-    return affine(term, scale, a.offset + b.offset) if term else None
-
-
-def _difference(batch: Batch, site: Instruction, dtype: DType, a: Any, b: Any) -> _Bounded | None:
-    return _sum(
-        batch, site, dtype, a, -b if type(b) is int else Affine(b.term, -b.scale, -b.offset)
-    )
-
-
-def _product(batch: Batch, site: Instruction, dtype: DType, a: Any, b: Any) -> _Bounded | None:
-    if type(a) is int:
-        a, b = b, a
-    if type(b) is int:
-        return affine(a.term, a.scale * b, a.offset * b)
-    corners = a.low * b.low, a.low * b.high, a.high * b.low, a.high * b.high
-    return affine(Term(a.array(dtype) * b.array(dtype), min(corners), max(corners)))
-
-
-def _shifted(batch: Batch, site: Instruction, dtype: DType, a: Any, b: Any) -> _Bounded | None:
-    is_in_range = type(b) is int and 0 <= b < 8 * dtype.itemsize
-    return _product(batch, site, dtype, a, 1 << b) if is_in_range else None
-
-
-def _bounds(value: _Bounded) -> tuple[int, int]:
-    return (value, value) if isinstance(value, int) else (value.low, value.high)
-
-
-def _natural(
-    compute: Callable[[Any, Any], Any],
-    bounds: Callable[[int, int, int], tuple[int, int] | None],
-) -> _Rule:
-    """For an affine value and a number, neither negative. `bounds` takes low, high and number."""
-
-    def rule(batch: Batch, site: Instruction, dtype: DType, a: Any, b: Any) -> _Bounded | None:
-        if type(b) is not int or b < 0 or (a.low < 0 and (a := a.tightened()).low < 0):
-            return None
-        if (known := bounds(a.low, a.high, b)) is None:
-            return None
-        key = compute, a.term, a.scale, a.offset, b, dtype
-        term = _remembered(
-            batch, site, key, a.term.is_kept, lambda: Term(compute(a.array(dtype), b), *known)
-        )
-        return affine(term) if term else None
-
-    return rule
-
-
-def _extreme(choose: Callable[[int, int], int], compute: np.ufunc) -> _Rule:
-    def rule(batch: Batch, site: Instruction, dtype: DType, a: Any, b: Any) -> _Bounded | None:
-        (a_low, a_high), (b_low, b_high) = _bounds(a), _bounds(b)
-        if a_high <= b_low or b_high <= a_low:
-            chosen: _Bounded = a if (a_high <= b_low) == (choose is min) else b
-            return chosen
-        values = compute(expanded(a, dtype), expanded(b, dtype))
-        return affine(Term(values, choose(a_low, b_low), choose(a_high, b_high)))
-
-    return rule
-
-
-def _divide(a: Any, b: int) -> Any:
-    return a // b if b & b - 1 else a >> b.bit_length() - 1
-
-
-def _remainder(a: Any, b: int) -> Any:
-    return a - a // b * b if b & b - 1 else a & b - 1
-
-
-def _up_to_top_bit(low: int, high: int, b: int) -> tuple[int, int]:
-    return 0, (1 << (high | b).bit_length()) - 1
-
-
-_QUOTIENT = _natural(_divide, lambda low, high, b: (low // b, high // b) if b else None)
-_REMAINDER = _natural(_remainder, lambda low, high, b: (0, min(high, b - 1)) if b else None)
-_HALVING = _natural(operator.rshift, lambda low, high, b: (low >> b, high >> b))
+# Kinds of operands.
+_SOME_AFFINE = {(Affine, int), (int, Affine), (Affine, Affine)}
+_ARRAY_AND_NUMBER = {(Affine, int), (ndarray, int)}
+_DEFINED = {Affine, int, ndarray}
 
 
 def _shift_left(bits: int, a: int, b: int) -> int | None:
@@ -165,28 +81,34 @@ def _shift_unsigned(bits: int, a: int, b: int) -> int | None:
 
 
 # These give any two numbers a result, and wrap on arrays as the op does.
-_TOTAL: dict[type[Operation], tuple[Callable[[Any, Any], Any], _Rule | None]] = {
-    arith.AddiOp: (operator.add, _sum),
-    musa.PtrAddOp: (operator.add, _sum),
-    arith.SubiOp: (operator.sub, _difference),
-    arith.MuliOp: (operator.mul, _product),
-    arith.AndIOp: (operator.and_, _natural(operator.and_, lambda _, high, b: (0, min(high, b)))),
-    arith.OrIOp: (operator.or_, _natural(operator.or_, _up_to_top_bit)),
-    arith.XOrIOp: (operator.xor, _natural(operator.xor, _up_to_top_bit)),
+_TOTAL: dict[type[Operation], tuple[Callable[[Any, Any], Any], Rule | None]] = {
+    arith.AddiOp: (operator.add, sum_of),
+    musa.PtrAddOp: (operator.add, sum_of),
+    arith.SubiOp: (operator.sub, difference_of),
+    arith.MuliOp: (operator.mul, product_of),
+    arith.AndIOp: (operator.and_, natural(operator.and_, lambda _, high, b: (0, min(high, b)))),
+    arith.OrIOp: (operator.or_, natural(operator.or_, up_to_top_bit)),
+    arith.XOrIOp: (operator.xor, natural(operator.xor, up_to_top_bit)),
 }
 # These take the width too, and give None for the numbers that they leave to the semantics.
-_PARTIAL: dict[type[Operation], tuple[Callable[[int, int, int], int | None], _Rule | None]] = {
-    arith.ShLIOp: (_shift_left, _shifted),
-    arith.ShRSIOp: (_shift_right, _HALVING),
-    arith.ShRUIOp: (_shift_unsigned, _HALVING),
-    arith.DivSIOp: (_signed_quotient, _QUOTIENT),
-    arith.RemSIOp: (_signed_remainder, _REMAINDER),
-    arith.DivUIOp: (partial(_unsigned, operator.floordiv), _QUOTIENT),
-    arith.RemUIOp: (partial(_unsigned, operator.mod), _REMAINDER),
-    arith.MinSIOp: (lambda _, a, b: min(a, b), _extreme(min, np.minimum)),
-    arith.MaxSIOp: (lambda _, a, b: max(a, b), _extreme(max, np.maximum)),
+_PARTIAL: dict[type[Operation], tuple[Callable[[int, int, int], int | None], Rule | None]] = {
+    arith.ShLIOp: (_shift_left, shifted),
+    arith.ShRSIOp: (_shift_right, HALVING),
+    arith.ShRUIOp: (_shift_unsigned, HALVING),
+    arith.DivSIOp: (_signed_quotient, QUOTIENT),
+    arith.RemSIOp: (_signed_remainder, REMAINDER),
+    arith.DivUIOp: (partial(_unsigned, operator.floordiv), QUOTIENT),
+    arith.RemUIOp: (partial(_unsigned, operator.mod), REMAINDER),
+    arith.MinSIOp: (lambda _, a, b: min(a, b), extreme(min, np.minimum)),
+    arith.MaxSIOp: (lambda _, a, b: max(a, b), extreme(max, np.maximum)),
     arith.MinUIOp: (partial(_unsigned, min), None),
     arith.MaxUIOp: (partial(_unsigned, max), None),
+}
+# For any array, seen as unsigned, and a positive number.
+_ON_BITS: dict[type[Operation], Callable[[Any, int], Any]] = {
+    arith.ShRUIOp: operator.rshift,
+    arith.DivUIOp: divide,
+    arith.RemUIOp: remainder,
 }
 _BITWISE = (arith.AndIOp, arith.OrIOp, arith.XOrIOp)
 # The semantics of these would take a pass over an array to find its bounds anyway.
@@ -222,6 +144,7 @@ def _arithmetic(instruction: Instruction, dtypes: DTypes, general: Step) -> Step
         of_width, rule = _PARTIAL[op_class]
         compute = partial(of_width, bits)
     takes_arrays, measures = wraps and op_class in _TOTAL, not wraps or op_class in _MEASURING
+    on_bits = _ON_BITS.get(op_class)
 
     def of_lanes(batch: Batch, a: Value, b: Value) -> Value:
         if measures:
@@ -240,6 +163,12 @@ def _arithmetic(instruction: Instruction, dtypes: DTypes, general: Step) -> Step
                 a.array(dtype) if type(a) is Affine else a,
                 b.array(dtype) if type(b) is Affine else b,
             )
+        if (
+            on_bits
+            and kinds in _ARRAY_AND_NUMBER
+            and 0 < b < (bits if on_bits is operator.rshift else half)
+        ):
+            return on_bits(bits_of(expanded(a, dtype)), b).view(dtype)
         return None
 
     def step(context: Any, registers: list[Value]) -> None:
@@ -258,23 +187,20 @@ def _arithmetic(instruction: Instruction, dtypes: DTypes, general: Step) -> Step
     return step
 
 
-_SOME_AFFINE = {(Affine, int), (int, Affine), (Affine, Affine)}
-_DEFINED = {Affine, int, ndarray}
-
-
 @shortcut(*CASTS)
 def _cast(instruction: Instruction, dtypes: DTypes, general: Step) -> Step:
     (source,), (result,) = instruction.operands, instruction.results
-    dtype, op = dtypes[result], instruction.op
-    if dtype is None:
+    dtype, old_dtype, op = dtypes[result], dtypes[source], instruction.op
+    if dtype is None or old_dtype is None:
         return general
     bits, old_bits = width_of(op.results[0].type), width_of(op.operands[0].type)
     if bits != 8 * dtype.itemsize:
         return general
     is_unsigned, half = isinstance(op, ZERO_EXTENSIONS), 1 << bits - 1
     least, old_mask = 0 if is_unsigned else -half, (1 << old_bits) - 1
-    # What is widened this far is nearly always an index.
-    measures = bits == 64 and 1 < old_bits < bits
+    # What is widened this far is nearly always an index. Its type gives it bounds.
+    is_deferred = bits == 64 and old_bits in (8, 16, 32)
+    bounds = (0, old_mask) if is_unsigned else (-(old_mask + 1 >> 1), old_mask >> 1)
 
     def step(context: Any, registers: list[Value]) -> None:
         value = registers[source]
@@ -284,13 +210,13 @@ def _cast(instruction: Instruction, dtypes: DTypes, general: Step) -> Step:
         elif type(value) is bool:
             value = int(value) if is_unsigned else -value
         else:
-            if measures and type(value) is ndarray:
-                value = Affine(Term(value, 0, 0).tighten())
-            if type(value) is not Affine or value.low < least or value.high >= half:
+            if is_deferred and type(value) is Affine and value.low < least:
+                value = value.array(old_dtype)
+            if is_deferred and type(value) is ndarray and len(value) > 1:
+                value = Affine(Term(bits_of(value) if is_unsigned else value, *bounds))
+            elif type(value) is not Affine or value.low < least or value.high >= half:
                 general(context, registers)
                 return
-            if value.low == value.high:
-                value = value.low
         registers[result] = value
 
     return step
@@ -308,7 +234,7 @@ def _same_bits(instruction: Instruction, dtypes: DTypes, general: Step) -> Step:
 
 def _compared(relation: Callable[[Any, Any], Any], dtype: DType, a: Any, b: Any) -> Value:
     """Of values with bounds, which often settle it."""
-    (a_low, a_high), (b_low, b_high) = _bounds(a), _bounds(b)
+    (a_low, a_high), (b_low, b_high) = bounds_of(a), bounds_of(b)
     if relation in (operator.eq, operator.ne):
         if a_high < b_low or b_high < a_low:
             return relation is operator.ne
@@ -333,7 +259,7 @@ def _compare(instruction: Instruction, dtypes: DTypes, general: Step) -> Step:
         if type(a) is int and type(b) is int:
             registers[result] = relation(a & mask, b & mask) if is_unsigned else relation(a, b)
         elif (kinds := (type(a), type(b))) in _SOME_AFFINE and (
-            not is_unsigned or min(_bounds(a)[0], _bounds(b)[0]) >= 0
+            not is_unsigned or min(bounds_of(a)[0], bounds_of(b)[0]) >= 0
         ):
             registers[result] = _compared(relation, dtype, a, b)
         elif not is_unsigned and _DEFINED.issuperset(kinds):
@@ -369,8 +295,11 @@ def _in_bounds(instruction: Instruction, dtypes: DTypes, general: Step) -> Step:
         if type(index) is int:
             if 0 <= index < extent:
                 return
-        elif type(index) is Affine and index.low >= 0 and index.high < extent:
-            return
+        elif type(index) is Affine:
+            if index.low < 0 or index.high >= extent:
+                index = index.tightened()
+            if index.low >= 0 and index.high < extent:
+                return
         general(context, registers)
 
     return step

@@ -120,7 +120,7 @@ class Site:
     ) -> tuple[Reached, PlacedRuns] | None:
         """None unless the access is certain to be allowed, within bounds and aligned."""
         if not (is_uniform := type(origin) is int):
-            if type(origin) is not Affine or is_foreign(origin.low):
+            if type(origin) is not Affine or is_foreign((origin := origin.tightened()).low):
                 return None
             if origin.low >> WINDOW_SHIFT != origin.high >> WINDOW_SHIFT:
                 return None
