@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from copy import deepcopy
 from enum import Enum, auto
 from functools import partial
@@ -12,19 +12,18 @@ from weakref import proxy
 import numpy as np
 
 from musair.diagnostics import Fault, FaultKind, Position
-from musair.dialects.musa import Direction, Scope, Space
+from musair.dialects.musa import Direction, Scope
 from musair.runtime.arrays import Array, Runs, item_type
 from musair.runtime.memory import (
     DEFINED,
-    SEEN_BY_HOST,
     Allocation,
-    Source,
     is_foreign,
 )
 from musair.runtime.mirrors import ForeignMemory, Mirrors
 from musair.runtime.ordering import Stream, Work
 from musair.runtime.queues import Queues
 from musair.runtime.shadow import AccessKind
+from musair.runtime.spans import Span, overlap, overlap_fault, usable
 
 _WORD_BYTES = 8
 # Whether the source, and the destination, is on the device.
@@ -65,75 +64,6 @@ ONE_ROW = Rows()
 # Issues a transfer that has been checked. It can be used again, for as long as no memory is
 # freed, pinned or registered, and its stream is not destroyed.
 Issue = Callable[[], None]
-
-
-class Span(NamedTuple):
-    """Bytes of an allocation, or with none, of foreign memory at the address `start`."""
-
-    allocation: Allocation | None
-    start: int
-    size: int
-
-    @property
-    def is_pageable(self) -> bool:
-        return self.allocation is None or self.allocation.source is Source.HOST
-
-    @property
-    def is_on_device(self) -> bool:
-        return self.allocation is not None and self.allocation.space is not Space.HOST
-
-    @property
-    def is_seen_by_host(self) -> bool:
-        """Whether it is pinned or managed."""
-        return self.allocation is not None and self.allocation.source in SEEN_BY_HOST
-
-    def of(self, array: Array) -> Array:
-        return array[self.start : self.start + self.size]
-
-    def set_defined(self, defined: Array | None) -> None:
-        """None stands for all bits."""
-        allocation = self.allocation
-        if allocation is None:
-            return
-        if defined is not None:
-            self.of(allocation.track_undefined())[:] = defined
-        elif self.size == allocation.size:
-            allocation.defined = None
-        elif allocation.defined is not None:
-            self.of(allocation.defined)[:] = DEFINED
-
-
-def usable(allocation: Allocation, what: str, position: Position | None, *, writes: bool) -> None:
-    """Raises the fault of an access, described as `what`, to memory that is gone or read-only."""
-    if allocation.is_freed:
-        kind, problem = FaultKind.USE_AFTER_FREE, "which has been freed"
-    elif writes and allocation.readonly:
-        kind, problem = FaultKind.INVALID_ACCESS, "which is read-only"
-    else:
-        return
-    message = f"{what} {allocation.describe()}, {problem}"
-    raise Fault(kind, message, position, allocation.notes(), buffer=allocation.name)
-
-
-def _overlap(to: Sequence[Span], of: Sequence[Span]) -> bool:
-    """A copy of some bytes to themselves changes nothing, so it is let pass."""
-    if to[0].allocation is not of[0].allocation or to == of:
-        return False
-    sources, starts = (np.array([row.start for row in side]) for side in (of, to))
-    size = to[0].size
-    return bool(
-        (sources.searchsorted(starts - size, "right") < sources.searchsorted(starts + size)).any()
-    )
-
-
-def _overlapping(to: Span, position: Position | None) -> Fault:
-    allocation = to.allocation
-    memory, notes = (
-        (allocation.describe(), allocation.notes()) if allocation else ("host memory", [])
-    )
-    message = f"the source and the destination of a copy overlap in {memory}"
-    name = allocation.name if allocation else None
-    return Fault(FaultKind.UNDEFINED_BEHAVIOR, message, position, notes, buffer=name)
 
 
 def _waiting(to: Span, of: Span, mode: CallMode) -> tuple[bool, str | None]:
@@ -332,11 +262,11 @@ class Transfers:
             writing, ends[0], size, height, to_pitch, destination_on_device, writes=True
         )
         waits, caveat = _waiting(to[0], of[0], mode)
-        overlaps, pairs = _overlap(to, of), list(zip(to, of, strict=True))
+        overlaps, pairs = overlap(to, of), list(zip(to, of, strict=True))
 
         def copy(staged: dict[Span, tuple[Array, Array | None]] | None = None) -> None:
             if overlaps:
-                self._queues.reporter.report(_overlapping(to[0], self._queues.position))
+                self._queues.reporter.report(overlap_fault(to[0], self._queues.position))
             work = self._streams.begin("a copy", stream)
             work.caveat = caveat
             for destination, source in pairs:
