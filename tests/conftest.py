@@ -8,6 +8,7 @@ import gc
 import os
 import signal
 import warnings
+import zlib
 
 import pytest
 
@@ -65,6 +66,9 @@ def chosen_engine(request, monkeypatch):
     name = request.config.getoption("--engine")
     if name == "interpreter":
         return
+    # Launches as small as those of tests would never run optimized code, so half are made to.
+    if zlib.crc32(request.node.nodeid.encode()) % 2:
+        monkeypatch.setattr("musair.native.planning.stages.FEW_RUNS", -1)
 
     def run_on_both(program, arguments, **options):
         if fault := _fault_of(program, arguments, options):

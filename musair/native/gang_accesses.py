@@ -13,9 +13,11 @@ from musair.dialects import ref
 from musair.flat.control_flow import Instruction
 from musair.native import atomics
 from musair.native.accesses import order_volatile
+from musair.native.elements import joined
+from musair.native.jit import has_wide_vectors
 from musair.native.lanes import Indexed, ramp
 from musair.native.layout import WORD, pointer_place
-from musair.native.llvm import I32, I64, POINTER, Value, Variable, integer
+from musair.native.llvm import I32, I64, POINTER, Type, Value, Variable, integer
 from musair.native.planning.strides import UNIFORM
 from musair.native.representation import byte_size, load, memory_type, store, to_memory
 from musair.native.scope import BufferView, FunctionScope
@@ -25,6 +27,10 @@ if TYPE_CHECKING:
     from musair.native.gangs import Gang
 
 _MOST_INDICES = 1 << 31
+# Lanes up to so many elements apart are loaded with all that lies between them.
+_MOST_APART = 4
+# The CPU does not fetch ahead in as many rows as a block of two dimensions has.
+_BLOCKS_AHEAD = 2
 
 
 class _Places(NamedTuple):
@@ -69,6 +75,8 @@ class GangAccess:
         self._origin = instruction.origins[-1]
         self._type = self._scope.type_of((instruction.results or instruction.operands)[0])
         self._size = byte_size(self._type)
+        # The lanes' elements, one lane after another.
+        self._wide = self._type.times((self._type.length or 1) * gang.width)
         self._use = BufferUse.of(instruction, self._size)
         self._is_volatile = False
 
@@ -82,9 +90,8 @@ class GangAccess:
 
     def _array(self, role: object, vector: Value | None = None) -> Value:
         """Room on the stack, from which a loop can take a lane's element."""
-        array = self._scope.once(
-            ("lanes", role), partial(self._code.stack, WORD * self._gang.width)
-        )
+        size = max(WORD, self._size) * self._gang.width
+        array = self._scope.once(("lanes", role, size), partial(self._code.stack, size))
         if vector:
             store(array, vector)
         return array
@@ -101,6 +108,12 @@ class GangAccess:
         value = origin.first if is_alike else origin.vector().element(gang.mask.lowest_bit())
         view, alignment = view_for(self._scope, self._instruction, value, self._size)
         places = self._in_line(view, alignment) or self._scattered(view, alignment)
+        row, is_dense = (
+            self._scope.plan.block[0],
+            not places.indices and places.step.number == self._size,
+        )
+        if is_dense and not view.is_in_frame and row < self._scope.plan.threads:
+            places.start.at(row * self._size * _BLOCKS_AHEAD).prefetch()
         self._code.either(places.is_simple, lambda: at_once(view, places), slowly, likely=True)
 
     def _in_line(self, view: BufferView, alignment: int) -> _Places | None:
@@ -112,11 +125,31 @@ class GangAccess:
         reach = pointer.step * (gang.width - 1)
         lowest, reach = (pointer.first, reach) if delta >= 0 else (pointer.first + reach, -reach)
         is_inside = view.holds(lowest, reach + self._size, alignment)
+        if (
+            view.is_in_frame
+            and pointer.step.number == self._size <= WORD
+            and view.scale == 1
+            and not is_inside.is_true
+        ):
+            is_inside = self._or_else(is_inside, lambda: self._holds_active(view, alignment))
         return _Places(
             gang.regular_step(self._pointer) & is_inside,
             view.place(pointer.first, gang.number),
             pointer.step * view.scale + view.thread_step,
         )
+
+    def _or_else(self, first: Value, second: Callable[[], Value]) -> Value:
+        either = self._code.variable(first)
+        with self._code.unless(first):
+            either.set(second())
+        return either.get()
+
+    def _holds_active(self, view: BufferView, alignment: int) -> Value:
+        """A frame has a margin, so the other lanes may be a little outside their buffer."""
+        gang, pointer = self._gang, self._gang.lanes(self._pointer)
+        low, high = gang.mask.lowest_bit(), gang.mask.highest_bit()
+        start, size = pointer.first + pointer.step * low, pointer.step * (high - low) + self._size
+        return view.holds(start, size, alignment)
 
     def _scattered(self, view: BufferView, alignment: int) -> _Places:
         gang, pointer = self._gang, self._gang.lanes(self._pointer)
@@ -158,55 +191,82 @@ class GangAccess:
             gang.vector(self._pointer),
         )
 
-    def _load(self) -> list[Value]:
-        code, width, type = self._code, self._gang.width, self._type
-        result, read = Variable(code, type.times(width)), partial(load, volatile=self._is_volatile)
+    def _read(self, place: Value, type: Type) -> Value:
+        return load(place, type, volatile=self._is_volatile)
 
-        def at_once(view: BufferView, places: _Places) -> None:
-            step = None if places.indices else places.step.number
-            if step in (0, self._size):
-                result.set(read(places.start, type.times(width if step else 0)).spread(width))
-                return
-            found = code.zeros(type.times(width))
-            for lane in range(width):
-                place = places.of(code.word(lane), partial(Value.element, index=lane))
-                found = found.replace(lane, read(place, type))
-            result.set(found)
+    def _read_all(self, places: _Places) -> Value:
+        code, width, type, size = self._code, self._gang.width, self._type, self._size
+        step = None if places.indices else places.step.number
+        if step == size:
+            return self._read(places.start, self._wide)
+        lanes = (places.of(code.word(n), partial(Value.element, index=n)) for n in range(width))
+        if type.length:
+            return joined([self._read(place, type) for place in lanes])
+        if step == 0:
+            return self._read(places.start, type).spread(width)
+        if step and step % size == 0 and 0 < (apart := step // size) <= _MOST_APART:
+            # The last part ends with the last lane's element.
+            starts = [*range(0, (apart - 1) * width, width), (apart - 1) * (width - 1)]
+            parts = [self._read(places.start.at(start * size), self._wide) for start in starts]
+            numbers = [start + n for start in starts for n in range(width)]
+            return joined(parts).shuffle([numbers.index(lane * apart) for lane in range(width)])
+        found = code.zeros(self._wide)
+        for lane, place in enumerate(lanes):
+            found = found.replace(lane, self._read(place, type))
+        return found
+
+    def _load(self) -> list[Value]:
+        result = Variable(self._code, self._wide)
 
         def slowly() -> None:
-            self._slow_way(data := self._array("data", code.zeros(type.times(width))))
-            result.set(load(data, type.times(width)))
+            self._slow_way(data := self._array("data", self._code.zeros(self._wide)))
+            result.set(load(data, self._wide))
 
-        self._either(at_once, slowly)
+        self._either(lambda view, places: result.set(self._read_all(places)), slowly)
         return [result.get()]
 
+    def _write(self, place: Value, value: Value) -> None:
+        place.store(value, volatile=self._is_volatile)
+
+    def _write_all(self, places: _Places, vector: Value) -> None:
+        if not places.indices and places.step.number == self._size:
+            self._write(places.start, vector)
+            return
+        length = self._type.length
+        for lane in range(self._gang.width):
+            own = (
+                vector.shuffle(range(lane * length, (lane + 1) * length))
+                if length
+                else vector.element(lane)
+            )
+            self._write(places.of(self._code.word(lane), partial(Value.element, index=lane)), own)
+
+    def _write_active(self, view: BufferView, places: _Places, vector: Value) -> None:
+        gang, size = self._gang, self._size
+        if not (places.indices or self._type.length) and places.step.number == size:
+            if view.is_in_frame:
+                places.start.store_some(gang.active, vector)
+                return
+            if has_wide_vectors() and not self._is_volatile:
+                places.start.store_only(gang.active, vector)
+                return
+        data, indices = self._array("data", vector), self._array("places", places.indices)
+
+        def index(each: Value) -> Value:
+            return indices.at(lane * (each.type.bits // 8)).load(each.type.times(0))
+
+        with self._code.each_bit(gang.mask) as lane:
+            self._write(places.of(lane, index), data.at(lane * size).load(memory_type(self._type)))
+
     def _store(self) -> list[Value]:
-        gang, code, size = self._gang, self._code, self._size
-        vector = to_memory(gang.vector(self._instruction.operands[0]))
-
-        def write(place: Value, value: Value) -> None:
-            place.store(value, volatile=self._is_volatile)
-
-        def one_by_one(places: _Places) -> None:
-            data, indices = self._array("data", vector), self._array("places", places.indices)
-
-            def index(each: Value) -> Value:
-                return indices.at(lane * (each.type.bits // 8)).load(each.type.times(0))
-
-            with code.each_bit(gang.mask) as lane:
-                write(places.of(lane, index), data.at(lane * size).load(vector.type.times(0)))
+        vector = to_memory(self._gang.vector(self._instruction.operands[0]))
 
         def at_once(view: BufferView, places: _Places) -> None:
-            def partly() -> None:
-                if view.is_in_frame:
-                    places.start.store_some(gang.active, vector)
-                else:
-                    one_by_one(places)
-
-            if places.indices or places.step.number != size:
-                one_by_one(places)
-            else:
-                code.either(gang.mask.equals(-1), lambda: write(places.start, vector), partly)
+            self._code.either(
+                self._gang.mask.equals(-1),
+                lambda: self._write_all(places, vector),
+                lambda: self._write_active(view, places, vector),
+            )
 
         self._either(at_once, lambda: self._slow_way(self._array("data", vector)))
         return []

@@ -35,7 +35,7 @@ def converts_f16() -> bool:
 
 
 def has_wide_vectors() -> bool:
-    """Whether the CPU has 32 registers of 512 bits."""
+    """Whether the CPU has 32 registers of 512 bits, and fast masked stores."""
     return "+avx512f" in compiler.processor()[2]
 
 

@@ -9,6 +9,8 @@ from musair.native.llvm import I64, Value
 
 
 def ramp(first: Value, step: Value, length: int) -> Value:
+    if first.type.length:
+        return first.shuffle([*range(first.type.length)] * length)
     if step.number is None:
         return first + first.code.vector(first.type, range(length)) * step
     if step.number == 0:

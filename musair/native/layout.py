@@ -133,6 +133,8 @@ class FrameLayout:
         self.warps = -(-plan.threads // self.warp_size)
         # The last gang may reach past the last thread.
         self._lanes = round_up(plan.threads, plan.gang)
+        # And its lanes that are not active may reach this far past the ends of a buffer.
+        self._margin = plan.gang * WORD
         self.buffers = BufferPlan(launch).buffers
         self.dynamic = self.buffers.get(DYNAMIC)
         self.instructions = [
@@ -203,11 +205,12 @@ class FrameLayout:
         self.barriers = self._take(barriers * BARRIER_STATE.itemsize)
         self.credits = self._take(barriers * self.warps * WORD)
         self.waits = self._take(self.warps * 2 * WORD if has_barriers else 0)
+        self._take(self._margin)
         self._lay_out_buffers()
         # Dynamic shared memory comes last, so that its size does not shape the code.
-        self.frame_bytes = self._take(0)
         if self.dynamic:
-            self.places[self.dynamic] = self.frame_bytes, 0, 1
+            self.places[self.dynamic] = self._take(0), 0, 1
+        self.frame_bytes = self._take(0) + self._margin
 
     def _lay_out_buffers(self) -> None:
         """`places` has each start in the frame, and the steps of a thread and of a byte."""

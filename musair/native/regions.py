@@ -9,7 +9,7 @@ from musair.native.llvm import Value, integer
 from musair.native.planning.loops import Loop
 from musair.native.planning.stages import EXITED, HELD, Region
 from musair.native.planning.strides import UNIFORM
-from musair.native.runners import Crowd, Runner
+from musair.native.runners import Crowd, Loner, Runner
 from musair.native.scope import FunctionScope
 from musair.upstream import cf
 from musair.upstream.constants import constant_array
@@ -216,6 +216,8 @@ class _GangWalk(_Walk):
             return
         selector, rest = gang.vector(end.operands[0]), gang.mask
         if end.op_class is cf.ConditionalBranchOp:
+            if self._choose(basic_block, selector):
+                return
             masks = [selector.packed() & rest, ~selector.packed() & rest]
         else:
             masks = [selector.equals(case).packed() & rest for case in _cases(basic_block)]
@@ -231,6 +233,33 @@ class _GangWalk(_Walk):
                     continue
                 with self._code.when(mask.differs(0)):
                     self._follow(basic_block, edge)
+
+    def _choose(self, fork: BasicBlock, condition: Value) -> bool:
+        """Where both ways are short and harmless, all lanes go both and pick their results."""
+        gang, arms = self._gang, [self._plan.short_arm(edge) for edge in fork.edges]
+        join = arms[0][1].target
+        if (
+            join is not arms[1][1].target
+            or join not in self._waiting
+            or not self._strides.merged.issuperset(join.parameters)
+        ):
+            return False
+        if any(
+            fork in loop.basic_blocks and join not in loop.basic_blocks
+            for loop in self._plan.loops.values()
+        ):
+            return False
+        for instructions, _ in arms:
+            for instruction in instructions:
+                gang.execute(instruction)
+        is_alone = len(self._plan.incoming[join]) == len(arms)
+        for parameter, *choices in zip(
+            join.parameters, *(e.arguments for _, e in arms), strict=True
+        ):
+            chosen, merged = condition.select(*map(gang.vector, choices)), gang.merged(parameter)
+            merged.set(chosen if is_alone else gang.active.select(chosen, merged.get()))
+        self._waiting[join].set(self._waiting[join].get() | gang.mask)
+        return True
 
     def _go(self, source: BasicBlock, edge: Edge) -> None:
         gang, target = self._gang, edge.target
@@ -250,8 +279,12 @@ class _GangWalk(_Walk):
 def _write_threads(
     scope: FunctionScope, region: Region, choice: Value, start: Value, lanes: Value
 ) -> None:
-    with scope.code.each_bit(lanes) as lane:
-        _Walk(region, Runner(scope, start + lane)).write(choice)
+    code, rows = scope.code, scope.plan.rows_after(region)
+    joined = {row: code.variable(code.constant(lanes.type, 0)) for row in rows}
+    with code.each_bit(lanes) as lane:
+        _Walk(region, Loner(scope, start, lane, joined)).write(choice)
+    for row, variable in joined.items():
+        scope.add_lanes(row, start, variable.get())
 
 
 def _write_gangs(

@@ -1,18 +1,19 @@
-"""One thread on its way through a region."""
+"""Threads on their way through a region."""
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from musair.flat.control_flow import Instruction
 from musair.native.accesses import ACCESSES
-from musair.native.llvm import I8, Value, Variable
+from musair.native.llvm import I32, Value, Variable
 from musair.native.ops import PRECONDITIONS, compute
 from musair.native.scope import FunctionScope, Thread
 
 
-class Runner(Thread):
+class Runner(Thread, ABC):
     """Within a basic block, values are in `values`; between basic blocks, they are in variables."""
 
     def __init__(self, scope: FunctionScope, number: Value) -> None:
@@ -51,9 +52,8 @@ class Runner(Thread):
         for target, source in zip(targets, sources, strict=True):
             self.put(target, self[source])
 
-    def enter_row(self, row: int) -> None:
-        bit = self.code.constant(I8, 1) << (self.number & 7).resize(I8)
-        self.scope.add_lanes(row, self.number, bit)
+    @abstractmethod
+    def enter_row(self, row: int) -> None: ...
 
     def execute(self, instruction: Instruction) -> None:
         if instruction.op_class in ACCESSES:
@@ -71,6 +71,20 @@ class Runner(Thread):
             self.values.update(
                 zip(instruction.results, compute(instruction, operands), strict=True)
             )
+
+
+class Loner(Runner):
+    """A lane of a group, whose threads run one by one. It notes in `joined` where it goes."""
+
+    def __init__(
+        self, scope: FunctionScope, start: Value, lane: Value, joined: dict[int, Variable]
+    ) -> None:
+        super().__init__(scope, start + lane)
+        self._lane, self._joined = lane, joined
+
+    def enter_row(self, row: int) -> None:
+        bit = self.code.constant(I32, 1) << self._lane.resize(I32)
+        self._joined[row].set(self._joined[row].get() | bit)
 
 
 class Crowd(Runner):

@@ -12,7 +12,7 @@ from musair.driver.passes import lower
 from musair.driver.source import load_module
 from musair.interpreter.semantics.table import FACTORIES
 from musair.native.accesses import ACCESSES
-from musair.native.collectives import COLLECTIVES
+from musair.native.collectives import COLLECTIVES, products
 from musair.native.ops import narrow_floats
 from musair.native.ops.table import PRECONDITIONS, WRITERS
 from musair.native.planning import stages
@@ -114,3 +114,17 @@ def test_an_index_may_wrap_round_within_a_gang(start, extension, either_code):
     wrapping = (np.arange(256) + start).astype(np.int32 if extension == "extsi" else np.uint32)
     _, found = run_native(body, {"values": np.arange(256, dtype=np.int32), "out": zeros(256)})
     assert_array_equal(found, wrapping.astype(np.uint64) % 251)
+
+
+@pytest.mark.parametrize("is_wide", [False, True])
+def test_a_matrix_product_in_the_tiles_of_either_kind_of_cpu(is_wide, monkeypatch):
+    monkeypatch.setattr(products, "has_wide_vectors", lambda: is_wide)
+    text = """func.func @main(%a: !a, %b: !b, %c: !c) -> !c {
+      %sum = linalg.matmul ins(%a, %b : !a, !b) outs(%c : !c) -> !c
+      return %sum : !c
+    }"""
+    types = "!a = tensor<64x96xf16>\n!b = tensor<96x64xf16>\n!c = tensor<64x64xf32>\n"
+    generator = np.random.default_rng(0)
+    a, b, c = (generator.integers(-4, 5, shape) for shape in ((64, 96), (96, 64), (64, 64)))
+    program = musair.compile(types + text, engine="native")
+    assert_array_equal(program(np.float16(a), np.float16(b), np.float32(c)), a @ b + c)

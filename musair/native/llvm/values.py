@@ -152,6 +152,9 @@ class Value:
     def lowest_bit(self) -> Value:
         return self.intrinsic("cttz", self.code.constant(I1, 0)).resize(I64)
 
+    def highest_bit(self) -> Value:
+        return self.intrinsic("ctlz", self.code.constant(I1, 0)).resize(I64) ^ (self.type.bits - 1)
+
     def select(self, yes: Value | float, no: Value | float) -> Value:
         """One of the two must be a `Value`."""
         if isinstance(yes, Value):
@@ -212,6 +215,10 @@ class Value:
     def prefetch(self) -> None:
         """This never faults."""
         self.code.emit(f"call void @llvm.prefetch.p0({self}, i32 0, i32 3, i32 1)")
+
+    def store_only(self, mask: Value, value: Value) -> None:
+        name = f"llvm.masked.store.{value.type.suffix}.p0"
+        self.code.emit(f"call void @{name}({value}, ptr align 1 {self.text}, {mask})")
 
     def store_some(self, mask: Value, value: Value) -> None:
         """Writes the other elements back. `volatile` keeps LLVM from AMD's slow masked stores."""

@@ -146,12 +146,13 @@ def _from_integer(instruction: Instruction, value: Value) -> Value:
 
 def _saturated(name: str, value: Value, word: Type) -> Value:
     type = word.times(value.type.length)
-    if type.length and name == "fptosi":
+    if type.length:
         # LLVM would take the vector apart.
-        limit = 2.0 ** (word.bits - 1)
-        inside = value.compare("oge", -limit).select(value, -limit)
-        whole = (value >= limit).select((1 << (word.bits - 1)) - 1, inside.convert(name, word))
-        return value.differs(value).select(0, whole)
+        low = -(1 << (word.bits - 1)) if name == "fptosi" else 0
+        end = low + (1 << word.bits)
+        inside = (value >= float(low)).select(value, float(low))
+        whole = (value >= float(end)).select(end - 1, inside.convert(name, word))
+        return value.differs(value).select(0, whole) if low else whole
     return value.code.external(f"llvm.{name}.sat.{type.suffix}.{value.type.suffix}", type, value)
 
 

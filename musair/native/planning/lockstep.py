@@ -19,16 +19,18 @@ from musair.runtime.image import Extents
 _OF_A_WARP = (ref.WarpSyncOp, ref.BallotOp, ref.ExchangeOp)
 
 
+def _are_returning(values: Values, waiting: int) -> bool:
+    """Whether threads at the basic block `waiting`, or at later ones, can only return."""
+    return not any(each.edges for each in values.flat.basic_blocks[waiting:])
+
+
 def _lets_all_pass(values: Values, instruction: Instruction, waiting: int) -> bool:
-    """While other threads may be at the basic block `waiting`, or at later ones."""
     registers = Fields(instruction)(instruction.inputs)
-    later = values.flat.basic_blocks[waiting:]
     if instruction.op_class is ref.BarrierOp:
         # Threads that are about to return hold up all the others alike.
-        return registers["threads"] is None and not any(each.edges for each in later)
-    return (
-        instruction.op_class in _OF_A_WARP and not later and values.number(registers["mask"]) == -1
-    )
+        return registers["threads"] is None and _are_returning(values, waiting)
+    is_last = waiting == len(values.flat.basic_blocks)
+    return is_last and instruction.op_class in _OF_A_WARP and values.number(registers["mask"]) == -1
 
 
 def common_registers(
@@ -51,7 +53,11 @@ def common_registers(
     waiting = strides.divergence.next_waiting
     if not all(_lets_all_pass(values, each, waiting[at]) for at, each in collectives if at <= last):
         return set()
-    if any(strides.divergence.is_in_uneven_loop(at) for at in scheduled):
+    # Such a loop yields now and then, and no thread may get ahead meanwhile.
+    if any(
+        strides.divergence.is_in_uneven_loop(at) or not _are_returning(values, waiting[at])
+        for at in ends
+    ):
         return set()
     return {
         register

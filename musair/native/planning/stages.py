@@ -12,6 +12,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import inf, prod
 
+from xdsl.ir import Attribute
+
 from musair.dialects import musa, ref
 from musair.dialects.traits import Convergent
 from musair.flat.control_flow import (
@@ -22,6 +24,7 @@ from musair.flat.control_flow import (
     incoming_edges,
 )
 from musair.flat.functions import FlatFunction
+from musair.flat.operands import integers_in
 from musair.flat.polling import polling_latches
 from musair.native.ops.integers import DIVISIONS
 from musair.native.ops.table import PRECONDITIONS, WRITERS
@@ -29,9 +32,9 @@ from musair.native.planning.lockstep import common_registers
 from musair.native.planning.loops import Loop
 from musair.native.planning.strides import Strides
 from musair.native.planning.values import Values
-from musair.native.representation import is_scalar
+from musair.native.representation import is_scalar, register_type, shape_of
 from musair.runtime.image import Extents
-from musair.upstream import func
+from musair.upstream import func, vector
 
 # The interpreter does these for us.
 HANDED_OVER = (ref.PrintOp, musa.MallocOp, musa.FreeOp)
@@ -47,6 +50,8 @@ FEW_RUNS = 1 << 14
 _GANGS = (16, 8)
 # With more work than this for each gather, vectors pay.
 _OPS_PER_GATHER = 6
+# To run so many ops for nothing costs less than to find out whether any lane needs them.
+_SHORT_ARM = 6
 
 # Rows of the table of lanes: those that have ended, and those whose warp waits for a barrier.
 EXITED, HELD = 0, 1
@@ -92,6 +97,19 @@ def _is_volatile_store(instruction: Instruction) -> bool:
     return isinstance(instruction.op, ref.StoreOp) and instruction.op.is_strong
 
 
+def _is_short(type: Attribute) -> bool:
+    return shape_of(type) in ((2,), (4,)) and register_type(type).bits in (8, 16, 32, 64)
+
+
+def _moves_elements(instruction: Instruction) -> bool:
+    if instruction.op_class is vector.ExtractOp:
+        return (
+            len(instruction.operands) == len(integers_in(instruction, "static_position")) == 1
+            and min(integers_in(instruction, "static_position")) >= 0
+        )
+    return instruction.op_class in (ref.LoadOp, ref.StoreOp, vector.FromElementsOp)
+
+
 def _uses(basic_block: BasicBlock) -> set[int]:
     instructions = [*basic_block.instructions, *filter(None, [basic_block.end])]
     passed = (register for edge in basic_block.edges for register in edge.arguments)
@@ -121,6 +139,7 @@ class StagePlan:
         self.heads = [own[0] for own in pieces]
         self.originals = {piece: index for index, own in enumerate(pieces) for piece in own}
         find_live_registers(self.basic_blocks, self.values.recomputed)
+        self.incoming = incoming_edges(self.basic_blocks)
         self.loops = self._find_loops(pieces)
         self._length = sum(1 + len(each.instructions) for each in self.basic_blocks)
         # How often a block runs the mean op.
@@ -165,6 +184,38 @@ class StagePlan:
     @cached_property
     def strides(self) -> Strides:
         return Strides(self.values, self.block, self.gang)
+
+    def rows_after(self, region: Region) -> list[int]:
+        """Those that its threads can join."""
+        inside, rows = set(region.basic_blocks), set()
+        for basic_block in inside:
+            rows.update(self.rows[s] for s in basic_block.successors() if s not in inside)
+            if not basic_block.edges:
+                rows.add(EXITED)
+            elif (loop := self.loops.get(basic_block)) in self.yield_rows:
+                rows.add(self.yield_rows[loop])
+        return sorted(rows)
+
+    def short_arm(self, edge: Edge) -> tuple[list[Instruction], Edge]:
+        """The few harmless ops on this way alone, and the edge after them."""
+        arm = edge.target
+        is_plain = (
+            len(self.incoming[arm]) == len(arm.edges) == 1
+            and not arm.parameters
+            and arm not in self.loops
+        )
+        if (
+            is_plain
+            and len(arm.instructions) <= _SHORT_ARM
+            and all(map(self._cannot_fault, arm.instructions))
+        ):
+            return arm.instructions, arm.edges[0]
+        return [], edge
+
+    def _cannot_fault(self, instruction: Instruction) -> bool:
+        if instruction.op_class in DIVISIONS:
+            return bool(self.values.number(instruction.operands[1]))
+        return instruction.op_class in WRITERS and instruction.op_class not in PRECONDITIONS
 
     def _steps(self) -> float:
         """No thread runs more ops than this."""
@@ -266,9 +317,27 @@ class StagePlan:
             for basic_block in region.basic_blocks
             for instruction in basic_block.instructions
         )
-        if copies or not all(is_scalar(self.flat.types[s]) for s in region.touched):
+        if copies or not self._has_only_short_vectors(region):
             return False
         return not any(map(self._mostly_gathers, loops))
+
+    def _has_only_short_vectors(self, region: Region) -> bool:
+        """Such as C++'s `float4`, on their way between memory and scalars in one basic block."""
+        vectors = {s for s in region.touched if not is_scalar(self.flat.types[s])}
+        if not all(_is_short(self.flat.types[register]) for register in vectors):
+            return False
+        for basic_block in region.basic_blocks if vectors else ():
+            passed = (
+                s for edge in basic_block.edges for s in (*edge.arguments, *edge.target.live_in)
+            )
+            if not vectors.isdisjoint((*basic_block.parameters, *basic_block.live_in, *passed)):
+                return False
+            for each in basic_block.instructions:
+                if not (
+                    vectors.isdisjoint((*each.operands, *each.results)) or _moves_elements(each)
+                ):
+                    return False
+        return True
 
     def _mostly_gathers(self, loop: Loop) -> bool:
         """In lists of unequal length. A gang would fetch lane by lane too, and for idle ones."""
@@ -290,11 +359,6 @@ class StagePlan:
         return forks == branches == 1 and gathers > 1 and length <= _OPS_PER_GATHER * gathers
 
     def _is_common(self, region: Region) -> bool:
-        def cannot_fault(each: Instruction) -> bool:
-            if each.op_class in DIVISIONS:
-                return bool(self.values.number(each.operands[1]))
-            return each.op_class in WRITERS and each.op_class not in PRECONDITIONS
-
         return (
             bool(self.common)
             and self.common.issuperset(region.touched - self.values.invariant)
@@ -303,7 +367,9 @@ class StagePlan:
                 for s in region.basic_blocks
                 for e in s.edges
             )
-            and all(cannot_fault(each) for s in region.basic_blocks for each in s.instructions)
+            and all(
+                self._cannot_fault(each) for s in region.basic_blocks for each in s.instructions
+            )
             and not any(
                 self.loops[s].turn and not self.loops[s].is_scheduled
                 for s in region.basic_blocks
@@ -312,7 +378,6 @@ class StagePlan:
         )
 
     def _find_entries(self) -> None:
-        incoming = incoming_edges(self.basic_blocks)
         yielding = {loop.header for loop in self.loops.values() if loop.turn}
         looping = {s for o in self.loops.values() if not o.is_scheduled for s in o.basic_blocks}
         for stage in self.stages:
@@ -328,7 +393,7 @@ class StagePlan:
                 stage.touched |= (uses := _uses(basic_block))
                 if basic_block in looping:
                     stage.used_in_loops |= uses
-                is_entered = any(source not in inside for source, _ in incoming[basic_block])
+                is_entered = any(source not in inside for source, _ in self.incoming[basic_block])
                 if is_entered or not basic_block.index or basic_block in yielding:
                     stage.entries.append(basic_block)
             stage.touched |= stage.defined

@@ -1,0 +1,199 @@
+"""The short cuts of optimized code give the interpreter's values and faults."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import musair
+from musair.native import engine, gang_accesses
+from musair.native.planning import stages
+
+from support.kernels import source, zeros
+
+THREADS = 40
+SHARED = f"memref<{THREADS}xi32, 3>"
+GLOBAL = "!musa.ptr<global>"
+
+
+def at(index, scale=4, name="data", offset=0):
+    """Gives `%p`, as C++ computes an address from the i32 `index`."""
+    return f"""%wide = arith.extsi {index} : i32 to i64
+  %scale = arith.constant {scale} : i64
+  %offset = arith.constant {offset} : i64
+  %bytes = arith.muli %wide, %scale : i64
+  %start = musa.ptr_add %{name}_ptr, %offset : {GLOBAL}, i64
+  %p = musa.ptr_add %start, %bytes : {GLOBAL}, i64"""
+
+
+def copy(type="i32"):
+    widened = "arith.addi %x, %i0 : i32" if type == "i32" else f"arith.extsi %x : {type} to i32"
+    return f"""%x = simt.load %p : {GLOBAL} -> {type}
+  %y = {widened}
+  memref.store %y, %out[%t] : $out"""
+
+
+def only_if(test, limit, body):
+    return f"""%limit = arith.constant {limit} : i32
+  %chosen = arith.cmpi {test}, %tid, %limit : i32
+  scf.if %chosen {{
+    {body}
+  }}"""
+
+
+def stepping(factor, start):
+    """By a step that is known only when the kernel runs."""
+    return f"""%grid = simt.grid_dim x : i32
+  %factor = arith.constant {factor} : i32
+  %first = arith.constant {start} : i32
+  %step = arith.muli %grid, %factor : i32
+  %far = arith.muli %tid, %step : i32
+  %index = arith.addi %far, %first : i32
+  {at("%index")}
+  {copy()}"""
+
+
+def gathering(start, **address):
+    return f"""%mixed = arith.xori %tid, %i5 : i32
+  %first = arith.constant {start} : i32
+  %index = arith.addi %mixed, %first : i32
+  {at("%index", **address)}
+  {copy()}"""
+
+
+def from_a_neighbour(distance, test, limit):
+    body = f"""%distance = arith.constant {distance} : index
+    %other = arith.addi %t, %distance : index
+    %x = memref.load %tile[%other] : {SHARED}
+    memref.store %x, %out[%t] : $out"""
+    return f"""%tile = simt.shared "tile" : {SHARED}
+  memref.store %tid, %tile[%t] : {SHARED}
+  simt.barrier
+  {only_if(test, limit, body)}"""
+
+
+def turning_vectors(index, scale=16):
+    return f"""%mixed = arith.xori %tid, %i5 : i32
+  {at(index, scale)}
+  %v = simt.load %p : {GLOBAL} -> vector<4xi32>
+  %a = vector.extract %v[0] : i32 from vector<4xi32>
+  %d = vector.extract %v[3] : i32 from vector<4xi32>
+  %w = vector.from_elements %d, %tid, %a, %i7 : vector<4xi32>
+  simt.store %w, %p : vector<4xi32>, {GLOBAL}"""
+
+
+def rounds(count, inside):
+    """A loop with a barrier, whose counter is needed after it."""
+    return f"""%rounds = {count}
+  %sum = scf.for %k = %i0 to %rounds step %i1 iter_args(%so_far = %tid) -> i32 : i32 {{
+    {inside}
+    %thrice = arith.muli %so_far, %i3 : i32
+    %next = arith.addi %thrice, %k : i32
+    scf.yield %next : i32
+  }}
+  memref.store %sum, %out[%t] : $out"""
+
+
+DIVIDE = """%divisor = arith.subi %tid, %i13 : i32
+  %x = arith.divsi %i1000, %divisor : i32
+  memref.store %x, %out[%t] : $out"""
+FIVE = "arith.constant 5 : i32"
+LONG_LOOP = f"""{at("%tid")}
+    scf.for %turn = %i0 to %i5000 step %i1 : i32 {{
+      simt.store volatile %turn, %p : i32, {GLOBAL}
+    }}"""
+
+SOUND = {
+    "an idle lane divides by zero": only_if("ne", 13, DIVIDE),
+    "idle lanes are past the end": only_if("slt", 21, at("%tid", offset=940) + "\n" + copy()),
+    "idle lanes are before shared memory": from_a_neighbour(-3, "sge", 3),
+    "idle lanes are after shared memory": from_a_neighbour(11, "slt", THREADS - 11),
+    "every third byte": at("%tid", 3, offset=1023 - 3 * 39) + "\n" + copy("i8"),
+    "a step": stepping(6, 21),
+    "a step of zero": stepping(0, 255),
+    "a step back": stepping(-2, 78),
+    "a gather": gathering(216),
+    "negative indices": gathering(-40, offset=160),
+    "a start before the buffer": gathering(2, offset=-8),
+    "short vectors": turning_vectors("%tid"),
+    "scattered short vectors": only_if("ne", 7, turning_vectors("%mixed")),
+    "threads keep in step": rounds(FIVE, "simt.barrier"),
+    "only a counter follows the barrier": """scf.for %k = %i0 to %i5 step %i1 : i32 {
+    %old = memref.load %out[%t] : $out
+    %new = arith.addi %old, %k : i32
+    memref.store %new, %out[%t] : $out
+    simt.barrier
+  }""",
+    "a warp yields while the other goes on": rounds(FIVE, only_if("slt", 32, LONG_LOOP)),
+    "some have no rounds": only_if("slt", 21, rounds(FIVE, "simt.barrier")),
+    "some leave early": rounds("arith.shrui %tid, %i2 : i32", "simt.barrier"),
+    "some run ahead and end": rounds(FIVE, only_if("slt", 32, "simt.barrier")),
+}
+FAULTY = {
+    "an active lane divides by zero": only_if("ne", 12, DIVIDE),
+    "one is past the end": only_if("slt", 22, at("%tid", offset=940) + "\n" + copy()),
+    "one is before shared memory": from_a_neighbour(-3, "sge", 2),
+    "one is after shared memory": from_a_neighbour(11, "sle", THREADS - 11),
+    "every third byte": at("%tid", 3, offset=1024 - 3 * 39) + "\n" + copy("i8"),
+    "a step": stepping(6, 22),
+    "a step back": stepping(-2, 77),
+    "a step that wraps round": stepping(-(2**31), 0),
+    "a gather": gathering(217),
+    "a negative index": gathering(-41, offset=160),
+    "a misaligned start": gathering(0, offset=2),
+    "a misaligned index": gathering(0, scale=2),
+    "short vectors": turning_vectors("%tid", 32),
+    "all alike, but not the first": only_if("sge", 19, at("%i256") + "\n" + copy()),
+}
+
+
+def outcome(body, name):
+    arrays = {"data": np.arange(256, dtype=np.int32) * 0x01030507, "out": zeros(THREADS)}
+    program = musair.compile(source(body, arrays, block=THREADS), engine=name, check=False)
+    try:
+        return program(*arrays.values())
+    except musair.Fault as fault:
+        return str(fault)
+
+
+@pytest.fixture
+def optimized(monkeypatch):
+    monkeypatch.setattr(stages, "FEW_RUNS", -1)
+
+
+@pytest.mark.parametrize("case", SOUND)
+def test_values(case, optimized):
+    found, expected = (outcome(SOUND[case], name) for name in ("native", "interpreter"))
+    assert not isinstance(expected, str)
+    assert_array_equal(np.concatenate(found), np.concatenate(expected))
+
+
+@pytest.mark.parametrize("case", FAULTY)
+def test_faults(case, optimized):
+    found, expected = (outcome(FAULTY[case], name) for name in ("native", "interpreter"))
+    assert isinstance(expected, str)
+    assert found == expected
+
+
+def test_masked_stores(optimized, monkeypatch):
+    """LLVM has them for every CPU, though only for some are they fast."""
+    monkeypatch.setattr(gang_accesses, "has_wide_vectors", lambda: True)
+    _, found = outcome(only_if("sgt", 5, "memref.store %tid, %out[%t] : $out"), "native")
+    assert_array_equal(found, np.where(np.arange(THREADS) > 5, np.arange(THREADS), 0))
+
+
+def test_a_kernel_is_optimized_once_it_has_run_often(monkeypatch):
+    made, make = [], engine.CompiledKernel
+
+    def record(*arguments, **options):
+        made.append(make(*arguments, **options))
+        return made[-1]
+
+    monkeypatch.setattr(engine, "CompiledKernel", record)
+    arrays = {"out": zeros(stages.FEW_RUNS // 2)}
+    text = source(
+        "memref.store %tid, %out[%t] : $out", arrays, grid=len(arrays["out"]) // 256, block=256
+    )
+    program = musair.compile(text, engine="native")
+    for _ in range(12):
+        assert_array_equal(program(arrays["out"]), np.arange(len(arrays["out"])))
+    assert [each.plan.is_quick for each in made] == [True, False]
