@@ -14,7 +14,7 @@ from musair.flat.control_flow import Instruction
 from musair.flat.operands import Fields, op_of
 from musair.native import atomics
 from musair.native.elements import load_elements, store_elements
-from musair.native.layout import WORD, pointer_place, space_bit
+from musair.native.layout import WORD, Status, pointer_place, space_bit
 from musair.native.llvm import I1, I8, I64, Type, Value, Variable, integer
 from musair.native.representation import byte_size, load, store
 from musair.native.scope import FunctionScope, Thread
@@ -70,6 +70,7 @@ def _access_each(
         offsets,
         mask,
         elements,
+        failure=Status.FAULT,
     )
     return data if use.writes else load(elements, data.type)
 

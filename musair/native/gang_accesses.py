@@ -16,8 +16,8 @@ from musair.native.accesses import order_volatile
 from musair.native.elements import joined
 from musair.native.jit import has_wide_vectors
 from musair.native.lanes import Indexed, ramp
-from musair.native.layout import WORD, pointer_place
-from musair.native.llvm import I32, I64, POINTER, Type, Value, Variable, integer
+from musair.native.layout import WORD, Status, pointer_place
+from musair.native.llvm import I32, I64, POINTER, VOID, Function, Type, Value, Variable, integer
 from musair.native.planning.strides import UNIFORM
 from musair.native.representation import byte_size, load, memory_type, store, to_memory
 from musair.native.scope import BufferView, FunctionScope
@@ -189,6 +189,7 @@ class GangAccess:
             data,
             origins,
             gang.vector(self._pointer),
+            failure=Status.FAULT,
         )
 
     def _read(self, place: Value, type: Type) -> Value:
@@ -250,13 +251,31 @@ class GangAccess:
             if has_wide_vectors() and not self._is_volatile:
                 places.start.store_only(gang.active, vector)
                 return
-        data, indices = self._array("data", vector), self._array("places", places.indices)
+        type, is_volatile = memory_type(self._type), self._is_volatile
 
-        def index(each: Value) -> Value:
-            return indices.at(lane * (each.type.bits // 8)).load(each.type.times(0))
+        def write(code: Function) -> None:
+            mask, start, step, scale, *vectors = code.parameters
+            data, *arrays = (code.stack(byte_size(each.type)) for each in vectors)
+            for array, each in zip((data, *arrays), vectors, strict=True):
+                array.store(each)
 
-        with self._code.each_bit(gang.mask) as lane:
-            self._write(places.of(lane, index), data.at(lane * size).load(memory_type(self._type)))
+            def index(each: Value) -> Value:
+                return arrays[0].at(lane * (each.type.bits // 8)).load(each.type.times(0))
+
+            own = _Places(mask, start, step, vectors[1] if arrays else None, scale)
+            with code.each_bit(mask) as lane:
+                own.of(lane, index).store(data.at(lane * size).load(type), volatile=is_volatile)
+            code.give()
+
+        arguments = [gang.mask, places.start, places.step, self._code.word(places.scale), vector]
+        arguments += filter(None, [places.indices])
+        types = [each.type for each in arguments]
+        # Only a scatter is worth its own copy of the loop.
+        inlining = "alwaysinline" if places.indices else "noinline"
+        function = self._code.module.function(
+            ("store_lanes", is_volatile, *types), VOID, types, write, inlining
+        )
+        self._code.call(function, *arguments)
 
     def _store(self) -> list[Value]:
         vector = to_memory(self._gang.vector(self._instruction.operands[0]))

@@ -9,6 +9,7 @@ from musair.native.llvm import Value, integer
 from musair.native.planning.loops import Loop
 from musair.native.planning.stages import EXITED, HELD, Region
 from musair.native.planning.strides import UNIFORM
+from musair.native.planning.ways import short_arm
 from musair.native.runners import Crowd, Loner, Runner
 from musair.native.scope import FunctionScope
 from musair.upstream import cf
@@ -236,7 +237,7 @@ class _GangWalk(_Walk):
 
     def _choose(self, fork: BasicBlock, condition: Value) -> bool:
         """Where both ways are short and harmless, all lanes go both and pick their results."""
-        gang, arms = self._gang, [self._plan.short_arm(edge) for edge in fork.edges]
+        gang, arms = self._gang, [short_arm(self._plan, edge) for edge in fork.edges]
         join = arms[0][1].target
         if (
             join is not arms[1][1].target

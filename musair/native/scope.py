@@ -89,8 +89,12 @@ class FunctionScope:
         write: Callable[[FunctionScope], object],
         *arguments: Value | int,
         attributes: str = "noinline",
+        failure: Status | None = None,
     ) -> None:
-        """Calls the function for `key`, and passes on any status but `DONE`."""
+        """Calls the function for `key`, and passes on any status but `DONE`.
+
+        If that can only be one `failure`, all such calls can share their way out.
+        """
         values = [self.code.word(argument) for argument in arguments]
         types = [value.type for value in values]
         function = FunctionScope.define(
@@ -98,7 +102,7 @@ class FunctionScope:
         )
         status = self.code.call(function, self.launch, self.frame, *values)
         with self.code.when(status.differs(Status.DONE), likely=False):
-            self.code.give(status)
+            self.code.give(failure or status)
 
     def field(self, name: LaunchField | FrameField) -> Value:
         return (self.launch if isinstance(name, LaunchField) else self.frame).at(name * WORD)
@@ -181,7 +185,8 @@ class FunctionScope:
         if isinstance(instruction, Instruction):
             instruction = self.code.word(self.layout.instruction_numbers[instruction])
         arguments = self.launch, self.frame, instruction, thread, address, origin
-        self.code.give(self.code.call(function, *arguments))
+        self.code.call(function, *arguments)
+        self.code.give(Status.FAULT)
 
     def invariant(self, register: int) -> Value:
         """A value that all threads of the block have. Vectors would only crowd the registers."""

@@ -7,12 +7,9 @@ thread, or a gang, goes through without regard to any other. A thread that is no
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import inf, prod
-
-from xdsl.ir import Attribute
 
 from musair.dialects import musa, ref
 from musair.dialects.traits import Convergent
@@ -24,17 +21,14 @@ from musair.flat.control_flow import (
     incoming_edges,
 )
 from musair.flat.functions import FlatFunction
-from musair.flat.operands import integers_in
 from musair.flat.polling import polling_latches
-from musair.native.ops.integers import DIVISIONS
-from musair.native.ops.table import PRECONDITIONS, WRITERS
+from musair.native.planning import ways
 from musair.native.planning.lockstep import common_registers
 from musair.native.planning.loops import Loop
 from musair.native.planning.strides import Strides
 from musair.native.planning.values import Values
-from musair.native.representation import is_scalar, register_type, shape_of
 from musair.runtime.image import Extents
-from musair.upstream import func, vector
+from musair.upstream import func
 
 # The interpreter does these for us.
 HANDED_OVER = (ref.PrintOp, musa.MallocOp, musa.FreeOp)
@@ -43,15 +37,11 @@ _WAITS = (ref.CommitOp, ref.DrainOp, ref.CopyCommitOp, ref.CopyWaitOp)
 _FOR_THE_CHECKER = (musa.InBoundsOp, musa.NoOverlapOp, musa.EndLifetimeOp, func.ReturnOp)
 WITHOUT_EFFECT = (*_WAITS, *_FOR_THE_CHECKER)
 # LLVM's time grows faster than a function's length, so a region ends after so many ops if it can.
-_LONG_REGION = 400
+_LONG_REGION = 500
+# An access to memory makes as much code as so many other ops.
+_ACCESS_WEIGHT = 8
 # Code that runs no more often than this is not worth optimizing.
 FEW_RUNS = 1 << 14
-# How many threads run as the lanes of one vector, if the rows of a block are a multiple of that.
-_GANGS = (16, 8)
-# With more work than this for each gather, vectors pay.
-_OPS_PER_GATHER = 6
-# To run so many ops for nothing costs less than to find out whether any lane needs them.
-_SHORT_ARM = 6
 
 # Rows of the table of lanes: those that have ended, and those whose warp waits for a barrier.
 EXITED, HELD = 0, 1
@@ -97,28 +87,14 @@ def _is_volatile_store(instruction: Instruction) -> bool:
     return isinstance(instruction.op, ref.StoreOp) and instruction.op.is_strong
 
 
-def _is_short(type: Attribute) -> bool:
-    return shape_of(type) in ((2,), (4,)) and register_type(type).bits in (8, 16, 32, 64)
-
-
-def _moves_elements(instruction: Instruction) -> bool:
-    if instruction.op_class is vector.ExtractOp:
-        return (
-            len(instruction.operands) == len(integers_in(instruction, "static_position")) == 1
-            and min(integers_in(instruction, "static_position")) >= 0
-        )
-    return instruction.op_class in (ref.LoadOp, ref.StoreOp, vector.FromElementsOp)
+def _weight(instruction: Instruction) -> int:
+    return _ACCESS_WEIGHT if instruction.origins else 1
 
 
 def _uses(basic_block: BasicBlock) -> set[int]:
     instructions = [*basic_block.instructions, *filter(None, [basic_block.end])]
     passed = (register for edge in basic_block.edges for register in edge.arguments)
     return {*passed, *(register for instruction in instructions for register in instruction.inputs)}
-
-
-def _gang_for(block: Extents) -> int:
-    is_line = block[0] == prod(block)
-    return next((s for s in _GANGS if block[0] % s == 0 or (is_line and block[0] > s)), _GANGS[-1])
 
 
 class StagePlan:
@@ -128,7 +104,7 @@ class StagePlan:
         self.block = block
         self.threads = prod(block)
         self.values = Values(flat)
-        self.gang = _gang_for(block)
+        self.gang = ways.gang_for(block)
         self._collectives: dict[BasicBlock, Collective] = {}
         # Lanes exchange values through volatile memory with no sync, as in the classic warp
         # reduction. So that they keep in step, each volatile store is a region of its own.
@@ -141,9 +117,9 @@ class StagePlan:
         find_live_registers(self.basic_blocks, self.values.recomputed)
         self.incoming = incoming_edges(self.basic_blocks)
         self.loops = self._find_loops(pieces)
-        self._length = sum(1 + len(each.instructions) for each in self.basic_blocks)
+        self.length = sum(1 + len(each.instructions) for each in self.basic_blocks)
         # How often a block runs the mean op.
-        self._runs = self.threads * self._steps() / self._length
+        self._runs = self.threads * self._steps() / self.length
         # Then the code is made to compile fast, and not to run fast.
         self.is_quick = self.has_few_runs(blocks)
         placed = [(each.original, each.instruction) for each in self.collectives]
@@ -187,7 +163,7 @@ class StagePlan:
 
     def rows_after(self, region: Region) -> list[int]:
         """Those that its threads can join."""
-        inside, rows = set(region.basic_blocks), set()
+        inside, rows = set(region.basic_blocks), set[int]()
         for basic_block in inside:
             rows.update(self.rows[s] for s in basic_block.successors() if s not in inside)
             if not basic_block.edges:
@@ -195,27 +171,6 @@ class StagePlan:
             elif (loop := self.loops.get(basic_block)) in self.yield_rows:
                 rows.add(self.yield_rows[loop])
         return sorted(rows)
-
-    def short_arm(self, edge: Edge) -> tuple[list[Instruction], Edge]:
-        """The few harmless ops on this way alone, and the edge after them."""
-        arm = edge.target
-        is_plain = (
-            len(self.incoming[arm]) == len(arm.edges) == 1
-            and not arm.parameters
-            and arm not in self.loops
-        )
-        if (
-            is_plain
-            and len(arm.instructions) <= _SHORT_ARM
-            and all(map(self._cannot_fault, arm.instructions))
-        ):
-            return arm.instructions, arm.edges[0]
-        return [], edge
-
-    def _cannot_fault(self, instruction: Instruction) -> bool:
-        if instruction.op_class in DIVISIONS:
-            return bool(self.values.number(instruction.operands[1]))
-        return instruction.op_class in WRITERS and instruction.op_class not in PRECONDITIONS
 
     def _steps(self) -> float:
         """No thread runs more ops than this."""
@@ -232,6 +187,7 @@ class StagePlan:
             pieces[-1].edges = [Edge(piece, [])]
             pieces.append(piece)
 
+        weight = 0
         for instruction in original.instructions:
             is_recomputed = instruction.results and instruction.results[0] in self.values.recomputed
             if is_recomputed or instruction.op_class in WITHOUT_EFFECT:
@@ -250,10 +206,11 @@ class StagePlan:
                 add(store := BasicBlock(instructions=[instruction]))
                 self._volatile_stores.add(store)
                 add(BasicBlock())
-            elif len(pieces[-1].instructions) < _LONG_REGION:
+            elif (weight := weight + _weight(instruction)) <= _LONG_REGION + _ACCESS_WEIGHT:
                 pieces[-1].instructions.append(instruction)
             else:
                 add(BasicBlock(instructions=[instruction]))
+                weight = _weight(instruction)
         pieces[-1].end = original.end
         return pieces
 
@@ -300,82 +257,9 @@ class StagePlan:
                 stages.append(region := Region([]))
                 length = 0
             region.basic_blocks.append(basic_block)
-            length += 1 + len(basic_block.instructions)
+            length += 1 + sum(map(_weight, basic_block.instructions))
             loop_end = max(loop_end, ends.get(basic_block, -1))
         return stages
-
-    def _suits_gangs(self, region: Region) -> bool:
-        """A thread that has or copies vectors of its own makes better use of the CPU's."""
-        if self.threads < _GANGS[-1] or (self.is_quick and self._length > _LONG_REGION):
-            return False
-        loops = [self.loops[each] for each in region.basic_blocks if each in self.loops]
-        # Lanes in step would spoil one another's tries.
-        if any(loop.retries for loop in loops):
-            return False
-        copies = any(
-            instruction.op_class is ref.CopyAsyncOp
-            for basic_block in region.basic_blocks
-            for instruction in basic_block.instructions
-        )
-        if copies or not self._has_only_short_vectors(region):
-            return False
-        return not any(map(self._mostly_gathers, loops))
-
-    def _has_only_short_vectors(self, region: Region) -> bool:
-        """Such as C++'s `float4`, on their way between memory and scalars in one basic block."""
-        vectors = {s for s in region.touched if not is_scalar(self.flat.types[s])}
-        if not all(_is_short(self.flat.types[register]) for register in vectors):
-            return False
-        for basic_block in region.basic_blocks if vectors else ():
-            passed = (
-                s for edge in basic_block.edges for s in (*edge.arguments, *edge.target.live_in)
-            )
-            if not vectors.isdisjoint((*basic_block.parameters, *basic_block.live_in, *passed)):
-                return False
-            for each in basic_block.instructions:
-                if not (
-                    vectors.isdisjoint((*each.operands, *each.results)) or _moves_elements(each)
-                ):
-                    return False
-        return True
-
-    def _mostly_gathers(self, loop: Loop) -> bool:
-        """In lists of unequal length. A gang would fetch lane by lane too, and for idle ones."""
-
-        def count(registers: Callable[[BasicBlock], list[int]]) -> int:
-            seen = (
-                self.strides.seen(s, self.originals[at])
-                for at in loop.basic_blocks
-                for s in registers(at)
-            )
-            return sum(stride.delta is None for stride in seen)
-
-        forks = count(lambda at: at.end.operands if at.end else [])
-        gathers = count(
-            lambda at: [s.operands[0] for s in at.instructions if s.op_class is ref.LoadOp]
-        )
-        branches = sum(each.end is not None for each in loop.basic_blocks)
-        length = sum(len(each.instructions) for each in loop.basic_blocks)
-        return forks == branches == 1 and gathers > 1 and length <= _OPS_PER_GATHER * gathers
-
-    def _is_common(self, region: Region) -> bool:
-        return (
-            bool(self.common)
-            and self.common.issuperset(region.touched - self.values.invariant)
-            and all(
-                self.common.issuperset(e.target.parameters)
-                for s in region.basic_blocks
-                for e in s.edges
-            )
-            and all(
-                self._cannot_fault(each) for s in region.basic_blocks for each in s.instructions
-            )
-            and not any(
-                self.loops[s].turn and not self.loops[s].is_scheduled
-                for s in region.basic_blocks
-                if s in self.loops
-            )
-        )
 
     def _find_entries(self) -> None:
         yielding = {loop.header for loop in self.loops.values() if loop.turn}
@@ -397,7 +281,7 @@ class StagePlan:
                 if is_entered or not basic_block.index or basic_block in yielding:
                     stage.entries.append(basic_block)
             stage.touched |= stage.defined
-            stage.is_common = self._is_common(stage)
-            stage.has_gangs = not stage.is_common and self._suits_gangs(stage)
+            stage.is_common = ways.is_common(self, stage)
+            stage.has_gangs = not stage.is_common and ways.suits_gangs(self, stage)
             for entry in stage.entries:
                 self.rows[entry] = HELD + 1 + len(self.rows)

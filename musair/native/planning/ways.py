@@ -1,0 +1,129 @@
+"""The way in which a region is run: once for all threads, by gangs, or thread by thread."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from xdsl.ir import Attribute
+
+from musair.dialects import ref
+from musair.flat.control_flow import BasicBlock, Edge, Instruction
+from musair.flat.operands import integers_in
+from musair.native.ops.integers import DIVISIONS
+from musair.native.ops.table import PRECONDITIONS, WRITERS
+from musair.native.planning.loops import Loop
+from musair.native.representation import is_scalar, register_type, shape_of
+from musair.runtime.image import Extents
+from musair.upstream import vector
+
+if TYPE_CHECKING:
+    from musair.native.planning.stages import Region, StagePlan
+
+# How many threads run as the lanes of one vector, if the rows of a block are a multiple of that.
+_WIDE_GANG, _NARROW_GANG = 16, 8
+# With more work than this for each gather, vectors pay.
+_OPS_PER_GATHER = 6
+# To run so many ops for nothing costs less than to find out whether any lane needs them.
+_SHORT_ARM = 6
+# The code of single threads compiles several times faster, which for so many ops is felt.
+_LONG_KERNEL = 400
+
+
+def gang_for(block: Extents) -> int:
+    width, *rest = block
+    fits = width % _WIDE_GANG == 0 or (rest == [1, 1] and width > _WIDE_GANG)
+    return _WIDE_GANG if fits else _NARROW_GANG
+
+
+def _instructions(basic_blocks: list[BasicBlock]) -> list[Instruction]:
+    return [each for basic_block in basic_blocks for each in basic_block.instructions]
+
+
+def _loops(plan: StagePlan, region: Region) -> list[Loop]:
+    return [plan.loops[each] for each in region.basic_blocks if each in plan.loops]
+
+
+def _is_harmless(plan: StagePlan, instruction: Instruction) -> bool:
+    """Whether it only computes, and cannot fault."""
+    if instruction.op_class in DIVISIONS:
+        return bool(plan.values.number(instruction.operands[1]))
+    return instruction.op_class in WRITERS and instruction.op_class not in PRECONDITIONS
+
+
+def is_common(plan: StagePlan, region: Region) -> bool:
+    targets = (target for each in region.basic_blocks for target in each.successors())
+    return (
+        bool(plan.common)
+        and plan.common.issuperset(region.touched - plan.values.invariant)
+        and all(plan.common.issuperset(target.parameters) for target in targets)
+        and all(_is_harmless(plan, each) for each in _instructions(region.basic_blocks))
+        and not any(loop.turn and not loop.is_scheduled for loop in _loops(plan, region))
+    )
+
+
+def _is_short(type: Attribute) -> bool:
+    return shape_of(type) in ((2,), (4,)) and register_type(type).bits in (8, 16, 32, 64)
+
+
+def _moves_elements(instruction: Instruction) -> bool:
+    if instruction.op_class is vector.ExtractOp:
+        position = integers_in(instruction, "static_position")
+        return len(position) == 1 and position[0] >= 0
+    return instruction.op_class in (ref.LoadOp, ref.StoreOp, vector.FromElementsOp)
+
+
+def _has_only_short_vectors(plan: StagePlan, region: Region) -> bool:
+    """Such as C++'s `float4`, on their way between memory and scalars in one basic block."""
+    vectors = {register for register in region.touched if not is_scalar(plan.flat.types[register])}
+    if not vectors or not all(_is_short(plan.flat.types[register]) for register in vectors):
+        return not vectors
+    for basic_block in region.basic_blocks:
+        passed = (s for edge in basic_block.edges for s in (*edge.arguments, *edge.target.live_in))
+        if not vectors.isdisjoint((*basic_block.parameters, *basic_block.live_in, *passed)):
+            return False
+    return all(
+        vectors.isdisjoint((*each.operands, *each.results)) or _moves_elements(each)
+        for each in _instructions(region.basic_blocks)
+    )
+
+
+def _mostly_gathers(plan: StagePlan, loop: Loop) -> bool:
+    """In lists of unequal length. A gang would fetch lane by lane too, and for idle ones."""
+
+    def is_irregular(instruction: Instruction, at: BasicBlock) -> bool:
+        return plan.strides.seen(instruction.operands[0], plan.originals[at]).delta is None
+
+    forks = [is_irregular(at.end, at) for at in loop.basic_blocks if at.end]
+    gathers = sum(
+        each.op_class is ref.LoadOp and is_irregular(each, at)
+        for at in loop.basic_blocks
+        for each in at.instructions
+    )
+    length = len(_instructions(loop.basic_blocks))
+    return forks == [True] and gathers > 1 and length <= _OPS_PER_GATHER * gathers
+
+
+def suits_gangs(plan: StagePlan, region: Region) -> bool:
+    loops = _loops(plan, region)
+    return (
+        plan.threads >= _NARROW_GANG
+        and not (plan.is_quick and plan.length > _LONG_KERNEL)
+        # Lanes in step would spoil one another's tries.
+        and not any(loop.retries for loop in loops)
+        # A thread that has or copies long vectors of its own makes better use of the CPU's.
+        and all(each.op_class is not ref.CopyAsyncOp for each in _instructions(region.basic_blocks))
+        and _has_only_short_vectors(plan, region)
+        and not any(_mostly_gathers(plan, loop) for loop in loops)
+    )
+
+
+def short_arm(plan: StagePlan, edge: Edge) -> tuple[list[Instruction], Edge]:
+    """The few harmless ops that lie on this way alone, and the edge after them."""
+    arm = edge.target
+    is_short = (
+        len(plan.incoming[arm]) == len(arm.edges) == 1
+        and not (arm.parameters or arm in plan.loops)
+        and len(arm.instructions) <= _SHORT_ARM
+        and all(_is_harmless(plan, each) for each in arm.instructions)
+    )
+    return (arm.instructions, arm.edges[0]) if is_short else ([], edge)
