@@ -93,7 +93,8 @@ class _Setup:
         return list(map(call, self._readers, launch.arguments))
 
     def batch_blocks(self) -> int:
-        lanes = min(BATCH_LANES, _BATCH_VECTOR_ELEMENTS // self.routine.widest_vector)
+        elements = _BATCH_VECTOR_ELEMENTS * (2 if self.routine.is_bulk else 1)
+        lanes = min(BATCH_LANES, elements // self.routine.widest_vector)
         by_memory = _BATCH_BUFFER_BYTES // (self.plan.bytes_per_block or 1)
         return min(lanes // self.threads, by_memory) or 1
 

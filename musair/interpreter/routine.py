@@ -12,6 +12,7 @@ from xdsl.dialects.builtin import IndexType, IntegerType, VectorType
 from xdsl.ir import Attribute
 
 from musair.diagnostics import InputError
+from musair.dialects import ref
 from musair.dialects.musa import PointerType
 from musair.dialects.musa.data_layout import is_pod
 from musair.flat.control_flow import BasicBlock, Instruction
@@ -22,6 +23,7 @@ from musair.interpreter.affine import DType, DTypes, contracted, expanded
 from musair.interpreter.branches import Diamond, diamond_at
 from musair.interpreter.context import Context
 from musair.interpreter.semantics import Gate, translate
+from musair.interpreter.semantics.matrices import SquadMultiply
 from musair.interpreter.shortcuts import SHORTCUTS, Step, general_step
 from musair.interpreter.values import Value
 from musair.runtime.formats import constant_value, format_of
@@ -92,6 +94,12 @@ def _translate(basic_block: BasicBlock, constants: set[int], dtypes: DTypes) -> 
     return code
 
 
+def _is_masked(instruction: Instruction) -> bool:
+    """Such an access needs several addresses for each element, and so much memory."""
+    op = instruction.op
+    return isinstance(op, ref.GatherOp | ref.ScatterOp) and op.mask is not None
+
+
 def _integer_dtype(type: Attribute) -> DType | None:
     is_integer = isinstance(type, IntegerType | IndexType | PointerType) and is_pod(type)
     return format_of(type).dtype if is_integer else None
@@ -118,6 +126,10 @@ class Routine:
         self.polls = any(code.polls for code in self.codes)
         vectors = (type for type in types.values() if isinstance(type, VectorType))
         self.widest_vector = max((prod(type.get_shape()) for type in vectors), default=1)
+        # The barriers and copies that feed multiplies cost about as much for one block as for many.
+        self.is_bulk = any(isinstance(code.gate, SquadMultiply) for code in self.codes) and not any(
+            map(_is_masked, flat.instructions())
+        )
 
     def contracted(self, register: int, value: Value) -> Value:
         return value if self.dtypes[register] is None else contracted(value)

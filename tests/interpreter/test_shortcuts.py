@@ -52,7 +52,7 @@ class Both:
             patch.setattr(routine, "diamond_at", lambda _: None)
             patch.setattr(tile_log.TileLog, "admit", lambda *_: False)
             patch.setattr(products, "_is_exact_in_single", lambda *_: False)
-            patch.setattr(matrices._SquadMultiply, "_in_place", lambda *_: None)
+            patch.setattr(matrices.SquadMultiply, "_in_place", lambda *_: None)
             expected = self.outcome(self.plain, arguments)
         assert self.outcome(self.quick, arguments) == expected, arguments[0]
         return not isinstance(expected[0], str)

@@ -91,7 +91,7 @@ class _Mma(Meeting):
         return spoiled(result, (mask_of(c) != 0) | (factors is not None and factors.T), operands)
 
 
-class _SquadMultiply(Meeting):
+class SquadMultiply(Meeting):
     threads = SQUAD_THREADS
     counter: str
     # The operands that squads must agree on to be done together.
@@ -228,7 +228,7 @@ class _SquadMultiply(Meeting):
 
 
 @semantics(ref.MmaAsyncOp)
-class _Sqmma(_SquadMultiply):
+class _Sqmma(SquadMultiply):
     counter = "sqmma_ops"
     shaping = ("a_stride", "a_granularity", "b_stride", "b_granularity")
 
@@ -271,7 +271,7 @@ class _Sqmma(_SquadMultiply):
 
 
 @semantics(ref.ConvAsyncOp)
-class _Conv(_SquadMultiply):
+class _Conv(SquadMultiply):
     counter = "conv_ops"
     shaping = ("params",)
 
