@@ -232,6 +232,41 @@ def test_accesses(seed, keep_going, monkeypatch):
     assert len(counts) == 6, counts
 
 
+def row(verb, threads=(0, 39), *, scale=1, start=0, value=-1, early=False, chance=99):
+    return [verb, *threads, 0, scale, start, 0, value, 2 * early, chance]
+
+
+def one(verb, thread, value=0):
+    return row(verb, (thread, thread), scale=0, value=value)
+
+
+# Whether each is free of races. The first word holds 0 before.
+SEQUENCES = [
+    # A write that changes a word answers for the reads before it, and equal writes do not race.
+    (True, [one("read", 0), one("write", 0, 7), one("write", 1, 7)]),
+    (False, [one("read", 0), one("write", 0, 0), one("write", 1, 0)]),
+    (False, [one("write", 0, 7), one("write", 0, 8), one("write", 1, 8)]),
+    (False, [row("read", (0, 1), scale=0), one("write", 0, 7)]),
+    (False, [row("read", (0, 1), scale=0), one("write", 1, 7)]),
+    (True, [row("read", early=True), row("write", early=True, chance=20)]),
+    (False, [row("read", start=1, early=True), row("write", early=True, chance=20)]),
+    (False, [row("read", early=True), row("write", start=1, early=True, chance=20)]),
+    (True, [row("read", (0, 19), start=20), row("write", (0, 19))]),
+    (False, [row("read", (0, 19), start=19), row("write", (0, 19))]),
+    (True, [row("scatter"), row("read", start=40)]),
+    (False, [row("read", (1, 1), scale=0), row("scatter")]),
+    (False, [row("scatter"), row("read", start=41)]),
+]
+
+
+def test_sequences_that_turn_on_what_was_listed():
+    noise = np.tile(np.arange(THREADS, dtype=np.int32) * 7 % THREADS, BLOCKS)
+    both = Both(source(accesses_kernel(), access_arguments([], noise), grid=BLOCKS, block=THREADS))
+    for is_clean, rows in SEQUENCES:
+        rows = [[ACTIONS.index(f"{verb} s"), *rest] for verb, *rest in rows]
+        assert both.agree(*access_arguments(rows, noise).values()) == is_clean, rows
+
+
 CHECKED = ("addi", "subi", "muli", "shli")
 UNCHECKED = "andi ori xori shrsi shrui minsi maxsi minui maxui"
 DIVISIONS = ("divsi", "remsi", "divui", "remui")
@@ -298,8 +333,11 @@ def test_arithmetic(seed, bits, monkeypatch):
     count_calls(monkeypatch, counts, stretches.Stretch, "cross", lambda edge: edge is None)
     scales = [0, 0, 0, 1, 1, 1, 1, -1, 2, 6, -4, top // 128, top // 32]
     offsets = [0, 0, 1, -1, 2, 3, 8, -20, 39, bits, 2 ** (bits // 2 - 1), top - 1, top - 40, -top]
+    # In the last lane or the first, a sum is just within the type, or just outside it.
+    edges = [[[-1, 1, a], [1, 0, b]] for a in (top - THREADS, -top) for b in (-1, 0, 1)]
     for _ in range(40):
         rows = [[generator.choice(each) for each in ([-1, 0, 1], scales, offsets)] for _ in "ab"]
+        rows = edges.pop() if edges else rows
         reach = generator.choice([1, 5, 100, top])
         least = generator.choice([0, -reach])
         noise = [generator.randrange(least, reach) for _ in range(LANES)]
