@@ -11,7 +11,9 @@ import musair
 from musair.driver.device import Device
 from musair.driver.signature import Signature, find_entry
 from musair.driver.source import load_module
+from musair.runtime.memory import AddressSpace
 from musair.runtime.options import ENGINES, RunOptions
+from musair.runtime.transfers import Transfers
 
 from support.paths import EXAMPLES
 
@@ -186,6 +188,39 @@ def test_a_call_does_not_copy_a_table_that_it_only_reads(engine, source):
         tracemalloc.stop()
     # The device's buffer is allocated, though it is never touched.
     assert peak < 1.5 * table.nbytes
+
+
+@on_each_engine
+def test_weights_are_not_copied_for_sharing_a_buffer(engine, monkeypatch):
+    """The second is smaller than the first, and the result has the size of the second."""
+    text = """!big = tensor<20000xf32>
+!small = tensor<17000xf32>
+func.func @main(%a: !big, %b: !small) -> !small {
+  %zero = arith.constant dense<0.0> : tensor<f32>
+  %sum = linalg.reduce { arith.addf } ins(%a : !big) outs(%zero : tensor<f32>) dimensions = [0]
+  %total = linalg.reduce { arith.addf } ins(%b : !small) outs(%sum : tensor<f32>) dimensions = [0]
+  %empty = tensor.empty() : !small
+  %one = tensor.extract %total[] : tensor<f32>
+  %all = linalg.fill ins(%one : f32) outs(%empty : !small) -> !small
+  return %all : !small
+}"""
+    copied, write, unshare = [], Transfers._write, AddressSpace.make_writable
+
+    def watched_write(transfers, work, to, data, *rest):
+        write(transfers, work, to, data, *rest)
+        if not data.flags.writeable and not np.shares_memory(to.allocation.data, data):
+            copied.append(len(data))
+
+    def watched_unshare(memory, allocation):
+        if not allocation.data.flags.writeable:
+            copied.append(allocation.size)
+        unshare(memory, allocation)
+
+    monkeypatch.setattr(Transfers, "_write", watched_write)
+    monkeypatch.setattr(AddressSpace, "make_writable", watched_unshare)
+    a, b = np.ones(20000, np.float32), np.full(17000, 2, np.float32)
+    assert_array_equal(musair.compile(text, engine=engine)(a, b), np.full(17000, a.sum() + b.sum()))
+    assert copied == []
 
 
 def test_seeded_arguments_are_those_of_numpy():

@@ -156,7 +156,8 @@ class _HostBlock:
             source = self._function.on_host.get(value)
             if source is not None and value not in self._memory.buffers:
                 whole = self._whole(value)
-                self._memory.move_in(value, self._memory.new(value.type, whole.sizes))
+                buffer = self._memory.new(value.type, whole.sizes, is_uploaded=True)
+                self._memory.move_in(value, buffer)
                 direction = musa.Direction.HOST_TO_DEVICE
                 self._code.insert(musa.MemcpyOp(direction, self._memory.view(whole), source))
 

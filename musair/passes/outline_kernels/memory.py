@@ -20,6 +20,8 @@ from musair.upstream.linalg.structured import element_type
 
 # A buffer is not reused for a tensor that would leave most of it idle.
 _MOST_SLACK = 2
+# An upload of more elements is worth a buffer that the runtime can leave in the host's memory.
+_LARGE_UPLOAD = 1 << 14
 
 
 @dataclass(eq=False)
@@ -28,6 +30,8 @@ class TensorBuffer:
     sizes: Indices
     owner: Memory | None
     """Who must free it."""
+    is_for_uploads: bool = False
+    """If so, each upload fills it, and no result takes it over. So its data need not be copied."""
     tenants: set[SSAValue] = field(default_factory=set)
     """The live tensors that it holds. Reshapes of one tensor share a buffer."""
 
@@ -36,9 +40,10 @@ class TensorBuffer:
         return product(self.sizes)
 
     def suits(self, element: Attribute, count: Index) -> bool:
+        slack = 1 if self.is_for_uploads else _MOST_SLACK
         return (
             (self.room - count).bounds[0] >= 0
-            and (count * _MOST_SLACK - self.room).bounds[0] >= 0
+            and (count * slack - self.room).bounds[0] >= 0
             and element_type(self.memory.type) == element
         )
 
@@ -55,15 +60,17 @@ class Memory:
         self._vacant: dict[TensorBuffer, Operation | None] = {}
         self._views: dict[tuple[TensorBuffer, Indices, Indices, Index], SSAValue] = {}
 
-    def new(self, element: Attribute, sizes: Indices) -> TensorBuffer:
+    def new(self, element: Attribute, sizes: Indices, *, is_uploaded: bool = False) -> TensorBuffer:
         count, stored = product(sizes), stored_type(element)
-        fitting = [each for each in self._vacant if each.suits(stored, count)]
+        is_for_uploads = is_uploaded and count.bounds[0] > _LARGE_UPLOAD
+        alike = (each for each in self._vacant if each.is_for_uploads == is_for_uploads)
+        fitting = [each for each in alike if each.suits(stored, count)]
         if buffer := min(fitting, key=lambda each: each.room.estimate, default=None):
             del self._vacant[buffer]
             return buffer
         dynamic = [self._numbers.value(size) for size in sizes if size.constant is None]
         malloc = musa.MallocOp(device_type(element, static_shape(sizes)), dynamic)
-        return TensorBuffer(self._code.result(malloc), sizes, self)
+        return TensorBuffer(self._code.result(malloc), sizes, self, is_for_uploads)
 
     def move_in(self, tensor: SSAValue, buffer: TensorBuffer) -> None:
         self.buffers[tensor] = buffer
