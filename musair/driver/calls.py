@@ -140,6 +140,7 @@ def _left_in(host: Host, port: Port, value: Value, array: Any) -> Any:
     allocation = host.runtime.memory.find(value.base)
     if port.is_buffer or not allocation or allocation.is_freed:
         return array
+    # The first write would have given it data of its own.
     if not allocation.data.flags.writeable:
         return array
     left = _copy_out(host, port, value).view(array.dtype)

@@ -57,6 +57,7 @@ def lower_cached(
         if not isinstance(part, tuple):
             part(module)
         elif part:
+            # This key leaves out the data of resources, which no pass of ours may look at.
             stretch = _Stretch(passes, part, shared)
             module = stretch.run(partial(Loaded, module), key_of(module, shared)).module
     return Loaded(module, facts)

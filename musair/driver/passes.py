@@ -10,7 +10,14 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 from xdsl.utils.exceptions import DiagnosticException, VerifyException
 
-from musair.diagnostics import InputError, InternalError, MusairError, Note, UsageError
+from musair.diagnostics import (
+    InputError,
+    InternalError,
+    MusairError,
+    MusairWarning,
+    Note,
+    UsageError,
+)
 from musair.driver.context import make_context
 from musair.driver.nesting import Nested
 from musair.driver.pass_hooks import Hook, PassRun
@@ -196,7 +203,7 @@ class _PipelineRun:
             self._verifier.forget()
         try:
             module_pass.apply(self._ctx, module)
-        except MusairError:
+        except (MusairError, MusairWarning):  # The caller's filters may make a warning an error.
             raise
         except MemoryError:
             raise InputError(f"this machine has too little memory for pass '{name}'") from None

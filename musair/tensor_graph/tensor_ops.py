@@ -123,9 +123,10 @@ def is_unused(op: Operation) -> bool:
 def maps_of(op: Structured) -> Sequence[AffineMap]:
     if isinstance(op, GenericOp):
         return [attribute.data for attribute in op.indexing_maps.data]
-    # Other ops make their maps anew at each call.
-    ranks = [len(shape(each)) for each in op.operand_types]
-    key = type(op), *ranks, *op.properties.items(), *op.attributes.items()
+    if op.dialect_name() != "linalg":
+        return [attribute.data for attribute in op.get_indexing_maps()]
+    # The named ops make their maps anew at each call, from these alone.
+    key = type(op), *[len(shape(each)) for each in op.operand_types], *op.properties.items()
     if (maps := _named_maps.get(key)) is None:
         maps = _named_maps[key] = tuple(attribute.data for attribute in op.get_indexing_maps())
     return maps

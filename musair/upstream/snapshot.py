@@ -12,7 +12,7 @@ from collections.abc import Iterable, Sequence
 from itertools import accumulate, pairwise
 from typing import Any
 
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl.ir import Block, Operation, Region, SSAValue
 
 from musair.support.graphs import reachable
@@ -127,19 +127,27 @@ class _OpReader:
         return Region(blocks)
 
 
+def _symbol_name(op: Operation) -> str | None:
+    name = op.get_attr_or_prop("sym_name")
+    return name.data if isinstance(name, StringAttr) else None
+
+
 @deep_recursion()
 def take_snapshot(module: ModuleOp, facts: object = None, shared: Sequence[object] = ()) -> bytes:
     """`facts` is plain data to keep beside the module; see `plain_values`. Raises `Unstorable`.
 
     The objects of `shared` are left out, so the reader must be given them again.
     """
+    # The module may not have been verified yet.
+    if [len(block.args) for block in module.body.blocks] != [0]:
+        raise Unstorable("a module with other than one plain block")
     table = TableWriter(shared)
-    writers = [(op.get_attr_or_prop("sym_name"), _OpWriter(table, op)) for op in module.ops]
+    writers = [(_symbol_name(op), _OpWriter(table, op)) for op in module.ops]
     sections = [writer.section for _, writer in writers]
     header = {
         "module": table.add((module.properties, module.attributes, module.location)),
         "facts": table.add(facts),
-        "ops": [(getattr(name, "data", None), writer.references) for name, writer in writers],
+        "ops": [(name, writer.references) for name, writer in writers],
         "classes": list(table.classes),
         "rows": table.rows,
         "sizes": [memoryview(each).nbytes for each in (*sections, *table.blobs)],

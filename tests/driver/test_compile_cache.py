@@ -12,7 +12,8 @@ import ml_dtypes
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from xdsl.dialects.builtin import FloatAttr, StringAttr, f32
+from xdsl.dialects.builtin import ArrayAttr, FloatAttr, StringAttr, f32
+from xdsl.ir import Block
 from xdsl.passes import ModulePass
 
 import musair
@@ -234,10 +235,39 @@ def test_remarks_come_out_the_same_on_a_hit(work, tmp_path, capsys):
     assert (said, work.count("parse")) == (["", said[1], said[1], ""], 2)
 
 
-def test_a_warning_comes_again_on_a_hit_though_it_was_filtered(work):
-    text = (ROOT / "lit_tests/frozen/vf.mlir").read_text()
-    module = load_module(text)
+def doubtful_module():
+    module = load_module((ROOT / "lit_tests/frozen/vf.mlir").read_text())
     next(op for op in module.ops if op.name == "vf.func").attributes[INLINE] = StringAttr("always")
+    return module
+
+
+def test_a_warning_that_is_made_an_error_is_raised_as_it_is_on_a_miss_and_on_a_hit(work):
+    for _ in range(2):
+        with warnings.catch_warnings(action="error"), pytest.raises(musair.MusairWarning):
+            musair.compile(doubtful_module())
+        with warnings.catch_warnings(action="ignore"):
+            musair.compile(doubtful_module())
+
+
+SPOILERS = {
+    "got 2 blocks": lambda module: module.body.add_block(Block()),
+    "got 0 blocks": lambda module: module.body.detach_block(module.body.block),
+    "should be a string": lambda module: module.body.block.first_op.properties.update(
+        sym_name=ArrayAttr([StringAttr("main")])
+    ),
+}
+
+
+@pytest.mark.parametrize("message", SPOILERS)
+def test_a_module_that_is_malformed_is_refused_before_it_has_a_key(work, message):
+    musair.compile(module := load_module(scaling(3)))
+    SPOILERS[message](module)
+    with pytest.raises(musair.InputError, match=message):
+        musair.compile(module)
+
+
+def test_a_warning_comes_again_on_a_hit_though_it_was_filtered(work):
+    module = doubtful_module()
     with warnings.catch_warnings(action="ignore"):
         musair.compile(module)
     work.clear()

@@ -7,6 +7,7 @@ import typing
 from functools import partial
 
 import pytest
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 from xdsl.irdl import IRDLOperation, irdl_op_definition
 
@@ -49,6 +50,22 @@ def test_an_op_may_derive_from_a_protocol():
 
     assert issubclass(Both, Operation)
     assert not isinstance(irdl_op_definition(type("Op", (IRDLOperation,), {"name": "a.b"}))(), Both)
+
+
+@pytest.mark.parametrize("way", ["register", "hook"])
+def test_an_abstract_op_may_claim_other_ops(way):
+    class Registered(Operation):
+        pass
+
+    class Hooked(Operation):
+        @classmethod
+        def __subclasshook__(cls, other):
+            return other is ModuleOp
+
+    Registered.register(ModuleOp)
+    claimer, module = Registered if way == "register" else Hooked, load_module(PROGRAM)
+    assert isinstance(module, claimer)
+    assert not isinstance(module.body.block.first_op, claimer)
 
 
 @pytest.mark.parametrize(

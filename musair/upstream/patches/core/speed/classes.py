@@ -1,7 +1,7 @@
 """Leaves `isinstance`, hashing and comparing by identity to Python itself."""
 
 from abc import ABCMeta
-from typing import Protocol
+from typing import Any, Protocol
 
 from xdsl.ir import Attribute, SSAValue, Use
 from xdsl.ir.core import _IRNode
@@ -17,6 +17,22 @@ class _PlainlyChecked(type(Protocol)):  # type: ignore[misc]
 
     __instancecheck__ = type.__instancecheck__
     __subclasscheck__ = type.__subclasscheck__
+
+    def __init__(cls, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        if "__subclasshook__" in arguments[2]:
+            cls.__class__ = _FullyChecked
+
+    def register(cls, subclass: type) -> type:
+        cls.__class__ = _FullyChecked
+        return ABCMeta.register(cls, subclass)
+
+
+class _FullyChecked(_PlainlyChecked):
+    """An abstract class that claims other subclasses too."""
+
+    __instancecheck__ = ABCMeta.__instancecheck__
+    __subclasscheck__ = ABCMeta.__subclasscheck__
 
 
 def _check_plainly(root: type) -> None:
