@@ -71,6 +71,8 @@ class Gang(Runner):
         self.at = 0
         self._strides = scope.plan.strides
         self._lanes: dict[int, Lanes] = {}
+        # The forms of those that are kept as indices between basic blocks.
+        self._indexed_forms: dict[int, Indexed] = {}
 
     @property
     def leader(self) -> Value:
@@ -144,6 +146,10 @@ class Gang(Runner):
             return Lanes.of(self.scope.thread_id(instruction, numbers))
         if self._strides.has_escaped(register, self.at):
             return Lanes.of(self.escaped(register).get())
+        if form := self._indexed_forms.get(register):
+            base = form.base if self.code.is_hoisted(form.base) else self._variable(register).get()
+            form = form._replace(base=base, indices=self._part(register, "indices").get())
+            return Lanes(form.vector, indexed=form)
         vector = self._part(register, "vector").get()
         if stride.delta is None:
             return Lanes.of(vector)
@@ -154,7 +160,17 @@ class Gang(Runner):
         self.lanes(register)
 
     def keep(self, register: int, lanes: Lanes) -> None:
-        stride = self._strides[register]
+        plan, stride = self.scope.plan, self._strides[register]
+        # Only its op gives it a value, and always in this form.
+        if (
+            lanes.indexed
+            and register in plan.flat.definitions
+            and register not in self.scope.layout.registers
+        ):
+            self._indexed_forms[register] = lanes.indexed
+            self._variable(register).set(lanes.indexed.base)
+            self._part(register, "indices", lanes.indexed.indices.type).set(lanes.indexed.indices)
+            return
         if stride.delta is not None:
             self._variable(register).set(lanes.first)
         if not stride.is_exact:

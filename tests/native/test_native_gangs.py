@@ -112,6 +112,8 @@ SOUND = {
     "a step of zero": stepping(0, 255),
     "a step back": stepping(-2, 78),
     "a gather": gathering(216),
+    "a gather in a later basic block": f"""{gathering(3)}
+  {only_if("sgt", 9, f"simt.store %tid, %p : i32, {GLOBAL}")}""",
     "negative indices": gathering(-40, offset=160),
     "a start before the buffer": gathering(2, offset=-8),
     "short vectors": turning_vectors("%tid"),

@@ -185,12 +185,15 @@ class Function:
         yield
         self._lines, self._known = before
 
+    def is_hoisted(self, value: Value) -> bool:
+        return value.number is not None or value.text in self._names_in_prologue
+
     def hoisted(self, make: Callable[[], Value], *inputs: Value) -> Value:
         """`make` has no effects. If the prologue has all its inputs, it is done there.
 
         LLVM is not shown how, or it would move parts of that back to where the result is used.
         """
-        if all(s.number is not None or s.text in self._names_in_prologue for s in inputs):
+        if all(map(self.is_hoisted, inputs)):
             with self.in_prologue():
                 if (value := make()).number is not None:
                     return value
