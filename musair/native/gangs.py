@@ -5,20 +5,16 @@ A mask says which lanes are active. The others compute junk, but touch no memory
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import reduce
-
-from xdsl.ir import Operation
 
 from musair.analysis.integer_ops import CASTS, ZERO_EXTENSIONS
 from musair.analysis.scalar_ops import LIBRARY_FUNCTIONS
 from musair.dialects import musa, ref
 from musair.flat.control_flow import Instruction
-from musair.flat.operands import integers_in
-from musair.native.elements import joined
 from musair.native.gang_accesses import GangAccess
-from musair.native.lanes import Indexed, Lanes, ramp
+from musair.native.lanes import OF_SHORT_VECTORS, Indexed, Lanes, ramp
 from musair.native.layout import MEMORY_OPS
 from musair.native.llvm import I1, I32, I64, Type, Value, Variable, integer
 from musair.native.ops import PRECONDITIONS, compute
@@ -35,28 +31,10 @@ from musair.native.representation import byte_size, load, to_memory
 from musair.native.runners import Runner
 from musair.native.scope import FunctionScope
 from musair.upstream import arith, math
-from musair.upstream import vector as vector_ops
 
 _UNSIGNED = (*ZERO_EXTENSIONS, arith.DivUIOp, arith.RemUIOp, arith.ShRUIOp, arith.AndIOp)
 # Junk could take these the slow way.
 _WITH_SLOW_CASES = {*LIBRARY_FUNCTIONS, math.SincosOp, math.FPowIOp, arith.RemfOp}
-
-
-def _extract(instruction: Instruction, width: int, vector: Value) -> Value:
-    (place,), length = integers_in(instruction, "static_position"), vector.type.length
-    return vector.shuffle(range(place, length, length // width))
-
-
-def _from_elements(instruction: Instruction, width: int, *elements: Value) -> Value:
-    order = (place * width + lane for lane in range(width) for place in range(len(elements)))
-    return joined(elements).shuffle(list(order))
-
-
-# The lanes' vectors lie one after another in a longer one.
-_OF_SHORT_VECTORS: dict[type[Operation], Callable[..., Value]] = {
-    vector_ops.ExtractOp: _extract,
-    vector_ops.FromElementsOp: _from_elements,
-}
 
 
 class Gang(Runner):
@@ -256,7 +234,7 @@ class Gang(Runner):
         precondition = PRECONDITIONS.get(instruction.op_class)
         if (
             not precondition
-            or instruction.op_class in _OF_SHORT_VECTORS
+            or instruction.op_class in OF_SHORT_VECTORS
             or self._divides_by_constant(instruction)
         ):
             return
@@ -286,8 +264,8 @@ class Gang(Runner):
 
     def _vectors(self, instruction: Instruction, operands: list[Lanes]) -> Sequence[Value]:
         vectors = [operand.vector() for operand in operands]
-        if instruction.op_class in _OF_SHORT_VECTORS:
-            return [_OF_SHORT_VECTORS[instruction.op_class](instruction, self.width, *vectors)]
+        if instruction.op_class in OF_SHORT_VECTORS:
+            return [OF_SHORT_VECTORS[instruction.op_class](instruction, self.width, *vectors)]
         if instruction.op_class in DIVISIONS and self.stride(instruction.operands[1]) != UNIFORM:
             vectors[1] = vectors[1].equals(0).select(1, vectors[1])
         elif instruction.op_class in _WITH_SLOW_CASES:
@@ -346,7 +324,7 @@ class Gang(Runner):
         if self.scope.type_of(instruction.results[0]) is not I64 or op_class in DIVISIONS:
             return None
         varying = [place for place, s in enumerate(registers) if self.stride(s) != UNIFORM]
-        if len(varying) != 1 or len(registers) > 2 or op_class in _OF_SHORT_VECTORS:
+        if len(varying) != 1 or len(registers) > 2 or op_class in OF_SHORT_VECTORS:
             return None
         (place,) = varying
         indexed, type = operands[place].indexed, self.scope.type_of(registers[place])

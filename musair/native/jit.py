@@ -22,7 +22,9 @@ from musair.native.llvm import Module
 from musair.support.cache import digest, read_entry, write_entry
 
 # LLVM takes about a second for this many characters, and another process a tenth of that to start.
-_LONG_TEXT, _QUICKER = 1 << 19, 4
+_LONG_TEXT = 1 << 19
+# It is so many times faster if it does not optimize.
+_QUICKER = 4
 # In seconds. `poll` takes no more.
 _LONGEST_WAIT = 2_000_000
 _library_numbers = count()

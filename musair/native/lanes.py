@@ -5,7 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
+from xdsl.ir import Operation
+
+from musair.flat.control_flow import Instruction
+from musair.flat.operands import integers_in
+from musair.native.elements import joined
 from musair.native.llvm import I64, Value
+from musair.upstream import vector as vector_ops
 
 
 def ramp(first: Value, step: Value, length: int) -> Value:
@@ -66,3 +72,20 @@ class Lanes:
         if block not in self._made:
             self._made[block] = self._make()
         return self._made[block]
+
+
+def _extract(instruction: Instruction, width: int, vector: Value) -> Value:
+    (place,), length = integers_in(instruction, "static_position"), vector.type.length
+    return vector.shuffle(range(place, length, length // width))
+
+
+def _from_elements(instruction: Instruction, width: int, *elements: Value) -> Value:
+    order = (place * width + lane for lane in range(width) for place in range(len(elements)))
+    return joined(elements).shuffle(list(order))
+
+
+# The lanes' vectors lie one after another in a longer one.
+OF_SHORT_VECTORS: dict[type[Operation], Callable[..., Value]] = {
+    vector_ops.ExtractOp: _extract,
+    vector_ops.FromElementsOp: _from_elements,
+}
