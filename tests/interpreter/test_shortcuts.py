@@ -20,7 +20,7 @@ from musair.interpreter.semantics import matrices, products
 from musair.interpreter.shortcuts import table, vectors
 from musair.passes.lower_tile import LowerTile
 
-from support.kernels import source, zeros
+from support.kernels import run, source, zeros
 from support.random_kernels import random_program
 from support.sampling import sampled
 
@@ -433,3 +433,23 @@ def test_a_serial_loop_leaves_no_op_to_the_semantics(monkeypatch):
     out = musair.compile(source(body, {"out": zeros(1)}, block=1))(zeros(1))
     assert out.view(np.uint32)[0] == 3**200 % 2**32
     assert counts["operands"] < 50
+
+
+@pytest.mark.parametrize("most", [3, 1000])
+def test_swaps_that_expect_one_value_take_effect_in_lane_order(most):
+    """With few values, some lanes offer the very one that all expect."""
+    body = """
+  %cell = memref.load %cells[%t] : $cells
+  %at = arith.index_cast %cell : i32 to index
+  %pointer = musa.pointer_of %memory[%at] : $memory -> !musa.ptr<global>
+  %offer = memref.load %offers[%t] : $offers
+  %old = simt.atomic_cas %pointer, %i1, %offer : !musa.ptr<global>, i32
+  memref.store %old, %offers[%t] : $offers"""
+    generator = np.random.default_rng(most)
+    memory, cells = generator.integers(0, 2, 24, np.int32), generator.integers(0, 24, 64, np.int32)
+    offers = generator.integers(1, most, 64, np.int32)
+    found = run(body, {"memory": memory.copy(), "cells": cells, "offers": offers.copy()}, block=64)
+    for lane, cell in enumerate(cells):
+        assert found.offers[lane] == memory[cell]
+        memory[cell] = offers[lane] if memory[cell] == 1 else memory[cell]
+    np.testing.assert_array_equal(found.memory, memory)

@@ -20,6 +20,7 @@ from musair.interpreter.semantics.collisions import (
     counter_chain,
     exchange_chain,
     extreme_chain,
+    first_at_each,
     swap_chain,
 )
 from musair.interpreter.semantics.floats import exact_function
@@ -109,22 +110,31 @@ def _update(
     return old, count
 
 
+def _are_alike(values: Array) -> bool:
+    return bool(values[0] == values[-1]) and not np.count_nonzero(values != values[0])
+
+
 def _swap(
     batch: Batch, memory: Array, cells: Array, atomic: "Atomic", operands: list[Array]
 ) -> tuple[Array, Array]:
     """Gives the old values, and which lanes have swapped."""
-    expected, old = operands[0], memory.take(cells)
-    rivals: Array | slice = slice(None)
-    if expected[0] == expected[-1] and not np.count_nonzero(expected != expected[0]):
+    (expected, new), old = operands, None
+    contested, count = cells, 0
+    if memory.itemsize >= 4 and memory.dtype.kind in "iu" and _are_alike(expected):
+        old = memory.take(cells)
         # No lane can change a cell that holds anything else.
         rivals = (old == expected).nonzero()[0]
-    count = 0
-    if len(contested := cells[rivals]):
-        old[rivals], count = _update(
-            batch, memory, contested, atomic, [o[rivals] for o in operands]
-        )
-    elif not batch.grid.compares_writes:
-        batch.grid.changes += 1
+        contested, offers = cells.take(rivals), new.take(rivals)
+        if np.count_nonzero(offers == expected[0]):
+            old, contested = None, cells
+        else:
+            has_won = first_at_each(memory, contested, offers)
+            old[rivals] = np.where(has_won, expected[0], memory.take(contested))
+            count = int(np.count_nonzero(has_won))
+            batch.grid.changes += bool(count) or not batch.grid.compares_writes
+    if old is None:
+        old, count = _update(batch, memory, cells, atomic, operands)
+        assert old is not None
     has_swapped = old == expected
     batch.swaps_won += (won := int(np.count_nonzero(has_swapped)))
     # A lane that has a cell to itself has lost to none of the others.

@@ -71,6 +71,20 @@ def swap_chain(first: Array, expected: Array, values: Array) -> Array:
     return history
 
 
+def first_at_each(memory: Array, cells: Array, values: Array) -> Array:
+    """Gives each cell the value of its first lane, and says which lanes those are.
+
+    The cells themselves hold the lanes' numbers meanwhile, which spares a sort.
+    """
+    lanes = np.arange(len(cells), dtype=memory.dtype)
+    memory[cells] = len(cells)
+    np.minimum.at(memory, cells, lanes)
+    firsts = memory.take(cells)
+    memory[cells] = values.take(firsts)
+    is_first: Array = firsts == lanes
+    return is_first
+
+
 def apply_in_order(
     memory: Array, cells: Array, operands: list[Array], update: Update, chain: Chain
 ) -> tuple[Array, int]:
