@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import TracebackType
@@ -137,6 +138,8 @@ class Compiler:
         self._precompiles = True
         # Whether host code may reach memory that the device does, and so is to be watched.
         self.shares_memory = True
+        # Whether one source is the whole program.
+        self.is_only_file = False
 
     @property
     def library_folders(self) -> list[str]:
@@ -225,6 +228,7 @@ class Compiler:
         self, source: Path, target: Target, bundle: Path, object: Path, more: Sequence[str]
     ) -> Job:
         side = ["--cuda-host-only", *self._for_host()]
+        side += ["-DMUSAIR_ONLY_FILE"] if self.is_only_file else []
         command = [*self._musa(target, side, [*self._flags.source, *self._flags.host]), *more]
         command += [as_argument(source), "-Xclang", "-fcuda-include-gpubinary", "-Xclang"]
         return self._start([*command, bundle, "-c", "-o", object], f"cannot compile {source}")
@@ -251,10 +255,17 @@ class Compiler:
         ]
         return self._start(command, f"cannot compile {source}")
 
-    def link(self, words: Sequence[str], program: Path, name: Path) -> Job:
+    def link(self, words: Sequence[str], program: Path, name: Path, *, is_plain: bool) -> None:
+        """`is_plain` says that `words` are only objects that this compiler has made."""
         folder = str(self.toolchain.library_folder())
         library = [f"{folder}/libmusart.so", "-Xlinker", "-rpath", "-Xlinker", folder, "-pthread"]
         if self._is_watched:
             library += (f"-Wl,--wrap={name}" for name in _WRAPPED)
-        command = [*self.toolchain.linker, *words, *library, "-o", str(program)]
-        return self._start(command, f"cannot link {name}")
+        failure = f"cannot link {name}"
+        if is_plain and (quick := self.toolchain.quick_link(words, library, program)):
+            # If it has anything to say, the usual linker decides.
+            with suppress(OSError, InputError), self._start(quick, failure) as job:
+                if not job.messages():
+                    return job.finish()
+        with self._start([*self.toolchain.linker, *words, *library, "-o", program], failure) as job:
+            job.finish()

@@ -26,6 +26,7 @@ OLDEST_CLANG = 14
 _SOURCES = Path(__file__).parents[1] / "musart" / "library"
 _CLANG_NAMES = ("clang++", "clang", *(f"clang-{n}" for n in range(30, OLDEST_CLANG - 1, -1)))
 _SEARCH_LIST = re.compile(r"#include <\.\.\.> search starts here:\n(.*)End of search list", re.S)
+_GOLD_COMMAND = re.compile(r'^ "[^"]*ld\.gold" .*', re.MULTILINE)
 
 
 def _output(command: Sequence[str | Path]) -> str:
@@ -119,6 +120,19 @@ class Toolchain:
     @cached_property
     def version(self) -> str:
         return _output([*self.compiler, "--version"]).partition("\n")[0]
+
+    def quick_link(self, objects: Sequence[str], flags: Sequence[str], program: Path) -> list[str]:
+        """The command that clang would give gold, or none. It takes a quarter of the usual time."""
+        asked = [*self.linker, "-###", "-fuse-ld=gold", os.devnull, *flags, "-o", "a.out"]
+        record = self.home / f"{digest(asked, os.environ.get('LIBRARY_PATH'))}.link"
+        try:
+            answer = cached(record, lambda path: path.write_text(_output(asked))).read_text()
+        except OSError:
+            return []
+        if not (command := _GOLD_COMMAND.search(answer)):
+            return []
+        given = {os.devnull: objects, "a.out": [str(program)]}
+        return [each for word in shlex.split(command[0]) for each in given.get(word, [word])]
 
     def library_folder(self) -> Path:
         """Builds libmusart, if this is its first use."""

@@ -219,10 +219,11 @@ def run_build(build: Build) -> None:
     files = [each.path if isinstance(each, Source) else each for each in build.inputs]
     require_apart([build.output, build.dependencies.file], files)
     compiler = Compiler(build.flags)
-    compiler.shares_memory = (
-        not build.links
-        or host_sharing.may_be_linked(each for each in build.inputs if isinstance(each, str))
-        or any(not path.is_file() or host_sharing.is_mentioned(path) for path, _ in build.sources)
+    given = [each for each in build.inputs if isinstance(each, str)]
+    is_whole = build.links and not host_sharing.may_be_linked(given)
+    compiler.is_only_file = is_whole and len(build.sources) == 1
+    compiler.shares_memory = not is_whole or any(
+        not path.is_file() or host_sharing.is_mentioned(path) for path, _ in build.sources
     )
     name = ", ".join(source.path.name for source in build.sources) or "a program"
     is_shown = sys.stderr.isatty() and not build.flags.verbose
@@ -235,8 +236,7 @@ def run_build(build: Build) -> None:
         if build.links:
             announce("linking")
             output = build.output or Path("a.out")
-            with compiler.link(words, scratch / "program", output) as job:
-                job.finish()
+            compiler.link(words, scratch / "program", output, is_plain=not given)
             install(scratch / "program", output)
 
 

@@ -16,6 +16,7 @@ LOOPS = [
     "for (int i = {n} - 1; i >= 0; i -= 2) b[i] ^= a[5 - i] >> {n};",
     "for (int i = 0; i < {n}; ++i) for (int j = i; j < 3; ++j) a[i] += b[j] * x;",
     "for (int i = 0; i < 6; ++i) {{ if (i == {n}) break; if (i & 1) continue; x += a[i]; }}",
+    "{{ int c[3] = {{}}; for (int i = 0; i < 3; ++i) c[i] -= int(x & 255) * i; x += c[2]; }}",
     "{{ unsigned i = 0; do x = x * {k} + b[i]; while (++i < {n}); x += i; }}",
     "for (unsigned r = 0; r < (x & 3); ++r) for (int i = 0; i < {n}; ++i) b[i] += a[i] + r;",
     "{{ unsigned s = x, t = {k}; for (int i = 0; i < {n}; ++i) a[i] += s, x = s, s = t, t = x; }}",
@@ -35,6 +36,11 @@ FAULTS = {
     ),
     "overflow_in_unread_element": (
         "int b[4]; for (int i = 0; i < 4; ++i) b[i] = n * (i << 29), a[i] = b[0];",
+        0,
+        "overflow",
+    ),
+    "overflow_in_a_branch_that_the_array_decides": (
+        "int t = n << 28; t += t; for (int i = 0; i < 4; ++i) a[i] = 0; if (a[1]) out[1] = t;",
         0,
         "overflow",
     ),

@@ -153,3 +153,25 @@ def test_a_cache_that_cannot_be_written_is_refused(monkeypatch, tmp_path, capsys
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "file"))
     assert cc.main(["--print-musa-path"]) == 1
     assert "cannot write to " in capsys.readouterr().err
+
+
+def test_each_file_keeps_its_own_forced_inline_function():
+    own = "__host__ __device__ __forceinline__ int step(int x) { return x %s; }\n"
+    Path("a.mu").write_text(own % "+ 1" + "int b(int); int main() { return step(b(10)); }")
+    Path("b.mu").write_text(own % "* 2" + "int b(int x) { return step(x); }")
+    build("a.mu", "b.mu")
+    assert run("./a.out").returncode == 21
+
+
+@pytest.mark.parametrize("quick", [["/nonexistent/ld.gold"], ["false"], []])
+def test_the_usual_linker_takes_over_from_the_quick_one(quick, monkeypatch, capsys):
+    monkeypatch.setattr(Toolchain, "quick_link", lambda *_: quick)
+    Path("a.c").write_text("int main(void) { return 7; }")
+    build("a.c")
+    assert (run("./a.out").returncode, capsys.readouterr().err) == (7, "")
+
+
+def test_a_missing_function_is_reported_once(capsys):
+    Path("a.c").write_text("int absent(void); int main(void) { return absent(); }")
+    assert cc.main(["a.c"]) != 0
+    assert capsys.readouterr().err.count("undefined reference to") == 1

@@ -103,6 +103,8 @@ def _drop_unused(function: Function) -> None:
     }
     needed = [block.exit for block in function.blocks]
     needed += [v for v in function.values() if not (_is_dispensable(v.op) or _is_harmless(v))]
+    if function.keeps_overflow_checks:
+        needed += [value for value in function.values() if value.info == NO_WRAP]
     used = set(needed)
     for value in needed:
         for arg in value.args or sources.get(value, []):

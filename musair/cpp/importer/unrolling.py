@@ -7,7 +7,7 @@ only where every subscript of an array then is a constant.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Container, Hashable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -17,7 +17,7 @@ from musair.cpp.importer.folding import fold
 from musair.cpp.importer.llvm.module import Module
 from musair.cpp.importer.simplify import INDEXED, is_pure
 from musair.cpp.importer.slots import IF_SET, IN_MEMORY
-from musair.cpp.importer.ssa import DERIVED, NO_WRAP, Block, Edge, Function, Value, origin
+from musair.cpp.importer.ssa import DERIVED, Block, Edge, Function, Value, origin
 
 _LARGEST_ARRAY_BYTES = 256
 _MOST_STEPS = 4096
@@ -71,23 +71,9 @@ def _indexed_arrays(function: Function) -> dict[Value, set[Block]]:
     return {slot: blocks for slot, blocks in found.items() if slot not in escaping}
 
 
-def _checked_for_overflow(function: Function) -> set[Value]:
-    """The values that take such a check with them, if nothing uses them any more."""
-    found, count = {value for value in function.values() if value.info == NO_WRAP}, 0
-    while count < (count := len(found)):
-        for block in function.blocks:
-            for value in block.body:
-                if is_pure(value.op) and not found.isdisjoint(value.args):
-                    found.add(value)
-            for edge in block.edges:
-                pairs = zip(edge.target.params, edge.args, strict=True)
-                found.update([param for param, arg in pairs if arg in found])
-    return found
-
-
 class _Tracer:
-    def __init__(self, function: Function, module: Module, checked: set[Value]) -> None:
-        self._module, self._checked = module, checked
+    def __init__(self, function: Function, module: Module, arrays: Container[Value]) -> None:
+        self._module, self._arrays = module, arrays
         self._incoming = flow.incoming_edges(function)
         self._constants: dict[Hashable, Value] = {}
 
@@ -100,9 +86,6 @@ class _Tracer:
         copies = trace.copies
         while (block := trace.exit.target) in loop:
             given = [copies.get(arg, arg) for arg in trace.exit.args]
-            pairs = zip(trace.exit.args, given, strict=True)
-            if any(old in self._checked and new.op != "const" for old, new in pairs):
-                return None
             copies.update(zip(block.params, given, strict=True))
             for value in block.body:
                 copies[value] = self._copy(value, trace, known)
@@ -126,15 +109,14 @@ class _Tracer:
             (self._constants if found.op == "const" else known)[key] = found
         return found
 
-    @staticmethod
-    def _is_worthwhile(trace: _Trace, size: int) -> bool:
+    def _is_worthwhile(self, trace: _Trace, size: int) -> bool:
         left = 0
         for value in trace.body:
             # A subscript that is known to be bad is better reported as it is written.
             if value.op == "subscript" and value.args[1].op == "const":
                 return False
             at = 1 if value.op == "store" else 0
-            if not value.args or (root := origin(value.args[at])).op != "slot":
+            if not value.args or (root := origin(value.args[at])) not in self._arrays:
                 left += 1
             elif _is_indexing(value):
                 trace.indexed.add(root)
@@ -152,17 +134,12 @@ def unroll_for_arrays(function: Function, module: Module) -> bool:
     """Says whether anything changed. For a function that has been simplified."""
     if len(function.blocks) == 1 or not (arrays := _indexed_arrays(function)):
         return False
-    checked = _checked_for_overflow(function)
-    # A store keeps such a value in use, even if nothing loads it.
-    for store in function.find("store"):
-        if store.args[0] in checked:
-            arrays.pop(origin(store.args[1]), None)
-    loops = flow.Dominance(function).tree.loops() if arrays else {}
+    loops = flow.Dominance(function).tree.loops()
     around: dict[Block, list[Block]] = defaultdict(list)
     for header, inside in loops.items():
         for block in inside:
             around[block].append(header)
-    tracer = _Tracer(function, module, checked)
+    tracer = _Tracer(function, module, arrays)
     traced = cache(lambda header: tracer.trace(header, loops[header]))
 
     def needed(slot: Value) -> Iterator[Block | None]:
@@ -179,6 +156,8 @@ def unroll_for_arrays(function: Function, module: Module) -> bool:
             assert trace is not None
             _replace_loop(header, trace)
     if freed:
+        # A store, a later step or a branch that is about to fold may be all that uses such a value.
+        function.keeps_overflow_checks = True
         flow.order_blocks(function)
         for slot in function.find("slot"):
             function.marks[slot] = {

@@ -250,6 +250,8 @@ class Function:
     blocks: list[Block]
     position: Position | None
     marks: dict[Value, set[str]] = field(default_factory=dict)
+    # Whether arithmetic that must not overflow stays when nothing uses its result any more.
+    keeps_overflow_checks: bool = False
 
     @property
     def params(self) -> list[Value]:

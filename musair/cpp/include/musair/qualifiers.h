@@ -29,7 +29,8 @@ template <class R, class... A> __device__ R __musair_op(const char* name, A...);
 #endif
 
 // Without optimisation, clang's time to inline a chain of calls grows with the square of its length.
-#if defined(__MUSACC__) && !defined(__MUSA_ARCH__) && !defined(__OPTIMIZE__)
+// Among several files, each must keep its own function, though another has one of the same name.
+#if defined(MUSAIR_ONLY_FILE) && !defined(__OPTIMIZE__)
 #define __forceinline__ __inline__
 #else
 #define __forceinline__ __inline__ __attribute__((always_inline))
