@@ -150,7 +150,9 @@ class _Object:
         if self._source.language == "musa":
             codes = self._compile_device_code()
             with self._start_host() as job:
-                for code in codes:
+                while codes:
+                    # Each holds its importer, which is large.
+                    code = codes.pop(0)
                     if self._build.links_device_code:
                         code.check_for_linking()
                     else:
@@ -165,19 +167,23 @@ class _Object:
         with self._start_host() as job:
             job.finish(is_repeated=True)
 
-    def _compile_device_code(self) -> Iterator[ImportedCode]:
+    def _compile_device_code(self) -> list[ImportedCode]:
         """Writes the bundle, and gives what is to be imported."""
-        build, packed, wanted, has_managed = self._build, dict[str, bytes](), [], False
+        build, first = self._build, self._build.targets[0]
+        texts, codes, has_managed = {}, [], False
         for target in build.targets:
             flags = self._dependency_flags()
             text = _device_text(self._compiler, self._source.path, target, self.path.parent, flags)
-            has_managed |= not packed and 'section "musair.managed"' in text
-            packed[target.name] = compress(text)
-            wanted += [target.name] if has_device_code(text) else []
-        texts = dict(list(packed.items())[: None if build.links_device_code else 1])
+            packed = compress(text)
+            if target is first:
+                has_managed = 'section "musair.managed"' in text
+            if target is first or build.links_device_code:
+                texts[target.name] = packed
+            if has_device_code(text):
+                codes.append(ImportedCode([packed], target.name))
         bundle = Bundle(texts, str(Path.cwd()), build.links_device_code)
         self.path.with_suffix(".bundle").write_bytes(bundle.pack(has_managed_variables=has_managed))
-        return (ImportedCode([packed[name]], name) for name in wanted)
+        return codes
 
     def _start_host(self) -> Job:
         announce("clang, for the host")

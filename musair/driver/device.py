@@ -15,7 +15,6 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from importlib import import_module
 from operator import index
 
 import numpy as np
@@ -26,6 +25,7 @@ from musair.diagnostics import Fault, FaultKind, UsageError
 from musair.dialects.musa import Direction, Space, target_of
 from musair.driver.buffers import Buffer
 from musair.driver.calls import Outcome, call_function, kernel_arguments, undefined_elements
+from musair.driver.engines import make_engine
 from musair.driver.executable import Executable
 from musair.driver.foreign_arrays import as_array
 from musair.driver.loading import load_executable
@@ -41,16 +41,6 @@ from musair.runtime.mirrors import ForeignMemory
 from musair.runtime.options import RunOptions
 from musair.runtime.ordering import Stream
 from musair.support.recursion import deep_recursion
-
-
-def make_engine(name: str) -> Engine:
-    """An engine is imported only when it is chosen. It keeps the kernels that it has prepared."""
-    try:
-        engine: Engine = getattr(import_module(f"musair.{name}.engine"), name.capitalize())()
-    except ModuleNotFoundError as error:
-        message = f"the {name} engine needs {error.name}; run pip install 'musair[{name}]'"
-        raise UsageError(message) from None
-    return engine
 
 
 def _extents(given: int | Sequence[int]) -> Extents:

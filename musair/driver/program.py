@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import inspect
-import json
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
@@ -12,12 +11,13 @@ from typing import Any
 
 from musair.dialects.musa.module import device_count_of, target_of
 from musair.driver.calls import Outcome
-from musair.driver.device import Device, make_engine
+from musair.driver.device import Device
+from musair.driver.engines import make_engine
 from musair.driver.executable import Executable
 from musair.driver.loading import Entry, load_program
 from musair.driver.outputs import require_apart, write_output
 from musair.driver.passes import Insertions, PassManager
-from musair.driver.run_log import logged
+from musair.driver.run_log import logged, statistics_text
 from musair.driver.signature import Signature
 from musair.driver.source import IrSource
 from musair.driver.write_back import write_back
@@ -56,10 +56,6 @@ class Program:
         if self._options.stats:
             write_output(self._options.stats, statistics_text(self.stats["launches"]))
         return tuple(results) if len(results) > 1 else next(iter(results), None)
-
-
-def statistics_text(launches: Sequence[object]) -> str:
-    return json.dumps({"launches": launches}, indent=2) + "\n"
 
 
 def run_program(program: Program, arguments: Sequence[object], **changes: Any) -> Outcome:

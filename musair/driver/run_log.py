@@ -1,6 +1,7 @@
-"""Keeps the file that the option `sarif` names, however the run ends."""
+"""The files that the options `stats` and `sarif` name. The second is kept however a run ends."""
 
-from collections.abc import Callable, Iterator
+import json
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -9,6 +10,10 @@ from musair.diagnostics import MusairError
 from musair.driver.outputs import is_replaceable, write_output
 from musair.runtime.findings import Finding
 from musair.runtime.options import RunOptions
+
+
+def statistics_text(launches: Sequence[object]) -> str:
+    return json.dumps({"launches": launches}, indent=2) + "\n"
 
 
 @contextmanager

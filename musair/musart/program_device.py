@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from musair.diagnostics import Fault
 from musair.dialects.musa import SymbolOp
-from musair.driver.device import Device
+from musair.driver.engines import make_engine
+from musair.hardware.targets import DEFAULT_TARGET
 from musair.musart.channel import Channel
 from musair.musart.device_code import ProgramImage
 from musair.musart.host_memory import Arena
 from musair.musart.repeats import Repeats
 from musair.musart.waiting import MustWait
 from musair.runtime.allocator import Heap
+from musair.runtime.device import Runtime
 from musair.runtime.image import Image
 from musair.runtime.memory import Allocation, Source, is_foreign
 from musair.runtime.options import RunOptions
@@ -20,11 +22,14 @@ _DEVICE_COUNT = 2
 _HEAP_BYTES = 8 << 20
 
 
-class ProgramDevice(Device):
+class ProgramDevice(Runtime):
     """Each kernel has an image of its own, yet a program's variables exist once on each device."""
 
     def __init__(self, channel: Channel, options: RunOptions) -> None:
-        super().__init__(options=options, device_count=_DEVICE_COUNT, foreign=channel)
+        engine = make_engine(options.engine)
+        super().__init__(
+            DEFAULT_TARGET, engine, options, device_count=_DEVICE_COUNT, foreign=channel
+        )
         self.arena = Arena(channel, self.memory)
         self.heaps = [Heap(_HEAP_BYTES) for _ in self.heaps]
         # These exist once for all devices.

@@ -66,8 +66,7 @@ def _write_file(channel: "Channel", path: Path, text: str) -> None:
 
 
 def _run(channel: "Channel") -> None:
-    from musair.driver.program import statistics_text
-    from musair.driver.run_log import logged
+    from musair.driver.run_log import logged, statistics_text
     from musair.musart.server import serve
     from musair.musart.session import Session
     from musair.support.cache import caching

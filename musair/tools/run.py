@@ -87,7 +87,8 @@ def _run_ir(flags: argparse.Namespace, options: RunOptions) -> None:
     from musair.driver.arrays import format_result, npy_bytes
     from musair.driver.compare import Comparison, Tolerance, require_numbers, with_sign_of
     from musair.driver.loading import Entry, load_program
-    from musair.driver.program import Program, run_program, statistics_text
+    from musair.driver.program import Program, run_program
+    from musair.driver.run_log import statistics_text
     from musair.runtime.arrays import Array
     from musair.tools.pass_flags import pass_manager
 

@@ -7,7 +7,8 @@ import pytest
 
 import musair
 from musair.driver.build import import_musa
-from musair.driver.device import Device, make_engine
+from musair.driver.device import Device
+from musair.driver.engines import make_engine
 from musair.interpreter import engine
 from musair.runtime.device import Runtime
 from musair.runtime.options import RunOptions

@@ -41,6 +41,12 @@ def test_musa_opt_loads_what_is_for_runs_only_to_check_passes():
     assert not {"musair.runtime.options", "musair.support.cache"} & set(imported)
 
 
+def test_a_built_program_loads_nothing_that_reads_ir_text():
+    imported = imported_by("import musair.musart.server")
+    assert "musair.musart.device_code" in imported
+    assert not {"musair.driver.source", "musair.upstream.parser"} & set(imported)
+
+
 def test_no_command_imports_xdsl_before_it_has_prepared_for_that():
     imported = imported_by("from musair.tools import cc, opt, run, translate, _musart")
     assert "musair.tools.run" in imported

@@ -91,8 +91,9 @@ class Importer:
         shared, translated = self._shared_symbols(functions), []
         for symbol, function in functions.items():
             # A kernel comes out the same, whichever others are imported with it.
-            is_kernel = shared and self.module.functions[symbol].is_kernel
-            own = self._shared_symbols(self.prepare([symbol])[0]) if is_kernel else shared
+            own = shared
+            if shared and self.module.functions[symbol].is_kernel:
+                own = self._shared_symbols(self.prepare([symbol])[0])
             context = ImportContext(self.module, self.names, own)
             translated.append(translate(context, function, functions))
         ops = (op for each in translated for block in each.regions[0].blocks for op in block.ops)

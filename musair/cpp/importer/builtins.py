@@ -174,7 +174,7 @@ def recognise_builtins(function: Function, module: Module) -> None:
 
 def pass_descriptors_by_value(function: Function) -> None:
     """Loads a descriptor that is a local variable, so that the variable can become a value."""
-    if not [value for value in function.values() if value.op in _DESCRIPTOR_OPERANDS]:
+    if not any(value.op in _DESCRIPTOR_OPERANDS for value in function.values()):
         return
     for block in function.blocks:
         body = []

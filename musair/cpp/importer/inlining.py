@@ -63,10 +63,8 @@ class _Inliner:
         """Gives the call's result."""
         callee, result = inlined.function, None
         arguments = dict(zip(callee.params, call.args[1:], strict=True))
-        copier, ending = (
-            _Copier(arguments, call.position, inlined.keeps_names),
-            ending_at_return(callee),
-        )
+        copier = _Copier(arguments, call.position, inlined.keeps_names)
+        ending = ending_at_return(callee)
         entry, *others = callee.blocks
         if not others and entry.exit.op == "return":
             returned = self._fill(entry, copier, ending).args

@@ -82,7 +82,7 @@ def _dispatch(function: Function, block: Block, index: int, candidates: list[str
 
 def _check_slots(function: Function) -> None:
     """A slot is allocated once, but `alloca` must give new memory each time."""
-    if [value for block in function.blocks[1:] for value in block.body if value.op == "slot"]:
+    if any(value.op == "slot" for block in function.blocks[1:] for value in block.body):
         loops = Dominators(function.blocks[0], Block.successors).loops()
         looping = {block for loop in loops.values() for block in loop}
         for block in function.blocks:
@@ -329,7 +329,9 @@ class Preparer:
 
     def _barred(self, definition: Definition) -> frozenset[str]:
         """The callers that its pointers may not lead to here, though they may elsewhere."""
-        running = frozenset(self._reentrant and self._reentrant.intersection(self._running))
+        if not self._reentrant:
+            return frozenset()
+        running = frozenset(self._reentrant.intersection(self._running))
         return running if running and self._calls_pointers(definition) else frozenset()
 
     def _candidates(self, call: Value) -> list[str]:

@@ -101,7 +101,9 @@ def place_slots(function: Function) -> None:
         for value in block.body:
             if value.op == "begin":
                 body += value.args if value in moved else ()
-            elif value.args[0] in ending if value.op == "end" else value not in declared:
+            elif value.op == "end":
+                body += [value] if value.args[0] in ending else ()
+            elif value not in declared:
                 body.append(value)
         block.body = body
         block.name = block.name.replace("cond.cleanup", "end")

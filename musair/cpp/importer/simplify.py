@@ -90,7 +90,9 @@ def _fold_and_merge(function: Function, module: Module) -> bool:
         for edge in block.edges:
             if edge.args:
                 edge.args = [arg.current() for arg in edge.args]
-    return bool([block for block in function.blocks if _fold_exit(block)])
+    # Only now, since the tree of dominators may be made at any block.
+    decided = [_fold_exit(block) for block in function.blocks]
+    return any(decided)
 
 
 def _drop_unused(function: Function) -> None:

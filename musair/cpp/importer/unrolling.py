@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Container, Hashable, Iterator
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 
 from musair.cpp.importer import flow
 from musair.cpp.importer.copies import pointers_of
@@ -33,8 +33,16 @@ class _Trace:
     exit: Edge
     body: list[Value] = field(default_factory=list)
     copies: dict[Value, Value] = field(default_factory=dict)
-    # The slots in which it still moves by an amount that is no constant.
-    indexed: set[Value] = field(default_factory=set)
+
+    @cached_property
+    def indexed(self) -> set[Value | None]:
+        """The slots in which it still moves by an amount that is no constant."""
+        return {_root_of(value) for value in self.body if _is_indexing(value)}
+
+
+def _root_of(value: Value) -> Value | None:
+    """For an access or a step of a pointer, what the pointer leads into."""
+    return origin(value.args[1 if value.op == "store" else 0]) if value.args else None
 
 
 def _is_indexing(value: Value) -> bool:
@@ -72,7 +80,7 @@ def _indexed_arrays(function: Function) -> dict[Value, set[Block]]:
 
 
 class _Tracer:
-    def __init__(self, function: Function, module: Module, arrays: Container[Value]) -> None:
+    def __init__(self, function: Function, module: Module, arrays: Container[Value | None]) -> None:
         self._module, self._arrays = module, arrays
         self._incoming = flow.incoming_edges(function)
         self._constants: dict[Hashable, Value] = {}
@@ -110,16 +118,10 @@ class _Tracer:
         return found
 
     def _is_worthwhile(self, trace: _Trace, size: int) -> bool:
-        left = 0
-        for value in trace.body:
-            # A subscript that is known to be bad is better reported as it is written.
-            if value.op == "subscript" and value.args[1].op == "const":
-                return False
-            at = 1 if value.op == "store" else 0
-            if not value.args or (root := origin(value.args[at])) not in self._arrays:
-                left += 1
-            elif _is_indexing(value):
-                trace.indexed.add(root)
+        # A subscript that is known to be bad is better reported as it is written.
+        if any(value.op == "subscript" and value.args[1].op == "const" for value in trace.body):
+            return False
+        left = sum(_root_of(value) not in self._arrays for value in trace.body)
         return left <= _MOST_GROWTH * size
 
 

@@ -137,19 +137,19 @@ class _Unit(NamedTuple):
     def of(text: str) -> _Unit:
         functions, linkages, between, at = [], {}, [], 0
         text = text if text.startswith(";") else f"\n{text}"
-        while (found := _FUNCTION.search(text, at)) and (
-            end := text.find("\n}", found.start(1))
-        ) > 0:
+        while found := _FUNCTION.search(text, at):
+            if (end := text.find("\n}", found.start(1))) < 0:
+                break
             header, words, token = found.groups()
             functions.append((token, header, text[found.end() : end + 1]))
             linkages[name_of(token)] = set(words.split())
             between.append(text[at : found.start()])
             at = end + 2
         variables = _VARIABLE.findall(rest := "".join([*between, text[at:]]))
-        before = {
-            name_of(t): set(w[1].split()) for t, line in variables if (w := _LINKAGE.match(line))
-        }
-        return _Unit(functions, variables, before | linkages, rest)
+        for token, line in variables:
+            if linkage := _LINKAGE.match(line):
+                linkages[name_of(token)] = set(linkage[1].split())
+        return _Unit(functions, variables, linkages, rest)
 
 
 def _with_suffix(text: str, names: Sequence[str], suffix: str) -> str:
@@ -176,9 +176,10 @@ class Module:
         # For each text, the names that are others here.
         self.renamed: list[dict[str, str]] = []
         self._firm: set[str] = set()
+        is_linked = len(texts) > 1
         for text in texts:
             unit, suffix = _Unit.of(text), f".file{len(self.renamed)}"
-            own = [n for n, words in unit.linkages.items() if texts[1:] and self._is_own(n, words)]
+            own = [n for n, words in unit.linkages.items() if is_linked and self._is_own(n, words)]
             self.renamed.append({name: name + suffix for name in own})
             self._add(_Unit.of(_with_suffix(text, own, suffix)) if own else unit, unit.linkages)
 

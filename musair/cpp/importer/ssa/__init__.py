@@ -243,7 +243,10 @@ class Block:
 
 @dataclass(eq=False)
 class Function:
-    """`marks` holds what the source says of a value: "restrict", "reference", "gm" or "ubuf"."""
+    """`marks` holds what the source says of a value: "restrict", "reference", "gm" or "ubuf".
+
+    The importer's steps leave marks on slots for each other too.
+    """
 
     symbol: str
     result: Type
