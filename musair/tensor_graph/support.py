@@ -1,5 +1,7 @@
 """Finds the functions on tensors, and refuses what cannot be lowered in them."""
 
+from math import prod
+
 from xdsl.dialects.builtin import (
     AnyFloat,
     IndexType,
@@ -35,6 +37,8 @@ _OTHERS = (
 )
 # In a body, the ops of these give values and make assertions, and do nothing else.
 _COMPUTING_DIALECTS = ("arith", "math", "affine", "scf", "cf", "tensor", "linalg", "builtin")
+# Their bytes, and their sizes once rounded up to tiles, can still be counted in an index.
+_MOST_ELEMENTS = 2**59
 
 
 def has_tensor_signature(function: func.FuncOp) -> bool:
@@ -62,6 +66,8 @@ def _check_type(op: Operation, type: Attribute) -> None:
         return
     if not isinstance(type.encoding, NoneAttr):
         raise error_at(op, f"cannot lower {type}, which has an encoding; use a dense tensor")
+    if prod(extent for extent in type.get_shape() if extent > 0) > _MOST_ELEMENTS:
+        raise error_at(op, f"cannot lower {type}, which is too large for 64-bit addresses")
     element = type.element_type
     widths = (1, 8, 16, 32, 64) if isinstance(element, IntegerType) else (8, 16, 32, 64)
     if not isinstance(element, IndexType) and not (

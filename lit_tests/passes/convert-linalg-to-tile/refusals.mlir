@@ -126,3 +126,20 @@ func.func @host_memory_in_a_loop(%x: tensor<4xf32>, %m: memref<f32>, %n: index) 
   }
   return %y : tensor<4xf32>
 }
+
+// -----
+
+!rows = tensor<4294967296x1024xf32>
+!sums = tensor<4294967296xf32>
+func.func @too_many_rows(%x: !rows, %zeros: !sums) -> !sums {
+  // expected-error @below {{blocks, but a launch has at most 2147483647; split its tensors}}
+  %y = linalg.reduce { arith.addf } ins(%x : !rows) outs(%zeros : !sums) dimensions = [1]
+  return %y : !sums
+}
+
+// -----
+
+// expected-error @below {{cannot lower tensor<?x4294967296x4294967296xi8>, which is too large}}
+func.func @too_many_elements(%x: tensor<?x4294967296x4294967296xi8>) {
+  return
+}

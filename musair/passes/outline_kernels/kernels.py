@@ -8,6 +8,7 @@ from xdsl.ir import Operation, Region, SSAValue
 
 from musair.dialects import musa, tile
 from musair.dialects.base import Mixed
+from musair.hardware.targets import MAX_GRID_EXTENT
 from musair.passes.outline_kernels.assertions import Sites, assertions_in, tell_sites_apart
 from musair.passes.outline_kernels.emit import KernelEmitter
 from musair.passes.outline_kernels.plan import Planner
@@ -21,6 +22,7 @@ from musair.tensor_graph.index import Index
 from musair.tensor_graph.shapes import Shapes
 from musair.tensor_graph.tensor_ops import is_unused
 from musair.upstream import func, scf
+from musair.upstream.locations import error_at
 
 
 @dataclass
@@ -79,6 +81,12 @@ class Kernels:
             return None
         emitter = KernelEmitter(self._shapes, plan, options.allow_tf32)
         emitter.emit()
+        if (blocks := emitter.blocks.constant or 0) > MAX_GRID_EXTENT:
+            raise error_at(
+                plan.first,
+                f"'{plan.first.name}' needs {blocks} blocks, but a launch has at most "
+                f"{MAX_GRID_EXTENT}; split its tensors",
+            )
         # It gets its name once it is known to have no twin.
         kernel = tile.KernelOp("", emitter.writer.body.arg_types, Region(emitter.writer.body))
         erase_dead_ops(kernel, is_unused)
