@@ -1,6 +1,9 @@
 """A module that is ready to run."""
 
+from __future__ import annotations
+
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from xdsl.dialects.builtin import ModuleOp
 
@@ -8,10 +11,12 @@ from musair.diagnostics import UsageError
 from musair.dialects import ref
 from musair.dialects.musa import SetDeviceOp, StreamCreateOp
 from musair.flat.functions import flatten
-from musair.interpreter.routine import Routine
 from musair.runtime.image import Image, Kernel
 from musair.support.recursion import deep_recursion
 from musair.verify.last_level import check_last_level
+
+if TYPE_CHECKING:
+    from musair.interpreter.routine import Routine
 
 
 class Executable(Image):
@@ -39,6 +44,9 @@ class Executable(Image):
 
     def routine(self, name: str) -> Routine:
         """The code of a host function."""
+        # A C++ program has none, and on the native engine it mostly needs no interpreter.
+        from musair.interpreter.routine import Routine
+
         if name not in self._routines:
             self._routines[name] = Routine(flatten(self.symbols[name], self.symbols))
         return self._routines[name]

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
-from musair.diagnostics import Actor, Fault, FaultKind, Note, Timeout
+import numpy as np
+
+from musair.diagnostics import Actor, Fault, FaultKind, Note, Timeout, render
 from musair.dialects import musa, ref
 from musair.flat.control_flow import Instruction
 from musair.interpreter.values import Undefined, Value, first_lane, plain
@@ -113,3 +116,15 @@ class Context:
             seconds = self.runtime.options.timeout
             message = f"timed out after {seconds:g} s in {self.running()}"
             raise Timeout(message, self.instruction.position, self.instruction.call_notes())
+
+
+@contextmanager
+def noting_interrupts(context: Context) -> Iterator[None]:
+    """Says what was running at Ctrl-C. Overflow and NaN are ordinary results meanwhile."""
+    try:
+        with np.errstate(all="ignore"):
+            yield
+    except KeyboardInterrupt as interrupt:
+        message = f"{context.running()} was running here"
+        interrupt.add_note(render("note", message, context.instruction.position))
+        raise

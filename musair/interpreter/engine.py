@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from functools import partial
 from operator import call
 from weakref import WeakKeyDictionary, proxy
 
 import numpy as np
 
-from musair.diagnostics import Fault, render
+from musair.diagnostics import Fault
 from musair.interpreter.affine import DType
 from musair.interpreter.batch import Batch, ShownBatch
 from musair.interpreter.checker import KernelChecks, Watch
-from musair.interpreter.context import Context
+from musair.interpreter.context import noting_interrupts
 from musair.interpreter.grid import Grid
 from musair.interpreter.lanes import Geometry
 from musair.interpreter.replays import Repetition, Replays
@@ -38,32 +37,6 @@ _BATCH_BUFFER_BYTES = 1 << 24
 _HEAP_RESERVE_BYTES = 31 << 20
 # The lane sets of a larger batch are not worth the memory that they would keep between launches.
 _SPARE_SETUPS, _MOST_SPARE_LANES = 32, 1 << 15
-
-
-def _note_interrupt(interrupt: KeyboardInterrupt, context: Context) -> None:
-    message = f"{context.running()} was running here"
-    interrupt.add_note(render("note", message, context.instruction.position))
-
-
-@contextmanager
-def noting_interrupts(context: Context) -> Iterator[None]:
-    """Says what was running at Ctrl-C. Overflow and NaN are ordinary results meanwhile."""
-    try:
-        with np.errstate(all="ignore"):
-            yield
-    except KeyboardInterrupt as interrupt:
-        _note_interrupt(interrupt, context)
-        raise
-
-
-@np.errstate(all="ignore")
-def _run_batch(scheduler: Scheduler) -> Outcome:
-    """As under `noting_interrupts`, at a fraction of its cost."""
-    try:
-        return scheduler.run()
-    except KeyboardInterrupt as interrupt:
-        _note_interrupt(interrupt, scheduler.batch)
-        raise
 
 
 def _argument_reader(format: Format, dtype: DType | None) -> Callable[[bytes], Value]:
@@ -161,7 +134,9 @@ class _Run:
 
     def _give_turn(self, scheduler: Scheduler) -> None:
         batch = scheduler.batch
-        if (outcome := _run_batch(scheduler)) is not Outcome.FINISHED:
+        with noting_interrupts(batch):
+            outcome = scheduler.run()
+        if outcome is not Outcome.FINISHED:
             self._resident[scheduler] = self._grid.changes if outcome is Outcome.STUCK else None
             return
         self._resident.pop(scheduler, None)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from musair.dialects import musa
-from musair.interpreter.engine import noting_interrupts
+from musair.interpreter.context import noting_interrupts
 from musair.interpreter.host import Host
 from musair.interpreter.memref import MemRef
 from musair.interpreter.routine import Routine

@@ -10,13 +10,13 @@ import zlib
 from collections.abc import Iterator
 from functools import cached_property, partial
 from subprocess import TimeoutExpired
+from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 from musair.diagnostics import Fault, Timeout, render
 from musair.dialects import ref
 from musair.flat.control_flow import Instruction
 from musair.native.allocations import Allocations
-from musair.native.handover import Handover
 from musair.native.launch_record import LaunchRecord
 from musair.native.layout import NO_INSTRUCTION, FrameField, LaunchField, Status
 from musair.native.program import CompiledKernel, Frame
@@ -28,6 +28,9 @@ from musair.support.progress import ProgressBar, compiling
 from musair.support.spares import Spares
 from musair.support.terminal import TERMINAL_LOCK
 from musair.upstream.locations import position_of
+
+if TYPE_CHECKING:
+    from musair.native.handover import Handover
 
 # Waking other cores is not worth it for a launch that ends within this time.
 _HEAD_START_SECONDS = 0.002
@@ -61,6 +64,9 @@ class _Run:
 
     @cached_property
     def _handover(self) -> Handover:
+        # It imports the interpreter, which few runs need.
+        from musair.native.handover import Handover
+
         return Handover(self._launch, self._record.address, self._program)
 
     @property
@@ -256,13 +262,8 @@ class Native:
         self, launch: Launch, key: object, record: LaunchRecord, tables: Allocations
     ) -> Iterator[Fault | None]:
         record.fill(launch, tables)
-        program, frame, blocks, start = (
-            record.program,
-            record.frame,
-            record.blocks,
-            time.monotonic(),
-        )
-        deadline, status = launch.runtime.deadline, None
+        program, frame, blocks = record.program, record.frame, record.blocks
+        start, deadline, status = time.monotonic(), launch.runtime.deadline, None
         if (
             blocks * record.seconds_per_block < _HEAD_START_SECONDS
             and blocks * program.most_steps <= _UNWATCHED_STEPS

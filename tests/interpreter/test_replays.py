@@ -1,5 +1,7 @@
 """A launch that is replayed gives what the usual way gives, and hides no fault."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -206,3 +208,43 @@ def test_streams_still_race_with_it(is_replay_first, replayed):
         second()
     assert "[race]" in str(caught.value)
     assert replayed[-1] == is_replay_first
+
+
+def chain(type, length):
+    lines = (f"%v{n + 1} = arith.addi %v{n}, %v0 : {type}" for n in range(length))
+    return "\n".join(lines)
+
+
+@pytest.mark.parametrize(
+    ("body", "factors"),
+    [
+        (
+            "%is_first = arith.cmpi eq, %t, %c0 : index\n scf.if %is_first {\n"
+            f"%v0 = memref.load %a[%t] : $a\n{chain('i32', 1500)}\n"
+            "memref.store %v1500, %b[%t] : $b\n}",
+            (1501, 1),
+        ),
+        (
+            f"{LOAD} %v0 = vector.broadcast %x : i32 to vector<64xi32>\n"
+            f"{chain('vector<64xi32>', 40)}\n"
+            "%y = vector.reduction <add>, %v40 : vector<64xi32> into i32\n"
+            "memref.store %y, %b[%t] : $b",
+            (41 * 64, 41 * 64),
+        ),
+    ],
+    ids=["one thread of many", "wide vectors"],
+)
+def test_memory_stays_small(body, factors, monkeypatch):
+    monkeypatch.setattr(replays, "PATIENCE", 1)
+    device, ones = Device(), np.ones(4096, np.int32)
+    kernel = device.load(source(body, {"a": ones, "b": ones})).kernel("kernel")
+    buffers = [device.upload(ones) for _ in range(2)]
+    tracemalloc.start()
+    try:
+        for _ in range(2):
+            device.launch_kernel(kernel, 4, 1024, buffers)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert_array_equal(device.download(buffers[1])[:2], factors)
+    assert peak < 20 << 20
