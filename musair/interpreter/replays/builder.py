@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from functools import partial
 from typing import NamedTuple
 
@@ -27,11 +26,17 @@ from musair.runtime.streams import Threads
 
 # A move weighs this much more than its lanes.
 MOVE_WEIGHT = 64
+_UNIT_BYTES = 8
 _NOWHERE = -1
 
 
 class Unfit(Exception):
     """The launch cannot be replayed, or not within the room that there is."""
+
+
+def weight_of(lanes: LaneSet, size: int) -> int:
+    """Of a value that has `size` bytes in each of the lanes."""
+    return lanes.size * -(-size // _UNIT_BYTES) + MOVE_WEIGHT
 
 
 class Seen(NamedTuple):
@@ -58,16 +63,18 @@ class Builder:
         everyone = batch.geometry.everyone
         # The lanes of each slot, and for each register and lane, the slot that has its value.
         self._owners: list[LaneSet] = []
-        self._sources: dict[int, Array] = defaultdict(partial(np.full, everyone.size, _NOWHERE))
+        self._sources: dict[int, Array] = {}
         self._came_from = np.full(everyone.size, _NOWHERE)
         self._runs: dict[Instruction, Run] = {}
-        self._weigh(sum(len(each.data) for each in batch.buffers.values()) // 8)
+        # The size of the largest value that the present op takes or gives.
+        self._size = 0
+        self._weigh(sum(len(each.data) for each in batch.buffers.values()) // _UNIT_BYTES)
         for register in routine.constants & slices.data:
             (value,) = routine.values(routine.registers, [register])
-            self._sources[register][:] = self._slot(value, everyone)
+            self._sources_of(register)[:] = self._slot(value, everyone)
         for number, register in enumerate(routine.flat.basic_blocks[0].parameters):
             if register in slices.data:
-                self._sources[register][:] = self._argument_slot(number, register)
+                self._sources_of(register)[:] = self._argument_slot(number, register)
 
     def _argument_slot(self, number: int, register: int) -> int:
         batch, read = self._batch, partial(_argument, format_of(self._routine.flat.types[register]))
@@ -82,13 +89,20 @@ class Builder:
         if self._replay.weight > self._room:
             raise Unfit
 
+    def _sources_of(self, register: int) -> Array:
+        if register not in self._sources:
+            self._sources[register] = np.full(len(self._came_from), _NOWHERE, np.int32)
+            # Where few lanes compute, these take far more memory than the values do.
+            self._weigh(self._sources[register].nbytes // _UNIT_BYTES)
+        return self._sources[register]
+
     def _slot(self, value: Value, lanes: LaneSet) -> int:
         self._owners.append(lanes)
         self._replay.slots.append(value)
         return len(self._owners) - 1
 
     def _move(self, run: Run, inputs: list[int], lanes: LaneSet) -> int:
-        self._weigh(lanes.size + MOVE_WEIGHT)
+        self._weigh(weight_of(lanes, self._size))
         slot = self._slot(None, lanes)
         self._replay.moves.append(Move(self._batch.instruction, run, inputs, slot))
         return slot
@@ -97,7 +111,7 @@ class Builder:
         values = [self._replay.slots[slot] for slot in inputs]
         if any(value is None for value in values):
             return self._move(run, inputs, lanes)
-        self._weigh(lanes.size + MOVE_WEIGHT)
+        self._weigh(weight_of(lanes, self._size))
         self._batch.lanes = lanes
         return self._slot(run(self._batch, *values), lanes)
 
@@ -108,7 +122,7 @@ class Builder:
         return self._compute(lambda _, value: pick(value, positions), [slot], lanes)
 
     def _operand(self, register: int, lanes: LaneSet) -> int:
-        sources, size = self._sources[register][lanes.index], lanes.size
+        sources, size = self._sources_of(register)[lanes.index], lanes.size
         slots = distinct(sources).tolist()
         if slots[0] == _NOWHERE:
             raise Unfit
@@ -128,9 +142,9 @@ class Builder:
             if any(each != arguments for each in others):
                 raise Unfit
             chosen = lanes.index[came_from == index]
-            sources = [self._sources[arguments[number]][chosen] for number, _ in wanted]
+            sources = [self._sources_of(arguments[number])[chosen] for number, _ in wanted]
             for (_, register), slots in zip(wanted, sources, strict=True):
-                self._sources[register][chosen] = slots
+                self._sources_of(register)[chosen] = slots
 
     def _access(self, instruction: Instruction, access: BufferAccess, items: Array | None) -> int:
         buffer, runs, lanes, launch = access.buffer, access.runs, access.lanes, self._batch.launch
@@ -159,6 +173,8 @@ class Builder:
         made = iter(accesses)
         for instruction in filter(self._slices.repeated.__contains__, basic_block.instructions):
             self._batch.instruction, results = instruction, instruction.results
+            types = (self._routine.flat.types[each] for each in (*instruction.operands, *results))
+            self._size = max(format_of(type).size for type in types)
             if is_plain_access(instruction):
                 slot = self._access(instruction, *next(made))
             else:
@@ -168,7 +184,7 @@ class Builder:
                 slot = self._compute(self._runs[instruction], inputs, lanes)
             for index, register in enumerate(results):
                 own = self._compute(partial(_part, index), [slot], lanes) if results[1:] else slot
-                self._sources[register][lanes.index] = own
+                self._sources_of(register)[lanes.index] = own
 
     def finish(self) -> Replay:
         replay = self._replay

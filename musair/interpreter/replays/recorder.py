@@ -15,7 +15,7 @@ from musair.interpreter.batch import Batch
 from musair.interpreter.context import Misspeculation
 from musair.interpreter.lanes import LaneSet
 from musair.interpreter.observer import BufferAccess, Observer
-from musair.interpreter.replays.builder import MOVE_WEIGHT, Builder, Seen, Unfit
+from musair.interpreter.replays.builder import MOVE_WEIGHT, Builder, Seen, Unfit, weight_of
 from musair.interpreter.replays.replay import Replay
 from musair.interpreter.replays.slices import Slices
 from musair.interpreter.routine import Routine
@@ -62,7 +62,7 @@ class Recorder(Observer):
         _, lanes, accesses = self._visits[-1]
         steers = self._batch.instruction in self._slices.steering_loads
         accesses.append(Seen(access, access.runs.read(access.buffer.data) if steers else None))
-        self._room -= lanes.size + MOVE_WEIGHT
+        self._room -= weight_of(lanes, access.runs.size)
         self._is_fit = access.lanes is lanes and self._room > 0
         if access.kind.writes:
             buffer = access.buffer
