@@ -77,15 +77,49 @@ def test_a_later_launch_still_faults(engine):
         device.launch_kernel(kernel, 1, 64, [small, 64, 0])
 
 
-def test_brief_native_launches_need_no_worker(monkeypatch):
-    started, start = [], Workers.start
-    monkeypatch.setattr(Workers, "start", lambda *given: started.append(1) or start(*given))
+@pytest.fixture
+def started(monkeypatch):
+    """An entry for each job that a worker is given. Any native launch counts as brief."""
+    jobs, start = [], Workers.start
+    monkeypatch.setattr(Workers, "start", lambda *given: jobs.append(1) or start(*given))
     monkeypatch.setattr("musair.native.engine._HEAD_START_SECONDS", 100)
+    return jobs
+
+
+def test_brief_native_launches_need_no_worker(started):
     device, kernel = loaded("mark", engine="native")
     out = device.allocate(CELLS, np.int32)
     for _ in range(10):
         device.launch_kernel(kernel, 2, 64, [out, CELLS, 0])
     assert len(started) == 1
+
+
+@pytest.mark.parametrize(("limit", "jobs"), [(2**31 - 8192, 1), (2**31 - 1, 3)])
+def test_a_loop_whose_counter_may_wrap_round_is_watched(limit, jobs, started):
+    """It would never end, and only a worker can be stopped."""
+    device = Device(options=RunOptions(engine="native"))
+    kernel = device.load(f"""
+simt.kernel @stride(%out: memref<i32, 1>, %is_on: i1) {{
+  %zero = arith.constant 0 : i32
+  %step = arith.constant 4096 : i32
+  %limit = arith.constant {limit} : i32
+  scf.if %is_on {{
+    %last = scf.while (%k = %zero) : (i32) -> i32 {{
+      %is_below = arith.cmpi slt, %k, %limit : i32
+      scf.condition(%is_below) %k : i32
+    }} do {{
+    ^body(%at: i32):
+      memref.store %at, %out[] : memref<i32, 1>
+      %next = arith.addi %at, %step : i32
+      scf.yield %next : i32
+    }}
+  }}
+  simt.return
+}}""").kernel("stride")
+    out = device.allocate((), np.int32)
+    for _ in range(3):
+        device.launch_kernel(kernel, 1, 1, [out, False])
+    assert len(started) == jobs
 
 
 @pytest.mark.parametrize("engine", ENGINES)

@@ -94,8 +94,8 @@ class Loop:
         increment = values.flat.definitions[moved]
         starts = [values.number(s) for s in values.sources[counter] if s in values.recomputed]
         size = values.number(increment.operands[1]) or 0
-        is_wide = register_type(values.flat.types[counter]).bits >= 32
-        if increment.op_class is not arith.AddiOp or not is_wide or not 0 < size <= _SHORT_TRIPS:
+        bits = register_type(values.flat.types[counter]).bits
+        if increment.op_class is not arith.AddiOp or bits < 32 or not 0 < size <= _SHORT_TRIPS:
             return None
         if len(starts) + 1 != len(values.sources[counter]) or any(
             s is None or s < 0 for s in starts
@@ -111,4 +111,7 @@ class Loop:
             and test.operands[0] in (counter, moved)
             and tester.edges[1].target not in self.basic_blocks
         )
-        return -(-limit // size) if is_bounded and limit is not None and limit >= 0 else None
+        # Near the largest number, the counter may wrap round before it passes the limit.
+        if not is_bounded or limit is None or not 0 <= limit < (1 << bits - 1) - size:
+            return None
+        return -(-limit // size)
