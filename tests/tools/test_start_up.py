@@ -51,3 +51,10 @@ def test_no_command_imports_xdsl_before_it_has_prepared_for_that():
     imported = imported_by("from musair.tools import cc, opt, run, translate, _musart")
     assert "musair.tools.run" in imported
     assert "xdsl" not in imported
+
+
+def test_a_built_program_imports_no_interpreter_to_run_natively():
+    modules = "musair.musart.server, musair.driver.run_log, musair.native.engine"
+    imported = imported_by(f"import {modules}")
+    assert "musair.native.program" in imported
+    assert "musair.interpreter" not in imported
