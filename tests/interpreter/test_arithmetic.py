@@ -85,7 +85,9 @@ def test_interpreter(part):
 
 
 @each_part
-def test_native(part):
+@pytest.mark.parametrize("few_runs", [-1, float("inf")], ids=["optimized", "quick"])
+def test_native(part, few_runs, monkeypatch):
+    monkeypatch.setattr("musair.native.planning.stages.FEW_RUNS", few_runs)
     cases = cases_for("native", part)
     # Threads that hold no vectors run as the lanes of one, which is other code.
     for has_vectors in (False, True):
