@@ -245,9 +245,7 @@ class Held:
 
 def _narrowed(value: Value, owner: LaneSet, lanes: LaneSet) -> Value:
     if type(value) is not Affine:
-        value = pick(value, lanes.positions_in(owner))
-        is_number = lanes.size == 1 and type(value) is np.ndarray and value.dtype.kind in "ib"
-        return value.item() if is_number and value.ndim == 1 else value
+        return pick(value, lanes.positions_in(owner))
     whole, geometry = value.term, lanes.geometry
     if lanes.size == 1:
         return whole.values.item(lanes.positions_in(owner).item()) * value.scale + value.offset

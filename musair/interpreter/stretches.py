@@ -39,7 +39,10 @@ class Stretch:
         lanes, values = self._cohort
         for register in numbers:
             if register not in self._defined:
-                self._registers[register] = values[register].on(lanes)
+                value = values[register].on(lanes)
+                if lanes.size == 1:
+                    value = self._routine.contracted(register, value)
+                self._registers[register] = value
 
     def enter(self, code: Code) -> None:
         self._load(code.reads)

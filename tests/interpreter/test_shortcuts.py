@@ -453,3 +453,28 @@ def test_swaps_that_expect_one_value_take_effect_in_lane_order(most):
         assert found.offers[lane] == memory[cell]
         memory[cell] = offers[lane] if memory[cell] == 1 else memory[cell]
     np.testing.assert_array_equal(found.memory, memory)
+
+
+def test_a_vector_of_no_dimensions_stays_one_in_a_single_lane():
+    body = """
+  %vector = vector.broadcast %lane_x : i32 to vector<i32>
+  %is_chosen = arith.cmpi eq, %lane_x, %i5 : i32
+  scf.if %is_chosen {
+    %twice = arith.addi %vector, %vector : vector<i32>
+    %found = vector.extract %twice[] : i32 from vector<i32>
+    memref.store %found, %out[%c0] : $out
+  }"""
+    assert run(body, {"out": zeros(1)}).out[0] == 10
+
+
+@pytest.mark.parametrize("start", [2**62, -(2**62)])
+def test_an_index_may_be_the_difference_of_huge_numbers(start):
+    body = """
+  %time = memref.load %times[%t] : $times
+  %first = memref.load %times[%c0] : $times
+  %since = arith.subi %time, %first overflow<nsw> : i64
+  %row = arith.index_cast %since : i64 to index
+  memref.store %lane_x, %out[%row, %c0] : $out"""
+    rows = np.arange(32) * 7 % 32
+    found = run(body, {"times": start + rows, "out": zeros(32, 8)})
+    assert found.out[rows, 0].tolist() == list(range(32))

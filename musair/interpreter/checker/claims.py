@@ -52,7 +52,8 @@ class Claims:
     def _clear(self) -> None:
         self._entries: list[_Entry] = []
         self._room = 0
-        self._seen: set[Places | None] = {None}
+        # The ids of the entries' places, or with none their lanes, which count once for `_room`.
+        self._seen: set[int] = set()
         self._written: set[_Pattern] = set()
         # No cell outside these bounds has been touched, and none outside those written.
         self._low = self._lowest_written = 1 << 62
@@ -70,6 +71,8 @@ class Claims:
         if not self._entries:
             if not history.is_settled():
                 return False
+            # An access that was refused may have left marks.
+            self._clear()
             history.fit(runs)
             self._room = _MOST_BYTES + 4 * history.cell_count
         if runs.size != history.cell or self._room < 0:
@@ -102,8 +105,8 @@ class Claims:
             self._low = low
         if high > self._high:
             self._high = high
-        if places not in self._seen:
-            self._seen.add(places)
+        if (held := id(places or lanes)) not in self._seen:
+            self._seen.add(held)
             self._room -= 2 * lanes.nbytes
         if (course := self._course) is not None:
             course.append((pattern, writes))
@@ -123,8 +126,6 @@ class Claims:
             )
             if not self.admit(batch, write, each, offset):
                 del self._entries[count:]
-                if not count:
-                    self._clear()
                 return False
         return True
 

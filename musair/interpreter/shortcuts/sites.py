@@ -60,7 +60,9 @@ def _new_places(lanes: LaneSet, term: Term, shape: tuple[int, int, int]) -> Plac
     """The items `term * scale` of each lane's slice, counted from the first lane's slice."""
     scale, pitch, owners = shape
     scaled = Affine(term, scale)
-    shift = scaled.low if term.is_kept or scaled.low < 0 else 0
+    # To count from the lowest takes a pass, which small indices that are used once do not repay.
+    is_small = 0 <= scaled.low < 1 << WINDOW_SHIFT
+    shift = 0 if is_small and not term.is_kept else scaled.low
     index, high = linear(term.values, scale, -shift, INT64), scaled.high - shift
     if pitch and (slices := _slices(lanes, pitch, owners)):
         index = np.add(index, slices.index, out=None if index is term.values else index)
