@@ -44,6 +44,8 @@ class Batch(Context):
         # Events since the scheduler last looked.
         self.lanes_exited = self.phases_ended = self.holds_lifted = False
         self.swaps_won = self.swaps_lost = 0
+        # Those that are yet to be counted, since most kernels never ask who is alive.
+        self._exits: list[LaneSet] = []
 
     # A small launch should pay only for the state that its kernel uses.
 
@@ -62,20 +64,31 @@ class Batch(Context):
         return np.zeros(self.geometry.everyone.size, bool)
 
     @cached_property
-    def alive_in_block(self) -> Array:
-        return np.full(self.geometry.blocks, self.geometry.threads)
+    def _alive(self) -> tuple[Array, Array]:
+        everyone = self.geometry.everyone
+        in_group = np.bitwise_or.reduceat(everyone.bit, everyone.by_group.starts)
+        return np.full(self.geometry.blocks, self.geometry.threads), in_group
 
-    @cached_property
+    def _count_exits(self) -> tuple[Array, Array]:
+        in_block, in_group = self._alive
+        while self._exits:
+            lanes = self._exits.pop()
+            in_block[lanes.by_block.keys] -= lanes.by_block.sizes
+            groups = lanes.by_group
+            in_group[groups.keys] ^= np.bitwise_or.reduceat(lanes.bit, groups.starts)
+        return in_block, in_group
+
+    @property
+    def alive_in_block(self) -> Array:
+        return self._count_exits()[0]
+
+    @property
     def alive_in_group(self) -> Array:
         """For each group of 32, the mask of the lanes that exist and have not exited."""
-        everyone = self.geometry.everyone
-        alive: Array = np.bitwise_or.reduceat(everyone.bit, everyone.by_group.starts)
-        return alive
+        return self._count_exits()[1]
 
     def exit(self, lanes: LaneSet) -> None:
-        self.alive_in_block[lanes.by_block.keys] -= lanes.by_block.sizes
-        groups = lanes.by_group
-        self.alive_in_group[groups.keys] ^= np.bitwise_or.reduceat(lanes.bit, groups.starts)
+        self._exits.append(lanes)
         self.has_exits = self.lanes_exited = True
 
     def hold(self, warps: Array, reason: int) -> None:
@@ -93,7 +106,7 @@ class Batch(Context):
             not self.grid.compares_writes
             or (as_bytes(runs.read(buffer.data)) != as_bytes(items)).any()
         ):
-            self.grid.changes += 1
+            self.grid.note_change()
 
     def settle_buffers(self) -> None:
         for buffer in self.buffers.values():

@@ -26,6 +26,29 @@ class Diamond(NamedTuple):
     onward: Edge
 
 
+class Detour(NamedTuple):
+    """An `if` with no `else`, of one basic block that hands on no value."""
+
+    side: BasicBlock
+    # The condition of the lanes that take it.
+    when: bool
+    onward: Edge
+
+
+def detour_at(basic_block: BasicBlock) -> Detour | None:
+    if basic_block.end is None or basic_block.end.op_class is not cf.ConditionalBranchOp:
+        return None
+    yes, no = basic_block.edges
+    for when, side, onward in (True, yes.target, no), (False, no.target, yes):
+        if (
+            side.successors() == [onward.target]
+            and basic_block.index < side.index < onward.target.index
+            and not (side.is_blocking or side.parameters or onward.arguments)
+        ):
+            return Detour(side, when, onward)
+    return None
+
+
 def _is_cheap(instruction: Instruction) -> bool:
     op = instruction.op
     return isinstance(op, _CHEAP) or (op.dialect_name() == "arith" and not isinstance(op, _COSTLY))

@@ -68,6 +68,9 @@ class _Setup:
     def batch_blocks(self) -> int:
         elements = _BATCH_VECTOR_ELEMENTS * (2 if self.routine.is_bulk else 1)
         lanes = min(BATCH_LANES, elements // self.routine.widest_vector)
+        if not self.plan.bytes_per_block and self.routine.is_ragged:
+            # Each batch pays in full for the last iterations, in which few of its lanes are left.
+            lanes *= 2
         by_memory = _BATCH_BUFFER_BYTES // (self.plan.bytes_per_block or 1)
         return min(lanes // self.threads, by_memory) or 1
 
@@ -137,7 +140,7 @@ class _Run:
         with noting_interrupts(batch):
             outcome = scheduler.run()
         if outcome is not Outcome.FINISHED:
-            self._resident[scheduler] = self._grid.changes if outcome is Outcome.STUCK else None
+            self._resident[scheduler] = self._grid.look() if outcome is Outcome.STUCK else None
             return
         self._resident.pop(scheduler, None)
         for observer in batch.observers:

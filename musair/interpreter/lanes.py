@@ -118,6 +118,14 @@ class LaneSet:
             yes.is_kept = no.is_kept = self.geometry.offer(site, key, halves, self.size)
         return halves
 
+    def half(self, condition: Array, site: object, *, when: bool) -> LaneSet:
+        """One result of `split`, for lanes that do not all agree."""
+        if not self.is_kept:
+            return self.subset((condition if when else ~condition).nonzero()[0])
+        half = self.split(condition, site)[not when]
+        assert half is not None
+        return half
+
     def _halves(self, condition: Array) -> tuple[LaneSet, LaneSet]:
         return self.subset(condition.nonzero()[0]), self.subset((~condition).nonzero()[0])
 

@@ -56,7 +56,10 @@ class PlacedRuns(Runs):
     def items(self) -> Array:
         if self._items is None:
             places, first = self.places, self.first
-            self._items = np.array([first]) if places is None else places.index + first
+            if places is None:
+                self._items = np.array([first])
+            else:
+                self._items = places.index + first if first else places.index
         return self._items
 
     def _slice(self, places: Places) -> slice:

@@ -13,6 +13,8 @@ from musair.interpreter.values import plain, spread
 # Other batches get a turn after this many rounds that change nothing, or this many of any kind.
 _QUIET_ROUNDS = 64
 _BUSY_ROUNDS = 1 << 14
+# Other warps get a turn at least this often. It divides `_BUSY_ROUNDS`.
+_ROUNDS_PER_TURN = 64
 
 Waiting = list[tuple[int, Cohort]]
 
@@ -26,6 +28,8 @@ class Progress:
         self._changes = -1
         self._rounds = self._quiet_rounds = 0
         self._snapshot: Waiting = []
+        # The count of changes, and of lanes, when some last asked to skip a round.
+        self._at_latch = -1, 0
 
     @cached_property
     def _steering(self) -> set[int]:
@@ -39,6 +43,17 @@ class Progress:
         if has_changed:
             self._snapshot = []
         return has_changed
+
+    def skips_round(self, changes: int, looping: int) -> bool:
+        """Whether `looping` lanes may go round again without yielding, as they get somewhere.
+
+        That is if memory has changed or some have left. A batch that may be stuck skips nothing.
+        """
+        (old_changes, old_looping), self._at_latch = self._at_latch, (changes, looping)
+        gets_on = changes != old_changes or (looping < old_looping and not self.is_quiet)
+        skips = gets_on and (self._rounds + 1) % _ROUNDS_PER_TURN != 0
+        self._rounds += skips
+        return skips
 
     @property
     def is_quiet(self) -> bool:

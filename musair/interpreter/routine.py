@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Container
 from copy import copy
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from math import prod
 
 from xdsl.dialects.builtin import IndexType, IntegerType, VectorType
@@ -18,9 +18,9 @@ from musair.dialects.musa.data_layout import is_pod
 from musair.flat.control_flow import BasicBlock, Instruction
 from musair.flat.functions import FlatFunction
 from musair.flat.operands import refusing_at
-from musair.flat.polling import polling_latches
+from musair.flat.polling import has_ragged_loop, polling_latches, sweeps
 from musair.interpreter.affine import DType, DTypes, contracted, expanded
-from musair.interpreter.branches import Diamond, diamond_at
+from musair.interpreter.branches import Detour, Diamond, detour_at, diamond_at
 from musair.interpreter.context import Context
 from musair.interpreter.semantics import Gate, translate
 from musair.interpreter.semantics.matrices import SquadMultiply
@@ -28,6 +28,8 @@ from musair.interpreter.shortcuts import SHORTCUTS, Step, general_step
 from musair.interpreter.values import Value
 from musair.runtime.formats import constant_value, format_of
 from musair.upstream.constants import constant_array
+
+_FEW_VALUES = 24
 
 
 @dataclass(eq=False)
@@ -44,8 +46,10 @@ class Code:
     handed_on: set[int] = field(default_factory=set)
     gate: Gate | None = None
     polls: bool = False
+    sweeps: bool = False
     cases: list[int] = field(default_factory=list)
     diamond: Diamond | None = None
+    detour: Detour | None = None
 
     def execute(self, context: Context, registers: list[Value]) -> None:
         if context.trace:
@@ -57,7 +61,7 @@ class Code:
 
 
 def _translate(basic_block: BasicBlock, constants: set[int], dtypes: DTypes) -> Code:
-    code = Code(basic_block, diamond=diamond_at(basic_block))
+    code = Code(basic_block, diamond=diamond_at(basic_block), detour=detour_at(basic_block))
     defined = {
         register for instruction in basic_block.instructions for register in instruction.results
     }
@@ -123,12 +127,22 @@ class Routine:
         self.codes = [_translate(each, self.constants, self.dtypes) for each in flat.basic_blocks]
         for latch in polling_latches(flat):
             self.codes[latch.index].polls = True
+            self.codes[latch.index].sweeps = sweeps(flat, latch)
         self.polls = any(code.polls for code in self.codes)
         vectors = (type for type in types.values() if isinstance(type, VectorType))
         self.widest_vector = max((prod(type.get_shape()) for type in vectors), default=1)
         # The barriers and copies that feed multiplies cost about as much for one block as for many.
         self.is_bulk = any(isinstance(code.gate, SquadMultiply) for code in self.codes) and not any(
             map(_is_masked, flat.instructions())
+        )
+
+    @cached_property
+    def is_ragged(self) -> bool:
+        """Whether its lanes loop for as long as their data says, and hold little meanwhile."""
+        return (
+            self.widest_vector == 1
+            and all(not code.gate and len(code.handed_on) <= _FEW_VALUES for code in self.codes)
+            and has_ragged_loop(self.flat)
         )
 
     def contracted(self, register: int, value: Value) -> Value:

@@ -188,11 +188,11 @@ class Scheduler:
             edge: Edge | None = None
             if (end := basic_block.end) is None:
                 edge = basic_block.edges[0]
-                yields = basic_block.loop is not None and self._yields(code)
+                yields = basic_block.loop is not None and self._yields(code, lanes)
             elif basic_block.edges:
                 edge = common_edge(code, selector := registers[end.operands[0]])
-                if edge is None and code.diamond and type(selector) is np.ndarray:
-                    edge = stretch.cross(code.diamond, selector, limit)
+                if edge is None and type(selector) is np.ndarray:
+                    edge = self._without_parting(code, stretch, selector, limit)
                 batch.instruction = end
             if edge is None:
                 self._leave(code, stretch.end(code.handed_on))
@@ -210,6 +210,17 @@ class Scheduler:
             if basic_block.loop:
                 batch.check_time()
             code = stretch.jump(edge)
+
+    def _without_parting(
+        self, code: Code, stretch: Stretch, condition: Array, limit: int
+    ) -> Edge | None:
+        """Gets lanes that disagree past a small `if`, and gives the edge that is left for all."""
+        if code.diamond and (edge := stretch.cross(code.diamond, condition, limit)):
+            return edge
+        has_news = self.batch.phases_ended or self.batch.holds_lifted
+        if code.detour and code.detour.side.index < limit and not has_news:
+            return stretch.visit(code.detour, condition)
+        return None
 
     def _may_wait(self, code: Code, lanes: LaneSet) -> bool:
         is_open = code.gate is not None and code.gate.admits_everyone
@@ -240,12 +251,21 @@ class Scheduler:
             assert lanes is not None
             self._follow(basic_block.edges[number], Cohort(lanes, cohort.values))
 
-    def _yields(self, code: Code) -> bool:
+    def _yields(self, code: Code, lanes: LaneSet) -> bool:
         """At the latch of a loop."""
+        batch = self.batch
         if code.polls:
-            return True
+            if not code.sweeps or self._shuffler or self._is_contended():
+                return True
+            if not self._progress.skips_round(batch.grid.look(), lanes.size):
+                return True
+            batch.swaps_won = batch.swaps_lost = 0
+            return False
         self._iterations[code.basic_block.index] += 1
         return self._iterations[code.basic_block.index] % _ITERATIONS_PER_TURN == 0
+
+    def _is_contended(self) -> bool:
+        return self.batch.swaps_lost > _TOLERABLE_RETRIES * self.batch.swaps_won > 0
 
     def _follow(self, edge: Edge, cohort: Cohort, *, yields: bool = False) -> None:
         target, values = edge.target, cohort.values
@@ -279,7 +299,7 @@ class Scheduler:
         if not self.yielded and not self._deferred:
             return Outcome.STUCK if self.parked else Outcome.FINISHED
         progress = self._progress
-        has_changed = progress.begin_round(self.batch.grid.changes)
+        has_changed = progress.begin_round(self.batch.grid.look())
         if not has_changed and not self._deferred:
             waiting = [*_entries(self.yielded), *_entries(self._held), *sorted(self.parked.items())]
             if progress.repeats(waiting):
@@ -295,7 +315,7 @@ class Scheduler:
         if not has_changed or not resumed:
             resumed += _entries(self._deferred)
             self._deferred.clear()
-        elif batch.swaps_lost > _TOLERABLE_RETRIES * batch.swaps_won > 0:
+        elif self._is_contended():
             # One winner a round makes the work quadratic in the number of lanes that compete.
             threads = batch.geometry.threads
             first = min(int(cohort.lanes.index[0]) for _, cohort in resumed) // threads

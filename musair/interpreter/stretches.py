@@ -10,7 +10,7 @@ import numpy as np
 from musair.flat.control_flow import Edge
 from musair.interpreter.affine import expanded
 from musair.interpreter.batch import Batch
-from musair.interpreter.branches import Diamond
+from musair.interpreter.branches import Detour, Diamond
 from musair.interpreter.context import Misspeculation
 from musair.interpreter.lanes import Cohort, Held
 from musair.interpreter.routine import Code, Routine
@@ -112,6 +112,23 @@ class Stretch:
             self._registers[register] = a
         self._defined.update(join.parameters)
         return diamond.onward
+
+    def visit(self, detour: Detour, condition: Array) -> Edge:
+        """Takes some of the lanes through a detour, while all keep their values."""
+        batch, registers, (lanes, values) = self._batch, self._registers, self._cohort
+        code = self._routine.codes[detour.side.index]
+        batch.lanes = some = lanes.half(condition, code, when=detour.when)
+        of_all = [registers[register] for register in code.reads]
+        for register, value in zip(code.reads, of_all, strict=True):
+            held = Held(value, lanes) if register in self._defined else values[register]
+            registers[register] = self._routine.contracted(register, held.on(some))
+        for observer in batch.observers:
+            observer.enter_block(detour.side, some)
+        code.execute(batch, registers)
+        for register, value in zip(code.reads, of_all, strict=True):
+            registers[register] = value
+        batch.lanes = lanes
+        return detour.onward
 
 
 def common_edge(code: Code, selector: Value) -> Edge | None:

@@ -38,7 +38,7 @@ class Handover:
         """`record` is the address of the launch record."""
         self._launch, self._record, self._program = launch, record, program
         self._layout, self._plan = program.layout, program.plan
-        self._grid = Grid(launch, BufferPlan(launch), compares_writes=False)
+        self._grid = Grid(launch, BufferPlan(launch), polls=False)
         self._geometry = Geometry(1, launch.threads, self._layout.warp_size)
 
     def _batch(self, frame: Frame) -> Batch:

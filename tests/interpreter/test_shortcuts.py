@@ -50,6 +50,7 @@ class Both:
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(routine, "SHORTCUTS", {})
             patch.setattr(routine, "diamond_at", lambda _: None)
+            patch.setattr(routine, "detour_at", lambda _: None)
             patch.setattr(tile_log.TileLog, "admit", lambda *_: False)
             patch.setattr(products, "_is_exact_in_single", lambda *_: False)
             patch.setattr(matrices.SquadMultiply, "_in_place", lambda *_: None)

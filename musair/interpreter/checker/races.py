@@ -244,12 +244,15 @@ class RaceCheck:
 
     def _check_simultaneous_writes(self, between: Between) -> None:
         cells = self._cells.ravel()
+        is_blind = self._manner in BLIND_WRITES
+        if is_blind and self._cells.shape[1] == 1 and (self._new_words == self._new_words[0]).all():
+            return
         order = np.argsort(cells, kind="stable")
         rows, columns = np.divmod(order, self._cells.shape[1])
         stamps = self._stamps[rows]
         is_race = cells[order][1:] == cells[order][:-1]
         is_race &= (stamps[1:] ^ stamps[:-1]) & self._team_mask(between) != 0
-        if self._manner in BLIND_WRITES:
+        if is_blind:
             words = self._new_words[rows, columns]
             is_race &= (words[1:] != words[:-1]).any(axis=1)
         if is_race.any():

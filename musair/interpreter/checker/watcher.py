@@ -111,7 +111,8 @@ class BatchChecker(Observer):
             elif access.agent is Agent.STORE:
                 first = FirstActor.STORE_WRITE if access.kind.writes else FirstActor.STORE_READ
                 threads = LANE_GROUP
-            lanes.tables[key] = lanes.block << BLOCK_SHIFT | (first + lanes.thread // threads)
+            numbers = lanes.thread if threads == 1 else first + lanes.thread // threads
+            lanes.tables[key] = lanes.block << BLOCK_SHIFT | numbers
         actors: Array = lanes.tables[key]
         return actors
 

@@ -25,11 +25,11 @@ from musair.interpreter.semantics.collisions import (
 )
 from musair.interpreter.semantics.floats import exact_function
 from musair.interpreter.semantics.table import EVERYONE, Run, semantics
-from musair.interpreter.values import Value, spread, whole_mask, with_mask
+from musair.interpreter.values import Value, pick, spread, whole_mask, with_mask
 from musair.runtime.arrays import Array, bits_of, item_type
 from musair.runtime.buffers import Sliced
 from musair.runtime.formats import Format, result_format
-from musair.runtime.memory import DEFINED
+from musair.runtime.memory import DEFINED, SEEN_BY_HOST
 from musair.runtime.shadow import AccessKind
 from musair.upstream import arith
 
@@ -95,18 +95,27 @@ def _undefined_cells(batch: Batch, access: BufferAccess, operation: _Operation) 
     raise batch.fault(kind, message, lane, notes, buffer=buffer.name, element=element)
 
 
+def _may_mark(access: BufferAccess) -> bool:
+    """Whether its cells can hold the numbers of lanes for a moment, with no host to see them."""
+    return access.runs.size >= 4 and access.buffer.source not in SEEN_BY_HOST
+
+
 def _update(
-    batch: Batch, memory: Array, cells: Array, atomic: "Atomic", operands: list[Array]
+    batch: Batch, memory: Array, access: BufferAccess, atomic: "Atomic", operands: list[Array]
 ) -> tuple[Array | None, int]:
     """Gives the old values if they are wanted, and then how many cells there are."""
+    cells = access.runs.items()
+    operands = [spread(each, len(cells)) for each in operands]
     before = bits_of(memory).take(cells) if batch.grid.compares_writes else None
     (update, chain, _), old, count = atomic.operation, None, 0
     if atomic.gives_old or not isinstance(update, np.ufunc):
-        old, count = apply_in_order(memory, cells, operands, update, chain or chain_of(update))
+        old, count = apply_in_order(
+            memory, cells, operands, update, chain or chain_of(update), may_mark=_may_mark(access)
+        )
     else:
         update.at(memory, cells, np.ascontiguousarray(operands[0]))
     if before is None or np.count_nonzero(bits_of(memory).take(cells) != before):
-        batch.grid.changes += 1
+        batch.grid.note_change()
     return old, count
 
 
@@ -114,31 +123,37 @@ def _are_alike(values: Array) -> bool:
     return bool(values[0] == values[-1]) and not np.count_nonzero(values != values[0])
 
 
+def _claim(batch: Batch, memory: Array, cells: Array, free: Any, new: Array) -> tuple[Array, Array]:
+    """Swaps that all expect `free`, and offer other values. Only the first at a cell can win."""
+    old = memory.take(cells)
+    has_swapped = old == free
+    if len(rivals := has_swapped.nonzero()[0]):
+        contested = cells.take(rivals)
+        firsts = first_at_each(memory, contested)
+        memory[contested] = pick(pick(new, rivals), firsts)
+        losers = rivals[firsts != np.arange(len(rivals), dtype=firsts.dtype)]
+        old[losers], has_swapped[losers] = memory.take(cells.take(losers)), False
+        batch.swaps_won += len(rivals) - len(losers)
+        batch.swaps_lost += len(losers)
+    if len(rivals) or not batch.grid.compares_writes:
+        batch.grid.note_change()
+    return old, has_swapped
+
+
 def _swap(
-    batch: Batch, memory: Array, cells: Array, atomic: "Atomic", operands: list[Array]
+    batch: Batch, memory: Array, access: BufferAccess, atomic: "Atomic", operands: list[Array]
 ) -> tuple[Array, Array]:
     """Gives the old values, and which lanes have swapped."""
-    (expected, new), old = operands, None
-    contested, count = cells, 0
-    if memory.itemsize >= 4 and memory.dtype.kind in "iu" and _are_alike(expected):
-        old = memory.take(cells)
-        # No lane can change a cell that holds anything else.
-        rivals = (old == expected).nonzero()[0]
-        contested, offers = cells.take(rivals), new.take(rivals)
-        if np.count_nonzero(offers == expected[0]):
-            old, contested = None, cells
-        else:
-            has_won = first_at_each(memory, contested, offers)
-            old[rivals] = np.where(has_won, expected[0], memory.take(contested))
-            count = int(np.count_nonzero(has_won))
-            batch.grid.changes += bool(count) or not batch.grid.compares_writes
-    if old is None:
-        old, count = _update(batch, memory, cells, atomic, operands)
-        assert old is not None
+    (expected, new), cells = operands, access.runs.items()
+    may_claim = _may_mark(access) and memory.dtype.kind in "iu" and _are_alike(expected)
+    if may_claim and not np.count_nonzero(new == expected[0]):
+        return _claim(batch, memory, cells, expected[0], new)
+    old, count = _update(batch, memory, access, atomic, operands)
+    assert old is not None
     has_swapped = old == expected
     batch.swaps_won += (won := int(np.count_nonzero(has_swapped)))
     # A lane that has a cell to itself has lost to none of the others.
-    batch.swaps_lost += len(contested) - max(won, count)
+    batch.swaps_lost += len(cells) - max(won, count)
     return old, has_swapped
 
 
@@ -157,14 +172,14 @@ class Atomic(NamedTuple):
         return Atomic(operation, dtype, op.results[0].first_use is not None)
 
     def apply(self, batch: Batch, access: BufferAccess, operands: list[Array]) -> Array | None:
-        """Gives the old values, or None if they are not wanted."""
-        data, cells = access.buffer.data, access.runs.items()
+        """Gives the old values, or None if they are not wanted. An operand may be one for all."""
+        data = access.buffer.data
         memory = np.ndarray((len(data) // access.runs.size,), self.dtype, data)
         old: Array | None
         if self.operation is _SWAP:
-            old, access.updated = _swap(batch, memory, cells, self, operands)
+            old, access.updated = _swap(batch, memory, access, self, operands)
         else:
-            (old, _), access.updated = _update(batch, memory, cells, self, operands), EVERYONE
+            (old, _), access.updated = _update(batch, memory, access, self, operands), EVERYONE
         for observer in batch.observers:
             observer.access(access)
         return old

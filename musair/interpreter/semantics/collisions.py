@@ -18,7 +18,9 @@ Chain = Callable[..., Array]
 
 def chain_of(update: Update) -> Chain:
     if isinstance(update, np.ufunc):
-        return lambda first, values: update.accumulate(np.append(first, values), dtype=values.dtype)
+        return lambda first, values: update.accumulate(
+            np.concatenate((first, values)), dtype=values.dtype
+        )
 
     def chain(first: Array, *operands: Array) -> Array:
         history = [first]
@@ -71,28 +73,53 @@ def swap_chain(first: Array, expected: Array, values: Array) -> Array:
     return history
 
 
-def first_at_each(memory: Array, cells: Array, values: Array) -> Array:
-    """Gives each cell the value of its first lane, and says which lanes those are.
+def first_at_each(memory: Array, cells: Array) -> Array:
+    """For each lane, the first lane that has its cell.
 
-    The cells themselves hold the lanes' numbers meanwhile, which spares a sort.
+    The cells are left holding these numbers, which spares a sort. The caller must write them anew.
     """
-    lanes = np.arange(len(cells), dtype=memory.dtype)
-    memory[cells] = len(cells)
-    np.minimum.at(memory, cells, lanes)
-    firsts = memory.take(cells)
-    memory[cells] = values.take(firsts)
-    is_first: Array = firsts == lanes
-    return is_first
+    numbers = memory.view(f"i{memory.itemsize}")
+    numbers[cells] = len(cells)
+    np.minimum.at(numbers, cells, np.arange(len(cells), dtype=numbers.dtype))
+    return numbers.take(cells)
 
 
 def apply_in_order(
-    memory: Array, cells: Array, operands: list[Array], update: Update, chain: Chain
+    memory: Array,
+    cells: Array,
+    operands: list[Array],
+    update: Update,
+    chain: Chain,
+    *,
+    may_mark: bool,
 ) -> tuple[Array, int]:
-    """Updates `memory[cells]`. Gives the old value that each lane sees, and a count of cells."""
-    if cells[0] == cells[-1] and (cells == cells[0]).all():
+    """Updates `memory[cells]`. Gives the old value that each lane sees, and a count of cells.
+
+    If it `may_mark` them, the cells can be given to `first_at_each`.
+    """
+    if cells[0] == cells[-1] and not np.count_nonzero(cells != cells[0]):
         history = chain(memory[cells[:1]], *operands)
         memory[cells[0]] = history[-1]
         return history[:-1], 1
+    if not may_mark or len(memory) < len(cells):
+        return _apply_sorted(memory, cells, operands, update, chain)
+    old = memory.take(cells)
+    firsts = first_at_each(memory, cells)
+    memory[cells] = update(old, *operands).take(firsts)
+    later = (firsts != np.arange(len(cells), dtype=firsts.dtype)).nonzero()[0]
+    if len(later):
+        # Each pass serves one lane of each cell, which pays for as long as that is many of them.
+        may_mark = 2 * len(later) <= len(cells)
+        rest = [each.take(later) for each in operands]
+        old[later], _ = apply_in_order(
+            memory, cells.take(later), rest, update, chain, may_mark=may_mark
+        )
+    return old, len(cells) - len(later)
+
+
+def _apply_sorted(
+    memory: Array, cells: Array, operands: list[Array], update: Update, chain: Chain
+) -> tuple[Array, int]:
     # One key that holds the lane too sorts several times faster than a stable sort does.
     bits = len(cells).bit_length()
     ordered = cells << bits | np.arange(len(cells))

@@ -17,7 +17,7 @@ from musair.interpreter.places import PlacedRuns, Places
 from musair.interpreter.semantics.atomics import Atomic
 from musair.interpreter.shortcuts.sites import Reached, Site
 from musair.interpreter.shortcuts.table import Step, shortcut
-from musair.interpreter.values import Undefined, Value, from_items, spread, to_items
+from musair.interpreter.values import Undefined, Value, from_items, to_items
 from musair.runtime.arrays import Array, item_type
 from musair.runtime.buffers import Sliced
 from musair.runtime.formats import operand_format, result_format
@@ -180,9 +180,7 @@ def _atomic(instruction: Instruction, dtypes: DTypes, general: Step) -> Step:
         if runs.places is None and lanes.size > 1:
             runs.places = Places(np.zeros(lanes.size, np.int64), 0, 0)
         access = BufferAccess(AccessKind.ATOMIC_WRITE, _THREAD, reached.buffer, lanes, runs)
-        old = atomic.apply(
-            batch, access, [spread(v, lanes.size).view(atomic.dtype) for v in values]
-        )
+        old = atomic.apply(batch, access, [value.view(atomic.dtype) for value in values])
         if old is not None:
             old = old.view(format.dtype)
             registers[result] = old if dtype is None else contracted(old)
