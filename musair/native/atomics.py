@@ -61,7 +61,7 @@ def _swap(place: Value, expected: Value, new: Value) -> Value:
 
 
 def _locked(instruction: Instruction, place: Value, operands: Sequence[Value]) -> Value:
-    code, type = place.code, operands[0].type
+    code, type = Function.of(place), operands[0].type
     if not isinstance(op := instruction.op, ref.AtomicOp):
         return _swap(place, *operands)
     if not _float_update(op):

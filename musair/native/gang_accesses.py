@@ -7,13 +7,14 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from musair.dialects import ref
 from musair.flat.control_flow import Instruction
 from musair.native import atomics
 from musair.native.accesses import order_volatile
 from musair.native.elements import joined
+from musair.native.gangs import Gang
 from musair.native.jit import has_wide_vectors
 from musair.native.lanes import Indexed, ramp
 from musair.native.layout import WORD, Status, pointer_place
@@ -22,9 +23,6 @@ from musair.native.planning.strides import UNIFORM
 from musair.native.representation import byte_size, load, memory_type, store, to_memory
 from musair.native.scope import BufferView, FunctionScope
 from musair.native.views import BufferUse, look_up_any, view_for
-
-if TYPE_CHECKING:
-    from musair.native.gangs import Gang
 
 _MOST_INDICES = 1 << 31
 # Lanes up to so many elements apart are loaded with all that lies between them.

@@ -15,6 +15,7 @@ from musair.native.jit import Compiled
 from musair.native.layout import CACHE_LINE, WORD, FrameField, FrameLayout, Status
 from musair.native.planning.loops import Loop
 from musair.native.planning.stages import HANDED_OVER, StagePlan
+from musair.native.planning.ways import choose_ways
 from musair.native.scheduler import write_kernel, write_reporter
 from musair.runtime.arrays import Array
 from musair.runtime.device import Launch
@@ -46,6 +47,7 @@ class CompiledKernel:
         blocks = inf if was_too_slow else launch.blocks * (1 + max(sites - 1, 0) / _PATIENCE)
         self.blocks_run = 0
         self.plan = plan = StagePlan(kernel.flat, launch.block, blocks)
+        choose_ways(plan)
         self.layout = FrameLayout(launch, plan)
         self.run = Compiled(
             write_kernel(self.layout), launch.runtime.deadline, is_quick=plan.is_quick

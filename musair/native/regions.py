@@ -2,6 +2,7 @@
 
 from musair.flat.control_flow import BasicBlock, Edge
 from musair.hardware.targets import LANE_GROUP
+from musair.native.gang_ops import ComputingGang
 from musair.native.gangs import Gang
 from musair.native.lanes import Lanes
 from musair.native.layout import NO_INSTRUCTION, FrameField, LaunchField, Status
@@ -299,7 +300,7 @@ def _write_gangs(
         scope.code.label(),
     )
     code.place(again)
-    walk = _GangWalk(region, Gang(scope, start, left.get()))
+    walk = _GangWalk(region, ComputingGang(scope, start, left.get()))
     walk.write(choice)
     left.set(rest := left.get() ^ walk.taken.get())
     code.branch(rest.equals(0), done, again, likely=True)

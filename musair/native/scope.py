@@ -47,7 +47,7 @@ class BufferView(NamedTuple):
         return address - self.origin[0] + self.origin[1] if self.origin else address - self.base
 
     def holds(self, address: Value, size: Value | int, alignment: int = 1) -> Value:
-        code, size = address.code, address.code.word(size)
+        code, size = Function.of(address), address.code.word(size)
         room = code.hoisted(lambda: (self.size + 1).intrinsic("usub.sat", size), self.size, size)
         is_inside = self.offset(address).below(room)
         return is_inside & (address & (alignment - 1)).equals(0) if alignment > 1 else is_inside

@@ -15,7 +15,7 @@ from musair.native.collectives.descriptors import Numbers, decode_im2col, decode
 from musair.native.collectives.phases import Barrier
 from musair.native.collectives.site import CollectiveSite, collective
 from musair.native.layout import CACHE_LINE, LaunchField, space_bit
-from musair.native.llvm import I8, Value, integer
+from musair.native.llvm import I8, Function, Value, integer
 from musair.native.ops.integers import floor_quotient
 from musair.native.scope import BufferView
 from musair.native.views import BufferUse, look_up, view_of
@@ -181,7 +181,7 @@ class _Row(NamedTuple):
         is_plain &= self.tile.holds(self.in_tile, size) & self.tensor.holds(
             self.in_tensor + self.first, size
         )
-        size.code.either(
+        Function.of(size).either(
             is_plain,
             lambda: self._copy_whole(size, is_load=bool(fill)),
             lambda: self._copy_in_parts(size, fill),
@@ -190,13 +190,13 @@ class _Row(NamedTuple):
 
     def _copy_whole(self, size: Value, *, is_load: bool) -> None:
         start = self.tensor.unchecked_place(self.in_tensor + self.first)
-        with size.code.loop(size, LARGEST_CHUNK) as at:
+        with Function.of(size).loop(size, LARGEST_CHUNK) as at:
             places = [self.tile.unchecked_place(self.in_tile + at), start.at(at)]
             target, source = places if is_load else reversed(places)
             target.store(source.load(I8.times(LARGEST_CHUNK)))
 
     def _copy_in_parts(self, size: Value, fill: tuple[Value, Value] | None) -> None:
-        code = size.code
+        code = Function.of(size)
         done = code.variable(0)
 
         def move(count: int) -> None:

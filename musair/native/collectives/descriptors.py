@@ -2,14 +2,14 @@
 
 from musair.hardware.descriptors import IM2COL, MAGIC, TENSOR, Encoding
 from musair.native.collectives.site import CollectiveSite
-from musair.native.llvm import I64, Value, integer
+from musair.native.llvm import I64, Function, Value, integer
 
 # Words by name. A lone one is a list of one.
 Numbers = dict[str, list[Value]]
 
 
 def unpack(packed: Value, encoding: Encoding) -> Numbers:
-    place, numbers = packed.code.stack(encoding.size), {}
+    place, numbers = Function.of(packed).stack(encoding.size), {}
     place.store(packed)
     for name, size, length in encoding.fields:
         fields = (place.at(index * size).load(integer(8 * size)) for index in range(length or 1))

@@ -17,7 +17,7 @@ _MISUSE = -1
 
 def _population(mask: Value) -> Value:
     counts = mask.intrinsic("ctpop")
-    return mask.code.external(f"llvm.vector.reduce.add.{counts.type.suffix}", I64, counts)
+    return Function.of(mask).external(f"llvm.vector.reduce.add.{counts.type.suffix}", I64, counts)
 
 
 @collective(ref.BarrierOp)

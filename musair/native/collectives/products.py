@@ -137,7 +137,7 @@ class NativeProduct:
             write(replace(self, scratch=scratch), *rest)
             code.give()
 
-        code, key = self.scratch.code, ("multiply", self.layout, self.k, self.type, variant)
+        code, key = Function.of(self.scratch), ("multiply", self.layout, self.k, self.type, variant)
         types = [POINTER, *(argument.type for argument in arguments)]
         code.call(code.module.function(key, VOID, types, write_all), self.scratch, *arguments)
 
@@ -195,7 +195,7 @@ class NativeProduct:
         continues: bool = False,
     ) -> None:
         """`places` says where the sums of a row go, from a column on. `finish` puts them there."""
-        code, height = self.scratch.code, min(self.m, _tile()[0])
+        code, height = Function.of(self.scratch), min(self.m, _tile()[0])
         type, steps = self.type.times(self._width), min(self.k, _UNROLLED_STEPS)
 
         def write_tile(first: Value, count: int) -> None:

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import struct
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import count
 
-from musair.analysis.integer_ops import read_bits
-from musair.native.llvm.types import I1, I8, I64, POINTER, VOID, Type
-from musair.native.llvm.values import Value
+from musair.native.llvm.types import I1, I8, POINTER, VOID, Type
+from musair.native.llvm.values import Code, Value
 
 _WEIGHTS = {None: "", True: ", !prof !0", False: ", !prof !1"}
 _ESCAPE = "\\"
@@ -37,26 +35,29 @@ class Variable:
         code.emit(f"store {value}, {self._pointer}")
 
 
-class Function:
+class Function(Code):
     """Code is added to the current block, or to the prologue, which has no branches."""
 
     def __init__(
         self, module: Module, name: str, result: Type, parameters: Sequence[Type], attributes: str
     ) -> None:
+        super().__init__()
         self.module = module
         self.name = name
         self.result = result
         self.parameters = [Value(self, type, f"%p{n}") for n, type in enumerate(parameters)]
-        self.block = "start"
         self._attributes = attributes
         self._numbers = count()
         self._prologue: list[str] = []
         self._body = self._lines = ["br label %start", "start:"]
         self._is_open = True
-        # The results of `pure` instructions that are sure to have run, by their text.
-        self._known: dict[str, Value] = {}
         self._known_in_prologue: dict[str, Value] = {}
         self._names_in_prologue = {parameter.text for parameter in self.parameters}
+
+    @staticmethod
+    def of(value: Value) -> Function:
+        assert isinstance(value.code, Function)
+        return value.code
 
     def text(self) -> str:
         linkage = "" if self.name in self.module.exports else "internal "
@@ -76,33 +77,6 @@ class Function:
         if self._lines is self._prologue:
             self._names_in_prologue.add(name)
         return Value(self, type, name)
-
-    def pure(self, type: Type, instruction: str) -> Value:
-        """As `compute`, for an instruction that need not be repeated."""
-        if (value := self._known.get(instruction)) is None:
-            value = self.compute(type, instruction)
-            self._known[instruction] = value
-        return value
-
-    def constant(self, type: Type, number: float) -> Value:
-        if type.is_float:
-            value = Value(self, type.times(0), "0x" + struct.pack(">d", number).hex())
-        else:
-            whole = read_bits(int(number), type.bits, is_signed=True)
-            value = Value(self, type.times(0), str(whole), whole)
-        return value.spread(type.length)
-
-    def vector(self, element: Type, numbers: Sequence[int]) -> Value:
-        """Of integers."""
-        name, bits = element.text, element.bits
-        listed = ", ".join([f"{name} {read_bits(int(n), bits, is_signed=True)}" for n in numbers])
-        return Value(self, element.times(len(numbers)), f"<{listed}>")
-
-    def zeros(self, type: Type) -> Value:
-        return Value(self, type, "zeroinitializer")
-
-    def word(self, number: Value | int) -> Value:
-        return number if isinstance(number, Value) else self.constant(I64, number)
 
     def variable(self, start: Value | int) -> Variable:
         variable = Variable(self, self.word(start).type)
@@ -127,10 +101,6 @@ class Function:
         types = ", ".join(str(argument.type) for argument in arguments)
         self.module.declarations[name] = f"declare {result} @{name}({types})"
         return self._call(result, f"@{name}({', '.join(map(str, arguments))})")
-
-    def intrinsic(self, name: str, result: Type, *arguments: Value) -> Value:
-        """One without effects. LLVM declares it."""
-        return self.pure(result, f"call {result} @llvm.{name}({', '.join(map(str, arguments))})")
 
     def _call(self, result: Type, call: str) -> Value:
         if result != VOID:

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import operator
+import struct
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
 
+from musair.analysis.integer_ops import read_bits
 from musair.native.llvm.types import I1, I32, I64, POINTER, Type, integer
-
-if TYPE_CHECKING:
-    from musair.native.llvm.functions import Function
 
 # These take their operands as unsigned.
 _FOLDS: dict[str, Callable[[int, int], int]] = {
@@ -35,6 +34,52 @@ _NEUTRAL = {
 _COMMUTATIVE = ("add", "mul", "and", "or", "xor")
 
 
+class Code(ABC):
+    """Where instructions go."""
+
+    def __init__(self) -> None:
+        self.block = "start"
+        # The results of `pure` instructions that are sure to have run, by their text.
+        self._known: dict[str, Value] = {}
+
+    @abstractmethod
+    def emit(self, line: str) -> None: ...
+
+    @abstractmethod
+    def compute(self, type: Type, instruction: str) -> Value: ...
+
+    def pure(self, type: Type, instruction: str) -> Value:
+        """As `compute`, for an instruction that need not be repeated."""
+        if (value := self._known.get(instruction)) is None:
+            value = self.compute(type, instruction)
+            self._known[instruction] = value
+        return value
+
+    def constant(self, type: Type, number: float) -> Value:
+        if type.is_float:
+            value = Value(self, type.times(0), "0x" + struct.pack(">d", number).hex())
+        else:
+            whole = read_bits(int(number), type.bits, is_signed=True)
+            value = Value(self, type.times(0), str(whole), whole)
+        return value.spread(type.length)
+
+    def vector(self, element: Type, numbers: Sequence[int]) -> Value:
+        """Of integers."""
+        name, bits = element.text, element.bits
+        listed = ", ".join([f"{name} {read_bits(int(n), bits, is_signed=True)}" for n in numbers])
+        return Value(self, element.times(len(numbers)), f"<{listed}>")
+
+    def zeros(self, type: Type) -> Value:
+        return Value(self, type, "zeroinitializer")
+
+    def word(self, number: Value | int) -> Value:
+        return number if isinstance(number, Value) else self.constant(I64, number)
+
+    def intrinsic(self, name: str, result: Type, *arguments: Value) -> Value:
+        """One without effects. LLVM declares it."""
+        return self.pure(result, f"call {result} @llvm.{name}({', '.join(map(str, arguments))})")
+
+
 def _operator(name: str, for_floats: str = "") -> Callable[[Value, Value | float], Value]:
     return lambda self, other: self.binary(for_floats if self.type.is_float else name, other)
 
@@ -51,7 +96,7 @@ class Value:
 
     __slots__ = ("code", "number", "text", "type")
 
-    def __init__(self, code: Function, type: Type, text: str, number: int | None = None) -> None:
+    def __init__(self, code: Code, type: Type, text: str, number: int | None = None) -> None:
         self.code = code
         self.type = type
         self.text = text

@@ -10,7 +10,7 @@ from xdsl.ir import Attribute, Operation
 from musair.analysis.scalar_ops import EXACT_FUNCTIONS
 from musair.flat.control_flow import Instruction
 from musair.flat.operands import op_of
-from musair.native.llvm import F64, I32, I64, Type, Value
+from musair.native.llvm import F64, I32, I64, Function, Type, Value
 from musair.native.ops.narrow_floats import (
     is_narrow,
     round_in_mode,
@@ -153,7 +153,9 @@ def _saturated(name: str, value: Value, word: Type) -> Value:
         inside = (value >= float(low)).select(value, float(low))
         whole = (value >= float(end)).select(end - 1, inside.convert(name, word))
         return value.differs(value).select(0, whole) if low else whole
-    return value.code.external(f"llvm.{name}.sat.{type.suffix}.{value.type.suffix}", type, value)
+    return Function.of(value).external(
+        f"llvm.{name}.sat.{type.suffix}.{value.type.suffix}", type, value
+    )
 
 
 @writes(arith.FPToSIOp, arith.FPToUIOp)

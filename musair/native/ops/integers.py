@@ -67,8 +67,8 @@ def _power(base: Value, exponent: Value) -> Value:
         code.give(((n < 0) & x.differs(1) & x.differs(-1)).select(0, result.get()))
 
     type = base.type
-    function = base.code.module.function(("power", type), type, [type, type], write)
-    return base.code.call(function, base, exponent)
+    function = Function.of(base).module.function(("power", type), type, [type, type], write)
+    return Function.of(base).call(function, base, exponent)
 
 
 def _total(op_class: type[Operation]) -> Callable[[Value], Value]:

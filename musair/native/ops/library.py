@@ -20,7 +20,7 @@ _LONGEST = 16
 
 def _each_from_library(name: str, lanes: Value, found: Value, operands: list[Value]) -> Value:
     """`found`, but for the `lanes`, which are computed one by one."""
-    code, arrays = found.code, []
+    code, arrays = Function.of(found), []
     for vector in (found, *operands):
         arrays.append(code.stack(8 * vector.type.length))
         arrays[-1].store(vector)
@@ -46,7 +46,7 @@ def _is_doubtful(found: Value, type: Attribute) -> Value:
 
 def _call(name: str, type: Attribute, *operands: Value) -> Value:
     """Rounded to `type`, the result is what C's library would give."""
-    caller, length = operands[0].code, operands[0].type.length
+    caller, length = Function.of(operands[0]), operands[0].type.length
     if not length:
         return caller.external(name, F64, *(each.convert("fpext", F64) for each in operands))
     part = max(n for n in range(1, _LONGEST + 1) if length % n == 0)

@@ -13,7 +13,7 @@ from musair.dialects import musa
 from musair.dialects.musa.data_layout import member_at
 from musair.flat.control_flow import Instruction
 from musair.flat.operands import combining_kind, integers_in
-from musair.native.llvm import I8, I64, Type, Value
+from musair.native.llvm import I8, I64, Function, Type, Value
 from musair.native.ops.floats import exactly, fused_multiply_add
 from musair.native.ops.integers import FUNCTIONS
 from musair.native.ops.table import PRECONDITIONS, writes
@@ -159,7 +159,7 @@ def _in_memory(
     instruction: Instruction, vector: Value, dynamic: Sequence[Value]
 ) -> tuple[Value, Value]:
     """A copy of the vector, and the place in it that the position names."""
-    place = copy = vector.code.stack(byte_size(vector.type))
+    place = copy = Function.of(vector).stack(byte_size(vector.type))
     store(copy, vector)
     for index, _, stride in _position(instruction, dynamic):
         place = place.at(index * (stride * byte_size(vector.type.times(0))))

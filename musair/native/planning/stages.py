@@ -22,7 +22,6 @@ from musair.flat.control_flow import (
 )
 from musair.flat.functions import FlatFunction
 from musair.flat.polling import polling_latches
-from musair.native.planning import ways
 from musair.native.planning.lockstep import common_registers
 from musair.native.planning.loops import Loop
 from musair.native.planning.strides import Strides
@@ -40,6 +39,8 @@ WITHOUT_EFFECT = (*_WAITS, *_FOR_THE_CHECKER)
 _LONG_REGION = 500
 # An access to memory makes as much code as so many other ops.
 _ACCESS_WEIGHT = 8
+# How many threads run as the lanes of one vector, if the rows of a block are a multiple of that.
+_WIDE_GANG, NARROW_GANG = 16, 8
 # Code that runs no more often than this is not worth optimizing.
 FEW_RUNS = 1 << 14
 
@@ -79,6 +80,12 @@ class Region:
         return not (rest or first.instructions or has_work or len(first.edges) > 1)
 
 
+def _gang_for(block: Extents) -> int:
+    width, *rest = block
+    fits = width % _WIDE_GANG == 0 or (rest == [1, 1] and width > _WIDE_GANG)
+    return _WIDE_GANG if fits else NARROW_GANG
+
+
 def _is_collective(instruction: Instruction) -> bool:
     return instruction.op.has_trait(Convergent) or instruction.op_class in HANDED_OVER
 
@@ -104,7 +111,7 @@ class StagePlan:
         self.block = block
         self.threads = prod(block)
         self.values = Values(flat)
-        self.gang = ways.gang_for(block)
+        self.gang = _gang_for(block)
         self._collectives: dict[BasicBlock, Collective] = {}
         # Lanes exchange values through volatile memory with no sync, as in the classic warp
         # reduction. So that they keep in step, each volatile store is a region of its own.
@@ -281,7 +288,5 @@ class StagePlan:
                 if is_entered or not basic_block.index or basic_block in yielding:
                     stage.entries.append(basic_block)
             stage.touched |= stage.defined
-            stage.is_common = ways.is_common(self, stage)
-            stage.has_gangs = not stage.is_common and ways.suits_gangs(self, stage)
             for entry in stage.entries:
                 self.rows[entry] = HELD + 1 + len(self.rows)

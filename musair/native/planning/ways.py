@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from xdsl.ir import Attribute
 
 from musair.dialects import ref
@@ -12,27 +10,16 @@ from musair.flat.operands import integers_in
 from musair.native.ops.integers import DIVISIONS
 from musair.native.ops.table import PRECONDITIONS, WRITERS
 from musair.native.planning.loops import Loop
+from musair.native.planning.stages import NARROW_GANG, Region, StagePlan
 from musair.native.representation import is_scalar, register_type, shape_of
-from musair.runtime.image import Extents
 from musair.upstream import vector
 
-if TYPE_CHECKING:
-    from musair.native.planning.stages import Region, StagePlan
-
-# How many threads run as the lanes of one vector, if the rows of a block are a multiple of that.
-_WIDE_GANG, _NARROW_GANG = 16, 8
 # With more work than this for each gather, vectors pay.
 _OPS_PER_GATHER = 6
 # To run so many ops for nothing costs less than to find out whether any lane needs them.
 _SHORT_ARM = 6
 # The code of single threads compiles several times faster, which for so many ops is felt.
 _LONG_KERNEL = 400
-
-
-def gang_for(block: Extents) -> int:
-    width, *rest = block
-    fits = width % _WIDE_GANG == 0 or (rest == [1, 1] and width > _WIDE_GANG)
-    return _WIDE_GANG if fits else _NARROW_GANG
 
 
 def _instructions(basic_blocks: list[BasicBlock]) -> list[Instruction]:
@@ -50,7 +37,7 @@ def _is_harmless(plan: StagePlan, instruction: Instruction) -> bool:
     return instruction.op_class in WRITERS and instruction.op_class not in PRECONDITIONS
 
 
-def is_common(plan: StagePlan, region: Region) -> bool:
+def _is_common(plan: StagePlan, region: Region) -> bool:
     targets = (target for each in region.basic_blocks for target in each.successors())
     return (
         bool(plan.common)
@@ -103,10 +90,10 @@ def _mostly_gathers(plan: StagePlan, loop: Loop) -> bool:
     return forks == [True] and gathers > 1 and length <= _OPS_PER_GATHER * gathers
 
 
-def suits_gangs(plan: StagePlan, region: Region) -> bool:
+def _suits_gangs(plan: StagePlan, region: Region) -> bool:
     loops = _loops(plan, region)
     return (
-        plan.threads >= _NARROW_GANG
+        plan.threads >= NARROW_GANG
         and not (plan.is_quick and plan.length > _LONG_KERNEL)
         # Lanes in step would spoil one another's tries.
         and not any(loop.retries for loop in loops)
@@ -115,6 +102,13 @@ def suits_gangs(plan: StagePlan, region: Region) -> bool:
         and _has_only_short_vectors(plan, region)
         and not any(_mostly_gathers(plan, loop) for loop in loops)
     )
+
+
+def choose_ways(plan: StagePlan) -> None:
+    for stage in plan.stages:
+        if isinstance(stage, Region):
+            stage.is_common = _is_common(plan, stage)
+            stage.has_gangs = not stage.is_common and _suits_gangs(plan, stage)
 
 
 def short_arm(plan: StagePlan, edge: Edge) -> tuple[list[Instruction], Edge]:
