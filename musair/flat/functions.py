@@ -9,7 +9,6 @@ from functools import partial
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 from xdsl.traits import IsTerminator
 
-from musair.analysis.stack_cells import may_outlive_call
 from musair.analysis.symbols import children
 from musair.dialects import ref
 from musair.dialects.musa import LOCAL_PTR, PointerType
@@ -130,6 +129,13 @@ def _check_calls(root: Operation, symbols: Mapping[str, Operation]) -> None:
             enter(callee)
 
 
+def _may_outlive_call(array: Operation) -> bool:
+    # The analysis imports dialects of higher levels, and few kernels need it.
+    from musair.analysis.stack_cells import may_outlive_call
+
+    return may_outlive_call(array)
+
+
 def _is_local_array(op: Operation) -> bool:
     return isinstance(op, ref.AllocOp) and op.result.type == LOCAL_PTR
 
@@ -197,7 +203,7 @@ class _Inliner:
                         basic_block.end = Instruction(op, instruction.operands[:1], [], calls)
                 elif not op.has_trait(IsTerminator):
                     basic_block.instructions.append(instruction)
-                    if calls and _is_local_array(op) and may_outlive_call(op):
+                    if calls and _is_local_array(op) and _may_outlive_call(op):
                         arrays.append(instruction)
                 elif continuation is None:
                     basic_block.end = instruction

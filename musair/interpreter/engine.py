@@ -16,7 +16,7 @@ from musair.interpreter.checker import KernelChecks, Watch
 from musair.interpreter.context import noting_interrupts
 from musair.interpreter.grid import Grid
 from musair.interpreter.lanes import Geometry
-from musair.interpreter.replays import Repetition, Replays
+from musair.interpreter.replays import Repetition
 from musair.interpreter.routine import Routine
 from musair.interpreter.scheduler import Outcome, Scheduler
 from musair.interpreter.shuffling import Shuffler
@@ -204,7 +204,6 @@ class Interpreter:
         self._prepared = WeakKeyDictionary[Kernel, tuple[Repetition, KernelChecks]]()
         self._launches_shuffled = WeakKeyDictionary[Runtime, int]()
         self._setups = Spares[_Setup](_SPARE_SETUPS)
-        self._replays = Replays()
 
     def _shuffler(self, runtime: Runtime) -> Shuffler | None:
         """Each launch of a run has its own order."""
@@ -212,6 +211,11 @@ class Interpreter:
             return None
         self._launches_shuffled[runtime] = number = self._launches_shuffled.get(runtime, 0) + 1
         return Shuffler(np.random.default_rng([number, runtime.options.shuffle]))
+
+    def _repetitions(self) -> list[Repetition]:
+        # Another thread may prepare a kernel meanwhile.
+        kernels = (each() for each in self._prepared.keyrefs())
+        return [self._prepared[kernel][0] for kernel in kernels if kernel]
 
     def run(self, launch: Launch) -> Iterator[Fault | None]:
         if (prepared := self._prepared.get(kernel := launch.kernel)) is None:
@@ -225,21 +229,19 @@ class Interpreter:
         options, key, recorder = launch.runtime.options, None, None
         if options.check and options.shuffle is None and not (options.trace or self._watches):
             key = repetition.key_of(launch)
-        if key and self._replays.repeat(launch, repetition, key):
+        if key and repetition.repeat(launch, key):
             return
         watches = checks.watches(launch) if options.check else []
         # What `__restrict__` promises may depend on the data.
-        if (
-            key
-            and len(watches) == 1
-            and (recorder := self._replays.recorder(launch, repetition, key))
-        ):
+        if key and len(watches) == 1:
+            recorder = repetition.recorder(launch, key, self._repetitions)
+        if recorder:
             watches.append(recorder.watch)
-        shape = launch.kernel, launch.block, launch.dynamic_shared_bytes
-        setup = self._setups.take(shape) or _Setup(launch, repetition.routine)
+        shape = launch.block, launch.dynamic_shared_bytes
+        setup = self._setups.take(launch.kernel, shape) or _Setup(launch, repetition.routine)
         shuffler = self._shuffler(launch.runtime)
         yield from _Run(launch, setup, [*watches, *self._watches], shuffler).run()
         setup.trim()
-        self._setups.put(shape, setup)
+        self._setups.put(launch.kernel, shape, setup)
         if recorder:
-            self._replays.keep(launch, repetition, key, recorder)
+            repetition.keep(launch, key, recorder)

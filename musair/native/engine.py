@@ -250,8 +250,8 @@ class Native:
         return LaunchRecord(programs[launch.block], launch)
 
     def run(self, launch: Launch) -> Iterator[Fault | None]:
-        key = launch.kernel, launch.block, launch.dynamic_shared_bytes
-        record = self._records.take(key)
+        key = launch.block, launch.dynamic_shared_bytes
+        record = self._records.take(launch.kernel, key)
         if record is None or not (record.is_trifling(launch) or record.program.suits(launch)):
             record = self._new_record(launch)
         if (tables := self._tables.get(launch.runtime)) is None:
@@ -275,4 +275,4 @@ class Native:
             yield from _Run(launch, record, tables, self._workers).run()
         record.note_time(time.monotonic() - start)
         if len(frame.bytes) <= _LARGEST_SPARE_FRAME:
-            self._records.put(key, record)
+            self._records.put(launch.kernel, key, record)

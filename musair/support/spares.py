@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
+from collections.abc import Iterable
 from typing import Generic, TypeVar
+from weakref import ref
 
 _T = TypeVar("_T")
 
@@ -11,19 +12,25 @@ _T = TypeVar("_T")
 class Spares(Generic[_T]):
     """One that is taken has no other user, and one whose use goes wrong is never put back.
 
-    Beyond `most`, those that have waited longest are dropped.
+    Beyond `most`, those that have waited longest are dropped. So are those whose owner has gone,
+    whenever a new one is needed.
     """
 
     def __init__(self, most: int) -> None:
         self._most = most
-        self._kept: dict[object, _T] = {}
+        self._kept: dict[tuple[ref[object], object], _T] = {}
 
-    def take(self, key: object) -> _T | None:
-        return self._kept.pop(key, None)
+    def take(self, owner: object, key: object) -> _T | None:
+        if (spare := self._kept.pop((ref(owner), key), None)) is None:
+            self._drop(each for each in list(self._kept) if each[0]() is None)
+        return spare
 
-    def put(self, key: object, spare: _T) -> None:
-        self._kept[key] = spare
+    def put(self, owner: object, key: object, spare: _T) -> None:
+        self._kept[ref(owner), key] = spare
         if len(self._kept) > self._most:
-            # Another thread may take it first.
-            with suppress(KeyError):
-                del self._kept[next(iter(self._kept.copy()))]
+            self._drop(list(self._kept)[:1])
+
+    def _drop(self, keys: Iterable[tuple[ref[object], object]]) -> None:
+        for key in keys:
+            # Another thread may have taken it.
+            self._kept.pop(key, None)

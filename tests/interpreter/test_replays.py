@@ -1,5 +1,6 @@
 """A launch that is replayed gives what the usual way gives, and hides no fault."""
 
+import gc
 import tracemalloc
 
 import numpy as np
@@ -248,3 +249,15 @@ def test_memory_stays_small(body, factors, monkeypatch):
         tracemalloc.stop()
     assert_array_equal(device.download(buffers[1])[:2], factors)
     assert peak < 20 << 20
+
+
+def test_replays_that_do_nothing_do_not_pile_up(monkeypatch):
+    monkeypatch.setattr(replays, "PATIENCE", 1)
+    monkeypatch.setattr(replays, "_MOST_WEIGHT", 1 << 13)
+    device = Device()
+    kernel = device.load("simt.kernel @idle() {\n simt.return\n}").kernel("idle")
+    gc.collect()
+    before = sum(type(each) is Replay for each in gc.get_objects())
+    for blocks in range(1, 100):
+        device.launch_kernel(kernel, blocks, 1, [])
+    assert 0 < sum(type(each) is Replay for each in gc.get_objects()) - before < 20

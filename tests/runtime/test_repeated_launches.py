@@ -1,6 +1,8 @@
 """What an engine keeps from one launch to the next changes no result, and hides no fault."""
 
+import gc
 import sys
+import weakref
 
 import numpy as np
 import pytest
@@ -146,5 +148,20 @@ def test_one_long_block_shows_progress_and_times_out(engine, monkeypatch):
 def test_spares_have_one_user_and_are_bounded():
     spares = Spares(2)
     for key in "abc":
-        spares.put(key, key.upper())
-    assert [spares.take(key) for key in "abcc"] == [None, "B", "C", None]
+        spares.put(Spares, key, key.upper())
+    assert [spares.take(Spares, key) for key in "abcc"] == [None, "B", "C", None]
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_code_that_has_been_dropped_is_not_kept(engine):
+    device, modules = Device(options=RunOptions(engine=engine)), weakref.WeakSet()
+    out = device.allocate(CELLS, np.int32)
+    for _ in range(3):
+        gc.collect()
+        kernel = device.load(PROGRAM).kernel("mark")
+        modules.add(kernel.image.module)
+        for _ in range(16):
+            device.launch_kernel(kernel, 1, 8, [out, CELLS, 0])
+        del kernel
+    gc.collect()
+    assert len(modules) <= 1

@@ -10,6 +10,7 @@ run in the usual way.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from weakref import WeakKeyDictionary
 
 from musair.interpreter.replays.recorder import Recorder
@@ -18,7 +19,7 @@ from musair.interpreter.replays.slices import Slices
 from musair.interpreter.routine import Routine
 from musair.runtime.device import Launch, Runtime
 
-__all__ = ["Recorder", "Repetition", "Replays"]
+__all__ = ["Recorder", "Repetition"]
 
 # A launch is recorded when it has come this often. That doubles whenever it was in vain.
 PATIENCE = 8
@@ -29,6 +30,14 @@ _MOST_WEIGHT = 1 << 19
 _MOST_COUNTS, _MOST_FAILURES = 256, 4
 
 
+class _Table:
+    """Of one kernel in one run."""
+
+    def __init__(self) -> None:
+        self.replays: dict[object, Replay] = {}
+        self.counts: dict[object, int] = {}
+
+
 class Repetition:
     """Of the launches of one kernel."""
 
@@ -37,6 +46,7 @@ class Repetition:
         self.patience = PATIENCE
         self.launches = 0
         self.slices: Slices | None = None
+        self._tables = WeakKeyDictionary[Runtime, _Table]()
 
     def key_of(self, launch: Launch) -> object:
         """All that steers a launch, but for memory. None for the kernel's first few launches."""
@@ -48,26 +58,9 @@ class Repetition:
         runtime = launch.runtime
         arguments = map(launch.arguments.__getitem__, self.slices.steering_arguments)
         shape = launch.grid, launch.block, launch.dynamic_shared_bytes, launch.is_cooperative
-        return self, shape, runtime.device, runtime.memory.changes, *arguments
+        return shape, runtime.device, runtime.memory.changes, *arguments
 
-
-class _Table:
-    """Of one run."""
-
-    def __init__(self) -> None:
-        self.replays: dict[object, Replay] = {}
-        self.counts: dict[object, int] = {}
-
-    def room(self) -> int:
-        self.replays = {key: each for key, each in self.replays.items() if not each.is_stale}
-        return _MOST_WEIGHT - sum(each.weight for each in self.replays.values())
-
-
-class Replays:
-    def __init__(self) -> None:
-        self._tables = WeakKeyDictionary[Runtime, _Table]()
-
-    def repeat(self, launch: Launch, repetition: Repetition, key: object) -> bool:
+    def repeat(self, launch: Launch, key: object) -> bool:
         """False if the launch is still to be run."""
         table = self._tables.get(launch.runtime)
         if table is None or (replay := table.replays.get(key)) is None:
@@ -77,11 +70,22 @@ class Replays:
         replay.failures += 1
         if replay.failures == _MOST_FAILURES:
             del table.replays[key]
-            repetition.patience *= 2
+            self.patience *= 2
         return False
 
-    def recorder(self, launch: Launch, repetition: Repetition, key: object) -> Recorder | None:
-        """Counts a launch that is run in the usual way. Gives a recorder if it is time for one."""
+    def _weight(self, runtime: Runtime) -> int:
+        if (table := self._tables.get(runtime)) is None:
+            return 0
+        table.replays = {key: each for key, each in table.replays.items() if not each.is_stale}
+        return sum(each.weight for each in table.replays.values())
+
+    def recorder(
+        self, launch: Launch, key: object, everyone: Callable[[], list[Repetition]]
+    ) -> Recorder | None:
+        """Counts a launch that is run in the usual way. Gives a recorder if it is time for one.
+
+        `everyone` gives those of all kernels, whose replays share the room.
+        """
         if launch.blocks * launch.threads > _MOST_LANES:
             return None
         if (table := self._tables.get(launch.runtime)) is None:
@@ -89,16 +93,17 @@ class Replays:
         if len(table.counts) == _MOST_COUNTS:
             table.counts.clear()
         table.counts[key] = count = table.counts.get(key, 0) + 1
-        if count < repetition.patience or key in table.replays:
+        if count < self.patience or key in table.replays:
             return None
         del table.counts[key]
-        assert repetition.slices
-        return Recorder(repetition.routine, repetition.slices, table.room())
+        assert self.slices
+        weight = sum(each._weight(launch.runtime) for each in everyone())
+        return Recorder(self.routine, self.slices, _MOST_WEIGHT - weight)
 
-    def keep(self, launch: Launch, repetition: Repetition, key: object, recorder: Recorder) -> None:
+    def keep(self, launch: Launch, key: object, recorder: Recorder) -> None:
         """For a launch that has ended well."""
         reporter = launch.runtime.reporter
         if recorder.replay and not (reporter.has_tolerated or reporter.has_suppressions):
             self._tables[launch.runtime].replays[key] = recorder.replay
         else:
-            repetition.patience *= 2
+            self.patience *= 2

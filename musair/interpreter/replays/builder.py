@@ -26,6 +26,8 @@ from musair.runtime.streams import Threads
 
 # A move weighs this much more than its lanes.
 MOVE_WEIGHT = 64
+# That of a replay with no moves, with the arguments by which it is found.
+_LEAST_WEIGHT = 512
 _UNIT_BYTES = 8
 _NOWHERE = -1
 
@@ -59,7 +61,7 @@ class Builder:
 
     def __init__(self, batch: Batch, routine: Routine, slices: Slices, room: int) -> None:
         self._batch, self._routine, self._slices, self._room = batch, routine, slices, room
-        self._replay = Replay()
+        self._replay = Replay(weight=_LEAST_WEIGHT)
         everyone = batch.geometry.everyone
         # The lanes of each slot, and for each register and lane, the slot that has its value.
         self._owners: list[LaneSet] = []

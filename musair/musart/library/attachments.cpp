@@ -31,6 +31,8 @@ Signature*& signature_of(uint64_t kernel) {
 // The kernel adds 0 to a word, atomically, or refuses to. That is the cheapest way to ask it.
 bool is_writable(uint64_t address) {
   static uint32_t unwatched;
+  // What a call is given often lies on the page of the stack that is in use now.
+  if (address / PAGE_BYTES == (uint64_t)__builtin_frame_address(0) / PAGE_BYTES) return true;
   const int add_nothing = FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_EQ, 0x7ff);
   return is_on_host(address) &&
          syscall(SYS_futex, &unwatched, FUTEX_WAKE_OP_PRIVATE, 0, nullptr, address & ~uint64_t(3), add_nothing) >= 0;
