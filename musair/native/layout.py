@@ -128,7 +128,8 @@ class FrameLayout:
 
     def __init__(self, launch: Launch, plan: StagePlan) -> None:
         self.plan = plan
-        self.image = launch.kernel.image
+        # The image itself would keep the kernel alive, and so the code that was compiled for it.
+        self.symbol_ops = launch.kernel.image.symbols
         self.warp_size = launch.runtime.target.warp_size
         self.warps = -(-plan.threads // self.warp_size)
         # The last gang may reach past the last thread.
@@ -164,7 +165,7 @@ class FrameLayout:
         self.symbols = {
             name: self._take(WORD, WORD)
             for name in names
-            if self.image.symbols[name] not in self.buffers
+            if self.symbol_ops[name] not in self.buffers
         }
         self.arguments = {
             register: self._take(size_of(flat.types[register]), WORD)

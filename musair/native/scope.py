@@ -248,7 +248,7 @@ def _symbol_address(scope: FunctionScope, instruction: Instruction) -> list[Valu
     layout, name = scope.layout, op_of(instruction, musa.SymbolAddressOp).symbol.root_reference.data
     if name in layout.symbols:
         return [scope.launch.at(layout.symbols[name]).load(I64)]
-    return [scope.code.word(layout.buffers[layout.image.symbols[name]].base)]
+    return [scope.code.word(layout.buffers[layout.symbol_ops[name]].base)]
 
 
 # The results of the ops that have no operands, and are the same in all threads of a block.
