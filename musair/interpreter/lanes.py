@@ -100,7 +100,8 @@ class LaneSet:
         self.tables: dict[object, Any] = {}
 
     def subset(self, positions: Array) -> LaneSet:
-        child = LaneSet(self.geometry, self.index.take(positions), self)
+        # Positions are always in range, and `take` is quicker in a mode that does not check.
+        child = LaneSet(self.geometry, self.index.take(positions, mode="wrap"), self)
         child.positions = positions
         return child
 
@@ -259,7 +260,9 @@ def _narrowed(value: Value, owner: LaneSet, lanes: LaneSet) -> Value:
         return whole.values.item(lanes.positions_in(owner).item()) * value.scale + value.offset
     is_kept = whole.is_kept and lanes.is_kept
     if not is_kept or (term := geometry.remembered.get((whole, lanes))) is None:
-        term = Term(whole.values.take(lanes.positions_in(owner)), whole.low, whole.high)
+        term = Term(
+            whole.values.take(lanes.positions_in(owner), mode="wrap"), whole.low, whole.high
+        )
         term.whole = (whole, owner.index) if whole.is_kept else whole.whole
         if is_kept:
             term.tighten().is_kept = True
@@ -289,7 +292,7 @@ class Cohort(NamedTuple):
 
 
 def unite(
-    parts: Sequence[LaneSet], supersets: Iterable[LaneSet] = ()
+    parts: Sequence[LaneSet], supersets: Iterable[LaneSet] = (), *, with_places: bool = True
 ) -> tuple[LaneSet, list[Array]]:
     """The union of disjoint sets, and where each one's lanes are in it.
 
@@ -305,8 +308,9 @@ def unite(
     union: tuple[LaneSet, list[Array]] | None = geometry.remembered.get(key)
     if union is None:
         lanes = next((each for each in supersets if each.size == size), None) or _union(parts)
-        union = lanes, [part.positions_in(lanes) for part in parts]
-        if all(part.is_kept for part in parts):
+        is_kept = all(part.is_kept for part in parts)
+        union = lanes, [part.positions_in(lanes) for part in parts if with_places or is_kept]
+        if is_kept:
             lanes.is_kept = True
             geometry.remember(key, union, size)
     return union
@@ -350,7 +354,7 @@ def merge(cohorts: Sequence[Cohort], dtypes: DTypes) -> Cohort:
         if cohort.values[register] is not held
     }
     supersets = (held.lanes for register, held in values.items() if register not in differing)
-    lanes, places = unite([cohort.lanes for cohort in cohorts], supersets)
+    lanes, places = unite([each.lanes for each in cohorts], supersets, with_places=bool(differing))
     for register in differing:
         parts = [cohort.values[register].on(cohort.lanes) for cohort in cohorts]
         if all(isinstance(part, int) and part == parts[0] for part in parts):

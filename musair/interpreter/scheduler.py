@@ -134,6 +134,9 @@ class Scheduler:
             batch.lift(first, OUT_OF_TURN)
 
     def _runnable(self, index: int, cohorts: list[Cohort]) -> list[Cohort]:
+        if not cohorts[0].values:
+            # Lanes that only have to return are cheaper to join than to ask set by set.
+            cohorts = [merge(cohorts, self.routine.dtypes)]
         runnable = []
         for cohort in cohorts:
             held, free = cohort.split(self.batch.holds.take(cohort.lanes.warp) != 0)

@@ -124,7 +124,11 @@ def pick(value: Value, positions: Array | slice) -> Value:
         return rearrange(lambda array: pick(array, positions), value)
     if value.shape[-1] == 1:
         return value
-    return value[..., positions] if isinstance(positions, slice) else value.take(positions, -1)
+    return (
+        value[..., positions]
+        if isinstance(positions, slice)
+        else value.take(positions, -1, mode="wrap")
+    )
 
 
 def spread(values: Array, lanes: int) -> Array:
