@@ -112,7 +112,12 @@ class GangAccess:
         )
         if is_dense and not view.is_in_frame and row < self._scope.plan.threads:
             places.start.at(row * self._size * _BLOCKS_AHEAD).prefetch()
-        self._code.either(places.is_simple, lambda: at_once(view, places), slowly, likely=True)
+        is_simple = places.is_simple
+        if not is_alike:
+            # A lane that has left its own buffer is at fault, even if it has come to this one.
+            is_from_here = view.offset(origin.vector()).below(view.size)
+            is_simple &= (is_from_here.packed() | ~gang.mask).equals(-1)
+        self._code.either(is_simple, lambda: at_once(view, places), slowly, likely=True)
 
     def _in_line(self, view: BufferView, alignment: int) -> _Places | None:
         """Checks the lanes that are not active too, so that all can be read."""

@@ -19,6 +19,7 @@ from musair.native.planning.ways import choose_ways
 from musair.native.scheduler import write_kernel, write_reporter
 from musair.runtime.arrays import Array
 from musair.runtime.device import Launch
+from musair.support.cache import caching, is_on
 
 # No loop that yields goes round more often before its block pauses.
 _MOST_TRIPS = 1 << 13
@@ -46,6 +47,8 @@ class CompiledKernel:
         sites = len(kernel.image.launches.get(kernel.op.sym_name.data, ()))
         blocks = inf if was_too_slow else launch.blocks * (1 + max(sites - 1, 0) / _PATIENCE)
         self.blocks_run = 0
+        # A worker may compile the reporter, and threads do not inherit this setting.
+        self._uses_cache = is_on()
         self.plan = plan = StagePlan(kernel.flat, launch.block, blocks)
         choose_ways(plan)
         self.layout = FrameLayout(launch, plan)
@@ -74,7 +77,8 @@ class CompiledKernel:
 
     @cached_property
     def report(self) -> Compiled:
-        return Compiled(write_reporter(self.layout))
+        with caching(self._uses_cache):
+            return Compiled(write_reporter(self.layout))
 
     @cached_property
     def steering(self) -> list[slice]:

@@ -247,6 +247,14 @@ def test_a_damaged_entry_is_rebuilt(cache, damage):
     assert entry.read_bytes() == sound
 
 
+@pytest.mark.parametrize("is_wanted", [False, True])
+def test_what_a_worker_compiles_is_kept_only_if_the_cache_is_wanted(cache, is_wanted):
+    """Printing needs a second function, which is compiled when it is first called for."""
+    text = source('simt.printf "hello"', {"out": zeros(1)}, block=1)
+    musair.compile(text, engine="native", cache=is_wanted)(zeros(1))
+    assert len(list(cache.glob("native/*"))) == 2 * is_wanted
+
+
 def test_a_run_needs_no_cache(cache):
     cache.parent.mkdir()
     cache.write_text("A file is in the way.")

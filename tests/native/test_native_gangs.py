@@ -93,6 +93,19 @@ def rounds(count, inside):
   memref.store %sum, %out[%t] : $out"""
 
 
+def from_either_buffer(distance):
+    """Thread 13 starts at `out` and moves by `distance`, while the others read `data`."""
+    return f"""%is_13 = arith.cmpi eq, %tid, %i13 : i32
+  %data_at = musa.ptr_to_int %data_ptr : {GLOBAL}
+  %out_at = musa.ptr_to_int %out_ptr : {GLOBAL}
+  %apart = arith.subi %data_at, %out_at : i64
+  %none = arith.constant 0 : i64
+  %start = arith.select %is_13, %out_ptr, %data_ptr : {GLOBAL}
+  %bytes = arith.select %is_13, {distance}, %none : i64
+  %p = musa.ptr_add %start, %bytes : {GLOBAL}, i64
+  {copy()}"""
+
+
 DIVIDE = """%divisor = arith.subi %tid, %i13 : i32
   %x = arith.divsi %i1000, %divisor : i32
   memref.store %x, %out[%t] : $out"""
@@ -116,6 +129,7 @@ SOUND = {
   {only_if("sgt", 9, f"simt.store %tid, %p : i32, {GLOBAL}")}""",
     "negative indices": gathering(-40, offset=160),
     "a start before the buffer": gathering(2, offset=-8),
+    "two buffers": from_either_buffer("%none"),
     "short vectors": turning_vectors("%tid"),
     "scattered short vectors": only_if("ne", 7, turning_vectors("%mixed")),
     "threads keep in step": rounds(FIVE, "simt.barrier"),
@@ -143,6 +157,7 @@ FAULTY = {
     "a negative index": gathering(-41, offset=160),
     "a misaligned start": gathering(0, offset=2),
     "a misaligned index": gathering(0, scale=2),
+    "one strays into the buffer of the others": from_either_buffer("%apart"),
     "short vectors": turning_vectors("%tid", 32),
     "all alike, but not the first": only_if("sge", 19, at("%i256") + "\n" + copy()),
 }
