@@ -96,24 +96,26 @@ def test_brief_native_launches_need_no_worker(started):
     assert len(started) == 1
 
 
-@pytest.mark.parametrize(("limit", "jobs"), [(2**31 - 8192, 1), (2**31 - 1, 3)])
-def test_a_loop_whose_counter_may_wrap_round_is_watched(limit, jobs, started):
+@pytest.mark.parametrize(
+    ("first", "limit", "jobs"), [(0, 2**31 - 8192, 1), (0, 2**31 - 1, 3), (2**31 - 1, 10, 3)]
+)
+def test_a_loop_whose_counter_may_wrap_round_is_watched(first, limit, jobs, started):
     """It would never end, and only a worker can be stopped."""
     device = Device(options=RunOptions(engine="native"))
     kernel = device.load(f"""
 simt.kernel @stride(%out: memref<i32, 1>, %is_on: i1) {{
-  %zero = arith.constant 0 : i32
+  %first = arith.constant {first} : i32
   %step = arith.constant 4096 : i32
   %limit = arith.constant {limit} : i32
   scf.if %is_on {{
-    %last = scf.while (%k = %zero) : (i32) -> i32 {{
-      %is_below = arith.cmpi slt, %k, %limit : i32
-      scf.condition(%is_below) %k : i32
+    %last = scf.while (%k = %first) : (i32) -> i32 {{
+      %next = arith.addi %k, %step : i32
+      %is_below = arith.cmpi slt, %next, %limit : i32
+      scf.condition(%is_below) %next : i32
     }} do {{
     ^body(%at: i32):
       memref.store %at, %out[] : memref<i32, 1>
-      %next = arith.addi %at, %step : i32
-      scf.yield %next : i32
+      scf.yield %at : i32
     }}
   }}
   simt.return

@@ -97,8 +97,10 @@ class Loop:
         bits = register_type(values.flat.types[counter]).bits
         if increment.op_class is not arith.AddiOp or bits < 32 or not 0 < size <= _SHORT_TRIPS:
             return None
+        # From near the largest number, the counter may wrap round before it passes the limit.
+        end = (1 << bits - 1) - size
         if len(starts) + 1 != len(values.sources[counter]) or any(
-            s is None or s < 0 for s in starts
+            s is None or not 0 <= s < end for s in starts
         ):
             return None
         tester = next((each for each in self.basic_blocks if each.end), self.latch)
@@ -111,7 +113,6 @@ class Loop:
             and test.operands[0] in (counter, moved)
             and tester.edges[1].target not in self.basic_blocks
         )
-        # Near the largest number, the counter may wrap round before it passes the limit.
-        if not is_bounded or limit is None or not 0 <= limit < (1 << bits - 1) - size:
+        if not is_bounded or limit is None or not 0 <= limit < end:
             return None
         return -(-limit // size)
