@@ -7,7 +7,7 @@ checked, and the full check takes over. For shared memory a barrier empties the 
 
 from __future__ import annotations
 
-from typing import Final
+from typing import NamedTuple
 
 import numpy as np
 
@@ -34,10 +34,16 @@ _READS, _WRITES = (Manner.READ, False), (Manner.WRITE, False)
 # Which threads touch which cells: the runs' places and first item, and the number of the first
 # thread, or 0 if several threads touch one cell.
 _Pattern = tuple[Places | None, int, int]
-# The places and first item, the lanes, what stamps them, whether they write, and if so the cells
-# that got another value. That is None if no earlier entry has any of its cells.
-_Entry = tuple[Places | None, int, Array, int, bool, Array | None]
-_STAMP: Final = 3
+
+
+class _Entry(NamedTuple):
+    places: Places | None
+    first: int
+    lanes: Array
+    offset: int
+    writes: bool
+    # The cells to which a write gave another value. None if no earlier entry has any of them.
+    changes: Array | None
 
 
 class Claims:
@@ -99,7 +105,7 @@ class Claims:
             self._unmarked_reads[pattern] = lanes
         if not writes and _READS not in history.sets:
             history.set_of(_READS)
-        self._entries.append((places, first, lanes, offset, writes, changes))
+        self._entries.append(_Entry(places, first, lanes, offset, writes, changes))
         self._room -= _ENTRY_BYTES
         if low < self._low:
             self._low = low
@@ -225,11 +231,11 @@ class Claims:
         return bool(touched)
 
     def raise_floor(self, floor: int) -> None:
-        """Marks that stay behind only make a later access seem to conflict."""
-        if self._entries and self._entries[-1][_STAMP] < floor:
+        """Marks stay with their bounds, and so only make a later access seem to conflict."""
+        if self._entries and self._entries[-1].offset < floor:
             self._clear()
-        elif self._entries and self._entries[0][_STAMP] < floor:
-            self._entries = [each for each in self._entries if each[_STAMP] >= floor]
+        elif self._entries and self._entries[0].offset < floor:
+            self._entries = [each for each in self._entries if each.offset >= floor]
 
     def hand_over(self) -> None:
         """Sorts all that is listed into the history."""

@@ -14,16 +14,10 @@ from musair.interpreter.checker.clocks import columns_for
 from musair.interpreter.checker.facts import KernelFacts
 from musair.interpreter.checker.history import History
 from musair.interpreter.checker.journal import Journals
-from musair.interpreter.checker.manners import (
-    CONFLICTS,
-    Manner,
-)
+from musair.interpreter.checker.manners import CONFLICTS, Manner
 from musair.interpreter.checker.order import Timeline
 from musair.interpreter.checker.release_acquire import Released
-from musair.interpreter.checker.stamps import (
-    MAX_BLOCKS,
-    identify,
-)
+from musair.interpreter.checker.stamps import MAX_BLOCKS, identify
 from musair.interpreter.checker.tile_log import TileLog
 from musair.runtime.device import Launch
 from musair.runtime.memory import Allocation

@@ -33,11 +33,7 @@ from musair.interpreter.checker.phase_rules import PhaseRules
 from musair.interpreter.checker.races import RaceCheck
 from musair.interpreter.checker.release_acquire import Released
 from musair.interpreter.checker.reports import progress_notes
-from musair.interpreter.checker.stamps import (
-    BLOCK_SHIFT,
-    TIME_SHIFT,
-    FirstActor,
-)
+from musair.interpreter.checker.stamps import BLOCK_SHIFT, TIME_SHIFT, FirstActor
 from musair.interpreter.checker.thread_copies import ThreadCopies
 from musair.interpreter.checker.tile_log import TileLog
 from musair.interpreter.checker.tiles import Accumulators, SwizzleTags

@@ -212,14 +212,16 @@ class _Copy:
 def _copy(instruction: Instruction) -> Run:
     fields = Fields(instruction)
     # The latest descriptor that all lanes agreed on, and what it holds. Arrays never change.
-    decoded: list[Any] = [None, None]
+    latest: Value = None
+    decoded: _Operands = {}
 
     def tensor_of(batch: Batch, descriptor: Value, rank: int) -> _Operands:
-        if descriptor is decoded[0]:
-            return dict(decoded[1])
+        nonlocal latest, decoded
+        if descriptor is latest:
+            return decoded
         tensor = decode_tensor(batch, descriptor, rank)
         if type(descriptor) is not Undefined and descriptor.shape[-1] == 1:
-            decoded[:] = descriptor, tensor
+            latest, decoded = descriptor, tensor
         return tensor
 
     def run(batch: Batch, *operands: Value) -> None:

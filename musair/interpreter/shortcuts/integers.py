@@ -19,14 +19,7 @@ from musair.analysis.integer_ops import (
 from musair.dialects import musa
 from musair.flat.control_flow import Instruction
 from musair.flat.operands import op_of
-from musair.interpreter.affine import (
-    Affine,
-    DType,
-    DTypes,
-    Term,
-    expanded,
-    measured,
-)
+from musair.interpreter.affine import Affine, DType, DTypes, Term, expanded, measured
 from musair.interpreter.batch import Batch
 from musair.interpreter.shortcuts.bounded import (
     HALVING,
