@@ -84,7 +84,9 @@ def _find(thread: Thread, instruction: Instruction, type: Type) -> Value:
     view, alignment = view_for(scope, instruction, origin, size)
     if not (is_sound := view.holds(address, size, alignment)).is_true:
         with scope.code.unless(is_sound):
-            scope.fail_access(instruction, thread.leader, address, origin)
+            # Nothing but the offset need then be kept at hand.
+            blamed = view.base + view.offset(address)
+            scope.fail_access(instruction, thread.leader, blamed, origin)
     return view.place(address, thread.number)
 
 

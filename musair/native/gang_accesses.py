@@ -161,12 +161,11 @@ class GangAccess:
         )
 
         def count_indices() -> Value:
-            room = (view.size + 1).intrinsic("usub.sat", self._size)
-            count = (room.intrinsic("usub.sat", view.offset(base)) + (scale - 1)) // scale
+            count = view.count(base, scale, self._size, alignment)
             # A negative index then fails too.
             if index.type.bits == I32.bits:
                 count = count.intrinsic("umin", _MOST_INDICES)
-            return (base & (alignment - 1)).equals(0).select(count, 0).resize(index.type.times(0))
+            return count.resize(index.type.times(0))
 
         fits = index.below(self._code.hoisted(count_indices, base, view.base, view.size))
         if scale % alignment:

@@ -10,9 +10,11 @@ from musair.native.llvm import Value, integer
 from musair.native.planning.loops import Loop
 from musair.native.planning.stages import EXITED, HELD, Region
 from musair.native.planning.strides import UNIFORM
+from musair.native.planning.walks import ArrayWalk
 from musair.native.planning.ways import short_arm
 from musair.native.runners import Crowd, Loner, Runner
 from musair.native.scope import FunctionScope
+from musair.native.walks import walk_ahead
 from musair.upstream import cf
 from musair.upstream.constants import constant_array
 
@@ -88,10 +90,14 @@ class _Walk:
         return self._done
 
     def _write_basic_block(self, basic_block: BasicBlock) -> None:
-        runner = self._runner
+        runner, walks = self._runner, self._region.walks
+        if basic_block in walks:
+            self._walk_ahead(walks[basic_block])
         for instruction in basic_block.instructions:
             runner.execute(instruction)
         later = [edge.target.live_in for edge in basic_block.edges if edge.target in self._labels]
+        if any(target in walks for target in basic_block.successors()):
+            later.append(frozenset(s for each in basic_block.instructions for s in each.results))
         kept = [
             register
             for instruction in basic_block.instructions
@@ -106,6 +112,18 @@ class _Walk:
         else:
             self._branch(basic_block)
         self._code.jump(self._after(basic_block))
+
+    def _walk_ahead(self, walk: ArrayWalk) -> None:
+        """It leaves to the body's own code the iterations that may fault."""
+        code, checked, loop = self._code, self._code.label(), self._plan.loops[walk.body]
+        with self._runner.path():
+            has_ended = walk_ahead(self._runner, walk, checked)
+        with code.when(has_ended, likely=True), self._runner.path():
+            self._follow(loop.header, loop.header.edges[1])
+            code.jump(self._done)
+        leave_if_stopped(self._scope, loop)
+        code.jump(self._labels[loop.header])
+        code.place(checked)
 
     def _branch(self, basic_block: BasicBlock) -> None:
         code, end = self._code, basic_block.end
@@ -282,11 +300,12 @@ def _write_threads(
     scope: FunctionScope, region: Region, choice: Value, start: Value, lanes: Value
 ) -> None:
     code, rows = scope.code, scope.plan.rows_after(region)
-    joined = {row: code.variable(code.constant(lanes.type, 0)) for row in rows}
-    with code.each_bit(lanes) as lane:
+    # If there is one row, all join it.
+    joined = {row: code.variable(code.constant(lanes.type, 0)) for row in rows if len(rows) > 1}
+    with code.each_bit_by_runs(lanes) as lane:
         _Walk(region, Loner(scope, start, lane, joined)).write(choice)
-    for row, variable in joined.items():
-        scope.add_lanes(row, start, variable.get())
+    for row in rows:
+        scope.add_lanes(row, start, joined[row].get() if joined else lanes)
 
 
 def _write_gangs(

@@ -83,8 +83,9 @@ class Loner(Runner):
         self._lane, self._joined = lane, joined
 
     def enter_row(self, row: int) -> None:
-        bit = self.code.constant(I32, 1) << self._lane.resize(I32)
-        self._joined[row].set(self._joined[row].get() | bit)
+        if self._joined:
+            bit = self.code.constant(I32, 1) << self._lane.resize(I32)
+            self._joined[row].set(self._joined[row].get() | bit)
 
 
 class Crowd(Runner):

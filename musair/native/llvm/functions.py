@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import count
 
-from musair.native.llvm.types import I1, I8, POINTER, VOID, Type
+from musair.native.llvm.types import I1, I8, I64, POINTER, VOID, Type
 from musair.native.llvm.values import Code, Value
 
 _WEIGHTS = {None: "", True: ", !prof !0", False: ", !prof !1"}
@@ -238,6 +238,21 @@ class Function(Code):
             bits = left.get()
             left.set(bits & (bits - 1))
             yield bits.lowest_bit()
+
+    @contextmanager
+    def each_bit_by_runs(self, mask: Value) -> Iterator[Value]:
+        """The same, but within a run of set bits it only counts. `mask` has less than 64."""
+        left = self.variable(mask.resize(I64))
+        with self.repeat(lambda: left.get().differs(0)):
+            bits, again, done = left.get(), self.label(), self.label()
+            carried = bits + (bits & -bits)
+            left.set(bits & carried)
+            position, stop = self.variable(bits.lowest_bit()), carried.lowest_bit()
+            self.place(again)
+            yield (here := position.get())
+            position.set(here + 1)
+            self.branch((here + 1).equals(stop), done, again)
+            self.place(done)
 
 
 class Module:

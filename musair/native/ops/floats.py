@@ -166,10 +166,11 @@ def _to_integer(instruction: Instruction, value: Value) -> Value:
         result_type(instruction),
     )
     wide, word = widen(value, _type_of(instruction)), I32 if type.bits <= I32.bits else I64
-    whole = _saturated(name, wide, word)
     if name == "fptoui" and type.bits < word.bits:
-        whole = (wide < 0).select(_saturated("fptosi", wide, word), whole)
-    return whole.resize(type)
+        # A negative number counts as signed. The word's top bit is cut off in any case.
+        top = 2.0 ** (word.bits - 1)
+        name, wide = "fptosi", (wide >= top).select(wide - top, wide)
+    return _saturated(name, wide, word).resize(type)
 
 
 @writes(arith.BitcastOp)

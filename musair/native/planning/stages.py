@@ -26,6 +26,7 @@ from musair.native.planning.lockstep import common_registers
 from musair.native.planning.loops import Loop
 from musair.native.planning.strides import Strides
 from musair.native.planning.values import Values
+from musair.native.planning.walks import ArrayWalk
 from musair.runtime.image import Extents
 from musair.upstream import func
 
@@ -68,6 +69,8 @@ class Region:
     has_gangs: bool = False
     # It only computes common values, so it is run once for all its threads.
     is_common: bool = False
+    # By their bodies.
+    walks: dict[BasicBlock, ArrayWalk] = field(default_factory=dict)
     defined: set[int] = field(default_factory=set)
     touched: set[int] = field(default_factory=set)
     used_in_loops: set[int] = field(default_factory=set)

@@ -14,6 +14,7 @@ from musair.dialects.traits import Rematerializable, Varies, VariesBy
 from musair.flat.control_flow import Instruction
 from musair.flat.functions import FlatFunction, moves_pointer
 from musair.native.ops.integers import DIVISIONS, FUNCTIONS
+from musair.native.ops.table import PRECONDITIONS, WRITERS
 from musair.native.representation import (
     constant_numbers,
     element_of,
@@ -124,6 +125,12 @@ class Values:
     def number(self, register: int) -> int | None:
         """The value of an integer constant."""
         return self._numbers.get(register)
+
+    def is_harmless(self, instruction: Instruction) -> bool:
+        """Whether it only computes, and cannot fault."""
+        if instruction.op_class in DIVISIONS:
+            return bool(self.number(instruction.operands[1]))
+        return instruction.op_class in WRITERS and instruction.op_class not in PRECONDITIONS
 
     def origin(self, pointer: int) -> int:
         """As `FlatFunction.origin_of`, but also through branches if all paths agree."""

@@ -7,10 +7,9 @@ from xdsl.ir import Attribute
 from musair.dialects import ref
 from musair.flat.control_flow import BasicBlock, Edge, Instruction
 from musair.flat.operands import integers_in
-from musair.native.ops.integers import DIVISIONS
-from musair.native.ops.table import PRECONDITIONS, WRITERS
 from musair.native.planning.loops import Loop
 from musair.native.planning.stages import NARROW_GANG, Region, StagePlan
+from musair.native.planning.walks import as_array_walk
 from musair.native.representation import is_scalar, register_type, shape_of
 from musair.upstream import vector
 
@@ -30,20 +29,13 @@ def _loops(plan: StagePlan, region: Region) -> list[Loop]:
     return [plan.loops[each] for each in region.basic_blocks if each in plan.loops]
 
 
-def _is_harmless(plan: StagePlan, instruction: Instruction) -> bool:
-    """Whether it only computes, and cannot fault."""
-    if instruction.op_class in DIVISIONS:
-        return bool(plan.values.number(instruction.operands[1]))
-    return instruction.op_class in WRITERS and instruction.op_class not in PRECONDITIONS
-
-
 def _is_common(plan: StagePlan, region: Region) -> bool:
     targets = (target for each in region.basic_blocks for target in each.successors())
     return (
         bool(plan.common)
         and plan.common.issuperset(region.touched - plan.values.invariant)
         and all(plan.common.issuperset(target.parameters) for target in targets)
-        and all(_is_harmless(plan, each) for each in _instructions(region.basic_blocks))
+        and all(plan.values.is_harmless(each) for each in _instructions(region.basic_blocks))
         and not any(loop.turn and not loop.is_scheduled for loop in _loops(plan, region))
     )
 
@@ -109,6 +101,9 @@ def choose_ways(plan: StagePlan) -> None:
         if isinstance(stage, Region):
             stage.is_common = _is_common(plan, stage)
             stage.has_gangs = not stage.is_common and _suits_gangs(plan, stage)
+            if not (stage.has_gangs or plan.is_quick):
+                walks = (as_array_walk(plan.values, loop) for loop in _loops(plan, stage))
+                stage.walks = {walk.body: walk for walk in walks if walk}
 
 
 def short_arm(plan: StagePlan, edge: Edge) -> tuple[list[Instruction], Edge]:
@@ -118,6 +113,6 @@ def short_arm(plan: StagePlan, edge: Edge) -> tuple[list[Instruction], Edge]:
         len(plan.incoming[arm]) == len(arm.edges) == 1
         and not (arm.parameters or arm in plan.loops)
         and len(arm.instructions) <= _SHORT_ARM
-        and all(_is_harmless(plan, each) for each in arm.instructions)
+        and all(plan.values.is_harmless(each) for each in arm.instructions)
     )
     return (arm.instructions, arm.edges[0]) if is_short else ([], edge)
