@@ -75,7 +75,7 @@ def _access_each(
     return data if use.writes else load(elements, data.type)
 
 
-def _find(thread: Thread, instruction: Instruction, type: Type) -> Value:
+def checked_place(thread: Thread, instruction: Instruction, type: Type) -> Value:
     scope, size = thread.scope, byte_size(type)
     address, origin = (
         thread[instruction.operands[pointer_place(instruction)]],
@@ -90,21 +90,21 @@ def _find(thread: Thread, instruction: Instruction, type: Type) -> Value:
     return view.place(address, thread.number)
 
 
-def _is_strong(instruction: Instruction) -> bool:
+def is_strong(instruction: Instruction) -> bool:
     return isinstance(instruction.op, ref.LoadOp | ref.StoreOp) and instruction.op.is_strong
 
 
 def order_volatile(thread: Thread, instruction: Instruction) -> bool:
     """A volatile or atomic load acquires after it, and such a store releases before it."""
-    if is_strong := _is_strong(instruction):
+    if is_volatile := is_strong(instruction):
         is_sequential = getattr(instruction.op, "memory_order", None) is musa.MemoryOrder.SEQ_CST
         thread.code.emit("fence seq_cst" if is_sequential else "fence acq_rel")
-    return is_strong
+    return is_volatile
 
 
 def _load(thread: Thread, instruction: Instruction) -> Value:
     type = thread.scope.type_of(instruction.results[0])
-    value = load(_find(thread, instruction, type), type, volatile=_is_strong(instruction))
+    value = load(checked_place(thread, instruction, type), type, volatile=is_strong(instruction))
     order_volatile(thread, instruction)
     return value
 
@@ -112,7 +112,9 @@ def _load(thread: Thread, instruction: Instruction) -> Value:
 def _store(thread: Thread, instruction: Instruction) -> None:
     value = thread[instruction.operands[0]]
     store(
-        _find(thread, instruction, value.type), value, volatile=order_volatile(thread, instruction)
+        checked_place(thread, instruction, value.type),
+        value,
+        volatile=order_volatile(thread, instruction),
     )
     order_volatile(thread, instruction)
 
@@ -155,7 +157,7 @@ def _copy_async(thread: Thread, instruction: Instruction) -> None:
 def _atomic(thread: Thread, instruction: Instruction) -> Value:
     operands = [thread[register] for register in instruction.operands[1:]]
     return atomics.update(
-        thread.scope, instruction, _find(thread, instruction, operands[0].type), operands
+        thread.scope, instruction, checked_place(thread, instruction, operands[0].type), operands
     )
 
 

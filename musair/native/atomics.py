@@ -42,6 +42,22 @@ def is_private_to_block(instruction: Instruction) -> bool:
     return space_of(instruction.op.operands[0].type) in (Space.SHARED, Space.UBUF)
 
 
+def is_alone(scope: FunctionScope, instruction: Instruction) -> Value:
+    """Whether no other worker can reach the bytes."""
+    if is_private_to_block(instruction):
+        return scope.flag(True)
+    return scope.once("alone", lambda: scope.read(LaunchField.IS_ALONE).differs(0))
+
+
+def adds_integers(instruction: Instruction) -> bool:
+    op = instruction.op
+    return (
+        isinstance(op, ref.AtomicOp)
+        and op.kind.data is AtomicKind.ADD
+        and is_integer(op.value.type)
+    )
+
+
 def _float_update(op: ref.AtomicOp) -> type[Operation] | None:
     return None if is_integer(op.value.type) else _FLOAT_UPDATES.get(op.kind.data)
 
@@ -77,23 +93,24 @@ def _locked(instruction: Instruction, place: Value, operands: Sequence[Value]) -
 
 
 def update(
-    scope: FunctionScope, instruction: Instruction, place: Value, operands: Sequence[Value]
+    scope: FunctionScope,
+    instruction: Instruction,
+    place: Value,
+    operands: Sequence[Value],
+    alone: Value | None = None,
 ) -> Value:
     """Gives the old value."""
     type = operands[0].type
 
     def write(code: Function) -> None:
-        is_alone, at, *values = code.parameters
-        with code.when(is_alone):
+        is_plain, at, *values = code.parameters
+        with code.when(is_plain):
             old = at.load(type)
             at.store(_updated(instruction, old, values))
             code.give(old)
         code.give(_locked(instruction, at, values))
 
-    is_alone = scope.flag(True)
-    if not is_private_to_block(instruction):
-        is_alone = scope.once("alone", lambda: scope.read(LaunchField.IS_ALONE).differs(0))
     key = "atomic", instruction.op.properties.get("kind"), instruction.op.results[0].type
     parameters = [I1, POINTER, *(operand.type for operand in operands)]
     function = scope.code.module.function(key, type, parameters, write, "alwaysinline")
-    return scope.code.call(function, is_alone, place, *operands)
+    return scope.code.call(function, alone or is_alone(scope, instruction), place, *operands)

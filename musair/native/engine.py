@@ -154,11 +154,20 @@ class _Run:
             if frame.status is Status.STUCK:
                 raise self._handover.explain_stall(frame, 0, self._resident)
 
+    def _needs_more_cores(self, head_start: float) -> bool:
+        """Waits to see. On a crowded machine, the clock on the wall would say nothing."""
+        start = time.process_time()
+        while not self._finishes_within(head_start):
+            is_half_done = 2 * self._unstarted < self._record.blocks
+            if time.process_time() - start >= head_start * (2 if is_half_done else 0.9):
+                return True
+        return False
+
     def _first_round(self) -> None:
         is_exclusive = self._program.has_global_atomics
         self._start(self._frames, 1)
         head_start = _HEAD_START_SECONDS * (_HEAD_START_WITH_ATOMICS if is_exclusive else 1)
-        if self._cores > 1 and not self._finishes_within(head_start):
+        if self._cores > 1 and self._needs_more_cores(head_start):
             if is_exclusive:
                 self._words[LaunchField.MUST_PAUSE] = 1
             else:

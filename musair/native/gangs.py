@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from musair.flat.control_flow import Instruction
+from musair.native.gang_transfers import JointStore
 from musair.native.lanes import Indexed, Lanes, ramp
 from musair.native.llvm import I1, I32, Type, Value, Variable, integer
 from musair.native.planning.strides import (
@@ -32,6 +33,7 @@ class Gang(Runner):
         self.mask = mask
         # The index in the kernel's `FlatFunction` of the basic block that it is at.
         self.at = 0
+        self.joint_stores: dict[Instruction, JointStore] = {}
         self._strides = scope.plan.strides
         self._lanes: dict[int, Lanes] = {}
         # The forms of those that are kept as indices between basic blocks.

@@ -3,6 +3,7 @@
 from musair.flat.control_flow import BasicBlock, Edge
 from musair.hardware.targets import LANE_GROUP
 from musair.native.gang_ops import ComputingGang
+from musair.native.gang_transfers import JointStore
 from musair.native.gangs import Gang
 from musair.native.lanes import Lanes
 from musair.native.layout import NO_INSTRUCTION, FrameField, LaunchField, Status
@@ -11,7 +12,7 @@ from musair.native.planning.loops import Loop
 from musair.native.planning.stages import EXITED, HELD, Region
 from musair.native.planning.strides import UNIFORM
 from musair.native.planning.walks import ArrayWalk
-from musair.native.planning.ways import short_arm
+from musair.native.planning.ways import last_stores, short_arm
 from musair.native.runners import Crowd, Loner, Runner
 from musair.native.scope import FunctionScope
 from musair.native.walks import walk_ahead
@@ -183,6 +184,12 @@ class _GangWalk(_Walk):
         ]
         self._waiting = {each: code.variable(code.constant(gang.mask.type, 0)) for each in waiting}
         self._checks = {each: code.label() for each in waiting}
+        self._joint_stores: dict[BasicBlock, JointStore] = {}
+        for join in waiting:
+            if stores := last_stores(self._plan, region, join):
+                joint = JointStore(code, self._scope.type_of(stores[0].operands[0]), gang.width)
+                self._joint_stores[join] = joint
+                gang.joint_stores.update(dict.fromkeys(stores, joint))
         # Values that start as zero are not carried from one gang to the next.
         for basic_block in region.basic_blocks:
             for edge in basic_block.edges:
@@ -214,6 +221,8 @@ class _GangWalk(_Walk):
         gang.at = self._plan.originals[basic_block]
         if basic_block in self._waiting:
             code.place(self._checks[basic_block])
+            if basic_block in self._joint_stores:
+                self._joint_stores[basic_block].finish()
             self._mask.set(mask := self._waiting[basic_block].get())
             self._waiting[basic_block].set(0)
             for register in basic_block.parameters:

@@ -85,10 +85,14 @@ def walk_ahead(runner: Runner, walk: ArrayWalk, otherwise: str) -> Value:
         stop.set(limit.intrinsic("umin", (first + _MOST_TRIPS).intrinsic("umin", least)))
     end, counter, again, done = stop.get(), code.variable(first), code.label(), code.label()
     code.place(again)
-    index = counter.get()
-    _write_iteration(runner, walk, arrays, index, otherwise)
-    runner.assign(edge.target.parameters, edge.arguments)
-    counter.set(index + 1)
-    code.branch((index + 1).equals(end), done, again)
+    # Twice, since a CPU takes only so many jumps in a cycle.
+    for following in (second := code.label(), again):
+        with runner.path():
+            _write_iteration(runner, walk, arrays, index := counter.get(), otherwise)
+            runner.assign(edge.target.parameters, edge.arguments)
+        counter.set(index + 1)
+        code.branch((index + 1).equals(end), done, following)
+        if following is second:
+            code.place(second)
     code.place(done)
     return end.equals(limit)

@@ -1,11 +1,13 @@
 """The short cuts of optimized code give the interpreter's values and faults."""
 
+import re
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
 import musair
-from musair.native import engine, gang_accesses
+from musair.native import engine, gang_transfers
 from musair.native.planning import stages
 
 from support.kernels import source, zeros
@@ -106,6 +108,33 @@ def from_either_buffer(distance):
   {copy()}"""
 
 
+def either_way(then, otherwise, leaves=THREADS):
+    """Each way ends with a store to `data`, at its own offset. One thread `leaves` before that."""
+
+    def way(name, offset, value):
+        text = f"{at('%tid', offset=offset)}\n  simt.store {value}, %p : i32, {GLOBAL}"
+        return re.sub(r"%(wide|scale|offset|bytes|start|p)\b", rf"%\1_{name}", text)
+
+    body = f"""%square = arith.muli %tid, %tid : i32
+  %rest = arith.remui %square, %i7 : i32
+  %is_low = arith.cmpi ult, %rest, %i2 : i32
+  scf.if %is_low {{
+    {way("then", then, "%rest")}
+  }} else {{
+    {way("else", otherwise, "%square")}
+  }}"""
+    return only_if("ne", leaves, body)
+
+
+def adding(index, first=0):
+    """Threads from the `first` on add to the element that `index` names, and keep the old value."""
+    body = f"""%few = arith.andi %tid, %i3 : i32
+    {at(index)}
+    %old = simt.atomic add %p, %tid : {GLOBAL}, i32
+    memref.store %old, %out[%t] : $out"""
+    return only_if("sge", first, body)
+
+
 DIVIDE = """%divisor = arith.subi %tid, %i13 : i32
   %x = arith.divsi %i1000, %divisor : i32
   memref.store %x, %out[%t] : $out"""
@@ -132,6 +161,14 @@ SOUND = {
     "two buffers": from_either_buffer("%none"),
     "short vectors": turning_vectors("%tid"),
     "scattered short vectors": only_if("ne", 7, turning_vectors("%mixed")),
+    "both ways store to one place": either_way(864, 864),
+    "both ways store, but one lane does not": either_way(0, 0, leaves=5),
+    "the ways store to different places": either_way(0, 400),
+    "only the way that a lane takes is inside": either_way(876, 0),
+    "all add to one place": adding("%i255"),
+    "some add to one place": adding("%i0", 3),
+    "all add to a few places": adding("%few"),
+    "some add to a few places": adding("%few", 19),
     "threads keep in step": rounds(FIVE, "simt.barrier"),
     "only a counter follows the barrier": """scf.for %k = %i0 to %i5 step %i1 : i32 {
     %old = memref.load %out[%t] : $out
@@ -159,6 +196,9 @@ FAULTY = {
     "a misaligned index": gathering(0, scale=2),
     "one strays into the buffer of the others": from_either_buffer("%apart"),
     "short vectors": turning_vectors("%tid", 32),
+    "one lane of the first way": either_way(880, 864),
+    "one lane of the second way": either_way(864, 868),
+    "some add to one place": adding("%i256", 19),
     "all alike, but not the first": only_if("sge", 19, at("%i256") + "\n" + copy()),
 }
 
@@ -193,7 +233,7 @@ def test_faults(case, optimized):
 
 def test_masked_stores(optimized, monkeypatch):
     """LLVM has them for every CPU, though only for some are they fast."""
-    monkeypatch.setattr(gang_accesses, "has_wide_vectors", lambda: True)
+    monkeypatch.setattr(gang_transfers, "has_wide_vectors", lambda: True)
     _, found = outcome(only_if("sgt", 5, "memref.store %tid, %out[%t] : $out"), "native")
     assert_array_equal(found, np.where(np.arange(THREADS) > 5, np.arange(THREADS), 0))
 

@@ -166,11 +166,23 @@ def _to_integer(instruction: Instruction, value: Value) -> Value:
         result_type(instruction),
     )
     wide, word = widen(value, _type_of(instruction)), I32 if type.bits <= I32.bits else I64
-    if name == "fptoui" and type.bits < word.bits:
-        # A negative number counts as signed. The word's top bit is cut off in any case.
-        top = 2.0 ** (word.bits - 1)
-        name, wide = "fptosi", (wide >= top).select(wide - top, wide)
-    return _saturated(name, wide, word).resize(type)
+    top = 2.0 ** (word.bits - 1)
+    # For a narrow result, a negative number counts as signed and the word's top bit is cut off.
+    is_narrow_unsigned = name == "fptoui" and type.bits < word.bits
+
+    def in_general() -> Value:
+        if is_narrow_unsigned:
+            return _saturated("fptosi", (wide >= top).select(wide - top, wide), word)
+        return _saturated(name, wide, word)
+
+    if not wide.type.length:
+        return in_general().resize(type)
+    is_signed, code = name == "fptosi" or is_narrow_unsigned, Function.of(wide)
+    fits = wide.intrinsic("fabs") < top if is_signed else (wide < top) & (wide >= 0)
+    whole = code.variable(wide.convert("fptosi", word))
+    with code.unless(fits.all()):
+        whole.set(in_general())
+    return whole.get().resize(type)
 
 
 @writes(arith.BitcastOp)

@@ -1,6 +1,6 @@
 """When a loop lets other threads run, and when it looks whether the run has been stopped."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from musair.dialects import musa, ref
 from musair.flat.control_flow import BasicBlock
@@ -8,8 +8,8 @@ from musair.native.planning.values import Values
 from musair.native.representation import register_type
 from musair.upstream import arith
 
-# How many iterations a loop runs before it yields: if it polls, and if it just might never end.
-_POLLING_TURN, _LONG_TURN = 16, 4096
+# How many iterations a loop runs before it yields: if it polls or sweeps, or just might never end.
+_POLLING_TURN, _SWEEPING_TURN, _LONG_TURN = 16, 128, 4096
 _SHORT_TRIPS = 4096
 
 
@@ -20,6 +20,8 @@ class Loop:
     basic_blocks: list[BasicBlock]
     original: int
     polls: bool
+    # Its atomics go from cell to cell, so it is not likely to be waiting.
+    sweeps: bool = False
     # The scheduler takes such a loop round, since threads wait inside it.
     is_scheduled: bool = False
     # After this many iterations it yields. None is for a loop that counts.
@@ -30,6 +32,7 @@ class Loop:
     trips: int | None = None
     # It has no counter, and goes round until a compare-and-swap succeeds.
     retries: bool = False
+    counters: list[int] = field(default_factory=list)
 
     @property
     def header(self) -> BasicBlock:
@@ -41,13 +44,15 @@ class Loop:
 
     def choose_turn(self, values: Values, *, is_innermost: bool) -> None:
         counters = self._counters(values)
+        self.counters = [counter for counter, _ in counters]
         bounds = (self._most_trips(values, *each) for each in counters)
         self.trips = min((each for each in bounds if each is not None), default=None)
         counts = any(self._is_compared(values, *each) for each in counters)
         if self.polls:
             ops = (each.op_class for at in self.basic_blocks for each in at.instructions)
             self.retries = not counts and ref.AtomicCasOp in ops
-            self.turn = 1 if self.is_scheduled else _POLLING_TURN
+            turn = _SWEEPING_TURN if self.sweeps else _POLLING_TURN
+            self.turn = 1 if self.is_scheduled else turn
         elif self.is_scheduled or not counts:
             self.turn = _LONG_TURN
         elif is_innermost:

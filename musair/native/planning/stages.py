@@ -21,7 +21,7 @@ from musair.flat.control_flow import (
     incoming_edges,
 )
 from musair.flat.functions import FlatFunction
-from musair.flat.polling import polling_latches
+from musair.flat.polling import polling_latches, sweeps
 from musair.native.planning.lockstep import common_registers
 from musair.native.planning.loops import Loop
 from musair.native.planning.strides import Strides
@@ -242,6 +242,7 @@ class StagePlan:
                 first, last = pieces[latch.loop[0]][0], pieces[latch.index][-1]
                 members = self.basic_blocks[first.index : last.index + 1]
                 loop = Loop(members, latch.loop[0], latch in polling)
+                loop.sweeps = loop.polls and sweeps(self.flat, latch)
                 inner = [loops[basic_block] for basic_block in members if basic_block in loops]
                 loop.is_scheduled = any(each.polls for each in inner) or any(
                     each in self._collectives or each in self._volatile_stores for each in members

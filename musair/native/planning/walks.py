@@ -12,8 +12,8 @@ from musair.native.planning.values import Values
 from musair.native.representation import is_scalar, register_type
 from musair.upstream import arith
 
-# The body is written twice, and a longer one would gain little.
-_SHORT_BODY = 48
+# The body is written three times, and a longer one would gain little.
+_SHORT_BODY = 32
 _WIDENINGS = (arith.ExtSIOp, arith.ExtUIOp, arith.IndexCastOp)
 
 
@@ -43,7 +43,7 @@ def _is_plain(instruction: Instruction, *classes: type[ref.LoadOp | ref.StoreOp]
     return isinstance(instruction.op, classes) and not instruction.op.is_strong
 
 
-def _element(values: Values, access: Instruction) -> Element | None:
+def element_of_array(values: Values, access: Instruction) -> Element | None:
     definitions = values.flat.definitions
     move = (
         definitions.get(access.operands[-1]) if _is_plain(access, ref.LoadOp, ref.StoreOp) else None
@@ -105,7 +105,7 @@ def as_array_walk(values: Values, loop: Loop) -> ArrayWalk | None:
     elements, has_only_read = {}, True
     for access in body.instructions:
         if (
-            (element := _element(values, access))
+            (element := element_of_array(values, access))
             and (element.index == counter or (element.index in changing and has_only_read))
             and changing.isdisjoint((element.start, *access.origins))
         ):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from xdsl.ir import Attribute
 
 from musair.dialects import ref
+from musair.dialects.musa import size_of
 from musair.flat.control_flow import BasicBlock, Edge, Instruction
 from musair.flat.operands import integers_in
 from musair.native.planning.loops import Loop
@@ -116,3 +117,28 @@ def short_arm(plan: StagePlan, edge: Edge) -> tuple[list[Instruction], Edge]:
         and all(plan.values.is_harmless(each) for each in arm.instructions)
     )
     return (arm.instructions, arm.edges[0]) if is_short else ([], edge)
+
+
+def last_stores(plan: StagePlan, region: Region, join: BasicBlock) -> list[Instruction]:
+    """If two or more ways to `join` end with stores of the lanes side by side: those stores."""
+    stores = []
+    for arm, _ in plan.incoming[join]:
+        effects = [each for each in arm.instructions if not plan.values.is_harmless(each)]
+        if (
+            not effects
+            or len(arm.edges) > 1
+            or arm.index >= join.index
+            or arm not in region.basic_blocks
+        ):
+            continue
+        if isinstance(op := effects[-1].op, ref.StoreOp) and not op.is_strong:
+            pointer, type = effects[-1].operands[1], op.value.type
+            stride = plan.strides.seen(pointer, plan.originals[arm])
+            if (
+                is_scalar(type)
+                and stride.delta == size_of(type)
+                and not plan.values.allocation(pointer)
+            ):
+                stores.append(effects[-1])
+    types = {plan.flat.types[each.operands[0]] for each in stores}
+    return stores if len(stores) > 1 and len(types) == 1 and not plan.is_quick else []

@@ -1,0 +1,135 @@
+"""A thread's loop along arrays is checked ahead, with the interpreter's values and faults."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import musair
+from musair.native import regions, walks
+from musair.native.planning import stages
+
+from support.kernels import source, zeros
+
+ROWS, LENGTH, TABLE = 12, 60, 20
+
+
+def address(name, index, offset=0):
+    return f"""%{name}_wide = arith.extsi {index} : i32 to i64
+    %{name}_offset = arith.constant {offset} : i64
+    %{name}_bytes = arith.muli %{name}_wide, %four : i64
+    %{name}_start = musa.ptr_add %{name}_ptr, %{name}_offset : !musa.ptr<global>, i64
+    %{name}_at = musa.ptr_add %{name}_start, %{name}_bytes : !musa.ptr<global>, i64"""
+
+
+def load(name, index, offset=0):
+    return f"""{address(name, index, offset)}
+    %{name}_item = simt.load %{name}_at : !musa.ptr<global> -> i32"""
+
+
+def rows_times_table(offsets, store):
+    """As a sparse product, but the order of terms counts."""
+    stores = {
+        None: "",
+        "values": "simt.store %j, %values_at : i32, !musa.ptr<global>",
+        "ends": "memref.store %i0, %ends[%t] : $ends",
+    }
+    read = "%end = memref.load %ends[%t] : $ends"
+    before, inside = (read, "") if store == "values" else ("", read)
+    return f"""%four = arith.constant 4 : i64
+  %first = memref.load %starts[%t] : $starts
+  {before}
+  %last, %sum = scf.while (%j = %first, %so_far = %i1) : (i32, i32) -> (i32, i32) {{
+    {inside}
+    %goes_on = arith.cmpi slt, %j, %end : i32
+    scf.condition(%goes_on) %j, %so_far : i32, i32
+  }} do {{
+  ^body(%j: i32, %so_far: i32):
+    {load("values", "%j", offsets.get("values", 0))}
+    {load("columns", "%j", offsets.get("columns", 0))}
+    {load("table", "%columns_item", offsets.get("table", 0))}
+    {stores[store]}
+    %term = arith.muli %values_item, %table_item : i32
+    %thrice = arith.muli %so_far, %i3 : i32
+    %more = arith.addi %thrice, %term : i32
+    %next = arith.addi %j, %i1 : i32
+    scf.yield %next, %more : i32, i32
+  }}
+  %both = arith.xori %sum, %last : i32
+  memref.store %both, %out[%t] : $out"""
+
+
+def inputs(changes):
+    rng = np.random.default_rng(0)
+    bounds = np.array([0, 3, 3, 4, 6, 19, 27, 30, 31, 40, 41, 50, LENGTH], np.int32)
+    arrays = {
+        "starts": bounds[:-1].copy(),
+        "ends": bounds[1:].copy(),
+        "values": rng.integers(1, 99, LENGTH, np.int32),
+        "columns": rng.integers(0, TABLE - 2, LENGTH, np.int32),
+        "table": rng.integers(1, 99, TABLE, np.int32),
+        "out": zeros(ROWS),
+    }
+    for (name, index), value in changes.items():
+        arrays[name][index] = value
+    return arrays
+
+
+def outcome(program, changes):
+    try:
+        return np.concatenate(program(*inputs(changes).values()))
+    except musair.Fault as fault:
+        return str(fault)
+
+
+SHIFTED = {"values": 8, "columns": 8, "table": 8}
+SHORTER = {("ends", -1): LENGTH - 2}
+# For each kernel: changes to its inputs that are sound, and that make one thread fault.
+CASES = {
+    "plain": (
+        {},
+        None,
+        [{}, {("columns", 0): TABLE - 1}, {("starts", 4): 1 << 30}, {("ends", 4): -1}],
+        [
+            {("ends", -1): LENGTH + 1},
+            {("ends", 5): 2**31 - 1},
+            {("starts", 0): -1},
+            {("starts", 1): LENGTH, ("ends", 1): LENGTH + 1},
+            {("starts", 1): -(2**31), ("ends", 1): 2 - 2**31},
+            *({("columns", j): column} for j in (6, 7, 8, 18, 59) for column in (-1, TABLE)),
+        ],
+    ),
+    "from the middle of each array": (
+        SHIFTED,
+        None,
+        [SHORTER, SHORTER | {("starts", 0): -2}, SHORTER | {("columns", 9): -2}],
+        [{("ends", -1): LENGTH - 1}, SHORTER | {("starts", 0): -3}, SHORTER | {("columns", 9): -3}],
+    ),
+    "one array ends first": ({"columns": 4}, None, [{("ends", -1): LENGTH - 1}], [{}]),
+    "misaligned": ({"values": 2}, None, [], [{("ends", n): 0 for n in range(ROWS) if n != 4}]),
+    "with a store": ({}, "values", [{}], [{("ends", -1): LENGTH + 1}, {("columns", 18): TABLE}]),
+    "the body moves the end": ({}, "ends", [{}], [{("columns", 6): TABLE}]),
+}
+
+
+@pytest.mark.parametrize("trips", [4, 4096])
+@pytest.mark.parametrize("case", CASES)
+def test_values_and_faults(case, trips, monkeypatch):
+    offsets, store, sound, faulty = CASES[case]
+    written = []
+
+    def walk_ahead(*arguments):
+        written.append(arguments)
+        return walks.walk_ahead(*arguments)
+
+    monkeypatch.setattr(stages, "FEW_RUNS", -1)
+    monkeypatch.setattr(walks, "_MOST_TRIPS", trips)
+    monkeypatch.setattr(regions, "walk_ahead", walk_ahead)
+    text = source(rows_times_table(offsets, store), inputs({}), block=ROWS)
+    native, interpreted = (
+        musair.compile(text, engine=name, check=False) for name in ("native", "interpreter")
+    )
+    for changes in sound + faulty:
+        expected = outcome(interpreted, changes)
+        assert isinstance(expected, str) == (changes not in sound)
+        assert_array_equal(outcome(native, changes), expected)
+    assert bool(written) == (store != "ends")
