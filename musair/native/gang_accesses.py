@@ -114,7 +114,9 @@ class GangAccess:
     def _follows_counter(self) -> bool:
         plan = self._scope.plan
         element = element_of_array(plan.values, self._instruction)
-        return element is not None and any(element.index in o.counters for o in plan.loops.values())
+        return element is not None and any(
+            element.number in o.counters for o in plan.loops.values()
+        )
 
     def _in_line(self, view: BufferView, alignment: int) -> tuple[Value, Places] | None:
         """Checks the lanes that are not active too, so that all can be read."""
@@ -158,7 +160,7 @@ class GangAccess:
         )
 
         def count_indices() -> Value:
-            count = view.count(base, scale, self._size, alignment)
+            count = view.places_from(base, scale, self._size, alignment)
             # A negative index then fails too.
             if index.type.bits == I32.bits:
                 count = count.intrinsic("umin", _MOST_INDICES)

@@ -52,7 +52,7 @@ class BufferView(NamedTuple):
         is_inside = self.offset(address).below(room)
         return is_inside & (address & (alignment - 1)).equals(0) if alignment > 1 else is_inside
 
-    def count(self, start: Value, step: int, size: int, alignment: int) -> Value:
+    def places_from(self, start: Value, step: int, size: int, alignment: int) -> Value:
         """How many of the places that lie a `step` apart from `start` on it holds."""
         room = (self.size + 1).intrinsic("usub.sat", size)
         count = (room.intrinsic("usub.sat", self.offset(start)) + (step - 1)) // step

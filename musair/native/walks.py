@@ -21,14 +21,14 @@ class _Array:
     """As one access sees it. Its elements from 0 up to `count` are sound."""
 
     def __init__(self, runner: Runner, access: Instruction, element: Element) -> None:
-        self.index = element.index
+        self.index = element.number
         scope, code, start = runner.scope, runner.code, runner[element.start]
         self._type = scope.type_of((access.results or access.operands)[0])
         size = byte_size(self._type)
         view, alignment = view_for(scope, access, runner[access.origins[-1]], size)
         self.count = code.word(0)
         if element.size % alignment == 0:
-            counting = partial(view.count, start, element.size, size, alignment)
+            counting = partial(view.places_from, start, element.size, size, alignment)
             self.count = code.hoisted(counting, start, view.base, view.size)
         first = code.hoisted(partial(view.place, start, code.word(0)), start, view.base, view.host)
         self._first = first.at(runner.number * view.thread_step)

@@ -10,7 +10,7 @@ import musair
 from musair.native import engine, gang_transfers
 from musair.native.planning import stages
 
-from support.kernels import source, zeros
+from support.kernels import element, source, zeros
 
 THREADS = 40
 SHARED = f"memref<{THREADS}xi32, 3>"
@@ -254,3 +254,25 @@ def test_a_kernel_is_optimized_once_it_has_run_often(monkeypatch):
     for _ in range(12):
         assert_array_equal(program(arrays["out"]), np.arange(len(arrays["out"])))
     assert [each.plan.is_quick for each in made] == [True, False]
+
+
+@pytest.mark.parametrize("op", ["fptosi", "fptoui"])
+@pytest.mark.parametrize(
+    ("real", "whole"), [("f4", "i1"), ("f4", "i4"), ("f8", "i2"), ("f8", "i8")]
+)
+def test_one_lane_is_at_the_end_of_an_integer_range(op, real, whole, optimized):
+    ends = np.array([0, 1, 2**31, 2**32, 2**63, 2**64, np.inf], real)
+    near = [ends, np.nextafter(ends, 0), ends * 1.5, ends + 300.5, [np.nan]]
+    odd = np.concatenate([*near, *map(np.negative, near)])
+    values = np.full((len(odd), 16), 77.7, real)
+    values[:, 5] = odd
+    arrays = {"data": values.ravel(), "out": zeros(values.size, dtype=whole)}
+    body = f"""%x = memref.load %data[%t] : $data
+  %y = arith.{op} %x : {element(real)} to {element(whole)}
+  memref.store %y, %out[%t] : $out"""
+    text = source(body, arrays, grid=len(odd), block=16)
+    found, expected = (
+        musair.compile(text, engine=name, check=False)(*arrays.values())[1]
+        for name in ("native", "interpreter")
+    )
+    assert_array_equal(found, expected)

@@ -18,10 +18,10 @@ _WIDENINGS = (arith.ExtSIOp, arith.ExtUIOp, arith.IndexCastOp)
 
 
 class Element(NamedTuple):
-    """An address that is `start` plus `size` times `index`, if that is not negative."""
+    """An address that is `start` plus `size` times `number`, if that is not negative."""
 
     start: int
-    index: int
+    number: int
     size: int
 
 
@@ -106,10 +106,10 @@ def as_array_walk(values: Values, loop: Loop) -> ArrayWalk | None:
     for access in body.instructions:
         if (
             (element := element_of_array(values, access))
-            and (element.index == counter or (element.index in changing and has_only_read))
+            and (element.number == counter or (element.number in changing and has_only_read))
             and changing.isdisjoint((element.start, *access.origins))
         ):
             elements[access] = element
         has_only_read &= only_reads(access)
-    walks = any(element.index == counter for element in elements.values())
+    walks = any(element.number == counter for element in elements.values())
     return ArrayWalk(body, counter, limit, elements) if walks else None
