@@ -79,7 +79,8 @@ def walk_ahead(runner: Runner, walk: ArrayWalk, otherwise: str) -> Value:
     for array in stepping:
         array.at(first).at(_BYTES_AHEAD).prefetch()
     stop = code.variable(limit)
-    with code.unless(limit.compare("ule", least) & (limit - first).below(_MOST_TRIPS)):
+    is_inside = first.intrinsic("umax", limit).compare("ule", least)
+    with code.unless(is_inside & (limit - first).below(_MOST_TRIPS)):
         with code.unless(first.below(least)):
             code.jump(otherwise)
         stop.set(limit.intrinsic("umin", (first + _MOST_TRIPS).intrinsic("umin", least)))

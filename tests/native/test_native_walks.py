@@ -133,3 +133,21 @@ def test_values_and_faults(case, trips, monkeypatch):
         assert isinstance(expected, str) == (changes not in sound)
         assert_array_equal(outcome(native, changes), expected)
     assert bool(written) == (store != "ends")
+
+
+@pytest.mark.parametrize("first", [-2, 0])
+def test_a_counter_of_64_bits_may_start_below_zero(first, monkeypatch):
+    body = """%start = memref.load %first[%c0] : $first
+  %from = arith.index_cast %start : i32 to index
+  scf.for %j = %from to %c3 step %c1 {
+    %x = memref.load %values[%j] : $values
+    memref.store %x, %out[%j] : $out
+  }"""
+    monkeypatch.setattr(stages, "FEW_RUNS", -1)
+    arrays = {"first": np.int32([first]), "values": np.int32([4, 5, 6]), "out": zeros(3)}
+    program = musair.compile(source(body, arrays, block=1), engine="native")
+    if first < 0:
+        with pytest.raises(musair.Fault, match="at element -2 "):
+            program(*arrays.values())
+    else:
+        assert_array_equal(program(*arrays.values())[-1], [4, 5, 6])
