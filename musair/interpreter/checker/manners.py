@@ -100,6 +100,10 @@ CONFLICTS = {
     first: {second: between for second in Manner if (between := _conflict(first, second))}
     for first in Manner
 }
+# These conflict with an atomic's write, but not with its read.
+DISTURBED_BY_UPDATE = frozenset(
+    CONFLICTS[Manner.ATOMIC_WRITE].keys() - CONFLICTS[Manner.ATOMIC_READ].keys()
+)
 
 # No other block can reach shared memory, so there a block's scope is as good as any.
 _IN_ONE_BLOCK = {BLOCK_READ: ATOMIC_READ, BLOCK_WRITE: ATOMIC_WRITE}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cached_property
 
 import numpy as np
@@ -88,6 +88,7 @@ class RaceCheck:
         self._seen_until: Array | None = None
         # With the set that it is being checked against.
         self._has_raced = False
+        self._postponed: list[tuple[tuple[object, bool], AccessSet]] = []
 
     @cached_property
     def _cells(self) -> Array:
@@ -260,8 +261,18 @@ class RaceCheck:
             earlier = Party(self._manner, int(stamps[first]))
             self._report(rows[first + 1], columns[first + 1], earlier)
 
-    def run(self, *, is_needed_later: bool, is_read_back: bool, seen_until: Array | None) -> None:
-        """`seen_until` has, for each lane, when it last polled the address that it now updates."""
+    def run(
+        self,
+        *,
+        is_needed_later: bool,
+        is_read_back: bool,
+        seen_until: Array | None,
+        postponed: Collection[object],
+    ) -> None:
+        """`seen_until` has, for each lane, when it last polled the address that it now updates.
+
+        Earlier accesses in the manners of `postponed` are left to `resume`.
+        """
         history, manner, self._seen_until = self._history, self._manner, seen_until
         history.fit(self._access.runs)
         conflicts = CONFLICTS[manner]
@@ -269,7 +280,10 @@ class RaceCheck:
             if accesses.latest >= accesses.floor and (
                 key[0] in conflicts or manner is Manner.WRITE
             ):
-                self._check_against(key, accesses)
+                if key[0] in postponed:
+                    self._postponed.append((key, accesses))
+                else:
+                    self._check_against(key, accesses)
         if manner not in conflicts:
             if is_needed_later:
                 history.set_of(self._key).add_later(self._stamped)
@@ -279,3 +293,7 @@ class RaceCheck:
             # Keeping in step is no help to lanes that write one cell in the same step.
             is_in_step = manner in VOLATILE_WRITES and not is_read_back
             self._check_simultaneous_writes(Between.THREADS if is_in_step else conflicts[manner])
+
+    def resume(self) -> None:
+        for key, accesses in self._postponed:
+            self._check_against(key, accesses)

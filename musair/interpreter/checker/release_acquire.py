@@ -155,6 +155,10 @@ class ReleaseAcquire:
         """Whether lanes that meet have anything to pass on."""
         return self.has_fenced or self.has_acquired or self._has_observed
 
+    def has_observed(self, lanes: LaneSet) -> bool:
+        """Whether a relaxed read of one of them has seen a release that it has yet to acquire."""
+        return self._has_observed and any(self._observed[lanes.index])
+
     def _pasts(self, lanes: LaneSet) -> dict[int, _Fence]:
         near, groups = self._clocks.near, lanes.by_group.keys
         clocks = dict(zip(groups.tolist(), self._clocks.known[groups], strict=True))

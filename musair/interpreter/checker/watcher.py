@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from functools import cached_property
 
 import numpy as np
@@ -21,7 +22,7 @@ from musair.interpreter.checker.history import History, Stamped
 from musair.interpreter.checker.launches import LaunchChecker, Watched
 from musair.interpreter.checker.manners import (
     ATOMIC_WRITE,
-    BLOCK_SCOPED,
+    DISTURBED_BY_UPDATE,
     PLAIN_READ,
     PLAIN_WRITE,
     Manner,
@@ -168,10 +169,10 @@ class BatchChecker(Observer):
             return
         watched = self._watched(buffer)
         parts = parts_of(access, self._checker.facts.roles.get(batch.instruction))
-        # An atomic follows the release that it reads, unless its scope leaves that release out.
-        is_narrow = (manner := parts[0][1].manner) in BLOCK_SCOPED
-        if not is_narrow and manner not in (None, Manner.VOLATILE_READ):
-            self._release_or_acquire(access, watched.released, now)
+        # An atomic might have come before the release that it reads, so it is checked before it
+        # acquires. Only a write that has waited for that release follows it.
+        postponed = DISTURBED_BY_UPDATE if self._has_waited(access) else ()
+        checks = []
         for part, role in parts:
             if not isinstance(buffer, Sliced) and batch.runtime.streams.watches(buffer):
                 batch.runtime.streams.access(
@@ -190,14 +191,24 @@ class BatchChecker(Observer):
                     ),
                 )
             if role.manner in watched.remembers or watched.history.sets:
-                self._check(part, role, watched, now)
-        if is_narrow:
+                checks.append(self._check(part, role, watched, now, postponed))
+        if parts[0][1].manner not in (None, Manner.VOLATILE_READ):
             self._release_or_acquire(access, watched.released, now)
+        for check in filter(None, checks) if postponed else ():
+            check.resume()
         if batch.instruction in self._checker.facts.polls:
             self._polled[0, lanes.index] = access.runs.starts + buffer.base
             self._polled[1, lanes.index] = now
         if isinstance(buffer, Sliced):
             self._swizzles.access(access, buffer)
+
+    def _has_waited(self, access: BufferAccess) -> bool:
+        """Whether it is a compare-and-swap, or an update that follows a relaxed poll."""
+        release_acquire = self._order.release_acquire
+        if release_acquire is None or access.updated is None:
+            return False
+        is_swap = self._batch.instruction.op_class is ref.AtomicCasOp
+        return is_swap or release_acquire.has_observed(access.lanes)
 
     def _progress(self, what: str, actor: int) -> list[Note]:
         timeline = self._order.timeline
@@ -219,17 +230,24 @@ class BatchChecker(Observer):
             return watched.claims.admit_scatter(batch, access, runs, offset)
         return False
 
-    def _check(self, access: BufferAccess, role: Role, watched: Watched, now: int) -> None:
+    def _check(
+        self,
+        access: BufferAccess,
+        role: Role,
+        watched: Watched,
+        now: int,
+        postponed: Collection[Manner] = (),
+    ) -> RaceCheck | None:
         batch = self._batch
         if role.manner is None or self._checker.is_alone:
-            return
+            return None
         offset = now << TIME_SHIFT | batch.first_block << BLOCK_SHIFT
         if (role is PLAIN_READ or role is PLAIN_WRITE) and self._is_listed(access, watched, offset):
-            return
+            return None
         watched.hand_over()
         if role.is_folded and isinstance(access.buffer, Sliced):
             if (needed := self._reductions.without_idle_lanes(access)) is None:
-                return
+                return None
             access = needed
         stamped, seen_until = Stamped(access.runs, self._actors(access), offset), None
         if role.manner is Manner.VOLATILE_UPDATE and self._checker.facts.polls:
@@ -237,9 +255,15 @@ class BatchChecker(Observer):
             seen_until = times * (addresses == access.runs.starts + access.buffer.base)
         is_needed = role.manner in watched.remembers
         check = RaceCheck(self._batch, self._order, watched.history, access, role.manner, stamped)
-        check.run(is_needed_later=is_needed, is_read_back=role.is_read_back, seen_until=seen_until)
+        check.run(
+            is_needed_later=is_needed,
+            is_read_back=role.is_read_back,
+            seen_until=seen_until,
+            postponed=postponed,
+        )
         if self._copies and access.agent is Agent.COPY and is_needed:
             self._copies.start(access, watched.history, stamped)
+        return check
 
     def free(self, lane: LaneSet, buffer: Allocation) -> None:
         """It conflicts with every earlier access, as a write of other values would."""
