@@ -158,8 +158,9 @@ class _Run:
         """Waits to see. On a crowded machine, the clock on the wall would say nothing."""
         start = time.process_time()
         while not self._finishes_within(head_start):
-            is_half_done = 2 * self._unstarted < self._record.blocks
-            if time.process_time() - start >= head_start * (2 if is_half_done else 0.9):
+            # What is half done is left to end, unless the rest turns out to be slower.
+            patience = 2 if 2 * self._unstarted < self._record.blocks else 0.5
+            if time.process_time() - start >= head_start * patience:
                 return True
         return False
 

@@ -18,7 +18,7 @@ from musair.native.lanes import Indexed, ramp
 from musair.native.layout import CACHE_LINE, WORD, Status, pointer_place
 from musair.native.llvm import I32, I64, POINTER, Value, Variable, integer
 from musair.native.planning.strides import UNIFORM
-from musair.native.planning.walks import element_of_array
+from musair.native.planning.walks import element_of_array, stream_of
 from musair.native.representation import byte_size, load, memory_type, store, to_memory
 from musair.native.scope import BufferView, FunctionScope
 from musair.native.views import BufferUse, look_up_any, view_for
@@ -102,6 +102,10 @@ class GangAccess:
     def _prefetch(self, places: Places) -> None:
         plan, width = self._scope.plan, self._gang.width
         if places.are_dense(self._size):
+            stream = stream_of(plan.values, self._instruction)
+            if stream and stream in self._gang.streams:
+                return
+            self._gang.streams.add(stream)
             row = plan.block[0]
             ahead = row * self._size * _BLOCKS_AHEAD if row < plan.threads else _BYTES_AHEAD
             for line in range(0, self._size * width, CACHE_LINE):
@@ -169,13 +173,17 @@ class GangAccess:
         fits = index.below(self._code.hoisted(count_indices, base, view.base, view.size))
         if scale % alignment:
             fits &= (index * scale & (alignment - 1)).equals(0)
-        return (fits.packed() | ~gang.mask).equals(-1), Places(
-            view.place(base, gang.number),
-            self._code.word(view.thread_step),
+        is_simple, indices = self._code.variable(fits.all()), self._code.variable(index)
+        with self._code.unless(fits.all()):
             # Lanes that are not active may go anywhere inside.
-            fits.select(index, 0),
-            view.scale * scale,
-        )
+            is_simple.set((fits.packed() | ~gang.mask).equals(-1))
+            indices.set(fits.select(index, 0))
+        index, step = indices.get(), self._code.word(view.scale) * scale
+        if view.is_in_frame and step.number not in (1, 2, 4, 8):
+            # An address has no such factor, and a frame is small enough for 32 bits.
+            index, step = index * step.resize(index.type.times(0)), self._code.word(1)
+        start = view.place(base, gang.number)
+        return is_simple.get(), Places(start, self._code.word(view.thread_step), index, step)
 
     def _slow_way(self, data: Value, *, finds: bool = False) -> None:
         gang, scope, origin = self._gang, self._scope, self._gang.lanes(self._origin)

@@ -9,6 +9,8 @@ from musair.analysis.integer_ops import CASTS, ZERO_EXTENSIONS
 from musair.analysis.scalar_ops import LIBRARY_FUNCTIONS
 from musair.dialects import musa, ref
 from musair.flat.control_flow import Instruction
+from musair.flat.operands import op_of
+from musair.native.accesses import ACCESSES, is_strong
 from musair.native.gang_accesses import GangAccess
 from musair.native.gangs import Gang
 from musair.native.lanes import OF_SHORT_VECTORS, Indexed, Lanes, ramp
@@ -23,6 +25,7 @@ from musair.native.planning.strides import (
     SAME_VALUE,
     UNIFORM,
 )
+from musair.native.representation import result_type
 from musair.upstream import arith, math
 
 _UNSIGNED = (*ZERO_EXTENSIONS, arith.DivUIOp, arith.RemUIOp, arith.ShRUIOp, arith.AndIOp)
@@ -32,6 +35,9 @@ _WITH_SLOW_CASES = {*LIBRARY_FUNCTIONS, math.SincosOp, math.FPowIOp, arith.RemfO
 
 class ComputingGang(Gang):
     def execute(self, instruction: Instruction) -> None:
+        is_plain_load = instruction.op_class is ref.LoadOp and not is_strong(instruction)
+        if instruction.op_class in ACCESSES and not is_plain_load:
+            self._loaded.clear()
         is_uniform = all(
             self.stride(s) == UNIFORM for s in (*instruction.inputs, *instruction.results)
         )
@@ -44,7 +50,13 @@ class ComputingGang(Gang):
         # Here, and not on some rare path that later ops do not follow.
         for register in instruction.inputs:
             self.lanes(register)
-        if isinstance(instruction.op, MEMORY_OPS):
+        if is_plain_load:
+            type, alignment = result_type(instruction), op_of(instruction, ref.LoadOp).alignment
+            key = instruction.operands[0], type, alignment
+            if key not in self._loaded:
+                self._loaded[key] = Lanes.of(*GangAccess(self, instruction).write())
+            results = [self._loaded[key]]
+        elif isinstance(instruction.op, MEMORY_OPS):
             results = [Lanes.of(vector) for vector in GangAccess(self, instruction).write()]
         else:
             self._check(instruction)

@@ -18,6 +18,7 @@ from musair.native.planning.strides import (
     UNIFORM,
     Stride,
 )
+from musair.native.planning.walks import Element
 from musair.native.representation import byte_size, load, to_memory
 from musair.native.runners import Runner
 from musair.native.scope import FunctionScope
@@ -34,6 +35,10 @@ class Gang(Runner):
         # The index in the kernel's `FlatFunction` of the basic block that it is at.
         self.at = 0
         self.joint_stores: dict[Instruction, JointStore] = {}
+        # Since the start of the basic block: the arrays that have been fetched ahead, and by
+        # their pointers and types, the loads after which nothing has been written.
+        self.streams: set[Element | None] = set()
+        self._loaded: dict[tuple[int, Type, int], Lanes] = {}
         self._strides = scope.plan.strides
         self._lanes: dict[int, Lanes] = {}
         # The forms of those that are kept as indices between basic blocks.
@@ -73,6 +78,7 @@ class Gang(Runner):
         with super().path():
             yield
         self._lanes, self.mask = before
+        self.streams, self._loaded = set(), {}
 
     def lanes(self, register: int) -> Lanes:
         if register not in self._lanes:

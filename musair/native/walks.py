@@ -86,14 +86,20 @@ def walk_ahead(runner: Runner, walk: ArrayWalk, otherwise: str) -> Value:
         stop.set(limit.intrinsic("umin", (first + _MOST_TRIPS).intrinsic("umin", least)))
     end, counter, again, done = stop.get(), code.variable(first), code.label(), code.label()
     code.place(again)
-    # Twice, since a CPU takes only so many jumps in a cycle.
-    for following in (second := code.label(), again):
+
+    def is_last_after_one() -> Value:
         with runner.path():
             _write_iteration(runner, walk, arrays, index := counter.get(), otherwise)
             runner.assign(edge.target.parameters, edge.arguments)
-        counter.set(index + 1)
-        code.branch((index + 1).equals(end), done, following)
-        if following is second:
-            code.place(second)
+            # LLVM would give each array a pointer of its own, which takes long to set up.
+            counter.set(moved := code.opaque(index + 1))
+            runner.values[walk.counter] = moved.resize(type)
+            runner.assign([walk.counter], [walk.counter])
+        return moved.equals(end)
+
+    # Twice, since a CPU takes only so many jumps in a cycle.
+    code.branch(is_last_after_one(), done, second := code.label())
+    code.place(second)
+    code.end_tight_loop(is_last_after_one(), done, again)
     code.place(done)
     return end.equals(limit)

@@ -39,7 +39,16 @@ _MAX_ALLOCATIONS = 1 << (SPACE_SHIFT - WINDOW_SHIFT)
 _SCAN_BYTES = 1 << 16
 # That of NumPy's own arrays.
 _DATA_ALIGNMENT = 16
+_CACHE_LINE, _LARGE_BYTES = 64, 1 << 14
 _NO_BYTES = np.zeros(0, np.uint8)
+
+
+def _aligned_zeros(size: int) -> Array:
+    """A vector that lies across two of the CPU's cache lines takes longer to load and store."""
+    if size < _LARGE_BYTES:
+        return np.zeros(size, np.uint8)
+    room = np.zeros(size + _CACHE_LINE, np.uint8)
+    return room[-room.ctypes.data % _CACHE_LINE :][:size]
 
 
 def window_base(space: Space, number: int) -> int:
@@ -206,7 +215,7 @@ class AddressSpace:
         if isinstance(contents, int):
             # Untouched pages of zeros take no memory.
             defined = np.zeros(contents, np.uint8) if self.tracks_undefined else None
-            contents = np.zeros(contents, np.uint8)
+            contents = _aligned_zeros(contents)
         base = window_base(space, number)
         self.live[number] = Allocation(name, space, base, len(contents), contents, defined, source)
         self._sizes.append(len(contents))
@@ -233,7 +242,7 @@ class AddressSpace:
     def revive(self, allocation: Allocation) -> None:
         """Gives a freed allocation undefined bytes again, at the same address."""
         allocation.is_freed, allocation.freed_at = False, None
-        allocation.data = np.zeros(allocation.size, np.uint8)
+        allocation.data = _aligned_zeros(allocation.size)
         if self.tracks_undefined:
             allocation.track_undefined().fill(0)
         self.live[number_of(allocation.base)] = allocation

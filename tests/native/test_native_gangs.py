@@ -135,6 +135,18 @@ def adding(index, first=0):
     return only_if("sge", first, body)
 
 
+def loading_twice(between):
+    return f"""{at("%tid")}
+  %first = simt.load %p : {GLOBAL} -> i32
+  {between}
+  %second = simt.load %p : {GLOBAL} -> i32
+  %byte = simt.load %p : {GLOBAL} -> i8
+  %low = arith.extsi %byte : i8 to i32
+  %product = arith.muli %first, %second : i32
+  %x = arith.addi %product, %low : i32
+  memref.store %x, %out[%t] : $out"""
+
+
 DIVIDE = """%divisor = arith.subi %tid, %i13 : i32
   %x = arith.divsi %i1000, %divisor : i32
   memref.store %x, %out[%t] : $out"""
@@ -165,6 +177,12 @@ SOUND = {
     "both ways store, but one lane does not": either_way(0, 0, leaves=5),
     "the ways store to different places": either_way(0, 400),
     "only the way that a lane takes is inside": either_way(876, 0),
+    "a load again": loading_twice(""),
+    "a load again after a store": loading_twice("memref.store %tid, %data[%t] : $data"),
+    "a load again after an atomic": loading_twice(
+        f"%old = simt.atomic add %p, %tid : {GLOBAL}, i32"
+    ),
+    "an idle lane gathers past the end": only_if("ne", 34, gathering(217)),
     "all add to one place": adding("%i255"),
     "some add to one place": adding("%i0", 3),
     "all add to a few places": adding("%few"),

@@ -15,6 +15,8 @@ _PURE = "nounwind willreturn memory(none)"
 _METADATA = """
 !0 = !{!"branch_weights", i32 2000, i32 1}
 !1 = !{!"branch_weights", i32 1, i32 2000}
+!2 = distinct !{!2, !3}
+!3 = !{!"llvm.loop.align", i32 64}
 """
 
 
@@ -136,6 +138,10 @@ class Function(Code):
     def branch(self, condition: Value, yes: str, no: str, *, likely: bool | None = None) -> None:
         self._end(f"br {condition}, label %{yes}, label %{no}{_WEIGHTS[likely]}")
 
+    def end_tight_loop(self, has_ended: Value, after: str, top: str) -> None:
+        """A branch that has its loop start a cache line."""
+        self._end(f"br {has_ended}, label %{after}, label %{top}, !llvm.loop !2")
+
     def switch(self, selector: Value, default: str, cases: dict[int, str]) -> None:
         if not cases:
             self.jump(default)
@@ -155,6 +161,12 @@ class Function(Code):
         yield
         self._lines, self._known = before
 
+    def opaque(self, value: Value) -> Value:
+        """The same, but LLVM does not know how it was computed."""
+        if value.number is not None:
+            return value
+        return self.pure(value.type, f'call {value.type} asm "", "=r,0"({value}) {_PURE}')
+
     def is_hoisted(self, value: Value) -> bool:
         return value.number is not None or value.text in self._names_in_prologue
 
@@ -165,9 +177,7 @@ class Function(Code):
         """
         if all(map(self.is_hoisted, inputs)):
             with self.in_prologue():
-                if (value := make()).number is not None:
-                    return value
-                return self.pure(value.type, f'call {value.type} asm "", "=r,0"({value}) {_PURE}')
+                return self.opaque(make())
         return make()
 
     @contextmanager

@@ -14,6 +14,8 @@ from musair.upstream import arith
 
 # The body is written three times, and a longer one would gain little.
 _SHORT_BODY = 32
+# So many elements apart, most lanes of two accesses share a cache line.
+_NEAR = 8
 _WIDENINGS = (arith.ExtSIOp, arith.ExtUIOp, arith.IndexCastOp)
 
 
@@ -59,6 +61,17 @@ def element_of_array(values: Values, access: Instruction) -> Element | None:
             break
         index, size = maker.operands[0], size * (factor or 1)
     return Element(start, index, size)
+
+
+def stream_of(values: Values, access: Instruction) -> Element | None:
+    """It is the same for neighbours, such as `a[i]` and `a[i + 1]`."""
+    element = element_of_array(values, access)
+    move = values.flat.definitions.get(element.number) if element else None
+    if element and move and move.op_class in (arith.AddiOp, arith.SubiOp):
+        distance = values.number(move.operands[1])
+        if distance is not None and abs(distance) <= _NEAR:
+            return element._replace(number=move.operands[0])
+    return element
 
 
 def _counts_up(values: Values, test: Instruction, carried: dict[int, int]) -> bool:
