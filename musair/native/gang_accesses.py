@@ -179,8 +179,9 @@ class GangAccess:
             is_simple.set((fits.packed() | ~gang.mask).equals(-1))
             indices.set(fits.select(index, 0))
         index, step = indices.get(), self._code.word(view.scale) * scale
-        if view.is_in_frame and step.number not in (1, 2, 4, 8):
-            # An address has no such factor, and a frame is small enough for 32 bits.
+        is_near = view.is_in_frame and self._scope.layout.frame_bytes < _MOST_INDICES
+        if is_near and step.number not in (1, 2, 4, 8):
+            # An address has no such factor, and the product fits in 32 bits.
             index, step = index * step.resize(index.type.times(0)), self._code.word(1)
         start = view.place(base, gang.number)
         return is_simple.get(), Places(start, self._code.word(view.thread_step), index, step)
