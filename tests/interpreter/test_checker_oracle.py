@@ -173,3 +173,45 @@ def test_a_value_that_was_overwritten_still_races(monkeypatch):
     assert has_race(program)
     assert verdicts(program, monkeypatch) == [True] * 3
     assert verdicts(program[1:], monkeypatch) == [False] * 3
+
+
+@pytest.mark.parametrize(
+    ("earlier", "write"),
+    [
+        ("read", "write"),
+        ("add", "write"),
+        ("volatile_read", "volatile_write"),
+        ("volatile_write", "volatile_write"),
+    ],
+)
+@pytest.mark.parametrize("memory", ["s", "g"])
+def test_a_write_of_the_same_value_races_with_what_the_first_followed(
+    earlier, write, memory, monkeypatch
+):
+    first = Statement(write, 0, 0, 0, memory, key=8)
+    before, late = first._replace(action=earlier, key=7), first._replace(first=32, last=32)
+    for program, races in [
+        ([before, first, late], True),
+        ([before, Statement("barrier"), first, late], False),
+    ]:
+        assert has_race(program) == races
+        assert verdicts(program, monkeypatch) == [races] * 3
+
+
+@pytest.mark.parametrize("reader", [0, 1, 2])
+def test_a_write_of_the_same_value_must_follow_every_reader(reader, monkeypatch):
+    """The first write follows three readers. The late one has heard from one of them."""
+    late = Statement("write", 1, 0, 0, "g", key=8)
+    program = [
+        Statement("read", 0, 0, 2, "g"),
+        Statement("publish", 0, reader, reader, key=1, order="release"),
+        Statement("barrier"),
+        late._replace(block=0),
+        Statement("poll", 1, 0, 0, key=1),
+        late,
+    ]
+    assert has_race(program)
+    assert verdicts(program, monkeypatch) == [True] * 3
+    program.insert(1, Statement("warp_sync"))
+    assert not has_race(program)
+    assert verdicts(program, monkeypatch) == [False] * 3

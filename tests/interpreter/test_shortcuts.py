@@ -243,8 +243,9 @@ def one(verb, thread, value=0):
 
 # Whether each is free of races. The first word holds 0 before.
 SEQUENCES = [
-    # A write that changes a word answers for the reads before it, and equal writes do not race.
-    (True, [one("read", 0), one("write", 0, 7), one("write", 1, 7)]),
+    # Equal writes do not race, but each must follow all that came before the first.
+    (True, [one("write", 0, 7), one("write", 1, 7)]),
+    (False, [one("read", 0), one("write", 0, 7), one("write", 1, 7)]),
     (False, [one("read", 0), one("write", 0, 0), one("write", 1, 0)]),
     (False, [one("write", 0, 7), one("write", 0, 8), one("write", 1, 8)]),
     (False, [row("read", (0, 1), scale=0), one("write", 0, 7)]),

@@ -13,9 +13,9 @@ import numpy as np
 
 from musair.interpreter.affine import linear
 from musair.interpreter.batch import Batch
-from musair.interpreter.checker.history import History, Stamped
+from musair.interpreter.checker.history import History, Overwritten, Stamped
 from musair.interpreter.checker.manners import Manner
-from musair.interpreter.checker.races import OVERWRITTEN, add_unraced_write, changed_items
+from musair.interpreter.checker.races import add_unraced_write, changed_items
 from musair.interpreter.checker.stamps import BLOCK_SHIFT
 from musair.interpreter.observer import BufferAccess
 from musair.interpreter.places import PlacedRuns, Places, VectorRuns
@@ -142,7 +142,7 @@ class Claims:
         # The order of the sets decides which of several races is reported.
         self._history.set_of(_WRITES)
         if is_touched and self._written:
-            self._history.set_of((OVERWRITTEN, False))
+            self._history.set_of((Overwritten(Manner.WRITE), False))
         self._written.add(pattern)
         self._lowest_written = min(low, self._lowest_written)
         self._highest_written = max(high, self._highest_written)

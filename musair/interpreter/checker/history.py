@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
+from musair.interpreter.checker.manners import BLIND_WRITES, Manner
 from musair.interpreter.checker.overflow import Overflow
 from musair.interpreter.checker.stamps import WHO_MASK
 from musair.interpreter.places import PlacedRuns, VectorRuns
@@ -39,6 +40,19 @@ class Holders(NamedTuple):
     rows: Array
     columns: Array
     stamps: Array
+
+
+class Overwritten(NamedTuple):
+    """Accesses from before a cell got its present value.
+
+    Writes of one value do not race, so another write of that value must still follow these.
+    """
+
+    manner: Manner
+
+
+# What a set holds, and whether that is asynchronous.
+SetKey = tuple[Manner | Overwritten, bool]
 
 
 class AccessSet:
@@ -87,11 +101,14 @@ class AccessSet:
         for runs, actors, offset in pending:
             self.add(self._history.cells(runs, len(actors)), (actors + offset)[:, None])
 
+    def _allocate(self) -> None:
+        self._newest = np.zeros(self._history.cell_count, np.int64)
+        self._is_crowded = np.zeros(self._history.cell_count, bool)
+
     def add(self, cells: Array, stamps: Array) -> bool:
         """`stamps` broadcasts against `cells`. Says whether two of these actors share a cell."""
         if not len(self._newest):
-            self._newest = np.zeros(self._history.cell_count, np.int64)
-            self._is_crowded = np.zeros(self._history.cell_count, bool)
+            self._allocate()
         else:
             earlier = self._newest[cells]
             if earlier.max() >= self.floor:
@@ -130,19 +147,49 @@ class AccessSet:
         for positions, stamps in self._others.find(cells[rows, columns]):
             yield Holders(rows[positions], columns[positions], stamps)
 
-    def remove(self, cells: Array, heir: AccessSet | None = None) -> None:
-        """Forgets the accesses at `cells`, or moves them to `heir` in place of its own there."""
-        if heir is not None:
-            heir.remove(cells)
-            heir.add(cells, self._newest[cells])
-        if not len(self._newest):
-            return
+    def _take_others(self, cells: Array) -> Iterable[tuple[Array, Array]]:
+        if not self._others or not len(crowded := cells[self._is_crowded[cells]]):
+            return ()
+        self._is_crowded[crowded] = False
+        return self._others.take(crowded)
+
+    def remove(self, cells: Array) -> None:
         self._newest[cells] = 0
-        if self._others and len(crowded := cells[self._is_crowded[cells]]):
-            self._is_crowded[crowded] = False
-            for entries in self._others.take(crowded):
-                if heir is not None:
-                    heir._list(*entries)
+        self._take_others(cells)
+
+    def inherit(self, source: AccessSet, cells: Array) -> None:
+        """Moves the accesses at `cells` here from `source`, in place of those that were here."""
+        self._move_newest(source, cells)
+        self.latest = source.latest
+        self._take_others(cells)
+        for entries in source._take_others(cells):
+            self._list(*entries)
+
+    def _move_newest(self, source: AccessSet, cells: Array) -> None:
+        if not len(self._newest):
+            self._allocate()
+        self._newest[cells] = source._newest[cells]
+        source._newest[cells] = 0
+
+
+class _HeirInPlace(AccessSet):
+    """Leaves its newest stamps in its source's array, negated, and so needs no array of its own.
+
+    The source's next access takes their place. It follows the write that followed them.
+    """
+
+    def __init__(self, history: History, source: AccessSet) -> None:
+        super().__init__(history)
+        self._source = source
+
+    def _move_newest(self, source: AccessSet, cells: Array) -> None:
+        if not len(self._is_crowded):
+            self._is_crowded = np.zeros(self._history.cell_count, bool)
+        source._newest[cells] = -source._newest[cells]
+
+    def newest(self, cells: Array) -> Array | None:
+        found: Array = -self._source._newest[cells]
+        return found if found.max() >= self.floor else None
 
 
 class History:
@@ -152,12 +199,24 @@ class History:
         self.blocks_are_unordered = blocks_are_unordered
         self.cell = LARGEST_CELL
         self.cell_count = -(-size // self.cell)
-        self.sets: dict[tuple[object, bool], AccessSet] = {}
+        self.sets: dict[SetKey, AccessSet] = {}
 
-    def set_of(self, key: tuple[object, bool]) -> AccessSet:
+    def set_of(self, key: SetKey) -> AccessSet:
         if key not in self.sets:
             self.sets[key] = AccessSet(weakref.proxy(self))
         return self.sets[key]
+
+    def in_order(self) -> list[tuple[SetKey, AccessSet]]:
+        """The order decides which of several races is reported, so no fast path may change it."""
+        return sorted(self.sets.items(), key=lambda item: type(item[1]) is _HeirInPlace)
+
+    def overwrite(self, manner: Manner, is_asynchronous: bool, cells: Array) -> None:
+        """Sets aside the accesses at `cells`, which a write has followed and given a new value."""
+        source, key = self.sets[manner, is_asynchronous], (Overwritten(manner), is_asynchronous)
+        # The next write would take the place of an earlier one without answering for it.
+        if key not in self.sets and manner not in BLIND_WRITES:
+            self.sets[key] = _HeirInPlace(weakref.proxy(self), source)
+        self.set_of(key).inherit(source, cells)
 
     def is_settled(self) -> bool:
         """Whether all that it holds is ordered before all that is to come."""

@@ -9,7 +9,14 @@ import numpy as np
 
 from musair.diagnostics import FaultKind
 from musair.interpreter.batch import Batch
-from musair.interpreter.checker.history import AccessSet, History, Holders, Stamped
+from musair.interpreter.checker.history import (
+    AccessSet,
+    History,
+    Holders,
+    Overwritten,
+    SetKey,
+    Stamped,
+)
 from musair.interpreter.checker.manners import (
     BLIND_WRITES,
     CONFLICTS,
@@ -25,20 +32,30 @@ from musair.interpreter.checker.stamps import BLOCK_SHIFT, TIME_SHIFT, WHO_MASK
 from musair.interpreter.observer import Agent, BufferAccess
 from musair.runtime.arrays import Array, as_bytes, distinct, item_type
 
-# Sets are kept by (manner, whether asynchronous). Writes of one value do not race, so the set of
-# writes holds those of a cell's present value, and this one those of the value before.
-OVERWRITTEN = "overwritten"
 _LEAST_CROWD = 8
 _STRONG_WRITES = VOLATILE_WRITES | {Manner.ATOMIC_WRITE, Manner.BLOCK_WRITE}
 # The earlier accesses that a write can answer for from then on.
 _SUPERSEDED = {Manner.WRITE: set(Manner) - IN_FLIGHT, **dict.fromkeys(VOLATILE_WRITES, VOLATILE)}
+# The sets that each access is checked against.
+_ASKED = {
+    manner: {
+        *others,
+        *map(Overwritten, _SUPERSEDED.get(manner, ()) if manner in BLIND_WRITES else ()),
+    }
+    for manner, others in CONFLICTS.items()
+}
 
 
-def _supersede(history: History, key: tuple[object, bool], cells: Array, is_gone: Array) -> None:
+def _supersede(
+    history: History, key: tuple[Manner, bool], cells: Array, is_gone: Array, write: Manner
+) -> None:
     """Whatever is ordered with a write that changes a cell is ordered with all before it."""
     if is_gone.any():
-        heir = history.set_of((OVERWRITTEN, key[1])) if key[0] is Manner.WRITE else None
-        history.sets[key].remove(cells.ravel() if is_gone.all() else cells[is_gone], heir)
+        gone = cells.ravel() if is_gone.all() else cells[is_gone]
+        if write in BLIND_WRITES:
+            history.overwrite(*key, gone)
+        else:
+            history.sets[key].remove(gone)
 
 
 def changed_items(write: BufferAccess) -> Array:
@@ -61,7 +78,7 @@ def add_unraced_write(
         accesses = history.sets.get(key)
         if changes is not None and accesses and (newest := accesses.newest(cells)) is not None:
             is_live = newest >= accesses.floor
-            _supersede(history, key, cells, is_live & changes.reshape(cells.shape))
+            _supersede(history, key, cells, is_live & changes.reshape(cells.shape), Manner.WRITE)
     writes = history.set_of((Manner.WRITE, is_asynchronous))
     writes.add(cells, (write.actors + write.offset)[:, None])
 
@@ -88,7 +105,7 @@ class RaceCheck:
         self._seen_until: Array | None = None
         # With the set that it is being checked against.
         self._has_raced = False
-        self._postponed: list[tuple[tuple[object, bool], AccessSet]] = []
+        self._postponed: list[tuple[SetKey, AccessSet]] = []
 
     @cached_property
     def _cells(self) -> Array:
@@ -225,15 +242,15 @@ class RaceCheck:
                 break
         return not self._has_raced
 
-    def _check_against(self, key: tuple[object, bool], accesses: AccessSet) -> None:
+    def _check_against(self, key: SetKey, accesses: AccessSet) -> None:
         other, is_asynchronous = key
-        if other is OVERWRITTEN and self._changes.all():
+        if isinstance(other, Overwritten) and self._changes.all():
             return
         if (newest := accesses.newest(self._cells)) is None:
             return
         is_live = newest >= accesses.floor
-        if not isinstance(other, Manner):
-            self._check((Manner.WRITE, is_asynchronous), accesses, newest, is_live & ~self._changes)
+        if isinstance(other, Overwritten):
+            self._check((other.manner, is_asynchronous), accesses, newest, is_live & ~self._changes)
             return
         manner = self._manner
         are_blind = manner in BLIND_WRITES and other in (manner, Manner.COPY_WRITE)
@@ -241,7 +258,8 @@ class RaceCheck:
         if not self._check((other, is_asynchronous), accesses, newest, is_asked):
             return
         if other in _SUPERSEDED.get(manner, ()):
-            _supersede(self._history, key, self._cells, is_live & self._changes)
+            is_gone = is_live & self._changes
+            _supersede(self._history, (other, is_asynchronous), self._cells, is_gone, manner)
 
     def _check_simultaneous_writes(self, between: Between) -> None:
         cells = self._cells.ravel()
@@ -276,10 +294,8 @@ class RaceCheck:
         history, manner, self._seen_until = self._history, self._manner, seen_until
         history.fit(self._access.runs)
         conflicts = CONFLICTS[manner]
-        for key, accesses in list(history.sets.items()):
-            if accesses.latest >= accesses.floor and (
-                key[0] in conflicts or manner is Manner.WRITE
-            ):
+        for key, accesses in history.in_order():
+            if accesses.latest >= accesses.floor and key[0] in _ASKED[manner]:
                 if key[0] in postponed:
                     self._postponed.append((key, accesses))
                 else:

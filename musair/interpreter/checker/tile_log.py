@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from musair.interpreter.checker.history import History, Stamped
+from musair.interpreter.checker.history import History, Overwritten, Stamped
 from musair.interpreter.checker.manners import Manner
 from musair.interpreter.checker.order import Order
-from musair.interpreter.checker.races import OVERWRITTEN, add_unraced_write, changed_items
+from musair.interpreter.checker.races import add_unraced_write, changed_items
 from musair.interpreter.lanes import LaneSet
 from musair.interpreter.observer import BufferAccess
 from musair.interpreter.places import TileRuns
@@ -75,7 +75,7 @@ class TileLog:
         if writes and met:
             changes = np.packbits(changed_items(access))
             if any(each.writes for each in met):
-                history.set_of((OVERWRITTEN, True))
+                history.set_of((Overwritten(Manner.WRITE), True))
             self._close(met, lanes, runs)
         self._open.append(_Open(runs.low, runs.high, writes, _by_block(lanes, stamped)))
         # What the access has computed for each cell is not kept.
