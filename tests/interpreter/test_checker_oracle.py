@@ -157,10 +157,12 @@ def compare_verdicts(statements):
             each.key == statement.key and each.action in ("load", "arrive") for each in clean
         ):
             continue
-        if has_race([*clean, statement]):
-            racy = [*clean, statement]
-        else:
-            clean.append(statement)
+        longer = [*clean, statement]
+        if not has_race(longer):
+            clean = longer
+        elif has_race(longer, adds_hand_over=True):
+            # The checker sees one order of the atomics, which may hide any other race.
+            racy = longer
     with pytest.MonkeyPatch.context() as monkeypatch:
         assert verdicts(clean, monkeypatch) == [False] * 3, clean
         assert racy is None or verdicts(racy, monkeypatch) == [True] * 3, racy

@@ -89,7 +89,8 @@ def releases(order):
 
 
 class Oracle:
-    def __init__(self, program):
+    def __init__(self, program, adds_hand_over=False):
+        self.adds_hand_over = adds_hand_over
         # A volatile store to memory that atomics use may be a flag, and so counts as one of them.
         self.atomic_memories = {each.memory for each in program if each.action == "add"}
         self.time = 1
@@ -162,6 +163,14 @@ class Oracle:
         else:
             self.teach([me], clock)
 
+    def hand_over(self, me, cell):
+        """The most that an add can acquire and release, whatever its scope."""
+        found, fenced = self.released.get(cell, {}), self.fenced["block"][me]
+        if found:
+            self.teach([me], found)
+        if fenced:
+            self.released[cell] = joined(found, fenced, {me: self.time})
+
     def copy_async(self, number, statement, me):
         word, clock, actor = statement.word(*me), self.clock_of([me]), ("copy", number, *me)
         value = self.access(clock, ("g", 0, word), Access(actor, "read"))
@@ -192,6 +201,8 @@ class Oracle:
                 self.access(
                     self.known[me], cell, Access(me, "add" if is_flag else action, value, scope)
                 )
+                if self.adds_hand_over and (action == "add" or is_flag):
+                    self.hand_over(me, cell)
             elif action in ("fence", "publish", "poll"):
                 getattr(self, action)(me, statement)
             elif action == "copy_async":
@@ -228,8 +239,9 @@ class Oracle:
             self.stores[warp_of(*me)[0]].append((reads, writes, clock))
 
 
-def has_race(program):
-    oracle = Oracle(program)
+def has_race(program, *, adds_hand_over=False):
+    """An add that happens to follow a fenced one acquires it, but only in that run."""
+    oracle = Oracle(program, adds_hand_over)
     for number, statement in enumerate(program):
         oracle.run(number, statement)
     return oracle.has_race

@@ -159,17 +159,18 @@ class AccessSet:
 
     def inherit(self, source: AccessSet, cells: Array) -> None:
         """Moves the accesses at `cells` here from `source`, in place of those that were here."""
-        self._move_newest(source, cells)
+        self._replace(source, cells)
         self.latest = source.latest
-        self._take_others(cells)
         for entries in source._take_others(cells):
             self._list(*entries)
 
-    def _move_newest(self, source: AccessSet, cells: Array) -> None:
+    def _replace(self, source: AccessSet, cells: Array) -> None:
+        """Drops all at `cells` for the newest accesses of `source`."""
         if not len(self._newest):
             self._allocate()
         self._newest[cells] = source._newest[cells]
         source._newest[cells] = 0
+        self._take_others(cells)
 
 
 class _HeirInPlace(AccessSet):
@@ -182,10 +183,14 @@ class _HeirInPlace(AccessSet):
         super().__init__(history)
         self._source = source
 
-    def _move_newest(self, source: AccessSet, cells: Array) -> None:
+    def _replace(self, source: AccessSet, cells: Array) -> None:
         if not len(self._is_crowded):
             self._is_crowded = np.zeros(self._history.cell_count, bool)
         source._newest[cells] = -source._newest[cells]
+        if self._others:
+            # Older ones that stay behind come before these, so they change no verdict.
+            self._is_crowded[cells] = False
+            self._others.trim(self._is_crowded)
 
     def newest(self, cells: Array) -> Array | None:
         found: Array = -self._source._newest[cells]

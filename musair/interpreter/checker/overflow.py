@@ -55,6 +55,11 @@ class Overflow:
         self._levels, self._tail, self._tail_size = [], [], 0
         return entries
 
+    def trim(self, is_wanted: Array) -> None:
+        """Drops the latest additions that are at no wanted cell, which takes no sorting."""
+        while self._tail and not is_wanted[self._tail[-1].cells].any():
+            self._tail_size -= len(self._tail.pop().cells)
+
     def _sort_tail(self) -> None:
         if not self._tail:
             return
