@@ -175,10 +175,10 @@ def compare_with_peers(repeats):
     compileall.compile_dir(Path(musair.__file__).parent, quiet=1)
     mlir_opt = os.environ.get("MLIR_OPT") or shutil.which("mlir-opt")
     print("| Input | musa-opt | xdsl-opt | Ratio | mlir-opt |\n|---|---|---|---|---|")
-    slow = []
-    for label, count, passes, runs, most in (
-        ("10 ops, no pass", 10, [], 5 * repeats, 0.75),
-        ("10,000 ops, `--canonicalize --cse`", 10_000, ["canonicalize", "cse"], repeats, 0.3),
+    slow, passes = [], ["canonicalize", "cse"]
+    for label, count, runs, most in (
+        ("10 ops", 10, 5 * repeats, 0.75),
+        ("10,000 ops", 10_000, repeats, 0.3),
     ):
         with tempfile.TemporaryDirectory() as folder:
             file = Path(folder, "input.mlir")

@@ -219,13 +219,15 @@ class Streams(Ordering):
         if touches.birth:
             self._check_birth(allocation, touches.birth, (site, numbers.of(0)))
         # Kernels that merely count in one place have not waited for each other.
-        if kind is AccessKind.ATOMIC_READ or (kind is AccessKind.ATOMIC_WRITE and work.has_waited):
-            self.acquire(work.stream, allocation, runs)
+        polls = kind is AccessKind.ATOMIC_READ or (
+            kind is AccessKind.ATOMIC_WRITE and work.has_waited
+        )
         low, high = extent.low, extent.high
-        for other_kind in (*CONFLICTS[kind], kind) if site.is_volatile else CONFLICTS[kind]:
+
+        def check(other_kind: AccessKind) -> None:
             lowest, highest = touches.bounds.get(other_kind, (0, 0))
             if highest <= low or high <= lowest:
-                continue
+                return
             for timeline, footprint in touches.by_kind[other_kind].items():
                 if footprint.high <= low or high <= footprint.low:
                     continue
@@ -249,6 +251,12 @@ class Streams(Ordering):
                     if threads:
                         fault.notes[-1:-1] = threads.progress(f"this {site.act}", current[1])
                     self._reporter.report(fault)
+
+        for other_kind in (*CONFLICTS[kind], kind) if site.is_volatile else CONFLICTS[kind]:
+            check(other_kind)
+            # A poll might have come sooner, so the flag's own plain writes are not handed over.
+            if polls and other_kind is AccessKind.WRITE:
+                self.acquire(work.stream, allocation, runs)
         if work.stream is not None:
             self.record_access(site, allocation, runs, extent, numbers)
 

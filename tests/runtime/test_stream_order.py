@@ -1,6 +1,7 @@
 """The check of races between streams, against a graph of all that was ever issued."""
 
 import random
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -108,6 +109,25 @@ def test_verdicts_agree(seed, monkeypatch):
             if stream and not is_reported:
                 oracle.add(stream, writes, touched)
     assert 0.05 < np.mean(verdicts) < 0.95
+
+
+@pytest.mark.parametrize("polls_from_host", [False, True])
+@pytest.mark.parametrize(("written", "races"), [("data", False), ("flag", True)])
+def test_a_flag_hands_over_the_data_but_not_its_own_plain_write(written, races, polls_from_host):
+    """Had the poll come first, it would have met that write."""
+    memory = AddressSpace(tracks_undefined=False).allocate("m", Space.HOST, SIZE, Source.PINNED)
+    streams = Streams(2, Reporter(RunOptions()), check=True)
+    words = {"flag": Runs(np.array([0]), 4), "data": Runs(np.array([64]), 4)}
+    setter, poller = streams.defaults
+    streams.access(streams.begin("memset", setter), AccessKind.WRITE, memory, words[written], None)
+    streams.access(
+        streams.begin("set", setter), AccessKind.ATOMIC_WRITE, memory, words["flag"], None
+    )
+    poll = streams.host_work() if polls_from_host else streams.begin("poll", poller)
+    with pytest.raises(Fault, match="race") if races else nullcontext():
+        streams.access(poll, AccessKind.ATOMIC_READ, memory, words["flag"], None)
+    if not races:
+        streams.access(poll, AccessKind.READ, memory, words["data"], None)
 
 
 def test_a_footprint_names_the_last_thread_at_each_cell():
