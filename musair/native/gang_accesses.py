@@ -208,8 +208,12 @@ class GangAccess:
             self._slow_way(data := self._array("data", self._code.zeros(self._transfer.wide)))
             result.set(load(data, self._transfer.wide))
 
-        self._either(lambda places: result.set(self._transfer.read(places)), slowly)
-        return [result.get()]
+        def read() -> Value:
+            self._either(lambda places: result.set(self._transfer.read(places)), slowly)
+            return result.get()
+
+        steady = self._gang.steady_loads.get(self._instruction)
+        return [steady.value(self._gang.mask, read) if steady else read()]
 
     def _store(self) -> list[Value]:
         gang = self._gang

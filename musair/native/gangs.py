@@ -22,6 +22,7 @@ from musair.native.planning.walks import Element
 from musair.native.representation import byte_size, load, to_memory
 from musair.native.runners import Runner
 from musair.native.scope import FunctionScope
+from musair.native.steady_loads import SteadyLoad
 
 
 class Gang(Runner):
@@ -35,6 +36,7 @@ class Gang(Runner):
         # The index in the kernel's `FlatFunction` of the basic block that it is at.
         self.at = 0
         self.joint_stores: dict[Instruction, JointStore] = {}
+        self.steady_loads: dict[Instruction, SteadyLoad] = {}
         # Since the start of the basic block: the arrays that have been fetched ahead, and by
         # their pointers and types, the loads after which nothing has been written.
         self.streams: set[Element | None] = set()

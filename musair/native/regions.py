@@ -12,9 +12,10 @@ from musair.native.planning.loops import Loop
 from musair.native.planning.stages import EXITED, HELD, Region
 from musair.native.planning.strides import UNIFORM
 from musair.native.planning.walks import ArrayWalk
-from musair.native.planning.ways import last_stores, short_arm
+from musair.native.planning.ways import last_stores, repeated_gathers, short_arm
 from musair.native.runners import Crowd, Loner, Runner
 from musair.native.scope import FunctionScope
+from musair.native.steady_loads import SteadyLoad
 from musair.native.walks import walk_ahead
 from musair.upstream import cf
 from musair.upstream.constants import constant_array
@@ -190,6 +191,8 @@ class _GangWalk(_Walk):
                 joint = JointStore(code, self._scope.type_of(stores[0].operands[0]), gang.width)
                 self._joint_stores[join] = joint
                 gang.joint_stores.update(dict.fromkeys(stores, joint))
+        for load in repeated_gathers(self._plan, region):
+            gang.steady_loads[load] = SteadyLoad(self._scope, load, region)
         # Values that start as zero are not carried from one gang to the next.
         for basic_block in region.basic_blocks:
             for edge in basic_block.edges:

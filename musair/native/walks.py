@@ -41,6 +41,11 @@ class _Array:
         return load(self.at(index), self._type)
 
 
+def _set_counter(runner: Runner, walk: ArrayWalk, counter: Value) -> None:
+    runner.values[walk.counter] = counter.resize(runner.scope.type_of(walk.counter))
+    runner.assign([walk.counter], [walk.counter])
+
+
 def _write_iteration(
     runner: Runner, walk: ArrayWalk, arrays: dict[Instruction, _Array], counter: Value, again: str
 ) -> None:
@@ -53,7 +58,9 @@ def _write_iteration(
         index = counter
         if array.index != walk.counter:
             index = runner[array.index].resize(I64, signed=True)
-            with runner.code.unless(index.below(array.count)):
+            with runner.code.unless(index.below(array.count)), runner.path():
+                # Or else LLVM would keep a narrow copy of it up to date in the loop.
+                _set_counter(runner, walk, runner.code.opaque(counter))
                 runner.code.jump(again)
         if instruction.results:
             runner.values[instruction.results[0]] = array.load(index)
@@ -79,27 +86,29 @@ def walk_ahead(runner: Runner, walk: ArrayWalk, otherwise: str) -> Value:
     for array in stepping:
         array.at(first).at(_BYTES_AHEAD).prefetch()
     stop = code.variable(limit)
-    is_inside = first.intrinsic("umax", limit).compare("ule", least)
-    with code.unless(is_inside & (limit - first).below(_MOST_TRIPS)):
+    # A narrow counter that is negative is now far above a positive limit.
+    highest = limit if type.bits < I64.bits else first.intrinsic("umax", limit)
+    with code.unless(highest.compare("ule", least) & (limit - first).below(_MOST_TRIPS)):
         with code.unless(first.below(least)):
             code.jump(otherwise)
         stop.set(limit.intrinsic("umin", (first + _MOST_TRIPS).intrinsic("umin", least)))
     end, counter, again, done = stop.get(), code.variable(first), code.label(), code.label()
-    code.place(again)
+    last = code.opaque(end - 1)
 
-    def is_last_after_one() -> Value:
+    def iterate(index: Value) -> None:
         with runner.path():
-            _write_iteration(runner, walk, arrays, index := counter.get(), otherwise)
+            _write_iteration(runner, walk, arrays, index, otherwise)
             runner.assign(edge.target.parameters, edge.arguments)
-            # LLVM would give each array a pointer of its own, which takes long to set up.
-            counter.set(moved := code.opaque(index + 1))
-            runner.values[walk.counter] = moved.resize(type)
-            runner.assign([walk.counter], [walk.counter])
-        return moved.equals(end)
 
-    # Twice, since a CPU takes only so many jumps in a cycle.
-    code.branch(is_last_after_one(), done, second := code.label())
+    # Two iterations for each step of the counter, since a CPU takes only so many jumps in a cycle.
+    code.place(again)
+    iterate(index := counter.get())
+    code.branch(index.equals(last), done, second := code.label())
     code.place(second)
-    code.end_tight_loop(is_last_after_one(), done, again)
+    iterate(index + 1)
+    # LLVM would give each array a pointer of its own, which takes long to set up.
+    counter.set(moved := code.opaque(index + 2))
+    code.end_tight_loop(moved.equals(end), done, again)
     code.place(done)
+    _set_counter(runner, walk, end)
     return end.equals(limit)

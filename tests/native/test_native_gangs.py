@@ -147,6 +147,29 @@ def loading_twice(between):
   memref.store %x, %out[%t] : $out"""
 
 
+def gathering_again(between, start=0, test="sge"):
+    """In a loop, at an address that stays. By `test`, lanes join in or drop out."""
+    return f"""%mixed = arith.xori %tid, %i5 : i32
+  %index = arith.addi %mixed, %i{start} : i32
+  {at("%index")}
+  %few = arith.andi %tid, %i3 : i32
+  %never = arith.cmpi eq, %tid, %i99 : i32
+  %same = arith.select %never, %out_ptr, %data_ptr : {GLOBAL}
+  %alias = musa.ptr_add %same, %bytes : {GLOBAL}, i64
+  %rounds = arith.addi %few, %i2 : i32
+  scf.for %k = %i0 to %rounds step %i1 : i32 {{
+    %is_due = arith.cmpi {test}, %k, %few : i32
+    scf.if %is_due {{
+      %x = simt.load %p : {GLOBAL} -> i32
+      %so_far = memref.load %out[%t] : $out
+      %thrice = arith.muli %so_far, %i3 : i32
+      %sum = arith.addi %thrice, %x : i32
+      memref.store %sum, %out[%t] : $out
+      {between}
+    }}
+  }}"""
+
+
 DIVIDE = """%divisor = arith.subi %tid, %i13 : i32
   %x = arith.divsi %i1000, %divisor : i32
   memref.store %x, %out[%t] : $out"""
@@ -182,6 +205,15 @@ SOUND = {
     "a load again after an atomic": loading_twice(
         f"%old = simt.atomic add %p, %tid : {GLOBAL}, i32"
     ),
+    "a gather again, as lanes join": gathering_again("", 216),
+    "a gather again, as lanes drop out": gathering_again("", test="sle"),
+    "a gather again after a store": gathering_again(f"simt.store %k, %p : i32, {GLOBAL}"),
+    "a gather again after an atomic": gathering_again(
+        f"%old = simt.atomic add %p, %i7 : {GLOBAL}, i32"
+    ),
+    "a gather again after a store to either buffer": gathering_again(
+        f"simt.store %k, %alias : i32, {GLOBAL}"
+    ),
     "an idle lane gathers past the end": only_if("ne", 34, gathering(217)),
     "all add to one place": adding("%i255"),
     "some add to one place": adding("%i0", 3),
@@ -209,6 +241,7 @@ FAULTY = {
     "a step back": stepping(-2, 77),
     "a step that wraps round": stepping(-(2**31), 0),
     "a gather": gathering(217),
+    "a gather by a lane that joins late": gathering_again("", 217),
     "a negative index": gathering(-41, offset=160),
     "a misaligned start": gathering(0, offset=2),
     "a misaligned index": gathering(0, scale=2),

@@ -41,14 +41,14 @@ def _bits(values: Values, register: int) -> int:
     return register_type(values.flat.types[register]).bits
 
 
-def _is_plain(instruction: Instruction, *classes: type[ref.LoadOp | ref.StoreOp]) -> bool:
+def is_plain(instruction: Instruction, *classes: type[ref.LoadOp | ref.StoreOp]) -> bool:
     return isinstance(instruction.op, classes) and not instruction.op.is_strong
 
 
 def element_of_array(values: Values, access: Instruction) -> Element | None:
     definitions = values.flat.definitions
     move = (
-        definitions.get(access.operands[-1]) if _is_plain(access, ref.LoadOp, ref.StoreOp) else None
+        definitions.get(access.operands[-1]) if is_plain(access, ref.LoadOp, ref.StoreOp) else None
     )
     if move is None or move.op_class is not musa.PtrAddOp:
         return None
@@ -103,7 +103,7 @@ def as_array_walk(values: Values, loop: Loop) -> ArrayWalk | None:
         return None
 
     def only_reads(instruction: Instruction) -> bool:
-        return _is_plain(instruction, ref.LoadOp) or values.is_harmless(instruction)
+        return is_plain(instruction, ref.LoadOp) or values.is_harmless(instruction)
 
     # The header is not run for each iteration, so it must give the same each time.
     ahead = [each for each in header.instructions if each.results != test.results]

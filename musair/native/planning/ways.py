@@ -10,7 +10,7 @@ from musair.flat.control_flow import BasicBlock, Edge, Instruction
 from musair.flat.operands import integers_in
 from musair.native.planning.loops import Loop
 from musair.native.planning.stages import NARROW_GANG, Region, StagePlan
-from musair.native.planning.walks import as_array_walk
+from musair.native.planning.walks import as_array_walk, is_plain
 from musair.native.representation import is_scalar, register_type, shape_of
 from musair.upstream import vector
 
@@ -142,3 +142,42 @@ def last_stores(plan: StagePlan, region: Region, join: BasicBlock) -> list[Instr
                 stores.append(effects[-1])
     types = {plan.flat.types[each.operands[0]] for each in stores}
     return stores if len(stores) > 1 and len(types) == 1 and not plan.is_quick else []
+
+
+def writes_of(region: Region) -> list[Instruction]:
+    """With the fences and volatile loads, after which others' writes must be seen."""
+    return [
+        each
+        for each in _instructions(region.basic_blocks)
+        if (each.origins or each.op_class is ref.FenceOp) and not is_plain(each, ref.LoadOp)
+    ]
+
+
+def repeated_gathers(plan: StagePlan, region: Region) -> list[Instruction]:
+    """The loads in loops at addresses that stay, if all buffers that are written are known."""
+    values = plan.values
+
+    def has_known_buffer(access: Instruction) -> bool:
+        origin = access.origins[-1]
+        return origin in values.invariant and not values.may_be_local(origin)
+
+    if plan.is_quick or not all(
+        (is_plain(each, ref.StoreOp) or each.op_class in (ref.AtomicOp, ref.AtomicCasOp))
+        and has_known_buffer(each)
+        for each in writes_of(region)
+    ):
+        return []
+    looping = {s for o in _loops(plan, region) if not o.is_scheduled for s in o.basic_blocks}
+    changing = {register for each in looping for register in each.parameters}
+    changing.update(s for at in looping for each in at.instructions for s in each.results)
+    return [
+        each
+        for at in region.basic_blocks
+        if at in looping
+        for each in at.instructions
+        if is_plain(each, ref.LoadOp)
+        and each.operands[0] not in changing
+        and plan.strides.seen(each.operands[0], plan.originals[at]).delta is None
+        and is_scalar(plan.flat.types[each.results[0]])
+        and has_known_buffer(each)
+    ]
