@@ -25,6 +25,8 @@ tl = None  # Triton's interpreter looks for its language among a kernel's global
 def seconds(action):
     start = time.process_time()
     action()
+    # Linux adds a thread's time to the process's only when it stops, or at a tick.
+    time.sleep(0.001)
     return time.process_time() - start
 
 

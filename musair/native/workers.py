@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import threading
+import time
 import weakref
 from collections.abc import Callable
 from queue import SimpleQueue
@@ -24,6 +25,8 @@ class Job:
         assert self._work
         try:
             self._work()
+            # Linux counts a running thread's time only at a tick, or when it is asked for.
+            time.thread_time()
             before_end()
         finally:
             # An idle thread must not hold on to a run's memory.
