@@ -195,19 +195,21 @@ class _Run:
             if len(seen) + len(seen_with_memory) > _REMEMBERED_STATES:
                 seen.clear()
             seen.add(state)
-            stall = None
-            if not is_suspect:
+            stall, memory = None, self._memory_state() if is_suspect else None
+            if memory is None:
                 seen_with_memory.clear()
-            elif (whole := (state, self._memory_state())) in seen_with_memory:
+            elif (state, memory) in seen_with_memory:
                 first, unstarted = self._frames[0], self._unstarted
                 stall = self._handover.explain_stall(first, unstarted, self._resident)
-                seen_with_memory.clear()
             else:
-                seen_with_memory.add(whole)
+                seen_with_memory.add((state, memory))
             if self._frames:
                 self._show_progress()
                 yield stall
                 self._record.update_tables(self._launch, self._tables)
+                # Until someone else writes, each state of a cycle is a stall, however long it is.
+                if memory is not None and memory != self._memory_state():
+                    seen_with_memory.clear()
 
     def run(self) -> Iterator[Fault | None]:
         try:
