@@ -129,7 +129,7 @@ class Channel:
         self.idle_seconds = 0.0
         self._is_busy = False
         self._unprinted: list[tuple[bytes, int]] = []
-        # The native engine prints from a worker, while its own thread draws the progress bar.
+        # One thread may print while another draws a progress bar.
         self._printing = threading.RLock()
         # Each has its address. What is attached holds only until the program's memory may change.
         self._attached_at, self._attached = 0, b""

@@ -20,7 +20,6 @@ from typing import TYPE_CHECKING
 
 from musair.diagnostics import InputError, UsageError
 from musair.driver.outputs import write_output
-from musair.support.terminal import TERMINAL_LOCK
 from musair.tools.command import CommandParser, run_command
 from musair.tools.start_up import hasten_imports, hasten_xdsl
 
@@ -39,9 +38,7 @@ class _ProgramStream(io.TextIOBase):
         self._channel, self._descriptor, self._is_terminal = channel, descriptor, is_terminal
 
     def write(self, text: str) -> int:
-        # The bar of a long compile is drawn by another thread.
-        with TERMINAL_LOCK:
-            self._channel.print(text.encode(errors="replace"), self._descriptor)
+        self._channel.print(text.encode(errors="replace"), self._descriptor)
         return len(text)
 
     def isatty(self) -> bool:
