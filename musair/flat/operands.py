@@ -11,6 +11,7 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.irdl import IRDLOperation, OptionalDef, VariadicDef
 
 from musair.diagnostics import InputError
+from musair.dialects import ref
 from musair.dialects.common.thread_ops import IdBase
 from musair.dialects.musa import Axis, PointerType
 from musair.flat.control_flow import Instruction
@@ -21,6 +22,15 @@ _OpT = TypeVar("_OpT", bound=Operation)
 def op_of(instruction: Instruction, kind: type[_OpT]) -> _OpT:
     assert isinstance(instruction.op, kind)
     return instruction.op
+
+
+def is_plain(instruction: Instruction, *classes: type[ref.LoadOp | ref.StoreOp]) -> bool:
+    """Whether it is of one of these classes, and neither volatile nor atomic."""
+    return isinstance(instruction.op, classes) and not instruction.op.is_strong
+
+
+def is_plain_access(instruction: Instruction) -> bool:
+    return is_plain(instruction, ref.LoadOp, ref.StoreOp)
 
 
 def integers_in(instruction: Instruction, name: str) -> list[int]:

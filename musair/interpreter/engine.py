@@ -21,8 +21,7 @@ from musair.interpreter.routine import Routine
 from musair.interpreter.scheduler import Outcome, Scheduler
 from musair.interpreter.shuffling import Shuffler
 from musair.interpreter.stalls import explain_stall
-from musair.interpreter.values import Value, from_items
-from musair.runtime.arrays import item_type
+from musair.interpreter.values import Value, from_bytes
 from musair.runtime.buffers import BufferPlan
 from musair.runtime.device import Launch, Runtime
 from musair.runtime.formats import Format, format_of
@@ -42,7 +41,7 @@ _SPARE_SETUPS, _MOST_SPARE_LANES = 32, 1 << 15
 def _argument_reader(format: Format, dtype: DType | None) -> Callable[[bytes], Value]:
     """`dtype` is that of the register, if it may hold a Python integer."""
     if format.shape or format.bits != 8 * format.size:
-        return lambda data: from_items(np.frombuffer(data, item_type(len(data))), format)
+        return partial(from_bytes, format)
     if dtype is not None and dtype.kind == "i":
         return partial(int.from_bytes, byteorder="little", signed=True)
     return partial(np.frombuffer, dtype=format.dtype)

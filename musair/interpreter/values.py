@@ -13,11 +13,10 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from xdsl.ir import Attribute
 
 from musair.flat.control_flow import Instruction
 from musair.runtime.arrays import Array, as_bytes, bits_of, item_type
-from musair.runtime.formats import Format, format_of
+from musair.runtime.formats import Format
 
 # An array or an `Undefined`; in host code also a memref, a stream or an event.
 Value = Any
@@ -160,5 +159,5 @@ def from_items(items: Array, format: Format) -> Array:
     return values if format.bits == 8 * stored.itemsize else format.wrap(values)
 
 
-def from_bytes(data: bytes, type: Attribute) -> Array:
-    return from_items(np.frombuffer(data, item_type(len(data))), format_of(type))
+def from_bytes(format: Format, data: bytes) -> Array:
+    return from_items(np.frombuffer(data, item_type(len(data))), format)

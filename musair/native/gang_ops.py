@@ -9,8 +9,8 @@ from musair.analysis.integer_ops import CASTS, ZERO_EXTENSIONS
 from musair.analysis.scalar_ops import LIBRARY_FUNCTIONS
 from musair.dialects import musa, ref
 from musair.flat.control_flow import Instruction
-from musair.flat.operands import op_of
-from musair.native.accesses import ACCESSES, is_strong
+from musair.flat.operands import is_plain, op_of
+from musair.native.accesses import ACCESSES
 from musair.native.gang_accesses import GangAccess
 from musair.native.gangs import Gang
 from musair.native.lanes import OF_SHORT_VECTORS, Indexed, Lanes, ramp
@@ -35,7 +35,7 @@ _WITH_SLOW_CASES = {*LIBRARY_FUNCTIONS, math.SincosOp, math.FPowIOp, arith.RemfO
 
 class ComputingGang(Gang):
     def execute(self, instruction: Instruction) -> None:
-        is_plain_load = instruction.op_class is ref.LoadOp and not is_strong(instruction)
+        is_plain_load = is_plain(instruction, ref.LoadOp)
         if instruction.op_class in ACCESSES and not is_plain_load:
             self._loaded.clear()
         is_uniform = all(

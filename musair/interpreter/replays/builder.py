@@ -8,20 +8,21 @@ from typing import NamedTuple
 import numpy as np
 
 from musair.flat.control_flow import BasicBlock, Instruction
+from musair.flat.operands import is_plain_access
 from musair.interpreter.batch import Batch
 from musair.interpreter.checker.stamps import BLOCK_SHIFT, identify
 from musair.interpreter.lanes import LaneSet, interleave
 from musair.interpreter.observer import BufferAccess
 from musair.interpreter.replays.replay import Move, Replay, Touch, expecting, loading, storing
-from musair.interpreter.replays.slices import Slices, is_plain_access
+from musair.interpreter.replays.slices import Slices
 from musair.interpreter.routine import Routine
 from musair.interpreter.semantics import translate
 from musair.interpreter.semantics.table import Run
-from musair.interpreter.values import Value, from_items, pick
-from musair.runtime.arrays import Array, distinct, item_type
+from musair.interpreter.values import Value, from_bytes, from_items, pick
+from musair.runtime.arrays import Array, distinct
 from musair.runtime.buffers import Sliced
 from musair.runtime.footprints import Extent, Numbers
-from musair.runtime.formats import Format, format_of, result_format
+from musair.runtime.formats import format_of, result_format
 from musair.runtime.streams import Threads
 
 # A move weighs this much more than its lanes.
@@ -46,10 +47,6 @@ class Seen(NamedTuple):
 
     access: BufferAccess
     items: Array | None
-
-
-def _argument(format: Format, data: bytes) -> Value:
-    return from_items(np.frombuffer(data, item_type(len(data))), format)
 
 
 def _part(index: int, _: object, results: tuple[Value, ...]) -> Value:
@@ -79,7 +76,10 @@ class Builder:
                 self._sources_of(register)[:] = self._argument_slot(number, register)
 
     def _argument_slot(self, number: int, register: int) -> int:
-        batch, read = self._batch, partial(_argument, format_of(self._routine.flat.types[register]))
+        batch, read = (
+            self._batch,
+            partial(from_bytes, format_of(self._routine.flat.types[register])),
+        )
         if number in self._slices.steering_arguments:
             return self._slot(read(batch.launch.arguments[number]), batch.geometry.everyone)
         slot = self._slot(None, batch.geometry.everyone)

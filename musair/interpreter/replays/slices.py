@@ -5,6 +5,7 @@ from __future__ import annotations
 from musair.dialects import musa, ref
 from musair.flat.control_flow import Instruction
 from musair.flat.functions import FlatFunction
+from musair.flat.operands import is_plain_access
 from musair.flat.polling import backward_slice
 from musair.upstream import cf, func
 
@@ -29,11 +30,6 @@ _SKIPPED = (
 def _computes(instruction: Instruction) -> bool:
     op = instruction.op
     return isinstance(op, _COMPUTATIONS + _IDS) or op.dialect_name() in ("arith", "math", "vector")
-
-
-def is_plain_access(instruction: Instruction) -> bool:
-    op = instruction.op
-    return isinstance(op, ref.LoadOp | ref.StoreOp) and not op.is_strong
 
 
 class Slices:

@@ -21,6 +21,7 @@ from musair.interpreter.semantics.memrefs import allocate, name_of
 from musair.interpreter.semantics.table import Run, direct, semantics
 from musair.interpreter.values import Value, from_bytes, plain, spread, to_items, uniform
 from musair.runtime.errors import ApiError
+from musair.runtime.formats import format_of
 from musair.runtime.image import Extents
 from musair.runtime.memory import Source
 from musair.runtime.ordering import Stream
@@ -241,6 +242,6 @@ def _encode(host: Host, op: Any, named: _Named) -> bytes:
 @_by_name(musa.EncodeTensorOp, musa.EncodeIm2colOp, musa.EncodeConvOp)
 def _encoder(host: Host, op: Any, named: _Named) -> Value:
     try:
-        return from_bytes(_encode(host, op, named), op.result.type)
+        return from_bytes(format_of(op.result.type), _encode(host, op, named))
     except descriptors.EncodingError as error:
         raise host.fault(FaultKind.INVALID_ACCESS, str(error)) from None

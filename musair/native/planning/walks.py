@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from musair.dialects import musa, ref
 from musair.flat.control_flow import BasicBlock, Instruction
+from musair.flat.operands import is_plain, is_plain_access
 from musair.native.planning.loops import Loop
 from musair.native.planning.strides import LARGEST_STRIDE
 from musair.native.planning.values import Values
@@ -41,15 +42,9 @@ def _bits(values: Values, register: int) -> int:
     return register_type(values.flat.types[register]).bits
 
 
-def is_plain(instruction: Instruction, *classes: type[ref.LoadOp | ref.StoreOp]) -> bool:
-    return isinstance(instruction.op, classes) and not instruction.op.is_strong
-
-
 def element_of_array(values: Values, access: Instruction) -> Element | None:
     definitions = values.flat.definitions
-    move = (
-        definitions.get(access.operands[-1]) if is_plain(access, ref.LoadOp, ref.StoreOp) else None
-    )
+    move = definitions.get(access.operands[-1]) if is_plain_access(access) else None
     if move is None or move.op_class is not musa.PtrAddOp:
         return None
     (start, index), size = move.operands, 1

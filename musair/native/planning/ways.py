@@ -7,10 +7,10 @@ from xdsl.ir import Attribute
 from musair.dialects import ref
 from musair.dialects.musa import size_of
 from musair.flat.control_flow import BasicBlock, Edge, Instruction
-from musair.flat.operands import integers_in
+from musair.flat.operands import integers_in, is_plain
 from musair.native.planning.loops import Loop
 from musair.native.planning.stages import NARROW_GANG, Region, StagePlan
-from musair.native.planning.walks import as_array_walk, is_plain
+from musair.native.planning.walks import as_array_walk
 from musair.native.representation import is_scalar, register_type, shape_of
 from musair.upstream import vector
 
