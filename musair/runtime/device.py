@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from math import prod
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
@@ -30,6 +30,9 @@ from musair.runtime.reporter import Reporter
 from musair.runtime.transfers import ONE_ROW, CallMode, Rows, Transfers
 from musair.upstream.constants import constant_array
 from musair.upstream.locations import position_of
+
+if TYPE_CHECKING:
+    from musair.runtime.launch_events import LaunchListeners
 
 # A kernel that polls runs on for this long before its launch returns, then this long at a time.
 _FIRST_TURN_SECONDS, _TURN_SECONDS = 2.0, 0.05
@@ -95,6 +98,14 @@ class Engine(Protocol):
         """
 
 
+def _listeners_of(options: RunOptions) -> LaunchListeners | None:
+    if options.on_launch is None:
+        return None
+    from musair.runtime.launch_events import LaunchListeners
+
+    return LaunchListeners([options.on_launch])
+
+
 class Runtime(Allocator):
     """The state of one run."""
 
@@ -117,6 +128,7 @@ class Runtime(Allocator):
         self.deadline = None if options.timeout is None else time.monotonic() + options.timeout
         self.transfers = Transfers(self, foreign)
         self.launches: list[dict[str, Any]] = []
+        self.listeners = _listeners_of(options)
         self._symbols: dict[tuple[Image, str, int], Allocation] = {}
 
     def set_device(self, device: int) -> None:
@@ -232,17 +244,21 @@ class Runtime(Allocator):
         shared: int = 0,
         stream: Stream | None = None,
         is_cooperative: bool = False,
+        op: musa.LaunchOp | None = None,
     ) -> None:
         queue = self._live(stream)
         self.check_launch(kernel, grid, block, shared, queue)
-        self.start(Launch(kernel, grid, block, shared, arguments, self, is_cooperative), queue)
+        self.start(Launch(kernel, grid, block, shared, arguments, self, is_cooperative), queue, op)
 
-    def start(self, launch: Launch, stream: Stream) -> None:
-        """For a launch that has been checked."""
+    def start(self, launch: Launch, stream: Stream, op: musa.LaunchOp | None = None) -> None:
+        """For a launch that has been checked. `op` tells listeners what its pointers stand for."""
         notes: Sequence[Note] = ()
         if launch.kernel.is_launched_from_several_places and self.position:
             notes = [Note(f"'{launch.kernel.name}' was launched here", self.position)]
-        self.submit(stream, self._run(launch, stream), (), notes)
+        steps = self._run(launch, stream)
+        if self.listeners:
+            steps = self.listeners.around(steps, launch, op)
+        self.submit(stream, steps, (), notes)
 
     def _may_be_released(self, launch: Launch) -> bool:
         """Whether a kernel that is busy polling may be waiting for the host or another stream."""

@@ -18,6 +18,7 @@ from musair.runtime.suppressions import Suppressions, read_suppressions
 
 if TYPE_CHECKING:
     from musair.runtime.findings import Finding
+    from musair.runtime.launch_events import LaunchEvent
     from musair.runtime.trace import Trace
 
 _T = TypeVar("_T")
@@ -110,6 +111,8 @@ class RunOptions:
     trace: Trace | None = None
     # Takes each fault and warning as it is found.
     on_finding: Callable[[Finding], object] = field(default=ignore, compare=False)
+    # Hears of each launch and its buffers, before it runs and after.
+    on_launch: Callable[[LaunchEvent], object] | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
         if self.shuffle is not None and self.engine != "interpreter":

@@ -125,6 +125,11 @@ def _memcpy(host: Host, op: musa.MemcpyOp, named: _Named) -> None:
         raise host.fault(FaultKind.OUT_OF_BOUNDS, message)
     to, of = (_address(host, named[side]) for side in ("destination", "source"))
     _transfer(host, op.direction.data, to, of, size, named)
+    if listeners := host.runtime.listeners:
+        source = named["source"]
+        is_whole = isinstance(source, MemRef) and source.bytes == size
+        name, sizes = (op.source.name_hint, source.sizes) if is_whole else (None, ())
+        listeners.finder.note_copy(to, name, sizes)
 
 
 @_by_name(musa.MemsetOp)
@@ -187,6 +192,7 @@ def _launch(host: Host, op: musa.LaunchOp, named: _Named) -> None:
         [to_items(argument).tobytes() for argument in arguments],
         shared=_optional(host, named["shared"], 0),
         stream=named["stream"],
+        op=op,
     )
 
 
