@@ -16,9 +16,8 @@ from musair.passes.table import PASSES
 from musair.tools.command import CommandParser
 from musair.tools.pass_flags import insertions, load_plugins, passes_in
 from musair.tools.plugin_flags import add_plugin_flags
+from musair.tools.split_input import DEFAULT_SPLIT_MARKER
 from musair.verify.levels import LEVELS
-
-DEFAULT_SPLIT_MARKER = "// -----"
 
 _SWITCHES = {
     "--split-input-file": f"treat the parts between '{DEFAULT_SPLIT_MARKER}' lines as files",

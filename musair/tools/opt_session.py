@@ -1,9 +1,8 @@
 """One run of musa-opt: the parts of a file, and the passes on each."""
 
-import re
 import sys
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 
 from xdsl.dialects.builtin import ModuleOp
@@ -16,16 +15,9 @@ from musair.driver.passes import PassManager
 from musair.driver.source import load_text, read_source
 from musair.support.progress import compiling
 from musair.tools.command import report
-from musair.tools.opt_arguments import DEFAULT_SPLIT_MARKER, OptCommand
+from musair.tools.opt_arguments import OptCommand
+from musair.tools.split_input import DEFAULT_SPLIT_MARKER, split_input
 from musair.upstream.printer import print_module
-
-
-def _split(text: str) -> Iterator[tuple[str, int]]:
-    """The parts of a file, each with the number of its first line."""
-    first_line = 1
-    for part in re.split(rf"^[ \t]*{DEFAULT_SPLIT_MARKER}[ \t]*$", text, flags=re.MULTILINE):
-        yield part, first_line
-        first_line += part.count("\n")
 
 
 class OptSession:
@@ -43,7 +35,7 @@ class OptSession:
             require_apart([flags.output], [flags.file])
         text, name = read_source(flags.file)
         process = self._check_diagnostics if flags.verify_diagnostics else self._report_errors
-        parts = _split(text) if flags.split_input_file else [(text, 1)]
+        parts = split_input(text) if flags.split_input_file else [(text, 1)]
         with compiling(Path(name).name, is_shown=sys.stderr.isatty()):
             outputs = [process(part, name, first_line) for part, first_line in parts]
         if not self._status or (flags.output is None and flags.split_input_file):

@@ -86,9 +86,11 @@ class Lexer(MLIRLexer):
 class TokenParser(Parser):
     """xDSL's parser on our lexer, with its most used steps written out flat."""
 
+    lexer_type = Lexer
+
     def __init__(self, ctx: Context, text: str, name: str) -> None:
         super().__init__(ctx, "", name)
-        self._lexer = Lexer(Input(text, name))
+        self._lexer = self.lexer_type(Input(text, name))
         self._parser_state = ParserState(self._lexer)
 
     @property

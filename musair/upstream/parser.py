@@ -36,8 +36,6 @@ from musair.upstream.locations import frames_in, inherit_locations
 from musair.upstream.patches.patch import keep
 
 
-@deep_recursion()
-@collecting_rarely()
 def parse_module(
     ctx: Context, text: str, name: str, first_line: int = 1, blobs: Sequence[bytes] = ()
 ) -> ModuleOp:
@@ -46,13 +44,7 @@ def parse_module(
     `first_line` is the line of the file on which `text` starts. `blobs` are the data of the
     resources that have stand-ins.
     """
-    lines = _Lines(text, name, first_line)
-    try:
-        return _Parser(ctx, text, lines, blobs).parse_file()
-    except ParseError as error:
-        refs = error.refs if isinstance(error, MultipleSpansParseError) else []
-        notes = [Note(note or "see here", lines.position(span.start)) for span, note in refs]
-        raise InputError(error.msg, lines.position(error.span.start), notes) from None
+    return ModuleParser.read(ctx, text, Lines(text, name, first_line), blobs)
 
 
 def _with_position(given: LocationAttr, here: FileLineColLoc) -> LocationAttr:
@@ -63,7 +55,7 @@ def _with_position(given: LocationAttr, here: FileLineColLoc) -> LocationAttr:
     return FusedLoc(ArrayAttr([given, here]), NoneAttr())
 
 
-class _Lines:
+class Lines:
     """Finds lines by bisection; xDSL's spans count them from the top each time."""
 
     def __init__(self, text: str, name: str, first_line: int) -> None:
@@ -94,8 +86,8 @@ class _Names(dict[str, tuple[SSAValue, ...]]):
         return self
 
 
-class _Parser(AttributeParser):
-    def __init__(self, ctx: Context, text: str, lines: _Lines, blobs: Sequence[bytes]) -> None:
+class ModuleParser(AttributeParser):
+    def __init__(self, ctx: Context, text: str, lines: Lines, blobs: Sequence[bytes]) -> None:
         super().__init__(ctx, text, lines.file.data, blobs)
         self.ssa_values = _Names()
         self._lines = lines
@@ -105,6 +97,17 @@ class _Parser(AttributeParser):
         self._end_of_op = 0
         self._first_uses: dict[str, int] = {}
         self._argument_locations: dict[int, LocationAttr | None] = {}
+
+    @classmethod
+    @deep_recursion()
+    @collecting_rarely()
+    def read(cls, ctx: Context, text: str, lines: Lines, blobs: Sequence[bytes] = ()) -> ModuleOp:
+        try:
+            return cls(ctx, text, lines, blobs).parse_file()
+        except ParseError as error:
+            refs = error.refs if isinstance(error, MultipleSpansParseError) else []
+            notes = [Note(note or "see here", lines.position(span.start)) for span, note in refs]
+            raise InputError(error.msg, lines.position(error.span.start), notes) from None
 
     def parse_file(self) -> ModuleOp:
         ops: list[Operation] = []

@@ -90,7 +90,7 @@ def test_a_plugins_attribute_is_refused():
         take_snapshot(ModuleOp([], {"a.b": Mine()}))
 
 
-@pytest.mark.parametrize("path", ["os:system", "musair.upstream.parser:_Parser", "builtins:eval"])
+@pytest.mark.parametrize("path", ["os:system", "musair.upstream.parser:Lines", "builtins:eval"])
 def test_no_other_class_is_made(path):
     data = take_snapshot(ModuleOp([]), StringAttr("text"))
     header = json.loads(data)
