@@ -21,18 +21,19 @@ from musair.diagnostics import (
 from musair.driver.context import make_context
 from musair.driver.nesting import Nested
 from musair.driver.pass_hooks import Hook, PassRun
-from musair.passes.pipeline import contents_of, make_stage, stages_to
+from musair.passes.pipeline import contents_of, is_lowering, make_stage, stages_to
 from musair.passes.sequence import PassSequence
 from musair.rewrite.dead_code import erase_unreachable_code
 from musair.support.collector import collecting_rarely
 from musair.support.progress import announce
 from musair.support.recursion import deep_recursion
 from musair.upstream import patch_all_dialects
-from musair.upstream.locations import blamed, inherit_locations
+from musair.upstream.locations import blamed, inherit_locations, position_of
 from musair.upstream.verifier import verify_ops
 from musair.verify import check_module
 from musair.verify.incremental import OpVerifier
 from musair.verify.levels import LEVELS, STAGES, Stage
+from musair.verify.unlowered import foreign_ops, unlowered
 
 Insertions = Mapping[str, ModulePass | Sequence[ModulePass]]
 """Passes to add, by their anchor: the name of a pass of the pipeline, or of a step of one."""
@@ -55,6 +56,7 @@ class PassManager:
     The first of `hooks` is the outermost. `allow_tf32` is for the standard pipeline, of which only
     `stages` are run. With `trusts_own_passes`, a pipeline with no added pass is held only to the
     rules about the whole module: an invalid op would be a bug of musair's, which its tests seek.
+    Without `verifies_each`, no pass's ops are verified.
     """
 
     allow_tf32: bool = False
@@ -63,6 +65,7 @@ class PassManager:
     hooks: Sequence[Hook] = ()
     trusts_own_passes: bool = False
     stages: Sequence[Stage] = STAGES
+    verifies_each: bool = True
 
     @deep_recursion()
     @collecting_rarely()
@@ -72,16 +75,19 @@ class PassManager:
         """Applies `pipeline` in place. A level in it stands for the standard passes down to it."""
         run = _PipelineRun(self, module, ctx or make_context(), self.verifies_ops(pipeline))
         self.require_anchors(pipeline)
-        for item in pipeline:
-            if isinstance(item, str):
-                run.lower(item)
-            else:
-                run.apply(item)
+        with run.blaming_unverified():
+            for item in pipeline:
+                if isinstance(item, str):
+                    run.lower(item)
+                else:
+                    run.apply(item)
 
     def lower(self, module: ModuleOp, level: str = "ref") -> None:
         self.run(module, [level])
 
     def verifies_ops(self, pipeline: Sequence[ModulePass | str]) -> bool:
+        if not self.verifies_each:
+            return False
         if not self.trusts_own_passes or os.environ.get(VERIFY_VARIABLE) == "1":
             return True
         return bool(self.before or self.after) or not all(isinstance(p, str) for p in pipeline)
@@ -146,6 +152,38 @@ class _PipelineRun:
         self.before, self.after = by_anchor(manager.before), by_anchor(manager.after)
         self._verifier = OpVerifier(module) if verifies_ops else None
         self._contents: set[str] | None = None
+        # The latest pass that is not ours, if nothing has verified what it left.
+        self._unverified: str | None = None
+
+    @contextmanager
+    def blaming_unverified(self) -> Iterator[None]:
+        """Our code takes valid IR for granted, so its crash on unverified IR is no bug of ours."""
+        try:
+            yield
+        except Exception as error:
+            is_expected = isinstance(error, MusairError | MusairWarning | OSError | MemoryError)
+            if not self._unverified or (is_expected and not isinstance(error, InternalError)):
+                raise
+            failed = getattr(error, "failed_pass", None)
+            refusal = InputError(
+                f"{f'pass {failed!r}' if failed else 'musair'} cannot work on what pass "
+                f"'{self._unverified}' left, which is not verified; leave out --verify-each=false "
+                "to see what is wrong with it",
+                getattr(error, "position", None),
+            )
+            refusal.failed_pass = self._unverified
+            raise refusal from error
+
+    @contextmanager
+    def _naming_unlowered(self, module_pass: ModulePass) -> Iterator[None]:
+        foreign = foreign_ops(self._module) if _is_ours(module_pass) else []
+        try:
+            yield
+        except (InputError, InternalError) as error:
+            at_fault = [op for op in foreign if position_of(op) == error.position]
+            if at_fault or (foreign and is_lowering(module_pass.name)):
+                raise unlowered((at_fault or foreign)[0]) from error
+            raise
 
     def lower(self, level: str) -> None:
         """A standard pass that has nothing to do is left out. Passes next to it still run."""
@@ -189,7 +227,8 @@ class _PipelineRun:
                 for hook in self._manager.hooks:
                     hooks.enter_context(hook.around_pass(run))
                 self._contents = None
-                self._transform(module_pass)
+                with self._naming_unlowered(module_pass):
+                    self._transform(module_pass)
                 self._verify_after(module_pass)
 
     def _transform(self, module_pass: ModulePass) -> None:
@@ -198,9 +237,11 @@ class _PipelineRun:
         if _is_ours(module_pass):
             erase_unreachable_code(module)
         else:
-            assert self._verifier is not None
             patch_all_dialects()
-            self._verifier.forget()
+            if self._verifier:
+                self._verifier.forget()
+            else:
+                self._unverified = name
         try:
             module_pass.apply(self._ctx, module)
         except (MusairError, MusairWarning):  # The caller's filters may make a warning an error.
@@ -220,6 +261,8 @@ class _PipelineRun:
 
     def _verify_after(self, module_pass: ModulePass) -> None:
         name = module_pass.name
+        if self._unverified:
+            return
         try:
             if self._verifier:
                 self._verifier.verify()

@@ -13,8 +13,9 @@ from xdsl.ir import Attribute, Operation
 from xdsl.utils.hints import isa
 
 from musair.dialects.traits import runs_on_device
-from musair.upstream.locations import error_at
+from musair.upstream.locations import error_at, position_of
 from musair.verify.levels import STAGES
+from musair.verify.unlowered import UnloweredOp, refuse_foreign_ops
 
 
 def _named(dialect: str, names: str) -> frozenset[str]:
@@ -41,6 +42,7 @@ _MAX_VECTOR_ELEMENTS = 2**24
 
 def check_last_level(module: ModuleOp) -> None:
     """Raises `InputError` at the first op or type that the engines do not run."""
+    refuse_foreign_ops(module)
     for member in module.ops:
         if member.name not in _DEFINITIONS:
             _refuse(member, "outside a function")
@@ -64,11 +66,11 @@ def _is_allowed(op: Operation, on_device: bool) -> bool:
 
 
 def _refuse(op: Operation, where: str) -> None:
-    name = getattr(getattr(op, "op_name", None), "data", op.name)
+    name = op.name
     kinds = {name, "simt" if name in _HOST_OPS else op.dialect_name()}
     lowering = next((stage.name for stage in STAGES if stage.lowers & kinds), None)
     way_out = f"; lower it with --{lowering}" if lowering else ""
-    raise error_at(op, f"'{name}' cannot run {where}{way_out}")
+    raise UnloweredOp(f"'{name}' cannot run {where}{way_out}", position_of(op))
 
 
 def _objection(type: Attribute, on_device: bool) -> str | None:

@@ -17,6 +17,7 @@ from musair.dialects import musa
 from musair.upstream import func, memref
 from musair.upstream.locations import blaming, error_at
 from musair.verify.unfinished import refuse_unfinished_kernels
+from musair.verify.unlowered import refuse_foreign_ops
 
 __all__ = ["CUDA", "MUSA", "Language", "Outputs", "emit"]
 
@@ -98,6 +99,7 @@ def emit(
     The module gains the assertions that the C++ makes. Raises `InputError` at whatever the
     language cannot express.
     """
+    refuse_foreign_ops(module)
     _refuse_other_levels(module)
     refuse_unfinished_kernels(module)
     add_checks(module)
