@@ -1,14 +1,15 @@
 """Builds ops at an insertion point, folding and reusing integer arithmetic on the way."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import lru_cache, reduce
 from typing import TypeVar
 
-from xdsl.dialects.builtin import IndexType, IntegerAttr, IntegerType, LocationAttr, i32
+from xdsl.dialects.builtin import AnyFloat, IndexType, IntegerAttr, IntegerType, LocationAttr, i32
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
+from xdsl.traits import IsolatedFromAbove
 
 from musair.analysis.effects import may_run_early
 from musair.analysis.integer_ops import INTEGER_OPS, LEFT, read_bits, width_of
@@ -22,12 +23,26 @@ INDEX = IndexType()
 
 _Op = TypeVar("_Op", bound=Operation)
 _Binary = Callable[[SSAValue, SSAValue], Operation]
+_Operand = Mixed | float
+_Yielded = Sequence[SSAValue] | SSAValue | Operation | None
 
 
 @lru_cache(maxsize=4096)
 def _integer(number: int, type: IntegerType | IndexType) -> IntegerAttr[IntegerType | IndexType]:
     """Making an attribute costs more than finding its op, and most are the same few."""
     return IntegerAttr(read_bits(number, width_of(type), is_signed=True), type)
+
+
+def _values(yielded: _Yielded) -> Sequence[SSAValue]:
+    if isinstance(yielded, Operation):
+        return yielded.results
+    return [yielded] if isinstance(yielded, SSAValue) else yielded or ()
+
+
+def _require_types(what: str, found: Sequence[Attribute], wanted: Sequence[Attribute]) -> None:
+    if found != wanted:
+        given, needed = (", ".join(map(str, types)) for types in (found, wanted))
+        raise TypeError(f"{what} must return values of the types ({needed}), got ({given})")
 
 
 def folded(value: Mixed) -> Mixed:
@@ -63,12 +78,21 @@ class Builder:
     def __init__(
         self, cursor: Operation, point: InsertPoint | None = None, *, entry: Block | None = None
     ) -> None:
+        if not isinstance(cursor, Operation):
+            raise TypeError(
+                f"a builder needs the op whose location it gives, got {type(cursor).__name__}; "
+                "write Builder(op), Builder.after(op) or Builder(op, insert_point)"
+            )
         self.cursor, self._point, self._entry = cursor, point, entry
         self._location: LocationAttr | None = None
         self._open: list[Block] = []
         self._constants: dict[Attribute, SSAValue] = {}
         self._known: defaultdict[Block, dict[Hashable, SSAValue]] = defaultdict(dict)
         self._speculative: list[Operation] = []
+
+    @staticmethod
+    def after(op: Operation) -> "Builder":
+        return Builder(op, InsertPoint.after(op))
 
     @staticmethod
     def in_function(function: Operation) -> "Builder":
@@ -80,7 +104,13 @@ class Builder:
     def _block(self, depth: int) -> Block:
         if depth:
             return self._open[depth - 1]
+        following = self._point.insert_before if self._point else self.cursor
         block = self._point.block if self._point else self.cursor.parent
+        if following is not None and (block is None or following.parent is not block):
+            raise ValueError(
+                f"the builder inserts before a '{following.name}' that is no longer there; "
+                "build first, and then erase or move that op"
+            )
         assert block is not None
         return block
 
@@ -90,6 +120,11 @@ class Builder:
         return self._open.index(block) + 1 if block in self._open else 0
 
     def _place(self, op: _Op, depth: int) -> _Op:
+        if op.parent is not None:
+            raise ValueError(
+                f"this '{op.name}' is in a block already; detach or clone it, "
+                "and do not use a Builder inside an ImplicitBuilder"
+            )
         inherit_locations(op, self._location or self.cursor.location)
         following = self._point.insert_before if self._point else self.cursor
         if depth or following is None:
@@ -103,7 +138,24 @@ class Builder:
 
     def result(self, op: Operation) -> SSAValue:
         """Inserts an op, and gives its first result."""
+        if not op.results:
+            raise ValueError(f"'{op.name}' has no result; use insert")
         return self.insert(op).results[0]
+
+    def clone(
+        self, ops: Iterable[Operation], values: Mapping[SSAValue, SSAValue] = {}
+    ) -> dict[SSAValue, SSAValue]:
+        """Inserts copies that use `values[x]` for each `x`. Gives `values` and the copies' results.
+
+        An op whose results are all in `values` is left out.
+        """
+        values = dict(values)
+        for op in list(ops):
+            if not op.results:
+                self.insert(op.clone(values))
+            elif not all(result in values for result in op.results):
+                self.hoisted(op.clone(values))
+        return values
 
     @contextmanager
     def located(self, location: LocationAttr) -> Iterator[None]:
@@ -127,7 +179,7 @@ class Builder:
         """As `pure(make(*arguments))`, unless that has been computed already."""
         key = (make, arguments)
         for block in (self._block(0), *self._open):
-            if (known := self._known[block].get(key)) is not None:
+            if (known := self._known[block].get(key)) is not None and known.owner.parent:
                 return known
         result = self.pure(make(*arguments))
         self._known[self._block(self._depth(result))][key] = result
@@ -139,7 +191,14 @@ class Builder:
             if op.parent and all(result.first_use is None for result in op.results):
                 Rewriter.erase_op(op)
 
-    # Integers
+    # Numbers
+
+    def constant(self, number: float, type: Attribute = INDEX) -> SSAValue:
+        """A scalar, or a vector or tile with `number` in each element."""
+        attribute = arith.constant_of(number, type)
+        if isinstance(attribute, IntegerAttr):
+            return self.value(attribute.value.data, type)
+        return self.once(arith.ConstantOp, attribute)
 
     def value(self, number: Mixed, type: Attribute = INDEX) -> SSAValue:
         if not isinstance(number, int):
@@ -166,18 +225,28 @@ class Builder:
             return self.value(number, i32)
         return self.once(arith.IndexCastOp, self.value(number), i32)
 
-    def _operands(self, left: Mixed, right: Mixed) -> tuple[SSAValue, SSAValue]:
-        type = next((each.type for each in (left, right) if not isinstance(each, int)), INDEX)
-        return self.value(left, type), self.value(right, type)
+    def _operand(self, operand: _Operand, type: Attribute) -> SSAValue:
+        if isinstance(operand, SSAValue):
+            return operand
+        if isinstance(operand, int) and isinstance(type, IntegerType | IndexType):
+            return self.value(operand, type)
+        return self.constant(operand, type)
 
-    def binary(self, make: _Binary, left: Mixed, right: Mixed) -> SSAValue:
-        """An integer takes the type of the other operand, or else is an index."""
+    def _operands(self, *operands: _Operand) -> list[SSAValue]:
+        """A number takes the type of the first value among them, or else is an index."""
+        given = [SSAValue.get(each) if isinstance(each, Operation) else each for each in operands]
+        type = next((each.type for each in given if isinstance(each, SSAValue)), INDEX)
+        return [self._operand(each, type) for each in given]
+
+    def binary(self, make: _Binary, left: _Operand, right: _Operand) -> SSAValue:
         return self.once(make, *self._operands(left, right))
 
-    def compare(self, predicate: str, left: Mixed, right: Mixed) -> SSAValue:
-        return self.once(arith.CmpiOp, *self._operands(left, right), predicate)
+    def compare(self, predicate: str, left: _Operand, right: _Operand) -> SSAValue:
+        left, right = self._operands(left, right)
+        is_float = isinstance(getattr(left.type, "element_type", left.type), AnyFloat)
+        return self.once(arith.CmpfOp if is_float else arith.CmpiOp, left, right, predicate)
 
-    def select(self, condition: SSAValue, chosen: Mixed, other: Mixed) -> SSAValue:
+    def select(self, condition: SSAValue, chosen: _Operand, other: _Operand) -> SSAValue:
         return self.once(arith.SelectOp, condition, *self._operands(chosen, other))
 
     def _commutative(self, kind: type[arith.AddiOp | arith.MuliOp], a: Mixed, b: Mixed) -> Mixed:
@@ -240,6 +309,11 @@ class Builder:
 
     @contextmanager
     def inside(self, block: Block) -> Iterator[Block]:
+        if (owner := block.parent_op()) and owner.has_trait(IsolatedFromAbove):
+            raise ValueError(
+                f"the body of a '{owner.name}' cannot use values from outside; "
+                "give it a builder of its own, Builder(op, InsertPoint.at_end(block))"
+            )
         self._open.append(block)
         yield block
         self._known.pop(self._open.pop(), None)
@@ -255,6 +329,38 @@ class Builder:
             self.insert(scf.YieldOp())
         self.insert(scf.IfOp(condition, [], Region(block)))
 
+    def _body(self, block: Block, build: Callable[..., _Yielded]) -> list[Attribute]:
+        """Gives the types that it yields."""
+        with self.inside(block):
+            values = _values(build(*block.args))
+            self.insert(scf.YieldOp(*values))
+        return [value.type for value in values]
+
+    def if_else(
+        self, condition: SSAValue, then: Callable[[], _Yielded], otherwise: Callable[[], _Yielded]
+    ) -> Sequence[SSAValue]:
+        """An `scf.if`. Each function builds a branch, and returns what that yields."""
+        first, second = Block(), Block()
+        types = self._body(first, then)
+        _require_types("the second branch", self._body(second, otherwise), types)
+        return self.insert(scf.IfOp(condition, types, Region(first), Region(second))).results
+
+    def for_loop(
+        self,
+        start: Mixed,
+        stop: Mixed,
+        step: Mixed,
+        body: Callable[..., _Yielded],
+        initial: Sequence[SSAValue] = (),
+    ) -> Sequence[SSAValue]:
+        """An `scf.for`. `body(counter, *carried)` builds its body, and returns what it yields."""
+        counter = next((x.type for x in (start, stop, step) if isinstance(x, SSAValue)), INDEX)
+        types = [each.type for each in initial]
+        block = Block(arg_types=[counter, *types])
+        _require_types("the loop's body", self._body(block, body), types)
+        first, last, stride = self._operands(start, stop, step)
+        return self.insert(scf.ForOp(first, last, stride, initial, block)).results
+
     def loop(
         self,
         bounds: tuple[Mixed, Mixed, Mixed],
@@ -266,10 +372,7 @@ class Builder:
         known = isinstance(start, int) and isinstance(stop, int) and isinstance(step, int)
         if known and start < stop <= start + step:  # type: ignore[operator]
             return body(start, initial)
-        with self.inside(Block(arg_types=[INDEX, *(each.type for each in initial)])) as block:
-            self.insert(scf.YieldOp(*body(block.args[0], block.args[1:])))
-        first, last, stride = map(self.value, bounds)
-        return self.insert(scf.ForOp(first, last, stride, initial, block)).results
+        return self.for_loop(*bounds, lambda counter, *carried: body(counter, carried), initial)
 
 
 def at_each(ops: Iterable[_Op]) -> Iterator[tuple[Builder, _Op]]:

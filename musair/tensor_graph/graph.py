@@ -18,7 +18,6 @@ from xdsl.dialects.builtin import (
     FloatAttr,
     IndexType,
     IntegerAttr,
-    IntegerType,
     LocationAttr,
     StringAttr,
     UnknownLoc,
@@ -220,13 +219,6 @@ def reachable(roots: Iterable[Node], only: Callable[[Node], bool] = bool) -> Ite
             yield node
 
 
-def constant_of(value: float, type: Attribute) -> IntegerAttr | FloatAttr:
-    if isinstance(type, AnyFloat):
-        return FloatAttr(float(value), type)
-    assert isinstance(type, IntegerType | IndexType)
-    return IntegerAttr(int(value), type)
-
-
 class Graph:
     """Makes nodes, at the current `location`."""
 
@@ -241,7 +233,7 @@ class Graph:
         return self._nodes[key]
 
     def constant(self, value: float, type: Attribute) -> Node:
-        return self.node(Constant(constant_of(value, type)), type)
+        return self.node(Constant(arith.scalar_of(value, type)), type)
 
     def position(self, index: Index) -> Node:
         if index.constant is not None:

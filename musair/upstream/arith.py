@@ -5,14 +5,20 @@ on `extf` and `truncf`, and `roundingmode` on `truncf` (an index into `ROUNDING_
 """
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, SupportsFloat, cast
 
 from xdsl.dialects import arith as _xdsl
 from xdsl.dialects.arith import *  # noqa: F403
 from xdsl.dialects.builtin import (
+    AnyFloat,
     DenseIntOrFPElementsAttr,
+    FloatAttr,
+    IndexType,
     IntegerAttr,
+    IntegerType,
+    TensorType,
     UnitAttr,
+    VectorType,
     i1,
     i64,
 )
@@ -115,6 +121,30 @@ _PREDICATES: dict[type[Operation], Sequence[str]] = {
 def predicate(op: _xdsl.CmpiOp | _xdsl.CmpfOp) -> str:
     """The name of a comparison's predicate, such as "slt" or "oeq"."""
     return _PREDICATES[type(op)][op.predicate.value.data]
+
+
+def scalar_of(number: float, type: Attribute) -> IntegerAttr | FloatAttr:
+    if isinstance(type, AnyFloat):
+        return FloatAttr(float(number), type)
+    assert isinstance(type, IntegerType | IndexType)
+    return IntegerAttr(int(number), type)
+
+
+def constant_of(number: float, type: Attribute) -> Attribute:
+    """A scalar or a splat. It refuses a number that an integer type cannot hold."""
+    element = type.element_type if isinstance(type, VectorType | TensorType) else type
+    if not isinstance(element, AnyFloat | IntegerType | IndexType):
+        raise TypeError(f"a constant is an integer, a float, a vector or a tile, got {type}")
+    if not isinstance(number, SupportsFloat):
+        raise TypeError(f"a constant needs a Python number, got {number.__class__.__name__}")
+    if not isinstance(element, AnyFloat):
+        count = 2 ** getattr(element, "bitwidth", 64)
+        if not (-count // 2 <= number < count and number == int(number)):
+            raise ValueError(f"{element} cannot hold {number}")
+    scalar = scalar_of(number, element)
+    if isinstance(type, VectorType | TensorType):
+        return DenseIntOrFPElementsAttr.from_list(cast(Any, type), [scalar.value.data])
+    return scalar
 
 
 def _verify_comparison(op: _xdsl.CmpiOp | _xdsl.CmpfOp) -> None:

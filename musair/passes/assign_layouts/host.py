@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from functools import reduce
 
 from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, ModuleOp, i1
-from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.rewriter import InsertPoint
 
 from musair.analysis.symbols import SymbolNames
@@ -25,7 +25,7 @@ from musair.rewrite.builder import Builder
 from musair.rewrite.launches import add_parameter, set_arguments
 from musair.rewrite.memrefs import sizes_of, start_of, strides_of
 from musair.rewrite.remarks import remark
-from musair.upstream import arith, cf, scf
+from musair.upstream import arith, cf
 
 _COPY_ELEMENTS, _COPY_COLUMNS = 2048, 64
 # Something that is known to hold or not, or an i1 that says so.
@@ -166,15 +166,15 @@ class DescriptorEncoder:
             after.insert(musa.FreeOp(padded))
             return descriptor
         assert not isinstance(suits, bool)
-        with code.inside(Block()) as direct:
-            code.insert(scf.YieldOp(_encode(code, memory, order, dims), start_of(code, memory)))
-        with code.inside(Block()) as copied:
+
+        def direct() -> list[SSAValue]:
+            return [_encode(code, memory, order, dims), start_of(code, memory)]
+
+        def copied() -> list[SSAValue]:
             descriptor, padded = self._padded_copy(code, launch, memory, order)
-            code.insert(scf.YieldOp(descriptor, start_of(code, padded)))
-        types = [descriptor.type, musa.GLOBAL_PTR]
-        descriptor, start = code.insert(
-            scf.IfOp(suits, types, Region(direct), Region(copied))
-        ).results
+            return [descriptor, start_of(code, padded)]
+
+        descriptor, start = code.if_else(suits, direct, copied)
         with after.when(after.compare("eq", suits, after.value(0, i1))):
             after.insert(musa.FreeOp(start))
         return descriptor

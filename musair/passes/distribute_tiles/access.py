@@ -74,7 +74,7 @@ class FragmentAccess:
             type = fragment_type(element, self.run)
             load = simt.LoadOp(self.pointer, type, align=self._align(element, type))
             return Fragment(code.insert(load).result, self.run)
-        masking = [] if mask is None else [mask, otherwise or Fragment(code.zero(element))]
+        masking = [] if mask is None else [mask, otherwise or Fragment(code.constant(0, element))]
         bits = common_bits([self.offsets, *masking])
         offsets, *vectors = (code.as_vector(each, bits) for each in (self.offsets, *masking))
         options = dict(zip(("mask", "otherwise"), vectors, strict=False))

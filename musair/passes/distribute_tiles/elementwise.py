@@ -55,7 +55,7 @@ def _one_by_one(
         results = zip(code.insert(op.clone(scalars)).results, so_far, strict=True)
         return [code.pure(vector.InsertOp(new, whole, [index])) for new, whole in results]
 
-    zeros = [code.arranged(Fragment(code.zero(type)), bits) for type in op.result_types]
+    zeros = [code.arranged(Fragment(code.constant(0, type)), bits) for type in op.result_types]
     return [Fragment(each, bits) for each in code.loop((0, 1 << len(bits), 1), zeros, one)]
 
 

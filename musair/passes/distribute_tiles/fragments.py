@@ -6,9 +6,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple, TypeVar, cast
 
 from xdsl.dialects.builtin import (
-    AnyFloat,
     DenseIntOrFPElementsAttr,
-    FloatAttr,
     VectorType,
 )
 from xdsl.ir import Attribute, Block, Operation, SSAValue
@@ -103,11 +101,6 @@ class ThreadCode(Builder):
         thread = self.once(simt.ThreadIdOp, Axis.X, INDEX)
         thread.name_hint = "thread"
         return thread
-
-    def zero(self, type: Attribute) -> SSAValue:
-        if isinstance(type, AnyFloat):
-            return self.once(arith.ConstantOp, FloatAttr(0.0, type))
-        return self.value(0, type)
 
     def reshaped(self, value: SSAValue, shape: Sequence[int]) -> SSAValue:
         """A vector in another shape, or a scalar in every element."""

@@ -217,5 +217,5 @@ def convert_layout(
         writer.write(code, fragment, mask)
         return [code.arranged(reader.read(code, element, read, Fragment(so_far[0], bits)), bits)]
 
-    zeros = code.arranged(Fragment(code.zero(element)), bits)
+    zeros = code.arranged(Fragment(code.constant(0, element)), bits)
     return Fragment(code.loop((0, rounds, 1), [zeros], one_round)[0], bits)

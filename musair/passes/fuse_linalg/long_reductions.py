@@ -8,7 +8,6 @@ from xdsl.ir.affine import AffineMap
 from xdsl.rewriter import Rewriter
 
 from musair.rewrite.builder import Builder
-from musair.tensor_graph.graph import constant_of
 from musair.tensor_graph.group import inner_loops
 from musair.tensor_graph.reductions import identity_of
 from musair.tensor_graph.shapes import Shapes
@@ -62,7 +61,7 @@ def _split(op: Structured, combiner: Operation, loop: int, parts: int) -> None:
     element, rank = combiner.results[0].type, len(written)
     neutral = identity_of(type(combiner), element)
     assert neutral is not None
-    identity = code.result(arith.ConstantOp(constant_of(neutral, element)))
+    identity = code.result(arith.ConstantOp(arith.scalar_of(neutral, element)))
     empty = code.result(tensor.EmptyOp([], TensorType(element, [*shape(out.type), parts])))
     maps = [projection(loops + 1, walked) for walked in (*walks, [*written, loops])]
     start = code.result(FillOp([identity], [empty]))

@@ -7,7 +7,6 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import Rewriter
 
 from musair.rewrite.builder import Builder
-from musair.tensor_graph.graph import constant_of
 from musair.tensor_graph.tensor_ops import enclosing_body, is_elementwise, is_tensor
 from musair.upstream import arith, tensor
 from musair.upstream.linalg import LinalgStructuredOperation as Structured
@@ -28,7 +27,7 @@ def _scalar_results(op: Operation) -> Sequence[SSAValue] | None:
         case tensor.ExtractOp() if isinstance(op.tensor.owner, tensor.FromElementsOp):
             return [_element(code, op.tensor)]
         case tensor.EmptyOp():
-            return [code.result(arith.ConstantOp(constant_of(0, types[0])))]
+            return [code.result(arith.ConstantOp(arith.scalar_of(0, types[0])))]
         case arith.ConstantOp(value=DenseIntOrFPElementsAttr() as dense):
             return [code.result(arith.ConstantOp(dense.get_attrs()[0]))]
         case Structured():

@@ -261,7 +261,7 @@ class KernelEmitter:
         return self._folds[node]
 
     def _zeros(self, node: Node, axes: Axes) -> SSAValue:
-        return self.writer.broadcast(self.writer.zero(node.type), (), axes)
+        return self.writer.broadcast(self.writer.constant(0, node.type), (), axes)
 
     def _dot(self, node: Node, operator: Dot) -> SSAValue:
         (m, k, n), (a, b) = self._order, node.operands

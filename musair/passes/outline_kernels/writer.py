@@ -11,10 +11,10 @@ from musair.dialects import tile
 from musair.dialects.base import Mixed
 from musair.passes.outline_kernels.views import BufferView
 from musair.rewrite.builder import Builder
-from musair.tensor_graph.graph import INDEX, Node, constant_of
+from musair.tensor_graph.graph import INDEX, Node
 from musair.tensor_graph.index import Index, Variable, product
 from musair.tensor_graph.tensor_ops import stored_type
-from musair.upstream import arith, scf
+from musair.upstream import scf
 
 Axes = tuple[Variable, ...]
 Parameter = BufferView | Index | SSAValue
@@ -107,12 +107,9 @@ class KernelWriter(Builder):
 
     def guarded(self, condition: SSAValue, op: Operation, result: SSAValue) -> SSAValue:
         """`result`, which `op` computes, if the condition holds. Otherwise zero."""
-        zero = self.zero(result.type)
+        zero = self.constant(0, result.type)
         then, otherwise = [op, scf.YieldOp(result)], [scf.YieldOp(zero)]
         return self.result(scf.IfOp(condition, [result.type], then, otherwise))
-
-    def zero(self, type: Attribute) -> SSAValue:
-        return self.once(arith.ConstantOp, constant_of(0, type))
 
 
 def shape_of(axes: Axes) -> list[int]:

@@ -1,0 +1,136 @@
+"""The builder, as the manual offers it to users' passes."""
+
+import numpy as np
+import pytest
+from xdsl.builder import ImplicitBuilder
+from xdsl.dialects.builtin import MemRefType, TensorType, VectorType, f32, i1, i8, i32
+from xdsl.ir import Block
+from xdsl.rewriter import InsertPoint, Rewriter
+
+import musair
+from musair.dialects import simt
+from musair.passes import Builder
+from musair.testing import transform
+from musair.upstream import arith, memref, scf, vector
+from musair.upstream.locations import position_of
+
+SOURCE = """
+func.func @main(%n: i32, %x: f32) -> f32 {
+  %old = arith.negf %x : f32
+  return %old : f32
+}"""
+
+
+def start():
+    function = transform(SOURCE).ops.first
+    return function.body.block.first_op, *function.body.block.args
+
+
+def finish(old, value):
+    module = old.get_toplevel_object()
+    Rewriter.replace_op(old, [], [value])
+    return musair.compile(module)
+
+
+def test_loops_and_branches_give_their_results():
+    old, n, x = start()
+    code = Builder(old)
+
+    def body(counter, total, power):
+        is_odd = code.compare("ne", code.binary(arith.AndIOp, counter, 1), 0)
+        (term,) = code.if_else(is_odd, lambda: code.result(arith.NegfOp(power)), lambda: [power])
+        return code.binary(arith.AddfOp, total, term), code.binary(arith.MulfOp, power, x)
+
+    total, _ = code.for_loop(0, n, 1, body, [code.constant(0, f32), code.constant(1, f32)])
+    run = finish(old, code.select(code.compare("olt", total, 0), -1, total))
+    for count in (0, 1, 2, 5):
+        expected = ((-2.0) ** np.arange(count)).sum()
+        assert run(count, 2.0) == (-1 if expected < 0 else expected)
+
+
+def test_a_body_may_yield_nothing_and_its_counter_is_always_a_value():
+    old, n, x = start()
+    code = Builder(old)
+    cell = code.result(memref.AllocaOp.get(f32, shape=[1]))
+    code.for_loop(0, 1, 1, lambda i: code.insert(memref.StoreOp.get(x, cell, [i])))
+    with code.when(code.compare("sgt", n, 0)):
+        code.insert(memref.StoreOp.get(code.constant(7, f32), cell, [code.constant(0)]))
+    run = finish(old, code.result(memref.LoadOp.get(cell, [code.constant(0)])))
+    assert (run(0, 2.0), run(1, 2.0)) == (2, 7)
+
+
+def test_a_number_fills_a_vector():
+    old, _, x = start()
+    code = Builder(old)
+    lanes = code.result(vector.BroadcastOp(x, VectorType(f32, [4])))
+    halves = code.binary(arith.MulfOp, lanes, 0.5)
+    assert finish(old, code.result(vector.ExtractOp(halves, [3], f32)))(0, 3.0) == 1.5
+
+
+def test_constants_are_made_once_and_again_if_erased():
+    code = Builder(start()[0])
+    assert code.constant(255, i8) is code.constant(-1, i8)
+    assert code.constant(True, i1) is code.constant(1, i1)
+    assert code.constant(0.0, f32) is not code.constant(-0.0, f32)
+    Rewriter.erase_op(code.constant(np.int64(3), TensorType(i32, [4])).owner)
+    assert code.constant(3, TensorType(i32, [4])).owner.parent is not None
+
+
+def test_ops_stand_in_order_at_the_line_of_the_given_op():
+    old, n, _ = start()
+    code = Builder.after(old)
+    first, second = code.result(arith.AddiOp(n, n)), code.result(arith.MuliOp(n, n))
+    with code.located(old.parent_op().location):
+        third = code.result(arith.SubiOp(n, n))
+    made = [each.owner for each in (first, second, third)]
+    assert list(old.parent.ops)[1:-1] == made
+    assert [position_of(op).line for op in made] == [3, 3, 2]
+
+
+def test_clones_use_the_mapping_and_each_other():
+    old, _, x = start()
+    code = Builder.after(old)
+    square = code.insert(arith.MulfOp(old.result, old.result))
+    given = {x: code.constant(3, f32)}
+    values = code.clone([old, square], given)
+    assert len(given) == 1
+    old.parent.last_op.operands = [values[square.result]]
+    assert musair.compile(old.get_toplevel_object())(0, 5.0) == 9
+
+
+def after_erasing(old, n):
+    code = Builder(old)
+    Rewriter.erase_op(old, safe_erase=False)
+    code.constant(1)
+
+
+def in_an_implicit_builder(old, n):
+    with ImplicitBuilder(Block()):
+        Builder(old).constant(1)
+
+
+def inside_a_kernel(old, n):
+    with Builder(old).inside(simt.KernelOp("k", []).body.block):
+        pass
+
+
+MISTAKES = {
+    r"write Builder\(op\)": lambda old, n: Builder(InsertPoint.before(old)),
+    "'arith.negf' that is no longer there": after_erasing,
+    "inside an ImplicitBuilder": in_an_implicit_builder,
+    "cannot use values from outside": inside_a_kernel,
+    "has no result": lambda old, n: Builder(old).result(scf.YieldOp()),
+    "i8 cannot hold 256": lambda old, n: Builder(old).constant(256, i8),
+    "index cannot hold 0.5": lambda old, n: Builder(old).constant(0.5),
+    "i32 cannot hold 0.5": lambda old, n: Builder(old).binary(arith.MuliOp, n, 0.5),
+    "needs a Python number": lambda old, n: Builder(old).constant(n),
+    "got memref": lambda old, n: Builder(old).constant(0, MemRefType(f32, [1])),
+    r"types \(i32\), got \(\)": lambda old, n: Builder(old).for_loop(0, 4, 1, lambda *_: (), [n]),
+    r"\(i32\), got \(f32\)": lambda old, n: Builder(old).if_else(n, lambda: n, lambda: old),
+}
+
+
+@pytest.mark.parametrize("message", MISTAKES)
+def test_a_mistake_is_named(message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        MISTAKES[message](*start()[:2])
