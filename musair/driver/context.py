@@ -7,7 +7,7 @@ from xdsl.context import Context
 from xdsl.dialects import get_all_dialects
 from xdsl.ir import Attribute, Operation, TypeAttribute
 
-from musair.driver.plugins import plugin_dialect
+from musair.driver.plugins import plugin_dialect, plugin_dialect_names
 from musair.driver.universe import OUR_DIALECTS, load_dialect
 from musair.upstream import DIALECTS
 from musair.upstream.patches import core  # noqa: F401
@@ -43,3 +43,8 @@ def make_context(allow_unregistered: bool = False) -> Context:
     for name, factory in (get_all_dialects() | patched | OUR_DIALECTS).items():
         ctx.register_dialect(name, factory)
     return ctx
+
+
+def dialect_names() -> list[str]:
+    """All that a context can load, sorted."""
+    return sorted({*make_context().registered_dialect_names, *plugin_dialect_names()})

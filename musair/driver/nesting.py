@@ -59,9 +59,18 @@ class Nested(ModulePass):
     def name(self) -> str:  # type: ignore[override]
         return self.inner.name
 
+    @property
+    def keeps_unreachable_code(self) -> bool:
+        return getattr(self.inner, "keeps_unreachable_code", False)
+
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for block in list(_blocks(op, self.anchors[:-1])):
             chosen = [each for each in block.ops if _matches(each, self.anchors[-1])]
+            # A pass that only reports can be shown each op as it stands.
+            if report_on := getattr(self.inner, "report_on", None):
+                for each in chosen:
+                    report_on(each)
+                continue
             for module in chosen:
                 if isinstance(module, ModuleOp):
                     self.inner.apply(ctx, module)

@@ -15,9 +15,9 @@ from musair.diagnostics import UsageError
 from musair.driver.nesting import ANY_OP, Nested, require_anchor
 
 _OPTION = re.compile(r"""\s*([\w-]+)(?:=(?:"([^"]*)"|'([^']*)'|(\S*)))?(?:\s+|$)""")
-_PIPELINE_ITEM = re.compile(r"""\s*([\w.-]+)\s*(?:(\()|\{((?:"[^"]*"|[^"}])*+)\})?\s*""")
+_PIPELINE_ITEM = re.compile(r"""\s*([\w.-]+)\s*(?:(\()|\{((?:="[^"]*"|='[^']*'|[^}])*+)\})?\s*""")
 # By `id`: the attributes of a pass are its author's, and not every pass can be hashed.
-_OPTIONS_AS_WRITTEN: dict[int, str] = {}
+_OPTIONS_AS_WRITTEN: dict[int, dict[str, str]] = {}
 _BOOLEANS = {"": True, "true": True, "1": True, "false": False, "0": False}
 
 
@@ -67,7 +67,8 @@ def make_pass(pass_type: type[ModulePass], options: str) -> ModulePass:
     """Builds a pass from `key=value key=value`. A key alone means true."""
     name, fields = pass_type.name, _option_fields(pass_type)
     values: dict[str, object] = {}
-    written = options = options.strip()
+    written: dict[str, str] = {}
+    options = options.strip()
     while options:
         if (match := _OPTION.match(options)) is None:
             raise UsageError(f"the options of --{name} are written key=value, got '{options}'")
@@ -78,7 +79,7 @@ def make_pass(pass_type: type[ModulePass], options: str) -> ModulePass:
             raise UsageError(f"--{name} has no option '{key}'; {known}")
         hint = typing.get_type_hints(pass_type)[fields[key].name]
         try:
-            values[fields[key].name] = _convert(text, hint)
+            values[fields[key].name], written[key] = _convert(text, hint), text
         except (ValueError, KeyError, TypeError):
             raise UsageError(
                 f"option '{key}' of --{name} must be {_describe_type(hint)}, got '{text}'"
@@ -99,40 +100,61 @@ def make_pass(pass_type: type[ModulePass], options: str) -> ModulePass:
 def pass_flag(module_pass: ModulePass) -> str:
     """The flag of musa-opt that runs the pass again."""
     if isinstance(module_pass, Nested):
-        inner = module_pass.inner
+        inner = f"{module_pass.name}{{{options_text(module_pass.inner)}}}"
         opened = "".join(f"{anchor}(" for anchor in module_pass.anchors)
-        closed = ")" * len(module_pass.anchors)
-        return (
-            f"--pass-pipeline=builtin.module({opened}{inner.name}{{{_options_of(inner)}}}{closed})"
-        )
-    options = _options_of(module_pass)
+        return f"--pass-pipeline=builtin.module({opened}{inner}{')' * len(module_pass.anchors)})"
+    options = options_text(module_pass)
     return f"--{module_pass.name}={options}" if options else f"--{module_pass.name}"
 
 
-def _options_of(module_pass: ModulePass) -> str:
-    """As the user wrote them. Those of a pass that musair made itself have no spaces."""
-    if (written := _OPTIONS_AS_WRITTEN.get(id(module_pass))) is not None:
-        return written
-    return " ".join(
-        f"{key}={_spelled(value)}"
-        for key, field in _option_fields(type(module_pass)).items()
-        if (value := getattr(module_pass, field.name)) != field.default
-    )
+def options_text(module_pass: ModulePass, *, defaults: bool = False) -> str:
+    """What `make_pass` reads back. With `defaults`, it also has those that can be spelled."""
+    written, texts = _OPTIONS_AS_WRITTEN.get(id(module_pass)), {}
+    for key, field in _option_fields(type(module_pass)).items():
+        value = getattr(module_pass, field.name)
+        if written is not None and key in written:
+            # Only its user knows how a value of a plugin's own type is spelled.
+            texts[key] = _spelled(value) if isinstance(value, bool) else written[key]
+        elif (written is None and value != field.default) or (
+            defaults and _reads_back(value, type(module_pass), field.name)
+        ):
+            texts[key] = _spelled(value)
+    return " ".join(f"{key}={_quoted(text)}" for key, text in texts.items())
+
+
+def _reads_back(value: object, pass_type: type[ModulePass], name: str) -> bool:
+    try:
+        hint = typing.get_type_hints(pass_type)[name]
+        return value is not None and _convert(_spelled(value), hint) == value
+    except (ValueError, KeyError, TypeError, NameError):
+        return False
+
+
+def _quoted(text: str) -> str:
+    if re.fullmatch(r"""[^\s"'{}]+""", text):
+        return text
+    # One with both kinds of quote can only have been written without any around it.
+    return next((f"{quote}{text}{quote}" for quote in "\"'" if quote not in text), text)
 
 
 def _spelled(value: object) -> str:
     if isinstance(value, tuple | list):
         return ",".join(map(_spelled, value))
+    if isinstance(value, bool):
+        return str(value).lower()
     return str(value.value if isinstance(value, Enum) else value)
 
 
 def split_pipeline(pipeline: str) -> Iterator[tuple[tuple[str, ...], str, str]]:
     """The anchors, name and options of each pass in `builtin.module(a, func.func(b{key=value}))`.
 
-    An outermost `builtin.module` is the module itself, and is left out.
+    An outermost `builtin.module` is the module itself, and is left out. So is the heading that
+    `--dump-pass-pipeline` prints.
     """
     anchors: list[str] = []
     rest = pipeline.strip()
+    if rest.startswith("Pass Manager with "):
+        rest = rest.partition(":")[2].lstrip()
     while rest:
         if rest[0] == ")" and anchors:
             anchors, rest = anchors[:-1], rest[1:].lstrip()

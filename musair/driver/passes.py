@@ -235,7 +235,8 @@ class _PipelineRun:
         name, module = module_pass.name, self._module
         announce(name)
         if _is_ours(module_pass):
-            erase_unreachable_code(module)
+            if not getattr(module_pass, "keeps_unreachable_code", False):
+                erase_unreachable_code(module)
         else:
             patch_all_dialects()
             if self._verifier:

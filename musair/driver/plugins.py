@@ -77,6 +77,10 @@ def plugin_dialect(name: str) -> Callable[[], Dialect] | None:
     return installed(DIALECT_GROUP)[name]
 
 
+def plugin_dialect_names() -> set[str]:
+    return {*_file_dialects, *installed(DIALECT_GROUP)}
+
+
 def _import_file(path: Path) -> ModuleType:
     if not path.is_file():
         raise InputError(f"cannot read the plugin {path}: no such file")

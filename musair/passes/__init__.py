@@ -6,12 +6,12 @@ The names here are what the manual offers to users' passes.
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from musair.rewrite.remarks import remark
+from musair.rewrite.remarks import add_statistic, remark
 
 if TYPE_CHECKING:
     from musair.rewrite.builder import Builder
 
-__all__ = ["Builder", "remark"]
+__all__ = ["Builder", "add_statistic", "remark"]
 
 # These need the dialects, which would slow the start of every command.
 _HOMES = {

@@ -25,6 +25,8 @@ PASSES = {
     "pipeline-copies": "PipelineCopies",
     "place-barriers": "PlaceBarriers",
     "print-occupancy": "PrintOccupancy",
+    "print-op-stats": "PrintOpStats",
+    "symbol-dce": "SymbolDce",
     "unroll-loops": "UnrollLoops",
 }
 

@@ -1,4 +1,4 @@
-"""What passes say: warnings, and for users who ask, remarks on what they chose to do."""
+"""What passes say: warnings, and for users who ask, remarks and statistics on what they did."""
 
 import warnings
 from collections.abc import Callable, Collection, Iterator
@@ -16,6 +16,7 @@ _listener: ContextVar[Listener | None] = ContextVar("remark listener", default=N
 _hearers: ContextVar[tuple[Callable[[MusairWarning], None], ...]] = ContextVar(
     "hearers of warnings", default=()
 )
+_counter: ContextVar[Callable[[str, int, str], None] | None] = ContextVar("counter", default=None)
 
 
 def warn(warning: MusairWarning) -> None:
@@ -39,6 +40,22 @@ def remark(op: Operation, message: str) -> None:
     """Tells whoever listens what became of `op`."""
     if listener := _listener.get():
         listener(message, position_of(op))
+
+
+def add_statistic(name: str, amount: int = 1, description: str = "") -> None:
+    """Adds to a counter of the running pass, which `--mlir-pass-statistics` shows."""
+    if add := _counter.get():
+        add(name, amount, description)
+
+
+@contextmanager
+def counting(add: Callable[[str, int, str], None]) -> Iterator[None]:
+    """Hands each `add_statistic` made inside the `with` block to `add`."""
+    token = _counter.set(add)
+    try:
+        yield
+    finally:
+        _counter.reset(token)
 
 
 @contextmanager

@@ -67,7 +67,7 @@ def _run(channel: "Channel") -> None:
     from musair.musart.server import serve
     from musair.musart.session import Session
     from musair.support.cache import caching
-    from musair.tools.pass_flags import pass_manager
+    from musair.tools.pass_flags import pass_manager, reporting
     from musair.tools.plugin_flags import add_plugin_flags
     from musair.tools.run_flags import (
         OPTIONS_VARIABLE,
@@ -86,8 +86,9 @@ def _run(channel: "Channel") -> None:
     options = replace(run_options(flags), output=channel.print)
     require_outputs_apart(options)
     with logged(options, partial(_write_file, channel)) as options:
-        session = Session(channel, options, pass_manager(flags))
-        with caching(options.cache), session.runtime.reporter.whole_run():
+        passes = pass_manager(flags)
+        session = Session(channel, options, passes)
+        with reporting(passes.hooks), caching(options.cache), session.runtime.reporter.whole_run():
             serve(session, options.timeout)
     if options.stats:
         _write_file(channel, options.stats, statistics_text(session.runtime.launches))

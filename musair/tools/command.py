@@ -22,10 +22,14 @@ from musair.support.terminal import show
 
 _INTERRUPTED = 130
 _BROKEN_PIPE = 141  # What a shell reports for a program that SIGPIPE ended.
+_TRUTHS = {"": True, "1": True, "true": True, "0": False, "false": False}
 
 
 class CommandParser(argparse.ArgumentParser):
-    """Raises `UsageError`, takes `-flag` for `--flag`, and suggests a flag for a misspelt one."""
+    """Raises `UsageError`, and suggests a flag for a misspelt one.
+
+    As LLVM's tools do, it takes `-flag` for `--flag`, and `=true`, `=0` and so on after a switch.
+    """
 
     def __init__(self, prog: str, **options: Any) -> None:
         super().__init__(prog, allow_abbrev=False, **options)
@@ -38,6 +42,19 @@ class CommandParser(argparse.ArgumentParser):
 
     def with_two_dashes(self, words: Iterable[str]) -> list[str]:
         return ["-" + w if self.knows("-" + w.partition("=")[0]) else w for w in words]
+
+    def parse_what_is_known(self, words: Sequence[str]) -> tuple[argparse.Namespace, list[str]]:
+        for word in words:
+            flag, _, value = word.partition("=")
+            switch = self._option_string_actions.get(flag)
+            if isinstance(switch, argparse._StoreTrueAction) and not self.knows(word):
+                if (truth := _TRUTHS.get(value.lower())) is None:
+                    self.error(f"{flag} is true, false, 1 or 0, got '{value}'")
+                # argparse looks for the whole word before it splits one.
+                self._option_string_actions[word] = argparse._StoreConstAction(
+                    [word], switch.dest, truth
+                )
+        return self.parse_known_args(words)
 
     def refuse(self, word: str, other_flags: Iterable[str] = ()) -> NoReturn:
         from difflib import get_close_matches
@@ -53,7 +70,7 @@ class CommandParser(argparse.ArgumentParser):
     def parse(self, words: Sequence[str] | None = None) -> argparse.Namespace:
         """Parses `words`, or the command line."""
         words = self.with_two_dashes(sys.argv[1:] if words is None else words)
-        arguments, unknown = self.parse_known_args(words)
+        arguments, unknown = self.parse_what_is_known(words)
         if unknown:
             self.refuse(next((word for word in unknown if word.startswith("-")), unknown[0]))
         return arguments

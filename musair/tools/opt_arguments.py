@@ -8,6 +8,7 @@ from typing import NamedTuple
 from xdsl.passes import ModulePass
 
 from musair.diagnostics import InputError, MusairError, UsageError
+from musair.driver.context import dialect_names
 from musair.driver.pass_options import describe_options, make_pass
 from musair.driver.passes import Insertions
 from musair.driver.plugins import Registry
@@ -15,30 +16,20 @@ from musair.hardware.targets import TARGETS
 from musair.passes.table import PASSES
 from musair.tools.command import CommandParser
 from musair.tools.pass_flags import insertions, load_plugins, passes_in
-from musair.tools.plugin_flags import add_plugin_flags
+from musair.tools.plugin_flags import add_plugin_flags, add_printing_flags
 from musair.tools.split_input import DEFAULT_SPLIT_MARKER
 from musair.verify.levels import LEVELS
 
 _SWITCHES = {
     "--split-input-file": f"treat the parts between '{DEFAULT_SPLIT_MARKER}' lines as files",
     "--verify-diagnostics": "match diagnostics against '// expected-error {{text}}' comments",
+    "--verify-each": "verify the IR after each pass, unless this is given =false",
+    "--verify-roundtrip": "check that the input and the result parse back from their text",
     "--allow-unregistered-dialect": "keep unknown ops, types and attributes",
     "--allow-tf32": "let --lower-to multiply f32 matrices in TF32",
-    "--mlir-print-op-generic": "print ops in generic form",
-    "--mlir-print-debuginfo": "print source locations",
-    "--mlir-print-ir-before-all": "print the IR to stderr before each pass",
-    "--mlir-print-ir-after-all": "print the IR to stderr after each pass",
-    "--mlir-print-ir-after-change": "print after a pass only if it changed the IR",
-    "--mlir-print-ir-after-failure": "print the IR that a failing pass left",
-    "--mlir-timing": "print the time of each pass to stderr",
+    "--dump-pass-pipeline": "print the passes to stderr, as -p reads them",
+    "--show-dialects": "list the dialects, those of plugins included",
 }
-# These ask mlir-opt for what musa-opt always does.
-_ALWAYS_ON = (
-    "--mlir-print-local-scope",
-    "--mlir-print-ir-module-scope",
-    "--mlir-disable-threading",
-    "--verify-each",
-)
 # Passes of mlir-opt whose work one of ours does, under a name that no spelling check would find.
 _COUNTERPARTS = {
     "loop-invariant-code-motion": "licm",
@@ -56,6 +47,7 @@ class OptCommand(NamedTuple):
     pipeline: Sequence[ModulePass | str]
     before: Insertions
     after: Insertions
+    registry: Registry
 
 
 class _Step(argparse.Action):
@@ -74,7 +66,8 @@ def _make_parser() -> CommandParser:
         description="Reads IR, runs passes in the order given, and prints the result.",
         add_help=False,
     )
-    parser.set_defaults(steps=[], check_each=False)
+    switches = {flag[2:].replace("-", "_"): flag == "--verify-each" for flag in _SWITCHES}
+    parser.set_defaults(steps=[], check_each=False, **switches)
     add = parser.add_argument
     add("file", nargs="?", default="-", metavar="FILE", help="standard input by default")
     add("-h", "--help", action="store_true", help="list the flags and the passes")
@@ -84,20 +77,14 @@ def _make_parser() -> CommandParser:
     add("--lower-to", action=_Step, choices=LEVELS, help="run the standard pipeline")
     add("-p", "--pass-pipeline", action=_Step, metavar="'A,B{key=value}'", help="run these passes")
     add("--pass", dest="one_pass", action=_Step, help=argparse.SUPPRESS)
-    add_plugin_flags(parser)
-    for flag, text in _SWITCHES.items():
-        add(flag, action="store_true", help=text)
-    for side in ("before", "after"):
-        add(
-            f"--mlir-print-ir-{side}",
-            action="extend",
-            default=[],
-            type=lambda names: names.split(","),
-            metavar="PASS,...",
-            help=f"print the IR to stderr {side} these passes",
-        )
-    add(*_ALWAYS_ON, action="store_true", help=argparse.SUPPRESS)
+    add_plugin_flags(parser, printing=False)
     return parser
+
+
+def _add_rarer_flags(parser: CommandParser) -> None:
+    for flag, text in _SWITCHES.items():
+        parser.add_argument(flag, action="store_true", help=text)
+    add_printing_flags(parser)
 
 
 def _add_check_flags(parser: CommandParser) -> dict[str, str]:
@@ -115,8 +102,8 @@ def _add_check_flags(parser: CommandParser) -> dict[str, str]:
     return {name: f"--{name}" for name in DATA_FLAGS} | {n: o.flag for n, o in OPTIONS.items()}
 
 
-def _may_need_check_flags(parser: CommandParser, words: Sequence[str]) -> bool:
-    """Those are slow to load. Help, suggestions and the names of plugins' passes need them too."""
+def _may_need_more_flags(parser: CommandParser, words: Sequence[str]) -> bool:
+    """Adding flags takes time. Help, suggestions and the names of plugins' passes need them all."""
     flags = {word.partition("=")[0].lstrip("-") for word in words if word.startswith("-")}
     return any(
         flag in ("h", "help", "load-pass-plugin")
@@ -150,10 +137,13 @@ def _mark_passes(parser: CommandParser, words: Sequence[str]) -> Iterator[str]:
 
 
 def parse_options(words: Sequence[str]) -> OptCommand | str:
-    """The options, or the text to print for --help and --version."""
+    """The options, or the text to print for --help, --version and --show-dialects."""
     parser = _make_parser()
-    for_checks = _add_check_flags(parser) if _may_need_check_flags(parser, words) else {}
-    flags, extra = parser.parse_known_args([*_mark_passes(parser, parser.with_two_dashes(words))])
+    if _may_need_more_flags(parser, words):
+        _add_rarer_flags(parser)
+    for_checks = _add_check_flags(parser) if _may_need_more_flags(parser, words) else {}
+    words = [*_mark_passes(parser, parser.with_two_dashes(words))]
+    flags, extra = parser.parse_what_is_known(words)
     registry = load_plugins(flags.load_pass_plugin)
     for name in registry.plugin_names():
         if parser.knows(f"--{name}"):
@@ -164,6 +154,8 @@ def parse_options(words: Sequence[str]) -> OptCommand | str:
         from importlib.metadata import version
 
         return f"musa-opt {version('musair')}"
+    if flags.show_dialects:
+        return f"Available Dialects: {','.join(dialect_names())}"
 
     steps: list[ModulePass | str] = []
     for kind, value in flags.steps:
@@ -180,8 +172,6 @@ def parse_options(words: Sequence[str]) -> OptCommand | str:
             steps.append(make_pass(registry.find(name), options))
     if extra:
         parser.error(f"expected one input file, got '{flags.file}' and '{extra[0]}'")
-    for name in flags.mlir_print_ir_before + flags.mlir_print_ir_after:
-        registry.find(name)
     for name, flag in for_checks.items():
         if getattr(flags, name, None) not in (None, []) and not flags.check_each:
             raise UsageError(f"{flag} is for --check-each, which is not given")
@@ -191,4 +181,4 @@ def parse_options(words: Sequence[str]) -> OptCommand | str:
         raise UsageError(
             "--insert-before and --insert-after need --lower-to, or a pass to go next to"
         )
-    return OptCommand(flags, steps, before, after)
+    return OptCommand(flags, steps, before, after, registry)

@@ -2,20 +2,24 @@
 
 import sys
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
+from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 
 from musair.diagnostics import InternalError, MusairError, MusairWarning, Remark, UsageError
 from musair.driver.context import make_context
 from musair.driver.outputs import require_apart, write_output
-from musair.driver.pass_hooks import Hook, PrintIr, Remarks, Timing
+from musair.driver.pass_hooks import Hook, Remarks, Timing
 from musair.driver.passes import PassManager
 from musair.driver.source import load_text, read_source
 from musair.support.progress import compiling
 from musair.tools.command import report
 from musair.tools.opt_arguments import OptCommand
+from musair.tools.pass_flags import reporting, watchers
+from musair.tools.plugin_flags import printing_words
 from musair.tools.split_input import DEFAULT_SPLIT_MARKER, split_input
 from musair.upstream.printer import print_module
 
@@ -24,6 +28,7 @@ class OptSession:
     def __init__(self, options: OptCommand) -> None:
         self._options = options
         self._flags = options.flags
+        self._hooks: list[Hook] = []
         self._timing = Timing()
         self._status = 0
 
@@ -36,12 +41,13 @@ class OptSession:
         text, name = read_source(flags.file)
         process = self._check_diagnostics if flags.verify_diagnostics else self._report_errors
         parts = split_input(text) if flags.split_input_file else [(text, 1)]
-        with compiling(Path(name).name, is_shown=sys.stderr.isatty()):
-            outputs = [process(part, name, first_line) for part, first_line in parts]
-        if not self._status or (flags.output is None and flags.split_input_file):
-            write_output(flags.output, f"{DEFAULT_SPLIT_MARKER}\n".join(outputs))
-        if flags.mlir_timing:
-            report(self._timing.report())
+        self._hooks = watchers(flags, self._options.registry)
+        self._timing = next((h for h in self._hooks if isinstance(h, Timing)), self._timing)
+        with reporting(self._hooks):
+            with compiling(Path(name).name, is_shown=sys.stderr.isatty()):
+                outputs = [process(part, name, first_line) for part, first_line in parts]
+            if not self._status or (flags.output is None and flags.split_input_file):
+                write_output(flags.output, f"{DEFAULT_SPLIT_MARKER}\n".join(outputs))
         return self._status
 
     def _fail(self, error: MusairError) -> None:
@@ -81,31 +87,53 @@ class OptSession:
         ctx = make_context(flags.allow_unregistered_dialect)
         with self._timing.of("(parse and verify)"):
             module = load_text(ctx, text, name, flags.target, first_line)
-        hooks: list[Hook] = [self._printing(), self._timing]
+        self._verify_round_trip(ctx, module)
+        hooks = [*self._hooks]
         if flags.check_each:
             hooks.insert(0, self._start_checking(module))
         if flags.remarks:
             hooks.append(Remarks(take_remark))
-        manager = PassManager(flags.allow_tf32, options.before, options.after, hooks)
-        manager.run(module, options.pipeline, ctx)
-        with self._timing.of("(print)"):
-            return print_module(
-                module, generic=flags.mlir_print_op_generic, debuginfo=flags.mlir_print_debuginfo
+        with self._dumping_pipeline(hooks) if flags.dump_pass_pipeline else nullcontext():
+            manager = PassManager(
+                flags.allow_tf32,
+                options.before,
+                options.after,
+                hooks,
+                verifies_each=flags.verify_each,
             )
+            manager.run(module, options.pipeline, ctx)
+        if options.pipeline and flags.verify_each:
+            self._verify_round_trip(ctx, module)
+        with self._timing.of("(print)"):
+            if not printing_words(flags):
+                return print_module(module, may_be_invalid=not flags.verify_each)
+            from musair.tools.printing import module_printer
 
-    def _printing(self) -> PrintIr:
-        flags = self._flags
-        return PrintIr(
-            report,
-            before=flags.mlir_print_ir_before,
-            after=flags.mlir_print_ir_after,
-            before_all=flags.mlir_print_ir_before_all,
-            after_all=flags.mlir_print_ir_after_all,
-            after_change=flags.mlir_print_ir_after_change,
-            after_failure=flags.mlir_print_ir_after_failure,
-            generic=flags.mlir_print_op_generic,
-            debuginfo=flags.mlir_print_debuginfo,
-        )
+            return module_printer(flags)(module)
+
+    def _verify_round_trip(self, ctx: Context, module: ModuleOp) -> None:
+        if self._flags.verify_roundtrip:
+            from musair.driver.round_trip import verify_round_trip
+
+            with self._timing.of("(round trip)"):
+                verify_round_trip(ctx, module)
+
+    @contextmanager
+    def _dumping_pipeline(self, hooks: list[Hook]) -> Iterator[None]:
+        """Which passes a level stands for, and so where others go, is known only afterwards."""
+        from musair.driver.pipeline_text import PipelineRecord, pipeline_text
+
+        options = self._options
+        passes = [each for each in options.pipeline if not isinstance(each, str)]
+        if len(passes) == len(options.pipeline) and not (options.before or options.after):
+            report(pipeline_text(passes))
+            yield
+            return
+        hooks.insert(0, record := PipelineRecord())
+        try:
+            yield
+        finally:
+            report(pipeline_text(record.passes))
 
     def _start_checking(self, module: ModuleOp) -> Hook:
         # These bring in NumPy and the interpreter.

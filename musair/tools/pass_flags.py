@@ -1,17 +1,19 @@
 """From the flags of `plugin_flags` to passes."""
 
 import argparse
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from xdsl.passes import ModulePass
 
 from musair.driver.nesting import Nested
-from musair.driver.pass_hooks import Remarks
+from musair.driver.pass_hooks import Hook, Remarks
 from musair.driver.pass_options import make_pass, split_pipeline
 from musair.driver.passes import PassManager
 from musair.driver.plugins import Registry
 from musair.tools.command import report
+from musair.tools.plugin_flags import printing_words
 
 
 def load_plugins(files: Iterable[Path]) -> Registry:
@@ -37,11 +39,30 @@ def insertions(pairs: Iterable[Sequence[str]], registry: Registry) -> dict[str, 
     return inserted
 
 
+def watchers(flags: argparse.Namespace, registry: Registry) -> list[Hook]:
+    """The hooks that the printing flags ask for."""
+    if not printing_words(flags):
+        return []
+    from musair.tools.printing import printing_hooks
+
+    return printing_hooks(flags, registry)
+
+
+@contextmanager
+def reporting(hooks: Iterable[Hook]) -> Iterator[None]:
+    """Prints the hooks' reports after the block, also if it fails."""
+    try:
+        yield
+    finally:
+        for text in filter(None, (hook.report() for hook in hooks)):
+            report(text)
+
+
 def pass_manager(flags: argparse.Namespace, *, allow_tf32: bool = False) -> PassManager:
     """For a command that lowers a program in order to run it."""
     registry = load_plugins(flags.load_pass_plugin)
     before, after = (
         insertions(each, registry) for each in (flags.insert_before, flags.insert_after)
     )
-    hooks = [Remarks(report)] if flags.remarks else []
+    hooks = [*watchers(flags, registry), *([Remarks(report)] if flags.remarks else [])]
     return PassManager(allow_tf32, before, after, hooks, trusts_own_passes=True)

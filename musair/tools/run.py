@@ -90,11 +90,12 @@ def _run_ir(flags: argparse.Namespace, options: RunOptions) -> None:
     from musair.driver.program import Program, run_program
     from musair.driver.run_log import statistics_text
     from musair.runtime.arrays import Array
-    from musair.tools.pass_flags import pass_manager
+    from musair.tools.pass_flags import pass_manager, reporting
 
     passes = pass_manager(flags, allow_tf32=flags.allow_tf32)
     entry = Entry(flags.entry, flags.signed, flags.unsigned)
-    code, signature = load_program(flags.file, flags.target, passes, options, entry)
+    with reporting(passes.hooks):
+        code, signature = load_program(flags.file, flags.target, passes, options, entry)
     program = Program(code, signature, options)
     arguments, expected = arguments_from(flags, signature), expectations_from(flags, signature)
     if flags.output:

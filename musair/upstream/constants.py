@@ -21,9 +21,10 @@ from xdsl.dialects.builtin import (
     i1,
     tf32,
 )
-from xdsl.ir import Attribute
+from xdsl.ir import Attribute, Operation
 
 from musair.diagnostics import InputError
+from musair.upstream.locations import position_of
 from musair.upstream.patches import core  # noqa: F401
 from musair.upstream.resources import Resource
 
@@ -72,6 +73,24 @@ def numpy_dtype(element_type: Attribute) -> np.dtype[Any]:
     )
 
 
+def _data_of(attr: DenseResourceAttr, user: Operation | None = None) -> bytes:
+    name = attr.resource_handle.data
+    if not isinstance(name, Resource) or name.data is None:
+        raise InputError(
+            f"the file holds no data for dense_resource<{name}>; "
+            "print the module without eliding its constants",
+            position_of(user) if user else None,
+        )
+    return name.data
+
+
+def require_data(op: Operation) -> None:
+    """Raises `InputError` at `op` if it holds a constant whose data was elided."""
+    for attr in op.properties.values():
+        if type(attr) is DenseResourceAttr:
+            _data_of(attr, op)
+
+
 def constant_array(attr: Attribute) -> NDArray[Any]:
     """The value of a dense, `dense_resource` or scalar attribute, bit for bit.
 
@@ -85,16 +104,10 @@ def constant_array(attr: Attribute) -> NDArray[Any]:
         if isinstance(type, IndexType):
             return np.array(attr.value.data).astype(np.int64)
         return _elements(type.pack((attr.value.data,)), type).reshape(())
-    data: bytes | None
     if isinstance(attr, DenseIntOrFPElementsAttr):
         data = attr.data.data
     elif isinstance(attr, DenseResourceAttr):
-        name = attr.resource_handle.data
-        if (data := name.data if isinstance(name, Resource) else None) is None:
-            raise InputError(
-                f"the file holds no data for dense_resource<{name}>; "
-                "print the module without eliding its constants"
-            )
+        data = _data_of(attr)
     else:
         raise InputError(f"{attr} is not a numeric constant")
     assert isinstance(attr.type, TensorType | VectorType | MemRefType)

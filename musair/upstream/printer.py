@@ -1,20 +1,24 @@
 """Prints modules so that they parse back, resources included."""
 
 from io import StringIO
+from math import prod
 
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.builtin import DenseResourceAttr, ModuleOp
+from xdsl.ir import Attribute, Operation
 from xdsl.printer import Printer
 
+from musair.diagnostics import InputError
 from musair.upstream.patches import core  # noqa: F401
 from musair.upstream.resources import Resource
 
 __all__ = ["print_module"]
 
 
-class _Printer(Printer):
-    def __init__(self, stream: StringIO, generic: bool, debuginfo: bool) -> None:
-        super().__init__(stream, print_generic_format=generic, print_debuginfo=debuginfo)
-        self._write = stream.write  # type: ignore[method-assign,assignment]
+class ModulePrinter(Printer):
+    def __init__(self, generic: bool, debuginfo: bool = False) -> None:
+        self.text = StringIO()
+        super().__init__(self.text, print_generic_format=generic, print_debuginfo=debuginfo)
+        self._write = self.text.write  # type: ignore[method-assign,assignment]
         self._blobs: dict[str, tuple[bytes, bytes]] = {}
 
     def print_string(self, text: str, *, indent: int | None = None) -> None:
@@ -33,7 +37,7 @@ class _Printer(Printer):
                 handle += "_"
         self.print_identifier_or_string_literal(handle)
 
-    def print_resources(self) -> None:
+    def _print_resources(self) -> None:
         if not self._blobs:
             return
         self._write("\n{-#\n  dialect_resources: {\n    builtin: {")
@@ -43,12 +47,87 @@ class _Printer(Printer):
             self._write(f': "0x{header.hex().upper()}{data.hex().upper()}"')
         self._write("\n    }\n  }\n#-}\n")
 
+    def text_of(self, module: ModuleOp) -> str:
+        self.print_op(module)
+        self._write("\n")
+        self._print_resources()
+        return self.text.getvalue()
 
-def print_module(module: ModuleOp, *, generic: bool = False, debuginfo: bool = False) -> str:
-    """The text of `module`. Unlike `str(module)`, it holds the data of `dense_resource`."""
-    stream = StringIO()
-    printer = _Printer(stream, generic, debuginfo)
-    printer.print_op(module)
-    stream.write("\n")
-    printer.print_resources()
-    return stream.getvalue()
+
+class _ElidingPrinter(ModulePrinter):
+    """A resource keeps its name and loses its data. Dense attributes ask for `most_elements`."""
+
+    most_elements: int | None
+    most_characters: int | None
+
+    def __init__(self, generic: bool, debuginfo: bool) -> None:
+        super().__init__(generic, debuginfo)
+        self._large: list[bytes | None] = []
+
+    def _note_size(self, attribute: Attribute) -> None:
+        if isinstance(attribute, DenseResourceAttr) and self.most_elements is not None:
+            resource = attribute.resource_handle.data
+            if (
+                isinstance(resource, Resource)
+                and prod(attribute.type.get_shape()) > self.most_elements
+            ):
+                self._large.append(resource.data)
+
+    def print_op(self, op: Operation) -> None:
+        # Custom syntax may print one without its type, and so without `print_attribute`.
+        for attribute in (*op.properties.values(), *op.attributes.values()):
+            self._note_size(attribute)
+        super().print_op(op)
+
+    def print_attribute(self, attribute: Attribute) -> None:
+        self._note_size(attribute)
+        super().print_attribute(attribute)
+
+    def _print_resources(self) -> None:
+        large, limit = set(map(id, self._large)), self.most_characters
+        for name, (header, data) in list(self._blobs.items()):
+            characters = len('"0x"') + 2 * (len(header) + len(data))
+            is_long = limit is not None and characters > limit
+            if is_long or id(data) in large or name == "__elided__":
+                del self._blobs[name]
+        super()._print_resources()
+
+
+def _is_valid(module: ModuleOp) -> bool:
+    from musair.upstream.verifier import verify_ops
+
+    try:
+        verify_ops(module)
+    except InputError:
+        return False
+    return True
+
+
+def print_module(
+    module: ModuleOp,
+    *,
+    generic: bool = False,
+    debuginfo: bool = False,
+    most_elements: int | None = None,
+    most_characters: int | None = None,
+    may_be_invalid: bool = False,
+) -> str:
+    """The text of `module`. Unlike `str(module)`, it holds the data of `dense_resource`.
+
+    It leaves out the data of constants with over `most_elements` elements, splats aside, and of
+    resources whose string would have over `most_characters`. Custom syntax takes a valid op for
+    granted, so with `may_be_invalid` a module that does not verify is printed in generic form.
+    """
+    is_invalid = may_be_invalid and not _is_valid(module)
+    printer: ModulePrinter
+    if most_elements is None and most_characters is None:
+        printer = ModulePrinter(generic or is_invalid, debuginfo)
+    else:
+        printer = _ElidingPrinter(generic or is_invalid, debuginfo)
+        printer.most_elements, printer.most_characters = most_elements, most_characters
+    try:
+        return printer.text_of(module)
+    except Exception as error:
+        if is_invalid:
+            raise InputError(f"the IR is invalid, and cannot be printed: {error}") from error
+        raise

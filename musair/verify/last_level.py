@@ -13,6 +13,7 @@ from xdsl.ir import Attribute, Operation
 from xdsl.utils.hints import isa
 
 from musair.dialects.traits import runs_on_device
+from musair.upstream.constants import require_data
 from musair.upstream.locations import error_at, position_of
 from musair.verify.levels import STAGES
 from musair.verify.unlowered import UnloweredOp, refuse_foreign_ops
@@ -51,6 +52,7 @@ def check_last_level(module: ModuleOp) -> None:
         for op in member.walk():
             if op is not member and not _is_allowed(op, on_device):
                 _refuse(op, "in device code" if on_device else "in host code")
+            require_data(op)
             arguments = (t for region in op.regions for b in region.blocks for t in b.arg_types)
             for type in (*op.result_types, *arguments):
                 if type not in fine and (reason := _objection(type, on_device)):

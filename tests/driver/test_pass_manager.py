@@ -9,7 +9,8 @@ from xdsl.dialects.builtin import FunctionType, IntegerAttr, StringAttr, i32, i6
 from xdsl.passes import ModulePass
 
 from musair.diagnostics import InputError, InternalError, UsageError
-from musair.driver.pass_hooks import PrintIr, Remarks, Timing
+from musair.driver.ir_dumps import PrintIr
+from musair.driver.pass_hooks import Remarks, Timing
 from musair.driver.passes import PassManager
 from musair.driver.source import load_module
 from musair.passes import remark
@@ -78,7 +79,8 @@ def said(pipeline, **insertions):
 
 def headings(pipeline, **flags):
     dumps = []
-    PassManager(hooks=[PrintIr(dumps.append, **flags)]).run(load_module(PROGRAM), pipeline)
+    printing = PrintIr(lambda run, dump: dumps.append(dump), **flags)
+    PassManager(hooks=[printing]).run(load_module(PROGRAM), pipeline)
     return [" ".join(dump.split()[4:6]) for dump in dumps]
 
 

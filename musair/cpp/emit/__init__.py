@@ -15,6 +15,7 @@ from musair.cpp.emit.threads import fixed_buffers
 from musair.cpp.emit.unit import CUDA, MUSA, Language, TranslationUnit
 from musair.dialects import musa
 from musair.upstream import func, memref
+from musair.upstream.constants import require_data
 from musair.upstream.locations import blaming, error_at
 from musair.verify.unfinished import refuse_unfinished_kernels
 from musair.verify.unlowered import refuse_foreign_ops
@@ -102,6 +103,8 @@ def emit(
     refuse_foreign_ops(module)
     _refuse_other_levels(module)
     refuse_unfinished_kernels(module)
+    for op in module.walk():
+        require_data(op)
     add_checks(module)
     unit = TranslationUnit(module, language, C_MATH_NAMES)
     members = [*_variables(unit, module), *_functions(unit, module)]

@@ -127,7 +127,7 @@ def device_symbol(unit: TranslationUnit, op: musa.SymbolOp) -> str:
         variable, items = _with_addresses(unit, op, data)
     elif (
         op.init is not None
-        and op.init.get_element_type() == element
+        and getattr(op.init.type, "element_type", None) == element
         and (found := _numbers(constant_array(op.init).ravel(), element))
     ):
         variable, items = _array(unit, element, name, op.size), found

@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from xdsl.dialects.builtin import (
     I64,
     ArrayAttr,
+    ContainerType,
     DenseIntOrFPElementsAttr,
+    DenseResourceAttr,
     IndexType,
     IntegerAttr,
     MemRefType,
@@ -16,6 +18,7 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute
 from xdsl.irdl import (
+    base,
     irdl_op_definition,
     operand_def,
     opt_operand_def,
@@ -55,7 +58,7 @@ class SymbolOp(Op):
     type = prop_def(MemRefType)
     readonly = opt_prop_def(UnitAttr)
     align = opt_prop_def(IntegerAttr[I64])
-    init = opt_prop_def(DenseIntOrFPElementsAttr)
+    init = opt_prop_def(base(DenseIntOrFPElementsAttr) | base(DenseResourceAttr))
     addresses = opt_prop_def(ArrayAttr)
     traits = traits_def(SymbolOpInterface())
     assembly_format = (
@@ -124,7 +127,8 @@ class SymbolOp(Op):
             "shared memory cannot have an initial value",
         )
         if self.init is not None:
-            given = MemRefType(self.init.get_element_type(), self.init.get_shape())
+            assert isinstance(self.init.type, ContainerType)
+            given = MemRefType(self.init.type.get_element_type(), self.init.type.get_shape())
             require(
                 given.element_type == self.type.element_type or str(given.element_type) == "i8",
                 f"'init' must hold {self.type.element_type} or i8, got {given.element_type}",

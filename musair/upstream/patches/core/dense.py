@@ -106,6 +106,10 @@ def _get_attrs(attr: _Dense) -> Sequence[Any]:
 def _print_dense(attr: _Dense, printer: Printer) -> None:
     """A splat stores one element, and hexadecimal data must be what MLIR would read."""
     data = attr.data.data
+    limit = getattr(printer, "most_elements", None)
+    if limit is not None and len(attr) > limit and not attr.is_splat():
+        printer.print_string("dense_resource<__elided__>")
+        return
     printer.print_string("dense<")
     if not data:
         pass
