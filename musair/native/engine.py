@@ -1,6 +1,6 @@
 """Runs a launch's blocks on all cores, while this thread watches the clock and the keyboard.
 
-A launch that is likely to be brief, and cannot be long, runs on this thread instead.
+A launch that would keep to one core anyway, and cannot be long, runs on this thread instead.
 """
 
 from __future__ import annotations
@@ -32,9 +32,11 @@ from musair.upstream.locations import position_of
 if TYPE_CHECKING:
     from musair.native.handover import Handover
 
-# Waking other cores is not worth it for a launch that ends within this time.
+# A launch runs on one core for this long, which shows how long the rest will take.
 _HEAD_START_SECONDS = 0.002
-# Nor for a longer one, if its atomics would then have to lock and to contend.
+# Other cores start with cold caches, so they must promise to save this many head starts.
+_LEAST_SAVING = 1.5
+# It is so many times longer if atomics would then have to lock and to contend.
 _HEAD_START_WITH_ATOMICS = 10
 _WATCH_SECONDS = 0.1
 # So many ops take about as long, so nobody need watch them.
@@ -158,9 +160,10 @@ class _Run:
         """Waits to see. On a crowded machine, the clock on the wall would say nothing."""
         start = time.process_time()
         while not self._finishes_within(head_start):
-            # What is half done is left to end, unless the rest turns out to be slower.
-            patience = 2 if 2 * self._unstarted < self._record.blocks else 0.5
-            if time.process_time() - start >= head_start * patience:
+            spent, claimed = time.process_time() - start, self._record.blocks - self._unstarted
+            # At least half as much again, since the last blocks may be the slow ones.
+            rest = spent * max(self._unstarted / max(claimed, 1), 0.5)
+            if rest * (1 - 1 / self._cores) >= head_start * _LEAST_SAVING:
                 return True
         return False
 
@@ -277,7 +280,7 @@ class Native:
         program, frame, blocks = record.program, record.frame, record.blocks
         start, deadline, status = time.monotonic(), launch.runtime.deadline, None
         if (
-            blocks * record.seconds_per_block < _HEAD_START_SECONDS
+            blocks * record.seconds_per_block < _HEAD_START_SECONDS * (1 + _LEAST_SAVING)
             and blocks * program.most_steps <= _UNWATCHED_STEPS
             and (deadline is None or start < deadline)
         ):
