@@ -22,6 +22,8 @@ from musair.runtime.formats import TF32_BITS
 
 SUM_BYTES = 4
 _UNROLLED_STEPS = 4
+# For each row of a tile: the places where its sums go, and the sums.
+_Rows = list[tuple[list[Value], Value]]
 
 
 def _tile() -> tuple[int, int]:
@@ -148,7 +150,11 @@ class NativeProduct:
             def places(row: Value, column: Value) -> list[Value]:
                 return [product.result.at((row * self.n + column) * SUM_BYTES)]
 
-            product._write_tiles(places, lambda at, sums: at[0].store(sums), continues=adds)
+            def store(rows: _Rows) -> None:
+                for (place,), sums in rows:
+                    place.store(sums)
+
+            product._write_tiles(places, store, continues=adds)
 
         self._call(("result", adds), write)
 
@@ -177,11 +183,16 @@ class NativeProduct:
                 start = fragments.at(thread * step + element * SUM_BYTES)
                 return [start.at(step * _spread(n, threads[1])) for n in range(0, self._width, run)]
 
-            def add(at: list[Value], sums: Value) -> None:
-                for number, place in enumerate(at):
-                    old = load_elements(place, offsets, self.type)
-                    part = sums.shuffle(range(number * run, (number + 1) * run))
-                    store_elements(place, offsets, old - part if negates else old + part)
+            def add(rows: _Rows) -> None:
+                # A load after a store would wait for it, since rows are a multiple of 4 KiB apart.
+                totals = []
+                for at, sums in rows:
+                    for number, place in enumerate(at):
+                        old = load_elements(place, offsets, self.type)
+                        part = sums.shuffle(range(number * run, (number + 1) * run))
+                        totals.append((place, old - part if negates else old + part))
+                for place, total in totals:
+                    store_elements(place, offsets, total)
 
             product._write_tiles(places, add)
 
@@ -190,7 +201,7 @@ class NativeProduct:
     def _write_tiles(
         self,
         places: Callable[[Value, Value], list[Value]],
-        finish: Callable[[list[Value], Value], None],
+        finish: Callable[[_Rows], None],
         *,
         continues: bool = False,
     ) -> None:
@@ -223,8 +234,7 @@ class NativeProduct:
                         )
                 for total, value in zip(sums, totals, strict=True):
                     total.set(value)
-            for at, total in zip(rows, sums, strict=True):
-                finish(at, total.get())
+            finish([(at, total.get()) for at, total in zip(rows, sums, strict=True)])
 
         # The rows that are left over go in tiles of four, which still keep the CPU busy.
         rest = next(n for n in range(0, self.m + 1, 4) if (self.m - n) % height == 0)
