@@ -8,7 +8,8 @@ import numpy as np
 from usage import OWN
 from workloads import KERNELS, Output
 
-LAUNCHES = 3
+# As for the peers: one to warm up, and three more.
+LAUNCHES = 4
 
 
 def build(workload, program, commands=OWN):
