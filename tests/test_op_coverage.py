@@ -15,8 +15,7 @@ from musair.driver.universe import OUR_DIALECTS, load_dialect
 from musair.interpreter.semantics.table import FACTORIES
 from musair.native.accesses import ACCESSES
 from musair.native.collectives import COLLECTIVES
-from musair.native.ops.table import PRECONDITIONS, WRITERS
-from musair.native.planning.stages import WITHOUT_EFFECT
+from musair.native.ops.table import PRECONDITIONS, WITHOUT_EFFECT, WRITERS
 from musair.native.planning.values import THREAD_IDS
 from musair.native.scope import GIVEN
 from musair.passes import lower_tme

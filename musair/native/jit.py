@@ -51,8 +51,9 @@ def _compile(text: str, deadline: float | None, is_quick: bool) -> bytes:
     """LLVM cannot be interrupted, so what would keep it for long is left to another process."""
     if len(text) < _LONG_TEXT * (_QUICKER if is_quick else 1):
         return compiler.compile_text(text, is_quick)
+    flags = ["--quick"] if is_quick else []
     done = subprocess.run(
-        [sys.executable, "-P", compiler.__file__, *["--quick"] * is_quick],
+        [sys.executable, "-P", compiler.__file__, *flags],
         input=text.encode(),
         capture_output=True,
         timeout=None if deadline is None else min(deadline - time.monotonic(), _LONGEST_WAIT),

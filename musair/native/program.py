@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import cached_property
-from math import inf, prod
+from math import inf
 
 import numpy as np
 
@@ -27,18 +27,9 @@ _MOST_TRIPS = 1 << 13
 _PATIENCE = 8
 
 
-def _most_steps(plan: StagePlan) -> float:
-    """A bound on the ops that a block's threads execute before it ends or pauses."""
-
-    def trips(loop: Loop) -> float:
-        counted = inf if loop.trips is None else loop.trips + 2
-        return min(counted, _MOST_TRIPS) if loop.turn else counted
-
-    loops = [(set(loop.basic_blocks), trips(loop)) for loop in plan.loops.values()]
-    return plan.threads * sum(
-        (1 + len(each.instructions)) * prod(count for inside, count in loops if each in inside)
-        for each in plan.basic_blocks
-    )
+def _trips_before_pause(loop: Loop) -> float:
+    counted = inf if loop.trips is None else loop.trips + 2
+    return min(counted, _MOST_TRIPS) if loop.turn else counted
 
 
 class CompiledKernel:
@@ -73,7 +64,8 @@ class CompiledKernel:
 
     @cached_property
     def most_steps(self) -> float:
-        return _most_steps(self.plan)
+        """A bound on the ops that a block's threads execute before it ends or pauses."""
+        return self.plan.steps(_trips_before_pause)
 
     @cached_property
     def report(self) -> Compiled:

@@ -14,9 +14,8 @@ from musair.interpreter.semantics.table import FACTORIES
 from musair.native.accesses import ACCESSES
 from musair.native.collectives import COLLECTIVES, products
 from musair.native.ops import narrow_floats
-from musair.native.ops.table import PRECONDITIONS, WRITERS
+from musair.native.ops.table import PRECONDITIONS, WITHOUT_EFFECT, WRITERS
 from musair.native.planning import stages
-from musair.native.planning.stages import WITHOUT_EFFECT
 from musair.native.planning.values import THREAD_IDS
 from musair.native.scope import GIVEN
 

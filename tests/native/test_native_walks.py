@@ -6,7 +6,7 @@ from numpy.testing import assert_array_equal
 
 import musair
 from musair.native import regions, walks
-from musair.native.planning import stages
+from musair.native.planning import stages, ways
 
 from support.kernels import source, zeros
 
@@ -133,6 +133,52 @@ def test_values_and_faults(case, trips, monkeypatch):
         assert isinstance(expected, str) == (changes not in sound)
         assert_array_equal(outcome(native, changes), expected)
     assert bool(written) == (store != "ends")
+
+
+@pytest.mark.parametrize("threads", [5, 16, 70])
+def test_gangs_do_what_surrounds_a_walk(threads, monkeypatch):
+    """The limit is read once, and is still at hand after the loop."""
+    body = f"""%four = arith.constant 4 : i64
+  %first = memref.load %starts[%t] : $starts
+  %is_odd = arith.trunci %first : i32 to i1
+  scf.if %is_odd {{
+    %last, %sum, %limit = scf.while (%j = %first, %so_far = %i0) : (i32, i32) -> (i32, i32, i32) {{
+      %end = memref.load %ends[%t] : $ends
+      %goes_on = arith.cmpi slt, %j, %end : i32
+      scf.condition(%goes_on) %j, %so_far, %end : i32, i32, i32
+    }} do {{
+    ^body(%j: i32, %so_far: i32, %unused: i32):
+      {load("columns", "%j")}
+      {load("table", "%columns_item")}
+      %more = arith.addi %so_far, %table_item : i32
+      %next = arith.addi %j, %i1 : i32
+      scf.yield %next, %more : i32, i32
+    }}
+    %scaled = arith.muli %sum, %limit : i32
+    %result = arith.addi %scaled, %last : i32
+    memref.store %result, %out[%t] : $out
+  }}"""
+    rng, plans = np.random.default_rng(threads), []
+    starts, ends, columns, table = rng.integers(0, LENGTH, (4, max(LENGTH, threads)), np.int32)
+    arrays = {"starts": starts, "ends": ends, "columns": columns, "table": table}
+    arrays["out"] = zeros(threads)
+
+    def choose_ways(plan):
+        plans.append(plan)
+        ways.choose_ways(plan)
+
+    monkeypatch.setattr(stages, "FEW_RUNS", -1)
+    monkeypatch.setattr("musair.native.program.choose_ways", choose_ways)
+    program = musair.compile(source(body, arrays, block=threads), engine="native")
+    expected = [
+        (table[columns[first:end]].sum() * end + max(first, end)) * (first % 2)
+        for first, end in zip(starts[:threads], ends, strict=False)
+    ]
+    assert_array_equal(program(*arrays.values())[-1], expected)
+    before, loop, after = plans[0].stages
+    assert before.has_gangs == after.has_gangs == (threads >= stages.NARROW_GANG)
+    assert loop.walks
+    assert len(loop.basic_blocks[0].instructions) == 1
 
 
 @pytest.mark.parametrize("first", [-2, 0])

@@ -11,7 +11,7 @@ from musair.dialects import musa, ref
 from musair.flat.control_flow import Instruction
 from musair.flat.operands import refusing_at
 from musair.native.llvm import Value
-from musair.upstream import cf
+from musair.upstream import cf, func
 
 # Takes the instruction and its operands.
 Writer = Callable[..., Value | Sequence[Value]]
@@ -24,6 +24,10 @@ PRECONDITIONS: dict[type[Operation], Callable[..., Value | None]] = {
     musa.AssumeOp: lambda instruction, condition: condition,
     ref.CheckOp: lambda instruction, condition, *values: condition,
 }
+# Copies and multiplies end as soon as they start, so there is nothing to wait for.
+_WAITS = (ref.CommitOp, ref.DrainOp, ref.CopyCommitOp, ref.CopyWaitOp)
+_FOR_THE_CHECKER = (musa.InBoundsOp, musa.NoOverlapOp, musa.EndLifetimeOp, func.ReturnOp)
+WITHOUT_EFFECT = (*_WAITS, *_FOR_THE_CHECKER)
 
 
 def writes(*classes: type[Operation]) -> Callable[[_WriterT], _WriterT]:

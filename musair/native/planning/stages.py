@@ -7,6 +7,7 @@ thread, or a gang, goes through without regard to any other. A thread that is no
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import inf, prod
@@ -22,24 +23,23 @@ from musair.flat.control_flow import (
 )
 from musair.flat.functions import FlatFunction
 from musair.flat.polling import polling_latches, sweeps
+from musair.native.ops.table import WITHOUT_EFFECT
+from musair.native.planning.hoisting import hoist_limits
 from musair.native.planning.lockstep import common_registers
 from musair.native.planning.loops import Loop
 from musair.native.planning.strides import Strides
 from musair.native.planning.values import Values
 from musair.native.planning.walks import ArrayWalk
 from musair.runtime.image import Extents
-from musair.upstream import func
 
 # The interpreter does these for us.
 HANDED_OVER = (ref.PrintOp, musa.MallocOp, musa.FreeOp)
-# Copies and multiplies end as soon as they start, so there is nothing to wait for.
-_WAITS = (ref.CommitOp, ref.DrainOp, ref.CopyCommitOp, ref.CopyWaitOp)
-_FOR_THE_CHECKER = (musa.InBoundsOp, musa.NoOverlapOp, musa.EndLifetimeOp, func.ReturnOp)
-WITHOUT_EFFECT = (*_WAITS, *_FOR_THE_CHECKER)
 # LLVM's time grows faster than a function's length, so a region ends after so many ops if it can.
 _LONG_REGION = 500
 # An access to memory makes as much code as so many other ops.
 _ACCESS_WEIGHT = 8
+# With more work than this for each gather, vectors pay.
+_OPS_PER_GATHER = 6
 # How many threads run as the lanes of one vector, if the rows of a block are a multiple of that.
 _WIDE_GANG, NARROW_GANG = 16, 8
 # Code that runs no more often than this is not worth optimizing.
@@ -110,7 +110,7 @@ def _uses(basic_block: BasicBlock) -> set[int]:
 class StagePlan:
     def __init__(self, flat: FlatFunction, block: Extents, blocks: float) -> None:
         """It is expected to run this many `blocks`."""
-        self.flat = flat
+        self.flat = flat = hoist_limits(flat)
         self.block = block
         self.threads = prod(block)
         self.values = Values(flat)
@@ -129,7 +129,7 @@ class StagePlan:
         self.loops = self._find_loops(pieces)
         self.length = sum(1 + len(each.instructions) for each in self.basic_blocks)
         # How often a block runs the mean op.
-        self._runs = self.threads * self._steps() / self.length
+        self._runs = self.steps(lambda loop: loop.trips or inf) / self.length
         # Then the code is made to compile fast, and not to run fast.
         self.is_quick = self.has_few_runs(blocks)
         placed = [(each.original, each.instruction) for each in self.collectives]
@@ -182,13 +182,34 @@ class StagePlan:
                 rows.add(self.yield_rows[loop])
         return sorted(rows)
 
-    def _steps(self) -> float:
-        """No thread runs more ops than this."""
+    def steps(self, trips: Callable[[Loop], float]) -> float:
+        """The most ops that a block's threads execute, if no loop goes round more than `trips`."""
         steps: list[float] = [1 + len(each.instructions) for each in self.basic_blocks]
         for loop in self.loops.values():
             for each in loop.basic_blocks:
-                steps[each.index] *= loop.trips or inf
-        return sum(steps)
+                steps[each.index] *= trips(loop)
+        return self.threads * sum(steps)
+
+    def mostly_gathers(self, loop: Loop) -> bool:
+        """In lists of unequal length. A gang would fetch lane by lane too, and for idle ones."""
+
+        def is_irregular(instruction: Instruction, at: BasicBlock) -> bool:
+            return self.strides.seen(instruction.operands[0], self.originals[at]).delta is None
+
+        forks = [is_irregular(at.end, at) for at in loop.basic_blocks if at.end]
+        gathers = sum(
+            each.op_class is ref.LoadOp and is_irregular(each, at)
+            for at in loop.basic_blocks
+            for each in at.instructions
+        )
+        length = sum(len(each.instructions) for each in loop.basic_blocks)
+        return forks == [True] and gathers > 1 and length <= _OPS_PER_GATHER * gathers
+
+    def _outermost_loops(self) -> list[Loop]:
+        """Among those that lie in one region."""
+        loops = [loop for loop in self.loops.values() if not loop.is_scheduled]
+        inner = {each for loop in loops for each in loop.basic_blocks[:-1]}
+        return [loop for loop in loops if loop.latch not in inner]
 
     def _pieces_of(self, original: BasicBlock) -> list[BasicBlock]:
         pieces = [BasicBlock(list(original.parameters) if original.index else [])]
@@ -253,6 +274,9 @@ class StagePlan:
 
     def _cut(self) -> list[Region | Collective]:
         apart = [loop for loop in self.loops.values() if loop.is_scheduled or loop.polls]
+        if not self.is_quick:
+            # Their threads run one by one. Gangs can then do what comes before and after.
+            apart += filter(self.mostly_gathers, self._outermost_loops())
         starts = {index for o in apart for index in (o.header.index, o.latch.index + 1)}
         starts.update(store.index + after for store in self._volatile_stores for after in (0, 1))
         ends = {o.header: o.latch.index for o in self.loops.values() if not o.is_scheduled}

@@ -14,8 +14,6 @@ from musair.native.planning.walks import as_array_walk
 from musair.native.representation import is_scalar, register_type, shape_of
 from musair.upstream import vector
 
-# With more work than this for each gather, vectors pay.
-_OPS_PER_GATHER = 6
 # To run so many ops for nothing costs less than to find out whether any lane needs them.
 _SHORT_ARM = 6
 # The code of single threads compiles several times faster, which for so many ops is felt.
@@ -67,22 +65,6 @@ def _has_only_short_vectors(plan: StagePlan, region: Region) -> bool:
     )
 
 
-def _mostly_gathers(plan: StagePlan, loop: Loop) -> bool:
-    """In lists of unequal length. A gang would fetch lane by lane too, and for idle ones."""
-
-    def is_irregular(instruction: Instruction, at: BasicBlock) -> bool:
-        return plan.strides.seen(instruction.operands[0], plan.originals[at]).delta is None
-
-    forks = [is_irregular(at.end, at) for at in loop.basic_blocks if at.end]
-    gathers = sum(
-        each.op_class is ref.LoadOp and is_irregular(each, at)
-        for at in loop.basic_blocks
-        for each in at.instructions
-    )
-    length = len(_instructions(loop.basic_blocks))
-    return forks == [True] and gathers > 1 and length <= _OPS_PER_GATHER * gathers
-
-
 def _suits_gangs(plan: StagePlan, region: Region) -> bool:
     loops = _loops(plan, region)
     return (
@@ -93,7 +75,7 @@ def _suits_gangs(plan: StagePlan, region: Region) -> bool:
         # A thread that has or copies long vectors of its own makes better use of the CPU's.
         and all(each.op_class is not ref.CopyAsyncOp for each in _instructions(region.basic_blocks))
         and _has_only_short_vectors(plan, region)
-        and not any(_mostly_gathers(plan, loop) for loop in loops)
+        and not any(map(plan.mostly_gathers, loops))
     )
 
 
