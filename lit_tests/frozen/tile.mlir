@@ -58,3 +58,15 @@ tile.kernel @convolutions(%x: memref<2x9x16xf16, 1>, %w: memref<32x3x16xf16, 1>,
       : memref<2x9x16xf16, 1>, memref<32x3x16xf16, 1> -> tensor<64x32xf32>
   tile.return
 }
+
+// CHECK-LABEL: tile.kernel @printing(
+tile.kernel @printing(%s: f32) {
+  %t = tile.broadcast %s : f32 -> tensor<2x4xf32>
+  // CHECK: tile.print "a tile", %{{.+}} : tensor<2x4xf32>
+  tile.print "a tile", %t : tensor<2x4xf32>
+  // CHECK-NEXT: tile.print "", %{{.+}} {note} : f32
+  tile.print "", %s {note} : f32
+  // CHECK-NEXT: %{{.+}} = simt.printf "%f", %{{.+}} : f32
+  %n = simt.printf "%f", %s : f32
+  tile.return
+}

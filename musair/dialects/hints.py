@@ -7,6 +7,7 @@ __all__ = [
     "FROM_TILES",
     "INLINE",
     "NO_OVERFLOW",
+    "PRINT_LOCK",
     "RESTRICT",
     "SCRATCH",
     "THREADS",
@@ -36,6 +37,9 @@ SCRATCH = "musa.scratch"
 DISJOINT = "musa.disjoint"
 # On a loop or branch that all threads of a block take alike, whatever steers it.
 UNIFORM = "musa.uniform"
+
+# The variable that a block holds while it prints a tile.
+PRINT_LOCK = "tile_print_lock"
 
 
 class Inline(StrEnum):

@@ -13,6 +13,7 @@ import numpy as np
 
 from musair.diagnostics import Fault, FaultKind, Note
 from musair.dialects import musa
+from musair.dialects.hints import PRINT_LOCK
 from musair.dialects.musa import Direction, Space
 from musair.hardware import descriptors
 from musair.hardware.targets import Target
@@ -23,7 +24,7 @@ from musair.runtime.backlog import Steps
 from musair.runtime.errors import ApiError
 from musair.runtime.image import Extents, Image, Kernel
 from musair.runtime.memory import Allocation
-from musair.runtime.mirrors import ForeignMemory
+from musair.runtime.mirrors import ForeignMemory, Mirrors
 from musair.runtime.options import RunOptions
 from musair.runtime.ordering import Stream, Work
 from musair.runtime.reporter import Reporter
@@ -98,12 +99,16 @@ class Engine(Protocol):
         """
 
 
-def _listeners_of(options: RunOptions) -> LaunchListeners | None:
-    if options.on_launch is None:
+def _listeners_of(options: RunOptions, mirrors: Mirrors) -> LaunchListeners | None:
+    if options.on_launch is None and options.save_buffers is None:
         return None
     from musair.runtime.launch_events import LaunchListeners
+    from musair.runtime.saved_buffers import BufferSaver
 
-    return LaunchListeners([options.on_launch])
+    listeners = [] if options.on_launch is None else [options.on_launch]
+    if options.save_buffers:
+        listeners.append(BufferSaver(options.save_buffers))
+    return LaunchListeners(listeners, mirrors)
 
 
 class Runtime(Allocator):
@@ -128,7 +133,7 @@ class Runtime(Allocator):
         self.deadline = None if options.timeout is None else time.monotonic() + options.timeout
         self.transfers = Transfers(self, foreign)
         self.launches: list[dict[str, Any]] = []
-        self.listeners = _listeners_of(options)
+        self.listeners = _listeners_of(options, self.transfers.mirrors)
         self._symbols: dict[tuple[Image, str, int], Allocation] = {}
 
     def set_device(self, device: int) -> None:
@@ -289,6 +294,9 @@ class Runtime(Allocator):
                 yield from stalls
                 has_waited = True
         except Fault:
+            # The run may go on, and a block that was printing has been cut short.
+            if lock := self._symbols.get((launch.kernel.image, PRINT_LOCK, self.device)):
+                lock.data.fill(0)
             if self.options.keep_going:
                 define_reachable(self.memory, launch.arguments)
             raise

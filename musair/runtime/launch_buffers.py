@@ -6,25 +6,23 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from xdsl.dialects import builtin
 from xdsl.ir import Attribute, SSAValue
 
 from musair.analysis.strided import reach
-from musair.diagnostics import InputError
+from musair.diagnostics import InputError, Position
 from musair.dialects import musa, ref
+from musair.dialects.hints import PRINT_LOCK
 from musair.dialects.musa.data_layout import is_aggregate
 from musair.hardware.descriptors import ELEMENT_BYTES, MAGIC, TENSOR
 from musair.runtime.arrays import Array
 from musair.runtime.formats import format_of
-from musair.runtime.image import Kernel
+from musair.runtime.image import Extents, Image, Kernel
 from musair.runtime.launch_memrefs import PassedMemref, Shape, passed_memref
-from musair.runtime.memory import DEFINED, Allocation
-
-if TYPE_CHECKING:
-    from musair.runtime.device import Launch
+from musair.runtime.memory import DEFINED, AddressSpace, Allocation
 
 _BYTE = builtin.IntegerType(8, builtin.Signedness.UNSIGNED)
 _POINTER_BYTES = 8
@@ -35,6 +33,25 @@ _FLOATS: dict[str, Attribute] = {
         *(builtin.Float8E4M3FNType(), builtin.Float8E5M2Type()),
     )
 }
+
+
+class _Runtime(Protocol):
+    memory: AddressSpace
+    position: Position | None
+
+    def symbol(self, image: Image, name: str) -> Allocation: ...
+
+
+class Launch(Protocol):
+    """What listeners may ask of the runtime's launch, whose module imports theirs."""
+
+    kernel: Kernel
+    grid: Extents
+    block: Extents
+    arguments: Sequence[bytes]
+
+    @property
+    def runtime(self) -> _Runtime: ...
 
 
 @dataclass(frozen=True)
@@ -287,7 +304,8 @@ class BufferFinder:
         for name in dict.fromkeys(used):
             symbol = image.symbols[name]
             assert isinstance(symbol, musa.SymbolOp)
-            if symbol.space is not musa.Space.SHARED and symbol.readonly is None:
+            is_data = symbol.readonly is None and name != PRINT_LOCK
+            if is_data and symbol.space is not musa.Space.SHARED:
                 place = _Place(launch.runtime.symbol(image, name), 0)
                 shape = Shape.dense(symbol.type.get_shape())
                 yield _shaped(name, None, place, symbol.type.element_type, shape)

@@ -14,15 +14,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from enum import StrEnum
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from musair.diagnostics import Fault, Position
 from musair.dialects import musa
 from musair.runtime.backlog import Steps
-from musair.runtime.launch_buffers import BufferFinder, LaunchBuffer
-
-if TYPE_CHECKING:
-    from musair.runtime.device import Launch
+from musair.runtime.launch_buffers import BufferFinder, Launch, LaunchBuffer
+from musair.runtime.mirrors import Mirrors
 
 
 class Moment(StrEnum):
@@ -50,8 +48,10 @@ class LaunchEvent(NamedTuple):
 class LaunchListeners:
     """Those of one run."""
 
-    def __init__(self, listeners: Sequence[Callable[[LaunchEvent], object]]) -> None:
-        self._listeners = listeners
+    def __init__(
+        self, listeners: Sequence[Callable[[LaunchEvent], object]], mirrors: Mirrors
+    ) -> None:
+        self._listeners, self._mirrors = listeners, mirrors
         self._count = 0
         self.finder = BufferFinder()
 
@@ -65,9 +65,8 @@ class LaunchListeners:
     def _told(self, steps: Steps, event: LaunchEvent) -> Steps:
         live = [each for each in event.buffers if not each.allocation.is_freed]
         event = event._replace(buffers=live)
-        mirrors = event.launch.runtime.transfers.mirrors
-        for allocation in mirrors.mapped.intersection(each.allocation for each in live):
-            mirrors.fetch(allocation, 0, allocation.size)
+        for allocation in self._mirrors.mapped.intersection(each.allocation for each in live):
+            self._mirrors.fetch(allocation, 0, allocation.size)
         self._tell(event)
         try:
             yield from steps

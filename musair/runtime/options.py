@@ -41,6 +41,12 @@ def _seed(given: str | int) -> int:
     return int(given)
 
 
+def _folder(given: str | Path) -> Path:
+    if given in ("", "-"):
+        raise ValueError(f"needs the name of a folder, got '{given}'")
+    return Path(given)
+
+
 def _engine(name: str) -> str:
     if name not in ENGINES:
         raise ValueError(f"there is no engine '{name}'; there are {', '.join(ENGINES)}")
@@ -96,6 +102,9 @@ class RunOptions:
     )
     stats: Path | None = _option(
         None, "write figures about each launch", Path, "S.json", for_trials=False
+    )
+    save_buffers: Path | None = _option(
+        None, "write each launch's buffers as .npy files", _folder, "FOLDER", for_trials=False
     )
     timeout: float | None = _option(
         None, "give up after running this long", not_negative, "SECONDS"

@@ -119,7 +119,12 @@ def _run_ir(flags: argparse.Namespace, options: RunOptions) -> None:
         def run_again(moved: Sequence[Array]) -> list[Array]:
             with warnings.catch_warnings(record=True):
                 again = run_program(
-                    program, moved, shows_progress=False, output=ignore, on_finding=ignore
+                    program,
+                    moved,
+                    shows_progress=False,
+                    output=ignore,
+                    on_finding=ignore,
+                    save_buffers=None,
                 )
             return again.outputs(signature)
 

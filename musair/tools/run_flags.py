@@ -54,7 +54,12 @@ def run_options(flags: argparse.Namespace) -> RunOptions:
 
 def require_outputs_apart(options: RunOptions, inputs: Iterable[Path] = ()) -> None:
     """Refuses a file of the run's that would take the place of another, or of one of `inputs`."""
+    inputs = list(inputs)
     require_apart([options.stats, options.sarif], [options.suppressions, *inputs])
+    if options.save_buffers:
+        from musair.runtime.saved_buffers import require_outside
+
+        require_outside(options.save_buffers, inputs)
     if options.sarif and options.sarif == options.stats:
         raise UsageError(f"{options.sarif} is given for two outputs; name a file for each")
 

@@ -185,6 +185,7 @@ _RULES: dict[type[Operation], Callable[[Any], None]] = {
     **dict.fromkeys((tile.LoadOp, tile.Im2colOp), _check_load),
     **dict.fromkeys((tile.DotOp, tile.ConvOp), _check_product),
     tile.ConvertLayoutOp: _check_convert,
+    tile.PrintOp: lambda op: None,
     tile.ReduceOp: _check_reduce,
 }
 

@@ -28,6 +28,7 @@ WORDS = [
     "--shuffle=0",
     "--sarif=log.sarif",
     "--stats=a b.json",
+    "--save-buffers=saved",
     "--timeout=2.5",
     "--no-cache",
 ]
@@ -41,6 +42,7 @@ KEYWORDS = {
     "shuffle": 0,
     "sarif": "log.sarif",
     "stats": "a b.json",
+    "save_buffers": "saved",
     "timeout": 2.5,
     "cache": False,
 }

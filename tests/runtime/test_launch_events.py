@@ -9,7 +9,8 @@ from musair.diagnostics import Fault
 from musair.driver.device import Device
 from musair.driver.program import run_program
 from musair.runtime.options import RunOptions
-from tests.support.kernels import source
+
+from support.kernels import source
 
 ENGINES = pytest.mark.parametrize("engine", ["interpreter", "native"])
 

@@ -357,3 +357,27 @@ func.func @f() {
   // expected-error @+1 {{must stand directly in a tile.map}}
   tile.yield
 }
+
+// -----
+
+tile.kernel @print_memref(%m: memref<4xf32, 1>) {
+  // expected-error @+1 {{only a tile or a number can be printed, got memref<4xf32, 1}}
+  tile.print "m", %m : memref<4xf32, 1>
+  tile.return
+}
+
+// -----
+
+tile.kernel @null_in_label(%x: f32) {
+  // expected-error @+1 {{a label cannot hold a null character}}
+  tile.print "a\00b", %x : f32
+  tile.return
+}
+
+// -----
+
+simt.kernel @print_by_threads(%x: f32) {
+  // expected-error @+1 {{'tile.print' must stand in a tile.kernel}}
+  tile.print "x", %x : f32
+  simt.return
+}

@@ -52,3 +52,23 @@ module attributes {musa.target = "mp_10"} {
     tile.return
   }
 }
+
+// -----
+
+tile.kernel @uses_printf(%m: memref<i32, 1>) {
+  // expected-error @+1 {{in a tile.kernel, the result of 'simt.printf' cannot be used}}
+  %n = simt.printf "hello"
+  memref.store %n, %m[] : memref<i32, 1>
+  tile.return
+}
+
+// -----
+
+tile.kernel @prints_in_map(%x: f32) {
+  %t = tile.map () -> tensor<4xf32> {
+    // expected-error @+1 {{the body of a 'tile.map' cannot print; use tile.print on its tiles}}
+    %n = simt.printf "%f", %x : f32
+    tile.yield %x : f32
+  }
+  tile.return
+}

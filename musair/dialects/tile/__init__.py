@@ -1,7 +1,7 @@
 """Kernels whose body runs once per block, on whole tiles.
 
 A tile is a builtin tensor whose extents are powers of two. Besides the ops here, a kernel may hold
-scalar code, `scf` control flow, and elementwise `arith` and `math` ops on tiles.
+scalar code, `simt.printf`, `scf` control flow, and elementwise `arith` and `math` ops on tiles.
 
 `--assign-layouts` writes its decisions into the kernel: `musa.threads`, a layout in each tile's
 type, each product's engine, and `tme` on the loads that TME does.
@@ -20,6 +20,7 @@ from musair.dialects.tile.layouts import (
     with_layout,
 )
 from musair.dialects.tile.memory import GatherOp, LoadOp, StoreOp
+from musair.dialects.tile.printing import PrintOp
 from musair.dialects.tile.shapes import BroadcastOp, ConvertLayoutOp, IotaOp, ReshapeOp, TransposeOp
 
 __all__ = [
@@ -40,6 +41,7 @@ __all__ = [
     "LayoutAttr",
     "LoadOp",
     "MapOp",
+    "PrintOp",
     "ReduceOp",
     "ReshapeOp",
     "ReturnOp",

@@ -39,6 +39,7 @@ def _only_feeds_squads(value: SSAValue, found: Mapping[Operation, Candidates]) -
         if isinstance(user := use.operation, tile.TransposeOp)
         else user in found and found[user].engines[0].kind is EngineKind.SQMMA and use.index < 2
         for use in value.uses
+        if not isinstance(use.operation, tile.PrintOp)
     )
 
 

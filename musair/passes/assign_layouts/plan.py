@@ -58,6 +58,10 @@ def _varying_axes(index: SSAValue) -> set[int]:
     return axes
 
 
+def _is_printed(value: SSAValue) -> bool:
+    return is_tile(value) and any(isinstance(use.operation, tile.PrintOp) for use in value.uses)
+
+
 class LayoutPlan:
     """`wanted` has the layouts that the users of each tile need."""
 
@@ -77,6 +81,8 @@ class LayoutPlan:
         self._settle(kernel, adopt=True)
         self._settle(kernel, adopt=False)
         for op in reversed(list(block_level_ops(kernel))):
+            for result in filter(_is_printed, op.results):
+                self.wanted.setdefault(result, {self.layout_of(result): None})
             for operand, layout in self._all_needs(op):
                 self.wanted.setdefault(operand, {})[layout] = None
 
@@ -176,6 +182,9 @@ class LayoutPlan:
             return [self._store_layout(op)]
         if isinstance(op, tile.ReduceOp):
             return [self._common(op.inputs)]
+        if isinstance(op, tile.PrintOp):
+            first = next(iter(self.wanted.get(op.value, ())), self.layout_of(op.value))
+            return [self.made_in(op.value, first)]
         wishes = ((v, layout) for v in op.results for layout in self.wanted.get(v, ()))
         layouts = list(dict.fromkeys(self.made_in(*wish) for wish in wishes))
         # A map whose results nobody wants may still have asserts.
@@ -205,4 +214,7 @@ class LayoutPlan:
             return [
                 (given, self.layout_of(receiver)) for given, receiver in pairs if is_tile(given)
             ]
+        # It takes its tile as that is made for the others, so printing changes no layout.
+        if isinstance(op, tile.PrintOp):
+            return []
         return [need for layout in self.runs_in(op) for need in self.needs(op, layout)]

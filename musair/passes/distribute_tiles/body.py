@@ -1,6 +1,7 @@
 """Writes the per-thread body of a kernel, following its layouts."""
 
 from collections.abc import Callable, Sequence
+from math import prod
 from typing import Any
 
 from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, UnitAttr
@@ -20,9 +21,9 @@ from musair.analysis.tiles.products import Multiplying
 from musair.analysis.tiles.tme import Loading
 from musair.dialects import simt, tile
 from musair.dialects.base import Mixed
-from musair.dialects.common.tiles import element_of
+from musair.dialects.common.tiles import element_of, shape_of
 from musair.dialects.hints import DISJOINT, UNIFORM
-from musair.dialects.tile.bits import coordinate_weights
+from musair.dialects.tile.bits import coordinate_weights, log2, make_layout
 from musair.hardware.layouts import Layout
 from musair.hardware.targets import Target
 from musair.passes.distribute_tiles import global_memory
@@ -31,6 +32,7 @@ from musair.passes.distribute_tiles.direct_conv import convolve
 from musair.passes.distribute_tiles.elementwise import apply_body, apply_op
 from musair.passes.distribute_tiles.engines import Multiplier, Sums, multiplier_of
 from musair.passes.distribute_tiles.fragments import Fragment, ThreadCode, fragment_type
+from musair.passes.distribute_tiles.printing import Printer
 from musair.passes.distribute_tiles.reduce import reduce
 from musair.passes.distribute_tiles.running_sums import running_sums
 from musair.passes.distribute_tiles.shared_memory import SharedTile, convert_layout, stage
@@ -71,6 +73,7 @@ class BodyWriter:
     ) -> None:
         self._bounds, self._running = bounds, running_sums(old)
         self._code = ThreadCode(old, new.body.block, threads)
+        self._printer = Printer(self._code, old)
         # The most shared memory that one conversion between registers takes.
         self._budget = target.shared_bytes // 3
         # What stands for each value of `old`.
@@ -106,6 +109,10 @@ class BodyWriter:
             self._name(op.result, code.once(simt.BlockIdOp, op.axis.data, INDEX))
         elif isinstance(op, arith.ConstantOp):
             self._name(op.result, code.once(arith.ConstantOp, op.value))
+        elif isinstance(op, simt.PrintfOp):
+            self._printer.printf(op.clone(self._scalars))
+        elif isinstance(op, tile.PrintOp):
+            self._printer.scalar(op.label.data, self._scalars[op.value])
         elif isinstance(op, memref.StoreOp):
             with code.when(code.compare("eq", code.thread, 0)):
                 code.insert(op.clone(self._scalars))
@@ -198,12 +205,25 @@ class BodyWriter:
     def _optional(self, value: SSAValue | None) -> Fragment | None:
         return None if value is None else self._fragment(value)
 
+    def _from_shared(self, value: SSAValue, layout: Layout) -> Fragment:
+        self.copies.wait()
+        staged = self._shared[value]
+        access = staged.buffer.access(self._code, layout, staged.layout.weights)
+        return access.read(self._code, element_of(value))
+
+    def _print(self, op: tile.PrintOp) -> None:
+        if op.value not in self._shared:
+            self._printer.tile(op.label.data, self._fragments[op.value], _layout(op.value))
+            return
+        shape, threads = shape_of(op.value), self._code.threads
+        lowest = (1 << place for place in range(log2(min(threads, prod(shape)))))
+        layout = make_layout(shape, lowest, threads)
+        self._printer.tile(op.label.data, self._from_shared(op.value, layout), layout)
+
     def _convert(self, op: tile.ConvertLayoutOp) -> None:
         code, result, label = self._code, tile.layout_of(op), _label(op.source)
-        if staged := self._shared.get(op.source):
-            self.copies.wait()
-            access = staged.buffer.access(code, _layout(op.result), staged.layout.weights)
-            self._give(op, access.read(code, element_of(op)))
+        if op.source in self._shared:
+            self._give(op, self._from_shared(op.source, _layout(op.result)))
             return
         fragment, source = self._fragments[op.source], _layout(op.source)
         if isinstance(result, tile.SharedLayout):
@@ -300,6 +320,7 @@ _LOWERINGS: dict[type[Operation], Callable[[BodyWriter, Any], None]] = {
     tile.IotaOp: BodyWriter._iota,
     tile.LoadOp: BodyWriter._load,
     tile.MapOp: BodyWriter._map,
+    tile.PrintOp: BodyWriter._print,
     tile.ReduceOp: BodyWriter._reduce,
     tile.ReshapeOp: BodyWriter._rearrange,
     tile.StoreOp: BodyWriter._store,
