@@ -2,92 +2,125 @@
 
 import inspect
 import re
-import textwrap
 from collections import defaultdict
+from enum import Enum
 from importlib import import_module
 from pathlib import Path
 
-from xdsl.ir import TypeAttribute
-from xdsl.traits import (
-    MemoryAllocEffect,
-    MemoryFreeEffect,
-    MemoryReadEffect,
-    MemoryWriteEffect,
-    NoMemoryEffect,
-)
+from xdsl.dialects.utils.enum_attribute import EnumAttribute
+from xdsl.ir import Attribute, Operation, TypeAttribute
 
-from musair.dialects import traits
 from musair.driver.context import make_context
 from musair.driver.pass_options import describe_options
 from musair.driver.universe import OUR_DIALECTS
 from musair.passes.table import PASSES, pass_type
+from musair.tools.docstrings import markdown, trait_words
+from musair.tools.op_signatures import constructor_text, fields_of_attribute, fields_of_op
 from musair.upstream import DIALECTS, linalg, patch_all_dialects
 from musair.upstream.patches.patch import PATCHES
 
 FOLDER = Path(__file__).parent / "reference"
 NOTICE = "<!-- Written by `make docs` from docstrings. Edit those. -->"
-TRAIT_WORDS = {
-    traits.HostOnly: "host only",
-    traits.DeviceOnly: "device only",
-    traits.Blocking: "may wait",
-    traits.Convergent: "convergent",
-    NoMemoryEffect: "no effects",
-    MemoryReadEffect: "reads",
-    MemoryWriteEffect: "writes",
-    MemoryAllocEffect: "allocates",
-    MemoryFreeEffect: "frees",
-}
-# Indented lines after a blank line or after "Example:" are an example.
-EXAMPLE = re.compile(
-    r"(?:\n\n(?:Examples?:\n)?|\nExamples?:\n)((?:    .*(?:\n+(?=    )|$))+)", re.M
-)
+KEY = "[The key](README.md#python-signatures) explains the signatures."
+SIGNATURES = """\
+Each op has its constructor, and then what can be read from it: `op.pointer` for an operand
+`pointer`. `SSAValue[T]` is a value whose `.type` is a `T`. `SSAValue`, `OpResult`, `Operation`,
+`Attribute`, `Block` and `Region` are in `xdsl.ir`, and MLIR's builtin types and attributes in
+`xdsl.dialects.builtin`. The types and enumerations that our dialects share are in
+[`musair.dialects.musa`](musa.md#enumerations).
+
+| In a signature | Means |
+| --- | --- |
+| `Value` | An `SSAValue`, or an op with one result |
+| `Mixed` | An `int` or an `SSAValue`, as in `[64, %n]` |
+| `mixed("grid")` | Gives such a list back as it was given |
+| `SSAValue[i32]` | A value of exactly that type |
+| `Layout` | Which thread holds which element of a tile, from `musair.hardware.layouts` |
+| `Shape` | The M, N and K of a matrix instruction, as `Shape(m, n, k)` from `musair.hardware.mma` |
+| `Swizzle` | `Swizzle(granularity, stride, line)` from `musair.hardware.swizzle` |
+| `Descriptor` | A named tuple of a kernel's `parameter` and the `order` of its dimensions |
+| `FaultKind` | `musair.FaultKind` |
+| `Class.build(...)` | xDSL's general builder. Lists are in the order of the fields |
+
+A constructor takes Python values, and a property holds an attribute. To get the value back:
+
+| A property of type | Is read by |
+| --- | --- |
+| `IntegerAttr`, `FloatAttr` | `.value.data` |
+| `StringAttr`, `IntAttr`, `ArrayAttr` | `.data` |
+| `SymbolRefAttr` | `.root_reference.data` |
+| `UnitAttr \\| None` | `is not None` |
+| `DenseArrayBase`, `DenseIntOrFPElementsAttr` | `.get_values()` |
+| `FunctionType` | `.inputs.data`, `.outputs.data` |
+| An enumeration's, such as `ScopeAttr` | `.data`, which is a `Scope` |"""
 
 
-def fenced(example):
-    is_ir = re.match(r"%|//|\w+\.\w+", example) and "..." not in example
-    return f"\n\n```{'mlir' if is_ir else 'text'}\n{example}\n```"
-
-
-def markdown(documented):
-    # Not inspect.getdoc, which would take a missing docstring from a base class.
-    text = inspect.cleandoc(documented.__doc__ or "")
-    return EXAMPLE.sub(lambda match: fenced(textwrap.dedent(match[1]).rstrip()), text)
-
-
-def constructor(op):
-    if not op.__init__.__module__.startswith("musair"):
-        return []
-    _, *parameters = inspect.signature(op.__init__).parameters.values()
-    names = (
-        p.replace(annotation=p.empty, default=p.empty if p.default is p.empty else Ellipsis)
-        for p in parameters
+def field_lines(fields):
+    return "\n".join(
+        f"- {heading}: {', '.join(f'`{name}: {type}`' for name, type in each.items())}"
+        for heading, each in fields.items()
     )
-    signature = str(inspect.Signature(list(names))).replace("Ellipsis", "...")
-    return [f"`{op.__name__}{signature}`"]
 
 
 def op_section(op):
-    words = [word for trait, word in TRAIT_WORDS.items() if op.has_trait(trait)]
-    words += sorted(f"needs {trait.feature}" for trait in op.get_traits_of_type(traits.Needs))
-    return [f"## `{op.name}`", markdown(op), " · ".join([*constructor(op), *words])]
+    summary = " · ".join([f"`{constructor_text(op)}`", *trait_words(op)])
+    return [f"## `{op.name}`", markdown(op), summary, field_lines(fields_of_op(op))]
+
+
+def class_section(heading, each):
+    fields = fields_of_attribute(each) if issubclass(each, Attribute) else {}
+    is_described = not (each.__doc__ or "").startswith(f"{each.__name__}(")
+    description = markdown(each) if is_described else ""
+    return [f"## `{heading}`", description, f"`{constructor_text(each)}`", field_lines(fields)]
+
+
+def exported_classes(module):
+    members = (getattr(module, name) for name in sorted(module.__all__))
+    return [each for each in members if isinstance(each, type)]
 
 
 def dialect_page(name):
-    dialect = OUR_DIALECTS[name]()
-    parts = [f"# The `{name}` dialect", markdown(import_module(f"musair.dialects.{name}"))]
-    parts.append(f"The classes are in `musair.dialects.{name}`.")
-    for type in dialect.attributes:
-        if issubclass(type, TypeAttribute):
-            parts += [f"## `!{type.name}`", markdown(type)]
+    dialect, module = OUR_DIALECTS[name](), import_module(f"musair.dialects.{name}")
+    parts = [f"# The `{name}` dialect", markdown(module)]
+    parts.append(f"The classes are in `{module.__name__}`. {KEY}")
+    for each in dialect.attributes:
+        if not issubclass(each, EnumAttribute):
+            parts += class_section(
+                f"{'!' if issubclass(each, TypeAttribute) else '#'}{each.name}", each
+            )
     for op in sorted(dialect.operations, key=lambda op: op.name):
         parts += op_section(op)
+    classes = exported_classes(module)
+    for each in classes:
+        if not issubclass(each, Operation | Attribute | Enum):
+            parts += class_section(each.__name__, each)
+    enums = [(f"`{e.__name__}`", listed(e.__members__)) for e in classes if issubclass(e, Enum)]
+    return [*parts, "## Enumerations", table(("Class", "Members"), enums)] if enums else parts
+
+
+def xdsl_page():
+    """Ops that differ only in their names share a section."""
+    parts = [
+        "# Upstream ops from xDSL",
+        f"The classes are in `musair.upstream.<dialect>`. MLIR's manual says what they do. {KEY}",
+    ]
+    for name in DIALECTS:
+        alike = defaultdict(list)
+        for op in sorted(make_context().get_dialect(name).operations, key=lambda op: op.name):
+            if not op.__module__.startswith("musair"):
+                parameters = constructor_text(op).removeprefix(op.__name__)
+                alike[parameters, field_lines(fields_of_op(op))].append(op)
+        for (parameters, fields), (first, *others) in alike.items():
+            likewise = ", ".join(f"`{op.__name__}` (`{op.name}`)" for op in others)
+            parts += [f"## `{first.name}`", f"`{first.__name__}{parameters}`", fields]
+            parts.append(likewise and f"Likewise: {likewise}.")
     return parts
 
 
 def upstream_page():
     parts = [
         "# Upstream ops that xDSL lacks",
-        "They are spelled as in MLIR 22. The classes are in `musair.upstream.<dialect>`.",
+        f"They are spelled as in MLIR 22. The classes are in `musair.upstream.<dialect>`. {KEY}",
     ]
     for name in DIALECTS:
         for op in sorted(make_context().get_dialect(name).operations, key=lambda op: op.name):
@@ -171,9 +204,10 @@ def passes_page():
 def pages():
     """The text of each page, by file name."""
     parts = {name: dialect_page(name) for name in OUR_DIALECTS}
-    parts |= {"upstream": upstream_page(), "passes": passes_page(), "patches": patches_page()}
+    parts |= {"upstream": upstream_page(), "xdsl": xdsl_page()}
+    parts |= {"passes": passes_page(), "patches": patches_page()}
     index = "\n".join(f"- [{page[0].removeprefix('# ')}]({n}.md)" for n, page in parts.items())
-    parts["README"] = ["# Reference", index]
+    parts["README"] = ["# Reference", index, "## Python signatures", SIGNATURES]
     return {
         f"{n}.md": "\n\n".join(filter(None, [NOTICE, *page])) + "\n" for n, page in parts.items()
     }

@@ -3,6 +3,7 @@
 import json
 import re
 import subprocess
+import sysconfig
 from collections import Counter
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import pytest
 
 from musair.tools import opt, run, translate
 
+from support import cpp
 from support.mlir import MLIR_OPT, needs_mlir_opt
 from support.paths import EXAMPLES
 
@@ -262,3 +264,12 @@ def test_musa_run_prints_the_same_with_a_warm_cache(command, cache):
     assert command(*words, *watch, tool=run) == cold
     assert command(words[0], "--lower-to=ref", *watch).err == cold.err != ""
     assert "%)  lower-simt" in command(*words, "--mlir-timing", tool=run).err
+
+
+def test_the_flags_reach_a_cpp_program(command):
+    words = [ALL, "-mlir-print-op-generic=1", "--mlir-pass-statistics", "--mlir-timing=false"]
+    script = Path(sysconfig.get_path("scripts"), "musa-run")
+    done = cpp.run(script, EXAMPLES / "accumulate_probe.mu", *words, check=True)
+    assert re.findall(r"IR Dump After (\S+)", done.stderr) == ["lower-tce", "lower-simt"]
+    assert '"ref.kernel"()' in done.stderr and "Execution time" not in done.stderr
+    assert ("1", "simt.kernel", "removed") in dict(figures(done.stderr))["lower-simt"]
