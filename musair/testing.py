@@ -13,26 +13,34 @@ from typing import TYPE_CHECKING
 from musair.tools.filecheck.lit_suite import configure_lit
 
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
     from xdsl.dialects.builtin import ModuleOp
+    from xdsl.ir import Dialect
     from xdsl.passes import ModulePass
 
 __all__ = ["configure_lit", "transform"]
 
 
 def transform(
-    source: str | Path | ModuleOp, *passes: ModulePass, target: str | None = None
+    source: str | Path | ModuleOp,
+    *passes: ModulePass,
+    target: str | None = None,
+    dialects: Sequence[Dialect] = (),
 ) -> ModuleOp:
     """What musa-opt does: parses IR text or a file, or copies a module, and runs `passes` on it.
 
-    The IR is verified at every step. Raises `InputError`.
+    `dialects` are read besides musair's own. The IR is verified at every step. Raises `InputError`.
     """
     # Imported here, so that lit starts quickly.
     from musair.driver.passes import run_passes
+    from musair.driver.plugins import added_dialects
     from musair.driver.source import load_module
     from musair.upstream import patch_all_dialects
 
     # The caller may go on to build ops in the result.
     patch_all_dialects()
-    module = load_module(source, target=target)
-    run_passes(module, passes)
+    dialects = added_dialects(dialects)
+    module = load_module(source, target=target, dialects=dialects)
+    run_passes(module, passes, dialects)
     return module

@@ -2,7 +2,8 @@
 
 A user's pass may read a file, print or count, so no key can stand for it, and it always runs. What
 is kept is each stretch of musair's own passes: the first under the key of the input, and a later
-one under the IR that the user's pass has left.
+one under the IR that the user's pass has left. Nothing is kept of an input that uses a dialect of
+the user's, whose code our passes call.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -14,15 +15,16 @@ from typing import Any, NamedTuple
 from xdsl.dialects.builtin import ModuleOp
 
 from musair.diagnostics import MusairWarning, Remark
+from musair.driver.describing import lower_describing
 from musair.driver.pass_hooks import Remarks
-from musair.driver.passes import PassManager, anchors_of, by_anchor
+from musair.driver.passes import PassManager, by_anchor
 from musair.driver.plugins import plugins_version
-from musair.passes.pipeline import make_stage
 from musair.rewrite.remarks import hearing_warnings, warn
 from musair.support import cache
 from musair.upstream.plain_values import Unstorable
 from musair.upstream.snapshot import Snapshot, take_snapshot
-from musair.verify.levels import STAGES, Stage
+from musair.verify.levels import ANCHORS, STAGES, Stage
+from musair.verify.unlowered import foreign_ops
 
 _KIND = "lowered"
 
@@ -35,32 +37,54 @@ class Loaded(NamedTuple):
 
 
 def lower_cached(
-    load: Callable[[], Loaded],
+    load: Callable[[], ModuleOp],
     key: str | None,
     passes: PassManager,
     shared: Sequence[object] = (),
+    describe: Callable[[ModuleOp], Any] | None = None,
 ) -> Loaded:
     """Gives what `load` does, at the last level. On a hit, `load` is not called.
 
-    `key` is a digest of all that `load` depends on, or None. `shared` is as for a snapshot.
+    `describe` gives the facts. `key` is a digest of all that the two depend on, or None. `shared`
+    is as for a snapshot.
     """
+    describe = describe or (lambda _: None)
+
+    def without_cache(module: ModuleOp) -> Loaded:
+        return Loaded(module, lower_describing(module, passes, describe))
+
+    anchors = {*by_anchor(passes.before), *by_anchor(passes.after)}
     is_watched = any(not isinstance(hook, Remarks) for hook in passes.hooks)
-    if is_watched or not cache.is_on():
-        loaded = load()
-        passes.lower(loaded.module)
-        return loaded
+    if is_watched or passes.dialects or anchors.difference(ANCHORS) or not cache.is_on():
+        return without_cache(load())
     passes = replace(passes, trusts_own_passes=not passes.verifies_ops(["ref"]))
-    first, *later = _parts(passes)
-    assert isinstance(first, tuple)
-    module, facts = _Stretch(passes, first, shared).run(load, key)
+    stages, *later = _parts(passes)
+    assert isinstance(stages, tuple)
+    first = _Stretch(passes, stages, shared)
+    if (found := first.find(key)) is None:
+        said: list[MusairWarning] = []
+        with hearing_warnings(said.append):
+            module = load()
+        if _uses_other_dialects(module):
+            return without_cache(module)
+        found = first.lower(Loaded(module, describe(module)), key, said)
+    module, facts = found
     for part in later:
         if not isinstance(part, tuple):
             part(module)
         elif part:
             # This key leaves out the data of resources, which no pass of ours may look at.
+            key = None if _uses_other_dialects(module) else key_of(module, shared)
             stretch = _Stretch(passes, part, shared)
-            module = stretch.run(partial(Loaded, module), key_of(module, shared)).module
+            module = (stretch.find(key) or stretch.lower(Loaded(module), key, [])).module
+    if later:
+        # The last of the user's passes may have made ops of a dialect.
+        replace(passes, before=None, after=None, stages=()).lower(module)
     return Loaded(module, facts)
+
+
+def _uses_other_dialects(module: ModuleOp) -> bool:
+    return plugins_version() is None or bool(foreign_ops(module))
 
 
 def key_of(module: ModuleOp, shared: Sequence[object] = ()) -> str | None:
@@ -73,18 +97,17 @@ def key_of(module: ModuleOp, shared: Sequence[object] = ()) -> str | None:
 def _parts(passes: PassManager) -> Iterator[tuple[Stage, ...] | Callable[[ModuleOp], None]]:
     """Stretches of stages, which may be empty, and between them what must run each time."""
     before, after = by_anchor(passes.before), by_anchor(passes.after)
-    passes, alone = replace(passes, before=before, after=after), PassManager(hooks=passes.hooks)
-    passes.require_anchors(["ref"])
-    steps = {*before, *after} - {stage.name for stage in STAGES}
+    alone = PassManager(hooks=passes.hooks, dialects=passes.dialects)
     stretch: tuple[Stage, ...] = ()
     for stage in STAGES:
         if stage.name in before:
             yield from (stretch, partial(alone.run, pipeline=before[stage.name]))
             stretch = ()
-        if inner := steps and steps.intersection(anchors_of(make_stage(stage))):
+        if inner := {*before, *after}.intersection(stage.steps):
             ahead, behind = ({k: each[k] for k in inner & each.keys()} for each in (before, after))
-            yield from (stretch, replace(passes, before=ahead, after=behind, stages=[stage]).lower)
-            stretch, steps = (), steps - inner
+            one_stage = replace(passes, before=ahead, after=behind, stages=[stage])
+            yield from (stretch, partial(one_stage.run, pipeline=["ref"]))
+            stretch = ()
         else:
             stretch += (stage,)
         if stage.name in after:
@@ -108,33 +131,25 @@ class _Stretch:
         options = passes.allow_tf32, passes.trusts_own_passes, bool(passes.hooks)
         return cache.digest(input_key, names, options, plugins)
 
-    def run(self, load: Callable[[], Loaded], input_key: str | None) -> Loaded:
-        if (key := self._key(input_key)) and (data := cache.read_entry(_KIND, key)):
-            snapshot = Snapshot(data, self.shared)
-            facts, messages = snapshot.facts
-            for is_remark, *message in messages:
-                if is_remark:
-                    self._give_remark(Remark(*message))
-                else:
-                    warn(MusairWarning(*message))
-            return Loaded(snapshot.module(), facts)
-        loaded, said = self._lower(load)
-        # Reading the input may have brought in a plugin's dialect.
-        if key and key == self._key(input_key):
-            messages = [(isinstance(m, Remark), m.message, m.position, m.notes) for m in said]
-            with suppress(Unstorable):
-                data = take_snapshot(loaded.module, (loaded.facts, messages), self.shared)
-                cache.write_entry(_KIND, key, data)
-        return loaded
+    def find(self, input_key: str | None) -> Loaded | None:
+        if not ((key := self._key(input_key)) and (data := cache.read_entry(_KIND, key))):
+            return None
+        snapshot = Snapshot(data, self.shared)
+        facts, messages = snapshot.facts
+        for is_remark, *message in messages:
+            if is_remark:
+                self._give_remark(Remark(*message))
+            else:
+                warn(MusairWarning(*message))
+        return Loaded(snapshot.module(), facts)
 
     def _give_remark(self, remark: Remark) -> None:
         for hook in self.passes.hooks:
             assert isinstance(hook, Remarks)
             hook.take(remark)
 
-    def _lower(self, load: Callable[[], Loaded]) -> tuple[Loaded, list[MusairWarning]]:
-        """Also gives the warnings and remarks, in their order."""
-        said: list[MusairWarning] = []
+    def lower(self, loaded: Loaded, input_key: str | None, said: list[MusairWarning]) -> Loaded:
+        """Keeps the result with its warnings and remarks, which follow those of `said`."""
 
         def take(remark: Remark) -> None:
             said.append(remark)
@@ -142,7 +157,12 @@ class _Stretch:
 
         hooks = [Remarks(take)] if self.passes.hooks else []
         passes = replace(self.passes, before=None, after=None, hooks=hooks, stages=self.stages)
-        with hearing_warnings(said.append):
-            loaded = load()
-            passes.lower(loaded.module)
-        return loaded, said
+        if self.stages:
+            with hearing_warnings(said.append):
+                passes.run(loaded.module, ["ref"])
+        if key := self._key(input_key):
+            messages = [(isinstance(m, Remark), m.message, m.position, m.notes) for m in said]
+            with suppress(Unstorable):
+                data = take_snapshot(loaded.module, (loaded.facts, messages), self.shared)
+                cache.write_entry(_KIND, key, data)
+        return loaded

@@ -1,11 +1,11 @@
 """The dialects that musair reads."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from xdsl.context import Context
 from xdsl.dialects import get_all_dialects
-from xdsl.ir import Attribute, Operation, TypeAttribute
+from xdsl.ir import Attribute, Dialect, Operation, TypeAttribute
 
 from musair.driver.plugins import plugin_dialect, plugin_dialect_names
 from musair.driver.universe import OUR_DIALECTS, load_dialect
@@ -18,8 +18,8 @@ class _Context(Context):
 
     def _look_for_plugin(self, name: str) -> None:
         dialect, dot, _ = name.partition(".")
-        if dot and dialect not in self._registered_dialects and (load := plugin_dialect(dialect)):
-            self.register_dialect(dialect, load)
+        if dot and dialect not in self._registered_dialects and (found := plugin_dialect(dialect)):
+            self.register_dialect(dialect, lambda: found)
 
     def get_optional_op(
         self, name: str, *, dialect_stack: Sequence[str] = ()
@@ -36,11 +36,24 @@ class _Context(Context):
         return super().get_optional_attr(name)
 
 
-def make_context(allow_unregistered: bool = False) -> Context:
-    """A context with our dialects, xDSL's and those of plugins, each imported on first use."""
+def _plugins_or(name: str, load: Callable[[], Dialect]) -> Dialect:
+    return plugin_dialect(name) or load()
+
+
+def make_context(allow_unregistered: bool = False, dialects: Sequence[Dialect] = ()) -> Context:
+    """A context with our dialects, xDSL's and those of plugins, each imported on first use.
+
+    One of `dialects`, or else a plugin's, takes the name from a dialect of xDSL's that we do not
+    lower, such as `stencil`.
+    """
     ctx = _Context(allow_unregistered)
-    patched = {name: partial(load_dialect, f"musair.upstream.{name}") for name in DIALECTS}
-    for name, factory in (get_all_dialects() | patched | OUR_DIALECTS).items():
+    factories: dict[str, Callable[[], Dialect]] = {
+        name: load if name == "builtin" else partial(_plugins_or, name, load)
+        for name, load in get_all_dialects().items()
+    }
+    factories |= {each.name: partial(lambda given: given, each) for each in dialects}
+    factories |= {name: partial(load_dialect, f"musair.upstream.{name}") for name in DIALECTS}
+    for name, factory in (factories | OUR_DIALECTS).items():
         ctx.register_dialect(name, factory)
     return ctx
 

@@ -15,11 +15,13 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from operator import index
 
 import numpy as np
 from numpy.typing import DTypeLike
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Dialect
 
 from musair.diagnostics import Fault, FaultKind, UsageError
 from musair.dialects.musa import Direction, Space, target_of
@@ -30,6 +32,7 @@ from musair.driver.executable import Executable
 from musair.driver.foreign_arrays import as_array
 from musair.driver.loading import load_executable
 from musair.driver.passes import PassManager
+from musair.driver.plugins import added_dialects
 from musair.driver.signature import Signature, find_entry
 from musair.driver.source import IrSource
 from musair.hardware.targets import DEFAULT_TARGET, TARGETS
@@ -82,9 +85,16 @@ class Device(Runtime):
         )
         self._host_globals: dict[Executable, dict[str, Allocation]] = defaultdict(dict)
 
-    def load(self, source: IrSource, passes: PassManager | None = None) -> Executable:
+    def load(
+        self,
+        source: IrSource,
+        passes: PassManager | None = None,
+        *,
+        dialects: Sequence[Dialect] = (),
+    ) -> Executable:
         """Lowers IR text, the file at a `Path`, or a copy of a module, for this device."""
         passes = passes or PassManager(trusts_own_passes=True)
+        passes = replace(passes, dialects=added_dialects([*passes.dialects, *dialects]))
         return load_executable(source, self.target.name, passes, self.options)
 
     def allocate(

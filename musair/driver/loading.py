@@ -20,6 +20,7 @@ from musair.support.cache import caching, digest, is_on
 from musair.support.collector import collecting_rarely
 from musair.support.progress import compiling
 from musair.support.recursion import deep_recursion
+from musair.upstream import patch_all_dialects
 from musair.upstream.constants import numpy_dtype
 
 
@@ -58,21 +59,22 @@ def _lowered(
     # What is at hand need not be stored: weights, and a name that holds all of the text.
     shared: list[object] = []
     with caching(options.cache):
+        if passes.dialects:
+            patch_all_dialects()
         if isinstance(source, ModuleOp):
             read, name = partial(load_module, source, target=target), "a module"
             content = key_of(source)
         else:
             text, name, blobs = text_of(source)
-            read = partial(load_text, make_context(), text, name, target, blobs=blobs)
+            read = partial(
+                load_text, make_context(dialects=passes.dialects), text, name, target, blobs=blobs
+            )
             content = digest(text, name, *blobs) if is_on() else None
             shared = [name, *blobs] if isinstance(name, Unsaved) else [*blobs]
-
-        def load() -> Loaded:
-            module = read()
-            return Loaded(module, entry and _signature_fields(module, entry))
-
+        key = content and digest(content, target, entry)
+        describe = entry and partial(_signature_fields, entry=entry)
         with compiling(Path(name).name, is_shown=options.shows_progress):
-            return lower_cached(load, content and digest(content, target, entry), passes, shared)
+            return lower_cached(read, key, passes, shared, describe)
 
 
 def _signature_fields(module: ModuleOp, entry: Entry) -> dict[str, Any]:

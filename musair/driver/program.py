@@ -9,6 +9,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from xdsl.ir import Dialect
+
 from musair.dialects.musa.module import device_count_of, target_of
 from musair.driver.calls import Outcome
 from musair.driver.device import Device
@@ -17,6 +19,7 @@ from musair.driver.executable import Executable
 from musair.driver.loading import Entry, load_program
 from musair.driver.outputs import require_apart, write_output
 from musair.driver.passes import Insertions, PassManager
+from musair.driver.plugins import added_dialects
 from musair.driver.run_log import logged, statistics_text
 from musair.driver.signature import Signature
 from musair.driver.source import IrSource
@@ -81,6 +84,7 @@ def compile(
     allow_tf32: bool = False,
     before: Insertions | None = None,
     after: Insertions | None = None,
+    dialects: Sequence[Dialect] = (),
     signed: Sequence[int] = (),
     unsigned: Sequence[int] = (),
     **options: object,
@@ -89,6 +93,7 @@ def compile(
 
     The module may be xDSL's, or one of MLIR's Python bindings, as torch-mlir gives.
     `before` and `after` add passes next to standard ones: `after={"lower-tile": [MyPass()]}`.
+    `dialects` are read besides musair's own, and each is lowered as its `Lowering` says.
     `signed` and `unsigned` number the signless integer results that are to be read so.
     The other keywords are musa-run's flags for a run: `engine="native"`, `check=False`, ...
     Raises `InputError` if the program is refused. A call raises `Fault` if it goes wrong.
@@ -96,7 +101,9 @@ def compile(
     run_options = RunOptions.from_keywords(options)
     inputs = [source if isinstance(source, Path) else None, run_options.suppressions]
     require_apart([run_options.sarif, run_options.stats], inputs)
-    passes = PassManager(allow_tf32, before, after, trusts_own_passes=True)
+    passes = PassManager(
+        allow_tf32, before, after, trusts_own_passes=True, dialects=added_dialects(dialects)
+    )
     chosen = Entry(entry, signed, unsigned)
     code, signature = load_program(source, target, passes, run_options, chosen)
     return Program(code, signature, run_options)

@@ -11,6 +11,7 @@ from typing import BinaryIO, NamedTuple
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp, StringAttr
+from xdsl.ir import Dialect
 
 from musair.diagnostics import InputError, Note, Unsaved, UsageError, remember_source
 from musair.dialects.traits import TARGET_ATTRIBUTE
@@ -146,7 +147,9 @@ def text_of(source: str | Path | MlirObject) -> Text:
 
 
 @deep_recursion()
-def load_module(source: IrSource, *, target: str | None = None) -> ModuleOp:
+def load_module(
+    source: IrSource, *, target: str | None = None, dialects: Sequence[Dialect] = ()
+) -> ModuleOp:
     """Verified IR from text, from a file or from a module, which is cloned."""
     if isinstance(source, ModuleOp):
         # Its ops may have been built before their dialect was patched.
@@ -156,4 +159,4 @@ def load_module(source: IrSource, *, target: str | None = None) -> ModuleOp:
         verify(module)
         return module
     text, name, blobs = text_of(source)
-    return load_text(make_context(), text, name, target, blobs=blobs)
+    return load_text(make_context(dialects=dialects), text, name, target, blobs=blobs)

@@ -11,7 +11,7 @@ from xdsl.dialects.builtin import ModuleOp
 
 from musair.cpp import bundle
 from musair.diagnostics import InputError, remember_source
-from musair.driver.compile_cache import Loaded, lower_cached
+from musair.driver.compile_cache import lower_cached
 from musair.driver.executable import Executable
 from musair.driver.imported_code import ImportedCode
 from musair.driver.passes import PassManager
@@ -44,11 +44,11 @@ class DeviceProgram:
             self._kernels[symbol] = ProgramImage(module, self).kernel(name)
         return self._kernels[symbol]
 
-    def _load(self, symbol: str) -> Loaded:
+    def _load(self, symbol: str) -> ModuleOp:
         for other in self.others:
             if symbol in other.outline.kernels:
                 other.kernel(symbol)
-        return Loaded(self.code.kernel(symbol))
+        return self.code.kernel(symbol)
 
     @cached_property
     def variables(self) -> Image:

@@ -3,13 +3,19 @@
 import argparse
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from musair.driver.outputs import require_apart, write_output
 from musair.hardware.targets import TARGETS
 from musair.tools.command import CommandParser, run_command
 from musair.tools.data_flags import add_sign_flags
+from musair.tools.plugin_flags import add_plugin_flags
 from musair.tools.start_up import hasten_imports, hasten_xdsl
+
+if TYPE_CHECKING:
+    from xdsl.dialects.builtin import ModuleOp
 
 
 def _parse(words: Sequence[str]) -> argparse.Namespace:
@@ -30,6 +36,7 @@ def _parse(words: Sequence[str]) -> argparse.Namespace:
     parser.add_argument("--entry", metavar="NAME", help="the function that --driver calls")
     add_sign_flags(parser)
     parser.add_argument("--allow-tf32", action="store_true", help="multiply f32 matrices in TF32")
+    add_plugin_flags(parser)
     for flag, metavar in (("-I", "DIR"), ("-D", "MACRO")):
         parser.add_argument(
             flag,
@@ -51,6 +58,8 @@ def _parse(words: Sequence[str]) -> argparse.Namespace:
         parser.error("--import-musa takes a file by name, and neither --driver nor --allow-tf32")
     if flags.mode != "--import-musa" and flags.compiler_flags:
         parser.error("-I and -D need --import-musa")
+    if flags.mode == "--import-musa" and (flags.insert_before or flags.insert_after):
+        parser.error("--import-musa runs no pass; give its output to musa-opt")
     return flags
 
 
@@ -59,22 +68,27 @@ def _emit(flags: argparse.Namespace) -> str:
     from musair.analysis.written_arguments import may_be_freed, written_arguments
     from musair.cpp.emit import CUDA, MUSA, Outputs, emit
     from musair.driver.context import make_context
-    from musair.driver.passes import lower
+    from musair.driver.describing import lower_describing
     from musair.driver.signature import Signature, find_entry
     from musair.driver.source import load_text, read_source
     from musair.rewrite.parallel_loops import serialize_parallel_loops
+    from musair.tools.pass_flags import pass_manager
 
-    module = load_text(make_context(), *read_source(flags.file), flags.target)
-    name, outputs = None, None
-    if flags.driver:
+    def driven(module: "ModuleOp") -> tuple[str | None, Outputs | None]:
+        if not flags.driver:
+            return None, None
         function = find_entry(module, flags.entry)
         if flags.signed or flags.unsigned:
             Signature.of(function).with_signs(signed=flags.signed, unsigned=flags.unsigned)
-        name = function.sym_name.data
         # The driver could not tell whether the memory is still there.
         written = [n for n in written_arguments(function) if not may_be_freed(function, n)]
-        outputs = Outputs(written, flags.signed, flags.unsigned)
-    lower(module, "simt", allow_tf32=flags.allow_tf32)
+        return function.sym_name.data, Outputs(written, flags.signed, flags.unsigned)
+
+    passes = pass_manager(flags, allow_tf32=flags.allow_tf32)
+    module = load_text(make_context(), *read_source(flags.file), flags.target)
+    name, outputs = lower_describing(
+        module, replace(passes, trusts_own_passes=False), driven, "simt"
+    )
     serialize_parallel_loops(module)
     entry = None if name is None else find_entry(module, name)
     return emit(module, MUSA if flags.mode == "--emit-musa" else CUDA, entry=entry, outputs=outputs)
@@ -82,15 +96,17 @@ def _emit(flags: argparse.Namespace) -> str:
 
 def _import(flags: argparse.Namespace) -> str:
     from musair.driver.build import import_musa
+    from musair.tools.pass_flags import load_plugins
     from musair.upstream.printer import print_module
 
+    load_plugins(flags.load_pass_plugin)
     module = import_musa(Path(flags.file), target=flags.target, flags=flags.compiler_flags)
     return print_module(module)
 
 
 def _run(words: Sequence[str]) -> None:
     flags = _parse(words)
-    require_apart([flags.output], [flags.file])
+    require_apart([flags.output], [flags.file, *flags.load_pass_plugin])
     write_output(flags.output, _import(flags) if flags.mode == "--import-musa" else _emit(flags))
 
 

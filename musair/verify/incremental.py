@@ -71,10 +71,6 @@ class OpVerifier:
         self._header: list[object] = []
         self._valid: dict[Operation, _Snapshot] = {}
 
-    def forget(self) -> None:
-        """Call this after code that may edit what no snapshot shows, such as an attribute."""
-        self._header = []
-
     def verify(self) -> None:
         """Raises the `InputError` that `verify_ops` would."""
         module = self._module

@@ -10,20 +10,56 @@ LEVELS = ("tile", "simt", "ref")
 class Stage(NamedTuple):
     """A pass of the standard pipeline, and the first level that needs it.
 
-    `lowers` names dialects, single ops and attributes, so that none of them must be imported.
+    `lowers` names dialects, single ops and attributes, and `steps` the passes of a sequence, so
+    that none of them must be imported.
     """
 
     name: str
     level: str
     lowers: set[str]
+    steps: tuple[str, ...] = ()
 
 
 _EXPANDED = {"vector.create_mask", "vector.to_elements", "memref.atomic_rmw", "memref.alloca_scope"}
+_TILE_STEPS = (
+    "assign-layouts",
+    "distribute-tiles",
+    "pipeline-copies",
+    "pack-shared",
+    "place-barriers",
+)
 STAGES = (
-    Stage("convert-linalg-to-tile", "tile", {"linalg", "tensor"}),
-    Stage("lower-tile", "simt", {"tile", FROM_TILES}),
+    Stage(
+        "convert-linalg-to-tile", "tile", {"linalg", "tensor"}, ("fuse-linalg", "outline-kernels")
+    ),
+    Stage("lower-tile", "simt", {"tile", FROM_TILES}, _TILE_STEPS),
     Stage("lower-vf", "simt", {"vf"}),
     Stage("lower-tme", "ref", {"tme"}),
     Stage("lower-tce", "ref", {"tce"}),
     Stage("lower-simt", "ref", {"simt", "scf", "affine", *_EXPANDED}),
 )
+ANCHORS = tuple(name for stage in STAGES for name in (stage.name, *stage.steps))
+
+
+class Point(NamedTuple):
+    """A place in the standard pipeline. `side` is "before" or "after"."""
+
+    side: str
+    anchor: str
+
+
+def _points_in(stage: Stage) -> list[Point]:
+    inner = [Point(side, step) for step in stage.steps for side in ("before", "after")]
+    return [Point("before", stage.name), *inner, Point("after", stage.name)]
+
+
+POINTS = tuple(point for stage in STAGES for point in _points_in(stage))
+
+
+def points_of_level(level: str) -> list[Point]:
+    """Those at which the IR has not gone below `level`. The passes to `ref` run in any order."""
+    passed = [stage for stage in STAGES if LEVELS.index(stage.level) <= LEVELS.index(level)]
+    later = STAGES[len(passed) :]
+    following = later if level == "simt" else later[:1]
+    points = [point for stage in passed for point in _points_in(stage)]
+    return points + [Point("before", stage.name) for stage in following]

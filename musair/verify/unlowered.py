@@ -1,13 +1,17 @@
 """Ops of dialects that the standard pipeline does not lower: a plugin's, or xDSL's others."""
 
-from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Operation
+from collections.abc import Mapping
+
+from xdsl.dialects.builtin import ModuleOp, UnregisteredOp
+from xdsl.ir import Attribute, Data, Operation, ParametrizedAttribute
 
 from musair.diagnostics import InputError
 from musair.upstream import DIALECTS
 from musair.upstream.locations import position_of
 
-STANDARD_DIALECTS = frozenset({"musa", "tile", "simt", "tme", "tce", "vf", "ref", *DIALECTS})
+STANDARD_DIALECTS = frozenset(
+    {"builtin", "musa", "tile", "simt", "tme", "tce", "vf", "ref", *DIALECTS}
+)
 
 
 class UnloweredOp(InputError):
@@ -19,22 +23,43 @@ def op_name(op: Operation) -> str:
     return getattr(getattr(op, "op_name", None), "data", op.name)
 
 
-def _is_standard(op_type: type[Operation]) -> bool:
-    is_known = op_type.dialect_name() in STANDARD_DIALECTS or op_type is ModuleOp
-    return is_known and op_type.__module__.startswith(("musair.", "xdsl."))
+def is_standard(cls: type[Operation] | type[Attribute]) -> bool:
+    dialect, dot, _ = getattr(cls, "name", "").partition(".")
+    is_known = (dialect in STANDARD_DIALECTS or not dot) and not issubclass(cls, UnregisteredOp)
+    return is_known and cls.__module__.startswith(("musair.", "xdsl."))
 
 
 def foreign_ops(module: Operation) -> list[Operation]:
     ops = list(module.walk())
-    foreign = {each for each in set(map(type, ops)) if not _is_standard(each)}
+    foreign = {each for each in set(map(type, ops)) if not is_standard(each)}
     return [op for op in ops if type(op) in foreign] if foreign else []
+
+
+def attribute_classes(root: Operation) -> set[type[Attribute]]:
+    """Those of all types and attributes in `root`, however deep they are nested."""
+    found: dict[int, object] = {}
+    waiting: list[object] = []
+    for op in root.walk():
+        waiting += *op.result_types, *op.properties.values(), *op.attributes.values()
+        waiting += (block.arg_types for region in op.regions for block in region.blocks)
+    while waiting:
+        if id(value := waiting.pop()) in found:
+            continue
+        found[id(value)] = value
+        if isinstance(value, ParametrizedAttribute):
+            waiting += value.parameters
+        elif isinstance(value, Data):
+            waiting.append(value.data)
+        elif isinstance(value, tuple | list | Mapping):
+            waiting += value.values() if isinstance(value, Mapping) else value
+    return {type(each) for each in found.values() if isinstance(each, Attribute)}
 
 
 def unlowered(op: Operation) -> UnloweredOp:
     name = op_name(op)
     return UnloweredOp(
         f"nothing has lowered '{name}'; give the dialect '{name.partition('.')[0]}' a "
-        "musair.passes.Lowering, or run a pass that lowers the op first",
+        "Lowering (from musair.dialects.lowering), or first run a pass that lowers it",
         position_of(op),
     )
 

@@ -18,7 +18,7 @@ from xdsl.passes import ModulePass
 
 import musair
 from musair.dialects.hints import INLINE
-from musair.driver import loading, passes, plugins
+from musair.driver import loading, pipeline_run, plugins
 from musair.driver.source import load_module
 from musair.support import cache as store
 from musair.tools import run
@@ -44,14 +44,14 @@ func.func @main(%x: tensor<8xf32>) -> tensor<8xf32> {{
 @pytest.fixture
 def work(cache, monkeypatch):
     """Names each parse and each pass that is run."""
-    done, parse, transform = [], loading.load_text, passes._PipelineRun._transform
-    monkeypatch.setattr(plugins, "_dialects_in_use", set())
+    done, parse, transform = [], loading.load_text, pipeline_run.PipelineRun._transform
+    monkeypatch.setattr(plugins, "_dialects_in_use", {})
     monkeypatch.setattr(plugins, "_file_dialects", {})
     monkeypatch.setattr(
         loading, "load_text", lambda *a, **k: done.append("parse") or parse(*a, **k)
     )
     monkeypatch.setattr(
-        passes._PipelineRun,
+        pipeline_run.PipelineRun,
         "_transform",
         lambda self, step: done.append(step.name) or transform(self, step),
     )

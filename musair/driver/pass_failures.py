@@ -1,0 +1,83 @@
+"""Whose fault it is when a pass fails: ours, or that of the pass or op that a user has brought."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from xdsl.ir import Operation
+from xdsl.passes import ModulePass
+from xdsl.utils.exceptions import DiagnosticException, VerifyException
+
+from musair.diagnostics import InputError, InternalError, MusairError, MusairWarning, Note
+from musair.driver.nesting import Nested
+from musair.upstream.locations import blamed
+
+
+def _package_of(module_pass: ModulePass) -> str:
+    inner = module_pass.inner if isinstance(module_pass, Nested) else module_pass
+    return type(inner).__module__.partition(".")[0]
+
+
+def is_ours(module_pass: ModulePass) -> bool:
+    return _package_of(module_pass) == "musair"
+
+
+def fault_of(module_pass: ModulePass) -> type[MusairError]:
+    """A broken pass of ours is our bug. Any other is part of the input."""
+    return InternalError if is_ours(module_pass) else InputError
+
+
+@contextmanager
+def failing_in(module_pass: ModulePass) -> Iterator[None]:
+    try:
+        yield
+    except MusairError as error:
+        error.failed_pass = error.failed_pass or module_pass.name
+        raise
+
+
+def crash_of(
+    module_pass: ModulePass, error: BaseException, foreign: Sequence[Operation]
+) -> MusairError:
+    """For an exception that is not musair's. `foreign` has the ops whose code may have run."""
+    import traceback
+
+    name, (_, position) = module_pass.name, blamed(error) or (None, None)
+    if isinstance(error, MemoryError):
+        return InputError(f"this machine has too little memory for pass '{name}'")
+    if isinstance(error, DiagnosticException) and not isinstance(error, VerifyException):
+        return InputError(f"pass '{name}' failed: {error}", position)
+    frames = error.__traceback__
+    homes = [frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_tb(frames)]
+    what = f"{type(error).__name__}: {error}"
+    if _package_of(module_pass) == "xdsl":
+        # Its traceback is of no use to one who has only named it.
+        *_, last = traceback.extract_tb(frames)
+        return InputError(
+            f"xDSL's pass '{name}' cannot handle this IR: {what.removesuffix(': ')}",
+            position,
+            [Note(f"raised in {homes[-1]}, line {last.lineno}: {last.line}")],
+        )
+    lines = traceback.format_exception(type(error), error, frames.tb_next if frames else None)
+    is_in_an_op = any(
+        home.partition(".")[0] not in ("musair", "xdsl")
+        for home in {type(op).__module__ for op in foreign}.intersection(homes)
+    )
+    kind = InputError if is_in_an_op else fault_of(module_pass)
+    return kind(f"pass '{name}' raised {what}", position, [Note("".join(lines).rstrip())])
+
+
+def is_crash(error: Exception) -> bool:
+    is_expected = isinstance(error, MusairError | MusairWarning | OSError | MemoryError)
+    return isinstance(error, InternalError) or not is_expected
+
+
+def unverified(name: str, crash: Exception) -> InputError:
+    """Our code takes valid IR for granted, so its crash on what `name` has left is no bug."""
+    failed = getattr(crash, "failed_pass", None)
+    error = InputError(
+        f"{f'pass {failed!r}' if failed else 'musair'} cannot work on what pass '{name}' left, "
+        "which is not verified; leave out --verify-each=false to see what is wrong with it",
+        getattr(crash, "position", None),
+    )
+    error.failed_pass = name
+    return error
