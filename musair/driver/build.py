@@ -48,6 +48,7 @@ class Build:
     """`inputs` has the sources, and the words for the linker, in their order.
 
     Device code is built for all of `targets`, and the program runs as on the first.
+    `pass_words` are musa-run's flags for plugins and passes, which go with the device code.
     """
 
     inputs: list[Source | str] = field(default_factory=list)
@@ -58,6 +59,7 @@ class Build:
     links: bool = True
     links_device_code: bool = False
     uses_cache: bool = True
+    pass_words: list[str] = field(default_factory=list)
 
     @property
     def sources(self) -> list[Source]:
@@ -181,7 +183,7 @@ class _Object:
                 texts[target.name] = packed
             if has_device_code(text):
                 codes.append(ImportedCode([packed], target.name))
-        bundle = Bundle(texts, str(Path.cwd()), build.links_device_code)
+        bundle = Bundle(texts, str(Path.cwd()), build.links_device_code, tuple(build.pass_words))
         self.path.with_suffix(".bundle").write_bytes(bundle.pack(has_managed_variables=has_managed))
         return codes
 

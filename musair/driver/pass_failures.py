@@ -45,7 +45,11 @@ def crash_of(
     if isinstance(error, MemoryError):
         return InputError(f"this machine has too little memory for pass '{name}'")
     if isinstance(error, DiagnosticException) and not isinstance(error, VerifyException):
-        return InputError(f"pass '{name}' failed: {error}", position)
+        said = str(error)
+        if _package_of(module_pass) == "xdsl" and said.count("\n") > 2:
+            # It quotes a whole op, which may be the module.
+            said = f"{said.splitlines()[0]}...{said.splitlines()[-1]}"
+        return InputError(f"pass '{name}' failed: {said}", position)
     frames = error.__traceback__
     homes = [frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_tb(frames)]
     what = f"{type(error).__name__}: {error}"
@@ -53,7 +57,7 @@ def crash_of(
         # Its traceback is of no use to one who has only named it.
         *_, last = traceback.extract_tb(frames)
         return InputError(
-            f"xDSL's pass '{name}' cannot handle this IR: {what.removesuffix(': ')}",
+            f"xDSL's pass '{name}' has given up with {what.removesuffix(': ')}",
             position,
             [Note(f"raised in {homes[-1]}, line {last.lineno}: {last.line}")],
         )

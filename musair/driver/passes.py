@@ -11,11 +11,9 @@ from xdsl.passes import ModulePass
 
 from musair.diagnostics import UsageError
 from musair.driver.context import make_context
-from musair.driver.pass_failures import is_crash, unverified
 from musair.driver.pass_hooks import Hook
 from musair.driver.pipeline_run import PipelineRun
 from musair.support.collector import collecting_rarely
-from musair.support.recursion import deep_recursion
 from musair.upstream.verifier import verify_ops
 from musair.verify import check_module
 from musair.verify.incremental import OpVerifier
@@ -61,20 +59,25 @@ class PassManager:
         self, module: ModuleOp, pipeline: Sequence[ModulePass | str], ctx: Context | None = None
     ) -> None:
         """Applies `pipeline` in place. A level in it stands for the standard passes down to it."""
-        run = self._run(module, pipeline, ctx)
+        run = self._prepare(module, pipeline, ctx)
+        run.run()
         if pipeline and isinstance(level := pipeline[-1], str) and self.stages is STAGES:
             run.report_unlowered(level)
 
     def lower(self, module: ModuleOp, level: str = "ref") -> None:
         """Raises `UnloweredOp` if an op of another dialect is left."""
-        self._run(module, [level], None).refuse_unlowered()
+        run = self._prepare(module, [level], None)
+        run.run()
+        run.refuse_unlowered()
 
-    @deep_recursion()
-    @collecting_rarely()
-    def _run(
+    def require_anchors(self, pipeline: Sequence[ModulePass | str]) -> None:
+        """Refuses an inserted pass that has no place, as `run` would."""
+        self._prepare(ModuleOp([]), pipeline, None).require_anchors()
+
+    def _prepare(
         self, module: ModuleOp, pipeline: Sequence[ModulePass | str], ctx: Context | None
     ) -> PipelineRun:
-        run = PipelineRun(
+        return PipelineRun(
             module,
             ctx or make_context(dialects=self.dialects),
             list(pipeline),
@@ -87,13 +90,6 @@ class PassManager:
             self.verifies_each,
             OpVerifier(module) if self.verifies_ops(pipeline) else None,
         )
-        try:
-            run.run()
-        except Exception as error:
-            if run.unverified and is_crash(error):
-                raise unverified(run.unverified, error) from error
-            raise
-        return run
 
     def verifies_ops(self, pipeline: Sequence[ModulePass | str]) -> bool:
         if not self.verifies_each:

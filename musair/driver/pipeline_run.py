@@ -22,14 +22,23 @@ from musair.diagnostics import (
     Note,
     UsageError,
 )
-from musair.driver.pass_failures import crash_of, failing_in, fault_of, is_ours
+from musair.driver.pass_failures import (
+    crash_of,
+    failing_in,
+    fault_of,
+    is_crash,
+    is_ours,
+    unverified,
+)
 from musair.driver.pass_hooks import Hook, PassRun
 from musair.driver.plugins import plugin_dialects_in_use
 from musair.passes.pipeline import contents_of, make_stage, stages_to
 from musair.passes.sequence import PassSequence
 from musair.rewrite.dead_code import erase_unreachable_code
 from musair.rewrite.remarks import warn
+from musair.support.collector import collecting_rarely
 from musair.support.progress import announce
+from musair.support.recursion import deep_recursion
 from musair.upstream import patch_all_dialects
 from musair.upstream.locations import inherit_locations, position_of
 from musair.verify import check_module
@@ -66,7 +75,7 @@ class PipelineRun:
     verifies_each: bool
     verifier: OpVerifier | None
     # The latest pass that is not ours, if nothing has verified what it left.
-    unverified: str | None = None
+    _unverified: str | None = None
     _contents: set[str] | None = None
     _foreign: Sequence[Operation] = ()
     # Whether a standard pass is under way, which brings the lowerings of dialects with it.
@@ -91,20 +100,27 @@ class PipelineRun:
         if self._meets_dialects:
             self._lowerings.look_at(self.module, self._foreign)
 
+    @deep_recursion()
+    @collecting_rarely()
     def run(self) -> None:
         self._look_at_module()
-        self._require_anchors()
-        while self.pipeline:
-            item = self.pipeline.pop(0)
-            self._is_standard = isinstance(item, str) or item.name in _STAGE_NAMES
-            if isinstance(item, str):
-                self._lower(item)
-            else:
-                self._apply(item)
+        self.require_anchors()
+        try:
+            while self.pipeline:
+                item = self.pipeline.pop(0)
+                self._is_standard = isinstance(item, str) or item.name in _STAGE_NAMES
+                if isinstance(item, str):
+                    self._lower(item)
+                else:
+                    self._apply(item)
+        except Exception as error:
+            if self._unverified and is_crash(error):
+                raise unverified(self._unverified, error) from error
+            raise
         for anchor in [*self.before, *self.after]:
             raise UsageError(f"the pipeline ends before it comes to '{anchor}'")
 
-    def _require_anchors(self) -> None:
+    def require_anchors(self) -> None:
         stages = [s for item in self.pipeline if isinstance(item, str) for s in stages_to(item)]
         level = next((s.level for s in reversed(STAGES) if s in stages), None)
         known = [name for stage in stages for name in (stage.name, *stage.steps)]
@@ -261,7 +277,7 @@ class PipelineRun:
                 # It may edit what no snapshot shows, such as an attribute.
                 self.verifier = OpVerifier(module)
             else:
-                self.unverified = module_pass.name
+                self._unverified = module_pass.name
         try:
             module_pass.apply(self.ctx, module)
         except (MusairError, MusairWarning):  # The caller's filters may make a warning an error.
@@ -278,7 +294,7 @@ class PipelineRun:
 
     def _verify_after(self, module_pass: ModulePass) -> None:
         name = module_pass.name
-        if self.unverified:
+        if self._unverified:
             return
         try:
             if self.verifier:

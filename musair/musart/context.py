@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from musair.driver.passes import PassManager
 from musair.musart.callbacks import Callbacks
 from musair.musart.channel import Call, Channel
-from musair.musart.device_code import DeviceCode
+from musair.musart.device_code import DeviceCode, PassesFor
 from musair.musart.errors import Refusal
 from musair.musart.handles import Handles
 from musair.musart.program_device import ProgramDevice
@@ -19,7 +18,7 @@ _NULL, _LEGACY, _PER_THREAD = range(3)
 
 
 class CallContext:
-    def __init__(self, channel: Channel, options: RunOptions, passes: PassManager) -> None:
+    def __init__(self, channel: Channel, options: RunOptions, passes: PassesFor) -> None:
         self.channel = channel
         self.code = DeviceCode(channel, passes, shows_progress=options.shows_progress)
         self.call = Call("", "", None, 0, ())

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
@@ -20,6 +20,9 @@ from musair.runtime.image import Image, Kernel
 from musair.support.cache import digest
 from musair.support.progress import compiling
 from musair.support.text import read_text
+
+PassesFor = Callable[[tuple[str, ...]], PassManager]
+"""Gives the passes for device code that was built with these flags."""
 
 
 @dataclass(eq=False)
@@ -65,7 +68,7 @@ class ProgramImage(Executable):
 class DeviceCode:
     """Knows kernels and variables by the address of their stand-ins on the host."""
 
-    def __init__(self, channel: Channel, passes: PassManager, *, shows_progress: bool) -> None:
+    def __init__(self, channel: Channel, passes: PassesFor, *, shows_progress: bool) -> None:
         self._channel, self._passes, self._shows_progress = channel, passes, shows_progress
         self._unread: list[int] = []
         self._units: dict[int, tuple[DeviceProgram, int]] = {}
@@ -110,7 +113,9 @@ class DeviceCode:
                 for target in first.texts
                 if all(target in bundles[handle].texts for handle in group)
             )
-            program = DeviceProgram(code, others, self._passes, self._shows_progress)
+            built_with = dict.fromkeys(bundles[handle].pass_words for handle in group)
+            passes = self._passes(tuple(word for words in built_with for word in words))
+            program = DeviceProgram(code, others, passes, self._shows_progress)
             self._units |= {handle: (program, unit) for unit, handle in enumerate(group)}
             for name in code.outline.sources:
                 # The program may run in another folder than it was built in.

@@ -5,10 +5,10 @@ from __future__ import annotations
 from weakref import WeakKeyDictionary
 
 from musair.diagnostics import Fault
-from musair.driver.passes import PassManager
 from musair.musart.captures import Captures
 from musair.musart.channel import Channel
 from musair.musart.context import CallContext
+from musair.musart.device_code import PassesFor
 from musair.musart.graphs import Node
 from musair.musart.host_accesses import HostAccesses
 from musair.musart.operations import Operation
@@ -21,7 +21,7 @@ from musair.runtime.transfers import CallMode
 
 
 class Session(CallContext):
-    def __init__(self, channel: Channel, options: RunOptions, passes: PassManager) -> None:
+    def __init__(self, channel: Channel, options: RunOptions, passes: PassesFor) -> None:
         super().__init__(channel, options, passes)
         self.captures = Captures(self)
         # For each thread, a `<<<...>>>` that failed, of which it has not asked.

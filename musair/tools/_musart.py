@@ -13,7 +13,7 @@ import signal
 import sys
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -63,11 +63,13 @@ def _write_file(channel: "Channel", path: Path, text: str) -> None:
 
 
 def _run(channel: "Channel") -> None:
+    from musair.driver.pass_hooks import Hook
+    from musair.driver.passes import PassManager
     from musair.driver.run_log import logged, statistics_text
     from musair.musart.server import serve
     from musair.musart.session import Session
     from musair.support.cache import caching
-    from musair.tools.pass_flags import pass_manager, reporting
+    from musair.tools.pass_flags import load_plugins, pass_manager, reporting
     from musair.tools.plugin_flags import add_plugin_flags
     from musair.tools.run_flags import (
         OPTIONS_VARIABLE,
@@ -80,15 +82,24 @@ def _run(channel: "Channel") -> None:
     add_run_flags(parser)
     add_plugin_flags(parser)
     try:
-        flags = parser.parse(shlex.split(os.environ.get(OPTIONS_VARIABLE, "")))
+        words = shlex.split(os.environ.get(OPTIONS_VARIABLE, ""))
+        flags = parser.parse(words)
     except (UsageError, ValueError) as error:
         raise UsageError(f"in {OPTIONS_VARIABLE}: {error.args[0]}") from None
     options = replace(run_options(flags), output=channel.print)
     require_outputs_apart(options)
     with logged(options, partial(_write_file, channel)) as options:
-        passes = pass_manager(flags)
-        session = Session(channel, options, passes)
-        with reporting(passes.hooks), caching(options.cache), session.runtime.reporter.whole_run():
+        registry, hooks = load_plugins(flags.load_pass_plugin), list[Hook]()
+
+        @cache
+        def passes_for(built_with: tuple[str, ...]) -> PassManager:
+            # The variable may name a pass of a plugin that the program was built with.
+            passes = pass_manager(parser.parse([*built_with, *words]), registry)
+            hooks.extend(passes.hooks)
+            return passes
+
+        session = Session(channel, options, passes_for)
+        with reporting(hooks), caching(options.cache), session.runtime.reporter.whole_run():
             serve(session, options.timeout)
     if options.stats:
         _write_file(channel, options.stats, statistics_text(session.runtime.launches))

@@ -5,6 +5,7 @@ import re
 import shlex
 import sys
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 
 from musair.cpp.dependencies import Dependencies
@@ -12,7 +13,7 @@ from musair.cpp.toolchain import Toolchain
 from musair.diagnostics import UsageError
 from musair.driver.build import Build, Source, run_build, target_named
 from musair.hardware.targets import TARGETS, Target
-from musair.tools.command import run_command
+from musair.tools.command import CommandParser, run_command
 from musair.tools.start_up import hasten_imports
 
 _HELP = f"""\
@@ -31,6 +32,9 @@ A FILE is a source (.mu, .cu, .cpp, .c), an object or a library. @FILE holds mor
   -L DIR, -l NAME      libmusart is always linked
   -fgpu-rdc            let device code use functions and variables of other files
   --default-stream S   legacy or per-thread: the null stream; also -fgpu-default-stream=S
+  --load-pass-plugin FILE.py, --insert-before ANCHOR PASS, --insert-after ANCHOR PASS
+                       as for musa-run; the program loads FILE.py, and runs the passes on the
+                       device code of these sources
   --print-musa-path    print the folder whose include/ and lib/ other compilers need
   --no-cache           neither use nor keep imported device code
   -v                   print the commands that are run
@@ -71,10 +75,12 @@ _WITH_VALUE = (
     "-include",
     "-Xlinker",
     "--std",
+    "--load-pass-plugin",
     *_ARCH,
     *_SDK_PATHS,
     *_DEFAULT_STREAM,
 )
+_INSERTIONS = ("--insert-before", "--insert-after")
 _DEPENDENCY_FLAGS = ("-MD", "-MMD", "-MP", "-MF", "-MT", "-MQ")
 _CHANGES_LAYOUT = r"-fshort-enums|-fpack-struct(=.*)?|-m(16|32|x32)"
 # These choose how machine code is made. Any other -f flag may change what a program means.
@@ -122,6 +128,10 @@ def _flags(words: Sequence[str]) -> Iterator[tuple[str, str | None]]:
             if (value := next(rest, None)) is None:
                 raise UsageError(f"'{word}' needs a value; see musa-cc --help")
             yield word, value
+        elif word in _INSERTIONS:
+            if len(pair := list(islice(rest, 2))) < 2:
+                raise UsageError(f"'{word}' needs an anchor and a pass; see musa-cc --help")
+            yield word, shlex.join(pair)
         elif name in _DEFAULT_STREAM or (name in _WITH_VALUE and name.startswith("--")):
             yield name, joined
         elif passed := re.fullmatch(r"-Wp,(-MM?D),(.+)", word):
@@ -188,6 +198,11 @@ def _parse(words: Sequence[str]) -> Build:
             build.links = False
         elif flag == "--no-cache":
             build.uses_cache = False
+        elif flag == "--load-pass-plugin":
+            # The program may run in another folder.
+            build.pass_words.append(f"{flag}={Path(str(value)).absolute()}")
+        elif flag in _INSERTIONS:
+            build.pass_words += [flag, *shlex.split(str(value))]
         elif flag == "-v":
             build.flags.verbose = True
         elif flag in ("-fgpu-rdc", "-rdc=true"):
@@ -210,6 +225,19 @@ def _parse(words: Sequence[str]) -> Build:
     return build
 
 
+def _check_passes(build: Build) -> None:
+    """Refuses now what the program would refuse at its first launch."""
+    from musair.driver.outputs import require_apart
+    from musair.tools.pass_flags import pass_manager
+    from musair.tools.plugin_flags import add_plugin_flags
+
+    parser = CommandParser("musa-cc")
+    add_plugin_flags(parser)
+    flags = parser.parse(build.pass_words)
+    require_apart([build.output, build.dependencies.file], flags.load_pass_plugin)
+    pass_manager(flags).require_anchors(["ref"])
+
+
 def _run(words: Sequence[str]) -> None:
     if {"--help", "-help", "-h", "--help-hidden"} & set(words):
         print(_HELP + _HIDDEN_HELP if "--help-hidden" in words else _HELP, end="")
@@ -220,7 +248,10 @@ def _run(words: Sequence[str]) -> None:
     elif "--print-musa-path" in words:
         print(Toolchain.find().library_folder().parent)
     else:
-        run_build(_parse(list(_with_response_files(words))))
+        build = _parse(list(_with_response_files(words)))
+        if build.pass_words:
+            _check_passes(build)
+        run_build(build)
 
 
 def main(words: Sequence[str] | None = None) -> int:

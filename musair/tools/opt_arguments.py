@@ -33,8 +33,6 @@ _SWITCHES = {
 # Passes of mlir-opt whose work one of ours does, under a name that no spelling check would find.
 _COUNTERPARTS = {
     "loop-invariant-code-motion": "licm",
-    "convert-scf-to-cf": "lower-simt",
-    "lower-affine": "lower-simt",
     "affine-loop-unroll": "unroll-loops",
     "linalg-fuse-elementwise-ops": "fuse-linalg",
 }
@@ -123,6 +121,7 @@ def _help(parser: CommandParser, registry: Registry) -> str:
         summary = " ".join((inspect.getdoc(pass_type) or "").split("\n\n")[0].split())
         lines.append(f"  --{name}\n      {summary}")
         lines += (f"        {option}" for option in describe_options(pass_type))
+    lines += "", "xDSL's own passes can be named too; xdsl-opt --help lists them."
     return "\n".join(lines)
 
 

@@ -16,8 +16,8 @@ from musair.tools.command import report
 from musair.tools.plugin_flags import printing_words
 
 
-def load_plugins(files: Iterable[Path]) -> Registry:
-    registry = Registry()
+def load_plugins(files: Iterable[Path], registry: Registry | None = None) -> Registry:
+    registry = registry or Registry()
     for file in files:
         registry.load_file(file)
     return registry
@@ -58,9 +58,11 @@ def reporting(hooks: Iterable[Hook]) -> Iterator[None]:
             report(text)
 
 
-def pass_manager(flags: argparse.Namespace, *, allow_tf32: bool = False) -> PassManager:
+def pass_manager(
+    flags: argparse.Namespace, registry: Registry | None = None, *, allow_tf32: bool = False
+) -> PassManager:
     """For a command that lowers a program in order to run it."""
-    registry = load_plugins(flags.load_pass_plugin)
+    registry = load_plugins(flags.load_pass_plugin, registry)
     before, after = (
         insertions(each, registry) for each in (flags.insert_before, flags.insert_after)
     )

@@ -72,7 +72,7 @@ def _emit(flags: argparse.Namespace) -> str:
     from musair.driver.signature import Signature, find_entry
     from musair.driver.source import load_text, read_source
     from musair.rewrite.parallel_loops import serialize_parallel_loops
-    from musair.tools.pass_flags import pass_manager
+    from musair.tools.pass_flags import pass_manager, reporting
 
     def driven(module: "ModuleOp") -> tuple[str | None, Outputs | None]:
         if not flags.driver:
@@ -84,11 +84,10 @@ def _emit(flags: argparse.Namespace) -> str:
         written = [n for n in written_arguments(function) if not may_be_freed(function, n)]
         return function.sym_name.data, Outputs(written, flags.signed, flags.unsigned)
 
-    passes = pass_manager(flags, allow_tf32=flags.allow_tf32)
+    passes = replace(pass_manager(flags, allow_tf32=flags.allow_tf32), trusts_own_passes=False)
     module = load_text(make_context(), *read_source(flags.file), flags.target)
-    name, outputs = lower_describing(
-        module, replace(passes, trusts_own_passes=False), driven, "simt"
-    )
+    with reporting(passes.hooks):
+        name, outputs = lower_describing(module, passes, driven, "simt")
     serialize_parallel_loops(module)
     entry = None if name is None else find_entry(module, name)
     return emit(module, MUSA if flags.mode == "--emit-musa" else CUDA, entry=entry, outputs=outputs)

@@ -175,3 +175,37 @@ def test_a_missing_function_is_reported_once(capsys):
     Path("a.c").write_text("int absent(void); int main(void) { return absent(); }")
     assert cc.main(["a.c"]) != 0
     assert capsys.readouterr().err.count("undefined reference to") == 1
+
+
+def test_a_program_runs_the_passes_that_it_was_built_with(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    Path("swap.py").write_text("""
+from dataclasses import dataclass
+from xdsl.passes import ModulePass
+from xdsl.rewriter import Rewriter
+from musair.upstream import arith
+
+@dataclass(frozen=True)
+class Swap(ModulePass):
+    name = "swap"
+    old: str
+    new: str
+
+    def apply(self, ctx, op):
+        for each in [each for each in op.walk() if each.name == self.old]:
+            Rewriter.replace_op(each, ctx.get_op(self.new)(*each.operands))
+""")
+    Path("add.mu").write_text("""
+#include <cstdio>
+__global__ void add(float a, float b) { printf("%g\\n", a + b); }
+int main() { add<<<1, 1>>>(6, 3); musaDeviceSynchronize(); }
+""")
+    plugin, swap = "--load-pass-plugin=swap.py", "swap{old=arith.addf new=arith.mulf}"
+    assert cc.main(["add.mu", plugin, "--insert-before", "lower-nothing", swap]) == 2
+    assert cc.main(["add.mu", plugin, "-o", "swap.py"]) == 2
+    assert cc.main(["add.mu", plugin, "--insert-before", "lower-simt", swap]) == 0
+    more = "--insert-after lower-simt 'swap{old=arith.mulf new=arith.divf}'"
+    for options, printed in [("", "18\n"), (more, "2\n")]:
+        environment = os.environ | {"MUSAIR_OPTIONS": options}
+        done = subprocess.run(tmp_path / "a.out", cwd="/", env=environment, capture_output=True)
+        assert (done.stderr, done.stdout.decode()) == (b"", printed)
