@@ -84,6 +84,10 @@ class Nested(ModulePass):
 
         An op that the pass erases stays, since the ops that it did not see may use it.
         """
+        if getattr(self.inner, "needs_whole_module", False):
+            raise UsageError(
+                f"'{self.name}' needs a module, so it cannot be nested in '{chosen[0].name}'"
+            )
         members, is_chosen = list(block.ops), set(chosen)
         if getattr(self.inner, "changes_launches", False):
             outside = used_from([], [op for op in members if op not in is_chosen])

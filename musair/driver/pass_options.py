@@ -14,8 +14,9 @@ from xdsl.passes import ModulePass
 from musair.diagnostics import UsageError
 from musair.driver.nesting import ANY_OP, Nested, require_anchor
 
-_OPTION = re.compile(r"""\s*([\w-]+)(?:=(?:"([^"]*)"|'([^']*)'|(\S*)))?(?:\s+|$)""")
-_PIPELINE_ITEM = re.compile(r"""\s*([\w.-]+)\s*(?:(\()|\{((?:="[^"]*"|='[^']*'|[^}])*+)\})?\s*""")
+# These patterns are compiled when first used, which most commands never do.
+_OPTION = r"""\s*([\w-]+)(?:=(?:"([^"]*)"|'([^']*)'|(\S*)))?(?:\s+|$)"""
+_PIPELINE_ITEM = r"""\s*([\w.-]+)\s*(?:(\()|\{((?:="[^"]*"|='[^']*'|[^}])*+)\})?\s*"""
 # By `id`: the attributes of a pass are its author's, and not every pass can be hashed.
 _OPTIONS_AS_WRITTEN: dict[int, dict[str, str]] = {}
 _BOOLEANS = {"": True, "true": True, "1": True, "false": False, "0": False}
@@ -70,7 +71,7 @@ def make_pass(pass_type: type[ModulePass], options: str) -> ModulePass:
     written: dict[str, str] = {}
     options = options.strip()
     while options:
-        if (match := _OPTION.match(options)) is None:
+        if (match := re.match(_OPTION, options)) is None:
             raise UsageError(f"the options of --{name} are written key=value, got '{options}'")
         options = options[match.end() :]
         key, text = match[1].replace("_", "-"), match[2] or match[3] or match[4] or ""
@@ -115,9 +116,11 @@ def options_text(module_pass: ModulePass, *, defaults: bool = False) -> str:
         if written is not None and key in written:
             # Only its user knows how a value of a plugin's own type is spelled.
             texts[key] = _spelled(value) if isinstance(value, bool) else written[key]
-        elif (written is None and value != field.default) or (
-            defaults and _reads_back(value, type(module_pass), field.name)
-        ):
+            continue
+        factory = field.default_factory
+        default = field.default if factory is dataclasses.MISSING else factory()
+        is_needed = written is None and value != default
+        if is_needed or (defaults and _reads_back(value, type(module_pass), field.name)):
             texts[key] = _spelled(value)
     return " ".join(f"{key}={_quoted(text)}" for key, text in texts.items())
 
@@ -160,7 +163,7 @@ def split_pipeline(pipeline: str) -> Iterator[tuple[tuple[str, ...], str, str]]:
             anchors, rest = anchors[:-1], rest[1:].lstrip()
         elif rest[0] == ",":
             rest = rest[1:].lstrip()
-        elif match := _PIPELINE_ITEM.match(rest):
+        elif match := re.match(_PIPELINE_ITEM, rest):
             rest = rest[match.end() :]
             if match[2]:
                 require_anchor(match[1])

@@ -38,6 +38,7 @@ class SymbolDce(ModulePass):
 
     name = "symbol-dce"
     keeps_unreachable_code: ClassVar[bool] = True
+    needs_whole_module: ClassVar[bool] = True
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         roots: list[Operation] = [op]

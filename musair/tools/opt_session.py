@@ -105,8 +105,8 @@ class OptSession:
         if options.pipeline and flags.verify_each:
             self._verify_round_trip(ctx, module)
         with self._timing.of("(print)"):
-            if not printing_words(flags):
-                return print_module(module, may_be_invalid=not flags.verify_each)
+            if flags.verify_each and not printing_words(flags):
+                return print_module(module)
             from musair.tools.printing import module_printer
 
             return module_printer(flags)(module)

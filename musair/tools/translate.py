@@ -96,11 +96,11 @@ def _emit(flags: argparse.Namespace) -> str:
 def _import(flags: argparse.Namespace) -> str:
     from musair.driver.build import import_musa
     from musair.tools.pass_flags import load_plugins
-    from musair.upstream.printer import print_module
+    from musair.tools.printing import module_printer
 
     load_plugins(flags.load_pass_plugin)
     module = import_musa(Path(flags.file), target=flags.target, flags=flags.compiler_flags)
-    return print_module(module)
+    return module_printer(flags)(module)
 
 
 def _run(words: Sequence[str]) -> None:

@@ -7,7 +7,6 @@ from xdsl.dialects.builtin import DenseResourceAttr, ModuleOp
 from xdsl.ir import Attribute, Operation
 from xdsl.printer import Printer
 
-from musair.diagnostics import InputError
 from musair.upstream.patches import core  # noqa: F401
 from musair.upstream.resources import Resource
 
@@ -57,11 +56,11 @@ class ModulePrinter(Printer):
 class _ElidingPrinter(ModulePrinter):
     """A resource keeps its name and loses its data. Dense attributes ask for `most_elements`."""
 
-    most_elements: int | None
-    most_characters: int | None
-
-    def __init__(self, generic: bool, debuginfo: bool) -> None:
+    def __init__(
+        self, generic: bool, debuginfo: bool, most_elements: int | None, most_characters: int | None
+    ) -> None:
         super().__init__(generic, debuginfo)
+        self.most_elements, self._most_characters = most_elements, most_characters
         self._large: list[bytes | None] = []
 
     def _note_size(self, attribute: Attribute) -> None:
@@ -84,23 +83,13 @@ class _ElidingPrinter(ModulePrinter):
         super().print_attribute(attribute)
 
     def _print_resources(self) -> None:
-        large, limit = set(map(id, self._large)), self.most_characters
+        large, limit = set(map(id, self._large)), self._most_characters
         for name, (header, data) in list(self._blobs.items()):
             characters = len('"0x"') + 2 * (len(header) + len(data))
             is_long = limit is not None and characters > limit
             if is_long or id(data) in large or name == "__elided__":
                 del self._blobs[name]
         super()._print_resources()
-
-
-def _is_valid(module: ModuleOp) -> bool:
-    from musair.upstream.verifier import verify_ops
-
-    try:
-        verify_ops(module)
-    except InputError:
-        return False
-    return True
 
 
 def print_module(
@@ -110,24 +99,12 @@ def print_module(
     debuginfo: bool = False,
     most_elements: int | None = None,
     most_characters: int | None = None,
-    may_be_invalid: bool = False,
 ) -> str:
     """The text of `module`. Unlike `str(module)`, it holds the data of `dense_resource`.
 
     It leaves out the data of constants with over `most_elements` elements, splats aside, and of
-    resources whose string would have over `most_characters`. Custom syntax takes a valid op for
-    granted, so with `may_be_invalid` a module that does not verify is printed in generic form.
+    resources whose string would have over `most_characters`.
     """
-    is_invalid = may_be_invalid and not _is_valid(module)
-    printer: ModulePrinter
     if most_elements is None and most_characters is None:
-        printer = ModulePrinter(generic or is_invalid, debuginfo)
-    else:
-        printer = _ElidingPrinter(generic or is_invalid, debuginfo)
-        printer.most_elements, printer.most_characters = most_elements, most_characters
-    try:
-        return printer.text_of(module)
-    except Exception as error:
-        if is_invalid:
-            raise InputError(f"the IR is invalid, and cannot be printed: {error}") from error
-        raise
+        return ModulePrinter(generic, debuginfo).text_of(module)
+    return _ElidingPrinter(generic, debuginfo, most_elements, most_characters).text_of(module)

@@ -51,6 +51,16 @@ class Spoil(ModulePass):
     def apply(self, ctx, op):
         block = op.ops.last.body.block
         block.erase_op(block.last_op)
+
+class Behead(ModulePass):
+    name = "behead"
+    def apply(self, ctx, op):
+        op.body.block.erase_op(op.ops.first)
+
+class Tag(ModulePass):
+    name = "tag"
+    def apply(self, ctx, op):
+        op.attributes["x.count"] = 3
 """
 GEMM = str(EXAMPLES / "tile_gemm.mlir")
 LOAD = "--load-pass-plugin=plugin.py"
@@ -254,6 +264,17 @@ def test_invalid_ir_is_printed_in_generic_form_if_it_is_not_verified(command):
     assert out.startswith('"builtin.module"()') and "func.return" not in out
     _, valid, invalid = said.split("// -----// IR Dump")
     assert "func.func @f" in valid and out in invalid
+
+
+def test_a_launch_of_no_kernel_is_invalid_too(command):
+    assert command(GEMM, LOAD, "--behead", "--verify-each=false").out.startswith('"builtin.module"')
+    said = command("in.mlir", LOAD, "--tag", "--verify-each=false", status=1).err
+    assert "holds the Python int 3" in said and "cannot be printed" in said
+
+
+def test_symbols_are_not_erased_from_inside_a_function(command):
+    said = command("in.mlir", "-p", "func.func(symbol-dce)", status=2).err
+    assert "cannot be nested in 'func.func'" in said
 
 
 def test_musa_run_prints_the_same_with_a_warm_cache(command, cache):
