@@ -49,6 +49,7 @@ SWEEP_ONLY = {
     "docs/tile.md",
     "docs/tme-tce.md",
     "docs/vf.md",
+    "docs/writing-a-dialect.md",
     "docs/writing-a-pass.md",
 }
 # It has a slash or a known ending, and may name a test after `::`.

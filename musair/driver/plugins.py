@@ -66,9 +66,7 @@ def installed(group: str) -> dict[str, Callable[[], Any]]:
             with _loading_plugin():
                 return entry.load()
         except Exception as error:
-            raise InputError(
-                f"cannot load '{entry.name}' from {entry.value}: {type(error).__name__}: {error}"
-            ) from error
+            raise _import_error(f"'{entry.name}' from {entry.value}", error) from error
 
     return {entry.name: partial(load, entry) for entry in entry_points(group=group)}
 
@@ -152,22 +150,24 @@ def _import_file(path: Path) -> ModuleType:
                 sys.modules[path.stem] = module
             spec.loader.exec_module(module)
     except MusairError as error:
-        error.position = error.position or _import_error(path, error).position
+        error.position = error.position or _import_error("the plugin", error, path).position
         raise
     except (Exception, SystemExit) as error:
-        raise _import_error(path, error) from error
+        raise _import_error("the plugin", error, path) from error
     return module
 
 
-def _import_error(path: Path, error: BaseException) -> InputError:
+def _import_error(what: str, error: BaseException, path: Path | None = None) -> InputError:
     import traceback
 
-    message = f"cannot load the plugin: {type(error).__name__}: {error}"
+    message = f"cannot load {what}: {type(error).__name__}: {error}"
     if isinstance(error, SyntaxError) and error.filename:
         return InputError(message, Position(error.filename, error.lineno or 1, error.offset or 1))
     frames = traceback.extract_tb(error.__traceback__)[1:]
-    frames = [frame for frame in frames if not frame.filename.startswith("<frozen")]
-    position = Position(str(path), frames[0].lineno or 1, 1) if frames else None
+    frames = [frame for frame in frames if "importlib" not in frame.filename]
+    if not frames:
+        return InputError(message)
+    position = Position(str(path or frames[0].filename), frames[0].lineno or 1, 1)
     return InputError(message, position, [Note("".join(traceback.format_list(frames)).rstrip())])
 
 

@@ -31,6 +31,7 @@ from musair.verify.levels import ANCHORS, STAGES
 from musair.verify.unlowered import UnloweredOp
 
 from support import toy as toy_module
+from support.paths import ROOT
 from support.toy import (
     OUTER,
     TOY,
@@ -419,3 +420,8 @@ def test_a_crash_on_unverified_ir_is_not_musairs():
     run_unverified()
     with pytest.raises(InputError, match="what pass 'spoil' left, which is not verified"):
         run_unverified("ref")
+
+
+def test_the_manual_shows_the_dialect_of_the_example():
+    example = (ROOT / "examples/out_of_tree/my_passes/blk.py").read_text("utf-8")
+    assert example in (ROOT / "docs/writing-a-dialect.md").read_text("utf-8")

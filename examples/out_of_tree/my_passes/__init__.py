@@ -1,1 +1,1 @@
-"""Two passes for musair, registered by the entry points in pyproject.toml."""
+"""Two passes and a dialect for musair, registered by the entry points in pyproject.toml."""
