@@ -51,6 +51,15 @@ def with_sign_of(port: Port, found: Array, expected: Array) -> Array:
     return found
 
 
+def is_comparable(found: Array, expected: Array) -> bool:
+    return found.shape == expected.shape and (expected.dtype.kind in "biu" or is_float(expected))
+
+
+def _errors(got: Array, want: Array, is_wrong: Array) -> Array:
+    """Negative for the elements that are right."""
+    return np.where(is_wrong, np.nan_to_num(np.abs(got - want), nan=np.inf), -1)
+
+
 def _limits(array: Array) -> tuple[float, float]:
     """The spacing of the array's floats at 1 and at 0."""
     zero, one = np.array([0, 1]).astype(array.dtype)
@@ -159,25 +168,36 @@ class Comparison:
         explained: Array = is_small & has_cancelled & (errors <= margin * noise)
         return explained
 
+    def _tolerances(self, found: Array, expected: Array) -> tuple[float, float]:
+        rtol, atol = self._tolerance
+        return (
+            _default_rtol(found) if rtol is None else rtol,
+            _default_atol(found, expected) if atol is None else atol,
+        )
+
+    @np.errstate(all="ignore")
+    def wrong_elements(self, number: int, found: Array, expected: Array) -> Array:
+        """A mask of the output's shape, which `expected` must have."""
+        got, want = found.astype(np.float64), expected.astype(np.float64)
+        rtol, atol = self._tolerances(found, want)
+        is_exact = not (is_float(found) or rtol or atol)
+        is_close = found == expected if is_exact else np.isclose(got, want, rtol, atol, True)
+        is_wrong = np.asarray(~is_close)
+        may_cancel = self._tolerance.atol is None and found.dtype.name in TOLERANCES
+        if may_cancel and self._floats and is_wrong.any():
+            is_wrong &= ~self._is_rounding(number, found, want, _errors(got, want, is_wrong))
+        return is_wrong
+
     def _require(self, number: int, port: Port, found: Array, expected: Array) -> None:
-        is_numeric = expected.dtype.kind in "biu" or is_float(expected)
-        if found.shape != expected.shape or not is_numeric:
+        if not is_comparable(found, expected):
             said = f"{port.label} is {describe_array(found)}, expected {describe_array(expected)}"
             raise Mismatch(said, port.position)
         found = with_sign_of(port, found, expected)
-        got, want = found.astype(np.float64), expected.astype(np.float64)
-        rtol, atol = self._tolerance
-        rtol = _default_rtol(found) if rtol is None else rtol
-        atol = _default_atol(found, want) if atol is None else atol
-        is_exact = not (is_float(found) or rtol or atol)
-        is_close = found == expected if is_exact else np.isclose(got, want, rtol, atol, True)
-        if is_close.all():
-            return
-        errors = np.where(is_close, -1, np.nan_to_num(np.abs(got - want), nan=np.inf))
-        if self._tolerance.atol is None and self._floats and found.dtype.name in TOLERANCES:
-            errors = np.where(self._is_rounding(number, found, want, errors), -1, errors)
-        if wrong := np.count_nonzero(errors >= 0):
-            worst = np.unravel_index(np.argmax(errors), found.shape)
+        is_wrong = self.wrong_elements(number, found, expected)
+        if wrong := np.count_nonzero(is_wrong):
+            got, want = found.astype(np.float64), expected.astype(np.float64)
+            rtol, atol = self._tolerances(found, want)
+            worst = np.unravel_index(np.argmax(_errors(got, want, is_wrong)), found.shape)
             raise Mismatch(
                 f"{port.label} differs in {wrong} of {found.size} elements "
                 f"(rtol {rtol:g}, atol {atol:.3g}); most at {[int(index) for index in worst]}: "

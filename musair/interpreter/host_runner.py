@@ -38,11 +38,11 @@ def run_host(host: Host, routine: Routine, arguments: Sequence[Value]) -> list[V
     """Gives the results. Afterwards `host.instruction` is the return."""
     if host.runtime.options.keep_going:
         routine = routine.wrapped(_SKIPPABLE, _skip_at_fault)
-    registers, code = list(routine.registers), routine.codes[0]
+    registers, code, passed = list(routine.registers), routine.codes[0], arguments
     with host.runtime.reporter.guard(), noting_interrupts(host):
         while True:
             basic_block = code.basic_block
-            for register, value in zip(basic_block.parameters, arguments, strict=True):
+            for register, value in zip(basic_block.parameters, passed, strict=True):
                 registers[register] = routine.contracted(register, value)
             code.execute(host, registers)
             choice = 0
@@ -50,6 +50,8 @@ def run_host(host: Host, routine: Routine, arguments: Sequence[Value]) -> list[V
                 host.instruction = basic_block.end
                 values = routine.values(registers, basic_block.end.operands)
                 if not basic_block.edges:
+                    if host.observer:
+                        host.observer.host_return(arguments, values)
                     return values
                 selector = int(host.taken_as_is(values[0], "in a branch")[0])
                 if basic_block.end.op_class is cf.ConditionalBranchOp:
@@ -59,4 +61,4 @@ def run_host(host: Host, routine: Routine, arguments: Sequence[Value]) -> list[V
             host.check_time()
             edge = basic_block.edges[choice]
             code = routine.codes[edge.target.index]
-            arguments = [registers[register] for register in edge.arguments]
+            passed = [registers[register] for register in edge.arguments]

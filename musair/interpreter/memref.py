@@ -46,7 +46,12 @@ class MemRef(views.Strided[int]):
             raise host.fault(FaultKind.OUT_OF_BOUNDS, message)
         return MemRef(self.position(indices, INTEGERS), (), (), self.base, self.element_bytes)
 
-    def locate(self, host: Host, kind: AccessKind) -> HostView:
+    def _runs(self, start: int) -> Runs:
+        """Of all elements, if the first is at `start`."""
+        places = np.tensordot(self.strides, np.indices(self.sizes), 1) if self.sizes else 0
+        return Runs(np.ravel(start + places * self.element_bytes), self.element_bytes)
+
+    def locate(self, host: Host, kind: AccessKind, copy_of: MemRef | None = None) -> HostView:
         """Checks an access by the host to all elements, of which there must be some."""
         runtime, size = host.call_runtime(), self.element_bytes
         low, high = reach(self.sizes, self.strides)
@@ -65,11 +70,12 @@ class MemRef(views.Strided[int]):
         assert allocation is not None
         if kind.writes:
             runtime.memory.make_writable(allocation)
+            if host.observer:
+                sources = copy_of._runs(copy_of.address()) if copy_of else None
+                host.observer.host_write(self._runs(self.address()), sources)
         view = HostView(allocation, start - low * size, self)
         if runtime.streams.watches(allocation):
-            places = np.tensordot(self.strides, np.indices(self.sizes), 1) if self.sizes else 0
-            runs = Runs(np.ravel(view.start + places * size), size)
-            work = runtime.streams.host_work()
+            work, runs = runtime.streams.host_work(), self._runs(view.start)
             runtime.streams.access(work, kind, allocation, runs, runtime.position)
         return view
 

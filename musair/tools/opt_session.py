@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
@@ -22,6 +23,9 @@ from musair.tools.pass_flags import reporting, watchers
 from musair.tools.plugin_flags import printing_words
 from musair.tools.split_input import DEFAULT_SPLIT_MARKER, split_input
 from musair.upstream.printer import print_module
+
+if TYPE_CHECKING:
+    from musair.driver.check_each import EachPassCheck
 
 
 class OptSession:
@@ -89,8 +93,8 @@ class OptSession:
             module = load_text(ctx, text, name, flags.target, first_line)
         self._verify_round_trip(ctx, module)
         hooks = [*self._hooks]
-        if flags.check_each:
-            hooks.insert(0, self._start_checking(module))
+        if check := self._start_checking(module) if flags.check_each else None:
+            hooks.insert(0, check)
         if flags.remarks:
             hooks.append(Remarks(take_remark))
         with self._dumping_pipeline(hooks) if flags.dump_pass_pipeline else nullcontext():
@@ -102,6 +106,8 @@ class OptSession:
                 verifies_each=flags.verify_each,
             )
             manager.run(module, options.pipeline, ctx)
+        if check:
+            check.finish()
         if options.pipeline and flags.verify_each:
             self._verify_round_trip(ctx, module)
         with self._timing.of("(print)"):
@@ -135,7 +141,7 @@ class OptSession:
         finally:
             report(pipeline_text(record.passes))
 
-    def _start_checking(self, module: ModuleOp) -> Hook:
+    def _start_checking(self, module: ModuleOp) -> "EachPassCheck":
         # These bring in NumPy and the interpreter.
         from musair.driver.arrays import load_array
         from musair.driver.check_each import EachPassCheck, Settings

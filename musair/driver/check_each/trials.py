@@ -1,12 +1,13 @@
 """Chooses the functions to run and their arguments, and records what the input gives on them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 from xdsl.dialects.builtin import DYNAMIC_INDEX, ModuleOp, ShapedType
+from xdsl.ir import Dialect
 
 from musair.analysis.symbols import ModuleIndex
 from musair.diagnostics import Fault, InputError, Mismatch, MusairError, Note, Timeout
@@ -16,7 +17,14 @@ from musair.driver.check_each.hints import Hints
 from musair.driver.check_each.inputs import Recipe
 from musair.driver.check_each.printed import require_printed_numbers, require_same_print
 from musair.driver.check_each.version import Behaviour, Version, compared_ports, memref_arguments
-from musair.driver.compare import Comparison, Tolerance, is_float, require_numbers
+from musair.driver.compare import (
+    Comparison,
+    Tolerance,
+    is_comparable,
+    is_float,
+    require_numbers,
+    with_sign_of,
+)
 from musair.driver.signature import Signature, find_entry, public_functions
 from musair.runtime.arrays import Array
 from musair.runtime.options import RunOptions
@@ -34,10 +42,12 @@ _DRAWS_WITH_ARRAYS = 3
 # Integer arguments that each get a trial of their own, when one for all of them has run.
 _MOST_APART = 3
 
+_LeftOut = Callable[[MusairError], None]
+
 
 @dataclass(frozen=True)
 class Settings:
-    """Named after their flags."""
+    """Named after their flags. `plugins` is None for a Python caller, who has loaded none."""
 
     entry: str | None = None
     input: Sequence[Array] = ()
@@ -48,7 +58,8 @@ class Settings:
     options: RunOptions = field(default_factory=RunOptions)
     allow_tf32: bool = False
     allow_unregistered_dialect: bool = False
-    plugins: Sequence[Path] = ()
+    plugins: Sequence[Path] | None = ()
+    dialects: Sequence[Dialect] = ()
 
     def version_of(self, module: ModuleOp) -> Version:
         return Version(module, self.options, allow_tf32=self.allow_tf32)
@@ -98,6 +109,16 @@ class Trial:
         self._comparison.require(ports, found.outputs, self.expected)
         require_same_print(found.printouts, self.baseline.printouts, self.settings.tolerance)
 
+    def wrong_elements(self, outputs: Sequence[Array]) -> dict[int, Array]:
+        """A mask for each output that has the right shape, but wrong values, by its number."""
+        masks = {}
+        paired = zip(compared_ports(self.signature), outputs, self.expected, strict=True)
+        for number, (port, got, expected) in enumerate(paired):
+            if is_comparable(got, expected):
+                signed = with_sign_of(port, got, expected)
+                masks[number] = self._comparison.wrong_elements(number, signed, expected)
+        return {number: mask for number, mask in masks.items() if mask.any()}
+
     def notes(self) -> list[Note]:
         return [Note(self.description, self.signature.position)] if self.description else []
 
@@ -121,8 +142,11 @@ def _describe(signature: Signature, arguments: Sequence[Array]) -> str:
 class _Search:
     """Finds the trials of one function. `failure` says why the first was left out."""
 
-    def __init__(self, hints: Hints, first: Version, entry: FuncOp, settings: Settings) -> None:
+    def __init__(
+        self, hints: Hints, first: Version, entry: FuncOp, settings: Settings, left_out: _LeftOut
+    ) -> None:
         self._hints, self._first, self._entry, self._settings = hints, first, entry, settings
+        self._left_out = left_out
         self._signature = Signature.of(entry)
         self._tried: set[int] = set()
         self._finite = 1.0
@@ -168,7 +192,6 @@ class _Search:
         if settings.expect:
             signature.require_output_count(len(settings.expect), "--expect files")
             trial.expect = settings.expect
-            trial.require(trial.baseline)
         self._require_numbers(trial)
         self.trials.append(trial)
 
@@ -188,6 +211,7 @@ class _Search:
             if isinstance(error, Timeout):
                 self._timeouts += 1
                 error.notes.append(Note("give --input on which it ends, or a longer --timeout"))
+            self._left_out(error)
             self.failure = self.failure or error
             return None
         except MemoryError:
@@ -274,17 +298,20 @@ def _for_entry(settings: Settings, entry: FuncOp, counts: set[int]) -> Settings:
     return replace(settings, extent=[each for each in settings.extent if len(each) not in others])
 
 
-def find_trials(module: ModuleOp, settings: Settings) -> list[Trial]:
-    """Raises the reason if some function has none, unless another function calls it."""
+def find_trials(first: Version, settings: Settings, left_out: _LeftOut) -> list[Trial]:
+    """Raises the reason if some function has none, unless another function calls it.
+
+    `left_out` hears why each trial is. None has been held against `settings.expect` yet.
+    """
+    module = first.module
     entries, index = _entries(module, settings), ModuleIndex(module)
     called = {callee for function in index.ops for _, callee in index.calls(function)}
-    first = settings.version_of(module.clone())
     hints, counts = Hints(index), set(map(_count_dynamic_extents, entries))
     trials: list[Trial] = []
     failure: MusairError | None = None
     for entry in entries:
         try:
-            search = _Search(hints, first, entry, _for_entry(settings, entry, counts))
+            search = _Search(hints, first, entry, _for_entry(settings, entry, counts), left_out)
         except InputError as error:
             # It takes what only another function can give it. A change to it is named later.
             failure = failure or error

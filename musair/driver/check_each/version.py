@@ -6,11 +6,13 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import TypeVar
 
 from xdsl.dialects.builtin import MemRefType, ModuleOp
 from xdsl.ir import Operation
 
 from musair.driver.check_each.coverage import Coverage
+from musair.driver.check_each.lowered_ops import LoweredOps
 from musair.driver.executable import Executable
 from musair.driver.passes import PassManager
 from musair.driver.program import Program, run_program
@@ -22,15 +24,22 @@ from musair.runtime.suppressions import UnusedSuppression
 from musair.runtime.trace import Printout, Trace
 from musair.upstream import arith, cf, func
 
+_T = TypeVar("_T")
+
 
 def compared_ports(signature: Signature) -> list[Port]:
     """The results, the written arguments, and then the other memrefs, which a pass may spoil."""
-    return [*signature.results, *(signature.arguments[n] for n in memref_arguments(signature))]
+    return compared(signature, signature.results, signature.arguments)
 
 
 def memref_arguments(signature: Signature) -> list[int]:
     every = (n for n, port in enumerate(signature.arguments) if isinstance(port.type, MemRefType))
     return list(dict.fromkeys([*signature.written, *every]))
+
+
+def compared(signature: Signature, results: Sequence[_T], arguments: Sequence[_T]) -> list[_T]:
+    """What goes with `compared_ports`."""
+    return [*results, *(arguments[n] for n in memref_arguments(signature))]
 
 
 @dataclass(frozen=True)
@@ -51,29 +60,32 @@ def _quietly() -> Iterator[list[warnings.WarningMessage]]:
 
 
 class Version:
+    """Later passes change `module`. By then, each function that a trial needs has run."""
+
     def __init__(self, module: ModuleOp, options: RunOptions, *, allow_tf32: bool) -> None:
-        self._module, self._options = module, options
-        self._lowered = module.clone()
+        self.module, self.options = module, options
+        self._last = module.clone()
         # Lowering hands locations on, so one that only a single op has tells where code came from.
         self._sources: dict[int, tuple[Operation, object]] = {}
-        for op, clone in zip(module.walk(), self._lowered.walk(), strict=True):
+        for op, clone in zip(module.walk(), self._last.walk(), strict=True):
             clone.location = copy.copy(op.location)
             self._sources[id(clone.location)] = op, clone.location
+        self.lowered = LoweredOps()
         with _quietly():
-            PassManager(allow_tf32).lower(self._lowered)
-            self._code = Executable(self._lowered)
+            PassManager(allow_tf32, hooks=[self.lowered]).lower(self._last)
+            self.code = Executable(self._last)
         self._programs: dict[str, Program] = {}
-        # For each function that has run, the arguments that it may write in this version.
-        self.written: dict[str, list[int]] = {}
+        # Those of the functions that have run, as they are in this version.
+        self.signatures: dict[str, Signature] = {}
         self._trace = Trace()
 
     def _program(self, wanted: Signature) -> Program:
         if wanted.name not in self._programs:
-            signature = Signature.of(find_entry(self._module, wanted.name))
+            signature = Signature.of(find_entry(self.module, wanted.name))
             count = len(signature.results)
             wanted.require_count(wanted.results, count, "result", "after the pass")
-            program = Program(self._code, signature, self._options)
-            self._programs[wanted.name], self.written[wanted.name] = program, signature.written
+            program = Program(self.code, signature, self.options)
+            self._programs[wanted.name], self.signatures[wanted.name] = program, signature
         return self._programs[wanted.name]
 
     def run(
@@ -91,7 +103,7 @@ class Version:
                 trace=trace,
             )
         self._trace.basic_blocks |= trace.basic_blocks
-        outputs = [*outcome.results, *(outcome.arguments[n] for n in memref_arguments(signature))]
+        outputs = compared(signature, outcome.results, outcome.arguments)
         # A trial runs only a part of the program.
         said = [each.message for each in caught if each.category is not UnusedSuppression]
         return Behaviour(outputs, trace.printouts, said, time.monotonic() - start)
@@ -110,5 +122,5 @@ class Version:
         )
         # These leave no step behind.
         free = arith.ConstantOp, cf.BranchOp, func.CallOp, func.ReturnOp
-        with_code = (op for op in self._lowered.walk() if not op.regions and type(op) not in free)
+        with_code = (op for op in self._last.walk() if not op.regions and type(op) not in free)
         return Coverage(self._sources_of(with_code), self._sources_of(step.op for step in steps))

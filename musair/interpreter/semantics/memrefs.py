@@ -187,7 +187,7 @@ def _copy(host: Host, source: MemRef, destination: MemRef) -> None:
         raise host.fault(FaultKind.OUT_OF_BOUNDS, message)
     if source.bytes:
         contents = source.locate(host, AccessKind.READ).read()
-        destination.locate(host, AccessKind.WRITE).write(*contents)
+        destination.locate(host, AccessKind.WRITE, source).write(*contents)
 
 
 def _vector_parts(
