@@ -19,7 +19,18 @@ if TYPE_CHECKING:
     from xdsl.ir import Dialect
     from xdsl.passes import ModulePass
 
-__all__ = ["configure_lit", "transform"]
+    from musair.driver.check_each import check_each
+
+__all__ = ["check_each", "configure_lit", "transform"]
+
+
+def __getattr__(name: str) -> object:
+    # It brings in the interpreter, and lit must start quickly.
+    if name == "check_each":
+        from musair.driver.check_each import check_each
+
+        return check_each
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def transform(

@@ -103,7 +103,7 @@ def run_passes(
     module: ModuleOp, passes: Iterable[ModulePass], dialects: Sequence[Dialect] = ()
 ) -> None:
     """Applies `passes` in place, verifying after each."""
-    PassManager(dialects=dialects).run(module, list(map(_require_pass, passes)))
+    PassManager(dialects=dialects).run(module, list(map(require_pass, passes)))
 
 
 def lower(module: ModuleOp, level: str = "ref", *, allow_tf32: bool = False) -> None:
@@ -111,7 +111,7 @@ def lower(module: ModuleOp, level: str = "ref", *, allow_tf32: bool = False) -> 
     PassManager(allow_tf32).lower(module, level)
 
 
-def _require_pass(given: object) -> ModulePass:
+def require_pass(given: object) -> ModulePass:
     if not isinstance(given, ModulePass):
         raise UsageError(f"a pass is an instance of a ModulePass, as in MyPass(), got {given!r}")
     return given
@@ -123,5 +123,5 @@ def by_anchor(insertions: Insertions | None) -> dict[str, list[ModulePass]]:
     found = {}
     for anchor, given in (insertions or {}).items():
         is_list = isinstance(given, Iterable) and not isinstance(given, str)
-        found[anchor] = list(map(_require_pass, given if is_list else [given]))  # type: ignore[arg-type]
+        found[anchor] = list(map(require_pass, given if is_list else [given]))  # type: ignore[arg-type]
     return found

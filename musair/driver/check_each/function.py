@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Dialect
 from xdsl.passes import ModulePass
 
 from musair.diagnostics import MusairError, UsageError
@@ -14,7 +15,8 @@ from musair.driver.check_each.trials import Settings
 from musair.driver.compare import Tolerance
 from musair.driver.foreign_arrays import as_array
 from musair.driver.pass_hooks import Timing
-from musair.driver.passes import Insertions, PassManager, by_anchor
+from musair.driver.passes import Insertions, PassManager, require_pass
+from musair.driver.plugins import added_dialects
 from musair.driver.source import IrSource, load_module
 from musair.runtime.arrays import Array
 from musair.runtime.options import OPTIONS, RunOptions, not_negative
@@ -28,6 +30,7 @@ def check_each(
     lower_to: str | None = None,
     before: Insertions | None = None,
     after: Insertions | None = None,
+    dialects: Sequence[Dialect] = (),
     target: str | None = None,
     allow_tf32: bool = False,
     entry: str | None = None,
@@ -42,9 +45,9 @@ def check_each(
     """What `musa-opt --check-each` does: runs the program before `passes`, and after each.
 
     `lower_to` adds the standard passes down to a level, and `before` and `after` put passes among
-    those. `inputs` and `expect` are lists of arrays and numbers. `extent` lists the sizes to try,
-    each a number, or a tuple with one for each dynamic extent. The other keywords are musa-opt's
-    flags, such as `strict=True`.
+    those. `dialects` are read besides musair's own. `inputs` and `expect` are lists of arrays and
+    numbers. `extent` lists the sizes to try, each a number, or a tuple with one for each dynamic
+    extent. The other keywords are musa-opt's flags, such as `strict=True`.
 
     Gives the final module. Raises the `MusairError` that the command would print.
     """
@@ -52,7 +55,7 @@ def check_each(
     given, extents = _as_list(inputs), _extents(extent)
     if given and (seed is not None or extents):
         raise UsageError(f"give either inputs or {'extent' if seed is None else 'seed'}, not both")
-    pipeline: list[ModulePass | str] = [*by_anchor({"": passes})[""]]
+    pipeline: list[ModulePass | str] = [*map(require_pass, passes)]
     pipeline += [] if lower_to is None else [lower_to]
     settings = Settings(
         entry=entry,
@@ -64,14 +67,16 @@ def check_each(
         options=_run_options(options),
         allow_tf32=allow_tf32,
         plugins=None,
+        dialects=added_dialects(dialects),
     )
     try:
         with deep_recursion():
             # The caller may go on to build ops in the result.
             patch_all_dialects()
-            module = load_module(source, target=target)
+            module = load_module(source, target=target, dialects=settings.dialects)
             check = EachPassCheck(module, settings, Timing())
-            PassManager(allow_tf32, before, after, [check]).run(module, pipeline)
+            manager = PassManager(allow_tf32, before, after, [check], dialects=settings.dialects)
+            manager.run(module, pipeline)
             check.finish()
     except MusairError as error:
         # The report says it all, and pytest would print each of our frames above it.

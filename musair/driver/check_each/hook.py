@@ -20,6 +20,7 @@ from musair.driver.check_each.version import Version
 from musair.driver.pass_hooks import Hook, PassRun, Timing
 from musair.passes.pipeline import is_lowering
 from musair.upstream.printer import print_module
+from musair.verify.levels import ANCHORS
 from musair.verify.unlowered import UnloweredOp
 
 _MOST_DIFF_LINES = 40
@@ -81,7 +82,7 @@ class EachPassCheck(Hook):
             version, self._obstacle = self._settings.version_of(module), None
         except UnloweredOp as error:
             # A dialect's own lowering has failed to lower it.
-            if error.failed_pass and not is_lowering(error.failed_pass):
+            if error.failed_pass not in (None, *ANCHORS):
                 raise
             version, self._obstacle = None, error
         return version
@@ -103,10 +104,8 @@ class EachPassCheck(Hook):
         except (Fault, Mismatch) as error:
             if place := version.lowered.place_of(error):
                 error.message = f"{place}: {error.message}"
-            elif passes := version.lowered.passes:
-                error.notes.append(
-                    Note(f"it runs by way of {listed(passes)}, which may be at fault")
-                )
+            else:
+                error.notes += _lowering_notes(error, version.lowered, LoweredOps())
             raise
         self._trials, self._good = trials, version
         for place, fault in {lowered.place_of(each): each for each in reversed(faults)}.items():
@@ -163,8 +162,8 @@ class EachPassCheck(Hook):
         except UsageError:
             raise
         except MusairError as error:
-            if self._good and version and (place := version.lowered.place_of(error)):
-                error.notes.append(Note(f"that is {place}", error.position))
+            if self._good and version:
+                error.notes += _lowering_notes(error, version.lowered, self._good.lowered)
             # A standard pass may have raised it, while it lowered what this pass has left.
             error.message, error.failed_pass = prefix + error.message, module_pass.name
             error.notes += self._suspects(obstacle)
@@ -217,6 +216,14 @@ class EachPassCheck(Hook):
                 settings, entry=name, input=trial.arguments, expect=expected, seed=0, extent=()
             )
         return write_reproducer(self._passes, settings, self._good_text, after)
+
+
+def _lowering_notes(error: MusairError, now: LoweredOps, before: LoweredOps) -> Iterator[Note]:
+    """Names the declared lowerings that may be at fault. Those of `before` have passed."""
+    if place := now.place_of(error):
+        yield Note(f"that is {place}", error.position)
+    elif untried := [name for name in now.passes if name not in before.passes]:
+        yield Note(f"it runs by way of {listed(untried)}, which may be at fault")
 
 
 def _difference(before: str, after: str) -> str:

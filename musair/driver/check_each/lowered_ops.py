@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from musair.diagnostics import Fault, FaultKind, MusairError, Position
+from musair.driver.pass_failures import is_ours
 from musair.driver.pass_hooks import Hook, PassRun
 from musair.upstream.locations import position_of
 from musair.verify.unlowered import foreign_ops, op_name
@@ -19,7 +20,7 @@ _FAULTS_OF_ORDER = (
 
 
 class LoweredOps(Hook):
-    """What takes the place of an op has its position."""
+    """What takes the place of an op has its position. `passes` names the users' that have run."""
 
     def __init__(self) -> None:
         self.passes: list[str] = []
@@ -27,14 +28,13 @@ class LoweredOps(Hook):
 
     @contextmanager
     def around_pass(self, run: PassRun) -> Iterator[None]:
+        if is_ours(run.module_pass):
+            yield
+            return
         before = {op: (op_name(op), position_of(op)) for op in foreign_ops(run.module)}
         yield
-        if not before:
-            return
         name, left = run.module_pass.name, set(foreign_ops(run.module))
-        if type(run.module_pass).__module__.startswith("musair.") or left.issuperset(before):
-            return
-        self.passes.append(name)
+        self.passes += [] if name in self.passes else [name]
         for op, (called, position) in before.items():
             if position and op not in left:
                 _, passes = self._made.setdefault(position, (called, []))

@@ -25,6 +25,7 @@ from musair.driver.compare import (
     require_numbers,
     with_sign_of,
 )
+from musair.driver.passes import PassManager
 from musair.driver.signature import Signature, find_entry, public_functions
 from musair.runtime.arrays import Array
 from musair.runtime.options import RunOptions
@@ -62,7 +63,8 @@ class Settings:
     dialects: Sequence[Dialect] = ()
 
     def version_of(self, module: ModuleOp) -> Version:
-        return Version(module, self.options, allow_tf32=self.allow_tf32)
+        passes = PassManager(self.allow_tf32, dialects=self.dialects)
+        return Version(module, self.options, passes, self.entry)
 
 
 @dataclass

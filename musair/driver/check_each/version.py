@@ -4,19 +4,21 @@ import copy
 import time
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from xdsl.dialects.builtin import MemRefType, ModuleOp
 from xdsl.ir import Operation
 
+from musair.diagnostics import InputError
 from musair.driver.check_each.coverage import Coverage
 from musair.driver.check_each.lowered_ops import LoweredOps
+from musair.driver.describing import lower_describing
 from musair.driver.executable import Executable
 from musair.driver.passes import PassManager
 from musair.driver.program import Program, run_program
-from musair.driver.signature import Port, Signature, find_entry
+from musair.driver.signature import Port, Signature, find_entry, public_functions
 from musair.rewrite.remarks import listening
 from musair.runtime.arrays import Array
 from musair.runtime.options import RunOptions
@@ -59,11 +61,25 @@ def _quietly() -> Iterator[list[warnings.WarningMessage]]:
         yield caught
 
 
-class Version:
-    """Later passes change `module`. By then, each function that a trial needs has run."""
+def _require_an_entry(module: ModuleOp, name: str | None) -> None:
+    *others, last = (name is None and public_functions(module)) or [find_entry(module, name)]
+    for function in others:
+        with suppress(InputError):
+            Signature.of(function)
+            return
+    Signature.of(last)
 
-    def __init__(self, module: ModuleOp, options: RunOptions, *, allow_tf32: bool) -> None:
-        self.module, self.options = module, options
+
+class Version:
+    """`module` has the functions as callers see them, which a dialect's lowering may decide.
+
+    Later passes may change it. By then, each function that a trial needs has run.
+    """
+
+    def __init__(
+        self, module: ModuleOp, options: RunOptions, passes: PassManager, entry: str | None
+    ) -> None:
+        self.options = options
         self._last = module.clone()
         # Lowering hands locations on, so one that only a single op has tells where code came from.
         self._sources: dict[int, tuple[Operation, object]] = {}
@@ -71,8 +87,14 @@ class Version:
             clone.location = copy.copy(op.location)
             self._sources[id(clone.location)] = op, clone.location
         self.lowered = LoweredOps()
+
+        def describe(current: ModuleOp) -> ModuleOp:
+            _require_an_entry(current, entry)
+            return current.clone() if self.lowered.passes else module
+
         with _quietly():
-            PassManager(allow_tf32, hooks=[self.lowered]).lower(self._last)
+            passes = replace(passes, hooks=[self.lowered])
+            self.module = lower_describing(self._last, passes, describe)
             self.code = Executable(self._last)
         self._programs: dict[str, Program] = {}
         # Those of the functions that have run, as they are in this version.

@@ -28,6 +28,7 @@ from musair.runtime.memory import Allocation
 from musair.runtime.options import ignore
 from musair.runtime.ordering import Stream
 from musair.runtime.transfers import ONE_ROW, CallMode, Rows
+from musair.upstream.locations import position_of
 
 # Takes an event and its time.
 Listener = Callable[[LaunchEvent, int], object]
@@ -108,6 +109,10 @@ class Rerun(Device, HostObserver):
         touches: Array = (runs.starts < start + self.cell.size) & (runs.starts + runs.size > start)
         return touches
 
+    def own(self, position: Position | None) -> Position | None:
+        """An op that a pass has made may have no better position than the module's."""
+        return None if position == position_of(self._subject.version.code.module) else position
+
     def add(self, write: Write) -> None:
         if not write.count:
             self.writes.clear()
@@ -126,7 +131,7 @@ class Rerun(Device, HostObserver):
                 assert allocation is not None
                 place, _ = allocation.place(address - allocation.base, self.cell.size)
                 source = Cell(address, self.cell.size), place
-            self.add(Write(what, self.position, self.time, source=source))
+            self.add(Write(what, self.own(self.position), self.time, source=source))
 
     def host_write(self, runs: Runs, sources: Runs | None) -> None:
         self._host_wrote("copy" if sources else "store", runs, sources)
@@ -201,8 +206,8 @@ class _Stores(Observer):
         if access.agent is not Agent.THREAD:
             what, actor = access.agent.value, replace(actor, thread=None)
         calls, count = instruction.call_notes(), len(lanes) if is_atomic else 0
-        time = self._rerun.time
-        self._rerun.add(Write(what, instruction.position, time, actor, self._number, calls, count))
+        time, position = self._rerun.time, self._rerun.own(instruction.position)
+        self._rerun.add(Write(what, position, time, actor, self._number, calls, count))
 
 
 class Subject:

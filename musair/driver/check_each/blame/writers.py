@@ -48,12 +48,11 @@ class Element(NamedTuple):
 
 
 def _phrase(write: Write) -> str:
+    op = f"this {write.what}" if write.position else f"a pass's new {write.what}"
     if write.actor is None:
-        return f"this {write.what} on the host"
-    who = f"{describe(write.actor)} (launch {write.launch})"
-    if write.count > 1:
-        return f"this atomic, {write.count} times, last in {who}"
-    return f"this {write.what}, in {who}"
+        return f"{op} on the host"
+    times = f"{write.count} times, last " if write.count > 1 else ""
+    return f"{op}, {times}in {describe(write.actor)} (launch {write.launch})"
 
 
 def _at(write: Write, message: str) -> list[Note]:
