@@ -18,7 +18,7 @@ from xdsl.rewriter import Rewriter
 
 import musair
 from musair.diagnostics import Fault, InputError, Mismatch, MusairWarning, UsageError
-from musair.passes import Lowering
+from musair.dialects.lowering import Lowering
 from musair.passes.cse import Cse
 from musair.testing import check_each
 from musair.upstream import arith

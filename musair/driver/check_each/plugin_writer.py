@@ -19,6 +19,7 @@ class Unloadable(Exception):
 
 
 class _Import(NamedTuple):
+    home: str
     folder: str
     module: str
     name: str
@@ -39,7 +40,7 @@ def _import_of(wanted: object, label: str, homes: Iterable[str]) -> _Import:
         # A test runner or a plugin loader may have made up the module's name.
         parts = [*file.parent.parts, *([] if file.stem == "__init__" else [file.stem])]
         count = home.count(".") + 1 if parts[-home.count(".") - 1 :] == home.split(".") else 1
-        return _Import(str(Path(*parts[:-count])), ".".join(parts[-count:]), name)
+        return _Import(home, str(Path(*parts[:-count])), ".".join(parts[-count:]), name)
     raise Unloadable(f"{label} is not defined at the top level of a module")
 
 
@@ -56,6 +57,10 @@ def plugin_text(passes: Sequence[ModulePass], dialects: Sequence[Dialect]) -> st
     """None if no plugin is needed. Raises `Unloadable`."""
     imports: dict[object, _Import] = {}
     taken: dict[str, type[ModulePass]] = {}
+    for dialect in dialects:
+        homes = [each.__module__ for each in (*dialect.operations, *dialect.attributes)]
+        label = f"the dialect '{dialect.name}'"
+        imports[dialect.name] = _import_of(dialect, label, [*homes, *list(sys.modules)])
     for given in passes:
         inner = given.inner if isinstance(given, Nested) else given
         kind, name = type(inner), inner.name
@@ -64,10 +69,6 @@ def plugin_text(passes: Sequence[ModulePass], dialects: Sequence[Dialect]) -> st
         if name not in PASSES:
             imports[kind] = _import_of(kind, f"pass '{name}'", [kind.__module__])
         _require_flag(inner)
-    for dialect in dialects:
-        homes = [each.__module__ for each in (*dialect.operations, *dialect.attributes)]
-        label = f"the dialect '{dialect.name}'"
-        imports[dialect.name] = _import_of(dialect, label, [*homes, *list(sys.modules)])
     if not imports:
         return None
     # What the caller could import, its modules can too.
@@ -77,5 +78,7 @@ def plugin_text(passes: Sequence[ModulePass], dialects: Sequence[Dialect]) -> st
     lines.append(f"sys.path[:0] = {list(dict.fromkeys(folders))!a}")
     names = [f"loaded{number}" for number in range(len(imports))]
     for name, each in zip(names, imports.values(), strict=True):
-        lines.append(f"{name} = getattr(import_module({each.module!a}), {each.name!a})")
+        # An earlier import may have loaded it under its made-up name, and a copy has other classes.
+        module = f"sys.modules.get({each.home!a}) or import_module({each.module!a})"
+        lines.append(f"{name} = getattr({module}, {each.name!a})")
     return "\n".join([*lines, f"__all__ = {names}", ""])
