@@ -3,6 +3,7 @@
 import sys
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import chain, islice
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Attribute, Dialect, Operation
@@ -25,7 +26,7 @@ _ONLY_TILES = (
 
 
 def _dialects_near(op_type: type[Operation]) -> Iterator[Dialect]:
-    """Those of the module that defines the op, and of the rest of its package."""
+    """Those of the module that defines the op, and then of the rest of its package."""
     home = op_type.__module__
     package = home.partition(".")[0]
     for name in [home, *(each for each in list(sys.modules) if each.partition(".")[0] == package)]:
@@ -38,8 +39,9 @@ class Lowerings:
 
     def __init__(self, given: Sequence[Dialect]) -> None:
         self._dialects: dict[Lowering, Dialect] = {}
-        self._add([*given, *plugin_dialects_in_use()])
+        # The classes of ops whose dialect is known, or has been looked for.
         self._met: set[type[Operation]] = set()
+        self._add([*given, *plugin_dialects_in_use()])
         self._ops: Sequence[Operation] = ()
         self._attributes: set[type[Attribute]] = set()
         # For each that has run, how many ops of each of its dialect's classes it has left.
@@ -47,7 +49,9 @@ class Lowerings:
         self._runs: Counter[Lowering] = Counter()
 
     def _add(self, dialects: Iterable[Dialect]) -> None:
-        self._dialects |= {each: dialect for dialect in dialects for each in lowerings_of(dialect)}
+        for dialect in dialects:
+            self._met.update(dialect.operations)
+            self._dialects |= dict.fromkeys(lowerings_of(dialect), dialect)
 
     def _of(self, op_type: type[Operation]) -> list[Lowering]:
         return [each for each, dialect in self._dialects.items() if op_type in dialect.operations]
@@ -55,11 +59,11 @@ class Lowerings:
     def look_at(self, module: ModuleOp, foreign: Sequence[Operation]) -> None:
         """Takes note of what the module holds now. A pass may have made ops of a new dialect."""
         self._ops = foreign
-        for op_type in dict.fromkeys(type(op) for op in foreign if type(op) not in self._met):
-            self._met.add(op_type)
-            for candidates in (_dialects_near(op_type), all_plugin_dialects()):
-                if not self._of(op_type):
-                    self._add(each for each in candidates if op_type in each.operations)
+        for op_type in dict.fromkeys(map(type, foreign)):
+            if op_type not in self._met:
+                candidates = chain(_dialects_near(op_type), all_plugin_dialects())
+                self._add(islice((each for each in candidates if op_type in each.operations), 1))
+                self._met.add(op_type)
         has_attributes = any(
             any(dialect.attributes)
             for each, dialect in self._dialects.items()

@@ -7,6 +7,7 @@ from xdsl.dialects.builtin import (
     MemRefType,
     ModuleOp,
     UnrankedMemRefType,
+    UnrealizedConversionCastOp,
     VectorType,
 )
 from xdsl.ir import Attribute, Operation
@@ -72,6 +73,8 @@ def _refuse(op: Operation, where: str) -> None:
     kinds = {name, "simt" if name in _HOST_OPS else op.dialect_name()}
     lowering = next((stage.name for stage in STAGES if stage.lowers & kinds), None)
     way_out = f"; lower it with --{lowering}" if lowering else ""
+    if isinstance(op, UnrealizedConversionCastOp):
+        way_out = "; --reconcile-unrealized-casts removes those that cancel"
     raise UnloweredOp(f"'{name}' cannot run {where}{way_out}", position_of(op))
 
 

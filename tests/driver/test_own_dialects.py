@@ -12,6 +12,7 @@ from xdsl.dialects import test as xdsl_test
 from xdsl.dialects.builtin import IntegerAttr, MemRefType, f32, i32
 from xdsl.ir import Dialect
 from xdsl.passes import ModulePass
+from xdsl.transforms.reconcile_unrealized_casts import ReconcileUnrealizedCastsPass
 
 import musair
 from musair.diagnostics import InputError, UsageError
@@ -221,6 +222,17 @@ def test_the_entry_may_have_the_dialects_types():
     assert musair.compile(only_a_type, dialects=[late])(3.0) == 3.0
 
 
+def test_a_second_lowering_removes_the_casts_of_the_dialects_type():
+    text = """func.func @main(%x: f32) -> f32 {
+      %real = builtin.unrealized_conversion_cast %x : f32 to !toy.real
+      %y = builtin.unrealized_conversion_cast %real : !toy.real to f32
+      return %y : f32
+    }"""
+    assert "--reconcile-unrealized-casts" in refusal(text, toy()).message
+    dialect = toy(Lowering(Nothing()), Lowering(ReconcileUnrealizedCastsPass()))
+    assert musair.compile(text, dialects=[dialect])(3.0) == 3.0
+
+
 def test_a_module_brings_its_dialects_and_the_process_stays_as_it_was():
     module = transform(on_tensors("outer.quadruple"), dialects=[OUTER])
     assert_array_equal(musair.compile(module)(X), 4 * X)
@@ -257,8 +269,7 @@ def test_a_lowering_always_runs_with_the_cache_on(cache, anchor):
 
 
 @pytest.mark.parametrize("program", LEVELS)
-def test_an_op_with_no_lowering_is_named(program, monkeypatch):
-    monkeypatch.setattr(toy_module, "TOY", None)
+def test_an_op_with_no_lowering_is_named(program):
     error = refusal(program(), toy())
     assert error.message.startswith("nothing has lowered 'toy.double'")
     assert (error.position.line, error.position.column) == (3, 3)

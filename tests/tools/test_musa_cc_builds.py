@@ -209,3 +209,6 @@ int main() { add<<<1, 1>>>(6, 3); musaDeviceSynchronize(); }
         environment = os.environ | {"MUSAIR_OPTIONS": options}
         done = subprocess.run(tmp_path / "a.out", cwd="/", env=environment, capture_output=True)
         assert (done.stderr, done.stdout.decode()) == (b"", printed)
+    done = run(tmp_path / "a.out", options="--insert-after lower-simt swop")
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "unknown pass 'swop'; did you mean 'swap'?" in done.stderr
