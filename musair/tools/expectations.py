@@ -55,6 +55,21 @@ def _expectations(text: str, name: str, first_line: int) -> Iterator[_Expectatio
         yield _Expectation(severity, _line_meant(lines, number, where), message, pattern, position)
 
 
+def _line_in(name: str, position: Position | None) -> int | None:
+    return position.line if position and position.file == name else None
+
+
+def is_expected(
+    text: str, name: str, first_line: int, found: MusairError | MusairWarning, at: Position | None
+) -> bool:
+    """Whether a comment expects the severity and message of `found` at that position."""
+    wanted = found.severity, _line_in(name, at)
+    return any(
+        (each.severity, each.line) == wanted and each.pattern.search(found._headline())
+        for each in _expectations(text, name, first_line)
+    )
+
+
 def unmet_expectations(
     text: str, name: str, first_line: int, diagnostics: Iterable[MusairError | MusairWarning]
 ) -> list[InputError]:
@@ -68,7 +83,7 @@ def unmet_expectations(
     problems = []
 
     def meet(severity: str, message: str, position: Position | None) -> bool:
-        here = pending[severity, position.line if position and position.file == name else None]
+        here = pending[severity, _line_in(name, position)]
         met = next((each for each in here if each.pattern.search(message)), None)
         if met is not None:
             here.remove(met)

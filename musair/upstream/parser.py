@@ -21,7 +21,7 @@ from xdsl.dialects.builtin import (
     UnknownLoc,
     UnregisteredOp,
 )
-from xdsl.ir import Attribute, AttributeInvT, Operation, Region, SSAValue
+from xdsl.ir import Attribute, AttributeInvT, Block, Operation, Region, SSAValue
 from xdsl.parser import Parser, UnresolvedOperand
 from xdsl.utils.exceptions import MultipleSpansParseError, ParseError, VerifyException
 from xdsl.utils.lexer import Span
@@ -232,6 +232,12 @@ class ModuleParser(AttributeParser):
         if isinstance(argument, Parser.Argument):
             self._argument_locations[argument.name.start] = self.parse_optional_location()
         return argument
+
+    def _parse_block(self) -> Block:
+        # xDSL comes here at whatever ends a block's ops, and its message lacks the first half.
+        if self._current_token.kind != MLIRTokenKind.CARET_IDENT:
+            self.raise_error("expected an operation, a block's label or '}'")
+        return super()._parse_block()
 
     def parse_optional_region(
         self, arguments: Sequence[Parser.Argument] | None = None
