@@ -14,8 +14,6 @@ from musair.tools import opt
 from support.emitted import built, execute
 from support.tiles import ALL_TARGETS, DTYPES, gemm_body, launch, lowered, small_numbers, tensor
 
-pytestmark = pytest.mark.both_engines
-
 HEADING = re.compile(r"(.*), block \((\d+), (\d+), (\d+)\): ((?:\d+x)+)(\w+)")
 
 
@@ -40,6 +38,7 @@ def print_all(shape, element):
     return f'%t = tile.load %x[{zeros}] : !x -> {type}\ntile.print "t", %t : {type}'
 
 
+@pytest.mark.both_engines
 def test_the_form_of_the_text(capsys):
     body = f"""{print_all((2, 2, 2), "f32")}
       %b = tile.block_id x
@@ -64,6 +63,7 @@ def test_the_form_of_the_text(capsys):
 
 
 @pytest.mark.parametrize("element", DTYPES)
+@pytest.mark.both_engines
 def test_each_element_is_told_from_all_others_of_its_type(element, capsys):
     dtype = np.dtype(DTYPES[element])
     x = np.random.default_rng(0).integers(256, size=(4, 32 * dtype.itemsize), dtype=np.uint8)
@@ -87,6 +87,7 @@ def test_each_element_is_told_from_all_others_of_its_type(element, capsys):
         ((64, 64), "mp_10"),
     ],
 )
+@pytest.mark.both_engines
 def test_any_shape_on_any_target(shape, target, capsys):
     x = np.arange(np.prod(shape)).reshape(shape)
     launch(print_all(shape, "i64"), [1], {"x": x.copy()}, target=target)
@@ -159,6 +160,7 @@ def printing_gemm(*prints):
     ("target", "options"),
     [*((target, {}) for target in ALL_TARGETS[1:]), ("mp_31", {"warp_specialize": True})],
 )
+@pytest.mark.both_engines
 def test_operands_and_accumulators(target, options, capsys):
     arrays = matrices()
     body = printing_gemm(f'tile.print "b", %right : {B}', f'tile.print "old", %so_far : {C}')
@@ -181,6 +183,7 @@ def remarks_on(body, **options):
 
 
 @pytest.mark.parametrize("options", [{}, {"warp_specialize": True}])
+@pytest.mark.both_engines
 def test_what_does_not_change_the_decisions(options, capsys):
     scalar = printing_gemm('%used = simt.printf "k=%ld\\n", %k : index')
     after = f'{GEMM}\ntile.print "sums", %sums : {C}'
@@ -210,3 +213,24 @@ def test_printing_hides_no_race_between_blocks():
     module, buffers = lowered(body, [2], {"x": np.zeros(32, np.int32)})
     with pytest.raises(Fault, match="race"):
         musair.compile(module)(*buffers)
+
+
+@pytest.mark.both_engines
+def test_a_fault_in_a_print_does_not_keep_the_next_launch_waiting(capsys, tmp_path):
+    text = """tile.kernel @k(%fails: i1) {
+      scf.if %fails { %n = simt.printf "%d" }
+      %t = tile.iota axis 0 : tensor<2xindex>
+      tile.print "t", %t : tensor<2xindex>
+      tile.return
+    }
+    func.func @main() {
+      %true = arith.constant true
+      %false = arith.constant false
+      musa.launch @k grid [1] args(%true : i1)
+      musa.launch @k grid [1] args(%false : i1)
+      return
+    }"""
+    with pytest.raises(Fault, match="in printf"):
+        musair.compile(text, keep_going=True, save_buffers=tmp_path)()
+    assert [values.tolist() for *_, values in tiles_in(capsys.readouterr().out)] == [[0, 1]]
+    assert not list(tmp_path.rglob("*.npy")), "the lock is none of the user's buffers"

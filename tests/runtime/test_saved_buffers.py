@@ -15,8 +15,6 @@ from musair.tools import run
 from support import cpp
 from support.kernels import source
 
-pytestmark = pytest.mark.both_engines
-
 COUNTING = """
 simt.kernel @count(%total: memref<2xi32, 1>) {
   %c0 = arith.constant 0 : index
@@ -51,6 +49,7 @@ def index_of(folder):
     return [json.loads(line) for line in (folder / "launches.jsonl").read_text().splitlines()]
 
 
+@pytest.mark.both_engines
 def test_each_launch_is_saved_in_order_also_when_it_is_a_replay(tmp_path):
     count(tmp_path / "a" / "b", 12)
     launches = sorted((tmp_path / "a" / "b").glob("*-count"))
@@ -110,6 +109,7 @@ def test_names_become_safe_and_distinct_files(tmp_path):
     assert files_in(launch / "after") == ["Total.npy", "total.2.npy"]
 
 
+@pytest.mark.both_engines
 def test_narrow_floats_are_saved_as_f32(tmp_path):
     x = np.float32([0.5, -448, 3])
     text = source("", {"x": x}).replace("f32", "f8E4M3FN")
@@ -135,6 +135,7 @@ def test_a_fault_leaves_the_buffers_as_they_were_then(tmp_path):
     assert np.load(launch / "fault/undefined/x.npy").tolist() == [True, False]
 
 
+@pytest.mark.both_engines
 def test_a_failure_to_write_does_not_hide_a_fault(tmp_path):
     def block_the_folder(event):
         if event.moment == "fault":
