@@ -12,6 +12,9 @@ from musair.driver.universe import OUR_DIALECTS, load_dialect
 from musair.upstream import DIALECTS
 from musair.upstream.patches import core  # noqa: F401
 
+# Ordinary input names these, and must not pay for the search for plugins.
+_NEVER_REPLACED = ("builtin", "ml_program")
+
 
 class _Context(Context):
     """Looks for a plugin only when the IR names an unknown dialect, since the search is slow."""
@@ -48,7 +51,7 @@ def make_context(allow_unregistered: bool = False, dialects: Sequence[Dialect] =
     """
     ctx = _Context(allow_unregistered)
     factories: dict[str, Callable[[], Dialect]] = {
-        name: load if name == "builtin" else partial(_plugins_or, name, load)
+        name: load if name in _NEVER_REPLACED else partial(_plugins_or, name, load)
         for name, load in get_all_dialects().items()
     }
     factories |= {each.name: partial(lambda given: given, each) for each in dialects}

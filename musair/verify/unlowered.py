@@ -12,6 +12,8 @@ from musair.upstream.locations import position_of
 STANDARD_DIALECTS = frozenset(
     {"builtin", "musa", "tile", "simt", "tme", "tce", "vf", "ref", *DIALECTS}
 )
+# torch-mlir declares a random seed in every module, which the tensor compiler erases.
+_UNUSED_STATE = "ml_program.global"
 
 
 class UnloweredOp(InputError):
@@ -23,15 +25,15 @@ def op_name(op: Operation) -> str:
     return getattr(getattr(op, "op_name", None), "data", op.name)
 
 
-def is_standard(cls: type[Operation] | type[Attribute]) -> bool:
-    dialect, dot, _ = getattr(cls, "name", "").partition(".")
-    is_known = (dialect in STANDARD_DIALECTS or not dot) and not issubclass(cls, UnregisteredOp)
-    return is_known and cls.__module__.startswith(("musair.", "xdsl."))
+def _is_standard(cls: type[Operation]) -> bool:
+    is_known = cls.dialect_name() in STANDARD_DIALECTS or cls.name == _UNUSED_STATE
+    is_upstream_or_ours = cls.__module__.startswith(("musair.", "xdsl."))
+    return is_known and is_upstream_or_ours and not issubclass(cls, UnregisteredOp)
 
 
 def foreign_ops(module: Operation) -> list[Operation]:
     ops = list(module.walk())
-    foreign = {each for each in set(map(type, ops)) if not is_standard(each)}
+    foreign = {each for each in set(map(type, ops)) if not _is_standard(each)}
     return [op for op in ops if type(op) in foreign] if foreign else []
 
 

@@ -188,6 +188,13 @@ def test_editing_a_plugin_or_what_it_imports_gives_a_fresh_result(cache, tmp_pat
         assert_array_equal(np.load(tmp_path / "y.npy"), (factor + offset) * X)
 
 
+def test_a_model_with_torch_mlirs_unused_seed_is_kept(work):
+    seed = "ml_program.global private mutable @global_seed(dense<0> : tensor<i64>) : tensor<i64>"
+    for _ in range(2):
+        assert_array_equal(musair.compile(seed + scaling(3))(X), 3 * X)
+    assert work.count("parse") == 1
+
+
 def test_what_a_plugin_imports_is_in_the_key(work, tmp_path, monkeypatch):
     """It may have patched musair."""
     monkeypatch.setattr(plugins, "_stamps", {})

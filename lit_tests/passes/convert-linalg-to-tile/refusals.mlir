@@ -1,7 +1,7 @@
 // RUN: musa-opt %s --convert-linalg-to-tile --target mp_10 --allow-unregistered-dialect --split-input-file --verify-diagnostics
 
 func.func @unknown(%x: tensor<4xf32>) -> tensor<4xf32> {
-  // expected-error @below {{cannot lower 'tm_tensor.scan' on tensors}}
+  // expected-error @below {{nothing has lowered 'tm_tensor.scan'}}
   %y = "tm_tensor.scan"(%x) : (tensor<4xf32>) -> tensor<4xf32>
   return %y : tensor<4xf32>
 }
