@@ -1,6 +1,7 @@
-"""Which launches start which kernel."""
+"""Which launches start which kernel, and with what block."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 
 from xdsl.dialects.builtin import ModuleOp
 
@@ -18,6 +19,32 @@ def launches_by_kernel(module: ModuleOp) -> defaultdict[str, list[musa.LaunchOp]
             if isinstance(op, musa.LaunchOp):
                 launches[op.kernel.root_reference.data].append(op)
     return launches
+
+
+def launches_of(kernel: KernelBase) -> list[musa.LaunchOp]:
+    if not isinstance(kernel, KernelBase):
+        raise TypeError(f"expected a kernel, got {getattr(kernel, 'name', kernel)!r}")
+    module = kernel.parent_op()
+    return launches_by_kernel(module)[kernel.sym_name.data] if isinstance(module, ModuleOp) else []
+
+
+def block_of(launch: musa.LaunchOp) -> tuple[int, ...] | None:
+    """Its threads along x, y and z, if they are positive constants."""
+    extents = [extent for extent in launch.known("block") if extent and extent > 0]
+    return (*extents, 1, 1)[:3] if extents and len(extents) == len(launch.static_block) else None
+
+
+def block_size(
+    kernel: KernelBase, launches: Iterable[musa.LaunchOp] | None = None
+) -> tuple[int, ...] | None:
+    """The threads along x, y and z, if there are launches and all give the same constants.
+
+    A tile kernel has them once its threads are decided.
+    """
+    if kernel_threads := getattr(kernel, "threads", None):
+        return kernel_threads, 1, 1
+    blocks = set(map(block_of, launches_of(kernel) if launches is None else launches))
+    return blocks.pop() if len(blocks) == 1 else None
 
 
 def modules_in(module: ModuleOp) -> list[ModuleOp]:

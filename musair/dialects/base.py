@@ -11,6 +11,7 @@ from xdsl.dialects.builtin import (
     StringAttr,
     SymbolRefAttr,
     UnitAttr,
+    i32,
     i64,
 )
 from xdsl.dialects.utils.dynamic_index_list import (
@@ -92,6 +93,10 @@ def require_power_of_two(name: str, value: IntegerAttr[Any] | None) -> None:
         )
 
 
+def _group(operands: SSAValue | Sequence[SSAValue] | None) -> Sequence[SSAValue]:
+    return [operands] if isinstance(operands, SSAValue) else operands or ()
+
+
 def _to_attribute(value: object, bases: Collection[type[Attribute]]) -> Attribute | None:
     if value is None or isinstance(value, Attribute):
         return value
@@ -152,8 +157,28 @@ class Op(IRDLOperation):
             },
         )
 
+    def _require_list(self, name: str) -> None:
+        if f"static_{name}" not in (properties := self.get_irdl_definition().properties):
+            names = [each.removeprefix("static_") for each in properties if "static_" in each]
+            raise ValueError(
+                f"'{self.name}' has no list '{name}' of integers and values; "
+                f"it has {', '.join(names) or 'none'}"
+            )
+
     def mixed(self, name: str) -> list[Mixed]:
+        """The list `name` as it was given: each entry is an integer or a value."""
+        self._require_list(name)
         return entries_of(self, name)
+
+    def set_mixed(self, name: str, entries: Sequence[Mixed]) -> None:
+        self._require_list(name)
+        static, dynamic = split_dynamic_index_list(entries, DYNAMIC_INDEX)
+        fields = (field for field, _ in self.get_irdl_definition().operands)
+        groups = [dynamic if field == name else _group(getattr(self, field)) for field in fields]
+        self.operands = [value for group in groups for value in group]
+        self.properties[f"static_{name}"] = DenseArrayBase.from_list(i64, static)
+        if (sizes := AttrSizedOperandSegments.attribute_name) in self.properties:
+            self.properties[sizes] = DenseArrayBase.from_list(i32, list(map(len, groups)))
 
     def known(self, name: str) -> list[int | None]:
         """The entries of the list `name`, with None for those that are not constants."""

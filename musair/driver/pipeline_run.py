@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
@@ -40,7 +40,7 @@ from musair.support.collector import collecting_rarely
 from musair.support.progress import announce
 from musair.support.recursion import deep_recursion
 from musair.upstream import patch_all_dialects
-from musair.upstream.locations import inherit_locations, position_of
+from musair.upstream.locations import inherit_locations, locating_new_ops, position_of
 from musair.verify import check_module
 from musair.verify.incremental import OpVerifier
 from musair.verify.levels import ANCHORS, POINTS, STAGES, Point, Stage, points_of_level
@@ -279,7 +279,8 @@ class PipelineRun:
             else:
                 self._unverified = module_pass.name
         try:
-            module_pass.apply(self.ctx, module)
+            with nullcontext() if is_ours(module_pass) else locating_new_ops(module):
+                module_pass.apply(self.ctx, module)
         except (MusairError, MusairWarning):  # The caller's filters may make a warning an error.
             raise
         except (Exception, SystemExit) as error:

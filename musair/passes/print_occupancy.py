@@ -9,6 +9,7 @@ from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr
 from xdsl.passes import ModulePass
 
 from musair.analysis.kernel_memory import KernelMemory
+from musair.analysis.launches import block_of
 from musair.analysis.shared_layout import MemoryMap
 from musair.analysis.symbols import ModuleIndex
 from musair.dialects import musa
@@ -54,9 +55,8 @@ class PrintOccupancy(ModulePass):
 
 
 def _sizes(launch: musa.LaunchOp) -> _Sizes:
-    extents = [extent for extent in launch.known("block") if extent and extent > 0]
     dynamic = 0 if launch.shared is None else constant_int(launch.shared)
-    threads = prod(extents) if len(extents) == len(launch.static_block) else None
+    threads = prod(block) if (block := block_of(launch)) else None
     return threads, None if dynamic is None or dynamic < 0 else dynamic
 
 

@@ -8,8 +8,9 @@ from xdsl.dialects.builtin import IntegerAttr, ModuleOp
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.passes import ModulePass
 
+from musair.analysis.dataflow import constant_bound, constant_trips, trip_count
 from musair.analysis.effects import is_convergent
-from musair.analysis.integer_ops import read_bits, width_of
+from musair.analysis.integer_ops import width_of
 from musair.analysis.uniformity import Uniformity, Varies
 from musair.dialects.base import constant_int
 from musair.dialects.hints import UNROLL
@@ -71,27 +72,9 @@ def _largest(loop: scf.ForOp) -> int:
     return (1 << (bits if scf.is_unsigned(loop) else bits - 1)) - 1
 
 
-def _constant(loop: scf.ForOp, bound: SSAValue) -> int | None:
-    """A bound or the step, signed or not as the loop reads it."""
-    if (number := constant_int(bound)) is None:
-        return None
-    return read_bits(number, width_of(bound.type), is_signed=not scf.is_unsigned(loop))
-
-
-def _constant_trips(loop: _Loop) -> range | None:
-    if not isinstance(loop, scf.ForOp):
-        return None
-    start, stop, step = (_constant(loop, each) for each in (loop.lb, loop.ub, loop.step))
-    if start is None or stop is None or step is None or step < 1:
-        return None
-    return range(start, stop, step)
-
-
 def _unroll(loop: _Loop, is_divergent: bool) -> str | None:
     """Unrolls the loop, or gives the reason why not."""
-    hint, trips = loop.attributes[UNROLL], _constant_trips(loop)
-    # `len` refuses a range longer than the largest index.
-    count = None if trips is None else max(0, -((trips.start - trips.stop) // trips.step))
+    hint, trips, count = loop.attributes[UNROLL], constant_trips(loop), trip_count(loop)
     if isinstance(hint, IntegerAttr):
         factor = hint.value.data
         if factor not in _FACTORS:
@@ -106,7 +89,7 @@ def _unroll(loop: _Loop, is_divergent: bool) -> str | None:
     if factor * count_ops(loop) > MAX_OPS:
         return f"it would have over {MAX_OPS} ops"
     if isinstance(loop, scf.ForOp) and factor != count:
-        step = _constant(loop, loop.step)
+        step = constant_bound(loop, loop.step)
         if step is not None and step < 1:
             return f"its step is {step}"
         if factor * (step or 1) > _largest(loop):

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from xdsl.ir import Block, Operation, Region, SSAValue
 
+from musair.analysis.dataflow import trip_count
 from musair.analysis.pointers import origin_of
 from musair.dialects import musa, simt, tce, tme
 from musair.dialects.base import constant_int
@@ -16,10 +17,10 @@ from musair.dialects.hints import DISJOINT
 from musair.dialects.musa.memory import static_bytes
 from musair.dialects.traits import TouchKind
 from musair.rewrite.buffers import (
+    barrier_operand,
     divergent_ops,
     team_of,
     touches,
-    trip_count,
     wait_for,
 )
 from musair.rewrite.builder import Builder
@@ -88,7 +89,7 @@ def team_barrier(op: Operation, team: int | None) -> None:
 
 
 def _uses(op: Operation, parameters: Block) -> Iterator[_Use]:
-    if op.dialect_name() == "tme" and (barrier := getattr(op, "barrier", None)):
+    if barrier := barrier_operand(op):
         kind = TouchKind.WRITE if isinstance(op, tme.BarrierInitOp) else TouchKind.READ
         yield _Use("barriers", constant_int(barrier), kind)
     for _, reference, kind in touches(op):

@@ -61,7 +61,7 @@ def _worst_kind(op: Operation) -> TouchKind | None:
 
 def touches(op: Operation) -> Iterator[Touch]:
     """Those of `op` itself. An op of unknown effects counts as writing."""
-    if isinstance(op, simt.CopyAsyncOp):
+    if isinstance(op, simt.CopyAsyncOp | memref.CopyOp):
         yield Touch(op, op.destination, TouchKind.WRITE)
         yield Touch(op, op.source, TouchKind.READ)
         return
@@ -72,6 +72,13 @@ def touches(op: Operation) -> Iterator[Touch]:
         if isinstance(operand.owner, _DESCRIPTORS):
             operand = operand.owner.start
         yield Touch(op, operand, kind)
+
+
+def is_view_of(op: Operation, buffer: simt.SharedOp) -> bool:
+    """Whether `op`, which uses the buffer or a view of it, gives another view."""
+    if isinstance(op, _DESCRIPTORS):
+        return True
+    return bool(op.results) and origin_of(op.results[0]).root is buffer.result
 
 
 def touches_of(buffer: simt.SharedOp) -> list[Touch] | None:
@@ -87,13 +94,17 @@ def touches_of(buffer: simt.SharedOp) -> list[Touch] | None:
                 found.append(Touch(op, value, kind))
             elif isinstance(op, memref.DimOp):
                 continue
-            elif isinstance(op, _DESCRIPTORS) or (
-                op.results and origin_of(op.results[0]).root is buffer.result
-            ):
+            elif isinstance(op, memref.CopyOp):
+                found.append(Touch(op, value, (TouchKind.READ, TouchKind.WRITE)[use.index]))
+            elif is_view_of(op, buffer):
                 pending += op.results
             else:
                 return None
     return found
+
+
+def barrier_operand(op: Operation) -> SSAValue | None:
+    return getattr(op, "barrier", None) if op.dialect_name() == "tme" else None
 
 
 def wait_for(multiply: Operation) -> Operation | None:
@@ -102,15 +113,6 @@ def wait_for(multiply: Operation) -> Operation | None:
     while op is not None and not (isinstance(op, tce.WaitOp) and op.pending is None):
         op = op.next_op
     return op
-
-
-def trip_count(loop: Operation) -> int | None:
-    if not isinstance(loop, scf.ForOp) or scf.is_unsigned(loop):
-        return None
-    start, stop, step = map(constant_int, (loop.lb, loop.ub, loop.step))
-    if start is None or stop is None or step is None or step < 1:
-        return None
-    return max(0, -((start - stop) // step))
 
 
 def team_of(op: Operation) -> int | None:

@@ -15,6 +15,7 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Block, Operation, SSAValue
 
 from musair.analysis.affine import variable_divisors
+from musair.analysis.dataflow import values_used
 from musair.diagnostics import InputError
 from musair.dialects.hints import NO_OVERFLOW
 from musair.tensor_graph.graph import (
@@ -28,7 +29,7 @@ from musair.tensor_graph.graph import (
 )
 from musair.tensor_graph.index import AFFINE, Index, Indices
 from musair.tensor_graph.shapes import Shapes
-from musair.tensor_graph.tensor_ops import is_tensor, stored_type, values_used
+from musair.tensor_graph.tensor_ops import is_tensor, stored_type
 from musair.upstream import arith, cf, scf, tensor
 from musair.upstream.affine import ApplyOp, MaxOp, MinOp
 from musair.upstream.linalg import IndexOp

@@ -10,6 +10,7 @@ from typing import TypeGuard
 from xdsl.ir import Operation, SSAValue
 from xdsl.ir.affine import AffineDimExpr
 
+from musair.analysis.dataflow import values_used
 from musair.tensor_graph.index import (
     AFFINE,
     Index,
@@ -28,7 +29,6 @@ from musair.tensor_graph.tensor_ops import (
     is_reshape,
     loops_of,
     maps_of,
-    values_used,
 )
 from musair.upstream.linalg import LinalgStructuredOperation as Structured
 

@@ -188,21 +188,3 @@ def is_multiply_add(op: Operation) -> TypeGuard[Structured]:
         return False
     left, right, *_, kept = (access.used_dims() for access in maps_of(op))
     return bool((left - right) & kept and (right - left) & kept)
-
-
-def values_used(op: Operation) -> list[SSAValue]:
-    """The operands of `op`, then what its regions take from outside. A value may repeat."""
-    used: list[SSAValue] = []
-    own: set[SSAValue] = set()
-    _note_values(op, used, own)
-    return [value for value in used if value not in own] if own else used
-
-
-def _note_values(op: Operation, used: list[SSAValue], own: set[SSAValue]) -> None:
-    used += op._operands
-    for region in op.regions:
-        for block in region.blocks:
-            own.update(block.args)
-            for inner in block.ops:
-                own.update(inner.results)
-                _note_values(inner, used, own)

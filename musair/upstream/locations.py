@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import lru_cache
 from typing import NamedTuple, cast
 
@@ -16,7 +17,7 @@ from xdsl.dialects.builtin import (
     StringAttr,
     UnknownLoc,
 )
-from xdsl.ir import Attribute, Operation
+from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 from xdsl.utils.exceptions import VerifyException
 
 from musair.diagnostics import InputError, Position
@@ -139,6 +140,74 @@ def inherit_locations(op: Operation, location: LocationAttr) -> None:
             for child in block.ops:
                 if child.regions or type(child.location) is UnknownLoc:
                     inherit_locations(child, op.location)
+
+
+class _NewOps(NamedTuple):
+    """What a pass has shown so far of where its new ops come from."""
+
+    heirs: set[Operation]
+    """Those that took over the uses of another."""
+    beside: dict[Operation, LocationAttr]
+    """Those that stood next to an op when it was erased, with that op's location."""
+
+
+_new_ops: ContextVar[_NewOps | None] = ContextVar("new ops", default=None)
+
+
+def note_takeover(old: SSAValue, new: SSAValue) -> None:
+    """`new` gets uses of `old`, and so its op gets the location of the other, if it has none."""
+    if type(new) is OpResult and type(new.op.location) is UnknownLoc and type(old) is OpResult:
+        new.op.location = old.op.location
+        if (noted := _new_ops.get()) is not None:
+            noted.heirs.add(new.op)
+
+
+def note_erasure(op: Operation) -> None:
+    """The new ops right before `op`, or else right after it, are taken to stand for it."""
+    if (noted := _new_ops.get()) is None or type(op.location) is UnknownLoc:
+        return
+    for side in ("prev_op", "next_op"):
+        first = other = getattr(op, side)
+        while other is not None and other not in noted.beside:
+            is_heir = other in noted.heirs and other.location is op.location
+            if not (is_heir or type(other.location) is UnknownLoc):
+                break
+            noted.beside[other] = op.location
+            other = getattr(other, side)
+        if other is not first:
+            return
+
+
+def _locate_children(parent: Operation, noted: _NewOps) -> None:
+    """Goes backwards, so that an op's users have their locations before it needs one."""
+    for region in parent.regions:
+        for block in reversed(region.blocks):
+            for op in reversed(block.ops):
+                if type(op.location) is UnknownLoc:
+                    fed = (use.operation.location for result in op.results for use in result.uses)
+                    telling = (
+                        location
+                        for location in fed
+                        if location is not parent.location and type(location) is not UnknownLoc
+                    )
+                    op.location = next(telling, noted.beside.get(op, parent.location))
+                if op.regions:
+                    _locate_children(op, noted)
+
+
+@contextmanager
+def locating_new_ops(root: Operation) -> Iterator[None]:
+    """At the end, an op with no location gets that of an op which it feeds.
+
+    Failing that, it gets that of an erased op which it stood next to, or else its parent's. This
+    waits for the end, since until then any op may still take over the uses of another.
+    """
+    token = _new_ops.set(noted := _NewOps(set(), {}))
+    try:
+        yield
+    finally:
+        _new_ops.reset(token)
+    _locate_children(root, noted)
 
 
 def blame(op: Operation, error: BaseException) -> None:

@@ -5,7 +5,7 @@ a small tile kernel, into a buffer with padded rows. Where only the running prog
 """
 
 from collections.abc import Sequence
-from functools import reduce
+from functools import partial, reduce
 
 from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, ModuleOp, i1
 from xdsl.ir import Attribute, Operation, SSAValue
@@ -22,7 +22,7 @@ from musair.hardware.descriptors import SAFE_GLOBAL_ALIGNMENT
 from musair.hardware.targets import Target
 from musair.passes.assign_layouts.kernel import lay_out
 from musair.rewrite.builder import Builder
-from musair.rewrite.launches import add_parameter, set_arguments
+from musair.rewrite.launches import add_parameter
 from musair.rewrite.memrefs import sizes_of, start_of, strides_of
 from musair.rewrite.remarks import remark
 from musair.upstream import arith, cf
@@ -185,11 +185,19 @@ class DescriptorEncoder:
         given = descriptors_given(kernel)
         if not (missing := [each for each in dict.fromkeys(needed) if each not in given]):
             return
+        builders = {launch: (Builder(launch), Builder.after(launch)) for launch in launches}
+
+        def encode(wanted: Descriptor, launch: musa.LaunchOp) -> SSAValue:
+            return self._describe(*builders[launch], launch, wanted)
+
         for wanted in missing:
-            described = {DESCRIBES: tile.DescriptorAttr(wanted)}
-            add_parameter(kernel, musa.TensorDescType(), "desc", described)
-        for launch in launches:
-            code, after = Builder(launch), Builder(launch, InsertPoint.after(launch))
-            descriptors = [self._describe(code, after, launch, each) for each in missing]
-            set_arguments(launch, [*launch.arguments, *descriptors])
+            add_parameter(
+                kernel,
+                musa.TensorDescType(),
+                partial(encode, wanted),
+                name="desc",
+                attributes={DESCRIBES: tile.DescriptorAttr(wanted)},
+                launches=launches,
+            )
+        for code, _ in builders.values():
             code.sweep()

@@ -6,6 +6,7 @@ from xdsl.ir import Operation, Region, SSAValue
 from xdsl.pattern_rewriter import PatternRewriter
 from xdsl.rewriter import InsertPoint
 
+from musair.analysis.dataflow import trip_count
 from musair.passes.canonicalize.constants import Rule, number
 from musair.upstream import scf
 
@@ -30,15 +31,10 @@ def _simplify_if(op: scf.IfOp, rewriter: PatternRewriter) -> None:
 
 
 def _simplify_for(op: scf.ForOp, rewriter: PatternRewriter) -> None:
-    lower, upper, step = number(op.lb), number(op.ub), number(op.step)
-    if lower is None or upper is None or (scf.is_unsigned(op) and min(lower, upper) < 0):
-        return
-    # Any other step is a fault, or may be, even if the loop has no iterations.
-    if step is None or step <= 0:
-        return
-    if upper <= lower:
+    # A step that is not a positive constant may be a fault, even if the loop has no iterations.
+    if (count := trip_count(op)) == 0:
         rewriter.replace(op, (), op.iter_args)
-    elif upper - lower <= step:
+    elif count == 1:
         _inline(op, op.body, rewriter, (op.lb, *op.iter_args))
 
 

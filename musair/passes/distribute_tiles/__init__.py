@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from xdsl.context import Context
 from xdsl.dialects.builtin import (
     ArrayAttr,
-    DenseArrayBase,
     DictionaryAttr,
     IntegerAttr,
     ModuleOp,
@@ -55,9 +54,8 @@ def _distribute(old: tile.KernelOp, launches: Sequence[musa.LaunchOp], target: T
     new.location = old.location
     Rewriter.replace_op(old, new)
     erase_dead_ops(new)
-    block = DenseArrayBase.from_list(i64, [threads])
     for launch in launches:
-        launch.static_block = block
+        launch.set_mixed("block", [threads])
         if geometries := body.copies.geometries:
             encoded = [Builder(launch).result(each.encoder()) for each in geometries]
             set_arguments(launch, [*launch.arguments, *encoded])

@@ -26,7 +26,7 @@ from musair.hardware.targets import ASYNC_BARRIER_IDS, Target
 from musair.passes.distribute_tiles.fragments import ThreadCode
 from musair.passes.distribute_tiles.shared_memory import FixedBuffer, SharedTile
 from musair.rewrite.builder import Builder, folded
-from musair.rewrite.launches import add_parameter
+from musair.rewrite.launches import declare_parameter
 from musair.upstream import arith, scf
 from musair.upstream.locations import error_at
 
@@ -85,7 +85,7 @@ class Copies:
 
     def parameter(self, geometry: Geometry) -> SSAValue:
         if geometry not in self.geometries:
-            self.geometries[geometry] = add_parameter(self._kernel, *geometry.PARAMETER)
+            self.geometries[geometry] = declare_parameter(self._kernel, *geometry.PARAMETER)
         return self.geometries[geometry]
 
     def _descriptor(self, wanted: Descriptor) -> SSAValue:

@@ -6,6 +6,7 @@ from xdsl.ir import Operation
 from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl.traits import is_side_effect_free
 
+from musair.analysis.dataflow import values_used
 from musair.passes.fuse_linalg.regions import work, wrap
 from musair.tensor_graph.group import Group
 from musair.tensor_graph.shapes import Shapes
@@ -14,7 +15,6 @@ from musair.tensor_graph.tensor_ops import (
     is_computed,
     is_fused,
     is_reduction,
-    values_used,
 )
 from musair.upstream import scf
 

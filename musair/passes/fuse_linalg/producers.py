@@ -7,6 +7,7 @@ from xdsl.dialects.builtin import FixedBitwidthType
 from xdsl.ir import BlockArgument, Operation, SSAValue, Use
 from xdsl.traits import IsTerminator
 
+from musair.analysis.dataflow import values_used
 from musair.passes.fuse_linalg.regions import copy_producers, producers_of, work, wrap
 from musair.tensor_graph.shapes import Shapes, groups_of
 from musair.tensor_graph.tensor_ops import (
@@ -21,7 +22,6 @@ from musair.tensor_graph.tensor_ops import (
     maps_of,
     reads_from_memory,
     stored_type,
-    values_used,
 )
 from musair.upstream import scf, tensor
 from musair.upstream.linalg import LinalgStructuredOperation as Structured

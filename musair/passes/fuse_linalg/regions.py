@@ -6,12 +6,13 @@ from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import Block, Operation, OpResult, Region, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
+from musair.analysis.dataflow import values_used
+from musair.support.graphs import reachable
 from musair.tensor_graph.tensor_ops import (
     FUSED,
     detached,
     is_elementwise,
     reads_from_memory,
-    values_used,
 )
 from musair.upstream import arith, scf, tensor
 from musair.upstream.linalg import IndexOp, YieldOp
@@ -69,11 +70,7 @@ def copy_producers(
     """
     block = kernel.region.block
     members = list(block.walk())
-    pending, needed = producers_of(kernel, loose), set()
-    while pending:
-        if (op := pending.pop()) not in needed:
-            needed.add(op)
-            pending += producers_of(op, loose)
+    needed = reachable(producers_of(kernel, loose), lambda op: producers_of(op, loose))
     values: dict[SSAValue, SSAValue] = {}
     copies = [op.clone(values) for op in sorted(needed, key=loose.__getitem__)]
     Rewriter.insert_op(copies, InsertPoint.at_start(block))

@@ -1,9 +1,8 @@
 """Where host code meets device code: launches, and functions that both sides call."""
 
-from xdsl.dialects.builtin import MemRefType, ModuleOp, NoneAttr, StringAttr, SymbolRefAttr
+from xdsl.dialects.builtin import MemRefType, ModuleOp, NoneAttr, SymbolRefAttr
 from xdsl.ir import Block, Operation, SSAValue
 
-from musair.analysis.symbols import SymbolNames
 from musair.dialects import musa
 from musair.dialects.traits import (
     DEVICE_ATTRIBUTE,
@@ -70,13 +69,12 @@ def split_two_sided_functions(module: ModuleOp) -> None:
     ]
     if not any(map(_has_memrefs, shared)):
         return
-    names = SymbolNames(module)
+    from musair.rewrite.cloning import clone_function
+
     copies: dict[SymbolRefAttr, SymbolRefAttr] = {}
     for function in shared:
-        copy = function.clone()
-        copy.sym_name = StringAttr(names.fresh(f"{function.sym_name.data}_device"))
+        copy = clone_function(function, "_device")
         del copy.attributes[HOST_ATTRIBUTE], function.attributes[DEVICE_ATTRIBUTE]
-        module.body.block.insert_op_after(copy, function)
         copies[SymbolRefAttr(function.sym_name)] = SymbolRefAttr(copy.sym_name)
     device_code: list[Operation] = [op for op in module.ops if runs_on_device(op)]
     for call in (op for function in device_code for op in function.walk()):

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import DenseArrayBase, ModuleOp, i64
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
 from musair.analysis.symbols import ModuleIndex
@@ -60,7 +60,7 @@ def _lower_module(index: ModuleIndex) -> None:
     }
     for _, launch in index.find(musa.LaunchOp):
         if count := threads.get(launch.kernel.root_reference.data):
-            launch.static_block = DenseArrayBase.from_list(i64, [count])
+            launch.set_mixed("block", [count])
     copied: set[object] = set()
     for _, function in index.find(vf.FuncOp):
         lower_function(function, index, copied, is_final=function.sym_name.data in final)

@@ -11,12 +11,12 @@ The kernel is told who launched it, and looks at that only once an assertion has
 from collections.abc import Mapping
 
 from xdsl.dialects.builtin import LocationAttr
-from xdsl.ir import Block, Operation, Region
+from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.rewriter import Rewriter
 
 from musair.dialects import musa, tile
 from musair.rewrite.builder import INDEX, Builder
-from musair.rewrite.launches import add_parameter, set_arguments
+from musair.rewrite.launches import add_parameter
 from musair.upstream import arith, cf, scf
 
 Sites = tuple[LocationAttr, ...]
@@ -31,9 +31,11 @@ def tell_sites_apart(kernel: tile.KernelOp, launches: Mapping[musa.LaunchOp, Sit
     numbers = {sites: number for number, sites in enumerate(dict.fromkeys(launches.values()))}
     if len(numbers) < 2:
         return
-    site = add_parameter(kernel, INDEX, "site")
-    for launch, sites in launches.items():
-        set_arguments(launch, [*launch.arguments, Builder(launch).value(numbers[sites])])
+
+    def number_of(launch: musa.LaunchOp) -> SSAValue:
+        return Builder(launch).value(numbers[launches[launch]])
+
+    site = add_parameter(kernel, INDEX, number_of, name="site", launches=launches)
     for old, locations in zip(assertions_in(kernel), zip(*numbers, strict=True), strict=True):
         code = Builder(old)
         with code.inside(Block()) as failed:

@@ -9,6 +9,7 @@ from xdsl.dialects.builtin import FunctionType, MemRefType
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.rewriter import InsertPoint
 
+from musair.analysis.dataflow import values_used
 from musair.dialects import musa
 from musair.passes.outline_kernels.kernels import Kernels
 from musair.passes.outline_kernels.memory import Memory, TensorBuffer
@@ -27,7 +28,6 @@ from musair.tensor_graph.tensor_ops import (
     is_tensor,
     is_unused,
     touches_tensors,
-    values_used,
 )
 from musair.upstream import arith, func, memref, scf, tensor
 from musair.upstream.linalg.structured import element_type, shape

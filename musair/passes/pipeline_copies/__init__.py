@@ -5,24 +5,26 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import DenseArrayBase, IntegerAttr, ModuleOp, i64
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
+from musair.analysis.dataflow import trip_count
 from musair.analysis.kernel_memory import KernelMemory
 from musair.analysis.launches import launches_by_kernel
 from musair.analysis.symbols import ModuleIndex
 from musair.diagnostics import UsageError
-from musair.dialects import musa, simt, tme
-from musair.dialects.base import constant_int
+from musair.dialects import musa, simt
 from musair.dialects.hints import FromTiles
 from musair.dialects.musa.data_layout import round_up
-from musair.hardware.targets import ASYNC_BARRIER_IDS, Target
+from musair.hardware.targets import Target
 from musair.passes.pipeline_copies import producer_warp
 from musair.passes.pipeline_copies.groups import CopyGroup, RefusalError, barrier_users, find_groups
 from musair.passes.pipeline_copies.rings import run_ahead, slot_bytes
+from musair.passes.pipeline_copies.views import move_views_into
+from musair.rewrite.barrier_ids import BarrierIds
 from musair.rewrite.barriers import Hazards, place_barriers
-from musair.rewrite.buffers import shared_buffers, trip_count
+from musair.rewrite.buffers import shared_buffers
 from musair.rewrite.cse import merge_common_ops
 from musair.rewrite.kernel_steps import kernels_for, last_step, record_step
 from musair.rewrite.remarks import remark
@@ -40,33 +42,20 @@ class _Kernel:
         self, kernel: simt.KernelOp, launches: Sequence[musa.LaunchOp], target: Target, spare: int
     ) -> None:
         self._kernel, self._launches, self._target, self._spare = kernel, launches, target, spare
-        self._records = [op for op in kernel.walk() if isinstance(op, tme.BarrierRecordOp)]
-        ids = [barrier for _, barrier in barrier_users(kernel)]
-        ids = [record.highest.value.data for record in self._records] or ids
-        self._next_id = None if None in ids else max(filter(None, ids), default=0) + 1
-
-    def _first_id(self, groups: Sequence[CopyGroup]) -> int:
-        """The groups' own ids become free, and are taken again if they are the last."""
-        if (first := self._next_id) is None:
-            raise RefusalError("the kernel computes barrier ids and has no 'tme.barrier_record'")
-        while first - 1 in (constant_int(group.arrival.barrier) for group in groups):
-            first -= 1
-        return first
+        self._ids = BarrierIds(kernel)
 
     def _take(self, groups: Sequence[CopyGroup], stages: int, ids: int) -> int:
-        first = self._first_id(groups)
-        self._next_id = first + ids
         self._spare -= (stages - 1) * sum(slot_bytes(b) for group in groups for b in group.buffers)
-        for record in self._records:
-            record.highest = IntegerAttr(self._next_id - 1, i64)
-        return first
+        return self._ids.take(ids, reusing=[group.barrier for group in groups])
 
     def _stages(
         self, loop: scf.ForOp, groups: Sequence[CopyGroup], wanted: int, ids_each: int
     ) -> tuple[int, str]:
         """How many there can be, and why no more."""
         size = sum(slot_bytes(buffer) for group in groups for buffer in group.buffers)
-        free_ids = ASYNC_BARRIER_IDS.stop - self._first_id(groups) - 1
+        if self._ids.is_unbounded:
+            raise RefusalError("the kernel computes barrier ids and has no 'tme.barrier_record'")
+        free_ids = self._ids.most([group.barrier for group in groups]) - 1
         trips = trip_count(loop)
         limits = [
             (wanted, ""),
@@ -96,13 +85,16 @@ class _Kernel:
         where = " on a producer warp" if specialize else ""
         reason = f", since {limit}" if limit else ""
         remark(loop, f"the copies of this loop run in {count}{where}{reason}")
+        for group in groups:
+            for buffer in group.buffers:
+                move_views_into(loop, buffer)
         if specialize:
             team = self._take(groups, stages, producer_warp.barriers_needed(len(groups), stages))
             threads = producer_warp.specialize(
                 self._kernel, loop, groups, stages, team, self._target
             )
             for launch in self._launches:
-                launch.static_block = DenseArrayBase.from_list(i64, [threads])
+                launch.set_mixed("block", [threads])
             return True
         first = self._take(groups, stages, stages * len(groups))
         for number, group in enumerate(groups):
@@ -116,7 +108,8 @@ class PipelineCopies(ModulePass):
 
     With `warp-specialize` an extra warp issues them, and the launches' blocks grow by that warp.
     `--remarks` says what became of each loop. The loop must have this form, in which all warps
-    arrive at `%full` and the buffer is only read:
+    arrive at `%full`, and the buffer is only read, after the wait. Any load may read it, also
+    through a view or a pointer:
 
         scf.for %k = %c0 to %n step %c64 {
           %tile = musa.pointer_of %buffer : memref<4096xf16, 3> -> !musa.ptr<shared>

@@ -5,14 +5,16 @@ from dataclasses import dataclass
 
 from xdsl.ir import Operation, SSAValue
 
+from musair.analysis.dataflow import backward_slice
 from musair.analysis.effects import effects, may_run_early
 from musair.analysis.pointers import origin_of
 from musair.dialects import musa, simt, tce, tme
 from musair.dialects.base import constant_int
 from musair.dialects.traits import TouchKind
-from musair.rewrite.buffers import COPIES, touches, touches_of
+from musair.passes.pipeline_copies.views import known_size, views_of
+from musair.rewrite.buffers import COPIES, barrier_operand, touches, touches_of
 from musair.rewrite.builder import INDEX
-from musair.upstream import scf
+from musair.upstream import memref, scf
 
 _Copy = tme.LoadOp | tme.LoadIm2colOp | tme.LoadBulkOp
 
@@ -30,6 +32,7 @@ class CopyGroup:
     arrival: tme.BarrierArriveOp
     wait: tme.BarrierWaitOp
     init: tme.BarrierInitOp
+    barrier: int
     warps: int
     buffers: list[simt.SharedOp]
 
@@ -47,25 +50,9 @@ def computation(
     values: Iterable[SSAValue], within: Operation, given: Iterable[SSAValue]
 ) -> list[Operation]:
     """The ops inside `within` that compute `values` from `given`, each after those it needs."""
-    needed: set[Operation] = set()
-    pending, known = list(values), set(given)
-    while pending:
-        if (
-            (value := pending.pop()) in known
-            or not within.is_ancestor(value.owner)
-            or value.owner is within
-        ):
-            continue
-        op = value.owner
-        _require(
-            isinstance(op, Operation) and is_pure(op),
-            "where it copies from depends on memory or on earlier iterations",
-        )
-        assert isinstance(op, Operation)
-        needed.add(op)
-        known.update(op.results)
-        pending += op.operands
-    return [op for op in within.walk() if op in needed]
+    if (ops := backward_slice(values, within, given)) is None:
+        raise RefusalError("where it copies from depends on memory or on earlier iterations")
+    return ops
 
 
 def inputs_of(group: CopyGroup) -> list[SSAValue]:
@@ -88,7 +75,7 @@ def writes_global(root: Operation) -> bool:
 
 def barrier_users(kernel: Operation) -> Iterator[tuple[Operation, int | None]]:
     for op in kernel.walk():
-        if op.dialect_name() == "tme" and (barrier := getattr(op, "barrier", None)):
+        if barrier := barrier_operand(op):
             yield op, constant_int(barrier)
 
 
@@ -98,23 +85,19 @@ def _following(op: Operation) -> Iterator[Operation]:
 
 
 def _buffer(
-    loop: scf.ForOp, copy: Operation, copies: Sequence[_Copy], wait: Operation
+    kernel: Operation, copy: Operation, copies: Sequence[_Copy], wait: Operation
 ) -> simt.SharedOp:
-    root, offset = origin_of(copy.operands[0])
+    root = origin_of(copy.operands[0]).root
     buffer = root.owner
     _require(
-        isinstance(buffer, simt.SharedOp) and buffer.offset is None and offset is not None,
+        isinstance(buffer, simt.SharedOp)
+        and buffer.offset is None
+        and backward_slice(copy.operands[0], kernel, [root]) is not None,
         "it must copy to fixed places in 'simt.shared' buffers that have no offset yet",
     )
     assert isinstance(buffer, simt.SharedOp)
-    pointers = [use.operation for use in root.uses]
     found = touches_of(buffer)
-    _require(
-        found
-        and all(isinstance(op, musa.PointerOfOp) and not op.indices for op in pointers)
-        and all(map(loop.is_ancestor, pointers)),
-        "its buffers must be used through a 'musa.pointer_of', without indices, in the loop",
-    )
+    _require(found, "its buffers must be used only through views, pointers and loads")
     later = list(_following(wait))
     waits = [
         place for place, op in enumerate(later) if isinstance(op, tce.WaitOp) and not op.pending
@@ -128,6 +111,12 @@ def _buffer(
             op in copies or (is_read and place is not None),
             "its buffers must only be read, between the wait and the end of the iteration",
         )
+    for op in (use.operation for view in views_of(buffer) for use in view.uses):
+        if isinstance(op, memref.DimOp) and known_size(op) is None:
+            _require(
+                any(each.is_ancestor(op) for each in later),
+                "a size of its buffers that is not a constant must be asked for after the wait",
+            )
     return buffer
 
 
@@ -153,11 +142,13 @@ def _group(kernel: Operation, loop: scf.ForOp, issue: scf.IfOp) -> CopyGroup:
     init = others[0] if len(others) == 1 and len(users) == len(copies) + 3 else None
     warps = constant_int(init.warps) if isinstance(init, tme.BarrierInitOp) else None
     _require(own and warps, "its copies need a barrier of their own, with a constant id and count")
-    assert isinstance(init, tme.BarrierInitOp) and warps
-    buffers = list(dict.fromkeys(_buffer(loop, copy, copies, wait) for copy in copies))
-    group = CopyGroup(issue, copies, arrival, wait, init, warps, buffers)
+    assert isinstance(init, tme.BarrierInitOp) and own and warps
+    buffers = list(dict.fromkeys(_buffer(kernel, copy, copies, wait) for copy in copies))
+    group = CopyGroup(issue, copies, arrival, wait, init, own, warps, buffers)
+    views = {view for buffer in buffers for view in views_of(buffer)}
+    choice = computation([issue.cond], loop, ())
     _require(
-        all(map(may_run_early, computation([issue.cond], loop, ()))),
+        all(may_run_early(op) and views.isdisjoint(op.results) for op in choice),
         "choosing the warp that copies may fault, so it cannot be done before the loop",
     )
     computation(inputs_of(group), loop, [loop.body.block.args[0], *(b.result for b in buffers)])

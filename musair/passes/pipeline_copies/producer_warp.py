@@ -6,6 +6,7 @@ from xdsl.dialects.builtin import IntegerAttr, i64
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
+from musair.analysis.launches import block_size
 from musair.dialects import musa, simt, tme
 from musair.dialects.base import Mixed
 from musair.dialects.traits import MAX_THREADS_ATTRIBUTE
@@ -17,7 +18,7 @@ from musair.passes.pipeline_copies.groups import (
     inputs_of,
     writes_global,
 )
-from musair.passes.pipeline_copies.rings import Ring, initialize, recompute
+from musair.passes.pipeline_copies.rings import Ring, initialize
 from musair.rewrite.barriers import team_barrier
 from musair.rewrite.buffers import TEAM_ATTRIBUTE
 from musair.rewrite.builder import INDEX, Builder
@@ -39,7 +40,7 @@ def _producer_inputs(
     given += [buffer.result for group in groups for buffer in group.buffers]
     wanted = [loop.lb, loop.ub, loop.step, *(each for group in groups for each in inputs_of(group))]
     ops = computation(wanted, kernel, given)
-    if any(isinstance(op, simt.ThreadIdOp) for op in ops):
+    if any(isinstance(each, simt.ThreadIdOp) for op in ops for each in op.walk()):
         raise RefusalError("where it copies from depends on the thread")
     return [op for op in ops if not loop.is_ancestor(op)]
 
@@ -57,7 +58,7 @@ def check(
         raise RefusalError("it is not at the top level of its kernel")
     if threads + target.warp_size > target.max_threads:
         raise RefusalError("the block has no room for another warp")
-    if any(launch.mixed("block") != [threads] for launch in launches):
+    if launches and block_size(kernel, launches) != (threads, 1, 1):
         raise RefusalError(f"not every launch has 'block [{threads}]'")
     if any(isinstance(op, _BLOCK_WIDE) for op in kernel.walk()):
         raise RefusalError("the kernel asks for its block's size, or votes across it")
@@ -71,8 +72,7 @@ def _phase(code: Builder, laps: Mixed) -> SSAValue:
 
 
 def _produce(code: Builder, rings: Sequence[Ring], before: list[Operation]) -> None:
-    values: dict[SSAValue, SSAValue] = {}
-    recompute(code, before, values)
+    values = code.clone(before)
 
     def refill(counter: Mixed, _: object) -> list[SSAValue]:
         for ring in rings:

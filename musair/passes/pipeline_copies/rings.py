@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from math import prod
 
-from xdsl.dialects.builtin import MemRefType
-from xdsl.ir import Operation, SSAValue
+from xdsl.dialects.builtin import IntegerAttr, MemRefType, i8, i64
+from xdsl.ir import Operation, OpResult, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
+from musair.analysis.dataflow import trip_count
 from musair.analysis.ranges import Ranges
 from musair.dialects import musa, simt, tme
 from musair.dialects.base import Mixed
@@ -15,51 +16,62 @@ from musair.dialects.common.tiles import shape_of
 from musair.dialects.musa.data_layout import round_up
 from musair.dialects.musa.memory import static_bytes
 from musair.passes.pipeline_copies.groups import CopyGroup, computation, inputs_of
-from musair.rewrite.buffers import trip_count
 from musair.rewrite.builder import Builder, replace_results
-from musair.upstream import arith, scf
+from musair.upstream import arith, memref, scf
 
 
 def slot_bytes(buffer: simt.SharedOp) -> int:
     return round_up(static_bytes(buffer.result.type) or 0, buffer.alignment)
 
 
+def _plain_pointers(buffer: simt.SharedOp) -> list[SSAValue]:
+    """The pointers to its start, if it has no other uses."""
+    users = [use.operation for use in buffer.result.uses]
+    is_plain = all(isinstance(op, musa.PointerOfOp) and not op.indices for op in users)
+    return [op.results[0] for op in users] if is_plain else []
+
+
 def _ring_of(buffer: simt.SharedOp, stages: int) -> simt.SharedOp:
-    type = buffer.result.type
-    count = slot_bytes(buffer) // musa.size_of(type.element_type)
-    row = type.get_shape()[1:] if count % prod(type.get_shape()[1:]) == 0 else ()
-    shape = [stages, count // prod(row), *row]
-    wider = MemRefType(type.element_type, shape, memory_space=type.memory_space)
+    """A buffer that is used as a memref gets a ring of bytes.
+
+    Only `memref.view` gives a slot the buffer's own type, on which those of its views depend.
+    """
+    type, properties = buffer.result.type, dict(buffer.properties)
+    if _plain_pointers(buffer):
+        count = slot_bytes(buffer) // musa.size_of(type.element_type)
+        row = type.get_shape()[1:] if count % prod(type.get_shape()[1:]) == 0 else ()
+        element, shape = type.element_type, [stages, count // prod(row), *row]
+    else:
+        element, shape = i8, [stages * slot_bytes(buffer)]
+        properties["align"] = IntegerAttr(buffer.alignment, i64)
     return simt.SharedOp.create(
-        result_types=[wider], properties=dict(buffer.properties), attributes=dict(buffer.attributes)
+        result_types=[MemRefType(element, shape, memory_space=type.memory_space)],
+        properties=properties,
+        attributes=buffer.attributes,
+        location=buffer.location,
     )
-
-
-def recompute(code: Builder, ops: list[Operation], values: dict[SSAValue, SSAValue]) -> None:
-    for op in ops:
-        if op.results[0] not in values:
-            code.hoisted(op.clone(values))
 
 
 @dataclass(frozen=True)
 class Ring:
-    """`full` is the id of the first slot's barrier. `pointers` gives each old pointer its ring."""
+    """`full` is the id of the first slot's barrier.
+
+    `starts` gives the ring for each value that a slot replaces: a buffer, or a pointer to it.
+    """
 
     group: CopyGroup
     loop: scf.ForOp
     stages: int
     full: int
-    pointers: Mapping[musa.PointerOfOp, SSAValue]
+    starts: Mapping[SSAValue, SSAValue]
 
     @staticmethod
     def declare(code: Builder, group: CopyGroup, loop: scf.ForOp, stages: int, full: int) -> "Ring":
-        pointers: dict[musa.PointerOfOp, SSAValue] = {}
+        starts: dict[SSAValue, SSAValue] = {}
         for buffer in group.buffers:
-            ring = code.insert(_ring_of(buffer, stages))
-            ring.location = buffer.location
-            users = (use.operation for use in buffer.result.uses)
-            pointers |= {op: ring.result for op in users if isinstance(op, musa.PointerOfOp)}
-        return Ring(group, loop, stages, full, pointers)
+            ring = code.result(_ring_of(buffer, stages))
+            starts |= dict.fromkeys(_plain_pointers(buffer) or [buffer.result], ring)
+        return Ring(group, loop, stages, full, starts)
 
     def turn(
         self, code: Builder, counter: Mixed, values: Mapping[SSAValue, SSAValue]
@@ -69,11 +81,14 @@ class Ring:
         return code.divide(code.divide(code.sub(counter, start), step)[0], self.stages)
 
     def _slots(self, code: Builder, slot: Mixed) -> dict[SSAValue, SSAValue]:
-        def start(ring: SSAValue) -> SSAValue:
+        def start(old: SSAValue, ring: SSAValue) -> SSAValue:
+            if isinstance(old.owner, simt.SharedOp):
+                shift = code.value(code.mul(slot, slot_bytes(old.owner)))
+                return code.once(memref.ViewOp, ring, shift, (), old.type)
             place = [slot, *(0 for _ in shape_of(ring)[1:])]
             return code.once(musa.PointerOfOp, ring, tuple(map(code.value, place)))
 
-        return {old.result: start(ring) for old, ring in self.pointers.items()}
+        return {old: start(old, ring) for old, ring in self.starts.items()}
 
     def issue(
         self, code: Builder, counter: Mixed, slot: Mixed, outer: Mapping[SSAValue, SSAValue]
@@ -84,7 +99,7 @@ class Ring:
             **self._slots(code, slot),
             self.loop.body.block.args[0]: code.value(counter),
         }
-        recompute(code, self._addressing(), values)
+        values = code.clone(self._addressing(), values)
         barrier = code.word(code.add(slot, self.full))
         for copy in self.group.copies:
             new = copy.clone(values)
@@ -92,7 +107,7 @@ class Ring:
             code.insert(new)
 
     def _addressing(self) -> list[Operation]:
-        given = [self.loop.body.block.args[0], *(old.result for old in self.pointers)]
+        given = [self.loop.body.block.args[0], *self.starts]
         return computation(inputs_of(self.group), self.loop, given)
 
     def take_over(self, top: Builder, slot: Mixed) -> None:
@@ -100,10 +115,12 @@ class Ring:
         group, slots = self.group, self._slots(top, slot)
         for op in (group.issue, group.wait, group.arrival, group.init):
             Rewriter.erase_op(op)
-        for old in self.pointers:
-            replace_results(old, [slots[old.result]])
+        for old, new in slots.items():
+            assert isinstance(old, OpResult)
+            replace_results(old.op, [new])
         for buffer in group.buffers:
-            Rewriter.erase_op(buffer)
+            if buffer.result not in slots:
+                Rewriter.erase_op(buffer)
 
 
 def initialize(code: Builder, first: int, count: int, warps: int) -> None:
@@ -135,8 +152,7 @@ def run_ahead(group: CopyGroup, loop: scf.ForOp, stages: int, full: int) -> None
     ring = Ring.declare(before, group, loop, stages, full)
     lead, counter = before.mul(loop.step, stages - 1), loop.body.block.args[0]
     may_wrap = _lead_may_wrap(loop, stages - 1)
-    chooser: dict[SSAValue, SSAValue] = {}
-    recompute(before, computation([group.issue.cond], loop, ()), chooser)
+    chooser = before.clone(computation([group.issue.cond], loop, ()))
     is_issuer = chooser.get(group.issue.cond, group.issue.cond)
 
     def fill(early: Mixed, _: object) -> list[SSAValue]:

@@ -4,12 +4,19 @@ import re
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from xdsl.ir import Block, Operation
-from xdsl.ir.core import IRWithName
+from xdsl.ir import Block, Operation, SSAValue, SSAValues
+from xdsl.ir.core import IRWithName, OpOperands
 from xdsl.pattern_rewriter import PatternRewriter
 from xdsl.rewriter import Rewriter
 
-from musair.upstream.locations import blame, blamed, inherit_locations, position_of
+from musair.upstream.locations import (
+    blame,
+    blamed,
+    inherit_locations,
+    note_erasure,
+    note_takeover,
+    position_of,
+)
 from musair.upstream.patches.patch import replaces
 
 _NAME = re.compile(r"([A-Za-z_$.-][\w$.-]*?)(?:_\d+)*", re.ASCII)
@@ -57,3 +64,56 @@ def _locate_replacement(
     for new in [new_ops] if isinstance(new_ops, Operation) else new_ops:
         inherit_locations(new, op.location)
     _replace_op(op, new_ops, *rest, **options)
+
+
+@replaces(SSAValue, "replace_all_uses_with")
+def _replace_all_uses(old: SSAValue, value: SSAValue) -> None:
+    """xDSL passes on no location, and makes a dozen calls for each use."""
+    if value is old:
+        return
+    note_takeover(old, value)
+    while (use := old.first_use) is not None:
+        old.remove_use(use)
+        value.add_use(use)
+        operands = list(use._operation._operands)
+        operands[use._index] = value
+        use._operation._operands = SSAValues(operands)
+    if value._name is None:
+        value._name = old._name
+
+
+_set_operand = OpOperands.__setitem__
+
+
+@replaces(OpOperands, "__setitem__")
+def _locate_operand(operands: OpOperands, index: int, value: SSAValue) -> None:
+    """xDSL passes on no location to the op that takes over a use."""
+    note_takeover(operands._op._operands[index], value)
+    _set_operand(operands, index, value)
+
+
+_operands = vars(Operation)["operands"]
+
+
+def _operands_of(op: Operation) -> OpOperands:
+    return OpOperands(op)
+
+
+@replaces(Operation, "operands", lambda setter: property(_operands_of, setter))
+def _locate_operands(op: Operation, values: Sequence[SSAValue]) -> None:
+    """xDSL passes on no location to the ops that take over uses."""
+    before = op._operands
+    _operands.fset(op, values)
+    if len(before) == len(op._operands):
+        for old, new in zip(before, op._operands, strict=True):
+            note_takeover(old, new)
+
+
+_erase_op = Block.erase_op
+
+
+@replaces(Block, "erase_op")
+def _locate_neighbors(block: Block, op: Operation, safe_erase: bool = True) -> None:
+    """xDSL passes on no location to the ops that were inserted in place of one that is erased."""
+    note_erasure(op)
+    _erase_op(block, op, safe_erase)

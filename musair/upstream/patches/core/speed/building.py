@@ -177,21 +177,6 @@ def _erase_value(value: SSAValue, safe_erase: bool = True) -> None:
         _erase_used(value, safe_erase)
 
 
-@speeds_up(SSAValue, "replace_all_uses_with")
-def _replace_all_uses(old: SSAValue, value: SSAValue) -> None:
-    """xDSL makes a dozen calls for each use."""
-    if value is old:
-        return
-    while (use := old.first_use) is not None:
-        old.remove_use(use)
-        value.add_use(use)
-        operands = list(use._operation._operands)
-        operands[use._index] = value
-        use._operation._operands = SSAValues(operands)
-    if value._name is None:
-        value._name = old._name
-
-
 _clone_any = Operation.clone
 
 
