@@ -1,29 +1,26 @@
 """Builds ops at an insertion point, folding and reusing integer arithmetic on the way."""
 
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache, reduce
 from typing import TypeVar
 
-from xdsl.dialects.builtin import AnyFloat, IndexType, IntegerAttr, IntegerType, LocationAttr, i32
+from xdsl.dialects.builtin import AnyFloat, IndexType, IntegerAttr, IntegerType, i32
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
-from xdsl.traits import IsolatedFromAbove
 
-from musair.analysis.effects import may_run_early
 from musair.analysis.integer_ops import INTEGER_OPS, LEFT, read_bits, width_of
 from musair.dialects import musa
 from musair.dialects.base import Mixed, constant_int
 from musair.dialects.traits import enclosing_function
+from musair.rewrite.insertion import Inserter
 from musair.upstream import arith, scf
-from musair.upstream.locations import inherit_locations
 
 INDEX = IndexType()
 
 _Op = TypeVar("_Op", bound=Operation)
 _Binary = Callable[[SSAValue, SSAValue], Operation]
-_Operand = Mixed | float
+_Operand = SSAValue | Operation | float
 _Yielded = Sequence[SSAValue] | SSAValue | Operation | None
 
 
@@ -33,10 +30,22 @@ def _integer(number: int, type: IntegerType | IndexType) -> IntegerAttr[IntegerT
     return IntegerAttr(read_bits(number, width_of(type), is_signed=True), type)
 
 
-def _values(yielded: _Yielded) -> Sequence[SSAValue]:
-    if isinstance(yielded, Operation):
-        return yielded.results
-    return [yielded] if isinstance(yielded, SSAValue) else yielded or ()
+def _values(given: _Yielded) -> list[SSAValue]:
+    if isinstance(given, Operation):
+        return list(given.results)
+    listed = given if isinstance(given, Iterable) else () if given is None else [given]
+    for each in (values := list(listed)):
+        if not isinstance(each, SSAValue | Operation):
+            raise TypeError(f"expected a value, got {each!r}; make a number one with 'constant'")
+    return [SSAValue.get(each) for each in values]
+
+
+def _type_among(operands: Iterable[_Operand]) -> Attribute:
+    """That of the first value, or else index. The numbers among them take it."""
+    for each in operands:
+        if isinstance(each, SSAValue | Operation):
+            return SSAValue.get(each).type
+    return INDEX
 
 
 def _require_types(what: str, found: Sequence[Attribute], wanted: Sequence[Attribute]) -> None:
@@ -64,31 +73,11 @@ def verified(op: _Op) -> _Op:
     return op
 
 
-class Builder:
-    """Inserts ops at `point`, or else before `cursor`. They take the location of `cursor`.
+class Builder(Inserter):
+    """Builds constants, arithmetic and control flow. The manual names the methods that are public.
 
-    Within a block the cursor must only move forwards, as arithmetic is reused. Constants go to the
-    start of `entry` if that is given, where no loop repeats them. Numbers are Python integers where
-    they are known, and values where they are not.
-
-    `inside` opens a new block, whose parent op is inserted once it has been closed. A pure op goes
-    to the outermost open block that has its operands, so the code needs no clean-up.
+    In the others, numbers are Python integers where they are known, and values where they are not.
     """
-
-    def __init__(
-        self, cursor: Operation, point: InsertPoint | None = None, *, entry: Block | None = None
-    ) -> None:
-        if not isinstance(cursor, Operation):
-            raise TypeError(
-                f"a builder needs the op whose location it gives, got {type(cursor).__name__}; "
-                "write Builder(op), Builder.after(op) or Builder(op, insert_point)"
-            )
-        self.cursor, self._point, self._entry = cursor, point, entry
-        self._location: LocationAttr | None = None
-        self._open: list[Block] = []
-        self._constants: dict[Attribute, SSAValue] = {}
-        self._known: defaultdict[Block, dict[Hashable, SSAValue]] = defaultdict(dict)
-        self._speculative: list[Operation] = []
 
     @staticmethod
     def after(op: Operation) -> "Builder":
@@ -98,98 +87,6 @@ class Builder:
     def in_function(function: Operation) -> "Builder":
         """A builder whose cursor is for the caller to move through the body."""
         return Builder(function, entry=function.regions[0].blocks[0])
-
-    # Inserting. Depth 0 is the insertion point, and depth n the nth open block.
-
-    def _block(self, depth: int) -> Block:
-        if depth:
-            return self._open[depth - 1]
-        following = self._point.insert_before if self._point else self.cursor
-        block = self._point.block if self._point else self.cursor.parent
-        if following is not None and (block is None or following.parent is not block):
-            raise ValueError(
-                f"the builder inserts before a '{following.name}' that is no longer there; "
-                "build first, and then erase or move that op"
-            )
-        assert block is not None
-        return block
-
-    def _depth(self, value: SSAValue) -> int:
-        owner = value.owner
-        block = owner if isinstance(owner, Block) else owner.parent
-        return self._open.index(block) + 1 if block in self._open else 0
-
-    def _place(self, op: _Op, depth: int) -> _Op:
-        if op.parent is not None:
-            raise ValueError(
-                f"this '{op.name}' is in a block already; detach or clone it, "
-                "and do not use a Builder inside an ImplicitBuilder"
-            )
-        inherit_locations(op, self._location or self.cursor.location)
-        following = self._point.insert_before if self._point else self.cursor
-        if depth or following is None:
-            self._block(depth).add_op(op)
-        else:
-            self._block(0).insert_op_before(op, following)
-        return op
-
-    def insert(self, op: _Op) -> _Op:
-        return self._place(op, len(self._open))
-
-    def result(self, op: Operation) -> SSAValue:
-        """Inserts an op, and gives its first result."""
-        if not op.results:
-            raise ValueError(f"'{op.name}' has no result; use insert")
-        return self.insert(op).results[0]
-
-    def clone(
-        self, ops: Iterable[Operation], values: Mapping[SSAValue, SSAValue] = {}
-    ) -> dict[SSAValue, SSAValue]:
-        """Inserts copies that use `values[x]` for each `x`. Gives `values` and the copies' results.
-
-        An op whose results are all in `values` is left out.
-        """
-        values = dict(values)
-        for op in list(ops):
-            if not op.results:
-                self.insert(op.clone(values))
-            elif not all(result in values for result in op.results):
-                self.hoisted(op.clone(values))
-        return values
-
-    @contextmanager
-    def located(self, location: LocationAttr) -> Iterator[None]:
-        """What is inserted meanwhile takes this location, and not that of the cursor."""
-        outer, self._location = self._location, location
-        yield
-        self._location = outer
-
-    def hoisted(self, op: _Op) -> _Op:
-        """Inserts an op that has no effects and no regions."""
-        if not (self._open and may_run_early(op)):
-            return self.insert(op)
-        return self._place(op, max(map(self._depth, op.operands), default=0))
-
-    def pure(self, op: Operation) -> SSAValue:
-        """Inserts an op that `sweep` erases if nothing comes to use it."""
-        self._speculative.append(self.hoisted(op))
-        return op.results[0]
-
-    def once(self, make: Callable[..., Operation], *arguments: Hashable) -> SSAValue:
-        """As `pure(make(*arguments))`, unless that has been computed already."""
-        key = (make, arguments)
-        for block in (self._block(0), *self._open):
-            if (known := self._known[block].get(key)) is not None and known.owner.parent:
-                return known
-        result = self.pure(make(*arguments))
-        self._known[self._block(self._depth(result))][key] = result
-        return result
-
-    def sweep(self) -> None:
-        """Erases the unused ops among those of `pure`, `once` and `value`. Call it last."""
-        for op in reversed(self._speculative):
-            if op.parent and all(result.first_use is None for result in op.results):
-                Rewriter.erase_op(op)
 
     # Numbers
 
@@ -228,15 +125,15 @@ class Builder:
     def _operand(self, operand: _Operand, type: Attribute) -> SSAValue:
         if isinstance(operand, SSAValue):
             return operand
+        if isinstance(operand, Operation):
+            return SSAValue.get(operand)
         if isinstance(operand, int) and isinstance(type, IntegerType | IndexType):
             return self.value(operand, type)
         return self.constant(operand, type)
 
     def _operands(self, *operands: _Operand) -> list[SSAValue]:
-        """A number takes the type of the first value among them, or else is an index."""
-        given = [SSAValue.get(each) if isinstance(each, Operation) else each for each in operands]
-        type = next((each.type for each in given if isinstance(each, SSAValue)), INDEX)
-        return [self._operand(each, type) for each in given]
+        type = _type_among(operands)
+        return [self._operand(each, type) for each in operands]
 
     def binary(self, make: _Binary, left: _Operand, right: _Operand) -> SSAValue:
         return self.once(make, *self._operands(left, right))
@@ -308,17 +205,6 @@ class Builder:
     # Control flow
 
     @contextmanager
-    def inside(self, block: Block) -> Iterator[Block]:
-        if (owner := block.parent_op()) and owner.has_trait(IsolatedFromAbove):
-            raise ValueError(
-                f"the body of a '{owner.name}' cannot use values from outside; "
-                "give it a builder of its own, Builder(op, InsertPoint.at_end(block))"
-            )
-        self._open.append(block)
-        yield block
-        self._known.pop(self._open.pop(), None)
-
-    @contextmanager
     def when(self, condition: SSAValue | None) -> Iterator[None]:
         """What is inserted meanwhile runs only if the condition holds, or always if it is None."""
         if condition is None:
@@ -354,7 +240,8 @@ class Builder:
         initial: Sequence[SSAValue] = (),
     ) -> Sequence[SSAValue]:
         """An `scf.for`. `body(counter, *carried)` builds its body, and returns what it yields."""
-        counter = next((x.type for x in (start, stop, step) if isinstance(x, SSAValue)), INDEX)
+        counter = _type_among((start, stop, step))
+        initial = _values(initial)
         types = [each.type for each in initial]
         block = Block(arg_types=[counter, *types])
         _require_types("the loop's body", self._body(block, body), types)

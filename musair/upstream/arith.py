@@ -5,7 +5,7 @@ on `extf` and `truncf`, and `roundingmode` on `truncf` (an index into `ROUNDING_
 """
 
 from collections.abc import Sequence
-from typing import Any, SupportsFloat, cast
+from typing import Any, SupportsFloat, SupportsIndex, cast
 
 from xdsl.dialects import arith as _xdsl
 from xdsl.dialects.arith import *  # noqa: F403
@@ -139,7 +139,7 @@ def constant_of(number: float, type: Attribute) -> Attribute:
         raise TypeError(f"a constant needs a Python number, got {number.__class__.__name__}")
     if not isinstance(element, AnyFloat):
         count = 2 ** getattr(element, "bitwidth", 64)
-        if not (-count // 2 <= number < count and number == int(number)):
+        if not (isinstance(number, SupportsIndex) and -count // 2 <= number < count):
             raise ValueError(f"{element} cannot hold {number}")
     scalar = scalar_of(number, element)
     if isinstance(type, VectorType | TensorType):
