@@ -137,11 +137,11 @@ class EachPassCheck(Hook):
             raise
         with self._timing.of("(check)"):
             if (text := print_module(run.module)) != self._text:
-                self._text = text
                 self._passes.append(run.module_pass)
-                self._check(run)
+                self._check(run, text)
+                self._text = text
 
-    def _check(self, run: PassRun) -> None:
+    def _check(self, run: PassRun, text: str) -> None:
         module_pass, module, sequence = run
         prefix, trial = f"after pass '{module_pass.name}': ", next(iter(self._trials), None)
         obstacle, entries = self._obstacle, {each.signature.name for each in self._trials}
@@ -168,9 +168,9 @@ class EachPassCheck(Hook):
             error.message, error.failed_pass = prefix + error.message, module_pass.name
             error.notes += self._suspects(obstacle)
             subject = "the passes" if self._passes[1:] else "the pass"
-            difference = _difference(self._good_text, self._text)
+            difference = _difference(self._good_text, text)
             error.notes.append(Note(f"{subject} changed:\n{difference}"))
-            error.notes.append(self._reproducer(trial, self._text))
+            error.notes.append(self._reproducer(trial, text))
             raise
         if obstacle:
             self._warn([self._unchecked(obstacle, is_first=self._good is version)])
@@ -181,7 +181,7 @@ class EachPassCheck(Hook):
             inner = (op for member, ops in changed.items() for op in ops if op is not member)
             coverage.probe(module, inner, self._coverage_of)
         self._warn(unreached(module, changed, entries, coverage, by_line=by_line), prefix)
-        self._good, self._good_text, self._snapshot = version, self._text, Snapshot(module)
+        self._good, self._good_text, self._snapshot = version, text, Snapshot(module)
         self._passes = []
 
     def _suspects(self, obstacle: UnloweredOp | None) -> Iterator[Note]:
