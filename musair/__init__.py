@@ -2,12 +2,21 @@
 
 from typing import TYPE_CHECKING
 
-from musair.diagnostics import Fault, FaultKind, InputError, MusairError, MusairWarning
+from musair.diagnostics import Fault, FaultKind, InputError, Mismatch, MusairError, MusairWarning
 
 if TYPE_CHECKING:
     from musair.driver.program import Program, compile
 
-__all__ = ["Fault", "FaultKind", "InputError", "MusairError", "MusairWarning", "Program", "compile"]
+__all__ = [
+    "Fault",
+    "FaultKind",
+    "InputError",
+    "Mismatch",
+    "MusairError",
+    "MusairWarning",
+    "Program",
+    "compile",
+]
 
 
 def __getattr__(name: str) -> object:

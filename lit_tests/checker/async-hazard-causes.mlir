@@ -36,6 +36,27 @@ simt.kernel @store_at_exit(%p: !musa.ptr<global>) {
   simt.return
 }
 
+// Each round waits for the load of the round before, so nothing waits for the last.
+simt.kernel @prefetch_at_exit(%p: !musa.ptr<global>) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c3 = arith.constant 3 : index
+  %one = arith.constant 1 : i32
+  %bytes = arith.constant 256 : i32
+  %buffer = simt.shared align 256 : memref<64xi32, 3>
+  %cell = musa.pointer_of %buffer : memref<64xi32, 3> -> !musa.ptr<shared>
+  tme.barrier_init %one warps %one
+  simt.barrier
+  scf.for %round = %c0 to %c3 step %c1 {
+    %phase = tme.barrier_arrive %one
+    tme.barrier_wait %one phase %phase
+    // CHECK: causes.mlir:[[#@LINE+2]]:{{[0-9]+}}: error: {{.*}}may end while this TME load is in flight{{.*}} [async-hazard]
+    // CHECK: note: this TME load is in iteration 2 of this loop
+    tme.load_bulk %cell, %p bytes %bytes barrier %one
+  }
+  simt.return
+}
+
 func.func @main() {
   %zero = arith.constant 0 : i8
   %size = arith.constant 1024 : index
@@ -44,5 +65,6 @@ func.func @main() {
   musa.launch @barrier_for_wait grid [1] block [1] args(%p : !musa.ptr<global>)
   musa.launch @copy_at_exit grid [1] block [1] args(%p : !musa.ptr<global>)
   musa.launch @store_at_exit grid [1] block [1] args(%p : !musa.ptr<global>)
+  musa.launch @prefetch_at_exit grid [1] block [1] args(%p : !musa.ptr<global>)
   return
 }

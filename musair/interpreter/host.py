@@ -16,11 +16,16 @@ from musair.runtime.memory import Allocation
 class HostObserver:
     """A runtime that is also one of these is told what host code does without calling it."""
 
+    def host_load(self, op: Operation, address: int, size: int) -> None:
+        """An op reads one element."""
+
     def host_write(self, runs: Runs, sources: Runs | None) -> None:
         """The runs start at addresses. If they are copies, `sources` has where each comes from."""
 
-    def host_return(self, arguments: Sequence[Value], results: Sequence[Value]) -> None:
-        """The function that was called from outside has ended."""
+    def host_return(
+        self, op: Operation, arguments: Sequence[Value], results: Sequence[Value]
+    ) -> None:
+        """The function that was called from outside has ended, at `op`."""
 
 
 class Host(Context):

@@ -51,7 +51,7 @@ def run_host(host: Host, routine: Routine, arguments: Sequence[Value]) -> list[V
                 values = routine.values(registers, basic_block.end.operands)
                 if not basic_block.edges:
                     if host.observer:
-                        host.observer.host_return(arguments, values)
+                        host.observer.host_return(basic_block.end.op, arguments, values)
                     return values
                 selector = int(host.taken_as_is(values[0], "in a branch")[0])
                 if basic_block.end.op_class is cf.ConditionalBranchOp:

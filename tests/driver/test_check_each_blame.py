@@ -9,11 +9,13 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 from xdsl.passes import ModulePass
+from xdsl.rewriter import Rewriter
 
 from musair.diagnostics import Fault, Mismatch
 from musair.driver.check_each import check_each
 from musair.driver.check_each.blame import recording
 from musair.driver.source import load_module
+from musair.upstream import arith
 
 from support.paths import EXAMPLES
 
@@ -203,9 +205,7 @@ def test_a_fill_on_the_host():
 def test_a_copy_after_the_last_launch():
     said = notes_of(THREE, PADDING, ("device_to_host %y, %r", "device_to_host %y, %q"))
     assert "the cause is on the host" in said and "first difference" not in said
-    assert has(
-        said, "device_to_host", "[0] of result 0 was copied here from element 0 (byte 0) of 'q'"
-    )
+    assert has(said, "device_to_host", "[0] of result 0 was copied here from element 0 of 'q'")
     assert "this store" not in said
 
 
@@ -351,13 +351,80 @@ HOST = """func.func @main(%x: memref<64xf32>) -> memref<64xf32> {
 
 def test_host_code_alone():
     said = notes_of(HOST, ("2.0", "3.0"))
-    assert has(
-        said, "copy %y, %z", "[5] of result 0 was copied here from element 5 (byte 20) of 'y'"
-    )
+    assert has(said, "copy %y, %z", "[5] of result 0 was copied here from element 5 of 'y'")
     assert has(said, "memref.store", "that element was written by this store on the host")
     said = notes_of(HOST, ("memref.store", "//"))
     assert has(said, "copy %x, %y", "that element was copied here")
     assert has(said, "memref.store", "before the pass, it was written by this store on the host")
+
+
+def test_a_number_that_is_returned():
+    text = edited(
+        THREE,
+        ("-> memref<64xf32> {", "-> f32 { %at = arith.constant 41 : index"),
+        ("return %y : memref<64xf32>", "%n = memref.load %y[%at] : memref<64xf32> return %n : f32"),
+    )
+    said = notes_of(text, ("musa.launch @negate", "//"), ("%p, %q, %amount", "%p, %r, %amount"))
+    assert has(said, "device_to_host", "result 0 was copied here from element 41 of 'r'")
+    assert has(said, "store %sum", "by this store, in thread (9, 0, 0) of block (1, 0, 0)")
+
+
+def test_a_kernel_that_has_lost_its_output():
+    text = edited(THREE, ("musa.memset %q", "musa.memset %r"))
+    lost = [
+        (", %out: !row", ""),
+        ("memref.store %negative", "//"),
+        ("args(%q, %r : !row, !row)", "args(%q : !row)"),
+    ]
+    said = notes_of(text, *lost)
+    assert "launch 2 (kernel 'negate') has 'shifted' (64xf32), and had 'shifted'" in said
+    assert has(said, "store %negative", "no store of a kernel reaches that element any more")
+    assert "cause is on the host" not in said
+
+
+def test_a_variable_of_narrow_floats():
+    text = """musa.symbol @table : memref<4xbf16, 1>
+simt.kernel @set(%k: bf16) {
+  %t = simt.thread_id x : index
+  %table = musa.symbol_address @table : memref<4xbf16, 1>
+  %v = arith.addf %k, %k : bf16
+  memref.store %v, %table[%t] : memref<4xbf16, 1>
+  simt.return
+}
+func.func @main(%k: bf16) -> memref<4xbf16> {
+  musa.launch @set grid [1] block [4] args(%k : bf16)
+  %y = memref.alloc() : memref<4xbf16>
+  musa.memcpy_from_symbol @table, %y : memref<4xbf16>
+  return %y : memref<4xbf16>
+}"""
+    said = notes_of(text, ("addf", "mulf"), inputs=[3.0])
+    assert "after launch 0 (kernel 'set'), in 'table'" in said and "got 9.0, was 6.0" in said
+
+
+CHAIN = """!a = tensor<?x16xf32>
+func.func @main(%x: !a) -> !a {
+  %rows = linalg.softmax dimension(1) ins(%x : !a) outs(%x : !a) -> !a
+  %columns = linalg.softmax dimension(0) ins(%rows : !a) outs(%x : !a) -> !a
+  return %columns : !a
+}"""
+
+
+@pytest.mark.parametrize("kernel", [0, 1])
+def test_generated_kernels(kernel):
+    @dataclass(frozen=True)
+    class Spoil(ModulePass):
+        name = "spoil"
+
+        def apply(self, ctx, op):
+            ops = [each for each in op.ops if each.name == "tile.kernel"][kernel].walk()
+            first = next(each for each in ops if isinstance(each, arith.SubfOp))
+            Rewriter.replace_op(first, arith.MulfOp(*first.operands))
+
+    with pytest.raises(Mismatch) as caught:
+        check_each(CHAIN, lower_to="tile", after={"outline-kernels": Spoil()}, extent=5)
+    _, difference, store = caught.value.notes[:3]
+    assert f"after launch {kernel}" in difference.message and "this store" in store.message
+    assert difference.position.line == store.position.line == 3 + kernel
 
 
 def test_the_input_is_not_what_was_expected():

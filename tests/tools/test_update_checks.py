@@ -136,6 +136,27 @@ def test_a_diagnostic_passes_from_another_folder(test, tmp_path):
     assert passes(tmp_path / "moved.mlir", updated, "-DFILECHECK=filecheck")
 
 
+RACY = """// RUN: not musa-run "%s" 2>&1 | FileCheck "%s"
+simt.kernel @k() {
+  %t = simt.thread_id x : index
+  %cell = simt.shared : memref<index, 3>
+  memref.store %t, %cell[] : memref<index, 3>
+  simt.return
+}
+func.func @main() {
+  musa.launch @k grid [1] block [64]
+  return
+}
+"""
+
+
+def test_a_race_and_its_notes_pass_from_other_lines(test, tmp_path):
+    updated = update(test, RACY)
+    assert "[race]" in updated and "note:" in updated and str(tmp_path) not in updated
+    (tmp_path / "lit.cfg.py").write_text(CONFIG)
+    assert passes(tmp_path / "moved.mlir", "\n" + updated)
+
+
 def test_every_other_byte_is_kept(test):
     text = f"\xef\xbb\xbf{RUN}// J\xfcrgen\xe2\x80\xa8\x85 // OTHER: x\n{SQUARE}".strip()
     text = text.replace("\n", "\r\n")

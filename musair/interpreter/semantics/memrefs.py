@@ -165,6 +165,8 @@ def _load(instruction: Instruction) -> Run:
     def run(host: Host, memref: MemRef, *indices: Value) -> Value:
         element = memref.element(host, [host.integer(index) for index in indices])
         items, defined = element.locate(host, AccessKind.READ).read()
+        if host.observer:
+            host.observer.host_load(instruction.op, element.address(), element.bytes)
         value = from_items(items.flatten(), format)
         if defined is None:
             return value

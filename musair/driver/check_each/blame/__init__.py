@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from musair.diagnostics import Fault, FaultKind, Mismatch, MusairError, Note
+from musair.diagnostics import Fault, FaultKind, Mismatch, MusairError, Note, Timeout
 from musair.driver.check_each.blame.notes import difference_notes, gap_notes, layout_note
 from musair.driver.check_each.blame.recording import Point, Recording, TooLong, corresponding_points
 from musair.driver.check_each.blame.rerun import Subject
@@ -20,10 +20,9 @@ def blame(error: MusairError, trial: Trial, old: Version | None, new: Version) -
             yield from unwritten_result(error, before, now)
         elif isinstance(error, Mismatch):
             yield from _first_difference(before, now) if before else wrong_result(None, now)
-    except (MusairError, MemoryError) as failure:
-        yield Note(
-            f"the search for the cause has failed: {getattr(failure, 'message', 'no memory')}"
-        )
+    except Exception as failure:  # Such as a lack of memory. The finding itself stands.
+        reason = failure.message if isinstance(failure, MusairError) else repr(failure)
+        yield Note(f"the search for the cause has failed: {reason}")
 
 
 def _first_difference(before: Subject, now: Subject) -> Iterator[Note]:
@@ -35,8 +34,8 @@ def _first_difference(before: Subject, now: Subject) -> Iterator[Note]:
         return
     except TooLong:
         yield Note("the launches are too many, or their buffers too large, to be compared")
-    except MusairError:
-        yield Note("the launches no longer correspond: neither program runs on the other's buffers")
+    except (Fault, Timeout):
+        yield Note("the launches no longer correspond: the earlier ones fail on the new contents")
     yield from wrong_result(before, now)
 
 
@@ -56,10 +55,11 @@ def _compare(old: Recording, new: Recording) -> Iterator[Note]:
     yield from gaps
     right = points[place - 1] if place else None
     if place == len(points):
-        if right and not gaps:
+        since = -1, -1
+        if right and not gaps and all(point.is_whole for point in points):
             yield Note("no launch leaves a wrong value in its buffers, so the cause is on the host")
-        times = (right.old.time, right.new.time) if right and not gaps else (-1, -1)
-        yield from wrong_result(old.subject, new.subject, times)
+            since = right.old.time, right.new.time
+        yield from wrong_result(old.subject, new.subject, since)
         return
     is_only_cause = search.is_only_cause(place)
     # Work may have moved between this launch and one that is new or gone.

@@ -9,8 +9,9 @@ from musair.diagnostics import Note
 from musair.dialects.musa import PointerType
 from musair.driver.arrays import portable
 from musair.driver.check_each.blame.recording import Point, Recording
+from musair.driver.check_each.blame.rerun import name_of
 from musair.driver.check_each.blame.search import Difference
-from musair.driver.check_each.blame.writers import Element, writer_notes
+from musair.driver.check_each.blame.writers import Element, element_name, writer_notes
 from musair.runtime.formats import format_of
 from musair.runtime.launch_buffers import LaunchBuffer
 from musair.runtime.launch_events import LaunchEvent, Moment
@@ -30,6 +31,12 @@ def _kernels(recording: Recording) -> str:
     return ", ".join(words) or "none"
 
 
+def _buffers(event: LaunchEvent) -> str:
+    types = ("x".join(map(str, (*each.shape, each.element))) for each in event.buffers)
+    named = [f"'{each.name}' ({type})" for each, type in zip(event.buffers, types, strict=True)]
+    return ", ".join(named) or "no buffers"
+
+
 def gap_notes(old: Recording, new: Recording, points: Sequence[Point]) -> Iterator[Note]:
     """Why some launches have no counterpart, if any has none."""
     paired = {point.new.event.number for point in points}
@@ -40,7 +47,8 @@ def gap_notes(old: Recording, new: Recording, points: Sequence[Point]) -> Iterat
         yield Note(f"the launches no longer correspond: {said}")
         return
     event = next(each for each in new.launches if each.number not in paired)
-    said = f"the launches no longer correspond: {_launch(event)} has other buffers"
+    had, has = (_buffers(side.launches[event.number]) for side in (old, new))
+    said = f"the launches no longer correspond: {_launch(event)} has {has}, and had {had}"
     if event.number in old.overlapping | new.overlapping:
         said = f"{_launch(event)} cannot be compared, since it takes turns with another"
     elif event.number in old.straying | new.straying:
@@ -49,10 +57,8 @@ def gap_notes(old: Recording, new: Recording, points: Sequence[Point]) -> Iterat
 
 
 def _name(buffer: LaunchBuffer) -> str:
-    whole = buffer.allocation.name
-    # The latter is the name of what has none in the source.
-    is_telling = whole not in (buffer.name, "buffer")
-    return f"'{buffer.name}'" + (f" (the host's '{whole}')" if is_telling else "")
+    own, whole = f"'{buffer.name}'", name_of(buffer.allocation)
+    return own if whole in (own, None) else f"{own} (the host's {whole})"
 
 
 def layout_note(point: Point, buffer: LaunchBuffer) -> Note:
@@ -102,12 +108,11 @@ def difference_notes(
     event, element, buffer = wrong.new.event, found.element, found.new.buffer
     index = found.new.index_of(element)
     got, was = (portable(each.values)[*index] for each in (found.new, found.old))
-    yield Note(
-        f"the first difference is {event.moment} {_launch(event)}, in {_name(buffer)}: "
-        f"{found.total} of {found.new.values.size} elements differ; the first that reaches the "
-        f"result is {index}: got {got!s}, was {was!s}",
-        event.position,
-    )
+    place = f"the first difference is {event.moment} {_launch(event)}, in {_name(buffer)}"
+    if index:
+        place += f": {found.total} of {found.new.values.size} elements differ"
+        place += f"; the first that reaches the result is {index}"
+    yield Note(f"{place}: got {got!s}, was {was!s}", event.position)
     if found.is_within_tolerance:
         message = "that is within the tolerance, but later code makes a wrong result of it"
         yield Note(message, event.position)
@@ -121,4 +126,4 @@ def difference_notes(
     is_in_launch = event.moment is Moment.AFTER
     before = Element(old.subject, found.old.cell(element), since[0], wrong.old.time, is_in_launch)
     now = Element(new.subject, found.new.cell(element), since[1], wrong.new.time, is_in_launch)
-    yield from writer_notes(f"element {index} of '{buffer.name}'", now, before)
+    yield from writer_notes(element_name(index, f"'{buffer.name}'"), now, before)

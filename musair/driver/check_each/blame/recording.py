@@ -17,6 +17,7 @@ from musair.runtime.launch_events import LaunchEvent, Moment
 from musair.runtime.memory import DEFINED, AddressSpace, Allocation
 
 _MOST_BYTES, _MOST_LAUNCHES = 1 << 30, 4096
+_MOMENTS = Moment.BEFORE, Moment.AFTER
 
 
 class TooLong(Exception):
@@ -76,7 +77,7 @@ class Recording:
         self.overlapping: set[int] = set()
         rerun = subject.rerun(self._hear)
         self.outputs = rerun.run(arguments)
-        self.returned, self.straying = rerun.returned, rerun.straying
+        self.straying = rerun.straying
         events = {each.event.number: each.event for each in self.snapshots.values()}
         self.launches = [events[number] for number in sorted(events)]
         self._kernels: dict[Allocation, set[str]] = defaultdict(set)
@@ -104,6 +105,12 @@ class Recording:
         if len(self._running) > 1:
             self.overlapping |= self._running
 
+    def changes(self, launch: LaunchEvent, place: int) -> bool:
+        """Whether it leaves one of its buffers other than it finds it."""
+        before, after = (self.snapshots[launch.number, each].contents[place] for each in _MOMENTS)
+        was, now = (0 if c.undefined is None else c.undefined.sum() for c in (before, after))
+        return bool(was != now) or bool(after.differs_from(before.values).any())
+
     def is_scratch(self, buffer: LaunchBuffer) -> bool:
         """Whether it carries nothing from one kernel to another."""
         return len(self._kernels[buffer.allocation]) == 1
@@ -128,6 +135,10 @@ class Point:
         buffers = self.new.event.buffers
         pairs = [pair for pair in self.pairs if buffers[pair[1]].allocation not in allocations]
         return Point(self.old, self.new, pairs)
+
+    @property
+    def is_whole(self) -> bool:
+        return len(self.pairs) == len(self.new.contents)
 
     def is_unchanged(self) -> bool:
         return not any(new.differs_from(old.values).any() for old, new in self.contents())
@@ -156,7 +167,7 @@ def _paired_launches(old: Recording, new: Recording) -> Iterator[tuple[LaunchEve
 
 
 def corresponding_points(old: Recording, new: Recording) -> list[Point]:
-    """In the order of time. A launch may have lost buffers, or gained scratch, but not both."""
+    """In the order of time. A launch may have lost buffers that it read, or else gained scratch."""
     points = []
     for one, other in _paired_launches(old, new):
         if one.number in old.overlapping | old.straying:
@@ -167,7 +178,9 @@ def corresponding_points(old: Recording, new: Recording) -> list[Point]:
         gained = [each for place, each in enumerate(other.buffers) if place not in pairs.values()]
         if gained and (len(pairs) < len(one.buffers) or not all(map(new.is_scratch, gained))):
             continue
-        for moment in (Moment.BEFORE, Moment.AFTER):
+        if any(old.changes(one, place) for place in range(len(one.buffers)) if place not in pairs):
+            continue
+        for moment in _MOMENTS:
             snapshots = old.snapshots[one.number, moment], new.snapshots[other.number, moment]
             points.append(Point(*snapshots, list(pairs.items())))
     return sorted(points, key=lambda point: point.new.time)

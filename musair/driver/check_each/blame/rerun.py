@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, cast
 
 import numpy as np
+from xdsl.ir import Operation
 
 from musair.diagnostics import Actor, Note, Position
 from musair.dialects.musa import Direction
@@ -19,6 +20,7 @@ from musair.flat.control_flow import BasicBlock
 from musair.interpreter.batch import Batch
 from musair.interpreter.engine import Interpreter
 from musair.interpreter.host import HostObserver
+from musair.interpreter.memref import MemRef
 from musair.interpreter.observer import Agent, BufferAccess, Observer
 from musair.interpreter.values import Value
 from musair.runtime.arrays import Array, Runs
@@ -32,6 +34,11 @@ from musair.upstream.locations import position_of
 
 # Takes an event and its time.
 Listener = Callable[[LaunchEvent, int], object]
+
+
+def name_of(allocation: Allocation) -> str | None:
+    """In quotes, unless the source gives it none."""
+    return None if allocation.name == "buffer" else f"'{allocation.name}'"
 
 
 class Cell(NamedTuple):
@@ -58,6 +65,13 @@ class Write:
     source: tuple[Cell, str] | None = None
 
 
+class Returned(NamedTuple):
+    """Memory whose contents at some time are a result."""
+
+    memref: MemRef
+    time: float = np.inf
+
+
 class Rerun(Device, HostObserver):
     """Its `time` goes up after each event of a launch, and with each write by the host.
 
@@ -79,8 +93,9 @@ class Rerun(Device, HostObserver):
         self.cell, self._until = cell, until
         self.time = 0
         self.writes: list[Write] = []
-        # What host code holds for each compared port, once it has returned.
-        self.returned: list[Value] = []
+        # For each compared port, once the entry has returned. None for a number that it computed.
+        self.returned: list[Returned | None] = []
+        self._loaded: dict[object, Returned] = {}
         self._events: dict[int, LaunchEvent] = {}
         # The numbers of the launches that use memory which is none of their buffers.
         self.straying: set[int] = set()
@@ -129,15 +144,24 @@ class Rerun(Device, HostObserver):
                 address = self.cell.address + int(sources.starts[hits[-1]] - runs.starts[hits[-1]])
                 allocation = self.memory.find(address)
                 assert allocation is not None
-                place, _ = allocation.place(address - allocation.base, self.cell.size)
+                element = (address - allocation.base) // self.cell.size
+                place = f"element {element} of {name_of(allocation) or 'a buffer with no name'}"
                 source = Cell(address, self.cell.size), place
             self.add(Write(what, self.own(self.position), self.time, source=source))
 
     def host_write(self, runs: Runs, sources: Runs | None) -> None:
         self._host_wrote("copy" if sources else "store", runs, sources)
 
-    def host_return(self, arguments: Sequence[Value], results: Sequence[Value]) -> None:
-        self.returned = compared(self._subject.trial.signature, results, arguments)
+    def host_load(self, op: Operation, address: int, size: int) -> None:
+        self._loaded[op] = Returned(MemRef.dense(address, size, ()), self.time)
+
+    def host_return(
+        self, op: Operation, arguments: Sequence[Value], results: Sequence[Value]
+    ) -> None:
+        whole = compared(self._subject.trial.signature, results, arguments)
+        self.returned = [Returned(each) if isinstance(each, MemRef) else None for each in whole]
+        for number, operand in enumerate(op.operands):
+            self.returned[number] = self.returned[number] or self._loaded.get(operand.owner)
 
     def memcpy(
         self,

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from musair.diagnostics import Fault, Timeout
 from musair.driver.check_each.blame.recording import Contents, Point, Recording
 from musair.driver.compare import Comparison
 from musair.runtime.arrays import Array, bits_of
@@ -97,7 +98,10 @@ class Search:
                     memory = event.launch.runtime.memory
                     point.old.contents[old].put_into(event.buffers[new], memory, None)
 
-        return not self._is_wrong(self._new.subject.rerun(mend).run(self._trial.arguments))
+        try:
+            return not self._is_wrong(self._new.subject.rerun(mend).run(self._trial.arguments))
+        except (Fault, Timeout):
+            return False
 
     def _is_wrong(self, outputs: Sequence[Array]) -> bool:
         """In some element that is wrong after the pass."""

@@ -47,6 +47,10 @@ class Element(NamedTuple):
         return steps
 
 
+def element_name(index: Sequence[int], whole: str) -> str:
+    return f"element {list(index)} of {whole}" if index else whole
+
+
 def _phrase(write: Write) -> str:
     op = f"this {write.what}" if write.position else f"a pass's new {write.what}"
     if write.actor is None:
@@ -91,16 +95,13 @@ def writer_notes(name: str, now: Element, before: Element | None) -> list[Note]:
         notes += _written(name, step)
         name = "that element"
     origin = _origin(steps)
-    was = _origin(_suspects(before, before.history())) if before else None
+    was = _origin([step for step in before.history() if step]) if before else None
     is_unwritten = not steps or (now.is_undefined and not history[-1])
-    ends_in_kernel = bool(history[-1] and history[-1][-1].actor)
-    if was and (is_unwritten or (was.actor and not ends_in_kernel)):
-        who = "nothing" if is_unwritten else "no kernel"
-        message = f"{who} writes {name} any more; before the pass, it was written by"
-        notes += _at(was, f"{message} {_phrase(was)}")
-    elif is_unwritten:
-        notes.append(Note(f"nothing writes {name}"))
-    elif was and origin and _line(was) != _line(origin):
+    if is_unwritten or (was and was.actor and not (history[-1] and history[-1][-1].actor)):
+        said = f"nothing writes {name}" if is_unwritten else f"no store of a kernel reaches {name}"
+        earlier = f" any more; before the pass, it was written by {_phrase(was)}" if was else ""
+        notes += _at(was, said + earlier) if was else [Note(said)]
+    elif before and was and origin and before.is_suspect(was) and _line(was) != _line(origin):
         notes += _at(was, f"before the pass, it was written by {_phrase(was)}")
     if not steps and history[0]:
         kept = history[0][-1]
