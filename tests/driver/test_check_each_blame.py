@@ -467,6 +467,54 @@ func.func @main(%x: memref<64xf32>) {{
     assert has(said, "simt.atomic", "this atomic, in thread (0, 0, 0)")
 
 
+def test_launches_that_take_turns_are_not_compared():
+    text = """!p = !musa.ptr<global>
+simt.kernel @wait(%flag: !p, %out: memref<i32, 1>) {
+  %zero = arith.constant 0 : i32
+  %seen = scf.while : () -> i32 {
+    %v = simt.atomic add %flag, %zero : !p, i32
+    %is_unset = arith.cmpi eq, %v, %zero : i32
+    scf.condition(%is_unset) %v : i32
+  } do {
+  ^bb0(%unused: i32):
+    scf.yield
+  }
+  memref.store %seen, %out[] : memref<i32, 1>
+  simt.return
+}
+simt.kernel @set(%flag: !p) {
+  %k = arith.constant 7 : i32
+  %old = simt.atomic exch %flag, %k : !p, i32
+  simt.return
+}
+func.func @main() -> memref<i32> {
+  %zero = arith.constant 0 : i8
+  %four = arith.constant 4 : index
+  %flag = musa.malloc(%four) : !p
+  %out = musa.malloc() : memref<i32, 1>
+  musa.memset %flag, %zero bytes %four : !p
+  %one = musa.stream_create
+  %other = musa.stream_create
+  musa.launch @wait grid [1] block [1] stream %one args(%flag, %out : !p, memref<i32, 1>)
+  musa.launch @set grid [1] block [1] stream %other args(%flag : !p)
+  %y = memref.alloc() : memref<i32>
+  musa.memcpy device_to_host %y, %out : memref<i32>, memref<i32, 1>
+  return %y : memref<i32>
+}"""
+    said = notes_of(text, ("constant 7", "constant 8"), inputs=[])
+    assert "takes turns with another" in said and "first difference" not in said
+    assert has(said, "store %seen", "of kernel 'wait' (launch 0)")
+
+
+@pytest.mark.parametrize("value", ["square", "negative"])
+def test_a_buffer_that_has_grown(value):
+    said = notes_of(THREE, ("2x64xf32", "2x72xf32"), wrong_from_40(value))
+    assert "launch 0 (kernel 'square') has 'x' (64xf32), 'junk' (64xf32), 'tmp' (2x72xf32)" in said
+    moment = "after" if value == "negative" else "before"
+    assert f"where the launches correspond, the first difference is {moment} launch 2" in said
+    assert "first difference is after launch 1" not in said and "launch 0)" not in said
+
+
 def test_a_sound_pass_imports_none_of_this():
     example = str(EXAMPLES / "vector_add.mlir")
     script = f"""import sys

@@ -53,19 +53,18 @@ def _compare(old: Recording, new: Recording) -> Iterator[Note]:
             search = Search(old, new, points)
             place = search.first_point()
     yield from gaps
-    right = points[place - 1] if place else None
     if place == len(points):
         since = -1, -1
-        if right and not gaps and all(point.is_whole for point in points):
+        if points and not gaps and all(point.is_whole for point in points):
             yield Note("no launch leaves a wrong value in its buffers, so the cause is on the host")
-            since = right.old.time, right.new.time
+            since = points[-1].old.time, points[-1].new.time
         yield from wrong_result(old.subject, new.subject, since)
         return
     is_only_cause = search.is_only_cause(place)
     # Work may have moved between this launch and one that is new or gone.
     is_sure = is_only_cause or not _is_beside_gap(old, new, points, points[place])
     if is_sure and (found := search.first_element(place)):
-        yield from difference_notes(old, new, right, points[place], found)
+        yield from difference_notes(old, new, points, place, found)
         if is_only_cause:
             return
         yield Note("later code differs too: with the earlier values put back, the result is wrong")

@@ -102,13 +102,16 @@ def _other_buffer(old: LaunchBuffer, new: LaunchBuffer, recording: Recording) ->
 
 
 def difference_notes(
-    old: Recording, new: Recording, right: Point | None, wrong: Point, found: Difference
+    old: Recording, new: Recording, points: Sequence[Point], number: int, found: Difference
 ) -> Iterator[Note]:
-    """`right` is the point before `wrong`."""
+    """`found` is at the point of this number."""
+    right, wrong = points[number - 1] if number else None, points[number]
     event, element, buffer = wrong.new.event, found.element, found.new.buffer
     index = found.new.index_of(element)
     got, was = (portable(each.values)[*index] for each in (found.new, found.old))
     place = f"the first difference is {event.moment} {_launch(event)}, in {_name(buffer)}"
+    if not {point.new.event.number for point in points}.issuperset(range(event.number)):
+        place = f"where the launches correspond, {place}"
     if index:
         place += f": {found.total} of {found.new.values.size} elements differ"
         place += f"; the first that reaches the result is {index}"
