@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import lru_cache
+from itertools import takewhile
 from os.path import normpath
 from pathlib import Path
 from typing import ClassVar
@@ -31,6 +32,7 @@ __all__ = [
 
 # Lines that hold weights run to megabytes.
 _LONGEST_QUOTE = 200
+_PACKAGE = Path(__file__).parent
 
 _sources: dict[str, str] = {}
 _compiled_from: dict[str, Path] = {}
@@ -156,6 +158,16 @@ class _Diagnostic(Exception):
             quoted.add(note.position)
         return "\n".join(parts)
 
+    def _render_traceback_(self) -> list[str]:
+        """What IPython and Jupyter show: the report, after the user's own frames."""
+        import traceback
+
+        frames = traceback.extract_tb(self.__traceback__)
+        # The first is IPython's.
+        calls = takewhile(lambda f: not Path(f.filename).is_relative_to(_PACKAGE), frames[1:])
+        lines = (f"{f.name}, line {f.lineno}: {f.line}" for f in calls if f.line)
+        return [*lines, str(self), *getattr(self, "__notes__", ())]
+
 
 class MusairWarning(_Diagnostic, UserWarning):
     """Something doubtful that does not stop the work. Issued through `warnings.warn`.
@@ -202,6 +214,12 @@ class InternalError(MusairError):
     """A bug in musair."""
 
     exit_status = 70
+
+    def _render_traceback_(self) -> list[str]:
+        """A report of the bug needs our frames."""
+        import traceback
+
+        return "".join(traceback.format_exception(self)).splitlines()
 
 
 class Timeout(MusairError):
