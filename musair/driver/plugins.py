@@ -92,6 +92,18 @@ def plugin_dialects_in_use() -> list[Dialect]:
     return list((_dialects_in_use | _file_dialects).values())
 
 
+def dialect_that_raised(error: BaseException) -> str | None:
+    """The name of a plugin's dialect whose own code, such as a printer, is in the traceback."""
+    from traceback import walk_tb
+
+    homes = {frame.f_globals.get("__name__", "") for frame, _ in walk_tb(error.__traceback__)}
+    for dialect in plugin_dialects_in_use():
+        own = {each.__module__ for each in (*dialect.operations, *dialect.attributes)}
+        if any(not home.startswith(_OWN) for home in own & homes):
+            return dialect.name
+    return None
+
+
 def all_plugin_dialects() -> Iterator[Dialect]:
     """Imports all installed ones. One that is broken is reported only when IR names it."""
     yield from _file_dialects.values()

@@ -138,9 +138,15 @@ def run_command(main: Callable[[], int | None]) -> int:
         except MemoryError:
             report(InputError("this machine has too little memory for the input"))
             return InputError.exit_status
-        except Exception:
+        except Exception as error:
             import traceback
 
+            # The crash may be that of an import, which would only fail again.
+            plugins = sys.modules.get("musair.driver.plugins")
+            if plugins and (dialect := plugins.dialect_that_raised(error)):
+                report(InputError(f"the dialect '{dialect}' raised {error!r}"))
+                report(traceback.format_exc().rstrip())
+                return InputError.exit_status
             report(InternalError("this is a bug in musair; please report it with your input"))
             report(traceback.format_exc().rstrip())
             return InternalError.exit_status

@@ -436,3 +436,51 @@ def test_a_crash_on_unverified_ir_is_not_musairs():
 def test_the_manual_shows_the_dialect_of_the_example():
     example = (ROOT / "examples/out_of_tree/my_passes/blk.py").read_text("utf-8")
     assert example in (ROOT / "docs/writing-a-dialect.md").read_text("utf-8")
+
+
+ODD = """
+from xdsl.ir import Dialect
+from xdsl.irdl import IRDLOperation, irdl_op_definition, region_def, traits_def
+from xdsl.passes import ModulePass
+from xdsl.rewriter import InsertPoint, Rewriter
+from xdsl.traits import NoTerminator
+from musair.dialects.lowering import Lowering
+
+@irdl_op_definition
+class ScopeOp(IRDLOperation):
+    name = "odd.scope"
+    body = region_def()
+    traits = traits_def(NoTerminator())
+
+    def print(self, printer):
+        raise KeyError("no syntax")
+
+class Inline(ModulePass):
+    name = "lower-odd"
+
+    def apply(self, ctx, op):
+        for scope in [each for each in op.walk() if isinstance(each, ScopeOp)]:
+            Rewriter.inline_block(scope.body.block, InsertPoint.before(scope))
+            Rewriter.erase_op(scope)
+
+ODD = Dialect("odd", [ScopeOp], [], [Lowering(Inline())])
+"""
+
+
+def test_an_op_may_hold_tile_ops_and_its_crash_is_its_own(command, tmp_path):
+    (plugin := tmp_path / "odd.py").write_text(ODD)
+    np.save(x := tmp_path / "x.npy", X)
+    np.save(y := tmp_path / "y.npy", 2 * X)
+    text = on_tiles().replace("%t = tile", '"odd.scope"() ({ %t = tile')
+    text = text.replace("tile.return", "}) : () -> () tile.return")
+    flags = [*PLUGIN, "--load-pass-plugin", plugin]
+    assert command(run, text, *flags, "--input", x, "--expect", y) == (0, "", "")
+    status, _, err = command(opt, text, *flags)
+    assert (status, "the dialect 'odd' raised KeyError" in err) == (1, True)
+
+
+def test_a_kernels_parameter_may_have_the_dialects_type():
+    text = "simt.kernel @k(%x: !toy.real) { simt.return }"
+    assert "!toy.real" in str(transform(text, dialects=[TOY]))
+    with pytest.raises(InputError, match=r"toy\.real"):
+        musair.compile(text + "\nfunc.func @main() { return }", dialects=[toy()])

@@ -20,7 +20,7 @@ from xdsl.printer import Printer
 from xdsl.traits import IsolatedFromAbove, SymbolOpInterface
 from xdsl.utils.exceptions import VerifyException
 
-from musair.dialects.base import Op
+from musair.dialects.base import Op, is_users
 from musair.dialects.musa.data_layout import is_pod
 from musair.dialects.musa.types import ArrayType, PointerType, Space, StructType, space_of
 from musair.dialects.traits import MAX_THREADS_ATTRIBUTE, RunsOnDevice
@@ -91,7 +91,7 @@ class KernelBase(Op):
                 space_of(reference) in (Space.GLOBAL, Space.GENERIC),
                 f"kernel parameter {index} must point to global memory (space 1), got {reference}",
             )
-        if not isinstance(parameter, MemRefType):
+        if not (isinstance(parameter, MemRefType) or is_users(parameter)):
             require(
                 is_pod(parameter),
                 f"kernel parameter {index} must be a scalar, a vector, a struct, a descriptor or "

@@ -9,7 +9,7 @@ from xdsl.irdl import traits_def
 from xdsl.traits import OpTrait
 from xdsl.utils.exceptions import VerifyException
 
-from musair.dialects.base import Op, Value
+from musair.dialects.base import Op, Value, is_users
 from musair.dialects.musa.types import Space, space_of
 from musair.dialects.traits import Varies, VariesBy
 from musair.upstream.checks import require
@@ -86,7 +86,7 @@ class _BlockLevel(OpTrait):
 
     def verify(self, op: Operation) -> None:
         parent = op.parent_op()
-        while parent is not None and parent.name.startswith("scf."):
+        while parent is not None and (parent.name.startswith("scf.") or is_users(parent)):
             parent = parent.parent_op()
         if parent is not None:
             require(
