@@ -7,21 +7,24 @@ musair.testing.configure_lit(config, lit_config)
 
 from __future__ import annotations
 
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from musair.diagnostics import Position, Remark
 from musair.tools.filecheck.lit_suite import configure_lit
 
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Iterator, Sequence
 
     from xdsl.dialects.builtin import ModuleOp
     from xdsl.ir import Dialect
     from xdsl.passes import ModulePass
 
     from musair.driver.check_each import check_each
+    from musair.driver.passes import GivenPass, Insertions
 
-__all__ = ["check_each", "configure_lit", "transform"]
+__all__ = ["capture_remarks", "check_each", "configure_lit", "transform"]
 
 
 def __getattr__(name: str) -> object:
@@ -35,16 +38,22 @@ def __getattr__(name: str) -> object:
 
 def transform(
     source: str | Path | ModuleOp,
-    *passes: ModulePass,
-    target: str | None = None,
+    *passes: GivenPass,
+    lower_to: str | None = None,
+    before: Insertions | None = None,
+    after: Insertions | None = None,
     dialects: Sequence[Dialect] = (),
+    target: str | None = None,
+    allow_tf32: bool = False,
 ) -> ModuleOp:
     """What musa-opt does: parses IR text or a file, or copies a module, and runs `passes` on it.
 
-    `dialects` are read besides musair's own. The IR is verified at every step. Raises `InputError`.
+    A pass is an instance, or is spelled as for `-p`: "cse", "lower-tile{stages=2}". `lower_to` adds
+    the standard passes down to a level, and `before` and `after` put passes among those. `dialects`
+    are read besides musair's own. The IR is verified at every step. Raises `InputError`.
     """
     # Imported here, so that lit starts quickly.
-    from musair.driver.passes import run_passes
+    from musair.driver.passes import PassManager, as_passes
     from musair.driver.plugins import added_dialects
     from musair.driver.source import load_module
     from musair.upstream import patch_all_dialects
@@ -52,6 +61,25 @@ def transform(
     # The caller may go on to build ops in the result.
     patch_all_dialects()
     dialects = added_dialects(dialects)
+    pipeline: list[ModulePass | str] = [*as_passes(passes, dialects)]
+    pipeline += [] if lower_to is None else [lower_to]
     module = load_module(source, target=target, dialects=dialects)
-    run_passes(module, passes, dialects)
+    PassManager(allow_tf32, before, after, dialects=dialects).run(module, pipeline)
     return module
+
+
+@contextmanager
+def capture_remarks() -> Iterator[list[Remark]]:
+    """Gives a list, to which passes add their remarks for as long as the `with` block lasts."""
+    from musair.rewrite.remarks import listening, remark_listener
+
+    remarks: list[Remark] = []
+    outer = remark_listener()
+
+    def take(message: str, position: Position | None) -> None:
+        remarks.append(Remark(message, position))
+        if outer:
+            outer(message, position)
+
+    with listening(take):
+        yield remarks

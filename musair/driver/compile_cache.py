@@ -19,7 +19,7 @@ from musair.driver.describing import lower_describing
 from musair.driver.pass_hooks import Remarks
 from musair.driver.passes import PassManager, by_anchor
 from musair.driver.plugins import plugins_version
-from musair.rewrite.remarks import hearing_warnings, warn
+from musair.rewrite.remarks import hearing_warnings, remark_listener, warn
 from musair.support import cache
 from musair.upstream.plain_values import Unstorable
 from musair.upstream.snapshot import Snapshot, take_snapshot
@@ -53,10 +53,14 @@ def lower_cached(
     def without_cache(module: ModuleOp) -> Loaded:
         return Loaded(module, lower_describing(module, passes, describe))
 
-    anchors = {*by_anchor(passes.before), *by_anchor(passes.after)}
+    before, after = (by_anchor(each, passes.dialects) for each in (passes.before, passes.after))
+    anchors = {*before, *after}
     is_watched = any(not isinstance(hook, Remarks) for hook in passes.hooks)
     if is_watched or passes.dialects or anchors.difference(ANCHORS) or not cache.is_on():
         return without_cache(load())
+    if not passes.hooks and (listener := remark_listener()):
+        # Only what a hook hears is kept, to be said again on a hit.
+        passes = replace(passes, hooks=[Remarks(lambda r: listener(r.message, r.position))])
     passes = replace(passes, trusts_own_passes=not passes.verifies_ops(["ref"]))
     stages, *later = _parts(passes)
     assert isinstance(stages, tuple)

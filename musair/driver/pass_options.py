@@ -13,6 +13,7 @@ from xdsl.passes import ModulePass
 
 from musair.diagnostics import UsageError
 from musair.driver.nesting import ANY_OP, Nested, require_anchor
+from musair.driver.plugins import Registry
 
 # These patterns are compiled when first used, which most commands never do.
 _OPTION = r"""\s*([\w-]+)(?:=(?:"([^"]*)"|'([^']*)'|(\S*)))?(?:\s+|$)"""
@@ -96,6 +97,14 @@ def make_pass(pass_type: type[ModulePass], options: str) -> ModulePass:
     _OPTIONS_AS_WRITTEN[id(made)] = written
     weakref.finalize(made, _OPTIONS_AS_WRITTEN.pop, id(made))
     return made
+
+
+def passes_in(pipeline: str, registry: Registry) -> list[ModulePass]:
+    passes = []
+    for anchors, name, options in split_pipeline(pipeline):
+        made = make_pass(registry.find(name), options)
+        passes.append(Nested(made, anchors) if anchors else made)
+    return passes
 
 
 def pass_flag(module_pass: ModulePass) -> str:

@@ -13,13 +13,17 @@ from musair.diagnostics import UsageError
 from musair.driver.context import make_context
 from musair.driver.pass_hooks import Hook
 from musair.driver.pipeline_run import PipelineRun
+from musair.driver.plugins import Registry
 from musair.support.collector import collecting_rarely
 from musair.upstream.verifier import verify_ops
 from musair.verify import check_module
 from musair.verify.incremental import OpVerifier
 from musair.verify.levels import STAGES, Stage
 
-Insertions = Mapping[str, ModulePass | Sequence[ModulePass]]
+GivenPass = ModulePass | str
+"""A pass, or one or more as `musa-opt -p` spells them."""
+
+Insertions = Mapping[str, GivenPass | Sequence[GivenPass]]
 """Passes to add, by their anchor: the name of a pass of the pipeline, or of a step of one."""
 
 VERIFY_VARIABLE = "MUSAIR_VERIFY_EACH"
@@ -70,6 +74,10 @@ class PassManager:
         run.run()
         run.refuse_unlowered()
 
+    def lower_partly(self, module: ModuleOp, level: str) -> None:
+        """Does what `lower` would, but only as far as `level`. Later insertions do not run."""
+        self._prepare(module, [level], None).run_pipeline()
+
     def require_anchors(self, pipeline: Sequence[ModulePass | str]) -> None:
         """Refuses an inserted pass that has no place, as `run` would."""
         self._prepare(ModuleOp([]), pipeline, None).require_anchors()
@@ -81,8 +89,8 @@ class PassManager:
             module,
             ctx or make_context(dialects=self.dialects),
             list(pipeline),
-            by_anchor(self.before),
-            by_anchor(self.after),
+            by_anchor(self.before, self.dialects),
+            by_anchor(self.after, self.dialects),
             self.hooks,
             self.stages,
             self.dialects,
@@ -99,11 +107,9 @@ class PassManager:
         return bool(self.before or self.after) or not all(isinstance(p, str) for p in pipeline)
 
 
-def run_passes(
-    module: ModuleOp, passes: Iterable[ModulePass], dialects: Sequence[Dialect] = ()
-) -> None:
+def run_passes(module: ModuleOp, passes: Iterable[GivenPass]) -> None:
     """Applies `passes` in place, verifying after each."""
-    PassManager(dialects=dialects).run(module, list(map(require_pass, passes)))
+    PassManager().run(module, as_passes(passes))
 
 
 def lower(module: ModuleOp, level: str = "ref", *, allow_tf32: bool = False) -> None:
@@ -111,17 +117,31 @@ def lower(module: ModuleOp, level: str = "ref", *, allow_tf32: bool = False) -> 
     PassManager(allow_tf32).lower(module, level)
 
 
-def require_pass(given: object) -> ModulePass:
-    if not isinstance(given, ModulePass):
-        raise UsageError(f"a pass is an instance of a ModulePass, as in MyPass(), got {given!r}")
-    return given
+def as_passes(given: Iterable[object], dialects: Sequence[Dialect] = ()) -> list[ModulePass]:
+    """Makes those that are given by name. The lowerings of `dialects` can be named too."""
+    passes = []
+    for each in given:
+        if isinstance(each, ModulePass):
+            passes.append(each)
+        elif isinstance(each, str):
+            from musair.driver.pass_options import passes_in
+
+            passes += passes_in(each, Registry(dialects))
+        else:
+            raise UsageError(
+                "a pass is an instance of a ModulePass, as in MyPass(), or a name, as in "
+                f'"cse", got {each!r}'
+            )
+    return passes
 
 
-def by_anchor(insertions: Insertions | None) -> dict[str, list[ModulePass]]:
+def by_anchor(
+    insertions: Insertions | None, dialects: Sequence[Dialect] = ()
+) -> dict[str, list[ModulePass]]:
     if insertions and not isinstance(insertions, Mapping):
         raise UsageError('say which pass to go next to, as in after={"lower-tile": [MyPass()]}')
     found = {}
     for anchor, given in (insertions or {}).items():
         is_list = isinstance(given, Iterable) and not isinstance(given, str)
-        found[anchor] = list(map(require_pass, given if is_list else [given]))  # type: ignore[arg-type]
+        found[anchor] = as_passes(given if is_list else [given], dialects)  # type: ignore[arg-type]
     return found

@@ -100,11 +100,17 @@ class PipelineRun:
         if self._meets_dialects:
             self._lowerings.look_at(self.module, self._foreign)
 
+    def run(self) -> None:
+        self.run_pipeline(requires_anchors=True)
+        for anchor in [*self.before, *self.after]:
+            raise UsageError(f"the pipeline ends before it comes to '{anchor}'")
+
     @deep_recursion()
     @collecting_rarely()
-    def run(self) -> None:
+    def run_pipeline(self, *, requires_anchors: bool = False) -> None:
         self._look_at_module()
-        self.require_anchors()
+        if requires_anchors:
+            self.require_anchors()
         try:
             while self.pipeline:
                 item = self.pipeline.pop(0)
@@ -117,8 +123,6 @@ class PipelineRun:
             if self._unverified and is_crash(error):
                 raise unverified(self._unverified, error) from error
             raise
-        for anchor in [*self.before, *self.after]:
-            raise UsageError(f"the pipeline ends before it comes to '{anchor}'")
 
     def require_anchors(self) -> None:
         stages = [s for item in self.pipeline if isinstance(item, str) for s in stages_to(item)]

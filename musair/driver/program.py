@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Dialect
 
 from musair.dialects.musa.module import device_count_of, target_of
@@ -22,12 +23,13 @@ from musair.driver.passes import Insertions, PassManager
 from musair.driver.plugins import added_dialects
 from musair.driver.run_log import logged, statistics_text
 from musair.driver.signature import Signature
-from musair.driver.source import IrSource
+from musair.driver.source import IrSource, as_it_is_now, load_module
 from musair.driver.write_back import write_back
 from musair.runtime.arrays import Array
 from musair.runtime.options import OPTIONS, RunOptions
 from musair.support.collector import collecting_rarely
 from musair.support.recursion import deep_recursion
+from musair.upstream import patch_all_dialects
 
 
 class Program:
@@ -36,9 +38,16 @@ class Program:
     `stats` is what `musa-run --stats` writes, for the latest call.
     """
 
-    def __init__(self, code: Executable, signature: Signature, options: RunOptions) -> None:
+    def __init__(
+        self,
+        code: Executable,
+        signature: Signature,
+        options: RunOptions,
+        lower_to: Callable[[str], ModuleOp] | None = None,
+    ) -> None:
         """Not public: use `compile`."""
         self._code, self._signature, self._options = code, signature, options
+        self._lower_to = lower_to
         self._engine = cache(make_engine)
         # Both may refuse, and should do so before the first call.
         self._engine(options.engine)
@@ -59,6 +68,19 @@ class Program:
         if self._options.stats:
             write_output(self._options.stats, statistics_text(self.stats["launches"]))
         return tuple(results) if len(results) > 1 else next(iter(results), None)
+
+    @deep_recursion()
+    def ir(self, level: str = "ref") -> ModuleOp:
+        """A copy of the program's IR at a level: "tile", "simt" or "ref".
+
+        That at "ref" is what runs. The others are lowered again, so added passes run again.
+        """
+        # The caller may go on to build ops in the result.
+        patch_all_dialects()
+        if level == "ref":
+            return self._code.module.clone()
+        assert self._lower_to
+        return self._lower_to(level)
 
 
 def run_program(program: Program, arguments: Sequence[object], **changes: Any) -> Outcome:
@@ -92,7 +114,7 @@ def compile(
     """Lowers IR text, the file at a `Path`, or a copy of a module, and makes it callable.
 
     The module may be xDSL's, or one of MLIR's Python bindings, as torch-mlir gives.
-    `before` and `after` add passes next to standard ones: `after={"lower-tile": [MyPass()]}`.
+    `before` and `after` add passes to the standard ones: `after={"lower-tile": [MyPass(), "cse"]}`.
     `dialects` are read besides musair's own, and each is lowered as its `Lowering` says.
     `signed` and `unsigned` number the signless integer results that are to be read so.
     The other keywords are musa-run's flags for a run: `engine="native"`, `check=False`, ...
@@ -105,8 +127,15 @@ def compile(
         allow_tf32, before, after, trusts_own_passes=True, dialects=added_dialects(dialects)
     )
     chosen = Entry(entry, signed, unsigned)
+    source = as_it_is_now(source)
     code, signature = load_program(source, target, passes, run_options, chosen)
-    return Program(code, signature, run_options)
+    return Program(code, signature, run_options, partial(_lower_to, source, target, passes))
+
+
+def _lower_to(source: IrSource, target: str | None, passes: PassManager, level: str) -> ModuleOp:
+    module = load_module(source, target=target, dialects=passes.dialects)
+    passes.lower_partly(module, level)
+    return module
 
 
 def _with_run_options(signature: inspect.Signature) -> inspect.Signature:

@@ -26,7 +26,6 @@ from musair.upstream.locations import error_at
 from musair.upstream.parser import parse_module
 from musair.upstream.resources import cut_blobs
 
-IrSource = str | Path | ModuleOp | MlirObject
 _PIECE_BYTES = 1 << 16
 _STRAY = re.compile("[\udc80-\udcff]")
 
@@ -37,6 +36,9 @@ class Text(NamedTuple):
     text: str
     name: str
     blobs: Sequence[bytes] = ()
+
+
+IrSource = str | Path | ModuleOp | MlirObject | Text
 
 
 def _decode(data: bytes, name: str) -> str:
@@ -130,7 +132,9 @@ def _unsaved(label: str, text: str, blobs: Sequence[bytes] = ()) -> Text:
     return Text(name.text, name, blobs)
 
 
-def text_of(source: str | Path | MlirObject) -> Text:
+def text_of(source: str | Path | MlirObject | Text) -> Text:
+    if isinstance(source, Text):
+        return source
     if isinstance(source, Path):
         return _read_file(source, cuts_blobs=True)
     if isinstance(source, MlirObject):
@@ -144,6 +148,11 @@ def text_of(source: str | Path | MlirObject) -> Text:
             data, blobs = cut_blobs(_pieces(source))
             return _unsaved("<string>", data.decode(), blobs)
     return _unsaved("<string>", source)
+
+
+def as_it_is_now(source: IrSource) -> ModuleOp | Text:
+    """What later edits to the file or module do not change."""
+    return source.clone() if isinstance(source, ModuleOp) else text_of(source)
 
 
 @deep_recursion()

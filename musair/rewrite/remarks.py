@@ -42,6 +42,10 @@ def remark(op: Operation, message: str) -> None:
         listener(message, position_of(op))
 
 
+def remark_listener() -> Listener | None:
+    return _listener.get()
+
+
 def add_statistic(name: str, amount: int = 1, description: str = "") -> None:
     """Adds to a counter of the running pass, which `--mlir-pass-statistics` shows."""
     if add := _counter.get():

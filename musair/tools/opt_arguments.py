@@ -9,13 +9,13 @@ from xdsl.passes import ModulePass
 
 from musair.diagnostics import InputError, MusairError, UsageError
 from musair.driver.context import dialect_names
-from musair.driver.pass_options import describe_options, make_pass
+from musair.driver.pass_options import describe_options, make_pass, passes_in
 from musair.driver.passes import Insertions
 from musair.driver.plugins import Registry
 from musair.hardware.targets import TARGETS
 from musair.passes.table import PASSES
 from musair.tools.command import CommandParser
-from musair.tools.pass_flags import insertions, load_plugins, passes_in
+from musair.tools.pass_flags import insertions, load_plugins
 from musair.tools.plugin_flags import add_plugin_flags, add_printing_flags
 from musair.tools.split_input import DEFAULT_SPLIT_MARKER
 from musair.verify.levels import LEVELS

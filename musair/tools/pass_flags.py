@@ -7,9 +7,8 @@ from pathlib import Path
 
 from xdsl.passes import ModulePass
 
-from musair.driver.nesting import Nested
 from musair.driver.pass_hooks import Hook, Remarks
-from musair.driver.pass_options import make_pass, split_pipeline
+from musair.driver.pass_options import passes_in
 from musair.driver.passes import PassManager
 from musair.driver.plugins import Registry
 from musair.tools.command import report
@@ -21,14 +20,6 @@ def load_plugins(files: Iterable[Path], registry: Registry | None = None) -> Reg
     for file in files:
         registry.load_file(file)
     return registry
-
-
-def passes_in(pipeline: str, registry: Registry) -> list[ModulePass]:
-    passes = []
-    for anchors, name, options in split_pipeline(pipeline):
-        made = make_pass(registry.find(name), options)
-        passes.append(Nested(made, anchors) if anchors else made)
-    return passes
 
 
 def insertions(pairs: Iterable[Sequence[str]], registry: Registry) -> dict[str, list[ModulePass]]:

@@ -18,5 +18,5 @@ def patch_all_dialects() -> None:
     names them, so that what it builds would depend on the input.
     """
     deferral.turn_off()
-    for name in DIALECTS:
+    for name in (*DIALECTS, "notebooks"):
         import_module(f"{__name__}.{name}")

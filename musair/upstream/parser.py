@@ -211,7 +211,8 @@ class ModuleParser(AttributeParser):
         advice = (
             f"did you mean '{close[0]}'?"
             if close
-            else "write it in generic form and pass --allow-unregistered-dialect to keep it"
+            else "give its dialect with --load-pass-plugin or `dialects`, or else write it in "
+            "generic form and pass --allow-unregistered-dialect to keep it"
         )
         self.raise_error(f"unknown operation '{name}'; {advice}", max(start, 0))
 

@@ -15,7 +15,7 @@ from musair.driver.check_each.trials import Settings
 from musair.driver.compare import Tolerance
 from musair.driver.foreign_arrays import as_array
 from musair.driver.pass_hooks import Timing
-from musair.driver.passes import Insertions, PassManager, require_pass
+from musair.driver.passes import GivenPass, Insertions, PassManager, as_passes
 from musair.driver.plugins import added_dialects
 from musair.driver.source import IrSource, load_module
 from musair.runtime.arrays import Array
@@ -26,7 +26,7 @@ from musair.upstream import patch_all_dialects
 
 def check_each(
     source: IrSource,
-    *passes: ModulePass,
+    *passes: GivenPass,
     lower_to: str | None = None,
     before: Insertions | None = None,
     after: Insertions | None = None,
@@ -55,7 +55,8 @@ def check_each(
     given, extents = _as_list(inputs), _extents(extent)
     if given and (seed is not None or extents):
         raise UsageError(f"give either inputs or {'extent' if seed is None else 'seed'}, not both")
-    pipeline: list[ModulePass | str] = [*map(require_pass, passes)]
+    dialects = added_dialects(dialects)
+    pipeline: list[ModulePass | str] = [*as_passes(passes, dialects)]
     pipeline += [] if lower_to is None else [lower_to]
     settings = Settings(
         entry=entry,
@@ -67,7 +68,7 @@ def check_each(
         options=_run_options(options),
         allow_tf32=allow_tf32,
         plugins=None,
-        dialects=added_dialects(dialects),
+        dialects=dialects,
     )
     try:
         with deep_recursion():
