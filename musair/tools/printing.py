@@ -3,37 +3,20 @@
 import argparse
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
-from xdsl.dialects.builtin import ModuleOp
-
-from musair.diagnostics import InputError, MusairWarning, Note
+from musair.diagnostics import MusairWarning
 from musair.driver.ir_dumps import DumpTree, PrintIr
 from musair.driver.pass_hooks import Hook, PassRun, Timing
 from musair.driver.pass_statistics import Statistics
-from musair.driver.passes import verify
 from musair.driver.plugins import Registry
 from musair.tools.command import report
-from musair.upstream.printer import print_module
-
-
-def _print_unverified(module: ModuleOp, **form: Any) -> str:
-    """Custom syntax takes a valid op for granted, so invalid IR is printed in generic form."""
-    try:
-        verify(module)
-    except InputError as invalid:
-        try:
-            return print_module(module, **form | {"generic": True})
-        except Exception:
-            invalid.notes.append(Note("IR that is invalid in this way cannot be printed"))
-            raise invalid from None
-    return print_module(module, **form)
+from musair.upstream.printer import print_module, print_unverified
 
 
 def module_printer(flags: argparse.Namespace) -> Callable[..., str]:
     """`print_module`, in the form that the flags ask for."""
     return partial(
-        print_module if getattr(flags, "verify_each", True) else _print_unverified,
+        print_module if getattr(flags, "verify_each", True) else print_unverified,
         generic=bool(flags.mlir_print_op_generic),
         debuginfo=bool(flags.mlir_print_debuginfo),
         most_elements=flags.mlir_elide_elementsattrs_if_larger,

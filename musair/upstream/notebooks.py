@@ -3,14 +3,14 @@
 from xdsl.dialects.builtin import ModuleOp
 
 from musair.upstream.patches.patch import patch
-from musair.upstream.printer import print_module
+from musair.upstream.printer import print_unverified
 
 # A model's weights would make the notebook as large as the model.
 _MOST_ELEMENTS = 256
 
 
 def _as_ir(module: ModuleOp, **_: object) -> dict[str, str]:
-    return {"text/plain": print_module(module, most_elements=_MOST_ELEMENTS, may_be_invalid=True)}
+    return {"text/plain": print_unverified(module, most_elements=_MOST_ELEMENTS)}
 
 
 patch(

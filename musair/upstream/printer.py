@@ -2,13 +2,16 @@
 
 from io import StringIO
 from math import prod
+from typing import Any
 
 from xdsl.dialects.builtin import DenseResourceAttr, ModuleOp
 from xdsl.ir import Attribute, Operation
 from xdsl.printer import Printer
 
+from musair.diagnostics import InputError, Note
 from musair.upstream.patches import core  # noqa: F401
 from musair.upstream.resources import Resource
+from musair.upstream.verifier import verify_ops
 
 __all__ = ["print_module"]
 
@@ -108,3 +111,16 @@ def print_module(
     if most_elements is None and most_characters is None:
         return ModulePrinter(generic, debuginfo).text_of(module)
     return _ElidingPrinter(generic, debuginfo, most_elements, most_characters).text_of(module)
+
+
+def print_unverified(module: ModuleOp, **form: Any) -> str:
+    """Custom syntax takes a valid op for granted, so invalid IR is printed in generic form."""
+    try:
+        verify_ops(module)
+    except InputError as invalid:
+        try:
+            return print_module(module, **form | {"generic": True})
+        except Exception:
+            invalid.notes.append(Note("IR that is invalid in this way cannot be printed"))
+            raise invalid from None
+    return print_module(module, **form)

@@ -5,7 +5,7 @@
 // CHECK-ALL:      {{^}}
 // CHECK-ALL-SAME: {{^}}builtin.module {{[{]$}}
 // REFUSED-ALL:      {{^}}
-// REFUSED-ALL-SAME: {{^}}{{/.*:[0-9]+:[0-9]+}}: error: unknown operation 'their.op'; write it in generic form and pass --allow-unregistered-dialect to keep it{{$}}
+// REFUSED-ALL-SAME: {{^}}{{/.*:[0-9]+:[0-9]+}}: error: unknown operation 'their.op'; give its dialect with --load-pass-plugin or `dialects`, or else write it in generic form and pass --allow-unregistered-dialect to keep it{{$}}
 // REFUSED-ALL-NEXT: {{^}}  %[[A:[-.$0-9A-Z_a-z]+]] = "their.op"(%[[M:[-.$0-9A-Z_a-z]+]]) {mode = #their.mode<fast>} : (memref<4xf32, 3>) -> !their.token{{$}}
 // REFUSED-ALL-NEXT: {{^}}        ^{{$}}
 // REFUSED-ALL:      {{[[:space:]]}}[[NO_MORE:(.|[[:space:]])*]]
@@ -15,7 +15,7 @@
 // CHECK-LABEL: @f(%m: memref<4xf32, 3>)
 // CHECK-NEXT:    %a = "their.op"(%m) {mode = #their.mode<fast>} : (memref<4xf32, 3>) -> !their.token
 // CHECK-NEXT:    %b = "their.op"(%m)
-// REFUSED: error: unknown operation 'their.op'; write it in generic form and pass --allow-unregistered-dialect
+// REFUSED: error: unknown operation 'their.op'; give its dialect with --load-pass-plugin or `dialects`, or else write it in generic form and pass --allow-unregistered-dialect
 // CHECK-ALL-NEXT: {{^}}  func.func @f(%[[M:[-.$0-9A-Z_a-z]+]]: memref<4xf32, 3>) {{[{]$}}
 // CHECK-ALL-NEXT: {{^}}    %[[A:[-.$0-9A-Z_a-z]+]] = "their.op"(%[[M]]) {mode = #their.mode<fast>} : (memref<4xf32, 3>) -> !their.token{{$}}
 // CHECK-ALL-NEXT: {{^}}    %[[B:[-.$0-9A-Z_a-z]+]] = "their.op"(%[[M]]) {mode = #their.mode<fast>} : (memref<4xf32, 3>) -> !their.token{{$}}

@@ -9,7 +9,7 @@ from xdsl.utils.exceptions import VerifyException
 
 from musair.analysis.effects import effects
 from musair.analysis.symbols import children
-from musair.dialects import simt, tile
+from musair.dialects import tile
 from musair.dialects.common.tiles import is_scalar, shape_of, verify_tile
 from musair.dialects.tile.bits import Renaming, renamed, renaming
 from musair.dialects.tile.layouts import AnyLayout
@@ -19,6 +19,8 @@ from musair.upstream.locations import error_at
 CONTROL = (scf.ForOp, scf.IfOp, scf.WhileOp, scf.IndexSwitchOp)
 TERMINATORS = (scf.YieldOp, scf.ConditionOp)
 _SCALAR_DIALECTS = ("arith", "math", "affine", "memref", "vector", "musa")
+# By name, since a file of tile kernels need not load that dialect.
+_PRINTF = "simt.printf"
 Rearranging = tile.BroadcastOp | tile.TransposeOp | tile.ReshapeOp
 
 
@@ -102,7 +104,7 @@ def _check_body(holder: Operation) -> None:
         if not all(is_scalar(type) for type in op.result_types):
             raise error_at(op, f"the body of a '{holder.name}' computes with scalars only")
         for inner in op.walk():
-            if isinstance(inner, simt.PrintfOp):
+            if inner.name == _PRINTF:
                 message = f"the body of a '{holder.name}' cannot print; use tile.print on its tiles"
                 raise error_at(inner, message)
             if not (_is_scalar_code(inner) or isinstance(inner, tile.YieldOp | func.CallOp)):
@@ -118,8 +120,8 @@ def check_kernel(kernel: tile.KernelOp) -> None:
     for op in block_level_ops(kernel):
         if op.dialect_name() == "tile":
             _check_body(op)
-        elif isinstance(op, simt.PrintfOp):
-            if op.result.first_use is not None:
+        elif op.name == _PRINTF:
+            if op.results[0].first_use is not None:
                 raise error_at(op, "in a tile.kernel, the result of 'simt.printf' cannot be used")
         elif not (
             isinstance(op, CONTROL + TERMINATORS) or is_elementwise(op) or _is_scalar_code(op)
@@ -127,7 +129,7 @@ def check_kernel(kernel: tile.KernelOp) -> None:
             raise error_at(
                 op,
                 f"'{op.name}' cannot stand in a tile.kernel, which holds tile ops, elementwise "
-                "arith and math, scf loops and branches, and scalar loads, stores and asserts, "
+                "arith and math, scf loops and branches, scalar loads, stores and asserts, "
                 "and simt.printf",
             )
         try:
