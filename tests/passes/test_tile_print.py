@@ -197,10 +197,10 @@ def test_what_does_not_change_the_decisions(options, capsys):
     np.testing.assert_array_equal([*found[0], *found[1]], arrays["a"] @ arrays["b"])
 
 
-def test_a_remark_says_that_a_print_stops_pipelining():
-    engine, said, _ = remarks_on(printing_gemm(f'tile.print "a", %left : {A}'))
-    assert engine == remarks_on(GEMM)[0]
-    assert said == "this print keeps its loop from being pipelined: it takes a lock"
+@pytest.mark.parametrize("options", [{}, {"warp_specialize": True}])
+def test_a_loop_that_prints_tiles_is_still_pipelined(options):
+    body = printing_gemm(f'tile.print "a", %left : {A}', f'tile.print "c", %next : {C}')
+    assert remarks_on(body, **options) == remarks_on(GEMM, **options)
 
 
 def test_printing_hides_no_race_between_blocks():

@@ -13,12 +13,11 @@ from xdsl.dialects.builtin import (
     Signedness,
     i32,
 )
-from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+from xdsl.ir import Attribute, Block, Region, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from musair.analysis.symbols import SymbolNames, symbols_of
 from musair.analysis.tiles.kernels import block_level_ops, is_tile
-from musair.analysis.tiles.tme import descriptors_needed
 from musair.dialects import musa, simt, tile
 from musair.dialects.base import Mixed
 from musair.dialects.hints import PRINT_LOCK
@@ -28,7 +27,6 @@ from musair.hardware.layouts import Layout
 from musair.passes.distribute_tiles.fragments import Fragment, ThreadCode
 from musair.passes.distribute_tiles.shared_memory import PitchedBuffer
 from musair.rewrite.builder import INDEX
-from musair.rewrite.remarks import remark
 from musair.rewrite.vectors import vector_type
 from musair.upstream import arith, scf
 
@@ -50,13 +48,6 @@ def _declare_lock(kernel: tile.KernelOp) -> str:
     lock.location = kernel.location
     Rewriter.insert_op(lock, InsertPoint.before(kernel))
     return lock.sym_name.data
-
-
-def _is_in_copying_loop(op: Operation) -> bool:
-    if (parent := op.parent_op()) is None:
-        return False
-    copies = isinstance(parent, scf.ForOp) and any(map(descriptors_needed, parent.body.ops))
-    return copies or _is_in_copying_loop(parent)
 
 
 def _conversion(type: Attribute) -> str:
@@ -94,8 +85,6 @@ class Printer:
             yield
             return
         code = self._code
-        if _is_in_copying_loop(code.cursor):
-            remark(code.cursor, "this print keeps its loop from being pipelined: it takes a lock")
         with self._first_thread():
             with code.inside(Block()) as attempt:
                 code.insert(scf.ConditionOp(code.compare("ne", self._exchange(lock, 1), 0)))

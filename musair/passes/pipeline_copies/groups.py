@@ -10,6 +10,7 @@ from musair.analysis.effects import effects, may_run_early
 from musair.analysis.pointers import origin_of
 from musair.dialects import musa, simt, tce, tme
 from musair.dialects.base import constant_int
+from musair.dialects.hints import PRINT_LOCK
 from musair.dialects.traits import TouchKind
 from musair.passes.pipeline_copies.views import known_size, views_of
 from musair.rewrite.buffers import COPIES, barrier_operand, touches, touches_of
@@ -60,6 +61,12 @@ def inputs_of(group: CopyGroup) -> list[SSAValue]:
     return [each for copy in group.copies for each in copy.operands if each is not copy.barrier]
 
 
+def _is_print_lock(reference: SSAValue) -> bool:
+    """No copy reads it."""
+    op = reference.owner
+    return isinstance(op, musa.SymbolAddressOp) and op.symbol.root_reference.data == PRINT_LOCK
+
+
 def writes_global(root: Operation) -> bool:
     return any(
         isinstance(op, tme.StoreOp | tme.StoreBulkOp)
@@ -67,6 +74,7 @@ def writes_global(root: Operation) -> bool:
         or any(
             touch.kind in (TouchKind.WRITE, TouchKind.ATOMIC)
             and musa.space_of(touch.reference.type) in (musa.Space.GLOBAL, musa.Space.GENERIC)
+            and not _is_print_lock(touch.reference)
             for touch in touches(op)
         )
         for op in root.walk()
