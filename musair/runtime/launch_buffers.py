@@ -12,6 +12,7 @@ import numpy as np
 from xdsl.dialects import builtin
 from xdsl.ir import Attribute, SSAValue
 
+from musair.analysis.launch_tensors import ViewedTensor, viewed_tensors
 from musair.analysis.strided import reach
 from musair.diagnostics import InputError, Position
 from musair.dialects import musa, ref
@@ -222,8 +223,9 @@ def _apart(buffers: Sequence[LaunchBuffer]) -> Iterator[LaunchBuffer]:
 
 
 class BufferFinder:
-    """A buffer's name is the first that there is of: its parameter's; that of the host's memref,
-    or of one that this is a view of; that of the memref that was uploaded into it; `paramN`.
+    """A buffer's name is the first that there is of: its parameter's; that of its tensor; that of
+    the host's memref, or of one that this is a view of; that of the memref that was uploaded
+    into it; `paramN`.
 
     It has the shape of the value whose name it bears.
     """
@@ -241,11 +243,16 @@ class BufferFinder:
     def buffers_of(self, launch: Launch, op: musa.LaunchOp | None) -> list[LaunchBuffer]:
         """In the order of the parameters, and then the variables."""
         packed = dict(zip(op.arguments, launch.arguments, strict=True)) if op else {}
+        tensors = iter(viewed_tensors(op) if op else ())
         buffers: list[LaunchBuffer] = []
         for number, parameter in enumerate(launch.kernel.op.body.blocks[0].args):
             if isinstance(parameter.type, musa.PointerType):
                 given = passed_memref(op.arguments[number], packed) if op else None
-                buffers += self._pointed_to(launch, parameter, number, given)
+                tensor = next(tensors, None)
+                for found in self._pointed_to(launch, parameter, number, given, tensor):
+                    # A kernel made from linalg may have several views of one tensor.
+                    if not (tensor and found in (replace(b, parameter=number) for b in buffers)):
+                        buffers.append(found)
             elif is_aggregate(parameter.type):
                 # Lowering passes a descriptor beside the memref that it describes.
                 for found in self._inside(launch, parameter, number):
@@ -259,7 +266,12 @@ class BufferFinder:
         return _Place(allocation, address - allocation.base) if allocation else None
 
     def _pointed_to(
-        self, launch: Launch, parameter: SSAValue, number: int, given: PassedMemref | None
+        self,
+        launch: Launch,
+        parameter: SSAValue,
+        number: int,
+        given: PassedMemref | None,
+        tensor: ViewedTensor | None,
     ) -> Iterator[LaunchBuffer]:
         if (place := self._place(launch, launch.arguments[number])) is None:
             return
@@ -273,6 +285,10 @@ class BufferFinder:
         shape = given.shape
         if name is None:
             name, shape = self._host_name(launch, number, given, place)
+            # A pass may have changed the parameters since.
+            if tensor and tensor.view == given.type:
+                name = tensor.name or f"param{number}"
+                shape = Shape.dense(tensor.shape) if min(tensor.shape, default=0) >= 0 else shape
         yield _shaped(name, number, place, given.type.element_type, shape)
 
     def _host_name(

@@ -207,3 +207,33 @@ def test_a_launch_in_the_backlog_keeps_its_number_and_is_heard_of_in_its_turn(en
         *((0, "after", 1), (1, "before", 1), (1, "after", 2)),
     ]
     assert [event.position.line for event in log.events] == [24, 26, 26, 24, 25, 25]
+
+
+def test_tensors_keep_their_names_in_a_buffer_that_is_reused():
+    type = "tensor<8x8xf32>"
+    product = f"linalg.matmul ins(%s, %s : {type}, {type}) outs(%%zero : {type}) -> {type}"
+    text = f"""func.func @main(%x: {type}) -> {type} {{
+      %zero = arith.constant dense<0.0> : {type}
+      %square = {product % ("%x", "%x")}
+      %fourth = {product % ("%square", "%square")}
+      %0 = {product % ("%fourth", "%fourth")}
+      return %0 : {type}
+    }}"""
+    x = np.random.default_rng(0).integers(-1, 2, (8, 8)).astype(np.float32)
+    square, fourth, eighth = (np.linalg.matrix_power(x, n) for n in (2, 4, 8))
+    log = heard(text, x)
+    assert_same(log[0, "after"], x=x, square=square)
+    assert_same(log[1, "after"], square=square, fourth=fourth)
+    assert_same(log[2, "after"], fourth=fourth, param1=eighth)
+
+
+def test_a_tensor_is_whole_however_its_kernel_sees_it():
+    text = """func.func @main(%x: tensor<4x6xf32>) -> (tensor<6x4xf32>, tensor<4x6xf32>) {
+      %e = tensor.empty() : tensor<6x4xf32>
+      %turned = linalg.transpose ins(%x : tensor<4x6xf32>) outs(%e : tensor<6x4xf32>)
+          permutation = [1, 0]
+      %twice = arith.addf %x, %x : tensor<4x6xf32>
+      return %turned, %twice : tensor<6x4xf32>, tensor<4x6xf32>
+    }"""
+    found = {name: array for each in heard(text, X).values() for name, array in each.items()}
+    assert_same(dict(sorted(found.items())), turned=X.T, twice=2 * X, x=X)

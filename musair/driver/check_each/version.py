@@ -11,6 +11,7 @@ from typing import TypeVar
 from xdsl.dialects.builtin import MemRefType, ModuleOp
 from xdsl.ir import Operation
 
+from musair.analysis.launch_tensors import without_tensors
 from musair.diagnostics import InputError
 from musair.driver.check_each.coverage import Coverage
 from musair.driver.check_each.lowered_ops import LoweredOps
@@ -131,7 +132,7 @@ class Version:
         return Behaviour(outputs, trace.printouts, said, time.monotonic() - start)
 
     def _sources_of(self, ops: Iterator[Operation]) -> set[Operation]:
-        found = (self._sources.get(id(op.location)) for op in ops)
+        found = (self._sources.get(id(without_tensors(op.location))) for op in ops)
         return {each[0] for each in found if each}
 
     def coverage(self) -> Coverage:

@@ -10,6 +10,7 @@ from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.rewriter import InsertPoint
 
 from musair.analysis.dataflow import values_used
+from musair.analysis.launch_tensors import location_with_tensors
 from musair.dialects import musa
 from musair.passes.outline_kernels.kernels import Kernels
 from musair.passes.outline_kernels.memory import Memory, TensorBuffer
@@ -203,7 +204,13 @@ class _HostBlock:
         blocks = outline.pattern.blocks
         arguments = [self._argument(each, outline.values) for each in outline.pattern.parameters]
         grid = self._numbers.mixed(blocks)
-        launch: Operation = function.kernels.launch(outline, buffers, grid, arguments)
+        started = function.kernels.launch(outline, buffers, grid, arguments)
+        parameters = zip(outline.pattern.parameters, arguments, strict=True)
+        views = [
+            (outline.values[p.tensor], a.type) for p, a in parameters if isinstance(p, BufferView)
+        ]
+        started.location = location_with_tensors(op.location, started, views)
+        launch: Operation = started
         if blocks.bounds[0] < 1:
             needed = self._numbers.compare("sgt", blocks, 0)
             launch = scf.IfOp(needed, [], [launch, scf.YieldOp()])
