@@ -5,9 +5,9 @@
 // CHECK-NEXT: %[[ODD:.+]] = simt.shared "buf"
 // CHECK-NEXT: scf.for
 // CHECK:        %[[THIS:.+]] = arith.select %[[IS_ODD:.+]], %[[ODD]], %[[EVEN]]
+// CHECK:        %[[OTHER:.+]] = arith.select %[[IS_ODD]], %[[EVEN]], %[[ODD]]
 // CHECK:        tme.load
 // CHECK:        tme.barrier_wait
-// CHECK:        %[[OTHER:.+]] = arith.select %[[IS_ODD]], %[[EVEN]], %[[ODD]]
 // CHECK-NEXT:   %[[START:.+]] = musa.pointer_of %[[OTHER]]
 // CHECK:        tme.load %[[START]],
 // CHECK:        memref.load %[[THIS]][%r, %t]

@@ -1,6 +1,5 @@
 """The passes of examples/passes give NumPy's results, or leave the program alone and say why."""
 
-import runpy
 from string import Template
 
 import numpy as np
@@ -15,8 +14,10 @@ from support.paths import EXAMPLES
 
 pytestmark = pytest.mark.both_engines
 
-DoubleBuffer = runpy.run_path(EXAMPLES / "passes" / "double_buffer.py")["DoubleBuffer"]
-SplitK = runpy.run_path(EXAMPLES / "passes" / "split_k.py")["SplitK"]
+with pytest.MonkeyPatch.context() as patch:
+    patch.syspath_prepend(EXAMPLES / "passes")
+    from double_buffer import DoubleBuffer
+    from split_k import SplitK
 
 
 def assert_left_alone(text, module_pass, reason):
