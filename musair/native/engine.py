@@ -48,6 +48,11 @@ _SPARE_RECORDS, _LARGEST_SPARE_FRAME = 32, 1 << 18
 _DONE, _NEEDS_HELP = Status.DONE, (Status.FAULT, Status.HANDED_OVER)
 
 
+def _is_brief(record: LaunchRecord) -> bool:
+    """Whether, going by the launch before, no number of other cores would pay."""
+    return record.blocks * record.seconds_per_block < _HEAD_START_SECONDS * (1 + _LEAST_SAVING)
+
+
 class _Run:
     """In each round, every frame runs until no blocks are left or its own must wait."""
 
@@ -159,7 +164,8 @@ class _Run:
     def _needs_more_cores(self, head_start: float) -> bool:
         """Waits to see. On a crowded machine, the clock on the wall would say nothing."""
         start = time.process_time()
-        while not self._finishes_within(head_start):
+        wait = head_start * (1 + _LEAST_SAVING) if _is_brief(self._record) else head_start
+        while not self._finishes_within(wait):
             spent, claimed = time.process_time() - start, self._record.blocks - self._unstarted
             # At least half as much again, since the last blocks may be the slow ones.
             rest = spent * max(self._unstarted / max(claimed, 1), 0.5)
@@ -280,7 +286,7 @@ class Native:
         program, frame, blocks = record.program, record.frame, record.blocks
         start, deadline, status = time.monotonic(), launch.runtime.deadline, None
         if (
-            blocks * record.seconds_per_block < _HEAD_START_SECONDS * (1 + _LEAST_SAVING)
+            _is_brief(record)
             and blocks * program.most_steps <= _UNWATCHED_STEPS
             and (deadline is None or start < deadline)
         ):
