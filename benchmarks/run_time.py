@@ -31,6 +31,9 @@ PEER_NAMES = {
     "native": ("PoCL", "NumPy, f32"),
     "interpreter": ("Oclgrind, checked", "Triton's interpreter"),
 }
+# If a process's kernel runs on another core than its uploads did, each short launch can take twice
+# as long, for us and for PoCL alike.
+PROCESSES = {"native": 5, "interpreter": 1}
 
 
 def hgemm_seconds(engine):
@@ -68,13 +71,21 @@ def peer_seconds(name, engine, python):
     return float(done.stdout.split()[-1])
 
 
+def best_seconds(name, engine, python, folder):
+    """Ours and the peer's, which take turns."""
+    ours, theirs = [], []
+    for _ in range(PROCESSES[engine]):
+        ours.append(own_seconds(name, engine, folder))
+        theirs.append(python and peer_seconds(name, engine, python))
+    return min(ours), min(theirs) if all(theirs) else None
+
+
 def measure(engine, names, python, folder):
     """Prints the engine's rows, and gives those that are below their bounds."""
     least_mean, least, least_hgemm = BOUNDS[engine]
     speedups, short = [], []
     for name in names:
-        ours = own_seconds(name, engine, folder)
-        theirs = python and peer_seconds(name, engine, python)
+        ours, theirs = best_seconds(name, engine, python, folder)
         peer = PEER_NAMES[engine][name == "hgemm"]
         figures = f"{1e3 * theirs:.1f} | {theirs / ours:.2f}" if theirs else "not run | "
         print(f"| {name} | {engine} | {1e3 * ours:.1f} | {peer} | {figures} |", flush=True)
