@@ -8,6 +8,7 @@ from musair.diagnostics import MusairWarning
 from musair.driver.ir_dumps import DumpTree, PrintIr
 from musair.driver.pass_hooks import Hook, PassRun, Timing
 from musair.driver.pass_statistics import Statistics
+from musair.driver.passes import verify
 from musair.driver.plugins import Registry
 from musair.tools.command import report
 from musair.upstream.printer import print_module, print_unverified
@@ -15,8 +16,9 @@ from musair.upstream.printer import print_module, print_unverified
 
 def module_printer(flags: argparse.Namespace) -> Callable[..., str]:
     """`print_module`, in the form that the flags ask for."""
+    is_verified = getattr(flags, "verify_each", True)
     return partial(
-        print_module if getattr(flags, "verify_each", True) else print_unverified,
+        print_module if is_verified else partial(print_unverified, verify=verify),
         generic=bool(flags.mlir_print_op_generic),
         debuginfo=bool(flags.mlir_print_debuginfo),
         most_elements=flags.mlir_elide_elementsattrs_if_larger,

@@ -1,5 +1,6 @@
 """Prints modules so that they parse back, resources included."""
 
+from collections.abc import Callable
 from io import StringIO
 from math import prod
 from typing import Any
@@ -113,10 +114,12 @@ def print_module(
     return _ElidingPrinter(generic, debuginfo, most_elements, most_characters).text_of(module)
 
 
-def print_unverified(module: ModuleOp, **form: Any) -> str:
+def print_unverified(
+    module: ModuleOp, verify: Callable[[ModuleOp], None] = verify_ops, **form: Any
+) -> str:
     """Custom syntax takes a valid op for granted, so invalid IR is printed in generic form."""
     try:
-        verify_ops(module)
+        verify(module)
     except InputError as invalid:
         try:
             return print_module(module, **form | {"generic": True})

@@ -246,7 +246,7 @@ def test_the_entry_may_be_spelled_as_in_the_ir(musa_run):
 
 
 @pytest.mark.parametrize(
-    "after", [{"lower-simt": [Cse]}, {"lower-simt": Cse}, {"lower-simt": "cse"}, [Cse()]]
+    "after", [{"lower-simt": [Cse]}, {"lower-simt": Cse}, {"lower-simt": [None]}, [Cse()]]
 )
 def test_what_is_no_pass_is_refused_with_an_example(after):
     with pytest.raises(musair.MusairError, match=r"as in .*MyPass\(\)"):

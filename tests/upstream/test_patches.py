@@ -51,13 +51,14 @@ def test_every_patch_has_a_reason():
 
 
 def test_patches_to_the_core_and_for_speed_are_kept_apart():
+    """The one late patch to `builtin` is for notebooks, and changes no result."""
     script = f"""
 import musair.upstream.patches.core
 from musair.upstream.patches.patch import PATCHES
 core = len(PATCHES)
 import musair.driver.source, musair.upstream.printer
 musair.upstream.patch_all_dialects()
-print({{each.owner.__module__.split(".")[2] for each in PATCHES[core:]}} == {set(DIALECTS)})
+print({{each.owner.__module__.split(".")[2] for each in PATCHES[core:]}} == {{"builtin", *{DIALECTS}}})
 """
     assert output_of(sys.executable, "-c", script) == "True\n"
     patch_all_dialects()
