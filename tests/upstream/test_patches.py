@@ -58,7 +58,8 @@ from musair.upstream.patches.patch import PATCHES
 core = len(PATCHES)
 import musair.driver.source, musair.upstream.printer
 musair.upstream.patch_all_dialects()
-print({{each.owner.__module__.split(".")[2] for each in PATCHES[core:]}} == {{"builtin", *{DIALECTS}}})
+late = {{each.owner.__module__.split(".")[2] for each in PATCHES[core:]}}
+print(late == {{"builtin", *{DIALECTS}}})
 """
     assert output_of(sys.executable, "-c", script) == "True\n"
     patch_all_dialects()
