@@ -9,6 +9,7 @@ from xdsl.irdl import IRDLOperation
 
 from musair.tools.docstrings import markdown, trait_words
 from musair.tools.lsp.scopes import Definition, Statement
+from musair.tools.lsp.summaries import summary_of
 from musair.tools.lsp.syntax import Mention, Span, line_around, symbol_name, trimmed
 
 # A global may hold weights, and a model's function takes hundreds of arguments.
@@ -26,7 +27,6 @@ def _paragraphs(*parts: str) -> str:
 
 
 def _members(op: type[Operation]) -> Iterator[str]:
-    """Many of xDSL's ops have no docstring, and this is all that can be said of them."""
     if not issubclass(op, IRDLOperation):
         return
     definition = op.get_irdl_definition()
@@ -46,7 +46,7 @@ def _members(op: type[Operation]) -> Iterator[str]:
 
 def describe_op(op: type[Operation]) -> str:
     members, facts = "\n".join(_members(op)), " · ".join(trait_words(op))
-    return _paragraphs(f"**`{op.name}`**", markdown(op), members, facts)
+    return _paragraphs(f"**`{op.name}`**", summary_of(op.name) or markdown(op), members, facts)
 
 
 def describe_class(name: str, documented: type) -> str:

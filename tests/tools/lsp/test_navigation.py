@@ -1,5 +1,6 @@
 """Hover, definitions, references, the outline and completion, on whole and on broken files."""
 
+import fnmatch
 import random
 import re
 
@@ -9,6 +10,7 @@ from musair.driver.context import make_context
 from musair.support.recursion import deep_recursion
 from musair.tools.lsp.completion import op_name_at, op_names
 from musair.tools.lsp.navigation import definition, hover, outline, references
+from musair.tools.lsp.summaries import SUMMARIES
 from musair.upstream.parser import parse_module
 
 from support.paths import EXAMPLES, ROOT
@@ -130,11 +132,17 @@ def test_each_result_has_its_own_references():
         ("br ^|exit(", ["^exit(%last: index):"]),
         ("musa.l|aunch", ["`musa.launch`", "```mlir", "host only"]),
         ("re|turn %either", ["`func.return`"]),
-        ("arith.ad|di", ["`arith.addi`", "Operands: `lhs`, `rhs`"]),
+        ("arith.ad|di", ["`arith.addi`", "Adds two integers", "Operands: `lhs`, `rhs`"]),
     ],
 )
 def test_hover(text, place, words):
     assert [word for word in words if word not in said(text, place)] == []
+
+
+def test_each_op_says_what_it_does():
+    described = op_names(None)
+    assert [name for name, text in described.items() if not re.match(r".*\n\n[^-]", text)] == []
+    assert [key for key in SUMMARIES if not fnmatch.filter(described, key)] == []
 
 
 def test_hover_gives_the_types_that_are_not_written_out():
