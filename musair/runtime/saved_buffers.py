@@ -47,13 +47,14 @@ def _portable(array: Array) -> Array:
     return array if array.dtype.type.__module__ == "numpy" else array.astype(np.float32)
 
 
-def require_outside(folder: Path, inputs: Iterable[Path]) -> None:
-    """Refuses an input that saving into the folder would remove."""
-    for path in inputs:
+def require_outside(folder: Path, role: str, files: Iterable[Path | None]) -> None:
+    """Refuses an input or an output that saving into the folder would remove, now or next time."""
+    for path in filter(None, files):
         with suppress(ValueError, OSError, RuntimeError):
-            if _SAVED.fullmatch(path.resolve().relative_to(folder.resolve()).as_posix()):
+            name = path.resolve().relative_to(folder.resolve()).as_posix()
+            if name == _INDEX or _SAVED.fullmatch(name):
                 raise UsageError(
-                    f"--save-buffers would replace the input {path}; name another folder"
+                    f"--save-buffers would replace the {role} {path}; name another folder"
                 )
 
 

@@ -71,9 +71,7 @@ def _run_cpp(flags: argparse.Namespace) -> None:
 def _run(flags: argparse.Namespace) -> None:
     options, sources = run_options(flags), [flags.file, *flags.load_pass_plugin]
     require_apart(flags.output, [*sources, options.suppressions])
-    require_outputs_apart(options, [*sources, *flags.input, *flags.expect])
-    if options.sarif in flags.output:
-        raise UsageError(f"{options.sarif} is given for two outputs; name a file for each")
+    require_outputs_apart(options, [*sources, *flags.input, *flags.expect], flags.output)
     with logged(options) as options:
         if flags.file.suffix in (".mu", ".cu"):
             with cache.caching(options.cache):

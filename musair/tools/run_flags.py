@@ -3,7 +3,7 @@
 import argparse
 import shlex
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -52,15 +52,18 @@ def run_options(flags: argparse.Namespace) -> RunOptions:
     return replace(options, keeps_statistics=options.stats is not None)
 
 
-def require_outputs_apart(options: RunOptions, inputs: Iterable[Path] = ()) -> None:
+def require_outputs_apart(
+    options: RunOptions, inputs: Iterable[Path] = (), results: Sequence[Path] = ()
+) -> None:
     """Refuses a file of the run's that would take the place of another, or of one of `inputs`."""
     inputs = list(inputs)
     require_apart([options.stats, options.sarif], [options.suppressions, *inputs])
     if options.save_buffers:
         from musair.runtime.saved_buffers import require_outside
 
-        require_outside(options.save_buffers, inputs)
-    if options.sarif and options.sarif == options.stats:
+        require_outside(options.save_buffers, "input", inputs)
+        require_outside(options.save_buffers, "output", [options.stats, options.sarif, *results])
+    if options.sarif and options.sarif in (options.stats, *results):
         raise UsageError(f"{options.sarif} is given for two outputs; name a file for each")
 
 

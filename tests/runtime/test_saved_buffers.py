@@ -155,6 +155,8 @@ def test_bad_folders(tmp_path, capsys):
         (1, ["--seed=0", f"--save-buffers={program}/x"], "cannot write"),
         (2, ["--seed=0", "--save-buffers=-"], "needs the name of a folder"),
         (2, [f"--input={saved}", f"--save-buffers={tmp_path}"], "would replace the input"),
+        (2, [f"--output={saved}", f"--save-buffers={tmp_path}"], "would replace the output"),
+        (2, [f"--stats={tmp_path}/launches.jsonl", f"--save-buffers={tmp_path}"], "the output"),
     ]:
         assert run.main([str(program), *words]) == status
         assert message in capsys.readouterr().err
