@@ -515,6 +515,47 @@ def test_a_buffer_that_has_grown(value):
     assert "first difference is after launch 1" not in said and "launch 0)" not in said
 
 
+PRINTING = """!m = memref<8x8xf32, 1>
+tile.kernel @k(%x: !m) {
+  %t = tile.load %x[0, 0] : !m -> tensor<8x8xf32>
+  %limit = arith.constant 50.0 : f32
+  %limits = tile.broadcast %limit : f32 -> tensor<8x8xf32>
+  %clipped = arith.minimumf %t, %limits : tensor<8x8xf32>
+  tile.print "loaded", %t : tensor<8x8xf32>
+  tile.print "clipped", %clipped : tensor<8x8xf32>
+  %s = arith.addf %t, %t : tensor<8x8xf32>
+  tile.store %s, %x[0, 0] : tensor<8x8xf32>, !m
+  tile.return
+}
+func.func @main(%h: memref<8x8xf32>) {
+  %d = musa.malloc() : !m
+  musa.memcpy host_to_device %d, %h : !m, memref<8x8xf32>
+  musa.launch @k grid [1] args(%d : !m)
+  musa.memcpy device_to_host %h, %d : memref<8x8xf32>, !m
+  return
+}"""
+
+
+def test_a_launch_that_prints_tiles_is_compared():
+    said = notes_of(PRINTING, ("addf", "subf"), inputs=[X.reshape(8, 8)])
+    assert has(said, "musa.launch", "the first difference is after launch 0 (kernel 'k'), in 'x'")
+    assert "cannot be compared" not in said
+
+
+@pytest.mark.parametrize(
+    ("limit", "row", "was"),
+    [
+        ("51.0", "6: [49, 50, 51, 51, 51, 51, 51, 51]", "6: [49, 50, 50, 50, 50, 50, 50, 50]"),
+        ("0xFF800000", f"0: [{', '.join(['-inf'] * 8)}]", "0: [1, 2, 3, 4, 5, 6, 7, 8]"),
+    ],
+)
+def test_of_a_long_printed_text_the_line_that_differs_is_quoted(limit, row, was):
+    with pytest.raises(Mismatch) as caught:
+        check_each(PRINTING, Become(PRINTING.replace("50.0", limit)), inputs=[X.reshape(8, 8)])
+    assert caught.value.message.endswith(f"got '{row}\\n', expected '{was}\\n'")
+    assert "below the line 'clipped, block (0, 0, 0)" in caught.value.notes[0].message
+
+
 def test_a_sound_pass_imports_none_of_this():
     example = str(EXAMPLES / "vector_add.mlir")
     script = f"""import sys

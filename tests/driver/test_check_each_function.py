@@ -223,6 +223,15 @@ def test_a_declared_lowering_runs_the_input():
     assert status == 4 and "after pass 'lower-mine'" in said and "the first difference" in said
 
 
+@pytest.mark.parametrize(("passes", "level"), [([], "ref"), ([LowerMine("value")], None)])
+def test_a_lowering_that_is_held_against_itself_does_not_pass_in_silence(passes, level):
+    given = {"dialects": [declared("value")], "inputs": X, "expect": None, "extent": None}
+    with pytest.warns(MusairWarning, match="'lower-mine', whose results are taken as") as caught:
+        check_each(MIRRORED, *passes, lower_to=level, **given)
+    assert [each.message.position.line for each in caught] == [10]
+    check_each(MIRRORED, Cse(), **given)
+
+
 def test_a_declared_lowering_that_is_wrong_is_named():
     error = failure(Fault, MIRRORED, Cse(), dialects=[declared("first")])
     place = "in what pass 'lower-mine' makes of 'mine.mirror'"

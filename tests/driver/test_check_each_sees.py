@@ -328,7 +328,7 @@ def test_the_arrays_of_a_seed_are_those_of_numpy(check):
 def test_changes_that_never_run(check):
     idle = PRINTS_X.replace("  musa.launch", "//")
     status, said = check(idle, "x is", "y is")
-    assert status == 1 and "'@k' has changed, but nothing launches it" in said
+    assert status == 1 and "'@k' has changed, but nothing launches it, so it never ran" in said
     assert check(idle, "3.000000e+00", "4.0") == (0, "")
 
     unused = function(["f32"], SQUARE, "unused").replace("@", "private @")

@@ -73,8 +73,8 @@ def require_launched(
         if isinstance(kernel, KernelBase) and name_of(kernel) not in used:
             raise error_at(
                 kernel,
-                f"'@{name_of(kernel)}' has changed, but nothing launches it, so the change cannot "
-                "be checked; launch it from a host function",
+                f"'@{name_of(kernel)}' has changed, but nothing launches it, so it never ran and "
+                "the change is not checked; launch it from a host function",
             )
 
 

@@ -34,10 +34,10 @@ def check_each(
     target: str | None = None,
     allow_tf32: bool = False,
     entry: str | None = None,
-    inputs: object = (),
-    expect: object = (),
+    inputs: object = None,
+    expect: object = None,
     seed: int | None = None,
-    extent: int | Sequence[int | Sequence[int]] = (),
+    extent: int | Sequence[int | Sequence[int]] | None = None,
     rtol: float | None = None,
     atol: float | None = None,
     **options: object,
@@ -87,6 +87,8 @@ def check_each(
 
 def _as_list(given: Any) -> list[Any]:
     """One array stands for a list of one, and not for its rows."""
+    if given is None:
+        return []
     return list(given) if isinstance(given, list | tuple) else [given]
 
 
@@ -104,7 +106,8 @@ def _whole(name: str, given: object) -> int:
 
 
 def _extents(given: Any) -> list[list[int]]:
-    trials = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    is_many = isinstance(given, Iterable) and not isinstance(given, str)
+    trials = given if is_many else _as_list(given)
     return [[_whole("extent", number) for number in _as_list(each)] for each in trials]
 
 

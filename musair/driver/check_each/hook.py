@@ -174,6 +174,7 @@ class EachPassCheck(Hook):
             raise
         if obstacle:
             self._warn([self._unchecked(obstacle, is_first=self._good is version)])
+        self._warn(self._held_against_itself(module_pass.name))
         # Lowering rewrites everything, and adds guards that are not meant to be taken.
         by_line = bool(obstacle) or is_lowering((sequence or module_pass).name)
         coverage = version.coverage()
@@ -200,6 +201,12 @@ class EachPassCheck(Hook):
             if not self._settings.expect:
                 said += ", whose results are taken as right"
         return MusairWarning(said, obstacle.position, [Note(obstacle.message, obstacle.position)])
+
+    def _held_against_itself(self, name: str) -> Iterator[MusairWarning]:
+        lowered = self._trials[0].first.lowered
+        if name in lowered.passes and not self._settings.expect:
+            said = f"the input also runs by way of pass '{name}', whose results are taken as right"
+            yield MusairWarning(f"{said}; give --expect to check them", lowered.first_op_of(name))
 
     def _coverage_of(self, module: ModuleOp) -> Coverage:
         version = self._settings.version_of(module)

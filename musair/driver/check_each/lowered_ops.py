@@ -50,6 +50,10 @@ class LoweredOps(Hook):
                 return f"in what {listed(passes)} {verb} of '{op}'"
         return None
 
+    def first_op_of(self, name: str) -> Position | None:
+        """Of those that the pass has lowered."""
+        return next((each for each, (_, passes) in self._made.items() if name in passes), None)
+
     def is_at_fault(self, error: MusairError) -> bool:
         """Whether no arguments excuse the error."""
         return error.kind in _FAULTS_OF_ORDER and self.place_of(error) is not None

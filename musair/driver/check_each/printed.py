@@ -5,17 +5,20 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
-from itertools import pairwise, zip_longest
+from itertools import pairwise, takewhile, zip_longest
+from operator import eq
 from typing import NamedTuple
 
 import numpy as np
 
-from musair.diagnostics import InputError, Mismatch, Position
+from musair.diagnostics import InputError, Mismatch, Note, Position
 from musair.driver.compare import TOLERANCES, Tolerance, usual_size
 from musair.runtime.trace import Printout
 
 _NUMBER = re.compile(rb"(-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?)")
 _LONGEST_QUOTE = 100
+# A line that is no row of numbers, such as that with a tile's label.
+_HEADING = re.compile(rb"^[^\s\d\[-].*", re.MULTILINE)
 _NAN = re.compile(rb"\bnan\b", re.IGNORECASE)
 # The least change of a number can turn its last digit. That is always excused from this many
 # decimals on, as `%f` prints, and with fewer in at most this share of the numbers.
@@ -35,14 +38,18 @@ class _Text(NamedTuple):
         parts = _NUMBER.split(text)
         return _Text(parts[::2], [float(each) for each in parts[1::2]], parts[1::2], text)
 
+    def start_of(self, word: int) -> int:
+        return sum(map(len, self.words[:word] + self.numbers[:word]))
+
 
 class _Pair(NamedTuple):
-    """One number as both runs printed it, and the texts that hold it."""
+    """One number as both runs printed it, and the texts that hold it after their `word`."""
 
     ours: bytes
     theirs: bytes
     got: _Text
     want: _Text
+    word: int
 
     def is_close(self, rtol: float, atol: float) -> bool:
         if self.ours == self.theirs or (self.ours + self.theirs).replace(b"-", b"").isdigit():
@@ -58,11 +65,28 @@ class _Pair(NamedTuple):
         return decimals if is_turned and decimals > 0 else None
 
 
-def _mismatch(got: _Text | None, want: _Text | None) -> Mismatch:
-    def quote(text: _Text | None) -> str:
-        return repr(text.whole[:_LONGEST_QUOTE].decode(errors="replace")) if text else "nothing"
+def _common_length(one: Sequence[object], other: Sequence[object]) -> int:
+    return sum(takewhile(bool, map(eq, one, other)))
 
-    return Mismatch(f"the printed text differs: got {quote(got)}, expected {quote(want)}")
+
+def _quote(text: bytes, at: int = 0) -> str:
+    """Of a long text, the part of one line that is around `at`."""
+    if len(text) > _LONGEST_QUOTE:
+        start = max(text.rfind(b"\n", 0, at) + 1, at - _LONGEST_QUOTE // 2)
+        text = b"".join(text[start : start + _LONGEST_QUOTE].splitlines(True)[:1])
+    return repr(text.decode(errors="replace")) if text else "nothing"
+
+
+def _mismatch(got: _Text, want: _Text, word: int) -> Mismatch:
+    """They agree up to this word."""
+    one, other = got.start_of(word), want.start_of(word)
+    same = _common_length(got.whole[one:], want.whole[other:])
+    quotes = _quote(got.whole, one + same), _quote(want.whole, other + same)
+    error = Mismatch("the printed text differs: got {}, expected {}".format(*quotes))
+    headings = _HEADING.findall(got.whole, 0, got.whole.rfind(b"\n", 0, one + same) + 1)
+    if headings and len(got.whole) > _LONGEST_QUOTE:
+        error.notes.append(Note(f"that is below the line {_quote(headings[-1])}"))
+    return error
 
 
 def _require_close(pairs: Sequence[_Pair], tolerance: Tolerance) -> None:
@@ -76,21 +100,20 @@ def _require_close(pairs: Sequence[_Pair], tolerance: Tolerance) -> None:
         if pair.is_close(rtol, atol):
             continue
         if tolerance.atol is not None or (decimals := pair.turned_decimal()) is None:
-            raise _mismatch(pair.got, pair.want)
+            raise _mismatch(pair.got, pair.want, pair.word)
         is_fine = decimals >= _FINE_DECIMALS and float(pair.ours) and float(pair.theirs)
         if not is_fine and (may_turn := may_turn - 1) < 0:
-            raise _mismatch(pair.got, pair.want)
+            raise _mismatch(pair.got, pair.want, pair.word)
 
 
 def _require_same(found: Iterable[bytes], expected: Iterable[bytes], tolerance: Tolerance) -> None:
     fields: dict[tuple[bytes, bytes], list[_Pair]] = defaultdict(list)
-    for got, want in zip_longest(sorted(map(_Text.of, found)), sorted(map(_Text.of, expected))):
-        if got is None or want is None or got.words != want.words:
-            raise _mismatch(got, want)
-        for field, ours, theirs in zip(
-            pairwise(want.words), got.numbers, want.numbers, strict=True
-        ):
-            fields[field].append(_Pair(ours, theirs, got, want))
+    texts = (sorted(map(_Text.of, each)) for each in (found, expected))
+    for got, want in zip_longest(*texts, fillvalue=_Text.of(b"")):
+        if got.words != want.words:
+            raise _mismatch(got, want, _common_length(got.words[:-1], want.words[:-1]))
+        for word, field in enumerate(pairwise(want.words)):
+            fields[field].append(_Pair(got.numbers[word], want.numbers[word], got, want, word))
     for pairs in fields.values():
         _require_close(pairs, tolerance)
 

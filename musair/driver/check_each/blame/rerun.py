@@ -11,6 +11,7 @@ import numpy as np
 from xdsl.ir import Operation
 
 from musair.diagnostics import Actor, Note, Position
+from musair.dialects.hints import PRINT_LOCK
 from musair.dialects.musa import Direction
 from musair.dialects.musa.module import device_count_of, target_of
 from musair.driver.check_each.trials import Trial
@@ -203,7 +204,8 @@ class _Stores(Observer):
         return False
 
     def _is_stray(self, buffer: Allocation) -> bool:
-        return not (isinstance(buffer, Sliced) or buffer.readonly or buffer in self._given)
+        is_data = not (isinstance(buffer, Sliced) or buffer.readonly or buffer.name == PRINT_LOCK)
+        return is_data and buffer not in self._given
 
     def _has_cell(self, buffer: Allocation) -> bool:
         cell = self._rerun.cell
