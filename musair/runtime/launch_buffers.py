@@ -12,7 +12,7 @@ import numpy as np
 from xdsl.dialects import builtin
 from xdsl.ir import Attribute, SSAValue
 
-from musair.analysis.launch_tensors import ViewedTensor, viewed_tensors
+from musair.analysis.launch_tensors import ViewedTensor
 from musair.analysis.strided import reach
 from musair.diagnostics import InputError, Position
 from musair.dialects import musa, ref
@@ -22,7 +22,7 @@ from musair.hardware.descriptors import ELEMENT_BYTES, MAGIC, TENSOR
 from musair.runtime.arrays import Array
 from musair.runtime.formats import format_of
 from musair.runtime.image import Extents, Image, Kernel
-from musair.runtime.launch_memrefs import PassedMemref, Shape, passed_memref
+from musair.runtime.launch_memrefs import PassedMemref, Shape, passed_memrefs, passed_tensors
 from musair.runtime.memory import DEFINED, AddressSpace, Allocation
 
 _BYTE = builtin.IntegerType(8, builtin.Signedness.UNSIGNED)
@@ -242,13 +242,12 @@ class BufferFinder:
 
     def buffers_of(self, launch: Launch, op: musa.LaunchOp | None) -> list[LaunchBuffer]:
         """In the order of the parameters, and then the variables."""
-        packed = dict(zip(op.arguments, launch.arguments, strict=True)) if op else {}
-        tensors = iter(viewed_tensors(op) if op else ())
+        memrefs = passed_memrefs(op, launch.arguments) if op else {}
+        tensors = passed_tensors(op, memrefs) if op else {}
         buffers: list[LaunchBuffer] = []
         for number, parameter in enumerate(launch.kernel.op.body.blocks[0].args):
             if isinstance(parameter.type, musa.PointerType):
-                given = passed_memref(op.arguments[number], packed) if op else None
-                tensor = next(tensors, None)
+                given, tensor = memrefs.get(number), tensors.get(number)
                 for found in self._pointed_to(launch, parameter, number, given, tensor):
                     # A kernel made from linalg may have several views of one tensor.
                     if not (tensor and found in (replace(b, parameter=number) for b in buffers)):
@@ -285,8 +284,7 @@ class BufferFinder:
         shape = given.shape
         if name is None:
             name, shape = self._host_name(launch, number, given, place)
-            # A pass may have changed the parameters since.
-            if tensor and tensor.view == given.type:
+            if tensor:
                 name = tensor.name or f"param{number}"
                 shape = Shape.dense(tensor.shape) if min(tensor.shape, default=0) >= 0 else shape
         yield _shaped(name, number, place, given.type.element_type, shape)

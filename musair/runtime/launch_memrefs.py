@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from xdsl.dialects.builtin import MemRefType, NoneAttr
 from xdsl.ir import Operation, SSAValue
 
+from musair.analysis.launch_tensors import ViewedTensor, viewed_tensors
 from musair.analysis.strided import is_static, is_strided, stated_numbers, static_numbers
 from musair.analysis.views import INTEGERS, VIEW_OPS, row_major
 from musair.dialects import musa
@@ -92,7 +93,7 @@ def _from_metadata(
     return PassedMemref(op.source, Shape(offset, (*rest[:rank],), (*rest[rank:],)), is_base=True)
 
 
-def passed_memref(pointer: SSAValue, packed: dict[SSAValue, bytes]) -> PassedMemref | None:
+def _passed_memref(pointer: SSAValue, packed: dict[SSAValue, bytes]) -> PassedMemref | None:
     """The memref whose start `pointer` is. `packed` has the bytes of the launch's arguments."""
     if not isinstance(op := pointer.owner, musa.PointerOfOp) or op.indices:
         return None
@@ -107,3 +108,18 @@ def passed_memref(pointer: SSAValue, packed: dict[SSAValue, bytes]) -> PassedMem
     rank = type.get_num_dims()
     shape = None if numbers is None else Shape(0, (*numbers[:rank],), (*numbers[rank:],))
     return PassedMemref(source, shape, is_base=False)
+
+
+def passed_memrefs(op: musa.LaunchOp, arguments: Sequence[bytes]) -> dict[int, PassedMemref]:
+    """By the numbers of their parameters."""
+    packed = dict(zip(op.arguments, arguments, strict=True))
+    found = (_passed_memref(each, packed) for each in op.arguments)
+    return {number: each for number, each in enumerate(found) if each}
+
+
+def passed_tensors(op: musa.LaunchOp, memrefs: dict[int, PassedMemref]) -> dict[int, ViewedTensor]:
+    """Empty if a pass has added or removed a parameter that could be taken for another."""
+    tensors = viewed_tensors(op)
+    views = [each.view for each in tensors]
+    types = {number: each.type for number, each in memrefs.items() if each.type in views}
+    return dict(zip(types, tensors, strict=True)) if [*types.values()] == views else {}

@@ -3,11 +3,15 @@
 import ml_dtypes
 import numpy as np
 import pytest
+from xdsl.dialects.builtin import MemRefType, f32
+from xdsl.passes import ModulePass
 
 import musair
 from musair.diagnostics import Fault
+from musair.dialects.musa import MallocOp
 from musair.driver.device import Device
 from musair.driver.program import run_program
+from musair.passes import Builder, add_parameter
 from musair.runtime.options import RunOptions
 
 from support.kernels import source
@@ -112,6 +116,27 @@ def test_a_kernel_made_from_linalg_has_the_names_and_shapes_of_the_arguments():
     after = heard(text, lhs, rhs, start)[0, "after"]
     product = lhs.astype(np.float32) @ rhs.astype(np.float32) + start
     assert_same(after, sum=start, lhs=lhs, rhs=rhs, param3=product)
+
+
+@pytest.mark.parametrize(("is_alike", "name"), [(False, "negated"), (True, "param2")])
+def test_a_parameter_that_a_pass_adds_takes_no_tensors_name(is_alike, name):
+    class AddScratch(ModulePass):
+        name = "add-scratch"
+
+        def apply(self, ctx, op):
+            (kernel,) = [each for each in op.ops if each.name == "tile.kernel"]
+            type = kernel.body.block.args[0].type
+            type = type if is_alike else MemRefType(f32, [3], memory_space=type.memory_space)
+            add_parameter(kernel, type, lambda at: Builder(at).result(MallocOp(type)), index=0)
+
+    text = """func.func @main(%x: tensor<8xf32>) -> tensor<8xf32> {
+      %negated = arith.negf %x : tensor<8xf32>
+      return %negated : tensor<8xf32>
+    }"""
+    x = np.arange(8, dtype=np.float32)
+    after = heard(text, x, before={"lower-tile": [AddScratch()]})[0, "after"]
+    del after["param0"]
+    assert_same(after, x=x, **{name: -x})
 
 
 @pytest.mark.parametrize(
