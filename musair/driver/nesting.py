@@ -60,6 +60,10 @@ class Nested(ModulePass):
         return self.inner.name
 
     @property
+    def defined_in(self) -> str:
+        return type(self.inner).__module__
+
+    @property
     def keeps_unreachable_code(self) -> bool:
         return getattr(self.inner, "keeps_unreachable_code", False)
 

@@ -10,7 +10,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from musair.diagnostics import InputError, UsageError
-from musair.signals import unwinding_on_signals
 
 _File = str | os.PathLike[str] | None
 
@@ -56,6 +55,13 @@ def is_replaceable(path: Path) -> bool:
         return str(path) not in _STANDARD_OUTPUT and not _is_stream(path)
 
 
+def _print(data: str | bytes) -> None:
+    with _writing(None):
+        sys.stdout.flush()
+        sys.stdout.buffer.write(data.encode() if isinstance(data, str) else data)
+        sys.stdout.buffer.flush()
+
+
 def _append(stream: Path, data: bytes) -> None:
     with stream.open("ab") as opened:
         opened.write(data)
@@ -64,6 +70,8 @@ def _append(stream: Path, data: bytes) -> None:
 @contextmanager
 def _staging() -> Iterator[dict[Path, Path]]:
     """Moves each temporary file onto its target if all goes well, and else removes it."""
+    from musair.signals import unwinding_on_signals
+
     staged: dict[Path, Path] = {}
     with unwinding_on_signals():
         try:
@@ -110,9 +118,7 @@ def write_outputs(outputs: Iterable[tuple[_File, str | bytes]]) -> None:
             encoded = data.encode() if isinstance(data, str) else data
             with _writing(path):
                 if path is None or str(path) in _STANDARD_OUTPUT:
-                    sys.stdout.flush()
-                    sys.stdout.buffer.write(encoded)
-                    sys.stdout.buffer.flush()
+                    _print(encoded)
                 elif _is_stream(Path(path)):
                     _append(Path(path), encoded)
                 elif (target := Path(os.path.realpath(path))) in staged:
@@ -127,7 +133,10 @@ def write_outputs(outputs: Iterable[tuple[_File, str | bytes]]) -> None:
 
 
 def write_output(path: _File, data: str | bytes) -> None:
-    write_outputs([(path, data)])
+    if path is None:
+        _print(data)
+    else:
+        write_outputs([(path, data)])
 
 
 def install(built: Path, destination: Path) -> None:

@@ -8,13 +8,11 @@ from xdsl.passes import ModulePass
 from xdsl.utils.exceptions import DiagnosticException, VerifyException
 
 from musair.diagnostics import InputError, InternalError, MusairError, MusairWarning, Note
-from musair.driver.nesting import Nested
 from musair.upstream.locations import blamed
 
 
 def _package_of(module_pass: ModulePass) -> str:
-    inner = module_pass.inner if isinstance(module_pass, Nested) else module_pass
-    return type(inner).__module__.partition(".")[0]
+    return getattr(module_pass, "defined_in", type(module_pass).__module__).partition(".")[0]
 
 
 def is_ours(module_pass: ModulePass) -> bool:

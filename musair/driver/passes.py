@@ -37,7 +37,7 @@ def verify(module: ModuleOp) -> None:
     check_module(module)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class PassManager:
     """The passes of `before` and `after` run once, next to the first pass that their anchor names.
 
@@ -124,7 +124,7 @@ def as_passes(given: Iterable[object], dialects: Sequence[Dialect] = ()) -> list
         if isinstance(each, ModulePass):
             passes.append(each)
         elif isinstance(each, str):
-            from musair.driver.pass_options import passes_in
+            from musair.driver.pipeline_text import passes_in
 
             passes += passes_in(each, Registry(dialects))
         else:

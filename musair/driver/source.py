@@ -27,7 +27,7 @@ from musair.upstream.parser import parse_module
 from musair.upstream.resources import cut_blobs
 
 _PIECE_BYTES = 1 << 16
-_STRAY = re.compile("[\udc80-\udcff]")
+_STRAY = "[\udc80-\udcff]"
 
 
 class Text(NamedTuple):
@@ -46,7 +46,7 @@ def _decode(data: bytes, name: str) -> str:
         raise InputError(f"{name} is MLIR bytecode; turn it into text with mlir-opt")
     # A stray byte becomes MLIR's own escape, so that a string keeps its bytes.
     text = decode(data, "surrogateescape")
-    return text if text.isascii() else _STRAY.sub(lambda s: f"\\{ord(s[0]) & 0xFF:02X}", text)
+    return text if text.isascii() else re.sub(_STRAY, lambda s: f"\\{ord(s[0]) & 0xFF:02X}", text)
 
 
 def _read_apart(file: BinaryIO) -> tuple[bytes, list[bytes]]:

@@ -9,7 +9,7 @@ from xdsl.passes import ModulePass
 
 from musair.diagnostics import InputError, MusairError, UsageError
 from musair.driver.context import dialect_names
-from musair.driver.pass_options import describe_options, make_pass, passes_in
+from musair.driver.pass_options import describe_options, make_pass
 from musair.driver.passes import Insertions
 from musair.driver.plugins import Registry
 from musair.hardware.targets import TARGETS
@@ -161,6 +161,8 @@ def parse_options(words: Sequence[str]) -> OptCommand | str:
         if kind == "lower_to":
             steps.append(value)
         elif kind == "pass_pipeline":
+            from musair.driver.pipeline_text import passes_in
+
             steps += passes_in(value, registry)
         else:
             name, _, options = value.lstrip("-").partition("=")

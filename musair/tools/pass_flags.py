@@ -8,7 +8,6 @@ from pathlib import Path
 from xdsl.passes import ModulePass
 
 from musair.driver.pass_hooks import Hook, Remarks
-from musair.driver.pass_options import passes_in
 from musair.driver.passes import PassManager
 from musair.driver.plugins import Registry
 from musair.tools.command import report
@@ -26,6 +25,8 @@ def insertions(pairs: Iterable[Sequence[str]], registry: Registry) -> dict[str, 
     """The `before` or `after` field of `PassManager`, from --insert-before or --insert-after."""
     inserted: dict[str, list[ModulePass]] = {}
     for anchor, pipeline in pairs:
+        from musair.driver.pipeline_text import passes_in
+
         inserted.setdefault(anchor, []).extend(passes_in(pipeline, registry))
     return inserted
 

@@ -7,8 +7,9 @@ from io import BytesIO
 
 # In text, a blob starts with its alignment, in four bytes.
 HEADER_BYTES = 4
-_BLOB_START = re.compile(rb'\s*(?:[\w$.-]+|"[^"\\]*")\s*:\s*"0x[0-9A-Fa-f]{8}')
-_STAND_IN = re.compile(r"0x([0-9A-Fa-f]{8})\.\.\.([0-9]{1,9})")
+# These patterns are compiled when first used, which most commands never do.
+_BLOB_START = rb'\s*(?:[\w$.-]+|"[^"\\]*")\s*:\s*"0x[0-9A-Fa-f]{8}'
+_STAND_IN = r"0x([0-9A-Fa-f]{8})\.\.\.([0-9]{1,9})"
 
 
 class Resource(str):
@@ -37,7 +38,7 @@ def stand_in(alignment: int, number: int) -> str:
 
 def blob_beside(text: str, blobs: Sequence[bytes]) -> tuple[bytes, bytes] | None:
     """The header and the data, if `text` is a stand-in."""
-    match = _STAND_IN.fullmatch(text)
+    match = re.fullmatch(_STAND_IN, text)
     if not match or int(match[2]) >= len(blobs):
         return None
     return bytes.fromhex(match[1]), blobs[int(match[2])]
@@ -64,7 +65,7 @@ def cut_blobs(pieces: Iterator[bytes]) -> tuple[bytes, list[bytes]]:
     """
     kept, blobs, is_metadata = BytesIO(), list[bytes](), False
     for piece in pieces:
-        if is_metadata and (start := _BLOB_START.match(piece)):
+        if is_metadata and (start := re.match(_BLOB_START, piece)):
             kept.write(b"%s...%d" % (start[0], len(blobs)))
             data, piece = _read_digits(piece[start.end() :], pieces)
             blobs.append(data)

@@ -41,6 +41,12 @@ def test_musa_opt_loads_what_is_for_runs_only_to_check_passes():
     assert not {"musair.runtime.options", "musair.support.cache"} & set(imported)
 
 
+def test_passes_by_flag_need_neither_pipeline_text_nor_the_handling_of_signals():
+    script = "from musair.tools.opt import main; assert main(sys.argv[1:]) == 0"
+    imported = imported_by(script, EXAMPLES / "tme_copy.mlir", "--canonicalize", "--cse")
+    assert not {"musair.driver.nesting", "musair.driver.lowerings", "signal"} & set(imported)
+
+
 def test_a_built_program_loads_nothing_that_reads_ir_text():
     imported = imported_by("import musair.musart.server")
     assert "musair.musart.device_code" in imported

@@ -14,7 +14,7 @@ from musair.diagnostics import Note
 from musair.driver.arrays import npy_bytes
 from musair.driver.check_each.plugin_writer import Unloadable, plugin_text
 from musair.driver.check_each.trials import Settings
-from musair.driver.pass_options import pass_flag
+from musair.driver.pipeline_text import pass_flag
 
 # What a terminal would not hand back byte for byte.
 _UNPRINTABLE = re.compile("([\x00-\x09\x0b-\x1f\x7f\udc80-\udcff]+)")
