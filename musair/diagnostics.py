@@ -165,7 +165,9 @@ class _Diagnostic(Exception):
         frames = traceback.extract_tb(self.__traceback__)
         # The first is IPython's.
         calls = takewhile(lambda f: not Path(f.filename).is_relative_to(_PACKAGE), frames[1:])
-        lines = (f"{f.name}, line {f.lineno}: {f.line}" for f in calls if f.line)
+        # Those of contextlib are our decorators'.
+        own = (f for f in calls if f.line and Path(f.filename).name != "contextlib.py")
+        lines = (f"{f.name}, line {f.lineno}: {f.line}" for f in own)
         return [*lines, str(self), *getattr(self, "__notes__", ())]
 
 

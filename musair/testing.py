@@ -56,13 +56,14 @@ def transform(
     from musair.driver.passes import PassManager, as_passes
     from musair.driver.plugins import added_dialects
     from musair.driver.source import load_module
+    from musair.passes.pipeline import require_level
     from musair.upstream import patch_all_dialects
 
     # The caller may go on to build ops in the result.
     patch_all_dialects()
     dialects = added_dialects(dialects)
     pipeline: list[ModulePass | str] = [*as_passes(passes, dialects)]
-    pipeline += [] if lower_to is None else [lower_to]
+    pipeline += [] if lower_to is None else [require_level(lower_to)]
     module = load_module(source, target=target, dialects=dialects)
     PassManager(allow_tf32, before, after, dialects=dialects).run(module, pipeline)
     return module

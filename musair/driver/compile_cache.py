@@ -18,13 +18,12 @@ from musair.diagnostics import MusairWarning, Remark
 from musair.driver.describing import lower_describing
 from musair.driver.pass_hooks import Remarks
 from musair.driver.passes import PassManager, by_anchor
-from musair.driver.plugins import plugins_version
+from musair.driver.plugins import plugins_version, uses_other_dialects
 from musair.rewrite.remarks import hearing_warnings, remark_listener, warn
 from musair.support import cache
 from musair.upstream.plain_values import Unstorable
 from musair.upstream.snapshot import Snapshot, take_snapshot
 from musair.verify.levels import ANCHORS, STAGES, Stage
-from musair.verify.unlowered import foreign_ops
 
 _KIND = "lowered"
 
@@ -69,7 +68,7 @@ def lower_cached(
         said: list[MusairWarning] = []
         with hearing_warnings(said.append):
             module = load()
-        if _uses_other_dialects(module):
+        if uses_other_dialects(module):
             return without_cache(module)
         found = first.lower(Loaded(module, describe(module)), key, said)
     module, facts = found
@@ -78,17 +77,13 @@ def lower_cached(
             part(module)
         elif part:
             # This key leaves out the data of resources, which no pass of ours may look at.
-            key = None if _uses_other_dialects(module) else key_of(module, shared)
+            key = None if uses_other_dialects(module) else key_of(module, shared)
             stretch = _Stretch(passes, part, shared)
             module = (stretch.find(key) or stretch.lower(Loaded(module), key, [])).module
     if later:
         # The last of the user's passes may have made ops of a dialect.
         replace(passes, before=None, after=None, stages=()).lower(module)
     return Loaded(module, facts)
-
-
-def _uses_other_dialects(module: ModuleOp) -> bool:
-    return plugins_version() is None or bool(foreign_ops(module))
 
 
 def key_of(module: ModuleOp, shared: Sequence[object] = ()) -> str | None:
@@ -101,7 +96,7 @@ def key_of(module: ModuleOp, shared: Sequence[object] = ()) -> str | None:
 def _parts(passes: PassManager) -> Iterator[tuple[Stage, ...] | Callable[[ModuleOp], None]]:
     """Stretches of stages, which may be empty, and between them what must run each time."""
     before, after = by_anchor(passes.before), by_anchor(passes.after)
-    alone = PassManager(hooks=passes.hooks, dialects=passes.dialects)
+    alone = PassManager(hooks=passes.hooks)
     stretch: tuple[Stage, ...] = ()
     for stage in STAGES:
         if stage.name in before:

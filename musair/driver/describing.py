@@ -11,8 +11,7 @@ from musair.diagnostics import InputError
 from musair.driver.pass_failures import is_ours
 from musair.driver.pass_hooks import Hook, PassRun
 from musair.driver.passes import PassManager
-from musair.driver.plugins import plugin_dialects_in_use
-from musair.verify.unlowered import foreign_ops
+from musair.driver.plugins import uses_other_dialects
 
 _Facts = TypeVar("_Facts")
 
@@ -40,7 +39,7 @@ def lower_describing(
     The lowering of a user's dialect may make the entry, or change its types. So what is described
     then is the first IR that a pass of ours gets and that `describe` does not refuse.
     """
-    if not (passes.dialects or plugin_dialects_in_use() or foreign_ops(module)):
+    if not (passes.dialects or uses_other_dialects(module)):
         facts = describe(module)
         passes.lower(module, level)
         return facts

@@ -6,7 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.builtin import MemRefType, ModuleOp, TensorType
+from xdsl.ir import Attribute
 
 from musair.diagnostics import Unsaved
 from musair.driver.compile_cache import Loaded, key_of, lower_cached
@@ -22,6 +23,8 @@ from musair.support.progress import compiling
 from musair.support.recursion import deep_recursion
 from musair.upstream import patch_all_dialects
 from musair.upstream.constants import numpy_dtype
+from musair.upstream.func import FuncOp
+from musair.upstream.locations import error_at
 
 
 class Entry(NamedTuple):
@@ -44,7 +47,30 @@ def load_program(
     """The signature is that of the input, in which tensors are still tensors."""
     entry = Entry(entry.name, list(entry.signed), list(entry.unsigned))
     module, fields = _lowered(source, target, passes, options, entry)
-    return Executable(module), Signature(**_with_ports(fields, _port_from))
+    code, signature = Executable(module), Signature(**_with_ports(fields, _port_from))
+    _require_entry(code, signature)
+    return code, signature
+
+
+def _passed_as(type: Attribute) -> tuple[bool, str]:
+    """What the standard passes keep of a type: tensors become memrefs, and integers signless."""
+    element = getattr(type, "element_type", type)
+    return isinstance(type, TensorType | MemRefType), str(element).lstrip("su")
+
+
+def _require_entry(code: Executable, signature: Signature) -> None:
+    """Arguments and results are passed as the input has them, whatever a user's pass has done."""
+    entry, name = code.symbols.get(signature.name), signature.name
+    if not isinstance(entry, FuncOp) or not entry.body.blocks:
+        raise error_at(code.module, f"the passes have removed the entry '@{name}'")
+    type = entry.function_type
+    for ports, types in ((signature.arguments, type.inputs), (signature.results, type.outputs)):
+        if [_passed_as(port.type) for port in ports] != list(map(_passed_as, types)):
+            raise error_at(
+                entry,
+                f"the passes have changed the type of the entry '@{name}' to {type}; "
+                "run them with musa-opt or transform first, and then run their result",
+            )
 
 
 @deep_recursion()

@@ -15,7 +15,7 @@ from musair.dialects.traits import enclosing_function
 from musair.driver.plugins import all_plugin_dialects, lowerings_of, plugin_dialects_in_use
 from musair.upstream.locations import error_at, position_of
 from musair.verify.levels import ANCHORS, POINTS, STAGES, Point
-from musair.verify.unlowered import UnloweredOp, attribute_classes, unlowered
+from musair.verify.unlowered import UnloweredOp, attribute_classes, op_name, unlowered
 
 # Lowerings that undo each other would go on for ever.
 _MOST_RUNS = 32
@@ -156,7 +156,13 @@ class Lowerings:
         own = sorted(self._of(type(op)), key=self._order)
         awaited = next((each.name for each in own if each not in self._left), None)
         position = position_of(op)
-        if not own:
+        if not own and any(each.name == op.dialect_name() for each in self._dialects.values()):
+            error = UnloweredOp(
+                f"nothing has lowered '{op_name(op)}', since its class is not among the ops of its "
+                "Dialect; list it there, or, if it has been defined again, make the module again",
+                position,
+            )
+        elif not own:
             error = unlowered(op)
         elif awaited is None:
             names = " and ".join(f"'{each.name}'" for each in own)

@@ -9,13 +9,13 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
-from xdsl.ir import Dialect
+from xdsl.ir import Dialect, Operation
 from xdsl.passes import ModulePass
 
 from musair.diagnostics import InputError, MusairError, Note, Position, UsageError
 from musair.passes.table import PASSES, pass_type
 from musair.upstream import patch_all_dialects
-from musair.verify.unlowered import STANDARD_DIALECTS
+from musair.verify.unlowered import STANDARD_DIALECTS, foreign_ops
 
 if TYPE_CHECKING:
     from musair.dialects.lowering import Lowering
@@ -76,6 +76,7 @@ def _installed_dialect(name: str) -> Dialect:
     if not isinstance(found, Dialect) or found.name != name:
         got = f"the dialect '{found.name}'" if isinstance(found, Dialect) else repr(found)
         raise InputError(f"the entry point '{name}' must name a Dialect of that name, got {got}")
+    added_dialects([found])
     return found
 
 
@@ -90,6 +91,11 @@ def plugin_dialect(name: str) -> Dialect | None:
 def plugin_dialects_in_use() -> list[Dialect]:
     """Those of plugin files, and the installed ones that IR has named."""
     return list((_dialects_in_use | _file_dialects).values())
+
+
+def uses_other_dialects(module: Operation) -> bool:
+    """Whether it may hold an op, type or attribute of a plugin. Loading one does not count."""
+    return bool(_dialects_in_use or foreign_ops(module))
 
 
 def dialect_that_raised(error: BaseException) -> str | None:
@@ -127,6 +133,9 @@ def added_dialects(given: Iterable[object]) -> list[Dialect]:
         if not isinstance(each, Dialect):
             raise UsageError(f"a dialect is an instance of xdsl.ir.Dialect, got {each!r}")
         if each.name not in STANDARD_DIALECTS:
+            from musair.driver.declarations import require_well_formed
+
+            require_well_formed(each)
             if found.setdefault(each.name, each) != each:
                 raise InputError(f"two dialects are named '{each.name}'; rename one")
         elif not all(c.__module__.startswith(_OWN) for c in (*each.operations, *each.attributes)):

@@ -19,12 +19,13 @@ from musair.driver.engines import make_engine
 from musair.driver.executable import Executable
 from musair.driver.loading import Entry, load_program
 from musair.driver.outputs import require_apart, write_output
-from musair.driver.passes import Insertions, PassManager
+from musair.driver.passes import Insertions, PassManager, by_anchor
 from musair.driver.plugins import added_dialects
 from musair.driver.run_log import logged, statistics_text
 from musair.driver.signature import Signature
 from musair.driver.source import IrSource, as_it_is_now, load_module
 from musair.driver.write_back import write_back
+from musair.passes.pipeline import require_level
 from musair.runtime.arrays import Array
 from musair.runtime.options import OPTIONS, RunOptions
 from musair.support.collector import collecting_rarely
@@ -123,9 +124,10 @@ def compile(
     run_options = RunOptions.from_keywords(options)
     inputs = [source if isinstance(source, Path) else None, run_options.suppressions]
     require_apart([run_options.sarif, run_options.stats], inputs)
-    passes = PassManager(
-        allow_tf32, before, after, trusts_own_passes=True, dialects=added_dialects(dialects)
-    )
+    dialects = added_dialects(dialects)
+    # They are read more than once, and the caller may give an iterator, or edit them later.
+    before, after = by_anchor(before, dialects), by_anchor(after, dialects)
+    passes = PassManager(allow_tf32, before, after, trusts_own_passes=True, dialects=dialects)
     chosen = Entry(entry, signed, unsigned)
     source = as_it_is_now(source)
     code, signature = load_program(source, target, passes, run_options, chosen)
@@ -133,6 +135,7 @@ def compile(
 
 
 def _lower_to(source: IrSource, target: str | None, passes: PassManager, level: str) -> ModuleOp:
+    require_level(level)
     module = load_module(source, target=target, dialects=passes.dialects)
     passes.lower_partly(module, level)
     return module

@@ -18,9 +18,14 @@ def is_lowering(name: str) -> bool:
     return name in _LOWERING_STEPS or any(stage.name == name for stage in STAGES)
 
 
-def stages_to(level: str) -> list[Stage]:
+def require_level(level: str) -> str:
     if level not in LEVELS:
-        raise UsageError(f"unknown level '{level}'; choose from {', '.join(LEVELS)}")
+        raise UsageError(f"unknown level {level!r}; choose from {', '.join(LEVELS)}")
+    return level
+
+
+def stages_to(level: str) -> list[Stage]:
+    require_level(level)
     return [stage for stage in STAGES if LEVELS.index(stage.level) <= LEVELS.index(level)]
 
 

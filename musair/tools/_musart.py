@@ -87,15 +87,16 @@ def _run(channel: "Channel") -> None:
     except (UsageError, ValueError) as error:
         raise UsageError(f"in {OPTIONS_VARIABLE}: {error.args[0]}") from None
     options = replace(run_options(flags), output=channel.print)
-    require_outputs_apart(options)
+    require_outputs_apart(options, flags.load_pass_plugin)
     with logged(options, partial(_write_file, channel)) as options:
         registry, hooks = load_plugins(flags.load_pass_plugin), list[Hook]()
 
         @cache
         def passes_for(built_with: tuple[str, ...]) -> PassManager:
             # The variable may name a pass of a plugin that the program was built with.
-            passes = pass_manager(parser.parse([*built_with, *words]), registry)
-            hooks.extend(passes.hooks)
+            passes = pass_manager(parser.parse([*built_with, *words]), registry, hooks=hooks)
+            # All sources share one report, and one series of dumps.
+            hooks[:] = passes.hooks
             return passes
 
         session = Session(channel, options, passes_for)

@@ -47,12 +47,12 @@ class CommandParser(argparse.ArgumentParser):
         for word in words:
             flag, _, value = word.partition("=")
             switch = self._option_string_actions.get(flag)
-            if isinstance(switch, argparse._StoreTrueAction) and not self.knows(word):
+            if isinstance(switch, argparse._StoreConstAction) and not self.knows(word):
                 if (truth := _TRUTHS.get(value.lower())) is None:
                     self.error(f"{flag} is true, false, 1 or 0, got '{value}'")
                 # argparse looks for the whole word before it splits one.
                 self._option_string_actions[word] = argparse._StoreConstAction(
-                    [word], switch.dest, truth
+                    [word], switch.dest, switch.const if truth else not switch.const
                 )
         return self.parse_known_args(words)
 

@@ -51,12 +51,16 @@ def reporting(hooks: Iterable[Hook]) -> Iterator[None]:
 
 
 def pass_manager(
-    flags: argparse.Namespace, registry: Registry | None = None, *, allow_tf32: bool = False
+    flags: argparse.Namespace,
+    registry: Registry | None = None,
+    *,
+    allow_tf32: bool = False,
+    hooks: Sequence[Hook] = (),
 ) -> PassManager:
-    """For a command that lowers a program in order to run it."""
+    """For a command that lowers a program in order to run it. `hooks` replace those of `flags`."""
     registry = load_plugins(flags.load_pass_plugin, registry)
     before, after = (
         insertions(each, registry) for each in (flags.insert_before, flags.insert_after)
     )
-    hooks = [*watchers(flags, registry), *([Remarks(report)] if flags.remarks else [])]
+    hooks = hooks or [*watchers(flags, registry), *([Remarks(report)] if flags.remarks else [])]
     return PassManager(allow_tf32, before, after, hooks, trusts_own_passes=True)

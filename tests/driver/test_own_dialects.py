@@ -11,6 +11,7 @@ from numpy.testing import assert_array_equal
 from xdsl.dialects import test as xdsl_test
 from xdsl.dialects.builtin import IntegerAttr, MemRefType, f32, i32
 from xdsl.ir import Dialect
+from xdsl.irdl import irdl_op_definition
 from xdsl.passes import ModulePass
 from xdsl.transforms.reconcile_unrealized_casts import ReconcileUnrealizedCastsPass
 
@@ -39,7 +40,9 @@ from support.toy import (
     DoubleOp,
     LowerToy,
     QuadrupleOp,
+    RealType,
     Replace,
+    Unary,
     outer,
     toy,
 )
@@ -125,6 +128,10 @@ def passes_run(text, dialects, pipeline=("ref",), **options):
     module = load_module(text, dialects=dialects)
     PassManager(hooks=[Names()], dialects=dialects, **options).run(module, pipeline)
     return list(dict.fromkeys(names))
+
+
+def declare(*lists):
+    transform("", dialects=[Dialect("toy", *lists)])
 
 
 def refusal(text, *dialects, kind=UnloweredOp, **options):
@@ -328,11 +335,45 @@ def test_lowerings_that_undo_each_other_end():
         (lambda: transform("", dialects=[DoubleOp]), "instance of xdsl.ir.Dialect"),
         (lambda: transform("", dialects=[TOY, toy()]), "two dialects are named 'toy'"),
         (lambda: transform("", dialects=[replace(TOY, _name="tile")]), "of its own; rename"),
+        (lambda: declare([QuadrupleOp]), "'outer.quadruple' must start with 'toy.'"),
+        (lambda: declare([DoubleOp, DoubleOp]), "two ops that are named 'toy.double'"),
+        (lambda: declare([Unary]), "Unary, which needs the decorator @irdl_op_definition"),
+        (lambda: declare([RealType]), "has RealType among the classes of its ops"),
+        (lambda: declare([], [Lowering(LowerToy())]), "a Lowering among the classes of its attr"),
+        (lambda: declare([], [], [LowerToy()]), "among its interfaces; write Dialect"),
     ],
 )
 def test_a_wrong_declaration_is_refused(make, message):
     with pytest.raises(musair.MusairError, match=message):
         make()
+
+
+def test_an_op_whose_class_has_been_defined_again_is_told_so():
+    @irdl_op_definition
+    class Earlier(Unary):
+        name = "toy.double"
+
+    module = transform(on_threads(), dialects=[Dialect("toy", [Earlier])])
+    assert "its class is not among the ops" in refusal(module, TOY).message
+
+
+@pytest.mark.parametrize("flags", [[], ["--no-cache"]])
+def test_a_plugin_that_is_only_loaded_changes_no_verdict(command, cache, tmp_path, flags):
+    (plugin := tmp_path / "renaming.py").write_text("""
+from xdsl.dialects.builtin import StringAttr
+from xdsl.ir import Dialect
+from xdsl.passes import ModulePass
+
+class Rename(ModulePass):
+    name = "rename"
+
+    def apply(self, ctx, op):
+        op.ops.first.sym_name = StringAttr("main")
+
+UNUSED = Dialect("unused")""")
+    flags = [*flags, "--load-pass-plugin", plugin, "--insert-before", "lower-simt", "rename"]
+    status, _, err = command(run, "func.func private @f() { return }", *flags)
+    assert (status, "there is no '@main'" in err) == (1, True)
 
 
 def test_a_dialect_of_xdsls_can_be_given_a_lowering():

@@ -31,6 +31,8 @@ TWICE = """func.func @main(%a: i32) -> i32 {
   return %z : i32
 }"""
 
+LOAD = "%a = memref.load %m[] : memref<i32>"
+
 
 @dataclass(frozen=True)
 class Mark(ModulePass):
@@ -110,8 +112,45 @@ def test_each_level_has_the_passes_up_to_it_and_runs():
         assert "".join(name[-1] for name in module.attributes if "test." in name) == marks
         assert module.attributes["musa.target"].data == "mp_22"
         assert_array_equal(musair.compile(module)(a, b.T), a.astype("f") @ b.T.astype("f"))
+    for wrong in ("linalg", None):
+        with pytest.raises(UsageError, match="choose from tile, simt, ref"):
+            program.ir(wrong)
     with pytest.raises(UsageError, match="choose from tile, simt, ref"):
-        program.ir("linalg")
+        transform(TWICE, lower_to=1)
+
+
+def test_the_passes_are_those_that_were_given_at_the_call(cache):
+    after = {"outline-kernels": (Mark(label) for label in "ab")}
+    program = musair.compile(TWICE, after=after)
+    after.clear()
+    for level in ("tile", "ref"):
+        assert {"test.a", "test.b"} <= program.ir(level).attributes.keys()
+
+
+@dataclass(frozen=True)
+class Become(ModulePass):
+    name = "become"
+    text: str
+
+    def apply(self, ctx, op):
+        op.body.block.erase_op(op.ops.first)
+        op.body.block.add_ops([each.clone() for each in transform(self.text).ops])
+
+
+@pytest.mark.parametrize(
+    ("new", "message"),
+    [
+        (TWICE.replace("@main", "@other"), "have removed the entry '@main'"),
+        ("func.func private @main(i32) -> i32", "have removed the entry '@main'"),
+        (TWICE.replace("(%a: i32", "(%a: i32, %b: i32"), r"to \(i32, i32\) -> i32"),
+        ("func.func @main(%a: i32) { return }", r"to \(i32\) -> \(\)"),
+        ("func.func @main(%a: f32) -> f32 { return %a : f32 }", r"to \(f32\) -> f32"),
+        (TWICE.replace("(%a: i32) -> i32 {", "(%m: memref<i32>) -> i32 {" + LOAD), "to .memref"),
+    ],
+)
+def test_a_pass_that_changes_the_entry_is_refused(new, message):
+    with pytest.raises(musair.InputError, match=message):
+        musair.compile(TWICE, before={"lower-simt": Become(new)})
 
 
 def test_later_edits_change_neither_the_ir_nor_the_program(tmp_path):
@@ -141,6 +180,7 @@ def test_ipython_shows_ir_and_reports(tmp_path):
         f"musair.testing.transform('memref.global @g : memref<300xi32> = dense<{[*range(300)]}>')",
         f"program = musair.compile({TWICE.replace('muli', 'divui')!r})",
         "zero = 0\nprogram(zero)",
+        "musair.compile('nonsense')",
     ]
     command = [sys.executable, "-c", NOTEBOOK, *cells]
     environment = os.environ | {"IPYTHONDIR": str(tmp_path)}
@@ -151,5 +191,6 @@ def test_ipython_shows_ir_and_reports(tmp_path):
     assert "299" not in shown
     assert "line 2: program(zero)\n" in shown
     assert "[division-by-zero]\n  %x = arith.divui %a, %a : i32\n" in shown
+    assert "line 1: musair.compile('nonsense')\n<string>:1:1: error: " in shown
     assert "Traceback" not in shown
     assert str(ROOT) not in shown

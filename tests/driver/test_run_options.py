@@ -110,3 +110,10 @@ def test_musa_run_gives_remarks(capsys):
     assert capsys.readouterr().err == ""
     assert run.main([model, "--seed=1", "--remarks"]) == 0
     assert ": remark: " in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("value", "is_set"), [("=true", True), ("=1", True), ("=false", False)])
+def test_a_switch_may_be_given_a_value(value, is_set):
+    add_run_flags(parser := CommandParser("test"))
+    options = run_options(parser.parse([f"--strict{value}", f"--no-check{value}"]))
+    assert (options.strict, options.check) == (is_set, not is_set)

@@ -212,3 +212,24 @@ int main() { add<<<1, 1>>>(6, 3); musaDeviceSynchronize(); }
     done = run(tmp_path / "a.out", options="--insert-after lower-simt swop")
     assert (done.returncode, done.stdout) == (2, "")
     assert "unknown pass 'swop'; did you mean 'swap'?" in done.stderr
+
+
+def test_sources_with_different_passes_share_dumps_and_reports(tmp_path):
+    Path("a.mu").write_text("""
+__global__ void first() {}
+void other();
+int main() { first<<<1, 1>>>(); other(); musaDeviceSynchronize(); }
+""")
+    Path("b.mu").write_text("__global__ void second() {}\nvoid other() { second<<<1, 1>>>(); }")
+    assert cc.main(["-c", "b.mu", "--insert-before", "lower-simt", "cse"]) == 0
+    assert cc.main(["a.mu", "b.o"]) == 0
+    dumping = f"--mlir-print-ir-after-all --mlir-print-ir-tree-dir={tmp_path / 'dumps'}"
+    done = run(tmp_path / "a.out", options=f"{dumping} --mlir-timing")
+    assert (done.returncode, done.stderr.count("Execution time report")) == (0, 1)
+    names = sorted(file.stem for file in Path("dumps").glob("*/*"))
+    assert names == ["0_lower-simt", "1_cse", "2_lower-simt"]
+
+    (plugin := tmp_path / "kept.py").write_text(text := "from support.toy import TOY")
+    done = run(tmp_path / "a.out", options=f"--load-pass-plugin {plugin} --stats {plugin}")
+    assert (done.returncode, "would overwrite" in done.stderr) == (2, True)
+    assert plugin.read_text() == text

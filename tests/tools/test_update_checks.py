@@ -13,8 +13,10 @@ from musair.driver.source import load_module
 from musair.tools.update_checks.__main__ import main
 from musair.tools.update_checks.layout import CheckPlacement
 from musair.tools.update_checks.patterns import checks_for
+from musair.tools.update_checks.run_lines import with_plugin
 from musair.upstream.printer import print_module
 
+from support import toy
 from support.filecheck_cases import LLVM, our_verdict
 from support.paths import DATA
 from support.sampling import sweep_only
@@ -155,6 +157,30 @@ def test_a_race_and_its_notes_pass_from_other_lines(test, tmp_path):
     assert "[race]" in updated and "note:" in updated and str(tmp_path) not in updated
     (tmp_path / "lit.cfg.py").write_text(CONFIG)
     assert passes(tmp_path / "moved.mlir", "\n" + updated)
+
+
+def test_a_plugin_is_written_into_the_commands_that_lack_it():
+    flag = '--load-pass-plugin "%S/../100%%/my.py"'
+    text = """// musa-opt is tested here.
+// RUN: musa-opt{0} %s | not musa-run{0} --load-pass-plugin not_my.py - 2>&1 | FileCheck %s
+// RUN: musa-opt %s \\\r
+// RUN:   --load-pass-plugin=%S/my.py -o musa-opt.out && musa-translate{0} %s
+"""
+    updated = with_plugin(text.format(""), Path("test/a.mlir"), Path("100%/my.py"))
+    assert updated == text.format(f" {flag}")
+
+
+def test_a_test_that_was_given_a_plugin_passes_by_itself(test, tmp_path):
+    test.write_text("""// RUN: musa-opt "%s" --lower-toy | FileCheck "%s"
+func.func @f(%x: f32) -> f32 {
+  %y = toy.double %x : f32 -> f32
+  return %y : f32
+}
+""")
+    assert main([str(test), "--load-pass-plugin", toy.__file__]) == 0
+    assert "arith.mulf" in (updated := test.read_text())
+    (test.parent / "lit.cfg.py").write_text(CONFIG)
+    assert passes(test, updated)
 
 
 def test_every_other_byte_is_kept(test):

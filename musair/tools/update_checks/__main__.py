@@ -16,11 +16,19 @@ def _run(words: Sequence[str] | None) -> None:
         description="Runs the RUN lines of each test, and rewrites its CHECK lines to match.",
     )
     parser.add_argument("tests", nargs="+", type=Path, metavar="TEST.mlir")
-    tests = parser.parse(words).tests
+    parser.add_argument(
+        "--load-pass-plugin",
+        action="append",
+        default=[],
+        type=Path,
+        metavar="FILE.py",
+        help="add this flag to the commands of the RUN lines that lack it",
+    )
+    flags = parser.parse(words)
     if importlib.util.find_spec("lit") is None:
         raise InputError("the RUN lines are run by lit; install it with `pip install lit`")
-    for test in tests:
-        update_checks(test)
+    for test in flags.tests:
+        update_checks(test, flags.load_pass_plugin)
 
 
 def main(words: Sequence[str] | None = None) -> int:

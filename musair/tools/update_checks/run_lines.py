@@ -1,7 +1,9 @@
 """Reads a test's RUN lines, and makes the copies that run its written checks apart."""
 
+import os
 import re
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from musair.tools.filecheck.installed import COMMAND_WORD
@@ -16,6 +18,9 @@ TAG = "--written-at="
 ALTERING_FLAGS = ("ignore-case", "match-full-lines", "implicit-check-not")
 
 _WORD = re.compile(r"""\s+((?:"[^"]*"|'[^']*'|\\.|>&|(?!%\})[^\s"'|;&])+)""", re.ASCII)
+
+# One of our commands that take plugins, and its arguments.
+_OUR_COMMAND = re.compile(r"(?<![\w/.-])(musa-(?:opt|run|translate|cc))(?![\w/.-])([^|;&]*)")
 
 
 class Command(NamedTuple):
@@ -35,6 +40,18 @@ def commands(lines: Sequence[str]) -> Iterator[Command]:
             else:
                 yield Command(text, index)
                 text = ""
+
+
+def with_plugin(text: str, test: Path, plugin: Path) -> str:
+    """Gives it to each of our commands that lacks it, so that the test also passes under lit."""
+    path = os.fsencode(os.path.relpath(plugin.resolve(), test.parent.resolve())).decode("latin-1")
+    is_named = re.compile(rf"(?<![\w.-]){re.escape(Path(path).name)}(?![\w.-])").search
+    flag = f'--load-pass-plugin "%S/{path.replace("%", "%%")}"'
+
+    def give(call: re.Match[str]) -> str:
+        return call[0] if is_named(call[2]) else f"{call[1]} {flag}{call[2]}"
+
+    return re.sub(r"RUN:(?:.*\\[ \t\r]*\n)*.*", lambda run: _OUR_COMMAND.sub(give, run[0]), text)
 
 
 def tagged(lines: Sequence[str]) -> list[str]:

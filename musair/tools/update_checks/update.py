@@ -235,11 +235,13 @@ def _plan(stage: Stage, name: str, text: str) -> _Update:
     return _Update(name, lines, calls, stage.paths)
 
 
-def update_checks(test: Path) -> None:
+def update_checks(test: Path, plugins: Sequence[Path] = ()) -> None:
     """Rewrites the checks of `test`, or raises `InputError` and leaves it as it is."""
     old = test.read_bytes().decode("latin-1")
     mark = _BYTE_ORDER_MARK if old.startswith(_BYTE_ORDER_MARK) else ""
     text, stale = old.removeprefix(mark), list[Directive]()
+    for plugin in reversed(plugins):
+        text = run_lines.with_plugin(text, test, plugin)
     with staged(test) as stage:
         # The new lines move the old, which may change an output that gives line numbers.
         for _ in range(2):
