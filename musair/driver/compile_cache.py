@@ -52,10 +52,7 @@ def lower_cached(
     def without_cache(module: ModuleOp) -> Loaded:
         return Loaded(module, lower_describing(module, passes, describe))
 
-    before, after = (by_anchor(each, passes.dialects) for each in (passes.before, passes.after))
-    anchors = {*before, *after}
-    is_watched = any(not isinstance(hook, Remarks) for hook in passes.hooks)
-    if is_watched or passes.dialects or anchors.difference(ANCHORS) or not cache.is_on():
+    if not (cache.is_on() and _can_run_in_parts(passes)):
         return without_cache(load())
     if not passes.hooks and (listener := remark_listener()):
         # Only what a hook hears is kept, to be said again on a hit.
@@ -84,6 +81,20 @@ def lower_cached(
         # The last of the user's passes may have made ops of a dialect.
         replace(passes, before=None, after=None, stages=()).lower(module)
     return Loaded(module, facts)
+
+
+def _can_run_in_parts(passes: PassManager) -> bool:
+    if passes.dialects or any(not isinstance(hook, Remarks) for hook in passes.hooks):
+        return False
+    inserted = [*by_anchor(passes.before).items(), *by_anchor(passes.after).items()]
+    if not inserted:
+        return True
+    from musair.driver.lowerings import is_a_lowering
+
+    # A lowering that the user has placed changes what the stretches before and after it run.
+    return all(
+        anchor in ANCHORS and not any(map(is_a_lowering, group)) for anchor, group in inserted
+    )
 
 
 def key_of(module: ModuleOp, shared: Sequence[object] = ()) -> str | None:

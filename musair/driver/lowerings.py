@@ -12,6 +12,7 @@ from xdsl.passes import ModulePass
 from musair.diagnostics import InputError, Note
 from musair.dialects.lowering import Lowering
 from musair.dialects.traits import enclosing_function
+from musair.driver.pass_failures import defined_in, is_ours
 from musair.driver.plugins import all_plugin_dialects, lowerings_of, plugin_dialects_in_use
 from musair.upstream.locations import error_at, position_of
 from musair.verify.levels import ANCHORS, POINTS, STAGES, Point
@@ -25,13 +26,19 @@ _ONLY_TILES = (
 )
 
 
-def _dialects_near(op_type: type[Operation]) -> Iterator[Dialect]:
-    """Those of the module that defines the op, and then of the rest of its package."""
-    home = op_type.__module__
+def _dialects_near(home: str) -> Iterator[Dialect]:
+    """Those of the Python module `home`, and then of the rest of its package."""
     package = home.partition(".")[0]
     for name in [home, *(each for each in list(sys.modules) if each.partition(".")[0] == package)]:
         members = getattr(sys.modules.get(name), "__dict__", {})
         yield from (value for value in list(members.values()) if type(value) is Dialect)
+
+
+def is_a_lowering(module_pass: ModulePass) -> bool:
+    """Whether a plugin's dialect, or one that stands beside the pass, has declared it."""
+    near = () if is_ours(module_pass) else _dialects_near(defined_in(module_pass))
+    declared = chain.from_iterable(map(lowerings_of, chain(plugin_dialects_in_use(), near)))
+    return any(each.name == module_pass.name for each in declared)
 
 
 class Lowerings:
@@ -61,7 +68,7 @@ class Lowerings:
         self._ops = foreign
         for op_type in dict.fromkeys(map(type, foreign)):
             if op_type not in self._met:
-                candidates = chain(_dialects_near(op_type), all_plugin_dialects())
+                candidates = chain(_dialects_near(op_type.__module__), all_plugin_dialects())
                 self._add(islice((each for each in candidates if op_type in each.operations), 1))
                 self._met.add(op_type)
         has_attributes = any(

@@ -11,8 +11,13 @@ from musair.diagnostics import InputError, InternalError, MusairError, MusairWar
 from musair.upstream.locations import blamed
 
 
+def defined_in(module_pass: ModulePass) -> str:
+    """The Python module of the pass, or of the one that it nests."""
+    return getattr(module_pass, "defined_in", type(module_pass).__module__)
+
+
 def _package_of(module_pass: ModulePass) -> str:
-    return getattr(module_pass, "defined_in", type(module_pass).__module__).partition(".")[0]
+    return defined_in(module_pass).partition(".")[0]
 
 
 def is_ours(module_pass: ModulePass) -> bool:

@@ -105,6 +105,8 @@ class DeviceCode:
                 f"the program's files were built for {' and '.join(sorted(self.targets))}; "
                 "give them all the same --offload-arch"
             )
+        # This loads all plugins first, since MUSAIR_OPTIONS may name the passes of any.
+        self._passes(tuple(word for each in bundles.values() for word in each.pass_words))
         linked = [handle for handle, each in bundles.items() if each.is_linked]
         for group in filter(None, [linked, *([h] for h in bundles if h not in linked)]):
             first = bundles[group[0]]

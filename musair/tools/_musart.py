@@ -93,7 +93,6 @@ def _run(channel: "Channel") -> None:
 
         @cache
         def passes_for(built_with: tuple[str, ...]) -> PassManager:
-            # The variable may name a pass of a plugin that the program was built with.
             passes = pass_manager(parser.parse([*built_with, *words]), registry, hooks=hooks)
             # All sources share one report, and one series of dumps.
             hooks[:] = passes.hooks

@@ -274,6 +274,11 @@ def test_a_lowering_always_runs_with_the_cache_on(cache, anchor):
     plain = "func.func @main(%x: f32) -> f32 { return %x : f32 }"
     assert [musair.compile(plain, after={anchor: MakeToy()})(1.0) for _ in "ab"] == [2, 2]
 
+    # The user's place and options replace the declared ones, as they do without the cache.
+    places = {"before": {STAGES[0].name: MakeToy()}, "after": {anchor: LowerToy(factor=5.0)}}
+    results = [musair.compile(plain, cache=each, **places)(1.0) for each in (False, True, True)]
+    assert results == [5, 5, 5]
+
 
 @pytest.mark.parametrize("program", LEVELS)
 def test_an_op_with_no_lowering_is_named(program):

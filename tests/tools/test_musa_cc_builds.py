@@ -214,22 +214,31 @@ int main() { add<<<1, 1>>>(6, 3); musaDeviceSynchronize(); }
     assert "unknown pass 'swop'; did you mean 'swap'?" in done.stderr
 
 
-def test_sources_with_different_passes_share_dumps_and_reports(tmp_path):
+NOTHING = """from xdsl.passes import ModulePass
+
+class Nothing(ModulePass):
+    name = "nothing"
+"""
+
+
+def test_sources_with_different_passes_share_dumps_and_reports(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
     Path("a.mu").write_text("""
 __global__ void first() {}
 void other();
 int main() { first<<<1, 1>>>(); other(); musaDeviceSynchronize(); }
 """)
     Path("b.mu").write_text("__global__ void second() {}\nvoid other() { second<<<1, 1>>>(); }")
-    assert cc.main(["-c", "b.mu", "--insert-before", "lower-simt", "cse"]) == 0
+    (plugin := tmp_path / "kept.py").write_text(NOTHING)
+    passes = [f"--load-pass-plugin={plugin}", "--insert-before", "lower-simt", "cse"]
+    assert cc.main(["-c", "b.mu", *passes]) == 0
     assert cc.main(["a.mu", "b.o"]) == 0
     dumping = f"--mlir-print-ir-after-all --mlir-print-ir-tree-dir={tmp_path / 'dumps'}"
-    done = run(tmp_path / "a.out", options=f"{dumping} --mlir-timing")
+    done = run(tmp_path / "a.out", options=f"{dumping} --mlir-timing --mlir-print-ir-after=nothing")
     assert (done.returncode, done.stderr.count("Execution time report")) == (0, 1)
     names = sorted(file.stem for file in Path("dumps").glob("*/*"))
     assert names == ["0_lower-simt", "1_cse", "2_lower-simt"]
 
-    (plugin := tmp_path / "kept.py").write_text(text := "from support.toy import TOY")
     done = run(tmp_path / "a.out", options=f"--load-pass-plugin {plugin} --stats {plugin}")
     assert (done.returncode, "would overwrite" in done.stderr) == (2, True)
-    assert plugin.read_text() == text
+    assert plugin.read_text() == NOTHING
