@@ -98,9 +98,10 @@ class Builder(Inserter):
         return self.once(arith.ConstantOp, attribute)
 
     def value(self, number: Mixed, type: Attribute = INDEX) -> SSAValue:
-        if not isinstance(number, int):
+        if isinstance(number, SSAValue):
             return number
-        assert isinstance(type, IntegerType | IndexType)
+        if not (isinstance(number, int) and isinstance(type, IntegerType | IndexType)):
+            return self.constant(number, type)
         attribute = _integer(number, type)
         if self._entry is None:
             constant = self.once(arith.ConstantOp, attribute)
@@ -127,8 +128,8 @@ class Builder(Inserter):
             return operand
         if isinstance(operand, Operation):
             return SSAValue.get(operand)
-        if isinstance(operand, int) and isinstance(type, IntegerType | IndexType):
-            return self.value(operand, type)
+        if isinstance(operand, int) and isinstance(type, IndexType):
+            return self.value(operand)
         return self.constant(operand, type)
 
     def _operands(self, *operands: _Operand) -> list[SSAValue]:
@@ -155,7 +156,7 @@ class Builder(Inserter):
         result = row.by_right.get(right) if isinstance(right, int) else None
         if isinstance(result, int):
             return result
-        return left if result is LEFT else self.binary(kind, left, right)
+        return left if result is LEFT else self.binary(kind, left, self.value(right, left.type))
 
     def add(self, left: Mixed, right: Mixed) -> Mixed:
         return self._commutative(arith.AddiOp, left, right)

@@ -87,24 +87,21 @@ class Inserter:
     def clone(
         self, ops: Iterable[Operation], values: Mapping[SSAValue, SSAValue] = {}
     ) -> dict[SSAValue, SSAValue]:
-        """Inserts copies that use `values[x]` for each `x`. Gives `values` and the copies' results.
-
-        An op whose results are all in `values` is left out.
-        """
+        """Inserts copies that use `values[x]` for each `x`. Gives `values` and their results."""
         values = dict(values)
         for op in list(ops):
-            if not op.results:
-                self.insert(op.clone(values))
-            elif not all(result in values for result in op.results):
-                self.hoisted(op.clone(values))
+            place = self.hoisted if op.results else self.insert
+            place(op.clone(values))
         return values
 
     @contextmanager
     def located(self, location: LocationAttr) -> Iterator[None]:
         """What is inserted meanwhile takes this location, and not that of the cursor."""
         outer, self._location = self._location, location
-        yield
-        self._location = outer
+        try:
+            yield
+        finally:
+            self._location = outer
 
     def hoisted(self, op: _Op) -> _Op:
         """Inserts an op that has no effects and no regions."""
@@ -121,7 +118,7 @@ class Inserter:
         """As `pure(make(*arguments))`, unless that has been computed already."""
         key = (make, arguments)
         for block in (self._block(0), *self._open):
-            if (known := self._known[block].get(key)) is not None and known.owner.parent:
+            if (known := self._known[block].get(key)) is not None and known.owner.parent is block:
                 return known
         result = self.pure(make(*arguments))
         self._known[self._block(self._depth(result))][key] = result
@@ -135,11 +132,14 @@ class Inserter:
 
     @contextmanager
     def inside(self, block: Block) -> Iterator[Block]:
-        if (owner := block.parent_op()) and owner.has_trait(IsolatedFromAbove):
-            raise ValueError(
-                f"the body of a '{owner.name}' cannot use values from outside; "
-                "give it a builder of its own, Builder(op, InsertPoint.at_end(block))"
-            )
-        self._open.append(block)
-        yield block
-        self._known.pop(self._open.pop(), None)
+        outer, owner = (self._point, self._entry, self._open), block.parent_op()
+        if owner and (owner.parent or owner.has_trait(IsolatedFromAbove)):
+            # It could not see what went to the insertion point, so it keeps all its ops.
+            self._point, self._entry, self._open = InsertPoint.at_end(block), None, []
+        else:
+            self._open = [*self._open, block]
+        try:
+            yield block
+        finally:
+            self._point, self._entry, self._open = outer
+            self._known.pop(block, None)

@@ -133,7 +133,8 @@ def scalar_of(number: float, type: Attribute) -> IntegerAttr | FloatAttr:
 def constant_of(number: float, type: Attribute) -> Attribute:
     """A scalar or a splat. It refuses a number that an integer type cannot hold."""
     element = type.element_type if isinstance(type, VectorType | TensorType) else type
-    if not isinstance(element, AnyFloat | IntegerType | IndexType):
+    is_static = not isinstance(type, TensorType) or type.has_static_shape()
+    if not (is_static and isinstance(element, AnyFloat | IntegerType | IndexType)):
         raise TypeError(f"a constant is an integer, a float, a vector or a tile, got {type}")
     if not isinstance(number, SupportsFloat):
         raise TypeError(f"a constant needs a Python number, got {number.__class__.__name__}")
@@ -141,6 +142,9 @@ def constant_of(number: float, type: Attribute) -> Attribute:
         count = 2 ** getattr(element, "bitwidth", 64)
         if not (isinstance(number, SupportsIndex) and -count // 2 <= number < count):
             raise ValueError(f"{element} cannot hold {number}")
+        # An attribute of a signless type does this itself.
+        if isinstance(element, IndexType) and number >= count // 2:
+            number = int(number) - count
     scalar = scalar_of(number, element)
     if isinstance(type, VectorType | TensorType):
         return DenseIntOrFPElementsAttr.from_list(cast(Any, type), [scalar.value.data])

@@ -3,7 +3,17 @@
 import numpy as np
 import pytest
 from xdsl.builder import ImplicitBuilder
-from xdsl.dialects.builtin import MemRefType, TensorType, VectorType, f32, i1, i8, i32
+from xdsl.dialects.builtin import (
+    DYNAMIC_INDEX,
+    IndexType,
+    MemRefType,
+    TensorType,
+    VectorType,
+    f32,
+    i1,
+    i8,
+    i32,
+)
 from xdsl.ir import Block
 from xdsl.rewriter import InsertPoint, Rewriter
 
@@ -98,6 +108,51 @@ def test_clones_use_the_mapping_and_each_other():
     assert musair.compile(old.get_toplevel_object())(0, 5.0) == 9
 
 
+def test_a_mapping_may_be_carried_from_one_copy_to_the_next():
+    old, _, x = start()
+    code, values = Builder.after(old), {x: x}
+    double = code.insert(arith.AddfOp(x, x))
+    for _ in range(3):
+        values = code.clone([double], values)
+        values[x] = values[double.result]
+    assert finish(old, values[x])(0, 5.0) == 40
+
+
+def test_a_loop_may_be_inserted_before_its_body_is_built():
+    old, n, x = start()
+    code = Builder(old)
+    bounds = code.constant(0, i32), n, code.constant(1, i32)
+    loop = code.insert(scf.ForOp(*bounds, [x], Block(arg_types=[i32, f32])))
+    code.constant(2, f32)
+    with code.inside(loop.body.block) as body:
+        code.insert(scf.YieldOp(code.binary(arith.MulfOp, body.args[1], 2)))
+    assert finish(old, code.binary(arith.AddfOp, loop.res[0], 2))(3, 1.0) == 10
+
+
+def test_a_new_kernel_keeps_its_constants():
+    code = Builder(start()[0].parent_op())
+    kernel = simt.KernelOp("k", [])
+    with code.inside(kernel.body.block):
+        assert code.constant(1).owner.parent_op() is kernel
+
+
+def test_the_builder_is_where_it_was_after_an_exception():
+    old, n, _ = start()
+    code = Builder(old)
+    with pytest.raises(KeyError), code.inside(Block()), code.located(old.parent_op().location):
+        raise KeyError
+    made = code.insert(arith.AddiOp(n, n))
+    assert made.next_op is old and made.location == old.location
+
+
+def test_any_number_gives_a_value():
+    code = Builder(start()[0])
+    assert code.value(np.int64(3)) is code.constant(3)
+    assert code.value(3, f32) is code.constant(3.0, f32)
+    indices = VectorType(IndexType(), [2])
+    assert code.constant(2**64 - 1, indices) is code.constant(-1, indices)
+
+
 def after_erasing(old, n):
     code = Builder(old)
     Rewriter.erase_op(old, safe_erase=False)
@@ -109,21 +164,17 @@ def in_an_implicit_builder(old, n):
         Builder(old).constant(1)
 
 
-def inside_a_kernel(old, n):
-    with Builder(old).inside(simt.KernelOp("k", []).body.block):
-        pass
-
-
 MISTAKES = {
     r"write Builder\(op\)": lambda old, n: Builder(InsertPoint.before(old)),
     "'arith.negf' that is no longer there": after_erasing,
     "inside an ImplicitBuilder": in_an_implicit_builder,
-    "cannot use values from outside": inside_a_kernel,
     "has no result": lambda old, n: Builder(old).result(scf.YieldOp()),
     "i8 cannot hold 256": lambda old, n: Builder(old).constant(256, i8),
     "index cannot hold 1.0": lambda old, n: Builder(old).constant(1.0),
     "make a number one": lambda old, n: Builder(old).for_loop(0, n, 1, lambda _, x: x, [0.0]),
     "i32 cannot hold 0.5": lambda old, n: Builder(old).binary(arith.MuliOp, n, 0.5),
+    "i32 cannot hold 4294967296": lambda old, n: Builder(old).compare("ult", n, 2**32),
+    "got tensor": lambda old, n: Builder(old).constant(0, TensorType(f32, [DYNAMIC_INDEX])),
     "needs a Python number": lambda old, n: Builder(old).constant(n),
     "got memref": lambda old, n: Builder(old).constant(0, MemRefType(f32, [1])),
     r"types \(i32\), got \(\)": lambda old, n: Builder(old).for_loop(0, 4, 1, lambda *_: (), [n]),
