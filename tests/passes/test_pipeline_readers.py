@@ -119,6 +119,14 @@ REFUSED = {
         {"top": "%p = musa.pointer_of %buf[%k, %c0] : $tile -> !musa.ptr<shared>"},
         "fixed places",
     ),
+    "varying box": ({"load": PARTS["load"].replace("[64, 4]", "[64, %row]")}, "size of its copies"),
+    "varying bulk": (
+        {
+            "load": """%from = musa.pointer_of %out : memref<64xi32, 1> -> !musa.ptr<global>
+                tme.load_bulk %p, %from bytes %row barrier %i1"""
+        },
+        "size of its copies",
+    ),
     "size outside": ({"after": "%size = memref.dim %buf, %lb : $tile"}, "not a constant"),
 }
 

@@ -108,8 +108,8 @@ class PipelineCopies(ModulePass):
 
     With `warp-specialize` an extra warp issues them, and the launches' blocks grow by that warp.
     `--remarks` says what became of each loop. The loop must have this form, in which all warps
-    arrive at `%full`, and the buffer is only read, after the wait. Any load may read it, also
-    through a view or a pointer:
+    arrive at `%full`, each iteration copies as much, and the buffer is only read, after the wait.
+    Any load may read it, also through a view or a pointer:
 
         scf.for %k = %c0 to %n step %c64 {
           %tile = musa.pointer_of %buffer : memref<4096xf16, 3> -> !musa.ptr<shared>

@@ -61,6 +61,10 @@ def inputs_of(group: CopyGroup) -> list[SSAValue]:
     return [each for copy in group.copies for each in copy.operands if each is not copy.barrier]
 
 
+def _extents(copy: _Copy) -> Sequence[SSAValue]:
+    return [copy.bytes] if isinstance(copy, tme.LoadBulkOp) else copy.box
+
+
 def _is_print_lock(reference: SSAValue) -> bool:
     """No copy reads it."""
     op = reference.owner
@@ -160,6 +164,10 @@ def _group(kernel: Operation, loop: scf.ForOp, issue: scf.IfOp) -> CopyGroup:
         "choosing the warp that copies may fault, so it cannot be done before the loop",
     )
     computation(inputs_of(group), loop, [loop.body.block.args[0], *(b.result for b in buffers)])
+    _require(
+        all(backward_slice(_extents(copy), loop) is not None for copy in copies),
+        "the size of its copies varies, so a buffer may keep part of an earlier one",
+    )
     return group
 
 
