@@ -1,10 +1,10 @@
 """Finds the loops that the two passes can rewrite. A remark says why any other is left alone."""
 
-from xdsl.dialects.builtin import MemRefType, f32
+from xdsl.dialects.builtin import IndexType, MemRefType, TensorType, f32
 
 from musair.analysis.effects import effects, may_write
 from musair.dialects import musa, simt, tile, tme
-from musair.passes import backward_slice, remark, trip_count
+from musair.passes import backward_slice, launches_of, remark, trip_count
 from musair.upstream import scf
 
 
@@ -46,10 +46,10 @@ def flaw_of_copy(load, guard, loop):
         return "its loop must wait for it, and then only read"
     if load.box or start.indices or not is_private(start.memref, loop):
         return "it needs a constant box, and a buffer of its own"
-    if (
-        guard.results
-        or backward_slice(guard, loop, [loop.body.block.args[0], start.memref]) is None
-    ):
+    if backward_slice(guard.cond, loop) is None:
+        return "it must run in every iteration"
+    counter = loop.body.block.args[0]
+    if guard.results or backward_slice(guard, loop, [counter, start.memref]) is None:
         return "it depends on memory or on earlier iterations"
     return None
 
@@ -82,7 +82,7 @@ def product_loops(module, least_trips):
 
 
 def flaw_of_product(dot, loop, kernel, least_trips):
-    if not (1 < least_trips <= (trip_count(loop) or 0) and isinstance(kernel, tile.KernelOp)):
+    if not (0 < least_trips <= (trip_count(loop) or 0) and isinstance(kernel, tile.KernelOp)):
         return f"it needs a loop of at least {least_trips} iterations, outside any other"
     carried, yielded = list(loop.body.block.args[1:]), list(loop.body.block.last_op.operands)
     if carried != [dot.c] or yielded != [dot.result] or not dot.c.has_one_use():
@@ -92,7 +92,11 @@ def flaw_of_product(dot, loop, kernel, least_trips):
     if not isinstance(store, tile.StoreOp) or list(filter(may_write, body)) != [store]:
         return "the kernel must store the sum as it is, and nothing else"
     out = store.memory.type
-    uses_z = any(op.axis.data is musa.Axis.Z for op in kernel.walk() if hasattr(op, "axis"))
-    if store.dims or out.element_type != f32 or not out.has_static_shape() or uses_z:
-        return "it needs a plain f32 result of a constant size, and a free z axis"
+    if store.dims or out.element_type != f32 or not out.has_static_shape():
+        return "it needs a plain f32 result of a constant size"
+    axes = [op.axis.data for op in kernel.walk() if isinstance(op, tile.BlockIdOp)]
+    if musa.Axis.Z in axes or loop.lb.type != IndexType() or not launches_of(kernel):
+        return "it needs launches with a free z axis, and a counter that is an index"
+    if store.value.type != TensorType(f32, store.value.type.get_shape()):
+        return "its tiles have layouts already"
     return None

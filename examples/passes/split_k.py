@@ -38,7 +38,7 @@ def split(kernel, loop, store, ways):
         code = Builder.after(launch)
         code.insert(launch.clone()).kernel = SymbolRefAttr(adder.sym_name)
         code.insert(musa.FreeOp(launch.arguments[-1]))
-        x, y, *_ = *launch.mixed("grid"), 1
+        x, y = [*launch.mixed("grid"), 1][:2]
         launch.set_mixed("grid", [x, y, ways])
 
 

@@ -55,6 +55,12 @@ def test_double_buffering_leaves_alone(parts, reason):
     assert_left_alone(source(**parts), DoubleBuffer(), reason)
 
 
+def test_double_buffering_leaves_a_tile_that_is_read_in_later_iterations_too():
+    once = "%starts = arith.cmpi eq, %k, %lb : index\n %first2 = arith.andi %first, %starts : i1"
+    before, _, after = source(top=f"{once}\n{PARTS['top']}").rpartition("scf.if %first")
+    assert_left_alone(f"{before}scf.if %first2{after}", DoubleBuffer(), "every iteration")
+
+
 # The grid leaves out the last rows of the result, and its tiles overhang the last columns.
 PRODUCT = """
 !a = memref<40x112xf32, 1>
@@ -112,7 +118,8 @@ def test_splitting_keeps_the_product(ways):
     wanted, whole = c.copy(), a[:, 16:] @ b[16:]
     wanted[:32] += whole[:32]
     wanted[:16, :16] += whole[:16, :16]
-    module, said = with_remarks(product(), SplitK(ways))
+    iota = "%unused = tile.iota axis 0 : tensor<16xindex>"
+    module, said = with_remarks(product(store=f"{iota}\n{STORE}"), SplitK(ways))
     assert said == [f"split {ways} ways"]
     assert_array_equal(musair.compile(module, leak_check=True)(a, b, c), wanted)
 
@@ -132,3 +139,20 @@ def test_splitting_keeps_the_product(ways):
 )
 def test_splitting_leaves_alone(parts, reason):
     assert_left_alone(product(**parts), SplitK(4), reason)
+
+
+def test_splitting_leaves_alone_what_it_cannot_launch_or_count():
+    assert_left_alone(product().partition("func.func")[0], SplitK(4), "needs launches")
+    words = product().replace(
+        "%sum = scf.for %k = %c16 to %end step %c16 iter_args(%so_far = %first) -> !tile {",
+        """%w16 = arith.constant 16 : i32
+        %w112 = arith.constant 112 : i32
+        %sum = scf.for %w = %w16 to %w112 step %w16 iter_args(%so_far = %first) -> !tile : i32 {
+        %k = arith.index_cast %w : i32 to index""",
+    )
+    assert_left_alone(words, SplitK(4), "that is an index")
+
+
+def test_splitting_leaves_alone_tiles_with_layouts():
+    _, said = with_remarks(transform(product(), "assign-layouts"), SplitK(4))
+    assert said == ["left alone: its tiles have layouts already"]
