@@ -63,7 +63,8 @@ def constructor_text(built: Any) -> str:
         parameters = [*inspect.signature(built).parameters.values()]
     elif initializer is IRDLOperation.__init__:
         if not hasattr(built, "get"):
-            return f"{name}.build(operands=..., result_types=..., properties=...)"
+            regions = ", regions=..." if built.get_irdl_definition().regions else ""
+            return f"{name}.build(operands=..., result_types=..., properties=...{regions})"
         name, parameters = f"{name}.get", [*inspect.signature(built.get).parameters.values()]
     elif issubclass(built, Attribute) and not initializer.__module__.startswith("musair."):
         fields = fields_of_attribute(built).get("Parameters", {})
