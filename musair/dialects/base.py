@@ -1,5 +1,6 @@
 """What the ops of every musair dialect are built from."""
 
+import operator
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any, ClassVar
 
@@ -93,6 +94,12 @@ def require_power_of_two(name: str, value: IntegerAttr[Any] | None) -> None:
         )
 
 
+def _split(entries: Iterable[Any]) -> tuple[Sequence[int], Sequence[SSAValue]]:
+    """An op stands for its result, and NumPy's integers count as Python's."""
+    mixed = [SSAValue.get(e) if isinstance(e, Value) else operator.index(e) for e in entries]
+    return split_dynamic_index_list(mixed, DYNAMIC_INDEX)
+
+
 def _group(operands: SSAValue | Sequence[SSAValue] | None) -> Sequence[SSAValue]:
     return [operands] if isinstance(operands, SSAValue) else operands or ()
 
@@ -144,8 +151,7 @@ class Op(IRDLOperation):
         definition = self.get_irdl_definition()
         for name in list(fields):
             if f"static_{name}" in definition.properties:
-                split = split_dynamic_index_list(fields[name], DYNAMIC_INDEX)
-                fields[f"static_{name}"], fields[name] = split
+                fields[f"static_{name}"], fields[name] = _split(fields[name])
         IRDLOperation.__init__(
             self,
             operands=[fields[name] for name, _ in definition.operands],
@@ -172,11 +178,15 @@ class Op(IRDLOperation):
 
     def set_mixed(self, name: str, entries: Sequence[Mixed]) -> None:
         self._require_list(name)
-        static, dynamic = split_dynamic_index_list(entries, DYNAMIC_INDEX)
-        fields = (field for field, _ in self.get_irdl_definition().operands)
-        groups = [dynamic if field == name else _group(getattr(self, field)) for field in fields]
-        self.operands = [value for group in groups for value in group]
+        static, dynamic = _split(entries)
         self.properties[f"static_{name}"] = DenseArrayBase.from_list(i64, static)
+        self.set_operands(name, dynamic)
+
+    def set_operands(self, name: str, values: Sequence[SSAValue]) -> None:
+        """Replaces the variadic or optional operand `name`."""
+        fields = (field for field, _ in self.get_irdl_definition().operands)
+        groups = [values if field == name else _group(getattr(self, field)) for field in fields]
+        self.operands = [value for group in groups for value in group]
         if (sizes := AttrSizedOperandSegments.attribute_name) in self.properties:
             self.properties[sizes] = DenseArrayBase.from_list(i32, list(map(len, groups)))
 

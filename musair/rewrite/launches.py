@@ -1,16 +1,31 @@
 """Changes a kernel's parameters together with the arguments of its launches."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
+from typing import cast
 
-from xdsl.dialects.builtin import ArrayAttr, DenseArrayBase, DictionaryAttr, FunctionType, i32
+from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, FunctionType
 from xdsl.ir import Attribute, BlockArgument, SSAValue
-from xdsl.irdl import AttrSizedOperandSegments
 
 from musair.analysis.launches import launches_of
 from musair.dialects import musa
 from musair.dialects.common.kernel import KernelBase
+from musair.dialects.tile.engines import DESCRIBES, Descriptor, DescriptorAttr
 
-_SEGMENTS = AttrSizedOperandSegments.attribute_name
+
+def _described(attributes: DictionaryAttr) -> int:
+    """The parameter that one with these attributes is the descriptor of, or -1."""
+    descriptor = attributes.data.get(DESCRIBES)
+    return descriptor.data.parameter if isinstance(descriptor, DescriptorAttr) else -1
+
+
+def _renumbered(attributes: DictionaryAttr, first: int, by: int) -> DictionaryAttr:
+    """For when the parameters from `first` on move."""
+    if (parameter := _described(attributes)) < first:
+        return attributes
+    order = cast(DescriptorAttr, attributes.data[DESCRIBES]).data.order
+    return DictionaryAttr(
+        {**attributes.data, DESCRIBES: DescriptorAttr(Descriptor(parameter + by, order))}
+    )
 
 
 def declare_parameter(
@@ -24,7 +39,8 @@ def declare_parameter(
     entry = kernel.body.blocks[0]
     index = len(entry.args) if index is None else index
     if attributes or kernel.arg_attrs is not None:
-        stated = list(kernel.arg_attrs or [DictionaryAttr({})] * len(entry.args))
+        earlier = kernel.arg_attrs or [DictionaryAttr({})] * len(entry.args)
+        stated = [_renumbered(each, index, 1) for each in earlier]
         stated.insert(index, DictionaryAttr(attributes))
         kernel.arg_attrs = ArrayAttr(stated)
     parameter = entry.insert_arg(type, index)
@@ -56,7 +72,7 @@ def add_parameter(
             raise TypeError(f"the argument of a launch must be a value of type {type}, got {found}")
         arguments = list(launch.arguments)
         arguments.insert(index, value)
-        set_arguments(launch, arguments)
+        launch.set_operands("arguments", arguments)
     return declare_parameter(kernel, type, name, attributes, index)
 
 
@@ -68,18 +84,13 @@ def remove_parameter(parameter: BlockArgument) -> None:
     if (use := parameter.first_use) is not None:
         raise ValueError(f"a '{use.operation.name}' uses the parameter; replace its uses first")
     entry, index = parameter.block, parameter.index
-    for launch in launches_of(kernel):
-        set_arguments(launch, [*launch.arguments[:index], *launch.arguments[index + 1 :]])
     if (stated := kernel.arg_attrs) is not None:
-        kernel.arg_attrs = ArrayAttr([*stated.data[:index], *stated.data[index + 1 :]])
+        if index in map(_described, stated):
+            raise ValueError("another parameter is this one's descriptor; remove that first")
+        kept = (*stated.data[:index], *stated.data[index + 1 :])
+        kernel.arg_attrs = ArrayAttr([_renumbered(each, index, -1) for each in kept])
+    for launch in launches_of(kernel):
+        arguments = launch.arguments
+        launch.set_operands("arguments", [*arguments[:index], *arguments[index + 1 :]])
     entry.erase_arg(parameter)
     kernel.function_type = FunctionType.from_lists(entry.arg_types, [])
-
-
-def set_arguments(launch: musa.LaunchOp, arguments: Sequence[SSAValue]) -> None:
-    segments = launch.properties[_SEGMENTS]
-    assert isinstance(segments, DenseArrayBase)
-    *others, count = segments.get_values()
-    launch.operands = [*launch.operands[: len(launch.operands) - count], *arguments]
-    if count != len(arguments):
-        launch.properties[_SEGMENTS] = DenseArrayBase.from_list(i32, [*others, len(arguments)])

@@ -132,6 +132,22 @@ def test_attributes_stay_with_their_parameters():
     assert "@k(%c: f32, %b: !musa.ptr<global> {musa.restrict})" in print_module(module)
 
 
+def test_a_descriptor_follows_the_parameter_that_it_describes():
+    described = "!musa.tensor_desc {musa.describes = #tile.descriptor<parameter 1, order [1, 0]>}"
+    memory = "memref<64x64xf16, 1>"
+    module = transform(
+        f"tile.kernel @k(%a: {memory}, %b: {memory}, %d: {described}) {{tile.return}}"
+    )
+    kernel = module.ops.first
+    a, b, _ = kernel.body.block.args
+    for index in (2, 1, 0):
+        add_parameter(kernel, f32, None, index=index)
+    remove_parameter(a)
+    assert b.index == 2 and "descriptor<parameter 2," in print_module(module)
+    with pytest.raises(ValueError, match="descriptor; remove that first"):
+        remove_parameter(b)
+
+
 def test_a_copy_of_a_kernel_gets_a_free_name():
     module, kernel = program()
     names = [clone_function(kernel, "_copy").sym_name.data for _ in range(2)]
@@ -201,6 +217,20 @@ def test_every_mixed_list_reads_back_as_it_was_given():
                 assert (copy.properties, [*copy.operands]) == (op.properties, [*op.operands])
     kinds = (kind for make in OUR_DIALECTS.values() for kind in make().operations)
     assert tried == set(filter(lists_of, kinds))
+
+
+def test_a_mixed_list_takes_ops_and_numpys_integers():
+    launch = first(program()[0], musa.LaunchOp)
+    two = Builder(launch).constant(2)
+    launch.set_mixed("grid", given := [two.owner, np.int64(3)])
+    assert launch.mixed("grid") == musa.LaunchOp("k", given, [], []).mixed("grid") == [two, 3]
+
+
+def test_the_last_operand_may_be_set_from_the_end():
+    product = first(kernel_of(LOOP), arith.MuliOp)
+    n, one = product.lhs, Builder(product).constant(1, i32)
+    product.operands[-1] = one
+    assert list(product.operands) == [n, one]
 
 
 MISTAKES = {

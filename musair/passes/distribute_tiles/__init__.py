@@ -26,7 +26,6 @@ from musair.hardware.targets import Target
 from musair.passes.distribute_tiles.body import BodyWriter
 from musair.rewrite.builder import Builder
 from musair.rewrite.dead_code import erase_dead_ops
-from musair.rewrite.launches import set_arguments
 from musair.upstream.locations import error_at
 
 __all__ = ["DistributeTiles"]
@@ -58,7 +57,7 @@ def _distribute(old: tile.KernelOp, launches: Sequence[musa.LaunchOp], target: T
         launch.set_mixed("block", [threads])
         if geometries := body.copies.geometries:
             encoded = [Builder(launch).result(each.encoder()) for each in geometries]
-            set_arguments(launch, [*launch.arguments, *encoded])
+            launch.set_operands("arguments", [*launch.arguments, *encoded])
 
 
 @dataclass(frozen=True)

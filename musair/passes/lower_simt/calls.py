@@ -12,7 +12,6 @@ from musair.dialects.traits import (
 )
 from musair.passes.lower_simt.views import declared
 from musair.rewrite.builder import Builder
-from musair.rewrite.launches import set_arguments
 from musair.upstream import func, memref
 
 
@@ -49,7 +48,7 @@ class LaunchLowering:
             if (key := (op.parent, argument)) not in self._parts:
                 self._parts[key] = _host_parts(self._builder, argument)
             arguments += self._parts[key]
-        set_arguments(op, arguments)
+        op.set_operands("arguments", arguments)
 
 
 def _has_memrefs(function: func.FuncOp) -> bool:

@@ -87,9 +87,9 @@ _set_operand = OpOperands.__setitem__
 
 @replaces(OpOperands, "__setitem__")
 def _locate_operand(operands: OpOperands, index: int, value: SSAValue) -> None:
-    """xDSL passes on no location to the op that takes over a use."""
+    """xDSL passes on no location to the op that takes over a use, and -1 doubles operands."""
     note_takeover(operands._op._operands[index], value)
-    _set_operand(operands, index, value)
+    _set_operand(operands, index % len(operands), value)
 
 
 _operands = vars(Operation)["operands"]
