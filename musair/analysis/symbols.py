@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar, cast
 
-from xdsl.dialects.builtin import ModuleOp, StringAttr, SymbolRefAttr
+from xdsl.dialects.builtin import ModuleOp, StringAttr, SymbolRefAttr, UnregisteredOp
 from xdsl.ir import Operation
 
 from musair.dialects.traits import Calls
@@ -16,6 +16,11 @@ _Op = TypeVar("_Op", bound=Operation)
 
 def children(op: Operation) -> Iterator[Operation]:
     return (child for region in op.regions for block in region.blocks for child in block.ops)
+
+
+def written_name(op: Operation) -> str:
+    """All unregistered ops have one `name`."""
+    return op.op_name.data if isinstance(op, UnregisteredOp) else op.name
 
 
 def name_of(op: Operation) -> str | None:

@@ -16,7 +16,7 @@ from musair.driver.pass_failures import defined_in, is_ours
 from musair.driver.plugins import all_plugin_dialects, lowerings_of, plugin_dialects_in_use
 from musair.upstream.locations import error_at, position_of
 from musair.verify.levels import ANCHORS, POINTS, STAGES, Point
-from musair.verify.unlowered import UnloweredOp, attribute_classes, op_name, unlowered
+from musair.verify.unlowered import UnloweredOp, attribute_classes, unlowered
 
 # Lowerings that undo each other would go on for ever.
 _MOST_RUNS = 32
@@ -165,7 +165,7 @@ class Lowerings:
         position = position_of(op)
         if not own and any(each.name == op.dialect_name() for each in self._dialects.values()):
             error = UnloweredOp(
-                f"nothing has lowered '{op_name(op)}', since its class is not among the ops of its "
+                f"nothing has lowered '{op.name}', since its class is not among the ops of its "
                 "Dialect; list it there, or, if it has been defined again, make the module again",
                 position,
             )

@@ -14,6 +14,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Dialect, Operation
 from xdsl.passes import ModulePass
 
+from musair.analysis.symbols import written_name
 from musair.diagnostics import (
     InputError,
     InternalError,
@@ -44,7 +45,7 @@ from musair.upstream.locations import inherit_locations, locating_new_ops, posit
 from musair.verify import check_module
 from musair.verify.incremental import OpVerifier
 from musair.verify.levels import ANCHORS, POINTS, STAGES, Point, Stage, points_of_level
-from musair.verify.unlowered import foreign_ops, op_name
+from musair.verify.unlowered import foreign_ops
 
 if TYPE_CHECKING:
     from musair.driver.lowerings import Lowerings
@@ -262,7 +263,9 @@ class PipelineRun:
                 suspects += (op for op in self._foreign if not self._lowerings.is_awaited(op))
             if not suspects:
                 op = self._foreign[0]
-                error.notes.append(Note(f"'{op_name(op)}' is not lowered yet", position_of(op)))
+                error.notes.append(
+                    Note(f"'{written_name(op)}' is not lowered yet", position_of(op))
+                )
                 raise
             refusal = self._lowerings.refusal(suspects[0], name, is_alone=not self._is_standard)
             raise refusal from error

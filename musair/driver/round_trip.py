@@ -8,7 +8,7 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block, Operation, SSAValue
 
-from musair.analysis.op_counts import written_name
+from musair.analysis.symbols import written_name
 from musair.diagnostics import InputError, Note
 from musair.upstream.locations import position_of
 from musair.upstream.parser import parse_module

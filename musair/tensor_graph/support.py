@@ -15,6 +15,7 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute, Operation
 
 from musair.analysis.effects import may_write
+from musair.analysis.symbols import written_name
 from musair.dialects.traits import runs_on_device
 from musair.tensor_graph.bodies import misplaced
 from musair.tensor_graph.tensor_ops import (
@@ -111,7 +112,7 @@ def _check_op(op: Operation) -> None:
     if body := enclosing_body(op):
         raise error_at(op, f"cannot lower '{op.name}' on tensors inside '{body.name}'; move it out")
     if not is_computed(op) and not isinstance(op, _OTHERS):
-        name = getattr(getattr(op, "op_name", None), "data", op.name)
+        name = written_name(op)
         hint = "use ops of linalg, tensor, arith, math and scf"
         if isinstance(op, UnrealizedConversionCastOp):
             hint = "it may only change the sign of an integer type"

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from xdsl.dialects.builtin import ModuleOp, UnregisteredOp
 from xdsl.ir import Attribute, Data, Operation, ParametrizedAttribute
 
+from musair.analysis.symbols import written_name
 from musair.diagnostics import InputError
 from musair.upstream import DIALECTS
 from musair.upstream.locations import position_of
@@ -18,11 +19,6 @@ _UNUSED_STATE = "ml_program.global"
 
 class UnloweredOp(InputError):
     """The IR cannot run, or be lowered further, since it holds an op that nothing has lowered."""
-
-
-def op_name(op: Operation) -> str:
-    """Also that of an unregistered op."""
-    return getattr(getattr(op, "op_name", None), "data", op.name)
 
 
 def _is_standard(cls: type[Operation]) -> bool:
@@ -58,7 +54,7 @@ def attribute_classes(root: Operation) -> set[type[Attribute]]:
 
 
 def unlowered(op: Operation) -> UnloweredOp:
-    name = op_name(op)
+    name = written_name(op)
     return UnloweredOp(
         f"nothing has lowered '{name}'; give the dialect '{name.partition('.')[0]}' a "
         "Lowering (from musair.dialects.lowering), or first run a pass that lowers it",

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from musair.analysis.symbols import written_name
 from musair.diagnostics import Fault, FaultKind, MusairError, Position
 from musair.driver.pass_failures import is_ours
 from musair.driver.pass_hooks import Hook, PassRun
 from musair.upstream.locations import position_of
-from musair.verify.unlowered import foreign_ops, op_name
+from musair.verify.unlowered import foreign_ops
 
 # Made-up arguments may break what an op asks of its operands, but seldom lead to one of these.
 _FAULTS_OF_ORDER = (
@@ -31,7 +32,7 @@ class LoweredOps(Hook):
         if is_ours(run.module_pass):
             yield
             return
-        before = {op: (op_name(op), position_of(op)) for op in foreign_ops(run.module)}
+        before = {op: (written_name(op), position_of(op)) for op in foreign_ops(run.module)}
         yield
         name, left = run.module_pass.name, set(foreign_ops(run.module))
         self.passes += [] if name in self.passes else [name]
