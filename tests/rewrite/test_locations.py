@@ -134,7 +134,8 @@ def test_an_op_keeps_a_location_that_it_has():
     assert lines(transform(SOURCE, Each(fold))) == [("addi", 2), ("store", 4), ("return", 5)]
 
 
-def test_ops_with_no_results_get_the_line_of_the_op_that_they_stand_for():
+@pytest.mark.parametrize("erase", [Rewriter.erase_op, lambda op: (op.detach(), op.erase())])
+def test_ops_with_no_results_get_the_line_of_the_op_that_they_stand_for(erase):
     def checked(old):
         test = arith.CmpiOp(*old.operands, "sge")
         new = arith.SubiOp(*old.operands)
@@ -144,7 +145,7 @@ def test_ops_with_no_results_get_the_line_of_the_op_that_they_stand_for():
 
     def stored_again(old):
         Rewriter.insert_op(memref.StoreOp.get(old.value, old.memref, []), InsertPoint.after(old))
-        Rewriter.erase_op(old)
+        erase(old)
 
     module = transform(SOURCE, Each(checked), Each(stored_again, memref.StoreOp))
     assert [line for _, line in lines(module)] == [2, 2, 2, 2, 3, 3, 3, 3, 4, 5]

@@ -109,11 +109,11 @@ def _locate_operands(op: Operation, values: Sequence[SSAValue]) -> None:
             note_takeover(old, new)
 
 
-_erase_op = Block.erase_op
+_detach_op = Block.detach_op
 
 
-@replaces(Block, "erase_op")
-def _locate_neighbors(block: Block, op: Operation, safe_erase: bool = True) -> None:
-    """xDSL passes on no location to the ops that were inserted in place of one that is erased."""
+@replaces(Block, "detach_op")
+def _locate_neighbors(block: Block, op: Operation) -> Operation:
+    """xDSL passes on no location to the ops that were inserted in place of one that is removed."""
     note_erasure(op)
-    _erase_op(block, op, safe_erase)
+    return _detach_op(block, op)
