@@ -208,8 +208,3 @@ def dialect_of(name: str, members: Iterable[object]) -> Dialect:
         # To find that a class is no `Attribute`, Python would ask each subclass of that.
         [each for each in classes if Attribute in each.__mro__],
     )
-
-
-def is_users(value: Operation | Attribute) -> bool:
-    """Whether a user's dialect defines it. Its rules apply to what the lowering makes of it."""
-    return not type(value).__module__.startswith(("musair.", "xdsl."))

@@ -1,9 +1,8 @@
 """Whose fault it is when a pass fails: ours, or that of the pass or op that a user has brought."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 
-from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 from xdsl.utils.exceptions import DiagnosticException, VerifyException
 
@@ -38,11 +37,11 @@ def failing_in(module_pass: ModulePass) -> Iterator[None]:
         raise
 
 
-def crash_of(
-    module_pass: ModulePass, error: BaseException, foreign: Sequence[Operation]
-) -> MusairError:
-    """For an exception that is not musair's. `foreign` has the ops whose code may have run."""
+def crash_of(module_pass: ModulePass, error: BaseException) -> MusairError:
+    """For an exception that is not musair's."""
     import traceback
+
+    from musair.upstream.dialect_crashes import dialect_crash
 
     name, (_, position) = module_pass.name, blamed(error) or (None, None)
     if isinstance(error, MemoryError):
@@ -65,11 +64,7 @@ def crash_of(
             [Note(f"raised in {homes[-1]}, line {last.lineno}: {last.line}")],
         )
     lines = traceback.format_exception(type(error), error, frames.tb_next if frames else None)
-    is_in_an_op = any(
-        home.partition(".")[0] not in ("musair", "xdsl")
-        for home in {type(op).__module__ for op in foreign}.intersection(homes)
-    )
-    kind = InputError if is_in_an_op else fault_of(module_pass)
+    kind = InputError if dialect_crash(error) else fault_of(module_pass)
     return kind(f"pass '{name}' raised {what}", position, [Note("".join(lines).rstrip())])
 
 

@@ -291,7 +291,7 @@ class PipelineRun:
         except (MusairError, MusairWarning):  # The caller's filters may make a warning an error.
             raise
         except (Exception, SystemExit) as error:
-            raise crash_of(module_pass, error, self._foreign) from error
+            raise crash_of(module_pass, error) from error
         inherit_locations(module, module.location)
 
     def _lowered_copy(self, level: str) -> ModuleOp:

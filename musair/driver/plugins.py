@@ -15,6 +15,7 @@ from xdsl.passes import ModulePass
 from musair.diagnostics import InputError, MusairError, Note, Position, UsageError
 from musair.passes.table import PASSES, pass_type
 from musair.upstream import patch_all_dialects
+from musair.upstream.checks import is_users
 from musair.verify.unlowered import STANDARD_DIALECTS, foreign_ops
 
 if TYPE_CHECKING:
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
 
 PASS_GROUP = "musair.passes"
 DIALECT_GROUP = "musair.dialects"
-_OWN = ("musair.", "xdsl.")
 _MODULE_PREFIX = "musair_plugin_"
 
 # Like any import, that of a plugin file lasts for the process.
@@ -98,18 +98,6 @@ def uses_other_dialects(module: Operation) -> bool:
     return bool(_dialects_in_use or foreign_ops(module))
 
 
-def dialect_that_raised(error: BaseException) -> str | None:
-    """The name of a plugin's dialect whose own code, such as a printer, is in the traceback."""
-    from traceback import walk_tb
-
-    homes = {frame.f_globals.get("__name__", "") for frame, _ in walk_tb(error.__traceback__)}
-    for dialect in plugin_dialects_in_use():
-        own = {each.__module__ for each in (*dialect.operations, *dialect.attributes)}
-        if any(not home.startswith(_OWN) for home in own & homes):
-            return dialect.name
-    return None
-
-
 def all_plugin_dialects() -> Iterator[Dialect]:
     """Imports all installed ones. One that is broken is reported only when IR names it."""
     yield from _file_dialects.values()
@@ -138,7 +126,7 @@ def added_dialects(given: Iterable[object]) -> list[Dialect]:
             require_well_formed(each)
             if found.setdefault(each.name, each) != each:
                 raise InputError(f"two dialects are named '{each.name}'; rename one")
-        elif not all(c.__module__.startswith(_OWN) for c in (*each.operations, *each.attributes)):
+        elif any(map(is_users, (*each.operations, *each.attributes))):
             raise InputError(f"musair has a dialect '{each.name}' of its own; rename yours")
     return list(found.values())
 

@@ -62,6 +62,8 @@ class CommandParser(argparse.ArgumentParser):
         if not word.startswith("-") or word == "-":
             self.error(f"unexpected argument '{word}'")
         flag = word.partition("=")[0]
+        if flag.lstrip("-") == "check-each":
+            raise UsageError(f"{flag} is a flag of musa-opt: musa-opt FILE --lower-to=ref {flag}")
         flags = {f.lstrip("-"): f for f in (*self._option_string_actions, *other_flags)}
         if close := get_close_matches(flag.lstrip("-"), flags, 1):
             raise UsageError(f"unknown flag '{flag}'; did you mean '{flags[close[0]]}'?")
@@ -142,11 +144,12 @@ def run_command(main: Callable[[], int | None]) -> int:
             import traceback
 
             # The crash may be that of an import, which would only fail again.
-            plugins = sys.modules.get("musair.driver.plugins")
-            if plugins and (dialect := plugins.dialect_that_raised(error)):
-                report(InputError(f"the dialect '{dialect}' raised {error!r}"))
-                report(traceback.format_exc().rstrip())
-                return InputError.exit_status
+            if "musair.upstream.verifier" in sys.modules:
+                from musair.upstream.dialect_crashes import dialect_crash
+
+                if crash := dialect_crash(error):
+                    report(crash)
+                    return crash.exit_status
             report(InternalError("this is a bug in musair; please report it with your input"))
             report(traceback.format_exc().rstrip())
             return InternalError.exit_status

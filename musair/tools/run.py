@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from musair.diagnostics import InputError, UsageError
+from musair.diagnostics import InputError, Mismatch, Note, UsageError
 from musair.driver.outputs import require_apart, write_output, write_outputs
 from musair.driver.run_log import logged
 from musair.hardware.targets import TARGETS
@@ -33,6 +33,10 @@ from musair.tools.run_flags import (
 from musair.tools.start_up import hasten_imports, hasten_xdsl
 
 _FLAGS_FOR_IR = (*DATA_FLAGS, "output", "signed", "unsigned")
+_HOW_TO_LOCATE = (
+    "to find the pass and the store behind this, give the same file, passes and arrays to "
+    "musa-opt --lower-to=ref --check-each"
+)
 
 
 class _ClearCache(argparse.Action):
@@ -127,7 +131,12 @@ def _run_ir(flags: argparse.Namespace, options: RunOptions) -> None:
             return again.outputs(signature)
 
         comparison = Comparison(run_again, arguments, outputs, Tolerance(flags.rtol, flags.atol))
-        comparison.require(ports, outputs, expected)
+        try:
+            comparison.require(ports, outputs, expected)
+        except Mismatch as error:
+            if passes.before or passes.after or flags.load_pass_plugin:
+                error.notes.append(Note(_HOW_TO_LOCATE))
+            raise
         require_numbers(ports, expected, "choose arguments for which it is not")
         outputs[: len(expected)] = map(with_sign_of, ports, outputs, expected)
     write_outputs([*stats, *zip(flags.output, map(npy_bytes, outputs), strict=False)])

@@ -29,3 +29,9 @@ def verify_alignment(op: Operation) -> None:
     if isinstance(alignment := op.properties.get("alignment"), IntegerAttr):
         count = alignment.value.data
         require(is_power_of_two(count), f"'alignment' must be a power of two, got {count}")
+
+
+def is_users(value: object) -> bool:
+    """Whether a user's dialect defines this op or attribute, or this class of them."""
+    kind = value if isinstance(value, type) else type(value)
+    return not kind.__module__.startswith(("musair.", "xdsl."))

@@ -23,7 +23,7 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute, AttributeInvT, Block, Operation, Region, SSAValue
 from xdsl.parser import Parser, UnresolvedOperand
-from xdsl.utils.exceptions import MultipleSpansParseError, ParseError, VerifyException
+from xdsl.utils.exceptions import DiagnosticException, MultipleSpansParseError, ParseError
 from xdsl.utils.lexer import Span
 from xdsl.utils.mlir_lexer import MLIRTokenKind
 
@@ -131,12 +131,18 @@ class ModuleParser(AttributeParser):
 
     def _as_parse_error(self, error: Exception, start: int) -> Exception:
         """Op parsers and constructors meet bad input with any exception at all."""
-        if isinstance(error, ParseError | MusairError | ImportError):
+        if isinstance(error, ParseError | MusairError):
             return error
-        if isinstance(error, VerifyException):
+        from musair.upstream.dialect_crashes import dialect_crash
+
+        if isinstance(error, DiagnosticException):
             message = " ".join(str(error).split("\n"))
         elif isinstance(error, RecursionError):
             message = "this is nested too deeply"
+        elif crash := dialect_crash(error, self._lines.position(start)):
+            return crash
+        elif isinstance(error, ImportError):
+            return error
         elif self._current_token.kind == MLIRTokenKind.EOF:
             message = "the input ends too early, or this is malformed"
         else:

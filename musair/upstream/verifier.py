@@ -2,13 +2,13 @@
 
 from xdsl.ir import Attribute, Operation
 from xdsl.traits import IsTerminator, NoTerminator
-from xdsl.utils.exceptions import VerifyException
+from xdsl.utils.exceptions import DiagnosticException, VerifyException
 
 from musair.diagnostics import MusairError
 from musair.support.recursion import deep_recursion
 from musair.upstream.checks import require
 from musair.upstream.dominance import verify_dominance
-from musair.upstream.locations import error_at
+from musair.upstream.locations import error_at, position_of
 from musair.upstream.patches.core.speed.verifying import verifying_once
 
 
@@ -58,10 +58,14 @@ def _verify(op: Operation) -> None:
         op.verify_()
     except MusairError:
         raise
-    except VerifyException as error:
+    except DiagnosticException as error:
         message = " ".join(str(error).split("\n"))
         raise error_at(op, message if op.name in message else f"'{op.name}': {message}") from error
     except Exception as error:
+        from musair.upstream.dialect_crashes import dialect_crash
+
+        if crash := dialect_crash(error, position_of(op)):
+            raise crash from error
         # Verifiers take for granted parts of an op, or of its parent, that generic form can omit.
         raise error_at(
             op, f"'{op.name}' is malformed: {str(error) or type(error).__name__}"

@@ -6,6 +6,7 @@ import tempfile
 import numpy as np
 import pytest
 
+from musair.tools import run as musa_run
 from musair.tools.opt import main
 
 from support.paths import EXAMPLES, ROOT
@@ -76,3 +77,13 @@ def test_a_fault_in_the_input_is_not_blamed_on_a_pass(check, capsys):
 def test_data_flags_need_check_each(capsys):
     assert main(["--seed=0"]) == 2
     assert "--seed is for --check-each" in capsys.readouterr().err
+
+
+def test_musa_run_points_to_the_check(tmp_path, capsys):
+    np.save(x := tmp_path / "x.npy", np.ones(8, np.float32))
+    words = [str(EXAMPLES / "vector_add.mlir"), *[f"--input={x}"] * 2, f"--expect={x}"]
+    for added in ([], ["--insert-after", "lower-simt", "cse"]):
+        assert musa_run.main(words + added) == 4
+        assert ("musa-opt --lower-to=ref --check-each" in capsys.readouterr().err) == bool(added)
+    assert musa_run.main([*words, "--check-each"]) == 2
+    assert "--check-each is a flag of musa-opt" in capsys.readouterr().err

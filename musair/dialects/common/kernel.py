@@ -20,11 +20,11 @@ from xdsl.printer import Printer
 from xdsl.traits import IsolatedFromAbove, SymbolOpInterface
 from xdsl.utils.exceptions import VerifyException
 
-from musair.dialects.base import Op, is_users
+from musair.dialects.base import Op
 from musair.dialects.musa.data_layout import is_pod
 from musair.dialects.musa.types import ArrayType, PointerType, Space, StructType, space_of
 from musair.dialects.traits import MAX_THREADS_ATTRIBUTE, RunsOnDevice
-from musair.upstream.checks import require
+from musair.upstream.checks import is_users, require
 
 _RESERVED = ("sym_name", "function_type", "arg_attrs")
 

@@ -9,10 +9,10 @@ from xdsl.irdl import traits_def
 from xdsl.traits import OpTrait
 from xdsl.utils.exceptions import VerifyException
 
-from musair.dialects.base import Op, Value, is_users
+from musair.dialects.base import Op, Value
 from musair.dialects.musa.types import Space, space_of
 from musair.dialects.traits import Varies, VariesBy
-from musair.upstream.checks import require
+from musair.upstream.checks import is_users, require
 
 # A tile lives in a block's registers. This is 256 elements for each of 1024 threads.
 MAX_TILE_ELEMENTS = 1 << 18

@@ -15,6 +15,7 @@ from musair.driver.source import set_target
 from musair.tools.expectations import is_expected
 from musair.tools.lsp.settings import Settings
 from musair.tools.lsp.syntax import Part, Span, culprit, first_token, parts_of
+from musair.upstream.dialect_crashes import dialect_crash
 from musair.upstream.locations import position_in
 from musair.upstream.parser import Lines, ModuleParser
 
@@ -78,7 +79,8 @@ def _findings(part: Part, places: _Places, settings: Settings) -> list[_Finding]
         except Exception as error:
             # A plugin's trait or dialect may raise anything.
             traceback.print_exc()
-            errors.append(InputError(f"cannot check this: {type(error).__name__}: {error}"))
+            unknown = InputError(f"cannot check this: {type(error).__name__}: {error}")
+            errors.append(dialect_crash(error) or unknown)
     return errors + [each.message for each in caught if isinstance(each.message, MusairWarning)]
 
 

@@ -7,5 +7,6 @@ from musair.upstream.patches.core import (  # noqa: F401
     custom_forms,
     dense,
     ir,
+    parameters,
     speed,
 )
