@@ -74,6 +74,10 @@ class Source(Enum):
 SEEN_BY_HOST = (Source.PINNED, Source.MANAGED)
 
 
+class Origin(Note):
+    """The note that stands where a buffer was allocated."""
+
+
 @dataclass(eq=False)
 class Allocation:
     """`size` bytes at the address `base`.
@@ -123,7 +127,7 @@ class Allocation:
         how = "by this reset of its device" if self.is_reset else "here"
         notes = [Note(f"'{self.name}' was freed {how}", self.freed_at)] if self.freed_at else []
         if self.position:
-            notes.append(Note(f"'{self.name}' comes from here", self.position))
+            notes.append(Origin(f"'{self.name}' comes from here", self.position))
         return notes
 
     def track_undefined(self) -> Array:

@@ -66,7 +66,10 @@ def constructor_text(built: Any) -> str:
             regions = ", regions=..." if built.get_irdl_definition().regions else ""
             return f"{name}.build(operands=..., result_types=..., properties=...{regions})"
         name, parameters = f"{name}.get", [*inspect.signature(built.get).parameters.values()]
-    elif issubclass(built, Attribute) and not initializer.__module__.startswith("musair."):
+    elif issubclass(built, Attribute) and (
+        initializer is ParametrizedAttribute.__init__
+        or not initializer.__module__.startswith("musair.")
+    ):
         fields = fields_of_attribute(built).get("Parameters", {})
         return f"{name}({', '.join(f'{field}: {type}' for field, type in fields.items())})"
     else:

@@ -93,7 +93,7 @@ class OptSession:
             module = load_text(ctx, text, name, flags.target, first_line)
         self._verify_round_trip(ctx, module)
         hooks = [*self._hooks]
-        if check := self._start_checking(module) if flags.check_each else None:
+        if check := self._start_checking(module, take_remark) if flags.check_each else None:
             hooks.insert(0, check)
         if flags.remarks:
             hooks.append(Remarks(take_remark))
@@ -141,7 +141,9 @@ class OptSession:
         finally:
             report(pipeline_text(record.passes))
 
-    def _start_checking(self, module: ModuleOp) -> "EachPassCheck":
+    def _start_checking(
+        self, module: ModuleOp, take_remark: Callable[[Remark], None]
+    ) -> "EachPassCheck":
         # These bring in NumPy and the interpreter.
         from musair.driver.arrays import load_array
         from musair.driver.check_each import EachPassCheck, Settings
@@ -163,4 +165,4 @@ class OptSession:
             allow_unregistered_dialect=flags.allow_unregistered_dialect,
             plugins=flags.load_pass_plugin,
         )
-        return EachPassCheck(module, settings, self._timing)
+        return EachPassCheck(module, settings, self._timing, take_remark if flags.remarks else None)

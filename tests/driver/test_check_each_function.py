@@ -185,13 +185,11 @@ def test_a_race_that_only_some_trials_have_is_the_lowerings():
     assert (error.kind, error.failed_pass) == ("race", "lower-mine") and "128x64" in str(error)
 
 
-def test_other_faults_of_some_trials_are_pointed_out():
+def test_an_overflow_that_only_some_trials_have_is_the_lowerings():
     late = "%far = arith.constant 100 : index scf.for %r = %far to %n step %far"
     text = MIRRORED.replace("scf.for %r = %c0 to %n step %same", late)
-    with pytest.warns(MusairWarning) as caught:
-        check_each(text, LowerMine("bounds"), dialects=[MINE])
-    said = [each.message.message for each in caught]
-    assert sum("left out, since it fails in what pass 'lower-mine' makes" in s for s in said) == 1
+    error = failure(Fault, text, LowerMine("bounds"), dialects=[MINE])
+    assert (error.kind, error.failed_pass) == ("out-of-bounds", "lower-mine")
 
 
 @pytest.mark.parametrize("passes", [[], [Cse()]])

@@ -74,7 +74,7 @@ def verdict(check, module):
 def test_each_change_is_caught_or_harmless(name, monkeypatch, tmp_path):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     # This only spares the wait for loops that never end.
-    monkeypatch.setattr(trials, "_SECONDS_AFTER_A_PASS", 10)
+    monkeypatch.setattr(trials, "SECONDS_AFTER_A_PASS", 10)
     module = load_module((EXAMPLES | GENERATED)[name])
     if name in GENERATED:
         lower(module, "simt")

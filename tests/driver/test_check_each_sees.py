@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from musair.driver.check_each import trials
+from musair.driver.check_each import trial_search, trials
 from musair.tools import opt, run
 
 from support.paths import DATA, EXAMPLES
@@ -302,8 +302,8 @@ def test_extents_go_to_the_functions_that_they_fit(check):
 
 
 def test_a_first_trial_that_never_ends_is_left_out(check, monkeypatch):
-    monkeypatch.setattr(trials, "_SECONDS_FOR_A_GUESS", 0.3)
-    monkeypatch.setattr(trials, "_TIMES_FOR_A_GUESS", 0)
+    monkeypatch.setattr(trial_search, "_SECONDS_FOR_A_GUESS", 0.3)
+    monkeypatch.setattr(trial_search, "_TIMES_FOR_A_GUESS", 0)
     text = """func.func @main(%a: i8) -> i8 {
   cf.br ^wait
 ^wait:
@@ -412,7 +412,7 @@ def test_a_coarse_last_digit_may_turn_in_few_numbers(check):
 
 
 def test_a_pass_that_makes_a_loop_endless_is_stopped(check, monkeypatch):
-    monkeypatch.setattr(trials, "_SECONDS_AFTER_A_PASS", 0.2)
+    monkeypatch.setattr(trials, "SECONDS_AFTER_A_PASS", 0.2)
     monkeypatch.setattr(trials, "_TIMES_AFTER_A_PASS", 0)
     text = "func.func @main() {\ncf.br ^a\n^a:\nreturn\n}"
     assert check(text, "func.return", "cf.br ^a")[0] == 124
@@ -445,7 +445,9 @@ def test_remarks_come_once(check, capsys):
     assert opt.main(words) == 0
     plain = capsys.readouterr().err
     assert opt.main([*words, "--check-each"]) == 0
-    assert "remark:" in plain and capsys.readouterr().err == plain
+    before, found, after = capsys.readouterr().err.partition(plain)
+    assert "remark:" in plain and found and not after
+    assert all("trial" in line for line in before.splitlines() if "remark:" in line)
 
 
 @pytest.mark.parametrize(

@@ -1,30 +1,30 @@
 """What `--check-each` does around each pass."""
 
-import difflib
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import islice
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
-from musair.diagnostics import Fault, Mismatch, MusairError, MusairWarning, Note, UsageError
+from musair.diagnostics import Fault, Mismatch, MusairError, MusairWarning, Note, Remark, UsageError
 from musair.driver.check_each.changes import Snapshot, require_launched, unreached
 from musair.driver.check_each.coverage import Coverage
+from musair.driver.check_each.difference import blamed_first, difference
+from musair.driver.check_each.left_out import LeftOut, warnings_about
 from musair.driver.check_each.lowered_ops import LoweredOps, listed
 from musair.driver.check_each.reproducer import write_reproducer
-from musair.driver.check_each.trials import Settings, Trial, find_trials
+from musair.driver.check_each.trial_search import find_trials
+from musair.driver.check_each.trials import Settings, Trial
 from musair.driver.check_each.version import Version
+from musair.driver.pass_failures import is_ours
 from musair.driver.pass_hooks import Hook, PassRun, Timing
 from musair.passes.pipeline import is_lowering
+from musair.runtime.options import ignore
 from musair.upstream.printer import print_module
 from musair.verify.levels import ANCHORS
 from musair.verify.unlowered import UnloweredOp
-
-_MOST_DIFF_LINES = 40
-_LONGEST_DIFF_LINE = 200
 
 
 class EachPassCheck(Hook):
@@ -34,8 +34,14 @@ class EachPassCheck(Hook):
     as one, and if the input cannot, that IR stands for it.
     """
 
-    def __init__(self, module: ModuleOp, settings: Settings, timing: Timing) -> None:
-        self._settings, self._timing = settings, timing
+    def __init__(
+        self,
+        module: ModuleOp,
+        settings: Settings,
+        timing: Timing,
+        take_remark: Callable[[Remark], None] | None = None,
+    ) -> None:
+        self._settings, self._timing, self._take_remark = settings, timing, take_remark or ignore
         self._warned: set[object] = set()
         self._trials: list[Trial] = []
         # The last IR that has passed, or else the input; and the passes that have changed it since.
@@ -88,16 +94,15 @@ class EachPassCheck(Hook):
         return version
 
     def _start(self, version: Version, lowered: LoweredOps) -> None:
-        faults: list[MusairError] = []
+        left_out: list[LeftOut] = []
 
-        def left_out(error: MusairError) -> None:
-            # A trial on which the input faults proves nothing, but a lowering's fault is a finding.
-            if lowered.is_at_fault(error):
-                raise error
-            faults.append(error)
+        def hear(each: LeftOut) -> None:
+            each.require_excuse(lowered)
+            left_out.append(each)
+            self._take_remark(each.remark())
 
         try:
-            trials = find_trials(version, self._settings, left_out)
+            trials = find_trials(version, self._settings, hear)
             for trial in (each for each in trials if each.expect):
                 with self._blaming(trial, version):
                     trial.require(trial.baseline)
@@ -108,10 +113,11 @@ class EachPassCheck(Hook):
                 error.notes += _lowering_notes(error, version.lowered, LoweredOps())
             raise
         self._trials, self._good = trials, version
-        for place, fault in {lowered.place_of(each): each for each in reversed(faults)}.items():
-            if place:
-                message = f"a trial is left out, since it fails {place}: {fault.message}"
-                self._warn([MusairWarning(message, fault.position, fault.notes)])
+        self._warn(warnings_about(left_out, lowered))
+        for signature in {each.signature.name: each.signature for each in trials}.values():
+            calls = [each.call for each in trials if each.signature is signature]
+            said = f"'@{signature.name}' gets {len(calls)} trial{'s' * (len(calls) > 1)}:"
+            self._take_remark(Remark("\n  ".join([said, *calls]), signature.position))
         self._warn(warning for trial in trials for warning in trial.baseline.warnings)
 
     @contextmanager
@@ -140,6 +146,9 @@ class EachPassCheck(Hook):
                 self._passes.append(run.module_pass)
                 self._check(run, text)
                 self._text = text
+            elif not is_ours(run.module_pass):
+                said = f"pass '{run.module_pass.name}' has changed nothing, so it is not checked"
+                self._take_remark(Remark(said))
 
     def _check(self, run: PassRun, text: str) -> None:
         module_pass, module, sequence = run
@@ -168,8 +177,8 @@ class EachPassCheck(Hook):
             error.message, error.failed_pass = prefix + error.message, module_pass.name
             error.notes += self._suspects(obstacle)
             subject = "the passes" if self._passes[1:] else "the pass"
-            difference = _difference(self._good_text, text)
-            error.notes.append(Note(f"{subject} changed:\n{difference}"))
+            lines = difference(self._good_text, text, blamed_first(module, error))
+            error.notes.append(Note(f"{subject} changed:\n{lines}"))
             error.notes.append(self._reproducer(trial, text))
             raise
         if obstacle:
@@ -231,12 +240,3 @@ def _lowering_notes(error: MusairError, now: LoweredOps, before: LoweredOps) -> 
         yield Note(f"that is {place}", error.position)
     elif untried := [name for name in now.passes if name not in before.passes]:
         yield Note(f"it runs by way of {listed(untried)}, which may be at fault")
-
-
-def _difference(before: str, after: str) -> str:
-    diff = difflib.unified_diff(before.splitlines(), after.splitlines(), n=2, lineterm="")
-    # The first two lines would name files.
-    lines = [line[:_LONGEST_DIFF_LINE] for line in islice(diff, 2, 3 + _MOST_DIFF_LINES)]
-    if len(lines) > _MOST_DIFF_LINES:
-        lines[-1] = "... the reproducer has all of before.mlir and after.mlir"
-    return "\n".join(lines)

@@ -140,6 +140,37 @@ def size_choices(signature: Signature, base: Recipe, seed: int) -> Iterator[Iter
             yield (replace(base, extents=each) for each in fitting)
 
 
+def size_before(extent: int) -> int | None:
+    """The usual size below this one. None below the seeded size, and for one that is not usual."""
+    sizes = sorted(each for each in (SEEDED_EXTENT, *_EXTENTS) if each >= SEEDED_EXTENT)
+    return dict(zip(sizes[1:], sizes, strict=False)).get(extent)
+
+
+def odd_size_below(size: int) -> int:
+    """It ends within a warp, and within a vector."""
+    return size - 3 + size % 2
+
+
+def resized(recipe: Recipe, size: int) -> Recipe:
+    """One of `size_choices`, with `size` for its long axes and its counts."""
+    extents = [size if each == max(recipe.extents) else each for each in recipe.extents]
+    return replace(recipe, extents=extents, special=dict.fromkeys(recipe.special, (size, size + 1)))
+
+
+def may_not_fit(signature: Signature, recipe: Recipe, base: Recipe | None) -> bool:
+    """Whether the arguments may be at odds, as an index and an axis, or two arrays' sizes, can be.
+
+    `base` has run. Arrays of its integers are as good when all arrays are longer.
+    """
+    arrays = sum(DYNAMIC_INDEX in port.shape for port in signature.arguments)
+    if arrays > 1 and len(set(recipe.extents)) > 1:
+        return True
+    integers = [signature.arguments[n] for n in _integer_arguments(signature)]
+    if base and all(port.shape for port in integers) and min(recipe.extents) > max(base.extents):
+        return False
+    return bool(integers)
+
+
 def float_choices(hints: Hints, signature: Signature, base: Recipe) -> list[Recipe]:
     floats = [n for n, port in enumerate(signature.arguments) if port.dtype.kind not in "biu"]
     ranges = (*_WIDE_FLOATS, _SMALL_FLOATS, *hints.past_bounds)

@@ -129,6 +129,11 @@ class Rerun(Device, HostObserver):
         """An op that a pass has made may have no better position than the module's."""
         return None if position == position_of(self._subject.version.code.module) else position
 
+    def _buffer_name(self, allocation: Allocation) -> str:
+        position = self.own(allocation.position)
+        maker = f"at {position}" if position else "by a pass"
+        return name_of(allocation) or f"the buffer of {allocation.size} bytes allocated {maker}"
+
     def add(self, write: Write) -> None:
         if not write.count:
             self.writes.clear()
@@ -146,7 +151,7 @@ class Rerun(Device, HostObserver):
                 allocation = self.memory.find(address)
                 assert allocation is not None
                 element = (address - allocation.base) // self.cell.size
-                place = f"element {element} of {name_of(allocation) or 'a buffer with no name'}"
+                place = f"element {element} of {self._buffer_name(allocation)}"
                 source = Cell(address, self.cell.size), place
             self.add(Write(what, self.own(self.position), self.time, source=source))
 
