@@ -10,6 +10,7 @@ from xdsl.ir import Attribute, Operation
 from musair.diagnostics import InputError, Note, Position
 from musair.upstream.checks import is_users
 from musair.upstream.locations import position_of
+from musair.upstream.patches.core.speed.formats import WrongFormat
 
 _LIBRARIES = sys.stdlib_module_names | {"musair", "xdsl", "numpy"}
 # What methods, and xDSL's callers of traits, constraints and directives, call the op or attribute.
@@ -36,6 +37,8 @@ def dialect_crash(error: BaseException, position: Position | None = None) -> Inp
         if subject is not None and package not in _LIBRARIES:
             culprit, first = subject, first or entry
         entry = entry.tb_next
+    if subject is not None and isinstance(error, WrongFormat):
+        return InputError(str(error), position)
     if culprit is None:
         return None
     if position is None and isinstance(culprit, Operation) and hasattr(culprit, "location"):

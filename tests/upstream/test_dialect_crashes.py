@@ -77,7 +77,13 @@ class ShortOp(IRDLOperation):
     assembly_format = "$pair attr-dict"
 
 
-BAD = Dialect("bad", [CheckedOp, ShortOp], [Pair, Unreadable])
+@irdl_op_definition
+class MisspeltOp(IRDLOperation):
+    name = "bad.misspelt"
+    assembly_format = "$nothing attr-dict"
+
+
+BAD = Dialect("bad", [CheckedOp, ShortOp, MisspeltOp], [Pair, Unreadable])
 CRASHES = {
     "parse": "bad.checked",
     "parse_parameters": "func.func private @f(!bad.unreadable)",
@@ -131,3 +137,9 @@ def test_a_wrong_number_of_parameters_in_python():
 def test_a_format_takes_the_full_form_too(form):
     module = load_module(f"#p = #bad.pair<f32, i8>\nbad.short {form}", dialects=[BAD])
     assert "bad.short <f32, i8>" in str(module)
+
+
+def test_a_wrong_assembly_format_is_the_dialects():
+    error = refusal("\nbad.misspelt")
+    assert "the assembly format of 'bad.misspelt' is wrong" in error.message
+    assert error.position.line == 2

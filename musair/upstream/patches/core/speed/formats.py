@@ -14,6 +14,10 @@ from musair.upstream.patches.patch import speeds_up
 _compile = FormatProgram.from_str
 
 
+class WrongFormat(ImportError):
+    """What xDSL would have raised as the op was defined."""
+
+
 class _LazyFormat:
     def __init__(self, text: str, definition: OpDef) -> None:
         self._text = text
@@ -26,7 +30,7 @@ class _LazyFormat:
         except ParseError as error:
             # Not the fault of the input that is being parsed.
             name = self._definition.name
-            raise ImportError(f"the assembly format of '{name}' is wrong:\n{error}") from None
+            raise WrongFormat(f"the assembly format of '{name}' is wrong:\n{error}") from None
 
     @cached_property
     def _is_flat(self) -> bool:
