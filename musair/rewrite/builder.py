@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache, reduce
-from typing import TypeVar
+from operator import index
+from typing import SupportsIndex, TypeVar
 
 from xdsl.dialects.builtin import AnyFloat, IndexType, IntegerAttr, IntegerType, i32
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
@@ -17,6 +18,8 @@ from musair.rewrite.insertion import Inserter
 from musair.upstream import arith, scf
 
 INDEX = IndexType()
+_BITWISE_OPS = {arith.AndIOp, arith.OrIOp, arith.XOrIOp}
+_SIGNED_OPS = {kind for kind, row in INTEGER_OPS.items() if row.is_signed} - _BITWISE_OPS
 
 _Op = TypeVar("_Op", bound=Operation)
 _Binary = Callable[[SSAValue, SSAValue], Operation]
@@ -40,11 +43,13 @@ def _values(given: _Yielded) -> list[SSAValue]:
     return [SSAValue.get(each) for each in values]
 
 
-def _type_among(operands: Iterable[_Operand]) -> Attribute:
+def _type_among(operands: Sequence[_Operand]) -> Attribute:
     """That of the first value, or else index. The numbers among them take it."""
     for each in operands:
         if isinstance(each, SSAValue | Operation):
             return SSAValue.get(each).type
+    if any(isinstance(each, float) for each in operands):
+        raise TypeError("no operand has a type for the floats; make one with 'constant'")
     return INDEX
 
 
@@ -132,15 +137,23 @@ class Builder(Inserter):
             return self.value(operand)
         return self.constant(operand, type)
 
-    def _operands(self, *operands: _Operand) -> list[SSAValue]:
+    def _operands(self, *operands: _Operand, are_signed: bool = False) -> list[SSAValue]:
         type = _type_among(operands)
+        bits = width_of(getattr(type, "element_type", type))
+        for number in operands:
+            if (
+                are_signed
+                and isinstance(number, SupportsIndex)
+                and index(number) >= 2 ** (bits - 1)
+            ):
+                raise ValueError(f"{type} cannot hold {number}, since this op reads it as signed")
         return [self._operand(each, type) for each in operands]
 
     def binary(self, make: _Binary, left: _Operand, right: _Operand) -> SSAValue:
-        return self.once(make, *self._operands(left, right))
+        return self.once(make, *self._operands(left, right, are_signed=make in _SIGNED_OPS))
 
     def compare(self, predicate: str, left: _Operand, right: _Operand) -> SSAValue:
-        left, right = self._operands(left, right)
+        left, right = self._operands(left, right, are_signed=predicate.startswith("s"))
         is_float = isinstance(getattr(left.type, "element_type", left.type), AnyFloat)
         return self.once(arith.CmpfOp if is_float else arith.CmpiOp, left, right, predicate)
 
@@ -241,12 +254,14 @@ class Builder(Inserter):
         initial: Sequence[SSAValue] = (),
     ) -> Sequence[SSAValue]:
         """An `scf.for`. `body(counter, *carried)` builds its body, and returns what it yields."""
+        if isinstance(step, SupportsIndex) and index(step) <= 0:
+            raise ValueError(f"an scf.for counts up, so its step must be positive, got {step}")
         counter = _type_among((start, stop, step))
         initial = _values(initial)
         types = [each.type for each in initial]
         block = Block(arg_types=[counter, *types])
         _require_types("the loop's body", self._body(block, body), types)
-        first, last, stride = self._operands(start, stop, step)
+        first, last, stride = self._operands(start, stop, step, are_signed=True)
         return self.insert(scf.ForOp(first, last, stride, initial, block)).results
 
     def loop(

@@ -4,6 +4,7 @@ Added properties: `isExact` on divisions and right shifts, `overflowFlags` on `t
 on `extf` and `truncf`, and `roundingmode` on `truncf` (an index into `ROUNDING_MODES`).
 """
 
+import math
 from collections.abc import Sequence
 from typing import Any, SupportsFloat, SupportsIndex, cast
 
@@ -131,7 +132,7 @@ def scalar_of(number: float, type: Attribute) -> IntegerAttr | FloatAttr:
 
 
 def constant_of(number: float, type: Attribute) -> Attribute:
-    """A scalar or a splat. It refuses a number that an integer type cannot hold."""
+    """A scalar or a splat. It refuses a number that the type cannot hold, even rounded."""
     element = type.element_type if isinstance(type, VectorType | TensorType) else type
     is_static = not isinstance(type, TensorType) or type.has_static_shape()
     if not (is_static and isinstance(element, AnyFloat | IntegerType | IndexType)):
@@ -146,6 +147,10 @@ def constant_of(number: float, type: Attribute) -> Attribute:
         if isinstance(element, IndexType) and number >= count // 2:
             number = int(number) - count
     scalar = scalar_of(number, element)
+    rounded = scalar.value.data
+    kinds = math.isinf, math.isnan, bool
+    if isinstance(element, AnyFloat) and any(kind(rounded) != kind(number) for kind in kinds):
+        raise ValueError(f"{element} cannot hold {number}, which would become {rounded}")
     if isinstance(type, VectorType | TensorType):
         return DenseIntOrFPElementsAttr.from_list(cast(Any, type), [scalar.value.data])
     return scalar
