@@ -214,12 +214,13 @@ class ModuleParser(AttributeParser):
 
         known = [op.name for op in self.ctx.loaded_ops if not issubclass(op, UnregisteredOp)]
         close = get_close_matches(name, known, 1, 0.8)
-        advice = (
-            f"did you mean '{close[0]}'?"
-            if close
-            else "give its dialect with --load-pass-plugin or `dialects`, or else write it in "
-            "generic form and pass --allow-unregistered-dialect to keep it"
-        )
+        advice = "write it in generic form and pass --allow-unregistered-dialect to keep it"
+        if close:
+            advice = f"did you mean '{close[0]}'?"
+        elif self.ctx.get_optional_dialect(dialect := name.partition(".")[0]):
+            advice = f"it is not among the ops of the dialect '{dialect}'; {advice}"
+        else:
+            advice = f"give its dialect with --load-pass-plugin or `dialects`, or else {advice}"
         self.raise_error(f"unknown operation '{name}'; {advice}", max(start, 0))
 
     def resolve_operand(

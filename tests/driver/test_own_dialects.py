@@ -381,6 +381,11 @@ UNUSED = Dialect("unused")""")
     assert (status, "there is no '@main'" in err) == (1, True)
 
 
+def test_an_op_that_its_dialect_does_not_list_is_told_so():
+    error = refusal(on_threads("toy.unlisted"), TOY, kind=InputError)
+    assert "it is not among the ops of the dialect 'toy'" in error.message
+
+
 def test_a_dialect_of_xdsls_can_be_given_a_lowering():
     @dataclass(frozen=True)
     class Erase(ModulePass):
