@@ -153,9 +153,17 @@ def _import_file(path: Path) -> ModuleType:
     sys.path.append(str(path.resolve().parent))
     try:
         with _loading_plugin():
+            # A plugin that imports this one must get the same classes.
+            has_short_name = _is_imported_as(path.stem, path)
+            if path.resolve().with_name("__init__.py").is_file() and "." not in path.stem:
+                from musair.driver.plugin_packages import import_from_package
+
+                module = import_from_package(path.resolve(), _MODULE_PREFIX)
+                if has_short_name:
+                    sys.modules.setdefault(path.stem, module)
+                return module
             module = sys.modules[spec.name] = module_from_spec(spec)
-            if _is_imported_as(path.stem, path):
-                # A plugin that imports this one must get the same classes.
+            if has_short_name:
                 sys.modules[path.stem] = module
             spec.loader.exec_module(module)
     except MusairError as error:
@@ -172,11 +180,20 @@ def _import_error(what: str, error: BaseException, path: Path | None = None) -> 
     message = f"cannot load {what}: {type(error).__name__}: {error}"
     if isinstance(error, SyntaxError) and error.filename:
         return InputError(message, Position(error.filename, error.lineno or 1, error.offset or 1))
+    if path and isinstance(error, ImportError) and "relative import" in str(error):
+        message += "; each folder of its package needs an __init__.py"
     frames = traceback.extract_tb(error.__traceback__)[1:]
-    frames = [frame for frame in frames if "importlib" not in frame.filename]
+    frames = [
+        frame
+        for frame in frames
+        if "importlib" not in frame.filename
+        and Path(frame.filename).parent != Path(__file__).parent
+    ]
     if not frames:
         return InputError(message)
-    position = Position(str(path or frames[0].filename), frames[0].lineno or 1, 1)
+    file = Path(frames[0].filename)
+    file = path if path and path.resolve() == file.resolve() else file
+    position = Position(str(file), frames[0].lineno or 1, 1)
     return InputError(message, position, [Note("".join(traceback.format_list(frames)).rstrip())])
 
 
