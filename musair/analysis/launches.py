@@ -1,12 +1,16 @@
 """Which launches start which kernel, and with what block."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 from xdsl.dialects.builtin import ModuleOp
 
 from musair.dialects import musa
 from musair.dialects.common.kernel import KernelBase
+
+_asked: ContextVar[set[str] | None] = ContextVar("kernels asked about", default=None)
 
 
 def launches_by_kernel(module: ModuleOp) -> defaultdict[str, list[musa.LaunchOp]]:
@@ -24,8 +28,20 @@ def launches_by_kernel(module: ModuleOp) -> defaultdict[str, list[musa.LaunchOp]
 def launches_of(kernel: KernelBase) -> list[musa.LaunchOp]:
     if not isinstance(kernel, KernelBase):
         raise TypeError(f"expected a kernel, got {getattr(kernel, 'name', kernel)!r}")
+    if (asked := _asked.get()) is not None:
+        asked.add(kernel.sym_name.data)
     module = kernel.parent_op()
     return launches_by_kernel(module)[kernel.sym_name.data] if isinstance(module, ModuleOp) else []
+
+
+@contextmanager
+def noting_questions() -> Iterator[set[str]]:
+    """Gives the names of the kernels whose launches are asked for inside the `with` block."""
+    token = _asked.set(asked := set[str]())
+    try:
+        yield asked
+    finally:
+        _asked.reset(token)
 
 
 def block_of(launch: musa.LaunchOp) -> tuple[int, ...] | None:

@@ -1,6 +1,7 @@
 """Runs a pass on the ops of one name alone, as `func.func(cse)` asks."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from xdsl.context import Context
@@ -9,10 +10,13 @@ from xdsl.ir import Block, Operation, Region
 from xdsl.passes import ModulePass
 from xdsl.traits import IsolatedFromAbove
 
+from musair.analysis.launches import noting_questions
 from musair.analysis.symbols import children, name_of, used_from
-from musair.diagnostics import UsageError
+from musair.diagnostics import MusairWarning, UsageError
+from musair.dialects.common.kernel import KernelBase
 from musair.driver.context import make_context
-from musair.rewrite.remarks import leaving_out
+from musair.driver.pass_failures import is_ours
+from musair.rewrite.remarks import leaving_out, warn
 from musair.upstream.locations import position_of
 
 ANY_OP = "any"
@@ -109,7 +113,10 @@ class Nested(ModulePass):
         by_name = {name_of(op): op for op in shown if name_of(op)}
         apart = ModuleOp(Region(Block(given)), dict(module.attributes))
         apart.location = module.location
-        with leaving_out({position_of(each) for op in context for each in op.walk()}):
+        with (
+            leaving_out({position_of(each) for op in context for each in op.walk()}),
+            self._minding_users(apart, chosen, [op for op in members if op not in is_chosen]),
+        ):
             self.inner.apply(ctx, apart)
         module.attributes = apart.attributes
         added: list[Operation] = []
@@ -124,6 +131,33 @@ class Nested(ModulePass):
             elif old in is_chosen:
                 added.append(new)
         block.add_ops(added)
+
+    @contextmanager
+    def _minding_users(
+        self, apart: ModuleOp, chosen: list[Operation], others: list[Operation]
+    ) -> Iterator[None]:
+        """Warns if the pass needs the launches or calls that `others` make of the chosen ops."""
+        if is_ours(self):
+            yield
+            return
+        types = _function_types(chosen)
+        try:
+            with noting_questions() as asked:
+                yield
+        finally:
+            # Also if the pass fails, which it may for want of a launch.
+            now = _function_types(list(apart.ops))
+            needing = asked | {name for name in types if now.get(name, types[name]) != types[name]}
+            needing &= used_from([], others) if needing else set()
+            for op in [each for each in chosen if name_of(each) in needing][:1]:
+                users = "launches" if isinstance(op, KernelBase) else "calls"
+                message = f"pass '{self.name}' is nested in '{self.anchors[-1]}', so it cannot see "
+                message += f"or change the {users} of '@{name_of(op)}'; run it without nesting"
+                warn(MusairWarning(message, position_of(op)))
+
+
+def _function_types(ops: Sequence[Operation]) -> dict[str, object]:
+    return {name: op.properties.get("function_type") for op in ops if (name := name_of(op))}
 
 
 def _swap_for_a_copy(op: Operation, block: Block) -> Operation:

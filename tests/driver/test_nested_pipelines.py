@@ -3,7 +3,13 @@
 from pathlib import Path
 
 import pytest
+from xdsl.dialects.builtin import FunctionType, i32
+from xdsl.passes import ModulePass
 
+from musair.diagnostics import InputError, MusairWarning
+from musair.driver.nesting import Nested
+from musair.passes import Builder, add_parameter, launches_of
+from musair.testing import transform
 from musair.tools.opt import main
 
 
@@ -76,3 +82,52 @@ def test_only_the_named_ops_change(opt, pipeline, left):
 )
 def test_anchors_that_are_refused(opt, pipeline, words):
     assert words in opt(pipeline, status=2)
+
+
+KERNEL = "simt.kernel @k() { simt.return }"
+LAUNCHED = KERNEL + "func.func @main() { musa.launch @k grid [1] block [1]\n return }"
+
+
+def nested(anchor, change):
+    class Change(ModulePass):
+        name = "change"
+
+        def apply(self, ctx, op):
+            change(op.ops.first)
+
+    return Nested(Change(), (anchor,))
+
+
+def widen(function):
+    function.body.block.insert_arg(i32, 0)
+    function.function_type = FunctionType.from_lists([i32], [])
+
+
+def add_one(kernel):
+    add_parameter(kernel, i32, lambda launch: Builder(launch).constant(1, i32))
+
+
+@pytest.mark.parametrize("change", [add_one, widen, lambda kernel: launches_of(kernel)[0]])
+def test_a_pass_that_fails_for_want_of_launches_is_told_so(change):
+    hint = "nested in 'simt.kernel', so it cannot see or change the launches of '@k'"
+    with pytest.warns(MusairWarning, match=hint), pytest.raises(InputError):
+        transform(LAUNCHED, nested("simt.kernel", change))
+
+
+def test_a_pass_that_finds_no_launches_is_told_why():
+    with pytest.warns(MusairWarning, match="run it without nesting"):
+        transform(LAUNCHED, nested("simt.kernel", launches_of))
+
+
+def test_a_pass_that_changes_a_called_function_is_told_so():
+    text = """func.func private @f() attributes {musa.device} { return }
+      simt.kernel @k() { func.call @f() : () -> ()  simt.return }"""
+    with pytest.warns(MusairWarning, match="the calls of '@f'"), pytest.raises(InputError):
+        transform(text, nested("func.func", widen))
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_pass_that_misses_nothing_gets_no_warning():
+    assert ": i32" in str(transform(KERNEL, nested("simt.kernel", add_one)))
+    assert "musa.launch" in str(transform(LAUNCHED, nested("simt.kernel", print)))
+    assert "args(" in str(transform(LAUNCHED, nested("any", add_one)))
