@@ -13,6 +13,13 @@ from musair.rewrite.remarks import counting
 
 _RULE = f"==={'-' * 73}==="
 _TITLE = f"{' ' * 25}... Pass statistics report ..."
+_MOST_NAMES = 3
+
+
+def _commonest(ops: Counter[str]) -> str:
+    names = sorted(ops, key=lambda name: (-ops[name], name))
+    shown = [f"{ops[name]} {name}" for name in names[:_MOST_NAMES]]
+    return ", ".join([*shown, "..."] if names[_MOST_NAMES:] else shown)
 
 
 class _Figures:
@@ -26,11 +33,13 @@ class _Figures:
         self.own[name] += amount
         self.descriptions[name] = description or self.descriptions.get(name, "")
 
-    def lines(self) -> Iterator[str]:
+    def lines(self, *, by_op: bool) -> Iterator[str]:
         rows = [(self.own[name], name, self.descriptions[name]) for name in sorted(self.own)]
         for verb, ops in (("added", self.added), ("removed", self.removed)):
-            rows.append((ops.total(), f"ops-{verb}", f"Ops {verb}"))
-            rows += ((ops[name], f"  {name}", verb) for name in sorted(ops))
+            commonest = f": {_commonest(ops)}" if ops and not by_op else ""
+            rows.append((ops.total(), f"ops-{verb}", f"Ops {verb}{commonest}"))
+            if by_op:
+                rows += ((ops[name], f"  {name}", verb) for name in sorted(ops))
         digits, width = (max(len(str(row[column])) for row in rows) for column in (0, 1))
         for value, name, description in rows:
             yield f"(S) {value:>{digits}} {name:<{width}} - {description}".rstrip(" -")
@@ -39,11 +48,11 @@ class _Figures:
 class Statistics(Hook):
     """Sums over all the modules that go through the pipeline.
 
-    With `as_list`, passes of one name are summed too, and sorted.
+    With `as_list`, passes of one name are summed too, and sorted. `by_op` adds a row per op name.
     """
 
-    def __init__(self, *, as_list: bool = False) -> None:
-        self._as_list = as_list
+    def __init__(self, *, as_list: bool = False, by_op: bool = False) -> None:
+        self._as_list, self._by_op = as_list, by_op
         # By the headings that lead to a pass, and by how often those have come before.
         self._passes: dict[tuple[tuple[str, ...], int], _Figures] = {}
         self._module: ModuleOp | None = None
@@ -77,6 +86,7 @@ class Statistics(Hook):
             for depth, heading in enumerate(path):
                 if path[: depth + 1] != last[:-1][: depth + 1] or depth == len(path) - 1:
                     lines.append("  " * depth + heading)
-            lines += ("  " * len(path) + line for line in self._passes[key].lines())
+            rows = self._passes[key].lines(by_op=self._by_op)
+            lines += ("  " * len(path) + row for row in rows)
             last = path
         return "\n".join([*lines, ""])

@@ -19,7 +19,7 @@ def _folder(text: str) -> Path | None:
 _SWITCH = {"action": "store_true"}
 _SIZE = {"type": _size, "metavar": "N"}
 _PASSES = {"action": "extend", "type": lambda names: names.split(","), "metavar": "PASS,..."}
-# They are spelled as mlir-opt's are. One that is not given is None.
+# Those that mlir-opt has are spelled as there. One that is not given is None.
 _PRINTING: dict[str, tuple[dict[str, Any], str]] = {
     "--mlir-print-ir-before": (_PASSES, "print the IR to stderr before these passes"),
     "--mlir-print-ir-after": (_PASSES, "print the IR to stderr after these passes"),
@@ -41,6 +41,7 @@ _PRINTING: dict[str, tuple[dict[str, Any], str]] = {
         {"choices": ("pipeline", "list")},
         "keep the order of the pipeline, or sum the passes of one name",
     ),
+    "--pass-statistics-by-op": (_SWITCH, "print those statistics with a line for each kind of op"),
     # These ask mlir-opt for what musair always does.
     "--mlir-print-local-scope": (_SWITCH, argparse.SUPPRESS),
     "--mlir-print-ir-module-scope": (_SWITCH, argparse.SUPPRESS),

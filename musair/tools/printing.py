@@ -44,8 +44,9 @@ def printing_hooks(flags: argparse.Namespace, registry: Registry) -> list[Hook]:
     elif folder:
         advice = "add a flag such as --mlir-print-ir-after-all"
         report(MusairWarning(f"nothing is dumped into {folder}; {advice}"))
-    if flags.mlir_pass_statistics:
-        hooks.append(Statistics(as_list=flags.mlir_pass_statistics_display == "list"))
+    if flags.mlir_pass_statistics or flags.pass_statistics_by_op:
+        as_list = flags.mlir_pass_statistics_display == "list"
+        hooks.append(Statistics(as_list=as_list, by_op=bool(flags.pass_statistics_by_op)))
     if flags.mlir_timing:
         hooks.append(Timing())
     return hooks

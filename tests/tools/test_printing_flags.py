@@ -146,7 +146,7 @@ def figures(report):
 
 def test_statistics_account_for_each_op(command):
     words = ["--print-op-stats=json", "--lower-to=simt", "--print-op-stats=json"]
-    said = command(GEMM, *words, "--mlir-pass-statistics").err
+    said = command(GEMM, *words, "--pass-statistics-by-op").err
     before, after = (Counter(json.loads(text)) for text in re.findall(r"\{.*?\}", said, re.S))
     assert before != after
     for _, rows in figures(said):
@@ -156,11 +156,27 @@ def test_statistics_account_for_each_op(command):
     assert "\nlower-tile\n  assign-layouts\n    (S) " in said
 
 
+def test_statistics_are_brief_unless_asked_for_by_op(command):
+    brief, full = (
+        figures(command(GEMM, "--lower-tile", flag).err)
+        for flag in ("--mlir-pass-statistics", "--pass-statistics-by-op")
+    )
+    assert max(len(rows) for _, rows in brief) == 2
+    added = [(-int(n), name) for n, name, verb in dict(full)["distribute-tiles"] if verb == "added"]
+    commonest = ", ".join(f"{-n} {name}" for n, name in sorted(added)[:3])
+    total = str(-sum(n for n, _ in added))
+    assert dict(brief)["distribute-tiles"][0] == (
+        total,
+        "ops-added",
+        f"Ops added: {commonest}, ...",
+    )
+
+
 def test_statistics_have_a_plugins_counters(command):
     words = ["in.mlir", LOAD, "--stamp", "--cse", "--stamp", "--mlir-pass-statistics"]
     stamp, cse, again = figures(command(*words).err)
     assert stamp == again and ("2", "stamps", "Stamps made") in stamp[1]
-    assert ("1", "arith.constant", "removed") in cse[1]
+    assert ("1", "ops-removed", "Ops removed: 1 arith.constant") in cse[1]
     listed = figures(command(*words, "--mlir-pass-statistics-display=list").err)
     assert [name for name, _ in listed] == ["cse", "stamp"]
     assert ("4", "stamps", "Stamps made") in listed[1][1]
@@ -289,6 +305,7 @@ def test_musa_run_prints_the_same_with_a_warm_cache(command, cache):
 
 def test_the_flags_reach_a_cpp_program(command):
     words = [ALL, "-mlir-print-op-generic=1", "--mlir-pass-statistics", "--mlir-timing=false"]
+    words.append("--pass-statistics-by-op")
     script = Path(sysconfig.get_path("scripts"), "musa-run")
     done = cpp.run(script, EXAMPLES / "accumulate_probe.mu", *words, check=True)
     assert re.findall(r"IR Dump After (\S+)", done.stderr) == ["lower-tce", "lower-simt"]
