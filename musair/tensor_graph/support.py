@@ -6,6 +6,7 @@ from xdsl.dialects.builtin import (
     AnyFloat,
     IndexType,
     IntegerType,
+    MemRefType,
     ModuleOp,
     NoneAttr,
     TensorType,
@@ -29,6 +30,7 @@ from musair.upstream import arith, func, scf, tensor
 from musair.upstream.linalg import SoftmaxOp
 from musair.upstream.locations import error_at
 from musair.upstream.tensor import RankOp
+from musair.verify.unlowered import NO_BUFFERS
 
 _READERS = (tensor.DimOp, tensor.ExtractOp, RankOp)
 _OTHERS = (
@@ -116,4 +118,6 @@ def _check_op(op: Operation) -> None:
         hint = "use ops of linalg, tensor, arith, math and scf"
         if isinstance(op, UnrealizedConversionCastOp):
             hint = "it may only change the sign of an integer type"
+            if any(isinstance(each, MemRefType) for each in (*op.operand_types, *op.result_types)):
+                hint = NO_BUFFERS
         raise error_at(op, f"cannot lower '{name}' on tensors; {hint}")

@@ -15,6 +15,10 @@ STANDARD_DIALECTS = frozenset(
 )
 # torch-mlir declares a random seed in every module, which the tensor compiler erases.
 _UNUSED_STATE = "ml_program.global"
+NO_BUFFERS = (
+    "a tensor cannot become a memref, nor a memref a tensor; keep tensor code in functions of its "
+    "own, which take and give memrefs after --convert-linalg-to-tile"
+)
 
 
 class UnloweredOp(InputError):
@@ -55,6 +59,8 @@ def attribute_classes(root: Operation) -> set[type[Attribute]]:
 
 def unlowered(op: Operation) -> UnloweredOp:
     name = written_name(op)
+    if name in ("bufferization.to_buffer", "bufferization.to_tensor"):
+        return UnloweredOp(f"nothing has lowered '{name}'; {NO_BUFFERS}", position_of(op))
     return UnloweredOp(
         f"nothing has lowered '{name}'; give the dialect '{name.partition('.')[0]}' a "
         "Lowering (from musair.dialects.lowering), or first run a pass that lowers it",
