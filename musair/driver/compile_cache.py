@@ -6,15 +6,15 @@ one under the IR that the user's pass has left. Nothing is kept of an input that
 the user's, whose code our passes call.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, NamedTuple
 
 from xdsl.dialects.builtin import ModuleOp
 
 from musair.diagnostics import MusairWarning, Remark
+from musair.driver.anchors import uninterrupted
 from musair.driver.describing import lower_describing
 from musair.driver.pass_hooks import Remarks
 from musair.driver.passes import PassManager, by_anchor
@@ -58,8 +58,7 @@ def lower_cached(
         # Only what a hook hears is kept, to be said again on a hit.
         passes = replace(passes, hooks=[Remarks(lambda r: listener(r.message, r.position))])
     passes = replace(passes, trusts_own_passes=not passes.verifies_ops(["ref"]))
-    stages, *later = _parts(passes)
-    assert isinstance(stages, tuple)
+    stages = uninterrupted(STAGES, passes.before or (), passes.after or ())
     first = _Stretch(passes, stages, shared)
     if (found := first.find(key)) is None:
         said: list[MusairWarning] = []
@@ -68,33 +67,23 @@ def lower_cached(
         if uses_other_dialects(module):
             return without_cache(module)
         found = first.lower(Loaded(module, describe(module)), key, said)
-    module, facts = found
-    for part in later:
-        if not isinstance(part, tuple):
-            part(module)
-        elif part:
-            # This key leaves out the data of resources, which no pass of ours may look at.
-            key = None if uses_other_dialects(module) else key_of(module, shared)
-            stretch = _Stretch(passes, part, shared)
-            module = (stretch.find(key) or stretch.lower(Loaded(module), key, [])).module
-    if later:
-        # The last of the user's passes may have made ops of a dialect.
-        replace(passes, before=None, after=None, stages=()).lower(module)
-    return Loaded(module, facts)
+    if not (passes.before or passes.after):
+        return found
+
+    def shortcut(module: ModuleOp, stages: Sequence[Stage]) -> ModuleOp | None:
+        # This key leaves out the data of resources, which no pass of ours may look at.
+        if uses_other_dialects(module) or (key := key_of(module, shared)) is None:
+            return None
+        stretch = _Stretch(passes, stages, shared)
+        return (stretch.find(key) or stretch.lower(Loaded(module), key, [])).module
+
+    return Loaded(passes.lower_further(found.module, stages, shortcut), found.facts)
 
 
 def _can_run_in_parts(passes: PassManager) -> bool:
     if passes.dialects or any(not isinstance(hook, Remarks) for hook in passes.hooks):
         return False
-    inserted = [*by_anchor(passes.before).items(), *by_anchor(passes.after).items()]
-    if not inserted:
-        return True
-    from musair.driver.lowerings import is_a_lowering
-
-    # A lowering that the user has placed changes what the stretches before and after it run.
-    return all(
-        anchor in ANCHORS and not any(map(is_a_lowering, group)) for anchor, group in inserted
-    )
+    return {*by_anchor(passes.before), *by_anchor(passes.after)} <= {*ANCHORS}
 
 
 def key_of(module: ModuleOp, shared: Sequence[object] = ()) -> str | None:
@@ -104,34 +93,12 @@ def key_of(module: ModuleOp, shared: Sequence[object] = ()) -> str | None:
         return None
 
 
-def _parts(passes: PassManager) -> Iterator[tuple[Stage, ...] | Callable[[ModuleOp], None]]:
-    """Stretches of stages, which may be empty, and between them what must run each time."""
-    before, after = by_anchor(passes.before), by_anchor(passes.after)
-    alone = PassManager(hooks=passes.hooks)
-    stretch: tuple[Stage, ...] = ()
-    for stage in STAGES:
-        if stage.name in before:
-            yield from (stretch, partial(alone.run, pipeline=before[stage.name]))
-            stretch = ()
-        if inner := {*before, *after}.intersection(stage.steps):
-            ahead, behind = ({k: each[k] for k in inner & each.keys()} for each in (before, after))
-            one_stage = replace(passes, before=ahead, after=behind, stages=[stage])
-            yield from (stretch, partial(one_stage.run, pipeline=["ref"]))
-            stretch = ()
-        else:
-            stretch += (stage,)
-        if stage.name in after:
-            yield from (stretch, partial(alone.run, pipeline=after[stage.name]))
-            stretch = ()
-    yield stretch
-
-
 @dataclass(frozen=True)
 class _Stretch:
     """Stages of the standard pipeline with no user's pass among them."""
 
     passes: PassManager
-    stages: tuple[Stage, ...]
+    stages: Sequence[Stage]
     shared: Sequence[object]
 
     def _key(self, input_key: str | None) -> str | None:

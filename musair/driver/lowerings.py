@@ -12,7 +12,6 @@ from xdsl.passes import ModulePass
 from musair.diagnostics import InputError, Note
 from musair.dialects.lowering import Lowering
 from musair.dialects.traits import enclosing_function
-from musair.driver.pass_failures import defined_in, is_ours
 from musair.driver.plugins import all_plugin_dialects, lowerings_of, plugin_dialects_in_use
 from musair.upstream.locations import error_at, position_of
 from musair.verify.levels import ANCHORS, POINTS, STAGES, Point
@@ -32,13 +31,6 @@ def _dialects_near(home: str) -> Iterator[Dialect]:
     for name in [home, *(each for each in list(sys.modules) if each.partition(".")[0] == package)]:
         members = getattr(sys.modules.get(name), "__dict__", {})
         yield from (value for value in list(members.values()) if type(value) is Dialect)
-
-
-def is_a_lowering(module_pass: ModulePass) -> bool:
-    """Whether a plugin's dialect, or one that stands beside the pass, has declared it."""
-    near = () if is_ours(module_pass) else _dialects_near(defined_in(module_pass))
-    declared = chain.from_iterable(map(lowerings_of, chain(plugin_dialects_in_use(), near)))
-    return any(each.name == module_pass.name for each in declared)
 
 
 class Lowerings:

@@ -12,7 +12,7 @@ from xdsl.passes import ModulePass
 from musair.diagnostics import UsageError
 from musair.driver.context import make_context
 from musair.driver.pass_hooks import Hook
-from musair.driver.pipeline_run import PipelineRun
+from musair.driver.pipeline_run import PipelineRun, Shortcut
 from musair.driver.plugins import Registry
 from musair.support.collector import collecting_rarely
 from musair.upstream.verifier import verify_ops
@@ -69,13 +69,25 @@ class PassManager:
             run.report_unlowered(level)
 
     def lower(self, module: ModuleOp, level: str = "ref") -> None:
-        """Raises `UnloweredOp` if an op of another dialect is left."""
+        """For IR that is to run or to become C++: also runs what stands before the next passes.
+
+        Raises `UnloweredOp` if an op of another dialect is left.
+        """
         run = self._prepare(module, [level], None)
+        run.is_final = True
         run.run()
         run.refuse_unlowered()
 
+    def lower_further(self, module: ModuleOp, done: Sequence[Stage], by: Shortcut) -> ModuleOp:
+        """Goes on as `lower` would from what the stages `done` have left. May give a new module."""
+        run = self._prepare(module, ["ref"], None)
+        run.done, run.shortcut = done, by
+        run.run()
+        run.refuse_unlowered()
+        return run.module
+
     def lower_partly(self, module: ModuleOp, level: str) -> None:
-        """Does what `lower` would, but only as far as `level`. Later insertions do not run."""
+        """Stops after the passes to `level`. Later insertions and lowerings do not run."""
         self._prepare(module, [level], None).run_pipeline()
 
     def require_anchors(self, pipeline: Sequence[ModulePass | str]) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -23,6 +23,7 @@ from musair.diagnostics import (
     Note,
     UsageError,
 )
+from musair.driver.anchors import anchors_of, missing_anchor, uninterrupted
 from musair.driver.pass_failures import (
     crash_of,
     failing_in,
@@ -44,7 +45,7 @@ from musair.upstream import patch_all_dialects
 from musair.upstream.locations import inherit_locations, locating_new_ops, position_of
 from musair.verify import check_module
 from musair.verify.incremental import OpVerifier
-from musair.verify.levels import ANCHORS, POINTS, STAGES, Point, Stage, points_of_level
+from musair.verify.levels import ANCHORS, POINTS, STAGES, Point, Stage, points_leaving
 from musair.verify.unlowered import foreign_ops
 
 if TYPE_CHECKING:
@@ -55,9 +56,8 @@ _STAGE_NAMES = [stage.name for stage in STAGES]
 _REPORT = "print-occupancy"
 
 
-def anchors_of(module_pass: ModulePass) -> list[str]:
-    steps = module_pass.steps() if isinstance(module_pass, PassSequence) else ()
-    return [module_pass.name, *(anchor for step in steps for anchor in anchors_of(step))]
+Shortcut = Callable[[ModuleOp, Sequence[Stage]], ModuleOp | None]
+"""Gives what the stages would make of a module, or None if they are to run in the usual way."""
 
 
 @dataclass(eq=False, repr=False)
@@ -75,6 +75,11 @@ class PipelineRun:
     allow_tf32: bool
     verifies_each: bool
     verifier: OpVerifier | None
+    # Whether the IR is to run or to become C++, so that what stands ahead of the next level is due.
+    is_final: bool = False
+    shortcut: Shortcut | None = None
+    # The standard passes whose work is done already. What stands next to them is yet to run.
+    done: Sequence[Stage] = ()
     # The latest pass that is not ours, if nothing has verified what it left.
     _unverified: str | None = None
     _contents: set[str] | None = None
@@ -132,13 +137,15 @@ class PipelineRun:
         known += (
             a for item in self.pipeline if not isinstance(item, str) for a in anchors_of(item)
         )
+        if self.is_final and level:
+            known += (
+                point.anchor for point in points_leaving(level) if point.anchor not in self.after
+            )
         unknown = [each for each in (*self.before, *self.after) if each not in known]
         if unknown and set(known).intersection(_STAGE_NAMES):
             known += self._lowerings.names(unknown)
         for anchor in (each for each in unknown if each not in known):
-            subject = f"the pipeline down to {level}" if level else "the pipeline"
-            choices = ", ".join(dict.fromkeys(known))
-            raise UsageError(f"{subject} has no pass '{anchor}'; it has {choices}")
+            raise missing_anchor(anchor, known, level, is_final=self.is_final)
 
     def refuse_unlowered(self) -> None:
         """For IR that is to run, or to become C++."""
@@ -156,19 +163,35 @@ class PipelineRun:
 
     def _lower(self, level: str) -> None:
         """A standard pass that has nothing to do is left out. Passes next to it still run."""
-        whole = stages_to(level)
-        stages = [stage for stage in whole if stage in self.stages]
-        for stage in stages:
+        stages = [stage for stage in stages_to(level) if stage in self.stages]
+        for number, stage in enumerate(stages):
             with self._place(stage.name):
                 self._go_back(STAGES[: STAGES.index(stage)])
-                if not self._run_if_needed(stage):
+                if stage not in self.done:
+                    self._take_shortcut(stages[number:])
+                if stage not in self.done and not self._run_if_needed(stage):
                     for step in stage.steps:
                         with self._place(step):
                             pass
-        if stages[-1:] in ([], whole[-1:]):
-            self._reached.update(points_of_level(level))
+        passed = STAGES[: STAGES.index(stages[-1]) + 1]
+        for point in points_leaving(level) if self.is_final else ():
+            self._reached.add(point)
             self._lower_dialects()
-        self._go_back(STAGES[: STAGES.index((stages or whole)[-1]) + 1])
+            self._insert(self.before, point.anchor)
+            self._lower_dialects()
+            self._go_back(passed)
+        self._go_back(passed)
+
+    def _take_shortcut(self, stages: Sequence[Stage]) -> None:
+        """It leads as far as the next inserted pass, unless a dialect's lowering may come first."""
+        if not self.shortcut or self._foreign:
+            return
+        if self._meets_dialects and self._lowerings.next_due(POINTS, (), ()):
+            return
+        stretch = uninterrupted(stages, self.before, self.after)
+        if stretch and (module := self.shortcut(self.module, stretch)):
+            self.module, self.done, self._contents = module, stretch, None
+            self.verifier = self.verifier and OpVerifier(module)
 
     def _run_if_needed(self, stage: Stage) -> bool:
         self._contents = self._contents or contents_of(self.module)
@@ -297,6 +320,7 @@ class PipelineRun:
     def _lowered_copy(self, level: str) -> ModuleOp:
         copy = replace(self, module=self.module.clone(), pipeline=[level], _reached=set())
         copy.before, copy.after, copy.hooks, copy.verifier = {}, {}, (), None
+        copy.is_final, copy.shortcut, copy.done = True, None, ()
         copy.run()
         return copy.module
 

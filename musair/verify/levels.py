@@ -56,10 +56,7 @@ def _points_in(stage: Stage) -> list[Point]:
 POINTS = tuple(point for stage in STAGES for point in _points_in(stage))
 
 
-def points_of_level(level: str) -> list[Point]:
-    """Those at which the IR has not gone below `level`. The passes to `ref` run in any order."""
-    passed = [stage for stage in STAGES if LEVELS.index(stage.level) <= LEVELS.index(level)]
-    later = STAGES[len(passed) :]
-    following = later if level == "simt" else later[:1]
-    points = [point for stage in passed for point in _points_in(stage)]
-    return points + [Point("before", stage.name) for stage in following]
+def points_leaving(level: str) -> list[Point]:
+    """Those after its passes at which the IR is still at `level`. Those to `ref` have no order."""
+    later = [stage for stage in STAGES if LEVELS.index(stage.level) > LEVELS.index(level)]
+    return [Point("before", stage.name) for stage in (later if level == "simt" else later[:1])]

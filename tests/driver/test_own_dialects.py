@@ -50,6 +50,7 @@ from support.toy import (
 X = np.arange(32, dtype=np.float32)
 PLUGIN = ["--load-pass-plugin", toy_module.__file__]
 DOUBLED_TOO = "  %more = toy.double %s : f32 -> f32\n  memref.store %more"
+PLAIN = "func.func @main(%x: f32) -> f32 { return %x : f32 }"
 HOST = """
 func.func @main(%x: memref<32xf32>) -> memref<32xf32> {{
   %d = musa.malloc() : memref<32xf32, 1>
@@ -99,6 +100,16 @@ class Nothing(ModulePass):
 
     def apply(self, ctx, op):
         pass
+
+
+@dataclass(frozen=True)
+class MakeToy(ModulePass):
+    name = "make-toy"
+
+    def apply(self, ctx, op):
+        end = op.body.block.first_op.get_return_op()
+        end.parent.insert_op_before(made := DoubleOp(end.operands[0]), end)
+        end.operands = [made.y]
 
 
 @pytest.fixture(autouse=True)
@@ -183,6 +194,66 @@ def test_a_pass_next_to_a_lowering_that_is_never_reached_is_refused():
         passes_run(on_threads(), [late], ["tile"], after={"lower-toy": Nothing()})
 
 
+@pytest.mark.parametrize(
+    ("program", "level", "last", "following"),
+    [
+        (on_tiles, "tile", "convert-linalg-to-tile", "lower-tile"),
+        (on_threads, "simt", "lower-vf", "lower-tme"),
+        (on_threads, "simt", "lower-vf", "lower-simt"),
+    ],
+)
+def test_a_level_ends_alike_for_lowerings_and_inserted_passes(program, level, last, following):
+    for side, anchor, stays in [("before", following, True), ("after", last, False)]:
+        dialects = [toy(Lowering(LowerToy(), **{side: anchor}))]
+        declared = musair.compile(program(), dialects=dialects)
+        inserted = musair.compile(program(), dialects=[toy()], **{side: {anchor: LowerToy()}})
+        printed = transform(program(), lower_to=level, dialects=dialects)
+        for module in (declared.ir(level), inserted.ir(level), printed):
+            assert ("toy.double" in str(module)) == stays
+            assert_array_equal(musair.compile(module, dialects=dialects)(X.copy()), 2 * X)
+
+
+@pytest.mark.parametrize("anchor", ["lower-tme", "lower-simt"])
+def test_musa_translate_runs_what_stands_before_the_passes_to_ref(command, tmp_path, anchor):
+    late = f"TOY = toy(Lowering(LowerToy(factor=6.5), before='{anchor}'))"
+    (plugin := tmp_path / "late.py").write_text(getsource(toy_module) + late)
+    words = [on_threads(), "--load-pass-plugin", plugin, "--emit-musa"]
+    status, out, _ = command(translate, *words)
+    assert (status, "6.5" in out) == (0, True)
+    status, out, _ = command(translate, *words, "--insert-before", anchor, "lower-toy{factor=7.5}")
+    assert (status, "6.5" in out, "7.5" in out) == (0, False, True)
+    status, _, err = command(translate, *words, "--insert-after", anchor, "cse")
+    assert (status, f"has no pass '{anchor}'" in err, "--lower-to" in err) == (2, True, False)
+
+
+@pytest.mark.parametrize(
+    ("made", "seen", "is_lowered"),
+    [
+        (("after", "lower-tile"), ("before", "lower-vf"), True),
+        (("after", "lower-tce"), ("before", "lower-simt"), True),
+        (("after", "fuse-linalg"), ("before", "lower-tile"), True),
+        (("before", "lower-vf"), ("after", "lower-vf"), True),
+        (("before", "lower-vf"), ("before", "lower-vf"), False),
+    ],
+)
+def test_an_inserted_pass_sees_the_same_with_the_cache_on(cache, made, seen, is_lowered):
+    sightings = []
+
+    class Look(ModulePass):
+        name = "look"
+
+        def apply(self, ctx, op):
+            sightings.append([each.name for each in op.walk()])
+
+    places = {"before": {}, "after": {}}
+    for (side, anchor), each in [(made, MakeToy()), (seen, Look())]:
+        places[side].setdefault(anchor, []).append(each)
+    for is_on in (False, True, True):
+        assert musair.compile(PLAIN, cache=is_on, **places)(3.0) == 6.0
+    assert sightings == [sightings[0]] * 3
+    assert ("toy.double" not in sightings[0]) == is_lowered
+
+
 def test_a_lowering_that_the_user_places_replaces_the_declared_one():
     program = musair.compile(on_threads(), dialects=[TOY], before={"lower-simt": LowerToy(5.0)})
     assert_array_equal(program(X.copy()), 5 * X)
@@ -262,21 +333,11 @@ def test_a_lowering_always_runs_with_the_cache_on(cache, anchor):
     dialects = [toy(Lowering(changing))]
     assert [musair.compile(on_values("f32"), dialects=dialects)(1.0) for _ in "ab"] == [2, 3]
 
-    @dataclass(frozen=True)
-    class MakeToy(ModulePass):
-        name = "make-toy"
-
-        def apply(self, ctx, op):
-            end = op.body.block.first_op.get_return_op()
-            end.parent.insert_op_before(made := DoubleOp(end.operands[0]), end)
-            end.operands = [made.y]
-
-    plain = "func.func @main(%x: f32) -> f32 { return %x : f32 }"
-    assert [musair.compile(plain, after={anchor: MakeToy()})(1.0) for _ in "ab"] == [2, 2]
+    assert [musair.compile(PLAIN, after={anchor: MakeToy()})(1.0) for _ in "ab"] == [2, 2]
 
     # The user's place and options replace the declared ones, as they do without the cache.
     places = {"before": {STAGES[0].name: MakeToy()}, "after": {anchor: LowerToy(factor=5.0)}}
-    results = [musair.compile(plain, cache=each, **places)(1.0) for each in (False, True, True)]
+    results = [musair.compile(PLAIN, cache=each, **places)(1.0) for each in (False, True, True)]
     assert results == [5, 5, 5]
 
 
@@ -292,6 +353,16 @@ def test_an_op_that_its_lowering_leaves_is_named(program):
     error = refusal(program(), toy(Lowering(Nothing())))
     assert error.message.startswith("'toy.double' is left after 'nothing'")
     assert (error.position.line, error.failed_pass) == (3, "nothing")
+
+
+@pytest.mark.parametrize("name", ["bufferization.to_buffer", "builtin.unrealized_conversion_cast"])
+def test_one_who_asks_for_a_tensors_buffer_is_told_the_way_out(name):
+    text = f"""func.func @main(%x: tensor<4xf32>) -> memref<4xf32> {{
+      %m = {name} %x : tensor<4xf32> to memref<4xf32>
+      return %m : memref<4xf32>
+    }}"""
+    error = refusal(text, kind=InputError)
+    assert (error.position.line, "in functions of its own" in error.message) == (2, True)
 
 
 def test_a_dialect_may_have_a_lowering_for_each_level():

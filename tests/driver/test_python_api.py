@@ -194,3 +194,19 @@ def test_ipython_shows_ir_and_reports(tmp_path):
     assert "line 1: musair.compile('nonsense')\n<string>:1:1: error: " in shown
     assert "Traceback" not in shown
     assert str(ROOT) not in shown
+
+
+@pytest.mark.parametrize("function", ["transform", "check_each"])
+@pytest.mark.parametrize(
+    ("passes", "keywords", "goal"),
+    [
+        ([], {"before": {"lower-tile": "cse"}}, "simt"),
+        ([], {"after": {"lower-mine": "cse"}}, "ref"),
+        (["dce"], {"after": {"fuse-linalg": "cse"}}, "tile"),
+        ([], {"before": {"lower-simt": "cse"}, "lower_to": "simt"}, "ref"),
+    ],
+)
+def test_an_anchor_that_is_never_reached_names_the_level(function, passes, keywords, goal):
+    with pytest.raises(musair.MusairError, match=f'lower_to="{goal}"$') as caught:
+        getattr(musair.testing, function)("func.func @main() { return }", *passes, **keywords)
+    assert "it has ;" not in caught.value.message
