@@ -1,31 +1,17 @@
 """The names that passes can be inserted next to."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Sequence
 
 from xdsl.passes import ModulePass
 
 from musair.diagnostics import UsageError
 from musair.passes.sequence import PassSequence
-from musair.verify.levels import STAGES, Stage
+from musair.verify.levels import STAGES
 
 
 def anchors_of(module_pass: ModulePass) -> list[str]:
     steps = module_pass.steps() if isinstance(module_pass, PassSequence) else ()
     return [module_pass.name, *(anchor for step in steps for anchor in anchors_of(step))]
-
-
-def uninterrupted(
-    stages: Iterable[Stage], before: Collection[str], after: Collection[str]
-) -> list[Stage]:
-    """The first of `stages`, as far as the first place at which a pass is inserted."""
-    found = []
-    for stage in stages:
-        if stage.name in before or {*before, *after}.intersection(stage.steps):
-            break
-        found.append(stage)
-        if stage.name in after:
-            break
-    return found
 
 
 def missing_anchor(

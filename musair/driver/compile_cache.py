@@ -14,7 +14,6 @@ from typing import Any, NamedTuple
 from xdsl.dialects.builtin import ModuleOp
 
 from musair.diagnostics import MusairWarning, Remark
-from musair.driver.anchors import uninterrupted
 from musair.driver.describing import lower_describing
 from musair.driver.pass_hooks import Remarks
 from musair.driver.passes import PassManager, by_anchor
@@ -23,7 +22,7 @@ from musair.rewrite.remarks import hearing_warnings, remark_listener, warn
 from musair.support import cache
 from musair.upstream.plain_values import Unstorable
 from musair.upstream.snapshot import Snapshot, take_snapshot
-from musair.verify.levels import ANCHORS, STAGES, Stage
+from musair.verify.levels import ANCHORS, STAGES, Stage, uninterrupted
 
 _KIND = "lowered"
 

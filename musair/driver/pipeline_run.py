@@ -23,7 +23,6 @@ from musair.diagnostics import (
     Note,
     UsageError,
 )
-from musair.driver.anchors import anchors_of, missing_anchor, uninterrupted
 from musair.driver.pass_failures import (
     crash_of,
     failing_in,
@@ -45,7 +44,15 @@ from musair.upstream import patch_all_dialects
 from musair.upstream.locations import inherit_locations, locating_new_ops, position_of
 from musair.verify import check_module
 from musair.verify.incremental import OpVerifier
-from musair.verify.levels import ANCHORS, POINTS, STAGES, Point, Stage, points_leaving
+from musair.verify.levels import (
+    ANCHORS,
+    POINTS,
+    STAGES,
+    Point,
+    Stage,
+    points_leaving,
+    uninterrupted,
+)
 from musair.verify.unlowered import foreign_ops
 
 if TYPE_CHECKING:
@@ -131,6 +138,10 @@ class PipelineRun:
             raise
 
     def require_anchors(self) -> None:
+        if not (self.before or self.after):
+            return
+        from musair.driver.anchors import anchors_of, missing_anchor
+
         stages = [s for item in self.pipeline if isinstance(item, str) for s in stages_to(item)]
         level = next((s.level for s in reversed(STAGES) if s in stages), None)
         known = [name for stage in stages for name in (stage.name, *stage.steps)]

@@ -1,5 +1,6 @@
 """The levels, and the standard pass that removes what a level may not hold."""
 
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from musair.dialects.hints import FROM_TILES
@@ -39,6 +40,20 @@ STAGES = (
     Stage("lower-simt", "ref", {"simt", "scf", "affine", *_EXPANDED}),
 )
 ANCHORS = tuple(name for stage in STAGES for name in (stage.name, *stage.steps))
+
+
+def uninterrupted(
+    stages: Iterable[Stage], before: Collection[str], after: Collection[str]
+) -> list[Stage]:
+    """The first of `stages`, as far as the first place at which a pass is inserted."""
+    found = []
+    for stage in stages:
+        if stage.name in before or {*before, *after}.intersection(stage.steps):
+            break
+        found.append(stage)
+        if stage.name in after:
+            break
+    return found
 
 
 class Point(NamedTuple):
