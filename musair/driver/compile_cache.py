@@ -101,11 +101,11 @@ class _Stretch:
     shared: Sequence[object]
 
     def _key(self, input_key: str | None) -> str | None:
-        if input_key is None or (plugins := plugins_version()) is None:
+        if input_key is None:
             return None
         passes, names = self.passes, [stage.name for stage in self.stages]
         options = passes.allow_tf32, passes.trusts_own_passes, bool(passes.hooks)
-        return cache.digest(input_key, names, options, plugins)
+        return cache.digest(input_key, names, options, plugins_version())
 
     def find(self, input_key: str | None) -> Loaded | None:
         if not ((key := self._key(input_key)) and (data := cache.read_entry(_KIND, key))):

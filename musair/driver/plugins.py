@@ -16,7 +16,7 @@ from musair.diagnostics import InputError, MusairError, Note, Position, UsageErr
 from musair.passes.table import PASSES, pass_type
 from musair.upstream import patch_all_dialects
 from musair.upstream.checks import is_users
-from musair.verify.unlowered import STANDARD_DIALECTS, foreign_ops
+from musair.verify.unlowered import STANDARD_DIALECTS, attribute_classes, foreign_ops
 
 if TYPE_CHECKING:
     from musair.dialects.lowering import Lowering
@@ -32,14 +32,11 @@ _dialects_in_use: dict[str, Dialect] = {}
 _stamps: dict[str, object] = {}
 
 
-def plugins_version() -> str | None:
-    """Stands for all that plugins may have changed in musair as they were loaded.
-
-    None once a plugin's dialect is in use, since our passes then call into it.
-    """
+def plugins_version() -> str:
+    """Stands for all that plugins may have changed in musair as they were loaded."""
     from musair.support.cache import digest
 
-    return None if _dialects_in_use else digest(sorted(_stamps.items()))
+    return digest(sorted(_stamps.items()))
 
 
 @contextmanager
@@ -94,8 +91,9 @@ def plugin_dialects_in_use() -> list[Dialect]:
 
 
 def uses_other_dialects(module: Operation) -> bool:
-    """Whether it may hold an op, type or attribute of a plugin. Loading one does not count."""
-    return bool(_dialects_in_use or foreign_ops(module))
+    """Whether it holds an op of a dialect that we do not lower, or a plugin's type or attribute."""
+    attributes = {each for dialect in _dialects_in_use.values() for each in dialect.attributes}
+    return bool(foreign_ops(module) or (attributes and attributes & attribute_classes(module)))
 
 
 def all_plugin_dialects() -> Iterator[Dialect]:

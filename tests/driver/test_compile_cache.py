@@ -223,8 +223,14 @@ class Mark(ParametrizedAttribute):
 Toy = Dialect("toy", [], [Mark])
 """)
     plugins.Registry().load_file(tmp_path / "toy.py")
-    assert_array_equal(musair.compile(f"#unused = #toy.mark\n{scaling(3)}")(X), 3 * X)
+    marked = f"module attributes {{toy.mark = #toy.mark}} {{ {scaling(3)} }}"
+    assert_array_equal(musair.compile(marked)(X), 3 * X)
     assert not list(cache.glob("lowered/*"))
+    # That says nothing about the next program of the process.
+    for is_known in (False, True):
+        work.clear()
+        assert_array_equal(musair.compile(scaling(3))(X), 3 * X)
+        assert (work == []) == is_known
 
 
 def test_remarks_come_out_the_same_on_a_hit(work, tmp_path, capsys):

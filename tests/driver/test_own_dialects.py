@@ -314,7 +314,7 @@ def test_a_second_lowering_removes_the_casts_of_the_dialects_type():
 def test_a_module_brings_its_dialects_and_the_process_stays_as_it_was():
     module = transform(on_tensors("outer.quadruple"), dialects=[OUTER])
     assert_array_equal(musair.compile(module)(X), 4 * X)
-    assert plugins.plugins_version() is not None
+    assert plugins.plugin_dialects_in_use() == []
     assert "unknown operation 'toy.double'" in refusal(on_tensors(), kind=InputError).message
 
 
