@@ -31,8 +31,7 @@ PEER_NAMES = {
     "native": ("PoCL", "NumPy, f32"),
     "interpreter": ("Oclgrind, checked", "Triton's interpreter"),
 }
-# If a process's kernel runs on another core than its uploads did, each short launch can take twice
-# as long, for us and for PoCL alike.
+# A short launch takes up to twice as long in some processes, depending on the cores that they get.
 PROCESSES = {"native": 5, "interpreter": 1}
 
 
