@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 
     from xdsl.dialects.builtin import ModuleOp
     from xdsl.ir import Dialect
-    from xdsl.passes import ModulePass
 
     from musair.driver.check_each import check_each
     from musair.driver.passes import GivenPass, Insertions
@@ -53,17 +52,15 @@ def transform(
     are read besides musair's own. The IR is verified at every step. Raises `InputError`.
     """
     # Imported here, so that lit starts quickly.
-    from musair.driver.passes import PassManager, as_passes
+    from musair.driver.passes import PassManager, pipeline_of
     from musair.driver.plugins import added_dialects
     from musair.driver.source import load_module
-    from musair.passes.pipeline import require_level
     from musair.upstream import patch_all_dialects
 
     # The caller may go on to build ops in the result.
     patch_all_dialects()
     dialects = added_dialects(dialects)
-    pipeline: list[ModulePass | str] = [*as_passes(passes, dialects)]
-    pipeline += [] if lower_to is None else [require_level(lower_to)]
+    pipeline = pipeline_of(passes, lower_to, dialects)
     module = load_module(source, target=target, dialects=dialects)
     PassManager(allow_tf32, before, after, dialects=dialects).run(module, pipeline)
     return module

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from musair.diagnostics import InputError
-from musair.driver.signature import Port, is_narrow_float
-from musair.runtime.arrays import Array
+from musair.driver.signature import Port
+from musair.runtime.arrays import Array, portable
 
 _MOST_PRINTED = 10_000
 
@@ -28,10 +28,6 @@ def load_array(path: Path) -> Array:
     except Exception as error:  # A damaged header can raise nearly anything.
         raise InputError(f"{path} is not a .npy file of numbers: {error}") from None
     return array
-
-
-def portable(array: Array) -> Array:
-    return array.astype(np.float32) if is_narrow_float(array.dtype) else array
 
 
 def npy_bytes(array: Array) -> bytes:

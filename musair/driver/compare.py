@@ -7,9 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from musair.diagnostics import InputError, Mismatch, MusairError
-from musair.driver.arrays import portable
-from musair.driver.signature import Port, describe_array, is_narrow_float
-from musair.runtime.arrays import Array, distinct
+from musair.driver.signature import Port, describe_array
+from musair.runtime.arrays import Array, distinct, is_narrow_float, portable
 
 # The default of --rtol, and of --atol for values of size 1. Any other float is an 8-bit one.
 TOLERANCES = {"float64": 1e-9, "float32": 1e-4, "float16": 1e-2, "bfloat16": 5e-2}

@@ -14,6 +14,7 @@ from musair.driver.context import make_context
 from musair.driver.pass_hooks import Hook
 from musair.driver.pipeline_run import PipelineRun, Shortcut
 from musair.driver.plugins import Registry
+from musair.passes.pipeline import require_level
 from musair.support.collector import collecting_rarely
 from musair.upstream.verifier import verify_ops
 from musair.verify import check_module
@@ -145,6 +146,14 @@ def as_passes(given: Iterable[object], dialects: Sequence[Dialect] = ()) -> list
                 f'"cse", got {each!r}'
             )
     return passes
+
+
+def pipeline_of(
+    passes: Iterable[object], lower_to: str | None, dialects: Sequence[Dialect]
+) -> list[ModulePass | str]:
+    """The passes, and then the standard ones down to a level, if one is given."""
+    given = as_passes(passes, dialects)
+    return [*given] if lower_to is None else [*given, require_level(lower_to)]
 
 
 def by_anchor(

@@ -28,7 +28,7 @@ from musair.driver.buffers import Buffer
 from musair.driver.foreign_arrays import as_array
 from musair.interpreter.semantics.memrefs import fits_shape
 from musair.interpreter.semantics.rounding import round_as
-from musair.runtime.arrays import Array
+from musair.runtime.arrays import Array, is_narrow_float
 from musair.runtime.formats import format_of
 from musair.upstream.constants import numpy_dtype
 from musair.upstream.func import FuncOp
@@ -73,11 +73,6 @@ def find_entry(module: ModuleOp, name: str | None) -> FuncOp:
         raise error_at(module, "there is no host function to run")
     problem = "there is no '@main'" if name is None else f"there is no host function '@{name}'"
     raise error_at(module, f"{problem}; choose the entry from {', '.join(functions)}")
-
-
-def is_narrow_float(dtype: np.dtype[Any]) -> bool:
-    """Whether NumPy itself lacks the type, as for bf16 and fp8."""
-    return dtype.type.__module__ == "ml_dtypes"
 
 
 def unsigned_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:

@@ -15,6 +15,7 @@ from xdsl.traits import SymbolOpInterface, SymbolTable
 from musair.analysis.symbols import children, name_of
 from musair.rewrite.remarks import add_statistic, remark
 from musair.support.graphs import reachable
+from musair.upstream.checks import is_users
 
 __all__ = ["SymbolDce"]
 
@@ -82,8 +83,7 @@ def _paths_used_by(op: Operation) -> Iterator[list[str]]:
     named = (*op.properties.items(), *op.attributes.items())
     attributes = [value for key, value in named if key not in ("sym_name", "sym_visibility")]
     types = [block.arg_types for region in op.regions for block in region.blocks]
-    is_plugins = not type(op).__module__.startswith(("musair.", "xdsl."))
-    return _paths_in([attributes, op.result_types, types], strings_count=is_plugins)
+    return _paths_in([attributes, op.result_types, types], strings_count=is_users(op))
 
 
 class _Uses:

@@ -16,6 +16,16 @@ def item_type(size: int) -> np.dtype[Any]:
     return _WORDS.get(size) or np.dtype((np.void, size))
 
 
+def is_narrow_float(dtype: np.dtype[Any]) -> bool:
+    """Whether NumPy itself lacks the type, as for bf16 and fp8."""
+    return dtype.type.__module__ == "ml_dtypes"
+
+
+def portable(array: Array) -> Array:
+    """A `.npy` file cannot name bf16 or fp8. f32 holds their values exactly."""
+    return array.astype(np.float32) if is_narrow_float(array.dtype) else array
+
+
 def lowest_bit(number: int) -> int:
     return number & -number
 

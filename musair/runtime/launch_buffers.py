@@ -78,6 +78,10 @@ class LaunchBuffer:
         is_unsigned = str(self.element).startswith("ui") and held.kind == "i"
         return np.dtype(f"u{held.itemsize}") if is_unsigned else held
 
+    @property
+    def type_text(self) -> str:
+        return "x".join(map(str, [*self.shape, self.element]))
+
     @cached_property
     def span(self) -> range:
         """From its lowest byte in the allocation to its highest."""

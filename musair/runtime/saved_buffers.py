@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 
 from musair.diagnostics import InputError, MusairWarning, UsageError
-from musair.runtime.arrays import Array
+from musair.runtime.arrays import Array, portable
 from musair.runtime.launch_buffers import LaunchBuffer
 from musair.runtime.launch_events import LaunchEvent, Moment
 
@@ -40,11 +40,6 @@ def _file_names(buffers: Sequence[LaunchBuffer]) -> Iterator[str]:
             name = f"{_safe(buffer.name)}.{attempt}"
         taken.add(name.casefold())
         yield f"{name}.npy"
-
-
-def _portable(array: Array) -> Array:
-    """A `.npy` file cannot name bf16 or fp8. f32 holds their values exactly."""
-    return array if array.dtype.type.__module__ == "numpy" else array.astype(np.float32)
 
 
 def require_outside(folder: Path, role: str, files: Iterable[Path | None]) -> None:
@@ -143,7 +138,7 @@ class BufferSaver:
             entry = {
                 "name": buffer.name,
                 "allocation": buffer.allocation.name,
-                "type": "x".join(map(str, [*buffer.shape, buffer.element])),
+                "type": buffer.type_text,
                 "file": f"{place}/{name}",
             }
             if (mask := buffer.undefined()) is not None:
@@ -160,7 +155,7 @@ class BufferSaver:
         with (self._folder / _INDEX).open("a") as index:
             index.write(json.dumps(line) + "\n")
         for buffer, entry in zip(event.buffers, entries, strict=True):
-            self._write(entry["file"], _portable(buffer.read()))
+            self._write(entry["file"], portable(buffer.read()))
         for file, mask in masks.items():
             self._write(file, mask)
 

@@ -67,18 +67,17 @@ def printing_words(flags: argparse.Namespace) -> list[str]:
     return words
 
 
+def add_load_flag(parser: argparse._ActionsContainer, help: str) -> None:
+    parser.add_argument(
+        "--load-pass-plugin", action="append", default=[], type=Path, metavar="FILE.py", help=help
+    )
+
+
 def add_plugin_flags(parser: argparse._ActionsContainer, *, printing: bool = True) -> None:
     """Without `printing`, those flags are left for the caller to add when they are needed."""
     if printing:
         add_printing_flags(parser)
-    parser.add_argument(
-        "--load-pass-plugin",
-        action="append",
-        default=[],
-        type=Path,
-        metavar="FILE.py",
-        help="make the passes and dialects of a Python file available",
-    )
+    add_load_flag(parser, "make the passes and dialects of a Python file available")
     parser.add_argument(
         "--remarks", action="store_true", help="print what passes chose to do, and why, to stderr"
     )

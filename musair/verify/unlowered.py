@@ -8,6 +8,7 @@ from xdsl.ir import Attribute, Data, Operation, ParametrizedAttribute
 from musair.analysis.symbols import written_name
 from musair.diagnostics import InputError
 from musair.upstream import DIALECTS
+from musair.upstream.checks import is_users
 from musair.upstream.locations import position_of
 
 STANDARD_DIALECTS = frozenset(
@@ -27,8 +28,7 @@ class UnloweredOp(InputError):
 
 def _is_standard(cls: type[Operation]) -> bool:
     is_known = cls.dialect_name() in STANDARD_DIALECTS or cls.name == _UNUSED_STATE
-    is_upstream_or_ours = cls.__module__.startswith(("musair.", "xdsl."))
-    return is_known and is_upstream_or_ours and not issubclass(cls, UnregisteredOp)
+    return is_known and not is_users(cls) and not issubclass(cls, UnregisteredOp)
 
 
 def foreign_ops(module: Operation) -> list[Operation]:

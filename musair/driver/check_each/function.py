@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Dialect
-from xdsl.passes import ModulePass
 
 from musair.diagnostics import MusairError, UsageError
 from musair.driver.check_each.hook import EachPassCheck
@@ -15,7 +14,7 @@ from musair.driver.check_each.trials import Settings
 from musair.driver.compare import Tolerance
 from musair.driver.foreign_arrays import as_array
 from musair.driver.pass_hooks import Timing
-from musair.driver.passes import GivenPass, Insertions, PassManager, as_passes
+from musair.driver.passes import GivenPass, Insertions, PassManager, pipeline_of
 from musair.driver.plugins import added_dialects
 from musair.driver.source import IrSource, load_module
 from musair.runtime.arrays import Array
@@ -56,8 +55,7 @@ def check_each(
     if given and (seed is not None or extents):
         raise UsageError(f"give either inputs or {'extent' if seed is None else 'seed'}, not both")
     dialects = added_dialects(dialects)
-    pipeline: list[ModulePass | str] = [*as_passes(passes, dialects)]
-    pipeline += [] if lower_to is None else [lower_to]
+    pipeline = pipeline_of(passes, lower_to, dialects)
     settings = Settings(
         entry=entry,
         input=given,

@@ -10,7 +10,6 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Dialect
 
 from musair.diagnostics import Mismatch, Note
-from musair.driver.arrays import portable
 from musair.driver.check_each.printed import require_same_print
 from musair.driver.check_each.version import Behaviour, Version, compared_ports, memref_arguments
 from musair.driver.compare import (
@@ -22,7 +21,7 @@ from musair.driver.compare import (
 )
 from musair.driver.passes import PassManager
 from musair.driver.signature import Signature
-from musair.runtime.arrays import Array
+from musair.runtime.arrays import Array, portable
 from musair.runtime.options import RunOptions
 
 # A wrong pass can make a loop all but endless. Without --timeout, a run gets this many seconds,

@@ -10,6 +10,7 @@ from musair.diagnostics import InputError
 from musair.hardware.targets import TARGETS
 from musair.tools.command import CommandParser, run_command
 from musair.tools.lsp.settings import Settings, plugin_path
+from musair.tools.plugin_flags import add_load_flag
 
 _LOG_LEVELS = {"error": logging.ERROR, "info": logging.INFO, "verbose": logging.DEBUG}
 
@@ -19,13 +20,7 @@ def _parser() -> CommandParser:
         "musa-lsp", description="A language server for IR, on standard input and output."
     )
     add = parser.add_argument
-    add(
-        "--load-pass-plugin",
-        action="append",
-        default=[],
-        metavar="FILE.py",
-        help="make the dialects of a Python file available",
-    )
+    add_load_flag(parser, "make the dialects of a Python file available")
     add("--target", choices=TARGETS, help="for a module that names none; mp_31 by default")
     add(
         "--allow-unregistered-dialect",

@@ -21,7 +21,7 @@ _KEYS: dict[str, tuple[str, Callable[[Any], bool]]] = {
 }
 
 
-def plugin_path(name: str, folder: Path) -> Path:
+def plugin_path(name: str | Path, folder: Path) -> Path:
     """An editor uses no shell, which would have expanded `~`."""
     return folder / expanduser(name)  # noqa: PTH111 (`Path` raises for an unknown user)
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from musair.diagnostics import InputError
 from musair.tools.command import CommandParser, run_command
+from musair.tools.plugin_flags import add_load_flag
 from musair.tools.update_checks.update import update_checks
 
 
@@ -16,14 +17,7 @@ def _run(words: Sequence[str] | None) -> None:
         description="Runs the RUN lines of each test, and rewrites its CHECK lines to match.",
     )
     parser.add_argument("tests", nargs="+", type=Path, metavar="TEST.mlir")
-    parser.add_argument(
-        "--load-pass-plugin",
-        action="append",
-        default=[],
-        type=Path,
-        metavar="FILE.py",
-        help="add this flag to the commands of the RUN lines that lack it",
-    )
+    add_load_flag(parser, "add this flag to the commands of the RUN lines that lack it")
     flags = parser.parse(words)
     if importlib.util.find_spec("lit") is None:
         raise InputError("the RUN lines are run by lit; install it with `pip install lit`")

@@ -7,11 +7,11 @@ import numpy as np
 
 from musair.diagnostics import Note
 from musair.dialects.musa import PointerType
-from musair.driver.arrays import portable
 from musair.driver.check_each.blame.recording import Point, Recording
 from musair.driver.check_each.blame.rerun import name_of
 from musair.driver.check_each.blame.search import Difference
 from musair.driver.check_each.blame.writers import Element, element_name, writer_notes
+from musair.runtime.arrays import portable
 from musair.runtime.formats import format_of
 from musair.runtime.launch_buffers import LaunchBuffer
 from musair.runtime.launch_events import LaunchEvent, Moment
@@ -32,8 +32,7 @@ def _kernels(recording: Recording) -> str:
 
 
 def _buffers(event: LaunchEvent) -> str:
-    types = ("x".join(map(str, (*each.shape, each.element))) for each in event.buffers)
-    named = [f"'{each.name}' ({type})" for each, type in zip(event.buffers, types, strict=True)]
+    named = [f"'{each.name}' ({each.type_text})" for each in event.buffers]
     return ", ".join(named) or "no buffers"
 
 
